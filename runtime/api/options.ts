@@ -1,0 +1,106 @@
+import type { Environment } from "../contract/definition.js";
+import type { JsonObject, JsonSchema, JsonValue } from "../contract/json.js";
+import type { SessionStore } from "../stores/store.js";
+import type { AnyAgent } from "./agent.js";
+import type { LanguageModel, Message, ModelRequest, ModelResponse } from "./models.js";
+import type { Path } from "./sessions.js";
+
+export type Awaitable<Value> = Value | PromiseLike<Value>;
+
+/** What handlers and hooks know about the run. `input`, `context` and `messages` are copies. */
+export interface RunContext<Input = JsonObject, Context = JsonObject> {
+  /** The root's id, or a persistent child's own. Undefined when the run is not stored. */
+  readonly sessionId: string | undefined;
+  readonly scope: string | undefined;
+  readonly agent: string;
+  readonly path: Path;
+  readonly input: Input;
+  readonly context: Context;
+  readonly messages: readonly Message[];
+  readonly signal: AbortSignal;
+  /** The same on every attempt at one call, and different for every other call. */
+  readonly idempotencyKey: string;
+  /** Sends a `custom` event to the caller. */
+  emit(name: string, data?: JsonValue): void;
+}
+
+export type Handler<Args, Result, Input = JsonObject, Context = JsonObject> = (
+  args: Args,
+  ctx: RunContext<Input, Context>,
+) => Awaitable<Result>;
+
+/** Decides a `conditional` approval: true means that a person must approve this call. */
+export type ApprovalPredicate<Args, Input = JsonObject, Context = JsonObject> = Handler<Args, boolean, Input, Context>;
+
+/** A tool from `requestFunctions`. */
+export interface RequestedFunction<Input = JsonObject, Context = JsonObject> {
+  readonly name: string;
+  readonly namespace?: string;
+  readonly description: string;
+  readonly inputSchema: JsonSchema;
+  handler(args: JsonObject, ctx: RunContext<Input, Context>): unknown;
+  readonly approval?: "required" | ApprovalPredicate<JsonObject, Input, Context>;
+  readonly idempotent?: boolean;
+  readonly timeoutMs?: number;
+}
+
+export interface ToolCall {
+  /** The dotted name. */
+  readonly name: string;
+  readonly callId: string;
+  readonly arguments: JsonObject;
+}
+
+export interface Middleware<Input = JsonObject, Context = JsonObject> {
+  wrapModelCall?(
+    request: ModelRequest,
+    next: (request?: ModelRequest) => Promise<ModelResponse>,
+    ctx: RunContext<Input, Context>,
+  ): Awaitable<ModelResponse>;
+  wrapToolCall?(call: ToolCall, next: (call?: ToolCall) => Promise<unknown>, ctx: RunContext<Input, Context>): unknown;
+}
+
+/** Hooks for one agent's own loop: on the root's options, and on each entry of `agents`. */
+export interface AgentHooks<Input, Output, Context> {
+  /** Replaces the YAML prompt, which is `ctx.declared`. */
+  systemPrompt?: (ctx: RunContext<Input, Context> & { readonly declared: string }) => Awaitable<string>;
+  requestFunctions?: (ctx: RunContext<Input, Context>) => Awaitable<readonly RequestedFunction<Input, Context>[]>;
+  requestAgents?: (ctx: RunContext<Input, Context>) => Awaitable<readonly AnyAgent[]>;
+  /** Patches this agent's input each time that a parent calls it. `ctx` is the parent's. */
+  updateInputs?: (input: Input, ctx: RunContext<JsonObject, Context>) => Awaitable<Partial<Input> | undefined>;
+  /** The first is the outermost. */
+  middlewares?: readonly Middleware<Input, Context>[];
+  onComplete?: (output: Output, ctx: RunContext<Input, Context>) => unknown;
+  /** Credentials for MCP servers, by their key. The root's cover every agent that has none of its own. */
+  mcp?: {
+    readonly [server: string]: { headers(ctx: RunContext<Input, Context>): Awaitable<Record<string, string>> };
+  };
+}
+
+/** Caps on a whole tree, counted afresh for each `forward`. */
+export interface Limits {
+  modelCalls: number;
+  depth: number;
+  children: number;
+}
+
+export type Tier = "main" | "subagent" | "utility";
+
+/** Options that only the root takes. `Preset` is the union of the project's preset names. */
+export interface TreeOptions<Context, Preset extends string = never> {
+  /** A model given here replaces the preset of that name. */
+  models?: { readonly [Name in Tier | Preset]?: LanguageModel };
+  /** Where sessions live. By default, in this agent object's memory. */
+  store?: SessionStore;
+  limits?: Partial<Limits>;
+  /** Middlewares for every agent of the tree, outside each agent's own. */
+  sharedMiddlewares?: readonly Middleware<JsonObject, Context>[];
+  /** How often a retryable provider error is retried. Default 3. */
+  maxRetries?: number;
+  /** How long after its owner's death a session can be taken over. Default 10,000. */
+  leaseMs?: number;
+  /** Where `${NAME}` is read. Default `process.env`. */
+  env?: Environment;
+  /** Spans go to the global OpenTelemetry provider, if one is registered. */
+  telemetry?: { enabled?: boolean; recordContent?: boolean };
+}

@@ -1,0 +1,173 @@
+import type { JsonObject, JsonSchema, JsonValue } from "./json.js";
+
+/** The version of this contract. Generated code names it, and a runtime refuses any other. */
+export const DEFINITION_FORMAT = 1;
+
+/** An agent as generated code describes it. A key that is left out has its default. */
+export interface AgentDefinition {
+  readonly format: number;
+  readonly name: string;
+  readonly description?: string;
+  /** How a parent that receives this agent through `requestAgents` sees it. */
+  readonly identity?: { readonly name?: string; readonly description?: string; readonly namespace?: string };
+  readonly input: JsonSchema;
+  /** Every output that the model fills in, `internal` ones included. */
+  readonly output: JsonSchema;
+  /** Outputs marked `!`. */
+  readonly internal?: readonly string[];
+  /** Set when the output is one required `string`, so that a plain text reply is the answer. */
+  readonly textOutput?: string;
+  /** Set when the model has one required `string` input to fill, which `initialMessage` may then fill. */
+  readonly textInput?: string;
+  /** Inputs of type `image`, `file` or `audio`. */
+  readonly media?: readonly string[];
+  /** Inputs marked `cache`. */
+  readonly cache?: readonly string[];
+  readonly contextFields?: readonly string[];
+  /** The context that this agent and all its descendants declare. */
+  readonly context?: JsonSchema;
+  /** A tier or a preset. */
+  readonly model?: string;
+  readonly presets?: { readonly [name: string]: ModelPreset };
+  /** Pieces that are joined with nothing between them. */
+  readonly systemPrompt?: readonly PromptPart[];
+  readonly maxTurns?: number;
+  readonly clarification?: boolean;
+  readonly historyRounds?: number;
+  /** Decided at build time, from `functionDiscovery` and `autoUpgrade`. */
+  readonly discovery?: boolean;
+  /** The size above which an input stays out of the prompt; `false` for no limit. */
+  readonly inputChars?: number | false;
+  /** What is known about the namespaces that `functions` use. A namespace needs no entry here. */
+  readonly groups?: readonly GroupDefinition[];
+  readonly functions?: readonly FunctionDefinition[];
+  readonly persistentAgents?: readonly PersistentAgentDefinition[];
+}
+
+export type PromptPart = string | { readonly input: string };
+
+export interface GroupDefinition {
+  readonly namespace: string;
+  readonly title?: string;
+  readonly description?: string;
+  readonly selectionCriteria?: string;
+  readonly alwaysInclude?: boolean;
+}
+
+/** Arguments that the host fills, each from one of the calling agent's inputs or from the context. */
+export interface FilledInputs {
+  readonly [argument: string]: { readonly input: string } | { readonly context: string };
+}
+
+/** `true`, or the dotted names of the child's functions whose events reach the caller. */
+export type ForwardTools = boolean | readonly string[];
+
+interface Callable {
+  readonly name: string;
+  readonly namespace?: string;
+  readonly description: string;
+  readonly inputs?: FilledInputs;
+  readonly approval?: "required" | "conditional";
+}
+
+interface EffectfulCallable extends Callable {
+  /** Every argument, those that `inputs` fills included. */
+  readonly input: JsonSchema;
+  readonly idempotent?: boolean;
+  readonly timeoutMs?: number;
+}
+
+export interface HostFunctionDefinition extends EffectfulCallable {
+  readonly kind: "host";
+  /** Absent for a function from `requestFunctions`, whose result may be any JSON. */
+  readonly output?: JsonSchema;
+  /** Outputs marked `!`, which the model and events never see. */
+  readonly internal?: readonly string[];
+  /** The shared module that it comes from. The host then binds it under `modules`. */
+  readonly module?: string;
+  /** The export that `handler` names. A binding from the host replaces it. */
+  readonly handler?: (args: never, ctx: never) => unknown;
+}
+
+export interface ChildAgentDefinition extends Callable {
+  readonly kind: "agent";
+  readonly agent: AgentDefinition;
+  readonly forwardTools?: ForwardTools;
+}
+
+export interface McpFunctionDefinition extends EffectfulCallable {
+  readonly kind: "mcp";
+  readonly server: ToolServer;
+  /** The tool's name on the server. */
+  readonly tool: string;
+}
+
+/** `runtime: javascript`. Its name is `runJavaScript`. */
+export interface SandboxDefinition {
+  readonly kind: "sandbox";
+  readonly sandbox: Sandbox;
+  readonly approval?: "required" | "conditional";
+}
+
+export type FunctionDefinition =
+  HostFunctionDefinition | ChildAgentDefinition | McpFunctionDefinition | SandboxDefinition;
+
+export interface PersistentAgentDefinition {
+  /** The name that the model passes as `agent`. */
+  readonly name: string;
+  readonly description: string;
+  readonly agent: AgentDefinition;
+  readonly mode: "blocking" | "non-blocking";
+  readonly awaitable?: boolean;
+  readonly inputs?: FilledInputs;
+  readonly forwardTools?: ForwardTools;
+}
+
+/** Environment variables, for `${NAME}` and `${NAME:-default}`. */
+export interface Environment {
+  readonly [name: string]: string | undefined;
+}
+
+/** A model preset. Its strings may hold `${NAME}`, which is read when the agent runs. */
+export interface ModelPreset {
+  /** The provider's npm package, named when it is missing. */
+  readonly package: string;
+  readonly load: () => Promise<object>;
+  /** The package's export that creates a provider, such as `createAnthropic`. */
+  readonly factory: string;
+  /** What the factory is called with: `baseURL`, `apiKey` and, where it needs one, `name`. */
+  readonly connection?: JsonObject;
+  readonly model: string;
+  /** AI SDK call settings, `providerOptions` included. */
+  readonly settings?: JsonObject;
+}
+
+/** A source of remote tools. `@agentc/core/mcp` makes these, so that the main entry needs no MCP client. */
+export interface ToolServer {
+  /** Its key under `mcpServers`. */
+  readonly name: string;
+  /** Starts nothing: a connection opens with its first call. One agent object opens a server once. */
+  open(env: Environment): ToolConnections;
+}
+
+export interface ToolConnections {
+  /** Rejects when the tool reports an error, and with `OutcomeUnknownError` when the call may have acted. */
+  call(request: ToolServerCall): Promise<JsonValue>;
+  /** Ends every connection and process. A later call opens new ones. */
+  close(): Promise<void>;
+}
+
+export interface ToolServerCall {
+  readonly tool: string;
+  readonly arguments: JsonObject;
+  /** A connection is never shared across scopes, nor across different `headers`. */
+  readonly scope: string;
+  readonly headers: { readonly [name: string]: string };
+  readonly signal: AbortSignal;
+}
+
+/** Runs a model's code. `@agentc/core/sandbox` makes one, so that the main entry evaluates nothing. */
+export interface Sandbox {
+  /** Resolves to the text that the model reads. Rejects on a throw in the code and on any cap. */
+  run(request: { readonly code: string; readonly inputs: JsonObject; readonly signal: AbortSignal }): Promise<string>;
+}

@@ -1,0 +1,31 @@
+export const FINISH = "__finish__";
+export const COMPANION_NAMESPACE = "companion";
+
+/** Bare names that the runtime's own tools use. */
+export const RESERVED_NAMES: readonly string[] = [
+  FINISH,
+  "askClarification",
+  "discover",
+  "invoke",
+  "readInput",
+  "searchInput",
+  "runJavaScript",
+];
+
+/** The tool names that every provider accepts. */
+export const WIRE_NAME: RegExp = /^[a-zA-Z][a-zA-Z0-9_]{0,63}$/;
+
+interface Named {
+  readonly name: string;
+  readonly namespace?: string | undefined;
+}
+
+/** The name that people see: `kb.findPolicy`. */
+export function dottedName({ namespace, name }: Named): string {
+  return namespace === undefined ? name : `${namespace}.${name}`;
+}
+
+/** The name that the model sees: `kb__findPolicy`. */
+export function wireName({ namespace, name }: Named): string {
+  return (namespace === undefined ? name : `${namespace}__${name}`).replaceAll("-", "_");
+}
