@@ -1,0 +1,143 @@
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { finished } from "node:stream/promises";
+import type { JSONRPCMessage, ReadBuffer, Transport } from "@modelcontextprotocol/client";
+import { describeError } from "../errors.js";
+import type { ClientModule } from "./client-package.js";
+import type { StdioSettings, StringMap } from "./config.js";
+import { type Link, type LinkFailure, waitAtMost } from "./link.js";
+import { ProcessTree } from "./process-tree.js";
+
+const ROOT_MARKERS = ["agentc.yaml", "mcp.lock.json"];
+const KEPT_STDERR_CHARS = 16_000;
+const SHOWN_STDERR_LINES = 20;
+const DRAIN_MS = 200;
+
+class NotSentError extends Error {}
+
+/** The folder that a server starts in. Without a `root`, the project is looked for upward, as the commands do. */
+export function workingDirectory(settings: StdioSettings, root: string = findProjectRoot()): string {
+  return resolve(root, settings.cwd ?? ".");
+}
+
+export function isPath(directory: string, text: string): boolean {
+  return existsSync(resolve(directory, text));
+}
+
+function findProjectRoot(): string {
+  for (let folder = process.cwd(); ; folder = dirname(folder)) {
+    if (ROOT_MARKERS.some((marker) => existsSync(join(folder, marker)))) return folder;
+    if (folder === dirname(folder)) return process.cwd();
+  }
+}
+
+interface Launch {
+  readonly command: string;
+  readonly args: readonly string[];
+  readonly cwd: string;
+  readonly env: StringMap;
+}
+
+/**
+ * Takes the place of the client's stdio transport, which ends only the process that it started (not a server behind
+ * `npx` or a shell) and keeps the host alive. The framing is still the client's.
+ */
+export class StdioLink implements Link, Transport {
+  onclose?: Transport["onclose"];
+  onmessage?: Transport["onmessage"];
+  readonly transport: Transport = this;
+  readonly #sdk: ClientModule;
+  readonly #launch: Launch;
+  readonly #received: ReadBuffer;
+  #tree: ProcessTree | undefined;
+  #stderr = "";
+  #endReason: string | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(sdk: ClientModule, launch: Launch) {
+    this.#sdk = sdk;
+    this.#launch = launch;
+    this.#received = new sdk.ReadBuffer();
+  }
+
+  async start(): Promise<void> {
+    const { command, args, cwd, env } = this.#launch;
+    if (this.#closing) throw new NotSentError("the connection was closed");
+    if (!existsSync(cwd)) throw new Error(`its folder ${cwd} does not exist`);
+    this.#tree = new ProcessTree(command, args, { cwd, env });
+    const child = this.#tree.root;
+    child.on("error", (error: NodeJS.ErrnoException) => {
+      this.#lose(error.code === "ENOENT" ? `the command ${command} was not found` : error.message);
+    });
+    await once(child, "spawn");
+    child.on("exit", (code, signal) => this.#lose(`its process ended with ${signal ?? `exit code ${code}`}`));
+    // A failed write is reported to its own callback.
+    child.stdin.on("error", () => {});
+    child.stdout.on("data", (chunk: Buffer) => this.#receive(chunk)).on("close", () => void this.close());
+    child.stderr.setEncoding("utf8").on("data", (text: string) => this.#keepStderr(text));
+  }
+
+  send(message: JSONRPCMessage): Promise<void> {
+    return new Promise((sent, reject) => {
+      const fail = (): void => reject(new NotSentError("its process no longer reads its input"));
+      if (!this.#tree || this.#closing) fail();
+      else this.#tree.root.stdin.write(this.#sdk.serializeMessage(message), (error) => (error ? fail() : sent()));
+    });
+  }
+
+  explain(error: unknown): LinkFailure {
+    const cause = (error instanceof this.#sdk.ProtocolError ? undefined : this.#endReason) ?? describeError(error);
+    const lastLines = this.#stderr.trim().split(/\r?\n/).slice(-SHOWN_STDERR_LINES).join("\n");
+    return {
+      reason: lastLines ? `${cause}. It last wrote:\n${lastLines}` : cause,
+      outcome: error instanceof NotSentError ? "stale" : "unknown",
+    };
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#shutDown();
+    return this.#closing;
+  }
+
+  async #shutDown(): Promise<void> {
+    if (this.#tree?.root.pid !== undefined) {
+      await this.#tree.end();
+      // A reply or a last complaint may still be in the pipes.
+      const { stdout, stderr } = this.#tree.root;
+      await waitAtMost(DRAIN_MS, Promise.all([finished(stdout), finished(stderr)]));
+      stdout.destroy();
+      stderr.destroy();
+    }
+    this.onclose?.();
+  }
+
+  #lose(reason: string): void {
+    this.#endReason ??= reason;
+    void this.close();
+  }
+
+  #receive(chunk: Buffer): void {
+    try {
+      this.#received.append(chunk);
+    } catch {
+      this.#lose(`it sent a message of more than ${this.#sdk.STDIO_DEFAULT_MAX_BUFFER_SIZE / 2 ** 20} MB`);
+    }
+    for (;;) {
+      try {
+        const message = this.#received.readMessage();
+        if (message === null) return;
+        this.onmessage?.(message);
+      } catch {
+        // A line of JSON that is no protocol message, such as a log entry.
+      }
+    }
+  }
+
+  #keepStderr(text: string): void {
+    this.#stderr += text;
+    if (this.#stderr.length <= KEPT_STDERR_CHARS) return;
+    // Only whole lines are kept: a secret that is cut in two would not be recognised.
+    this.#stderr = this.#stderr.slice(-KEPT_STDERR_CHARS).replace(/^[^\n]*/, "");
+  }
+}
