@@ -50,9 +50,9 @@ export function resolve(reference: string, root: Schema): Schema {
 
 /** Whether a schema says that it takes null, as opposed to merely not forbidding it. */
 export function namesNull(schema: Schema, root: Schema): boolean {
-  if (typeof schema !== "object") return false;
+  if (typeof schema !== "object" || !hasType(schema, null)) return false;
   if (schema.enum) return schema.enum.includes(null);
-  if (schema.type) return hasType(schema, null);
+  if (schema.type) return true;
   const parts = schema.$ref ? [resolve(schema.$ref, root)] : (schema.anyOf ?? schema.oneOf ?? schema.allOf ?? []);
   return schema.const === null || parts.some((part) => namesNull(part, root));
 }

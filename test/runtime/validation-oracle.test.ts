@@ -156,7 +156,9 @@ test.each(Object.entries(formats))("agrees with ajv-formats on %s, with and with
   });
   fc.assert(
     fc.property(fc.oneof(text, typo), (value) => {
-      expect(validate({ format }, value, "caller").ok).toBe(fits(value));
+      // Ajv's rule for leap seconds lets through a few impossible times, such as 24:59:00+01:00.
+      const isImpossible = format === "date-time" && /^.{11}(2[4-9]|[3-9]|..:[6-9])/s.test(value);
+      expect(validate({ format }, value, "caller").ok).toBe(fits(value) && !isImpossible);
     }),
     runs(2000),
   );

@@ -46,6 +46,10 @@ describe.each(SOURCES)("from a %s", (source) => {
     expect(validate(schema, { a: null }, source)).toEqual(accepted({ a: null }));
   });
 
+  test("null is absent where the labels list it but the type rules it out", () => {
+    expect(validate(closed({ a: { ...text, enum: ["a", null] } }, []), { a: null }, source)).toEqual(accepted({}));
+  });
+
   test("a required field is never absent", () => {
     expect(validate(closed({ a: text, b: text }), { a: null, b: undefined }, source)).toEqual(
       refused("a must be a string; b is required"),
