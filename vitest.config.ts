@@ -19,7 +19,10 @@ export default defineConfig({
         extends: true,
         test: { name: "node", include: ["test/**/*.test.ts"], exclude: ["test/engines/**", "**/node_modules/**"] },
       },
-      { extends: true, test: { name: "engines", include: ["test/engines/**/*.test.ts"] } },
+      {
+        extends: true,
+        test: { name: "engines", include: ["test/engines/**/*.test.ts"], globalSetup: ["test/support/postgres.ts"] },
+      },
     ],
   },
 });

@@ -1,0 +1,78 @@
+import { setImmediate } from "node:timers";
+import { isBusy } from "./libsql-driver.js";
+import type { Access, Scheduler, SqliteDriver } from "./sqlite-tables.js";
+
+interface Job {
+  /** Until when it may wait for another process's lock. */
+  readonly deadline: number;
+  /** Does the work, and returns what to call once its transaction has committed. */
+  run(): () => void;
+  reject(error: unknown): void;
+}
+
+export interface TransactionQueue {
+  readonly schedule: Scheduler;
+  /** Settles everything that is waiting, now. */
+  drain(): void;
+}
+
+/**
+ * Runs work at the end of the event loop's turn, with all of that turn's writes under one fsync. Reads wait too: libsql
+ * frees a query's native memory only when the loop turns. Work that finds the database locked tries again each turn, for
+ * `lockWaitMs`.
+ */
+export function transactionQueue(db: SqliteDriver, lockWaitMs: number): TransactionQueue {
+  const waiting: Record<Access, Job[]> = { read: [], write: [] };
+
+  function isIdle(): boolean {
+    return waiting.read.length + waiting.write.length === 0;
+  }
+
+  function enqueue(access: Access, job: Job): void {
+    if (isIdle()) setImmediate(flush);
+    waiting[access].push(job);
+  }
+
+  function flush(): void {
+    const writes = waiting.write.splice(0);
+    const reads = waiting.read.splice(0);
+    runTogether("write", writes);
+    runTogether("read", reads);
+  }
+
+  function runTogether(access: Access, jobs: Job[]): void {
+    if (jobs.length === 0) return;
+    try {
+      for (const resolve of db.transaction(access, () => jobs.map((job) => job.run()))) resolve();
+    } catch (error) {
+      if (isBusy(error) || jobs.length === 1) {
+        for (const job of jobs) {
+          if (isBusy(error) && performance.now() < job.deadline) enqueue(access, job);
+          else job.reject(error);
+        }
+        return;
+      }
+      // One oversized or damaged session must not fail its neighbours, so halve the group until it stands alone.
+      const half = Math.ceil(jobs.length / 2);
+      runTogether(access, jobs.slice(0, half));
+      runTogether(access, jobs.slice(half));
+    }
+  }
+
+  return {
+    schedule: (access, work) =>
+      new Promise((resolve, reject) => {
+        enqueue(access, {
+          deadline: performance.now() + lockWaitMs,
+          run() {
+            const result = work();
+            return () => resolve(result);
+          },
+          reject,
+        });
+      }),
+    drain() {
+      while (!isIdle()) flush();
+    },
+  };
+}
