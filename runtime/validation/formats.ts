@@ -1,5 +1,5 @@
 // No expression here repeats a group, so each takes linear time and constant stack on a text of any size.
-const DATE = /^\d{4}-\d\d-\d\d$/;
+const DATE = /^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])$/;
 const TIME = /^[t\s]([01]\d|2[0-3]):([0-5]\d):([0-5]\d|60)(?:\.\d+)?(?:z|([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)$/i;
 const EMAIL = /^(?!\.|.*\.[.@])[\w.!#$%&'*+/=?^`{|}~-]+@(?!.*(?:-\.|\.-))[a-z\d][a-z\d-]*\.[a-z\d.-]*[a-z\d]$/i;
 const URI =

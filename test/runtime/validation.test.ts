@@ -135,6 +135,7 @@ test.each([
   [{ minItems: 2 }, [1], "the value must have at least 2 items"],
   [{ pattern: "^\\p{Lu}" }, "é", "the value must match /^\\p{Lu}/"],
   [{ format: "date" }, "2030-02-29", "the value must be a date such as 2030-01-31"],
+  [{ format: "date" }, "0001-13-13", "the value must be a date such as 2030-01-31"],
   [{ anyOf: [closed({ a: text }), { type: "null" }] }, { a: 1 }, "a must be a string"],
   [
     { anyOf: [closed({ a: text }), closed({ b: text })] },
