@@ -76,15 +76,18 @@ export function finishTool(output: JsonSchema): ToolSpec {
   return { name: FINISH, description: "Give your final answer. This ends your work.", inputSchema: output };
 }
 
+export function withoutFields(schema: JsonSchema, names: readonly string[] | undefined): JsonSchema {
+  if (!names) return schema;
+  return {
+    ...schema,
+    properties: Object.fromEntries(Object.entries(schema.properties ?? {}).filter(([name]) => !names.includes(name))),
+    required: (schema.required ?? []).filter((name) => !names.includes(name)),
+  };
+}
+
 /** The arguments that are left for the model once the host has filled its own. */
 export function withoutFilled(input: JsonSchema, filled: FilledInputs | undefined): JsonSchema {
-  if (!filled) return input;
-  const isOpen = (name: string): boolean => !Object.hasOwn(filled, name);
-  return {
-    ...input,
-    properties: Object.fromEntries(Object.entries(input.properties ?? {}).filter(([name]) => isOpen(name))),
-    required: (input.required ?? []).filter(isOpen),
-  };
+  return withoutFields(input, filled && Object.keys(filled));
 }
 
 /** The tools that `persistentAgents` injects. */

@@ -17,8 +17,6 @@ export interface AgentDefinition {
   readonly internal?: readonly string[];
   /** Set when the output is one required `string`, so that a plain text reply is the answer. */
   readonly textOutput?: string;
-  /** Set when the model has one required `string` input to fill, which `initialMessage` may then fill. */
-  readonly textInput?: string;
   /** Inputs of type `image`, `file` or `audio`. */
   readonly media?: readonly string[];
   /** Inputs marked `cache`. */

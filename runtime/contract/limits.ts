@@ -15,3 +15,6 @@ export const SUMMARY_CHARS = 8_000;
 
 /** The longest delay that timers hold; a longer one would fire at once. */
 export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+/** Caps on a whole tree for one `forward`, unless `limits` says otherwise. */
+export const DEFAULT_LIMITS = { modelCalls: 500, depth: 8, children: 64 } as const;
