@@ -1,0 +1,127 @@
+import type { AgentEvent } from "../api/events.js";
+import { findModel, loadPreset } from "../binding/models.js";
+import { withRequested } from "../binding/requested.js";
+import type { Toolbox } from "../binding/toolbox.js";
+import type { BoundAgent, Tree } from "../binding/tree.js";
+import type { Effect, Outcome } from "../core/inputs.js";
+import { locate } from "../core/pending.js";
+import { type Call, type State, type Thread, threadOf } from "../core/state.js";
+import { AgentError, describeError } from "../errors.js";
+import { copy } from "../objects.js";
+import { sleep } from "../timing.js";
+import { ChildMiddleware } from "./child-call.js";
+import { callModel } from "./model-call.js";
+import { prepareRound } from "./prepare.js";
+import { readReply } from "./reply.js";
+import { roundContext, type Site } from "./site.js";
+import { inModelSpan, inToolSpan, RoundSpans } from "./spans.js";
+import { runTool, SET_UP_FAULT } from "./tool-call.js";
+
+/** Where the events that no commit stands behind go. */
+export interface EventSink {
+  readonly listening: boolean;
+  emit(event: AgentEvent): void;
+}
+
+/** Performs one session's effects. All of the host's code, and every model call, runs under here. */
+export class Runner {
+  private readonly host: Tree;
+  private readonly sink: EventSink;
+  /** What the hooks contributed to running rounds, by thread. */
+  private readonly requested = new Map<string, { round: number; toolbox: Promise<Toolbox> }>();
+  private readonly childMiddleware = new ChildMiddleware();
+  private readonly spans = new RoundSpans();
+
+  constructor(host: Tree, sink: EventSink) {
+    this.host = host;
+    this.sink = sink;
+  }
+
+  /** Never rejects: a failure is an outcome. Resolves to nothing for an effect that has gone. */
+  async perform(state: State, effect: Effect, signal: AbortSignal): Promise<Outcome | undefined> {
+    const place = locate(state, effect);
+    if (!place) return undefined;
+    const site = this.site(state, place.thread, signal);
+    try {
+      const toolbox = await this.toolboxOf(state, place.thread, signal);
+      signal.throwIfAborted();
+      return await (place.call ? this.performCall(site, toolbox, place.call) : this.performStep(site, toolbox));
+    } catch (thrown) {
+      const message = describeError(thrown);
+      if (place.call) return { type: "result", outcome: { error: message } };
+      const { code, cause } = thrown instanceof AgentError ? thrown : { code: "model-failed" as const, cause: thrown };
+      // The parent's model hears of a failed child, but only the host can mend this.
+      if (place.thread.kind !== "root" && SET_UP_FAULT.test(code)) site.emit({ type: "warning", message });
+      return { type: "failed", error: { code, message }, cause };
+    }
+  }
+
+  /** What a thread can call now. Throws `definition-changed` when its agent is gone. */
+  async toolboxOf(state: State, thread: Thread, signal: AbortSignal): Promise<Toolbox> {
+    const agent = thread.parent === undefined ? this.host.root : await this.agentOf(state, thread, signal);
+    const declared = agent.tree.toolbox(agent);
+    if (!agent.bindings.requestFunctions && !agent.bindings.requestAgents) return declared;
+    const known = this.requested.get(thread.id);
+    if (known?.round === thread.round) return known.toolbox;
+    const site = this.site(state, thread, signal);
+    const toolbox = withRequested(declared, roundContext(site), (message) => site.emit({ type: "warning", message }));
+    this.requested.set(thread.id, { round: thread.round, toolbox });
+    return toolbox;
+  }
+
+  /** Forgets what was held for rounds that have ended or paused; for all of them when given no state. */
+  prune(state: State | undefined): void {
+    for (const id of this.requested.keys()) if (state?.threads[id]?.status !== "running") this.requested.delete(id);
+    if (state) this.childMiddleware.prune(state);
+    this.spans.prune(state);
+  }
+
+  private async agentOf(state: State, thread: Thread, signal: AbortSignal): Promise<BoundAgent> {
+    if (thread.parent === undefined) return this.host.root;
+    const parent = threadOf(state, thread.parent);
+    let agent: BoundAgent | undefined;
+    if (thread.requestedAs === undefined) {
+      const above = await this.agentOf(state, parent, signal);
+      agent = above.tree.toolbox(above).children.get(thread.agent);
+    } else agent = (await this.toolboxOf(state, parent, signal)).tools.get(thread.requestedAs)?.child;
+    if (agent?.definition.name === thread.agent) return agent;
+    throw new AgentError("definition-changed", `${parent.agent} no longer has the child agent ${thread.agent}.`);
+  }
+
+  private site(state: State, thread: Thread, signal: AbortSignal): Site {
+    const { host, sink } = this;
+    const emit: Site["emit"] = (event) => {
+      if (!signal.aborted) sink.emit({ ...event, agent: thread.agent, path: thread.path });
+    };
+    return { host, state, thread, signal, listening: sink.listening, emit };
+  }
+
+  private async performStep(site: Site, toolbox: Toolbox): Promise<Outcome> {
+    const { thread } = site;
+    if (thread.step === "model") {
+      const found = findModel(this.host, toolbox.agent, thread.kind === "root");
+      const chosen = "load" in found ? await loadPreset(this.host, found) : found;
+      return inModelSpan(site, chosen.model, async () =>
+        readReply(site, toolbox, await callModel(site, toolbox, chosen)),
+      );
+    }
+    if (thread.step === "prepare") {
+      const trace = this.spans.start(site)?.link;
+      return { ...(await prepareRound(site, toolbox)), ...(trace && { trace }) };
+    }
+    try {
+      await toolbox.agent.bindings.onComplete?.(copy(thread.output ?? {}), roundContext(site));
+    } catch (error) {
+      site.emit({ type: "warning", message: `The onComplete hook of ${thread.agent} failed: ${describeError(error)}` });
+    }
+    return { type: "completed" };
+  }
+
+  private async performCall(site: Site, toolbox: Toolbox, call: Call): Promise<Outcome> {
+    if (call.phase === "enter") return this.childMiddleware.enter(site, toolbox, call);
+    if (call.phase === "leave") return this.childMiddleware.leave(site, toolbox, call);
+    if (call.action.kind !== "wait") return inToolSpan(site, call, () => runTool(site, toolbox, call));
+    await sleep(call.action.timeoutMs ?? 0, site.signal);
+    return { type: "timed-out" };
+  }
+}
