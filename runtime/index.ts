@@ -15,4 +15,5 @@ export type * from "./contract/definition.js";
 export type * from "./contract/json.js";
 export { createAgent } from "./create-agent.js";
 export { AgentError, type ErrorCode, InputRequiredError, OutcomeUnknownError } from "./errors.js";
+export { memoryStore } from "./stores/memory.js";
 export type * from "./stores/store.js";

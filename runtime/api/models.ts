@@ -59,6 +59,7 @@ export type Message =
   | { role: "assistant"; content: AssistantPart[] }
   | { role: "tool"; content: ToolResultPart[] };
 
+/** In a request, a file part has the form that the model's specification gives it. */
 export type PromptMessage = { role: "system"; content: string } | Message;
 
 /** The AI SDK call options of one model call. Treat it as read-only, and pass `next` a changed copy. */

@@ -1,0 +1,153 @@
+import type { CallOptions, ForwardOptions, ResumeOptions } from "../api/agent.js";
+import type { Limits } from "../api/options.js";
+import { checkedContext } from "../binding/context.js";
+import type { JsonObject } from "../contract/json.js";
+import { isAtRest, openRequests } from "../core/pending.js";
+import { reduce } from "../core/reduce.js";
+import { isLive, type RoundOutcome, rootOf, type State } from "../core/state.js";
+import type { Transition } from "../core/transition.js";
+import { activeTrace } from "../effects/tracing.js";
+import { AgentError } from "../errors.js";
+import { copy } from "../objects.js";
+import { validate } from "../validation/validate.js";
+import { checkReplies, findOpen } from "./answers.js";
+import { Caller, inputRequired } from "./caller.js";
+import { checkId, checkRunnable, checkScope, LONGEST_CHILD_ID } from "./checks.js";
+import { checkDefinitions } from "./compatibility.js";
+import type { Host } from "./host.js";
+import { checkFormat, checkWhole } from "./records.js";
+import { checkHead, childIdMismatch, fromStore, type Target } from "./replica.js";
+import type { Run } from "./run.js";
+
+function busy(): AgentError {
+  const advice = "If its process has died, it can be taken over once the lease runs out.";
+  return new AgentError("session-busy", `This session is in the middle of a round. ${advice}`);
+}
+
+function adopt(tx: Transition, owners: readonly string[]): void {
+  if (owners.length > 0) reduce(tx, { type: "adopt", owners });
+}
+
+function asCaller(
+  host: Host,
+  target: Target,
+  options: CallOptions<JsonObject, JsonObject>,
+  work: (run: Run, caller: Caller, deadOwners: string[]) => Promise<RoundOutcome>,
+): Promise<JsonObject> {
+  checkRunnable(host.tree);
+  return host.using(target, async (run) => {
+    const caller = new Caller(run, options);
+    try {
+      if (run.replica.home) await run.replica.refresh();
+      return caller.finish(await work(run, caller, await run.deadOwners()), target.agent);
+    } finally {
+      caller.leave();
+    }
+  });
+}
+
+export async function forward(
+  host: Host,
+  limits: Limits,
+  given: unknown,
+  options: ForwardOptions = {},
+): Promise<JsonObject> {
+  const { definition } = host.tree.root;
+  const { sessionId, requestId, interactive = true } = options;
+  if (sessionId !== undefined) checkId("sessionId", sessionId, LONGEST_CHILD_ID);
+  if (requestId !== undefined) checkId("requestId", requestId);
+  if (requestId !== undefined && sessionId === undefined) {
+    throw new AgentError("invalid-options", "requestId needs a sessionId: a run without one is not remembered.");
+  }
+  const checked = validate(definition.input, given, "caller");
+  if (!checked.ok)
+    throw new AgentError("invalid-input", `The input of ${definition.name} is invalid: ${checked.problems}`);
+  const input = checked.value as JsonObject;
+  const newContext = options.context === undefined ? undefined : checkedContext(definition, options.context);
+  const trace = activeTrace();
+  const target = { agent: definition.name, scope: checkScope(options.scope), sessionId };
+  return asCaller(host, target, options, async (run, caller, deadOwners) => {
+    const before = rootOf(run.replica.state);
+    if (before.round === 0 && sessionId !== undefined) await checkNewId(host, target.scope, sessionId);
+    // A round that a crash cut short is finished first, so that the session is never wedged and loses nothing.
+    const crashed = before.status === "running" && deadOwners.includes(before.owner);
+    if (crashed) await carryOn(run, caller, deadOwners, {}, undefined);
+    return caller.follow((tx) => {
+      if (!crashed) adopt(tx, deadOwners);
+      const { state } = tx;
+      const repeated = requestId === undefined ? undefined : state.requests[`#${requestId}`];
+      if (repeated !== undefined) return repeated;
+      if (isLive(rootOf(state))) throw isAtRest(state) ? inputRequired(state) : busy();
+      const context = newContext ?? checkedContext(definition, state.session.settings.context);
+      reduce(tx, { type: "start", input, settings: { context, interactive, limits }, requestId, trace });
+      return rootOf(state).round;
+    });
+  });
+}
+
+/** Only a child's id may be long. Any other that belongs to a child is refused by the first commit. */
+async function checkNewId({ store }: Host, scope: string, id: string): Promise<void> {
+  try {
+    checkId("sessionId", id);
+  } catch (error) {
+    throw (await fromStore(() => store.parentOf({ scope, id }))) === undefined ? error : childIdMismatch();
+  }
+}
+
+/** Takes a paused or crashed run on to the end of its round. */
+async function carryOn(
+  run: Run,
+  caller: Caller,
+  deadOwners: readonly string[],
+  replies: ResumeOptions,
+  context: JsonObject | undefined,
+): Promise<RoundOutcome> {
+  const { state: stored } = run.replica;
+  if (run.isBusy(stored, deadOwners)) throw busy();
+  caller.listen();
+  // The hooks that the checks ask must already see the new context.
+  const settings = { ...stored.session.settings, ...(context && { context }) };
+  const state: State = { ...stored, session: { ...stored.session, settings } };
+  const hasReplies = Object.keys({ ...replies.answers, ...replies.decisions }).length > 0;
+  if (hasReplies || deadOwners.length > 0 || isLive(rootOf(state))) await checkDefinitions(run.runner, state);
+  const verdicts = await checkReplies(run.runner, state, replies);
+  return caller.follow((tx) => {
+    if (rootOf(tx.state).id !== settings.root) throw new AgentError("session-not-found", "The session was deleted.");
+    if (run.isBusy(tx.state, deadOwners)) throw busy();
+    const requests = openRequests(tx.state);
+    for (const id of verdicts.keys()) findOpen(requests, id);
+    adopt(tx, deadOwners);
+    reduce(tx, { type: "answer", verdicts, context });
+    return rootOf(tx.state).round;
+  });
+}
+
+function resumeTarget(agent: string, { sessionId, state: saved, scope }: ResumeOptions): Target {
+  if ((sessionId === undefined) === (saved === undefined)) {
+    throw new AgentError("invalid-options", "resume needs either a sessionId or a state.");
+  }
+  if (saved === undefined)
+    return { agent, scope: checkScope(scope), sessionId: checkId("sessionId", sessionId, LONGEST_CHILD_ID) };
+  const { format, ...tables } = Object(copy(saved));
+  checkFormat(format);
+  const state = checkWhole(tables);
+  checkHead({ format, agent: rootOf(state).agent }, agent);
+  if (scope !== undefined && scope !== state.session.settings.scope) {
+    throw new AgentError("session-mismatch", "This state belongs to another scope.");
+  }
+  if (!isAtRest(state)) throw new AgentError("session-damaged", "This is not the state of a paused run.");
+  return { agent, scope: state.session.settings.scope, sessionId: undefined, state };
+}
+
+export async function resume(host: Host, options: ResumeOptions = {}): Promise<JsonObject> {
+  const { definition } = host.tree.root;
+  const target = resumeTarget(definition.name, options);
+  const context = options.context === undefined ? undefined : checkedContext(definition, options.context);
+  return asCaller(host, target, options, async (run, caller, deadOwners) => {
+    if (rootOf(run.replica.state).round > 0) return carryOn(run, caller, deadOwners, options, context);
+    const parent = await fromStore(() => host.store.parentOf({ scope: target.scope, id: target.sessionId ?? "" }));
+    throw parent === undefined
+      ? new AgentError("session-not-found", "There is no such session in this scope.")
+      : childIdMismatch();
+  });
+}
