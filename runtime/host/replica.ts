@@ -102,10 +102,10 @@ export class Replica {
   }
 
   /** For a change that is safe to apply twice and costly to lose, such as a finished call: outlasts a brief outage. */
-  async transactPatiently(owner: string, change: Change): Promise<void> {
+  async transactPatiently(owner: string, change: Change, options?: ChangeOptions): Promise<void> {
     for (let attempt = 0; ; attempt++) {
       try {
-        return await this.transact(owner, change);
+        return await this.transact(owner, change, options);
       } catch (error) {
         const delay = RETRY_DELAYS_MS[attempt];
         if (delay === undefined || Object(error).code !== "store-failed") throw error;

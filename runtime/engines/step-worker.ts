@@ -1,0 +1,163 @@
+import type { AnyAgent } from "../api/agent.js";
+import type { AgentEvent } from "../api/events.js";
+import type { Tree } from "../binding/tree.js";
+import type { Effect, Input, Outcome } from "../core/inputs.js";
+import { locate, pending } from "../core/pending.js";
+import { reduce } from "../core/reduce.js";
+import { Runner } from "../effects/runner.js";
+import { AgentError } from "../errors.js";
+import { checkRunnable } from "../host/checks.js";
+import { Replica } from "../host/replica.js";
+import { warnOnConsole } from "../host/run.js";
+import { copy } from "../objects.js";
+import type { SessionStore } from "../stores/store.js";
+import { sleep } from "../timing.js";
+import { treeOverStore } from "./engine-run.js";
+import type { Job, Step } from "./job.js";
+import { isRelaying, relayEvents } from "./relay.js";
+import { stepOwner, stepsOwnedBy } from "./steps.js";
+
+/** How often a running step sends its deltas and looks whether it is still wanted. */
+const WATCH_MS = 100;
+/** How many idle jobs a worker keeps in memory, so that their next step reads only what is new. */
+const KEPT_JOBS = 200;
+
+/** One job's view of its session, on one worker. */
+class JobSession {
+  readonly replica: Replica;
+  readonly runner: Runner;
+  /** The steps that are using it. */
+  users = 0;
+  private readonly inFlight = new Map<AbortController, Effect>();
+  private readonly unsent: AgentEvent[] = [];
+
+  constructor(tree: Tree, store: SessionStore, { agent, scope, session }: Job) {
+    this.runner = new Runner(tree, this);
+    this.replica = new Replica({ agent, scope, sessionId: session }, { store, key: { scope, id: session } }, () => {
+      const { state } = this.replica;
+      for (const [controller, effect] of this.inFlight) {
+        if (!locate(state, effect)) controller.abort(new AgentError("aborted", "The run no longer needs this call."));
+      }
+      this.runner.prune(state);
+    });
+  }
+
+  get listening(): boolean {
+    return isRelaying(this.replica.state);
+  }
+
+  emit(event: AgentEvent): void {
+    if (this.listening) this.unsent.push(copy(event));
+    else if (event.type === "warning") warnOnConsole(event.message);
+  }
+
+  async perform(owner: string, stepId: string, shutdown: AbortSignal | undefined): Promise<Step[]> {
+    const effect = await this.claim(owner, stepId);
+    const outcome = effect && (await this.run(owner, effect, shutdown));
+    if (!outcome) shutdown?.throwIfAborted();
+    // On a retry whose first attempt had committed, there is no outcome, and the same steps are still owed.
+    return this.commit(owner, effect && outcome && { type: "outcome", effect, outcome });
+  }
+
+  /** The step's effect, if it should run now. The claim is what keeps an engine's retry from repeating a call. */
+  private async claim(owner: string, stepId: string): Promise<Effect | undefined> {
+    let claimed: Effect | undefined;
+    await this.replica.transact(
+      owner,
+      (tx) => {
+        const effect = pending(tx.state).find(({ id }) => id === stepId);
+        const action = effect && locate(tx.state, effect)?.call?.action;
+        if (effect && action?.kind === "tool" && !action.idempotent) reduce(tx, { type: "claim", effect });
+        claimed = effect && locate(tx.state, effect) && effect;
+        relayEvents(tx, []);
+      },
+      { fresh: true },
+    );
+    return claimed;
+  }
+
+  /** Resolves to nothing as soon as the effect is no longer wanted, even if it ignores its signal. */
+  private async run(owner: string, effect: Effect, shutdown: AbortSignal | undefined): Promise<Outcome | undefined> {
+    const controller = new AbortController();
+    const signal = shutdown ? AbortSignal.any([controller.signal, shutdown]) : controller.signal;
+    const ended = new AbortController();
+    const watch = async (): Promise<undefined> => {
+      for (;;) {
+        await sleep(WATCH_MS, ended.signal);
+        if (signal.aborted || ended.signal.aborted) return;
+        // A store that stays down fails the step when its outcome is committed.
+        await this.commit(owner, undefined).catch(() => undefined);
+      }
+    };
+    this.inFlight.set(controller, effect);
+    const outcome = await Promise.race([this.runner.perform(this.replica.state, effect, signal), watch()]);
+    this.inFlight.delete(controller);
+    ended.abort();
+    return signal.aborted ? undefined : outcome;
+  }
+
+  private async commit(owner: string, input: Input | undefined): Promise<Step[]> {
+    const events = this.unsent.splice(0);
+    let caused: Step[] = [];
+    await this.replica.transactPatiently(
+      owner,
+      (tx) => {
+        if (input) reduce(tx, input);
+        relayEvents(tx, events);
+        caused = stepsOwnedBy(tx.state, owner);
+      },
+      { fresh: true },
+    );
+    return caused;
+  }
+}
+
+/** Performs the steps of jobs for some agents. An engine calls it from its own durable step, and may retry that freely. */
+export class StepWorker {
+  private readonly trees: Map<string, Tree>;
+  /** The least recently used first. */
+  private readonly sessions = new Map<string, JobSession>();
+
+  /** `store` replaces the one in each agent's options. */
+  constructor(agents: readonly AnyAgent[], store?: SessionStore) {
+    this.trees = new Map(agents.map((agent) => [agent.definition.name, treeOverStore(agent, store)]));
+    for (const tree of this.trees.values()) checkRunnable(tree);
+  }
+
+  /**
+   * Runs a step and resolves to the steps that it caused. A failing model or tool is an outcome, so it rejects only
+   * when it could not do its work: retry `store-failed` and a `shutdown`, and give up on any other `AgentError`.
+   */
+  async perform(job: Job, step: Step, shutdown?: AbortSignal): Promise<Step[]> {
+    const session = this.sessions.get(job.id) ?? this.open(job);
+    this.sessions.delete(job.id);
+    this.sessions.set(job.id, session);
+    session.users++;
+    let isDone = false;
+    try {
+      const caused = await session.perform(stepOwner(job, step), step.id, shutdown);
+      isDone = !pending(session.replica.state).some(({ owner }) => owner.startsWith(job.id));
+      return caused;
+    } finally {
+      if (--session.users === 0 && isDone) this.forget(job.id);
+      for (const [id, { users }] of this.sessions) if (users === 0 && this.sessions.size > KEPT_JOBS) this.forget(id);
+    }
+  }
+
+  /** Ends MCP processes. Call it once the engine's worker has stopped. */
+  async close(): Promise<void> {
+    for (const id of this.sessions.keys()) this.forget(id);
+    await Promise.all([...this.trees.values()].map((tree) => tree.close()));
+  }
+
+  private open(job: Job): JobSession {
+    const tree = this.trees.get(job.agent);
+    if (tree?.options.store) return new JobSession(tree, tree.options.store, job);
+    throw new AgentError("definition-changed", `This worker has no agent called ${job.agent}.`);
+  }
+
+  private forget(jobId: string): void {
+    this.sessions.get(jobId)?.runner.prune(undefined);
+    this.sessions.delete(jobId);
+  }
+}

@@ -1,0 +1,36 @@
+import type { Effect } from "../core/inputs.js";
+import { locate, pending } from "../core/pending.js";
+import type { State } from "../core/state.js";
+import type { Job, Step } from "./job.js";
+
+const KINDS: Record<Effect["type"], Step["kind"]> = {
+  model: "model",
+  tool: "tool",
+  timer: "wait",
+  prepare: "hook",
+  complete: "hook",
+  enter: "hook",
+  leave: "hook",
+};
+
+/** The owner of the effects that one step causes. Those that a caller opens are owned by the job's id alone. */
+export function stepOwner(job: Job, step: Step): string {
+  return `${job.id}/${step.id}`;
+}
+
+export function jobIdOf(owner: string): string {
+  return owner.replace(/\/.*/, "");
+}
+
+export function stepsOwnedBy(state: State, owner: string): Step[] {
+  return pending(state)
+    .filter((effect) => effect.owner === owner)
+    .map((effect) => {
+      const { thread, call } = locate(state, effect) ?? {};
+      return {
+        id: effect.id,
+        kind: KINDS[effect.type],
+        label: `${thread?.path.join("/")}: ${call?.name ?? effect.type}`,
+      };
+    });
+}
