@@ -36,7 +36,7 @@ export interface ResumeOptions<Output = JsonObject, Context = JsonObject> extend
 
 /** A required context must be passed, unless a session may already hold it. */
 type ForwardArguments<Output, Context> =
-  Partial<Context> extends Context
+  Record<never, never> extends Context
     ? [options?: ForwardOptions<Output, Context>]
     : [options: ForwardOptions<Output, Context> & ({ context: Context } | { sessionId: string })];
 

@@ -1,4 +1,3 @@
-import type { Environment } from "../contract/definition.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../contract/json.js";
 import type { SessionStore } from "../stores/store.js";
 import type { AnyAgent } from "./agent.js";
@@ -99,8 +98,8 @@ export interface TreeOptions<Context, Preset extends string = never> {
   maxRetries?: number;
   /** How long after its owner's death a session can be taken over. Default 10,000. */
   leaseMs?: number;
-  /** Where `${NAME}` is read. Default `process.env`. */
-  env?: Environment;
+  /** Where `${NAME}` is read. Default `process.env`. Only strings count, so a Worker's `env` can be given whole. */
+  env?: object;
   /** Spans go to the global OpenTelemetry provider, if one is registered. */
   telemetry?: { enabled?: boolean; recordContent?: boolean };
 }

@@ -46,7 +46,7 @@ export class Tree {
   }
 
   get env(): Environment {
-    return this.options.env ?? globalThis.process?.env ?? {};
+    return Object(this.options.env ?? globalThis.process?.env);
   }
 
   descendant(definition: AgentDefinition): BoundAgent {

@@ -1,6 +1,7 @@
 import type { CallOptions, ForwardOptions, ResumeOptions } from "../api/agent.js";
 import type { Limits } from "../api/options.js";
 import { checkedContext } from "../binding/context.js";
+import type { AgentDefinition } from "../contract/definition.js";
 import type { JsonObject } from "../contract/json.js";
 import { isAtRest, openRequests } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
@@ -46,6 +47,12 @@ function asCaller(
   });
 }
 
+export function checkedInput(definition: AgentDefinition, given: unknown): JsonObject {
+  const checked = validate(definition.input, given, "caller");
+  if (checked.ok) return checked.value as JsonObject;
+  throw new AgentError("invalid-input", `The input of ${definition.name} is invalid: ${checked.problems}`);
+}
+
 export async function forward(
   host: Host,
   limits: Limits,
@@ -59,10 +66,7 @@ export async function forward(
   if (requestId !== undefined && sessionId === undefined) {
     throw new AgentError("invalid-options", "requestId needs a sessionId: a run without one is not remembered.");
   }
-  const checked = validate(definition.input, given, "caller");
-  if (!checked.ok)
-    throw new AgentError("invalid-input", `The input of ${definition.name} is invalid: ${checked.problems}`);
-  const input = checked.value as JsonObject;
+  const input = checkedInput(definition, given);
   const newContext = options.context === undefined ? undefined : checkedContext(definition, options.context);
   const trace = activeTrace();
   const target = { agent: definition.name, scope: checkScope(options.scope), sessionId };

@@ -61,14 +61,13 @@ export async function getSession(host: Host, id: string, options?: ScopeOptions)
   };
 }
 
+export function summaryOf({ id, status, updatedAt }: ListedSession): SessionSummary {
+  return { sessionId: id, status, updatedAt: new Date(updatedAt).toISOString() };
+}
+
 export async function listSessions({ store, tree }: Host, options?: ScopeOptions): Promise<SessionSummary[]> {
   const filter = { agent: tree.root.definition.name, scope: checkScope(options?.scope) };
-  const listed = await fromStore(() => store.list(filter));
-  return listed.map(({ id, status, updatedAt }) => ({
-    sessionId: id,
-    status,
-    updatedAt: new Date(updatedAt).toISOString(),
-  }));
+  return (await fromStore(() => store.list(filter))).map(summaryOf);
 }
 
 export async function deleteSession(host: Host, id: string, options?: ScopeOptions): Promise<boolean> {
