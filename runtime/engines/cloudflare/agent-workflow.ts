@@ -1,0 +1,91 @@
+import { WorkflowEntrypoint } from "cloudflare:workers";
+import type { AnyAgent } from "../../api/agent.js";
+import { clip } from "../../contract/system-prompt.js";
+import { AgentError } from "../../errors.js";
+import { type Job, runSteps, type Step } from "../job.js";
+import { StepWorker } from "../step-worker.js";
+import type { InstanceParams } from "./instances.js";
+import type { ObjectNamespace, WorkflowSteps } from "./platform.js";
+import { stubOf } from "./protocol.js";
+import { remoteStore } from "./remote-store.js";
+
+/** A step fails only when it could not reach its object or ran out of time. A failing model or tool is an outcome. */
+const RETRIES = { limit: 6, delay: 1000, backoff: "exponential" } as const;
+/** Time to stop a call that has run too long before Cloudflare gives up on its step. */
+const GRACE_MS = 60_000;
+
+/** A failure that no retry would mend is a result, so that it is not retried. */
+type StepResult = { readonly caused: readonly Step[] } | { readonly failure: string };
+
+/** Cloudflare keeps a step's result under its name, so the name is unique and never depends on the order of steps. */
+function stepName({ label, id }: Step): string {
+  const place = id.replace(/^[0-9a-f]{22}[.-]/, "");
+  return `${clip(label, 120).replace(/\p{Cc}/gu, " ")} (${place.slice(-130)})`;
+}
+
+/** The same on every attempt at the step that hands over, and within the 100 characters that an id may have. */
+async function successorId(job: Job, instanceId: string, step: Step): Promise<string> {
+  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(`${instanceId}/${step.id}`));
+  return `${job.id}-${new DataView(digest).getBigUint64(0).toString(16)}`;
+}
+
+/** The Workflow that makes each model and tool call a step. The sessions stay in an `AgentObject`. */
+export abstract class AgentWorkflow<Env = unknown> extends WorkflowEntrypoint<Env> {
+  /** The same agents as the `AgentObject` has. */
+  protected abstract readonly agents: readonly AnyAgent[];
+  /** The binding of the `AgentObject`. */
+  protected abstract readonly objects: ObjectNamespace;
+  /** After this many steps, a new instance carries the run on. */
+  protected readonly stepsPerInstance: number = 500;
+  /** A call that takes longer is interrupted, as by a crash. Cloudflare allows a step 30 minutes. */
+  protected readonly stepTimeoutMs: number = 29 * 60_000;
+
+  async run(event: { readonly payload: unknown; readonly instanceId: string }, steps: WorkflowSteps): Promise<void> {
+    const { job, steps: first, object } = event.payload as InstanceParams;
+    // Made for each run, since Workers share no connection or timer between requests.
+    const store = remoteStore(async () => stubOf(this.objects, object).openStore());
+    const worker = new StepWorker(this.agents, store);
+    const config = { retries: RETRIES, timeout: this.stepTimeoutMs + GRACE_MS };
+    let count = first.length;
+
+    const attemptStep = async (step: Step, attempt: number): Promise<StepResult> => {
+      const result = await this.#perform(worker, job, step);
+      if (!("caused" in result) || result.caused.length === 0) return result;
+      // An earlier attempt may have handed over already, and two instances must never hold one step.
+      if (attempt === 1 && count + result.caused.length <= this.stepsPerInstance) return result;
+      const id = await successorId(job, event.instanceId, step);
+      await stubOf(this.objects, object).launchInstance(id, { job, steps: result.caused });
+      return { caused: [] };
+    };
+
+    try {
+      await runSteps(first, async (step) => {
+        const work = async ({ attempt }: { attempt: number }): Promise<string> =>
+          JSON.stringify(await attemptStep(step, attempt));
+        const result: StepResult = JSON.parse(await steps.do(stepName(step), config, work));
+        if ("failure" in result) throw new Error(result.failure);
+        count += result.caused.length;
+        return result.caused;
+      });
+    } finally {
+      await worker.close();
+      await store.close();
+    }
+  }
+
+  async #perform(worker: StepWorker, job: Job, step: Step): Promise<StepResult> {
+    const late = new AbortController();
+    const error = new Error(`The step took longer than ${this.stepTimeoutMs} ms.`);
+    const timer = setTimeout(() => late.abort(error), this.stepTimeoutMs);
+    try {
+      return { caused: await worker.perform(job, step, late.signal) };
+    } catch (thrown) {
+      // Waiting for a child is no fault, however long it takes.
+      if (thrown === error && step.kind === "wait") return { caused: [step] };
+      if (thrown instanceof AgentError && thrown.code !== "store-failed") return { failure: thrown.message };
+      throw thrown;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}

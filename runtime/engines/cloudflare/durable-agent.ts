@@ -1,0 +1,137 @@
+import { waitUntil } from "cloudflare:workers";
+import type { Agent, CallOptions, ForwardOptions, ResumeOptions, ScopeOptions } from "../../api/agent.js";
+import type { RecoveredSession } from "../../api/sessions.js";
+import { checkedContext } from "../../binding/context.js";
+import { TREE, treeOf } from "../../binding/tree.js";
+import type { JsonObject } from "../../contract/json.js";
+import { AgentError, describeError } from "../../errors.js";
+import { checkId, checkScope, LONGEST_CHILD_ID } from "../../host/checks.js";
+import { eventStream } from "../../host/event-stream.js";
+import { fromStore } from "../../host/replica.js";
+import { checkedInput } from "../../host/rounds.js";
+import { tell } from "../../host/run.js";
+import { summaryOf } from "../../host/sessions.js";
+import type { ListedSession, SessionFilter } from "../../stores/store.js";
+import { directoryObjects, sessionObject, temporaryObject } from "./addresses.js";
+import type { ObjectNamespace } from "./platform.js";
+import { type Call, type Progress, pack, type RemoteCall, release, stubOf, unpack, unwrap } from "./protocol.js";
+
+type Observers = Pick<CallOptions<JsonObject, JsonObject>, "signal" | "onEvent">;
+
+function unreachable(cause: unknown): AgentError {
+  const advice = "A run with a sessionId carries on by itself, and resume() joins it.";
+  return new AgentError("engine-failed", `The Durable Object failed: ${describeError(cause)} ${advice}`, { cause });
+}
+
+/** Makes a call in an object, and passes its events on until it ends or `closed` fires. */
+async function follow<Result>(
+  start: () => Promise<RemoteCall>,
+  { signal, onEvent }: Observers,
+  closed: AbortSignal,
+): Promise<Result> {
+  let remote: RemoteCall | undefined;
+  let progress: Progress | undefined;
+  // The signal may be that of a request which is ending. If the abort is lost, so is the call that waits below.
+  const abort = (): void => remote && waitUntil(remote.abort().catch(() => undefined));
+  let leave = (): void => undefined;
+  const left = new Promise<undefined>((resolve) => {
+    leave = () => resolve(undefined);
+  });
+  signal?.addEventListener("abort", abort);
+  closed.addEventListener("abort", leave);
+  try {
+    remote = await start();
+    if (signal?.aborted) abort();
+    while (!progress?.settled) {
+      const packed = await Promise.race([left, remote.next()]);
+      if (packed === undefined) break;
+      progress = await unpack<Progress>(packed);
+      if (onEvent) for (const event of progress.events) tell(onEvent, event);
+    }
+  } catch (error) {
+    throw unreachable(error);
+  } finally {
+    signal?.removeEventListener("abort", abort);
+    closed.removeEventListener("abort", leave);
+    release(remote);
+  }
+  if (progress?.settled) return unwrap(progress.settled, signal);
+  throw new AgentError("closed", "The agent was closed. A stored run carries on, and resume() joins it.");
+}
+
+/**
+ * The same agent, run by the `AgentObject` class that `objects` is bound to. `agent` gives the types and the definition;
+ * the models and handlers that run are the object's. Make it inside the request that uses it.
+ */
+export function durableAgent<Input, Output, Context>(
+  agent: Agent<Input, Output, Context>,
+  objects: ObjectNamespace,
+): Agent<Input, Output, Context> {
+  const { definition } = agent;
+  if (typeof objects?.idFromName !== "function") {
+    throw new AgentError(
+      "invalid-options",
+      "durableAgent needs the binding of a Durable Object, such as env.SESSIONS.",
+    );
+  }
+  const open = new Set<AbortController>();
+
+  async function send<Result>(object: string, call: Omit<Call, "agent">, observers: Observers = {}): Promise<Result> {
+    const { signal, onEvent } = observers;
+    const message: Call = { ...call, agent: definition.name, listening: !!onEvent, aborted: !!signal?.aborted };
+    const closed = new AbortController();
+    open.add(closed);
+    const start = async (): Promise<RemoteCall> => stubOf(objects, object).startCall(pack(message));
+    return follow<Result>(start, observers, closed.signal).finally(() => open.delete(closed));
+  }
+
+  /** What JSON would garble is checked here. The object checks everything again. */
+  function round(method: "forward" | "resume", subject: unknown, given: ForwardOptions): Promise<JsonObject> {
+    const { signal, onEvent, context, ...rest } = given;
+    const scope = checkScope(rest.scope);
+    const id = rest.sessionId === undefined ? undefined : checkId("sessionId", rest.sessionId, LONGEST_CHILD_ID);
+    const options = { ...rest, context: context === undefined ? undefined : checkedContext(definition, context) };
+    const object = id === undefined ? temporaryObject(objects) : sessionObject(objects, { scope, id });
+    return send(object, { method, subject, options }, { signal, onEvent });
+  }
+
+  async function onSession<Result>(method: Call["method"], id: string, options?: ScopeOptions): Promise<Result> {
+    const key = { scope: checkScope(options?.scope), id: checkId("The session id", id, LONGEST_CHILD_ID) };
+    return send(sessionObject(objects, key), { method, subject: id, options: { scope: options?.scope } });
+  }
+
+  async function list(filter: Omit<SessionFilter, "agent">): Promise<ListedSession[]> {
+    const find = (id: string): Promise<ListedSession[]> =>
+      fromStore(() => stubOf(objects, id).findListings({ ...filter, agent: definition.name }));
+    return (await Promise.all(directoryObjects(objects, filter.scope).map(find))).flat();
+  }
+
+  const forward = async (input: unknown, options: ForwardOptions = {}): Promise<JsonObject> =>
+    round("forward", checkedInput(definition, input), options);
+  const resume = async (options: ResumeOptions = {}): Promise<JsonObject> => round("resume", undefined, options);
+
+  const client: Agent<JsonObject, JsonObject> = {
+    definition,
+    forward,
+    streamingForward: (input, options?: ForwardOptions) => eventStream(options, (observed) => forward(input, observed)),
+    resume,
+    streamingResume: (options) => eventStream(options, resume),
+    getSession: (id, options) => onSession("getSession", id, options),
+    listSessions: async (options) => (await list({ scope: checkScope(options?.scope) })).map(summaryOf),
+    deleteSession: (id, options) => onSession("deleteSession", id, options),
+    abort: (id, options) => onSession("abort", id, options),
+    async recover(options) {
+      const scope = options?.scope === undefined ? undefined : checkScope(options.scope);
+      const active = await list({ scope, activeOnly: true });
+      const recoveries = [...new Set(active.map((key) => sessionObject(objects, key)))].map((object) =>
+        send<RecoveredSession[]>(object, { method: "recover", options: { scope } }),
+      );
+      return (await Promise.all(recoveries)).flat();
+    },
+    rankModules: (text) => agent.rankModules(text),
+    async close() {
+      for (const closed of open) closed.abort();
+    },
+  };
+  return Object.defineProperty(client as unknown as Agent<Input, Output, Context>, TREE, { value: treeOf(agent) });
+}

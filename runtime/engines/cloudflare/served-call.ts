@@ -1,0 +1,70 @@
+import { RpcTarget } from "cloudflare:workers";
+import type { ForwardOptions } from "../../api/agent.js";
+import type { AgentEvent } from "../../api/events.js";
+import type { JsonObject } from "../../contract/json.js";
+import type { HostedAgent } from "./drivers.js";
+import { type Call, type Packed, type Progress, pack, type RemoteCall, type Settled, settle } from "./protocol.js";
+
+export type Observers = Pick<ForwardOptions, "signal" | "onEvent">;
+
+export function isTemporary({ method, options }: Call): boolean {
+  return (method === "forward" || method === "resume") && options.sessionId === undefined;
+}
+
+export function performCall(agent: HostedAgent, call: Call, observers: Observers): Promise<unknown> {
+  const options = { ...call.options, ...observers };
+  switch (call.method) {
+    case "forward":
+      return agent.forward(call.subject as JsonObject, options);
+    case "resume":
+    case "recover":
+      return agent[call.method](options);
+    default:
+      return agent[call.method](call.subject as string, options);
+  }
+}
+
+/** One call in progress, as its caller holds it. The caller pulls events, so they arrive in order and in batches. */
+export class ServedCall extends RpcTarget implements RemoteCall {
+  private readonly controller = new AbortController();
+  private readonly temporary: boolean;
+  /** Undefined once the caller has gone. */
+  private events: AgentEvent[] | undefined = [];
+  private settled: Settled | undefined;
+  private wake: (() => void) | undefined;
+
+  constructor(call: Call, work: (observers: Observers) => Promise<unknown>) {
+    super();
+    this.temporary = isTemporary(call);
+    if (call.aborted) this.controller.abort();
+    const onEvent = (event: AgentEvent): void => {
+      this.events?.push(event);
+      this.wake?.();
+    };
+    const observers = { signal: this.controller.signal, onEvent: call.listening ? onEvent : undefined };
+    void settle(() => work(observers), "engine-failed").then((settled) => {
+      this.settled = settled;
+      this.wake?.();
+    });
+  }
+
+  async next(): Promise<Packed> {
+    if (!this.settled && this.events?.length === 0) {
+      await new Promise<void>((resolve) => {
+        this.wake = resolve;
+      });
+    }
+    return pack({ events: this.events?.splice(0) ?? [], settled: this.settled } satisfies Progress);
+  }
+
+  async abort(): Promise<void> {
+    this.controller.abort();
+  }
+
+  /** The caller has gone. A stored run goes on; nobody could ever read the outcome of any other. */
+  [Symbol.dispose](): void {
+    this.events = undefined;
+    this.wake?.();
+    if (this.temporary) this.controller.abort();
+  }
+}
