@@ -1,0 +1,91 @@
+// Builds dist/: one module and one declaration file for each source file, and a bundle for the fastest commands.
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import { createRequire } from "node:module";
+import os from "node:os";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+import { Ajv } from "ajv";
+import standaloneCode from "ajv/dist/standalone/index.js";
+import { build } from "esbuild";
+
+process.chdir(path.dirname(fileURLToPath(import.meta.url)));
+const require = createRequire(import.meta.url);
+const packageFile = (name, file) => path.join(path.dirname(require.resolve(`${name}/package.json`)), file);
+
+const CLI = "dist/compiler/cli";
+const BUNDLED_PACKAGES = ["yaml", "commander"];
+
+function transpile() {
+  fs.rmSync("dist", { recursive: true, force: true });
+  execFileSync(process.execPath, [packageFile("typescript", "bin/tsc"), "-p", "tsconfig.build.json"], {
+    stdio: "inherit",
+  });
+  fs.copyFileSync("compiler/cli/bin.cjs", `${CLI}/bin.cjs`);
+  fs.chmodSync(`${CLI}/bin.cjs`, 0o755);
+}
+
+/** Puts Ajv's generated code in the place of the module that would compile the schemas on every run. */
+async function precompileValidators() {
+  const { AJV_OPTIONS, SCHEMAS } = await import("./dist/compiler/syntax/schemas/index.js");
+  const ajv = new Ajv({ ...AJV_OPTIONS, code: { source: true, esm: true } });
+  const kinds = Object.keys(SCHEMAS);
+  for (const kind of kinds) ajv.addSchema(SCHEMAS[kind], kind);
+  const contents = `${standaloneCode(ajv, Object.fromEntries(kinds.map((kind) => [kind, kind])))}
+    const validators = { ${kinds.join(", ")} };
+    export const schemaErrors = (kind, data) => (validators[kind](data) ? [] : validators[kind].errors);`;
+  const outfile = "dist/compiler/syntax/validators.js";
+  await build({ stdin: { contents, resolveDir: "." }, bundle: true, format: "esm", minify: true, outfile });
+}
+
+async function bundleCli() {
+  const onlyFastCommands = {
+    name: "only-fast-commands",
+    setup(bundler) {
+      bundler.onResolve({ filter: /./ }, ({ path: specifier, importer, kind }) => {
+        // The package's build for Node reads an environment variable for every token.
+        if (specifier === "yaml") return { path: packageFile("yaml", "browser/index.js"), sideEffects: false };
+        const isCommand = kind === "dynamic-import" && importer === path.resolve(CLI, "main.js");
+        if (isCommand) return { external: specifier !== "./build.js" && specifier !== "./check.js" };
+        const isPackage = kind !== "entry-point" && !specifier.startsWith(".");
+        return { external: isPackage && !BUNDLED_PACKAGES.includes(specifier) };
+      });
+    },
+  };
+  await build({
+    entryPoints: [`./${CLI}/main.js`],
+    outfile: `${CLI}/bundle.cjs`,
+    bundle: true,
+    platform: "node",
+    target: "node20",
+    // A script that is made from a code cache has no `import()`, so lazy imports become `require`.
+    supported: { "dynamic-import": false },
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 500,
+    plugins: [onlyFastCommands],
+  });
+}
+
+/** V8 caches only the functions that have run, so the cache is taken after a real build. */
+async function writeCodeCache() {
+  const { loadBundle, CODE_CACHE } = require(`./${CLI}/bin.cjs`);
+  const { main, script } = loadBundle(undefined);
+  const project = fs.mkdtempSync(path.join(os.tmpdir(), "agentc-warm-up-"));
+  try {
+    fs.cpSync("test/cases/tour/input", project, { recursive: true });
+    const log = process.stdout.write;
+    process.stdout.write = () => true;
+    const exitCode = await main(["build", "--project", project], "");
+    process.stdout.write = log;
+    if (exitCode !== 0) throw new Error("The bundled compiler failed on test/cases/tour.");
+    fs.writeFileSync(CODE_CACHE, script.createCachedData());
+  } finally {
+    fs.rmSync(project, { recursive: true });
+  }
+}
+
+transpile();
+await precompileValidators();
+await bundleCli();
+await writeCodeCache();

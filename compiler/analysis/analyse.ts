@@ -1,0 +1,118 @@
+import type { Reporter } from "../diagnostics/reporter.js";
+import type { Locatable } from "../diagnostics/source.js";
+import { quote } from "../diagnostics/wording.js";
+import type { NamedType, Project, SharedModule } from "../ir.js";
+import { agentExports } from "../naming.js";
+import { compareText } from "../paths.js";
+import type { SourceTree } from "../source-tree.js";
+import type { ParsedProject } from "../syntax/parse-project.js";
+import { AgentTree, type Outline } from "./agent-tree.js";
+import { analyseConfig } from "./config.js";
+import { type ModuleHeader, moduleMembers, type Surroundings } from "./entries.js";
+import { functionListOf } from "./function-list.js";
+import { type Header, headerOf } from "./header.js";
+import { McpCatalogue } from "./mcp.js";
+import { checkNames } from "./names.js";
+import { Registry } from "./registry.js";
+import { settingsOf } from "./settings.js";
+import { TypeScope } from "./type-scope.js";
+
+const byName = (a: { name: string }, b: { name: string }): number => compareText(a.name, b.name);
+
+/** Resolves and checks a whole project. The result holds only if no error was reported. */
+export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Reporter): Project {
+  const config = analyseConfig(parsed.config, reporter);
+  const projectTypes = declareProjectTypes(parsed, reporter);
+  const types = projectTypes.resolveAll();
+  const around: Surroundings = {
+    tree,
+    reporter,
+    agents: new Registry("agent", reporter),
+    modules: new Registry("module", reporter),
+    mcp: new McpCatalogue(parsed, config, reporter),
+  };
+
+  const headers = parsed.agents.map((file) => headerOf(file, projectTypes, reporter));
+  const named = headers.filter((header) =>
+    around.agents.add(header.file.data.name, header.file.place.at("name"), header),
+  );
+  checkExports(named, types, projectTypes, reporter);
+  const moduleHeaders = parsed.modules.map((file) => {
+    const scope = new TypeScope(reporter, projectTypes).declare(file.data.types, file.place.at("types"));
+    const module: ModuleHeader = { file, scope, types: scope.resolveAll() };
+    around.modules.add(file.data.namespace, file.place.at("namespace"), module);
+    return module;
+  });
+  const modules = moduleHeaders.map((module) => sharedModule(module, around));
+
+  const outlines = new Map<Header | undefined, Outline>();
+  for (const header of headers) {
+    outlines.set(header, {
+      header,
+      settings: settingsOf(header, parsed.config, tree, reporter),
+      list: functionListOf(header, around),
+    });
+  }
+  const agentTree = new AgentTree((name) => outlines.get(around.agents.get(name)), reporter);
+  const agents = Array.from(outlines.values(), (outline) => agentTree.agent(outline)).sort(byName);
+  return {
+    out: parsed.folders.out,
+    package: config.package,
+    presets: config.presets,
+    servers: around.mcp.servers,
+    types,
+    modules: modules.sort(byName),
+    agents: new Map(agents.map((agent) => [agent.name, agent])),
+  };
+}
+
+function declareProjectTypes(parsed: ParsedProject, reporter: Reporter): TypeScope {
+  const scope = new TypeScope(reporter);
+  for (const { data, place } of parsed.types) {
+    const own = Object.entries(data).filter(([key]) => key !== "$schema" && !key.startsWith("x-"));
+    scope.declare(Object.fromEntries(own), place).declare(data.types, place.at("types"));
+  }
+  return scope;
+}
+
+function sharedModule(module: ModuleHeader, around: Surroundings): SharedModule {
+  const { data, place, path } = module.file;
+  const { members } = moduleMembers(module, place, around);
+  const name = data.namespace ?? "";
+  const functions = checkNames(members, around.reporter).flatMap(({ callable: { target } }) =>
+    target.kind === "host" && target.declared.module === name ? [target.declared] : [],
+  );
+  return { name, file: path, types: module.types, functions };
+}
+
+function checkExports(
+  agents: readonly Header[],
+  types: readonly NamedType[],
+  scope: TypeScope,
+  reporter: Reporter,
+): void {
+  const owners = new Map<string, { label: string; place: Locatable }>();
+  for (const { name } of types) {
+    const place = scope.placeOf(name);
+    if (place) owners.set(name, { label: `the type ${quote(name)}`, place: place.key });
+  }
+  for (const { name, file } of agents) {
+    const identifiers = Object.values(agentExports(name));
+    const place = file.place.at("name");
+    const taken = identifiers.find((identifier) => owners.has(identifier));
+    const other = taken === undefined ? undefined : owners.get(taken);
+    if (taken !== undefined && other) {
+      reporter.report(
+        "name-collision",
+        place,
+        `The agent ${quote(name)} and ${other.label} would both export ${quote(taken)}.`,
+        {
+          hint: "Rename one.",
+          related: [[other.place, "the other one"]],
+        },
+      );
+    }
+    const owner = { label: `the agent ${quote(name)}`, place };
+    for (const identifier of identifiers) owners.set(identifier, owner);
+  }
+}

@@ -1,0 +1,110 @@
+import { ENV_REFERENCE } from "../../runtime/contract/environment.js";
+import type { JsonObject, JsonValue } from "../../runtime/contract/json.js";
+import type { Reporter } from "../diagnostics/reporter.js";
+import { isLiteralSecret } from "../diagnostics/secrets.js";
+import { quote } from "../diagnostics/wording.js";
+import { defined, type Preset, type Project } from "../ir.js";
+import { sortedEntries } from "../paths.js";
+import { PROVIDERS } from "../providers.js";
+import type { PresetDeclaration } from "../syntax/declarations.js";
+import type { ParsedFile } from "../syntax/parse-file.js";
+import type { Place } from "../syntax/place.js";
+
+/** The checked content of agentc.yaml. `${NAME}` references are still in its strings. */
+export interface Config {
+  readonly package: Project["package"];
+  readonly presets: readonly Preset[];
+  /** Each is `{ command, args?, env?, cwd? }` or `{ url, headers? }`. */
+  readonly mcpServers: ReadonlyMap<string, JsonObject>;
+}
+
+const PACKAGE_NAME = /^(@[a-z0-9~-][a-z0-9._~-]*\/)?[a-z0-9~-][a-z0-9._~-]*$/;
+
+export function analyseConfig({ data, place }: ParsedFile<"config">, reporter: Reporter): Config {
+  const { name, version } = data.package ?? {};
+  if (name !== undefined && !PACKAGE_NAME.test(name)) {
+    reporter.report("invalid-name", place.at("package").at("name"), `${quote(name)} cannot be a package's name.`, {
+      hint: "Use lower-case letters, digits and `-`, with an optional scope: `@acme/agents`.",
+    });
+  }
+  const checkedEntries = <Value>(
+    key: string,
+    map: { readonly [name: string]: Value } | undefined,
+  ): [string, Value, Place][] =>
+    sortedEntries(map).map(([entry, value]) => {
+      const at = place.at(key).at(entry);
+      if (!/^[a-zA-Z][\w.-]*$/.test(entry)) {
+        reporter.report("invalid-name", at.key, `${quote(entry)} cannot be a name under ${quote(key)}.`, {
+          hint: "Start with a letter, and go on with letters, digits, `-`, `_` and `.`.",
+        });
+      }
+      return [entry, value, at];
+    });
+  return {
+    package: name === undefined ? undefined : defined({ name, version }),
+    presets: checkedEntries("models", data.models).flatMap(([key, preset, at]) =>
+      lowerPreset(key, preset, at, reporter),
+    ),
+    mcpServers: new Map(
+      checkedEntries("mcpServers", data.mcpServers).map(([key, server, at]) => [
+        key,
+        checkedObject(server, at, reporter),
+      ]),
+    ),
+  };
+}
+
+function lowerPreset(name: string, declared: PresetDeclaration, place: Place, reporter: Reporter): Preset[] {
+  const { provider, model, baseURL, apiKey } = declared;
+  const settings = checkedObject(declared, place, reporter);
+  for (const key of ["provider", "model", "baseURL", "apiKey"]) delete settings[key];
+  const isCompatible = provider === "openai-compatible";
+  if (isCompatible && baseURL === undefined && !place.at("baseURL").isDamaged) {
+    reporter.report("missing-key", place, "An `openai-compatible` preset needs a `baseURL`.", {
+      hint: "For example: baseURL: http://127.0.0.1:8080/v1",
+    });
+  }
+  if (provider === undefined || model === undefined) return [];
+  const connection = defined({ name: isCompatible ? name : undefined, baseURL, apiKey });
+  const unlessBare = (object: JsonObject): JsonObject | undefined =>
+    Object.keys(object).length > 0 ? object : undefined;
+  return [
+    defined({
+      name,
+      ...PROVIDERS[provider],
+      connection: unlessBare(connection),
+      model,
+      settings: unlessBare(settings),
+    }),
+  ];
+}
+
+/** A copy with sorted keys. Its strings are checked for secrets and for broken references. */
+function checkedObject(object: JsonObject, place: Place, reporter: Reporter): JsonObject {
+  return Object.fromEntries(
+    sortedEntries(object).map(([key, value]) => [key, checked(key, value, place.at(key), reporter)]),
+  );
+}
+
+function checked(name: string, value: JsonValue, place: Place, reporter: Reporter): JsonValue {
+  if (Array.isArray(value)) {
+    // In `[--token, abc]` the flag names the value that follows it.
+    const flagBefore = (index: number): string => /^--[\w-]+$/.exec(String(value[index - 1]))?.[0] ?? "";
+    return value.map((item, index) => checked(flagBefore(index), item, place.at(index), reporter));
+  }
+  if (typeof value === "object") return value && checkedObject(value, place, reporter);
+  if (typeof value === "number" && !Number.isFinite(value)) {
+    reporter.report("invalid-value", place, "JSON cannot carry this number.", { hint: "Use a finite one." });
+  }
+  if (typeof value !== "string") return value;
+  if (value.replace(ENV_REFERENCE, "").includes("${")) {
+    reporter.report("invalid-value", place, "This reference to the environment is malformed.", {
+      hint: "Write `${NAME}`, or `${NAME:-default}`.",
+    });
+  } else if (isLiteralSecret(name, value)) {
+    reporter.report("literal-secret", place, "This spells out a secret, and the generated code is checked in.", {
+      hint: "Put it in an environment variable and write `${NAME}` here. It is read when the agent runs.",
+    });
+  }
+  return value;
+}

@@ -1,0 +1,60 @@
+import { posix } from "node:path";
+import type { Reporter } from "../diagnostics/reporter.js";
+import { nearest, quote } from "../diagnostics/wording.js";
+import type { HostFunction } from "../ir.js";
+import { resolvePath } from "../paths.js";
+import type { FileContent, SourceTree } from "../source-tree.js";
+import type { Place } from "../syntax/place.js";
+
+/** The file that a path in the YAML names. `spellings` gives the paths that may stand for it. */
+export function referencedFile(
+  written: string,
+  place: Place,
+  tree: SourceTree,
+  reporter: Reporter,
+  spellings: (path: string) => string[] = (path) => [path],
+): { path: string; content: FileContent } | undefined {
+  const folder = posix.dirname(place.source.path);
+  const resolved = resolvePath(folder, written);
+  if (!("path" in resolved)) {
+    reporter.report("missing-file", place, `The path ${quote(written)} ${resolved.problem}.`, resolved);
+    return undefined;
+  }
+  for (const path of spellings(resolved.path)) {
+    const content = tree.read(path);
+    if (content !== undefined) return { path, content };
+  }
+  const nearby = new Set([...tree.list(folder), ...tree.list(posix.dirname(resolved.path))]);
+  const meant = nearest(
+    written.replace(/^\.\//, ""),
+    Array.from(nearby, (path) => posix.relative(`/${folder}`, `/${path}`)),
+  );
+  reporter.report("missing-file", place, `There is no file ${quote(resolved.path)}.`, {
+    hint: meant
+      ? `Did you mean ${quote(meant.replace(/^(?!\.\.\/)/, "./"))}? Case matters.`
+      : "The path is relative to this file.",
+  });
+  return undefined;
+}
+
+export function resolveHandler(
+  written: string,
+  place: Place,
+  tree: SourceTree,
+  reporter: Reporter,
+): HostFunction["handler"] {
+  const [, path, name] = /^([^#]+\.(?:[cm]?[jt]s|tsx))#([a-zA-Z_$][\w$]*)$/.exec(written) ?? [];
+  if (path === undefined || name === undefined) {
+    reporter.report(
+      "invalid-value",
+      place,
+      "A `handler` names a TypeScript or JavaScript file and one of its exports.",
+      {
+        hint: "Write it as `./handlers.ts#findPolicy`, with no space before the `#`.",
+      },
+    );
+    return undefined;
+  }
+  const file = referencedFile(path, place, tree, reporter, (found) => [found, found.replace(/js$/, "ts")]);
+  return file && { file: file.path, export: name };
+}

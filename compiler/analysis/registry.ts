@@ -1,0 +1,74 @@
+import type { Reporter } from "../diagnostics/reporter.js";
+import { quote, suggest } from "../diagnostics/wording.js";
+import { MAX_NAME_LENGTH } from "../limits.js";
+import type { Place } from "../syntax/place.js";
+
+const NAME = /^[a-zA-Z][a-zA-Z0-9_-]*$/;
+export const NAME_RULE = "A name starts with an ASCII letter, and goes on with letters, digits, `-` and `_`.";
+
+export function isName(text: string): boolean {
+  return NAME.test(text);
+}
+
+/** The project's agents, or its modules, by name. Each becomes a file, so names differ by more than case. */
+export class Registry<Item> {
+  readonly #items = new Map<string, { item: Item; place: Place }>();
+  readonly #byLowerCase = new Map<string, string>();
+  readonly #nameless: Place[] = [];
+  readonly #kind: "agent" | "module";
+  readonly #reporter: Reporter;
+
+  constructor(kind: "agent" | "module", reporter: Reporter) {
+    this.#kind = kind;
+    this.#reporter = reporter;
+  }
+
+  /** Returns whether the name is sound. `place` is where it is, or should be, written. */
+  add(name: string | undefined, place: Place, item: Item): boolean {
+    if (name === undefined) {
+      this.#nameless.push(place);
+      return false;
+    }
+    const otherName = this.#byLowerCase.get(name.toLowerCase());
+    const other = otherName === undefined ? undefined : this.#items.get(otherName);
+    const isValid = isName(name) && name.length <= MAX_NAME_LENGTH;
+    if (!isValid) {
+      this.#reporter.report(
+        "invalid-name",
+        place,
+        `${quote(name)} cannot be the name of ${this.#kind === "agent" ? "an agent" : "a module"}.`,
+        {
+          hint: isName(name) ? `Use at most ${MAX_NAME_LENGTH} characters.` : NAME_RULE,
+        },
+      );
+    } else if (other) {
+      const message =
+        otherName === name
+          ? `There are two ${this.#kind}s named ${quote(name)}.`
+          : `The ${this.#kind}s ${quote(name)} and ${quote(otherName ?? "")} differ only in case, so they would share a file.`;
+      this.#reporter.report(this.#kind === "agent" ? "name-collision" : "namespace-collision", place, message, {
+        hint: "Rename one.",
+        related: [[other.place, "the other one"]],
+      });
+    } else this.#byLowerCase.set(name.toLowerCase(), name);
+    if (!this.#items.has(name)) this.#items.set(name, { item, place });
+    return isValid && !other;
+  }
+
+  get(name: string): Item | undefined {
+    return this.#items.get(name)?.item;
+  }
+
+  /** Reports a reference that does not resolve, unless it may mean a file whose name could not be read. */
+  resolve(name: string, reference: Place): Item | undefined {
+    const found = this.get(name);
+    if (found !== undefined) return found;
+    if (this.#nameless.some(({ source }) => source.text.includes(name) || source.path.includes(name))) return undefined;
+    const how = this.#kind === "agent" ? "an agent's `name`" : "the `namespace` of a *.module.yaml file";
+    const others = [...this.#items].filter(([, { place }]) => place.source !== reference.source).map(([key]) => key);
+    this.#reporter.report(`unknown-${this.#kind}`, reference, `There is no ${this.#kind} ${quote(name)}.`, {
+      hint: suggest(name, others, `A reference gives ${how}.`),
+    });
+    return undefined;
+  }
+}

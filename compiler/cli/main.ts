@@ -1,0 +1,55 @@
+import { Command, CommanderError, Option, type OptionValues } from "commander";
+import { FORMATS } from "../diagnostics/render.js";
+import type { ExitCode } from "./report.js";
+
+/** Runs one command line. Each command's code is loaded only when it is chosen. */
+export async function main(args: readonly string[], version: string): Promise<ExitCode> {
+  let exitCode: ExitCode = 0;
+  const program = new Command("agentc")
+    .description("Compiles AI agents from YAML to typed TypeScript.")
+    .version(version)
+    .option("--project <dir>", "the project's root (default: the closest folder with agentc.yaml)")
+    .configureHelp({ showGlobalOptions: true })
+    .exitOverride();
+
+  /** Gives a command its options, `--project` included, and its arguments. */
+  const run = (command: Command, action: (options: OptionValues, ...args: string[]) => Promise<ExitCode>): void => {
+    command.action(async () => {
+      exitCode = await action(command.optsWithGlobals(), ...command.args);
+    });
+  };
+  const format = (): Option =>
+    new Option("--format <format>", "how diagnostics are printed").choices(FORMATS).default("human");
+
+  run(
+    program
+      .command("build")
+      .description("compile the agents and write the generated code")
+      .option("--check", "write nothing, and fail if the generated code is out of date")
+      .addOption(format()),
+    async (options) => (await import("./build.js")).build(options),
+  );
+  run(program.command("check").description("report mistakes, and write nothing").addOption(format()), async (options) =>
+    (await import("./check.js")).check(options),
+  );
+  run(
+    program
+      .command("inspect")
+      .description("show what the model will see, and its size")
+      .argument("[agent]", "one agent (default: all)")
+      .option("--json", "print JSON, with full schemas")
+      .addOption(format()),
+    async (options, agent) => (await import("./inspect.js")).inspect(agent, options),
+  );
+
+  try {
+    await program.parseAsync(args, { from: "user" });
+    return exitCode;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+    // A plain `Error` is the user's to act on. Any other kind is a fault of ours, and its stack helps to report it.
+    const text = error instanceof Error ? (error.constructor === Error ? error.message : error.stack) : error;
+    process.stderr.write(`error: ${text}\n`);
+    return 2;
+  }
+}

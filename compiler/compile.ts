@@ -1,0 +1,61 @@
+import { analyse } from "./analysis/analyse.js";
+import { analyseConfig, type Config } from "./analysis/config.js";
+import { type Diagnostic, hasErrors, Reporter } from "./diagnostics/reporter.js";
+import { emit } from "./emit/emit.js";
+import type { Project } from "./ir.js";
+import { memoryTree, type SourceFiles, type SourceTree } from "./source-tree.js";
+import type { ParseCache } from "./syntax/parse-file.js";
+import { parseConfig, parseProject } from "./syntax/parse-project.js";
+
+export interface CompileOptions {
+  /** Spares a second compilation the parsing of files that have not changed. */
+  readonly cache?: ParseCache | undefined;
+}
+
+export interface CheckResult {
+  readonly diagnostics: readonly Diagnostic[];
+  /** Undefined when there is an error. */
+  readonly project: Project | undefined;
+  /** Every path that was asked for, whether or not a file is there. */
+  readonly dependencies: ReadonlySet<string>;
+}
+
+export interface CompileResult extends CheckResult {
+  /** Generated text by root-relative path. Empty when there is an error. */
+  readonly files: ReadonlyMap<string, string>;
+}
+
+/** Finds every mistake in a project and lowers it, without generating code. */
+export function check(sources: SourceTree | SourceFiles, { cache }: CompileOptions = {}): CheckResult {
+  const given = isTree(sources) ? sources : memoryTree(sources);
+  const dependencies = new Set<string>();
+  const tree: SourceTree = {
+    list: (folder) => given.list(folder),
+    read: (path) => {
+      dependencies.add(path);
+      return given.read(path);
+    },
+  };
+  const reporter = new Reporter();
+  const project = analyse(parseProject(tree, reporter, cache), tree, reporter);
+  const { diagnostics } = reporter;
+  return { diagnostics, project: hasErrors(diagnostics) ? undefined : project, dependencies };
+}
+
+/** Sources in, files and diagnostics out. It touches no disk, clock or environment. */
+export function compile(sources: SourceTree | SourceFiles, options?: CompileOptions): CompileResult {
+  const checked = check(sources, options);
+  return { ...checked, files: checked.project ? emit(checked.project) : new Map() };
+}
+
+/** Checks agentc.yaml alone, so that it can be used before agents or a lock file exist. */
+export function checkConfig(tree: SourceTree): { diagnostics: readonly Diagnostic[]; config: Config | undefined } {
+  const reporter = new Reporter();
+  const config = analyseConfig(parseConfig(tree, reporter).config, reporter);
+  const { diagnostics } = reporter;
+  return { diagnostics, config: hasErrors(diagnostics) ? undefined : config };
+}
+
+function isTree(sources: SourceTree | SourceFiles): sources is SourceTree {
+  return "read" in sources && typeof sources.read === "function";
+}

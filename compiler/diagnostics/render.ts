@@ -1,0 +1,85 @@
+import type { Diagnostic } from "./reporter.js";
+import type { Location } from "./source.js";
+
+export const FORMATS = ["human", "json", "github"] as const;
+export type Format = (typeof FORMATS)[number];
+
+export interface RenderOptions {
+  readonly color?: boolean;
+  /** Put before each path in annotations, which GitHub resolves from the repository's root. */
+  readonly pathPrefix?: string;
+}
+
+export function renderDiagnostics(
+  diagnostics: readonly Diagnostic[],
+  format: Format = "human",
+  { color = false, pathPrefix = "" }: RenderOptions = {},
+): string {
+  if (format === "json") return `${JSON.stringify({ diagnostics: diagnostics.map(asJson) })}\n`;
+  if (format === "github") return diagnostics.map((found) => annotation(found, pathPrefix)).join("");
+  const paint: Paint = (style, text) => (color ? `\x1b[${STYLES[style]}m${text}\x1b[0m` : text);
+  return diagnostics.map((found) => `${block(found, paint)}\n\n`).join("");
+}
+
+function asJson({ code, severity, message, file, line, column, hint, related }: Diagnostic): object {
+  const others = related?.map((at) => ({ file: at.file, line: at.line, column: at.column, message: at.message }));
+  return { code, severity, message, file, line, column, hint, related: others };
+}
+
+function annotation(found: Diagnostic, pathPrefix: string): string {
+  const data = (text: string): string => text.replace(/[%\r\n]/g, encodeURIComponent);
+  const file = data(pathPrefix + found.file).replace(/[:,]/g, encodeURIComponent);
+  const related = (found.related ?? []).map((at) => `${position(at)}: ${at.message}`);
+  const text = [found.message, ...related, found.hint].filter(Boolean).join("\n");
+  return `::${found.severity} file=${file},line=${found.line},col=${found.column},title=${found.code}::${data(text)}\n`;
+}
+
+const STYLES = { error: "1;31", warning: "1;33", frame: "34", hint: "1;36", strong: "1" } as const;
+type Paint = (style: keyof typeof STYLES, text: string) => string;
+
+function position({ file, line, column }: Location): string {
+  return `${file}:${line}:${column}`;
+}
+
+function block(found: Diagnostic, paint: Paint): string {
+  const related = found.related ?? [];
+  const margin = " ".repeat(Math.max(...[found, ...related].map(({ line }) => String(line).length)));
+  const frame = (at: Location, mark: (width: number) => string, note: string): string[] => {
+    if (!at.excerpt) return [`${margin}${paint("frame", "-->")} ${printable(at.file)}${note && `: ${note}`}`];
+    const { text, indent, width } = excerptWindow(at.excerpt.text, at.column - 1, at.excerpt.length);
+    return [
+      `${margin}${paint("frame", "-->")} ${printable(position(at))}`,
+      paint("frame", `${margin} |`),
+      `${paint("frame", `${String(at.line).padStart(margin.length)} |`)} ${text}`.trimEnd(),
+      `${paint("frame", `${margin} |`)} ${" ".repeat(indent)}${mark(width)} ${note}`.trimEnd(),
+    ];
+  };
+  const hint = found.hint?.split("\n").map(printable).join(`\n${margin}         `);
+  return [
+    `${paint(found.severity, `${found.severity}[${found.code}]`)}: ${paint("strong", printable(found.message))}`,
+    ...frame(found, (width) => paint(found.severity, "^".repeat(width)), ""),
+    ...related.flatMap((at) => frame(at, (width) => paint("frame", "-".repeat(width)), printable(at.message))),
+    ...(hint ? [`${margin} ${paint("frame", "=")} ${paint("hint", "hint")}: ${hint}`] : []),
+  ].join("\n");
+}
+
+const CONTEXT_CHARS = 70;
+
+/** The part of a line around the mark, and where the mark falls in terminal cells. */
+function excerptWindow(line: string, start: number, length: number): { text: string; indent: number; width: number } {
+  const end = start + Math.min(length, CONTEXT_CHARS);
+  const before = start > CONTEXT_CHARS ? `…${line.slice(start - CONTEXT_CHARS, start)}` : line.slice(0, start);
+  const after = line.length > end + CONTEXT_CHARS ? `${line.slice(end, end + CONTEXT_CHARS)}…` : line.slice(end);
+  const marked = line.slice(start, end);
+  return { text: printable(before + marked + after), indent: cells(before), width: Math.max(1, cells(marked)) };
+}
+
+/** A file's control characters must not drive the terminal. */
+function printable(text: string): string {
+  return text.replaceAll("\t", " ").replace(/[\p{Cc}\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
+}
+
+function cells(text: string): number {
+  const wide = /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff00-\uff60\p{Emoji_Presentation}]/gu;
+  return [...text.replace(/[\p{Mn}\p{Cf}]/gu, "").replace(wide, "  ")].length;
+}

@@ -1,0 +1,72 @@
+const LONGEST_QUOTE = 80;
+const MOST_LISTED = 8;
+
+/** A user's word inside a message. */
+export function quote(text: string): string {
+  const shown = text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text;
+  return `\`${shown.replaceAll("\n", "\\n")}\``;
+}
+
+export function listOf(words: readonly string[], conjunction: "and" | "or" = "and"): string {
+  const shown = words.slice(0, MOST_LISTED).map(quote);
+  const last = words.length > MOST_LISTED ? `${words.length - MOST_LISTED} more` : shown.pop();
+  return shown.length > 0 ? `${shown.join(", ")} ${conjunction} ${last}` : (last ?? "");
+}
+
+export function plural(count: number, noun: string): string {
+  return `${digits(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** A whole number with its thousands marked, alike in every locale. */
+export function digits(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+/** The candidate that a word is most likely a slip for. */
+export function nearest(word: string, candidates: Iterable<string>): string | undefined {
+  const plain = (text: string): string => text.toLowerCase().replace(/[-_\s]/g, "");
+  const typed = plain(word);
+  let best: string | undefined;
+  let bound = Math.min(4, Math.max(1, Math.floor(typed.length / 3))) + 1;
+  for (const candidate of candidates) {
+    const other = plain(candidate);
+    if (Math.abs(other.length - typed.length) >= bound || other.length > 200) continue;
+    const distance = editDistance(typed, other);
+    if (distance < bound) [best, bound] = [candidate, distance];
+  }
+  return best;
+}
+
+/** "Did you mean", or else the choices, or else `none`. */
+export function suggest(word: string, candidates: Iterable<string>, none: string): string {
+  const all = [...candidates];
+  const best = nearest(word, all);
+  if (best !== undefined) return `Did you mean ${quote(best)}?`;
+  return all.length > 0 ? `Choose from ${listOf(all)}.` : none;
+}
+
+/** Insertions, deletions, changes and swaps of neighbours. */
+function editDistance(a: string, b: string): number {
+  let older: number[] = [];
+  let previous = Array.from({ length: b.length + 1 }, (_, index) => index);
+  for (let i = 1; i <= a.length; i++) {
+    const row = [i];
+    for (let j = 1; j <= b.length; j++) {
+      const changed = (previous[j - 1] ?? 0) + (a[i - 1] === b[j - 1] ? 0 : 1);
+      const swapped = a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1] ? (older[j - 2] ?? changed) + 1 : changed;
+      row.push(Math.min(changed, swapped, (previous[j] ?? 0) + 1, (row[j - 1] ?? 0) + 1));
+    }
+    [older, previous] = [previous, row];
+  }
+  return previous[b.length] ?? 0;
+}
+
+/** Names a character that word processors and input methods put where YAML and signatures need plain ASCII. */
+export function lookalikeHint(text: string): string | undefined {
+  const found = /[\u00a0\u2000-\u200d\u202f\u2060\u3000\ufeff‘’“”–—→：，（）]/.exec(text)?.[0];
+  if (found === undefined) return undefined;
+  const code = `U+${found.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
+  return /[\s\p{Cf}]/u.test(found)
+    ? `There is an invisible character here (${code}). Retype the spaces.`
+    : `${quote(found)} (${code}) only looks like the ASCII character that is needed. Retype it.`;
+}

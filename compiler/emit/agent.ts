@@ -1,0 +1,51 @@
+import { DEFINITION_FORMAT } from "../../runtime/contract/definition.js";
+import { type Agent, type Project, unlessEmpty } from "../ir.js";
+import { agentReference, exportFunctionTypes, functionValue } from "./functions.js";
+import { type Identifiers, MODELS_FILE } from "./identifiers.js";
+import { exportBindings, exportOptions } from "./options.js";
+import { OutputFile } from "./output-file.js";
+import { Code, Lines, literal } from "./text.js";
+import { exportAlias, exportNamedTypes } from "./types.js";
+
+export function agentFile(agent: Agent, project: Project, identifiers: Identifiers): OutputFile {
+  const names = identifiers.agent(agent.name);
+  const file = new OutputFile(names.file, identifiers, agent.file);
+  const { settings } = agent;
+  exportNamedTypes(file, agent.types);
+  exportAlias(file, names.input, settings.input);
+  exportAlias(file, names.output, agent.visibleOutput);
+  exportAlias(file, names.context, settings.context ?? { type: "object" });
+  for (const { target } of agent.functions) {
+    if (target.kind === "host" && target.declared.module === undefined)
+      exportFunctionTypes(file, target.declared, names);
+  }
+  exportBindings(file, agent);
+  const needsOptions = exportOptions(file, agent, project);
+
+  const head = `const ${names.definition}: ${file.coreType("AgentDefinition")} = `;
+  file.exportValue(names.definition, `${head}${literal(definitionValue(file, agent, project), "", head.length)};`);
+  const parameter = `options${needsOptions ? "" : "?"}: ${names.options}`;
+  const result = `${file.coreType("Agent")}<${names.input}, ${names.output}, ${names.context}>`;
+  const body = `return ${file.packageValue("createAgent")}(${names.definition}, options);`;
+  file.exportValue(
+    names.factory,
+    `function ${names.factory}(${parameter}): ${result} {\n  ${body}\n}`,
+    settings.description,
+  );
+  return file;
+}
+
+function definitionValue(file: OutputFile, agent: Agent, project: Project): object {
+  const { settings } = agent;
+  const { context } = file.names.agent(agent.name);
+  return {
+    format: DEFINITION_FORMAT,
+    ...settings,
+    systemPrompt: settings.systemPrompt && new Lines(settings.systemPrompt),
+    presets: project.presets.length > 0 ? new Code(file.generated("values", MODELS_FILE, "models")) : undefined,
+    functions: unlessEmpty(agent.functions.map((callable) => functionValue(file, callable, project.out, context))),
+    persistentAgents: unlessEmpty(
+      agent.persistentAgents.map((child) => ({ ...child, agent: agentReference(file, child.agent), input: undefined })),
+    ),
+  };
+}

@@ -1,0 +1,87 @@
+import { dottedName } from "../../runtime/contract/names.js";
+import { type Callable, fieldsOf, type HostFunction, unlessEmpty } from "../ir.js";
+import { camelCase } from "../naming.js";
+import { importSpecifier } from "../paths.js";
+import type { OutputFile } from "./output-file.js";
+import { Code } from "./text.js";
+import { exportAlias, typeText } from "./types.js";
+
+/** The types of `ctx.input` and `ctx.context` that a handler is written against. */
+export interface HandlerScope {
+  readonly input: string;
+  readonly context: string;
+}
+
+export function exportFunctionTypes(file: OutputFile, declared: HostFunction, scope: HandlerScope): void {
+  const { args, result, handler } = file.names.function(declared);
+  exportAlias(file, args, declared.input);
+  if (fieldsOf(declared.output).length > 0) exportAlias(file, result, declared.output);
+  else file.exportType(result, `type ${result} = void | ${typeText(file, declared.output, "")};`);
+  const context = file.typeParameter("Context");
+  const type = `${file.coreType("Handler")}<${args}, ${result}, ${scope.input}, ${context}>`;
+  file.exportType(handler, `type ${handler}<${context} = ${scope.context}> = ${type};`, declared.description);
+}
+
+export function handlerType(file: OutputFile, declared: HostFunction, context: string): string {
+  const names = file.names.function(declared);
+  return `${file.generated("types", names.file, names.handler)}<${context}>`;
+}
+
+export function agentReference(file: OutputFile, name: string): Code {
+  const names = file.names.agent(name);
+  return new Code(file.generated("values", names.file, names.definition));
+}
+
+/** One item of a definition's `functions`. `out` is the output folder, and `context` the agent's context type. */
+export function functionValue(file: OutputFile, callable: Callable, out: string, context: string): object {
+  const { target, namespace, name, description, input, inputs, approval, idempotent, timeoutMs } = callable;
+  const { kind } = target;
+  switch (kind) {
+    case "sandbox":
+      return { kind, sandbox: new Code(file.packageValue("javascriptSandbox", "/sandbox")), approval };
+    case "agent": {
+      const agent = agentReference(file, target.agent);
+      return { kind, namespace, name, description, agent, inputs, forwardTools: callable.forwardTools, approval };
+    }
+    case "mcp": {
+      const exported = file.names.server(target.server);
+      const server = new Code(file.generated("values", exported.file, exported.name));
+      return {
+        kind,
+        namespace,
+        name,
+        description,
+        server,
+        tool: target.tool.name,
+        input,
+        inputs,
+        approval,
+        idempotent,
+        timeoutMs,
+      };
+    }
+    case "host": {
+      const { output, module, handler: source } = target.declared;
+      const internal = unlessEmpty(target.declared.internal);
+      const wanted = `${camelCase(dottedName(callable))}Handler`;
+      const local =
+        source && file.userValue(importSpecifier(`${out}/${file.path}`, source.file), source.export, wanted);
+      const handler = local && new Code(`${local} satisfies ${handlerType(file, target.declared, context)}`);
+      return {
+        kind,
+        module,
+        namespace,
+        name,
+        description,
+        input,
+        output,
+        internal,
+        inputs,
+        approval,
+        idempotent,
+        timeoutMs,
+        handler,
+      };
+    }
+  }
+}

@@ -1,0 +1,120 @@
+import { dottedName } from "../../runtime/contract/names.js";
+import type { Agent, HostFunction, McpTool, NamedType, Project } from "../ir.js";
+import { type AgentExports, agentExports, camelCase, pascalCase } from "../naming.js";
+
+/** An export of a generated file. `file` is relative to the output folder. */
+export interface Export {
+  readonly file: string;
+  readonly name: string;
+}
+
+export interface AgentNames extends AgentExports {
+  readonly file: string;
+  readonly bindings: string;
+}
+
+export interface FunctionNames {
+  readonly file: string;
+  readonly args: string;
+  readonly result: string;
+  readonly handler: string;
+}
+
+export const TYPES_FILE = "types.ts";
+export const MODELS_FILE = "models.ts";
+export const MCP_FILE = "mcp.ts";
+
+/** Windows refuses these as file names, with any extension. */
+const DEVICE_NAME = /^(con|prn|aux|nul|com\d|lpt\d)$/i;
+
+export function fileOf(folder: "agents" | "modules", name: string): string {
+  return `${folder}/${DEVICE_NAME.test(name) ? "_" : ""}${name}.ts`;
+}
+
+/**
+ * Every exported name, settled before any text is written, and distinct across the project. Analysis has refused
+ * clashes among agents' main exports and project types; any other name that is taken gets a number.
+ */
+export class Identifiers {
+  readonly #taken = new Set<string>(["models"]);
+  readonly #agents = new Map<string, AgentNames>();
+  readonly #types = new Map<NamedType, Export>();
+  readonly #functions = new Map<HostFunction, FunctionNames>();
+  readonly #tools = new Map<McpTool, Export>();
+  readonly #servers = new Map<string, Export>();
+
+  constructor(project: Project) {
+    const agents = Array.from(project.agents.values(), (agent) => ({ agent, exports: agentExports(agent.name) }));
+    for (const { exports } of agents) for (const name of Object.values(exports)) this.#taken.add(name);
+    this.#addTypes(TYPES_FILE, "", project.types);
+    for (const { agent, exports } of agents) this.#addAgent(agent, exports);
+    for (const { name, types, functions } of project.modules) {
+      const file = fileOf("modules", name);
+      this.#addTypes(file, pascalCase(name), types);
+      for (const declared of functions) this.#addFunction(file, pascalCase(`${name}.${declared.name}`), declared);
+    }
+    for (const { name, tools } of project.servers) {
+      this.#servers.set(name, { file: MCP_FILE, name: this.#claim(`${camelCase(name)}Server`) });
+      for (const tool of tools) {
+        this.#tools.set(tool, { file: MCP_FILE, name: this.#claim(`${pascalCase(`${name}.${tool.name}`)}Args`) });
+      }
+    }
+  }
+
+  isTaken(name: string): boolean {
+    return this.#taken.has(name);
+  }
+
+  agent(name: string): AgentNames {
+    return named(this.#agents, name);
+  }
+
+  type(type: NamedType): Export {
+    return named(this.#types, type);
+  }
+
+  function(declared: HostFunction): FunctionNames {
+    return named(this.#functions, declared);
+  }
+
+  toolArguments(tool: McpTool): Export {
+    return named(this.#tools, tool);
+  }
+
+  server(name: string): Export {
+    return named(this.#servers, name);
+  }
+
+  #addAgent({ name, types, functions }: Agent, exports: AgentExports): void {
+    const [file, prefix] = [fileOf("agents", name), pascalCase(name)];
+    this.#agents.set(name, { ...exports, file, bindings: this.#claim(`${prefix}Bindings`) });
+    this.#addTypes(file, prefix, types);
+    for (const callable of functions) {
+      const { target } = callable;
+      if (target.kind !== "host" || target.declared.module !== undefined) continue;
+      this.#addFunction(file, prefix + pascalCase(dottedName(callable)), target.declared);
+    }
+  }
+
+  #addTypes(file: string, prefix: string, types: readonly NamedType[]): void {
+    for (const type of types) this.#types.set(type, { file, name: this.#claim(prefix + type.name) });
+  }
+
+  #addFunction(file: string, stem: string, declared: HostFunction): void {
+    const claim = (suffix: string): string => this.#claim(stem + suffix);
+    this.#functions.set(declared, { file, args: claim("Args"), result: claim("Result"), handler: claim("Handler") });
+  }
+
+  #claim(wanted: string): string {
+    let name = wanted;
+    for (let number = 2; this.#taken.has(name); number++) name = `${wanted}_${number}`;
+    this.#taken.add(name);
+    return name;
+  }
+}
+
+function named<Key, Names>(map: ReadonlyMap<Key, Names>, key: Key): Names {
+  const names = map.get(key);
+  if (names === undefined) throw new Error("The emitter met something that the naming phase did not.");
+  return names;
+}

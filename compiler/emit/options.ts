@@ -1,0 +1,130 @@
+import type { Agent, Callable, HostFunction, Project } from "../ir.js";
+import { TIERS } from "../providers.js";
+import { handlerType } from "./functions.js";
+import type { OutputFile } from "./output-file.js";
+import { docComment, propertyName, stringLiteral } from "./text.js";
+
+/** A key of an options type. A key that holds others is required when one of them is. */
+interface Slot {
+  readonly name: string;
+  readonly isRequired: boolean;
+  readonly type: string | readonly Slot[];
+  readonly doc?: string | undefined;
+}
+
+function nest(name: string, slots: readonly Slot[], doc?: string): Slot[] {
+  return slots.length > 0 ? [{ name, type: slots, isRequired: slots.some((slot) => slot.isRequired), doc }] : [];
+}
+
+function byNamespace(entries: readonly (readonly [namespace: string | undefined, slot: Slot])[]): Slot[] {
+  const groups = new Map<string | undefined, Slot[]>();
+  for (const [namespace, slot] of entries) {
+    const slots = groups.get(namespace) ?? [];
+    groups.set(namespace, slots);
+    slots.push(slot);
+  }
+  return [...groups].flatMap(([namespace, slots]) => (namespace === undefined ? slots : nest(namespace, slots)));
+}
+
+function membersText(slots: readonly Slot[], indent: string): string {
+  if (slots.length === 0) return "{}";
+  const inner = `${indent}  `;
+  const lines = slots.map(({ name, isRequired, type, doc }) => {
+    const text = typeof type === "string" ? type : membersText(type, inner);
+    return `${docComment(doc, inner)}${inner}${propertyName(name)}${isRequired ? "" : "?"}: ${text};\n`;
+  });
+  return `{\n${lines.join("")}${indent}}`;
+}
+
+function handlerSlot(file: OutputFile, declared: HostFunction, context: string): Slot {
+  return {
+    name: declared.name,
+    isRequired: !declared.handler,
+    type: handlerType(file, declared, context),
+    doc: declared.description,
+  };
+}
+
+function argumentsType(file: OutputFile, { target }: Callable): string {
+  switch (target.kind) {
+    case "sandbox":
+      return "{ code: string }";
+    case "host":
+      return file.generated(
+        "types",
+        file.names.function(target.declared).file,
+        file.names.function(target.declared).args,
+      );
+    case "agent":
+      return file.generated("types", file.names.agent(target.agent).file, file.names.agent(target.agent).input);
+    case "mcp":
+      return file.generated(
+        "types",
+        file.names.toolArguments(target.tool).file,
+        file.names.toolArguments(target.tool).name,
+      );
+  }
+}
+
+function needsBindings({ functions }: Agent): boolean {
+  return functions.some(
+    ({ target, approval }) =>
+      approval === "conditional" ||
+      (target.kind === "host" && target.declared.module === undefined && !target.declared.handler),
+  );
+}
+
+/** What the host gives this agent wherever it stands in a tree. It is generic, since the context is the root's. */
+export function exportBindings(file: OutputFile, agent: Agent): void {
+  const { bindings, input, output, context: ownContext } = file.names.agent(agent.name);
+  const context = file.typeParameter("Context");
+  const handlers = agent.functions.flatMap(({ target, namespace }) =>
+    target.kind === "host" && target.declared.module === undefined
+      ? [[namespace, handlerSlot(file, target.declared, context)] as const]
+      : [],
+  );
+  const predicates = agent.functions
+    .filter(({ approval }) => approval === "conditional")
+    .map((callable) => {
+      const type = `${file.coreType("ApprovalPredicate")}<${argumentsType(file, callable)}, ${input}, ${context}>`;
+      return [callable.namespace, { name: callable.name, isRequired: true, type }] as const;
+    });
+  const slots = [
+    ...nest("functions", byNamespace(handlers)),
+    ...nest("approvals", byNamespace(predicates), "Each says whether a person must approve one call."),
+  ];
+  const hooks = `${file.coreType("AgentHooks")}<${input}, ${output}, ${context}>`;
+  file.exportType(
+    bindings,
+    `interface ${bindings}<${context} = ${ownContext}>\n  extends ${hooks} ${membersText(slots, "")}`,
+  );
+}
+
+/** What the host gives this agent as a root. Returns whether any of it is required. */
+export function exportOptions(file: OutputFile, agent: Agent, project: Project): boolean {
+  const { options, bindings, context } = file.names.agent(agent.name);
+  const descendants = agent.descendants.flatMap((name) => project.agents.get(name) ?? []);
+  const shared = new Set(
+    [agent, ...descendants].flatMap(({ functions }) =>
+      functions.flatMap(({ target }) =>
+        target.kind === "host" && target.declared.module !== undefined ? [target.declared] : [],
+      ),
+    ),
+  );
+  const children = descendants.map((child): Slot => {
+    const names = file.names.agent(child.name);
+    const type = `${file.generated("types", names.file, names.bindings)}<${context}>`;
+    return { name: child.name, isRequired: needsBindings(child), type, doc: child.settings.description };
+  });
+  const modules = byNamespace(
+    Array.from(shared, (declared) => [declared.module, handlerSlot(file, declared, context)]),
+  );
+  const slots = [
+    ...nest("modules", modules, "Shared functions, bound once for the whole tree."),
+    ...nest("agents", children, "Every agent below this one."),
+  ];
+  const presets = project.presets.filter(({ name }) => !TIERS.includes(name)).map(({ name }) => stringLiteral(name));
+  const tree = `${file.coreType("TreeOptions")}<${context}${presets.length > 0 ? `, ${presets.join(" | ")}` : ""}>`;
+  file.exportType(options, `interface ${options} extends ${bindings}, ${tree} ${membersText(slots, "")}`);
+  return needsBindings(agent) || slots.some((slot) => slot.isRequired);
+}

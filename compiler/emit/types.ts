@@ -1,0 +1,60 @@
+import type { JsonValue } from "../../runtime/contract/json.js";
+import { elementOf, fieldsOf, type NamedType, type Schema, TYPE_TAG } from "../ir.js";
+import type { OutputFile } from "./output-file.js";
+import { docComment, literal, propertyName } from "./text.js";
+
+/** Object types are aliases, not interfaces, since only an alias is assignable to `JsonObject`. */
+export function exportAlias(file: OutputFile, name: string, schema: Schema, doc = schema.description): void {
+  file.exportType(name, `type ${name} = ${typeText(file, schema, "")};`, doc);
+}
+
+export function exportNamedTypes(file: OutputFile, types: readonly NamedType[]): void {
+  for (const type of types) exportAlias(file, file.names.type(type).name, type.schema);
+}
+
+export function typeText(file: OutputFile, schema: Schema, indent: string): string {
+  return alternatives(file, schema, indent).join(" | ");
+}
+
+function alternatives(file: OutputFile, schema: Schema, indent: string): string[] {
+  const tag = schema[TYPE_TAG];
+  if (tag === "media") return [file.coreType("Media")];
+  if (tag) return [file.generated("types", file.names.type(tag).file, file.names.type(tag).name)];
+  const values: readonly unknown[] | undefined = "const" in schema ? [schema.const] : schema.enum;
+  if (values?.length && values.every(isPrimitive)) return values.map((value) => literal(value));
+  const branches: unknown = schema.anyOf ?? schema.oneOf;
+  const types =
+    schema.type !== undefined
+      ? [schema.type].flat().map((type) => simpleType(file, schema, type, indent))
+      : (Array.isArray(branches) ? branches : []).flatMap((branch) => alternatives(file, Object(branch), indent));
+  return types.length > 0 ? [...new Set(types)] : [file.coreType("JsonValue")];
+}
+
+function isPrimitive(value: unknown): value is JsonValue {
+  return value === null || typeof value !== "object";
+}
+
+function simpleType(file: OutputFile, schema: Schema, type: string, indent: string): string {
+  if (type === "object") return objectType(file, schema, indent);
+  if (type !== "array") return type === "integer" ? "number" : type;
+  const element = alternatives(file, schema.prefixItems ? {} : elementOf(schema), indent);
+  return element.length > 1 ? `(${element.join(" | ")})[]` : `${element[0]}[]`;
+}
+
+function objectType(file: OutputFile, schema: Schema, indent: string): string {
+  const fields = fieldsOf(schema);
+  if (fields.length === 0) {
+    const rest = schema.patternProperties ? true : (schema.additionalProperties ?? true);
+    if (rest === true) return file.coreType("JsonObject");
+    return `{ [key: string]: ${rest === false ? "never" : typeText(file, rest, indent)} }`;
+  }
+  const inner = `${indent}  `;
+  let body = "";
+  for (const { name, schema: field, isRequired } of fields) {
+    const doc = field.items
+      ? [field.description, elementOf(field).description].filter(Boolean).join("\n")
+      : field.description;
+    body += `${docComment(doc, inner)}${inner}${propertyName(name)}${isRequired ? "" : "?"}: ${typeText(file, field, inner)};\n`;
+  }
+  return `{\n${body}${indent}}`;
+}

@@ -1,0 +1,16 @@
+export const MAX_FILE_BYTES = 10 * 1024 * 1024;
+
+/** Levels of YAML collections, and of objects in a type. */
+export const MAX_NESTING = 64;
+
+/** Values in one file once its aliases are expanded. */
+export const MAX_EXPANDED_VALUES = 1_000_000;
+
+/** Fields in one signature or tool schema once its named types are written out. */
+export const MAX_EXPANDED_FIELDS = 20_000;
+
+/** Agents on one path from a parent down. */
+export const MAX_AGENT_DEPTH = 256;
+
+/** An agent's or a module's name becomes a file name. */
+export const MAX_NAME_LENGTH = 128;

@@ -1,0 +1,157 @@
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, type Node, type Pair, type Scalar } from "yaml";
+import type { Locatable, Location, Source } from "../diagnostics/source.js";
+import { parseDocuments } from "./yaml-document.js";
+import { commentAfter } from "./yaml-traps.js";
+
+type Step = string | number;
+
+/** What all places in one file share. */
+interface FileState {
+  readonly source: Source;
+  readonly damaged: Set<string>;
+  document?: Document.Parsed | undefined;
+}
+
+/**
+ * A path into a YAML file. A clean build keeps no syntax tree: the file is parsed again when a diagnostic first needs
+ * a position in it.
+ */
+export class Place implements Locatable {
+  readonly #file: FileState;
+  readonly parent: Place | undefined;
+  readonly step: Step;
+
+  private constructor(file: FileState, parent: Place | undefined, step: Step) {
+    this.#file = file;
+    this.parent = parent;
+    this.step = step;
+  }
+
+  static root(source: Source): Place {
+    return new Place({ source, damaged: new Set() }, undefined, "");
+  }
+
+  get source(): Source {
+    return this.#file.source;
+  }
+
+  at(step: Step): Place {
+    return new Place(this.#file, this, step);
+  }
+
+  /** Records that a mistake here has been reported and its value dropped. */
+  markDamaged(): void {
+    this.#file.damaged.add(this.#pointer());
+  }
+
+  /** Whether something that is missing here may only be missing because of a mistake that has been reported. */
+  get isDamaged(): boolean {
+    const own = this.#pointer();
+    for (const other of this.#file.damaged) if (own.startsWith(other) || other.startsWith(own)) return true;
+    return false;
+  }
+
+  /** The value; for a collection or an empty value, its key or else its first key. */
+  locate(): Location {
+    const { key, value } = this.#find();
+    const isWritten = isScalar(value) && value.range?.[0] !== value.range?.[1];
+    return this.#span(isWritten ? value : (key ?? (isMap(value) ? value.items[0]?.key : undefined) ?? value)).locate();
+  }
+
+  get key(): Locatable {
+    return { locate: () => (this.#find().key ? this.#span(this.#find().key) : this).locate() };
+  }
+
+  /** A stretch of this string's value, wherever quoting, escapes and folding have put it. */
+  within(start: number, end: number): Locatable {
+    return {
+      locate: () => {
+        const { value } = this.#find();
+        if (!isScalar(value) || typeof value.value !== "string") return this.locate();
+        const offsets = visibleOffsets(this.source.text, value);
+        const count = (text: string): number => text.replace(/\s/g, "").length;
+        const first = Math.min(count(value.value.slice(0, start)), offsets.length - 1);
+        const from = offsets[first];
+        if (from === undefined) return this.locate();
+        const last = offsets[first + Math.max(1, count(value.value.slice(start, end))) - 1] ?? from;
+        return this.source.span(from, last + 1).locate();
+      },
+    };
+  }
+
+  /** The comment that follows this value, if the value has no quotes. */
+  get trailingComment(): string | undefined {
+    const { value } = this.#find();
+    return isScalar(value) ? commentAfter(this.source, value) : undefined;
+  }
+
+  #pointer(): string {
+    return this.parent ? `${this.parent.#pointer()}${this.step}\0` : "";
+  }
+
+  #span(node: unknown): Locatable {
+    const range = isNode(node) ? node.range : undefined;
+    return this.source.span(range?.[0] ?? 0, range?.[1]);
+  }
+
+  /** The nodes at this place, or at the closest place above it that exists. */
+  #find(): { key?: unknown; value: unknown } {
+    this.#file.document ??= parseDocuments(this.source.text)[0];
+    const { document } = this.#file;
+    if (!this.parent || !document) return { value: document?.contents };
+    const above = this.parent.#find();
+    const found = isSeq(above.value)
+      ? { value: above.value.items[Number(this.step)] }
+      : findPair(document, above.value, String(this.step));
+    return found ? { ...found, value: resolved(document, found.value) } : above;
+  }
+}
+
+function resolved(document: Document, node: unknown): unknown {
+  return isAlias(node) ? node.resolve(document) : node;
+}
+
+const pairsByKey = new WeakMap<Node, Map<string | undefined, Pair>>();
+
+function findPair(document: Document, node: unknown, name: string): Pair | undefined {
+  if (!isMap(node)) return undefined;
+  const keyOf = ({ key }: Pair): string | undefined => (isScalar(key) ? key.source : undefined);
+  const pairs = pairsByKey.get(node) ?? new Map(node.items.map((pair) => [keyOf(pair), pair]));
+  pairsByKey.set(node, pairs);
+  if (pairs.has(name) || !pairs.has("<<")) return pairs.get(name);
+  for (const merge of node.items.filter((pair) => keyOf(pair) === "<<")) {
+    const merged = resolved(document, merge.value);
+    for (const part of isSeq(merged) ? merged.items : [merged]) {
+      const found = findPair(document, resolved(document, part), name);
+      if (found) return found;
+    }
+  }
+  return undefined;
+}
+
+const offsetsByScalar = new WeakMap<Scalar, number[]>();
+
+/** Where in the file each character of a scalar's value stands, whitespace aside: only whitespace is ever folded. */
+function visibleOffsets(text: string, scalar: Scalar): number[] {
+  const known = offsetsByScalar.get(scalar);
+  if (known) return known;
+  let [start = 0, end = 0] = scalar.range ?? [];
+  let unit = /\S/g;
+  if (scalar.type === "BLOCK_LITERAL" || scalar.type === "BLOCK_FOLDED") start = text.indexOf("\n", start) + 1 || end;
+  else if (scalar.type !== "PLAIN") {
+    [start, end] = [start + 1, end - 1];
+    unit = scalar.type === "QUOTE_SINGLE" ? /''|\S/g : /\\(?:x.{2}|u.{4}|U.{8}|.)|\S/gs;
+  }
+  const offsets: number[] = [];
+  for (const { 0: written, index } of text.slice(start, end).matchAll(unit)) {
+    for (let count = visibleLength(written); count > 0; count--) offsets.push(start + index);
+  }
+  offsetsByScalar.set(scalar, offsets);
+  return offsets;
+}
+
+function visibleLength(written: string): number {
+  if (written.length === 1 || written === "''") return 1;
+  if (written.length === 2) return /[\sfnrtv_LP]/.test(written.charAt(1)) ? 0 : 1;
+  return String.fromCodePoint(Number.parseInt(written.slice(2), 16)).trim().length;
+}

@@ -1,0 +1,210 @@
+import type { ErrorObject } from "ajv";
+import type { JsonSchema } from "../../runtime/contract/json.js";
+import type { Reporter } from "../diagnostics/reporter.js";
+import { digits, listOf, lookalikeHint, nearest, quote, suggest } from "../diagnostics/wording.js";
+import type { Declarations } from "./declarations.js";
+import { intendedKey, misplacedHint, unknownKeyHint } from "./key-hints.js";
+import type { Place } from "./place.js";
+import type { FileKind } from "./schemas/index.js";
+import { schemaErrors } from "./validators.js";
+import { quotingHint } from "./yaml-traps.js";
+
+/** Keys that decide what kind of entry a map is. When one is misspelt, the map's other errors are only echoes. */
+const KIND_KEYS = ["agent", "function", "mcp", "runtime", "module"];
+
+const TYPE_NAMES: { readonly [type: string]: string } = {
+  string: "text",
+  number: "a number",
+  integer: "a whole number",
+  boolean: "true or false",
+  array: "a list",
+  object: "keys and values",
+};
+
+interface Fault {
+  readonly error: ErrorObject;
+  readonly schema: JsonSchema;
+  readonly place: Place;
+  /** Removes the refused value from the data. */
+  drop(): void;
+}
+
+/** Reports what the schema refuses and drops those values, so that the rest of the file can still be checked. */
+export function validate<Kind extends FileKind>(
+  kind: Kind,
+  data: unknown,
+  root: Place,
+  reporter: Reporter,
+): Declarations[Kind] {
+  const holder = { data };
+  const faults = schemaErrors(kind, data)
+    // A mixed list is reported later, when it is known which of its items are sound.
+    .filter((error) => error.keyword !== "if" && error.parentSchema?.title !== "a mixed list")
+    .map((error) => faultOf(error, holder, root));
+  const settled = new Set<string>();
+  const meant = new Set<string>();
+  const unknownKeys = faults.filter(({ error }) => error.keyword === "additionalProperties");
+  for (const fault of unknownKeys) if (reportMisspeltKind(fault, reporter)) settled.add(fault.error.instancePath);
+  for (const fault of unknownKeys) {
+    const { instancePath } = fault.error;
+    if (!settled.has(instancePath)) meant.add(`${instancePath}/${reportUnknownKey(fault, reporter)}`);
+  }
+  for (const fault of faults) {
+    const { keyword, instancePath, params } = fault.error;
+    if (keyword === "additionalProperties" || settled.has(instancePath)) continue;
+    if (keyword !== "required") {
+      settled.add(instancePath);
+      reportValue(fault, reporter);
+      fault.drop();
+    } else if (!meant.has(`${instancePath}/${params.missingProperty}`)) reportMissingKey(fault, reporter);
+  }
+  // The schema has vouched for all that is left.
+  return (holder.data ?? {}) as Declarations[Kind];
+}
+
+function faultOf(error: ErrorObject, holder: object, root: Place): Fault {
+  let [parent, key, place] = [holder, "data", root];
+  for (const escaped of error.instancePath.split("/").slice(1)) {
+    parent = Reflect.get(parent, key);
+    key = escaped.replaceAll("~1", "/").replaceAll("~0", "~");
+    place = place.at(Array.isArray(parent) ? Number(key) : key);
+  }
+  const drop = (): void => {
+    Reflect.deleteProperty(parent, key);
+    place.markDamaged();
+  };
+  return { error, schema: error.parentSchema ?? {}, place, drop };
+}
+
+function openKeys({ error, schema }: Fault): string[] {
+  return Object.keys(schema.properties ?? {}).filter((key) => key !== "$schema" && !(key in Object(error.data)));
+}
+
+function reportMisspeltKind(fault: Fault, reporter: Reporter): boolean {
+  const key: string = fault.error.params.additionalProperty;
+  const lacksRequired = openKeys(fault).some((open) => fault.schema.required?.includes(open));
+  if (fault.place.parent?.step !== "functions" || !lacksRequired || intendedKey(key, openKeys(fault))) return false;
+  const intended = nearest(key, KIND_KEYS);
+  if (!intended || key === "functions") return false;
+  reporter.report("unknown-key", fault.place.at(key).key, `There is no key ${quote(key)} in an entry.`, {
+    hint: `Did you mean ${quote(intended)}?`,
+  });
+  fault.drop();
+  return true;
+}
+
+/** Returns the key that was probably meant. */
+function reportUnknownKey(fault: Fault, reporter: Reporter): string | undefined {
+  const { error, schema, place } = fault;
+  const key: string = error.params.additionalProperty;
+  const open = openKeys(fault);
+  const intended = intendedKey(key.split(":")[0] ?? key, open);
+  const allowed = Object.keys(schema.properties ?? {}).filter((name) => name !== "$schema");
+  reporter.report("unknown-key", place.at(key).key, `There is no key ${quote(key)} in ${schema.title}.`, {
+    hint: unknownKeyHint(key, intended, allowed),
+  });
+  Reflect.deleteProperty(Object(error.data), key);
+  if (intended) place.at(intended).markDamaged();
+  return intended;
+}
+
+function reportMissingKey({ error, schema, place }: Fault, reporter: Reporter): void {
+  const key: string = error.params.missingProperty;
+  const { description } = Object(schema.properties?.[key]);
+  reporter.report("missing-key", place, `The key ${quote(key)} is missing from ${schema.title}.`, {
+    hint: `Add ${quote(key)}. ${description}`,
+  });
+  place.at(key).markDamaged();
+}
+
+function reportValue(fault: Fault, reporter: Reporter): void {
+  const { error, schema, place } = fault;
+  const { step, parent } = place;
+  const subject = !parent
+    ? "This file"
+    : typeof step === "number"
+      ? `An item of ${quote(`${parent.step}`)}`
+      : quote(step);
+  const invalid = (problem: string, hint: string | undefined = schema.description): void =>
+    reporter.report("invalid-value", place, `${subject} ${problem}.`, { hint });
+  switch (error.keyword) {
+    case "false schema":
+      reporter.report("unknown-key", place.key, "An entry of a group cannot have a `namespace` of its own.", {
+        hint: "It takes the group's namespace. Remove this key, or move the entry to another group.",
+      });
+      break;
+    case "not":
+      reporter.report("invalid-value", place, "Groups do not nest.", {
+        hint: "Move this one up beside its parent. To reuse one function of a module, write `function: module.name`.",
+      });
+      break;
+    case "enum": {
+      const allowed: string[] = error.params.allowedValues.map(String);
+      const written = typeof error.data === "string" ? error.data : "";
+      invalid(
+        `must be ${listOf(allowed, "or")}`,
+        nearest(written, allowed) ? suggest(written, allowed, "") : undefined,
+      );
+      break;
+    }
+    case "minimum":
+    case "maximum":
+      invalid(`must be at ${error.keyword === "minimum" ? "least" : "most"} ${digits(error.params.limit)}`);
+      break;
+    case "type":
+      if (!reportTrap(fault, reporter))
+        invalid(`must be ${expected(schema)}, but is ${found(error.data)}`, typeHint(fault));
+      break;
+    default:
+      invalid("is empty");
+  }
+}
+
+/** Mistakes of quoting and indentation that still parse, as something else. */
+function reportTrap({ error, schema, place }: Fault, reporter: Reporter): boolean {
+  const key = String(place.step);
+  const owner = String(place.parent?.step);
+  const misplaced = ["types", "inputs", "models", "mcpServers"].includes(owner) && misplacedHint(key);
+  if (misplaced) {
+    reporter.report("unknown-key", place.key, `${quote(key)} is inside ${quote(owner)}.`, { hint: misplaced });
+    return true;
+  }
+  if (schema.type !== "string" || found(error.data) !== TYPE_NAMES.object) return false;
+  const text = Object.entries(Object(error.data)).map((pair) => pair.join(": "));
+  if (key !== "signature" || !text.join().includes("->")) return false;
+  const message = "This `signature` needs quotes: YAML reads a colon before a space as a new key.";
+  reporter.report("yaml-syntax", place, message, { hint: quotingHint(key, text.join(" ")) });
+  return true;
+}
+
+function expected({ type }: JsonSchema): string {
+  return [type ?? []]
+    .flat()
+    .map((name) => TYPE_NAMES[name])
+    .join(", or ");
+}
+
+function found(value: unknown): string {
+  if (value === null) return "empty";
+  if (typeof value === "number" || typeof value === "boolean") return quote(String(value));
+  return TYPE_NAMES[Array.isArray(value) ? "array" : typeof value] ?? "something else";
+}
+
+function typeHint({ error: { data }, schema, place }: Fault): string | undefined {
+  const takes = (type: string): boolean => [schema.type].flat().some((name) => name === type);
+  const lookalike = typeof data === "string" ? lookalikeHint(data) : undefined;
+  if (lookalike) return lookalike;
+  if (!place.parent) return `Write ${schema.title} as \`key: value\` lines, with a space after each colon.`;
+  if (data === null) return "Give it a value, or remove it. A value that starts with `#` needs quotes.";
+  if (takes("string") && typeof data !== "object") return "Put it in quotes to make it text.";
+  if (takes("boolean") && typeof data === "string" && /^(yes|no|on|off|y|n|true|false)$/i.test(data)) {
+    return "Write `true` or `false`, without quotes.";
+  }
+  if (takes("array")) return "Start each item with `- `, or write `[one, two]`.";
+  if (typeof data === "string" && place.parent.step === "functions") {
+    return "An entry starts with `name:`, `agent:`, `function:`, `mcp:` or `runtime:`.";
+  }
+  if (typeof data === "string" && (takes("integer") || takes("number")))
+    return "Write digits alone, without quotes or units.";
+  return schema.description ?? "If this is text with a colon, or that starts with `[` or `{`, put it in quotes.";
+}

@@ -1,0 +1,143 @@
+import { type Alias, type Document, isAlias, isMap, isScalar, isSeq, type Node, type Pair, type YAMLMap } from "yaml";
+import type { Reporter } from "../diagnostics/reporter.js";
+import type { Locatable, Source } from "../diagnostics/source.js";
+import { quote, suggest } from "../diagnostics/wording.js";
+import { MAX_EXPANDED_VALUES, MAX_NESTING } from "../limits.js";
+import { parseDocuments, TooDeep } from "./yaml-document.js";
+import { reportCutText, reportYamlError } from "./yaml-traps.js";
+
+const TOO_DEEP = `This is nested more than ${MAX_NESTING} levels deep.`;
+
+/** A file's plain data, in which no two places share an object. Undefined when it cannot be read. */
+export function readYaml(source: Source, reporter: Reporter): { data: unknown } | undefined {
+  const document = parseOne(source, reporter);
+  if (!document) return undefined;
+  const walk = new Walk(source, reporter);
+  walk.visit(document.contents, 1);
+  if (walk.hasFailed) return undefined;
+  if (!walk.firstAlias) return { data: document.toJS() };
+  try {
+    return { data: unshare(document.toJS()) };
+  } catch (error) {
+    if (!(error instanceof ReferenceError || error instanceof RangeError)) throw error;
+    reporter.report("limit-exceeded", spanOf(source, walk.firstAlias), "The aliases in this file expand too far.", {
+      hint: "Use an anchor at most 100 times. Share functions through a module, and fields through a named type.",
+    });
+    return undefined;
+  }
+}
+
+function parseOne(source: Source, reporter: Reporter): Document.Parsed | undefined {
+  let documents: Document.Parsed[];
+  try {
+    documents = parseDocuments(source.text);
+  } catch (error) {
+    if (!(error instanceof TooDeep)) throw error;
+    reporter.report("limit-exceeded", source.span(error.offset), TOO_DEEP, { hint: "Flatten it." });
+    return undefined;
+  }
+  // Errors after the first are mostly its echoes.
+  const [first] = documents
+    .flatMap(({ errors, warnings }) => [...errors, ...warnings])
+    .sort((a, b) => a.pos[0] - b.pos[0]);
+  if (first) {
+    reportYamlError(source, first, reporter);
+    return undefined;
+  }
+  const second = documents.slice(1).find(({ contents }) => !(isScalar(contents) && contents.value === null));
+  if (!second) return documents[0];
+  reporter.report("yaml-syntax", source.span(second.range[0], second.range[0] + 3), "A second document starts here.", {
+    hint: "A file holds one document. Move this one to a file of its own.",
+  });
+  return undefined;
+}
+
+function spanOf(source: Source, node: Node): Locatable {
+  return source.span(node.range?.[0] ?? 0, node.range?.[1]);
+}
+
+/** Finds what the `yaml` package lets through, or throws for without a position. */
+class Walk {
+  hasFailed = false;
+  firstAlias: Alias | undefined;
+  readonly #anchors = new Map<string, Node>();
+  readonly #source: Source;
+  readonly #reporter: Reporter;
+
+  constructor(source: Source, reporter: Reporter) {
+    this.#source = source;
+    this.#reporter = reporter;
+  }
+
+  visit(node: unknown, depth: number): void {
+    if (isAlias(node)) this.#alias(node);
+    if (!isScalar(node) && !isMap(node) && !isSeq(node)) return;
+    if (node.anchor) this.#anchors.set(node.anchor, node);
+    if (isScalar(node)) return;
+    if (depth > MAX_NESTING) this.#fail("limit-exceeded", node, TOO_DEEP, "Flatten it.");
+    else if (isMap(node)) this.#map(node, depth);
+    else for (const item of node.items) this.visit(item, depth + 1);
+  }
+
+  #map(map: YAMLMap, depth: number): void {
+    const keys = new Map<unknown, Node>();
+    for (const pair of map.items) {
+      this.visit(pair.key, depth + 1);
+      this.visit(pair.value, depth + 1);
+      if (!isScalar(pair.key)) continue;
+      const name = pair.key.source ?? "";
+      const earlier = keys.get(name);
+      if (name === "<<" && pair.key.type === "PLAIN") this.#merge(pair, pair.key);
+      else if (earlier) {
+        this.#reporter.report("yaml-syntax", spanOf(this.#source, pair.key), `The key ${quote(name)} is set twice.`, {
+          hint: "Remove one. If this should start a new list item, put `- ` before it.",
+          related: [[spanOf(this.#source, earlier), "first set here"]],
+        });
+      }
+      keys.set(name, pair.key);
+      if (isScalar(pair.value)) reportCutText(this.#source, name, pair.value, this.#reporter);
+    }
+  }
+
+  #merge({ value }: Pair, key: Node): void {
+    const resolve = (node: unknown): unknown => (isAlias(node) ? this.#anchors.get(node.source) : node);
+    const merged = resolve(value);
+    const parts = isSeq(merged) ? merged.items.map(resolve) : [merged];
+    if (parts.every((part) => part === undefined || isMap(part))) return;
+    this.#fail("yaml-syntax", key, "Only keys and values can be merged with `<<`.", "Point it at the anchor of a map.");
+  }
+
+  #alias(alias: Alias): void {
+    this.firstAlias ??= alias;
+    const target = this.#anchors.get(alias.source);
+    if (!target) {
+      const hint = suggest(
+        alias.source,
+        this.#anchors.keys(),
+        "If this is text that starts with `*`, put it in quotes.",
+      );
+      this.#fail("yaml-syntax", alias, `No anchor ${quote(alias.source)} comes before this alias.`, hint);
+    } else if ((alias.range?.[0] ?? 0) < (target.range?.[1] ?? 0)) {
+      const hint = "It would expand for ever. Move it out of the anchored value.";
+      this.#fail("limit-exceeded", alias, "This alias stands inside its own anchor.", hint);
+    }
+  }
+
+  #fail(code: "yaml-syntax" | "limit-exceeded", node: Node, message: string, hint: string): void {
+    this.hasFailed = true;
+    this.#reporter.report(code, spanOf(this.#source, node), message, { hint });
+  }
+}
+
+/** A deep copy. The package's cap does not count empty collections, nor the depth that aliases add. */
+function unshare(data: unknown): unknown {
+  let budget = MAX_EXPANDED_VALUES;
+  const copy = (value: unknown, depth: number): unknown => {
+    if (--budget < 0) throw new RangeError("Too many values.");
+    if (typeof value !== "object" || value === null) return value;
+    if (depth > MAX_NESTING) throw new RangeError(TOO_DEEP);
+    if (Array.isArray(value)) return value.map((item) => copy(item, depth + 1));
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, copy(item, depth + 1)]));
+  };
+  return copy(data, 1);
+}

@@ -1,0 +1,1 @@
+export const today = () => ({ day: "2026-01-31" });

@@ -1,0 +1,2 @@
+name: researcher
+signature: '"Looks a topic up." topic -> findings'

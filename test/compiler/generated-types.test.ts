@@ -1,0 +1,68 @@
+import { expect, test } from "vitest";
+import { createProject, loadAgents } from "../support/project.js";
+import { caseFiles } from "./support.js";
+
+const HOST = `
+import type { JsonObject, JsonValue } from "@agentc/core";
+import { createDesk, createResearcher, createWriter } from "./generated/index.js";
+import type { DeskKbFindPolicyHandler, DeskOptions, DeskOutput, EmailSendEmailHandler, Money, WriterCheckToneHandler } from "./generated/index.js";
+
+const findPolicy: DeskKbFindPolicyHandler = ({ topic }, ctx) => ({ policies: [{ id: ctx.context.tenantId, title: topic, tags: [] }] });
+const sendEmail: EmailSendEmailHandler = async () => {};
+const checkTone: WriterCheckToneHandler = () => ({ tone: "warm", score: 1 });
+const options: DeskOptions = {
+  functions: { kb: { findPolicy } },
+  modules: { email: { sendEmail } },
+  agents: { writer: { functions: { checkTone }, approvals: { email: { sendEmail: ({ to }, ctx) => to !== ctx.context.tenantId } } } },
+};
+const desk = createDesk(options);
+const [input, call] = [{ question: "q", customerId: "c" }, { context: { tenantId: "t" } }];
+export const output: DeskOutput = await desk.forward(input, call);
+export const refund: Money | undefined = output.refund;
+export const asJson: [JsonValue, JsonObject] = [output, output];
+export const { findings } = await createResearcher().forward({ topic: "t" }, { context: { any: 1 } });
+export const writer = createWriter;
+`;
+
+const MISTAKES = {
+  "a missing handler": "createDesk({ ...options, functions: { kb: {} } })",
+  "a wrong result": "createDesk({ ...options, functions: { kb: { findPolicy: () => ({ policies: 1 }) } } })",
+  "a misread argument": "createDesk({ ...options, functions: { kb: { findPolicy: ({ topik }) => topik } } })",
+  "a missing module": "createDesk({ functions: options.functions, agents: options.agents })",
+  "a missing child": "createDesk({ ...options, agents: {} })",
+  "an unknown child": "createDesk({ ...options, agents: { ...options.agents, editor: {} } })",
+  "a missing predicate": "createDesk({ ...options, agents: { writer: { functions: { checkTone } } } })",
+  "a label outside its class": 'checkTone satisfies () => { tone: "loud" }',
+  "an unknown preset": "createResearcher({ models: { remote: undefined } })",
+  "no options": "createWriter()",
+  "a misspelt input": 'desk.forward({ questoin: "q", customerId: "c" }, call)',
+  "a missing context": "desk.forward(input)",
+  "a misread output": "output.replay",
+  "an internal output": "output.notes",
+};
+
+test.each([
+  ["typescript", "nodenext"],
+  ["typescript5", "preserve"],
+] as const)("%s with module %s accepts right host code and refuses each mistake", (compiler, module) => {
+  const mistakes = Object.entries(MISTAKES).map(([name, code]) => `// @ts-expect-error ${name}\n${code};`);
+  const project = createProject({ ...caseFiles("tour"), "host.ts": HOST + mistakes.join("\n") });
+  project.build();
+  expect(project.tsc({ compiler, options: { module } })).toBe("");
+});
+
+test("a `handler` export of the wrong type is a type error", () => {
+  const project = createProject({
+    ...caseFiles("tour"),
+    "agents/handlers.ts": "export const today = () => ({ day: 1 });",
+  });
+  project.build();
+  expect(project.tsc()).toMatch(/generated\/agents\/desk\.ts.*DeskKbTodayHandler/);
+});
+
+test("the generated index loads, with children and handlers linked", async () => {
+  const { deskDefinition, writerDefinition } = await loadAgents(caseFiles("tour"));
+  expect(deskDefinition.functions[1].handler()).toEqual({ day: "2026-01-31" });
+  expect(deskDefinition.functions[2].agent).toBe(writerDefinition);
+  expect(await deskDefinition.presets.main.load()).toHaveProperty(deskDefinition.presets.main.factory);
+});
