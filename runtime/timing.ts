@@ -10,3 +10,14 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
     signal?.addEventListener("abort", wake);
   });
 }
+
+/** Calls `work` every `ms`, skipping a beat while the last call is still going. */
+export function every(ms: number, work: () => Promise<void>): ReturnType<typeof setInterval> {
+  let going = false;
+  return setInterval(async () => {
+    if (going) return;
+    going = true;
+    await work();
+    going = false;
+  }, ms);
+}

@@ -1,6 +1,8 @@
 import type { Agent, AnyAgent } from "../api/agent.js";
+import type { Failure } from "../api/sessions.js";
 import { Tree, treeOf } from "../binding/tree.js";
 import { pending, runningThreads } from "../core/pending.js";
+import { reduce } from "../core/reduce.js";
 import { isLive, rootOf, type State } from "../core/state.js";
 import { isJob, JOB_PREFIX } from "../core/transition.js";
 import { AgentError, describeError } from "../errors.js";
@@ -11,7 +13,7 @@ import { type Change, type ChangeOptions, fromStore, type Home, randomId, type T
 import { Run } from "../host/run.js";
 import type { SessionStore } from "../stores/store.js";
 import type { Launch, Step } from "./job.js";
-import { isRelaying, relayedSince, resetRelay } from "./relay.js";
+import { isRelaying, relayEvents, relayedSince, resetRelay } from "./relay.js";
 import { jobIdOf, stepsOwnedBy } from "./steps.js";
 
 /** What a caller's process needs from a workflow engine. */
@@ -20,17 +22,23 @@ export interface Engine {
   launch(launch: Launch): Promise<void>;
   /** `ended` covers every way to stop: success, failure, cancellation. `unknown` means that it was never started. */
   status(jobId: string): Promise<"running" | "ended" | "unknown">;
+  /** The code and message of the `AgentError` that ended a job, if one did. */
+  failure?(jobId: string): Promise<Failure | undefined>;
+  /** What a running job is waiting for, unless that is a step in progress. It completes "The workflow x ...". */
+  holdUp?(jobId: string): Promise<string | undefined>;
 }
 
 const POLL_MS = 50;
+/** How long a session may stand still before the engine is asked why. */
+const PATIENCE_MS = 4_000;
+const ADVICE = "A run with a sessionId is intact: resume() or recover() carries it on, and abort() ends it.";
 
 async function fromEngine<Result>(work: () => Promise<Result>): Promise<Result> {
   try {
     return await work();
   } catch (cause) {
     if (cause instanceof AgentError) throw cause;
-    const advice = "The session is intact: resume() or recover() carries it on.";
-    throw new AgentError("engine-failed", `The engine failed: ${describeError(cause)}. ${advice}`, { cause });
+    throw new AgentError("engine-failed", `The engine failed: ${describeError(cause)}. ${ADVICE}`, { cause });
   }
 }
 
@@ -43,6 +51,10 @@ class EngineRun extends Run {
   private readonly temporary: boolean;
   /** The next relayed events to pass on, once a caller has been let in. */
   private cursor: number | undefined;
+  /** Jobs on their way to the store and the engine. One that a worker got before its commit would find nothing to do. */
+  private readonly unlaunched = new Set<string>();
+  /** The latest revision, when it was first seen, and the hold-ups that callers have heard of since. */
+  private progress = { version: 0, at: Date.now(), told: new Set<string>() };
 
   constructor(engine: Engine, host: Host, target: Target, given: Home | undefined) {
     // Workers can only reach a run through the store, so one without a `sessionId` lives there until it returns.
@@ -59,22 +71,30 @@ class EngineRun extends Run {
     let steps: Step[] = [];
     const launching: Change = (tx) => {
       const wasRunning = rootOf(tx.state).status === "running";
-      change(tx);
-      steps = stepsOwnedBy(tx.state, id);
+      try {
+        change(tx);
+      } finally {
+        // A change that refuses may have taken over abandoned work first.
+        steps = stepsOwnedBy(tx.state, id);
+      }
+      if (!this.listening) relayEvents(tx, []);
       if (!isLive(rootOf(tx.state))) return;
       // A caller that joins a running round must not take events from one that is already listening.
       if (!wasRunning || (this.listening && !isRelaying(tx.state))) resetRelay(tx, this.listening);
       if (!wasRunning || this.cursor === undefined) this.cursor = tx.state.session.totals.relay?.to ?? 0;
     };
-    await this.replica.transact(id, launching, options);
-    if (steps.length > 0) await this.launch(id, steps);
+    this.unlaunched.add(id);
+    try {
+      await this.replica.transact(id, launching, options).finally(() => this.launch(id, steps));
+    } finally {
+      this.unlaunched.delete(id);
+    }
   }
 
   /** Also starts any job whose caller died between its commit and its launch. */
   async deadOwners(): Promise<string[]> {
-    const owners = [...new Set(pending(this.replica.state).map((effect) => effect.owner))].filter(isJob);
     const ended = new Set<string>();
-    for (const id of new Set(owners.map(jobIdOf))) {
+    for (const id of this.openJobs()) {
       const status = await fromEngine(() => this.engine.status(id));
       const steps = status === "unknown" ? stepsOwnedBy(this.replica.state, id) : [];
       if (steps.length > 0) await this.launch(id, steps);
@@ -83,8 +103,10 @@ class EngineRun extends Run {
     // A job that ended well has committed its last step, so only what is still pending after this read was abandoned.
     if (ended.size > 0) await this.replica.refresh();
     const { state } = this.replica;
-    const abandoned = pending(state).flatMap(({ owner }) => (ended.has(jobIdOf(owner)) ? [owner] : []));
-    return [...new Set(abandoned), ...(await expiredOwners(this.home.store, state))];
+    const abandoned = this.openJobs().filter((id) => ended.has(id));
+    const owners = [...pending(state), ...runningThreads(state)].map(({ owner }) => owner);
+    const dead = owners.filter((owner) => abandoned.includes(jobIdOf(owner)));
+    return [...new Set(dead), ...(await expiredOwners(this.home.store, state))];
   }
 
   /** A workflow outlives its caller, so a resume joins it. Only a round that a living process runs itself is busy. */
@@ -97,12 +119,23 @@ class EngineRun extends Run {
     return runningThreads(state).length > 0;
   }
 
-  /** An operator may have stopped the workflow on purpose, so it is reported and not restarted. */
+  /** An operator may have stopped a workflow on purpose, so that is reported and not restarted. */
   async rescue(): Promise<void> {
-    const [owner] = await this.deadOwners();
-    if (owner === undefined) return;
-    const advice = "The session is intact: resume() or recover() carries it on, and abort() ends it.";
-    throw new AgentError("engine-failed", `The workflow ${jobIdOf(owner)} ended before its work was done. ${advice}`);
+    let owners: string[];
+    try {
+      owners = await this.deadOwners();
+      if (owners.length === 0) return await this.reportHoldUps();
+    } catch (error) {
+      if (Object(error).code !== "engine-failed") throw error;
+      // Its workflows carry on once it is back.
+      return this.warnOnce(`The engine cannot be reached, and the run waits: ${describeError(Object(error).cause)}`);
+    }
+    const id = owners.filter(isJob).map(jobIdOf)[0];
+    if (id === undefined) return this.transact((tx) => reduce(tx, { type: "adopt", owners }), { fresh: true });
+    const failure = await fromEngine(async () => this.engine.failure?.(id));
+    if (failure) throw new AgentError(failure.code, failure.message);
+    const reasons = "it was stopped, or its worker does not reach this store";
+    throw new AgentError("engine-failed", `The workflow ${id} ended before its work was done: ${reasons}. ${ADVICE}`);
   }
 
   async dispose(): Promise<void> {
@@ -113,25 +146,54 @@ class EngineRun extends Run {
 
   protected react(state: State): void {
     this.runner.prune(state);
+    const version = this.replica.revision?.version ?? 0;
+    if (version !== this.progress.version) this.progress = { version, at: Date.now(), told: new Set() };
     if (this.cursor === undefined) return;
     const { events, next } = relayedSince(state, this.cursor);
     this.cursor = next;
     for (const event of events) this.emit(event);
   }
 
-  private launch(id: string, steps: readonly Step[]): Promise<void> {
+  /** The jobs that have work left. */
+  private openJobs(): string[] {
+    const ids = new Set(pending(this.replica.state).map(({ owner }) => jobIdOf(owner)));
+    return [...ids].filter((id) => isJob(id) && !this.unlaunched.has(id));
+  }
+
+  private async reportHoldUps(): Promise<void> {
+    if (Date.now() - this.progress.at < PATIENCE_MS) return;
+    for (const id of this.openJobs()) {
+      const holdUp = await fromEngine(async () => this.engine.holdUp?.(id));
+      if (holdUp !== undefined) this.warnOnce(`The workflow ${id} ${holdUp}`);
+    }
+  }
+
+  private warnOnce(message: string): void {
+    const { told } = this.progress;
+    if (!told.has(message)) this.emit({ type: "warning", message, agent: this.agent, path: [this.agent] });
+    told.add(message);
+  }
+
+  private async launch(id: string, steps: readonly Step[]): Promise<void> {
+    if (steps.length === 0) return;
     const { scope, id: session } = this.home.key;
-    return fromEngine(() => this.engine.launch({ job: { id, agent: this.agent, scope, session }, steps }));
+    await fromEngine(() => this.engine.launch({ job: { id, agent: this.agent, scope, session }, steps }));
   }
 }
 
-/** An agent's tree over the store that its callers and workers share. */
-export function treeOverStore(agent: AnyAgent, store: SessionStore | undefined): Tree {
-  const { root, options } = treeOf(agent);
-  if (store) return new Tree(root.definition, Object.create(options, { store: { value: store } }));
-  if (options.store) return root.tree;
-  const message = `${root.definition.name} needs a store that its callers and workers share, such as postgresStore(pool).`;
+/** The store in an agent's options, without which it cannot run on an engine. */
+export function sharedStore(agent: AnyAgent): SessionStore {
+  const { store } = treeOf(agent).options;
+  if (store) return store;
+  const message = `${agent.definition.name} needs a store that its callers and workers share, such as postgresStore(pool).`;
   throw new AgentError("invalid-options", message);
+}
+
+/** An agent's tree over the store that its callers and workers share. */
+export function treeOverStore(agent: AnyAgent, store: SessionStore = sharedStore(agent)): Tree {
+  const tree = treeOf(agent);
+  if (store === tree.options.store) return tree;
+  return new Tree(agent.definition, Object.create(tree.options, { store: { value: store } }));
 }
 
 /** The same agent, with its effects run by an engine's workers. `store` replaces the one in the agent's options. */

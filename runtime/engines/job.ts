@@ -25,17 +25,18 @@ export interface Launch {
 
 /**
  * A job's whole workflow. Each step returns the steps that it caused, so what a step starts never depends on the order
- * in which its siblings end.
+ * in which its siblings end. A failure waits for its siblings, since a call that is cut off has an unknown outcome.
  */
 export async function runSteps(
   steps: readonly Step[],
   perform: (step: Step) => Promise<readonly Step[]>,
 ): Promise<void> {
-  await Promise.all(
+  const branches = await Promise.allSettled(
     steps.map(async (first) => {
       let next = await perform(first);
       while (next.length === 1) next = await perform(next[0] as Step);
       await runSteps(next, perform);
     }),
   );
+  for (const branch of branches) if (branch.status === "rejected") throw branch.reason;
 }

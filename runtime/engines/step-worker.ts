@@ -7,7 +7,8 @@ import { reduce } from "../core/reduce.js";
 import { Runner } from "../effects/runner.js";
 import { AgentError } from "../errors.js";
 import { checkRunnable } from "../host/checks.js";
-import { Replica } from "../host/replica.js";
+import { checkThread } from "../host/compatibility.js";
+import { type Change, Replica } from "../host/replica.js";
 import { warnOnConsole } from "../host/run.js";
 import { copy } from "../objects.js";
 import type { SessionStore } from "../stores/store.js";
@@ -15,7 +16,7 @@ import { sleep } from "../timing.js";
 import { treeOverStore } from "./engine-run.js";
 import type { Job, Step } from "./job.js";
 import { isRelaying, relayEvents } from "./relay.js";
-import { stepOwner, stepsOwnedBy } from "./steps.js";
+import { jobIdOf, stepOwner, stepsOwnedBy } from "./steps.js";
 
 /** How often a running step sends its deltas and looks whether it is still wanted. */
 const WATCH_MS = 100;
@@ -51,33 +52,18 @@ class JobSession {
     else if (event.type === "warning") warnOnConsole(event.message);
   }
 
-  async perform(owner: string, stepId: string, shutdown: AbortSignal | undefined): Promise<Step[]> {
-    const effect = await this.claim(owner, stepId);
-    const outcome = effect && (await this.run(owner, effect, shutdown));
+  async perform(job: Job, step: Step, shutdown: AbortSignal | undefined): Promise<Step[]> {
+    const owner = stepOwner(job, step);
+    await this.replica.refresh();
+    const effect = pending(this.replica.state).find(({ id, owner }) => id === step.id && jobIdOf(owner) === job.id);
+    const outcome = effect && (await this.whileWanted(owner, effect, shutdown));
     if (!outcome) shutdown?.throwIfAborted();
     // On a retry whose first attempt had committed, there is no outcome, and the same steps are still owed.
     return this.commit(owner, effect && outcome && { type: "outcome", effect, outcome });
   }
 
-  /** The step's effect, if it should run now. The claim is what keeps an engine's retry from repeating a call. */
-  private async claim(owner: string, stepId: string): Promise<Effect | undefined> {
-    let claimed: Effect | undefined;
-    await this.replica.transact(
-      owner,
-      (tx) => {
-        const effect = pending(tx.state).find(({ id }) => id === stepId);
-        const action = effect && locate(tx.state, effect)?.call?.action;
-        if (effect && action?.kind === "tool" && !action.idempotent) reduce(tx, { type: "claim", effect });
-        claimed = effect && locate(tx.state, effect) && effect;
-        relayEvents(tx, []);
-      },
-      { fresh: true },
-    );
-    return claimed;
-  }
-
   /** Resolves to nothing as soon as the effect is no longer wanted, even if it ignores its signal. */
-  private async run(owner: string, effect: Effect, shutdown: AbortSignal | undefined): Promise<Outcome | undefined> {
+  private async whileWanted(owner: string, effect: Effect, shutdown?: AbortSignal): Promise<Outcome | undefined> {
     const controller = new AbortController();
     const signal = shutdown ? AbortSignal.any([controller.signal, shutdown]) : controller.signal;
     const ended = new AbortController();
@@ -90,10 +76,32 @@ class JobSession {
       }
     };
     this.inFlight.set(controller, effect);
-    const outcome = await Promise.race([this.runner.perform(this.replica.state, effect, signal), watch()]);
-    this.inFlight.delete(controller);
-    ended.abort();
-    return signal.aborted ? undefined : outcome;
+    try {
+      const outcome = await Promise.race([this.run(owner, effect, signal), watch()]);
+      return signal.aborted ? undefined : outcome;
+    } finally {
+      this.inFlight.delete(controller);
+      ended.abort();
+    }
+  }
+
+  private async run(owner: string, effect: Effect, signal: AbortSignal): Promise<Outcome | undefined> {
+    const { replica, runner } = this;
+    const place = locate(replica.state, effect);
+    if (!place) return undefined;
+    // The caller, or the worker that planned this call, may be of another release.
+    await checkThread(runner, replica.state, place.thread, signal);
+    if (signal.aborted) return undefined;
+    const action = place.call?.action;
+    // The claim is what keeps an engine's retry from repeating a call: a second one takes the effect away.
+    if (action?.kind === "tool" && !action.idempotent) {
+      const claim: Change = (tx) => {
+        reduce(tx, { type: "claim", effect });
+        relayEvents(tx, []);
+      };
+      await replica.transact(owner, claim, { fresh: true });
+    }
+    return runner.perform(replica.state, effect, signal);
   }
 
   private async commit(owner: string, input: Input | undefined): Promise<Step[]> {
@@ -112,6 +120,11 @@ class JobSession {
   }
 }
 
+/** Whether another attempt at a step that rejected with this would fail in the same way. */
+export function isFatal(error: unknown): error is AgentError {
+  return error instanceof AgentError && error.code !== "store-failed";
+}
+
 /** Performs the steps of jobs for some agents. An engine calls it from its own durable step, and may retry that freely. */
 export class StepWorker {
   private readonly trees: Map<string, Tree>;
@@ -121,12 +134,15 @@ export class StepWorker {
   /** `store` replaces the one in each agent's options. */
   constructor(agents: readonly AnyAgent[], store?: SessionStore) {
     this.trees = new Map(agents.map((agent) => [agent.definition.name, treeOverStore(agent, store)]));
+    if (this.trees.size < agents.length) {
+      throw new AgentError("invalid-options", "A worker finds its agents by name, so give it each agent once.");
+    }
     for (const tree of this.trees.values()) checkRunnable(tree);
   }
 
   /**
    * Runs a step and resolves to the steps that it caused. A failing model or tool is an outcome, so it rejects only
-   * when it could not do its work: retry `store-failed` and a `shutdown`, and give up on any other `AgentError`.
+   * when it could not do its work: retry it, unless the error `isFatal`.
    */
   async perform(job: Job, step: Step, shutdown?: AbortSignal): Promise<Step[]> {
     const session = this.sessions.get(job.id) ?? this.open(job);
@@ -135,8 +151,8 @@ export class StepWorker {
     session.users++;
     let isDone = false;
     try {
-      const caused = await session.perform(stepOwner(job, step), step.id, shutdown);
-      isDone = !pending(session.replica.state).some(({ owner }) => owner.startsWith(job.id));
+      const caused = await session.perform(job, step, shutdown);
+      isDone = !pending(session.replica.state).some(({ owner }) => jobIdOf(owner) === job.id);
       return caused;
     } finally {
       if (--session.users === 0 && isDone) this.forget(job.id);

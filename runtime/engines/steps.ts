@@ -3,6 +3,9 @@ import { locate, pending } from "../core/pending.js";
 import type { State } from "../core/state.js";
 import type { Job, Step } from "./job.js";
 
+/** Engines refuse a long name or summary. The end of a label says the most. */
+const LONGEST_LABEL = 200;
+
 const KINDS: Record<Effect["type"], Step["kind"]> = {
   model: "model",
   tool: "tool",
@@ -27,10 +30,7 @@ export function stepsOwnedBy(state: State, owner: string): Step[] {
     .filter((effect) => effect.owner === owner)
     .map((effect) => {
       const { thread, call } = locate(state, effect) ?? {};
-      return {
-        id: effect.id,
-        kind: KINDS[effect.type],
-        label: `${thread?.path.join("/")}: ${call?.name ?? effect.type}`,
-      };
+      const label = `${thread?.path.join("/")}: ${call?.name ?? effect.type}`;
+      return { id: effect.id, kind: KINDS[effect.type], label: label.slice(-LONGEST_LABEL) };
     });
 }

@@ -29,22 +29,24 @@ function callProblem(
   return tool && sameAgent ? misfit(name, tool.input, args) : `${definition.name} no longer has the function ${name}`;
 }
 
-/** A persistent child's input is the argument of the spawn that opened its round. */
+/** A persistent child's input is the argument of the spawn that opened its round. Any other counts until it is read. */
 function inputProblem(state: State, thread: Thread, { definition }: Toolbox): string | undefined {
-  const spawned = thread.kind === "persistent" && thread.inputRound === thread.round;
-  return spawned ? misfit(thread.agent, definition.input, currentInput(state, thread)) : undefined;
+  const isOpen = (thread.kind === "persistent" || thread.step === "prepare") && thread.inputRound === thread.round;
+  return isOpen ? misfit(thread.agent, definition.input, currentInput(state, thread)) : undefined;
 }
 
-/** Throws `definition-changed` unless today's definitions can carry on each open call. It changes nothing. */
+/** Throws `definition-changed` unless today's definitions can carry on each open call of a thread. It changes nothing. */
+export async function checkThread(runner: Runner, state: State, thread: Thread, signal: AbortSignal): Promise<void> {
+  const toolbox = await runner.toolboxOf(state, thread, signal);
+  const problem =
+    inputProblem(state, thread, toolbox) ?? thread.calls.map((call) => callProblem(toolbox, call)).find(Boolean);
+  if (problem) {
+    const advice = "The session is intact: resume it with the earlier definitions, or abort it.";
+    throw new AgentError("definition-changed", `This run cannot go on, because ${problem}. ${advice}`);
+  }
+}
+
 export async function checkDefinitions(runner: Runner, state: State): Promise<void> {
   const { signal } = new AbortController();
-  for (const thread of Object.values(state.threads).filter(isLive)) {
-    const toolbox = await runner.toolboxOf(state, thread, signal);
-    const problem =
-      inputProblem(state, thread, toolbox) ?? thread.calls.map((call) => callProblem(toolbox, call)).find(Boolean);
-    if (problem) {
-      const advice = "The session is intact: resume it with the earlier definitions, or abort it.";
-      throw new AgentError("definition-changed", `This run cannot go on, because ${problem}. ${advice}`);
-    }
-  }
+  for (const thread of Object.values(state.threads).filter(isLive)) await checkThread(runner, state, thread, signal);
 }

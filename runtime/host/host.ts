@@ -2,6 +2,7 @@ import type { Tree } from "../binding/tree.js";
 import { AgentError } from "../errors.js";
 import { memoryStore } from "../stores/memory.js";
 import type { SessionKey, SessionStore } from "../stores/store.js";
+import { every } from "../timing.js";
 import { fromStore, type Home, type Target } from "./replica.js";
 import type { Run, RunHost } from "./run.js";
 
@@ -17,17 +18,6 @@ export interface Executor {
 
 function mapKey({ scope, id }: SessionKey): string {
   return `${scope}\0${id}`;
-}
-
-/** Calls `work` every `ms`, skipping a beat while the last call is still going. */
-function every(ms: number, work: () => Promise<void>): ReturnType<typeof setInterval> {
-  let going = false;
-  return setInterval(async () => {
-    if (going) return;
-    going = true;
-    await work();
-    going = false;
-  }, ms);
 }
 
 /** The runs of one agent object. While any is stored, it keeps their leases alive and watches the store for them. */

@@ -1,0 +1,2 @@
+export { type TemporalOptions, temporalAgent } from "./caller.js";
+export { type TemporalWorker, temporalWorker } from "./worker.js";

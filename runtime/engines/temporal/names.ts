@@ -1,0 +1,14 @@
+import type { Job, Step } from "../job.js";
+
+// These are in every workflow's history, so a change to one breaks the workflows that are open during a deploy.
+
+export const WORKFLOW = "agentcJob";
+
+export const ACTIVITIES = { model: "agentcModel", tool: "agentcTool", hook: "agentcHook", wait: "agentcWait" } as const;
+
+/** The type of the failure that carries an `AgentError`. Its one detail is the error's code. */
+export const AGENT_ERROR = "AgentError";
+
+export type Activity = (job: Job, step: Step) => Promise<Step[]>;
+
+export type Activities = Record<(typeof ACTIVITIES)[Step["kind"]], Activity>;
