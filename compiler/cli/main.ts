@@ -41,6 +41,15 @@ export async function main(args: readonly string[], version: string): Promise<Ex
       .addOption(format()),
     async (options, agent) => (await import("./inspect.js")).inspect(agent, options),
   );
+  run(
+    program
+      .command("mcp")
+      .description("work with the project's MCP servers")
+      .command("sync")
+      .description("write each server's tools to mcp.lock.json")
+      .option("--check", "write nothing, and fail if a server's tools differ from the lock"),
+    async (options) => (await import("./mcp-sync.js")).mcpSync(options),
+  );
 
   try {
     await program.parseAsync(args, { from: "user" });
