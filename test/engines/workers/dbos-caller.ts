@@ -1,0 +1,14 @@
+import { dbosAgent } from "@agentc/core/dbos";
+import { postgresStore } from "@agentc/core/postgres";
+import { DBOSClient } from "@dbos-inc/dbos-sdk";
+import pg from "pg";
+import { bindAgents } from "../scenarios/bindings.js";
+import { ready, settings } from "./ready.js";
+
+const { journalUrl, databaseUrl } = settings;
+
+const store = postgresStore(new pg.Pool({ connectionString: databaseUrl }));
+const { desk, coordinator } = bindAgents(journalUrl, { store });
+const client = await DBOSClient.create({ systemDatabaseUrl: databaseUrl, applicationName: "scenarios" });
+
+await ready({ desk: dbosAgent(desk, { client }), coordinator: dbosAgent(coordinator, { client }) });
