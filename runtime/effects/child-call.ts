@@ -9,7 +9,7 @@ import { throughMiddleware } from "./tool-call.js";
 interface Suspended {
   readonly thread: string;
   readonly resume: (outcome: CallOutcome) => void;
-  readonly done: Promise<Outcome>;
+  readonly done: () => Promise<Outcome>;
 }
 
 const STOPPED: CallOutcome = { error: "The run was stopped." };
@@ -30,8 +30,10 @@ export class ChildMiddleware {
   enter(site: Site, toolbox: Toolbox, call: Call): Promise<Outcome> {
     return new Promise((resolve) => {
       let child: Promise<CallOutcome> | undefined;
-      const done = throughMiddleware(site, toolbox, call, (args) => {
-        child ??= new Promise((resume) => this.suspended.set(call.id, { thread: site.thread.id, resume, done }));
+      const done: Promise<Outcome> = throughMiddleware(site, toolbox, call, (args) => {
+        child ??= new Promise((resume) =>
+          this.suspended.set(call.id, { thread: site.thread.id, resume, done: () => done }),
+        );
         resolve({ type: "entered", arguments: args });
         return unwrap(child);
       })
@@ -47,7 +49,7 @@ export class ChildMiddleware {
     if (!held) return { type: "result", outcome: await throughMiddleware(site, toolbox, call, () => unwrap(outcome)) };
     this.suspended.delete(call.id);
     held.resume(outcome);
-    return held.done;
+    return held.done();
   }
 
   /** Lets go of middleware whose call has ended without it, so that its own clean-up runs. */

@@ -1,0 +1,186 @@
+import { callStep, finishStep, textStep } from "@agentc/core/testing";
+import { context, trace } from "@opentelemetry/api";
+import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
+import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
+import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
+import { loadAgents } from "../support/project.js";
+import { gate, pauseOf, scripted } from "../support/runs.js";
+
+const agents = await loadAgents({
+  "agents/report.yaml": {
+    name: "report",
+    signature:
+      'topic -> scratch!:string, title:string, mood:class "cheerful, gloomy", rows:object{ n:number, label:string }[]',
+    functions: [{ agent: "clerk" }],
+  },
+  "agents/clerk.yaml": {
+    name: "clerk",
+    description: "Counts.",
+    signature: "what -> total",
+    functions: [{ name: "count", description: "Counts.", signature: "what -> n:number" }],
+  },
+});
+
+const topic = { topic: "private topic" };
+const output = {
+  title: "Tea in the afternoon, at length",
+  mood: "cheerful",
+  rows: [
+    { n: 1234567890123, label: "one" },
+    { n: 2, label: "two" },
+  ],
+};
+const finish = { ...finishStep({ scratch: "hidden working", ...output }), text: "Here it comes, in a moment." };
+const delegate = { ...callStep("clerk", { what: "cups" }), usage: { inputTokens: 100, outputTokens: 10 } };
+const counting = () => [callStep("count", { what: "private cups" }), textStep("3")];
+
+function report(scripts, { count = () => ({ n: 3 }), ...options } = {}) {
+  return scripted(agents.createReport, scripts, { agents: { clerk: { functions: { count } } }, ...options });
+}
+
+async function collect(stream) {
+  const events = [];
+  for await (const event of stream) events.push(event);
+  return events;
+}
+
+describe("streamingForward", () => {
+  it("gives live text, typed partial output, and last the output with the tree's usage", async () => {
+    const { agent, model } = report({ report: [delegate, finish], clerk: counting() });
+    const events = await collect(agent.streamingForward(topic));
+    const of = (type) => events.filter((event) => event.type === type);
+    expect(of("text-delta").map((event) => event.text)).toEqual(["Here it come", "s, in a mome", "nt."]);
+    const partials = of("output-delta").map((event) => event.output);
+    expect(partials.at(-1)).toEqual(output);
+    expect(partials.filter(({ title }) => title !== output.title).length).toBeGreaterThan(1);
+    for (const { title, mood = "cheerful", rows = [] } of partials) {
+      expect([output.title.startsWith(title), mood, rows[0]?.n ?? 1234567890123]).toEqual([
+        true,
+        "cheerful",
+        1234567890123,
+      ]);
+    }
+    expect(JSON.stringify(events)).not.toContain("hidden");
+    expect(events.at(-1)).toMatchObject({
+      type: "finish",
+      output,
+      usage: {
+        modelCalls: 4,
+        inputTokens: 110,
+        outputTokens: 14,
+        totalTokens: 124,
+        byAgent: { clerk: { inputTokens: 6 } },
+      },
+    });
+    expect(model.requests.map((request) => request.streamed)).toEqual([true, false, false, true]);
+  });
+
+  it.each(["break", "return"])("aborts the run on %s", async (how) => {
+    const hold = gate();
+    const count = (_args, ctx) => {
+      ctx.emit("started");
+      return hold.wait(ctx.signal);
+    };
+    const { agent } = report({ report: [delegate], clerk: counting() }, { count });
+    const stream = agent.streamingForward(topic, { sessionId: "s" });
+    if (how === "break") {
+      for await (const event of stream) if (event.type === "custom") break;
+    } else {
+      while ((await stream.next()).value.type !== "custom");
+      await Promise.allSettled([stream.next(), stream.return()]);
+    }
+    expect((await hold.reached).aborted).toBe(true);
+    expect((await agent.getSession("s")).status).toBe("terminated");
+  });
+
+  it("throws a pause after its events, and streams the resume", async () => {
+    const { agent } = report({ report: [callStep("askClarification", { question: "Which?" }), finish] });
+    const { state, requests } = await pauseOf(collect(agent.streamingForward(topic)));
+    const events = await collect(agent.streamingResume({ state, answers: { [requests[0].id]: "a" } }));
+    expect(events.at(-1)).toMatchObject({ type: "finish", output, usage: { modelCalls: 2 } });
+  });
+
+  it("is not harmed by a listener that throws or edits its event", async () => {
+    const warn = vi.spyOn(console, "warn").mockImplementation(() => {});
+    const onEvent = (event) => {
+      if (event.output) event.output.title = "edited";
+      throw new Error("Listener broke");
+    };
+    expect(await report({ report: [finish] }).agent.forward(topic, { onEvent })).toEqual(output);
+    expect(warn).toHaveBeenCalledWith(expect.stringContaining("Listener broke"));
+    warn.mockRestore();
+  });
+});
+
+describe("tracing", () => {
+  const exporter = new InMemorySpanExporter();
+  beforeEach(() =>
+    trace.setGlobalTracerProvider(new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] })),
+  );
+  afterEach(() => {
+    exporter.reset();
+    trace.disable();
+    context.disable();
+  });
+
+  function family() {
+    const spans = exporter.getFinishedSpans();
+    expect(new Set(spans.map((span) => span.spanContext().traceId)).size).toBe(1);
+    const nameOf = (id) => spans.find((span) => span.spanContext().spanId === id)?.name ?? "none";
+    return [...new Set(spans.map((span) => `${nameOf(span.parentSpanContext?.spanId)} > ${span.name}`))].sort();
+  }
+  const attributesOf = (name) => exporter.getFinishedSpans().find((span) => span.name === name).attributes;
+  const allAttributes = () =>
+    JSON.stringify(exporter.getFinishedSpans().map((span) => [span.attributes, span.status, span.events]));
+  const TREE = [
+    "invoke_agent clerk > chat scripted",
+    "invoke_agent clerk > execute_tool count",
+    "invoke_agent report > chat scripted",
+    "invoke_agent report > invoke_agent clerk",
+  ];
+
+  it("makes one trace of the tree, with usage and no prompt text", async () => {
+    const count = () => Promise.reject(new Error("private failure"));
+    await report({ report: [delegate, finish], clerk: counting() }, { count }).agent.forward(topic, { sessionId: "s" });
+    expect(family()).toEqual([...TREE, "none > invoke_agent report"]);
+    expect(attributesOf("chat scripted")).toMatchObject({
+      "gen_ai.operation.name": "chat",
+      "gen_ai.provider.name": "scripted",
+      "gen_ai.conversation.id": "s",
+      "gen_ai.usage.input_tokens": 100,
+    });
+    expect(attributesOf("invoke_agent clerk")["gen_ai.usage.input_tokens"]).toBe(6);
+    expect(attributesOf("execute_tool count")["error.type"]).toBe("Error");
+    expect(allAttributes()).not.toContain("private");
+  });
+
+  it("continues the caller's trace, holds a handler's spans, and lasts across a pause", async () => {
+    context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
+    const tracer = trace.getTracer("host");
+    const count = () => {
+      tracer.startSpan("query").end();
+      return { n: 3 };
+    };
+    const clerk = [callStep("askClarification", { question: "Which?" }), ...counting()];
+    const { agent } = report({ report: [delegate, finish], clerk }, { count });
+    const { state, requests } = await tracer.startActiveSpan("request", (span) =>
+      pauseOf(agent.forward(topic)).finally(() => span.end()),
+    );
+    await agent.resume({ state, answers: { [requests[0].id]: "a" } });
+    expect(family()).toEqual([
+      "execute_tool count > query",
+      ...TREE,
+      "none > request",
+      "request > invoke_agent report",
+    ]);
+  });
+
+  it("records content only when asked, and nothing when turned off", async () => {
+    const run = (telemetry) =>
+      report({ report: [delegate, finish], clerk: counting() }, { telemetry }).agent.forward(topic);
+    await run({ enabled: false });
+    expect(exporter.getFinishedSpans()).toEqual([]);
+    await run({ recordContent: true });
+    expect(allAttributes()).toMatch(/private topic[\s\S]*private cups/);
+  });
+});

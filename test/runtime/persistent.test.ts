@@ -1,0 +1,449 @@
+import { memoryStore } from "@agentc/core";
+import { callStep, errorStep, finishStep, parallelStep, spawnStep, textStep } from "@agentc/core/testing";
+import { describe, expect, it } from "vitest";
+import { loadAgents } from "../support/project.js";
+import {
+  errorResult,
+  eventLog,
+  failsWith,
+  gate,
+  held,
+  lastResults,
+  lastValues,
+  pauseOf,
+  processView,
+  requestsOf,
+  scripted,
+  toolNames,
+  untilStatus,
+  userText,
+} from "../support/runs.js";
+
+const agents = await loadAgents({
+  "agents/boss.yaml": {
+    name: "boss",
+    signature: "goal -> answer",
+    persistentAgents: [
+      { agent: "critic", mode: "blocking" },
+      { agent: "researcher", mode: "non-blocking", awaitable: true },
+      { agent: "manager", mode: "blocking" },
+    ],
+  },
+  "agents/manager.yaml": {
+    name: "manager",
+    description: "Delegates.",
+    signature: "goal -> answer",
+    persistentAgents: [{ agent: "researcher", mode: "non-blocking" }],
+  },
+  "agents/critic.yaml": {
+    name: "critic",
+    description: "Judges.",
+    signature: "draft:string, round:integer -> passed:boolean",
+    maxTurns: 3,
+  },
+  "agents/researcher.yaml": {
+    name: "researcher",
+    description: "Researches.",
+    signature: "topic -> findings",
+    functions: [{ name: "dig", description: "Digs.", signature: "->" }],
+  },
+});
+
+const goal = { goal: "g" };
+const done = textStep("done");
+const research = (name) => spawnStep("researcher", { name, initialMessage: "tea" });
+const judge = (name = "judge") => spawnStep("critic", { name, input: { draft: "v1", round: 1 } });
+const companion = (tool, name, more = {}) => callStep(`companion.${tool}`, { name, ...more });
+const wait = (name, more) => companion("waitForResult", name, more);
+const send = (name, message) => companion("sendMessage", name, { message });
+const verdict = (passed) => finishStep({ passed });
+const after = (hold, step) => () => hold.reached.then(() => step);
+const opening = (hold, step) => () => {
+  hold.open();
+  return step;
+};
+
+function boss(scripts, { dig = () => {}, researcher = {}, ...options } = {}) {
+  const { agent, model } = scripted(agents.createBoss, scripts, {
+    agents: { researcher: { functions: { dig }, ...researcher } },
+    ...options,
+  });
+  return {
+    agent,
+    model,
+    run: (more = {}) => agent.forward(goal, { sessionId: "s", ...more }),
+    /** The results that the boss saw in one of its requests. */
+    saw: (index) => lastValues(requestsOf(model, "boss").at(index)),
+    notices: () => userText(requestsOf(model, "boss").at(-1)).match(/Data from your child.*\n.*/g) ?? [],
+  };
+}
+
+describe("companion tools", () => {
+  it("come only with persistentAgents, and waitForResult only where it can be used", async () => {
+    const { run, model } = boss({
+      boss: [spawnStep("manager", { initialMessage: "m" }), judge(), done],
+      manager: [done],
+      critic: [verdict(true)],
+    });
+    await run();
+    const companions = (name) => toolNames(requestsOf(model, name)[0]).filter((tool) => tool.startsWith("companion__"));
+    expect(companions("boss")).toEqual(
+      ["spawnAgent", "sendMessage", "waitForResult", "listChildren", "getChildStatus", "terminateChild"].map(
+        (tool) => `companion__${tool}`,
+      ),
+    );
+    expect(companions("manager-1")).toEqual(companions("boss").filter((tool) => !tool.endsWith("waitForResult")));
+    expect(companions("judge")).toEqual([]);
+  });
+
+  it("return a blocking child's output inline, and store it", async () => {
+    const { run, agent, saw, notices } = boss({ boss: [judge(), done], critic: [verdict(true)] });
+    await run();
+    expect(saw(1)).toEqual([{ name: "judge", status: "completed", output: { passed: true } }]);
+    expect(notices()).toEqual([]);
+    const child = { sessionId: "s-agent-judge", agent: "critic", status: "completed", output: { passed: true } };
+    expect((await agent.getSession("s")).children).toEqual([{ ...child, name: "judge" }]);
+    expect(await agent.getSession("s-agent-judge")).toMatchObject({ ...child, usage: { modelCalls: 1 } });
+  });
+
+  it("list two children that ran at once on their own scripts", async () => {
+    const { run, saw } = boss({
+      boss: [
+        parallelStep(research("a"), research("b"), wait("a"), wait("b")),
+        callStep("companion.listChildren"),
+        done,
+      ],
+      a: [callStep("dig"), textStep("from a")],
+      b: [textStep("from b")],
+    });
+    await run();
+    expect(
+      saw(1)
+        .slice(2)
+        .map((result) => result.output),
+    ).toEqual([{ findings: "from a" }, { findings: "from b" }]);
+    expect(saw(2)).toEqual([
+      { children: ["a", "b"].map((name) => ({ name, agent: "researcher", status: "completed" })) },
+    ]);
+  });
+
+  it("keep a completed child's result when it is terminated", async () => {
+    const { run, saw } = boss({
+      boss: [judge(), parallelStep(companion("terminateChild", "judge"), companion("getChildStatus", "judge")), done],
+      critic: [verdict(true)],
+    });
+    await run();
+    expect(saw(2)).toEqual([
+      { name: "judge", terminated: false, status: "completed" },
+      { name: "judge", agent: "critic", status: "completed", output: { passed: true } },
+    ]);
+  });
+
+  it("report a non-blocking child's result later, once", async () => {
+    const hold = gate();
+    const { run, agent, saw, notices } = boss({
+      boss: [research("r"), done, wait("r"), done],
+      researcher: [held(hold, textStep("found"))],
+    });
+    await run();
+    expect(saw(1)).toEqual([{ name: "r", status: "spawned" }]);
+    expect((await agent.getSession("s")).children).toMatchObject([{ status: "running" }]);
+    hold.open();
+    await untilStatus(agent, "s-agent-r", "completed");
+    await run();
+    expect(notices()).toEqual([expect.stringContaining('{"findings":"found"}')]);
+  });
+
+  it("send no notice for a result that a wait has taken", async () => {
+    const hold = gate();
+    const { run, agent, saw, notices } = boss({
+      boss: [research("r"), held(hold, wait("r")), done],
+      researcher: [after(hold, textStep("found"))],
+    });
+    const running = run();
+    await untilStatus(agent, "s-agent-r", "completed");
+    hold.open();
+    await running;
+    expect(saw(2)).toEqual([{ name: "r", status: "completed", output: { findings: "found" } }]);
+    expect(notices()).toEqual([]);
+  });
+
+  it("leave a child running when a wait times out", async () => {
+    const { run, agent, saw } = boss({
+      boss: [research("r"), wait("r", { timeoutMs: 5 }), done],
+      researcher: [held(gate(), done)],
+    });
+    await run();
+    expect(saw(2)).toEqual([{ name: "r", status: "running", timedOut: true }]);
+    expect(await agent.abort("s-agent-r")).toBe(true);
+    expect(await agent.getSession("s")).toMatchObject({ status: "completed", children: [{ status: "terminated" }] });
+  });
+
+  it.each([
+    ["a wrong input", spawnStep("critic", { input: { draft: "d", round: "one" } }), "round must be an integer"],
+    ["a message where a typed input is needed", spawnStep("critic", { initialMessage: "look" }), "typed `input`"],
+    ["no task", spawnStep("researcher"), "typed `input`"],
+    ["an agent that is not its own", spawnStep("boss", { initialMessage: "x" }), "agent must be"],
+    ["an unknown child", send("nobody", "hi"), "no child of that name"],
+    ...["", "a/b", "..", "__proto__", "x".repeat(10_000)].map((name) => [
+      `the name ${name.slice(0, 9)}`,
+      research(name),
+      "name must",
+    ]),
+  ])("refuse %s", async (_name, step, text) => {
+    const { run, agent, model } = boss({ boss: [step, done] });
+    await run();
+    expect(lastResults(model.requests[1])).toEqual([errorResult(text)]);
+    expect((await agent.getSession("s")).children).toEqual([]);
+  });
+});
+
+describe("a child that is consulted again", () => {
+  it.each([
+    ["by a typed spawn", [spawnStep("critic", { name: "judge", input: { draft: "v2", round: 2 } })]],
+    ["by a spawn with a follow-up", [spawnStep("critic", { name: "judge", initialMessage: "v2" })]],
+    ["by a message and then a wait", [send("judge", "v2"), wait("judge")]],
+    ["by a message and a wait in one reply", [parallelStep(send("judge", "v2"), wait("judge"))]],
+  ])("%s keeps both rounds and gives a fresh verdict", async (_name, again) => {
+    const { run, agent, model, saw } = boss({
+      boss: [judge(), ...again, done],
+      critic: [verdict(false), verdict(true)],
+    });
+    await run();
+    expect(saw(-1).at(-1)).toEqual({ name: "judge", status: "completed", output: { passed: true } });
+    const second = requestsOf(model, "judge")[1];
+    expect(second.prompt.map((message) => message.role)).toEqual(["system", "user", "assistant", "tool", "user"]);
+    expect(userText(second)).toMatch(/v1[\s\S]*v2/);
+    expect((await agent.getSession("s")).children).toHaveLength(1);
+    model.assertDone();
+  });
+
+  it("has fresh turns in each round", async () => {
+    const five = (steps) => Array.from({ length: 5 }, () => steps).flat();
+    const { run, model } = boss({ boss: [...five([judge()]), done], critic: five([callStep("nope"), verdict(true)]) });
+    await run();
+    expect(
+      requestsOf(model, "boss")
+        .slice(1)
+        .map((request) => lastValues(request)[0].status),
+    ).toEqual(five(["completed"]));
+  });
+
+  it("does not show an earlier output after a round that failed, and then starts anew", async () => {
+    const { run, model, saw } = boss({
+      boss: [judge(), judge(), parallelStep(companion("getChildStatus", "judge"), send("judge", "hi")), judge(), done],
+      critic: [verdict(true), errorStep("Refused"), verdict(false)],
+    });
+    await run();
+    expect(lastResults(requestsOf(model, "boss")[2])).toEqual([errorResult("Refused")]);
+    expect(saw(3)).toEqual([
+      { name: "judge", agent: "critic", status: "failed" },
+      expect.stringContaining("is failed"),
+    ]);
+    expect(requestsOf(model, "judge")[2].prompt).toHaveLength(2);
+  });
+
+  it("cannot change agent", async () => {
+    const { run, saw } = boss({ boss: [judge(), research("judge"), done], critic: [verdict(true)] });
+    await run();
+    expect(saw(2)[0]).toContain("cannot change agent");
+  });
+});
+
+describe("races", () => {
+  it("make one child of two spawns with one name", async () => {
+    const { run, saw } = boss({ boss: [parallelStep(judge(), judge()), done], critic: [verdict(true)] });
+    await run();
+    expect(saw(1)).toEqual([
+      expect.objectContaining({ status: "completed" }),
+      expect.stringContaining("already running"),
+    ]);
+  });
+
+  it("give unnamed children free names, across a restart", async () => {
+    const store = memoryStore();
+    const researcher = () => done;
+    const first = boss(
+      { boss: [research("researcher-2"), parallelStep(research(), research()), done], researcher },
+      { store },
+    );
+    await first.run();
+    await boss({ boss: [research(), done], researcher }, { store }).run();
+    const { children } = await first.agent.getSession("s");
+    expect(children.map((child) => child.name)).toEqual([
+      "researcher-2",
+      "researcher-1",
+      "researcher-3",
+      "researcher-4",
+    ]);
+  });
+
+  it("hold the children limit over 100 spawns", async () => {
+    const { run, agent } = boss({ boss: [parallelStep(...Array(100).fill(research())), done], researcher: () => done });
+    await run();
+    expect((await agent.getSession("s")).children).toHaveLength(64);
+  });
+
+  it("let a running child read its mail between turns", async () => {
+    const hold = gate();
+    const { run, model } = boss(
+      {
+        boss: [research("r"), after(hold, send("r", "also coffee")), opening(hold, wait("r")), done],
+        researcher: [callStep("dig"), done],
+      },
+      { dig: hold.wait },
+    );
+    await run();
+    expect(userText(requestsOf(model, "r")[1])).toContain("also coffee");
+    model.assertDone();
+  });
+
+  it("open another round for mail that lands during the last turn, and report both rounds once", async () => {
+    const hold = gate();
+    const log = eventLog();
+    const { run, saw, notices } = boss({
+      boss: [research("r"), after(hold, parallelStep(send("r", "more"), wait("r"))), done],
+      researcher: [held(hold, textStep("old")), (request) => textStep(`new: ${request.prompt.at(-1).content[0].text}`)],
+    });
+    await run({ onEvent: (event) => log.onEvent(event) && event.name === "companion.waitForResult" && hold.open() });
+    expect(saw(2)[1].output).toEqual({ findings: "new: more" });
+    expect(notices()).toEqual([expect.stringContaining('"old"')]);
+    expect(log.of("child-finish")).toHaveLength(2);
+  });
+
+  it.each([
+    ["terminate wins over a model call", "model", { terminated: true, status: "terminated" }],
+    ["a finish wins, even while onComplete runs", "hook", { terminated: false, status: "completed" }],
+  ])("tell one story when %s", async (_name, where, expected) => {
+    const hold = gate();
+    const log = eventLog();
+    const { run, agent, saw } = boss(
+      {
+        boss: [research("r"), after(hold, companion("terminateChild", "r")), opening(hold, done)],
+        researcher: [where === "model" ? held(hold, done) : done],
+      },
+      { researcher: { onComplete: hold.wait } },
+    );
+    await run(log);
+    expect(saw(2)).toEqual([{ name: "r", ...expected }]);
+    expect(log.of("child-finish").map((event) => event.status)).toEqual([expected.status]);
+    expect((await agent.getSession("s-agent-r")).status).toBe(expected.status);
+  });
+
+  it("leave a new child untouched by the late tool of a terminated one with its name", async () => {
+    const [oldTool, newModel] = [gate(), gate()];
+    const { run, agent } = boss(
+      {
+        boss: [
+          research("r"),
+          after(oldTool, parallelStep(companion("terminateChild", "r"), research("r"))),
+          () => newModel.reached.then(oldTool.open).then(() => wait("r", { timeoutMs: 10 })),
+          opening(newModel, wait("r")),
+          done,
+        ],
+        researcher: [callStep("dig"), held(newModel, textStep("new"))],
+      },
+      { dig: oldTool.wait },
+    );
+    await run();
+    const child = await agent.getSession("s-agent-r");
+    expect(child.output).toEqual({ findings: "new" });
+    expect(child.messages.map((message) => message.role)).toEqual(["user", "assistant"]);
+  });
+
+  it("start no child and no call when an abort lands between a reply and its commit", async () => {
+    const controller = new AbortController();
+    const { store } = processView(memoryStore(), (commit, write) => {
+      if (commit.childIds.length > 0) controller.abort();
+      return write();
+    });
+    const { run, model } = boss({ boss: [research("r")] }, { store });
+    await failsWith(run({ signal: controller.signal }), "aborted");
+    expect(model.requests).toHaveLength(1);
+  });
+
+  it("refuse a child whose id another session holds, and a session on a child's id", async () => {
+    const { run, agent, saw } = boss({
+      boss: [done, parallelStep(judge("taken"), judge()), done],
+      critic: [verdict(true)],
+    });
+    await run({ sessionId: "s-agent-taken" });
+    await run();
+    expect(saw(-1)).toEqual([expect.stringContaining("Pick another name"), expect.objectContaining({ name: "judge" })]);
+    expect((await agent.getSession("s-agent-taken")).agent).toBe("boss");
+    await failsWith(run({ sessionId: "s-agent-judge" }), "session-mismatch");
+    await failsWith(agent.resume({ sessionId: "s-agent-judge" }), "session-mismatch");
+    await failsWith(agent.deleteSession("s-agent-judge"), "session-mismatch");
+  });
+
+  it("give each child its own children, and refuse an id that a grandchild holds", async () => {
+    const manage = (name) => spawnStep("manager", { name, initialMessage: "m" });
+    const delegate = (name) => [research(name), callStep("companion.listChildren"), done];
+    const { run, model, saw } = boss({
+      boss: [parallelStep(manage("m1"), manage("m2")), research("m1-agent-x"), done],
+      m1: delegate("x"),
+      m2: delegate("y"),
+      researcher: () => done,
+    });
+    await run();
+    const listed = (name) => lastValues(requestsOf(model, name)[2])[0].children.map((child) => child.name);
+    expect([listed("m1"), listed("m2")]).toEqual([["x"], ["y"]]);
+    expect(saw(-1)[0]).toContain("Pick another name");
+  });
+});
+
+describe("a parent's end", () => {
+  it.each([
+    ["finishes without a sessionId", done, undefined],
+    ["fails", errorStep("Refused"), "s"],
+  ])("terminates its children when it %s", async (_name, last, sessionId) => {
+    const hold = gate();
+    const finishLater = (request) => hold.reached.then(() => (typeof last === "function" ? last(request) : last));
+    const { run } = boss(
+      { boss: [research("r"), finishLater], researcher: [callStep("dig")] },
+      { dig: (_args, ctx) => hold.wait(ctx.signal) },
+    );
+    await Promise.allSettled([run({ sessionId })]);
+    expect((await hold.reached).aborted).toBe(true);
+  });
+
+  it("leaves a child running that blocks no round, in any process, and whose result another process can wait for", async () => {
+    const store = memoryStore();
+    const hold = gate();
+    await boss({ boss: [research("r"), done], researcher: [held(hold, textStep("found"))] }, { store }).run();
+    const other = boss({ boss: [done, wait("r"), done] }, { store });
+    await other.run();
+    await other.run({ onEvent: (event) => event.type === "tool-call" && hold.open() });
+    expect(other.saw(-1)[0].output).toEqual({ findings: "found" });
+  });
+
+  it("leaves a child's question pending, to be answered between rounds", async () => {
+    const hold = gate();
+    const { run, agent } = boss({
+      boss: [research("r"), done, textStep("second")],
+      researcher: [
+        held(hold, callStep("askClarification", { question: "Green?" })),
+        (request) => textStep(lastValues(request)[0].answer),
+      ],
+    });
+    await run();
+    hold.open();
+    await untilStatus(agent, "s-agent-r", "paused");
+    expect(await run()).toEqual({ answer: "second" });
+    const { pending } = await agent.getSession("s");
+    expect(pending).toMatchObject([{ path: ["boss", "r"], question: "Green?" }]);
+    expect(await agent.resume({ sessionId: "s", answers: { [pending[0].id]: "Black" } })).toEqual({ answer: "second" });
+    await untilStatus(agent, "s-agent-r", "completed");
+    expect((await agent.getSession("s-agent-r")).output).toEqual({ findings: "Black" });
+  });
+
+  it("does not let a wait's timeout hide a child's question", async () => {
+    const { run, agent, saw } = boss({
+      boss: [research("r"), wait("r", { timeoutMs: 3_600_000 }), done],
+      researcher: [callStep("askClarification", { question: "Green?" }), done],
+    });
+    const { requests } = await pauseOf(run());
+    await agent.resume({ sessionId: "s", answers: { [requests[0].id]: "Yes" } });
+    expect(saw(-1)[0].status).toBe("completed");
+  });
+});

@@ -1,0 +1,176 @@
+import {
+  callStep,
+  errorStep,
+  finishStep,
+  parallelStep,
+  scriptedModel,
+  spawnStep,
+  textStep,
+} from "@agentc/core/testing";
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { treeOf } from "../../runtime/binding/tree.js";
+import { openRequests, pending } from "../../runtime/core/pending.js";
+import { reduce } from "../../runtime/core/reduce.js";
+import { isLive, rootOf } from "../../runtime/core/state.js";
+import { blankState } from "../../runtime/core/threads.js";
+import { visibleMessages } from "../../runtime/core/transcript.js";
+import { Transition } from "../../runtime/core/transition.js";
+import { Runner } from "../../runtime/effects/runner.js";
+import { changedRecords, markAll, withRecords } from "../../runtime/host/records.js";
+import { loadAgents } from "../support/project.js";
+
+const tools = [
+  { name: "work", description: "Works.", signature: "->" },
+  { name: "pay", description: "Pays.", signature: "->", approval: "required" },
+];
+const common = { description: "Helps.", signature: "task -> answer", maxTurns: 6 };
+const agents = await loadAgents({
+  "agents/boss.yaml": {
+    ...common,
+    name: "boss",
+    functions: [...tools, { agent: "middle" }],
+    persistentAgents: [{ agent: "leaf", mode: "non-blocking" }, { agent: "middle" }],
+  },
+  "agents/middle.yaml": {
+    ...common,
+    name: "middle",
+    functions: tools,
+    persistentAgents: [{ agent: "leaf", mode: "non-blocking", awaitable: true }],
+  },
+  "agents/leaf.yaml": { ...common, name: "leaf", functions: tools },
+});
+
+const signal = new AbortController().signal;
+
+/** A session under a scheduler that `pick` controls. After each input it is rebuilt from its stored records alone. */
+function simulation(pick) {
+  let serial = 0;
+  const companion = (tool, more) => callStep(`companion.${tool}`, { name: pick(["a", "b"]), ...more });
+  const calls = [
+    () => spawnStep("leaf", { name: pick(["a", "b"]), initialMessage: "go" }),
+    () => companion("sendMessage", { message: `mail-${++serial}` }),
+    () => companion("waitForResult", pick([{}, { timeoutMs: 0 }])),
+    () => callStep("work"),
+    () => companion("terminateChild"),
+    () => spawnStep("middle", { name: pick(["b", "c"]), initialMessage: "go" }),
+    () => callStep("middle", { task: "go" }),
+    () => callStep("pay"),
+    () => callStep("askClarification", { question: "Which?" }),
+    () => finishStep({ answer: `answer-${++serial}` }),
+  ];
+  const someCalls = () => parallelStep(...Array.from({ length: pick([1, 2, 3]) }, () => pick(calls)()));
+  const answer = () => textStep(`answer-${++serial}`);
+  const model = scriptedModel({
+    boss: () => pick([someCalls, someCalls, someCalls, answer])(),
+    middle: () => pick([answer, someCalls, someCalls])(),
+    leaf: () => pick([answer, answer, answer, someCalls, errorStep("Refused")])(),
+  });
+  const bindings = { functions: { work() {}, pay() {} }, onComplete() {} };
+  const middlewares = [{ wrapToolCall: (_call, next) => next() }];
+  const tree = treeOf(
+    agents.createBoss({
+      ...bindings,
+      middlewares,
+      models: { main: model },
+      agents: { middle: bindings, leaf: bindings },
+    }),
+  );
+  const runner = new Runner(tree, { listening: false, emit() {} });
+  const records = new Map();
+  const sim = {
+    model,
+    events: [],
+    owner: "p0",
+    state: blankState({ uid: "u", agent: "boss", scope: "", sessionId: "s" }),
+  };
+  sim.apply = (input) => {
+    const tx = new Transition(sim.state);
+    tx.owner = sim.owner;
+    if (records.size === 0) markAll(tx);
+    reduce(tx, input);
+    for (const [name, json] of changedRecords(tx)) records.set(name, json);
+    const reloaded = withRecords(undefined, [...records]);
+    expect(reloaded).toEqual(sim.state);
+    sim.state = reloaded;
+    sim.events.push(...tx.events);
+  };
+  sim.perform = async (effect) => ({
+    type: "outcome",
+    effect,
+    outcome: await runner.perform(sim.state, effect, signal),
+  });
+  return sim;
+}
+
+function checkInvariants({ state }) {
+  const threads = Object.values(state.threads);
+  // Nothing hangs: a running thread has an effect somewhere, and a paused one a request.
+  if (threads.some((thread) => thread.status === "running")) expect(pending(state)).not.toEqual([]);
+  for (const thread of threads) {
+    if (thread.status === "paused") expect(openRequests(state, thread)).not.toEqual([]);
+    if (thread.status === "completed") expect(thread.mailbox).toEqual([]);
+    if (thread.status === "failed" || thread.status === "terminated") {
+      expect(threads.filter((other) => other.id.startsWith(`${thread.id}.`) && isLive(other))).toEqual([]);
+    }
+  }
+}
+
+/** Each answer of the boss's persistent children came to it as at most one notice, and if as none, then as a result. */
+function checkDelivery({ state, events }) {
+  const root = rootOf(state);
+  const parts = visibleMessages(state, root).flatMap((message) => message.content);
+  const notices = [
+    ...parts.filter((part) => part.type === "text" && part.text.startsWith("Data from")),
+    ...root.notices,
+  ];
+  const results = JSON.stringify(parts.filter((part) => part.type === "tool-result"));
+  for (const { type, path, sessionId, output } of events) {
+    if (type !== "child-finish" || path.length !== 2 || !sessionId || !output) continue;
+    const told = notices.filter(({ text }) => text.includes(`"${output.answer}"`)).length;
+    expect(results.includes(`"${output.answer}"`) ? Math.max(told, 1) : told).toBe(1);
+  }
+}
+
+it("keeps its promises in any order of outcomes, messages, answers, terminations and takeovers", async () => {
+  const property = fc.asyncProperty(fc.infiniteStream(fc.nat(1000)), async (numbers) => {
+    const pick = (options) => options[numbers.next().value % options.length];
+    const sim = simulation(pick);
+    const start = () => sim.apply({ type: "start", input: { task: "t" }, settings: {} });
+    const answer = ({ request }) => {
+      const verdict = request.kind === "clarification" ? { value: { answer: "a" } } : pick(["run", { error: "No." }]);
+      sim.apply({ type: "answer", verdicts: new Map([[request.id, verdict]]) });
+    };
+    const started = new Set();
+    const ended = [];
+    start();
+    for (let step = 0; step < 80; step++) {
+      for (const effect of pending(sim.state)) {
+        if (!started.has(effect.id)) ended.push(await sim.perform(effect));
+        started.add(effect.id);
+      }
+      const move = pick([...Array(20).fill("outcome"), "answer", "answer", "start", "abort", "crash"]);
+      const requests = openRequests(sim.state);
+      if (move === "abort") sim.apply({ type: "abort", thread: pick(Object.keys(sim.state.threads)) });
+      else if (move === "crash") {
+        const owners = [sim.owner];
+        sim.owner = `p${step + 1}`;
+        sim.apply({ type: "adopt", owners });
+        expect(pending(sim.state).filter((effect) => effect.owner !== sim.owner)).toEqual([]);
+      } else if (move === "outcome" && ended.length > 0) sim.apply(ended.splice(pick([...ended.keys()]), 1)[0]);
+      else if (requests.length > 0 && move !== "start") answer(pick(requests));
+      else start();
+      checkInvariants(sim);
+    }
+    sim.apply({ type: "abort", thread: "u" });
+    const settled = JSON.stringify(sim.state);
+    for (const late of ended) sim.apply(late);
+    expect(JSON.stringify(sim.state)).toBe(settled);
+    checkDelivery(sim);
+    const count = (type) => sim.events.filter((event) => event.type === type).length;
+    expect([count("child-finish"), count("tool-result")]).toEqual([count("child-start"), count("tool-call")]);
+    // No request had a dangling call, or anything else that a provider refuses.
+    sim.model.assertDone();
+  });
+  await fc.assert(property, { seed: 20261231, numRuns: 60 * Number(process.env.PROPERTY_SCALE ?? 1) });
+}, 0);
