@@ -43,7 +43,7 @@ export function systemPrompt(agent: AgentDefinition, authored: string): string {
 
 function about({ title, description, selectionCriteria }: GroupDefinition): string {
   return [
-    title && (description ? `${title}:` : title),
+    title && (description || selectionCriteria ? title.replace(/\.?$/, ".") : title),
     description,
     selectionCriteria && `Use for: ${selectionCriteria}`,
   ]

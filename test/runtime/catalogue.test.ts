@@ -78,7 +78,7 @@ describe("discovery", () => {
     const [first, second, third] = model.requests;
     expect(toolNames(first).slice(0, 3)).toEqual(["core__whoami", "discover", "invoke"]);
     expect(first.system).toContain(
-      "- billing: Billing Use for: Refunds and invoices.\n- shipping: Shipping: Parcels and couriers.",
+      "- billing: Billing. Use for: Refunds and invoices.\n- shipping: Shipping. Parcels and couriers.",
     );
     expect(userText(first)).toContain("Modules that may fit: shipping.");
     expect(lastValues(second)[0]).toMatch(

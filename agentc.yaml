@@ -1,0 +1,6 @@
+models:
+  main: { provider: anthropic, model: claude-sonnet-4-5, maxOutputTokens: 4096 }
+mcpServers:
+  files:
+    command: node
+    args: [node_modules/@modelcontextprotocol/server-filesystem/dist/index.js, agents/workshop/orders]

@@ -1,0 +1,1 @@
+{ name: qa, signature: "question:string -> answer:string" }

@@ -1,0 +1,24 @@
+import { execFileSync } from "node:child_process";
+import { expect, it } from "vitest";
+import { checkout } from "./support/project.js";
+
+// Each expected line holds something that a real handler computed, where the script could not have.
+it.each([
+  ["support", ['"item":"Glass teapot"', 'as per\\" sounds cold', "Emails in the outbox: 1"]],
+  [
+    "weather",
+    [
+      '    ← getForecast {"celsius":8.5,"rainChance":0.6}',
+      '    ← pickOutfit {"outfit":["jumper","trousers","raincoat"]}',
+    ],
+  ],
+  ["research", ["Brew green tea at about 75", "tea-agent-black: completed"]],
+  ["review", ['{"words":8,"cliches":["next level"]}', "Passed after 2 drafts"]],
+  ["workshop", ["Order: oak bookshelf", '← length.total {"value":5.4466}']],
+])("runs the %s example offline, and says that its replies are scripted", (name, lines) => {
+  const output = execFileSync(process.execPath, ["--import", "tsx", `agents/${name}/demo.ts`], {
+    cwd: checkout,
+    encoding: "utf8",
+  });
+  for (const line of ["replies below are scripted", ...lines]) expect(output).toContain(line);
+});
