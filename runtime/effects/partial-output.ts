@@ -1,4 +1,3 @@
-import { Allow, parse } from "partial-json";
 import type { JsonObject, JsonSchema, JsonValue } from "../contract/json.js";
 import { isObject } from "../objects.js";
 
@@ -25,23 +24,52 @@ function typedPart(schema: JsonSchema | boolean | undefined, value: JsonValue): 
   }
 }
 
+/** JSON text that is still arriving. */
+class OpenJson {
+  text = "";
+  /** The brackets that would close it, innermost first. */
+  closers = "";
+  private inString = false;
+  private escaped = false;
+  /** Where the last whole token ends. A number is not whole until something follows it. */
+  private wholeTo = 0;
+
+  append(delta: string): void {
+    for (const character of delta) {
+      this.text += character;
+      if (this.escaped) this.escaped = false;
+      else if (character === '"') this.inString = !this.inString;
+      else if (this.inString) this.escaped = character === "\\";
+      else if (character === "{" || character === "[") this.closers = (character === "{" ? "}" : "]") + this.closers;
+      else if (character === "}" || character === "]") this.closers = this.closers.slice(1);
+      if (!this.inString && '"{[]},'.includes(character)) this.wholeTo = this.text.length - Number(character === ",");
+    }
+  }
+
+  /** Throws while the text ends in a key or an escape. */
+  parse(): JsonValue {
+    return JSON.parse((this.inString ? `${this.text}"` : this.text.slice(0, this.wholeTo)) + this.closers);
+  }
+}
+
 /** Takes the arguments of `__finish__` piece by piece, and reports the output each time that it has grown. */
 export function partialOutputReader(schema: JsonSchema, report: (output: JsonObject) => void): (delta: string) => void {
-  let text = "";
+  const json = new OpenJson();
   let parsedLength = 0;
   let reported = "{}";
   return (delta) => {
-    text += delta;
+    json.append(delta);
+    const { length } = json.text;
     // Each parse reads the whole text, so a long one is parsed less often.
-    if (text.length - parsedLength < text.length >> 7) return;
-    parsedLength = text.length;
+    if (length - parsedLength < length >> 7 && json.closers) return;
+    parsedLength = length;
     try {
-      const output = typedPart(schema, parse(text, Allow.STR | Allow.COLLECTION)) ?? {};
-      const json = JSON.stringify(output);
-      if (json !== reported) report(output as JsonObject);
-      reported = json;
+      const output = typedPart(schema, json.parse()) ?? {};
+      const text = JSON.stringify(output);
+      if (text !== reported) report(output as JsonObject);
+      reported = text;
     } catch {
-      // Not JSON so far. The finished call is validated, and repaired if need be.
+      // A later piece makes it readable, and the finished call is validated anyway.
     }
   };
 }

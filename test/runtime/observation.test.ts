@@ -75,6 +75,16 @@ describe("streamingForward", () => {
     expect(model.requests.map((request) => request.streamed)).toEqual([true, false, false, true]);
   });
 
+  it("only ever grows a partial output, wherever the pieces cut its escapes and brackets", async () => {
+    const title = 'A "quoted" \\ {title}, [with]\n😀 and more '.repeat(200);
+    const { agent } = report({ report: [finishStep({ scratch: "", ...output, title })] });
+    const partials = (await collect(agent.streamingForward(topic))).filter((event) => event.type === "output-delta");
+    const titles = partials.map((event) => event.output.title);
+    expect(titles.length).toBeGreaterThan(100);
+    expect(titles.filter((seen, index) => !(titles[index + 1] ?? title).startsWith(seen))).toEqual([]);
+    expect(partials.at(-1).output).toEqual({ ...output, title });
+  });
+
   it.each(["break", "return"])("aborts the run on %s", async (how) => {
     const hold = gate();
     const count = (_args, ctx) => {
