@@ -31,4 +31,4 @@ process.once("SIGTERM", async () => {
   await worker.close();
   process.exit();
 });
-await ready({ desk: { ...desk, forward } });
+await ready({ desk: { ...desk, forward: (...args) => forward(...args) } });

@@ -1,0 +1,80 @@
+import { callStep, finishStep, spawnStep } from "@agentc/core/testing";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { freshDatabase } from "../support/postgres.js";
+import { startTemporal } from "../support/temporal.js";
+import { companionStep, newId, resultsIn } from "./scenarios/helpers.js";
+import { describeScenarios } from "./scenarios/suite.js";
+import { callerAndWorker, workflowScenarios } from "./scenarios/workflows.js";
+
+let temporal: Awaited<ReturnType<typeof startTemporal>>;
+
+beforeAll(async () => {
+  temporal = await startTemporal({
+    // The default of 20 holds a lone workflow to ten steps a second.
+    "history.transferProcessorMaxPollRPS": 1000,
+    // A fiftieth of the usual cap on a history, so that 300 turns pass it several times over.
+    "limit.historyCount.suggestContinueAsNew": 300,
+    "limit.historyCount.warn": 1000,
+    "limit.historyCount.error": 1000,
+  });
+});
+afterAll(() => temporal?.stop());
+
+async function open(journalUrl: string) {
+  const { address, client } = temporal;
+  const settings = { journalUrl, databaseUrl: await freshDatabase(), address, taskQueue: "scenarios", without: "" };
+  return {
+    ...(await callerAndWorker("temporal", settings)),
+    async openWorkflows() {
+      const ids: string[] = [];
+      for await (const { workflowId } of client.workflow.list({ query: 'ExecutionStatus = "Running"' }))
+        ids.push(workflowId);
+      return ids;
+    },
+    async stepsOf(workflowId: string) {
+      const { events } = await client.workflow.getHandle(workflowId).fetchHistory();
+      const scheduled = events?.filter((event) => event.activityTaskScheduledEventAttributes) ?? [];
+      return scheduled.map(({ userMetadata }) => JSON.parse(String(userMetadata?.summary?.data)));
+    },
+    cancel: (workflowId: string) => client.workflow.getHandle(workflowId).cancel(),
+  };
+}
+
+describeScenarios("Temporal", { open, survives: "callers" }, (stage) => {
+  workflowScenarios(stage);
+
+  test("a branch outgrows its history while another branch waits for it", async () => {
+    const { journal, coordinator } = stage;
+    const ask = companionStep("sendMessage", { name: "r", message: "Go on" });
+    const wait = companionStep("waitForResult", { name: "r", timeoutMs: 600_000 });
+    const rounds = Array.from({ length: 2 }, () => [ask, wait]).flat();
+    journal.play({
+      models: {
+        coordinator: [
+          spawnStep("researcher", { name: "r", initialMessage: "Tides" }),
+          wait,
+          ...rounds,
+          finishStep({ reply: "Done" }),
+        ],
+        researcher: ({ turn }) =>
+          turn % 20 === 19 ? finishStep({ findings: [`Turn ${turn}`] }) : callStep("noSuchTool"),
+      },
+    });
+    await coordinator.forward({ task: "Research" }, { sessionId: newId() });
+    expect(resultsIn(journal.modelCalls("coordinator").at(-1))).toMatchObject([{ output: { findings: ["Turn 59"] } }]);
+  });
+
+  test("a worker that lacks the agent says so to the caller", async () => {
+    const { journal, coordinator, driver } = stage;
+    journal.play({ models: { coordinator: [finishStep({ reply: "Done" })] } });
+    await driver.stop();
+    await driver.start("first", { without: "coordinator" });
+    const sessionId = newId();
+    await expect(coordinator.forward({ task: "Research" }, { sessionId })).rejects.toMatchObject({
+      code: "definition-changed",
+      message: "This worker has no agent called coordinator.",
+    });
+    await stage.deploy("first");
+    expect(await coordinator.resume({ sessionId })).toEqual({ reply: "Done" });
+  });
+});
