@@ -2,6 +2,7 @@
 import type { JsonObject } from "../../runtime/contract/json.js";
 import type { Provider } from "../providers.js";
 import type { Place } from "./place.js";
+import type { TestFileDeclaration } from "./test-declarations.js";
 
 export type List<Item> = readonly (Item | undefined)[];
 export type TextMap = { readonly [key: string]: string };
@@ -102,6 +103,7 @@ export interface Declarations {
   types: TypesDeclaration;
   config: ConfigDeclaration;
   lock: LockDeclaration;
+  test: TestFileDeclaration;
 }
 
 /** Keep in step with `isGroup` in schemas/functions.ts. */

@@ -38,6 +38,7 @@ export class ParseCache {
     types: new Map(),
     config: new Map(),
     lock: new Map(),
+    test: new Map(),
   };
 
   parse<Kind extends FileKind>(kind: Kind, path: string, content: FileContent): ParsedFile<Kind> {

@@ -1,8 +1,9 @@
 import type { JsonSchema } from "../../../runtime/contract/json.js";
 import { configSchema, lockSchema } from "./config.js";
 import { agentSchema, moduleSchema, typesSchema } from "./sources.js";
+import { testSchema } from "./tests.js";
 
-export type FileKind = "agent" | "module" | "types" | "config" | "lock";
+export type FileKind = "agent" | "module" | "types" | "config" | "lock" | "test";
 
 /** What Ajv validates with. Each is published, self-contained, as `schemas/<kind>.schema.json`. */
 export const SCHEMAS: Readonly<Record<FileKind, JsonSchema>> = {
@@ -11,6 +12,7 @@ export const SCHEMAS: Readonly<Record<FileKind, JsonSchema>> = {
   types: typesSchema,
   config: configSchema,
   lock: lockSchema,
+  test: testSchema,
 };
 
 export const AJV_OPTIONS = {
