@@ -1,10 +1,8 @@
 import { WorkflowEntrypoint } from "cloudflare:workers";
 import type { AnyAgent } from "../../api/agent.js";
-import { clip } from "../../contract/system-prompt.js";
-import { AgentError } from "../../errors.js";
 import { type Job, runSteps, type Step } from "../job.js";
-import { StepWorker } from "../step-worker.js";
-import type { InstanceParams } from "./instances.js";
+import { isFatal, StepWorker } from "../step-worker.js";
+import { failureText, type InstanceParams } from "./instances.js";
 import type { ObjectNamespace, WorkflowSteps } from "./platform.js";
 import { stubOf } from "./protocol.js";
 import { remoteStore } from "./remote-store.js";
@@ -20,7 +18,7 @@ type StepResult = { readonly caused: readonly Step[] } | { readonly failure: str
 /** Cloudflare keeps a step's result under its name, so the name is unique and never depends on the order of steps. */
 function stepName({ label, id }: Step): string {
   const place = id.replace(/^[0-9a-f]{22}[.-]/, "");
-  return `${clip(label, 120).replace(/\p{Cc}/gu, " ")} (${place.slice(-130)})`;
+  return `${label.slice(-120).replace(/\p{Cc}/gu, " ")} (${place.slice(-130)})`;
 }
 
 /** The same on every attempt at the step that hands over, and within the 100 characters that an id may have. */
@@ -82,7 +80,7 @@ export abstract class AgentWorkflow<Env = unknown> extends WorkflowEntrypoint<En
     } catch (thrown) {
       // Waiting for a child is no fault, however long it takes.
       if (thrown === error && step.kind === "wait") return { caused: [step] };
-      if (thrown instanceof AgentError && thrown.code !== "store-failed") return { failure: thrown.message };
+      if (isFatal(thrown)) return { failure: failureText(thrown) };
       throw thrown;
     } finally {
       clearTimeout(timer);

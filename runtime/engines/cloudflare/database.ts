@@ -3,7 +3,7 @@ import type { ObjectStorage } from "./platform.js";
 
 const SCHEMA = [
   "CREATE TABLE agentc_unlisted (scope TEXT, id TEXT, change INTEGER NOT NULL, PRIMARY KEY (scope, id))",
-  "CREATE TABLE agentc_instances (id TEXT PRIMARY KEY, job TEXT NOT NULL, launch TEXT NOT NULL, ended INTEGER NOT NULL)",
+  "CREATE TABLE agentc_instances (id TEXT PRIMARY KEY, job TEXT NOT NULL, launch TEXT NOT NULL, status TEXT NOT NULL, error TEXT)",
   `CREATE TABLE agentc_listings (
     scope TEXT, id TEXT, agent TEXT NOT NULL, status TEXT NOT NULL, active INTEGER NOT NULL, updated_at REAL NOT NULL,
     PRIMARY KEY (scope, id)

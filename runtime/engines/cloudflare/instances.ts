@@ -1,9 +1,10 @@
-import { describeError } from "../../errors.js";
+import type { Failure } from "../../api/sessions.js";
+import { describeError, type ErrorCode } from "../../errors.js";
 import { sleep } from "../../timing.js";
 import type { Engine } from "../engine-run.js";
 import type { Launch } from "../job.js";
 import type { Database } from "./database.js";
-import type { WorkflowBinding } from "./platform.js";
+import type { InstanceStatus, WorkflowBinding } from "./platform.js";
 
 /** What a Workflow instance is started with. */
 export interface InstanceParams extends Launch {
@@ -13,12 +14,28 @@ export interface InstanceParams extends Launch {
 
 interface InstanceRow {
   readonly id: string;
+  readonly job: string;
   readonly launch: string;
-  readonly ended: number;
+  /** As last seen. */
+  readonly status: string;
+  readonly error: string | null;
 }
 
-const ENDED = ["complete", "errored", "terminated"];
 const LOOKUP_DELAYS_MS = [100, 1000];
+
+const HOLD_UPS: Record<string, string> = {
+  queued: "is queued: the account may be at its limit of running instances.",
+  paused: "has been paused by an operator.",
+};
+
+function isOpen({ status }: InstanceRow): boolean {
+  return !["complete", "errored", "terminated"].includes(status);
+}
+
+/** The message of a failed instance. Cloudflare keeps nothing else of an error, so it holds the code. */
+export function failureText({ code, message }: Failure): string {
+  return `[agentc ${code}] ${message}`;
+}
 
 /** The Workflow instances of an object's jobs. A job has several once it has more steps than one instance may take. */
 export class Instances implements Engine {
@@ -38,32 +55,55 @@ export class Instances implements Engine {
     // The session was deleted meanwhile.
     if (!this.db.exists) return;
     const json = JSON.stringify(launch);
-    this.db.run("INSERT OR IGNORE INTO agentc_instances VALUES (?, ?, ?, 0)", id, launch.job.id, json);
+    this.db.run("INSERT OR IGNORE INTO agentc_instances VALUES (?, ?, ?, 'unknown', NULL)", id, launch.job.id, json);
     await this.create(id, json);
   }
 
   async status(jobId: string): Promise<"running" | "ended" | "unknown"> {
     // Read anew after each look, since an instance may start another just before it ends.
     for (;;) {
-      const rows = this.db.rows<InstanceRow>("SELECT * FROM agentc_instances WHERE job = ?", jobId);
-      const open = rows.find(({ ended }) => !ended);
+      const rows = this.rowsOf(jobId);
+      const open = rows.find(isOpen);
       if (!open) return rows.length > 0 ? "ended" : "unknown";
       await this.create(open.id, open.launch);
-      if (!(await this.hasEnded(open.id))) return "running";
-      if (this.db.exists) this.db.run("UPDATE agentc_instances SET ended = 1 WHERE id = ?", open.id);
+      const { status, error } = await this.lookUp(open.id);
+      if (status !== open.status && this.db.exists) {
+        const sql = "UPDATE agentc_instances SET status = ?, error = ? WHERE id = ?";
+        this.db.run(sql, status, error?.message ?? null, open.id);
+      }
+      if (isOpen({ ...open, status })) return "running";
     }
+  }
+
+  async failure(jobId: string): Promise<Failure | undefined> {
+    const failed = this.rowsOf(jobId).find(({ status }) => status === "errored");
+    if (!failed) return undefined;
+    const [, code, message] = failed.error?.match(/\[agentc ([a-z-]+)\] (.*)/s) ?? [];
+    if (message) return { code: code as ErrorCode, message };
+    const advice = "The session is intact: resume() or recover() carries it on, and abort() ends it.";
+    return { code: "engine-failed", message: `The workflow ${failed.id} failed (${failed.error}). ${advice}` };
+  }
+
+  async holdUp(jobId: string): Promise<string | undefined> {
+    return HOLD_UPS[this.rowsOf(jobId).find(isOpen)?.status ?? ""];
   }
 
   /** Also creates any instance whose launch was cut short. */
   async isAnyRunning(): Promise<boolean> {
-    const jobs = this.db.rows<{ job: string }>("SELECT DISTINCT job FROM agentc_instances WHERE ended = 0");
-    return (await Promise.all(jobs.map(({ job }) => this.status(job)))).includes("running");
+    const open = this.db.rows<InstanceRow>("SELECT * FROM agentc_instances").filter(isOpen);
+    for (const { id, launch } of open) await this.create(id, launch);
+    const jobs = [...new Set(open.map(({ job }) => job))];
+    return (await Promise.all(jobs.map((job) => this.status(job)))).includes("running");
   }
 
   /** For when no session has work in flight. */
   forget(): void {
     if (this.db.exists) this.db.run("DELETE FROM agentc_instances");
     this.created.clear();
+  }
+
+  private rowsOf(jobId: string): InstanceRow[] {
+    return this.db.rows("SELECT * FROM agentc_instances WHERE job = ?", jobId);
   }
 
   private async create(id: string, launch: string): Promise<void> {
@@ -74,15 +114,14 @@ export class Instances implements Engine {
     this.created.add(id);
   }
 
-  private async hasEnded(id: string): Promise<boolean> {
+  private async lookUp(id: string): Promise<InstanceStatus> {
     for (let attempt = 0; ; attempt++) {
       try {
-        const instance = await this.workflow.get(id);
-        return ENDED.includes((await instance.status()).status);
+        return await (await this.workflow.get(id)).status();
       } catch (error) {
         const delay = LOOKUP_DELAYS_MS[attempt];
         if (delay !== undefined) await sleep(delay);
-        else if (describeError(error).includes("not_found")) return true;
+        else if (describeError(error).includes("not_found")) return { status: "terminated" };
         else throw error;
       }
     }

@@ -26,10 +26,15 @@ export interface ObjectState {
   readonly storage: ObjectStorage;
 }
 
+export interface InstanceStatus {
+  readonly status: string;
+  readonly error?: { readonly message: string } | undefined;
+}
+
 /** The binding of a Workflow. */
 export interface WorkflowBinding {
   createBatch(batch: { id: string; params: unknown }[]): Promise<unknown>;
-  get(id: string): Promise<{ status(): Promise<{ status: string }> }>;
+  get(id: string): Promise<{ status(): Promise<InstanceStatus> }>;
 }
 
 export interface StepConfig {

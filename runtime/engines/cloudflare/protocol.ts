@@ -74,7 +74,7 @@ export interface Progress {
 }
 
 export interface RemoteCall {
-  /** Waits for a `Progress` that holds something. */
+  /** Waits a while for news, and gives a `Progress`. */
   next(): Promise<Packed>;
   abort(): Promise<void>;
 }

@@ -2,8 +2,12 @@ import { RpcTarget } from "cloudflare:workers";
 import type { ForwardOptions } from "../../api/agent.js";
 import type { AgentEvent } from "../../api/events.js";
 import type { JsonObject } from "../../contract/json.js";
+import { sleep } from "../../timing.js";
 import type { HostedAgent } from "./drivers.js";
 import { type Call, type Packed, type Progress, pack, type RemoteCall, type Settled, settle } from "./protocol.js";
+
+/** Cloudflare tells of a caller that has gone only once no `next` of its is waiting. */
+const LONGEST_WAIT_MS = 2000;
 
 export type Observers = Pick<ForwardOptions, "signal" | "onEvent">;
 
@@ -31,7 +35,7 @@ export class ServedCall extends RpcTarget implements RemoteCall {
   /** Undefined once the caller has gone. */
   private events: AgentEvent[] | undefined = [];
   private settled: Settled | undefined;
-  private wake: (() => void) | undefined;
+  private waiting: AbortController | undefined;
 
   constructor(call: Call, work: (observers: Observers) => Promise<unknown>) {
     super();
@@ -39,20 +43,19 @@ export class ServedCall extends RpcTarget implements RemoteCall {
     if (call.aborted) this.controller.abort();
     const onEvent = (event: AgentEvent): void => {
       this.events?.push(event);
-      this.wake?.();
+      this.waiting?.abort();
     };
     const observers = { signal: this.controller.signal, onEvent: call.listening ? onEvent : undefined };
     void settle(() => work(observers), "engine-failed").then((settled) => {
       this.settled = settled;
-      this.wake?.();
+      this.waiting?.abort();
     });
   }
 
   async next(): Promise<Packed> {
     if (!this.settled && this.events?.length === 0) {
-      await new Promise<void>((resolve) => {
-        this.wake = resolve;
-      });
+      this.waiting = new AbortController();
+      await sleep(LONGEST_WAIT_MS, this.waiting.signal);
     }
     return pack({ events: this.events?.splice(0) ?? [], settled: this.settled } satisfies Progress);
   }
@@ -64,7 +67,6 @@ export class ServedCall extends RpcTarget implements RemoteCall {
   /** The caller has gone. A stored run goes on; nobody could ever read the outcome of any other. */
   [Symbol.dispose](): void {
     this.events = undefined;
-    this.wake?.();
     if (this.temporary) this.controller.abort();
   }
 }

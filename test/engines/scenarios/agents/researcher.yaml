@@ -1,3 +1,0 @@
-name: researcher
-description: Looks into a topic.
-signature: "topic:string -> findings:string[]"
