@@ -12,6 +12,7 @@ import { checkedInput } from "../../host/rounds.js";
 import { tell } from "../../host/run.js";
 import { summaryOf } from "../../host/sessions.js";
 import type { ListedSession, SessionFilter } from "../../stores/store.js";
+import { validate } from "../../validation/validate.js";
 import { directoryObjects, sessionObject, temporaryObject } from "./addresses.js";
 import type { ObjectNamespace } from "./platform.js";
 import { type Call, type Progress, pack, type RemoteCall, release, stubOf, unpack, unwrap } from "./protocol.js";
@@ -108,7 +109,12 @@ export function durableAgent<Input, Output, Context>(
 
   const forward = async (input: unknown, options: ForwardOptions = {}): Promise<JsonObject> =>
     round("forward", checkedInput(definition, input), options);
-  const resume = async (options: ResumeOptions = {}): Promise<JsonObject> => round("resume", undefined, options);
+
+  async function resume(options: ResumeOptions = {}): Promise<JsonObject> {
+    const replies = validate({}, { answers: options.answers, decisions: options.decisions }, "caller");
+    if (replies.ok) return round("resume", undefined, options);
+    throw new AgentError("invalid-answer", `A reply was refused, and nothing has changed: ${replies.problems}.`);
+  }
 
   const client: Agent<JsonObject, JsonObject> = {
     definition,

@@ -22,7 +22,7 @@ const SET_UPS = {
   Workflows: { ...filesOf("Durable Objects"), ...filesOf("Workflows") },
 };
 
-/** What `wrangler types` writes for the page's configuration. */
+/** What `wrangler types` writes for the page's configuration, where it can find the classes. */
 const ENV_TYPES = `declare namespace Cloudflare {
   interface Env {
     LLM_URL: string;

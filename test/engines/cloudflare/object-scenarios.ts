@@ -116,6 +116,13 @@ export function objectScenarios(stage: Stage<CloudflareDriver>) {
     await eventually(() => probe("objects"), [EMPTY, EMPTY]);
   });
 
+  test("a value that is not JSON is refused as it is in one process", async () => {
+    stage.journal.play(refunding);
+    const { sessionId, requests } = await pauseOf(stage.desk.forward(task, { sessionId: newId() }));
+    const codes = ["invalid-input", "invalid-input", "invalid-answer", "invalid-options"];
+    expect(await probe("garbled", sessionId, requests[0].id)).toEqual(codes);
+  });
+
   test("sessions have an object each, are listed by scope and agent, and free their storage when deleted", async () => {
     const { journal, desk, coordinator } = stage;
     journal.play(refunding);

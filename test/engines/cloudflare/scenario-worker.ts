@@ -9,7 +9,7 @@ const agentsOf = (env) => bindAgents(env.JOURNAL_URL, { leaseMs: 1000 });
 
 /** Locally, every object and instance shares the Worker's isolate. */
 const seen = { objects: new Set<string>(), instances: new Set<string>(), steps: [] as string[] };
-const settings = { stepTimeoutMs: 60_000, directoriesAreDown: false };
+const settings = { stepTimeoutMs: 60_000, directoriesAreDown: false, stepsHaveAgents: true };
 
 export class Sessions extends AgentObject {
   agents = Object.values(agentsOf(this.env));
@@ -37,7 +37,7 @@ export class Sessions extends AgentObject {
 }
 
 export class Steps extends AgentWorkflow {
-  agents = Object.values(agentsOf(this.env));
+  agents = settings.stepsHaveAgents ? Object.values(agentsOf(this.env)) : [];
   objects = this.env.SESSIONS;
   stepTimeoutMs = settings.stepTimeoutMs;
 
@@ -92,6 +92,17 @@ const probes = {
     else controller.abort(reason);
     const error = await run;
     return { code: error.code, hasReason: error.cause === reason };
+  },
+
+  /** Sends what JSON would turn into null, or could not hold. */
+  async garbled({ agents: { desk } }, sessionId, id) {
+    const calls = [
+      desk.forward({ task: "t", attachment: Number.NaN }),
+      desk.forward(task, { context: { size: 1n } }),
+      desk.resume({ sessionId, decisions: { [id]: { approved: true, reason: 1n } } }),
+      desk.getSession(7),
+    ];
+    return (await Promise.all(calls.map(thrownBy))).map(({ code }) => code);
   },
 
   async pause({ agents }) {

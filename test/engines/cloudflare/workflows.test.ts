@@ -21,7 +21,7 @@ const workflow = { name: "steps", binding: "STEPS", class_name: "Steps", limits:
 function workflowScenarios(stage: Stage<CloudflareDriver>) {
   const probe = (name: string, ...args: unknown[]) => stage.driver.probe(name, ...args);
   beforeEach(() => probe("reset"));
-  afterEach(() => probe("set", { stepTimeoutMs: 60_000 }));
+  afterEach(() => probe("set", { stepTimeoutMs: 60_000, stepsHaveAgents: true }));
 
   test("each call is a step with a readable name, and a paused run holds no instance", async () => {
     stage.journal.play(refunding);
@@ -35,6 +35,18 @@ function workflowScenarios(stage: Stage<CloudflareDriver>) {
       "desk: refund (1-0-c3)",
       "desk: model (t3)",
     ]);
+  });
+
+  test("a Workflow of another release fails at once with its own code, and the session is intact", async () => {
+    stage.journal.play({ models: { desk: [done] } });
+    const sessionId = newId();
+    await probe("set", { stepsHaveAgents: false });
+    await expect(stage.desk.forward(task, { sessionId })).rejects.toMatchObject({
+      code: "definition-changed",
+      message: "This worker has no agent called desk.",
+    });
+    await probe("set", { stepsHaveAgents: true });
+    expect(await stage.desk.resume({ sessionId })).toEqual({ reply: "Done" });
   });
 
   test("a call in flight outlives its object", async () => {
