@@ -1,0 +1,3 @@
+name: critic
+description: Judges a draft.
+signature: 'draft:string -> verdict:class "pass, fail"'

@@ -1,0 +1,3 @@
+name: researcher
+description: Looks into a topic.
+signature: "topic:string -> findings:string[]"

@@ -1,0 +1,68 @@
+// Runs in the worker, which may be workerd: no Node built-ins here, and no state.
+
+import type { Agent, JsonObject, RunContext, SessionStore } from "@agentc/core";
+import { type RecordedRequest, scriptedModel } from "@agentc/core/testing";
+// `bundle` points this name at the compiler's output for one release.
+import { createCoordinator, createDesk } from "scenario-agents";
+
+export type RootName = "desk" | "coordinator";
+
+export type Agents = Record<RootName, Agent<JsonObject, JsonObject>>;
+
+/** What the journal learns of a model call. The whole prompt would make a long run quadratic. */
+export interface ModelCall {
+  agent: string;
+  name: string;
+  /** How many replies the transcript holds already. */
+  turn: number;
+  tools: string[];
+  /** The messages since the latest reply. */
+  news: RecordedRequest["prompt"];
+}
+
+export interface ToolCall {
+  name: string;
+  args: JsonObject;
+  key: string;
+  sessionId: string | undefined;
+  /** The length of the root's `attachment` input, as the handler got it. */
+  attachmentLength: number;
+}
+
+/** Both root agents, with every handler and model reply coming from the journal at `journalUrl`. */
+export function bindAgents(journalUrl: string, options: { store?: SessionStore; leaseMs?: number } = {}): Agents {
+  async function ask(path: string, call: ModelCall | ToolCall, signal: AbortSignal) {
+    const response = await fetch(`${journalUrl}/${path}`, { method: "POST", body: JSON.stringify(call), signal });
+    if (!response.ok) throw new Error(await response.text());
+    return JSON.parse(await response.text());
+  }
+
+  function script({ agent, name, prompt, tools, abortSignal }: RecordedRequest) {
+    const turn = prompt.filter(({ role }) => role === "assistant").length;
+    const news = prompt.slice(prompt.findLastIndex(({ role }) => role === "assistant") + 1);
+    return ask("model", { agent, name, turn, tools: tools.map((tool) => tool.name), news }, abortSignal);
+  }
+
+  const handler = (name: string) => (args: JsonObject, ctx: RunContext) => {
+    const { idempotencyKey: key, sessionId, input, signal } = ctx;
+    ctx.emit("calling", name);
+    return ask("tool", { name, args, key, sessionId, attachmentLength: String(input.attachment ?? "").length }, signal);
+  };
+  const handlers = (...names: string[]) => ({
+    functions: Object.fromEntries(names.map((name) => [name, handler(name)])),
+  });
+
+  const names = ["desk", "writer", "buyer", "coordinator", "critic", "researcher"];
+  const shared = {
+    ...options,
+    models: { main: scriptedModel(Object.fromEntries(names.map((name) => [name, script]))) },
+  };
+  return {
+    desk: createDesk({
+      ...shared,
+      ...handlers("lookUp", "charge", "refund"),
+      agents: { writer: handlers("checkTone"), buyer: handlers("quote", "purchase") },
+    }),
+    coordinator: createCoordinator(shared),
+  };
+}

@@ -1,0 +1,75 @@
+import { randomUUID } from "node:crypto";
+import { InputRequiredError } from "@agentc/core";
+import { callStep } from "@agentc/core/testing";
+import { afterAll, beforeAll, expect } from "vitest";
+import type { ModelCall } from "./bindings.js";
+import type { Release } from "./bundle.js";
+import type { Driver, HostUnderTest } from "./driver.js";
+import { type Journal, startJournal } from "./journal.js";
+
+/** For `vi.waitFor`: long enough for any host to notice a dead worker on a busy machine. */
+export const PATIENTLY = { timeout: 90_000, interval: 100 };
+
+export type Stage<Of extends Driver = Driver> = ReturnType<typeof useHost<Of>>;
+
+/** Runs a host for the tests of the current file or `describe`. */
+export function useHost<Of extends Driver>(open: (journalUrl: string) => Promise<Of>) {
+  let journal: Journal;
+  let driver: Of;
+  beforeAll(async () => {
+    journal = await startJournal();
+    driver = await open(journal.url);
+    await driver.start("first");
+  });
+  afterAll(async () => {
+    await driver?.close();
+    journal.close();
+  });
+  return {
+    get journal() {
+      return journal;
+    },
+    get driver() {
+      return driver;
+    },
+    get desk() {
+      return driver.client("desk");
+    },
+    get coordinator() {
+      return driver.client("coordinator");
+    },
+    async deploy(release: Release) {
+      await (driver.stop ? driver.stop() : driver.kill());
+      await driver.start(release);
+    },
+  };
+}
+
+export type Survives = HostUnderTest["survives"];
+
+export const newId = () => `s-${randomUUID()}`;
+
+export const companionStep = (tool: string, args: object = {}) => callStep(`companion.${tool}`, args);
+
+/** The tool results that a model call was the first to see. */
+export function resultsIn(call: ModelCall | undefined) {
+  return call?.news.flatMap((message) =>
+    message.role === "tool" ? message.content.map(({ output }) => output.value) : [],
+  );
+}
+
+/** What a call resolves to or throws. It never rejects, so it may be awaited late. */
+export function outcomeOf(call: Promise<unknown>) {
+  return call.catch((error: unknown) => error);
+}
+
+export async function pauseOf(call: Promise<unknown>) {
+  const outcome = await outcomeOf(call);
+  expect(outcome).toBeInstanceOf(InputRequiredError);
+  return outcome as InputRequiredError;
+}
+
+/** The same reply to each open request. */
+export function toEach<Value>({ requests }: { requests: { id: string }[] }, value: Value) {
+  return Object.fromEntries(requests.map(({ id }) => [id, value]));
+}

@@ -1,0 +1,81 @@
+// Carries calls of an agent object over HTTP, for a caller that lives in another process. No Node built-ins here.
+
+import { type Agent, AgentError, type AgentEvent, InputRequiredError, type JsonObject } from "@agentc/core";
+
+/** The part of an agent object that the scenarios use. */
+export type Client = Pick<
+  Agent<JsonObject, JsonObject>,
+  "forward" | "streamingForward" | "resume" | "getSession" | "listSessions" | "abort"
+>;
+
+type Line = { event: AgentEvent } | { value?: unknown } | { error: JsonObject };
+
+/** Answers a request of `remoteClient` with lines of JSON: the events, then a value or an error. */
+export async function serveCall(request: Request, agents: Record<string, Client>): Promise<Response> {
+  const { agent, method, args, listen } = JSON.parse(await request.text());
+  const encoder = new TextEncoder();
+  const body = new ReadableStream({
+    async start(controller) {
+      const send = (line: Line) => controller.enqueue(encoder.encode(`${JSON.stringify(line)}\n`));
+      if (listen) args.at(-1).onEvent = (event: AgentEvent) => send({ event });
+      try {
+        const result = Object(agents[agent])[method](...args);
+        if (method === "streamingForward") for await (const event of result) send({ event });
+        send({ value: method === "streamingForward" ? undefined : await result });
+      } catch (error) {
+        // A class does not cross HTTP, so the check for it is made here.
+        const typed = error instanceof InputRequiredError ? "paused" : error instanceof AgentError ? "agent" : "other";
+        const { code, message, requests, sessionId, state } = Object(error);
+        send({ error: { typed, code, message, requests, sessionId, state } });
+      }
+      controller.close();
+    },
+  });
+  // Without this header, workerd may hold lines back to compress them.
+  return new Response(body, { headers: { "content-encoding": "identity" } });
+}
+
+function revive({ typed, code, message, requests, sessionId, state }: ReturnType<typeof JSON.parse>) {
+  if (typed === "paused") return new InputRequiredError(requests, sessionId === undefined ? { state } : { sessionId });
+  return typed === "agent" ? new AgentError(code, message) : new Error(message);
+}
+
+/** `url` is asked for each call, since a restarted server has a new port. */
+export function remoteClient(url: () => string, agent: string): Client {
+  async function* exchange(method: string, args: unknown[], listen: boolean) {
+    const response = await fetch(url(), { method: "POST", body: JSON.stringify({ agent, method, args, listen }) });
+    if (!response.ok || !response.body) throw new Error(await response.text());
+    let rest = "";
+    for await (const text of response.body.pipeThrough(new TextDecoderStream())) {
+      const lines = (rest + text).split("\n");
+      rest = lines.pop() ?? "";
+      for (const line of lines.map((json) => JSON.parse(json))) {
+        if (line.error) throw revive(line.error);
+        if (!line.event) return line.value;
+        yield line.event;
+      }
+    }
+    throw new Error("The caller's process ended before the call did.");
+  }
+
+  const call =
+    (method: string) =>
+    async (...args: unknown[]) => {
+      const { onEvent } = Object(args.at(-1));
+      const lines = exchange(method, args, onEvent !== undefined);
+      for (;;) {
+        const { done, value } = await lines.next();
+        if (done) return value;
+        onEvent(value);
+      }
+    };
+
+  return {
+    forward: call("forward"),
+    streamingForward: (...args) => exchange("streamingForward", args, false),
+    resume: call("resume"),
+    getSession: call("getSession"),
+    listSessions: call("listSessions"),
+    abort: call("abort"),
+  };
+}

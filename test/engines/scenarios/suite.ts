@@ -1,0 +1,22 @@
+import { describe } from "vitest";
+import { crashScenarios, deployScenarios, forgetfulScenarios } from "./crashes.js";
+import type { Driver, HostUnderTest } from "./driver.js";
+import { type Stage, useHost } from "./helpers.js";
+import { persistentScenarios } from "./persistent.js";
+import { runScenarios } from "./runs.js";
+
+/** The scenarios that every host passes. `own` adds tests that share the running host, and leave it on release `first`. */
+export function describeScenarios<Of extends Driver>(
+  name: string,
+  { open, survives }: HostUnderTest<Of>,
+  own?: (stage: Stage<Of>) => void,
+) {
+  describe(name, () => {
+    const stage = useHost(open);
+    describe("runs", () => runScenarios(stage));
+    describe("persistent agents", () => persistentScenarios(stage));
+    describe("crashes", () => (survives === "nothing" ? forgetfulScenarios(stage) : crashScenarios(stage, survives)));
+    own?.(stage);
+    if (survives !== "nothing") describe("deploys", () => deployScenarios(stage));
+  });
+}
