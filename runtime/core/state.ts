@@ -195,6 +195,25 @@ export interface Call extends PlannedCall, Slot {
   result?: ToolOutput;
 }
 
+export const TABLES = [
+  "session",
+  "threads",
+  "setups",
+  "inputs",
+  "messages",
+  "results",
+  "outcomes",
+  "requests",
+  "events",
+] as const satisfies readonly (keyof State)[];
+
+/** A state with no records yet. Tables have no prototype, which spares the engine a new hidden class for each key. */
+export function emptyTables(): State {
+  const state = Object();
+  for (const table of TABLES) state[table] = Object.create(null);
+  return state;
+}
+
 export function isLive(thread: Thread): boolean {
   return thread.status === "running" || thread.status === "paused";
 }

@@ -1,15 +1,21 @@
 import type { JsonObject } from "../contract/json.js";
 import { DEFAULT_LIMITS } from "../contract/limits.js";
 import { isForwarded } from "./results.js";
-import { type Call, type ChildSpec, childrenOf, rootOf, type State, type Thread } from "./state.js";
+import { type Call, type ChildSpec, childrenOf, emptyTables, rootOf, type State, type Thread } from "./state.js";
 import type { Transition } from "./transition.js";
 import { noTokens, noUsage } from "./usage.js";
 
 type Identity = Pick<Thread, "id" | "kind" | "agent" | "name" | "path" | "sessionId" | "forwardTools">;
 
-function idleThread(identity: Identity): Thread {
+function idleThread({ id, kind, agent, name, path, sessionId, forwardTools }: Identity): Thread {
   return {
-    ...identity,
+    id,
+    kind,
+    agent,
+    name,
+    path,
+    sessionId,
+    forwardTools,
     status: "completed",
     step: "idle",
     serial: 0,
@@ -40,30 +46,21 @@ export interface SessionIdentity {
 /** A session before its first round. */
 export function blankState({ uid, agent, scope, sessionId }: SessionIdentity): State {
   const stored = sessionId !== undefined;
-  return {
-    session: {
-      settings: { root: uid, scope, stored, context: {}, interactive: true, limits: DEFAULT_LIMITS },
-      totals: { usage: noUsage(), roundUsage: noUsage(), modelCalls: 0, children: 0, deposed: [] },
-    },
-    threads: {
-      [uid]: idleThread({
-        id: uid,
-        kind: "root",
-        agent,
-        name: agent,
-        path: [agent],
-        sessionId: sessionId ?? uid,
-        forwardTools: true,
-      }),
-    },
-    setups: {},
-    inputs: {},
-    messages: {},
-    results: {},
-    outcomes: {},
-    requests: {},
-    events: {},
+  const state = emptyTables();
+  state.session = {
+    settings: { root: uid, scope, stored, context: {}, interactive: true, limits: DEFAULT_LIMITS },
+    totals: { usage: noUsage(), roundUsage: noUsage(), modelCalls: 0, children: 0, deposed: [] },
   };
+  state.threads[uid] = idleThread({
+    id: uid,
+    kind: "root",
+    agent,
+    name: agent,
+    path: [agent],
+    sessionId: sessionId ?? uid,
+    forwardTools: true,
+  });
+  return state;
 }
 
 /** Why this thread may not have another child, if it may not. */

@@ -53,7 +53,7 @@ export class Transition {
   }
 
   emit(thread: Thread, event: EventBody): void {
-    this.events.push({ ...event, agent: thread.agent, path: thread.path });
+    this.events.push(Object.assign(event, { agent: thread.agent, path: thread.path }));
   }
 
   /**

@@ -13,7 +13,7 @@ export function noTokens(): TokenUsage {
 }
 
 export function noUsage(): Usage {
-  return { ...noTokens(), byAgent: {} };
+  return Object.assign(noTokens(), { byAgent: {} });
 }
 
 export function addTokens(total: TokenUsage, more: TokenUsage): void {

@@ -4,7 +4,7 @@ import type { Outcome } from "../core/inputs.js";
 import type { Call, State, Thread } from "../core/state.js";
 import { visibleMessages } from "../core/transcript.js";
 import type { Site } from "./site.js";
-import { type Span, startSpan, usageAttributes } from "./tracing.js";
+import { hasTracer, type Span, startSpan, usageAttributes } from "./tracing.js";
 
 function common({ state, thread }: Site): Record<string, string | undefined> {
   const sessionId = state.session.settings.stored ? thread.sessionId : undefined;
@@ -12,7 +12,7 @@ function common({ state, thread }: Site): Record<string, string | undefined> {
 }
 
 function isTraced({ host }: Site): boolean {
-  return host.options.telemetry?.enabled !== false;
+  return hasTracer() && host.options.telemetry?.enabled !== false;
 }
 
 /** Prompt text, arguments and results go into spans only when the host asks. */

@@ -45,6 +45,10 @@ function linkOf(span: Pick<OtelSpan, "spanContext"> | undefined): TraceLink | un
   return /[^0]/.test(traceId) ? { traceId, spanId, traceFlags } : undefined;
 }
 
+export function hasTracer(): boolean {
+  return otel()?.trace !== undefined;
+}
+
 /** The caller's own span, which a run's trace continues. */
 export function activeTrace(): TraceLink | undefined {
   return linkOf(otel()?.context?.active().getValue(SPAN_KEY) as OtelSpan | undefined);

@@ -1,21 +1,17 @@
-import { currentInput, entryAt, rootOf, STATE_FORMAT, type State, setupOf, threadOf } from "../core/state.js";
+import {
+  currentInput,
+  emptyTables,
+  entryAt,
+  rootOf,
+  STATE_FORMAT,
+  type State,
+  setupOf,
+  TABLES,
+  threadOf,
+} from "../core/state.js";
 import type { Transition } from "../core/transition.js";
 import { AgentError, describeError } from "../errors.js";
 import type { StoredRecord } from "../stores/store.js";
-
-type Tables = Record<string, Record<string, unknown>>;
-
-const TABLES = [
-  "session",
-  "threads",
-  "setups",
-  "inputs",
-  "messages",
-  "results",
-  "outcomes",
-  "requests",
-  "events",
-] as const;
 
 export function changedRecords({ state, changed }: Transition): StoredRecord[] {
   const records: StoredRecord[] = [];
@@ -62,11 +58,11 @@ export function checkWhole(state: State): State {
 
 /** Applies stored records to a state, or builds a new one from them. */
 export function withRecords(state: State | undefined, records: readonly StoredRecord[]): State {
-  const tables = (state ?? Object.fromEntries(TABLES.map((table) => [table, {}]))) as Tables;
+  const tables = state ?? emptyTables();
   for (const [name, json] of records) {
     const slash = name.indexOf("/");
     try {
-      const table = tables[name.slice(0, slash)] as Tables[string];
+      const table = Object(tables)[name.slice(0, slash)];
       if (json === null) delete table[name.slice(slash + 1)];
       else table[name.slice(slash + 1)] = JSON.parse(json);
     } catch {
@@ -74,5 +70,5 @@ export function withRecords(state: State | undefined, records: readonly StoredRe
       throw damaged(`The record ${name} cannot be read`);
     }
   }
-  return state ?? checkWhole(tables as unknown as State);
+  return state ?? checkWhole(tables);
 }

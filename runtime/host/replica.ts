@@ -31,7 +31,8 @@ export interface ChangeOptions {
   readonly urgent?: boolean;
 }
 
-interface Queued extends ChangeOptions {
+interface Queued {
+  readonly fresh: boolean | undefined;
   readonly owner: string;
   readonly change: Change;
   readonly resolve: () => void;
@@ -96,7 +97,7 @@ export class Replica {
 
   transact(owner: string, change: Change, options?: ChangeOptions): Promise<void> {
     return new Promise((resolve, reject) => {
-      this.queue[options?.urgent ? "unshift" : "push"]({ ...options, owner, change, resolve, reject });
+      this.queue[options?.urgent ? "unshift" : "push"]({ fresh: options?.fresh, owner, change, resolve, reject });
       if (!this.draining) void this.drain();
     });
   }
@@ -119,7 +120,7 @@ export class Replica {
   }
 
   private blank(): State {
-    return blankState({ ...this.target, uid: randomId() });
+    return blankState({ uid: randomId(), ...this.target });
   }
 
   private async drain(): Promise<void> {
