@@ -84,8 +84,15 @@ export interface Agent {
   readonly discoveryReason: string;
 }
 
-export interface SharedModule {
+/** A name that an editor offers. */
+export interface Choice {
   readonly name: string;
+  readonly description?: string | undefined;
+}
+
+export interface SharedModule extends Choice {
+  /** All that it offers, where `functions` has only its own host functions. */
+  readonly members: readonly Choice[];
   readonly file: string;
   readonly types: readonly NamedType[];
   readonly functions: readonly HostFunction[];
@@ -109,6 +116,8 @@ export interface Project {
   readonly package: { readonly name: string; readonly version?: string } | undefined;
   readonly presets: readonly Preset[];
   readonly servers: readonly McpServer[];
+  /** Every server of agentc.yaml with its locked tools, whether or not an agent uses it. */
+  readonly declaredServers: readonly (Choice & { readonly members: readonly Choice[] })[];
   readonly types: readonly NamedType[];
   readonly modules: readonly SharedModule[];
   readonly agents: ReadonlyMap<string, Agent>;

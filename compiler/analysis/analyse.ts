@@ -60,6 +60,7 @@ export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Repor
     package: config.package,
     presets: config.presets,
     servers: around.mcp.servers,
+    declaredServers: around.mcp.declared,
     types,
     modules: modules.sort(byName),
     agents: new Map(agents.map((agent) => [agent.name, agent])),
@@ -82,7 +83,15 @@ function sharedModule(module: ModuleHeader, around: Surroundings): SharedModule 
   const functions = checkNames(members, around.reporter).flatMap(({ callable: { target } }) =>
     target.kind === "host" && target.declared.module === name ? [target.declared] : [],
   );
-  return { name, file: path, types: module.types, functions };
+  const description = data.description ?? data.title;
+  return {
+    name,
+    description,
+    members: members.map(({ callable }) => callable),
+    file: path,
+    types: module.types,
+    functions,
+  };
 }
 
 function checkExports(

@@ -1,6 +1,6 @@
 import type { Reporter } from "../diagnostics/reporter.js";
 import { quote, suggest } from "../diagnostics/wording.js";
-import { defined, fieldsOf, type McpServer, type McpTool } from "../ir.js";
+import { defined, fieldsOf, type McpServer, type McpTool, type Project } from "../ir.js";
 import { CONFIG_FILE, compareText, LOCK_FILE } from "../paths.js";
 import { type EntryDeclaration, itemsOf, type List, type LockedTool } from "../syntax/declarations.js";
 import type { ParsedProject } from "../syntax/parse-project.js";
@@ -27,6 +27,16 @@ export class McpCatalogue {
     return [...this.#config.mcpServers].flatMap(([name, transport]) => {
       const tools = [...(this.#used.get(name)?.values() ?? [])].sort((a, b) => compareText(a.name, b.name));
       return tools.length > 0 ? [{ name, transport, tools }] : [];
+    });
+  }
+
+  get declared(): Project["declaredServers"] {
+    return Array.from(this.#config.mcpServers.keys(), (server) => {
+      const locked = this.#project.lock?.data.servers?.[server]?.tools ?? [];
+      const members = locked.flatMap((tool) =>
+        tool?.name ? [{ name: tool.name, description: tool.description }] : [],
+      );
+      return { name: server, members: members.sort((a, b) => compareText(a.name, b.name)) };
     });
   }
 

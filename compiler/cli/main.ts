@@ -43,6 +43,14 @@ export async function main(args: readonly string[], version: string): Promise<Ex
   );
   run(
     program
+      .command("graph")
+      .description("draw agents, their groups and their children as a Mermaid flowchart")
+      .argument("[agent]", "one agent and all below it (default: every agent)")
+      .addOption(format()),
+    async (options, agent) => (await import("./graph.js")).graph(agent, options),
+  );
+  run(
+    program
       .command("mcp")
       .description("work with the project's MCP servers")
       .command("sync")

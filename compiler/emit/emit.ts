@@ -1,5 +1,6 @@
 import type { Project } from "../ir.js";
 import { agentFile } from "./agent.js";
+import { editorSchemas } from "./editor-schemas.js";
 import { headerComment, JSON_NOTICE } from "./header.js";
 import { Identifiers } from "./identifiers.js";
 import { namesStatement, type OutputFile } from "./output-file.js";
@@ -23,6 +24,7 @@ export function emit(project: Project): Map<string, string> {
   if (project.presets.length > 0) add(modelsFile(project.presets, identifiers));
   files.set(`${project.out}/index.ts`, index);
   if (project.package) files.set(`${project.out}/package.json`, manifest(project.package, project));
+  for (const [path, text] of editorSchemas(project)) files.set(`${project.out}/${path}`, text);
   return files;
 }
 

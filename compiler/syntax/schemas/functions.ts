@@ -42,7 +42,7 @@ export const groupKeys: Keys = {
 };
 
 /** Keep in step with `isGroup` in declarations.ts. */
-const isGroup: JsonSchema = {
+export const isGroup: JsonSchema = {
   type: "object",
   anyOf: [
     has("module"),

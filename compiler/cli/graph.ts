@@ -1,0 +1,10 @@
+import { renderGraph } from "../graph.js";
+import { loadProject, namedAgent } from "./project.js";
+import type { ExitCode, ProjectOptions } from "./report.js";
+
+export function graph(name: string | undefined, options: ProjectOptions): ExitCode {
+  const project = loadProject(options)?.project;
+  if (!project) return 1;
+  process.stdout.write(renderGraph(project, name === undefined ? undefined : namedAgent(project, name)));
+  return 0;
+}

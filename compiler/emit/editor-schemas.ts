@@ -1,0 +1,148 @@
+// The compiler's own schemas, with what an editor needs on top: this project's names, snippets and readable refusals.
+// A name is offered and never required, so a schema that is one build behind flags nothing that the compiler accepts.
+import type { JsonSchema } from "../../runtime/contract/json.js";
+import type { Choice, Project } from "../ir.js";
+import { TIERS } from "../providers.js";
+import { isGroup } from "../syntax/schemas/functions.js";
+import { SCHEMAS } from "../syntax/schemas/index.js";
+import { firstOf, has, type Keys, ref } from "../syntax/schemas/parts.js";
+import * as snippets from "./editor-snippets.js";
+import { JSON_NOTICE } from "./header.js";
+
+/** Keywords to set, by the path of the subschema that gets them. */
+type Additions = { readonly [path: string]: JsonSchema };
+
+const LONGEST_DESCRIPTION = 200;
+
+const TIER_DESCRIPTIONS: { readonly [tier: string]: string } = {
+  main: "The default for a root agent.",
+  subagent: "The default for a child. Falls back on main.",
+  utility: "For small jobs. Falls back on subagent.",
+};
+
+/** The text of each schema, by its path in the output folder. */
+export function editorSchemas(project: Project): [path: string, text: string][] {
+  const agentName = offering(Array.from(project.agents.values(), ({ settings }) => settings));
+  const entries = entryAdditions(project, agentName);
+  const schemas = {
+    agent: extended(extended(SCHEMAS.agent, entries), agentAdditions(project)),
+    module: extended(SCHEMAS.module, {
+      ...entries,
+      "": { defaultSnippets: snippets.MODULE_SNIPPETS },
+      "properties/functions": { defaultSnippets: snippets.ENTRY_SNIPPETS },
+    }),
+    types: extended(SCHEMAS.types, { "": { defaultSnippets: snippets.TYPES_SNIPPETS } }),
+    config: extended(SCHEMAS.config, {
+      "properties/models": { defaultSnippets: snippets.PRESET_SNIPPETS },
+      "properties/mcpServers": { defaultSnippets: snippets.SERVER_SNIPPETS },
+    }),
+    test: extended(SCHEMAS.test, {
+      "properties/agent": agentName,
+      "properties/cases": { defaultSnippets: snippets.CASE_SNIPPETS },
+    }),
+  };
+  return Object.entries(schemas).map(([kind, schema]) => [
+    `schemas/${kind}.schema.json`,
+    `${JSON.stringify({ $comment: JSON_NOTICE, ...schema }, null, 2)}\n`,
+  ]);
+}
+
+function entryAdditions({ modules, declaredServers }: Project, agentName: JsonSchema): Additions {
+  const sharedFunctions = modules.flatMap((module) =>
+    module.members.map(({ name, description }) => ({ name: `${module.name}.${name}`, description })),
+  );
+  return {
+    "definitions/agentName": agentName,
+    "definitions/childAgent/properties/agent": { allOf: [ref("agentName")] },
+    "definitions/sharedFunction/properties/function": offering(sharedFunctions),
+    "definitions/mcpTools/properties/mcp": offering(declaredServers),
+    "definitions/mcpTools": offeringMembers("mcp", declaredServers, ["only", "approval", "idempotent"]),
+    "definitions/entry": offeringKeys({
+      name: "hostFunction",
+      agent: "childAgent",
+      function: "sharedFunction",
+      mcp: "mcpTools",
+      runtime: "codeRuntime",
+    }),
+    "definitions/groupedEntry/then": refusal("Groups do not nest."),
+  };
+}
+
+function agentAdditions({ presets, modules }: Project): Additions {
+  const models = new Map(TIERS.map((name) => [name, TIER_DESCRIPTIONS[name]]));
+  for (const { name, model } of presets) models.set(name, model);
+  return {
+    "": { defaultSnippets: snippets.AGENT_SNIPPETS },
+    "properties/model": offering(Array.from(models, ([name, description]) => ({ name, description }))),
+    "properties/functions": {
+      defaultSnippets: [...snippets.ENTRY_SNIPPETS, ...snippets.GROUP_SNIPPETS],
+      allOf: [unmixedList()],
+    },
+    "properties/functions/items": offeringKeys({ module: "moduleReference", namespace: "group" }),
+    "properties/persistentAgents": { defaultSnippets: snippets.PERSISTENT_SNIPPETS },
+    "properties/persistentAgents/items/properties/agent": { allOf: [ref("agentName")] },
+    "definitions/isGroup": isGroup,
+    "definitions/group/properties/functions": { defaultSnippets: snippets.ENTRY_SNIPPETS },
+    "definitions/moduleReference/properties/module": offering(modules),
+    "definitions/moduleReference": offeringMembers("module", modules, ["only"]),
+  };
+}
+
+/** Marks each item that is not of the first one's kind, where the compiler's schema marks the whole list. */
+function unmixedList(): JsonSchema {
+  const group = ref("isGroup");
+  const mixed = (kind: string, first: string): JsonSchema =>
+    refusal(`This is ${kind}, but the list starts with ${first}. A list holds one kind, never both.`);
+  return firstOf([[{ items: [group] }, { items: firstOf([[group, {}]], mixed("a flat entry", "a group")) }]], {
+    items: firstOf([[group, mixed("a group", "a flat entry")]], {}),
+  });
+}
+
+/** Refuses any map. The language server shows `errorMessage` for a wrong type, but not for `not`. */
+function refusal(errorMessage: string): JsonSchema {
+  return { not: undefined, type: "null", errorMessage };
+}
+
+function offering(choices: readonly Choice[]): JsonSchema {
+  if (choices.length === 0) return {};
+  const offered = {
+    enum: choices.map(({ name }) => name),
+    enumDescriptions: choices.map(({ description }) => summary(description ?? "")),
+  };
+  return { anyOf: [offered, { type: "string" }] };
+}
+
+/** Offers, in each of `lists`, the members of the module or server that `key` names. */
+function offeringMembers(
+  key: string,
+  owners: readonly { name: string; members: readonly Choice[] }[],
+  lists: readonly string[],
+): JsonSchema {
+  const cases = owners.map(({ name, members }) => {
+    const isOwner = { required: [key], properties: { [key]: { enum: [name] } } };
+    const patternProperties: Keys = { [`^(${lists.join("|")})$`]: { items: offering(members) } };
+    return firstOf([[isOwner, { patternProperties }]], {});
+  });
+  return cases.length > 0 ? { allOf: cases } : {};
+}
+
+/** Offers the key that starts each kind of item, until the item has one. `kinds` gives each key's definition. */
+function offeringKeys(kinds: { readonly [key: string]: string }): JsonSchema {
+  const keys = Object.entries(kinds).map(([key, kind]) => [key, ref(`${kind}/properties/${key}`)]);
+  const isStarted: JsonSchema = {
+    type: "object",
+    ...has("name", "agent", "function", "mcp", "runtime", "module", "namespace"),
+  };
+  return { allOf: [firstOf([[isStarted, {}]], { properties: Object.fromEntries(keys) })] };
+}
+
+function summary(description: string): string {
+  const line = description.trim().split("\n", 1)[0] ?? "";
+  return line.length > LONGEST_DESCRIPTION ? `${[...line].slice(0, LONGEST_DESCRIPTION).join("")}…` : line;
+}
+
+function extended(schema: JsonSchema, additions: Additions): JsonSchema {
+  const add = (node: JsonSchema | undefined, [step, ...rest]: string[], keywords: JsonSchema): JsonSchema =>
+    step ? { ...node, [step]: add(Object(node?.[step]), rest, keywords) } : { ...node, ...keywords };
+  return Object.entries(additions).reduce((node, [path, keywords]) => add(node, path.split("/"), keywords), schema);
+}

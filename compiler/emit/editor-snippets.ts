@@ -1,0 +1,88 @@
+/** An item of yaml-language-server's `defaultSnippets`. A value of `body` is inserted as it is written here. */
+export interface Snippet {
+  readonly label: string;
+  readonly description: string;
+  readonly body: object;
+}
+
+const snippet = (label: string, description: string, body: object): Snippet => ({ label, description, body });
+
+const hostFunction = (firstStop: number): object => ({
+  name: `\${${firstStop}:lookUp}`,
+  description: `\${${firstStop + 1}:What it does.}`,
+  signature: `'\${${firstStop + 2}:query:string} -> \${${firstStop + 3}:result:string}'`,
+});
+
+export const AGENT_SNIPPETS = [
+  snippet("New agent", "An agent with a signature and a prompt.", {
+    name: "${1:helper}",
+    description: "${2:What it does.}",
+    signature: "'${3:question:string} -> ${4:answer:string}'",
+    systemPrompt: "${5:You are a helpful assistant.}",
+  }),
+];
+
+export const MODULE_SNIPPETS = [
+  snippet("New module", "A group that several agents share.", {
+    namespace: "${1:shared}",
+    title: "${2:Shared functions}",
+    functions: [hostFunction(3)],
+  }),
+];
+
+export const TYPES_SNIPPETS = [
+  snippet("New type", "A named list of fields.", { "${1:Item}": "'${2:id:string, title:string}'" }),
+];
+
+export const ENTRY_SNIPPETS = [
+  snippet("New function", "A function that the host passes in.", hostFunction(1)),
+  snippet("New function with a handler", "A function that a TypeScript export implements.", {
+    ...hostFunction(1),
+    handler: "./${5:handlers}.ts#${1:lookUp}",
+  }),
+  snippet("New child agent", "Another agent, called as a tool.", { agent: "$1" }),
+  snippet("New shared function", "One function of a module.", { function: "$1" }),
+  snippet("New MCP entry", "The tools of an MCP server.", { mcp: "$1" }),
+  snippet("New code runtime", "A sandbox for the model's code.", { runtime: "javascript" }),
+];
+
+export const GROUP_SNIPPETS = [
+  snippet("New group", "Functions that share a namespace.", {
+    namespace: "${1:tools}",
+    title: "${2:Tools}",
+    functions: [hostFunction(3)],
+  }),
+  snippet("New module reference", "The group of a *.module.yaml file.", { module: "$1" }),
+];
+
+export const PERSISTENT_SNIPPETS = [
+  snippet("New persistent agent", "A child that keeps its history.", {
+    agent: "$1",
+    mode: "${2|blocking,non-blocking|}",
+  }),
+];
+
+export const PRESET_SNIPPETS = [
+  snippet("New preset", "A model of a hosted provider.", { "${1:main}": { provider: "${2:anthropic}", model: "$3" } }),
+  snippet("New local preset", "A model behind an OpenAI-compatible server.", {
+    "${1:local}": { provider: "openai-compatible", model: "$2", baseURL: "${3:http://127.0.0.1:8080/v1}" },
+  }),
+];
+
+export const SERVER_SNIPPETS = [
+  snippet("New stdio server", "An MCP server that runs as a child process.", {
+    "${1:files}": { command: "${2:node}", args: "[${3:server.js}]" },
+  }),
+  snippet("New HTTP server", "An MCP server that is reached over HTTP.", {
+    "${1:remote}": { url: "${2:http://127.0.0.1:3000/mcp}" },
+  }),
+];
+
+export const CASE_SNIPPETS = [
+  snippet("New case", "An input, the model's replies and the expected output.", {
+    name: "${1:answers a question}",
+    input: "{ ${2:question}: ${3:Why?} }",
+    replies: [{ finish: "{ ${4:answer}: ${5:Because.} }" }],
+    expect: { output: "{ ${4:answer}: ${5:Because.} }" },
+  }),
+];
