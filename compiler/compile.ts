@@ -1,5 +1,6 @@
 import { analyse } from "./analysis/analyse.js";
 import { analyseConfig, type Config } from "./analysis/config.js";
+import type { HandlerOptions } from "./analysis/handlers.js";
 import { type Diagnostic, hasErrors, Reporter } from "./diagnostics/reporter.js";
 import { emit } from "./emit/emit.js";
 import type { Project } from "./ir.js";
@@ -7,7 +8,7 @@ import { memoryTree, type SourceFiles, type SourceTree } from "./source-tree.js"
 import type { ParseCache } from "./syntax/parse-file.js";
 import { parseConfig, parseProject } from "./syntax/parse-project.js";
 
-export interface CompileOptions {
+export interface CompileOptions extends HandlerOptions {
   /** Spares a second compilation the parsing of files that have not changed. */
   readonly cache?: ParseCache | undefined;
 }
@@ -26,7 +27,7 @@ export interface CompileResult extends CheckResult {
 }
 
 /** Finds every mistake in a project and lowers it, without generating code. */
-export function check(sources: SourceTree | SourceFiles, { cache }: CompileOptions = {}): CheckResult {
+export function check(sources: SourceTree | SourceFiles, options: CompileOptions = {}): CheckResult {
   const given = isTree(sources) ? sources : memoryTree(sources);
   const dependencies = new Set<string>();
   const tree: SourceTree = {
@@ -37,7 +38,7 @@ export function check(sources: SourceTree | SourceFiles, { cache }: CompileOptio
     },
   };
   const reporter = new Reporter();
-  const project = analyse(parseProject(tree, reporter, cache), tree, reporter);
+  const project = analyse(parseProject(tree, reporter, options.cache), tree, reporter, options);
   const { diagnostics } = reporter;
   return { diagnostics, project: hasErrors(diagnostics) ? undefined : project, dependencies };
 }

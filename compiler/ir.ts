@@ -27,8 +27,8 @@ export interface HostFunction {
   readonly output: Schema;
   readonly internal: readonly string[];
   readonly module: string | undefined;
-  /** `file` is relative to the project's root. */
-  readonly handler: { readonly file: string; readonly export: string } | undefined;
+  /** `file` is relative to the project's root. `givesSignature` says that `input` and `output` are the export's types. */
+  readonly handler: { readonly file: string; readonly export: string; readonly givesSignature?: boolean } | undefined;
 }
 
 export interface McpTool {
@@ -121,6 +121,16 @@ export interface Project {
   readonly types: readonly NamedType[];
   readonly modules: readonly SharedModule[];
   readonly agents: ReadonlyMap<string, Agent>;
+}
+
+/** Every host function of a project, once each. */
+export function hostFunctions({ agents, modules }: Project): HostFunction[] {
+  const own = [...agents.values()].flatMap(({ functions }) =>
+    functions.flatMap(({ target }) =>
+      target.kind === "host" && target.declared.module === undefined ? [target.declared] : [],
+    ),
+  );
+  return [...own, ...modules.flatMap(({ functions }) => functions)];
 }
 
 /** An object schema's fields. A field that any value fits has the empty schema. */

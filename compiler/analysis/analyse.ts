@@ -10,6 +10,7 @@ import { AgentTree, type Outline } from "./agent-tree.js";
 import { analyseConfig } from "./config.js";
 import { type ModuleHeader, moduleMembers, type Surroundings } from "./entries.js";
 import { functionListOf } from "./function-list.js";
+import { type HandlerOptions, Handlers } from "./handlers.js";
 import { type Header, headerOf } from "./header.js";
 import { McpCatalogue } from "./mcp.js";
 import { checkNames } from "./names.js";
@@ -20,13 +21,13 @@ import { TypeScope } from "./type-scope.js";
 const byName = (a: { name: string }, b: { name: string }): number => compareText(a.name, b.name);
 
 /** Resolves and checks a whole project. The result holds only if no error was reported. */
-export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Reporter): Project {
+export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Reporter, options: HandlerOptions): Project {
   const config = analyseConfig(parsed.config, reporter);
   const projectTypes = declareProjectTypes(parsed, reporter);
   const types = projectTypes.resolveAll();
   const around: Surroundings = {
-    tree,
     reporter,
+    handlers: new Handlers(tree, reporter, options),
     agents: new Registry("agent", reporter),
     modules: new Registry("module", reporter),
     mcp: new McpCatalogue(parsed, config, reporter),

@@ -2,11 +2,10 @@ import { runJavaScriptTool } from "../../runtime/contract/built-in-tools.js";
 import type { Reporter } from "../diagnostics/reporter.js";
 import { quote, suggest } from "../diagnostics/wording.js";
 import { type Callable, defined, type HostFunction, type NamedType } from "../ir.js";
-import type { SourceTree } from "../source-tree.js";
 import { type EntryDeclaration, type GroupDeclaration, itemsOf } from "../syntax/declarations.js";
 import type { ParsedFile } from "../syntax/parse-file.js";
 import type { Place } from "../syntax/place.js";
-import { resolveHandler } from "./files.js";
+import type { Handlers } from "./handlers.js";
 import { type Header, identityOf } from "./header.js";
 import type { McpCatalogue } from "./mcp.js";
 import { fillsOf, forwardToolsOf, type Group, type Member, type Members } from "./members.js";
@@ -24,8 +23,8 @@ export interface ModuleHeader {
 
 /** All that an entry can refer to. */
 export interface Surroundings {
-  readonly tree: SourceTree;
   readonly reporter: Reporter;
+  readonly handlers: Handlers;
   readonly agents: Registry<Header>;
   readonly modules: Registry<ModuleHeader>;
   readonly mcp: McpCatalogue;
@@ -113,22 +112,21 @@ function hostMember(
   entry: EntryDeclaration,
   place: Place,
   owner: Owner,
-  { tree, reporter }: Surroundings,
+  { handlers, reporter }: Surroundings,
 ): Member | undefined {
-  const { name, description = "", idempotent, timeoutMs } = entry;
+  const resolved = handlers.resolve(entry, place);
+  const { name, description = resolved?.description ?? "", idempotent, timeoutMs } = entry;
   const signature = lowerSignature("function", entry.signature, place.at("signature"), owner.scope, reporter);
-  const handler =
-    entry.handler === undefined ? undefined : resolveHandler(entry.handler, place.at("handler"), tree, reporter);
   if (name === undefined) return undefined;
-  const input = signature?.input.schema ?? {};
+  const input = signature?.input.schema ?? resolved?.signature?.input ?? {};
   const declared: HostFunction = {
     name,
     description,
     input,
-    output: signature?.output.schema ?? {},
+    output: signature?.output.schema ?? resolved?.signature?.output ?? {},
     internal: signature?.internal ?? [],
     module: owner.module,
-    handler,
+    handler: resolved?.handler,
   };
   return {
     callable: {
@@ -141,7 +139,7 @@ function hostMember(
     },
     place: place.at("name"),
     fills: [],
-    isTyped: signature?.input.isBroken === false,
+    isTyped: signature?.input.isBroken === false || resolved?.signature !== undefined,
   };
 }
 

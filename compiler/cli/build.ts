@@ -1,19 +1,20 @@
-import { type CompileResult, compile } from "../compile.js";
+import type { CompileResult } from "../compile.js";
 import type { Format } from "../diagnostics/render.js";
 import { plural } from "../diagnostics/wording.js";
 import { planOutput, staleOutput } from "../output-plan.js";
 import type { SourceTree } from "../source-tree.js";
 import { applyPlan, diskTree, findRoot } from "./files.js";
+import { compileFolder } from "./load.js";
 import { type ExitCode, type ProjectOptions, report } from "./report.js";
 
 export interface BuildOptions extends ProjectOptions {
   readonly check?: boolean;
 }
 
-export function build(options: BuildOptions): ExitCode {
+export async function build(options: BuildOptions): Promise<ExitCode> {
   const root = findRoot(options.project);
   const tree = diskTree(root);
-  return (options.check ? verifyOutput : writeOutput)(root, tree, compile(tree), options.format);
+  return (options.check ? verifyOutput : writeOutput)(root, tree, await compileFolder(root, { tree }), options.format);
 }
 
 /** Brings the output folder up to date with a compilation, and says what happened. */

@@ -2,8 +2,8 @@ import { renderGraph } from "../graph.js";
 import { loadProject, namedAgent } from "./project.js";
 import type { ExitCode, ProjectOptions } from "./report.js";
 
-export function graph(name: string | undefined, options: ProjectOptions): ExitCode {
-  const project = loadProject(options)?.project;
+export async function graph(name: string | undefined, options: ProjectOptions): Promise<ExitCode> {
+  const project = (await loadProject(options))?.project;
   if (!project) return 1;
   process.stdout.write(renderGraph(project, name === undefined ? undefined : namedAgent(project, name)));
   return 0;

@@ -6,9 +6,9 @@ export interface InspectOptions extends ProjectOptions {
   readonly json?: boolean;
 }
 
-export function inspect(name: string | undefined, options: InspectOptions): ExitCode {
+export async function inspect(name: string | undefined, options: InspectOptions): Promise<ExitCode> {
   const format = options.json ? "json" : options.format;
-  const project = loadProject({ ...options, format })?.project;
+  const project = (await loadProject({ ...options, format }))?.project;
   if (!project) return 1;
   const agents = (name === undefined ? [...project.agents.values()] : [namedAgent(project, name)]).map(inspectAgent);
   process.stdout.write(format === "json" ? `${JSON.stringify({ agents })}\n` : agents.map(renderInspection).join("\n"));

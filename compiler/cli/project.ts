@@ -1,14 +1,15 @@
 import type { Config } from "../analysis/config.js";
-import { check, checkConfig } from "../compile.js";
+import { checkConfig } from "../compile.js";
 import { quote, suggest } from "../diagnostics/wording.js";
 import type { Agent, Project } from "../ir.js";
 import { diskTree, findRoot } from "./files.js";
+import { checkFolder } from "./load.js";
 import { type ProjectOptions, report } from "./report.js";
 
 /** The checked project, for commands that work on one. Undefined once its errors have been printed. */
-export function loadProject(options: ProjectOptions): { root: string; project: Project } | undefined {
+export async function loadProject(options: ProjectOptions): Promise<{ root: string; project: Project } | undefined> {
   const root = findRoot(options.project);
-  const { project, diagnostics } = check(diskTree(root));
+  const { project, diagnostics } = await checkFolder(root);
   if (!project) report(root, diagnostics, options.format);
   return project && { root, project };
 }

@@ -37,13 +37,13 @@ export function agentFile(agent: Agent, project: Project, identifiers: Identifie
 
 function definitionValue(file: OutputFile, agent: Agent, project: Project): object {
   const { settings } = agent;
-  const { context } = file.names.agent(agent.name);
+  const names = file.names.agent(agent.name);
   return {
     format: DEFINITION_FORMAT,
     ...settings,
     systemPrompt: settings.systemPrompt && new Lines(settings.systemPrompt),
     presets: project.presets.length > 0 ? new Code(file.generated("values", MODELS_FILE, "models")) : undefined,
-    functions: unlessEmpty(agent.functions.map((callable) => functionValue(file, callable, project.out, context))),
+    functions: unlessEmpty(agent.functions.map((callable) => functionValue(file, callable, project.out, names))),
     persistentAgents: unlessEmpty(
       agent.persistentAgents.map((child) => ({ ...child, agent: agentReference(file, child.agent), input: undefined })),
     ),

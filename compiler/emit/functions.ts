@@ -15,7 +15,7 @@ export interface HandlerScope {
 export function exportFunctionTypes(file: OutputFile, declared: HostFunction, scope: HandlerScope): void {
   const { args, result, handler } = file.names.function(declared);
   exportAlias(file, args, declared.input);
-  if (fieldsOf(declared.output).length > 0) exportAlias(file, result, declared.output);
+  if (!declared.output.properties || fieldsOf(declared.output).length > 0) exportAlias(file, result, declared.output);
   else file.exportType(result, `type ${result} = void | ${typeText(file, declared.output, "")};`);
   const context = file.typeParameter("Context");
   const type = `${file.coreType("Handler")}<${args}, ${result}, ${scope.input}, ${context}>`;
@@ -27,13 +27,20 @@ export function handlerType(file: OutputFile, declared: HostFunction, context: s
   return `${file.generated("types", names.file, names.handler)}<${context}>`;
 }
 
+/** An export that gave the signature fits it by construction, even with enums or brands, so only `ctx` is checked. */
+function expectedType(file: OutputFile, declared: HostFunction, { input, context }: HandlerScope): string {
+  if (!declared.handler?.givesSignature) return handlerType(file, declared, context);
+  const seen = declared.module === undefined ? input : file.coreType("JsonObject");
+  return `${file.coreType("Handler")}<never, unknown, ${seen}, ${context}>`;
+}
+
 export function agentReference(file: OutputFile, name: string): Code {
   const names = file.names.agent(name);
   return new Code(file.generated("values", names.file, names.definition));
 }
 
-/** One item of a definition's `functions`. `out` is the output folder, and `context` the agent's context type. */
-export function functionValue(file: OutputFile, callable: Callable, out: string, context: string): object {
+/** One item of a definition's `functions`. `out` is the output folder, and `scope` has the agent's types. */
+export function functionValue(file: OutputFile, callable: Callable, out: string, scope: HandlerScope): object {
   const { target, namespace, name, description, input, inputs, approval, idempotent, timeoutMs } = callable;
   const { kind } = target;
   switch (kind) {
@@ -66,7 +73,7 @@ export function functionValue(file: OutputFile, callable: Callable, out: string,
       const wanted = `${camelCase(dottedName(callable))}Handler`;
       const local =
         source && file.userValue(importSpecifier(`${out}/${file.path}`, source.file), source.export, wanted);
-      const handler = local && new Code(`${local} satisfies ${handlerType(file, target.declared, context)}`);
+      const handler = local && new Code(`${local} satisfies ${expectedType(file, target.declared, scope)}`);
       return {
         kind,
         module,

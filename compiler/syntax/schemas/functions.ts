@@ -53,21 +53,25 @@ export const isGroup: JsonSchema = {
   ],
 };
 
-export const entryDefinitions: Keys = {
-  hostFunction: map(
-    "a function",
-    "A function that the host implements.",
-    {
-      name: text("The function's name."),
-      description: text("What the function does. The model reads this."),
-      signature: text("Arguments and results, such as `'topic:string -> policies:Policy[]'`."),
-      handler: text("The export that implements it, as `./file.ts#name`. Without one, the host passes the function."),
-      idempotent: flag("Whether a call is safe to repeat after a crash or a timeout."),
-      timeoutMs,
-      ...common,
-    },
-    ["name", "description", "signature"],
+const functionKeys: Keys = {
+  name: text("The function's name."),
+  description: text("What the function does. The model reads this."),
+  signature: text("Arguments and results, such as `'topic:string -> policies:Policy[]'`."),
+  handler: text(
+    "The export that implements it, as `./file.ts#name`. Its types and doc comment stand in for a missing `signature` or `description`. Without one, the host passes the function.",
   ),
+  idempotent: flag("Whether a call is safe to repeat after a crash or a timeout."),
+  timeoutMs,
+  ...common,
+};
+
+export const entryDefinitions: Keys = {
+  hostFunction: map("a function", "A function that the host implements.", functionKeys, [
+    "name",
+    "description",
+    "signature",
+  ]),
+  handlerFunction: map("a function", "A function that an export implements.", functionKeys, ["name"]),
   sharedFunction: map("a shared function", "One function of a module.", { function: KIND_KEYS.function, ...common }),
   childAgent: map("a child agent", "An agent that is called as a tool.", {
     agent: KIND_KEYS.agent,
@@ -98,6 +102,7 @@ export const entryDefinitions: Keys = {
         [has("function"), ref("sharedFunction")],
         [has("mcp"), ref("mcpTools")],
         [has("runtime"), ref("codeRuntime")],
+        [has("handler"), ref("handlerFunction")],
       ],
       ref("hostFunction"),
     ),

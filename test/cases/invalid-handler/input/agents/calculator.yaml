@@ -1,0 +1,4 @@
+name: calculator
+signature: 'question:string -> answer:string'
+functions:
+  - { name: add, handler: ./handlers.ts#add }

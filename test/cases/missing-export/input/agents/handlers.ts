@@ -1,0 +1,3 @@
+export function findPolicys(): { policies: string[] } {
+  return { policies: [] };
+}
