@@ -83,6 +83,10 @@ function connect(provider, options = {}) {
 }
 
 describe.each(Object.keys(PROVIDERS))("%s over HTTP", (provider) => {
+  it("is of the specification that this run is meant to cover", () => {
+    expect(PROVIDERS[provider]({}).specificationVersion).toBe(process.env.PROVIDER_SPECIFICATION ?? "v3");
+  });
+
   it.each(["generating", "streaming"])("runs tools, a child and a 429 while %s", async (mode) => {
     reply(
       { error: { message: "Slow down", type: "rate_limit_error" }, status: 429, retryAfter: 1 },
