@@ -28,7 +28,7 @@ function transpile() {
 /** Puts Ajv's generated code in the place of the module that would compile the schemas on every run. */
 async function precompileValidators() {
   const { AJV_OPTIONS, SCHEMAS } = await import("./dist/compiler/syntax/schemas/index.js");
-  const ajv = new Ajv({ ...AJV_OPTIONS, code: { source: true, esm: true } });
+  const ajv = new Ajv({ ...AJV_OPTIONS, inlineRefs: false, code: { source: true, esm: true } });
   const kinds = Object.keys(SCHEMAS);
   for (const kind of kinds) ajv.addSchema(SCHEMAS[kind], kind);
   const contents = `${standaloneCode(ajv, Object.fromEntries(kinds.map((kind) => [kind, kind])))}
@@ -42,9 +42,13 @@ async function bundleCli() {
   const onlyFastCommands = {
     name: "only-fast-commands",
     setup(bundler) {
+      bundler.onLoad({ filter: /./, namespace: "empty" }, () => ({ contents: "" }));
       bundler.onResolve({ filter: /./ }, ({ path: specifier, importer, kind }) => {
         // The package's build for Node reads an environment variable for every token.
         if (specifier === "yaml") return { path: packageFile("yaml", "browser/index.js"), sideEffects: false };
+        // Commander needs this only for subcommands that are programs of their own, and it is slow to load.
+        if (specifier === "node:child_process" && importer.includes(`${path.sep}commander${path.sep}`))
+          return { path: "-", namespace: "empty" };
         const isCommand = kind === "dynamic-import" && importer === path.resolve(CLI, "main.js");
         if (isCommand) return { external: specifier !== "./build.js" && specifier !== "./check.js" };
         const isPackage = kind !== "entry-point" && !specifier.startsWith(".");

@@ -31,7 +31,7 @@ export function check(sources: SourceTree | SourceFiles, options: CompileOptions
   const given = isTree(sources) ? sources : memoryTree(sources);
   const dependencies = new Set<string>();
   const tree: SourceTree = {
-    list: (folder) => given.list(folder),
+    list: (folder, options) => given.list(folder, options),
     read: (path) => {
       dependencies.add(path);
       return given.read(path);

@@ -21,21 +21,21 @@ export function planOutput(out: string, files: ReadonlyMap<string, string>, tree
     const content = tree.read(path);
     return (typeof content === "object" ? utf8.decode(content) : content)?.replaceAll("\r\n", "\n");
   };
-  const existing = tree.list(out);
+  const existing = tree.list(out, { skipLinks: true });
   const orphans = existing.filter((path) => !files.has(path) && OUR_KINDS.test(path) && hasHeader(textOf(path) ?? ""));
   // Where the disk ignores case, a write to `index.ts` would land in somebody's `Index.ts`.
   const folded = new Map(existing.map((path) => [path.toLowerCase(), path]));
   const writes: OutputPlan["writes"][number][] = [];
   const obstacles: Diagnostic[] = [];
   for (const [path, text] of files) {
-    const rival = folded.get(path.toLowerCase());
-    const current = rival === undefined ? undefined : textOf(path);
+    const current = textOf(path);
     if (current === text) continue;
+    const rival = current === undefined ? folded.get(path.toLowerCase()) : path;
     if (rival === undefined || hasHeader(current ?? textOf(rival) ?? "")) writes.push({ path, text, current });
     else {
       const message = "A build would overwrite this file, but it does not have the header of generated code.";
       const hint = "Move or delete it, or choose another `out` in agentc.yaml.";
-      obstacles.push(diagnostic("foreign-file", wholeFile(current === undefined ? rival : path), message, { hint }));
+      obstacles.push(diagnostic("foreign-file", wholeFile(rival), message, { hint }));
     }
   }
   return { writes, orphans: orphans.sort(), obstacles };

@@ -5,7 +5,7 @@ export type FileContent = string | Uint8Array;
 /** All that the compiler knows of a project. Paths are relative to its root, with forward slashes. */
 export interface SourceTree {
   /** Every file under a folder, at any depth and in any order. The root is ".". */
-  list(folder: string): readonly string[];
+  list(folder: string, options?: { readonly skipLinks?: boolean }): readonly string[];
   /** Undefined unless a file has exactly this path, case included. */
   read(path: string): FileContent | undefined;
 }

@@ -96,7 +96,7 @@ export class AgentTree {
       last.place,
       `These agents form a cycle: ${[...names, names[0]].join(" -> ")}.`,
       {
-        hint: "Remove one of these references. To consult an agent again and again, list it under `persistentAgents`.",
+        hint: "Remove one of these references. A child answers its parent by finishing, not by calling it.",
         related: steps
           .slice(0, -1)
           .map(({ through }, index) => [through.place, `${names[index]} uses ${names[index + 1]}`]),

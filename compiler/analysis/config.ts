@@ -2,6 +2,7 @@ import { ENV_REFERENCE } from "../../runtime/contract/environment.js";
 import type { JsonObject, JsonValue } from "../../runtime/contract/json.js";
 import type { Reporter } from "../diagnostics/reporter.js";
 import { isLiteralSecret } from "../diagnostics/secrets.js";
+import type { Locatable } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
 import { defined, type Preset, type Project } from "../ir.js";
 import { sortedEntries } from "../paths.js";
@@ -102,9 +103,24 @@ function checked(name: string, value: JsonValue, place: Place, reporter: Reporte
       hint: "Write `${NAME}`, or `${NAME:-default}`.",
     });
   } else if (isLiteralSecret(name, value)) {
-    reporter.report("literal-secret", place, "This spells out a secret, and the generated code is checked in.", {
-      hint: "Put it in an environment variable and write `${NAME}` here. It is read when the agent runs.",
-    });
+    reporter.report(
+      "literal-secret",
+      masked(place),
+      "This spells out a secret, and the generated code is checked in.",
+      {
+        hint: "Put it in an environment variable and write `${NAME}` here. It is read when the agent runs.",
+      },
+    );
   }
   return value;
+}
+
+/** Excerpts hide what looks like a secret, but only here is it known that this value is one. */
+function masked(place: Place): Locatable {
+  const { excerpt, ...location } = place.locate();
+  if (!excerpt) return place;
+  const { text, length } = excerpt;
+  const start = location.column - 1;
+  const hidden = text.slice(0, start) + "*".repeat(length) + text.slice(start + length);
+  return { locate: () => ({ ...location, excerpt: { text: hidden, length } }) };
 }

@@ -10,7 +10,7 @@ const CODE_CACHE = path.join(__dirname, "bundle.cache");
 
 /** V8 ignores a cache that another version of it made, and compiles the bundle as usual. */
 function loadBundle(cachedData) {
-  const source = `(function (module, require) {${fs.readFileSync(BUNDLE, "latin1")}\n})`;
+  const source = `(function (module, require) {${fs.readFileSync(BUNDLE, "utf8")}\n})`;
   const script = new vm.Script(source, { filename: BUNDLE, cachedData });
   const bundle = { exports: {} };
   script.runInThisContext()(bundle, require);

@@ -35,18 +35,19 @@ export function diskTree(root: string): SourceTree {
     listings.set(folder, entries);
     return entries;
   };
-  const list = (folder: string, links: readonly string[] = []): string[] =>
+  const list = (folder: string, skipLinks: boolean, links: readonly string[]): string[] =>
     [...listing(folder)].flatMap(([name, kind]) => {
       if (isIgnoredName(name)) return [];
       const entry = folder === "." ? name : `${folder}/${name}`;
-      if (kind !== "linked folder") return kind === "file" ? [entry] : list(entry, links);
+      if (kind !== "linked folder") return kind === "file" ? [entry] : list(entry, skipLinks, links);
+      if (skipLinks) return [];
       // A link to a folder above it, or to one that led here, would never end.
       const target = fs.realpathSync(path.join(root, entry)) + path.sep;
       const above = [...links, fs.realpathSync(path.join(root, folder)) + path.sep];
-      return above.some((seen) => seen.startsWith(target)) ? [] : list(entry, above);
+      return above.some((seen) => seen.startsWith(target)) ? [] : list(entry, skipLinks, above);
     });
   return {
-    list: (folder) => list(folder),
+    list: (folder, { skipLinks = false } = {}) => list(folder, skipLinks, []),
     read: (file) => (kindOf(file) === "file" ? readBounded(path.join(root, file)) : undefined),
   };
 }

@@ -11,7 +11,7 @@ const SECRET_SHAPES = [
   new RegExp(String.raw`(?:[?&]key|${SECRET_WORD})=([^\s&"',]+)`, "gi"),
 ];
 
-const SECRET_ENTRY = new RegExp(String.raw`${SECRET_WORD}\w?["']?\s*[:,]\s*("[^"]*"|'[^']*'|[^,}\]]+)`, "gi");
+const SECRET_ENTRY = new RegExp(String.raw`${SECRET_WORD}["']?\s*[:,]\s*("[^"]*"|'[^']*'|[^,}\]]+)`, "gi");
 
 /** A default this short, such as `none` for a local server, is a placeholder. */
 const LONGEST_PLACEHOLDER = 15;

@@ -63,7 +63,10 @@ function editDistance(a: string, b: string): number {
 
 /** Names a character that word processors and input methods put where YAML and signatures need plain ASCII. */
 export function lookalikeHint(text: string): string | undefined {
-  const found = /[\u00a0\u2000-\u200d\u202f\u2060\u3000\ufeff‘’“”–—→：，（）]/.exec(text)?.[0];
+  const found =
+    /[\u00a0\u2000-\u200d\u202f\u2060\u3000\ufeff\u2018\u2019\u201c\u201d\u2013\u2014\u2192\uff1a\uff0c\uff08\uff09]/.exec(
+      text,
+    )?.[0];
   if (found === undefined) return undefined;
   const code = `U+${found.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
   return /[\s\p{Cf}]/u.test(found)

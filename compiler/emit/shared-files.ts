@@ -25,11 +25,11 @@ export function moduleFile(module: SharedModule, identifiers: Identifiers): Outp
 export function modelsFile(presets: readonly Preset[], identifiers: Identifiers): OutputFile {
   const file = new OutputFile(MODELS_FILE, identifiers, CONFIG_FILE);
   const keys = presets.map(({ name }) => `  readonly ${propertyName(name)}: ${file.coreType("ModelPreset")};\n`);
-  const values = presets.map(({ name, ...preset }) => [
-    name,
-    { ...preset, load: new Code(`() => import(${stringLiteral(preset.package)})`) },
-  ]);
-  file.exportValue("models", `const models: {\n${keys.join("")}} = ${literal(Object.fromEntries(values))};`);
+  const values = presets.map(({ name, ...preset }) => {
+    const load = new Code(`() => import(${stringLiteral(preset.package)})`);
+    return `  ${propertyName(name)}: ${literal({ ...preset, load }, "  ", name.length + 2)},\n`;
+  });
+  file.exportValue("models", `const models: {\n${keys.join("")}} = {\n${values.join("")}};`);
   return file;
 }
 

@@ -3,6 +3,9 @@
 const LINE_WIDTH = 120;
 const IDENTIFIER = /^[a-zA-Z_$][\w$]*$/;
 
+/** Text that needs no escape anywhere. Most does not, and this test is cheaper than the escaping. */
+const PLAIN = /^[\w ,.:;'?!()-]*$/;
+
 /** Line separators, and characters that reorder or hide the text around them in an editor. */
 const INVISIBLE = /[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]/g;
 
@@ -25,6 +28,7 @@ export class Lines {
 }
 
 export function stringLiteral(text: string): string {
+  if (PLAIN.test(text)) return `"${text}"`;
   return JSON.stringify(text).replace(INVISIBLE, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
@@ -35,7 +39,7 @@ export function propertyName(name: string): string {
 /** Text for one line of a comment. */
 export function commentText(text: string): string {
   return text
-    .replace(/[\p{Cc}\p{Cs}]/gu, " ")
+    .replace(/[^ -\ud7ff\ue000-\u{10ffff}]/gu, " ")
     .replace(INVISIBLE, " ")
     .replaceAll("*/", "*\\/");
 }
@@ -44,6 +48,7 @@ export function commentText(text: string): string {
 export function docComment(text: string | undefined, indent = ""): string {
   const body = text?.trim();
   if (!body) return "";
+  if (PLAIN.test(body)) return `${indent}/** ${body} */\n`;
   // A tag such as `@ts-ignore`, `@internal` or `@__PURE__` in a description must not steer a tool.
   const lines = body
     .split("\n")
@@ -54,47 +59,34 @@ export function docComment(text: string | undefined, indent = ""): string {
 
 /** A value as a literal, on one line where it fits. Keys whose value is undefined are left out. */
 export function literal(value: unknown, indent = "", used = 0): string {
-  if (typeof value !== "object" || value === null || value instanceof Code) return atom(value);
-  const short = oneLine(value, LINE_WIDTH - indent.length - used - 1);
-  if (short !== undefined) return short;
+  if (typeof value === "string") return stringLiteral(value);
+  if (typeof value !== "object" || value === null) return String(value);
+  if (value instanceof Code) return value.text;
   const inner = `${indent}  `;
+  const room = LINE_WIDTH - indent.length - used;
   const items = value instanceof Lines ? value.items : value;
-  let body = "";
   if (Array.isArray(items)) {
-    for (const item of items) body += `${inner}${literal(item, inner)},\n`;
-    return `[\n${body}${indent}]`;
+    const parts = items.map((item) => literal(item, inner));
+    const isShort = parts.length === 0 || (fitsIn(room, parts) && !(value instanceof Lines && parts.length > 1));
+    return isShort ? `[${parts.join(", ")}]` : `[\n${inner}${parts.join(`,\n${inner}`)},\n${indent}]`;
   }
-  for (const [key, item] of Object.entries(value)) {
-    if (item === undefined) continue;
-    const name = valueKey(key);
-    body += `${inner}${name}: ${literal(item, inner, name.length + 2)},\n`;
-  }
-  return `{\n${body}${indent}}`;
-}
-
-function atom(value: unknown): string {
-  return typeof value === "string" ? stringLiteral(value) : value instanceof Code ? value.text : String(value);
-}
-
-/** Written plainly, `__proto__` would set the object's prototype. */
-function valueKey(key: string): string {
-  return key === "__proto__" ? '["__proto__"]' : propertyName(key);
-}
-
-function oneLine(value: unknown, room: number): string | undefined {
-  if (typeof value !== "object" || value === null || value instanceof Code) {
-    return typeof value === "string" && value.length > room ? undefined : atom(value);
-  }
-  if (value instanceof Lines) return value.items.length > 1 ? undefined : oneLine(value.items, room);
-  const isList = Array.isArray(value);
-  let body = "";
+  const parts: string[] = [];
   for (const key in value) {
-    const item: unknown = Reflect.get(value, key);
+    const item = (value as Record<string, unknown>)[key];
     if (item === undefined) continue;
-    body += `${body && ", "}${isList ? "" : `${valueKey(key)}: `}`;
-    const text = body.length < room ? oneLine(item, room - body.length - 4) : undefined;
-    if (text === undefined || body.length + text.length + 4 > room) return undefined;
-    body += text;
+    // Written plainly, `__proto__` sets the prototype, and tsc checks `constructor` or `toString` against Object's own.
+    const name = key in Object.prototype ? `[${stringLiteral(key)} + ""]` : propertyName(key);
+    parts.push(`${name}: ${literal(item, inner, name.length + 2)}`);
   }
-  return isList ? `[${body}]` : body ? `{ ${body} }` : "{}";
+  if (parts.length === 0) return "{}";
+  return fitsIn(room, parts) ? `{ ${parts.join(", ")} }` : `{\n${inner}${parts.join(`,\n${inner}`)},\n${indent}}`;
+}
+
+function fitsIn(room: number, parts: readonly string[]): boolean {
+  let width = 3;
+  for (const part of parts) {
+    width += part.length + 2;
+    if (width > room || part.includes("\n")) return false;
+  }
+  return true;
 }

@@ -30,18 +30,23 @@ export function intendedKey(key: string, open: readonly string[]): string | unde
   return open.find(isPeerOf) ?? nearest(key, open);
 }
 
+export const FLOW_HINT = "Inside `{ }` and `[ ]`, text with a comma, a brace or a bracket needs quotes.";
+
 let owners: Map<string, Set<string>> | undefined;
 
-/** Says where a key that is valid somewhere else belongs. */
+/** Says where a key that is valid somewhere else belongs, unless it fits too many places to tell. */
 export function misplacedHint(key: string): string | undefined {
   owners ??= collectOwners();
-  const places = [...(owners.get(key) ?? [])].slice(0, 2);
-  return places.length > 0 ? `${quote(key)} belongs ${places.join(" or ")}. Check its indentation.` : undefined;
+  const places = [...(owners.get(key) ?? [])];
+  return places.length > 0 && places.length <= 3
+    ? `${quote(key)} belongs ${places.join(" or ")}. Check its indentation.`
+    : undefined;
 }
 
 export function unknownKeyHint(key: string, intended: string | undefined, allowed: readonly string[]): string {
   const unspaced = /^(\w+):(\S)/.exec(key);
   if (unspaced) return `Put a space after the colon of ${quote(`${unspaced[1]}:`)}.`;
+  if (/\w[ ?]+[\w-]/.test(key) && !intended) return lookalikeHint(key) ?? FLOW_HINT;
   const suggestion = intended && `Did you mean ${quote(intended)}?`;
   return (
     lookalikeHint(key) ?? suggestion ?? misplacedHint(key) ?? `The keys here are ${allowed.map(quote).join(", ")}.`

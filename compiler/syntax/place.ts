@@ -46,6 +46,7 @@ export class Place implements Locatable {
 
   /** Whether something that is missing here may only be missing because of a mistake that has been reported. */
   get isDamaged(): boolean {
+    if (this.#file.damaged.size === 0) return false;
     const own = this.#pointer();
     for (const other of this.#file.damaged) if (own.startsWith(other) || other.startsWith(own)) return true;
     return false;

@@ -170,7 +170,9 @@ function reportTrap({ error, schema, place }: Fault, reporter: Reporter): boolea
     return true;
   }
   if (schema.type !== "string" || found(error.data) !== TYPE_NAMES.object) return false;
-  const text = Object.entries(Object(error.data)).map((pair) => pair.join(": "));
+  const text = Object.entries(Object(error.data)).map(
+    ([name, value]) => `${name}: ${typeof value === "string" ? value : "..."}`,
+  );
   if (key !== "signature" || !text.join().includes("->")) return false;
   const message = "This `signature` needs quotes: YAML reads a colon before a space as a new key.";
   reporter.report("yaml-syntax", place, message, { hint: quotingHint(key, text.join(" ")) });

@@ -1,8 +1,8 @@
-import type { ErrorCode, Scalar, YAMLError } from "yaml";
+import { type Document, type ErrorCode, type Scalar, visit, type YAMLError } from "yaml";
 import type { Reporter } from "../diagnostics/reporter.js";
-import type { Source } from "../diagnostics/source.js";
+import type { Locatable, Source } from "../diagnostics/source.js";
 import { lookalikeHint, quote } from "../diagnostics/wording.js";
-import { CONFIG_FILE } from "../paths.js";
+import { FLOW_HINT, misplacedHint } from "./key-hints.js";
 
 const PROSE_KEYS = new Set(["description", "systemPrompt", "title", "selectionCriteria"]);
 
@@ -26,24 +26,57 @@ export function quotingHint(key: string, value: string): string {
   return `Put the whole value in single quotes:\n${key}: '${fixed}'`;
 }
 
-export function reportYamlError(source: Source, error: YAMLError, reporter: Reporter): void {
-  const last = Math.max(0, source.text.trimEnd().length - 1);
-  const at = source.span(Math.min(error.pos[0], last), error.pos[1]);
+export function reportYamlError(source: Source, document: Document, error: YAMLError, reporter: Reporter): void {
+  const report = (at: Locatable, message: string, hint: string): void =>
+    reporter.report("yaml-syntax", at, message, { hint });
+  const offset = Math.min(error.pos[0], Math.max(0, source.text.trimEnd().length - 1));
+  const at = source.span(offset, error.pos[1]);
   const line = at.locate().excerpt?.text ?? "";
   const [, key = "", value = ""] = /^[ -]*([\w-]+): +(\S.*)$/.exec(line) ?? [];
-  // A hint would repeat the line, and a line of the configuration may hold a secret.
   const cause = key && unquotedCause(value, error.code);
-  if (cause) {
-    const hint = quotingHint(key, source.path === CONFIG_FILE ? "..." : value);
-    reporter.report("yaml-syntax", at, `This ${quote(key)} needs quotes: ${cause}.`, { hint });
-    return;
+  const openQuote = openQuoteAt(document, error);
+  const tooDeep = error.code === "BLOCK_AS_IMPLICIT_KEY" ? nextKey(source, offset) : undefined;
+  if (cause) report(at, `This ${quote(key)} needs quotes: ${cause}.`, quotingHint(key, value));
+  else if (openQuote !== undefined) {
+    report(
+      source.span(openQuote),
+      "This quote is never closed.",
+      "Close it. If the text goes on, indent its next line.",
+    );
+  } else if (tooDeep) {
+    report(
+      tooDeep.at,
+      `${quote(tooDeep.key)} is indented under a key that has a value already.`,
+      misplacedHint(tooDeep.key) ?? INDENTATION_HINT,
+    );
+  } else {
+    const [message, hint] = EXPLANATIONS[error.code] ?? [
+      `This is not valid YAML: ${error.message.split(/: |\n/)[0]}.`,
+      INDENTATION_HINT,
+    ];
+    const isUnquotedInFlow = /[{[].*(?:[ [,]\$\{|\w\[\])/.test(line);
+    report(at, message, lookalikeHint(line) ?? (isUnquotedInFlow ? FLOW_HINT : hint));
   }
-  const fallback = [`This is not valid YAML: ${error.message.split(/: |\n/)[0]}.`, INDENTATION_HINT] as const;
-  const [message, hint] = EXPLANATIONS[error.code] ?? fallback;
-  const isOpenQuote = error.code === "MISSING_CHAR" && error.message.includes("quote");
-  reporter.report("yaml-syntax", at, message, {
-    hint: isOpenQuote ? "A quote on this line or an earlier one is never closed." : (lookalikeHint(line) ?? hint),
+}
+
+/** The package reports an open quote where the text gives out, which may be many lines later. */
+function openQuoteAt(document: Document, error: YAMLError): number | undefined {
+  if (error.code !== "MISSING_CHAR" || !error.message.includes("quote")) return undefined;
+  let start: number | undefined;
+  visit(document, {
+    Scalar(_key, { type, range }) {
+      if (type?.startsWith("QUOTE") && range && range[0] < error.pos[0]) start = range[0];
+    },
   });
+  return start;
+}
+
+/** The key that starts the line after an offset. */
+function nextKey(source: Source, offset: number): { key: string; at: Locatable } | undefined {
+  const pattern = /(.*\n[\s-]*)([\w-]+):/y;
+  pattern.lastIndex = offset;
+  const [, before = "", key] = pattern.exec(source.text) ?? [];
+  return key === undefined ? undefined : { key, at: source.span(offset + before.length, pattern.lastIndex - 1) };
 }
 
 function unquotedCause(value: string, code: ErrorCode): string | undefined {

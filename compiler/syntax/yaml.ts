@@ -37,11 +37,10 @@ function parseOne(source: Source, reporter: Reporter): Document.Parsed | undefin
     return undefined;
   }
   // Errors after the first are mostly its echoes.
-  const [first] = documents
-    .flatMap(({ errors, warnings }) => [...errors, ...warnings])
-    .sort((a, b) => a.pos[0] - b.pos[0]);
-  if (first) {
-    reportYamlError(source, first, reporter);
+  for (const document of documents) {
+    const [first] = [...document.errors, ...document.warnings].sort((a, b) => a.pos[0] - b.pos[0]);
+    if (!first) continue;
+    reportYamlError(source, document, first, reporter);
     return undefined;
   }
   const second = documents.slice(1).find(({ contents }) => !(isScalar(contents) && contents.value === null));

@@ -20,7 +20,7 @@ const [input, call] = [{ question: "q", customerId: "c" }, { context: { tenantId
 export const output: DeskOutput = await desk.forward(input, call);
 export const refund: Money | undefined = output.refund;
 export const asJson: [JsonValue, JsonObject] = [output, output];
-export const { findings } = await createResearcher().forward({ topic: "t" }, { context: { any: 1 } });
+export const { findings } = await createResearcher().forward({ topic: "t" });
 export const writer = createWriter;
 `;
 

@@ -1,0 +1,5 @@
+name: a
+description: Helps.
+signature: 'question -> answer'
+functions:
+  - agent: b

@@ -1,0 +1,5 @@
+name: b
+description: Helps.
+signature: 'question -> answer'
+persistentAgents:
+  - agent: c

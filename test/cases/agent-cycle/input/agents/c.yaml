@@ -1,0 +1,5 @@
+name: c
+description: Helps.
+signature: 'question -> answer'
+functions:
+  - agent: a

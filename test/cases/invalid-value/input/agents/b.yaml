@@ -1,0 +1,9 @@
+name: b
+signature: 'report -> answer'
+contextFields: [report]
+systemPrompt: Read {{report}}.
+functions:
+  - namespace: outer
+    functions:
+      - namespace: inner
+        functions: []

@@ -1,0 +1,3 @@
+name: b
+signature: 'question -> answer'
+systemPrompt: { file: .\prompt.md }

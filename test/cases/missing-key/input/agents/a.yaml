@@ -1,0 +1,5 @@
+name: a
+functions:
+  - name: find
+    signature: 'x -> y'
+  - agent: b

@@ -1,0 +1,2 @@
+name: b
+signature: 'question -> answer'

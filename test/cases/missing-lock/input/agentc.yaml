@@ -1,0 +1,2 @@
+mcpServers:
+  files: { command: node, args: [server.js] }

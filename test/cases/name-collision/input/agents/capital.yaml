@@ -1,0 +1,2 @@
+name: A
+signature: 'question -> answer'

@@ -1,0 +1,2 @@
+name: help-desk
+signature: 'question -> answer'

@@ -1,0 +1,2 @@
+Money: 'amount:number'
+HelpDeskInput: 'question'

@@ -1,0 +1,2 @@
+name: x_y
+signature: 'question -> answer'

@@ -1,0 +1,5 @@
+name: a
+signature: 'question -> tree:Node'
+types:
+  Node: 'label, edges:Edge[]'
+  Edge: 'to:Node'

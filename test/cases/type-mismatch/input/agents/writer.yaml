@@ -1,0 +1,4 @@
+name: writer
+description: Writes.
+signature: 'topic:string, length:integer, tone:class "warm, cold" -> text'
+context: 'tenant:integer'

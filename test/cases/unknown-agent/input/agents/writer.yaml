@@ -1,0 +1,3 @@
+name: writer
+description: Writes.
+signature: 'topic:string, length:integer, tone:class "warm, cold" -> text'

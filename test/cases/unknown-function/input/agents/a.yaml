@@ -1,0 +1,5 @@
+name: a
+signature: 'question -> answer'
+functions:
+  - module: email
+    only: [sendEmail, sendEmial]

@@ -1,0 +1,5 @@
+namespace: email
+functions:
+  - name: sendEmail
+    description: Does it.
+    signature: 'x -> y'

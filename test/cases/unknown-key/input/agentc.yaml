@@ -1,0 +1,2 @@
+models:
+  main: { provider: openai, model: gpt-5, maxTokens: 100 }

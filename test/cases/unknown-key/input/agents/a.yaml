@@ -1,0 +1,5 @@
+name: a
+signature: 'question -> answer'
+instructions: Be brief.
+maxSteps: 3
+tools: []

@@ -1,0 +1,3 @@
+name: a
+signature: 'question -> answer'
+model: gpt-5

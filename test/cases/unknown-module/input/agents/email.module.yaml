@@ -1,0 +1,5 @@
+namespace: email
+functions:
+  - name: send
+    description: Does it.
+    signature: 'x -> y'

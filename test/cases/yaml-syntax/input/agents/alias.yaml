@@ -1,0 +1,3 @@
+name: alias
+signature: &shape 'question -> answer'
+context: *shap

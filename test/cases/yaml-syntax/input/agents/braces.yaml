@@ -1,0 +1,3 @@
+name: braces
+signature: 'question -> answer'
+systemPrompt: {{question}}

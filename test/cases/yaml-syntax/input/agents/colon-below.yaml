@@ -1,0 +1,3 @@
+name: below
+signature:
+  question: string -> answer

@@ -1,0 +1,2 @@
+name: colon
+signature: question: string -> answer: string

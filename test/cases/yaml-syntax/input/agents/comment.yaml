@@ -1,0 +1,2 @@
+name: comment
+signature: question -> answer "the #1 answer"

@@ -1,0 +1,4 @@
+name: duplicate
+signature: 'question -> answer'
+maxTurns: 3
+maxTurns: 4

@@ -1,0 +1,5 @@
+name: indent
+signature: 'question -> answer'
+functions:
+  - name: f
+     description: Does it.

@@ -1,0 +1,2 @@
+name: quoted
+signature: "Answers." question -> answer

@@ -1,0 +1,3 @@
+name: open
+signature: 'question -> answer
+maxTurns: 3

@@ -1,0 +1,4 @@
+name: tab
+signature: 'question -> answer'
+agentIdentity:
+	name: x

@@ -1,0 +1,4 @@
+name: two
+signature: 'question -> answer'
+---
+name: three

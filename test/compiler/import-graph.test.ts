@@ -1,0 +1,45 @@
+import path from "node:path";
+import { expect, test } from "vitest";
+import { checkout } from "../support/project.js";
+import { filesIn } from "./support.js";
+
+/** Every import of the source, those of types and lazy ones included, with relative ones resolved. */
+const edges = ["compiler", "runtime"].flatMap((top) =>
+  Object.entries(filesIn(path.join(checkout, top))).flatMap(([file, text]) =>
+    Array.from(
+      text.matchAll(/^(?:import|export|\})[^"\n]*from "([^"]+)";$|await import\("([^"]+)"\)/gm),
+      ([statement, eager, lazy]) => {
+        const from = `${top}/${file}`;
+        const specifier = eager ?? lazy ?? "";
+        const to = specifier.startsWith(".")
+          ? path.posix.join(from, "..", specifier).replace(/\.js$/, ".ts")
+          : specifier;
+        return { from, to, isLoaded: eager !== undefined && !/^\w+ type /.test(statement) };
+      },
+    ),
+  ),
+);
+
+const RULES: [rule: string, from: RegExp, forbidden: RegExp][] = [
+  ["the runtime never imports the compiler", /^runtime\//, /^compiler\/|^(yaml|ajv|commander|ts-morph|esbuild)\b/],
+  ["the compiler imports only the contract from the runtime", /^compiler\/(?!cli\/)/, /^runtime\/(?!contract\/)/],
+  ["only the command line does I/O", /^compiler\/(?!cli\/)/, /^node:(?!path$)|^compiler\/cli\//],
+  ["the emitter sees only the IR", /^compiler\/emit\//, /^compiler\/(syntax|analysis|diagnostics)\/|^yaml$/],
+  ["syntax knows nothing of analysis", /^compiler\/(syntax|diagnostics)\//, /^compiler\/(analysis|emit)\//],
+  ["the contract stands alone", /^runtime\/contract\//, /^(?!runtime\/contract\/)/],
+];
+
+test.each(RULES)("%s", (_, from, forbidden) => {
+  const own = edges.filter((edge) => from.test(edge.from));
+  expect(own.length).toBeGreaterThan(0);
+  expect(own.filter(({ to }) => forbidden.test(to))).toEqual([]);
+});
+
+test("the main entry loads no Node built-in, store driver or engine", () => {
+  const loaded = new Set(["runtime/index.ts"]);
+  for (const file of loaded) for (const edge of edges) if (edge.from === file && edge.isLoaded) loaded.add(edge.to);
+  expect(loaded).toContain("runtime/create-agent.ts");
+  expect([...loaded].filter((file) => /^node:|^runtime\/(engines|mcp|sandbox)\/|^(libsql|pg)\b/.test(file))).toEqual(
+    [],
+  );
+});
