@@ -1,0 +1,41 @@
+import { spawnSync } from "node:child_process";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+
+export const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1];
+
+export const machine = () => `Node ${process.version}, ${os.availableParallelism()} cores of ${os.cpus()[0].model}`;
+
+/** A folder that is removed when the benchmark ends. */
+export function scratchFolder() {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), "agentc-bench-"));
+  process.on("exit", () => fs.rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+function run(command, args, cwd) {
+  const result = spawnSync(command, args, { cwd, encoding: "utf8" });
+  if (result.status !== 0)
+    throw new Error(`${command} ${args.join(" ")} failed: ${result.error ?? result.stderr + result.stdout}`);
+  return result;
+}
+
+/** The wall time of a whole Node process, in milliseconds. */
+export function processMs({ args, cwd }) {
+  const start = performance.now();
+  run(process.execPath, args, cwd);
+  return performance.now() - start;
+}
+
+/** The peak resident memory of a whole Node process, in MB. Needs GNU time. */
+export function processMb({ args, cwd }) {
+  const { stderr } = run("time", ["-f", "%M", process.execPath, ...args], cwd);
+  return Number(stderr.trim().split("\n").at(-1)) / 1024;
+}
+
+/** Prints a ratio beside its target. A miss makes the benchmark exit with 1. */
+export function target(name, ratio, most) {
+  console.log(`${ratio <= most ? "met   " : "MISSED"} ${name}: ${ratio.toFixed(2)}× (at most ${most}×)`);
+  if (!(ratio <= most)) process.exitCode = 1;
+}
