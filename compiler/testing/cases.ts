@@ -1,0 +1,43 @@
+import type { JsonObject, JsonValue } from "../../runtime/contract/json.js";
+import type { ScriptedReply } from "../../runtime/testing/steps.js";
+import type { Locatable } from "../diagnostics/source.js";
+
+/** One value for every use, or a list that is used up in order. */
+export type Supply = JsonValue | JsonValue[];
+
+export interface ExpectedCall {
+  readonly name: string;
+  readonly arguments?: JsonObject | undefined;
+  readonly result?: JsonValue | undefined;
+  readonly error?: string | undefined;
+}
+
+/** A case whose names have been resolved and whose values fit the agent's types. */
+export interface TestCase {
+  readonly name: string;
+  readonly file: string;
+  readonly place: Locatable;
+  readonly agent: string;
+  readonly input: JsonObject;
+  readonly context: JsonObject;
+  /** By agent or instance. */
+  readonly replies: ReadonlyMap<string, readonly ScriptedReply[]>;
+  /** By `agent/function`. Agents that share a stub share this object. */
+  readonly stubs: ReadonlyMap<string, { readonly supply: Supply }>;
+  readonly answers: readonly JsonValue[];
+  /** By function. */
+  readonly decisions: ReadonlyMap<string, Supply>;
+  readonly output: JsonObject | undefined;
+  readonly error: string | undefined;
+  /** By agent or instance. One that is not listed is not compared. */
+  readonly calls: ReadonlyMap<string, readonly ExpectedCall[]>;
+}
+
+export function isMap(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** The message of a stub that is written `{ $error: message }`. */
+export function stubError(result: JsonValue): string | undefined {
+  return isMap(result) && "$error" in result ? String(result.$error) : undefined;
+}
