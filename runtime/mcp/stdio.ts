@@ -21,8 +21,12 @@ export function workingDirectory(settings: StdioSettings, root: string = findPro
   return resolve(root, settings.cwd ?? ".");
 }
 
+/** True of a file or folder, and of one that the server has yet to make in an existing folder. */
 export function isPath(directory: string, text: string): boolean {
-  return existsSync(resolve(directory, text));
+  const parent = dirname(text);
+  // The parent of a bare word is `.`, and that of a token that starts with a slash is the root.
+  const namesParent = parent !== dirname(parent);
+  return existsSync(resolve(directory, text)) || (namesParent && existsSync(resolve(directory, parent)));
 }
 
 function findProjectRoot(): string {

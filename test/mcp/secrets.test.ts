@@ -33,6 +33,8 @@ test("a process's credentials are hidden in results, and its plain settings are 
     ["UNTELLING", "a81f0c2277d1", "[redacted]"],
     ["DATABASE", "postgres://app:hunter22@db/shop?sslmode=require", "[redacted]"],
     ["FILE", server.file, server.file],
+    ["NEW_FILE", `${server.file}.db`, `${server.file}.db`],
+    ["BASE64", "/9xQ2mZ7pL0=", "[redacted]"],
     ["STAGE", "production", "production"],
     ["REGION", "eu-west-1", "eu-west-1"],
     ["SITE", "https://shop.example", "https://shop.example"],
