@@ -5,6 +5,7 @@ import { freshDatabase } from "../support/postgres.js";
 import { newId, outcomeOf, PATIENTLY, pauseOf, toEach } from "./scenarios/helpers.js";
 import { gate } from "./scenarios/journal.js";
 import { nodeProcess } from "./scenarios/process.js";
+import { ANSWER, setUpFrom } from "./scenarios/set-up.js";
 import { describeScenarios } from "./scenarios/suite.js";
 import { callerAndWorker, workflowScenarios } from "./scenarios/workflows.js";
 
@@ -76,4 +77,9 @@ describeScenarios("DBOS", { open, survives: "callers" }, (stage) => {
     await driver.dbos.setLatestApplicationVersion("first");
     await driver.start("first");
   });
+});
+
+test("the set-up in the docs answers, and ends by itself", async () => {
+  const run = await setUpFrom("docs/dbos.md");
+  expect((await run("main.ts")).stdout).toContain(ANSWER);
 });

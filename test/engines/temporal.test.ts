@@ -1,8 +1,11 @@
 import { callStep, finishStep, spawnStep } from "@agentc/core/testing";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { freshDatabase } from "../support/postgres.js";
+import { createProject } from "../support/project.js";
+import { eventLog } from "../support/runs.js";
 import { startTemporal } from "../support/temporal.js";
-import { companionStep, newId, resultsIn } from "./scenarios/helpers.js";
+import { companionStep, newId, outcomeOf, PATIENTLY, resultsIn } from "./scenarios/helpers.js";
+import { ANSWER, setUpFrom } from "./scenarios/set-up.js";
 import { describeScenarios } from "./scenarios/suite.js";
 import { callerAndWorker, workflowScenarios } from "./scenarios/workflows.js";
 
@@ -22,7 +25,14 @@ afterAll(() => temporal?.stop());
 
 async function open(journalUrl: string) {
   const { address, client } = temporal;
-  const settings = { journalUrl, databaseUrl: await freshDatabase(), address, taskQueue: "scenarios", without: "" };
+  const settings = {
+    journalUrl,
+    databaseUrl: await freshDatabase(),
+    address,
+    taskQueue: "scenarios",
+    without: "",
+    workflowsPath: "",
+  };
   return {
     ...(await callerAndWorker("temporal", settings)),
     async openWorkflows() {
@@ -77,4 +87,30 @@ describeScenarios("Temporal", { open, survives: "callers" }, (stage) => {
     await stage.deploy("first");
     expect(await coordinator.resume({ sessionId })).toEqual({ reply: "Done" });
   });
+
+  test("a caller is warned until the host's own workflows export ours", async () => {
+    const { journal, desk, driver } = stage;
+    journal.play({ models: { desk: [finishStep({ reply: "Done" })] } });
+    const own = "export async function own() {}\n";
+    const project = createProject({
+      "lacking.js": own,
+      "whole.js": `${own}export { agentcJob } from "@agentc/core/temporal/workflow";`,
+    });
+    await driver.stop();
+    await driver.start("first", { workflowsPath: project.at("lacking.js") });
+    const { events, onEvent } = eventLog();
+    const run = outcomeOf(desk.forward({ task: "Handle order 7" }, { sessionId: newId(), onEvent }));
+    await vi.waitFor(() => expect(events.at(-1)?.message).toContain("export agentcJob"), PATIENTLY);
+    await driver.stop();
+    await driver.start("first", { workflowsPath: project.at("whole.js") });
+    expect(await run).toEqual({ reply: "Done" });
+  });
+});
+
+test("the set-up in the docs answers, and its worker ends on SIGTERM", async () => {
+  const run = await setUpFrom("docs/temporal.md", { TEMPORAL_ADDRESS: temporal.address });
+  const worker = run("worker.ts");
+  expect((await run("ask.ts")).stdout).toBe(`${ANSWER}\n`);
+  worker.child.kill("SIGTERM");
+  await worker;
 });

@@ -5,7 +5,7 @@ import pg from "pg";
 import { bindAgents } from "../scenarios/bindings.js";
 import { ready, settings } from "./ready.js";
 
-const { journalUrl, databaseUrl, address, taskQueue, without } = settings;
+const { journalUrl, databaseUrl, address, taskQueue, without, workflowsPath } = settings;
 
 Runtime.install({ logger: new DefaultLogger("ERROR") });
 const store = postgresStore(new pg.Pool({ connectionString: databaseUrl }));
@@ -15,6 +15,7 @@ const worker = await Worker.create({
   connection: await NativeConnection.connect({ address }),
   taskQueue,
   ...agents.options,
+  ...(workflowsPath && { workflowsPath }),
 });
 
 await Promise.all([worker.run(), ready()]);

@@ -1,0 +1,135 @@
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { memoryStore } from "@agentc/core";
+import { callStep, finishStep, scriptedModel } from "@agentc/core/testing";
+import { expect, test, vi } from "vitest";
+import { type Engine, engineAgent } from "../../runtime/engines/engine-run.js";
+import { type Launch, runSteps } from "../../runtime/engines/job.js";
+import { StepWorker } from "../../runtime/engines/step-worker.js";
+import { checkout, createProject, loadAgents } from "../support/project.js";
+import { eventLog, failsWith, gate } from "../support/runs.js";
+
+// Faults of the link between a caller, an engine and a store, which a real server does not produce on cue.
+
+const release = (signature: string) =>
+  loadAgents({
+    "agents/till.yaml": {
+      name: "till",
+      signature,
+      functions: [{ name: "charge", description: "Takes a payment.", signature: "-> receipt:string" }],
+    },
+  });
+const [first, renamed] = [await release("item -> reply"), await release("product -> reply")];
+const input = { item: "pen" };
+const session = { sessionId: "s" };
+
+/** An engine in this process that runs each step twice, as a retry does when the first attempt's result was lost. */
+function setUp({ store = memoryStore(), workerStore = store, workerRelease = first } = {}) {
+  const charge = vi.fn(async () => ({ receipt: "r-1" }));
+  const model = scriptedModel({ till: [callStep("charge"), finishStep({ reply: "Paid" })] });
+  const options = { models: { main: model }, functions: { charge }, leaseMs: 100 };
+  const worker = new StepWorker([workerRelease.createTill({ ...options, store: workerStore })]);
+  const jobs = new Map<string, { ended: boolean; error?: Error }>();
+  const link = { up: true };
+  const reach = () => {
+    if (!link.up) throw new Error("Connection refused");
+  };
+  const engine: Engine = {
+    async launch({ job, steps }: Launch) {
+      reach();
+      if (jobs.has(job.id)) return;
+      jobs.set(job.id, { ended: false });
+      runSteps(steps, (step) => worker.perform(job, step).then(() => worker.perform(job, step))).then(
+        () => jobs.set(job.id, { ended: true }),
+        (error) => jobs.set(job.id, { ended: true, error }),
+      );
+    },
+    async status(id) {
+      reach();
+      return jobs.has(id) ? (jobs.get(id)?.ended ? "ended" : "running") : "unknown";
+    },
+    failure: async (id) => jobs.get(id)?.error as never,
+  };
+  return { till: engineAgent(first.createTill({ ...options, store }), engine), charge, model, link };
+}
+
+test("a step that runs again after its commit repeats nothing, and owes the same steps", async () => {
+  const { till, charge, model } = setUp();
+  expect(await till.forward(input, session)).toEqual({ reply: "Paid" });
+  expect([charge.mock.calls.length, model.requests.length]).toEqual([1, 2]);
+});
+
+test("a run whose workflow could not be started is started by resume", async () => {
+  const { till, link } = setUp();
+  link.up = false;
+  await failsWith(till.forward(input, session), "engine-failed", "Connection refused");
+  link.up = true;
+  expect(await till.resume(session)).toEqual({ reply: "Paid" });
+});
+
+test("a caller that loses the engine for a while is warned once, and gets its output", async () => {
+  const { till, charge, link } = setUp();
+  const [charging, log] = [gate(), eventLog()];
+  charge.mockImplementation(() => charging.wait() as never);
+  const run = till.forward(input, { onEvent: log.onEvent });
+  await charging.reached;
+  link.up = false;
+  await vi.waitFor(() => expect(log.of("warning")).not.toEqual([]), { timeout: 30_000 });
+  await sleep(100);
+  link.up = true;
+  charging.open({ receipt: "r-1" });
+  expect(await run).toEqual({ reply: "Paid" });
+  expect(log.of("warning")).toMatchObject([{ message: expect.stringContaining("Connection refused") }]);
+});
+
+test("a workflow does not start before a slow commit has ended", async () => {
+  const inner = memoryStore();
+  const commit: typeof inner.commit = (key, changes) =>
+    sleep(changes.version === 1 ? 200 : 0).then(() => inner.commit(key, changes));
+  const { till } = setUp({ store: Object.create(inner, { commit: { value: commit } }), workerStore: inner });
+  expect(await till.forward(input, session)).toEqual({ reply: "Paid" });
+});
+
+test("a signal aborts a run with no sessionId, and its call", async () => {
+  const store = memoryStore();
+  const { till, charge } = setUp({ store });
+  const [charging, controller] = [gate(), new AbortController()];
+  charge.mockImplementation(((_, ctx) => charging.wait(ctx.signal)) as never);
+  const run = till.forward(input, { signal: controller.signal });
+  const signal = (await charging.reached) as AbortSignal;
+  controller.abort();
+  await failsWith(run, "aborted");
+  await vi.waitFor(() => expect(signal.aborted).toBe(true), { timeout: 30_000 });
+  expect(await till.listSessions()).toEqual([]);
+});
+
+test("a worker whose agent takes another input calls no model", async () => {
+  const { till, model } = setUp({ workerRelease: renamed });
+  await failsWith(till.forward(input, session), "definition-changed", "product");
+  expect(model.requests).toEqual([]);
+});
+
+test("a worker on another store is reported", async () => {
+  const { till } = setUp({ workerStore: memoryStore() });
+  await failsWith(till.forward(input, session), "engine-failed", "does not reach this store");
+});
+
+test("an agent with no store is refused", () => {
+  expect(() => new StepWorker([first.createTill({})])).toThrow("till needs a store that its callers and workers share");
+});
+
+test.for([
+  ["temporal", "temporalWorker", "@temporalio/activity"],
+  ["dbos", "dbosWorker", "@dbos-inc/dbos-sdk"],
+])("%s names the package that is missing", ([entry, factory, missing]) => {
+  const project = createProject({ "main.js": `import { ${factory} } from "@agentc/core/${entry}"; ${factory}([]);` });
+  // A copy, since a link would lead to the checkout's own packages.
+  project.remove("node_modules/@agentc");
+  for (const name of ["package.json", "dist/runtime"]) {
+    cpSync(join(checkout, name), project.at(`node_modules/@agentc/core/${name}`), { recursive: true });
+  }
+  expect(project.node(["main.js"], { env: { NODE_PATH: undefined } }).stderr).toContain(
+    `Install it: npm install ${missing}`,
+  );
+});
