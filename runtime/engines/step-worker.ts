@@ -5,7 +5,7 @@ import type { Effect, Input, Outcome } from "../core/inputs.js";
 import { locate, pending } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
 import { Runner } from "../effects/runner.js";
-import { AgentError } from "../errors.js";
+import { AgentError, describeError } from "../errors.js";
 import { checkRunnable } from "../host/checks.js";
 import { checkThread } from "../host/compatibility.js";
 import { type Change, Replica } from "../host/replica.js";
@@ -90,7 +90,12 @@ class JobSession {
     const place = locate(replica.state, effect);
     if (!place) return undefined;
     // The caller, or the worker that planned this call, may be of another release.
-    await checkThread(runner, replica.state, place.thread, signal);
+    await checkThread(runner, replica.state, place.thread, signal).catch(async (error: unknown) => {
+      // The error reaches a caller only when the job's other steps have ended, and one of them may be a long wait.
+      this.emit({ type: "warning", message: describeError(error), agent: place.thread.agent, path: place.thread.path });
+      await this.commit(owner, undefined);
+      throw error;
+    });
     if (signal.aborted) return undefined;
     const action = place.call?.action;
     // The claim is what keeps an engine's retry from repeating a call: a second one takes the effect away.

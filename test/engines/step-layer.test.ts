@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { memoryStore } from "@agentc/core";
 import { callStep, finishStep, scriptedModel } from "@agentc/core/testing";
 import { expect, test, vi } from "vitest";
+import manifest from "../../package.json" with { type: "json" };
 import { type Engine, engineAgent } from "../../runtime/engines/engine-run.js";
 import { type Launch, runSteps } from "../../runtime/engines/job.js";
 import { StepWorker } from "../../runtime/engines/step-worker.js";
@@ -106,7 +107,9 @@ test("a signal aborts a run with no sessionId, and its call", async () => {
 
 test("a worker whose agent takes another input calls no model", async () => {
   const { till, model } = setUp({ workerRelease: renamed });
-  await failsWith(till.forward(input, session), "definition-changed", "product");
+  const { events, onEvent } = eventLog();
+  await failsWith(till.forward(input, { ...session, onEvent }), "definition-changed", "product");
+  expect(events).toMatchObject([{ type: "warning", message: expect.stringContaining("product") }]);
   expect(model.requests).toEqual([]);
 });
 
@@ -126,6 +129,7 @@ test.for([
   const project = createProject({ "main.js": `import { ${factory} } from "@agentc/core/${entry}"; ${factory}([]);` });
   // A copy, since a link would lead to the checkout's own packages.
   project.remove("node_modules/@agentc");
+  for (const name of Object.keys(manifest.dependencies)) project.link(name);
   for (const name of ["package.json", "dist/runtime"]) {
     cpSync(join(checkout, name), project.at(`node_modules/@agentc/core/${name}`), { recursive: true });
   }

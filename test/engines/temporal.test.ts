@@ -70,7 +70,12 @@ describeScenarios("Temporal", { open, survives: "callers" }, (stage) => {
           turn % 20 === 19 ? finishStep({ findings: [`Turn ${turn}`] }) : callStep("noSuchTool"),
       },
     });
+    const query = `StartTime > "${new Date().toISOString()}"`;
     await coordinator.forward({ task: "Research" }, { sessionId: newId() });
+    await vi.waitFor(
+      async () => expect((await temporal.client.workflow.count(query)).count).toBeGreaterThan(1),
+      PATIENTLY,
+    );
     expect(resultsIn(journal.modelCalls("coordinator").at(-1))).toMatchObject([{ output: { findings: ["Turn 59"] } }]);
   });
 
@@ -96,6 +101,7 @@ describeScenarios("Temporal", { open, survives: "callers" }, (stage) => {
       "lacking.js": own,
       "whole.js": `${own}export { agentcJob } from "@agentc/core/temporal/workflow";`,
     });
+    project.link("@temporalio");
     await driver.stop();
     await driver.start("first", { workflowsPath: project.at("lacking.js") });
     const { events, onEvent } = eventLog();
