@@ -1,6 +1,7 @@
 import { Command, CommanderError, Option, type OptionValues } from "commander";
 import { FORMATS } from "../diagnostics/render.js";
 import type { ExitCode } from "./report.js";
+import { describeRun, describeTest } from "./run-options.js";
 
 /** Runs one command line. Each command's code is loaded only when it is chosen. */
 export async function main(args: readonly string[], version: string): Promise<ExitCode> {
@@ -48,6 +49,12 @@ export async function main(args: readonly string[], version: string): Promise<Ex
       .argument("[agent]", "one agent and all below it (default: every agent)")
       .addOption(format()),
     async (options, agent) => (await import("./graph.js")).graph(agent, options),
+  );
+  run(describeRun(program.command("run")), async (options, agent = "") =>
+    (await import("./run.js")).run(agent, options),
+  );
+  run(describeTest(program.command("test")), async (options, filter) =>
+    (await import("./test.js")).test(filter, options),
   );
   run(
     program

@@ -99,7 +99,13 @@ async function newRound(around: Surroundings, given: Given, session: Session | u
   const context =
     session && !given.context
       ? undefined
-      : await completed("context", { ...contextSchema, additionalProperties: true }, given.context ?? {}, prompter, validate);
+      : await completed(
+          "context",
+          { ...contextSchema, additionalProperties: true },
+          given.context ?? {},
+          prompter,
+          validate,
+        );
   return (options) => agent.forward(input, { ...options, context });
 }
 
@@ -127,7 +133,9 @@ async function attempt({ sessionId, progress, screen, signal }: Surroundings, st
         throw new Problem("session-busy", "Another process is running this session. Stop it, or wait until it ends.");
       }
       if (tries === 0) {
-        screen.print(`Another process holds this session. If it has died, this takes up to ${LEASE_MS / 1000} seconds.`);
+        screen.print(
+          `Another process holds this session. If it has died, this takes up to ${LEASE_MS / 1000} seconds.`,
+        );
       }
       await sleep(BUSY_POLL_MS);
     }

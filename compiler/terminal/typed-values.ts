@@ -33,7 +33,8 @@ export function parseValue(schema: JsonSchema, text: string, validate: Validate)
 
 /** A choice by its text, or else by its number. */
 function pick(choices: readonly string[], text: string): string | undefined {
-  const named = choices.find((choice) => choice === text) ?? choices.find((one) => one.toLowerCase() === text.toLowerCase());
+  const named =
+    choices.find((choice) => choice === text) ?? choices.find((one) => one.toLowerCase() === text.toLowerCase());
   return named ?? (/^\d+$/.test(text) ? choices[Number(text) - 1] : undefined);
 }
 

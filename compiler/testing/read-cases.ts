@@ -38,7 +38,11 @@ export function readCases(
   return { cases, diagnostics: reporter.diagnostics };
 }
 
-function testedAgent({ path, data, place }: ParsedFile<"test">, project: Project, reporter: Reporter): Agent | undefined {
+function testedAgent(
+  { path, data, place }: ParsedFile<"test">,
+  project: Project,
+  reporter: Reporter,
+): Agent | undefined {
   const name = data.agent ?? posix.basename(path).replace(/\.test\.ya?ml$/i, "");
   const agent = project.agents.get(name);
   if (agent || place.at("agent").isDamaged) return agent;

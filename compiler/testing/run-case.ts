@@ -107,7 +107,9 @@ class CaseRun {
     if (!stub && (entry.kind === "agent" || (entry.kind === "host" && entry.handler))) return entry;
     const handler = (_args: JsonObject, { idempotencyKey }: RunContext): JsonValue => {
       const result = stub && this.#take(stub, stub.supply);
-      const lack = stub ? "was called more often than its stub has results" : "was called, and needs an entry in `stubs`";
+      const lack = stub
+        ? "was called more often than its stub has results"
+        : "was called, and needs an entry in `stubs`";
       if (result === undefined) this.mismatches.push(`${quote(name)} ${lack}.`);
       const error = result === undefined ? "There is no stub for this call." : stubError(result);
       if (error === undefined) return result ?? {};

@@ -31,7 +31,11 @@ function isList<Item>(value: unknown): value is readonly Item[] {
   return Array.isArray(value);
 }
 
-function listsOf<Item>(declared: ByAgent<Item> | undefined, place: Place, root: string): [string, Place, [Item, Place][]][] {
+function listsOf<Item>(
+  declared: ByAgent<Item> | undefined,
+  place: Place,
+  root: string,
+): [string, Place, [Item, Place][]][] {
   if (isList<Item | undefined>(declared)) return [[root, place, itemsOf(declared, place)]];
   return Object.entries(declared ?? {}).map(([name, list]) => [name, place.at(name), itemsOf(list, place.at(name))]);
 }

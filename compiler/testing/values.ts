@@ -58,7 +58,9 @@ export class ValueChecker {
     if (missing.length > 0 && !place.isDamaged) {
       const names = listOf(missing.map(({ name }) => name));
       const [verb, them] = missing.length > 1 ? ["are", "them"] : ["is", "it"];
-      this.#reporter.report("missing-key", place, `${names} ${verb} missing from ${subject}.`, { hint: `Add ${them}.` });
+      this.#reporter.report("missing-key", place, `${names} ${verb} missing from ${subject}.`, {
+        hint: `Add ${them}.`,
+      });
     }
     return missing.length === 0 && !fits.includes(false);
   }

@@ -17,7 +17,8 @@ export function findings(test: TestCase, transcript: Transcript): Finding[] {
   const found: Finding[] = mismatches.map((title) => ({ title }));
   const matched = new Set<RecordedCall>();
   const callDiffs = [...test.calls].flatMap(([key, expected]) => {
-    const listedAs = ({ agent, instance = agent }: RecordedCall): string => (test.calls.has(instance) ? instance : agent);
+    const listedAs = ({ agent, instance = agent }: RecordedCall): string =>
+      test.calls.has(instance) ? instance : agent;
     const made = calls.filter((call) => listedAs(call) === key);
     const diff = diffCalls(expected, made, matched);
     return diff.some(([sign]) => sign !== " ") ? [{ title: `The calls of ${quote(key)} differ:`, diff }] : [];
@@ -29,7 +30,9 @@ export function findings(test: TestCase, transcript: Transcript): Finding[] {
   }
   found.push(...endingFindings(test, ending, mismatches), ...callDiffs);
   if (found.length === 0) return found;
-  const unseen = errorsRead.filter(({ text }) => !calls.some(({ error }) => error !== undefined && text.includes(error)));
+  const unseen = errorsRead.filter(
+    ({ text }) => !calls.some(({ error }) => error !== undefined && text.includes(error)),
+  );
   const notes = new Set(unseen.map(({ reader, text }) => `${quote(reader)} was told: ${text}`));
   return [...Array.from(notes, (title) => ({ title })), ...found];
 }
