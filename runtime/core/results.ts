@@ -4,7 +4,7 @@ import { MAX_RESULT_CHARS } from "../contract/limits.js";
 import { FINISH } from "../contract/names.js";
 import { asText, clip } from "../contract/system-prompt.js";
 import { excerpt } from "./excerpt.js";
-import type { Call, CallOutcome, Thread } from "./state.js";
+import { type Call, type CallOutcome, setupOf, type Thread } from "./state.js";
 import type { Transition } from "./transition.js";
 
 /** Starts the names of kept results. No input's name has a hyphen. */
@@ -19,7 +19,8 @@ export function appendMessage(tx: Transition, thread: Thread, message: Message, 
 /** A value as the model will get it. One that is too large is kept aside, so that it cannot wedge the session. */
 export function presentValue(tx: Transition, thread: Thread, value: JsonValue): ToolOutput {
   const text = asText(value);
-  if (text.length > MAX_RESULT_CHARS) {
+  // An agent with no functions has no tool to read with, and gets a person's long answer whole.
+  if (text.length > MAX_RESULT_CHARS && setupOf(tx.state, thread).tools.some(({ name }) => name === "readInput")) {
     tx.put("results", `${thread.id}/${++thread.resultCount}`, value);
     return { type: "text", value: excerpt(RESULT_PREFIX + thread.resultCount, value) };
   }

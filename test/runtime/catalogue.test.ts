@@ -191,6 +191,14 @@ describe("large values", () => {
     expect(lastValues(model.requests.at(-1))).toEqual(Array(2).fill(expect.stringContaining("is 4711")));
   });
 
+  it("are given whole to an agent that has no tool to read them with", async () => {
+    const skimmer = [callStep("askClarification", { question: "Which text?" }), done];
+    const { agent, model } = scripted(agents.createSkimmer, { skimmer });
+    const { state, requests } = await pauseOf(agent.forward({}));
+    await agent.resume({ state, answers: { [requests[0].id]: doc } });
+    expect(lastValues(model.requests[1])).toEqual([{ answer: doc }]);
+  });
+
   it("end an endless loop as an error result", async () => {
     const { agent, model } = reader({ reader: [callStep("runJavaScript", { code: "for (;;);" }), done] });
     await agent.forward({ question: "q" });
