@@ -82,7 +82,16 @@ function promptText(
   }
   const found =
     systemPrompt?.file === undefined ? undefined : referencedFile(systemPrompt.file, place.at("file"), tree, reporter);
-  return found && decode(found.path, found.content, reporter);
+  const source = found && decode(found.path, found.content, reporter);
+  if (!source) return undefined;
+  // Editors differ on how a file ends, and the model never sees the difference.
+  const text = source.text.trimEnd();
+  if (text === "") {
+    reporter.report("invalid-value", place.at("file"), `The prompt file ${quote(source.path)} is empty.`, {
+      hint: "Write the prompt there, or remove `systemPrompt`.",
+    });
+  }
+  return { text, span: (start, end) => source.span(start, end) };
 }
 
 function checkPlaceholder(name: string, at: Locatable, inputs: PromptInputs, reporter: Reporter): void {

@@ -37,6 +37,6 @@ export function expectWorkingInstall(dir: string) {
   expect(node("bundle.mjs")).toBe("Paris\n");
 
   const compiled =
-    'require("@agentc/core/compiler").compile({ "agents/a.yaml": "name: a\\nsignature: q -> r" }).files.size';
-  expect(node("-p", compiled)).toMatch(/2/);
+    'require("@agentc/core/compiler").compile({ "agents/a.yaml": "name: a\\nsignature: q -> r" }).files.get("generated/index.ts")';
+  expect(node("-p", compiled)).toContain("createA");
 }

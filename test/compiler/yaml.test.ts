@@ -210,3 +210,9 @@ test("a parse cache gives the same result as a fresh build, through an error and
     expect(cached.dependencies).toContain("agents/team/writer.md");
   }
 });
+
+test("how a prompt file ends does not change the output, and an empty one is refused", () => {
+  const withPrompt = (text: string) => ({ ...agent({ systemPrompt: { file: "p.md" } }), "agents/p.md": text });
+  expect(built(withPrompt("Be brief.\n  \n\n")).output).toEqual(built(withPrompt("Be brief.")).output);
+  expect(codes(withPrompt("\n"))).toEqual(["invalid-value"]);
+});
