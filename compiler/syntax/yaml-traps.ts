@@ -14,6 +14,10 @@ const EXPLANATIONS: { readonly [Code in ErrorCode]?: readonly [message: string, 
   BLOCK_AS_IMPLICIT_KEY: ["A key follows a value that has already begun.", INDENTATION_HINT],
   MULTILINE_IMPLICIT_KEY: ["This is not a `key: value` line.", "Put a colon and a space after the key."],
   NON_STRING_KEY: ["A key must be plain text.", "If this is text that starts with `{` or `[`, put it in quotes."],
+  BAD_SCALAR_START: [
+    "YAML text cannot start with this character.",
+    "Put the text in quotes. If it is a Markdown fence, remove it.",
+  ],
   TAG_RESOLVE_FAILED: ["YAML reads this as a tag.", "If this is text that starts with `!`, put it in quotes."],
   BAD_DQ_ESCAPE: [
     "Double quotes give this backslash a meaning.",

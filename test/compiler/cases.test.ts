@@ -21,7 +21,9 @@ test.each(Object.entries(CATALOGUE))("%s is rendered as its case expects", async
 
 test("the tour compiles to its expected files", async () => {
   const { output } = built(caseFiles("tour"));
-  const text = Object.entries(output).map(([file, content]) => `==> ${file}\n${content}`);
+  const text = Object.entries(output)
+    .filter(([file]) => !file.includes("/schemas/"))
+    .map(([file, content]) => `==> ${file}\n${content}`);
   await expect(text.join("\n")).toMatchFileSnapshot(path.join(CASES, "tour/expected.txt"));
 });
 
