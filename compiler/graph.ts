@@ -62,5 +62,7 @@ function listed(members: readonly Callable[]): string[] {
  */
 function escaped(text: string): string {
   const special = /[^\p{L}\p{M}\p{N} ,_-]|(?<![a-zA-Z0-9])_|_(?![a-zA-Z0-9])|(?<=direction) /gu;
-  return text.replace(special, (found) => `#${found.codePointAt(0)};`);
+  // Formulas, icons and `\n` are looked for after entities are decoded, so an invisible word joiner breaks them up.
+  const inert = text.replace(/\$(?=\$)|:(?=fa-)|\\(?=n)/g, "$&\u2060");
+  return inert.replace(special, (found) => `#${found.codePointAt(0)};`);
 }

@@ -24,11 +24,20 @@ export async function main(args: readonly string[], version: string): Promise<Ex
 
   run(
     program
+      .command("init")
+      .description("set up a project with an example agent, its test, editor settings and CI; overwrites nothing")
+      .argument("[folder]", "an empty, existing or new folder (default: this one)"),
+    async (options, folder) => (await import("./init.js")).init(folder, options, version),
+  );
+  run(
+    program
       .command("build")
       .description("compile the agents and write the generated code")
       .option("--check", "write nothing, and fail if the generated code is out of date")
+      .addOption(new Option("--watch", "build again after each change, until Ctrl-C").conflicts("check"))
       .addOption(format()),
-    async (options) => (await import("./build.js")).build(options),
+    async (options) =>
+      options.watch ? (await import("./watch.js")).watch(options) : (await import("./build.js")).build(options),
   );
   run(program.command("check").description("report mistakes, and write nothing").addOption(format()), async (options) =>
     (await import("./check.js")).check(options),

@@ -2,14 +2,11 @@ import { posix } from "node:path";
 import { CONFIG_FILE } from "../paths.js";
 import type { Folders } from "../syntax/parse-project.js";
 
-/** A folder's name as a pattern that matches only itself, in a glob or an ignore file. */
-export function literalPattern(folder: string): string {
-  return folder.replace(/[*?[\]{}()]|^[!#]/g, "\\$&");
-}
-
 /** yaml-language-server's `yaml.schemas` setting: which files each of the project's schemas is for. */
 export function schemaAssociations({ agents, out }: Folders): { [schema: string]: string[] } {
-  const sources = (suffix: string): string => posix.join(literalPattern(agents), `**/*${suffix}.{yaml,yml}`);
+  // Patterns are matched against a URI, in which editors differ on what they percent-encode.
+  const folder = agents.replace(/[^\w./-]+/g, "*");
+  const sources = (suffix: string): string => posix.join(folder, `**/*${suffix}.{yaml,yml}`);
   const schema = (kind: string): string => `./${out}/schemas/${kind}.schema.json`;
   const others = ["module", "types", "test"];
   return {

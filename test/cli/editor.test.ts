@@ -178,6 +178,8 @@ test("the editor and the compiler give every fixture the same structural verdict
     fixtures.map(async ([name, text], index) => {
       const file = `agents/${index}/${name}`;
       const faults = structuralFaults(file, text);
+      // The server validates nothing in a file that has no value.
+      if (/^\s*(#.*\s*)*$/.test(text)) return [];
       // Encodings, limits and quoting traps are beyond any schema.
       if (faults.some(({ code }) => !/^(unknown-key|missing-key|invalid-value|mixed-functions)$/.test(code))) return [];
       return [{ text, compiler: faults.length > 0, editor: (await server.problems(file, text)).length > 0 }];

@@ -54,6 +54,8 @@ test.each([
   ["`**a** _b_ c_d", "#96;#42;#42;a#42;#42; #95;b#95; c_d"],
   ["%%{init}%% #35; &lt;", "#37;#37;#123;init#125;#37;#37; #35;35#59; #38;lt#59;"],
   ["one\nclick a1\u2028two", "one click a1 two"],
+  ["$$x$$ fa:fa-car", "#36;#8288;#36;x#36;#8288;#36; fa#58;#8288;fa-car"],
+  ["C:\\new", "C#58;#92;#8288;new"],
   ["direction TB", "direction#32;TB"],
   ["知識 café \u202e\u001b", "知識 café #8238;#27;"],
 ])("the title %j stays text", (title, label) => {

@@ -1,0 +1,96 @@
+import fs from "node:fs";
+import path from "node:path";
+import type { Format } from "../diagnostics/render.js";
+import type { FileContent, SourceTree } from "../source-tree.js";
+import { ParseCache } from "../syntax/parse-file.js";
+import type { FileView } from "../typescript/file-view.js";
+import { writeOutput } from "./build.js";
+import { diskTree, findRoot } from "./files.js";
+import { compileFolder, diskView } from "./load.js";
+import type { ExitCode, ProjectOptions } from "./report.js";
+import { Watcher } from "./watcher.js";
+
+/** Builds, and builds again after every change, until it is interrupted. */
+export async function watch({ project, format = "human" }: ProjectOptions): Promise<ExitCode> {
+  const root = findRoot(project);
+  const builder = new Rebuilder(root, format);
+  let watcher = new Watcher(root);
+  let isStopped = false;
+  // With a listener, a signal waits for the build in progress, and no file is left half written.
+  const stop = (): void => {
+    isStopped = true;
+    watcher.close();
+  };
+  process.once("SIGINT", stop).once("SIGTERM", stop);
+  for (; !isStopped; watcher = new Watcher(root)) {
+    if (!fs.existsSync(root)) throw new Error(`The project's folder ${root} is gone.`);
+    await builder.build(watcher).catch((error: unknown) => process.stderr.write(`error: ${error}\n`));
+    if (format === "human") process.stdout.write("Watching for changes. Ctrl-C stops.\n");
+    await watcher.changed();
+  }
+  return 0;
+}
+
+/**
+ * Every build is a full one, over freshly read bytes, so it cannot differ from `agentc build`. It only skips parsing
+ * the files whose bytes are as before, which is most of the work.
+ */
+class Rebuilder {
+  readonly #root: string;
+  readonly #format: Format;
+  readonly #cache = new ParseCache();
+  readonly #contents = new Map<string, FileContent>();
+
+  constructor(root: string, format: Format) {
+    this.#root = root;
+    this.#format = format;
+  }
+
+  async build(watcher: Watcher): Promise<void> {
+    const root = this.#root;
+    const tree = this.#followedTree(watcher);
+    const result = await compileFolder(root, { tree, view: followedView(watcher), cache: this.#cache });
+    const isWritten = writeOutput(root, diskTree(root), result, this.#format) === 0;
+    for (const file of result.files.keys()) {
+      // Where somebody's file was in the way, moving it is the change to wait for.
+      if (isWritten) watcher.followRemoval(path.join(root, file));
+      else watcher.followFile(path.join(root, file));
+    }
+  }
+
+  #followedTree(watcher: Watcher): SourceTree {
+    const disk = diskTree(this.#root);
+    return {
+      list: (folder) => {
+        watcher.followFolder(path.join(this.#root, folder));
+        return disk.list(folder);
+      },
+      read: (file) => {
+        const absolute = path.join(this.#root, file);
+        watcher.followFile(absolute);
+        const content = disk.read(file);
+        // The tree keeps its listings, so it may not know of a file that came just before it was followed.
+        const isLate = content === undefined && fs.existsSync(absolute);
+        return this.#sameAsBefore(file, isLate ? diskTree(this.#root).read(file) : content);
+      },
+    };
+  }
+
+  /** The parse cache knows unchanged content by its identity. */
+  #sameAsBefore(file: string, content: FileContent | undefined): FileContent | undefined {
+    const before = this.#contents.get(file);
+    if (typeof before === "object" && typeof content === "object" && Buffer.compare(before, content) === 0)
+      return before;
+    if (content !== undefined) this.#contents.set(file, content);
+    return content;
+  }
+}
+
+/** Follows what TypeScript reads or looks for on behalf of handlers, apart from installed packages. */
+function followedView(watcher: Watcher): FileView {
+  const followed = (file: string): string => {
+    if (!/[\\/]node_modules\b/.test(file)) watcher.followFile(path.resolve(file));
+    return file;
+  };
+  return { ...diskView, kind: (file) => diskView.kind(followed(file)), read: (file) => diskView.read(followed(file)) };
+}

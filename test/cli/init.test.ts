@@ -1,0 +1,168 @@
+import fs from "node:fs";
+import path from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { agent } from "../compiler/support.js";
+import { startLanguageServer } from "../support/language-server.js";
+import { checkout, createProject, type TestProject, tempFolder } from "../support/project.js";
+
+const tool = (project: TestProject, script: string, ...args: string[]) =>
+  project.node([path.join(checkout, "node_modules", script), ...args]);
+
+/** Every file of the user's, hidden ones included. */
+function snapshot(folder: string, prefix = ""): Record<string, string> {
+  const entries = fs.readdirSync(folder, { withFileTypes: true }).filter(({ name }) => name !== "node_modules");
+  return Object.fromEntries(
+    entries.flatMap((entry) => {
+      const file = path.join(folder, entry.name);
+      if (entry.isDirectory()) return Object.entries(snapshot(file, `${prefix}${entry.name}/`));
+      return [[prefix + entry.name, entry.isFile() ? fs.readFileSync(file, "latin1") : fs.readlinkSync(file)]];
+    }),
+  );
+}
+
+function initialised(files = {}) {
+  const project = createProject(files);
+  if (!("package.json" in files)) project.remove("package.json");
+  const { status, stdout, stderr } = project.agentc(["init"]);
+  expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
+  return { project, stdout };
+}
+
+function expectWorking(project: TestProject) {
+  expect(project.agentc(["build", "--check"])).toMatchObject({ status: 0, stderr: "" });
+  expect(project.agentc(["test"])).toMatchObject({ status: 0, stdout: expect.stringContaining("counts days") });
+  for (const compiler of ["typescript", "typescript5"]) {
+    expect(tool(project, `${compiler}/bin/tsc`)).toMatchObject({ status: 0, stdout: "" });
+  }
+}
+
+test("an empty folder becomes a project that is built, type-checks and passes its test", () => {
+  const { project, stdout } = initialised();
+  expectWorking(project);
+  expect(project.read(".gitignore")).toBe("node_modules/\n.agentc/\n");
+  expect(stdout).toContain("npx agentc run calendar --input");
+  expect(stdout).not.toMatch(/skipped|by hand|npm install/);
+});
+
+test("the example's test runs the handler for real", () => {
+  const { project } = initialised();
+  const handlers = "agents/calendar.handlers.ts";
+  project.write({ [handlers]: project.read(handlers).replace("86_400_000", "43_200_000") });
+  expect(project.agentc(["test"]).status).toBe(1);
+});
+
+test("it works beside the package.json that npm makes, and in the folders that agentc.yaml names", () => {
+  const { project } = initialised({
+    "package.json": { name: "app", type: "commonjs" },
+    "agentc.yaml": "agents: src/my agents\nout: src/built\n",
+  });
+  expectWorking(project);
+  expect(project.exists("src/my agents/calendar.yaml")).toBe(true);
+  expect(project.read(".prettierignore")).toBe("src/built/\n");
+});
+
+test("a second run changes nothing, also after edits", () => {
+  const { project } = initialised();
+  for (const edit of [{}, { "agents/calendar.yaml": "name: renamed\nsignature: q -> r\n" }]) {
+    project.write(edit);
+    const before = snapshot(project.dir);
+    const { status, stdout } = project.agentc(["init"]);
+    expect(snapshot(project.dir)).toEqual(before);
+    expect(status).toBe(0);
+    expect(stdout).not.toMatch(/created|updated|by hand/);
+    expect(stdout.includes("npx agentc build\n")).toBe("agents/calendar.yaml" in edit);
+  }
+});
+
+test("the user's files stay as they are, and it says what they lack", () => {
+  const mine = {
+    "package.json": '{"type":"module"}',
+    "tsconfig.json": "{}",
+    "biome.jsonc": "// Mine.\n{}",
+    ".vscode/settings.json": '{ "editor.tabSize": 8, }',
+    ".github/workflows/agentc.yml": "name: mine",
+    "agents/calendar.handlers.ts": "export {};",
+  };
+  const { project, stdout } = initialised(mine);
+  expect(snapshot(project.dir)).toMatchObject(mine);
+  expect(project.exists("biome.json")).toBe(false);
+  expect(stdout).toContain("skipped  tsconfig.json");
+  expect(stdout).toContain('biome.jsonc: add "!generated"');
+  const setting = /add this setting:\n(.*?\n {4}\})/s.exec(stdout)?.[1];
+  expect(JSON.parse(`{${setting}}`)).toEqual(JSON.parse(initialised().project.read(".vscode/settings.json")));
+  expect(stdout).toContain("run calendar2");
+  expect(project.agentc(["test"]).status).toBe(0);
+});
+
+test("a project with agents of its own gets no example", () => {
+  const { project } = initialised(agent());
+  expect(fs.readdirSync(project.at("agents"))).toEqual(["a.yaml"]);
+  expect(project.exists("generated/agents/a.ts")).toBe(true);
+});
+
+test.each([
+  ["dist", "dist\nnode_modules/\n.agentc/\n"],
+  ["\ufeffnode_modules\r\ndist\r\n", "\ufeffnode_modules\r\ndist\r\n.agentc/\r\n"],
+  ["/node_modules \n**/.agentc/*", "/node_modules \n**/.agentc/*"],
+  ["# .agentc/\n", "# .agentc/\nnode_modules/\n.agentc/\n"],
+])("the ignore file %j only gains what it lacks", (before, after) => {
+  expect(initialised({ ".gitignore": before }).project.read(".gitignore")).toBe(after);
+});
+
+test("it writes through no link, into no UTF-16 file and over no file that has a folder's name", () => {
+  const project = createProject({ ".gitignore": Buffer.from("\ufeffdist\r\n", "utf16le"), ".github": "a file" });
+  for (const file of ["tsconfig.json", ".prettierignore"]) fs.symlinkSync("nowhere", project.at(file));
+  const before = snapshot(project.dir);
+  const { status, stdout } = project.agentc(["init"]);
+  expect(status).toBe(0);
+  expect(snapshot(project.dir)).toMatchObject(before);
+  expect(project.exists("nowhere")).toBe(false);
+  expect(stdout).toMatch(/by hand:\n {2}\.github.*\n {2}\.gitignore: .*\.agentc\/\n {2}\.prettierignore: /);
+});
+
+test("a broken agentc.yaml stops it before anything is written, and a foreign output file is kept", () => {
+  const broken = createProject({ "agentc.yaml": "output: built" });
+  const before = snapshot(broken.dir);
+  expect(broken.agentc(["init"])).toMatchObject({ status: 1, stderr: expect.stringContaining("unknown-key") });
+  expect(snapshot(broken.dir)).toEqual(before);
+  const taken = createProject({ "generated/index.ts": "// Mine." });
+  expect(taken.agentc(["init"])).toMatchObject({ status: 1, stderr: expect.stringContaining("foreign-file") });
+  expect(taken.read("generated/index.ts")).toBe("// Mine.");
+});
+
+test("it makes a named folder, and says to install the package before any npx", () => {
+  const cwd = tempFolder();
+  const { status, stdout } = createProject().agentc(["init", "my app"], { cwd });
+  expect(status).toBe(0);
+  expect(stdout.match(/^ {2}(cd|npm|npx) .*/gm)?.slice(0, 4)).toEqual([
+    "  cd 'my app'",
+    "  npm install @agentc/core",
+    "  npm install @ai-sdk/anthropic@3",
+    "  npx agentc test",
+  ]);
+  expect(fs.existsSync(path.join(cwd, "my app/generated/index.ts"))).toBe(true);
+});
+
+test.each([
+  ["prettier/bin/prettier.cjs", "--write"],
+  ["@biomejs/biome/bin/biome", "format --write"],
+])("%s leaves the output alone", (script, args) => {
+  const { project } = initialised({ "src/untidy.ts": "export const a=1" });
+  expect(tool(project, script, ...args.split(" "), ".").status).toBe(0);
+  expect(project.read("src/untidy.ts")).toBe("export const a = 1;\n");
+  expect(project.agentc(["build", "--check"]).status).toBe(0);
+});
+
+test.each([
+  ["its settings", true],
+  ["the first line of each file", false],
+])("the editor finds the schemas by %s", async (_how, bySettings) => {
+  const { project } = initialised({ "agentc.yaml": "agents: my agents\nout: my output\n" });
+  const settings = JSON.parse(project.read(".vscode/settings.json"))["yaml.schemas"];
+  const server = await startLanguageServer(project.dir, bySettings ? settings : {});
+  onTestFinished(() => server.stop());
+  for (const file of ["my agents/calendar.yaml", "my agents/calendar.test.yaml"]) {
+    const text = `${project.read(file).replace(bySettings ? /.*\n/ : "", "")}stray: 1\n`;
+    expect(await server.problems(file, text)).toMatchObject([{ message: expect.stringContaining("stray") }]);
+  }
+});
