@@ -106,7 +106,7 @@ export const supportDefinition: AgentDefinition = {
     ".\n",
     "\n",
     "Look up their orders and the policy that applies before you promise anything.\n",
-    "Have the writer word the reply, and email it to the customer if money is due back.\n",
+    "Have the writer word the reply, and email it to the customer if money is due back.",
   ],
   maxTurns: 12,
   groups: [

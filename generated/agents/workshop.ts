@@ -792,10 +792,7 @@ export const workshopDefinition: AgentDefinition = {
             type: "array",
             items: {
               type: "object",
-              properties: {
-                value: { type: "number" },
-                unit: { type: "string", enum: ["g", "kg", "ounce", "pound"] },
-              },
+              properties: { value: { type: "number" }, unit: { type: "string", enum: ["g", "kg", "ounce", "pound"] } },
               required: ["value", "unit"],
               additionalProperties: false,
             },
