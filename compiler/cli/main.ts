@@ -67,6 +67,29 @@ export async function main(args: readonly string[], version: string): Promise<Ex
   );
   run(
     program
+      .command("stubs")
+      .description("add a typed skeleton for each `handler` export that is missing")
+      .addHelpText(
+        "after",
+        "\nCreates the file if need be, and changes nothing that is there. Run `agentc build` next.",
+      )
+      .addOption(format()),
+    async (options) => (await import("./stubs.js")).stubs(options),
+  );
+  run(
+    program
+      .command("breaking")
+      .description("find changes that break callers, host bindings or paused sessions")
+      .requiredOption("--against <git-ref>", "the commit, branch or tag to compare with, such as origin/main")
+      .addOption(new Option("--format <format>", "how changes are printed").choices(["human", "json"]).default("human"))
+      .addHelpText(
+        "after",
+        "\nExits with 1 if a change breaks anything, and with 2 if the ref cannot be read or compiled.",
+      ),
+    async (options) => (await import("./breaking.js")).breaking(options),
+  );
+  run(
+    program
       .command("mcp")
       .description("work with the project's MCP servers")
       .command("sync")

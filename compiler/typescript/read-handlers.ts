@@ -1,11 +1,12 @@
-import { type Project as MorphProject, ts } from "ts-morph";
+import { ts } from "ts-morph";
 import { type Diagnostic, diagnostic } from "../diagnostics/reporter.js";
-import { type Locatable, wholeFile } from "../diagnostics/source.js";
+import type { Locatable } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
 import { type HandlerFacts, type HandlerRequest, handlerKey } from "../handler-facts.js";
 import { fieldsOf, type Project, type Schema } from "../ir.js";
 import { type Draft, draftOutput } from "./draft.js";
 import type { FileView } from "./file-view.js";
+import { findExport, openProject, syntaxProblem } from "./programs.js";
 import { docOf, isAbsent, partsOf, TypeSchemas, UNRESOLVED } from "./type-schema.js";
 import { Workspace } from "./workspace.js";
 
@@ -45,7 +46,11 @@ export function readHandlers(
   const handlers = new Map<string, HandlerFacts>();
   const isUnresolved = ({ message }: Diagnostic): boolean => message.endsWith(UNRESOLVED);
   for (const [config, group] of byConfig) {
-    const opened = open(workspace, config, group);
+    const opened = openProject(
+      workspace,
+      config,
+      group.map(({ file }) => file),
+    );
     const readAll = (): HandlerFacts[] => {
       if ("code" in opened) return group.map(() => ({ exists: true, problems: [opened] }));
       const program = opened.getProgram().compilerObject;
@@ -67,55 +72,8 @@ export function readHandlers(
   return { handlers, dependencies: workspace.dependencies };
 }
 
-function open(
-  workspace: Workspace,
-  config: string | undefined,
-  group: readonly HandlerRequest[],
-): MorphProject | Diagnostic {
-  let project: MorphProject;
-  try {
-    project = workspace.project(config);
-  } catch (error) {
-    if (config === undefined || !(error instanceof Error)) throw error;
-    return diagnostic(
-      "invalid-handler",
-      wholeFile(workspace.relative(config)),
-      `This file cannot be read: ${error.message}`,
-      {
-        hint: "Handlers' types are read with the closest tsconfig.json. Run `tsc` to see its mistakes.",
-      },
-    );
-  }
-  for (const { file } of group) project.addSourceFileAtPath(workspace.absolute(file));
-  return project;
-}
-
 function invalid(at: Locatable, message: string, hint: string): HandlerFacts {
   return { exists: true, problems: [diagnostic("invalid-handler", at, message, { hint })] };
-}
-
-/** The first syntax error of a file, whose exports and types are then not to be trusted. */
-export function syntaxProblem(file: ts.SourceFile, program: ts.Program, workspace: Workspace): Diagnostic | undefined {
-  const [error] = program.getSyntacticDiagnostics(file);
-  if (!error) return undefined;
-  const message = `This file does not parse: ${ts.flattenDiagnosticMessageText(error.messageText, " ")}`;
-  return diagnostic("invalid-handler", workspace.span(file, error.start, error.start + error.length), message, {
-    hint: "Fix it, and check that the file is saved as UTF-8.",
-  });
-}
-
-/** A file's export as written there, and what it stands for behind any re-exports. */
-export function findExport(
-  file: ts.SourceFile,
-  name: string,
-  checker: ts.TypeChecker,
-): { written: ts.Symbol; target: ts.Symbol } | undefined {
-  // The checker has no symbol for a CommonJS file, though the binder does.
-  const module: ts.Symbol | undefined = checker.getSymbolAtLocation(file) ?? Object(file).symbol;
-  const written = module && checker.tryGetMemberInModuleExports(name, module);
-  return (
-    written && { written, target: written.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(written) : written }
-  );
 }
 
 function readHandler(

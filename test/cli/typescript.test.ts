@@ -1,0 +1,325 @@
+import { callStep, finishStep } from "@agentc/core/testing";
+import { describe, expect, test } from "vitest";
+import { checkFolder, compileFolder } from "../../compiler/cli/load.js";
+import { renderDiagnostics } from "../../compiler/index.js";
+import { agent, codes, compileFiles, fn } from "../compiler/support.js";
+import { cliPath, createProject, type Files } from "../support/project.js";
+import { lastResults, scripted } from "../support/runs.js";
+
+const [string, number] = [{ type: "string" }, { type: "number" }];
+const object = (properties: object, required = Object.keys(properties)) => ({
+  type: "object",
+  properties,
+  required,
+  additionalProperties: false,
+});
+const list = (items: object) => ({ type: "array", items });
+const labels = (...values: string[]) => ({ type: "string", enum: values });
+const uses = (...names: string[]) => names.map((name) => ({ name, handler: `./h.ts#${name}` }));
+
+async function read(files: Files) {
+  const project = createProject(files);
+  const result = await compileFolder(project.dir);
+  if (!result.project) throw new Error(renderDiagnostics(result.diagnostics));
+  project.write(Object.fromEntries(result.files));
+  const { functions } = result.project.agents.get("a");
+  const declared = Object.fromEntries(functions.map(({ name, target }) => [name, target.declared]));
+  return { ...result, project, declared };
+}
+
+/** Each diagnostic as its file, the text that it marks, and its message. */
+async function problems(files: Files) {
+  const { diagnostics } = await checkFolder(createProject(files).dir);
+  return diagnostics.map(({ file, column, excerpt, message }) => [
+    file,
+    excerpt?.text.slice(column - 1, column - 1 + excerpt.length),
+    message,
+  ]);
+}
+
+describe("types", () => {
+  const TYPES = {
+    "string | null": { anyOf: [string, { type: "null" }] },
+    boolean: { type: "boolean" },
+    true: { type: "boolean", enum: [true] },
+    '"medium" | "low" | "high"': labels("medium", "low", "high"),
+    "3 | 1 | 2": { type: "number", enum: [3, 1, 2] },
+    "(typeof SIZES)[number]": labels("s", "m", "l"),
+    Level: labels("warn", "error"),
+    "readonly string[]": list(string),
+    "Array<Array<number>>": list(list(number)),
+    "[number, number]": { ...list(number), minItems: 2, maxItems: 2 },
+    "[string, ...number[]]": { ...list(number), prefixItems: [string], minItems: 1 },
+    "Record<string, number>": { type: "object", additionalProperties: number },
+    "{ a?: string; b: number | undefined }": object({ a: string, b: number }, []),
+    "{ from: Point; to: Point }": object({ from: object({ x: number }), to: object({ x: number }) }),
+    "Partial<Point> & { y: number }": object({ x: number, y: number }, ["y"]),
+    '{ kind: "b" } | { kind: "a" }': { anyOf: [object({ kind: labels("a") }), object({ kind: labels("b") })] },
+    'string & { __brand: "Id" }': string,
+    "`id.${string}`": { type: "string", pattern: "^id\\.[\\s\\S]*$" },
+    unknown: {},
+    JsonValue: {},
+    JsonObject: { type: "object", additionalProperties: {} },
+  };
+
+  test("become schemas, as arguments and as results, and the output type-checks", async () => {
+    const { project, declared } = await read({
+      ...agent({ functions: uses("echo") }),
+      "agents/h.ts": `
+        import type { JsonObject, JsonValue } from "@agentc/core";
+        export const SIZES = ["s", "m", "l"] as const;
+        enum Level { Warn = "warn", Error = "error" }
+        interface Point { x: number }
+        interface All { ${Object.keys(TYPES).map((type, index) => `f${index}: ${type}`)} }
+        /** Echoes. */
+        export async function echo(args: All): Promise<All> { return args; }`,
+    });
+    const fields = Object.values(declared.echo.input.properties);
+    expect(Object.fromEntries(Object.keys(TYPES).map((type, index) => [type, fields[index]]))).toEqual(TYPES);
+    expect(declared.echo.output).toEqual(declared.echo.input);
+    expect(project.tsc()).toBe("");
+    expect(project.tsc({ compiler: "typescript5" })).toBe("");
+  });
+
+  test("that JSON cannot carry are each reported where they are written", async () => {
+    const refused = {
+      Date: "is `Date`",
+      "Map<string, number>": "is `Map<string, number>`",
+      "ReadonlySet<string>": "is `ReadonlySet<string>`",
+      Uint8Array: "is `Uint8Array",
+      "Promise<string>": "is `Promise<string>`",
+      Error: "is `Error`",
+      "Date[]": "[]` is `Date`",
+      "() => void": "is a function",
+      any: "is `any`",
+      "Record<string, any>": ".*` is `any`",
+      bigint: "is `bigint`",
+      symbol: "is `symbol`",
+      Money: "is `Money`",
+      "Bad[]": "contain itself",
+      "(string | undefined)[]": "can be `undefined`",
+      Missing: "cannot be resolved",
+    };
+    const fields = Object.keys(refused).map((type, index) => `f${index}: ${type};`);
+    const found = await problems({
+      ...agent({ functions: uses("f") }),
+      "agents/types.ts": `class Money { cents = 0 }\nexport interface Bad {\n${fields.join("\n")}\n}`,
+      "agents/h.ts": 'import type { Bad } from "./types.js";\n/** F. */\nexport function f(args: Bad) {}',
+    });
+    expect(found).toEqual(
+      Object.entries(refused).map(([type, text]) => ["agents/types.ts", type, expect.stringContaining(text)]),
+    );
+  });
+
+  test("that grow without end are cut off", async () => {
+    const source = "type Nest<T> = { a: Nest<T[]>; b: Nest<[T]> };\n/** F. */ export function f(args: Nest<string>) {}";
+    const found = await problems({ ...agent({ functions: uses("f") }), "agents/h.ts": source });
+    expect(found.map(([, , message]) => message)).toEqual([expect.stringContaining("past 64 levels")]);
+  });
+});
+
+describe("exports", () => {
+  test("are read in every form, with their comments", async () => {
+    const { declared, project, dependencies } = await read({
+      ...agent({
+        functions: [
+          ...uses("plain", "arrow", "renamed", "starred", "typed", "nothing"),
+          { name: "main", handler: "./h.js#default" },
+          { name: "script", handler: "./script.mjs#script" },
+          { name: "worded", description: "From YAML.", handler: "./h.ts#plain" },
+          { name: "signed", signature: "topic:string(min 2) -> hits:integer", handler: "./h.ts#plain" },
+        ],
+      }),
+      "tsconfig.json": '{ // A comment.\n "extends": "./base.json", }',
+      "base.json": { compilerOptions: { module: "nodenext", strict: false, paths: { "@lib/*": ["./lib/*"] } } },
+      "lib/query.ts": "export interface Query {\r\n  /** What to\r\n   * look for. */\r\n  topic: string;\r\n}",
+      "lib/globals.d.ts": "type Sku = string | null;",
+      "lib/more.ts":
+        "/** Inner. */ export const inner = () => ({ ok: true });\n/** Star. */ export const starred = () => [1];",
+      "agents/script.mjs":
+        "/**\n * Script.\n * @param {{ n: number }} args\n */\nexport const script = (args) => args;",
+      "agents/h.ts": `\ufeffimport type { Query } from "@lib/query.js";
+        export { inner as renamed } from "../lib/more.js";
+        export * from "../lib/more.js";
+        /** Finds things. */
+        export function plain(query: Query) { return { hits: query.topic.length }; }
+        /**
+         * Counts.
+         * @param args.limit - At most this many.
+         */
+        export const arrow = async ({ limit = 1 }: { limit?: number } = {}) => ({ limit });
+        /** Typed. */
+        export const typed: (args: { sku: Sku }) => string = () => "";
+        /** Nothing. */
+        export async function nothing() {}
+        /** Main. */
+        export default function (args: Record<string, never>) {}`,
+    });
+    const query = object({ topic: { ...string, description: "What to\nlook for." } });
+    const limit = object({ limit: { ...number, description: "At most this many." } }, []);
+    const summary = Object.values(declared).map(({ description, input, output }) => [description, input, output]);
+    expect(summary).toEqual([
+      ["Finds things.", query, object({ hits: number })],
+      ["Counts.", limit, object({ limit: number })],
+      ["Inner.", object({}), object({ ok: { type: "boolean" } })],
+      ["Star.", object({}), list(number)],
+      ["Typed.", object({ sku: { anyOf: [string, { type: "null" }] } }), string],
+      ["Nothing.", object({}), object({})],
+      ["Main.", object({}), object({})],
+      ["Script.", object({ n: number }), object({ n: number })],
+      ["From YAML.", query, object({ hits: number })],
+      ["Finds things.", object({ topic: { ...string, minLength: 2 } }), object({ hits: { type: "integer" } })],
+    ]);
+    expect([...dependencies]).toEqual(expect.arrayContaining(["lib/query.ts", "lib/more.ts", "base.json"]));
+    expect([...dependencies].filter((file) => /node_modules|generated/.test(file))).toEqual([]);
+    expect(project.agentc(["build", "--check"]).status).toBe(0);
+  });
+
+  test("that cannot be handlers are all reported in one run, beside the YAML's mistakes", async () => {
+    const names = ["value", "overloaded", "three", "generic", "maybe", "silent", "untyped"];
+    const found = await problems({
+      ...agent({
+        model: "nope",
+        functions: [...uses(...names), { name: "cut", handler: "./cut.ts#cut" }],
+      }),
+      "agents/cut.ts": "/** Cut. */ export function cut() {",
+      "agents/h.ts": `export const value = 1;
+        export function overloaded(a: { x: 1 }): void; export function overloaded(a: { x: 2 }): void; export function overloaded() {}
+        export function three(a: {}, b: unknown, c: string) {}
+        export function generic<T>(args: { item: T }) {}
+        export function maybe(): string | undefined { return ""; }
+        export function silent() {}
+        export function untyped(args) {}`,
+    });
+    expect(found.map(([, , message]) => message)).toEqual([
+      "There is no tier or preset `nope`.",
+      "This function has no `description`, and `silent` has no doc comment.",
+      "This file does not parse: '}' expected.",
+      "`value` is not a function.",
+      "`overloaded` has overloads.",
+      "`three` needs more than two arguments.",
+      "`args.item` is the generic type `T`.",
+      "`result` can be `undefined`, which JSON cannot carry.",
+      "`args` is `any`, which tells the model nothing.",
+    ]);
+  });
+
+  test("a tsconfig.json that is not JSON is named", async () => {
+    const files = { ...agent({ functions: uses("f") }), "agents/h.ts": "/** F. */ export function f() {}" };
+    expect(await problems({ ...files, "tsconfig.json": "{ oops" })).toEqual([
+      ["tsconfig.json", undefined, expect.stringContaining("cannot be read")],
+    ]);
+  });
+
+  test("`inputs` is checked against the types, and the pure compiler alone refuses to guess", async () => {
+    const files = {
+      ...agent({ functions: [{ ...uses("f")[0], inputs: { n: "q" } }] }),
+      "agents/h.ts": "/** F. */ export function f(args: { n: number }) {}",
+    };
+    expect((await problems(files))[0][2]).toBe("`q` is `string`, but `n` of `f` takes `number`.");
+    expect(compileFiles(files).diagnostics).toMatchObject([{ code: "missing-key" }]);
+  });
+});
+
+describe("a handler that imports the output", () => {
+  const files = (policy: string, result = "{ policies: APolicy[] }") => ({
+    ...agent({ context: "tenant:string", types: { Policy: policy }, functions: uses("find") }),
+    "agents/h.ts": `import type { RunContext } from "@agentc/core";
+      import type { AContext, AInput, APolicy, AFindResult } from "../generated/index.js";
+      export type Unused = [APolicy, AFindResult];
+      /** Finds. */
+      export function find(args: { topic: string }, ctx: RunContext<AInput, AContext>): ${result} {
+        return { policies: [{ id: args.topic.length + ctx.context.tenant.length }] };
+      }`,
+  });
+
+  test("builds before the output exists, ignores stale output, and runs", async () => {
+    const { project, declared, files: first } = await read(files("id:integer(min 1)"));
+    expect(declared.find.output).toEqual(object({ policies: list(object({ id: { type: "integer", minimum: 1 } })) }));
+    expect(project.tsc()).toBe("");
+    project.write({ "generated/agents/a.ts": "export type APolicy = { stale: Date };" });
+    expect((await compileFolder(project.dir)).files).toEqual(first);
+    project.write(Object.fromEntries(first));
+
+    const { createA } = await import(project.at("generated/index.ts"));
+    const steps = [callStep("find", { topic: 1 }), callStep("find", { topic: "tea" }), finishStep({ r: "ok" })];
+    const { agent: a, model } = scripted(createA, { a: steps });
+    await a.forward({ q: "?" }, { context: { tenant: "t" } });
+    expect(lastResults(model.requests[1])[0].value).toContain("topic must be a string");
+    expect(lastResults(model.requests[2])[0].value).toEqual({ policies: [{ id: 4 }] });
+
+    project.write({ "agents/h.ts": project.read("agents/h.ts").replace("AContext>", "{ tenant: string; no: 1 }>") });
+    expect(project.tsc()).toContain("generated/agents/a.ts");
+  });
+
+  test("cannot take its types from themselves", async () => {
+    expect(await problems(files("id:integer", "AFindResult"))).toEqual([
+      ["agents/h.ts", "AFindResult", "`result` has a type that cannot be resolved."],
+    ]);
+  });
+
+  test("is not blamed for a mistake in the YAML", async () => {
+    expect((await problems(files("id:intger"))).map(([file]) => file)).toEqual(["agents/a.yaml"]);
+  });
+});
+
+describe("an export that is missing", () => {
+  const check = (source: string, name = "find") =>
+    codes({
+      ...agent({ functions: [fn("f", { handler: `./h.ts#${name}` })] }),
+      "agents/h.ts": source,
+      "agents/has.ts": "export function find() {}",
+      "agents/loop.ts": 'export * from "./h.js";',
+    });
+
+  test.each([
+    "",
+    "function find() {}\nexport const other = () => find();",
+    "// export function find() {}",
+    "export function findAll() {}",
+    "export default function find() {}",
+    "const find = 1; export { find as search };",
+    "export type find = string;",
+    'export * from "./loop.js";',
+  ])("is found without TypeScript in %j", (source) => expect(check(source)).toEqual(["missing-export"]));
+
+  test.each([
+    "export async function find() {}",
+    "export\r\n  const find = () => {};",
+    "export /* why */ function find() {}",
+    "export // why\nfunction find() {}",
+    "export const a = 1, find = () => {};",
+    "export const a = 1, // why\n find = () => {};",
+    "export const { find } = tools;",
+    "export const { search: find, ...rest } = tools;",
+    'export {\n  a,\n  b as find,\n} from "x";',
+    "export { find /* why */ };",
+    'export { a as "find" };',
+    'export * from "./has.js";',
+    'export * from "a-package";',
+    "module.exports = { find };",
+  ])("is not claimed for %j", (source) => expect(check(source)).toEqual([]));
+
+  test("`default` counts as a name", () => {
+    expect(check("export default async () => {};", "default")).toEqual([]);
+    expect(check("export const a = 1;", "default")).toEqual(["missing-export"]);
+  });
+});
+
+test("commands load ts-morph only for a function that leaves something out", () => {
+  const project = createProject({
+    "agents/h.ts": "/** From the comment. */ export function f(args: { topic: string }) {}",
+    "spy.cjs": 'process.on("exit", () => console.error(Object.keys(require.cache).some((f) => /ts-morph/.test(f))));',
+  });
+  const commands = [["build"], ["build", "--check"], ["check"], ["inspect"], ["graph"]];
+  const loads = () =>
+    commands.map((args) => {
+      const { status, stderr } = project.node(["--require", "./spy.cjs", cliPath, ...args]);
+      return `${status} ${stderr.trim()}`;
+    });
+  project.write(agent({ functions: [fn("f", { handler: "./h.ts#f" })] }));
+  expect(loads()).toEqual(commands.map(() => "0 false"));
+  project.write(agent({ functions: uses("f") }));
+  expect(loads()).toEqual(commands.map(() => "0 true"));
+  expect(project.read("generated/agents/a.ts")).toContain("From the comment.");
+});
