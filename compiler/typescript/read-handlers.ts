@@ -59,7 +59,7 @@ export function readHandlers(
     let found = readAll();
     if (config !== undefined && !("code" in opened) && found.some((facts) => facts.problems.some(isUnresolved))) {
       // Global types are in files that nothing imports. Loading all that the tsconfig includes is slow, so it comes last.
-      opened.addSourceFilesFromTsConfig(config);
+      workspace.includeAll(config);
       found = readAll();
     }
     group.forEach((request, index) => {

@@ -32,6 +32,7 @@ export class Workspace {
   readonly #options: WorkspaceOptions;
   readonly #projects = new Map<string | undefined, Project>();
   #generated: ReadonlyMap<string, string> | undefined;
+  #isWalking = false;
 
   constructor(options: WorkspaceOptions) {
     this.#options = { ...options, root: options.view.realPath(options.root) };
@@ -78,6 +79,13 @@ export class Workspace {
     return project;
   }
 
+  /** Adds every file that a tsconfig.json includes. At any other time, the user's folders are not walked. */
+  includeAll(config: string): void {
+    this.#isWalking = true;
+    this.project(config).addSourceFilesFromTsConfig(config);
+    this.#isWalking = false;
+  }
+
   span(file: ts.SourceFile, start: number, end: number): Locatable {
     return new Source(this.relative(file.fileName), file.text).span(start, end);
   }
@@ -110,6 +118,8 @@ export class Workspace {
     };
     const isFolder = (folder: string): boolean =>
       this.isGenerated(folder) || isWithin(out, this.relative(folder)) || view.kind(folder) === "folder";
+    const isListed = (folder: string): boolean =>
+      !this.isGenerated(folder) && (this.#isWalking || !this.isAuthored(folder)) && view.kind(folder) === "folder";
     return {
       isCaseSensitive: () => true,
       getCurrentDirectory: () => root,
@@ -118,7 +128,7 @@ export class Workspace {
       directoryExistsSync: isFolder,
       realpathSync: (file) => (this.isGenerated(file) || !view.kind(file) ? file : view.realPath(file)),
       readDirSync: (folder) =>
-        (this.isGenerated(folder) || view.kind(folder) !== "folder" ? [] : view.names(folder)).map((entry) => {
+        (isListed(folder) ? view.names(folder) : []).map((entry) => {
           const name = path.join(folder, entry);
           const kind = view.kind(name);
           return { name, isFile: kind === "file", isDirectory: kind === "folder", isSymlink: false };

@@ -66,6 +66,7 @@ test("reads a project in a subfolder from the commit: settings, prompts, links a
       functions: [{ name: "find", handler: "./h.ts#find" }],
     },
     "my app/茶/src/prompt.md": "Be kind.",
+    "my app/tsconfig.json": { compilerOptions: { module: "nodenext" } },
     "my app/茶/src/h.ts": 'import type { Query } from "types";\n/** Finds. */ export function find(query: Query) {}',
     "packages/types/index.ts": "export interface Query { topic?: string }",
     "common/b.yaml": { name: "b", signature: "q -> r" },
