@@ -1,12 +1,14 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Format } from "../diagnostics/render.js";
+import { emit } from "../emit/emit.js";
+import { EmitCache } from "../emit/emit-cache.js";
 import type { FileContent, SourceTree } from "../source-tree.js";
 import { ParseCache } from "../syntax/parse-file.js";
 import type { FileView } from "../typescript/file-view.js";
 import { writeOutput } from "./build.js";
 import { diskTree, findRoot } from "./files.js";
-import { compileFolder, diskView } from "./load.js";
+import { checkFolder, diskView } from "./load.js";
 import type { ExitCode, ProjectOptions } from "./report.js";
 import { Watcher } from "./watcher.js";
 
@@ -32,13 +34,14 @@ export async function watch({ project, format = "human" }: ProjectOptions): Prom
 }
 
 /**
- * Every build is a full one, over freshly read bytes, so it cannot differ from `agentc build`. It only skips parsing
- * the files whose bytes are as before, which is most of the work.
+ * Every build reads and checks the whole project, and trusts no event or timestamp to say what has changed. It skips
+ * only the parsing of the same bytes and the emitting of the same agents, which are most of the work.
  */
 class Rebuilder {
   readonly #root: string;
   readonly #format: Format;
-  readonly #cache = new ParseCache();
+  readonly #parsed = new ParseCache();
+  readonly #emitted = new EmitCache();
   readonly #contents = new Map<string, FileContent>();
 
   constructor(root: string, format: Format) {
@@ -49,7 +52,11 @@ class Rebuilder {
   async build(watcher: Watcher): Promise<void> {
     const root = this.#root;
     const tree = this.#followedTree(watcher);
-    const result = await compileFolder(root, { tree, view: followedView(watcher), cache: this.#cache });
+    const checked = await checkFolder(root, { tree, view: followedView(watcher), cache: this.#parsed });
+    const result = {
+      ...checked,
+      files: checked.project ? emit(checked.project, this.#emitted) : new Map<string, string>(),
+    };
     const isWritten = writeOutput(root, diskTree(root), result, this.#format) === 0;
     for (const file of result.files.keys()) {
       // Where somebody's file was in the way, moving it is the change to wait for.

@@ -1,23 +1,25 @@
 import type { Project } from "../ir.js";
 import { agentFile } from "./agent.js";
 import { editorSchemas } from "./editor-schemas.js";
+import type { EmitCache } from "./emit-cache.js";
 import { headerComment, JSON_NOTICE } from "./header.js";
 import { Identifiers } from "./identifiers.js";
-import { namesStatement, type OutputFile } from "./output-file.js";
+import { type EmittedFile, namesStatement } from "./output-file.js";
 import { mcpFile, modelsFile, moduleFile, typesFile } from "./shared-files.js";
 
 /** Every generated file, by its path from the project's root. */
-export function emit(project: Project): Map<string, string> {
+export function emit(project: Project, cache?: EmitCache): Map<string, string> {
   const identifiers = new Identifiers(project);
   const files = new Map<string, string>();
   let index = headerComment();
-  const add = ({ path, exportedTypes, exportedValues, text }: OutputFile): void => {
+  const add = ({ path, exportedTypes, exportedValues, text }: EmittedFile): void => {
     if (exportedTypes.length + exportedValues.length === 0) return;
     const from = `./${path.replace(/\.ts$/, ".js")}`;
     index += namesStatement("export type", exportedTypes, from) + namesStatement("export", exportedValues, from);
     files.set(`${project.out}/${path}`, text);
   };
-  for (const agent of project.agents.values()) add(agentFile(agent, project, identifiers));
+  if (cache) cache.agentFiles(project, identifiers).forEach(add);
+  else for (const agent of project.agents.values()) add(agentFile(agent, project, identifiers));
   for (const module of project.modules) add(moduleFile(module, identifiers));
   add(typesFile(project.types, identifiers));
   add(mcpFile(project.servers, identifiers));

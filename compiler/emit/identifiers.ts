@@ -61,6 +61,11 @@ export class Identifiers {
     }
   }
 
+  /** In the order in which they were given out. */
+  get all(): string[] {
+    return [...this.#taken];
+  }
+
   isTaken(name: string): boolean {
     return this.#taken.has(name);
   }

@@ -17,6 +17,8 @@ export function namesStatement(keyword: string, names: readonly string[], from: 
   return line.length <= 121 ? line : `${keyword} {\n  ${names.join(",\n  ")},\n} from ${stringLiteral(from)};\n`;
 }
 
+export type EmittedFile = Pick<OutputFile, "path" | "exportedTypes" | "exportedValues" | "text">;
+
 /** One generated TypeScript file. Its imports are collected as its text asks for them. */
 export class OutputFile {
   /** Relative to the output folder. */
