@@ -5,6 +5,7 @@ import { planOutput, staleOutput } from "../output-plan.js";
 import type { SourceTree } from "../source-tree.js";
 import { applyPlan, diskTree, findRoot } from "./files.js";
 import { compileFolder } from "./load.js";
+import { optimisingIfLarge } from "./optimiser.js";
 import { type ExitCode, type ProjectOptions, report } from "./report.js";
 
 export interface BuildOptions extends ProjectOptions {
@@ -14,7 +15,8 @@ export interface BuildOptions extends ProjectOptions {
 export async function build(options: BuildOptions): Promise<ExitCode> {
   const root = findRoot(options.project);
   const tree = diskTree(root);
-  return (options.check ? verifyOutput : writeOutput)(root, tree, await compileFolder(root, { tree }), options.format);
+  const result = await optimisingIfLarge(tree, (sources) => compileFolder(root, { tree: sources }));
+  return (options.check ? verifyOutput : writeOutput)(root, tree, result, options.format);
 }
 
 /** Brings the output folder up to date with a compilation, and says what happened. */

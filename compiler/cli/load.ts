@@ -7,6 +7,7 @@ import type { SourceTree } from "../source-tree.js";
 import { parseConfig } from "../syntax/parse-project.js";
 import type { FileView } from "../typescript/file-view.js";
 import { diskTree } from "./files.js";
+import { releaseOptimiser } from "./optimiser.js";
 
 export const diskView: FileView = {
   kind(path) {
@@ -43,6 +44,7 @@ export async function checkFolder(
   let result = check(tree, { ...options, handlers, onUnreadHandler });
   // Errors in the YAML may leave a handler unread. A result without errors never has one.
   while (unread.size > 0 && (result.project || !isRead)) {
+    releaseOptimiser();
     const { readHandlers } = await import("../typescript/read-handlers.js");
     const out = parseConfig(tree, new Reporter()).folders?.out ?? "generated";
     const reading = readHandlers([...unread.values()], { root, view, out, draft: result.project });
