@@ -35,11 +35,14 @@ export async function optimisingIfLarge<Result>(
     },
   };
   setFlagsFromString("--no-opt");
+  // In a large build, inlining costs a sixth of the processor time and gains next to nothing.
+  setFlagsFromString("--no-turbo-inlining");
   isHeld = true;
   try {
     return await work(watched);
   } finally {
     // V8 accepts a code cache, Node's own included, only under the flags that it was made with.
     releaseOptimiser();
+    setFlagsFromString("--turbo-inlining");
   }
 }
