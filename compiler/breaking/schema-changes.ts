@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { typeName } from "../analysis/assignability.js";
 import { listOf, quote } from "../diagnostics/wording.js";
 import { fieldsOf, type Schema } from "../ir.js";
@@ -26,7 +25,7 @@ const STRUCTURE = ["type", "enum", "properties", "required", "additionalProperti
 /** Every difference in what two schemas allow. Descriptions and the names of types play no part. */
 export function schemaChanges(before: Schema, after: Schema, path = ""): SchemaChange[] {
   const [was, is] = [keywordsOf(before), keywordsOf(after)];
-  if (isDeepStrictEqual(was, is)) return [];
+  if (isSame(was, is)) return [];
   const retyped = (narrows: boolean, widens: boolean): SchemaChange[] => [
     { path, text: `changed from ${spell(before)} to ${spell(after)}`, narrows, widens },
   ];
@@ -36,7 +35,7 @@ export function schemaChanges(before: Schema, after: Schema, path = ""): SchemaC
     const pairs = branchesOf(was).map((old) => branchesOf(is).map((now) => schemaChanges(old, now)));
     const narrows = pairs.some((row) => row.every((changes) => changes.some((change) => change.narrows)));
     const widens = branchesOf(is).some((_, index) => pairs.every((row) => row[index]?.some((change) => change.widens)));
-    return isDeepStrictEqual(
+    return isSame(
       pairs.map((row, index) => row[index]),
       branchesOf(is).map(() => []),
     )
@@ -83,8 +82,8 @@ function labelChanges({ enum: was }: Schema, { enum: is }: Schema): Effect[] {
     listOf(labels.map((label) => (typeof label === "string" ? label : JSON.stringify(label))));
   if (!was) return is ? [{ text: `is now limited to ${words(is)}`, narrows: true, widens: false }] : [];
   if (!is) return [{ text: `is no longer limited to ${words(was)}`, narrows: false, widens: true }];
-  const lost = was.filter((label) => !is.some((other) => isDeepStrictEqual(label, other)));
-  const gained = is.filter((label) => !was.some((other) => isDeepStrictEqual(label, other)));
+  const lost = was.filter((label) => !is.some((other) => isSame(label, other)));
+  const gained = is.filter((label) => !was.some((other) => isSame(label, other)));
   return [
     ...(lost.length > 0 ? [{ text: `no longer allows ${words(lost)}`, narrows: true, widens: false }] : []),
     ...(gained.length > 0 ? [{ text: `now also allows ${words(gained)}`, narrows: false, widens: true }] : []),
@@ -95,7 +94,7 @@ function keywordChanges(was: Schema, is: Schema): Effect[] {
   const keys = [...new Set([...Object.keys(was), ...Object.keys(is)])].filter((key) => !STRUCTURE.includes(key));
   return keys.flatMap((key): Effect[] => {
     const [old, now] = [was[key], is[key]];
-    if (JSON.stringify(old) === JSON.stringify(now)) return [];
+    if (isSame(old, now)) return [];
     const shown = (value: unknown): string =>
       quote(`${key} ${typeof value === "string" ? value : JSON.stringify(value)}`);
     const text =
@@ -154,9 +153,13 @@ function fieldMap(schema: Schema): Map<string, { schema: Schema; isRequired: boo
 
 function partChanges(key: "items" | "additionalProperties", was: Schema, is: Schema, path: string): SchemaChange[] {
   const [old, now] = [was[key] ?? true, is[key] ?? true];
-  if (isDeepStrictEqual(old, now)) return [];
+  if (isSame(old, now)) return [];
   if (Array.isArray(old) || Array.isArray(now)) return [{ path, text: "changed", narrows: true, widens: true }];
   if (old === false) return [{ path, text: "is now allowed", narrows: false, widens: key === "items" }];
   if (now === false) return [{ path, text: "is no longer allowed", narrows: true, widens: key !== "items" }];
   return schemaChanges(Object(old), Object(now), path);
+}
+
+function isSame(a: unknown, b: unknown): boolean {
+  return JSON.stringify(a) === JSON.stringify(b);
 }
