@@ -24,7 +24,7 @@ const VERSIONS: Record<string, object[]> = {
     named("a", { functions: [{ function: "m.aB" }] }),
     named("a"),
   ],
-  "agents/a-b.yaml": ["x:T, y -> r", "x:U, y -> r", "y, x:T -> r", "x:object{id, n}, y -> r"].map((signature) =>
+  "agents/a-b.yaml": ["x:T, y? -> r", "x:U, y? -> r", "y?, x:T -> r", "x:object{id, n}, y? -> r"].map((signature) =>
     named("a-b", { signature, functions: [fn("c")] }),
   ),
 };

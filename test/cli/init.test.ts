@@ -1,9 +1,12 @@
+import { execFile } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
+import { promisify } from "node:util";
+import { LLMock } from "@copilotkit/aimock";
 import { expect, onTestFinished, test } from "vitest";
 import { agent } from "../compiler/support.js";
 import { startLanguageServer } from "../support/language-server.js";
-import { checkout, createProject, type TestProject, tempFolder } from "../support/project.js";
+import { checkout, cliPath, createProject, type TestProject, tempFolder } from "../support/project.js";
 
 const tool = (project: TestProject, script: string, ...args: string[]) =>
   project.node([path.join(checkout, "node_modules", script), ...args]);
@@ -49,6 +52,22 @@ test("the example's test runs the handler for real", () => {
   const handlers = "agents/calendar.handlers.ts";
   project.write({ [handlers]: project.read(handlers).replace("86_400_000", "43_200_000") });
   expect(project.agentc(["test"]).status).toBe(1);
+});
+
+test("the printed `run` command works, on the local preset that agentc.yaml suggests", async () => {
+  const server = new LLMock({ host: "127.0.0.1", port: 0 });
+  const dates = JSON.stringify({ from: "2030-01-01", to: "2030-03-01" });
+  server.on({ predicate: ({ messages }) => messages.at(-1)?.content === '{"days":59}' }, { content: "It is 59 days." });
+  server.onMessage("How many days", { toolCalls: [{ name: "daysBetween", arguments: dates }] });
+  const url = await server.start();
+  onTestFinished(() => server.stop());
+  const { project, stdout } = initialised();
+  const preset = /# (main: .*)/.exec(project.read("agentc.yaml"))?.[1]?.replace("http://127.0.0.1:8080", url);
+  expect(preset).toContain(url);
+  project.write({ "agentc.yaml": `models:\n  ${preset}\n` });
+  const [, name = "", input = ""] = /agentc run (\S+) --input '(.*)'/.exec(stdout) ?? [];
+  const run = promisify(execFile)(process.execPath, [cliPath, "run", name, "--input", input], { cwd: project.dir });
+  expect((await run).stdout).toContain("It is 59 days.");
 });
 
 test("it works beside the package.json that npm makes, and in the folders that agentc.yaml names", () => {
