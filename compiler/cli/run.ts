@@ -1,6 +1,7 @@
 import { Console } from "node:console";
 import { constants } from "node:os";
 import { Writable } from "node:stream";
+import { quote, suggest } from "../diagnostics/wording.js";
 import { Problem } from "../execution/problem.js";
 import { parseObject } from "../terminal/inputs.js";
 import { type Outcome, outputText, summaryLines } from "../terminal/outcome.js";
@@ -10,7 +11,7 @@ import { failure, runAgent, type Terminal } from "../terminal/run-agent.js";
 import { Screen } from "../terminal/screen.js";
 import { harmless, painter } from "../terminal/text.js";
 import { exitAfterOutput } from "./exit.js";
-import { loadProject, namedAgent } from "./project.js";
+import { loadProject } from "./project.js";
 import { type ProjectOptions, usesColor } from "./report.js";
 
 export interface RunOptions extends ProjectOptions, ReplyFlags {
@@ -20,18 +21,28 @@ export interface RunOptions extends ProjectOptions, ReplyFlags {
   readonly json?: boolean | undefined;
 }
 
-const WRONG_USAGE = ["invalid-input", "invalid-answer", "invalid-options", "session-not-found", "session-mismatch"];
+const WRONG_USAGE = [
+  "unknown-agent",
+  "invalid-input",
+  "invalid-answer",
+  "invalid-options",
+  "session-not-found",
+  "session-mismatch",
+];
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export async function run(name: string, options: RunOptions): Promise<never> {
   const loaded = await loadProject({ ...options, format: options.json ? "json" : "human" });
   if (!loaded) return exitAfterOutput(1);
-  const agent = namedAgent(loaded.project, name);
   // Handlers and MCP servers find their files the same way from any folder.
   process.chdir(loaded.root);
   const terminal = openTerminal(options.json === true);
   const writeResult = divertStandardOutput(terminal.screen);
   const start = async (): Promise<Outcome> => {
+    const { agents } = loaded.project;
+    const agent = agents.get(name);
+    if (!agent)
+      throw new Problem("unknown-agent", `There is no agent ${quote(name)}. ${suggest(name, agents.keys(), "")}`);
     if (hasReplyFlags(options) && options.session === undefined) {
       throw new Problem("invalid-options", "A reply needs the --session that is waiting for it.");
     }

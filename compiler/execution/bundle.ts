@@ -1,15 +1,14 @@
 import fs from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
-import os from "node:os";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Message, OnLoadResult, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import type { AgentDefinition } from "../../runtime/contract/definition.js";
-import { quote } from "../diagnostics/wording.js";
 import { emit } from "../emit/emit.js";
 import { fileOf } from "../emit/identifiers.js";
 import type { Project } from "../ir.js";
 import { agentExports } from "../naming.js";
+import { localFolder } from "./local-folder.js";
 import { Problem } from "./problem.js";
 import { messageOf } from "./runtime.js";
 
@@ -26,7 +25,8 @@ export async function loadDefinitions(
 ): Promise<AgentDefinition[]> {
   // esbuild names files by their real paths.
   const root = fs.realpathSync(projectRoot);
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), "agentc-"));
+  // Inside the project, so that whatever is imported later is looked for among its packages.
+  const folder = fs.mkdtempSync(path.join(localFolder(root), "bundle-"));
   try {
     const outfile = path.join(folder, "agents.mjs");
     await bundle(root, project, agents, outfile);
@@ -41,12 +41,10 @@ export async function loadDefinitions(
 
 async function bundle(root: string, project: Project, agents: readonly string[], outfile: string): Promise<void> {
   const { build } = await import("esbuild");
-  const generated = new Map(Array.from(emit(project), ([file, text]) => [path.join(root, file), text]));
   const exports = agents.map((name) => {
     const file = `./${project.out}/${fileOf("agents", name)}`;
     return `export { ${agentExports(name).definition} } from ${JSON.stringify(file)};`;
   });
-  const manifest = JSON.stringify(path.join(root, "package.json"));
   try {
     await build({
       stdin: { contents: exports.join("\n"), resolveDir: root },
@@ -59,48 +57,60 @@ async function bundle(root: string, project: Project, agents: readonly string[],
       // Packages are left to Node, so they are looked up as Node does it.
       conditions: [],
       mainFields: ["main"],
-      banner: { js: `const require = process.getBuiltinModule("node:module").createRequire(${manifest});` },
+      banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
       logLevel: "silent",
-      plugins: [projectPlugin(generated, project.package && [project.package.name, path.join(root, project.out)])],
+      plugins: [projectPlugin(root, project)],
     });
   } catch (error) {
     const errors: readonly Message[] | undefined = Object(error).errors;
     if (!errors) throw error;
-    const isMissing = errors.some(({ text }) => text.startsWith("No matching export"));
-    throw new Problem(isMissing ? "missing-handler" : "handler-failed", [...new Set(errors.map(explain))].join("\n"));
+    throw new Problem("handler-failed", [...new Set(errors.map(explain))].join("\n"));
   }
 }
 
 function explain({ text, location }: Message): string {
-  const [, file, name] = /^No matching export in "(.*)" for import "(.*)"$/.exec(text) ?? [];
-  if (file && name) return `${file} does not export ${quote(name)}. Add it: \`agentc stubs\` writes missing handlers.`;
   const [, missing] = /^Could not resolve "((?:@[\w.-]+\/)?\w[\w.-]*)/.exec(text) ?? [];
   const place = location ? `${location.file}:${location.line}:${location.column + 1}: ` : "";
   return `${place}${text}${missing ? `. Install it: npm install ${missing}` : ""}`;
 }
 
-function projectPlugin(
-  generated: ReadonlyMap<string, string>,
-  workspacePackage: readonly [name: string, folder: string] | undefined,
-): Plugin {
-  const generatedFile = ({ path: specifier, resolveDir }: OnResolveArgs): string | undefined => {
-    const target =
-      specifier === workspacePackage?.[0]
-        ? workspacePackage[1]
-        : specifier.startsWith(".") && path.resolve(resolveDir, specifier);
-    if (!target) return undefined;
-    return [`${target.replace(/\.[jt]s$/, "")}.ts`, path.join(target, "index.ts")].find((file) => generated.has(file));
+/** The files that generated code imports, by the path that an import gives them. */
+function knownFiles(root: string, project: Project, generated: Iterable<string>): Map<string, string> {
+  const handlers = [...project.agents.values()]
+    .flatMap(({ functions }) => functions)
+    .flatMap(({ target }) => (target.kind === "host" && target.declared.handler) || [])
+    .map(({ file }) => path.join(root, file));
+  return new Map([...handlers, ...generated].map((file) => [importPath(file), file]));
+}
+
+function importPath(file: string): string {
+  return file.replace(/\.([cm]?)[jt]sx?$/, ".$1js");
+}
+
+/** The output folder may be stale or absent, and a stale .js may lie beside a handler, so these are never looked up. */
+function projectPlugin(root: string, project: Project): Plugin {
+  const generated = new Map(Array.from(emit(project), ([file, text]) => [path.join(root, file), text]));
+  const known = knownFiles(root, project, generated.keys());
+  const knownFile = ({ path: specifier, importer }: OnResolveArgs): string | undefined => {
+    if (specifier === project.package?.name) return path.join(root, project.out, "index.ts");
+    if (!specifier.startsWith(".")) return undefined;
+    const target = path.resolve(root, path.dirname(importer), specifier);
+    const spellings = [importPath(target), `${target}.js`, path.join(target, "index.js")];
+    return spellings.map((spelling) => known.get(spelling)).find(Boolean);
   };
   return {
     name: "agentc-project",
     setup(bundler): void {
       bundler.onResolve({ filter: /./ }, (args) => {
-        const file = generatedFile(args);
-        return file ? { path: file } : resolvePackage(bundler, args);
+        const file = knownFile(args);
+        if (!file) return resolvePackage(bundler, args);
+        return { path: generated.has(file) ? file : fs.realpathSync(file) };
       });
       bundler.onLoad({ filter: SCRIPT }, ({ path: file }) => {
         const contents = generated.get(file);
-        return contents === undefined ? keepPlace(bundler, file) : { contents, loader: "ts" };
+        if (contents === undefined) return keepPlace(bundler, file);
+        const out = path.join(root, project.out);
+        return { contents, loader: "ts", resolveDir: fs.existsSync(out) ? out : root };
       });
     },
   };

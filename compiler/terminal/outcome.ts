@@ -1,7 +1,7 @@
 import type { InputRequest, TokenUsage, Usage } from "../../runtime/api/sessions.js";
 import type { JsonObject } from "../../runtime/contract/json.js";
 import { digits, plural } from "../diagnostics/wording.js";
-import { describeRequest, flagsFor } from "./requests.js";
+import { requestLines } from "./requests.js";
 import { asYaml, harmless, type Paint } from "./text.js";
 
 /** How `agentc run` ended. `--json` prints it as it is. */
@@ -28,9 +28,7 @@ export function summaryLines(outcome: Outcome, agent: string, paint: Paint): str
   const lines: string[] = [];
   if (status === "failed") lines.push(`${paint("red", "error")}: ${harmless(outcome.error.message)}`);
   if (status === "interrupted") lines.push("Stopped.");
-  if (status === "paused") {
-    lines.push(...outcome.requests.flatMap((request) => [describeRequest(request, paint), `  ${flagsFor(request)}`]));
-  }
+  if (status === "paused") lines.push(...requestLines(outcome.requests, paint));
   if (usage && usage.modelCalls > 0) lines.push(...usageLines(usage).map((line) => paint("dim", line)));
   if (sessionId === undefined) return lines;
   const command = harmless(`agentc run ${agent} --session ${shellWord(sessionId)}`);

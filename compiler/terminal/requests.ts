@@ -34,7 +34,7 @@ const ANSWER_PROMPTS: Record<ClarificationRequest["type"], string> = {
 };
 
 /** The arguments are shown whole, since an approval covers exactly them. */
-export function describeRequest(request: InputRequest, paint: Paint): string {
+function describeRequest(request: InputRequest, paint: Paint): string {
   const who = oneLine(request.path.join(" › "));
   const mark = paint("yellow", "?");
   if (request.kind === "clarification") {
@@ -50,7 +50,12 @@ export function describeRequest(request: InputRequest, paint: Paint): string {
   return [`${mark} ${heading}`, ...args].join("\n");
 }
 
-export function flagsFor({ id, kind }: InputRequest): string {
+/** Requests that nobody is being asked, each with the flags that reply to it. */
+export function requestLines(requests: readonly InputRequest[], paint: Paint): string[] {
+  return requests.flatMap((request) => [describeRequest(request, paint), `  ${flagsFor(request)}`]);
+}
+
+function flagsFor({ id, kind }: InputRequest): string {
   if (kind === "clarification") return `--answer ${id}=VALUE`;
   return kind === "approval"
     ? `--approve ${id}  or  --deny ${id}[=REASON]`

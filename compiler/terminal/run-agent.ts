@@ -1,5 +1,4 @@
 import { randomBytes } from "node:crypto";
-import fs from "node:fs";
 import path from "node:path";
 import type { Readable } from "node:stream";
 import type { AgentDefinition } from "../../runtime/contract/definition.js";
@@ -7,6 +6,7 @@ import type { JsonObject } from "../../runtime/contract/json.js";
 import { dottedName } from "../../runtime/contract/names.js";
 import { loadDefinitions } from "../execution/bundle.js";
 import { forCommandLine } from "../execution/definitions.js";
+import { localFolder } from "../execution/local-folder.js";
 import { Problem } from "../execution/problem.js";
 import { loadCore, loadSqlite, loadValidator, messageOf } from "../execution/runtime.js";
 import { checkSetUp } from "../execution/set-up.js";
@@ -15,6 +15,7 @@ import { converse, type Given, LEASE_MS } from "./conversation.js";
 import type { Outcome } from "./outcome.js";
 import { Progress } from "./progress.js";
 import type { Prompter } from "./prompter.js";
+import { requestLines } from "./requests.js";
 import type { Screen } from "./screen.js";
 import type { Paint } from "./text.js";
 
@@ -59,9 +60,7 @@ async function runSession(definition: AgentDefinition, request: RunRequest, term
   const { root, project, sessionId = randomBytes(4).toString("hex") } = request;
   const { screen, paint, signal } = terminal;
   const [{ createAgent }, { sqliteStore }, validate] = await Promise.all([loadCore(), loadSqlite(), loadValidator()]);
-  const store = sqliteStore(path.join(root, ".agentc", "sessions.db"));
-  // Transcripts are private, whatever the project's own ignore file says.
-  fs.writeFileSync(path.join(root, ".agentc", ".gitignore"), "*\n");
+  const store = sqliteStore(path.join(localFolder(root), "sessions.db"));
   const agent = createAgent<JsonObject, JsonObject>(definition, { store, leaseMs: LEASE_MS });
   const progress = new Progress(screen, paint, (owner, name) => {
     const { target } = project.agents.get(owner)?.functions.find((callable) => dottedName(callable) === name) ?? {};
@@ -79,6 +78,7 @@ async function runSession(definition: AgentDefinition, request: RunRequest, term
     const running = session?.children.filter(({ status }) => status === "running" || status === "paused") ?? [];
     if (outcome.status === "completed" && running.length > 0) {
       screen.print(`Unfinished, and kept for the next round: ${running.map(({ name }) => name).join(", ")}`);
+      for (const line of requestLines(session?.pending ?? [], paint)) screen.print(line);
     }
     return session ? { ...outcome, sessionId, usage: outcome.usage ?? session.usage } : outcome;
   } finally {

@@ -51,7 +51,7 @@ export async function runCase(test: TestCase, definition: AgentDefinition, timeo
     (error: unknown) =>
       timeout.signal.aborted
         ? { code: "timeout", message: `The case was stopped after ${timeoutMs} ms. --timeout allows more.` }
-        : { code: String(Object(error).code), message: messageOf(error) },
+        : { code: String(Object(error).code), message: run.withoutIds(messageOf(error)) },
   );
   clearTimeout(deadline);
   await agent.close();
@@ -94,6 +94,7 @@ class CaseRun {
   readonly #answers: JsonValue[];
   /** How often each stub, and each function's decision, has been used. */
   readonly #uses = new Map<object | string, number>();
+  readonly #requests: InputRequest[] = [];
 
   constructor(test: TestCase) {
     this.#test = test;
@@ -137,6 +138,13 @@ class CaseRun {
     }
   }
 
+  /** A case knows a request by its question or function. */
+  withoutIds(message: string): string {
+    const request = this.#requests.find(({ id }) => message.includes(id));
+    if (!request) return message;
+    return message.replace(request.id, () => (request.kind === "clarification" ? request.question : request.function));
+  }
+
   /** The answers and decisions that nothing asked for. */
   leftovers(): string[] {
     const decisions = [...this.#test.decisions].flatMap(([name, supply]) => {
@@ -157,6 +165,7 @@ class CaseRun {
   #reply(requests: readonly InputRequest[]): object | undefined {
     const replies: Record<"answers" | "decisions", JsonObject> = { answers: {}, decisions: {} };
     const unanswered: string[] = [];
+    this.#requests.push(...requests);
     for (const request of requests) {
       const isQuestion = request.kind === "clarification";
       const reply = isQuestion
