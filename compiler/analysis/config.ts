@@ -66,7 +66,8 @@ function lowerPreset(name: string, declared: PresetDeclaration, place: Place, re
     });
   }
   if (provider === undefined || model === undefined) return [];
-  const connection = defined({ name: isCompatible ? name : undefined, baseURL, apiKey });
+  // Such a server counts the tokens of a streamed reply only when it is asked to.
+  const connection = defined({ ...(isCompatible && { name, includeUsage: true }), baseURL, apiKey });
   const unlessBare = (object: JsonObject): JsonObject | undefined =>
     Object.keys(object).length > 0 ? object : undefined;
   return [

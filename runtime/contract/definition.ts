@@ -133,7 +133,7 @@ export interface ModelPreset {
   readonly load: () => Promise<object>;
   /** The package's export that creates a provider, such as `createAnthropic`. */
   readonly factory: string;
-  /** What the factory is called with: `baseURL`, `apiKey` and, where it needs one, `name`. */
+  /** What the factory is called with: `baseURL`, `apiKey` and what else that provider needs. */
   readonly connection?: JsonObject;
   readonly model: string;
   /** AI SDK call settings, `providerOptions` included. */
