@@ -2,17 +2,17 @@ import { Console } from "node:console";
 import { constants } from "node:os";
 import { Writable } from "node:stream";
 import { quote, suggest } from "../diagnostics/wording.js";
-import { Problem } from "../execution/problem.js";
-import { parseObject } from "../terminal/inputs.js";
-import { type Outcome, outputText, summaryLines } from "../terminal/outcome.js";
-import { Prompter } from "../terminal/prompter.js";
-import { hasReplyFlags, type ReplyFlags } from "../terminal/requests.js";
-import { failure, runAgent, type Terminal } from "../terminal/run-agent.js";
-import { Screen } from "../terminal/screen.js";
-import { harmless, painter } from "../terminal/text.js";
+import { Problem } from "./execution/problem.js";
 import { exitAfterOutput } from "./exit.js";
 import { loadProject } from "./project.js";
 import { type ProjectOptions, usesColor } from "./report.js";
+import { parseObject } from "./terminal/inputs.js";
+import { type Outcome, outputText, summaryLines } from "./terminal/outcome.js";
+import { Prompter } from "./terminal/prompter.js";
+import { hasReplyFlags, type ReplyFlags } from "./terminal/requests.js";
+import { failure, runAgent, type Terminal } from "./terminal/run-agent.js";
+import { Screen } from "./terminal/screen.js";
+import { harmless, painter } from "./terminal/text.js";
 
 export interface RunOptions extends ProjectOptions, ReplyFlags {
   readonly input?: string | undefined;

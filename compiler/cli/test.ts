@@ -1,17 +1,17 @@
 import { hasErrors } from "../diagnostics/reporter.js";
 import { plural, quote, suggest } from "../diagnostics/wording.js";
-import { loadDefinitions } from "../execution/bundle.js";
-import { Problem } from "../execution/problem.js";
-import { loadValidator } from "../execution/runtime.js";
-import { harmless, oneLine, type Paint, painter } from "../terminal/text.js";
-import type { TestCase } from "../testing/cases.js";
-import { readCases } from "../testing/read-cases.js";
-import { runCase } from "../testing/run-case.js";
-import { type Finding, findings } from "../testing/verdict.js";
+import { loadDefinitions } from "./execution/bundle.js";
+import { Problem } from "./execution/problem.js";
+import { loadValidator } from "./execution/runtime.js";
 import { exitAfterOutput } from "./exit.js";
 import { diskTree } from "./files.js";
 import { loadProject } from "./project.js";
 import { type ExitCode, type ProjectOptions, report, usesColor } from "./report.js";
+import { harmless, oneLine, type Paint, painter } from "./terminal/text.js";
+import type { TestCase } from "./testing/cases.js";
+import { readCases } from "./testing/read-cases.js";
+import { runCase } from "./testing/run-case.js";
+import { type Finding, findings } from "./testing/verdict.js";
 
 export interface TestOptions extends ProjectOptions {
   readonly timeout?: string | undefined;

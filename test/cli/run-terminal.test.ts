@@ -1,11 +1,11 @@
 import { PassThrough, Writable } from "node:stream";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { loadProject } from "../../compiler/cli/project.js";
-import { Progress } from "../../compiler/terminal/progress.js";
-import { Prompter } from "../../compiler/terminal/prompter.js";
-import { runAgent } from "../../compiler/terminal/run-agent.js";
-import { Screen } from "../../compiler/terminal/screen.js";
-import { painter } from "../../compiler/terminal/text.js";
+import { Progress } from "../../compiler/cli/terminal/progress.js";
+import { Prompter } from "../../compiler/cli/terminal/prompter.js";
+import { runAgent } from "../../compiler/cli/terminal/run-agent.js";
+import { Screen } from "../../compiler/cli/terminal/screen.js";
+import { painter } from "../../compiler/cli/terminal/text.js";
 import { eventually } from "../mcp/stubs.js";
 import { call, calls, DESK, deskProject, modelServer } from "./run-support.js";
 
@@ -156,6 +156,8 @@ describe("on a terminal", () => {
     progress.start();
     show("text-delta", ["desk"], { text: "Discarded" });
     await shows("┆ Discarded");
+    show("text-delta", ["desk"], { text: ` ${"茶".repeat(50)}` });
+    await shows("┆ Discarded ", `┆ ${"茶".repeat(48)}`, "┆ 茶茶");
     show("retry", ["desk"], { delayMs: 500, error: "busy" });
     for (const id of ["a", "b"]) show("tool-call", ["desk"], { name: "writer", callId: id, arguments: { id } });
     show("tool-call", ["desk", "writer"], { name: "echo", callId: "a.1", arguments: {} });

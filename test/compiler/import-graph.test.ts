@@ -14,7 +14,7 @@ const edges = ["compiler", "runtime"].flatMap((top) =>
         const to = specifier.startsWith(".")
           ? path.posix.join(from, "..", specifier).replace(/\.js$/, ".ts")
           : specifier;
-        return { from, to, isLoaded: eager !== undefined && !/^\w+ type /.test(statement) };
+        return { from, to, isLazy: lazy !== undefined, isLoaded: eager !== undefined && !/^\w+ type /.test(statement) };
       },
     ),
   ),
@@ -33,6 +33,16 @@ test.each(RULES)("%s", (_, from, forbidden) => {
   const own = edges.filter((edge) => from.test(edge.from));
   expect(own.length).toBeGreaterThan(0);
   expect(own.filter(({ to }) => forbidden.test(to))).toEqual([]);
+});
+
+test("run and test load the runtime lazily, and only through one file", () => {
+  const own = edges.filter(
+    ({ from, to }) => /^compiler\/cli\/(run|test|execution|terminal)/.test(from) && /^runtime\/(?!contract\/)/.test(to),
+  );
+  expect(own.filter(({ isLoaded }) => isLoaded)).toEqual([]);
+  expect(new Set(own.filter(({ isLazy }) => isLazy).map(({ from }) => from))).toEqual(
+    new Set(["compiler/cli/execution/runtime.ts"]),
+  );
 });
 
 test("the main entry loads no Node built-in, store driver or engine", () => {

@@ -2,11 +2,11 @@
 import { once } from "node:events";
 import type { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import type { JsonObject, JsonSchema, JsonValue } from "../../runtime/contract/json.js";
-import { listOf } from "../diagnostics/wording.js";
+import type { JsonObject, JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
+import { listOf } from "../../diagnostics/wording.js";
+import { fieldsOf } from "../../ir.js";
 import { Problem } from "../execution/problem.js";
 import { messageOf, type Validate } from "../execution/runtime.js";
-import { fieldsOf } from "../ir.js";
 import { isMap } from "../testing/cases.js";
 import { interrupted, type Parsed, type Prompter } from "./prompter.js";
 import { parseValue } from "./typed-values.js";

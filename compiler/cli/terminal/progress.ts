@@ -1,7 +1,7 @@
-import type { AgentEvent } from "../../runtime/api/events.js";
-import { CallTree, type ChildLookup, nodeLine, treeLines } from "./call-tree.js";
+import type { AgentEvent } from "../../../runtime/api/events.js";
+import { CallTree, type ChildLookup, type Node, nodeLine, treeLines } from "./call-tree.js";
 import type { Screen } from "./screen.js";
-import { asYaml, harmless, indent, oneLine, type Paint } from "./text.js";
+import { asYaml, harmless, indent, oneLine, type Paint, wrap } from "./text.js";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME_MS = 80;
@@ -97,7 +97,7 @@ export class Progress {
 
   #redraw(): void {
     const spinner = SPINNER.charAt(this.#frame++ % SPINNER.length);
-    const lines = (node: Parameters<typeof treeLines>[0]): string[] => treeLines(node, spinner, this.#paint);
+    const lines = (node: Node): string[] => treeLines(node, spinner, this.#paint);
     const ended = this.#tree.take("ended").flatMap(lines);
     const live = [...this.#tree.roots.flatMap(lines), ...this.#streamedLines()];
     this.#screen.draw(ended, live.length > 0 ? live : [this.#paint("cyan", spinner)]);
@@ -106,8 +106,6 @@ export class Progress {
   #streamedLines(): string[] {
     const { columns, rows } = this.#screen;
     const text = this.#output === undefined ? harmless(this.#text.slice(-columns * rows)) : asYaml(this.#output);
-    const width = Math.max(1, columns - 3);
-    const wrapped = text.match(new RegExp(`.{1,${width}}(?=\\s|$) ?|.{1,${width}}|^$`, "gmu")) ?? [];
-    return text === "" ? [] : wrapped.map((line) => `${this.#paint("dim", "┆ ")}${line}`);
+    return text === "" ? [] : wrap(text, columns - 3).map((line) => `${this.#paint("dim", "┆ ")}${line}`);
   }
 }

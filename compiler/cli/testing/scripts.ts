@@ -1,13 +1,13 @@
 // The parts of a case that hold one list for each agent: its replies and its expected calls.
-import type { JsonObject } from "../../runtime/contract/json.js";
-import { COMPANION_NAMESPACE, dottedName, FINISH, RESERVED_NAMES } from "../../runtime/contract/names.js";
-import type { ScriptedCall, ScriptedReply } from "../../runtime/testing/steps.js";
-import type { Reporter } from "../diagnostics/reporter.js";
-import { quote } from "../diagnostics/wording.js";
-import type { Agent } from "../ir.js";
-import { itemsOf } from "../syntax/declarations.js";
-import type { Place } from "../syntax/place.js";
-import type { ByAgent, CallsDeclaration, ReplyDeclaration } from "../syntax/test-declarations.js";
+import type { JsonObject } from "../../../runtime/contract/json.js";
+import { COMPANION_NAMESPACE, dottedName, FINISH, RESERVED_NAMES } from "../../../runtime/contract/names.js";
+import type { ScriptedCall, ScriptedReply } from "../../../runtime/testing/steps.js";
+import type { Reporter } from "../../diagnostics/reporter.js";
+import { quote } from "../../diagnostics/wording.js";
+import type { Agent } from "../../ir.js";
+import { itemsOf } from "../../syntax/declarations.js";
+import type { Place } from "../../syntax/place.js";
+import type { ByAgent, CallsDeclaration, ReplyDeclaration } from "../../syntax/test-declarations.js";
 import { type ExpectedCall, isMap } from "./cases.js";
 import type { Scope } from "./scope.js";
 import type { ValueChecker } from "./values.js";

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { AgentDefinition, FunctionDefinition } from "../../runtime/contract/definition.js";
-import type { JsonObject, JsonValue } from "../../runtime/contract/json.js";
-import { COMPANION_NAMESPACE, dottedName, RESERVED_NAMES } from "../../runtime/contract/names.js";
-import type { Agent, AgentEvent, InputRequest, RunContext } from "../../runtime/index.js";
-import type { ScriptedModel } from "../../runtime/testing/index.js";
-import { plural, quote } from "../diagnostics/wording.js";
+import type { AgentDefinition, FunctionDefinition } from "../../../runtime/contract/definition.js";
+import type { JsonObject, JsonValue } from "../../../runtime/contract/json.js";
+import { COMPANION_NAMESPACE, dottedName, RESERVED_NAMES } from "../../../runtime/contract/names.js";
+import type { Agent, AgentEvent, InputRequest, RunContext } from "../../../runtime/index.js";
+import type { ScriptedModel } from "../../../runtime/testing/index.js";
+import { plural, quote } from "../../diagnostics/wording.js";
+import { TIERS } from "../../providers.js";
 import { forCommandLine } from "../execution/definitions.js";
 import { loadCore, loadTestingKit, messageOf } from "../execution/runtime.js";
-import { TIERS } from "../providers.js";
 import { type Supply, stubError, type TestCase } from "./cases.js";
 
 export interface RecordedCall {

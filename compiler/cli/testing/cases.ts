@@ -1,6 +1,6 @@
-import type { JsonObject, JsonValue } from "../../runtime/contract/json.js";
-import type { ScriptedReply } from "../../runtime/testing/steps.js";
-import type { Locatable } from "../diagnostics/source.js";
+import type { JsonObject, JsonValue } from "../../../runtime/contract/json.js";
+import type { ScriptedReply } from "../../../runtime/testing/steps.js";
+import type { Locatable } from "../../diagnostics/source.js";
 
 /** One value for every use, or a list that is used up in order. */
 export type Supply = JsonValue | JsonValue[];

@@ -1,6 +1,6 @@
-import type { InputRequest, TokenUsage, Usage } from "../../runtime/api/sessions.js";
-import type { JsonObject } from "../../runtime/contract/json.js";
-import { digits, plural } from "../diagnostics/wording.js";
+import type { InputRequest, TokenUsage, Usage } from "../../../runtime/api/sessions.js";
+import type { JsonObject } from "../../../runtime/contract/json.js";
+import { digits, plural } from "../../diagnostics/wording.js";
 import { requestLines } from "./requests.js";
 import { asYaml, harmless, type Paint } from "./text.js";
 

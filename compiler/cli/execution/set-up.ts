@@ -1,10 +1,10 @@
-import type { AgentDefinition, ModelPreset } from "../../runtime/contract/definition.js";
-import { expandEnvironment } from "../../runtime/contract/environment.js";
-import { dottedName } from "../../runtime/contract/names.js";
-import { listOf, quote } from "../diagnostics/wording.js";
-import type { Agent, Project } from "../ir.js";
-import { camelCase } from "../naming.js";
-import { CONFIG_FILE } from "../paths.js";
+import type { AgentDefinition, ModelPreset } from "../../../runtime/contract/definition.js";
+import { expandEnvironment } from "../../../runtime/contract/environment.js";
+import { dottedName } from "../../../runtime/contract/names.js";
+import { listOf, quote } from "../../diagnostics/wording.js";
+import type { Agent, Project } from "../../ir.js";
+import { camelCase } from "../../naming.js";
+import { CONFIG_FILE } from "../../paths.js";
 import { treeOf } from "./definitions.js";
 import { Problem } from "./problem.js";
 import { messageOf } from "./runtime.js";

@@ -1,9 +1,9 @@
 // Turns what people type, at a prompt or in a flag, into values of a known type.
-import type { ClarificationRequest } from "../../runtime/api/sessions.js";
-import type { JsonSchema, JsonValue } from "../../runtime/contract/json.js";
-import { listOf } from "../diagnostics/wording.js";
+import type { ClarificationRequest } from "../../../runtime/api/sessions.js";
+import type { JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
+import { listOf } from "../../diagnostics/wording.js";
+import { elementOf } from "../../ir.js";
 import type { Validate } from "../execution/runtime.js";
-import { elementOf } from "../ir.js";
 import type { Parsed } from "./prompter.js";
 
 export function parseYesNo(text: string): boolean | undefined {

@@ -1,10 +1,10 @@
-import type { JsonSchema } from "../../runtime/contract/json.js";
-import { dottedName } from "../../runtime/contract/names.js";
-import type { Reporter } from "../diagnostics/reporter.js";
-import type { Locatable } from "../diagnostics/source.js";
-import { quote, suggest } from "../diagnostics/wording.js";
+import type { JsonSchema } from "../../../runtime/contract/json.js";
+import { dottedName } from "../../../runtime/contract/names.js";
+import type { Reporter } from "../../diagnostics/reporter.js";
+import type { Locatable } from "../../diagnostics/source.js";
+import { quote, suggest } from "../../diagnostics/wording.js";
+import type { Agent, Callable, Project } from "../../ir.js";
 import { treeOf } from "../execution/definitions.js";
-import type { Agent, Callable, Project } from "../ir.js";
 
 export interface OwnedFunction {
   readonly owner: string;

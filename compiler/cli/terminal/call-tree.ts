@@ -1,4 +1,4 @@
-import type { AgentEvent } from "../../runtime/api/events.js";
+import type { AgentEvent } from "../../../runtime/api/events.js";
 import { oneLine, type Paint } from "./text.js";
 
 const LONGEST_VALUE = 160;

@@ -20,6 +20,26 @@ export function indent(text: string, prefix: string): string {
   return text.replace(/^(?=.)/gm, prefix);
 }
 
+/** Errs on the wide side, which only makes a line shorter. */
+function widthOf(text: string): number {
+  return text.length + (text.match(/[\u1100-\u115f\u2600-\ud7a3\uf900-\uffe6]/g)?.length ?? 0);
+}
+
+/** Breaks lines between words, and inside a word that is wider than a line. */
+export function wrap(text: string, width: number): string[] {
+  return text.split("\n").flatMap((paragraph) => {
+    const lines = [""];
+    for (const word of paragraph.match(/\S+\s*|\s+/g) ?? []) {
+      if (lines.at(-1) && widthOf(lines.at(-1) + word.trimEnd()) > width) lines.push("");
+      for (const character of word) {
+        if (character !== " " && widthOf(lines.at(-1) + character) > width) lines.push("");
+        lines[lines.length - 1] += character;
+      }
+    }
+    return lines;
+  });
+}
+
 /** A whole value for people to read. */
 export function asYaml(value: unknown): string {
   return harmless(stringify(value, { lineWidth: 0 }).trimEnd());

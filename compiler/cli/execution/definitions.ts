@@ -1,5 +1,5 @@
-import type { AgentDefinition, FunctionDefinition } from "../../runtime/contract/definition.js";
-import type { Agent, Project } from "../ir.js";
+import type { AgentDefinition, FunctionDefinition } from "../../../runtime/contract/definition.js";
+import type { Agent, Project } from "../../ir.js";
 
 /** An agent and all agents below it. */
 export function treeOf(project: Project, root: Agent): Agent[] {

@@ -1,5 +1,5 @@
-import type { JsonValue } from "../../runtime/contract/json.js";
-import { quote } from "../diagnostics/wording.js";
+import type { JsonValue } from "../../../runtime/contract/json.js";
+import { quote } from "../../diagnostics/wording.js";
 import { type ExpectedCall, isMap, type TestCase } from "./cases.js";
 import type { RecordedCall, Transcript } from "./run-case.js";
 

@@ -1,12 +1,12 @@
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import type { JsonObject } from "../../runtime/contract/json.js";
-import type { Agent, AgentEvent, InputRequest, Session, SessionStore, Usage } from "../../runtime/index.js";
-import { quote } from "../diagnostics/wording.js";
+import type { JsonObject } from "../../../runtime/contract/json.js";
+import type { Agent, AgentEvent, InputRequest, Session, SessionStore, Usage } from "../../../runtime/index.js";
+import { quote } from "../../diagnostics/wording.js";
+import { fieldsOf } from "../../ir.js";
 import { Problem } from "../execution/problem.js";
 import { messageOf, storedInput, type Validate } from "../execution/runtime.js";
-import { fieldsOf } from "../ir.js";
 import { completed, readPipedInput } from "./inputs.js";
 import type { Progress } from "./progress.js";
 import { interrupted, type Prompter } from "./prompter.js";

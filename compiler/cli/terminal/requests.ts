@@ -1,7 +1,7 @@
 // How an open request is shown, and how it is answered: at a prompt, or by flags.
-import type { ClarificationRequest, DecisionRequest, InputRequest } from "../../runtime/api/sessions.js";
-import type { JsonObject, JsonValue } from "../../runtime/contract/json.js";
-import { quote, suggest } from "../diagnostics/wording.js";
+import type { ClarificationRequest, DecisionRequest, InputRequest } from "../../../runtime/api/sessions.js";
+import type { JsonObject, JsonValue } from "../../../runtime/contract/json.js";
+import { quote, suggest } from "../../diagnostics/wording.js";
 import { Problem } from "../execution/problem.js";
 import type { Validate } from "../execution/runtime.js";
 import type { Parsed, Prompter } from "./prompter.js";

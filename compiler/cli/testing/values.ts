@@ -1,9 +1,9 @@
-import type { JsonSchema, JsonValue } from "../../runtime/contract/json.js";
-import type { Reporter } from "../diagnostics/reporter.js";
-import { listOf, quote, suggest } from "../diagnostics/wording.js";
+import type { JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
+import type { Reporter } from "../../diagnostics/reporter.js";
+import { listOf, quote, suggest } from "../../diagnostics/wording.js";
+import { elementOf, fieldsOf } from "../../ir.js";
+import type { Place } from "../../syntax/place.js";
 import type { Validate } from "../execution/runtime.js";
-import { elementOf, fieldsOf } from "../ir.js";
-import type { Place } from "../syntax/place.js";
 import { isMap } from "./cases.js";
 
 /** Checks the values in a test file with the runtime's own validator, and points at the innermost part that is wrong. */
