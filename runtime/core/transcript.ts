@@ -1,12 +1,21 @@
 import type { Message } from "../api/models.js";
 import { FINISH } from "../contract/names.js";
 import { copy, omit } from "../objects.js";
-import { entryAt, type State, type Thread } from "./state.js";
+import { type Entry, entryAt, type State, type Thread } from "./state.js";
 
-/** A copy of a thread's messages for the host, without the `!` fields that only the model may see. */
-export function visibleMessages(state: State, thread: Thread): Message[] {
-  return Array.from({ length: thread.messageCount }, (_, index) => {
-    const { message, internal } = copy(entryAt(state, thread, index));
+const transcripts = new WeakMap<Thread, Entry[]>();
+
+/** A thread's entries, in a list that only grows and that outlasts the thread's removal from the state. */
+export function entriesOf(state: State, thread: Thread): readonly Entry[] {
+  const entries = transcripts.get(thread) ?? [];
+  transcripts.set(thread, entries);
+  while (entries.length < thread.messageCount) entries.push(entryAt(state, thread, entries.length));
+  return entries;
+}
+
+/** A copy of some messages for the host, without the `!` fields that only the model may see. */
+export function visibleMessages(entries: readonly Entry[]): Message[] {
+  return copy(entries).map(({ message, internal }) => {
     for (const part of message.content) {
       if (part.type === "tool-call" && part.toolName === FINISH) part.input = omit(part.input, internal);
     }

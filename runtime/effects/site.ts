@@ -4,7 +4,7 @@ import type { Middleware, RunContext } from "../api/options.js";
 import type { BoundAgent, Tree } from "../binding/tree.js";
 import type { JsonObject } from "../contract/json.js";
 import { currentInput, type State, type Thread } from "../core/state.js";
-import { visibleMessages } from "../core/transcript.js";
+import { entriesOf, visibleMessages } from "../core/transcript.js";
 import { copy } from "../objects.js";
 
 /** Where an effect runs. It may read the state, and changes it only through its outcome. */
@@ -24,6 +24,8 @@ export function runContext(site: Site, idempotencyKey: string, signal: AbortSign
   const { state, thread } = site;
   const { stored, scope, context } = state.session.settings;
   const input = currentInput(state, thread);
+  const entries = entriesOf(state, thread);
+  const { length } = entries;
   // Copied on first use, since most handlers read none of them.
   const copies: { input?: JsonObject; context?: JsonObject; messages?: Message[] } = {};
   return {
@@ -42,7 +44,7 @@ export function runContext(site: Site, idempotencyKey: string, signal: AbortSign
       return copies.context;
     },
     get messages() {
-      copies.messages ??= visibleMessages(state, thread);
+      copies.messages ??= visibleMessages(entries.slice(0, length));
       return copies.messages;
     },
     emit: (name, data = null) => site.emit({ type: "custom", name, data }),

@@ -2,7 +2,7 @@ import type { LanguageModel, Message } from "../api/models.js";
 import type { TokenUsage } from "../api/sessions.js";
 import type { Outcome } from "../core/inputs.js";
 import type { Call, State, Thread } from "../core/state.js";
-import { visibleMessages } from "../core/transcript.js";
+import { entriesOf, visibleMessages } from "../core/transcript.js";
 import type { Site } from "./site.js";
 import { hasTracer, type Span, startSpan, usageAttributes } from "./tracing.js";
 
@@ -61,7 +61,7 @@ export function inModelSpan(site: Site, model: LanguageModel, work: () => Promis
     ...common(site),
     "gen_ai.provider.name": model.provider?.split(".")[0],
     "gen_ai.request.model": model.modelId,
-    "gen_ai.input.messages": content(site, () => visibleMessages(site.state, site.thread).map(conventional)),
+    "gen_ai.input.messages": content(site, () => visibleMessages(entriesOf(site.state, site.thread)).map(conventional)),
   });
   return within(site, span, work);
 }

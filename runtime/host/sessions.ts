@@ -4,7 +4,7 @@ import type { JsonObject } from "../contract/json.js";
 import { openRequests, runningThreads } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
 import { childrenOf, isLive, rootOf, type State, type Thread } from "../core/state.js";
-import { visibleMessages } from "../core/transcript.js";
+import { entriesOf, visibleMessages } from "../core/transcript.js";
 import { usageOf } from "../core/usage.js";
 import { AgentError, describeError } from "../errors.js";
 import { copy } from "../objects.js";
@@ -51,7 +51,7 @@ export async function getSession(host: Host, id: string, options?: ScopeOptions)
     status: thread.status,
     ...outputOf(thread),
     ...(thread.error && { error: thread.error }),
-    messages: visibleMessages(state, thread),
+    messages: visibleMessages(entriesOf(state, thread)),
     pending: openRequests(state, thread).map(({ request }) => request),
     usage: thread.kind === "root" ? state.session.totals.usage : usageOf(thread.agent, thread.usage),
     children: childrenOf(state, thread).map((child) => {

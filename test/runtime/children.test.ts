@@ -151,6 +151,13 @@ describe("an inline child", () => {
     expect(["lead", "writer", "checker"].map(tierOf)).toEqual(expected);
   });
 
+  it("leaves a handler the messages as of its call, even after it has returned", async () => {
+    const tone = vi.fn((_args, _ctx) => ({}));
+    const scripts = { lead: [write, textStep("ok")], writer: [callStep("tone"), drafted] };
+    await scripted(agents.createLead, scripts, bindings({ tone })).agent.forward(task);
+    expect(tone.mock.calls[0][1].messages.map((message) => message.role)).toEqual(["user", "assistant"]);
+  });
+
   it("stops with its parent", async () => {
     const hold = gate();
     const controller = new AbortController();

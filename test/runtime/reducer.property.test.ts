@@ -14,7 +14,7 @@ import { openRequests, pending } from "../../runtime/core/pending.js";
 import { reduce } from "../../runtime/core/reduce.js";
 import { isLive, rootOf } from "../../runtime/core/state.js";
 import { blankState } from "../../runtime/core/threads.js";
-import { visibleMessages } from "../../runtime/core/transcript.js";
+import { entriesOf, visibleMessages } from "../../runtime/core/transcript.js";
 import { Transition } from "../../runtime/core/transition.js";
 import { Runner } from "../../runtime/effects/runner.js";
 import { changedRecords, markAll, withRecords } from "../../runtime/host/records.js";
@@ -119,7 +119,7 @@ function checkInvariants({ state }) {
 /** Each answer of the boss's persistent children came to it as at most one notice, and if as none, then as a result. */
 function checkDelivery({ state, events }) {
   const root = rootOf(state);
-  const parts = visibleMessages(state, root).flatMap((message) => message.content);
+  const parts = visibleMessages(entriesOf(state, root)).flatMap((message) => message.content);
   const notices = [
     ...parts.filter((part) => part.type === "text" && part.text.startsWith("Data from")),
     ...root.notices,
