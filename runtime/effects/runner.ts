@@ -45,7 +45,11 @@ export class Runner {
     try {
       const toolbox = await this.toolboxOf(state, place.thread, signal);
       signal.throwIfAborted();
-      return await (place.call ? this.performCall(site, toolbox, place.call) : this.performStep(site, toolbox));
+      // By now the thread may show a change that is not committed yet, so only the effect says what to do.
+      const { type } = effect;
+      return await (place.call
+        ? this.performCall(site, toolbox, type, place.call)
+        : this.performStep(site, toolbox, type));
     } catch (thrown) {
       const message = describeError(thrown);
       if (place.call) return { type: "result", outcome: { error: message } };
@@ -96,16 +100,16 @@ export class Runner {
     return { host, state, thread, signal, listening: sink.listening, emit };
   }
 
-  private async performStep(site: Site, toolbox: Toolbox): Promise<Outcome> {
+  private async performStep(site: Site, toolbox: Toolbox, type: Effect["type"]): Promise<Outcome> {
     const { thread } = site;
-    if (thread.step === "model") {
+    if (type === "model") {
       const found = findModel(this.host, toolbox.agent, thread.kind === "root");
       const chosen = "load" in found ? await loadPreset(this.host, found) : found;
       return inModelSpan(site, chosen.model, async () =>
         readReply(site, toolbox, await callModel(site, toolbox, chosen)),
       );
     }
-    if (thread.step === "prepare") {
+    if (type === "prepare") {
       const trace = this.spans.start(site)?.link;
       return { ...(await prepareRound(site, toolbox)), ...(trace && { trace }) };
     }
@@ -117,9 +121,9 @@ export class Runner {
     return { type: "completed" };
   }
 
-  private async performCall(site: Site, toolbox: Toolbox, call: Call): Promise<Outcome> {
-    if (call.phase === "enter") return this.childMiddleware.enter(site, toolbox, call);
-    if (call.phase === "leave") return this.childMiddleware.leave(site, toolbox, call);
+  private async performCall(site: Site, toolbox: Toolbox, type: Effect["type"], call: Call): Promise<Outcome> {
+    if (type === "enter") return this.childMiddleware.enter(site, toolbox, call);
+    if (type === "leave") return this.childMiddleware.leave(site, toolbox, call);
     if (call.action.kind !== "wait") return inToolSpan(site, call, () => runTool(site, toolbox, call));
     await sleep(call.action.timeoutMs ?? 0, site.signal);
     return { type: "timed-out" };

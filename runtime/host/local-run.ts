@@ -62,6 +62,8 @@ export class LocalRun extends Run {
   }
 
   async dispose(): Promise<void> {
+    // Its callers then wait for the lease to go, and so can resume as soon as they hear.
+    this.working = false;
     for (const controller of this.inFlight.values()) controller?.abort(this.stopped?.error);
     this.inFlight.clear();
     this.runner.prune(undefined);

@@ -267,6 +267,38 @@ describe("a failing store", () => {
     expect((await pauseOf(agent.resume(inS))).requests).toMatchObject([{ kind: "outcome-unknown" }]);
   });
 
+  it("can be resumed as soon as the caller hears of the failure", async () => {
+    let isDown = true;
+    const slow = memoryStore();
+    const { releaseLease } = slow;
+    slow.releaseLease = (owner) => new Promise((resolve) => setTimeout(resolve, 50, owner)).then(releaseLease);
+    const { store } = processView(slow, (commit, write) =>
+      isDown && holdsReceipt(commit) ? Promise.reject(new Error("Disk full")) : write(),
+    );
+    const { agent } = chat([callStep("pay")], { store, pay: () => ({ receipt: "paid-once" }) });
+    await failsWith(agent.forward(hi, inS), "store-failed");
+    isDown = false;
+    expect((await pauseOf(agent.resume(inS))).requests).toMatchObject([{ function: "pay" }]);
+  });
+
+  it("calls no onComplete for a round whose abort is still being committed", async () => {
+    const [onComplete, hooks, writing] = [vi.fn(), gate(), gate()];
+    const { store } = processView(memoryStore(), async (commit, write) => {
+      if (commit.status === "terminated") await writing.wait();
+      return write();
+    });
+    const { agent } = chat([ok], { store, onComplete, requestFunctions: hooks.wait });
+    const run = failsWith(agent.forward(hi, inS), "aborted");
+    await hooks.reached;
+    const aborted = agent.abort("s");
+    await writing.reached;
+    hooks.open([]);
+    await new Promise(setImmediate);
+    writing.open();
+    await Promise.all([run, aborted]);
+    expect(onComplete).not.toHaveBeenCalled();
+  });
+
   async function tampered(change) {
     const store = memoryStore();
     const { agent } = chat(() => ok, { store });
