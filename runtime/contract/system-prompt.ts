@@ -7,8 +7,9 @@ import { type FunctionModule, hiddenModules, modulesOf } from "./tool-list.js";
 /** Below this length a cut description says nothing. */
 const SHORTEST_SUMMARY = 24;
 
+/** A value for a model to read. Half a character, as `slice` leaves one, gets a whole request refused. */
 export function asText(value: JsonValue): string {
-  return typeof value === "string" ? value : JSON.stringify(value);
+  return typeof value === "string" ? value.replace(/\p{Cs}/gu, "\ufffd") : JSON.stringify(value);
 }
 
 /** The first `length` UTF-16 units of a text, never ending inside a character. */

@@ -41,7 +41,7 @@ export function settleCall(tx: Transition, thread: Thread, call: Call, outcome: 
   call.phase = "done";
   call.result =
     "error" in outcome
-      ? { type: "error-text", value: clip(outcome.error, MAX_RESULT_CHARS) }
+      ? { type: "error-text", value: clip(asText(outcome.error), MAX_RESULT_CHARS) }
       : presentValue(tx, thread, outcome.value);
   delete call.child;
   delete call.childOutcome;

@@ -9,8 +9,8 @@ const LONGEST_RETRY_AFTER_MS = 300_000;
 
 const OVERFLOW =
   /context.(length|window)|(prompt|input) is too long|too many (input )?tokens|maximum number of tokens/i;
-/** Errors inside a stream come with status 200, so only their type tells. */
-const PASSING_STREAM_ERROR = /overloaded|rate_limit|server_error|api_error/;
+/** Errors inside a stream come with status 200, so only their type tells; Bedrock's have nothing but a message. */
+const PASSING_STREAM_ERROR = /overloaded|rate_limit|server_error|api_error|try(ing)? (your request )?again/i;
 
 /** A stream that broke or stopped before the model had finished. */
 export class BrokenStream extends Error {
@@ -24,11 +24,17 @@ function retryAfter(headers: Record<string, string | undefined> = {}): number {
   return /^[\d.]+$/.test(value) ? Number(value) * 1000 : Math.max(0, Date.parse(value) - Date.now());
 }
 
+function isPassing(thrown: unknown): boolean {
+  const { isRetryable, type, code, message, error } = Object(thrown);
+  // OpenAI ends even an overflow with "try again", so a message counts only where there is nothing else.
+  const kind = [type, code, error?.type, error?.code].join("") || message;
+  return isRetryable ?? PASSING_STREAM_ERROR.test(kind);
+}
+
 /** How long to wait before another attempt, unless there should be none. */
 export function retryDelay(error: unknown, attempt: number): number | undefined {
-  const { isRetryable, responseHeaders, type, code, error: inner } = Object(error);
-  if (!(isRetryable ?? PASSING_STREAM_ERROR.test(`${type} ${code} ${inner?.type} ${inner?.code}`))) return undefined;
-  const asked = retryAfter(responseHeaders);
+  if (!isPassing(error)) return undefined;
+  const asked = retryAfter(Object(error).responseHeaders);
   if (asked >= 0) return asked > LONGEST_RETRY_AFTER_MS ? undefined : Math.ceil(asked);
   return Math.round(Math.min(FIRST_BACKOFF_MS * 2 ** (attempt - 1), LONGEST_BACKOFF_MS) * (0.75 + Math.random() / 4));
 }
@@ -40,14 +46,14 @@ export function modelFailure(error: unknown, env: Environment, presetSecrets: re
     typeof value === "string" && /KEY|TOKEN|SECRET|PASSWORD/.test(name) ? [value] : [],
   );
   const secrets = [...presetSecrets, ...credentials];
-  const { name, responseBody = "", url = "", statusCode, isRetryable } = Object(error);
+  const { name, responseBody = "", url = "", statusCode } = Object(error);
   const description = describeError(error);
   const everything = `${description} ${responseBody} ${url}`;
   const message = redact(`The model call failed${statusCode ? ` (${statusCode})` : ""}: ${description}`, secrets);
   const options = redact(everything, secrets) === everything ? { cause: error } : undefined;
   if (name === "AI_LoadAPIKeyError") return new AgentError("missing-variable", message, options);
   return new AgentError(
-    !isRetryable && OVERFLOW.test(everything) ? "context-overflow" : "model-failed",
+    !isPassing(error) && OVERFLOW.test(everything) ? "context-overflow" : "model-failed",
     message,
     options,
   );

@@ -1,5 +1,5 @@
 import type { AssistantPart, ModelResponse, ResponsePart, ToolCallPart } from "../api/models.js";
-import type { TokenUsage } from "../api/sessions.js";
+import type { Failure, TokenUsage } from "../api/sessions.js";
 import type { Toolbox } from "../binding/toolbox.js";
 import type { AgentDefinition } from "../contract/definition.js";
 import type { JsonObject } from "../contract/json.js";
@@ -17,6 +17,16 @@ const CUT_SHORT: Record<string, string> = {
   error: "ended in an error",
   interrupted: "was interrupted",
 };
+
+/** Reasons that provider packages pass on as "other", although the reply is not whole. */
+const UNFINISHED = /length|error|abort|malformed|prohibited|^language$/i;
+
+function whyCutShort({ finishReason: { unified, raw = "" } }: ModelResponse, agent: string): Failure | undefined {
+  const overflowed = raw === "model_context_window_exceeded";
+  const why = overflowed || (unified === "other" && UNFINISHED.test(raw)) ? `was cut off (${raw})` : CUT_SHORT[unified];
+  if (!why) return undefined;
+  return { code: overflowed ? "context-overflow" : "model-failed", message: `The reply of ${agent} ${why}.` };
+}
 
 export function tokensOf({ usage }: ModelResponse): TokenUsage {
   const inputTokens = usage?.inputTokens?.total || 0;
@@ -62,6 +72,16 @@ function keptPart(part: ResponsePart): AssistantPart | undefined {
   return undefined;
 }
 
+/** Anthropic refuses a history with a blank text block, and both it and OpenAI one with reasoning that led to nothing. */
+function acceptable(content: AssistantPart[]): AssistantPart[] {
+  const isBlank = (part: AssistantPart): boolean => part.type === "text" && !part.text.trim();
+  if (content.every((part) => part.type === "reasoning" || isBlank(part))) return [];
+  // Signed reasoning must come back among the very blocks that it came with.
+  return content.some((part) => part.providerOptions && part.type === "reasoning")
+    ? content
+    : content.filter((part) => part.providerOptions || !isBlank(part));
+}
+
 function textVerdict(agent: AgentDefinition, content: readonly AssistantPart[]): NonNullable<Reply["verdict"]> {
   const text = content.map((part) => (part.type === "text" ? part.text : "")).join("");
   if (agent.textOutput === undefined || !text.trim()) return { problem: `Call ${FINISH} with your answer.` };
@@ -73,14 +93,8 @@ function textVerdict(agent: AgentDefinition, content: readonly AssistantPart[]):
 export async function readReply(site: Site, toolbox: Toolbox, response: ModelResponse): Promise<Outcome> {
   const { definition } = toolbox;
   const usage = tokensOf(response);
-  const cutShort = CUT_SHORT[response.finishReason.unified];
-  if (cutShort) {
-    return {
-      type: "failed",
-      usage,
-      error: { code: "model-failed", message: `The reply of ${definition.name} ${cutShort}.` },
-    };
-  }
+  const error = whyCutShort(response, definition.name);
+  if (error) return { type: "failed", usage, error };
   const content: AssistantPart[] = [];
   const planned: ReturnType<typeof planCall>[] = [];
   const usedIds = new Set<string>();
@@ -103,7 +117,7 @@ export async function readReply(site: Site, toolbox: Toolbox, response: ModelRes
     if (kept && part.providerMetadata) kept.providerOptions = copy(part.providerMetadata) as JsonObject;
     if (kept) content.push(kept);
   }
-  const reply: Reply = { type: "reply", content, usage, calls: await Promise.all(planned) };
+  const reply: Reply = { type: "reply", content: acceptable(content), usage, calls: await Promise.all(planned) };
   if (definition.internal) reply.internal = definition.internal;
   if (planned.length === 0) reply.verdict = textVerdict(definition, content);
   return reply;
