@@ -125,7 +125,7 @@ function reportValue(fault: Fault, reporter: Reporter): void {
     : typeof step === "number"
       ? `An item of ${quote(`${parent.step}`)}`
       : quote(step);
-  const invalid = (problem: string, hint: string | undefined = schema.description): void =>
+  const invalid = (problem: string, hint = schema.description ?? "Choose one of these."): void =>
     reporter.report("invalid-value", place, `${subject} ${problem}.`, { hint });
   switch (error.keyword) {
     case "false schema":
@@ -156,7 +156,7 @@ function reportValue(fault: Fault, reporter: Reporter): void {
         invalid(`must be ${expected(schema)}, but is ${found(error.data)}`, typeHint(fault));
       break;
     default:
-      invalid("is empty");
+      invalid("is empty", schema.description ?? "Give it a value, or remove it.");
   }
 }
 

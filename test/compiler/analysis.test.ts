@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { renderDiagnostics } from "../../compiler/index.js";
 import { inspectAgent } from "../../compiler/inspection.js";
 import type { Files } from "../support/project.js";
-import { agent, built, codes, compileFiles, fn, marked } from "./support.js";
+import { agent, built, codes, compileFiles, fn, marked, typeScriptOf } from "./support.js";
 
 const child = (keys: object = {}, name = "b") => ({
   [`agents/${name}.yaml`]: { name, description: "Helps.", signature: "q -> r", ...keys },
@@ -277,7 +277,7 @@ test("only sources are read: not tests, hidden files, packages or the output", (
   const junk = Object.fromEntries(
     ["a.test.yaml", ".draft.yaml", "node_modules/x/y.yaml", "out/z.yaml"].map((file) => [file, "["]),
   );
-  const { output } = built({
+  const output = typeScriptOf({
     ...junk,
     "agentc.yaml": { agents: ".", out: "./out/" },
     "deep/er/a.YML": { name: "a", signature: "q -> r" },

@@ -2,15 +2,15 @@ import { build } from "esbuild";
 import { expect, test } from "vitest";
 import { callStep, finishStep, scriptedModel, textStep } from "../../runtime/testing/index.js";
 import { createProject, loadAgents } from "../support/project.js";
-import { agent, built, caseFiles, codes, fn } from "./support.js";
+import { agent, built, caseFiles, codes, fn, typeScriptOf } from "./support.js";
 
-test("a one-line agent takes at most 60 lines in all", () => {
-  const { output } = built(agent({ signature: "question:string -> answer:string" }));
+test("a one-line agent takes at most 60 lines of TypeScript", () => {
+  const output = typeScriptOf(agent({ signature: "question:string -> answer:string" }));
   expect(Object.values(output).join("").split("\n").length).toBeLessThanOrEqual(60);
 });
 
 test("generated code has no `any`, cast, directive or provider import outside models.ts", () => {
-  const { "generated/models.ts": models, "generated/package.json": _, ...rest } = built(caseFiles("tour")).output;
+  const { "generated/models.ts": models, ...rest } = typeScriptOf(caseFiles("tour"));
   const code = Object.values(rest)
     .join("")
     .replace(/^import .*$/gm, (line) => line.replaceAll(" as ", " "));

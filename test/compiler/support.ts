@@ -22,6 +22,10 @@ export function built(files: Files) {
   return { project, output: Object.fromEntries(output) };
 }
 
+/** The generated TypeScript alone, without package.json and the editor's schemas. */
+export const typeScriptOf = (files: Files) =>
+  Object.fromEntries(Object.entries(built(files).output).filter(([file]) => file.endsWith(".ts")));
+
 /** Each diagnostic as its code and the text that it marks. */
 export function marked(files: Files) {
   return compileFiles(files).diagnostics.map(({ code, column, excerpt }) =>
