@@ -1,7 +1,7 @@
 import type { AnyAgent } from "../api/agent.js";
 import type { RequestedFunction, RunContext } from "../api/options.js";
 import type { JsonObject, JsonSchema } from "../contract/json.js";
-import { MAX_TOOLS } from "../contract/limits.js";
+import { MAX_TIMEOUT_MS, MAX_TOOLS } from "../contract/limits.js";
 import { COMPANION_NAMESPACE, RESERVED_NAMES, WIRE_NAME, wireName } from "../contract/names.js";
 import { type NamedFunction, namedFunctions, offeredTools } from "../contract/tool-list.js";
 import { describeError } from "../errors.js";
@@ -18,6 +18,11 @@ function functionTool(given: RequestedFunction): RequestedTool {
   const input = (schema.ok ? schema.value : {}) as JsonSchema;
   if (typeof name !== "string" || !description || typeof given.handler !== "function" || input.type !== "object") {
     throw new Error(`${name} needs a name, a description, a handler and an inputSchema of type "object"`);
+  }
+  // Providers refuse the whole request over one such tool.
+  if (input.anyOf || input.oneOf || input.allOf) throw new Error(`${name} has a union at the root of its inputSchema`);
+  if (timeoutMs !== undefined && !(timeoutMs > 0 && timeoutMs <= MAX_TIMEOUT_MS)) {
+    throw new Error(`${name} needs a timeoutMs from 1 to ${MAX_TIMEOUT_MS}, or none`);
   }
   const entry: NamedFunction = {
     kind: "host",

@@ -1,14 +1,16 @@
 import type { ResumeOptions } from "../api/agent.js";
 import type { ClarificationRequest } from "../api/sessions.js";
+import type { Toolbox } from "../binding/toolbox.js";
 import type { JsonSchema } from "../contract/json.js";
 import { type OpenRequest, openRequests } from "../core/pending.js";
-import type { CallOutcome, State } from "../core/state.js";
-import type { Runner } from "../effects/runner.js";
+import type { CallOutcome, State, Thread } from "../core/state.js";
 import { checkedResult, toolOf } from "../effects/tool-call.js";
 import { AgentError } from "../errors.js";
 import { validate } from "../validation/validate.js";
 
 export type Verdicts = Map<string, CallOutcome | "run">;
+
+type ToolboxOf = (thread: Thread) => Promise<Toolbox>;
 
 function refuse(id: string, problem: string): never {
   throw new AgentError(
@@ -39,10 +41,9 @@ function answerVerdict({ request }: OpenRequest, answer: unknown): CallOutcome {
 }
 
 async function decisionVerdict(
-  runner: Runner,
-  state: State,
   open: OpenRequest,
   decision: unknown,
+  toolboxOf: ToolboxOf,
 ): Promise<CallOutcome | "run"> {
   const { id, kind } = open.request;
   if (kind === "clarification") refuse(id, "it is a question, and belongs under answers");
@@ -58,8 +59,7 @@ async function decisionVerdict(
   if (typeof given.error === "string" && !("result" in given))
     return { error: given.error.trim() || "The call failed." };
   if (!("result" in given) || "error" in given) refuse(id, 'an unknown outcome takes "retry", { result } or { error }');
-  const toolbox = await runner.toolboxOf(state, open.thread, new AbortController().signal);
-  const outcome = checkedResult(toolOf(toolbox, open.call), given.result);
+  const outcome = checkedResult(toolOf(await toolboxOf(open.thread), open.call), given.result);
   return "error" in outcome ? refuse(id, outcome.error) : outcome;
 }
 
@@ -72,16 +72,16 @@ export function findOpen(requests: readonly OpenRequest[], id: string): OpenRequ
 
 /** Checks every answer and decision against its request. One that is wrong refuses them all. */
 export async function checkReplies(
-  runner: Runner,
   state: State,
   { answers, decisions }: ResumeOptions,
+  toolboxOf: ToolboxOf,
 ): Promise<Verdicts> {
   const requests = openRequests(state);
   const verdicts: Verdicts = new Map();
   for (const [id, answer] of Object.entries(answers ?? {}))
     verdicts.set(id, answerVerdict(findOpen(requests, id), answer));
   for (const [id, decision] of Object.entries(decisions ?? {})) {
-    verdicts.set(id, await decisionVerdict(runner, state, findOpen(requests, id), decision));
+    verdicts.set(id, await decisionVerdict(findOpen(requests, id), decision, toolboxOf));
   }
   return verdicts;
 }

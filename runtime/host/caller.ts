@@ -6,7 +6,7 @@ import { isLive, type RoundOutcome, rootOf, STATE_FORMAT, type State } from "../
 import type { Transition } from "../core/transition.js";
 import { AgentError, InputRequiredError } from "../errors.js";
 import { copy } from "../objects.js";
-import { type Listener, type Run, tell } from "./run.js";
+import { abortedEarly, type Listener, type Run, tell } from "./run.js";
 
 export function inputRequired(state: State): InputRequiredError {
   const requests = copy(openRequests(state).map(({ request }) => request));
@@ -19,7 +19,7 @@ export function inputRequired(state: State): InputRequiredError {
 /** One call of `forward` or `resume`: what it hears, what it waits for, and what its signal aborts. */
 export class Caller {
   private readonly run: Run;
-  private readonly signal: AbortSignal | undefined;
+  readonly signal: AbortSignal | undefined;
   private readonly listener: Listener | undefined;
 
   constructor(run: Run, { signal, onEvent }: CallOptions<JsonObject, JsonObject>) {
@@ -41,8 +41,7 @@ export class Caller {
   /** Applies `admit`, which names one of the root's rounds, and waits until that round ends or pauses. */
   async follow(admit: (tx: Transition) => number): Promise<RoundOutcome> {
     const { run, signal } = this;
-    if (signal?.aborted)
-      throw new AgentError("aborted", "The run was aborted before it began.", { cause: signal.reason });
+    if (signal?.aborted) throw abortedEarly(signal);
     let followed: { uid: string; round: number } | undefined;
     const abortRound = (tx: Transition): void => {
       const root = rootOf(tx.state);

@@ -46,7 +46,6 @@ export async function checkThread(runner: Runner, state: State, thread: Thread, 
   }
 }
 
-export async function checkDefinitions(runner: Runner, state: State): Promise<void> {
-  const { signal } = new AbortController();
+export async function checkDefinitions(runner: Runner, state: State, signal: AbortSignal): Promise<void> {
   for (const thread of Object.values(state.threads).filter(isLive)) await checkThread(runner, state, thread, signal);
 }

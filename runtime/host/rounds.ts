@@ -113,8 +113,10 @@ async function carryOn(
   const settings = { ...stored.session.settings, ...(context && { context }) };
   const state: State = { ...stored, session: { ...stored.session, settings } };
   const hasReplies = Object.keys({ ...replies.answers, ...replies.decisions }).length > 0;
-  if (hasReplies || deadOwners.length > 0 || isLive(rootOf(state))) await checkDefinitions(run.runner, state);
-  const verdicts = await checkReplies(run.runner, state, replies);
+  const verdicts = await run.unlessStopped(async (signal) => {
+    if (hasReplies || deadOwners.length > 0 || isLive(rootOf(state))) await checkDefinitions(run.runner, state, signal);
+    return checkReplies(state, replies, (thread) => run.runner.toolboxOf(state, thread, signal));
+  }, caller.signal);
   return caller.follow((tx) => {
     if (rootOf(tx.state).id !== settings.root) throw new AgentError("session-not-found", "The session was deleted.");
     if (run.isBusy(tx.state, deadOwners)) throw busy();

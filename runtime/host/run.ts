@@ -2,7 +2,7 @@ import type { AgentEvent } from "../api/events.js";
 import type { Tree } from "../binding/tree.js";
 import type { State } from "../core/state.js";
 import { Runner } from "../effects/runner.js";
-import { describeError } from "../errors.js";
+import { AgentError, describeError } from "../errors.js";
 import { copy } from "../objects.js";
 import { type Change, type ChangeOptions, type Home, Replica, type Target } from "./replica.js";
 
@@ -26,6 +26,10 @@ export function warnOnConsole(message: string): void {
   console.warn(`agentc: ${message}`);
 }
 
+export function abortedEarly(signal: AbortSignal | undefined): AgentError {
+  return new AgentError("aborted", "The run was aborted before it began.", { cause: signal?.reason });
+}
+
 /** A listener gets its own copy, and cannot harm the run. */
 export function tell(listener: Listener, event: AgentEvent): void {
   const deliver = async (): Promise<unknown> => listener(copy(event));
@@ -47,6 +51,7 @@ export abstract class Run {
   aborts = 0;
   protected readonly host: RunHost;
   protected readonly waiters = new Set<Waiter>();
+  private readonly checks = new Set<AbortController>();
   /** Why it was stopped. */
   protected stopped: { error: unknown } | undefined;
 
@@ -114,10 +119,29 @@ export abstract class Run {
     }).finally(() => this.waiters.delete(waiter));
   }
 
+  /** Waits for hooks that run outside any effect, but no longer than the run lasts and the caller wants. */
+  unlessStopped<Result>(work: (signal: AbortSignal) => Promise<Result>, callers?: AbortSignal): Promise<Result> {
+    const controller = new AbortController();
+    const { signal } = controller;
+    const abort = (): void => controller.abort(abortedEarly(callers));
+    this.checks.add(controller);
+    callers?.addEventListener("abort", abort);
+    return new Promise<Result>((resolve, reject) => {
+      if (this.stopped) throw this.stopped.error;
+      if (callers?.aborted) throw abortedEarly(callers);
+      signal.onabort = () => reject(signal.reason);
+      work(signal).then(resolve, reject);
+    }).finally(() => {
+      this.checks.delete(controller);
+      callers?.removeEventListener("abort", abort);
+    });
+  }
+
   /** Ends its work here without a commit, which leaves the session recoverable. */
   stop(error: unknown): Promise<void> {
     this.stopped ??= { error };
     for (const waiter of this.waiters) waiter.reject(error);
+    for (const check of this.checks) check.abort(error);
     return this.host.retire(this);
   }
 

@@ -108,7 +108,7 @@ function recoverOne(host: Host, key: ListedSession, inspected: () => void): Prom
       const owners = await run.deadOwners();
       inspected();
       if (owners.length === 0) return undefined;
-      await checkDefinitions(run.runner, run.replica.state);
+      await run.unlessStopped((signal) => checkDefinitions(run.runner, run.replica.state, signal));
       return run.changeAndWait(
         (tx) => {
           const { deposed } = tx.state.session.totals;

@@ -6,6 +6,7 @@ import {
   errorResult,
   eventLog,
   failsWith,
+  gate,
   lastResults,
   lastValues,
   pauseOf,
@@ -105,6 +106,8 @@ describe("requestFunctions", () => {
       extra("x", { namespace: "companion" }),
       extra("a b"),
       extra("union", { inputSchema: { anyOf: [] } }),
+      extra("either", { inputSchema: { type: "object", oneOf: [{ required: ["a"] }, { required: ["b"] }] } }),
+      extra("endless", { timeoutMs: Number.POSITIVE_INFINITY }),
       extra("double"),
     ];
     const { agent, model } = lead(
@@ -143,6 +146,21 @@ describe("requestFunctions", () => {
     await agent.resume(options);
     expect(requestFunctions).toHaveBeenCalledTimes(3);
     expect(lastValues(model.requests[1])).toEqual([4]);
+  });
+
+  it.each(["aborted", "closed"])("holds up no resume that is %s, which leaves the pause open", async (code) => {
+    const [hold, controller] = [gate(), new AbortController()];
+    const requestFunctions = vi.fn((_ctx): unknown => [extra("double", { approval: "required" })]);
+    const { agent } = lead({ lead: [callStep("double", { n: 2 }), done] }, { requestFunctions });
+    const { requests } = await pauseOf(agent.forward(task, { sessionId: "s" }));
+    const options = { sessionId: "s", decisions: { [requests[0].id]: true } };
+    requestFunctions.mockImplementationOnce((ctx) => hold.wait(ctx.signal));
+    const resumed = failsWith(agent.resume({ ...options, signal: controller.signal }), code);
+    const signal = await hold.reached;
+    await (code === "closed" ? agent.close() : controller.abort());
+    await resumed;
+    expect(signal).toMatchObject({ aborted: true });
+    expect(await agent.resume(options)).toEqual({ answer: "done" });
   });
 });
 
