@@ -38,11 +38,13 @@ export function agentFile(agent: Agent, project: Project, identifiers: Identifie
 function definitionValue(file: OutputFile, agent: Agent, project: Project): object {
   const { settings } = agent;
   const names = file.names.agent(agent.name);
+  const hasModules = settings.discovery || agent.functions.some(({ namespace }) => namespace !== undefined);
   return {
     format: DEFINITION_FORMAT,
     ...settings,
     systemPrompt: settings.systemPrompt && new Lines(settings.systemPrompt),
     presets: project.presets.length > 0 ? new Code(file.generated("values", MODELS_FILE, "models")) : undefined,
+    catalogue: hasModules ? new Code(file.packageValue("catalogue")) : undefined,
     functions: unlessEmpty(agent.functions.map((callable) => functionValue(file, callable, project.out, names))),
     persistentAgents: unlessEmpty(
       agent.persistentAgents.map((child) => ({ ...child, agent: agentReference(file, child.agent), input: undefined })),

@@ -1,15 +1,9 @@
-import type { AgentDefinition } from "../contract/definition.js";
+import type { AgentDefinition, Catalogue } from "../contract/definition.js";
 import { MAX_RESULT_CHARS } from "../contract/limits.js";
 import { dottedName, wireName } from "../contract/names.js";
 import { clip } from "../contract/system-prompt.js";
 import { type NamedFunction, namedFunctions, toolSpec } from "../contract/tool-list.js";
 import { rankFunctions, rankModules } from "./modules.js";
-
-export interface DiscoverRequest {
-  modules?: string[];
-  functions?: string[];
-  query?: string;
-}
 
 const QUERY_MATCHES = 8;
 /** The rest of a result's room is for the names of the functions that did not fit. */
@@ -23,7 +17,10 @@ function documentation(entry: NamedFunction): string {
 }
 
 /** The schemas that a `discover` call asks for, as text, which no provider mistakes for a schema of its own. */
-export function discover(agent: AgentDefinition, { modules = [], functions = [], query }: DiscoverRequest): string {
+export function discover(
+  agent: AgentDefinition,
+  { modules = [], functions = [], query }: Parameters<Catalogue["discover"]>[1],
+): string {
   if (modules.length === 0 && functions.length === 0 && !query) throw new Error("Give modules, functions or a query.");
   const all = namedFunctions(agent);
   const found = new Set<NamedFunction>();

@@ -50,7 +50,6 @@ export function rankFunctions(agent: AgentDefinition, query: string): string[] {
   return functionRanker(agent)(query).map(({ name }) => name);
 }
 
-/** The modules to flag in the user message. */
 export function likelyModules(agent: AgentDefinition, text: string): string[] {
   const hidden = new Set(hiddenModules(agent).map((module) => module.namespace));
   return rankModules(agent, text)

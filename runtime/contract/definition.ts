@@ -34,6 +34,8 @@ export interface AgentDefinition {
   readonly historyRounds?: number;
   /** Decided at build time, from `functionDiscovery` and `autoUpgrade`. */
   readonly discovery?: boolean;
+  /** Set when the agent has namespaces, or `discovery`. */
+  readonly catalogue?: Catalogue;
   /** The size above which an input stays out of the prompt; `false` for no limit. */
   readonly inputChars?: number | false;
   /** What is known about the namespaces that `functions` use. A namespace needs no entry here. */
@@ -168,4 +170,13 @@ export interface ToolServerCall {
 export interface Sandbox {
   /** Resolves to the text that the model reads. Rejects on a throw in the code and on any cap. */
   run(request: { readonly code: string; readonly inputs: JsonObject; readonly signal: AbortSignal }): Promise<string>;
+}
+
+/** Searches an agent's modules. */
+export interface Catalogue {
+  rankModules(agent: AgentDefinition, text: string): { namespace: string; score: number }[];
+  /** The namespaces to flag in the user message. */
+  likelyModules(agent: AgentDefinition, text: string): string[];
+  /** The result of a `discover` call. */
+  discover(agent: AgentDefinition, request: { modules?: string[]; functions?: string[]; query?: string }): string;
 }

@@ -1,7 +1,6 @@
 import type { ToolCallPart } from "../api/models.js";
 import type { QuestionType } from "../api/sessions.js";
 import type { Tool, Toolbox } from "../binding/toolbox.js";
-import { type DiscoverRequest, discover } from "../catalogue/discover.js";
 import { readKept, searchKept } from "../catalogue/kept-values.js";
 import type { AgentDefinition } from "../contract/definition.js";
 import type { JsonObject, JsonSchema } from "../contract/json.js";
@@ -91,7 +90,9 @@ async function planBuiltIn(site: Site, toolbox: Toolbox, id: string, call: Plann
     case "askClarification":
       return planQuestion(args as { question: string });
     case "discover":
-      return answer(discover(toolbox.definition, args as DiscoverRequest));
+      return answer(
+        toolbox.definition.catalogue?.discover(toolbox.definition, args) ?? "There are no modules any more.",
+      );
     case "readInput":
       return answer(readKept(site.state, site.thread, args as { name: string }));
     case "searchInput":

@@ -1,5 +1,4 @@
 import type { Toolbox } from "../binding/toolbox.js";
-import { likelyModules } from "../catalogue/modules.js";
 import { DEFAULT_MAX_TURNS } from "../contract/limits.js";
 import { asText, declaredPrompt, systemPrompt } from "../contract/system-prompt.js";
 import { offeredTools } from "../contract/tool-list.js";
@@ -39,11 +38,14 @@ export async function prepareRound(site: Site, toolbox: Toolbox): Promise<Outcom
   const system = systemPrompt(definition, await authoredPrompt(site, toolbox));
   const input = thread.inputRound === thread.round ? currentInput(state, thread) : undefined;
   const opening: Opening = input ? openingMessage(definition, input) : { parts: [], keepsInputs: false };
-  if (definition.discovery) {
+  if (definition.discovery && definition.catalogue) {
     const readable = Object.values(
       omit(input ?? {}, [...(definition.media ?? []), ...(definition.contextFields ?? [])]),
     );
-    const likely = likelyModules(definition, [...thread.mailbox, ...readable.map(asText)].join("\n"));
+    const likely = definition.catalogue.likelyModules(
+      definition,
+      [...thread.mailbox, ...readable.map(asText)].join("\n"),
+    );
     if (likely.length > 0) opening.parts.push({ type: "text", text: `Modules that may fit: ${likely.join(", ")}.` });
   }
   const previous = state.setups[thread.id];

@@ -6,6 +6,15 @@ import { entriesOf, visibleMessages } from "../core/transcript.js";
 import type { Site } from "./site.js";
 import { hasTracer, type Span, startSpan, usageAttributes } from "./tracing.js";
 
+/** Where the conventions name a provider differently from the AI SDK. */
+const PROVIDER_NAMES: Record<string, string> = {
+  "amazon-bedrock": "aws.bedrock",
+  azure: "azure.ai.openai",
+  google: "gcp.gen_ai",
+  mistral: "mistral_ai",
+  xai: "x_ai",
+};
+
 function common({ state, thread }: Site): Record<string, string | undefined> {
   const sessionId = state.session.settings.stored ? thread.sessionId : undefined;
   return { "gen_ai.agent.name": thread.agent, "gen_ai.conversation.id": sessionId };
@@ -57,9 +66,10 @@ async function within(site: Site, span: Span | undefined, work: () => Promise<Ou
 
 export function inModelSpan(site: Site, model: LanguageModel, work: () => Promise<Outcome>): Promise<Outcome> {
   if (!isTraced(site)) return work();
+  const [provider = ""] = String(model.provider).split(".");
   const span = startSpan("chat", model.modelId, site.thread.trace, {
     ...common(site),
-    "gen_ai.provider.name": model.provider?.split(".")[0],
+    "gen_ai.provider.name": PROVIDER_NAMES[provider] ?? provider,
     "gen_ai.request.model": model.modelId,
     "gen_ai.input.messages": content(site, () => visibleMessages(entriesOf(site.state, site.thread)).map(conventional)),
   });

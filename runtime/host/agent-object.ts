@@ -1,7 +1,6 @@
 import type { Agent, ForwardOptions } from "../api/agent.js";
 import type { Session } from "../api/sessions.js";
 import { TREE, type Tree } from "../binding/tree.js";
-import { rankModules } from "../catalogue/modules.js";
 import type { JsonObject } from "../contract/json.js";
 import { checkedLimits } from "./checks.js";
 import { eventStream } from "./event-stream.js";
@@ -27,7 +26,7 @@ export function agentObject<Input, Output, Context>(tree: Tree, executor: Execut
     deleteSession: (id, options) => deleteSession(host, id, options),
     abort: (id, options) => abortSession(host, id, options),
     recover: (options) => recover(host, options),
-    rankModules: (text) => rankModules(definition, text),
+    rankModules: (text) => definition.catalogue?.rankModules(definition, text) ?? [],
     close: () => host.close(),
   };
   // Inputs and outputs are validated against the schemas that the generated types came from.

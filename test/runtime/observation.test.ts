@@ -185,6 +185,12 @@ describe("tracing", () => {
     ]);
   });
 
+  it("names a provider as the conventions do", async () => {
+    const { model } = report({ report: [finish] });
+    await report({}, { models: { main: { ...model, provider: "amazon-bedrock" } } }).agent.forward(topic);
+    expect(attributesOf("chat scripted")["gen_ai.provider.name"]).toBe("aws.bedrock");
+  });
+
   it("records content only when asked, and nothing when turned off", async () => {
     const run = (telemetry) =>
       report({ report: [delegate, finish], clerk: counting() }, { telemetry }).agent.forward(topic);
