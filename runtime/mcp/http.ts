@@ -16,25 +16,35 @@ const UNREACHABLE = new Set([
 ]);
 
 export function httpLink(sdk: ClientModule, settings: HttpSettings, runHeaders: StringMap): Link {
+  /** The requests whose answer has begun as a stream. */
+  const streamed = new Set<unknown>();
   const transport = new sdk.StreamableHTTPClientTransport(parseUrl(settings.url), {
     requestInit: { headers: mergeHeaders(settings.headers ?? {}, runHeaders) },
-    fetch: fetchWithoutListening,
+    async fetch(url, init): Promise<Response> {
+      const response = await fetchWithoutListening(url, init);
+      if (typeof init?.body === "string" && isStream(response)) streamed.add(JSON.parse(init.body).id);
+      return response;
+    },
   });
 
-  // When a reply's stream breaks, the client waits for its timeout. A failed send is how to tell it sooner.
+  // When an answer ends with no reply in it, the client waits for its timeout. A failed send is how to tell it sooner.
   const send = transport.send.bind(transport);
   transport.send = (message, options): Promise<void> => {
-    if (!("method" in message) || !message.method.startsWith("tools/")) return send(message, options);
+    if (!sdk.isJSONRPCRequest(message) || !message.method.startsWith("tools/")) return send(message, options);
     return new Promise((_resolve, reject) => {
       // The delay lets a reply that did arrive settle the request first.
-      const onRequestStreamEnd = (): void => void setTimeout(reject, 0, new Error("the reply broke off"));
-      send(message, { ...options, onRequestStreamEnd }).catch(reject);
+      const giveUp = (reason: string): void => void setTimeout(reject, 0, new Error(reason));
+      send(message, { ...options, onRequestStreamEnd: () => giveUp("the reply broke off") }).then(() => {
+        if (!streamed.delete(message.id)) giveUp("its answer held no reply to the request");
+      }, reject);
     });
   };
 
   return {
     transport,
     explain(error: unknown): LinkFailure {
+      if (error instanceof sdk.InsufficientScopeError)
+        return { reason: `HTTP 403: ${error.message}`, outcome: "refused" };
       if (!(error instanceof sdk.SdkHttpError)) return explainNetworkError(error);
       const { status } = error;
       const reason = `HTTP ${status}: ${error.message.replace("Error POSTing to endpoint: ", "")}`;
@@ -73,6 +83,10 @@ function mergeHeaders(declared: StringMap, forRun: StringMap): Headers {
 async function fetchWithoutListening(url: string | URL, init?: RequestInit): Promise<Response> {
   const listens = init?.method === "GET" && !new Headers(init.headers).has("last-event-id");
   return listens ? new Response(null, { status: 405 }) : fetch(url, init);
+}
+
+function isStream({ status, ok, headers }: Response): boolean {
+  return ok && status !== 202 && /^text\/event-stream/i.test(headers.get("content-type") ?? "");
 }
 
 /** Gives a system error's code alone, since its message holds the address. */

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { finished } from "node:stream/promises";
-import type { JSONRPCMessage, ReadBuffer, Transport } from "@modelcontextprotocol/client";
+import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
 import { describeError } from "../errors.js";
 import type { ClientModule } from "./client-package.js";
 import type { StdioSettings, StringMap } from "./config.js";
@@ -36,6 +36,16 @@ function findProjectRoot(): string {
   }
 }
 
+/** Tells a broken reply, for which a call would wait for ever, from a line of a log. */
+function isMeantAsReply(line: string): boolean {
+  try {
+    const { jsonrpc, id, method } = Object(JSON.parse(line));
+    return jsonrpc !== undefined && typeof id === "number" && method === undefined;
+  } catch {
+    return line.startsWith('{"jsonrpc"');
+  }
+}
+
 interface Launch {
   readonly command: string;
   readonly args: readonly string[];
@@ -45,7 +55,7 @@ interface Launch {
 
 /**
  * Takes the place of the client's stdio transport, which ends only the process that it started (not a server behind
- * `npx` or a shell) and keeps the host alive. The framing is still the client's.
+ * `npx` or a shell) and keeps the host alive, and which waits for ever for a reply that it could not read.
  */
 export class StdioLink implements Link, Transport {
   onclose?: Transport["onclose"];
@@ -53,8 +63,8 @@ export class StdioLink implements Link, Transport {
   readonly transport: Transport = this;
   readonly #sdk: ClientModule;
   readonly #launch: Launch;
-  readonly #received: ReadBuffer;
   #tree: ProcessTree | undefined;
+  #unfinishedLine = "";
   #stderr = "";
   #endReason: string | undefined;
   #closing: Promise<void> | undefined;
@@ -62,7 +72,6 @@ export class StdioLink implements Link, Transport {
   constructor(sdk: ClientModule, launch: Launch) {
     this.#sdk = sdk;
     this.#launch = launch;
-    this.#received = new sdk.ReadBuffer();
   }
 
   async start(): Promise<void> {
@@ -78,7 +87,8 @@ export class StdioLink implements Link, Transport {
     child.on("exit", (code, signal) => this.#lose(`its process ended with ${signal ?? `exit code ${code}`}`));
     // A failed write is reported to its own callback.
     child.stdin.on("error", () => {});
-    child.stdout.on("data", (chunk: Buffer) => this.#receive(chunk)).on("close", () => void this.close());
+    child.stdout.setEncoding("utf8").on("data", (text: string) => this.#receive(text));
+    child.stdout.on("close", () => void this.close());
     child.stderr.setEncoding("utf8").on("data", (text: string) => this.#keepStderr(text));
   }
 
@@ -121,21 +131,21 @@ export class StdioLink implements Link, Transport {
     void this.close();
   }
 
-  #receive(chunk: Buffer): void {
-    try {
-      this.#received.append(chunk);
-    } catch {
-      this.#lose(`it sent a message of more than ${this.#sdk.STDIO_DEFAULT_MAX_BUFFER_SIZE / 2 ** 20} MB`);
-    }
-    for (;;) {
+  #receive(text: string): void {
+    const lines = text.split("\n");
+    lines[0] = this.#unfinishedLine + lines[0];
+    this.#unfinishedLine = lines.pop() ?? "";
+    for (const line of lines) {
       try {
-        const message = this.#received.readMessage();
-        if (message === null) return;
-        this.onmessage?.(message);
+        this.onmessage?.(this.#sdk.deserializeMessage(line));
       } catch {
-        // A line of JSON that is no protocol message, such as a log entry.
+        if (isMeantAsReply(line)) this.#lose("it sent a reply that is not valid JSON-RPC");
       }
     }
+    const limit = this.#sdk.STDIO_DEFAULT_MAX_BUFFER_SIZE;
+    if (this.#unfinishedLine.length <= limit) return;
+    this.#unfinishedLine = "";
+    this.#lose(`it sent a message of more than ${limit / 2 ** 20} MB`);
   }
 
   #keepStderr(text: string): void {

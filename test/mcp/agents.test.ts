@@ -1,8 +1,11 @@
 import { readFileSync } from "node:fs";
+import { trace } from "@opentelemetry/api";
+import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
 import { expect, onTestFinished, test } from "vitest";
+import { memoryStore } from "../../runtime/index.js";
 import { callStep, finishStep, parallelStep, scriptedModel } from "../../runtime/testing/index.js";
 import { createProject, loadAgents, tempFolder } from "../support/project.js";
-import { eventually, FILESYSTEM_SERVER, httpStub, rejection, stub, tool } from "./stubs.js";
+import { cleanUp, eventually, FILESYSTEM_SERVER, httpStub, rejection, stub, tool } from "./stubs.js";
 
 const string = { type: "string" };
 const done = finishStep({ reply: "done" });
@@ -22,7 +25,7 @@ function compileClerk(stubs, functions) {
 function start({ createClerk }, steps, options = {}) {
   const model = scriptedModel({ clerk: steps });
   const agent = createClerk({ models: { main: model }, ...options });
-  onTestFinished(() => agent.close());
+  cleanUp(() => agent.close());
   const events = [];
   const onEvent = (event) => void events.push(event);
   return {
@@ -92,25 +95,32 @@ test("drift reaches the model as an error result, and the host as a warning", as
   expect([run.results(), run.warnings(), crm.calls()]).toEqual([[named], [named], []]);
 });
 
-test("headers from the environment and the run reach the server, and nothing that is kept or shown", async () => {
-  const server = await httpStub();
+test("headers from the environment and the run reach the server, and nothing that is kept, shown or traced", async () => {
+  const exporter = new InMemorySpanExporter();
+  trace.setGlobalTracerProvider(new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }));
+  onTestFinished(() => trace.disable());
+  const label = "key-55810 token-of-acme";
+  const server = await httpStub({ label });
   const crm = { ...server, transport: { url: "${CRM_URL}", headers: { "X-Key": "${CRM_KEY}" } } };
-  const echo = { ...tool("whoami"), description: "Says who is calling." };
-  server.update({ label: "key-55810 token-of-acme", tools: [echo] });
-  const run = start(
-    await compileClerk({ crm: { ...crm, tools: [echo] } }, [{ mcp: "crm" }]),
-    [callStep("crm.whoami"), done],
-    {
-      env: { CRM_URL: server.url, CRM_KEY: "key-55810" },
-      mcp: { crm: { headers: ({ scope }) => ({ Authorization: `Bearer token-of-${scope}` }) } },
-    },
-  );
+  const store = memoryStore();
+  const run = start(await compileClerk({ crm }, [{ mcp: "crm" }]), [callStep("crm.send"), callStep("crm.pid"), done], {
+    store,
+    telemetry: { recordContent: true },
+    env: { CRM_URL: server.url, CRM_KEY: "key-55810" },
+    mcp: { crm: { headers: ({ scope }) => ({ Authorization: `Bearer token-of-${scope}` }) } },
+  });
+  server.intercept(() => (server.calls().length > 0 ? new Response(label, { status: 401 }) : undefined));
 
   await run.forward({ sessionId: "s", scope: "acme" });
   expect(server.requests.at(-1).headers).toMatchObject({ "x-key": "key-55810", authorization: "Bearer token-of-acme" });
-  expect(run.results()).toEqual(["[redacted] [redacted] ran whoami"]);
-  const kept = [run.events, run.model.requests, await run.agent.getSession("s", { scope: "acme" })];
-  expect(JSON.stringify(kept)).not.toMatch(/key-55810|token-of-acme/);
+  expect(run.results()).toEqual(["[redacted] [redacted] ran send", expect.stringContaining("HTTP 401")]);
+  const spans = exporter
+    .getFinishedSpans()
+    .map(({ name, attributes, events, status }) => [name, attributes, events, status]);
+  for (const kept of [run.events, run.model.requests, await store.read({ scope: "acme", id: "s" }), spans]) {
+    expect(JSON.stringify(kept)).toContain("HTTP 401: [redacted] [redacted]");
+    expect(JSON.stringify(kept)).not.toMatch(/key-55810|token-of-acme/);
+  }
 });
 
 test("each scope gets its own process, and none starts before it is needed", async () => {
@@ -138,7 +148,7 @@ test("a server that dies in a call pauses the run, unless the tool is idempotent
   expect(tolerant.results()).toEqual([expect.stringContaining("exit code 3"), "stub ran send"]);
 });
 
-test("a wrapped, stubborn server is gone after an abort", async () => {
+test.concurrent("a wrapped, stubborn server is gone after an abort", async () => {
   const crm = stub({ stubborn: true });
   const agents = await compileClerk({ crm: { ...crm, transport: crm.wrapped } }, [{ mcp: "crm" }]);
   const controller = new AbortController();
@@ -149,7 +159,7 @@ test("a wrapped, stubborn server is gone after an abort", async () => {
   await eventually(() => expect(crm.running()).toEqual([]));
 });
 
-test("a sibling's failed start is a warning, and close() still ends the stubborn server", async () => {
+test.concurrent("a sibling's failed start is a warning, and close() still ends the stubborn server", async () => {
   const [crm, broken] = [stub({ stubborn: true }), stub({ failToStart: true })];
   const stubs = { crm: { ...crm, transport: crm.wrapped }, broken };
   const steps = [parallelStep(callStep("crm.send"), callStep("broken.send")), done];

@@ -117,13 +117,32 @@ describe("a process", () => {
   test("that dies while idle is replaced without an error", async () => {
     const server = stub();
     const { call } = open(server);
-    process.kill(Number(await call("pid")), "SIGKILL");
-    await eventually(() => expect(server.running()).toEqual([]));
+    const pid = Number(await call("pid"));
+    process.kill(pid, "SIGKILL");
+    // Until it is reaped, one of its threads may still hold the pipe open.
+    await eventually(() => expect(() => process.kill(pid, 0)).toThrow("ESRCH"));
     expect(await call("send")).toBe("stub ran send");
   });
 
   test("may log to both of its outputs", async () => {
     expect(await open(stub({ noisy: true })).call("send")).toBe("stub ran send");
+  });
+
+  test.each([
+    '{"jsonrpc":"2.0","id":ID,"error":"It broke."}',
+    '{"id":ID,"result":null,"jsonrpc":"2.0"}',
+    '{"jsonrpc": "2.0", "id": ID, "result": {"structuredContent": {"mean": NaN}}}',
+  ])("that replies %s leaves the outcome unknown", async (line) => {
+    const error = await rejection(open(stub()).call("garble", { line }));
+    expect([error.code, error.message]).toEqual(["outcome-unknown", expect.stringContaining("not valid JSON-RPC")]);
+  });
+
+  test("may log its replies, and complain of a notification", async () => {
+    const { call } = open(stub());
+    const reply = '{"jsonrpc":"2.0","id":ID,"result":{}}';
+    for (const line of [`Sending ${reply}`, `{"id":1,"sent":${reply}}`, '{"jsonrpc":"2.0","id":null,"error":{}}']) {
+      expect(await call("garble", { line, result: { content: [text("fine")] } })).toBe("fine");
+    }
   });
 
   test("may send a large result, up to a stated limit", async () => {
@@ -204,6 +223,23 @@ describe("an HTTP connection", () => {
     await server.stop();
     const error = await rejection(call("send"));
     expect([error.code, error.message]).toEqual(["mcp-failed", expect.stringContaining("ECONNREFUSED")]);
+  });
+
+  test.each([
+    ["no body", () => new Response(null, { status: 202 })],
+    ["an error for no request", () => Response.json({ jsonrpc: "2.0", error: { code: -32603, message: "Oops" } })],
+  ])("that answers a call with %s leaves the outcome unknown", async (_what, respond) => {
+    const server = await httpStub();
+    server.intercept(({ rpc }) => (rpc === "tools/call" ? respond() : undefined));
+    expect(await rejection(open(server).call("send"))).toBeInstanceOf(OutcomeUnknownError);
+  });
+
+  test("whose token lacks a scope is a plain failure that names the scope", async () => {
+    const server = await httpStub();
+    const headers = { "www-authenticate": 'Bearer error="insufficient_scope", scope="mail:send"' };
+    server.intercept(({ rpc }) => (rpc === "tools/call" ? new Response("no", { status: 403, headers }) : undefined));
+    const error = await rejection(open(server).call("send"));
+    expect([error.code, error.message]).toEqual(["mcp-failed", expect.stringMatching(/HTTP 403.*mail:send/)]);
   });
 
   test.each([

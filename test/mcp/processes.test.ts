@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
-import { describe, expect, onTestFinished, test } from "vitest";
-import { eventually, httpStub, lockedTools, open, rejection, stub, temporaryFolder } from "./stubs.js";
+import { describe, expect, test } from "vitest";
+import { cleanUp, eventually, httpStub, lockedTools, open, rejection, stub, temporaryFolder } from "./stubs.js";
 
 const fromRoot = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
@@ -37,12 +37,13 @@ function startHost(server, script, { folder = temporaryFolder(), cwd = folder, w
   });
   if (withClient) symlinkSync(fromRoot("node_modules"), join(folder, "node_modules"));
   const host = spawn(process.execPath, [join(folder, "stdin.mjs")], { cwd, env: { ...process.env, T: "t0ken-123" } });
-  onTestFinished(() => void host.kill("SIGKILL"));
+  cleanUp(() => void host.kill("SIGKILL"));
   const ended = Promise.all([text(host.stdout), text(host.stderr), once(host, "exit")]);
   return { host, ended: ended.then(([stdout, stderr, [code, signal]]) => ({ stdout, stderr, code, signal })) };
 }
 
-describe("a stubborn server behind a wrapper is gone", () => {
+// Each waits out the grace that a server is given, so they wait together.
+describe.concurrent("a stubborn server behind a wrapper is gone", () => {
   test("once close() resolves", async () => {
     const server = stubbornStub();
     const { call, close } = open(server);

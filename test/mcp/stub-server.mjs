@@ -20,7 +20,8 @@ export function createStubServer(file) {
     return { tools: tools.slice(start, end), nextCursor };
   });
 
-  server.setRequestHandler("tools/call", async ({ params: { name, arguments: args } }, { mcpReq: { signal } }) => {
+  server.setRequestHandler("tools/call", async ({ params: { name, arguments: args } }, { mcpReq }) => {
+    const { id, signal } = mcpReq;
     record(file, { call: name, args });
     switch (name) {
       case "reply":
@@ -39,6 +40,9 @@ export function createStubServer(file) {
       case "crash":
         console.error("out of memory");
         return process.exit(3);
+      case "garble":
+        console.log(args.line.replace("ID", id));
+        return args.result ?? new Promise(() => {});
       case "hang":
         if (IS_PROGRAM) signal.addEventListener("abort", () => record(file, { cancelled: signal.reason }));
         return new Promise(() => {});

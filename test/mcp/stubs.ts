@@ -8,16 +8,29 @@ import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
 import { createMcpHandler, WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/server";
-import { onTestFinished, vi } from "vitest";
+import { afterEach, beforeEach, vi } from "vitest";
 import { mcpServer } from "../../runtime/mcp/index.js";
 import { createStubServer } from "./stub-server.mjs";
 
 const STUB_SERVER = fileURLToPath(new URL("stub-server.mjs", import.meta.url));
-const BEHAVIOURS = ["reply", "refuse", "pid", "env", "large", "announce", "crash", "hang", "slow", "send"];
+const BEHAVIOURS = ["reply", "refuse", "pid", "env", "large", "announce", "crash", "garble", "hang", "slow", "send"];
 
 export const FILESYSTEM_SERVER = fileURLToPath(
   new URL("../../node_modules/@modelcontextprotocol/server-filesystem/dist/index.js", import.meta.url),
 );
+
+const cleanUps = [];
+let testsRunning = 0;
+
+/** Runs once no test is running. Unlike `onTestFinished`, it serves concurrent tests too. */
+export function cleanUp(work) {
+  cleanUps.unshift(work);
+}
+
+beforeEach(() => void testsRunning++);
+afterEach(async () => {
+  if (--testsRunning === 0) for (const work of cleanUps.splice(0)) await work();
+});
 
 export function tool(name, properties = {}, required = Object.keys(properties)) {
   return { name, description: `Runs ${name}.`, inputSchema: { type: "object", properties, required } };
@@ -25,7 +38,7 @@ export function tool(name, properties = {}, required = Object.keys(properties)) 
 
 export function temporaryFolder() {
   const folder = mkdtempSync(join(tmpdir(), "agentc mcp-"));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  cleanUp(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
 
@@ -59,7 +72,7 @@ export function stub(initial = {}) {
       .map((line) => JSON.parse(line));
   const pids = () => log().flatMap((entry) => entry.pid ?? []);
   const running = () => pids().filter(isRunning);
-  onTestFinished(() => {
+  cleanUp(() => {
     for (const pid of running()) process.kill(pid, "SIGKILL");
   });
   return {
@@ -110,7 +123,7 @@ export async function httpStub({ handler, ...settings } = {}) {
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
   const url = `http://127.0.0.1:${server.address().port}/mcp`;
   const stop = () => new Promise((resolve) => server.close(resolve).closeAllConnections());
-  onTestFinished(stop);
+  cleanUp(stop);
   return {
     ...base,
     url,
@@ -130,7 +143,7 @@ export function lockedTools(tools) {
 /** Opens a server as the runtime does, locked to the tools that the stub began with. */
 export function open({ tools, transport }, env = {}) {
   const connections = mcpServer({ name: "stub", transport, tools: lockedTools(tools) }).open(env);
-  onTestFinished(() => connections.close());
+  cleanUp(() => connections.close());
   const defaults = { scope: "", headers: {}, signal: new AbortController().signal };
   return {
     call: (name, args = {}, options = {}) => connections.call({ ...defaults, tool: name, arguments: args, ...options }),

@@ -93,6 +93,7 @@ test("a failing server loses nothing, its sibling is updated and ended, and a re
   expect(Object.keys(project.lock().servers)).toEqual(["failing", "sibling"]);
   expect([project.names("failing"), project.names("sibling")]).toEqual([["a"], ["c"]]);
   expect(sibling.running()).toEqual([]);
+  sibling.update({ stubborn: false });
   expect((await project.sync(["--check"])).status).toBe(1);
 });
 
