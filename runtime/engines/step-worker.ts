@@ -30,6 +30,8 @@ class JobSession {
   /** The steps that are using it. */
   users = 0;
   private readonly inFlight = new Map<AbortController, Effect>();
+  /** Outcomes that the store has not taken yet, by step. A retry on this worker commits them, and calls nothing. */
+  private readonly unsaved = new Map<string, Outcome>();
   private readonly unsent: AgentEvent[] = [];
 
   constructor(tree: Tree, store: SessionStore, { agent, scope, session }: Job) {
@@ -56,10 +58,13 @@ class JobSession {
     const owner = stepOwner(job, step);
     await this.replica.refresh();
     const effect = pending(this.replica.state).find(({ id, owner }) => id === step.id && jobIdOf(owner) === job.id);
-    const outcome = effect && (await this.whileWanted(owner, effect, shutdown));
-    if (!outcome) shutdown?.throwIfAborted();
+    const outcome = effect && (this.unsaved.get(step.id) ?? (await this.whileWanted(owner, effect, shutdown)));
+    if (outcome) this.unsaved.set(step.id, outcome);
+    else shutdown?.throwIfAborted();
     // On a retry whose first attempt had committed, there is no outcome, and the same steps are still owed.
-    return this.commit(owner, effect && outcome && { type: "outcome", effect, outcome });
+    const caused = await this.commit(owner, effect && outcome && { type: "outcome", effect, outcome });
+    this.unsaved.delete(step.id);
+    return caused;
   }
 
   /** Resolves to nothing as soon as the effect is no longer wanted, even if it ignores its signal. */

@@ -6,10 +6,10 @@ import { callStep, finishStep, scriptedModel } from "@agentc/core/testing";
 import { expect, test, vi } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { type Engine, engineAgent } from "../../runtime/engines/engine-run.js";
-import { type Launch, runSteps } from "../../runtime/engines/job.js";
-import { StepWorker } from "../../runtime/engines/step-worker.js";
+import { type Job, type Launch, runSteps, type Step } from "../../runtime/engines/job.js";
+import { isFatal, StepWorker } from "../../runtime/engines/step-worker.js";
 import { checkout, createProject, loadAgents } from "../support/project.js";
-import { eventLog, failsWith, gate } from "../support/runs.js";
+import { eventLog, failsWith, gate, lastValues } from "../support/runs.js";
 
 // Faults of the link between a caller, an engine and a store, which a real server does not produce on cue.
 
@@ -26,7 +26,7 @@ const input = { item: "pen" };
 const session = { sessionId: "s" };
 
 /** An engine in this process that runs each step twice, as a retry does when the first attempt's result was lost. */
-function setUp({ store = memoryStore(), workerStore = store, workerRelease = first } = {}) {
+function setUp({ store = memoryStore(), workerStore = store, workerRelease = first, onRetry = () => {} } = {}) {
   const charge = vi.fn(async () => ({ receipt: "r-1" }));
   const model = scriptedModel({ till: [callStep("charge"), finishStep({ reply: "Paid" })] });
   const options = { models: { main: model }, functions: { charge }, leaseMs: 100 };
@@ -36,12 +36,18 @@ function setUp({ store = memoryStore(), workerStore = store, workerRelease = fir
   const reach = () => {
     if (!link.up) throw new Error("Connection refused");
   };
+  const attempt = (job: Job, step: Step): Promise<Step[]> =>
+    worker.perform(job, step).catch((error) => {
+      if (isFatal(error)) throw error;
+      onRetry();
+      return attempt(job, step);
+    });
   const engine: Engine = {
     async launch({ job, steps }: Launch) {
       reach();
       if (jobs.has(job.id)) return;
       jobs.set(job.id, { ended: false });
-      runSteps(steps, (step) => worker.perform(job, step).then(() => worker.perform(job, step))).then(
+      runSteps(steps, (step) => attempt(job, step).then(() => attempt(job, step))).then(
         () => jobs.set(job.id, { ended: true }),
         (error) => jobs.set(job.id, { ended: true, error }),
       );
@@ -59,6 +65,24 @@ test("a step that runs again after its commit repeats nothing, and owes the same
   const { till, charge, model } = setUp();
   expect(await till.forward(input, session)).toEqual({ reply: "Paid" });
   expect([charge.mock.calls.length, model.requests.length]).toEqual([1, 2]);
+});
+
+test("a call that ended while the store was down keeps its result for the step's retry", async () => {
+  const store = memoryStore();
+  let isDown = false;
+  const commit: typeof store.commit = (key, changes) =>
+    isDown ? Promise.reject(new Error("Connection refused")) : store.commit(key, changes);
+  const onRetry = vi.fn(() => {
+    isDown = false;
+  });
+  const { till, charge, model } = setUp({ store, workerStore: { ...store, commit }, onRetry });
+  charge.mockImplementation(async () => {
+    isDown = true;
+    return { receipt: "r-1" };
+  });
+  expect(await till.forward(input, session)).toEqual({ reply: "Paid" });
+  expect([onRetry.mock.calls.length, charge.mock.calls.length]).toEqual([1, 1]);
+  expect(lastValues(model.requests[1])).toEqual([{ receipt: "r-1" }]);
 });
 
 test("a run whose workflow could not be started is started by resume", async () => {
