@@ -31,7 +31,7 @@ export function connect(pool: PostgresPool): Query {
 
   async function send<Row>(text: string, ...values: unknown[]): Promise<Row[]> {
     const query = { text, values, query_timeout: pool.options?.query_timeout ?? DEFAULT_QUERY_TIMEOUT_MS };
-    return (await pool.query(query)).rows as Row[];
+    return (await withDeadline(query.query_timeout, pool.query(query))).rows as Row[];
   }
 
   let ready: Promise<void> | undefined;
@@ -50,6 +50,15 @@ export function connect(pool: PostgresPool): Query {
       }
     }
   };
+}
+
+/** `pg`'s timeout drops a silent connection, but starts only once the pool has one. As there, 0 is no limit. */
+function withDeadline<Result>(ms: number, work: Promise<Result>): Promise<Result> {
+  if (!ms) return work;
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error(`no answer within the timeout of ${ms} ms`)), ms);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
 }
 
 async function ensureTables(send: Query): Promise<void> {

@@ -181,6 +181,15 @@ describe("failures", () => {
     expect(await store.read(key("a"))).toMatchObject({ version: 1 });
   });
 
+  test("a server that takes a connection and never answers times out too", async () => {
+    const link = await unreliableLink(await freshDatabase());
+    const pool = newPool(link.url);
+    pool.options.query_timeout = 100;
+    link.state = "silent";
+    await expect(postgresStore(pool).read(key("a"))).rejects.toEqual(failure(/timeout/));
+    link.cut();
+  });
+
   test("a full disk fails only the commit that does not fit", async () => {
     const server = await startPostgres({ maxFileBytes: 20 * 1024 * 1024 });
     onTestFinished(server.stop);
