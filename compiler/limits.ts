@@ -6,6 +6,12 @@ export const MAX_NESTING = 64;
 /** Values in one file once its aliases are expanded. */
 export const MAX_EXPANDED_VALUES = 1_000_000;
 
+/** Characters that aliases, or uses of named types, may bring into one file. */
+export const MAX_EXPANDED_CHARS = MAX_FILE_BYTES;
+
+/** The `yaml` package searches the file for the anchor of each. */
+export const MAX_ALIASES = 10_000;
+
 /** Fields in one signature or tool schema once its named types are written out. */
 export const MAX_EXPANDED_FIELDS = 20_000;
 

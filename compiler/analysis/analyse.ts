@@ -31,6 +31,7 @@ export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Repor
     agents: new Registry("agent", reporter),
     modules: new Registry("module", reporter),
     mcp: new McpCatalogue(parsed, config, reporter),
+    openModules: [],
   };
 
   const headers = parsed.agents.map((file) => headerOf(file, projectTypes, reporter));

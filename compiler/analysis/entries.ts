@@ -2,6 +2,7 @@ import { runJavaScriptTool } from "../../runtime/contract/built-in-tools.js";
 import type { Reporter } from "../diagnostics/reporter.js";
 import { quote, suggest } from "../diagnostics/wording.js";
 import { type Callable, defined, type HostFunction, type NamedType } from "../ir.js";
+import { MAX_NESTING } from "../limits.js";
 import { type EntryDeclaration, type GroupDeclaration, itemsOf } from "../syntax/declarations.js";
 import type { ParsedFile } from "../syntax/parse-file.js";
 import type { Place } from "../syntax/place.js";
@@ -18,7 +19,7 @@ export interface ModuleHeader {
   readonly scope: TypeScope;
   readonly types: readonly NamedType[];
   /** Filled in on first use. */
-  content?: Members | "resolving";
+  content?: Members;
 }
 
 /** All that an entry can refer to. */
@@ -28,6 +29,8 @@ export interface Surroundings {
   readonly agents: Registry<Header>;
   readonly modules: Registry<ModuleHeader>;
   readonly mcp: McpCatalogue;
+  /** The modules that are being resolved, each for an entry of the one before. */
+  readonly openModules: ModuleHeader[];
 }
 
 /** The file that an entry stands in. */
@@ -68,18 +71,23 @@ export function groupMembers(group: GroupDeclaration, place: Place, owner: Owner
 
 /** A module's functions. They are resolved once, however many agents use them. */
 export function moduleMembers(module: ModuleHeader, reference: Place, around: Surroundings): Members {
+  if (module.content) return module.content;
   const { data, place } = module.file;
-  if (module.content === "resolving") {
-    around.reporter.report("invalid-value", reference, `The module ${quote(data.namespace ?? "")} includes itself.`, {
+  const { openModules, reporter } = around;
+  if (openModules.includes(module)) {
+    reporter.report("invalid-value", reference, `The module ${quote(data.namespace ?? "")} includes itself.`, {
       hint: "Move the functions that both sides need to a module of their own.",
     });
-    return { members: [], isIncomplete: true };
-  }
-  if (!module.content) {
-    module.content = "resolving";
+  } else if (openModules.length >= MAX_NESTING) {
+    reporter.report("limit-exceeded", reference, `This is a chain of more than ${MAX_NESTING} modules.`, {
+      hint: "Name the module that declares the function.",
+    });
+  } else {
+    openModules.push(module);
     module.content = groupMembers(data, place, { scope: module.scope, module: data.namespace }, around);
+    openModules.pop();
   }
-  return module.content;
+  return module.content ?? { members: [], isIncomplete: true };
 }
 
 /** The functions that one entry stands for. Undefined after a mistake. */

@@ -1,5 +1,6 @@
 import type { Code } from "../diagnostics/catalogue.js";
 import type { Reporter } from "../diagnostics/reporter.js";
+import type { Locatable } from "../diagnostics/source.js";
 import { digits, nearest, quote } from "../diagnostics/wording.js";
 import { type NamedType, type Schema, TYPE_TAG } from "../ir.js";
 import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../limits.js";
@@ -15,12 +16,15 @@ export interface ResolvedType {
   readonly type: NamedType;
   readonly fieldCount: number;
   readonly depth: number;
+  readonly chars: number;
 }
 
 export interface TypeLookup {
   /** "broken" when the type exists, or may exist, and its mistake has been reported. */
   find(name: string): ResolvedType | "broken" | { readonly cycle: readonly string[] } | undefined;
   names(): string[];
+  /** Counts one use of a type. False once the file has written out too much, which is then reported. */
+  countUse(type: ResolvedType, at: Locatable): boolean;
 }
 
 /** "nested" is anywhere but the top level of a signature. */
@@ -32,6 +36,8 @@ export class Lowering {
   isBroken = false;
   fieldCount = 0;
   depth = 0;
+  /** The length of the named types that it uses, written out. */
+  typeChars = 0;
   readonly cached: string[] = [];
   readonly #place: Place;
   readonly #types: TypeLookup;
@@ -134,6 +140,8 @@ export class Lowering {
       this.#report("recursive-type", name, `This type contains itself: ${found.cycle.join(" -> ")}.`, hint);
     } else {
       this.#grow(name, found.fieldCount, depth + found.depth);
+      this.typeChars += found.chars;
+      this.isBroken ||= !this.#types.countUse(found, this.#place);
       return this.isBroken ? undefined : { ...found.type.schema, [TYPE_TAG]: found.type };
     }
     return undefined;

@@ -1,7 +1,8 @@
 import type { Reporter } from "../diagnostics/reporter.js";
+import type { Locatable } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
 import type { NamedType } from "../ir.js";
-import { MAX_NESTING } from "../limits.js";
+import { MAX_EXPANDED_CHARS, MAX_NESTING } from "../limits.js";
 import { pascalCase } from "../naming.js";
 import { compareText } from "../paths.js";
 import { misplacedHint } from "../syntax/key-hints.js";
@@ -22,6 +23,7 @@ export class TypeScope implements TypeLookup {
   readonly #resolving: string[] = [];
   readonly #reporter: Reporter;
   readonly #outer: TypeScope | undefined;
+  #usedChars = 0;
 
   constructor(reporter: Reporter, outer?: TypeScope) {
     this.#reporter = reporter;
@@ -81,6 +83,18 @@ export class TypeScope implements TypeLookup {
     return declared.resolved;
   }
 
+  countUse({ chars }: ResolvedType, at: Locatable): boolean {
+    // A declaration only refers to other types. They are written out where a signature uses it.
+    if (this.#resolving.length > 0) return true;
+    if (this.#usedChars > MAX_EXPANDED_CHARS) return false;
+    this.#usedChars += chars;
+    if (this.#usedChars <= MAX_EXPANDED_CHARS) return true;
+    this.#reporter.report("limit-exceeded", at, "With its types written out, this file is larger than 10 MB.", {
+      hint: "Every use of a named type is written out for the model. Use `json` for a part of it.",
+    });
+    return false;
+  }
+
   #resolve(name: string, { text, place }: Declared): ResolvedType | "broken" {
     if (this.#resolving.length > MAX_NESTING) {
       const message = `This type is nested in more than ${MAX_NESTING} others.`;
@@ -91,7 +105,8 @@ export class TypeScope implements TypeLookup {
     const node = lowering.parse(text, parseDeclaration);
     const schema = node && lowering.type(node.type, "nested", node.description, 0);
     if (!schema || lowering.isBroken) return "broken";
-    return { type: { name, schema }, fieldCount: lowering.fieldCount, depth: lowering.depth };
+    const { fieldCount, depth, typeChars } = lowering;
+    return { type: { name, schema }, fieldCount, depth, chars: text.length + typeChars };
   }
 
   #mayHaveLost(name: string): boolean {

@@ -1,8 +1,8 @@
 import { type Alias, type Document, isAlias, isMap, isScalar, isSeq, type Node, type Pair, type YAMLMap } from "yaml";
 import type { Reporter } from "../diagnostics/reporter.js";
 import type { Locatable, Source } from "../diagnostics/source.js";
-import { quote, suggest } from "../diagnostics/wording.js";
-import { MAX_EXPANDED_VALUES, MAX_NESTING } from "../limits.js";
+import { digits, quote, suggest } from "../diagnostics/wording.js";
+import { MAX_ALIASES, MAX_EXPANDED_CHARS, MAX_EXPANDED_VALUES, MAX_NESTING } from "../limits.js";
 import { parseDocuments, TooDeep } from "./yaml-document.js";
 import { reportCutText, reportYamlError } from "./yaml-traps.js";
 
@@ -17,7 +17,7 @@ export function readYaml(source: Source, reporter: Reporter): { data: unknown } 
   if (walk.hasFailed) return undefined;
   if (!walk.firstAlias) return { data: document.toJS() };
   try {
-    return { data: unshare(document.toJS()) };
+    return { data: unshare(document.toJS(), source.text.length + MAX_EXPANDED_CHARS) };
   } catch (error) {
     if (!(error instanceof ReferenceError || error instanceof RangeError)) throw error;
     reporter.report("limit-exceeded", spanOf(source, walk.firstAlias), "The aliases in this file expand too far.", {
@@ -59,6 +59,7 @@ function spanOf(source: Source, node: Node): Locatable {
 class Walk {
   hasFailed = false;
   firstAlias: Alias | undefined;
+  #aliasCount = 0;
   readonly #anchors = new Map<string, Node>();
   readonly #source: Source;
   readonly #reporter: Reporter;
@@ -109,7 +110,9 @@ class Walk {
   #alias(alias: Alias): void {
     this.firstAlias ??= alias;
     const target = this.#anchors.get(alias.source);
-    if (!target) {
+    if (++this.#aliasCount === MAX_ALIASES + 1) {
+      this.#fail("limit-exceeded", alias, `This file has more than ${digits(MAX_ALIASES)} aliases.`, "Split it.");
+    } else if (!target) {
       const hint = suggest(
         alias.source,
         this.#anchors.keys(),
@@ -128,11 +131,12 @@ class Walk {
   }
 }
 
-/** A deep copy. The package's cap does not count empty collections, nor the depth that aliases add. */
-function unshare(data: unknown): unknown {
-  let budget = MAX_EXPANDED_VALUES;
+/** A deep copy. The package's cap does not count empty collections, nor the depth or the text that aliases add. */
+function unshare(data: unknown, mostChars: number): unknown {
+  let [values, chars] = [0, 0];
   const copy = (value: unknown, depth: number): unknown => {
-    if (--budget < 0) throw new RangeError("Too many values.");
+    if (typeof value === "string") chars += value.length;
+    if (++values > MAX_EXPANDED_VALUES || chars > mostChars) throw new RangeError("Too much data.");
     if (typeof value !== "object" || value === null) return value;
     if (depth > MAX_NESTING) throw new RangeError(TOO_DEEP);
     if (Array.isArray(value)) return value.map((item) => copy(item, depth + 1));

@@ -285,3 +285,18 @@ test("only sources are read: not tests, hidden files, packages or the output", (
   expect(Object.keys(output)).toEqual(["out/agents/a.ts", "out/index.ts"]);
   expect(marked(agent({ systemPrompt: { file: "../../secret.md" } }))).toEqual(['missing-file "../../secret.md"']);
 });
+
+test("modules may pass a function on, but not in a circle, nor without end", () => {
+  const chain = (length: number, last: object) => ({
+    ...agent(),
+    ...Object.fromEntries(
+      Array.from({ length }, (_, i) => [
+        `agents/m${i}.module.yaml`,
+        { namespace: `m${i}`, functions: [i + 1 < length ? { function: `m${i + 1}.f` } : last] },
+      ]),
+    ),
+  });
+  expect(codes(chain(64, fn("f")))).toEqual([]);
+  expect(codes(chain(3, { function: "m0.f" }))).toEqual(["invalid-value"]);
+  expect(new Set(codes(chain(3000, fn("f"))))).toEqual(new Set(["limit-exceeded"]));
+});

@@ -156,3 +156,10 @@ test("TypeScript, the schema and the validator agree on every type, in every pos
   project.build();
   expect(project.tsc()).toBe("");
 });
+
+test("the uses of a long type count together, across the signatures of a file", () => {
+  const types = { Long: `x "${"y".repeat(2 ** 19)}"`, Pair: "a:Long, b:Long" };
+  const uses = (length: number) => Array.from({ length }, (_, i) => fn(`f${i}`, { signature: "x:Pair -> y" }));
+  expect(codes(agent({ types, functions: uses(9) }))).toEqual([]);
+  expect(codes(agent({ types, functions: uses(100) }))).toEqual(["limit-exceeded"]);
+});
