@@ -24,17 +24,29 @@ export function referencedFile(
     const content = tree.read(path);
     if (content !== undefined) return { path, content };
   }
-  const nearby = new Set([...tree.list(folder), ...tree.list(posix.dirname(resolved.path))]);
-  const meant = nearest(
-    written.replace(/^\.\//, ""),
-    Array.from(nearby, (path) => posix.relative(`/${folder}`, `/${path}`)),
-  );
+  const meant = nearest(written.replace(/^\.\//, ""), pathsNear(folder, posix.dirname(resolved.path), tree));
   reporter.report("missing-file", place, `There is no file ${quote(resolved.path)}.`, {
     hint: meant
       ? `Did you mean ${quote(meant.replace(/^(?!\.\.\/)/, "./"))}? Case matters.`
       : "The path is relative to this file.",
   });
   return undefined;
+}
+
+/** One moved folder can break a reference in every agent, so each listing is kept. */
+const nearbyPaths = new WeakMap<SourceTree, Map<string, string[]>>();
+
+/** The files under two folders, relative to the first. */
+function pathsNear(folder: string, other: string, tree: SourceTree): string[] {
+  const known = nearbyPaths.get(tree) ?? new Map<string, string[]>();
+  const key = `${folder}\0${other}`;
+  const paths =
+    known.get(key) ??
+    Array.from(new Set([...tree.list(folder), ...tree.list(other)]), (path) =>
+      posix.relative(`/${folder}`, `/${path}`),
+    );
+  nearbyPaths.set(tree, known.set(key, paths));
+  return paths;
 }
 
 export function resolveHandler(

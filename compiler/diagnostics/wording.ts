@@ -31,7 +31,7 @@ export function nearest(word: string, candidates: Iterable<string>): string | un
   for (const candidate of candidates) {
     const other = plain(candidate);
     if (Math.abs(other.length - typed.length) >= bound || other.length > 200) continue;
-    const distance = editDistance(typed, other);
+    const distance = editDistance(typed, other, bound);
     if (distance < bound) [best, bound] = [candidate, distance];
   }
   return best;
@@ -45,20 +45,17 @@ export function suggest(word: string, candidates: Iterable<string>, none: string
   return all.length > 0 ? `Choose from ${listOf(all)}.` : none;
 }
 
-/** Insertions, deletions, changes and swaps of neighbours. */
-function editDistance(a: string, b: string): number {
-  let older: number[] = [];
-  let previous = Array.from({ length: b.length + 1 }, (_, index) => index);
-  for (let i = 1; i <= a.length; i++) {
-    const row = [i];
-    for (let j = 1; j <= b.length; j++) {
-      const changed = (previous[j - 1] ?? 0) + (a[i - 1] === b[j - 1] ? 0 : 1);
-      const swapped = a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1] ? (older[j - 2] ?? changed) + 1 : changed;
-      row.push(Math.min(changed, swapped, (previous[j] ?? 0) + 1, (row[j - 1] ?? 0) + 1));
-    }
-    [older, previous] = [previous, row];
-  }
-  return previous[b.length] ?? 0;
+/** Insertions, deletions, changes and swaps of neighbours, counted no further than `bound`. */
+function editDistance(a: string, b: string, bound: number): number {
+  let same = 0;
+  while (same < a.length && a[same] === b[same]) same++;
+  const [restA, restB] = [a.slice(same), b.slice(same)];
+  if (restA === "" || restB === "") return Math.min(bound, restA.length + restB.length);
+  if (bound <= 1) return bound;
+  const after = (skipA: number, skipB: number): number =>
+    1 + editDistance(restA.slice(skipA), restB.slice(skipB), bound - 1);
+  const isSwap = restA[0] === restB[1] && restA[1] === restB[0];
+  return Math.min(after(1, 1), after(1, 0), after(0, 1), isSwap ? after(2, 2) : bound);
 }
 
 /** Names a character that word processors and input methods put where YAML and signatures need plain ASCII. */

@@ -1,5 +1,6 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, type Node, type Pair, type Scalar } from "yaml";
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, type Node, type Pair } from "yaml";
 import type { Locatable, Location, Source } from "../diagnostics/source.js";
+import { layoutOf } from "./scalar-layout.js";
 import { parseDocuments } from "./yaml-document.js";
 import { commentAfter } from "./yaml-traps.js";
 
@@ -69,12 +70,11 @@ export class Place implements Locatable {
       locate: () => {
         const { value } = this.#find();
         if (!isScalar(value) || typeof value.value !== "string") return this.locate();
-        const offsets = visibleOffsets(this.source.text, value);
-        const count = (text: string): number => text.replace(/\s/g, "").length;
-        const first = Math.min(count(value.value.slice(0, start)), offsets.length - 1);
+        const { offsets, countBefore } = layoutOf(this.source.text, value, value.value);
+        const first = Math.min(countBefore(start), offsets.length - 1);
         const from = offsets[first];
         if (from === undefined) return this.locate();
-        const last = offsets[first + Math.max(1, count(value.value.slice(start, end))) - 1] ?? from;
+        const last = offsets[first + Math.max(1, countBefore(end) - countBefore(start)) - 1] ?? from;
         return this.source.span(from, last + 1).locate();
       },
     };
@@ -128,31 +128,4 @@ function findPair(document: Document, node: unknown, name: string): Pair | undef
     }
   }
   return undefined;
-}
-
-const offsetsByScalar = new WeakMap<Scalar, number[]>();
-
-/** Where in the file each character of a scalar's value stands, whitespace aside: only whitespace is ever folded. */
-function visibleOffsets(text: string, scalar: Scalar): number[] {
-  const known = offsetsByScalar.get(scalar);
-  if (known) return known;
-  let [start = 0, end = 0] = scalar.range ?? [];
-  let unit = /\S/g;
-  if (scalar.type === "BLOCK_LITERAL" || scalar.type === "BLOCK_FOLDED") start = text.indexOf("\n", start) + 1 || end;
-  else if (scalar.type !== "PLAIN") {
-    [start, end] = [start + 1, end - 1];
-    unit = scalar.type === "QUOTE_SINGLE" ? /''|\S/g : /\\(?:x.{2}|u.{4}|U.{8}|.)|\S/gs;
-  }
-  const offsets: number[] = [];
-  for (const { 0: written, index } of text.slice(start, end).matchAll(unit)) {
-    for (let count = visibleLength(written); count > 0; count--) offsets.push(start + index);
-  }
-  offsetsByScalar.set(scalar, offsets);
-  return offsets;
-}
-
-function visibleLength(written: string): number {
-  if (written.length === 1 || written === "''") return 1;
-  if (written.length === 2) return /[\sfnrtv_LP]/.test(written.charAt(1)) ? 0 : 1;
-  return String.fromCodePoint(Number.parseInt(written.slice(2), 16)).trim().length;
 }

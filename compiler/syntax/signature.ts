@@ -1,4 +1,4 @@
-// The grammar of docs/signatures.md. What the words mean is decided in analysis/types.ts.
+// The grammar of docs/signatures.md. What the words mean is decided in analysis/lowering.ts.
 import { quote } from "../diagnostics/wording.js";
 import { MAX_NESTING } from "../limits.js";
 import { Scanner, SignatureError, type Token } from "./signature-scanner.js";
@@ -45,7 +45,7 @@ export interface DeclarationNode {
 const NAME = /(?:[\w$.\u00c0-\u1fff\u3040-\ud7ff]|-(?!>))+/y;
 const TYPE_NAME = /\w+/y;
 const WORD = /[^\s,()"']+/y;
-const DECIMAL = /[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?![\w.])/y;
+const DECIMAL = /[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?(?![\w.])/y;
 const CLASS_START = /^\s*class\s*["']/;
 const EXAMPLE = "A signature looks like `question:string -> answer:string`.";
 

@@ -36,7 +36,7 @@ export function reportYamlError(source: Source, document: Document, error: YAMLE
   const offset = Math.min(error.pos[0], Math.max(0, source.text.trimEnd().length - 1));
   const at = source.span(offset, error.pos[1]);
   const line = at.locate().excerpt?.text ?? "";
-  const [, key = "", value = ""] = /^[ -]*([\w-]+): +(\S.*)$/.exec(line) ?? [];
+  const [, key = "", value = ""] = /^[ -]*(\w[\w-]*): +(\S.*)$/.exec(line) ?? [];
   const cause = key && unquotedCause(value, error.code);
   const openQuote = openQuoteAt(document, error);
   const tooDeep = error.code === "BLOCK_AS_IMPLICIT_KEY" ? nextKey(source, offset) : undefined;
@@ -58,7 +58,7 @@ export function reportYamlError(source: Source, document: Document, error: YAMLE
       `This is not valid YAML: ${error.message.split(/: |\n/)[0]}.`,
       INDENTATION_HINT,
     ];
-    const isUnquotedInFlow = /[{[].*(?:[ [,]\$\{|\w\[\])/.test(line);
+    const isUnquotedInFlow = /^[^{[]*[{[].*(?:[ [,]\$\{|\w\[\])/.test(line);
     report(at, message, lookalikeHint(line) ?? (isUnquotedInFlow ? FLOW_HINT : hint));
   }
 }
@@ -77,7 +77,7 @@ function openQuoteAt(document: Document, error: YAMLError): number | undefined {
 
 /** The key that starts the line after an offset. */
 function nextKey(source: Source, offset: number): { key: string; at: Locatable } | undefined {
-  const pattern = /(.*\n[\s-]*)([\w-]+):/y;
+  const pattern = /(.*\n[\s-]*)(\w[\w-]*):/y;
   pattern.lastIndex = offset;
   const [, before = "", key] = pattern.exec(source.text) ?? [];
   return key === undefined ? undefined : { key, at: source.span(offset + before.length, pattern.lastIndex - 1) };

@@ -218,3 +218,11 @@ test("how a prompt file ends does not change the output, and an empty one is ref
   expect(built(withPrompt("Be brief.\n  \n\n")).output).toEqual(built(withPrompt("Be brief.")).output);
   expect(codes(withPrompt("\n"))).toEqual(["invalid-value"]);
 });
+
+test.each([
+  ["a long number", `name: a\nsignature: 'q:number(min ${"1".repeat(1e6)}x) -> r'`, 1],
+  ["a long rule", `${HEAD}${"-".repeat(1e6)}\nmodel: main`, 1],
+  ["a long prompt", `${HEAD}systemPrompt: |\n${`  {{z}} ${"word ".repeat(20)}\n`.repeat(20_000)}`, 20_000],
+])("the mistakes in %s are found without going over it again and again", (_, text, count) => {
+  expect(codes(yaml(text))).toHaveLength(count);
+});
