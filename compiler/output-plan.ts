@@ -1,6 +1,7 @@
 import { type Diagnostic, diagnostic } from "./diagnostics/reporter.js";
 import { Source, wholeFile } from "./diagnostics/source.js";
 import { hasHeader } from "./emit/header.js";
+import { isWithin } from "./paths.js";
 import type { SourceTree } from "./source-tree.js";
 
 /** What a build must do to the output folder. */
@@ -14,6 +15,9 @@ export interface OutputPlan {
 /** What `tsc` makes of generated files keeps their header, but is not ours to remove. */
 const OUR_KINDS = /(?<!\.d)\.ts$|\.json$/;
 
+/** Every output folder has this file. One that lies inside ours is another project's. */
+const OUTPUT_MARK = "/schemas/agent.schema.json";
+
 const utf8 = new TextDecoder();
 
 export function planOutput(out: string, files: ReadonlyMap<string, string>, tree: SourceTree): OutputPlan {
@@ -22,7 +26,11 @@ export function planOutput(out: string, files: ReadonlyMap<string, string>, tree
     return (typeof content === "object" ? utf8.decode(content) : content)?.replaceAll("\r\n", "\n");
   };
   const existing = tree.list(out, { skipLinks: true });
-  const orphans = existing.filter((path) => !files.has(path) && OUR_KINDS.test(path) && hasHeader(textOf(path) ?? ""));
+  const strays = existing.filter((path) => !files.has(path) && OUR_KINDS.test(path) && hasHeader(textOf(path) ?? ""));
+  const otherOutputs = strays
+    .filter((path) => path.endsWith(OUTPUT_MARK))
+    .map((path) => path.slice(0, -OUTPUT_MARK.length));
+  const orphans = strays.filter((path) => !otherOutputs.some((folder) => isWithin(path, folder)));
   // Where the disk ignores case, a write to `index.ts` would land in somebody's `Index.ts`.
   const folded = new Map(existing.map((path) => [path.toLowerCase(), path]));
   const writes: OutputPlan["writes"][number][] = [];

@@ -55,15 +55,18 @@ export function diskTree(root: string): SourceTree {
 function readListing(folder: string): Listing {
   const entries = new Map<string, "file" | "folder" | "linked folder">();
   for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
-    const target = entry.isSymbolicLink()
-      ? fs.statSync(path.join(folder, entry.name), { throwIfNoEntry: false })
-      : entry;
+    const target = entry.isSymbolicLink() ? linkTarget(path.join(folder, entry.name)) : entry;
     // macOS may store a name decomposed; people type it composed.
     const name = process.platform === "darwin" ? entry.name.normalize() : entry.name;
     if (target?.isFile()) entries.set(name, "file");
     else if (target?.isDirectory()) entries.set(name, target === entry ? "folder" : "linked folder");
   }
   return entries;
+}
+
+/** Undefined for a link that leads nowhere, to itself, or where this user may not look. */
+function linkTarget(link: string): fs.Stats | undefined {
+  return fs.existsSync(link) ? fs.statSync(link) : undefined;
 }
 
 /** Generated files may pass the limit on sources, but nothing sensible passes this. */

@@ -87,6 +87,18 @@ test("a build removes its own orphans, and nobody else's files", () => {
   expect(Object.keys(others).filter(project.exists)).toHaveLength(4);
 });
 
+test("a build leaves alone another project's output inside its own", () => {
+  const project = createProject({
+    ...agent(),
+    "agentc.yaml": "out: src",
+    "src/billing/agents/b.yaml": { name: "b", signature: "q -> r" },
+  });
+  expect(project.agentc(["build", "--project", "src/billing"]).status).toBe(0);
+  expect(project.agentc(["build"]).status).toBe(0);
+  expect(project.agentc(["build", "--check", "--project", "src/billing"]).status).toBe(0);
+  expect(project.agentc(["build", "--check"]).status).toBe(0);
+});
+
 test("a build follows links to sources, but not in circles, and deletes nothing through a link", () => {
   const project = createProject({
     "shared/a.yaml": { name: "a", signature: "q -> r" },
@@ -97,6 +109,7 @@ test("a build follows links to sources, but not in circles, and deletes nothing 
   fs.symlinkSync(project.at("shared"), project.at("agents/linked"), "junction");
   fs.symlinkSync(project.at("agents"), project.at("shared/back"), "junction");
   fs.symlinkSync(project.at("other"), project.at("generated/other"), "junction");
+  fs.symlinkSync(project.at("loop"), project.at("loop"), "junction");
   expect(project.agentc(["build"]).stdout).toContain("Built 1 agent ");
   expect(project.exists("other/index.ts")).toBe(true);
 });
