@@ -2,6 +2,7 @@ import { listOf, quote, suggest } from "../diagnostics/wording.js";
 import type { Schema } from "../ir.js";
 import type { ModifierNode, TypeNode } from "../syntax/signature.js";
 import type { Token } from "../syntax/signature-scanner.js";
+import { patternProblem, unicodePattern } from "./patterns.js";
 
 export type Refuse = (token: Token, message: string, hint: string, other?: Token) => void;
 
@@ -101,7 +102,7 @@ function apply({ name, value = name, note }: ModifierNode, type: TypeNode, into:
       else refuse(value, `There is no format ${quote(value.text)}.`, suggest(value.text, FORMATS, ""));
       break;
     case "pattern":
-      into.element.pattern = unicodePattern(value, refuse);
+      into.element.pattern = pattern(value, refuse);
       if (note) into.notes.push(note);
       break;
     case "cache":
@@ -127,27 +128,14 @@ function length(token: Token, refuse: Refuse): number {
   return value;
 }
 
-/** JSON Schema patterns use the `u` flag, which refuses needless escapes such as `\-`. Those are rewritten. */
-function unicodePattern(token: Token, refuse: Refuse): string {
-  if (problemOf(token.text) === undefined) return token.text;
-  const rewritten = token.text.replace(/\\(.)/gs, (written, character: string) =>
-    /[-_ !"#%&',:;<=>@`~]/.test(character) ? `\\x${character.charCodeAt(0).toString(16)}` : written,
-  );
-  const problem = problemOf(rewritten);
+function pattern(token: Token, refuse: Refuse): string {
+  const rewritten = unicodePattern(token.text);
+  const problem = patternProblem(rewritten);
   if (problem !== undefined) {
-    const hint = "Patterns are JavaScript regular expressions with the `u` flag. Escape a literal `-`, `{` or `]`.";
+    const hint = "Patterns are JavaScript regular expressions with the `u` flag. Put `\\` before a literal sign.";
     refuse(token, `This pattern does not compile: ${problem}.`, hint);
   }
   return rewritten;
-}
-
-function problemOf(pattern: string): string | undefined {
-  try {
-    new RegExp(pattern, "u");
-    return undefined;
-  } catch (error) {
-    return String(error).split(": ").at(-1)?.toLowerCase();
-  }
 }
 
 /** The schema of a `class`, and the sentences that explain its labels. */

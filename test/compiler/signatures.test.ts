@@ -163,3 +163,16 @@ test("the uses of a long type count together, across the signatures of a file", 
   expect(codes(agent({ types, functions: uses(9) }))).toEqual([]);
   expect(codes(agent({ types, functions: uses(100) }))).toEqual(["limit-exceeded"]);
 });
+
+test.each([
+  [String.raw`^[\w-.]+@[.-\d]{2,3}$`, ["a-b.c@1-", "a@.1"], ["a b@11", "a@/1", "a@1"]],
+  [String.raw`^{\d{2}}]$`, ["{12}]"], ["12", "{1}]"]],
+  [String.raw`^\p{L}\-[\]\s-x]$`, ["é-]", "é--", "a-x"], ["1-x", "a-w"]],
+])("the pattern %s, which the `u` flag refuses, keeps its plain meaning", (written, good, bad) => {
+  const pattern = new RegExp(inputSchema(`x:string(pattern "${written}")`).pattern, "u");
+  expect([...good, ...bad].filter((text) => pattern.test(text))).toEqual(good);
+});
+
+test.each(["(", "[z-a]", "a{,3}", String.raw`\Aa\z`])("the pattern %s is refused", (written) => {
+  expect(codes(agent({ signature: `x:string(pattern "${written}") -> r` }))).toEqual(["invalid-signature"]);
+});
