@@ -58,7 +58,7 @@ export class Lowering {
     } catch (error) {
       if (!(error instanceof SignatureError)) throw error;
       const comment = error.token.end >= text.length ? this.#place.trailingComment : undefined;
-      if (comment !== undefined && error.message.includes("never closed")) {
+      if (comment !== undefined && (error.message.includes("never closed") || comment.includes("->"))) {
         const message = "YAML cuts this signature at ` #`, which starts a comment.";
         this.#report("yaml-syntax", error.token, message, quotingHint(String(this.#place.step), text + comment));
       } else this.#report(error.code, error.token, error.message, error.hint);

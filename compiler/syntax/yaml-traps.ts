@@ -25,23 +25,65 @@ const EXPLANATIONS: { readonly [Code in ErrorCode]?: readonly [message: string, 
   ],
 };
 
+/** One long line can hold any number of errors. */
+const MOST_ERRORS_READ = 1000;
+
+interface Trap {
+  readonly at: Locatable;
+  readonly line: number;
+  readonly message: string;
+  readonly hint: string;
+}
+
 export function quotingHint(key: string, value: string): string {
   const fixed = value.length > 200 ? "..." : value.trim().replaceAll("'", "''");
   return `Put the whole value in single quotes:\n${key}: '${fixed}'`;
 }
 
-export function reportYamlError(source: Source, document: Document, error: YAMLError, reporter: Reporter): void {
+/** Errors after the first are mostly its echoes. Only values that lack quotes are told apart, one to a line. */
+export function reportYamlErrors(source: Source, document: Document, errors: YAMLError[], reporter: Reporter): void {
+  const [first, ...rest] = errors.sort((a, b) => a.pos[0] - b.pos[0]);
+  if (!first) return;
+  const trap = quotingTrap(source, first);
+  if (!trap) {
+    reportOtherError(source, document, first, reporter);
+    return;
+  }
+  let lastLine = 0;
+  for (const found of [trap, ...rest.slice(0, MOST_ERRORS_READ).map((error) => quotingTrap(source, error))]) {
+    if (!found || found.line === lastLine) continue;
+    lastLine = found.line;
+    reporter.report("yaml-syntax", found.at, found.message, { hint: found.hint });
+  }
+}
+
+function offsetOf(source: Source, error: YAMLError): number {
+  return Math.min(error.pos[0], Math.max(0, source.text.trimEnd().length - 1));
+}
+
+function quotingTrap(source: Source, error: YAMLError): Trap | undefined {
+  const offset = offsetOf(source, error);
+  const at = source.span(offset, error.pos[1]);
+  const { line, column, excerpt } = at.locate();
+  const text = excerpt?.text ?? "";
+  // Braces that start a line are the value of the key that ends the line above.
+  const above = /^ +\{\{/.test(text) && line > 1 ? source.span(offset - column).locate().excerpt?.text : undefined;
+  const entry = above?.endsWith(":") ? above + text : text;
+  const [, key = "", value = ""] = /^[ -]*(\w[\w-]*): +(\S.*)$/.exec(entry) ?? [];
+  const cause = key && unquotedCause(value, error.code);
+  if (!cause) return undefined;
+  return { at, line, message: `This ${quote(key)} needs quotes: ${cause}.`, hint: quotingHint(key, value) };
+}
+
+function reportOtherError(source: Source, document: Document, error: YAMLError, reporter: Reporter): void {
   const report = (at: Locatable, message: string, hint: string): void =>
     reporter.report("yaml-syntax", at, message, { hint });
-  const offset = Math.min(error.pos[0], Math.max(0, source.text.trimEnd().length - 1));
+  const offset = offsetOf(source, error);
   const at = source.span(offset, error.pos[1]);
   const line = at.locate().excerpt?.text ?? "";
-  const [, key = "", value = ""] = /^[ -]*(\w[\w-]*): +(\S.*)$/.exec(line) ?? [];
-  const cause = key && unquotedCause(value, error.code);
   const openQuote = openQuoteAt(document, error);
   const tooDeep = error.code === "BLOCK_AS_IMPLICIT_KEY" ? nextKey(source, offset) : undefined;
-  if (cause) report(at, `This ${quote(key)} needs quotes: ${cause}.`, quotingHint(key, value));
-  else if (openQuote !== undefined) {
+  if (openQuote !== undefined) {
     report(
       source.span(openQuote),
       "This quote is never closed.",

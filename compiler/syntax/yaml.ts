@@ -4,7 +4,7 @@ import type { Locatable, Source } from "../diagnostics/source.js";
 import { digits, quote, suggest } from "../diagnostics/wording.js";
 import { MAX_ALIASES, MAX_EXPANDED_CHARS, MAX_EXPANDED_VALUES, MAX_NESTING } from "../limits.js";
 import { parseDocuments, TooDeep } from "./yaml-document.js";
-import { reportCutText, reportYamlError } from "./yaml-traps.js";
+import { reportCutText, reportYamlErrors } from "./yaml-traps.js";
 
 const TOO_DEEP = `This is nested more than ${MAX_NESTING} levels deep.`;
 
@@ -36,11 +36,10 @@ function parseOne(source: Source, reporter: Reporter): Document.Parsed | undefin
     reporter.report("limit-exceeded", source.span(error.offset), TOO_DEEP, { hint: "Flatten it." });
     return undefined;
   }
-  // Errors after the first are mostly its echoes.
   for (const document of documents) {
-    const [first] = [...document.errors, ...document.warnings].sort((a, b) => a.pos[0] - b.pos[0]);
-    if (!first) continue;
-    reportYamlError(source, document, first, reporter);
+    const errors = [...document.errors, ...document.warnings];
+    if (errors.length === 0) continue;
+    reportYamlErrors(source, document, errors, reporter);
     return undefined;
   }
   const second = documents.slice(1).find(({ contents }) => !(isScalar(contents) && contents.value === null));

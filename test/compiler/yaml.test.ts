@@ -226,3 +226,12 @@ test.each([
 ])("the mistakes in %s are found without going over it again and again", (_, text, count) => {
   expect(codes(yaml(text))).toHaveLength(count);
 });
+
+test("each value that lacks quotes is reported, with its fix", () => {
+  const fixes = (text: string) => compileFiles(yaml(text)).diagnostics.map(({ hint }) => hint?.split("\n")[1]);
+  expect(
+    fixes("name: a\nsignature: q: string -> r: string\ndescription: Note: brief\nsystemPrompt: {{q}} now\n"),
+  ).toEqual(["signature: 'q: string -> r: string'", "description: 'Note: brief'", "systemPrompt: '{{q}} now'"]);
+  expect(fixes(`${HEAD}systemPrompt:\n  {{q}} now\n`)).toEqual(["systemPrompt: '{{q}} now'"]);
+  expect(fixes("name: a\nsignature: q #id -> r\n")).toEqual(["signature: 'q #id -> r'"]);
+});
