@@ -20,6 +20,10 @@ export interface Config {
 }
 
 const PACKAGE_NAME = /^(@[a-z0-9~-][a-z0-9._~-]*\/)?[a-z0-9~-][a-z0-9._~-]*$/;
+const VERSION = /^\d+\.\d+\.\d+(-[\w.-]+)?(\+[\w.-]+)?$/;
+
+/** In a browser, a path alone is an address too. A reference may stand for any part. */
+const ADDRESS = /^(https?:\/\/|\/|\w*:?\/*\$\{)/i;
 
 export function analyseConfig({ data, place }: ParsedFile<"config">, reporter: Reporter): Config {
   const { name, version } = data.package ?? {};
@@ -27,6 +31,17 @@ export function analyseConfig({ data, place }: ParsedFile<"config">, reporter: R
     reporter.report("invalid-name", place.at("package").at("name"), `${quote(name)} cannot be a package's name.`, {
       hint: "Use lower-case letters, digits and `-`, with an optional scope: `@acme/agents`.",
     });
+  }
+  if (version !== undefined && !VERSION.test(version)) {
+    reporter.report("invalid-value", place.at("package").at("version"), `${quote(version)} cannot be a version.`, {
+      hint: "Package managers need three numbers, such as `1.0.0`.",
+    });
+  }
+  for (const [key, { baseURL }] of sortedEntries(data.models)) {
+    checkAddress(baseURL, place.at("models").at(key).at("baseURL"), reporter);
+  }
+  for (const [key, { url }] of sortedEntries(data.mcpServers)) {
+    checkAddress(url, place.at("mcpServers").at(key).at("url"), reporter);
   }
   const checkedEntries = <Value>(
     key: string,
@@ -53,6 +68,13 @@ export function analyseConfig({ data, place }: ParsedFile<"config">, reporter: R
       ]),
     ),
   };
+}
+
+function checkAddress(address: JsonValue | undefined, place: Place, reporter: Reporter): void {
+  if (typeof address !== "string" || ADDRESS.test(address)) return;
+  reporter.report("invalid-value", place, "This is not an HTTP address.", {
+    hint: "Start it with `http://` or `https://`, or write `${NAME}` to read it from the environment.",
+  });
 }
 
 function lowerPreset(name: string, declared: PresetDeclaration, place: Place, reporter: Reporter): Preset[] {

@@ -56,7 +56,7 @@ export function resolveHandler(
   reporter: Reporter,
 ): HostFunction["handler"] {
   const [, path, name] = /^([^#]+\.(?:[cm]?[jt]s|tsx))#([a-zA-Z_$][\w$]*)$/.exec(written) ?? [];
-  if (path === undefined || name === undefined) {
+  if (path === undefined || name === undefined || /\.d\.[cm]?ts$/.test(path)) {
     reporter.report(
       "invalid-value",
       place,

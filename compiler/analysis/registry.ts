@@ -36,7 +36,7 @@ export class Registry<Item> {
       this.#reporter.report(
         "invalid-name",
         place,
-        `${quote(name)} cannot be the name of ${this.#kind === "agent" ? "an agent" : "a module"}.`,
+        `${quote(name)} cannot be ${this.#kind === "agent" ? "the name of an agent" : "a namespace"}.`,
         {
           hint: isName(name) ? `Use at most ${MAX_NAME_LENGTH} characters.` : NAME_RULE,
         },

@@ -8,6 +8,7 @@ import { compareText } from "../paths.js";
 import { misplacedHint } from "../syntax/key-hints.js";
 import type { Place } from "../syntax/place.js";
 import { parseDeclaration } from "../syntax/signature.js";
+import { BUILT_IN_TYPES } from "./built-in-types.js";
 import { Lowering, type ResolvedType, type TypeLookup } from "./lowering.js";
 
 interface Declared {
@@ -105,6 +106,12 @@ export class TypeScope implements TypeLookup {
     const node = lowering.parse(text, parseDeclaration);
     const schema = node && lowering.type(node.type, "nested", node.description, 0);
     if (!schema || lowering.isBroken) return "broken";
+    if (BUILT_IN_TYPES.has(text.trim())) {
+      const message = `${quote(name)} is an object with one field, named ${quote(text.trim())}.`;
+      this.#reporter.report("suspicious-text", place, message, {
+        hint: `A named type cannot stand for a built-in one. If you meant the field, write ${quote(`${text.trim()}:string`)}.`,
+      });
+    }
     const { fieldCount, depth, typeChars } = lowering;
     return { type: { name, schema }, fieldCount, depth, chars: text.length + typeChars };
   }

@@ -20,12 +20,28 @@ export function parseFile<Kind extends FileKind>(kind: Kind, path: string, conte
   const reporter = new Reporter();
   const source = decode(path, content, reporter);
   const place = Place.root(source ?? new Source(path, ""));
-  const read = source && readYaml(source, reporter);
+  let read = source && readYaml(source, reporter);
+  if (kind === "agent" && isModule(read?.data)) {
+    reporter.report(
+      "unknown-key",
+      place.at("namespace").key,
+      "This is a module, but its file is named as an agent's.",
+      {
+        hint: "End the file's name with `.module.yaml`.",
+      },
+    );
+    read = undefined;
+  }
   if (!read) place.markDamaged();
   const data = read
     ? validate(kind, read.data ?? (kind === "config" || kind === "types" ? {} : null), place, reporter)
     : {};
   return { path, data, place, diagnostics: reporter.diagnostics };
+}
+
+function isModule(data: unknown): boolean {
+  const keys = Object(data);
+  return "namespace" in keys && "functions" in keys && !("name" in keys || "signature" in keys);
 }
 
 type Entries = { [Kind in FileKind]: Map<string, { content: FileContent; parsed: ParsedFile<Kind> }> };

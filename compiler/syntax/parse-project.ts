@@ -1,7 +1,7 @@
 import type { Reporter } from "../diagnostics/reporter.js";
 import { wholeFile } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
-import { CONFIG_FILE, compareText, isWithin, LOCK_FILE, resolvePath } from "../paths.js";
+import { CONFIG_FILE, compareText, isWithin, LOCK_FILE, type ResolvedPath, resolvePath } from "../paths.js";
 import type { SourceTree } from "../source-tree.js";
 import { type ParseCache, type ParsedFile, parseFile } from "./parse-file.js";
 import type { FileKind } from "./schemas/index.js";
@@ -22,6 +22,11 @@ export interface ParsedProject {
 }
 
 const DEFAULT_FOLDERS: Folders = { agents: "agents", out: "generated" };
+
+const NO_ENVIRONMENT: ResolvedPath = {
+  problem: "names a variable, but a build never reads the environment",
+  hint: "Write the folder itself. `${NAME}` works only in `models` and `mcpServers`.",
+};
 
 /** What a file in the source folder holds, going by its name. */
 export function sourceKind(path: string): "agent" | "module" | "types" | "test" | undefined {
@@ -45,7 +50,7 @@ export function parseConfig(
   }
   const folder = (key: keyof Folders): string | undefined => {
     const written = config.data[key] ?? DEFAULT_FOLDERS[key];
-    const resolved = resolvePath(".", written);
+    const resolved = written.includes("${") ? NO_ENVIRONMENT : resolvePath(".", written);
     if ("path" in resolved) return resolved.path;
     reporter.report("invalid-value", config.place.at(key), `${quote(written)} ${resolved.problem}.`, resolved);
     return undefined;

@@ -300,3 +300,30 @@ test("modules may pass a function on, but not in a circle, nor without end", () 
   expect(codes(chain(3, { function: "m0.f" }))).toEqual(["invalid-value"]);
   expect(new Set(codes(chain(3000, fn("f"))))).toEqual(new Set(["limit-exceeded"]));
 });
+
+test.each<[string, Files, string[]]>([
+  ["a variable as a folder", { "agentc.yaml": "out: ${OUT}" }, ["invalid-value ${OUT}"]],
+  ["a version that npm refuses", { "agentc.yaml": "package: { name: p, version: one }" }, ["invalid-value one"]],
+  [
+    "addresses without a scheme",
+    {
+      "agentc.yaml":
+        "models: { m: { provider: openai, model: x, baseURL: localhost:80 } }\nmcpServers: { s: { url: $URL } }",
+    },
+    ["invalid-value localhost:80", "invalid-value $URL"],
+  ],
+  [
+    "a declaration file as a handler",
+    { ...agent({ functions: [fn("f", { handler: "./h.d.ts#f" })] }), "agents/h.d.ts": "export const f: () => {};" },
+    ['invalid-value "./h.d.ts#f"'],
+  ],
+  ["a named type meant as an alias", { "agents/x.types.yaml": "Price: number" }, ["suspicious-text number"]],
+  ["a module without its suffix", { "agents/m.yaml": "namespace: m\nfunctions: []" }, ["unknown-key namespace"]],
+  [
+    "a module's bad namespace",
+    { "agents/m.module.yaml": { namespace: "a b", functions: [fn("f")] } },
+    ['invalid-name "a b"'],
+  ],
+])("%s is reported, once", (_, files, expected) => {
+  expect(marked({ ...agent(), ...files })).toEqual(expected);
+});
