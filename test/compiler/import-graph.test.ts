@@ -20,13 +20,13 @@ const edges = ["compiler", "runtime"].flatMap((top) =>
   ),
 );
 
-/** All of the compiler but the command line, and the folders that its `run` and `test` commands keep their parts in. */
-const PURE = /^compiler\/(?!(cli|execution|terminal|testing)\/)/;
+/** All of the compiler but the command line. */
+const PURE = /^compiler\/(?!cli\/)/;
 
 const RULES: [rule: string, from: RegExp, forbidden: RegExp][] = [
   ["the runtime never imports the compiler", /^runtime\//, /^compiler\/|^(yaml|ajv|commander|ts-morph|esbuild)\b/],
   ["the compiler imports only the contract from the runtime", PURE, /^runtime\/(?!contract\/)/],
-  ["only the command line does I/O", PURE, /^node:(?!path$)|^compiler\/(cli|execution|terminal|testing)\//],
+  ["only the command line does I/O", PURE, /^node:(?!path$)|^compiler\/cli\//],
   [
     "the emitter sees only the IR and the schemas",
     /^compiler\/emit\//,
