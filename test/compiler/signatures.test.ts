@@ -166,6 +166,7 @@ test("the uses of a long type count together, across the signatures of a file", 
 
 test.each([
   [String.raw`^[\w-.]+@[.-\d]{2,3}$`, ["a-b.c@1-", "a@.1"], ["a b@11", "a@/1", "a@1"]],
+  [String.raw`^[\d--z]$`, ["1", "-", "z"], ["a"]],
   [String.raw`^{\d{2}}]$`, ["{12}]"], ["12", "{1}]"]],
   [String.raw`^\p{L}\-[\]\s-x]$`, ["é-]", "é--", "a-x"], ["1-x", "a-w"]],
 ])("the pattern %s, which the `u` flag refuses, keeps its plain meaning", (written, good, bad) => {
