@@ -46,16 +46,19 @@ export function suggest(word: string, candidates: Iterable<string>, none: string
 }
 
 /** Insertions, deletions, changes and swaps of neighbours, counted no further than `bound`. */
-function editDistance(a: string, b: string, bound: number): number {
-  let same = 0;
-  while (same < a.length && a[same] === b[same]) same++;
-  const [restA, restB] = [a.slice(same), b.slice(same)];
-  if (restA === "" || restB === "") return Math.min(bound, restA.length + restB.length);
-  if (bound <= 1) return bound;
-  const after = (skipA: number, skipB: number): number =>
-    1 + editDistance(restA.slice(skipA), restB.slice(skipB), bound - 1);
-  const isSwap = restA[0] === restB[1] && restA[1] === restB[0];
-  return Math.min(after(1, 1), after(1, 0), after(0, 1), isSwap ? after(2, 2) : bound);
+function editDistance(a: string, b: string, bound: number, i = 0, j = 0): number {
+  const gap = Math.abs(a.length - i - (b.length - j));
+  if (gap >= bound) return bound;
+  while (i < a.length && a[i] === b[j]) {
+    i++;
+    j++;
+  }
+  if (i === a.length || j === b.length) return gap;
+  const isSwap = a[i] === b[j + 1] && a[i + 1] === b[j];
+  let rest = editDistance(a, b, bound - 1, i + 1, j + 1);
+  rest = editDistance(a, b, rest, i + 1, j);
+  rest = editDistance(a, b, rest, i, j + 1);
+  return 1 + (isSwap ? editDistance(a, b, rest, i + 2, j + 2) : rest);
 }
 
 /** Names a character that word processors and input methods put where YAML and signatures need plain ASCII. */
