@@ -3,6 +3,9 @@ export const MAX_FILE_BYTES = 10 * 1024 * 1024;
 /** Levels of YAML collections, and of objects in a type. */
 export const MAX_NESTING = 64;
 
+/** Words, signs and spaces in one YAML file. The parser keeps some hundred bytes for each. */
+export const MAX_TOKENS = 3_000_000;
+
 /** Values in one file once its aliases are expanded. */
 export const MAX_EXPANDED_VALUES = 1_000_000;
 

@@ -3,10 +3,8 @@ import type { Reporter } from "../diagnostics/reporter.js";
 import type { Locatable, Source } from "../diagnostics/source.js";
 import { digits, quote, suggest } from "../diagnostics/wording.js";
 import { MAX_ALIASES, MAX_EXPANDED_CHARS, MAX_EXPANDED_VALUES, MAX_NESTING } from "../limits.js";
-import { parseDocuments, TooDeep } from "./yaml-document.js";
+import { PastLimit, parseDocuments, TOO_DEEP } from "./yaml-document.js";
 import { reportCutText, reportYamlErrors } from "./yaml-traps.js";
-
-const TOO_DEEP = `This is nested more than ${MAX_NESTING} levels deep.`;
 
 /** A file's plain data, in which no two places share an object. Undefined when it cannot be read. */
 export function readYaml(source: Source, reporter: Reporter): { data: unknown } | undefined {
@@ -32,8 +30,8 @@ function parseOne(source: Source, reporter: Reporter): Document.Parsed | undefin
   try {
     documents = parseDocuments(source.text);
   } catch (error) {
-    if (!(error instanceof TooDeep)) throw error;
-    reporter.report("limit-exceeded", source.span(error.offset), TOO_DEEP, { hint: "Flatten it." });
+    if (!(error instanceof PastLimit)) throw error;
+    reporter.report("limit-exceeded", source.span(error.offset), error.message, { hint: error.hint });
     return undefined;
   }
   for (const document of documents) {

@@ -159,6 +159,7 @@ test.each([
   ["doubling aliases of nothing", doubling("[]")],
   ["doubling merges", doubling("{}").replace(/\[(\*a\d+), \1\]/g, "{ <<: [$1, $1] }")],
   ["a long text, many times", `${HEAD}x-a: &a ${"x".repeat(2 ** 20)}\nx-b: [${"*a,".repeat(11)}]\n`],
+  ["millions of items", `${HEAD}x-a: [${"1,".repeat(4_000_000)}]\n`],
   ["10,001 aliases", `${HEAD}x-a: [${"&a x, *a,".repeat(10_001)}]\n`],
   ["an alias inside its anchor", `${HEAD}x-a: &a [*a]\n`],
 ])("%s is past a limit", (_, text) => {
