@@ -28,7 +28,7 @@ export async function init(folder: string | undefined, options: ProjectOptions, 
 
   const example = exampleName(root, folders);
   const examples = example === undefined ? [] : [...exampleFiles(example, folders)];
-  const files = [...scaffoldFiles(folders, version), ...examples.map(([file, text]) => ({ path: file, text }))];
+  const files = [...scaffoldFiles(folders), ...examples.map(([file, text]) => ({ path: file, text }))];
   const outcomes = [
     ...files.map((file) => create(root, file)),
     ...Array.from(ignoreLines(folders), ([file, lines]) => ignore(root, file, lines)),
@@ -43,7 +43,11 @@ export async function init(folder: string | undefined, options: ProjectOptions, 
   if (isBuilt) applyPlan(root, plan);
   if (isBuilt && plan.writes.length > 0) process.stdout.write(`Built ${project.out}. Check it in with the rest.\n\n`);
   const isInstalled = (name: string): boolean => findUpward(root, `node_modules/${name}`) !== undefined;
-  process.stdout.write(nextSteps({ folder: path.relative(".", root), project, example, isBuilt, isInstalled }));
+  const hasPackage = isInstalled("@agentc/core") && textOf(root, "package.json")?.includes('"@agentc/core"');
+  const versionToInstall = hasPackage ? undefined : version;
+  process.stdout.write(
+    nextSteps({ folder: path.relative(".", root), project, example, isBuilt, versionToInstall, isInstalled }),
+  );
   return 0;
 }
 

@@ -1,6 +1,7 @@
 // What `agentc init` adds around the agents. Nothing here touches the disk.
 import { CONFIG_FILE } from "../paths.js";
 import type { Folders } from "../syntax/parse-project.js";
+import { providerToInstall } from "./commands.js";
 import { schemaAssociations } from "./editor-settings.js";
 import { modeline } from "./example.js";
 
@@ -13,8 +14,7 @@ export interface ScaffoldFile {
   readonly advice?: (existing: string) => string | undefined;
 }
 
-/** The newest major of the example's provider that runs on Node 20. */
-export const EXAMPLE_PROVIDER = { package: "@ai-sdk/anthropic", major: 3, key: "ANTHROPIC_API_KEY" };
+export const EXAMPLE_PROVIDER = { package: "@ai-sdk/anthropic", key: "ANTHROPIC_API_KEY" };
 
 const json = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
 
@@ -23,14 +23,14 @@ const unlessMentioned =
   (existing: string): string | undefined =>
     existing.includes(word) ? undefined : advice;
 
-export function scaffoldFiles(folders: Folders, version: string): ScaffoldFile[] {
+export function scaffoldFiles(folders: Folders): ScaffoldFile[] {
   const { out } = folders;
   const editorSettings = json({ "yaml.schemas": schemaAssociations(folders) });
   const notOutput = `!${literalPattern(out)}`;
   return [
     { path: CONFIG_FILE, text: config(out) },
-    { path: "package.json", text: manifest(version) },
-    { path: "tsconfig.json", text: TSCONFIG },
+    { path: "package.json", text: MANIFEST, advice: manifestAdvice },
+    { path: "tsconfig.json", text: TSCONFIG, advice: tsconfigAdvice },
     {
       path: ".vscode/settings.json",
       text: editorSettings,
@@ -80,18 +80,35 @@ function config(out: string): string {
   return `${modeline(".", out, "config")}models:
   # Reads ${EXAMPLE_PROVIDER.key} when an agent runs.
   main: { provider: anthropic, model: claude-sonnet-4-5, maxOutputTokens: 4096 }
-  # For a local server, install @ai-sdk/openai-compatible@2 and use this instead:
+  # For a local server, install ${providerToInstall("@ai-sdk/openai-compatible")} and use this instead:
   # main: { provider: openai-compatible, model: qwen3, baseURL: "http://127.0.0.1:8080/v1" }
 `;
 }
 
-function manifest(version: string): string {
-  return json({
-    private: true,
-    type: "module",
-    scripts: { build: "agentc build", test: "agentc test" },
-    dependencies: { "@agentc/core": `^${version}` },
-  });
+// It names no version of this package, which is not on npm: every later `npm install` would fail on it.
+const MANIFEST = json({ private: true, type: "module", scripts: { build: "agentc build", test: "agentc test" } });
+
+function manifestAdvice(existing: string): string | undefined {
+  const advice: string[] = [];
+  // All that `npm install` writes into an empty folder is the dependency.
+  if (existing.includes('"dependencies"') && !/"(name|type|scripts)"\s*:/.test(existing)) {
+    advice.push("run `npm pkg set type=module`, or your code is CommonJS and has no top-level await.");
+  }
+  const outside = /"@agentc\/core"\s*:\s*"file:((?:\.\.|\/|[A-Za-z]:)[^"]*\.tgz)"/.exec(existing)?.[1];
+  if (outside !== undefined) {
+    advice.push(`CI needs ${outside}. Unless it is in this repository, copy it here and install the copy.`);
+  }
+  return advice.length > 0 ? advice.join("\n  Also, ") : undefined;
+}
+
+/** The resolution that `"module": "commonjs"` implies in TypeScript 5 cannot read a package's `exports`. */
+function tsconfigAdvice(existing: string): string | undefined {
+  const setting = (key: string): string | undefined =>
+    new RegExp(`^[^/\\n]*"${key}"\\s*:\\s*"(\\w+)"`, "m").exec(existing)?.[1]?.toLowerCase();
+  const resolution = setting("moduleResolution") ?? setting("module");
+  return ["node", "node10", "commonjs"].includes(resolution ?? "")
+    ? 'set "module" and "moduleResolution" to "nodenext", or TypeScript 5 will not find the types of @agentc/core.'
+    : undefined;
 }
 
 const TSCONFIG = json({

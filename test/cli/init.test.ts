@@ -44,7 +44,27 @@ test("an empty folder becomes a project that is built, type-checks and passes it
   expectWorking(project);
   expect(project.read(".gitignore")).toBe("node_modules/\n.agentc/\n");
   expect(stdout).toContain("npx agentc run calendar --input");
-  expect(stdout).not.toMatch(/skipped|by hand|npm install/);
+  expect(stdout).not.toMatch(/skipped|by hand|npm install @/);
+  expect(project.read("package.json")).not.toContain("@agentc/core");
+});
+
+const dependingOn = (source, more = {}) => ({ "package.json": { ...more, dependencies: { "@agentc/core": source } } });
+const compilingWith = (options) => ({
+  ...dependingOn("1", { name: "app" }),
+  "tsconfig.json": `{"compilerOptions": {${options}}}`,
+});
+
+test.each([
+  [dependingOn("file:vendor/core.tgz"), /package.json: run `npm pkg set type=module`.*\n\n/],
+  [dependingOn("file:../core.tgz", { type: "module" }), /package.json: CI needs \.\.\/core.tgz/],
+  [compilingWith('"module": "CommonJS"'), /tsconfig.json: set "module"/],
+  [compilingWith('"module": "esnext", "moduleResolution": "node"'), /tsconfig.json: set "module"/],
+  [compilingWith('"module": "nodenext",\n// "moduleResolution": "node10"\n'), undefined],
+  [dependingOn("git+https://example.com/agentc.git", { name: "app" }), undefined],
+])("it says what would go wrong later with %j", (files, advice) => {
+  const { stdout } = initialised(files);
+  if (advice) expect(stdout).toMatch(advice);
+  else expect(stdout).not.toMatch(/by hand|npm install/);
 });
 
 test("the example's test runs the handler for real", () => {
@@ -155,7 +175,7 @@ test("it makes a named folder, and says to install the package before any npx", 
   expect(status).toBe(0);
   expect(stdout.match(/^ {2}(cd|npm|npx) .*/gm)?.slice(0, 4)).toEqual([
     "  cd 'my app'",
-    "  npm install @agentc/core",
+    expect.stringMatching(/^ {2}npm install path\/to\/agentc-core-[\d.]+\.tgz$/),
     "  npm install @ai-sdk/anthropic@3",
     "  npx agentc test",
   ]);
