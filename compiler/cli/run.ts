@@ -53,8 +53,15 @@ export async function run(name: string, options: RunOptions): Promise<never> {
   const outcome = await start().catch(failure);
   if (options.json) await writeResult(`${harmless(JSON.stringify(outcome))}\n`);
   else if (outcome.status === "completed") await writeResult(`${outputText(outcome.output)}\n`);
-  for (const line of summaryLines(outcome, name, terminal.paint)) terminal.screen.print(line);
+  for (const line of summaryLines(outcome, commandLine(name, options), terminal.paint)) terminal.screen.print(line);
   return exitAfterOutput(exitCodeOf(outcome, terminal.signal));
+}
+
+function commandLine(agent: string, { project }: RunOptions): string[] {
+  // Whoever came through npx has no `agentc` on the path.
+  const { npm_lifecycle_event: event, npm_lifecycle_script: script = "" } = process.env;
+  const launcher = event === "npx" && /^["']?agentc\b/.test(script) ? ["npx"] : [];
+  return [...launcher, "agentc", "run", agent, ...(project === undefined ? [] : ["--project", project])];
 }
 
 function openTerminal(isJson: boolean): Terminal {

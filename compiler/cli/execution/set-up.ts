@@ -2,6 +2,7 @@ import type { AgentDefinition, ModelPreset } from "../../../runtime/contract/def
 import { expandEnvironment } from "../../../runtime/contract/environment.js";
 import { dottedName } from "../../../runtime/contract/names.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
+import { providerToInstall } from "../../init/commands.js";
 import type { Agent, Project } from "../../ir.js";
 import { camelCase } from "../../naming.js";
 import { CONFIG_FILE } from "../../paths.js";
@@ -61,7 +62,12 @@ async function presetProblems(name: string, preset: ModelPreset): Promise<Proble
   await preset.load().catch((error: unknown) => {
     const isAbsent = messageOf(error).includes(`Cannot find package '${preset.package}'`);
     const lack = isAbsent ? `needs ${preset.package}` : `cannot load ${preset.package} (${messageOf(error)})`;
-    problems.push(new Problem("missing-package", `${subject} ${lack}. Install it: npm install ${preset.package}`));
+    problems.push(
+      new Problem(
+        "missing-package",
+        `${subject} ${lack}. Install it: npm install ${providerToInstall(preset.package)}`,
+      ),
+    );
   });
   const { missing } = expandEnvironment({ connection, model, settings }, process.env);
   for (const variable of [...missing, ...missingDefaultKey(preset)]) {

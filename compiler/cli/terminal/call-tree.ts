@@ -37,7 +37,9 @@ export class CallTree {
       case "tool-call": {
         const node = this.#add(path, event.name, event.callId);
         const child = this.#childBehind(event.agent, event.name);
-        return Object.assign(node, { arguments: event.arguments }, child && { runs: [...path, child].join("/") });
+        // A question is shown in full when it is asked.
+        const shown = event.name === "askClarification" ? undefined : event.arguments;
+        return Object.assign(node, { arguments: shown }, child && { runs: [...path, child].join("/") });
       }
       case "tool-result": {
         const { callId, name, error, result } = event;

@@ -36,6 +36,8 @@ export interface Surroundings {
   /** Absent when standard input is a terminal. */
   readonly pipe: Readable | undefined;
   readonly signal: AbortSignal;
+  /** Called once the input is sound, before anything is stored. */
+  onStart(): void;
 }
 
 export interface Given {
@@ -52,6 +54,7 @@ export async function converse(around: Surroundings, given: Given): Promise<Endi
   const session = await agent.getSession(around.sessionId);
   const continues = hasReplyFlags(given.flags) || session?.status === "running" || session?.status === "paused";
   let step = await (continues ? continuation : newRound)(around, given, session);
+  around.onStart();
   for (let isTyped = false; ; isTyped = true) {
     const ending = await attempt(around, step).catch(async (error: unknown): Promise<Ending> => {
       if (!isTyped || Object(error).code !== "invalid-answer") throw error;

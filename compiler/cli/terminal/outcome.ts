@@ -1,6 +1,7 @@
 import type { InputRequest, TokenUsage, Usage } from "../../../runtime/api/sessions.js";
 import type { JsonObject } from "../../../runtime/contract/json.js";
 import { digits, plural } from "../../diagnostics/wording.js";
+import { shellWord } from "../../init/commands.js";
 import { requestLines } from "./requests.js";
 import { asYaml, harmless, type Paint } from "./text.js";
 
@@ -22,16 +23,17 @@ export function outputText(output: JsonObject): string {
   return typeof only === "string" && other === undefined ? harmless(only.trimEnd()) : asYaml(output);
 }
 
-/** What people read after the output. */
-export function summaryLines(outcome: Outcome, agent: string, paint: Paint): string[] {
+/** What people read after the output. `commandLine` is the words that run this agent again. */
+export function summaryLines(outcome: Outcome, commandLine: readonly string[], paint: Paint): string[] {
   const { status, sessionId, usage } = outcome;
   const lines: string[] = [];
-  if (status === "failed") lines.push(`${paint("red", "error")}: ${harmless(outcome.error.message)}`);
+  if (status === "failed")
+    lines.push(`${paint("red", "error")}: ${harmless(outcome.error.message).replaceAll("\n", "\n       ")}`);
   if (status === "interrupted") lines.push("Stopped.");
   if (status === "paused") lines.push(...requestLines(outcome.requests, paint));
   if (usage && usage.modelCalls > 0) lines.push(...usageLines(usage).map((line) => paint("dim", line)));
   if (sessionId === undefined) return lines;
-  const command = harmless(`agentc run ${agent} --session ${shellWord(sessionId)}`);
+  const command = harmless([...commandLine, "--session", sessionId].map(shellWord).join(" "));
   if (status === "paused") lines.push(`Paused. Reply on a terminal, or with the flags above: ${command}`);
   else lines.push(paint("dim", `Continue with: ${command}`));
   return lines;
@@ -44,8 +46,4 @@ function usageLines(usage: Usage): string[] {
   };
   const shares = Object.entries(usage.byAgent).map(([agent, share]) => `  ${agent}: ${describe(share)}`);
   return [describe(usage), ...(shares.length > 1 ? shares : [])];
-}
-
-function shellWord(text: string): string {
-  return /^[\w.:@/-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -70,9 +70,11 @@ async function runSession(definition: AgentDefinition, request: RunRequest, term
   const letGo = (): void => void agent.close();
   signal.addEventListener("abort", letGo);
   // A crash gives no chance to say it later.
-  if (request.sessionId === undefined) screen.print(paint("dim", `Session ${sessionId}`));
+  const onStart = (): void => {
+    if (request.sessionId === undefined) screen.print(paint("dim", `Session ${sessionId}`));
+  };
   try {
-    const around = { ...terminal, agent, store, sessionId, validate, progress };
+    const around = { ...terminal, agent, store, sessionId, validate, progress, onStart };
     const outcome: Outcome = await converse(around, request).catch(failure);
     const session = await agent.getSession(sessionId).catch(() => undefined);
     const running = session?.children.filter(({ status }) => status === "running" || status === "paused") ?? [];
