@@ -10,6 +10,7 @@ import { CONFIG_FILE, LOCK_FILE } from "../paths.js";
 import { type Lock, parseLock, readLock, renderLock, updateTools, writeLock } from "./mcp-lock.js";
 import { loadConfig } from "./project.js";
 import type { ExitCode, ProjectOptions } from "./report.js";
+import { harmless } from "./terminal/text.js";
 
 export interface SyncOptions extends ProjectOptions {
   readonly check?: boolean | undefined;
@@ -105,5 +106,5 @@ function projectClient(root: string): ClientPackage {
 
 /** A server's text may hold control characters, with which it could redraw the terminal and hide a change. */
 function print(stream: NodeJS.WriteStream, text: string): void {
-  stream.write(`${text.replace(/(?![\n\t])\p{Cc}/gu, "\ufffd")}\n`);
+  stream.write(`${harmless(text)}\n`);
 }
