@@ -8,7 +8,7 @@ export function scripted(create, scripts, options = {}) {
   return { model, agent: create({ models: { main: model }, ...options }) };
 }
 
-/** Holds whatever calls `wait` until `open` is called. `reached` resolves at the first call. */
+/** Holds whatever calls `wait` or `hold` until `open` is called. `reached` resolves at the first call. */
 export function gate() {
   let open: (value?: unknown) => void;
   let reach: (value?: unknown) => void;
@@ -22,7 +22,8 @@ export function gate() {
     reach(detail);
     return opened;
   };
-  return { wait, reached, open: (value?: unknown) => open(value) };
+  const hold = <Value>(value: Value) => wait().then(() => value);
+  return { wait, hold, reached, open: (value?: unknown) => open(value) };
 }
 
 /** A step that is held at a gate. */
@@ -59,13 +60,11 @@ export function errorResult(text) {
   return { type: "error-text", value: expect.stringContaining(text) };
 }
 
+/** The pause that a run ends in, even if it has been caught already. */
 export async function pauseOf(run) {
-  const error = await run.then(
-    (output) => new Error(`The run finished with ${JSON.stringify(output)}`),
-    (thrown) => thrown,
-  );
-  if (!(error instanceof InputRequiredError)) throw error;
-  return error;
+  const outcome = await run.catch((thrown) => thrown);
+  if (outcome instanceof InputRequiredError) return outcome;
+  throw outcome instanceof Error ? outcome : new Error(`The run ended with ${JSON.stringify(outcome)}`);
 }
 
 export function failsWith(run, code, text = "") {

@@ -1,7 +1,7 @@
 import { callStep, finishStep, spawnStep } from "@agentc/core/testing";
 import { beforeEach, expect, test, vi } from "vitest";
-import { newId, outcomeOf, PATIENTLY, pauseOf, resultsIn, type Stage, toEach } from "../scenarios/helpers.js";
-import { gate } from "../scenarios/journal.js";
+import { gate, pauseOf } from "../../support/runs.js";
+import { newId, outcomeOf, PATIENTLY, resultsIn, type Stage, toEach } from "../scenarios/helpers.js";
 import type { CloudflareDriver } from "./driver.js";
 
 export const task = { task: "Handle order 7" };

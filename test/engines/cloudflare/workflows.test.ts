@@ -1,16 +1,7 @@
 import { finishStep, spawnStep } from "@agentc/core/testing";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import {
-  companionStep,
-  newId,
-  outcomeOf,
-  PATIENTLY,
-  pauseOf,
-  resultsIn,
-  type Stage,
-  toEach,
-} from "../scenarios/helpers.js";
-import { gate } from "../scenarios/journal.js";
+import { gate, pauseOf } from "../../support/runs.js";
+import { companionStep, newId, outcomeOf, PATIENTLY, resultsIn, type Stage, toEach } from "../scenarios/helpers.js";
 import { describeScenarios } from "../scenarios/suite.js";
 import { type CloudflareDriver, openWorker } from "./driver.js";
 import { done, objectScenarios, playHeldCall, refunding, task } from "./object-scenarios.js";

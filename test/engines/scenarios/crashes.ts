@@ -1,7 +1,7 @@
 import { callStep, finishStep, parallelStep } from "@agentc/core/testing";
 import { expect, test, vi } from "vitest";
-import { newId, outcomeOf, PATIENTLY, pauseOf, resultsIn, type Stage, type Survives, toEach } from "./helpers.js";
-import { gate } from "./journal.js";
+import { gate, pauseOf } from "../../support/runs.js";
+import { newId, outcomeOf, PATIENTLY, resultsIn, type Stage, type Survives, toEach } from "./helpers.js";
 import { approvePurchase, twoChildren } from "./runs.js";
 
 const task = { task: "Handle order 7" };

@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { InputRequiredError } from "@agentc/core";
 import { callStep } from "@agentc/core/testing";
-import { afterAll, beforeAll, expect } from "vitest";
+import { afterAll, beforeAll } from "vitest";
 import type { ModelCall } from "./bindings.js";
 import type { Release } from "./bundle.js";
 import type { Driver, HostUnderTest } from "./driver.js";
@@ -61,12 +60,6 @@ export function resultsIn(call: ModelCall | undefined) {
 /** What a call resolves to or throws. It never rejects, so it may be awaited late. */
 export function outcomeOf(call: Promise<unknown>) {
   return call.catch((error: unknown) => error);
-}
-
-export async function pauseOf(call: Promise<unknown>) {
-  const outcome = await outcomeOf(call);
-  expect(outcome).toBeInstanceOf(InputRequiredError);
-  return outcome as InputRequiredError;
 }
 
 /** The same reply to each open request. */

@@ -67,24 +67,3 @@ export async function startJournal() {
     },
   };
 }
-
-/** Holds calls open. `reached` resolves once one waits at it, and `open` lets them all go. */
-export function gate() {
-  let arrive = () => {};
-  let open = () => {};
-  const reached = new Promise<void>((resolve) => {
-    arrive = resolve;
-  });
-  const opened = new Promise<void>((resolve) => {
-    open = resolve;
-  });
-  return {
-    reached,
-    open,
-    async hold<Value>(value: Value) {
-      arrive();
-      await opened;
-      return value;
-    },
-  };
-}

@@ -1,7 +1,7 @@
 import { callStep, finishStep, parallelStep, spawnStep } from "@agentc/core/testing";
 import { expect, test, vi } from "vitest";
+import { gate } from "../../support/runs.js";
 import { companionStep, newId, PATIENTLY, resultsIn, type Stage } from "./helpers.js";
-import { gate } from "./journal.js";
 
 const task = { task: "Review the draft" };
 const done = finishStep({ reply: "Done" });

@@ -1,8 +1,8 @@
 import { AgentError, type AgentEvent } from "@agentc/core";
 import { callStep, finishStep, parallelStep } from "@agentc/core/testing";
 import { expect, test } from "vitest";
-import { newId, outcomeOf, pauseOf, resultsIn, type Stage, toEach } from "./helpers.js";
-import { gate } from "./journal.js";
+import { gate, pauseOf } from "../../support/runs.js";
+import { newId, outcomeOf, resultsIn, type Stage, toEach } from "./helpers.js";
 
 const task = { task: "Handle order 7" };
 const done = finishStep({ reply: "Done" });

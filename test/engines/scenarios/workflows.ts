@@ -1,9 +1,9 @@
 import type { AgentEvent } from "@agentc/core";
 import { callStep, finishStep } from "@agentc/core/testing";
 import { expect, test, vi } from "vitest";
+import { gate, pauseOf } from "../../support/runs.js";
 import type { Driver } from "./driver.js";
-import { newId, outcomeOf, PATIENTLY, pauseOf, type Stage } from "./helpers.js";
-import { gate } from "./journal.js";
+import { newId, outcomeOf, PATIENTLY, type Stage } from "./helpers.js";
 import { nodeProcess } from "./process.js";
 
 const task = { task: "Handle order 7" };
