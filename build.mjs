@@ -51,6 +51,7 @@ async function bundleCli() {
           return { path: "-", namespace: "empty" };
         const isCommand = kind === "dynamic-import" && importer === path.resolve(CLI, "main.js");
         if (isCommand) return { external: specifier !== "./build.js" && specifier !== "./check.js" };
+        if (specifier === "./testing/read-cases.js") return { external: true };
         const isPackage = kind !== "entry-point" && !specifier.startsWith(".");
         return { external: isPackage && !BUNDLED_PACKAGES.includes(specifier) };
       });

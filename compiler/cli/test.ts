@@ -2,7 +2,6 @@ import { hasErrors } from "../diagnostics/reporter.js";
 import { plural, quote, suggest } from "../diagnostics/wording.js";
 import { loadDefinitions } from "./execution/bundle.js";
 import { Problem } from "./execution/problem.js";
-import { loadValidator } from "./execution/runtime.js";
 import { exitAfterOutput } from "./exit.js";
 import { diskTree } from "./files.js";
 import { loadProject } from "./project.js";
@@ -36,7 +35,7 @@ async function runTests(filter: string | undefined, options: TestOptions): Promi
   const loaded = await loadProject(options);
   if (!loaded) return 1;
   const { root, project } = loaded;
-  const { cases, diagnostics } = readCases(diskTree(root), project, await loadValidator());
+  const { cases, diagnostics } = await readCases(diskTree(root), project);
   report(root, diagnostics);
   if (hasErrors(diagnostics)) return 1;
   const chosen = choose(cases, filter);

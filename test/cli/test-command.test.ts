@@ -41,6 +41,17 @@ function runCases(cases, args = [], files = {}) {
   return createProject({ ...SHOP, "agents/desk.test.yaml": { cases: named }, ...files }).agentc(["test", ...args]);
 }
 
+it("a mistake in a case fails `check`, and never a build", () => {
+  const withInput = (input) => ({ "agents/desk.test.yaml": { cases: [{ name: "a", input, expect: {} }] } });
+  const project = createProject({ ...SHOP, ...withInput({ question: "?" }) });
+  expect(project.agentc(["check"]).status).toBe(0);
+  project.write(withInput({ questoin: "?" }));
+  expect(project.agentc(["check"])).toMatchObject({ status: 1, stderr: expect.stringContaining("^^^^^^^^") });
+  const { diagnostics } = JSON.parse(project.agentc(["check", "--format", "json"]).stdout);
+  expect(diagnostics).toMatchObject([{ code: "unknown-key", file: "agents/desk.test.yaml" }]);
+  expect(project.agentc(["build"]).status).toBe(0);
+});
+
 describe("agentc test", () => {
   it("passes the examples' cases", () => {
     const { status, stdout } = createProject().agentc(["test", "--project", checkout]);

@@ -4,32 +4,26 @@ import { type Diagnostic, Reporter } from "../../diagnostics/reporter.js";
 import { wholeFile } from "../../diagnostics/source.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import type { Agent, Project } from "../../ir.js";
-import { compareText, isWithin } from "../../paths.js";
 import type { SourceTree } from "../../source-tree.js";
 import { itemsOf } from "../../syntax/declarations.js";
 import { type ParsedFile, parseFile } from "../../syntax/parse-file.js";
-import { parseConfig, sourceKind } from "../../syntax/parse-project.js";
 import type { Place } from "../../syntax/place.js";
 import type { CaseDeclaration } from "../../syntax/test-declarations.js";
-import type { Validate } from "../execution/runtime.js";
+import { loadValidator } from "../execution/runtime.js";
 import { isMap, type Supply, stubError, type TestCase } from "./cases.js";
 import { Scope } from "./scope.js";
 import { type Checking, readExpectedCalls, readReplies, spawnedInstances } from "./scripts.js";
+import { testFiles } from "./test-files.js";
 import { ValueChecker } from "./values.js";
 
 /** Reads every *.test.yaml of a sound project, and checks it against the agents' types. */
-export function readCases(
+export async function readCases(
   tree: SourceTree,
   project: Project,
-  validate: Validate,
-): { cases: TestCase[]; diagnostics: Diagnostic[] } {
+): Promise<{ cases: TestCase[]; diagnostics: Diagnostic[] }> {
   const reporter = new Reporter();
-  const values = new ValueChecker(validate, reporter);
-  const paths = tree
-    .list(parseConfig(tree, new Reporter()).folders?.agents ?? ".")
-    .filter((path) => sourceKind(path) === "test" && !isWithin(path, project.out))
-    .sort(compareText);
-  const cases = paths.flatMap((path) => {
+  const values = new ValueChecker(await loadValidator(), reporter);
+  const cases = testFiles(tree, project).flatMap((path) => {
     const file = parseFile("test", path, tree.read(path) ?? "");
     for (const found of file.diagnostics) reporter.add(found);
     const agent = testedAgent(file, project, reporter);
