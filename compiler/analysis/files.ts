@@ -13,6 +13,7 @@ export function referencedFile(
   tree: SourceTree,
   reporter: Reporter,
   spellings: (path: string) => string[] = (path) => [path],
+  advice = "",
 ): { path: string; content: FileContent } | undefined {
   const folder = posix.dirname(place.source.path);
   const resolved = resolvePath(folder, written);
@@ -28,7 +29,7 @@ export function referencedFile(
   reporter.report("missing-file", place, `There is no file ${quote(resolved.path)}.`, {
     hint: meant
       ? `Did you mean ${quote(meant.replace(/^(?!\.\.\/)/, "./"))}? Case matters.`
-      : "The path is relative to this file.",
+      : `The path is relative to this file.${advice}`,
   });
   return undefined;
 }
@@ -67,6 +68,7 @@ export function resolveHandler(
     );
     return undefined;
   }
-  const file = referencedFile(path, place, tree, reporter, (found) => [found, found.replace(/js$/, "ts")]);
+  const spellings = (found: string): string[] => [found, found.replace(/js$/, "ts")];
+  const file = referencedFile(path, place, tree, reporter, spellings, " `agentc stubs` creates a missing handler.");
   return file && { file: file.path, export: name };
 }

@@ -30,7 +30,7 @@ export function scaffoldFiles(folders: Folders): ScaffoldFile[] {
   return [
     { path: CONFIG_FILE, text: config(out) },
     { path: "package.json", text: MANIFEST, advice: manifestAdvice },
-    { path: "tsconfig.json", text: TSCONFIG, advice: tsconfigAdvice },
+    { path: "tsconfig.json", text: TSCONFIG },
     {
       path: ".vscode/settings.json",
       text: editorSettings,
@@ -99,16 +99,6 @@ function manifestAdvice(existing: string): string | undefined {
     advice.push(`CI needs ${outside}. Unless it is in this repository, copy it here and install the copy.`);
   }
   return advice.length > 0 ? advice.join("\n  Also, ") : undefined;
-}
-
-/** The resolution that `"module": "commonjs"` implies in TypeScript 5 cannot read a package's `exports`. */
-function tsconfigAdvice(existing: string): string | undefined {
-  const setting = (key: string): string | undefined =>
-    new RegExp(`^[^/\\n]*"${key}"\\s*:\\s*"(\\w+)"`, "m").exec(existing)?.[1]?.toLowerCase();
-  const resolution = setting("moduleResolution") ?? setting("module");
-  return ["node", "node10", "commonjs"].includes(resolution ?? "")
-    ? 'set "module" and "moduleResolution" to "nodenext", or TypeScript 5 will not find the types of @agentc/core.'
-    : undefined;
 }
 
 const TSCONFIG = json({

@@ -51,7 +51,7 @@ export async function loadPreset(host: Tree, preset: ModelPreset): Promise<Chose
     );
   }
   const exports = await preset.load().catch((cause: unknown) => {
-    const message = `Could not load ${preset.package}. Install it: npm install ${preset.package} (${describeError(cause)})`;
+    const message = `Could not load ${preset.package}. Install a version that supports your Node: npm install ${preset.package} (${describeError(cause)})`;
     throw new AgentError("missing-package", message, { cause });
   });
   const provider = Object(exports)[preset.factory](value.connection ?? {});

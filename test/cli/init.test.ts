@@ -49,17 +49,10 @@ test("an empty folder becomes a project that is built, type-checks and passes it
 });
 
 const dependingOn = (source, more = {}) => ({ "package.json": { ...more, dependencies: { "@agentc/core": source } } });
-const compilingWith = (options) => ({
-  ...dependingOn("1", { name: "app" }),
-  "tsconfig.json": `{"compilerOptions": {${options}}}`,
-});
 
 test.each([
   [dependingOn("file:vendor/core.tgz"), /package.json: run `npm pkg set type=module`.*\n\n/],
   [dependingOn("file:../core.tgz", { type: "module" }), /package.json: CI needs \.\.\/core.tgz/],
-  [compilingWith('"module": "CommonJS"'), /tsconfig.json: set "module"/],
-  [compilingWith('"module": "esnext", "moduleResolution": "node"'), /tsconfig.json: set "module"/],
-  [compilingWith('"module": "nodenext",\n// "moduleResolution": "node10"\n'), undefined],
   [dependingOn("git+https://example.com/agentc.git", { name: "app" }), undefined],
 ])("it says what would go wrong later with %j", (files, advice) => {
   const { stdout } = initialised(files);

@@ -33,6 +33,15 @@ export function expectWorkingInstall(dir: string) {
     node(path.join(checkout, "node_modules/typescript/bin/tsc"), "-p", ".");
     expect(node(`${type}/host.js`)).toBe("Paris\n");
   }
+  // An older project's `module: commonjs` resolves packages without their `exports`.
+  write(
+    "tsconfig.json",
+    JSON.stringify({
+      compilerOptions: { strict: true, noEmit: true, target: "es2022", module: "commonjs" },
+      files: ["host.ts"],
+    }),
+  );
+  node(path.join(checkout, "node_modules/typescript5/bin/tsc"), "-p", ".");
   buildSync({ absWorkingDir: dir, entryPoints: ["host.ts"], bundle: true, format: "esm", outfile: "bundle.mjs" });
   expect(node("bundle.mjs")).toBe("Paris\n");
 
