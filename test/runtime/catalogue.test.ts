@@ -123,7 +123,9 @@ describe("discovery", () => {
     await agent.forward({ question: "Run action 3 in area 7." });
     expect(lastValues(model.requests[2])).toEqual([{ result: "area7.action3" }]);
     expect(model.requests).toHaveLength(3);
-    expect(requestChars(model.requests)).toBeLessThanOrEqual(budget);
+    const chars = requestChars(model.requests);
+    console.log(`The ${name} catalogue: ${chars} characters in all`);
+    expect(chars).toBeLessThanOrEqual(budget);
   });
 
   it("keeps summaries in budget, and reaches the rest by query", async () => {
