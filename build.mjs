@@ -74,6 +74,8 @@ async function bundleCli() {
 
 /** V8 caches only the functions that have run, so the cache is taken after a real build. */
 async function writeCodeCache() {
+  // A cache is bound to V8's flags, and from Node 22 on a flag that was changed and set back still counts as changed.
+  require("node:v8").setFlagsFromString = () => undefined;
   const { loadBundle, CODE_CACHE } = require(`./${CLI}/bin.cjs`);
   const { main, script } = loadBundle(undefined);
   const project = fs.mkdtempSync(path.join(os.tmpdir(), "agentc-warm-up-"));

@@ -14,6 +14,8 @@ export default defineConfig({
     // Generous, so that a busy machine fails no test. Speed is measured in test/bench.
     testTimeout: 120_000,
     hookTimeout: 180_000,
+    // The default leaves one core free, which halves a two-core machine, and many tests only wait for a process.
+    maxWorkers: "100%",
     projects: [
       {
         extends: true,
