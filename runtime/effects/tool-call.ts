@@ -39,7 +39,9 @@ export async function throughMiddleware(
 ): Promise<CallOutcome> {
   const tool = toolOf(toolbox, call);
   const layers = middlewaresFor(site, toolbox.agent, "wrapToolCall");
-  if (layers.length === 0) return checkedResult(tool, await last(copy(call.arguments)));
+  // Checked again, since background work is taken over without asking whether a deploy has changed its functions.
+  if (layers.length === 0)
+    return checkedResult(tool, await last(checkedArguments(tool.input, call.arguments, "caller")));
   const ctx = runContext(site, call.id);
   const run = throughLayers<ToolCall, unknown>(
     layers,

@@ -417,6 +417,41 @@ describe("a parent's end", () => {
     expect(other.saw(-1)[0].output).toEqual({ findings: "found" });
   });
 
+  it("never reruns a dead background child's call with arguments that a deploy has made invalid", async () => {
+    const release = (signature) =>
+      loadAgents({
+        "agents/boss.yaml": {
+          name: "boss",
+          signature: "goal -> answer",
+          persistentAgents: [{ agent: "researcher", mode: "non-blocking", awaitable: true }],
+        },
+        "agents/researcher.yaml": {
+          name: "researcher",
+          description: "Researches.",
+          signature: "topic -> findings",
+          functions: [{ name: "dig", description: "Digs.", signature, idempotent: true }],
+        },
+      });
+    const store = memoryStore();
+    const deploy = async (signature, scripts, dig) =>
+      scripted((await release(signature)).createBoss, scripts, {
+        store,
+        agents: { researcher: { functions: { dig } } },
+      });
+    const hold = gate();
+    const before = await deploy(
+      "depth:string ->",
+      { boss: [research("r"), done], researcher: [callStep("dig", { depth: "deep" })] },
+      hold.wait,
+    );
+    await before.agent.forward(goal, { sessionId: "s" });
+    await hold.reached;
+    await before.agent.close();
+    const { agent, model } = await deploy("depth:number ->", { boss: [wait("r"), done], researcher: [done] }, () => {});
+    await agent.forward(goal, { sessionId: "s" });
+    expect(lastResults(requestsOf(model, "r")[0])).toEqual([errorResult("depth must be a number")]);
+  });
+
   it("leaves a child's question pending, to be answered between rounds", async () => {
     const hold = gate();
     const { run, agent } = boss({
