@@ -57,12 +57,16 @@ class Rebuilder {
       ...checked,
       files: checked.project ? emit(checked.project, this.#emitted) : new Map<string, string>(),
     };
+    const outputs = Array.from(result.files.keys(), (file) => path.join(root, file));
+    const existing = outputs.filter((file) => fs.existsSync(file));
     const isWritten = writeOutput(root, diskTree(root), result, this.#format) === 0;
-    for (const file of result.files.keys()) {
+    for (const file of outputs) {
       // Where somebody's file was in the way, moving it is the change to wait for.
-      if (isWritten) watcher.followRemoval(path.join(root, file));
-      else watcher.followFile(path.join(root, file));
+      if (isWritten) watcher.followRemoval(file);
+      else watcher.followFile(file);
     }
+    // Output can only be followed once its folders exist, and a file may have gone in between.
+    if (!(isWritten ? outputs : existing).every((file) => fs.existsSync(file))) watcher.markChanged();
   }
 
   #followedTree(watcher: Watcher): SourceTree {

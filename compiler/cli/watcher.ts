@@ -70,6 +70,11 @@ export class Watcher {
     if (failure) throw failure;
   }
 
+  markChanged(): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(this.#settle, QUIET_MS);
+  }
+
   close(): void {
     clearTimeout(this.#timer);
     for (const handle of this.#handles.splice(0)) handle.close();
@@ -104,9 +109,7 @@ export class Watcher {
   }
 
   #notice(folder: string, watched: Folder, name: string | null): void {
-    if (name !== null && !matters(path.join(folder, name), watched)) return;
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(this.#settle, QUIET_MS);
+    if (name === null || matters(path.join(folder, name), watched)) this.markChanged();
   }
 }
 

@@ -11,8 +11,10 @@ const PATIENCE = { timeout: 60_000, interval: 25 };
 const named = (name: string, keys: object = {}) => ({ name, signature: "q -> r", ...keys });
 
 /** Starts `build --watch`, and waits for its first build. */
-async function watching(project: TestProject) {
-  const child = spawn(process.execPath, [cliPath, "build", "--watch", "--format", "json"], { cwd: project.dir });
+async function watching(project: TestProject, nodeFlags: string[] = []) {
+  const child = spawn(process.execPath, [...nodeFlags, cliPath, "build", "--watch", "--format", "json"], {
+    cwd: project.dir,
+  });
   onTestFinished(() => void child.kill());
   let printed = "";
   child.stdout.on("data", (chunk) => {
@@ -141,6 +143,20 @@ test("waits for a foreign file to be moved, and restores output that is removed"
     fs.renameSync(project.at(file), project.at(`moved-${file.length}`));
     await watch.yields("createA");
   }
+});
+
+test("restores output that is removed before the build that wrote it has ended", async () => {
+  const project = createProject({
+    ...agent(),
+    // The report comes after the last write, and before the output is followed.
+    "remove.cjs": `const { write } = process.stdout;
+      process.stdout.write = function (...args) {
+        process.stdout.write = write;
+        require("node:fs").rmSync("generated", { recursive: true });
+        return write.apply(this, args);
+      };`,
+  });
+  await (await watching(project, ["--require", "./remove.cjs"])).yields("createA");
 });
 
 test("builds neither for its own writes nor for unrelated files, and leaves nothing else on disk", async () => {
