@@ -145,14 +145,18 @@ test("waits for a foreign file to be moved, and restores output that is removed"
   }
 });
 
-test("restores output that is removed before the build that wrote it has ended", async () => {
+test.each([
+  ["its own output", {}],
+  ["a foreign file", { "generated/index.ts": "// Mine.\n" }],
+])("notices %s going before the build has ended", async (_name, files) => {
   const project = createProject({
     ...agent(),
+    ...files,
     // The report comes after the last write, and before the output is followed.
     "remove.cjs": `const { write } = process.stdout;
       process.stdout.write = function (...args) {
         process.stdout.write = write;
-        require("node:fs").rmSync("generated", { recursive: true });
+        require("node:fs").rmSync("generated/index.ts");
         return write.apply(this, args);
       };`,
   });
