@@ -5,10 +5,6 @@ export function copy<Value>(value: Value): Value {
   return JSON.parse(JSON.stringify(value));
 }
 
-export function isObject(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /** A field of a JSON object, which may be called `constructor`. */
 export function field(object: JsonObject, name: string): JsonValue | undefined {
   return Object.hasOwn(object, name) ? object[name] : undefined;

@@ -1,4 +1,5 @@
-import type { JsonObject, JsonValue } from "../../runtime/contract/json.js";
+import { isObject, type JsonObject, type JsonValue } from "../../runtime/contract/json.js";
+import { SUBSCHEMAS } from "../../runtime/contract/subschemas.js";
 import { digits, quote } from "../diagnostics/wording.js";
 import type { Schema } from "../ir.js";
 import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../limits.js";
@@ -7,16 +8,10 @@ import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../limits.js";
 export class UnsupportedSchema extends Error {}
 
 const SCHEMA_MAPS = new Set(["properties", "patternProperties", "dependentSchemas"]);
-const SUBSCHEMAS = new Set(
-  `items prefixItems additionalItems unevaluatedItems contains additionalProperties unevaluatedProperties propertyNames
-  anyOf oneOf allOf not if then else`.split(/\s+/),
-);
 const DROPPED = new Set(["$schema", "$id", "$defs", "definitions", "$ref"]);
 const ANNOTATIONS = new Set(["description", "title", "default", "examples", "deprecated"]);
 const TYPES: readonly unknown[] = ["string", "number", "integer", "boolean", "object", "array", "null"];
 
-const isObject = (value: unknown): value is JsonObject =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 const isText = (value: unknown): boolean => typeof value === "string";
 const isNumber = (value: unknown): boolean => typeof value === "number";
 const isSchema = (value: unknown): boolean => typeof value === "boolean" || isObject(value);

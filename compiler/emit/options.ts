@@ -49,20 +49,18 @@ function argumentsType(file: OutputFile, { target }: Callable): string {
   switch (target.kind) {
     case "sandbox":
       return "{ code: string }";
-    case "host":
-      return file.generated(
-        "types",
-        file.names.function(target.declared).file,
-        file.names.function(target.declared).args,
-      );
-    case "agent":
-      return file.generated("types", file.names.agent(target.agent).file, file.names.agent(target.agent).input);
-    case "mcp":
-      return file.generated(
-        "types",
-        file.names.toolArguments(target.tool).file,
-        file.names.toolArguments(target.tool).name,
-      );
+    case "host": {
+      const names = file.names.function(target.declared);
+      return file.generated("types", names.file, names.args);
+    }
+    case "agent": {
+      const names = file.names.agent(target.agent);
+      return file.generated("types", names.file, names.input);
+    }
+    case "mcp": {
+      const exported = file.names.toolArguments(target.tool);
+      return file.generated("types", exported.file, exported.name);
+    }
   }
 }
 

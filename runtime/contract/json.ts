@@ -5,6 +5,10 @@ export interface JsonObject {
   [key: string]: JsonValue;
 }
 
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
 type SchemaType = "string" | "number" | "integer" | "boolean" | "object" | "array" | "null";
 
 /** A JSON Schema. The keywords that signatures produce are typed; MCP servers and hosts may use others. */
@@ -30,9 +34,3 @@ export interface JsonSchema {
 
 /** An `image`, `file` or `audio` input: base64 `data`, or a `url` that the provider fetches. */
 export type Media = { mimeType: string; data: string } | { mimeType: string; url: string };
-
-/** A `dateRange` or `datetimeRange`, as ISO 8601 strings. */
-export interface DateRange {
-  start: string;
-  end: string;
-}

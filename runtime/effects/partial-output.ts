@@ -1,5 +1,4 @@
-import type { JsonObject, JsonSchema, JsonValue } from "../contract/json.js";
-import { isObject } from "../objects.js";
+import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../contract/json.js";
 
 /** The part of a value that already has its schema's type. Half a label, or half a number, is not a value yet. */
 function typedPart(schema: JsonSchema | boolean | undefined, value: JsonValue): JsonValue | undefined {

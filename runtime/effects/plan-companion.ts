@@ -1,10 +1,9 @@
 import type { Toolbox } from "../binding/toolbox.js";
 import { withoutFilled } from "../contract/built-in-tools.js";
 import type { PersistentAgentDefinition } from "../contract/definition.js";
-import type { JsonObject, JsonSchema } from "../contract/json.js";
+import { isObject, type JsonObject, type JsonSchema } from "../contract/json.js";
 import { COMPANION_NAMESPACE } from "../contract/names.js";
 import { type Action, childrenOf, type PlannedCall, type SpawnAction } from "../core/state.js";
-import { isObject } from "../objects.js";
 import { checkedArguments, updatedInput, withFilled } from "./arguments.js";
 import type { Site } from "./site.js";
 

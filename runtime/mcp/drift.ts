@@ -1,3 +1,6 @@
+import { isObject } from "../contract/json.js";
+import { SUBSCHEMAS } from "../contract/subschemas.js";
+import { canonical } from "../validation/keywords.js";
 import type { ToolSchemas } from "./config.js";
 
 /** One difference between a locked schema and a live one. */
@@ -12,11 +15,6 @@ type Fields = { readonly [key: string]: unknown };
 const ANNOTATIONS = new Set(["description", "title", "examples", "default", "deprecated", "$comment", "$schema"]);
 const UNORDERED_LISTS = new Set(["enum", "type"]);
 const SCHEMA_MAPS = new Set(["$defs", "definitions", "patternProperties", "dependentSchemas"]);
-const SUBSCHEMAS = new Set([
-  ...["items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"],
-  ...["additionalProperties", "unevaluatedProperties", "propertyNames"],
-  ...["anyOf", "oneOf", "allOf", "not", "if", "then", "else"],
-]);
 
 /** Says how a tool's schemas changed. The order of keys, of required fields and of choices is no change. */
 export function schemaChanges(locked: ToolSchemas, live: ToolSchemas): SchemaChange[] {
@@ -87,16 +85,6 @@ function entriesOf(value: unknown): Map<string, unknown> {
 
 function requiredOf(schema: Fields): Set<string> {
   return new Set(Array.isArray(schema.required) ? schema.required : []);
-}
-
-function isObject(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-function canonical(value: unknown): string | undefined {
-  return JSON.stringify(value, (_key, part: unknown) =>
-    isObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part,
-  );
 }
 
 function canonicalSet(value: unknown): string {

@@ -74,7 +74,7 @@ export function hasType({ type, nullable }: Keywords, value: unknown): boolean {
 }
 
 /** A text that is the same for equal values, whatever the order of their keys. */
-function canonical(value: JsonValue): string {
+export function canonical(value: unknown): string {
   return JSON.stringify(value, (_key, part: unknown) =>
     isObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part,
   );
