@@ -13,7 +13,7 @@ process.chdir(path.dirname(fileURLToPath(import.meta.url)));
 const require = createRequire(import.meta.url);
 const packageFile = (name, file) => path.join(path.dirname(require.resolve(`${name}/package.json`)), file);
 
-const CLI = "dist/compiler/cli";
+const CLI = "dist/compiler/tools/cli";
 const BUNDLED_PACKAGES = ["yaml", "commander"];
 
 function transpile() {
@@ -21,7 +21,7 @@ function transpile() {
   execFileSync(process.execPath, [packageFile("typescript", "bin/tsc"), "-p", "tsconfig.build.json"], {
     stdio: "inherit",
   });
-  fs.copyFileSync("compiler/cli/bin.cjs", `${CLI}/bin.cjs`);
+  fs.copyFileSync("compiler/tools/cli/bin.cjs", `${CLI}/bin.cjs`);
   fs.chmodSync(`${CLI}/bin.cjs`, 0o755);
 }
 
@@ -51,7 +51,7 @@ async function bundleCli() {
           return { path: "-", namespace: "empty" };
         const isCommand = kind === "dynamic-import" && importer === path.resolve(CLI, "main.js");
         if (isCommand) return { external: specifier !== "./build.js" && specifier !== "./check.js" };
-        if (specifier === "./testing/read-cases.js") return { external: true };
+        if (specifier === "../test-runner/read-cases.js") return { external: true };
         const isPackage = kind !== "entry-point" && !specifier.startsWith(".");
         return { external: isPackage && !BUNDLED_PACKAGES.includes(specifier) };
       });

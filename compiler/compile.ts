@@ -1,10 +1,10 @@
 import { analyse } from "./analysis/analyse.js";
 import { analyseConfig, type Config } from "./analysis/config.js";
-import type { HandlerOptions } from "./analysis/handlers.js";
+import type { HandlerOptions } from "./analysis/functions/handlers.js";
 import { type Diagnostic, hasErrors, Reporter } from "./diagnostics/reporter.js";
 import { emit } from "./emit/emit.js";
-import type { Project } from "./ir.js";
-import { memoryTree, type SourceFiles, type SourceTree } from "./source-tree.js";
+import type { Project } from "./model/ir.js";
+import { memoryTree, type SourceFiles, type SourceTree } from "./model/source-tree.js";
 import type { ParseCache } from "./syntax/parse-file.js";
 import { parseConfig, parseProject } from "./syntax/parse-project.js";
 

@@ -1,22 +1,22 @@
 import type { Reporter } from "../diagnostics/reporter.js";
 import type { Locatable } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
-import type { NamedType, Project, SharedModule } from "../ir.js";
-import { agentExports } from "../naming.js";
-import { compareText } from "../paths.js";
-import type { SourceTree } from "../source-tree.js";
+import type { NamedType, Project, SharedModule } from "../model/ir.js";
+import { agentExports } from "../model/naming.js";
+import { compareText } from "../model/paths.js";
+import type { SourceTree } from "../model/source-tree.js";
 import type { ParsedProject } from "../syntax/parse-project.js";
-import { AgentTree, type Outline } from "./agent-tree.js";
+import { AgentTree, type Outline } from "./agents/agent-tree.js";
+import { type Header, headerOf } from "./agents/header.js";
+import { settingsOf } from "./agents/settings.js";
 import { analyseConfig } from "./config.js";
-import { type ModuleHeader, moduleMembers, type Surroundings } from "./entries.js";
-import { functionListOf } from "./function-list.js";
-import { type HandlerOptions, Handlers } from "./handlers.js";
-import { type Header, headerOf } from "./header.js";
-import { McpCatalogue } from "./mcp.js";
-import { checkNames } from "./names.js";
+import { type AnalysisContext, type ModuleHeader, moduleMembers } from "./functions/entries.js";
+import { functionListOf } from "./functions/function-list.js";
+import { type HandlerOptions, Handlers } from "./functions/handlers.js";
+import { LockedTools } from "./functions/mcp.js";
+import { checkNames } from "./functions/names.js";
 import { Registry } from "./registry.js";
-import { settingsOf } from "./settings.js";
-import { TypeScope } from "./type-scope.js";
+import { TypeScope } from "./types/type-scope.js";
 
 const byName = (a: { name: string }, b: { name: string }): number => compareText(a.name, b.name);
 
@@ -25,12 +25,12 @@ export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Repor
   const config = analyseConfig(parsed.config, reporter);
   const projectTypes = declareProjectTypes(parsed, reporter);
   const types = projectTypes.resolveAll();
-  const around: Surroundings = {
+  const around: AnalysisContext = {
     reporter,
     handlers: new Handlers(tree, reporter, options),
     agents: new Registry("agent", reporter),
     modules: new Registry("module", reporter),
-    mcp: new McpCatalogue(parsed, config, reporter),
+    mcp: new LockedTools(parsed, config, reporter),
     openModules: [],
   };
 
@@ -78,7 +78,7 @@ function declareProjectTypes(parsed: ParsedProject, reporter: Reporter): TypeSco
   return scope;
 }
 
-function sharedModule(module: ModuleHeader, around: Surroundings): SharedModule {
+function sharedModule(module: ModuleHeader, around: AnalysisContext): SharedModule {
   const { data, place, path } = module.file;
   const { members } = moduleMembers(module, place, around);
   const name = data.namespace ?? "";

@@ -1,9 +1,9 @@
 import { posix } from "node:path";
 import type { Reporter } from "../diagnostics/reporter.js";
 import { nearest, quote } from "../diagnostics/wording.js";
-import type { HostFunction } from "../ir.js";
-import { resolvePath } from "../paths.js";
-import type { FileContent, SourceTree } from "../source-tree.js";
+import type { HostFunction } from "../model/ir.js";
+import { resolvePath } from "../model/paths.js";
+import type { FileContent, SourceTree } from "../model/source-tree.js";
 import type { Place } from "../syntax/place.js";
 
 /** The file that a path in the YAML names. `spellings` gives the paths that may stand for it. */

@@ -1,6 +1,6 @@
 import type { Reporter } from "../diagnostics/reporter.js";
 import { quote, suggest } from "../diagnostics/wording.js";
-import { MAX_NAME_LENGTH } from "../limits.js";
+import { MAX_NAME_LENGTH } from "../model/limits.js";
 import type { Place } from "../syntax/place.js";
 
 const NAME = /^[a-zA-Z][a-zA-Z0-9_-]*$/;

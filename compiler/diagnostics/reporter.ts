@@ -1,5 +1,5 @@
-import { compareText } from "../paths.js";
-import { CATALOGUE, type Code, type Severity } from "./catalogue.js";
+import { compareText } from "../model/paths.js";
+import { type Code, SEVERITIES, type Severity } from "./codes.js";
 import type { Locatable, Location } from "./source.js";
 
 export interface Diagnostic extends Location {
@@ -19,7 +19,7 @@ export interface Details {
 export function diagnostic(code: Code, at: Locatable, message: string, { hint, related }: Details = {}): Diagnostic {
   return {
     code,
-    severity: CATALOGUE[code],
+    severity: SEVERITIES[code],
     message,
     ...at.locate(),
     ...(hint && { hint }),

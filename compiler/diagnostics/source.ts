@@ -1,4 +1,4 @@
-import { CONFIG_FILE } from "../paths.js";
+import { CONFIG_FILE } from "../model/paths.js";
 import { maskSecrets } from "./secrets.js";
 
 /** A stretch of one file, as the user sees it. Lines and columns start at 1. */

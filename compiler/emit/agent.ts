@@ -1,5 +1,5 @@
 import { DEFINITION_FORMAT } from "../../runtime/contract/definition.js";
-import { type Agent, type Project, unlessEmpty } from "../ir.js";
+import { type Agent, type Project, unlessEmpty } from "../model/ir.js";
 import { agentReference, exportFunctionTypes, functionValue } from "./functions.js";
 import { type Identifiers, MODELS_FILE } from "./identifiers.js";
 import { exportBindings, exportOptions } from "./options.js";

@@ -1,8 +1,8 @@
 // The compiler's own schemas, with what an editor needs on top: this project's names, snippets and readable refusals.
 // A name is offered and never required, so a schema that is one build behind flags nothing that the compiler accepts.
 import type { JsonSchema } from "../../runtime/contract/json.js";
-import type { Choice, Project } from "../ir.js";
-import { TIERS } from "../providers.js";
+import type { Choice, Project } from "../model/ir.js";
+import { TIERS } from "../model/providers.js";
 import { isGroup } from "../syntax/schemas/functions.js";
 import { SCHEMAS } from "../syntax/schemas/index.js";
 import { firstOf, has, type Keys, ref } from "../syntax/schemas/parts.js";

@@ -1,4 +1,4 @@
-import { type Agent, type Project, TYPE_TAG } from "../ir.js";
+import { type Agent, type Project, TYPE_TAG } from "../model/ir.js";
 import { agentFile } from "./agent.js";
 import type { Identifiers } from "./identifiers.js";
 import type { EmittedFile } from "./output-file.js";
@@ -8,12 +8,12 @@ import type { EmittedFile } from "./output-file.js";
  * identifiers and the rest of the project, so it is kept only while every one of those is the same.
  */
 export class EmitCache {
-  #surroundings: unknown;
+  #analysis: unknown;
   #known = new Map<string, { agent: Agent; file: EmittedFile }>();
 
   agentFiles(project: Project, identifiers: Identifiers): EmittedFile[] {
-    const surroundings = [{ ...project, agents: [...project.agents.keys()] }, identifiers.all];
-    const known = isSame(surroundings, this.#surroundings) ? this.#known : undefined;
+    const analysis = [{ ...project, agents: [...project.agents.keys()] }, identifiers.all];
+    const known = isSame(analysis, this.#analysis) ? this.#known : undefined;
     const agents = [...project.agents.values()];
     const changed = new Set(
       agents.filter((agent) => !isSame(agent, known?.get(agent.name)?.agent)).map(({ name }) => name),
@@ -25,7 +25,7 @@ export class EmitCache {
       const { path, exportedTypes, exportedValues, text } = agentFile(agent, project, identifiers);
       return { agent, file: { path, exportedTypes, exportedValues, text } };
     });
-    this.#surroundings = surroundings;
+    this.#analysis = analysis;
     this.#known = new Map(entries.map((entry) => [entry.agent.name, entry]));
     return entries.map(({ file }) => file);
   }

@@ -1,4 +1,4 @@
-import type { Project } from "../ir.js";
+import type { Project } from "../model/ir.js";
 import { agentFile } from "./agent.js";
 import { editorSchemas } from "./editor-schemas.js";
 import type { EmitCache } from "./emit-cache.js";

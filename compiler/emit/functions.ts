@@ -1,7 +1,7 @@
 import { dottedName } from "../../runtime/contract/names.js";
-import { type Callable, fieldsOf, type HostFunction, unlessEmpty } from "../ir.js";
-import { camelCase } from "../naming.js";
-import { importSpecifier } from "../paths.js";
+import { type Callable, fieldsOf, type HostFunction, unlessEmpty } from "../model/ir.js";
+import { camelCase } from "../model/naming.js";
+import { importSpecifier } from "../model/paths.js";
 import type { OutputFile } from "./output-file.js";
 import { Code } from "./text.js";
 import { exportAlias, typeText } from "./types.js";

@@ -1,6 +1,6 @@
 import { dottedName } from "../../runtime/contract/names.js";
-import type { Agent, HostFunction, McpTool, NamedType, Project } from "../ir.js";
-import { type AgentExports, agentExports, camelCase, pascalCase } from "../naming.js";
+import type { Agent, HostFunction, McpTool, NamedType, Project } from "../model/ir.js";
+import { type AgentExports, agentExports, camelCase, pascalCase } from "../model/naming.js";
 
 /** An export of a generated file. `file` is relative to the output folder. */
 export interface Export {

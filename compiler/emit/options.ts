@@ -1,5 +1,5 @@
-import type { Agent, Callable, HostFunction, Project } from "../ir.js";
-import { TIERS } from "../providers.js";
+import type { Agent, Callable, HostFunction, Project } from "../model/ir.js";
+import { TIERS } from "../model/providers.js";
 import { handlerType } from "./functions.js";
 import type { OutputFile } from "./output-file.js";
 import { docComment, propertyName, stringLiteral } from "./text.js";

@@ -1,4 +1,4 @@
-import { compareText, importSpecifier } from "../paths.js";
+import { compareText, importSpecifier } from "../model/paths.js";
 import { headerComment } from "./header.js";
 import type { Identifiers } from "./identifiers.js";
 import { docComment, stringLiteral } from "./text.js";

@@ -1,5 +1,5 @@
-import type { McpServer, NamedType, Preset, SharedModule } from "../ir.js";
-import { CONFIG_FILE, LOCK_FILE } from "../paths.js";
+import type { McpServer, NamedType, Preset, SharedModule } from "../model/ir.js";
+import { CONFIG_FILE, LOCK_FILE } from "../model/paths.js";
 import { exportFunctionTypes } from "./functions.js";
 import { fileOf, type Identifiers, MCP_FILE, MODELS_FILE, TYPES_FILE } from "./identifiers.js";
 import { OutputFile } from "./output-file.js";

@@ -1,5 +1,5 @@
 import type { JsonValue } from "../../runtime/contract/json.js";
-import { elementOf, fieldsOf, type NamedType, type Schema, TYPE_TAG } from "../ir.js";
+import { elementOf, fieldsOf, type NamedType, type Schema, TYPE_TAG } from "../model/ir.js";
 import type { OutputFile } from "./output-file.js";
 import { docComment, literal, propertyName } from "./text.js";
 

@@ -1,6 +1,6 @@
 // The data of each file once the values that its schema refused have been dropped. Any key may therefore be missing.
 import type { JsonObject } from "../../runtime/contract/json.js";
-import type { Provider } from "../providers.js";
+import type { Provider } from "../model/providers.js";
 import type { Place } from "./place.js";
 import type { TestFileDeclaration } from "./test-declarations.js";
 

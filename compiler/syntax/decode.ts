@@ -1,7 +1,7 @@
 import type { Reporter } from "../diagnostics/reporter.js";
 import { Source, wholeFile } from "../diagnostics/source.js";
-import { MAX_FILE_BYTES } from "../limits.js";
-import type { FileContent } from "../source-tree.js";
+import { MAX_FILE_BYTES } from "../model/limits.js";
+import type { FileContent } from "../model/source-tree.js";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 

@@ -1,6 +1,6 @@
 import { type Diagnostic, Reporter } from "../diagnostics/reporter.js";
 import { Source } from "../diagnostics/source.js";
-import type { FileContent } from "../source-tree.js";
+import type { FileContent } from "../model/source-tree.js";
 import type { Declarations } from "./declarations.js";
 import { decode } from "./decode.js";
 import { Place } from "./place.js";

@@ -1,8 +1,8 @@
 import type { Reporter } from "../diagnostics/reporter.js";
 import { wholeFile } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
-import { CONFIG_FILE, compareText, isWithin, LOCK_FILE, type ResolvedPath, resolvePath } from "../paths.js";
-import type { SourceTree } from "../source-tree.js";
+import { CONFIG_FILE, compareText, isWithin, LOCK_FILE, type ResolvedPath, resolvePath } from "../model/paths.js";
+import type { SourceTree } from "../model/source-tree.js";
 import { type ParseCache, type ParsedFile, parseFile } from "./parse-file.js";
 import type { FileKind } from "./schemas/index.js";
 

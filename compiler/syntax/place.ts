@@ -4,7 +4,7 @@ import { layoutOf } from "./scalar-layout.js";
 import { parseDocuments } from "./yaml-document.js";
 import { commentAfter } from "./yaml-traps.js";
 
-type Step = string | number;
+type PathSegment = string | number;
 
 /** What all places in one file share. */
 interface FileState {
@@ -20,9 +20,9 @@ interface FileState {
 export class Place implements Locatable {
   readonly #file: FileState;
   readonly parent: Place | undefined;
-  readonly step: Step;
+  readonly step: PathSegment;
 
-  private constructor(file: FileState, parent: Place | undefined, step: Step) {
+  private constructor(file: FileState, parent: Place | undefined, step: PathSegment) {
     this.#file = file;
     this.parent = parent;
     this.step = step;
@@ -36,7 +36,7 @@ export class Place implements Locatable {
     return this.#file.source;
   }
 
-  at(step: Step): Place {
+  at(step: PathSegment): Place {
     return new Place(this.#file, this, step);
   }
 

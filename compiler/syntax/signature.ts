@@ -1,6 +1,6 @@
 // The grammar of docs/signatures.md. What the words mean is decided in analysis/lowering.ts.
 import { quote } from "../diagnostics/wording.js";
-import { MAX_NESTING } from "../limits.js";
+import { MAX_NESTING } from "../model/limits.js";
 import { Scanner, SignatureError, type Token } from "./signature-scanner.js";
 
 export interface FieldNode {

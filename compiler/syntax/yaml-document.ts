@@ -1,6 +1,6 @@
 import { Composer, type CST, type Document, Lexer, Parser } from "yaml";
 import { digits } from "../diagnostics/wording.js";
-import { MAX_NESTING, MAX_TOKENS } from "../limits.js";
+import { MAX_NESTING, MAX_TOKENS } from "../model/limits.js";
 
 // The core schema holds even under `%YAML 1.1`, so `no` stays text. The package's own check of keys is quadratic.
 const OPTIONS = { schema: "core", merge: true, resolveKnownTags: false, stringKeys: true, uniqueKeys: false } as const;

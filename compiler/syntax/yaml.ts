@@ -2,7 +2,7 @@ import { type Alias, type Document, isAlias, isMap, isScalar, isSeq, type Node, 
 import type { Reporter } from "../diagnostics/reporter.js";
 import type { Locatable, Source } from "../diagnostics/source.js";
 import { digits, quote, suggest } from "../diagnostics/wording.js";
-import { MAX_ALIASES, MAX_EXPANDED_CHARS, MAX_EXPANDED_VALUES, MAX_NESTING } from "../limits.js";
+import { MAX_ALIASES, MAX_EXPANDED_CHARS, MAX_EXPANDED_VALUES, MAX_NESTING } from "../model/limits.js";
 import { PastLimit, parseDocuments, TOO_DEEP } from "./yaml-document.js";
 import { reportCutText, reportYamlErrors } from "./yaml-traps.js";
 

@@ -1,6 +1,6 @@
 import type { QUESTION_TYPES } from "../contract/built-in-tools.js";
 import type { JsonObject, JsonValue } from "../contract/json.js";
-import type { ErrorCode } from "../errors.js";
+import type { ErrorCode } from "./errors.js";
 import type { Message } from "./models.js";
 
 export type Status = "running" | "paused" | "completed" | "failed" | "terminated";

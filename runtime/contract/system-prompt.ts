@@ -1,21 +1,12 @@
+import { asText, clip } from "../support/text.js";
 import type { AgentDefinition, GroupDefinition } from "./definition.js";
-import type { JsonObject, JsonValue } from "./json.js";
+import type { JsonObject } from "./json.js";
 import { SUMMARY_CHARS } from "./limits.js";
 import { FINISH } from "./names.js";
 import { type FunctionModule, hiddenModules, modulesOf } from "./tool-list.js";
 
 /** Below this length a cut description says nothing. */
 const SHORTEST_SUMMARY = 24;
-
-/** A value for a model to read. Half a character, as `slice` leaves one, gets a whole request refused. */
-export function asText(value: JsonValue): string {
-  return typeof value === "string" ? value.replace(/\p{Cs}/gu, "\ufffd") : JSON.stringify(value);
-}
-
-/** The first `length` UTF-16 units of a text, never ending inside a character. */
-export function clip(text: string, length: number): string {
-  return text.length <= length ? text : text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
-}
 
 /** The YAML prompt with its inputs inserted. An agent that has none falls back on its descriptions. */
 export function declaredPrompt(agent: AgentDefinition, input: JsonObject): string {

@@ -1,13 +1,79 @@
-import type { JsonObject } from "../contract/json.js";
-import { applyCompanion } from "./companions.js";
+import type { Message, ToolOutput } from "../api/models.js";
+import type { JsonObject, JsonValue } from "../contract/json.js";
+import { MAX_RESULT_CHARS } from "../contract/limits.js";
+import { FINISH } from "../contract/names.js";
+import { applyCompanion } from "../features/persistent-agents/transitions.js";
+import { asText, clip } from "../support/text.js";
+import { excerpt } from "./excerpt.js";
 import { requestOf } from "./pending.js";
-import { settleCall } from "./results.js";
-import type { Call, CallOutcome, ChildSpec, Thread } from "./state.js";
+import { type Call, type CallOutcome, type ChildSpec, setupOf, type Thread } from "./state.js";
 import { addChild, childRefusal, openRound } from "./threads.js";
-import type { Transition } from "./transition.js";
+import type { Transaction } from "./transaction.js";
+
+/** Starts the names of kept results. No input's name has a hyphen. */
+export const RESULT_PREFIX = "result-";
+
+export function appendMessage(tx: Transaction, thread: Thread, message: Message, internal?: readonly string[]): void {
+  const entry = { round: thread.round, message, ...(internal && { internal }) };
+  tx.put("messages", `${thread.id}/${thread.messageCount++}`, entry);
+  tx.touch(thread);
+}
+
+/** A value as the model will get it. One that is too large is kept aside, so that it cannot wedge the session. */
+export function presentValue(tx: Transaction, thread: Thread, value: JsonValue): ToolOutput {
+  const text = asText(value);
+  // An agent with no functions has no tool to read with, and gets a person's long answer whole.
+  if (text.length > MAX_RESULT_CHARS && setupOf(tx.state, thread).tools.some(({ name }) => name === "readInput")) {
+    tx.put("results", `${thread.id}/${++thread.resultCount}`, value);
+    return { type: "text", value: excerpt(RESULT_PREFIX + thread.resultCount, value) };
+  }
+  // Gemini reads a `$ref` key in a result as a reference, and several providers refuse an empty one.
+  if (typeof value === "string" || text.includes('"$ref"')) return { type: "text", value: text || '""' };
+  return { type: "json", value };
+}
+
+/** Whether the caller hears of this call. */
+export function isForwarded(thread: Thread, call: Call): boolean {
+  if (call.toolName === FINISH) return false;
+  if (thread.kind === "root") return true;
+  const { forwardTools } = thread;
+  return !call.builtIn && (typeof forwardTools === "boolean" ? forwardTools : forwardTools.includes(call.name));
+}
+
+export function settleCall(tx: Transaction, thread: Thread, call: Call, outcome: CallOutcome): void {
+  call.phase = "done";
+  call.result =
+    "error" in outcome
+      ? { type: "error-text", value: clip(asText(outcome.error), MAX_RESULT_CHARS) }
+      : presentValue(tx, thread, outcome.value);
+  delete call.child;
+  delete call.childOutcome;
+  tx.touch(thread);
+  tx.toAdvance.add(thread);
+  if (!isForwarded(thread, call)) return;
+  const told = "error" in outcome ? outcome : { result: outcome.value };
+  tx.emit(thread, { type: "tool-result", name: call.name, callId: call.id, ...told });
+}
+
+/** Writes the results of a reply's calls, in the order of the calls. A call that is still open is cut off. */
+export function closeCalls(tx: Transaction, thread: Thread): void {
+  if (thread.calls.length === 0) return;
+  const content = thread.calls.map((call) => {
+    if (!call.result) {
+      const mayHaveActed = call.phase === "tool" || call.phase === "outcome-unknown";
+      settleCall(tx, thread, call, {
+        error: `The run was stopped.${mayHaveActed ? " This call may have acted." : ""}`,
+      });
+    }
+    const { toolCallId, toolName, result } = call;
+    return { type: "tool-result" as const, toolCallId, toolName, output: result as ToolOutput };
+  });
+  thread.calls = [];
+  appendMessage(tx, thread, { role: "tool", content });
+}
 
 /** Moves a call to a phase that has an effect or waits for a person. */
-export function enterPhase(tx: Transition, thread: Thread, call: Call, phase: Call["phase"]): void {
+export function enterPhase(tx: Transaction, thread: Thread, call: Call, phase: Call["phase"]): void {
   call.phase = phase;
   delete call.claimed;
   tx.renew(thread, call);
@@ -16,13 +82,13 @@ export function enterPhase(tx: Transition, thread: Thread, call: Call, phase: Ca
 }
 
 /** Starts a new call, or holds it for approval. */
-export function admitCall(tx: Transition, thread: Thread, call: Call): void {
+export function admitCall(tx: Transaction, thread: Thread, call: Call): void {
   if (!call.needsApproval) runCall(tx, thread, call);
   else if (tx.state.session.settings.interactive) enterPhase(tx, thread, call, "approval");
   else settleCall(tx, thread, call, { error: "Denied: this call needs approval, and there is nobody to ask." });
 }
 
-export function runCall(tx: Transition, thread: Thread, call: Call): void {
+export function runCall(tx: Transaction, thread: Thread, call: Call): void {
   const { action } = call;
   switch (action.kind) {
     case "answered":
@@ -51,7 +117,13 @@ export function runCall(tx: Transition, thread: Thread, call: Call): void {
   }
 }
 
-export function startInlineChild(tx: Transition, thread: Thread, call: Call, spec: ChildSpec, input: JsonObject): void {
+export function startInlineChild(
+  tx: Transaction,
+  thread: Thread,
+  call: Call,
+  spec: ChildSpec,
+  input: JsonObject,
+): void {
   const refusal = childRefusal(tx.state, thread);
   if (refusal) {
     settleCall(tx, thread, call, { error: refusal });
@@ -62,7 +134,7 @@ export function startInlineChild(tx: Transition, thread: Thread, call: Call, spe
   settleOrWait(tx, thread, call, child);
 }
 
-function settleOrWait(tx: Transition, thread: Thread, call: Call, next: CallOutcome | Thread): void {
+function settleOrWait(tx: Transaction, thread: Thread, call: Call, next: CallOutcome | Thread): void {
   if ("id" in next) {
     call.child = next.id;
     enterPhase(tx, thread, call, "child");
@@ -70,7 +142,7 @@ function settleOrWait(tx: Transition, thread: Thread, call: Call, next: CallOutc
 }
 
 /** An attempt was cut off, and may have acted. Only an idempotent call runs again unasked. */
-export function interruptCall(tx: Transition, thread: Thread, call: Call): void {
+export function interruptCall(tx: Transaction, thread: Thread, call: Call): void {
   const mayRepeat = call.action.kind === "tool" && call.action.idempotent;
   enterPhase(tx, thread, call, mayRepeat ? "tool" : "outcome-unknown");
 }

@@ -1,5 +1,5 @@
 import type { JsonValue } from "../contract/json.js";
-import { asText, clip } from "../contract/system-prompt.js";
+import { asText, clip } from "../support/text.js";
 
 const PREVIEW_CHARS = 500;
 const SHAPE_CHARS = 300;

@@ -1,11 +1,9 @@
-import { enterPhase, interruptCall, runCall, startInlineChild } from "./calls.js";
-import { completeRound, failRound, terminate } from "./endings.js";
+import { enterPhase, interruptCall, runCall, settleCall, startInlineChild } from "./calls.js";
 import type { Input, Outcome } from "./inputs.js";
 import { callEffect, canMove, locate, openRequests, runningThreads, threadEffect } from "./pending.js";
-import { settleCall } from "./results.js";
 import { type Call, isLive, rootOf, type Thread, threadOf } from "./state.js";
-import { openRound } from "./threads.js";
-import { isJob, type Transition } from "./transition.js";
+import { completeRound, failRound, openRound, terminate } from "./threads.js";
+import { isJob, type Transaction } from "./transaction.js";
 import { acceptReply, advance, beginTurn, countUsage } from "./turns.js";
 import { noUsage } from "./usage.js";
 
@@ -13,7 +11,7 @@ import { noUsage } from "./usage.js";
  * Advances a session by one input. It knows no agent's definition, and has no I/O, clock or randomness. An input that
  * has been overtaken, such as the outcome of a cancelled effect, changes nothing.
  */
-export function reduce(tx: Transition, input: Input): void {
+export function reduce(tx: Transaction, input: Input): void {
   apply(tx, input);
   for (const thread of tx.toAdvance) {
     tx.toAdvance.delete(thread);
@@ -22,7 +20,7 @@ export function reduce(tx: Transition, input: Input): void {
   updateStatuses(tx);
 }
 
-function apply(tx: Transition, input: Input): void {
+function apply(tx: Transaction, input: Input): void {
   const { state } = tx;
   switch (input.type) {
     case "start":
@@ -61,7 +59,7 @@ function apply(tx: Transition, input: Input): void {
   }
 }
 
-function start(tx: Transition, { input, settings, requestId, trace }: Extract<Input, { type: "start" }>): void {
+function start(tx: Transaction, { input, settings, requestId, trace }: Extract<Input, { type: "start" }>): void {
   const { session } = tx.state;
   const root = rootOf(tx.state);
   if (isLive(root)) return;
@@ -73,7 +71,7 @@ function start(tx: Transition, { input, settings, requestId, trace }: Extract<In
   if (requestId !== undefined) tx.put("requests", `#${requestId}`, root.round);
 }
 
-function applyToThread(tx: Transition, thread: Thread, outcome: Outcome): void {
+function applyToThread(tx: Transaction, thread: Thread, outcome: Outcome): void {
   switch (outcome.type) {
     case "prepared":
       tx.put("setups", thread.id, outcome.setup);
@@ -92,7 +90,7 @@ function applyToThread(tx: Transition, thread: Thread, outcome: Outcome): void {
   }
 }
 
-function applyToCall(tx: Transition, thread: Thread, call: Call, outcome: Outcome): void {
+function applyToCall(tx: Transaction, thread: Thread, call: Call, outcome: Outcome): void {
   switch (outcome.type) {
     case "result":
       settleCall(tx, thread, call, outcome.outcome);
@@ -110,7 +108,7 @@ function applyToCall(tx: Transition, thread: Thread, call: Call, outcome: Outcom
   }
 }
 
-function adopt(tx: Transition, thread: Thread, dead: readonly string[]): void {
+function adopt(tx: Transaction, thread: Thread, dead: readonly string[]): void {
   if (dead.includes(thread.owner)) {
     thread.owner = tx.owner;
     tx.touch(thread);
@@ -124,7 +122,7 @@ function adopt(tx: Transition, thread: Thread, dead: readonly string[]): void {
   }
 }
 
-function updateStatuses(tx: Transition): void {
+function updateStatuses(tx: Transaction): void {
   for (const thread of Object.values(tx.state.threads)) {
     if (!isLive(thread)) continue;
     const status = canMove(tx.state, thread) ? "running" : "paused";

@@ -1,6 +1,6 @@
 import type { Message } from "../api/models.js";
 import { FINISH } from "../contract/names.js";
-import { copy, omit } from "../objects.js";
+import { copy, omit } from "../support/json.js";
 import { type Entry, entryAt, type State, type Thread } from "./state.js";
 
 const transcripts = new WeakMap<Thread, Entry[]>();

@@ -2,19 +2,18 @@ import type { FilePart, TextPart } from "../api/models.js";
 import type { TokenUsage } from "../api/sessions.js";
 import type { JsonObject } from "../contract/json.js";
 import { FINISH } from "../contract/names.js";
-import { admitCall } from "./calls.js";
-import { completeRound, failRound } from "./endings.js";
+import { admitCall, appendMessage, closeCalls, isForwarded, settleCall } from "./calls.js";
 import type { Reply } from "./inputs.js";
-import { appendMessage, closeCalls, isForwarded, settleCall } from "./results.js";
 import { type Call, callIdAt, setupOf, type Thread } from "./state.js";
-import type { Transition } from "./transition.js";
+import { completeRound, failRound } from "./threads.js";
+import type { Transaction } from "./transaction.js";
 import { addTokens, addUsage } from "./usage.js";
 
 const MAX_REPAIRS = 3;
 const LAST_TURN = `This is your last turn. Call ${FINISH} now, with your best answer.`;
 
 /** Asks for the next model call, after telling the model whatever arrived since the last one. */
-export function beginTurn(tx: Transition, thread: Thread, opening: readonly (TextPart | FilePart)[] = []): void {
+export function beginTurn(tx: Transaction, thread: Thread, opening: readonly (TextPart | FilePart)[] = []): void {
   const { settings, totals } = tx.state.session;
   const { maxTurns } = setupOf(tx.state, thread);
   if (thread.turn >= maxTurns) {
@@ -36,7 +35,7 @@ export function beginTurn(tx: Transition, thread: Thread, opening: readonly (Tex
   tx.renew(thread, thread);
 }
 
-export function countUsage(tx: Transition, thread: Thread, usage: TokenUsage): void {
+export function countUsage(tx: Transaction, thread: Thread, usage: TokenUsage): void {
   const { totals } = tx.state.session;
   addTokens(thread.usage, usage);
   addUsage(totals.usage, thread.agent, usage);
@@ -44,7 +43,7 @@ export function countUsage(tx: Transition, thread: Thread, usage: TokenUsage): v
   tx.mark("session", "totals");
 }
 
-export function acceptReply(tx: Transition, thread: Thread, reply: Reply): void {
+export function acceptReply(tx: Transaction, thread: Thread, reply: Reply): void {
   countUsage(tx, thread, reply.usage);
   thread.step = "calls";
   thread.calls = reply.calls.map(
@@ -72,7 +71,7 @@ export function acceptReply(tx: Transition, thread: Thread, reply: Reply): void 
 }
 
 /** Ends a turn once each of its calls, `__finish__` aside, has a result. */
-export function advance(tx: Transition, thread: Thread): void {
+export function advance(tx: Transaction, thread: Thread): void {
   const { calls } = thread;
   if (thread.step !== "calls" || calls.some((call) => call.phase !== "done" && call.phase !== "finish")) return;
   const unheard = calls.some(
@@ -100,7 +99,7 @@ export function advance(tx: Transition, thread: Thread): void {
   else beginTurn(tx, thread);
 }
 
-function repair(tx: Transition, thread: Thread, problem: string, untold: boolean): void {
+function repair(tx: Transaction, thread: Thread, problem: string, untold: boolean): void {
   if (++thread.repairs <= MAX_REPAIRS) {
     beginTurn(tx, thread, untold ? [{ type: "text", text: problem }] : []);
     return;
@@ -109,7 +108,7 @@ function repair(tx: Transition, thread: Thread, problem: string, untold: boolean
   failRound(tx, thread, { code: "invalid-output", message });
 }
 
-function finish(tx: Transition, thread: Thread, output: JsonObject): void {
+function finish(tx: Transaction, thread: Thread, output: JsonObject): void {
   thread.output = output;
   if (setupOf(tx.state, thread).hasOnComplete) {
     thread.step = "complete";

@@ -1,21 +1,21 @@
+import { AgentError } from "../api/errors.js";
 import type { AgentEvent } from "../api/events.js";
-import { findModel, loadPreset } from "../binding/models.js";
-import { withRequested } from "../binding/requested.js";
-import type { Toolbox } from "../binding/toolbox.js";
-import type { BoundAgent, Tree } from "../binding/tree.js";
 import type { Effect, Outcome } from "../core/inputs.js";
 import { locate } from "../core/pending.js";
 import { type Call, type State, type Thread, threadOf } from "../core/state.js";
-import { AgentError, describeError } from "../errors.js";
-import { copy } from "../objects.js";
-import { sleep } from "../timing.js";
-import { ChildMiddleware } from "./child-call.js";
-import { callModel } from "./model-call.js";
-import { prepareRound } from "./prepare.js";
-import { readReply } from "./reply.js";
-import { roundContext, type Site } from "./site.js";
-import { inModelSpan, inToolSpan, RoundSpans } from "./spans.js";
-import { runTool, SET_UP_FAULT } from "./tool-call.js";
+import { inModelSpan, inToolSpan, RoundSpans } from "../features/tracing/spans.js";
+import { sleep } from "../support/async.js";
+import { copy } from "../support/json.js";
+import { describeError } from "../support/unknown.js";
+import type { AgentBindings, BoundAgent } from "./bindings.js";
+import { type EffectContext, roundContext } from "./context.js";
+import { callModel } from "./model/call.js";
+import { findModel, loadPreset } from "./model/choose.js";
+import { prepareRound } from "./model/prepare.js";
+import { readReply } from "./model/reply.js";
+import { ChildMiddleware, runTool, SET_UP_FAULT } from "./tools/call.js";
+import { withRequested } from "./tools/requested.js";
+import type { Toolbox } from "./tools/toolbox.js";
 
 /** Where the events that no commit stands behind go. */
 export interface EventSink {
@@ -25,14 +25,14 @@ export interface EventSink {
 
 /** Performs one session's effects. All of the host's code, and every model call, runs under here. */
 export class Runner {
-  private readonly host: Tree;
+  private readonly host: AgentBindings;
   private readonly sink: EventSink;
   /** What the hooks contributed to running rounds, by thread. */
   private readonly requested = new Map<string, { round: number; toolbox: Promise<Toolbox> }>();
   private readonly childMiddleware = new ChildMiddleware();
   private readonly spans = new RoundSpans();
 
-  constructor(host: Tree, sink: EventSink) {
+  constructor(host: AgentBindings, sink: EventSink) {
     this.host = host;
     this.sink = sink;
   }
@@ -92,15 +92,15 @@ export class Runner {
     throw new AgentError("definition-changed", `${parent.agent} no longer has the child agent ${thread.agent}.`);
   }
 
-  private site(state: State, thread: Thread, signal: AbortSignal): Site {
+  private site(state: State, thread: Thread, signal: AbortSignal): EffectContext {
     const { host, sink } = this;
-    const emit: Site["emit"] = (event) => {
+    const emit: EffectContext["emit"] = (event) => {
       if (!signal.aborted) sink.emit({ ...event, agent: thread.agent, path: thread.path });
     };
     return { host, state, thread, signal, listening: sink.listening, emit };
   }
 
-  private async performStep(site: Site, toolbox: Toolbox, type: Effect["type"]): Promise<Outcome> {
+  private async performStep(site: EffectContext, toolbox: Toolbox, type: Effect["type"]): Promise<Outcome> {
     const { thread } = site;
     if (type === "model") {
       const found = findModel(this.host, toolbox.agent, thread.kind === "root");
@@ -121,7 +121,7 @@ export class Runner {
     return { type: "completed" };
   }
 
-  private async performCall(site: Site, toolbox: Toolbox, type: Effect["type"], call: Call): Promise<Outcome> {
+  private async performCall(site: EffectContext, toolbox: Toolbox, type: Effect["type"], call: Call): Promise<Outcome> {
     if (type === "enter") return this.childMiddleware.enter(site, toolbox, call);
     if (type === "leave") return this.childMiddleware.leave(site, toolbox, call);
     if (call.action.kind !== "wait") return inToolSpan(site, call, () => runTool(site, toolbox, call));

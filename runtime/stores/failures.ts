@@ -1,4 +1,5 @@
-import { AgentError, describeError } from "../errors.js";
+import { AgentError } from "../api/errors.js";
+import { describeError } from "../support/unknown.js";
 
 /** `store` completes "The …", as in "Postgres store". */
 export function storeFailed(store: string, error: unknown): AgentError {

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
-import { AgentError } from "../errors.js";
+import { AgentError } from "../api/errors.js";
 import { connect, type PostgresPool, type Query } from "./postgres-connection.js";
 import * as sql from "./postgres-sql.js";
 import type {

@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers";
 import { isBusy } from "./libsql-driver.js";
 import type { Access, Scheduler, SqliteDriver } from "./sqlite-tables.js";
 
-interface Job {
+interface QueuedWork {
   /** Until when it may wait for another process's lock. */
   readonly deadline: number;
   /** Does the work, and returns what to call once its transaction has committed. */
@@ -22,15 +22,15 @@ export interface TransactionQueue {
  * `lockWaitMs`.
  */
 export function transactionQueue(db: SqliteDriver, lockWaitMs: number): TransactionQueue {
-  const waiting: Record<Access, Job[]> = { read: [], write: [] };
+  const waiting: Record<Access, QueuedWork[]> = { read: [], write: [] };
 
   function isIdle(): boolean {
     return waiting.read.length + waiting.write.length === 0;
   }
 
-  function enqueue(access: Access, job: Job): void {
+  function enqueue(access: Access, queued: QueuedWork): void {
     if (isIdle()) setImmediate(flush);
-    waiting[access].push(job);
+    waiting[access].push(queued);
   }
 
   function flush(): void {
@@ -40,22 +40,22 @@ export function transactionQueue(db: SqliteDriver, lockWaitMs: number): Transact
     runTogether("read", reads);
   }
 
-  function runTogether(access: Access, jobs: Job[]): void {
-    if (jobs.length === 0) return;
+  function runTogether(access: Access, batch: QueuedWork[]): void {
+    if (batch.length === 0) return;
     try {
-      for (const resolve of db.transaction(access, () => jobs.map((job) => job.run()))) resolve();
+      for (const resolve of db.transaction(access, () => batch.map((queued) => queued.run()))) resolve();
     } catch (error) {
-      if (isBusy(error) || jobs.length === 1) {
-        for (const job of jobs) {
-          if (isBusy(error) && performance.now() < job.deadline) enqueue(access, job);
-          else job.reject(error);
+      if (isBusy(error) || batch.length === 1) {
+        for (const queued of batch) {
+          if (isBusy(error) && performance.now() < queued.deadline) enqueue(access, queued);
+          else queued.reject(error);
         }
         return;
       }
       // One oversized or damaged session must not fail its neighbours, so halve the group until it stands alone.
-      const half = Math.ceil(jobs.length / 2);
-      runTogether(access, jobs.slice(0, half));
-      runTogether(access, jobs.slice(half));
+      const half = Math.ceil(batch.length / 2);
+      runTogether(access, batch.slice(0, half));
+      runTogether(access, batch.slice(half));
     }
   }
 

@@ -1,6 +1,6 @@
 import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { AgentError } from "../errors.js";
+import { AgentError } from "../api/errors.js";
 import { storeFailed } from "./failures.js";
 import { isBusy, type LibsqlDriver, libsqlDriver } from "./libsql-driver.js";
 import { transactionQueue } from "./sqlite-queue.js";

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { compareProjects } from "../../compiler/breaking/compare.js";
+import { compareProjects } from "../../compiler/reports/breaking/compare.js";
 import { agent, built, filesIn, fn } from "../compiler/support.js";
 import { createProject, type Files } from "../support/project.js";
 

@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import * as snippets from "../../compiler/emit/editor-snippets.js";
-import { schemaAssociations } from "../../compiler/init/editor-settings.js";
-import { CONFIG_FILE } from "../../compiler/paths.js";
+import { CONFIG_FILE } from "../../compiler/model/paths.js";
 import { parseFile } from "../../compiler/syntax/parse-file.js";
 import { sourceKind } from "../../compiler/syntax/parse-project.js";
+import { schemaAssociations } from "../../compiler/tools/project/init/editor-settings.js";
 import { agent, built, CASES, compileFiles, filesIn } from "../compiler/support.js";
 import { accepted, startLanguageServer } from "../support/language-server.js";
 import { checkout, createProject } from "../support/project.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { renderGraph } from "../../compiler/graph.js";
+import { renderGraph } from "../../compiler/reports/graph.js";
 import { agent, built, caseFiles, fn } from "../compiler/support.js";
 import { createProject } from "../support/project.js";
 

@@ -1,11 +1,11 @@
 import { PassThrough, Writable } from "node:stream";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { loadProject } from "../../compiler/cli/project.js";
-import { Progress } from "../../compiler/cli/terminal/progress.js";
-import { Prompter } from "../../compiler/cli/terminal/prompter.js";
-import { runAgent } from "../../compiler/cli/terminal/run-agent.js";
-import { Screen } from "../../compiler/cli/terminal/screen.js";
-import { painter } from "../../compiler/cli/terminal/text.js";
+import { loadProject } from "../../compiler/tools/cli/project.js";
+import { Progress } from "../../compiler/tools/terminal/progress.js";
+import { Prompter } from "../../compiler/tools/terminal/prompter.js";
+import { runAgent } from "../../compiler/tools/terminal/run-agent.js";
+import { Screen } from "../../compiler/tools/terminal/screen.js";
+import { painter } from "../../compiler/tools/terminal/text.js";
 import { eventually } from "../mcp/stubs.js";
 import { call, calls, DESK, deskProject, modelServer } from "./run-support.js";
 

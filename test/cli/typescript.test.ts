@@ -1,7 +1,7 @@
 import { callStep, finishStep } from "@agentc/core/testing";
 import { describe, expect, test } from "vitest";
-import { checkFolder, compileFolder } from "../../compiler/cli/load.js";
 import { renderDiagnostics } from "../../compiler/index.js";
+import { checkFolder, compileFolder } from "../../compiler/tools/project/load.js";
 import { agent, codes, compileFiles, fn } from "../compiler/support.js";
 import { cliPath, createProject, type Files } from "../support/project.js";
 import { lastResults, scripted } from "../support/runs.js";

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { compileFolder } from "../../compiler/cli/load.js";
+import { compileFolder } from "../../compiler/tools/project/load.js";
 import { agent, filesIn, fn } from "../compiler/support.js";
 import { cliPath, createProject, type Files, type TestProject } from "../support/project.js";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { renderDiagnostics } from "../../compiler/index.js";
-import { inspectAgent } from "../../compiler/inspection.js";
+import { inspectAgent } from "../../compiler/reports/inspection.js";
 import type { Files } from "../support/project.js";
 import { agent, built, codes, compileFiles, fn, marked, typeScriptOf } from "./support.js";
 

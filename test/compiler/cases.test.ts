@@ -1,14 +1,14 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { CATALOGUE } from "../../compiler/diagnostics/catalogue.js";
+import { SEVERITIES } from "../../compiler/diagnostics/codes.js";
 import { SCHEMAS } from "../../compiler/syntax/schemas/index.js";
 import { checkout, createProject } from "../support/project.js";
 import { built, CASES, caseFiles, filesIn } from "./support.js";
 
 // `npx vitest run test/compiler/cases.test.ts -u` rewrites the expected files and schemas/.
 
-test.each(Object.entries(CATALOGUE))("%s is rendered as its case expects", async (code, severity) => {
+test.each(Object.entries(SEVERITIES))("%s is rendered as its case expects", async (code, severity) => {
   const project = createProject();
   fs.cpSync(path.join(CASES, code, "input"), project.dir, { recursive: true });
   const before = filesIn(project.dir);
@@ -39,5 +39,5 @@ test.each(Object.entries(SCHEMAS))(
 test("docs/diagnostics.md lists exactly the codes of the catalogue", () => {
   const page = fs.readFileSync(path.join(checkout, "docs/diagnostics.md"), "utf8");
   const table = page.slice(page.indexOf("## Codes"));
-  expect(Array.from(table.matchAll(/^\| `([a-z-]+)` \|/gm), (match) => match[1])).toEqual(Object.keys(CATALOGUE));
+  expect(Array.from(table.matchAll(/^\| `([a-z-]+)` \|/gm), (match) => match[1])).toEqual(Object.keys(SEVERITIES));
 });

@@ -21,19 +21,19 @@ const edges = ["compiler", "runtime"].flatMap((top) =>
 );
 
 /** All of the compiler but the command line. */
-const PURE = /^compiler\/(?!cli\/)/;
+const PURE = /^compiler\/(?!tools\/)/;
 
 const RULES: [rule: string, from: RegExp, forbidden: RegExp][] = [
   ["the runtime never imports the compiler", /^runtime\//, /^compiler\/|^(yaml|ajv|commander|ts-morph|esbuild)\b/],
-  ["the compiler imports only the contract from the runtime", PURE, /^runtime\/(?!contract\/)/],
-  ["only the command line does I/O", PURE, /^node:(?!path$)|^compiler\/cli\//],
+  ["the compiler imports only the contract from the runtime", PURE, /^runtime\/(?!contract|schema|support)/],
+  ["only the command line does I/O", PURE, /^node:(?!path$)|^compiler\/tools\//],
   [
     "the emitter sees only the IR and the schemas",
-    /^compiler\/emit\//,
+    /^compiler\/emit\/(?!output-plan)/,
     /^compiler\/(syntax(?!\/schemas)|analysis|diagnostics)\/|^yaml$/,
   ],
   ["syntax knows nothing of analysis", /^compiler\/(syntax|diagnostics)\//, /^compiler\/(analysis|emit)\//],
-  ["the contract stands alone", /^runtime\/contract\//, /^(?!runtime\/contract\/)/],
+  ["the contract stands alone", /^runtime\/contract\//, /^(?!runtime\/(contract|support)\/)/],
 ];
 
 test.each(RULES)("%s", (_, from, forbidden) => {
@@ -44,19 +44,21 @@ test.each(RULES)("%s", (_, from, forbidden) => {
 
 test("run and test load the runtime lazily, and only through one file", () => {
   const own = edges.filter(
-    ({ from, to }) => /^compiler\/cli\/(run|test|execution|terminal)/.test(from) && /^runtime\/(?!contract\/)/.test(to),
+    ({ from, to }) =>
+      /^compiler\/tools\/(cli\/(run|test)|project\/execution|terminal|test-runner)/.test(from) &&
+      /^runtime\/(?!contract|schema|support)/.test(to),
   );
   expect(own.filter(({ isLoaded }) => isLoaded)).toEqual([]);
   expect(new Set(own.filter(({ isLazy }) => isLazy).map(({ from }) => from))).toEqual(
-    new Set(["compiler/cli/execution/runtime.ts"]),
+    new Set(["compiler/tools/project/execution/runtime.ts"]),
   );
 });
 
 test("the main entry loads no Node built-in, store driver or engine", () => {
   const loaded = new Set(["runtime/index.ts"]);
   for (const file of loaded) for (const edge of edges) if (edge.from === file && edge.isLoaded) loaded.add(edge.to);
-  expect(loaded).toContain("runtime/create-agent.ts");
-  expect([...loaded].filter((file) => /^node:|^runtime\/(engines|mcp|sandbox)\/|^(libsql|pg)\b/.test(file))).toEqual(
+  expect(loaded).toContain("runtime/agent/create-agent.ts");
+  expect([...loaded].filter((file) => /^node:|^runtime\/(engines|tool-sources)\/|^(libsql|pg)\b/.test(file))).toEqual(
     [],
   );
 });

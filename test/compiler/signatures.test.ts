@@ -1,7 +1,7 @@
 import { Ajv } from "ajv";
 import addFormats from "ajv-formats";
 import { expect, test } from "vitest";
-import { validate } from "../../runtime/validation/validate.js";
+import { validate } from "../../runtime/schema/validate.js";
 import { createProject } from "../support/project.js";
 import { agent, built, codes, fn, marked } from "./support.js";
 

@@ -1,6 +1,6 @@
 import path from "node:path";
-import { diskTree } from "../../compiler/cli/files.js";
 import { compile, renderDiagnostics } from "../../compiler/index.js";
+import { diskTree } from "../../compiler/tools/project/disk.js";
 import { checkout, contentOf, type Files } from "../support/project.js";
 
 export const CASES = path.join(checkout, "test/cases");

@@ -1,7 +1,7 @@
 import { Ajv } from "ajv";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { CATALOGUE } from "../../compiler/diagnostics/catalogue.js";
+import { SEVERITIES } from "../../compiler/diagnostics/codes.js";
 import { compile, ParseCache } from "../../compiler/index.js";
 import { parseFile } from "../../compiler/syntax/parse-file.js";
 import { sourceKind } from "../../compiler/syntax/parse-project.js";
@@ -175,7 +175,7 @@ test("the published schemas and the compiler give every fixture the same structu
   const ajv = new Ajv({ strict: false });
   const verdicts = new Set<boolean>();
   const unreadable = ["invalid-encoding", "yaml-syntax", "limit-exceeded"];
-  for (const name of ["tour", ...Object.keys(CATALOGUE)].filter((code) => !unreadable.includes(code))) {
+  for (const name of ["tour", ...Object.keys(SEVERITIES)].filter((code) => !unreadable.includes(code))) {
     for (const [file, text] of Object.entries(caseFiles(name))) {
       const kind = file === "agentc.yaml" ? "config" : sourceKind(file);
       if (!kind || kind === "test") continue;

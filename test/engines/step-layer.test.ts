@@ -5,9 +5,9 @@ import { memoryStore } from "@agentc/core";
 import { callStep, finishStep, scriptedModel } from "@agentc/core/testing";
 import { expect, test, vi } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
-import { type Engine, engineAgent } from "../../runtime/engines/engine-run.js";
-import { type Job, type Launch, runSteps, type Step } from "../../runtime/engines/job.js";
-import { isFatal, StepWorker } from "../../runtime/engines/step-worker.js";
+import { type Engine, engineAgent } from "../../runtime/engines/jobs/engine-driver.js";
+import { type Job, type Launch, runTasks, type Task } from "../../runtime/engines/jobs/job.js";
+import { isFatal, TaskWorker } from "../../runtime/engines/jobs/worker.js";
 import { checkout, createProject, loadAgents } from "../support/project.js";
 import { eventLog, failsWith, gate, lastValues } from "../support/runs.js";
 
@@ -30,13 +30,13 @@ function setUp({ store = memoryStore(), workerStore = store, workerRelease = fir
   const charge = vi.fn(async () => ({ receipt: "r-1" }));
   const model = scriptedModel({ till: [callStep("charge"), finishStep({ reply: "Paid" })] });
   const options = { models: { main: model }, functions: { charge }, leaseMs: 100 };
-  const worker = new StepWorker([workerRelease.createTill({ ...options, store: workerStore })]);
+  const worker = new TaskWorker([workerRelease.createTill({ ...options, store: workerStore })]);
   const jobs = new Map<string, { ended: boolean; error?: Error }>();
   const link = { up: true };
   const reach = () => {
     if (!link.up) throw new Error("Connection refused");
   };
-  const attempt = (job: Job, step: Step): Promise<Step[]> =>
+  const attempt = (job: Job, step: Task): Promise<Task[]> =>
     worker.perform(job, step).catch((error) => {
       if (isFatal(error)) throw error;
       onRetry();
@@ -47,7 +47,7 @@ function setUp({ store = memoryStore(), workerStore = store, workerRelease = fir
       reach();
       if (jobs.has(job.id)) return;
       jobs.set(job.id, { ended: false });
-      runSteps(steps, (step) => attempt(job, step).then(() => attempt(job, step))).then(
+      runTasks(steps, (step) => attempt(job, step).then(() => attempt(job, step))).then(
         () => jobs.set(job.id, { ended: true }),
         (error) => jobs.set(job.id, { ended: true, error }),
       );
@@ -143,7 +143,7 @@ test("a worker on another store is reported", async () => {
 });
 
 test("an agent with no store is refused", () => {
-  expect(() => new StepWorker([first.createTill({})])).toThrow("till needs a store that its callers and workers share");
+  expect(() => new TaskWorker([first.createTill({})])).toThrow("till needs a store that its callers and workers share");
 });
 
 test.for([

@@ -1,9 +1,9 @@
 import { realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { OutcomeUnknownError } from "../../runtime/errors.js";
-import { Connection } from "../../runtime/mcp/connection.js";
-import { IDLE_MS, MAX_IDLE_CONNECTIONS } from "../../runtime/mcp/pool.js";
+import { OutcomeUnknownError } from "../../runtime/api/errors.js";
+import { Connection } from "../../runtime/tool-sources/mcp/connection.js";
+import { IDLE_MS, MAX_IDLE_CONNECTIONS } from "../../runtime/tool-sources/mcp/pool.js";
 import { eventually, FILESYSTEM_SERVER, httpStub, open, rejection, stub, temporaryFolder, tool } from "./stubs.js";
 
 const text = (value) => ({ type: "text", text: value });

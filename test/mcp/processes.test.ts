@@ -20,7 +20,7 @@ function stubbornStub(settings = {}) {
 function startHost(server, script, { folder = temporaryFolder(), cwd = folder, withClient = true } = {}) {
   const config = { name: "stub", transport: server.transport, tools: lockedTools(server.tools) };
   const contents = `
-    import { mcpServer } from "./runtime/mcp/index.ts";
+    import { mcpServer } from "./runtime/tool-sources/mcp/index.ts";
     const connections = mcpServer(${JSON.stringify(config)}).open(process.env);
     const call = (tool) =>
       connections.call({ tool, arguments: {}, scope: "", headers: {}, signal: new AbortController().signal });

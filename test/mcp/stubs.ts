@@ -9,7 +9,7 @@ import { pipeline } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
 import { createMcpHandler, WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/server";
 import { afterEach, beforeEach, vi } from "vitest";
-import { mcpServer } from "../../runtime/mcp/index.js";
+import { mcpServer } from "../../runtime/tool-sources/mcp/index.js";
 import { createStubServer } from "./stub-server.mjs";
 
 const STUB_SERVER = fileURLToPath(new URL("stub-server.mjs", import.meta.url));

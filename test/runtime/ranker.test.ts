@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { createRanker } from "../../runtime/catalogue/ranker.js";
+import { createRanker } from "../../runtime/features/discovery/ranker.js";
 
 const rankerOf = (texts) => createRanker(Object.entries(texts).map(([name, text]) => ({ name, text })));
 const namesOf = (ranked) => ranked.map(({ name }) => name);

@@ -9,15 +9,15 @@ import {
 } from "@agentc/core/testing";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { treeOf } from "../../runtime/binding/tree.js";
 import { openRequests, pending } from "../../runtime/core/pending.js";
 import { reduce } from "../../runtime/core/reduce.js";
 import { isLive, rootOf } from "../../runtime/core/state.js";
 import { blankState } from "../../runtime/core/threads.js";
+import { Transaction } from "../../runtime/core/transaction.js";
 import { entriesOf, visibleMessages } from "../../runtime/core/transcript.js";
-import { Transition } from "../../runtime/core/transition.js";
+import { bindingsOf } from "../../runtime/effects/bindings.js";
 import { Runner } from "../../runtime/effects/runner.js";
-import { changedRecords, markAll, withRecords } from "../../runtime/host/records.js";
+import { changedRecords, markAll, withRecords } from "../../runtime/session/records.js";
 import { loadAgents } from "../support/project.js";
 
 const tools = [
@@ -68,7 +68,7 @@ function simulation(pick) {
   });
   const bindings = { functions: { work() {}, pay() {} }, onComplete() {} };
   const middlewares = [{ wrapToolCall: (_call, next) => next() }];
-  const tree = treeOf(
+  const tree = bindingsOf(
     agents.createBoss({
       ...bindings,
       middlewares,
@@ -85,7 +85,7 @@ function simulation(pick) {
     state: blankState({ uid: "u", agent: "boss", scope: "", sessionId: "s" }),
   };
   sim.apply = (input) => {
-    const tx = new Transition(sim.state);
+    const tx = new Transaction(sim.state);
     tx.owner = sim.owner;
     if (records.size === 0) markAll(tx);
     reduce(tx, input);

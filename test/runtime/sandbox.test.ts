@@ -129,7 +129,7 @@ test("four run at once, and an abort ends a run whether it is running, waiting o
 
 describe("in a host's bundle", () => {
   const contents = `
-    import { javascriptSandbox } from "./runtime/sandbox/index.ts";
+    import { javascriptSandbox } from "./runtime/tool-sources/sandbox/index.ts";
     const run = (code, signal) => javascriptSandbox.run({ code, inputs: { n: 2 }, signal }).catch((e) => e.code + ": " + e.message);
     run("inputs.n * 2", new AbortController().signal).then(console.log).then(() => run("for (;;);", AbortSignal.timeout(300)));`;
 

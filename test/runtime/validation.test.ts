@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { validate } from "../../runtime/validation/validate.js";
+import { validate } from "../../runtime/schema/validate.js";
 
 const SOURCES = ["caller", "model", "handler"] as const;
 const text = { type: "string" };

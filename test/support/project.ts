@@ -4,8 +4,8 @@ import os from "node:os";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll } from "vitest";
-import { diskTree } from "../../compiler/cli/files.js";
 import { compile, renderDiagnostics } from "../../compiler/index.js";
+import { diskTree } from "../../compiler/tools/project/disk.js";
 import manifest from "../../package.json" with { type: "json" };
 
 /** Path to content. An object is written as JSON, which is also YAML. */

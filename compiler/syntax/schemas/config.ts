@@ -1,5 +1,5 @@
 import type { JsonSchema } from "../../../runtime/contract/json.js";
-import { PROVIDERS } from "../../providers.js";
+import { PROVIDERS } from "../../model/providers.js";
 import { choice, file, firstOf, has, map, names, text, textMap, whole } from "./parts.js";
 
 const number = (description: string): JsonSchema => ({ description, type: "number" });

@@ -1,13 +1,12 @@
 import { DurableObject } from "cloudflare:workers";
 import type { AnyAgent } from "../../api/agent.js";
 import type { ListedSession, SessionFilter } from "../../stores/store.js";
-import type { Launch } from "../job.js";
+import type { Launch } from "../jobs/job.js";
 import { findListings, putListings } from "./directory.js";
-import { Keeper } from "./keeper.js";
 import type { ObjectNamespace, WorkflowBinding } from "./platform.js";
 import {
-  type Call,
   type Listing,
+  type MethodCall,
   type ObjectMethods,
   type Packed,
   type RemoteCall,
@@ -16,6 +15,7 @@ import {
 } from "./protocol.js";
 import { ServedStore } from "./remote-store.js";
 import { ServedCall } from "./served-call.js";
+import { SessionSupervisor } from "./supervisor.js";
 
 /**
  * The Durable Object that holds sessions. It needs SQLite storage, and owns that storage and the alarm. Workers reach it
@@ -28,36 +28,40 @@ export abstract class AgentObject<Env = unknown> extends DurableObject<Env> impl
   protected abstract readonly objects: ObjectNamespace;
   /** The binding of an `AgentWorkflow`, to run the model and tool calls there and not in this object. */
   protected readonly workflow: WorkflowBinding | undefined;
-  #started: Keeper | undefined;
+  #started: SessionSupervisor | undefined;
 
   /** Made on first use, since a subclass's fields are set after this class's constructor. */
-  get #keeper(): Keeper {
-    this.#started ??= new Keeper(this.ctx, { agents: this.agents, objects: this.objects, workflow: this.workflow });
+  get #supervisor(): SessionSupervisor {
+    this.#started ??= new SessionSupervisor(this.ctx, {
+      agents: this.agents,
+      objects: this.objects,
+      workflow: this.workflow,
+    });
     return this.#started;
   }
 
   async alarm(): Promise<void> {
-    await this.#keeper.alarm();
+    await this.#supervisor.alarm();
   }
 
   async startCall(packed: Packed): Promise<RemoteCall> {
-    const call = await unpack<Call>(packed);
-    return new ServedCall(call, (observers) => this.#keeper.call(call, observers));
+    const call = await unpack<MethodCall>(packed);
+    return new ServedCall(call, (observers) => this.#supervisor.call(call, observers));
   }
 
   async openStore(): Promise<RemoteStore> {
-    return new ServedStore(this.#keeper.store);
+    return new ServedStore(this.#supervisor.store);
   }
 
   async launchInstance(id: string, launch: Launch): Promise<void> {
-    await this.#keeper.instances?.launch(launch, id);
+    await this.#supervisor.instances?.launch(launch, id);
   }
 
   async putListings(listings: readonly Listing[]): Promise<void> {
-    putListings(this.#keeper.db, listings);
+    putListings(this.#supervisor.db, listings);
   }
 
   async findListings(filter: SessionFilter): Promise<ListedSession[]> {
-    return findListings(this.#keeper.db, filter);
+    return findListings(this.#supervisor.db, filter);
   }
 }

@@ -1,7 +1,7 @@
 import { WorkflowEntrypoint } from "cloudflare:workers";
 import type { AnyAgent } from "../../api/agent.js";
-import { type Job, runSteps, type Step } from "../job.js";
-import { isFatal, StepWorker } from "../step-worker.js";
+import { type Job, runTasks, type Task } from "../jobs/job.js";
+import { isFatal, TaskWorker } from "../jobs/worker.js";
 import { failureText, type InstanceParams } from "./instances.js";
 import type { ObjectNamespace, WorkflowSteps } from "./platform.js";
 import { stubOf } from "./protocol.js";
@@ -13,16 +13,16 @@ const RETRIES = { limit: 6, delay: 1000, backoff: "exponential" } as const;
 const GRACE_MS = 60_000;
 
 /** A failure that no retry would mend is a result, so that it is not retried. */
-type StepResult = { readonly caused: readonly Step[] } | { readonly failure: string };
+type StepResult = { readonly caused: readonly Task[] } | { readonly failure: string };
 
 /** Cloudflare keeps a step's result under its name, so the name is unique and never depends on the order of steps. */
-function stepName({ label, id }: Step): string {
+function stepName({ label, id }: Task): string {
   const place = id.replace(/^[0-9a-f]{22}[.-]/, "");
   return `${label.slice(-120).replace(/\p{Cc}/gu, " ")} (${place.slice(-130)})`;
 }
 
 /** The same on every attempt at the step that hands over, and within the 100 characters that an id may have. */
-async function successorId(job: Job, instanceId: string, step: Step): Promise<string> {
+async function successorId(job: Job, instanceId: string, step: Task): Promise<string> {
   const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(`${instanceId}/${step.id}`));
   return `${job.id}-${new DataView(digest).getBigUint64(0).toString(16)}`;
 }
@@ -42,11 +42,11 @@ export abstract class AgentWorkflow<Env = unknown> extends WorkflowEntrypoint<En
     const { job, steps: first, object } = event.payload as InstanceParams;
     // Made for each run, since Workers share no connection or timer between requests.
     const store = remoteStore(async () => stubOf(this.objects, object).openStore());
-    const worker = new StepWorker(this.agents, store);
+    const worker = new TaskWorker(this.agents, store);
     const config = { retries: RETRIES, timeout: this.stepTimeoutMs + GRACE_MS };
     let count = first.length;
 
-    const attemptStep = async (step: Step, attempt: number): Promise<StepResult> => {
+    const attemptStep = async (step: Task, attempt: number): Promise<StepResult> => {
       const result = await this.#perform(worker, job, step);
       if (!("caused" in result) || result.caused.length === 0) return result;
       // An earlier attempt may have handed over already, and two instances must never hold one step.
@@ -57,7 +57,7 @@ export abstract class AgentWorkflow<Env = unknown> extends WorkflowEntrypoint<En
     };
 
     try {
-      await runSteps(first, async (step) => {
+      await runTasks(first, async (step) => {
         const work = async ({ attempt }: { attempt: number }): Promise<string> =>
           JSON.stringify(await attemptStep(step, attempt));
         const result: StepResult = JSON.parse(await steps.do(stepName(step), config, work));
@@ -71,7 +71,7 @@ export abstract class AgentWorkflow<Env = unknown> extends WorkflowEntrypoint<En
     }
   }
 
-  async #perform(worker: StepWorker, job: Job, step: Step): Promise<StepResult> {
+  async #perform(worker: TaskWorker, job: Job, step: Task): Promise<StepResult> {
     const late = new AbortController();
     const error = new Error(`The step took longer than ${this.stepTimeoutMs} ms.`);
     const timer = setTimeout(() => late.abort(error), this.stepTimeoutMs);

@@ -1,6 +1,6 @@
-import { describeError } from "../../errors.js";
-import { warnOnConsole } from "../../host/run.js";
+import { warnOnConsole } from "../../driver/driver.js";
 import type { ListedSession, SessionFilter, SessionKey } from "../../stores/store.js";
+import { describeError } from "../../support/unknown.js";
 import { directoryObjects } from "./addresses.js";
 import type { Database } from "./database.js";
 import type { ObjectNamespace } from "./platform.js";

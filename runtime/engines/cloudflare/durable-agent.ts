@@ -1,21 +1,21 @@
 import { waitUntil } from "cloudflare:workers";
+import { checkId, checkScope, LONGEST_CHILD_ID } from "../../agent/checks.js";
+import { eventStream } from "../../agent/event-stream.js";
+import { checkedInput } from "../../agent/rounds.js";
+import { summaryOf } from "../../agent/sessions.js";
 import type { Agent, CallOptions, ForwardOptions, ResumeOptions, ScopeOptions } from "../../api/agent.js";
+import { AgentError } from "../../api/errors.js";
 import type { RecoveredSession } from "../../api/sessions.js";
-import { checkedContext } from "../../binding/context.js";
-import { TREE, treeOf } from "../../binding/tree.js";
 import type { JsonObject } from "../../contract/json.js";
-import { AgentError, describeError } from "../../errors.js";
-import { checkId, checkScope, LONGEST_CHILD_ID } from "../../host/checks.js";
-import { eventStream } from "../../host/event-stream.js";
-import { fromStore } from "../../host/replica.js";
-import { checkedInput } from "../../host/rounds.js";
-import { tell } from "../../host/run.js";
-import { summaryOf } from "../../host/sessions.js";
+import { tell } from "../../driver/driver.js";
+import { fromStore } from "../../driver/replica.js";
+import { BINDINGS, bindingsOf, checkedContext } from "../../effects/bindings.js";
+import { validate } from "../../schema/validate.js";
 import type { ListedSession, SessionFilter } from "../../stores/store.js";
-import { validate } from "../../validation/validate.js";
+import { describeError } from "../../support/unknown.js";
 import { directoryObjects, sessionObject, temporaryObject } from "./addresses.js";
 import type { ObjectNamespace } from "./platform.js";
-import { type Call, type Progress, pack, type RemoteCall, release, stubOf, unpack, unwrap } from "./protocol.js";
+import { type MethodCall, type Progress, pack, type RemoteCall, release, stubOf, unpack, unwrap } from "./protocol.js";
 
 type Observers = Pick<CallOptions<JsonObject, JsonObject>, "signal" | "onEvent">;
 
@@ -77,9 +77,13 @@ export function durableAgent<Input, Output, Context>(
   }
   const open = new Set<AbortController>();
 
-  async function send<Result>(object: string, call: Omit<Call, "agent">, observers: Observers = {}): Promise<Result> {
+  async function send<Result>(
+    object: string,
+    call: Omit<MethodCall, "agent">,
+    observers: Observers = {},
+  ): Promise<Result> {
     const { signal, onEvent } = observers;
-    const message: Call = { ...call, agent: definition.name, listening: !!onEvent, aborted: !!signal?.aborted };
+    const message: MethodCall = { ...call, agent: definition.name, listening: !!onEvent, aborted: !!signal?.aborted };
     const closed = new AbortController();
     open.add(closed);
     const start = async (): Promise<RemoteCall> => stubOf(objects, object).startCall(pack(message));
@@ -96,7 +100,7 @@ export function durableAgent<Input, Output, Context>(
     return send(object, { method, subject, options }, { signal, onEvent });
   }
 
-  async function onSession<Result>(method: Call["method"], id: string, options?: ScopeOptions): Promise<Result> {
+  async function onSession<Result>(method: MethodCall["method"], id: string, options?: ScopeOptions): Promise<Result> {
     const key = { scope: checkScope(options?.scope), id: checkId("The session id", id, LONGEST_CHILD_ID) };
     return send(sessionObject(objects, key), { method, subject: id, options: { scope: options?.scope } });
   }
@@ -139,5 +143,7 @@ export function durableAgent<Input, Output, Context>(
       for (const closed of open) closed.abort();
     },
   };
-  return Object.defineProperty(client as unknown as Agent<Input, Output, Context>, TREE, { value: treeOf(agent) });
+  return Object.defineProperty(client as unknown as Agent<Input, Output, Context>, BINDINGS, {
+    value: bindingsOf(agent),
+  });
 }

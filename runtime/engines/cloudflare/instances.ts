@@ -1,8 +1,9 @@
+import type { ErrorCode } from "../../api/errors.js";
 import type { Failure } from "../../api/sessions.js";
-import { describeError, type ErrorCode } from "../../errors.js";
-import { sleep } from "../../timing.js";
-import type { Engine } from "../engine-run.js";
-import type { Launch } from "../job.js";
+import { sleep } from "../../support/async.js";
+import { describeError } from "../../support/unknown.js";
+import type { Engine } from "../jobs/engine-driver.js";
+import type { Launch } from "../jobs/job.js";
 import type { Database } from "./database.js";
 import type { InstanceStatus, WorkflowBinding } from "./platform.js";
 
@@ -23,7 +24,7 @@ interface InstanceRow {
 
 const LOOKUP_DELAYS_MS = [100, 1000];
 
-const HOLD_UPS: Record<string, string> = {
+const STALL_REASONS: Record<string, string> = {
   queued: "is queued: the account may be at its limit of running instances.",
   paused: "has been paused by an operator.",
 };
@@ -84,8 +85,8 @@ export class Instances implements Engine {
     return { code: "engine-failed", message: `The workflow ${failed.id} failed (${failed.error}). ${advice}` };
   }
 
-  async holdUp(jobId: string): Promise<string | undefined> {
-    return HOLD_UPS[this.rowsOf(jobId).find(isOpen)?.status ?? ""];
+  async stallReason(jobId: string): Promise<string | undefined> {
+    return STALL_REASONS[this.rowsOf(jobId).find(isOpen)?.status ?? ""];
   }
 
   /** Also creates any instance whose launch was cut short. */

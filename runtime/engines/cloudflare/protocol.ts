@@ -1,8 +1,9 @@
+import { AgentError, type ErrorCode, InputRequiredError } from "../../api/errors.js";
 import type { AgentEvent } from "../../api/events.js";
 import type { InputRequest, RunState } from "../../api/sessions.js";
-import { AgentError, describeError, type ErrorCode, InputRequiredError } from "../../errors.js";
 import type { ListedSession, SessionFilter, SessionKey, SessionStore } from "../../stores/store.js";
-import type { Launch } from "../job.js";
+import { describeError } from "../../support/unknown.js";
+import type { Launch } from "../jobs/job.js";
 import type { ObjectNamespace } from "./platform.js";
 
 /** JSON text. One RPC message holds 32 MiB, so long text travels as a stream. */
@@ -58,7 +59,7 @@ export function unwrap<Value>(settled: Settled, signal?: AbortSignal): Value {
 }
 
 /** One call of a method of an agent object. */
-export interface Call {
+export interface MethodCall {
   readonly agent: string;
   readonly method: "forward" | "resume" | "getSession" | "deleteSession" | "abort" | "recover";
   /** The input, or the session's id. */

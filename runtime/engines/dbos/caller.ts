@@ -1,9 +1,9 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { DBOSClient, GetWorkflowsInput, WorkflowStatus } from "@dbos-inc/dbos-sdk";
 import type { Agent } from "../../api/agent.js";
-import { fromStore } from "../../host/replica.js";
+import { fromStore } from "../../driver/replica.js";
 import type { SessionStore } from "../../stores/store.js";
-import { type Engine, engineAgent, sharedStore } from "../engine-run.js";
+import { type Engine, engineAgent, sharedStore } from "../jobs/engine-driver.js";
 import { DEFAULT_QUEUE, leaseName, loadDbos, OPEN, WORKFLOW } from "./names.js";
 
 export interface DbosOptions {
@@ -46,7 +46,7 @@ function dbosEngine(dbos: Connection, queueName: string, store: SessionStore): E
       const found = failed.map(({ error }) => Object(error)).find(({ name }) => name === "AgentError");
       return found && { code: found.code, message: found.message };
     },
-    async holdUp(jobId) {
+    async stallReason(jobId) {
       for (const { status, applicationVersion, executorId } of await openWorkflows(jobId)) {
         if (status === "ENQUEUED") return `is waiting for a worker on the queue "${queueName}".`;
         const live = await fromStore(() => store.liveLeases([leaseName(applicationVersion, executorId)]));

@@ -1,5 +1,5 @@
 import type { WorkflowStatusString } from "@dbos-inc/dbos-sdk";
-import { requirePeer } from "../peer-package.js";
+import { requirePeer } from "../jobs/peer-package.js";
 
 export type Dbos = typeof import("@dbos-inc/dbos-sdk").DBOS;
 

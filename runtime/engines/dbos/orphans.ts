@@ -1,6 +1,6 @@
 import type { WorkflowStatus } from "@dbos-inc/dbos-sdk";
 import type { SessionStore } from "../../stores/store.js";
-import type { Launch, Step } from "../job.js";
+import type { Launch, Task } from "../jobs/job.js";
 import { type Dbos, leaseName, OPEN, WORKFLOW } from "./names.js";
 
 /**
@@ -51,7 +51,7 @@ export class Orphans {
     const last = (await this.DBOS.listWorkflowSteps(workflowID))?.findLast(({ output }) => Array.isArray(output));
     this.DBOS.logger.warn(`agentc: taking over the workflow ${workflowID}, which no living worker would run.`);
     // Rival workers pick the same id, so one successor runs. It starts first, so that the job never looks ended.
-    await this.start(`${workflowID}+`, { job, steps: (last?.output as Step[] | undefined) ?? steps });
+    await this.start(`${workflowID}+`, { job, steps: (last?.output as Task[] | undefined) ?? steps });
     await this.DBOS.cancelWorkflow(workflowID);
   }
 }

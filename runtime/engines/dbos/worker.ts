@@ -1,11 +1,11 @@
 import type { StepConfig } from "@dbos-inc/dbos-sdk";
 import type { AnyAgent } from "../../api/agent.js";
-import { describeError } from "../../errors.js";
-import { every } from "../../timing.js";
-import { sharedStore } from "../engine-run.js";
-import type { Job, Launch, Step } from "../job.js";
-import { isFatal, StepWorker } from "../step-worker.js";
-import { stepOwner } from "../steps.js";
+import { every } from "../../support/async.js";
+import { describeError } from "../../support/unknown.js";
+import { sharedStore } from "../jobs/engine-driver.js";
+import type { Job, Launch, Task } from "../jobs/job.js";
+import { taskOwner } from "../jobs/tasks.js";
+import { isFatal, TaskWorker } from "../jobs/worker.js";
 import { DEFAULT_QUEUE, leaseName, loadDbos, WORKFLOW } from "./names.js";
 import { Orphans } from "./orphans.js";
 
@@ -37,12 +37,12 @@ const RETRIES: StepConfig = {
 /** Makes this process run these agents. Call it once, before `DBOS.launch()`. Each needs the store that its callers use. */
 export function dbosWorker(agents: readonly AnyAgent[], { queue = DEFAULT_QUEUE }: DbosWorkerOptions = {}): DbosWorker {
   const DBOS = loadDbos();
-  const steps = new StepWorker(agents);
+  const steps = new TaskWorker(agents);
   const stores = new Map(agents.map((agent) => [agent.definition.name, sharedStore(agent)]));
   const running = new Set<AbortController>();
   let timers: ReturnType<typeof setInterval>[] = [];
 
-  async function perform(job: Job, step: Step): Promise<Step[]> {
+  async function perform(job: Job, step: Task): Promise<Task[]> {
     const controller = new AbortController();
     const cancelled = DBOS.stepStatus?.cancelSignal;
     running.add(controller);
@@ -58,10 +58,10 @@ export function dbosWorker(agents: readonly AnyAgent[], { queue = DEFAULT_QUEUE 
     async ({ job, steps: first }: Launch): Promise<void> => {
       let next = first;
       while (next.length === 1) {
-        const step = next[0] as Step;
+        const step = next[0] as Task;
         next = await DBOS.runStep(() => perform(job, step), { ...RETRIES, name: step.label });
       }
-      for (const step of next) await start(stepOwner(job, step), { job, steps: [step] });
+      for (const step of next) await start(taskOwner(job, step), { job, steps: [step] });
     },
     { name: WORKFLOW },
   );

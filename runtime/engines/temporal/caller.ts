@@ -1,8 +1,8 @@
 import type { Client, WorkflowExecutionDescription } from "@temporalio/client";
 import type { Agent } from "../../api/agent.js";
+import { AgentError } from "../../api/errors.js";
 import type { Failure } from "../../api/sessions.js";
-import { AgentError } from "../../errors.js";
-import { type Engine, engineAgent } from "../engine-run.js";
+import { type Engine, engineAgent } from "../jobs/engine-driver.js";
 import { AGENT_ERROR, WORKFLOW } from "./names.js";
 
 export interface TemporalOptions {
@@ -32,7 +32,7 @@ function agentFailure(error: unknown): Failure | undefined {
   return cause ? agentFailure(cause) : undefined;
 }
 
-async function holdUp(options: TemporalOptions, workflowId: string): Promise<string | undefined> {
+async function stallReason(options: TemporalOptions, workflowId: string): Promise<string | undefined> {
   const { raw } = (await describe(options.client, workflowId)) ?? {};
   const task = raw?.pendingWorkflowTask;
   if (task && Number(task.attempt) > 1) {
@@ -42,7 +42,7 @@ async function holdUp(options: TemporalOptions, workflowId: string): Promise<str
   if (waiting?.lastFailure) return `is waiting to try a step again, after: ${waiting.lastFailure.message}`;
   if (waiting || task?.state === SCHEDULED) return `is waiting for a worker on the task queue "${options.taskQueue}".`;
   for (const child of raw?.pendingChildren ?? []) {
-    const found = await holdUp(options, String(child.workflowId));
+    const found = await stallReason(options, String(child.workflowId));
     if (found) return found;
   }
   return undefined;
@@ -74,7 +74,7 @@ function temporalEngine(options: TemporalOptions): Engine {
         .getHandle(jobId)
         .result()
         .then(() => undefined, agentFailure),
-    holdUp: (jobId) => holdUp(options, jobId),
+    stallReason: (jobId) => stallReason(options, jobId),
   };
 }
 

@@ -1,4 +1,4 @@
-import type { Job, Step } from "../job.js";
+import type { Job, Task } from "../jobs/job.js";
 
 // These are in every workflow's history, so a change to one breaks the workflows that are open during a deploy.
 
@@ -9,6 +9,6 @@ export const ACTIVITIES = { model: "agentcModel", tool: "agentcTool", hook: "age
 /** The type of the failure that carries an `AgentError`. Its one detail is the error's code. */
 export const AGENT_ERROR = "AgentError";
 
-export type Activity = (job: Job, step: Step) => Promise<Step[]>;
+export type Activity = (job: Job, step: Task) => Promise<Task[]>;
 
-export type Activities = Record<(typeof ACTIVITIES)[Step["kind"]], Activity>;
+export type Activities = Record<(typeof ACTIVITIES)[Task["kind"]], Activity>;

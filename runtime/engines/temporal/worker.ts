@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import type { AnyAgent } from "../../api/agent.js";
-import { requirePeer } from "../peer-package.js";
-import { isFatal, StepWorker } from "../step-worker.js";
+import { requirePeer } from "../jobs/peer-package.js";
+import { isFatal, TaskWorker } from "../jobs/worker.js";
 import { ACTIVITIES, type Activities, type Activity, AGENT_ERROR } from "./names.js";
 
 export interface TemporalWorker {
@@ -24,7 +24,7 @@ const SHUTDOWN_GRACE_MS = 30_000;
 /** What a Temporal worker needs to run these agents. Each must have the store that its callers use. */
 export function temporalWorker(agents: readonly AnyAgent[]): TemporalWorker {
   const { ApplicationFailure, Context } = requirePeer<typeof import("@temporalio/activity")>("@temporalio/activity");
-  const steps = new StepWorker(agents);
+  const steps = new TaskWorker(agents);
   const perform: Activity = async (job, step) => {
     const context = Context.current();
     const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);

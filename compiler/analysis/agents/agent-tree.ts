@@ -1,0 +1,155 @@
+import { withoutFields } from "../../../runtime/contract/built-in-tools.js";
+import type { Reporter } from "../../diagnostics/reporter.js";
+import {
+  type Agent,
+  type AgentSettings,
+  type Callable,
+  defined,
+  type PersistentChild,
+  unlessEmpty,
+} from "../../model/ir.js";
+import { MAX_AGENT_DEPTH } from "../../model/limits.js";
+import { modelView } from "../../model/model-view.js";
+import { compareText } from "../../model/paths.js";
+import type { FunctionList } from "../functions/function-list.js";
+import type { Member } from "../functions/members.js";
+import { type Caller, filledInputs, forwardedTools } from "../functions/wiring.js";
+import { contextSchema, type TreeContext, treeContext } from "./context.js";
+import { decideDiscovery } from "./discovery.js";
+import type { Header } from "./header.js";
+
+/** An agent with everything resolved that does not depend on its descendants. */
+export interface Outline {
+  readonly header: Header;
+  readonly settings: AgentSettings;
+  readonly list: FunctionList;
+}
+
+interface Linked {
+  readonly agent: Agent;
+  readonly context: TreeContext;
+  /** Agents on the longest path down from this one. */
+  readonly height: number;
+}
+
+const LOST_CONTEXT: TreeContext = { fields: new Map(), isIncomplete: true };
+
+/** Finishes each agent after its children, and reports the cycles that make this impossible. */
+export class AgentTree {
+  readonly #linked = new Map<Outline, Linked>();
+  readonly #path: { outline: Outline; through: Member }[] = [];
+  readonly #outlineOf: (name: string) => Outline | undefined;
+  readonly #reporter: Reporter;
+  #isTooDeep = false;
+
+  constructor(outlineOf: (name: string) => Outline | undefined, reporter: Reporter) {
+    this.#outlineOf = outlineOf;
+    this.#reporter = reporter;
+  }
+
+  agent(outline: Outline): Agent {
+    return this.#link(outline).agent;
+  }
+
+  #link(outline: Outline): Linked {
+    const known = this.#linked.get(outline);
+    if (known) return known;
+    const { header, list } = outline;
+    const references = [...list.members, ...list.persistent].filter(({ callable }) => callable.target.kind === "agent");
+    const found = references.map((member) => this.#child(outline, member));
+    const children = found.filter((child) => child !== undefined);
+    const below = found.map((child) => child?.context ?? LOST_CONTEXT);
+    const context = treeContext(header, list.isIncomplete ? [...below, LOST_CONTEXT] : below, this.#reporter);
+    const descendants = new Set(children.flatMap(({ agent }) => [agent.name, ...agent.descendants]));
+    const linked = {
+      agent: this.#finish(outline, { header, context }, [...descendants].sort(compareText)),
+      context,
+      height: children.reduce((most, child) => Math.max(most, child.height), 0) + 1,
+    };
+    this.#linked.set(outline, linked);
+    return linked;
+  }
+
+  #childOutline({ callable: { target } }: Member): Outline | undefined {
+    return target.kind === "agent" ? this.#outlineOf(target.agent) : undefined;
+  }
+
+  #child(parent: Outline, through: Member): Linked | undefined {
+    const outline = this.#childOutline(through);
+    if (!outline || this.#isTooDeep) return undefined;
+    this.#path.push({ outline: parent, through });
+    const start = this.#path.findIndex((step) => step.outline === outline);
+    if (start >= 0) this.#reportCycle(this.#path.slice(start), through);
+    else if (this.#path.length + (this.#linked.get(outline)?.height ?? 1) > MAX_AGENT_DEPTH) {
+      this.#isTooDeep = true;
+      this.#reporter.report(
+        "limit-exceeded",
+        through.place,
+        `Agents are nested more than ${MAX_AGENT_DEPTH} deep here.`,
+        {
+          hint: "Give one coordinator several children, instead of a chain.",
+        },
+      );
+    }
+    const child = start >= 0 || this.#isTooDeep ? undefined : this.#link(outline);
+    this.#path.pop();
+    return child;
+  }
+
+  #reportCycle(steps: readonly { outline: Outline; through: Member }[], last: Member): void {
+    const names = steps.map(({ outline }) => outline.header.name);
+    this.#reporter.report(
+      "agent-cycle",
+      last.place,
+      `These agents form a cycle: ${[...names, names[0]].join(" -> ")}.`,
+      {
+        hint: "Remove one of these references. A child answers its parent by finishing, not by calling it.",
+        related: steps
+          .slice(0, -1)
+          .map(({ through }, index) => [through.place, `${names[index]} uses ${names[index + 1]}`]),
+      },
+    );
+  }
+
+  #wiring(member: Member, caller: Caller): Pick<Callable, "inputs" | "forwardTools"> {
+    const child = this.#childOutline(member);
+    return {
+      inputs: filledInputs(member, caller, this.#reporter),
+      forwardTools: child && forwardedTools(member, child.list, this.#reporter),
+    };
+  }
+
+  #finish({ header, list, settings: own }: Outline, caller: Caller, descendants: string[]): Agent {
+    const functions = list.members.map(
+      (member): Callable =>
+        member.fills.length > 0 || member.forwardTools
+          ? { ...member.callable, ...this.#wiring(member, caller) }
+          : member.callable,
+    );
+    const persistentAgents = list.persistent.map((member): PersistentChild => {
+      const { agent, mode, awaitable, callable } = member;
+      const { name, description, input } = callable;
+      return defined({ name, description, agent, mode, awaitable, input, ...this.#wiring(member, caller) });
+    });
+    const groups = unlessEmpty(
+      list.groups.map((group) => group.definition).filter((group) => Object.keys(group).length > 1),
+    );
+    const settings = { ...own, ...defined({ context: contextSchema(caller.context), groups }) };
+    const discovery = decideDiscovery(
+      modelView({ settings, functions, persistentAgents }),
+      header.file,
+      this.#reporter,
+    );
+    return {
+      name: header.name,
+      file: header.file.path,
+      settings: discovery.isOn ? { ...settings, discovery: true } : settings,
+      visibleOutput: withoutFields(own.output, own.internal),
+      types: header.types,
+      functions,
+      persistentAgents,
+      descendants,
+      discoveryReason: discovery.reason,
+    };
+  }
+}

@@ -1,0 +1,110 @@
+import type { Reporter } from "../../diagnostics/reporter.js";
+import { nearest, quote, suggest } from "../../diagnostics/wording.js";
+import { type AgentSettings, defined, elementOf, fieldsOf, TYPE_TAG, unlessEmpty } from "../../model/ir.js";
+import { CONFIG_FILE } from "../../model/paths.js";
+import { TIERS } from "../../model/providers.js";
+import type { SourceTree } from "../../model/source-tree.js";
+import { itemsOf } from "../../syntax/declarations.js";
+import type { ParsedFile } from "../../syntax/parse-file.js";
+import type { FieldNode } from "../../syntax/signature.js";
+import { isName, NAME_RULE } from "../registry.js";
+import type { Header } from "./header.js";
+import { lowerPrompt } from "./prompt.js";
+
+/** The settings that an agent's own file decides. */
+export function settingsOf(
+  header: Header,
+  config: ParsedFile<"config">,
+  tree: SourceTree,
+  reporter: Reporter,
+): AgentSettings {
+  const { file, signature } = header;
+  const { data } = file;
+  const inputs = fieldsOf(signature?.input.schema);
+  const names = signature && inputs.map(({ name }) => name);
+  const media = inputs
+    .filter(({ schema }) => (schema[TYPE_TAG] ?? elementOf(schema)[TYPE_TAG]) === "media")
+    .map(({ name }) => name);
+  const contextFields = contextFieldsOf(file, names, media, reporter);
+  checkModel(file, config, reporter);
+  return defined({
+    name: header.name,
+    description: data.description,
+    identity: identitySettings(file, reporter),
+    input: signature?.input.schema ?? {},
+    output: signature?.output.schema ?? {},
+    internal: unlessEmpty(signature?.internal ?? []),
+    textOutput: soleText(signature?.output.fields),
+    media: unlessEmpty(media),
+    cache: unlessEmpty(signature?.cached ?? []),
+    contextFields: unlessEmpty(contextFields),
+    model: data.model,
+    systemPrompt: lowerPrompt(file, { names, media, contextFields }, tree, reporter),
+    maxTurns: data.maxTurns,
+    clarification: data.clarification === false ? false : undefined,
+    historyRounds: data.historyRounds,
+    inputChars:
+      typeof data.autoUpgrade === "object"
+        ? data.autoUpgrade.inputChars
+        : data.autoUpgrade === false
+          ? false
+          : undefined,
+  });
+}
+
+/** The name of the only field, if that is a required `string`. */
+function soleText(fields: readonly FieldNode[] = []): string | undefined {
+  const [field] = fields;
+  if (!field || fields.length > 1 || field.optional || field.internal) return undefined;
+  return field.type.name.text === "string" && !field.type.isArray ? field.name.text : undefined;
+}
+
+function identitySettings({ data, place }: ParsedFile<"agent">, reporter: Reporter): AgentSettings["identity"] {
+  if (!data.agentIdentity) return undefined;
+  const { name, description, namespace } = data.agentIdentity;
+  for (const [key, value, noun] of [
+    ["name", name, "a function's name"],
+    ["namespace", namespace, "a namespace"],
+  ] as const) {
+    if (value === undefined || isName(value)) continue;
+    reporter.report("invalid-name", place.at("agentIdentity").at(key), `${quote(value)} cannot be ${noun}.`, {
+      hint: NAME_RULE,
+    });
+  }
+  return defined({ name, description, namespace });
+}
+
+function contextFieldsOf(
+  { data, place }: ParsedFile<"agent">,
+  inputs: readonly string[] | undefined,
+  media: readonly string[],
+  reporter: Reporter,
+): string[] {
+  const items = itemsOf(data.contextFields, place.at("contextFields"));
+  for (const [name, at] of items) {
+    if (inputs && !inputs.includes(name)) {
+      reporter.report("unknown-variable", at, `This agent has no input ${quote(name)}.`, {
+        hint: suggest(name, inputs, "It has no inputs."),
+      });
+    } else if (media.includes(name)) {
+      reporter.report("type-mismatch", at, `${quote(name)} is media, which the model cannot read as text.`, {
+        hint: "Remove it here: media is sent as a file, never as prompt text.",
+      });
+    }
+  }
+  return [...new Set(items.map(([name]) => name))];
+}
+
+function checkModel(
+  { data: { model }, place }: ParsedFile<"agent">,
+  config: ParsedFile<"config">,
+  reporter: Reporter,
+): void {
+  if (model === undefined) return;
+  const known = [...new Set([...TIERS, ...Object.keys(config.data.models ?? {})])];
+  if (known.includes(model) || config.place.at("models").at(model).isDamaged) return;
+  const advice = `A provider's model id goes in a preset, under \`models\` in ${CONFIG_FILE}.`;
+  reporter.report("unknown-model", place.at("model"), `There is no tier or preset ${quote(model)}.`, {
+    hint: `${suggest(model, known, "")}${nearest(model, known) ? "" : ` ${advice}`}`,
+  });
+}

@@ -1,0 +1,219 @@
+import { runJavaScriptTool } from "../../../runtime/contract/built-in-tools.js";
+import type { Reporter } from "../../diagnostics/reporter.js";
+import { quote, suggest } from "../../diagnostics/wording.js";
+import { type Callable, defined, type HostFunction, type NamedType } from "../../model/ir.js";
+import { MAX_NESTING } from "../../model/limits.js";
+import { type EntryDeclaration, type GroupDeclaration, itemsOf } from "../../syntax/declarations.js";
+import type { ParsedFile } from "../../syntax/parse-file.js";
+import type { Place } from "../../syntax/place.js";
+import { type Header, identityOf } from "../agents/header.js";
+import type { Registry } from "../registry.js";
+import { lowerSignature } from "../types/signatures.js";
+import type { TypeScope } from "../types/type-scope.js";
+import type { Handlers } from "./handlers.js";
+import type { LockedTools } from "./mcp.js";
+import { fillsOf, forwardToolsOf, type Group, type Member, type Members } from "./members.js";
+
+export interface ModuleHeader {
+  readonly file: ParsedFile<"module">;
+  readonly scope: TypeScope;
+  readonly types: readonly NamedType[];
+  /** Filled in on first use. */
+  content?: Members;
+}
+
+/** All that an entry can refer to. */
+export interface AnalysisContext {
+  readonly reporter: Reporter;
+  readonly handlers: Handlers;
+  readonly agents: Registry<Header>;
+  readonly modules: Registry<ModuleHeader>;
+  readonly mcp: LockedTools;
+  /** The modules that are being resolved, each for an entry of the one before. */
+  readonly openModules: ModuleHeader[];
+}
+
+/** The file that an entry stands in. */
+export interface Owner {
+  readonly scope: TypeScope;
+  readonly module?: string | undefined;
+}
+
+export function groupOf(declared: GroupDeclaration, place: Place): Group | undefined {
+  const { namespace, title, description, selectionCriteria, alwaysInclude } = declared;
+  if (namespace === undefined) return undefined;
+  const definition = defined({
+    namespace,
+    title,
+    description,
+    selectionCriteria,
+    alwaysInclude: alwaysInclude || undefined,
+  });
+  return { definition, place: place.at("namespace") };
+}
+
+export function inNamespace(member: Member, namespace: string, namespacePlace: Place): Member {
+  if (member.callable.target.kind === "sandbox") return member;
+  return { ...member, callable: { ...member.callable, namespace }, namespacePlace };
+}
+
+export function groupMembers(group: GroupDeclaration, place: Place, owner: Owner, around: AnalysisContext): Members {
+  const lists = itemsOf(group.functions, place.at("functions")).map(([entry, at]) =>
+    entryMembers(entry, at, owner, around),
+  );
+  const { namespace } = group;
+  if (namespace === undefined) return { members: [], isIncomplete: true };
+  return {
+    members: lists.flatMap((list) => list ?? []).map((member) => inNamespace(member, namespace, place.at("namespace"))),
+    isIncomplete: lists.includes(undefined) || place.at("functions").isDamaged,
+  };
+}
+
+/** A module's functions. They are resolved once, however many agents use them. */
+export function moduleMembers(module: ModuleHeader, reference: Place, around: AnalysisContext): Members {
+  if (module.content) return module.content;
+  const { data, place } = module.file;
+  const { openModules, reporter } = around;
+  if (openModules.includes(module)) {
+    reporter.report("invalid-value", reference, `The module ${quote(data.namespace ?? "")} includes itself.`, {
+      hint: "Move the functions that both sides need to a module of their own.",
+    });
+  } else if (openModules.length >= MAX_NESTING) {
+    reporter.report("limit-exceeded", reference, `This is a chain of more than ${MAX_NESTING} modules.`, {
+      hint: "Name the module that declares the function.",
+    });
+  } else {
+    openModules.push(module);
+    module.content = groupMembers(data, place, { scope: module.scope, module: data.namespace }, around);
+    openModules.pop();
+  }
+  return module.content ?? { members: [], isIncomplete: true };
+}
+
+/** The functions that one entry stands for. Undefined after a mistake. */
+export function entryMembers(
+  entry: EntryDeclaration,
+  place: Place,
+  owner: Owner,
+  around: AnalysisContext,
+): Member[] | undefined {
+  if (entry.mcp !== undefined) return around.mcp.members(entry.mcp, entry, place);
+  const member = singleMember(entry, place, owner, around);
+  if (!member) return undefined;
+  const own = fillsOf(entry, place);
+  const inherited = member.fills.filter(({ argument }) => !own.some((fill) => fill.argument === argument));
+  const callable =
+    typeof entry.approval === "string" ? { ...member.callable, approval: entry.approval } : member.callable;
+  return [{ ...member, callable, fills: [...inherited, ...own] }];
+}
+
+function singleMember(
+  entry: EntryDeclaration,
+  place: Place,
+  owner: Owner,
+  around: AnalysisContext,
+): Member | undefined {
+  if (entry.agent !== undefined) return childMember(entry.agent, entry, place, around);
+  if (entry.function !== undefined) return sharedMember(entry.function, place.at("function"), around);
+  if (entry.runtime === undefined) return hostMember(entry, place, owner, around);
+  const { name, description, inputSchema } = runJavaScriptTool;
+  const callable: Callable = { target: { kind: "sandbox" }, name, description, input: inputSchema };
+  return { callable, place: place.at("runtime"), fills: [], isTyped: true };
+}
+
+function hostMember(
+  entry: EntryDeclaration,
+  place: Place,
+  owner: Owner,
+  { handlers, reporter }: AnalysisContext,
+): Member | undefined {
+  const resolved = handlers.resolve(entry, place);
+  const { name, description = resolved?.description ?? "", idempotent, timeoutMs } = entry;
+  const signature = lowerSignature("function", entry.signature, place.at("signature"), owner.scope, reporter);
+  if (name === undefined) return undefined;
+  const input = signature?.input.schema ?? resolved?.signature?.input ?? {};
+  const declared: HostFunction = {
+    name,
+    description,
+    input,
+    output: signature?.output.schema ?? resolved?.signature?.output ?? {},
+    internal: signature?.internal ?? [],
+    module: owner.module,
+    handler: resolved?.handler,
+  };
+  return {
+    callable: {
+      target: { kind: "host", declared },
+      name,
+      description,
+      input,
+      idempotent: idempotent === true || undefined,
+      timeoutMs,
+    },
+    place: place.at("name"),
+    fills: [],
+    isTyped: signature?.input.isBroken === false || resolved?.signature !== undefined,
+  };
+}
+
+export function childMember(
+  name: string,
+  entry: EntryDeclaration,
+  place: Place,
+  around: AnalysisContext,
+): Member | undefined {
+  const child = around.agents.resolve(name, place.at("agent"));
+  if (!child) return undefined;
+  const { data, place: childPlace } = child.file;
+  const identity = identityOf(child);
+  if (identity.description === undefined && !childPlace.at("description").isDamaged) {
+    around.reporter.report(
+      "missing-key",
+      childPlace.at("name"),
+      `${quote(name)} is a child agent, so it needs a \`description\`.`,
+      {
+        hint: "Its parent's model reads the description to decide when to call it.",
+        related: [[place.at("agent"), "used as a child here"]],
+      },
+    );
+  }
+  return {
+    callable: {
+      target: { kind: "agent", agent: name },
+      name: identity.name,
+      namespace: data.agentIdentity?.namespace,
+      description: identity.description ?? "",
+      input: child.signature?.input.schema ?? {},
+    },
+    place: place.at("agent"),
+    namespacePlace: childPlace.at("agentIdentity").at("namespace"),
+    fills: fillsOf(entry, place),
+    forwardTools: forwardToolsOf(entry, place),
+    isTyped: child.signature?.input.isBroken === false,
+  };
+}
+
+function sharedMember(reference: string, place: Place, around: AnalysisContext): Member | undefined {
+  const [, moduleName, name] = /^([^.]+)\.(.+)$/.exec(reference) ?? [];
+  if (moduleName === undefined || name === undefined) {
+    around.reporter.report("unknown-function", place, `${quote(reference)} does not say which module it is in.`, {
+      hint: "Write `module.function`. To declare a function here, use `name`, `description` and `signature`.",
+    });
+    return undefined;
+  }
+  const module = around.modules.resolve(moduleName, place);
+  if (!module) return undefined;
+  const { members, isIncomplete } = moduleMembers(module, place, around);
+  const member = members.find(({ callable }) => callable.name === name);
+  if (!member && !isIncomplete) {
+    const at = place.within(moduleName.length + 1, reference.length);
+    around.reporter.report("unknown-function", at, `The module ${quote(moduleName)} has no function ${quote(name)}.`, {
+      hint: suggest(
+        name,
+        members.map(({ callable }) => callable.name),
+        "It has none.",
+      ),
+    });
+  }
+  return member && { ...member, place };
+}

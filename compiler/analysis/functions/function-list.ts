@@ -1,0 +1,125 @@
+import { quote } from "../../diagnostics/wording.js";
+import { type ItemDeclaration, isGroup, itemsOf } from "../../syntax/declarations.js";
+import type { Place } from "../../syntax/place.js";
+import type { Header } from "../agents/header.js";
+import {
+  type AnalysisContext,
+  childMember,
+  entryMembers,
+  groupMembers,
+  groupOf,
+  inNamespace,
+  moduleMembers,
+} from "./entries.js";
+import { type Group, knownNames, type Member, type Members } from "./members.js";
+import { checkNames, claimNamespace } from "./names.js";
+
+export interface PersistentMember extends Member {
+  readonly agent: string;
+  readonly mode: "blocking" | "non-blocking";
+  readonly awaitable: true | undefined;
+}
+
+/** All that an agent can call, with names settled and checked. */
+export interface FunctionList extends Members {
+  readonly groups: readonly Group[];
+  readonly persistent: readonly PersistentMember[];
+}
+
+interface Expansion extends Members {
+  readonly group?: Group | undefined;
+}
+
+export function functionListOf(header: Header, around: AnalysisContext): FunctionList {
+  const { data, place } = header.file;
+  const items = itemsOf(data.functions, place.at("functions"));
+  checkUnmixed(items, around);
+  const declared = new Map<string, Group>();
+  const groups = new Map<string, Group>();
+  const expansions = items.map(([item, at]): Expansion => {
+    const expansion = expand(item, at, header, around);
+    const { group } = expansion;
+    if (group && isGroup(item) && !claimNamespace(group, declared, around.reporter))
+      return { members: [], isIncomplete: true };
+    if (group) groups.set(group.definition.namespace, group);
+    return expansion;
+  });
+  const members = checkNames(
+    expansions.flatMap((expansion) => expansion.members),
+    around.reporter,
+  );
+  const persistent = persistentMembers(header, around);
+  return {
+    members,
+    groups: [...groups.values()],
+    persistent,
+    isIncomplete:
+      expansions.some(({ isIncomplete }) => isIncomplete) ||
+      persistent.length < (data.persistentAgents?.length ?? 0) ||
+      place.at("functions").isDamaged,
+  };
+}
+
+function checkUnmixed(items: readonly [ItemDeclaration, Place][], { reporter }: AnalysisContext): void {
+  const [first] = items;
+  const odd = first && items.find(([item]) => isGroup(item) !== isGroup(first[0]));
+  if (!first || !odd) return;
+  const [kind, firstKind] = isGroup(odd[0]) ? ["a group", "a flat entry"] : ["a flat entry", "a group"];
+  reporter.report("mixed-functions", odd[1], `This is ${kind}, but the list starts with ${firstKind}.`, {
+    hint: "Move the flat entries into a group, or flatten the groups: an entry takes `namespace`, and `function: module.name` reuses a module.",
+    related: [[first[1], firstKind]],
+  });
+}
+
+function expand(item: ItemDeclaration, place: Place, header: Header, around: AnalysisContext): Expansion {
+  if (item.module !== undefined) return expandModule(item.module, item, place, around);
+  if (isGroup(item)) return { ...groupMembers(item, place, header, around), group: groupOf(item, place) };
+  const found = entryMembers(item, place, header, around);
+  if (!found) return { members: [], isIncomplete: true };
+  const { namespace } = item;
+  if (namespace !== undefined) {
+    return {
+      members: found.map((member) => inNamespace(member, namespace, place.at("namespace"))),
+      isIncomplete: false,
+    };
+  }
+  // A function that keeps its module's namespace keeps what the module says about it, too.
+  const module = item.function === undefined ? undefined : around.modules.get(item.function.split(".")[0] ?? "");
+  return { members: found, isIncomplete: false, group: module && groupOf(module.file.data, module.file.place) };
+}
+
+function expandModule(name: string, { only }: ItemDeclaration, place: Place, around: AnalysisContext): Expansion {
+  const reference = place.at("module");
+  const module = around.modules.resolve(name, reference);
+  if (!module) return { members: [], isIncomplete: true };
+  const { members, isIncomplete } = moduleMembers(module, reference, around);
+  const names = members.map(({ callable }) => callable.name);
+  const chosen =
+    only && !isIncomplete
+      ? knownNames(only, place.at("only"), names, `The module ${quote(name)}`, around.reporter)
+      : new Set(only ?? names);
+  const group = groupOf(module.file.data, module.file.place);
+  return {
+    members: members.filter(({ callable }) => chosen.has(callable.name)),
+    isIncomplete,
+    group: group && { ...group, place: reference },
+  };
+}
+
+function persistentMembers({ file: { data, place } }: Header, around: AnalysisContext): PersistentMember[] {
+  const byName = new Map<string, PersistentMember>();
+  for (const [entry, at] of itemsOf(data.persistentAgents, place.at("persistentAgents"))) {
+    const { agent, mode = "blocking", awaitable } = entry;
+    const member = agent === undefined ? undefined : childMember(agent, entry, at, around);
+    if (agent === undefined || !member) continue;
+    const { name } = member.callable;
+    const earlier = byName.get(name);
+    if (earlier) {
+      around.reporter.report("name-collision", member.place, `There are two persistent agents named ${quote(name)}.`, {
+        hint: "List an agent once. The model can spawn it under as many names as it needs.",
+        related: [[earlier.place, "the other one"]],
+      });
+    } else byName.set(name, { ...member, agent, mode, awaitable: awaitable || undefined });
+  }
+  return [...byName.values()];
+}

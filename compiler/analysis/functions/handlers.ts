@@ -1,0 +1,122 @@
+import { posix } from "node:path";
+import { Reporter } from "../../diagnostics/reporter.js";
+import { nearest, quote } from "../../diagnostics/wording.js";
+import { type HandlerExport, type HandlerFacts, type HandlerRequest, handlerKey } from "../../model/handler-facts.js";
+import type { HostFunction } from "../../model/ir.js";
+import { resolvePath } from "../../model/paths.js";
+import type { SourceTree } from "../../model/source-tree.js";
+import type { EntryDeclaration } from "../../syntax/declarations.js";
+import type { Place } from "../../syntax/place.js";
+import { resolveHandler } from "../files.js";
+import { ExportScan } from "./export-scan.js";
+
+export interface HandlerOptions {
+  /** What TypeScript says of the handlers that stand in for a `signature` or a `description`, by `file#export`. */
+  readonly handlers?: ReadonlyMap<string, HandlerFacts> | undefined;
+  /** Called for a handler that `handlers` lacks. The result is then a draft, where it would otherwise be an error. */
+  readonly onUnreadHandler?: ((request: HandlerRequest) => void) | undefined;
+  /** Lets a function that has a `signature` name a file or an export that is not written yet. */
+  readonly allowMissingHandlers?: boolean | undefined;
+}
+
+/** A function's handler, with whatever it contributes in place of the YAML. */
+export interface ResolvedHandler extends Pick<HandlerFacts, "description" | "signature"> {
+  readonly handler: HostFunction["handler"];
+}
+
+/** Resolves `handler` keys. */
+export class Handlers {
+  readonly #tree: SourceTree;
+  readonly #reporter: Reporter;
+  readonly #options: HandlerOptions;
+  readonly #scan: ExportScan;
+
+  constructor(tree: SourceTree, reporter: Reporter, options: HandlerOptions) {
+    this.#tree = tree;
+    this.#reporter = reporter;
+    this.#options = options;
+    this.#scan = new ExportScan(tree);
+  }
+
+  resolve(entry: EntryDeclaration, place: Place): ResolvedHandler | undefined {
+    if (entry.handler === undefined) return undefined;
+    const at = place.at("handler");
+    const lacks = (key: "signature" | "description"): boolean => entry[key] === undefined && !place.at(key).isDamaged;
+    const needsSignature = lacks("signature");
+    const mayBeMissing = this.#options.allowMissingHandlers === true && !needsSignature;
+    const found = mayBeMissing
+      ? this.#planned(entry.handler, at)
+      : resolveHandler(entry.handler, at, this.#tree, this.#reporter);
+    if (!found) return undefined;
+    const handler = needsSignature ? { ...found, givesSignature: true } : found;
+    const missing = (): ResolvedHandler | undefined => (mayBeMissing ? { handler } : this.#missing(found, entry, at));
+    if (mayBeMissing && this.#tree.read(found.file) === undefined) return missing();
+    if (!this.#scan.mayExport(found.file, found.export)) return missing();
+    if (!needsSignature && !lacks("description")) return { handler };
+
+    const facts = this.#factsOf({ ...found, needsSignature }, at);
+    if (!facts) return { handler };
+    if (!facts.exists) return missing();
+    for (const problem of facts.problems) {
+      this.#reporter.add({ ...problem, related: [{ ...at.locate(), message: "read for this function" }] });
+    }
+    if (lacks("description") && facts.description === undefined && facts.problems.length === 0) {
+      const message = `This function has no \`description\`, and ${quote(found.export)} has no doc comment.`;
+      this.#reporter.report("missing-key", at, message, {
+        hint: `Write one here, or in a /** comment */ above the export in ${found.file}. The model reads it.`,
+      });
+    }
+    return { handler, description: facts.description, signature: needsSignature ? facts.signature : undefined };
+  }
+
+  #factsOf(request: HandlerRequest, at: Place): HandlerFacts | undefined {
+    const { handlers, onUnreadHandler } = this.#options;
+    const facts = handlers?.get(handlerKey(request));
+    if (facts) return facts;
+    if (onUnreadHandler) onUnreadHandler(request);
+    else {
+      const key = request.needsSignature ? "signature" : "description";
+      const message = `This function has no ${quote(key)}, and its handler's TypeScript was not read.`;
+      const hint = "Write the key, or use `agentc build`: `compile` reads no TypeScript itself.";
+      this.#reporter.report("missing-key", at, message, { hint });
+    }
+    return undefined;
+  }
+
+  #missing({ file, export: name }: HandlerExport, entry: EntryDeclaration, at: Place): undefined {
+    const meant = nearest(
+      name,
+      this.#scan.namesIn(file).filter((other) => other !== name),
+    );
+    const advice =
+      entry.signature === undefined
+        ? "Export it, or write a `signature` here and run `agentc stubs`."
+        : "Export it, or run `agentc stubs` to add a typed skeleton.";
+    const end = entry.handler?.length ?? 0;
+    const message = `${quote(file)} has no export ${quote(name)}.`;
+    this.#reporter.report("missing-export", at.within(end - name.length, end), message, {
+      hint: meant ? `Did you mean ${quote(meant)}?` : advice,
+    });
+    return undefined;
+  }
+
+  /** The handler as it is, or else as it will be once its file has been made. */
+  #planned(written: string, at: Place): HandlerExport | undefined {
+    const mistakes = new Reporter();
+    const found = resolveHandler(written, at, this.#tree, mistakes);
+    if (found) return found;
+    const [path = "", name = ""] = written.split("#");
+    const resolved = resolvePath(posix.dirname(at.source.path), path);
+    if ("path" in resolved && mistakes.diagnostics.every(({ code }) => code === "missing-file")) {
+      const file = resolved.path.replace(/js$/, "ts");
+      // A second file whose name differs only in case could not be checked out on every system.
+      const spellings = [resolved.path.toLowerCase(), file.toLowerCase()];
+      const isMiscased = this.#tree
+        .list(file.includes("/") ? posix.dirname(posix.dirname(file)) : ".")
+        .some((other) => spellings.includes(other.toLowerCase()));
+      if (!isMiscased) return { file, export: name };
+    }
+    for (const mistake of mistakes.diagnostics) this.#reporter.add(mistake);
+    return undefined;
+  }
+}

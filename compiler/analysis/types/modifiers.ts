@@ -1,0 +1,167 @@
+import { listOf, quote, suggest } from "../../diagnostics/wording.js";
+import type { Schema } from "../../model/ir.js";
+import type { ModifierNode, TypeNode } from "../../syntax/signature.js";
+import type { Token } from "../../syntax/signature-scanner.js";
+import { patternProblem, unicodePattern } from "./patterns.js";
+
+export type Refuse = (token: Token, message: string, hint: string, other?: Token) => void;
+
+/** What the parentheses after a type add to its schema. */
+export interface Refinement {
+  readonly element: Record<string, unknown>;
+  readonly array: Record<string, unknown>;
+  /** Sentences for the element's description. */
+  readonly notes: string[];
+  isCached: boolean;
+}
+
+export interface Position {
+  readonly isTopLevel: boolean;
+  readonly isInput: boolean;
+}
+
+const FORMATS = ["email", "uri", "date", "date-time"];
+
+/** The types that each modifier fits. Those with an empty list fit any type. */
+const FITS: ReadonlyMap<string, readonly string[]> = new Map([
+  ["min", ["string", "number", "integer"]],
+  ["max", ["string", "number", "integer"]],
+  ["format", ["string"]],
+  ["pattern", ["string"]],
+  ["true", ["boolean"]],
+  ["false", ["boolean"]],
+  ["minItems", []],
+  ["maxItems", []],
+  ["item", []],
+  ["cache", []],
+]);
+
+export function refine(type: TypeNode, position: Position, refuse: Refuse): Refinement {
+  const refinement: Refinement = { element: {}, array: {}, notes: [], isCached: false };
+  const seen = new Map<string, ModifierNode>();
+  for (const modifier of type.modifiers) {
+    const { name } = modifier;
+    const key = FITS.has(name.text) || type.name.text !== "code" ? name.text : "language";
+    const earlier = seen.get(key);
+    const misfit = misfitOf(modifier, type, position);
+    if (misfit) refuse(name, ...misfit);
+    else if (earlier) refuse(name, `The modifier ${quote(key)} is given twice.`, "Keep one.", earlier.name);
+    else {
+      seen.set(key, modifier);
+      apply(modifier, type, refinement, refuse);
+    }
+  }
+  for (const [lower, upper] of [
+    ["min", "max"],
+    ["minItems", "maxItems"],
+  ] as const) {
+    const [low, high] = [seen.get(lower)?.value, seen.get(upper)?.value];
+    if (low && high && Number(low.text) > Number(high.text)) {
+      refuse(low, `\`${lower} ${low.text}\` is above \`${upper} ${high.text}\`.`, "No value could fit. Swap them.");
+    }
+  }
+  return refinement;
+}
+
+function misfitOf({ name, value }: ModifierNode, type: TypeNode, position: Position): [string, string] | undefined {
+  const word = quote(name.text);
+  const fits = FITS.get(name.text);
+  if (!fits) {
+    if (type.name.text === "code" && !value && /^[\w+#.-]+$/.test(name.text)) return undefined;
+    return [`There is no modifier ${word} for ${quote(type.name.text)}.`, suggest(name.text, FITS.keys(), "")];
+  }
+  if (fits.length > 0 && !fits.includes(type.name.text)) {
+    return [`${word} does not fit the type ${quote(type.name.text)}.`, `It goes with ${listOf(fits)}.`];
+  }
+  if (["minItems", "maxItems", "item"].includes(name.text) && !type.isArray) {
+    return [`${word} fits only a list.`, "Add `[]` after the parentheses, or remove it."];
+  }
+  if (name.text === "item" && !position.isTopLevel) {
+    return ["`item` fits only a top-level list.", "Describe the field instead, in quotes after its type."];
+  }
+  if (name.text === "cache" && !(position.isTopLevel && position.isInput)) {
+    return ["`cache` fits only a top-level input.", "Remove it."];
+  }
+  return undefined;
+}
+
+function apply({ name, value = name, note }: ModifierNode, type: TypeNode, into: Refinement, refuse: Refuse): void {
+  switch (name.text) {
+    case "min":
+    case "max":
+      if (type.name.text === "string") into.element[`${name.text}Length`] = length(value, refuse);
+      else if (Number.isFinite(Number(value.text))) into.element[`${name.text}imum`] = Number(value.text) + 0;
+      else refuse(value, "This number is too large.", "Use one that JSON can carry.");
+      break;
+    case "minItems":
+    case "maxItems":
+      into.array[name.text] = length(value, refuse);
+      break;
+    case "format":
+      if (FORMATS.includes(value.text)) into.element.format = value.text;
+      else refuse(value, `There is no format ${quote(value.text)}.`, suggest(value.text, FORMATS, ""));
+      break;
+    case "pattern":
+      into.element.pattern = pattern(value, refuse);
+      if (note) into.notes.push(note);
+      break;
+    case "cache":
+      into.isCached = true;
+      break;
+    case "item":
+      into.notes.unshift(value.text);
+      break;
+    case "true":
+    case "false":
+      into.notes.push(`${name.text}: ${value.text}`);
+      break;
+    default:
+      into.notes.push(`Language: ${name.text}`);
+  }
+}
+
+function length(token: Token, refuse: Refuse): number {
+  const value = Number(token.text);
+  if (!Number.isSafeInteger(value) || value < 0) {
+    refuse(token, `${quote(token.text)} cannot be a length.`, "A length is a whole number, 0 or more.");
+  }
+  return value;
+}
+
+function pattern(token: Token, refuse: Refuse): string {
+  const rewritten = unicodePattern(token.text);
+  const problem = patternProblem(rewritten);
+  if (problem !== undefined) {
+    const hint = "Patterns are JavaScript regular expressions with the `u` flag. Put `\\` before a literal sign.";
+    refuse(token, `This pattern does not compile: ${problem}.`, hint);
+  }
+  return rewritten;
+}
+
+/** The schema of a `class`, and the sentences that explain its labels. */
+export function classSchema(list: Token, { labelNotes = [] }: TypeNode, notes: string[], refuse: Refuse): Schema {
+  const labels = new Set<string>();
+  for (const { 0: written, index } of list.text.matchAll(/[^,|]+/g)) {
+    const label = written.trim();
+    const start = list.start + 1 + index + written.indexOf(label);
+    if (labels.has(label)) {
+      refuse(
+        { text: label, start, end: start + label.length },
+        `The label ${quote(label)} is listed twice.`,
+        "Keep one.",
+      );
+    } else if (label !== "") labels.add(label);
+  }
+  if (labels.size === 0) refuse(list, "This class has no labels.", 'List them: `class "low, high"`.');
+  const explained = new Map<string, Token>();
+  for (const { label, note } of labelNotes) {
+    const earlier = explained.get(label.text);
+    if (earlier) refuse(label, `The label ${quote(label.text)} is explained twice.`, "Keep one.", earlier);
+    else if (labels.size > 0 && !labels.has(label.text)) {
+      refuse(label, `This class has no label ${quote(label.text)}.`, suggest(label.text, labels, ""));
+    }
+    explained.set(label.text, label);
+    notes.push(`${label.text}: ${note}`);
+  }
+  return { type: "string", enum: [...labels] };
+}

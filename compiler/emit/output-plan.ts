@@ -1,0 +1,72 @@
+import { type Diagnostic, diagnostic } from "../diagnostics/reporter.js";
+import { Source, wholeFile } from "../diagnostics/source.js";
+import { isWithin } from "../model/paths.js";
+import type { SourceTree } from "../model/source-tree.js";
+import { hasHeader } from "./header.js";
+
+/** What a build must do to the output folder. */
+export interface OutputPlan {
+  readonly writes: readonly { readonly path: string; readonly text: string; readonly current: string | undefined }[];
+  readonly orphans: readonly string[];
+  /** Files that a build would have to overwrite, but did not write. */
+  readonly obstacles: readonly Diagnostic[];
+}
+
+/** What `tsc` makes of generated files keeps their header, but is not ours to remove. */
+const OUR_KINDS = /(?<!\.d)\.ts$|\.json$/;
+
+/** Every output folder has this file. One that lies inside ours is another project's. */
+const OUTPUT_MARK = "/schemas/agent.schema.json";
+
+const utf8 = new TextDecoder();
+
+export function planOutput(out: string, files: ReadonlyMap<string, string>, tree: SourceTree): OutputPlan {
+  const textOf = (path: string): string | undefined => {
+    const content = tree.read(path);
+    return (typeof content === "object" ? utf8.decode(content) : content)?.replaceAll("\r\n", "\n");
+  };
+  const existing = tree.list(out, { skipLinks: true });
+  const strays = existing.filter((path) => !files.has(path) && OUR_KINDS.test(path) && hasHeader(textOf(path) ?? ""));
+  const otherOutputs = strays
+    .filter((path) => path.endsWith(OUTPUT_MARK))
+    .map((path) => path.slice(0, -OUTPUT_MARK.length));
+  const orphans = strays.filter((path) => !otherOutputs.some((folder) => isWithin(path, folder)));
+  // Where the disk ignores case, a write to `index.ts` would land in somebody's `Index.ts`.
+  const folded = new Map(existing.map((path) => [path.toLowerCase(), path]));
+  const writes: OutputPlan["writes"][number][] = [];
+  const obstacles: Diagnostic[] = [];
+  for (const [path, text] of files) {
+    const current = textOf(path);
+    if (current === text) continue;
+    const rival = current === undefined ? folded.get(path.toLowerCase()) : path;
+    if (rival === undefined || hasHeader(current ?? textOf(rival) ?? "")) writes.push({ path, text, current });
+    else {
+      const message = "A build would overwrite this file, but it does not have the header of generated code.";
+      const hint = "Move or delete it, or choose another `out` in agentc.yaml.";
+      obstacles.push(diagnostic("foreign-file", wholeFile(rival), message, { hint }));
+    }
+  }
+  return { writes, orphans: orphans.sort(), obstacles };
+}
+
+/** The plan as `build --check` reports it. */
+export function staleOutput({ writes, orphans, obstacles }: OutputPlan): Diagnostic[] {
+  const details = { hint: "Run `agentc build`, and commit the result." };
+  const changed = writes.map(({ path, text, current }) => {
+    if (current === undefined)
+      return diagnostic("stale-output", wholeFile(path), "This generated file is missing.", details);
+    let offset = 0;
+    while (current[offset] === text[offset]) offset++;
+    return diagnostic(
+      "stale-output",
+      new Source(path, current).span(offset),
+      "This generated file is out of date.",
+      details,
+    );
+  });
+  const left = orphans.map((path) =>
+    diagnostic("stale-output", wholeFile(path), "This generated file has no source.", details),
+  );
+  const foreign = obstacles.map((found): Diagnostic => ({ ...found, code: "stale-output" }));
+  return [...changed, ...left, ...foreign];
+}

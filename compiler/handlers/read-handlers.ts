@@ -1,0 +1,151 @@
+import { ts } from "ts-morph";
+import { type Diagnostic, diagnostic } from "../diagnostics/reporter.js";
+import type { Locatable } from "../diagnostics/source.js";
+import { quote } from "../diagnostics/wording.js";
+import { type HandlerFacts, type HandlerRequest, handlerKey } from "../model/handler-facts.js";
+import { fieldsOf, type Project, type Schema } from "../model/ir.js";
+import { type Draft, draftOutput } from "./draft.js";
+import type { FileView } from "./file-view.js";
+import { findExport, openProject, syntaxProblem } from "./programs.js";
+import { docOf, isAbsent, partsOf, TypeSchemas, UNRESOLVED } from "./type-schema.js";
+import { Workspace } from "./workspace.js";
+
+export interface HandlerSources {
+  readonly root: string;
+  readonly view: FileView;
+  readonly out: string;
+  /** The project without what its handlers contribute. Undefined when the YAML has errors. */
+  readonly draft: Project | undefined;
+}
+
+export interface HandlerReading {
+  readonly handlers: ReadonlyMap<string, HandlerFacts>;
+  readonly dependencies: ReadonlySet<string>;
+}
+
+const NO_FIELDS: Schema = { type: "object", properties: {}, required: [], additionalProperties: false };
+const SHAPE =
+  "A handler takes one object of arguments and then the run's context, as in `(args: { topic: string }, ctx)`.";
+
+/** Asks TypeScript about each handler. None of the user's code runs. */
+export function readHandlers(
+  requests: readonly HandlerRequest[],
+  { draft: project, ...sources }: HandlerSources,
+): HandlerReading {
+  let draft: Draft | undefined;
+  const generated = (): ReadonlyMap<string, string> => {
+    draft = project && draftOutput(project);
+    return draft?.files ?? new Map();
+  };
+  const workspace = new Workspace({ ...sources, generated });
+  const byConfig = new Map<string | undefined, HandlerRequest[]>();
+  for (const request of requests) {
+    const config = workspace.configOf(request.file);
+    byConfig.set(config, [...(byConfig.get(config) ?? []), request]);
+  }
+  const handlers = new Map<string, HandlerFacts>();
+  const isUnresolved = ({ message }: Diagnostic): boolean => message.endsWith(UNRESOLVED);
+  for (const [config, group] of byConfig) {
+    const opened = openProject(
+      workspace,
+      config,
+      group.map(({ file }) => file),
+    );
+    const readAll = (): HandlerFacts[] => {
+      if ("code" in opened) return group.map(() => ({ exists: true, problems: [opened] }));
+      const program = opened.getProgram().compilerObject;
+      return group.map((request) => readHandler(request, program, workspace, draft?.schemas ?? new Map()));
+    };
+    let found = readAll();
+    if (config !== undefined && !("code" in opened) && found.some((facts) => facts.problems.some(isUnresolved))) {
+      // Global types are in files that nothing imports. Loading all that the tsconfig includes is slow, so it comes last.
+      workspace.includeAll(config);
+      found = readAll();
+    }
+    group.forEach((request, index) => {
+      const facts = found[index];
+      // While the YAML has errors there is no output to import, which is no mistake of the handler's.
+      const isMoot = !project && facts?.problems.some(isUnresolved);
+      if (facts && !isMoot) handlers.set(handlerKey(request), facts);
+    });
+  }
+  return { handlers, dependencies: workspace.dependencies };
+}
+
+function invalid(at: Locatable, message: string, hint: string): HandlerFacts {
+  return { exists: true, problems: [diagnostic("invalid-handler", at, message, { hint })] };
+}
+
+function readHandler(
+  request: HandlerRequest,
+  program: ts.Program,
+  workspace: Workspace,
+  declared: Draft["schemas"],
+): HandlerFacts {
+  const checker = program.getTypeChecker();
+  const file = program.getSourceFile(workspace.absolute(request.file));
+  const found = file && findExport(file, request.export, checker);
+  const declarations = [...(found?.target.declarations ?? []), ...(found?.written.declarations ?? [])];
+  const declaration = declarations.find((node) => workspace.isAuthored(node.getSourceFile().fileName)) ?? file;
+  for (const source of new Set([file, declaration?.getSourceFile()])) {
+    const problem = source && syntaxProblem(source, program, workspace);
+    if (problem) return { exists: true, problems: [problem] };
+  }
+  if (!found || !declaration) return { exists: false, problems: [] };
+
+  const nameNode = ts.getNameOfDeclaration(declaration as ts.Declaration) ?? declaration;
+  const type = checker.getTypeOfSymbol(found.target);
+  const [signature, overload] = type.getCallSignatures();
+  const own = signature?.declaration && "body" in signature.declaration ? docOf(signature, checker) : undefined;
+  const description = docOf(found.target, checker) ?? own;
+  if (!request.needsSignature) return { exists: true, description, problems: [] };
+
+  const schemas = new TypeSchemas(checker, workspace, declared);
+  const [at, name] = [workspace.at(nameNode), quote(request.export)];
+  if (type.flags & ts.TypeFlags.Any && found.target.flags & ts.SymbolFlags.Value) {
+    schemas.schema(type, { path: request.export, node: nameNode });
+    return { exists: true, problems: schemas.problems };
+  }
+  if (!signature) return invalid(at, `${name} is not a function.`, SHAPE);
+  if (overload) return invalid(at, `${name} has overloads.`, "Export a function with one signature.");
+  if (
+    signature.parameters
+      .slice(2)
+      .some(({ valueDeclaration: node }) => node && ts.isParameter(node) && !checker.isOptionalParameter(node))
+  ) {
+    return invalid(at, `${name} needs more than two arguments.`, SHAPE);
+  }
+  const authored = (node: ts.Node | undefined): ts.Node =>
+    node && workspace.isAuthored(node.getSourceFile().fileName) ? node : nameNode;
+  const argumentsNode = authored(signature.parameters[0]?.valueDeclaration);
+  const input = inputOf(signature, argumentsNode, schemas, checker);
+  if (schemas.problems.length === 0 && (input.type !== "object" || !input.properties)) {
+    return invalid(
+      workspace.at(argumentsNode),
+      `The first parameter of ${name} is not an object with named fields.`,
+      SHAPE,
+    );
+  }
+  const result = checker.getAwaitedType(signature.getReturnType()) ?? signature.getReturnType();
+  const output = partsOf(result).every(isAbsent)
+    ? NO_FIELDS
+    : schemas.schema(result, { path: "result", node: authored(signature.declaration?.type) });
+  const { problems } = schemas;
+  return { exists: true, description, signature: problems.length > 0 ? undefined : { input, output }, problems };
+}
+
+/** The first parameter, with `@param args.field` standing in for a field's own comment. */
+function inputOf(signature: ts.Signature, node: ts.Node, schemas: TypeSchemas, checker: ts.TypeChecker): Schema {
+  const [parameter] = signature.parameters;
+  const type = parameter && checker.getTypeOfSymbol(parameter);
+  if (!type || type.flags & ts.TypeFlags.Unknown || partsOf(type).every(isAbsent)) return NO_FIELDS;
+  const input = schemas.schema(type, { path: "args", node }, true);
+  if (!input.properties) return input;
+  const tags = signature.declaration ? ts.getJSDocTags(signature.declaration).filter(ts.isJSDocParameterTag) : [];
+  const fields = fieldsOf(input).map(({ name, schema }) => {
+    const tag = tags.find((one) => one.name.getText().replace(/^[^.]*\./, "") === name);
+    const description = schema.description ?? ts.getTextOfJSDocComment(tag?.comment)?.replace(/^-\s+/, "");
+    return [name, description ? { ...schema, description } : schema];
+  });
+  return { ...input, properties: Object.fromEntries(fields) };
+}

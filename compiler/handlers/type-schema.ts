@@ -1,0 +1,247 @@
+import { ts } from "ts-morph";
+import { type Diagnostic, diagnostic } from "../diagnostics/reporter.js";
+import { digits, quote } from "../diagnostics/wording.js";
+import type { Schema } from "../model/ir.js";
+import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../model/limits.js";
+import { compareText } from "../model/paths.js";
+import type { Workspace } from "./workspace.js";
+import { writtenLiterals } from "./written-order.js";
+
+const { TypeFlags, SymbolFlags } = ts;
+
+/** Where a type stands: in words, and as the closest node that the user wrote. */
+export interface Declaration {
+  readonly path: string;
+  readonly node: ts.Node;
+}
+
+const INSTEAD: ReadonlyMap<string, string> = new Map([
+  ["Date", "Use a string in ISO 8601 form."],
+  ["Map", "Use a `Record<string, T>`, or an array of entries."],
+  ["Set", "Use an array."],
+  ["Promise", "Await it in the handler."],
+  ["URL", "Use a string."],
+  ["RegExp", "Use a string."],
+  ["Buffer", "Use a base64 string."],
+  ["Uint8Array", "Use a base64 string."],
+]);
+
+export const UNRESOLVED = "has a type that cannot be resolved.";
+
+export function docOf(documented: ts.Symbol | ts.Signature, checker: ts.TypeChecker): string | undefined {
+  return ts.displayPartsToString(documented.getDocumentationComment(checker)).trim() || undefined;
+}
+
+export function partsOf(type: ts.Type): readonly ts.Type[] {
+  return type.isUnion() ? type.types : [type];
+}
+
+export function isAbsent({ flags }: ts.Type): boolean {
+  return (flags & (TypeFlags.Undefined | TypeFlags.Void | TypeFlags.Never)) !== 0;
+}
+
+/** Turns the types of one handler into JSON Schemas, and collects what JSON cannot carry. */
+export class TypeSchemas {
+  readonly problems: Diagnostic[] = [];
+  readonly #checker: ts.TypeChecker;
+  readonly #workspace: Workspace;
+  readonly #declared: ReadonlyMap<string, Schema>;
+  readonly #ancestors: ts.Type[] = [];
+  #size = 0;
+
+  /** `declared` has the schemas behind generated type names, which say more than their TypeScript does. */
+  constructor(checker: ts.TypeChecker, workspace: Workspace, declared: ReadonlyMap<string, Schema>) {
+    this.#checker = checker;
+    this.#workspace = workspace;
+    this.#declared = declared;
+  }
+
+  refuse({ path, node }: Declaration, problem: string, hint: string): Schema {
+    this.problems.push(diagnostic("unsupported-type", this.#workspace.at(node), `${quote(path)} ${problem}`, { hint }));
+    return {};
+  }
+
+  /** With `mayBeAbsent`, an `undefined` in the type is the caller's to express. */
+  schema(type: ts.Type, site: Declaration, mayBeAbsent = false): Schema {
+    if (this.#size > MAX_EXPANDED_FIELDS) return {};
+    if (++this.#size > MAX_EXPANDED_FIELDS || this.#ancestors.length > MAX_NESTING) {
+      const excess =
+        this.#size > MAX_EXPANDED_FIELDS ? `${digits(MAX_EXPANDED_FIELDS)} fields` : `${MAX_NESTING} levels`;
+      this.#size = Number.POSITIVE_INFINITY;
+      return this.refuse(site, `takes this type past ${excess}.`, "Use `unknown` for a part of it.");
+    }
+    const parts = partsOf(type).filter((part) => !isAbsent(part));
+    if (this.#isJsonValue(parts)) return {};
+    if (parts.length === 0 || (parts.length < partsOf(type).length && !mayBeAbsent)) {
+      return this.refuse(site, "can be `undefined`, which JSON cannot carry.", "Use `null`, or an optional field.");
+    }
+    const branches = [...this.#literals(parts, site), ...this.#others(parts, site)];
+    const distinct = [...new Map(branches.map((branch) => [JSON.stringify(branch), branch])).values()];
+    return distinct.length > 1 ? { anyOf: distinct } : (distinct[0] ?? {});
+  }
+
+  /** The one recursive type that has a schema, under whatever name: any JSON value. */
+  #isJsonValue(parts: readonly ts.Type[]): boolean {
+    const has = (flag: ts.TypeFlags): boolean => parts.some((part) => part.flags & flag);
+    const repeats = (inner: ts.Type | undefined): boolean =>
+      inner !== undefined && parts.every((part) => partsOf(inner).includes(part));
+    const objects = parts.filter(
+      (part) => !(part.flags & (TypeFlags.String | TypeFlags.Number | TypeFlags.BooleanLiteral | TypeFlags.Null)),
+    );
+    return (
+      [TypeFlags.String, TypeFlags.Number, TypeFlags.BooleanLiteral].every(has) &&
+      objects.length > 1 &&
+      objects.every((part) => repeats(part.getStringIndexType() ?? part.getNumberIndexType()))
+    );
+  }
+
+  #literals(parts: readonly ts.Type[], { node }: Declaration): Schema[] {
+    const values = parts.flatMap((part) => (part.isStringLiteral() || part.isNumberLiteral() ? [part.value] : []));
+    const written = values.length > 1 ? writtenLiterals(node, this.#checker) : [];
+    const rank = (value: string | number): number =>
+      written.includes(value) ? written.indexOf(value) : written.length;
+    values.sort((a, b) => rank(a) - rank(b) || compareText(String(a), String(b)));
+    const schemas = (["string", "number"] as const).flatMap((type): Schema[] => {
+      const labels = values.filter((value) => typeof value === type);
+      return labels.length > 0 ? [{ type, enum: [...new Set(labels)] }] : [];
+    });
+    const [truth, other] = parts.filter((part) => part.flags & TypeFlags.BooleanLiteral);
+    if (other) schemas.push({ type: "boolean" });
+    else if (truth) schemas.push({ type: "boolean", enum: [this.#checker.typeToString(truth) === "true"] });
+    return schemas;
+  }
+
+  #others(parts: readonly ts.Type[], site: Declaration): Schema[] {
+    const order = (schema: Schema): string => (schema.type === "null" ? "~" : JSON.stringify(schema));
+    return parts
+      .filter((part) => !(part.flags & (TypeFlags.StringLiteral | TypeFlags.NumberLiteral | TypeFlags.BooleanLiteral)))
+      .map((part) => this.#single(part, site))
+      .sort((a, b) => compareText(order(a), order(b)));
+  }
+
+  #single(type: ts.Type, site: Declaration): Schema {
+    const { flags } = type;
+    if (flags & TypeFlags.Any) {
+      return type === this.#checker.getAnyType()
+        ? this.refuse(
+            site,
+            "is `any`, which tells the model nothing.",
+            "Give it a type, or `unknown` for any JSON value.",
+          )
+        : this.refuse(
+            site,
+            UNRESOLVED,
+            "Check its import, and install its package. A function's own generated types need a `signature` in the YAML.",
+          );
+    }
+    if (flags & TypeFlags.Unknown) return {};
+    if (flags & TypeFlags.Null) return { type: "null" };
+    if (flags & TypeFlags.NonPrimitive) return { type: "object" };
+    if (flags & TypeFlags.TemplateLiteral)
+      return { type: "string", pattern: templatePattern(type as ts.TemplateLiteralType) };
+    if (flags & TypeFlags.StringLike) return { type: "string" };
+    if (flags & TypeFlags.NumberLike) return { type: "number" };
+    // A brand, such as `string & { __brand: "Id" }`, exists only in the types.
+    const branded = type.isIntersection() && type.types.find((part) => !(part.flags & TypeFlags.Object));
+    if (branded) return this.schema(branded, site);
+    if (flags & (TypeFlags.Object | TypeFlags.Intersection)) return this.#structure(type, site);
+    if (flags & TypeFlags.Instantiable) {
+      return this.refuse(site, `is the generic type ${this.#spell(type)}.`, "Export a function with concrete types.");
+    }
+    return this.refuse(site, `is ${this.#spell(type)}, which JSON cannot carry.`, "Use a string or a number.");
+  }
+
+  #structure(type: ts.Type, site: Declaration): Schema {
+    const alias = type.aliasSymbol?.declarations?.[0]?.getSourceFile().fileName;
+    const declared = alias && this.#workspace.isGenerated(alias) && this.#declared.get(type.aliasSymbol?.name ?? "");
+    if (declared) return declared;
+    if (type.getCallSignatures().length + type.getConstructSignatures().length > 0) {
+      return this.refuse(site, "is a function, which JSON cannot carry.", "Leave it out of the type.");
+    }
+    if (this.#ancestors.includes(type)) {
+      const hint = "Providers refuse recursive schemas. Use `unknown` for the part that repeats.";
+      return this.refuse(site, `makes ${this.#spell(type)} contain itself.`, hint);
+    }
+    const isList = this.#checker.isArrayType(type) || this.#checker.isTupleType(type);
+    const instance = !isList && (type.isIntersection() ? type.types : [type]).find((part) => this.#isInstance(part));
+    if (instance) {
+      const hint = INSTEAD.get(instance.symbol.name.replace(/^Readonly/, "")) ?? "Use a type that holds only its data.";
+      return this.refuse(site, `is ${this.#spell(instance)}, which JSON cannot carry.`, hint);
+    }
+    this.#ancestors.push(type);
+    const schema = isList ? this.#list(type as ts.TypeReference, site) : this.#object(type, site);
+    this.#ancestors.pop();
+    return schema;
+  }
+
+  /** An instance of a class, or of one of the language's or a library's own kinds of object. */
+  #isInstance(type: ts.Type): boolean {
+    const symbol = type.getSymbol();
+    if (!symbol || symbol.flags & SymbolFlags.Class) return symbol !== undefined;
+    const isForeign = symbol.declarations?.some((node) => !this.#workspace.isAuthored(node.getSourceFile().fileName));
+    const hasMethods = type.getProperties().some((property) => property.flags & SymbolFlags.Method);
+    return !!(symbol.flags & SymbolFlags.Interface && isForeign && (hasMethods || symbol.flags & SymbolFlags.Value));
+  }
+
+  #list(type: ts.TypeReference, site: Declaration): Schema {
+    const elements = this.#checker.getTypeArguments(type);
+    const inner = { ...site, path: `${site.path}[]` };
+    if (elements.every((element) => element.flags & TypeFlags.Never)) return { type: "array", items: {}, maxItems: 0 };
+    if (!this.#checker.isTupleType(type)) return { type: "array", items: this.schema(elements[0] ?? type, inner) };
+    const { minLength, fixedLength } = type.target as ts.TupleType;
+    if (elements.length > fixedLength + 1) {
+      return this.refuse(site, "has elements after its rest element.", "Use an object with named fields.");
+    }
+    const schemas = elements.map((element, index) => this.schema(element, inner, index >= minLength));
+    const distinct = [...new Map(schemas.map((schema) => [JSON.stringify(schema), schema])).values()];
+    const rest = schemas[fixedLength];
+    return {
+      type: "array",
+      ...(distinct.length > 1 && { prefixItems: schemas.slice(0, fixedLength) }),
+      items: rest ?? (distinct.length > 1 ? { anyOf: distinct } : (distinct[0] ?? {})),
+      minItems: minLength,
+      ...(!rest && { maxItems: fixedLength }),
+    };
+  }
+
+  #object(type: ts.Type, site: Declaration): Schema {
+    const properties: Record<string, Schema> = {};
+    const required: string[] = [];
+    for (const property of type.getProperties()) {
+      const { name } = property;
+      const inner = { path: `${site.path}.${name}`, node: this.#nodeOf(property) ?? site.node };
+      const fieldType = this.#checker.getTypeOfSymbol(property);
+      if (partsOf(fieldType).every(isAbsent)) continue;
+      if (name === "__proto__" || String(property.escapedName).startsWith("__@")) {
+        this.refuse({ ...inner, path: site.path }, "has a key that JSON cannot carry.", "Give the field a plain name.");
+        continue;
+      }
+      const schema = this.schema(fieldType, inner, true);
+      const description = docOf(property, this.#checker);
+      properties[name] = description ? { ...schema, description } : schema;
+      if (!(property.flags & SymbolFlags.Optional) && !partsOf(fieldType).some(isAbsent)) required.push(name);
+    }
+    const [index] = this.#checker.getIndexInfosOfType(type).filter((info) => !partsOf(info.type).every(isAbsent));
+    if (!index) return { type: "object", properties, required, additionalProperties: false };
+    if (index.keyType.flags & TypeFlags.ESSymbolLike) {
+      return this.refuse(site, "has a key that JSON cannot carry.", "Use string keys.");
+    }
+    const additionalProperties = this.schema(index.type, { ...site, path: `${site.path}.*` }, true);
+    const hasFields = Object.keys(properties).length > 0;
+    return { type: "object", ...(hasFields && { properties, required }), additionalProperties };
+  }
+
+  /** A field's written type, or else its declaration, unless someone else wrote it. */
+  #nodeOf(property: ts.Symbol): ts.Node | undefined {
+    const node = property.declarations?.find((one) => this.#workspace.isAuthored(one.getSourceFile().fileName));
+    return node && (ts.isPropertySignature(node) ? (node.type ?? node) : node);
+  }
+
+  #spell(type: ts.Type): string {
+    return quote(this.#checker.typeToString(type));
+  }
+}
+
+function templatePattern({ texts }: ts.TemplateLiteralType): string {
+  return `^${texts.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join(String.raw`[\s\S]*`)}$`;
+}

@@ -1,0 +1,128 @@
+import { listOf, quote } from "../../diagnostics/wording.js";
+import type { Agent, Project, Schema } from "../../model/ir.js";
+import { CONFIG_FILE } from "../../model/paths.js";
+import { TIERS } from "../../model/providers.js";
+import { modelOptions, type Version } from "./bindings.js";
+import { type Change, differing, type Finding, finding, paired, schemaFinding } from "./change.js";
+import { functionChanges } from "./function-changes.js";
+import { schemaChanges } from "./schema-changes.js";
+
+const NO_CONTEXT: Schema = { type: "object", additionalProperties: false };
+
+/** Settings that a paused round has already taken in, or can meet at any value. */
+const FREE_SETTINGS = [
+  "description",
+  "identity",
+  "systemPrompt",
+  "maxTurns",
+  "clarification",
+  "historyRounds",
+  "contextFields",
+  "cache",
+  "discovery",
+  "inputChars",
+  "groups",
+] as const;
+
+/** The YAML keys behind those settings, where they differ. */
+const KEYS: Readonly<Record<string, string>> = {
+  identity: "agentIdentity",
+  discovery: "functionDiscovery",
+  inputChars: "autoUpgrade",
+};
+
+/**
+ * Every change between two versions of a project, with whom it breaks. A change that does not break `sessions` must
+ * pass the runtime's host/compatibility.ts for any state that the old version can store.
+ */
+export function compareProjects(before: Project | undefined, after: Project): Change[] {
+  const agents = paired(before?.agents.values() ?? [], after.agents.values(), ({ name }) => name).flatMap(
+    ([agent, old, now]) => {
+      const found =
+        before && old && now
+          ? agentChanges({ agent: old, project: before }, { agent: now, project: after })
+          : [
+              now
+                ? finding("The agent was added.")
+                : finding("The agent was removed.", { callers: true, sessions: true }),
+            ];
+      return found.map((change) => ({ agent, file: (now ?? old)?.file ?? "", ...change }));
+    },
+  );
+  const config = before ? configChanges(before, after) : [];
+  return [...config.map((change) => ({ file: CONFIG_FILE, ...change })), ...agents];
+}
+
+function configChanges(before: Project, after: Project): Finding[] {
+  const found: Finding[] = [];
+  if (before.out !== after.out) {
+    found.push(finding(`The output moved from ${quote(before.out)} to ${quote(after.out)}.`, { callers: true }));
+  }
+  if (before.package && before.package.name !== after.package?.name) {
+    found.push(finding(`The output is no longer the package ${quote(before.package.name)}.`, { callers: true }));
+  }
+  for (const [name, old, now] of paired(before.presets, after.presets, (preset) => preset.name)) {
+    if (JSON.stringify(old) === JSON.stringify(now)) continue;
+    const event = old && now ? "changed" : `was ${old ? "removed" : "added"}`;
+    // A host may pass its own model under a preset's name. A tier's name stays valid, and agents report its loss.
+    found.push(finding(`The model preset ${quote(name)} ${event}.`, { bindings: !now && !TIERS.includes(name) }));
+  }
+  for (const [name, old, now] of paired(before.servers, after.servers, (server) => server.name)) {
+    const hasMoved = old && now && differing(old, now, ["transport"]).length > 0;
+    if (hasMoved) found.push(finding(`The connection to the MCP server ${quote(name)} changed.`));
+  }
+  return found;
+}
+
+function agentChanges(before: Version, after: Version): Finding[] {
+  const [old, now] = [before.agent.settings, after.agent.settings];
+  // An input is stored as the arguments of a call to a child, and by a round that has not read it yet.
+  const inputs = schemaChanges(old.input, now.input).map((change) =>
+    schemaFinding("input", change, { callers: change.narrows, sessions: change.narrows }),
+  );
+  // A stored context may hold more than is declared, but typed code that gives or reads such a field does not compile.
+  const context = schemaChanges(old.context ?? NO_CONTEXT, now.context ?? NO_CONTEXT).map((change) => {
+    const { narrows, widens, isRemoval, path } = change;
+    const sessions = narrows && !(isRemoval && !path.includes("."));
+    return schemaFinding("context field", change, { callers: narrows, bindings: widens, sessions });
+  });
+  const settings = differing(old, now, FREE_SETTINGS).map((key) => KEYS[key] ?? key);
+  return [
+    ...inputs,
+    ...outputChanges(before.agent, after.agent),
+    ...context,
+    ...functionChanges(before, after),
+    ...modelChanges(before, after),
+    ...(settings.length > 0 ? [finding(`The agent changed its ${listOf(settings)}.`)] : []),
+  ];
+}
+
+/** A finish that waits for a sibling call holds the visible output. A paused round's model still writes the whole. */
+function outputChanges(old: Agent, now: Agent): Finding[] {
+  const visible = schemaChanges(old.visibleOutput, now.visibleOutput);
+  const internal = schemaChanges(old.settings.output, now.settings.output).filter(
+    (change) => !visible.some(({ path, text }) => path === change.path && text === change.text),
+  );
+  return [
+    ...visible.map((change) => schemaFinding("output", change, { callers: change.widens, sessions: change.narrows })),
+    ...internal.map((change) => schemaFinding("`!` output", change, { sessions: change.narrows })),
+  ];
+}
+
+function modelChanges(before: Version, after: Version): Finding[] {
+  const needed = (["main", "subagent"] as const)
+    .map((role) => [modelOptions(before, role), modelOptions(after, role)] as const)
+    .find(([was, is]) => is.length > 0 && (was.length === 0 || was.some((name) => !is.includes(name))))?.[1];
+  const [old = "the default", now = "the default"] = [before, after].map(
+    ({ agent: { settings } }) => settings.model && quote(settings.model),
+  );
+  if (!needed && old === now) return [];
+  const event = old === now ? "The agent's model no longer has a preset." : `The model changed from ${old} to ${now}.`;
+  const advice = needed
+    ? ` Hosts must give ${listOf(
+        needed.map((name) => `models.${name}`),
+        "or",
+      )}.`
+    : "";
+  return [finding(event + advice, { bindings: needed !== undefined })];
+}

@@ -1,0 +1,126 @@
+import { dottedName } from "../../../runtime/contract/names.js";
+import { listOf, quote } from "../../diagnostics/wording.js";
+import { type Callable, fieldsOf, type PersistentChild } from "../../model/ir.js";
+import { childOptions, functionOptions, handlerOption, rootOptions, type Version } from "./bindings.js";
+import { differing, type Finding, finding, paired, schemaFinding } from "./change.js";
+import { schemaChanges } from "./schema-changes.js";
+
+/** What changed among one agent's functions and persistent children. */
+export function functionChanges(before: Version, after: Version): Finding[] {
+  const [hadToGive, mustGive] = [rootOptions(before), rootOptions(after)];
+  /** A shared function or a child is bound once for a tree, so it counts only when the tree gains or loses it. */
+  const rebound = (message: string, old: readonly string[], now: readonly string[], sessions: boolean): Finding => {
+    const gained = [...new Set(now)].filter((option) => !hadToGive.has(option));
+    const lost = [...new Set(old)].filter((option) => !mustGive.has(option));
+    const duties = [gained.length > 0 && `give ${listOf(gained)}`, lost.length > 0 && `drop ${listOf(lost)}`].filter(
+      Boolean,
+    );
+    const advice = duties.length > 0 ? ` Hosts must ${duties.join(", and ")}.` : "";
+    return finding(message + advice, { bindings: duties.length > 0, sessions });
+  };
+
+  const functions = paired(before.agent.functions, after.agent.functions, dottedName).flatMap(([name, old, now]) => {
+    const subject = `The function ${quote(name)}`;
+    const was = old ? functionOptions(old, before.project) : [];
+    const is = now ? functionOptions(now, after.project) : [];
+    if (!old || !now) return [rebound(`${subject} was ${old ? "removed" : "added"}.`, was, is, !now)];
+    if (kindOf(old) !== kindOf(now))
+      return [rebound(`${subject} was ${kindOf(old)}, and is now ${kindOf(now)}.`, was, is, true)];
+    const found = [
+      ...signatureChanges(name, old, now),
+      ...settingChanges(subject, old, now, ["description", "idempotent", "timeoutMs", "forwardTools"]),
+    ];
+    if (old.approval !== now.approval) {
+      const predicates = (options: string[]): string[] => options.filter((option) => option.startsWith("approvals."));
+      const message = `The approval of ${quote(name)} changed from ${old.approval ?? "none"} to ${now.approval ?? "none"}.`;
+      found.push(rebound(message, predicates(was), predicates(is), false));
+    }
+    if (sourceOf(old) !== sourceOf(now)) {
+      const [oldOption, newOption] = [handlerOption(old), handlerOption(now)];
+      // Where a `handler` takes over, the host's own function is still accepted, and replaces it.
+      const isStillAccepted = !newOption && moduleOf(old) === moduleOf(now);
+      const message = `${subject} came from ${sourceOf(old)}, and now comes from ${sourceOf(now)}.`;
+      found.push(
+        rebound(message, oldOption && !isStillAccepted ? [oldOption] : [], newOption ? [newOption] : [], false),
+      );
+    }
+    return found;
+  });
+
+  const children = paired(before.agent.persistentAgents, after.agent.persistentAgents, ({ name }) => name).flatMap(
+    ([name, old, now]) => {
+      const subject = `The persistent agent ${quote(name)}`;
+      if (old && now && old.agent === now.agent)
+        return settingChanges(subject, old, now, ["description", "mode", "awaitable", "forwardTools"]);
+      const event = old && now ? `now stands for ${quote(now.agent)}` : `was ${old ? "removed" : "added"}`;
+      const was = old ? childOptions(old.agent, before.project) : [];
+      return [
+        rebound(`${subject} ${event}.`, was, now ? childOptions(now.agent, after.project) : [], old !== undefined),
+      ];
+    },
+  );
+  return [...functions, ...children];
+}
+
+function kindOf({ target }: Callable): string {
+  if (target.kind === "agent") return `the agent ${quote(target.agent)}`;
+  return { host: "a host function", mcp: "an MCP tool", sandbox: "the code runtime" }[target.kind];
+}
+
+function moduleOf({ target }: Callable): string | undefined {
+  return target.kind === "host" ? target.declared.module : undefined;
+}
+
+function sourceOf(callable: Callable): string {
+  const { target } = callable;
+  if (target.kind === "mcp") return `the tool ${quote(target.tool.name)} of ${quote(target.server)}`;
+  const handler = target.kind === "host" ? target.declared.handler : undefined;
+  return quote(handler ? `${handler.file}#${handler.export}` : (handlerOption(callable) ?? ""));
+}
+
+function signatureChanges(name: string, old: Callable, now: Callable): Finding[] {
+  const isHostsCode = handlerOption(old) !== undefined && handlerOption(now) !== undefined;
+  const hasPredicate = old.approval === "conditional" && now.approval === "conditional";
+  const args = schemaChanges(old.input, now.input)
+    // A child's input is reported with the child, unless a predicate here reads it.
+    .filter(({ widens }) => old.target.kind !== "agent" || (hasPredicate && widens))
+    .map((change) =>
+      schemaFinding(
+        "argument",
+        change,
+        { bindings: change.widens && (isHostsCode || hasPredicate), sessions: change.narrows },
+        name,
+      ),
+    );
+  if (old.target.kind !== "host" || now.target.kind !== "host") return args;
+  // The runtime drops the fields of a result that it does not know.
+  const results = schemaChanges(old.target.declared.output, now.target.declared.output).map((change) =>
+    schemaFinding("result", change, { bindings: isHostsCode && change.narrows && !change.isRemoval }, name),
+  );
+  const shown = differing(old.target.declared, now.target.declared, ["internal"]);
+  return [...args, ...results, ...shown.map(() => finding(`The \`!\` results of ${quote(name)} changed.`))];
+}
+
+function settingChanges<Entry extends Callable | PersistentChild>(
+  subject: string,
+  old: Entry,
+  now: Entry,
+  keys: readonly (keyof Entry & string)[],
+): Finding[] {
+  // A paused round keeps its tool list, where an argument that the host filled does not appear.
+  const unfilled = fieldsOf(now.input)
+    .filter(
+      ({ name, isRequired }) =>
+        isRequired && Object.hasOwn(old.inputs ?? {}, name) && !Object.hasOwn(now.inputs ?? {}, name),
+    )
+    .map(({ name }) => name);
+  if (unfilled.length > 0) {
+    const message = `${subject} now needs ${listOf(unfilled)} from the model, which a paused round does not know.`;
+    return [
+      finding(message, { sessions: true }),
+      ...settingChanges(subject, { ...old, inputs: now.inputs }, now, keys),
+    ];
+  }
+  const changed = differing(old, now, [...keys, "inputs"]);
+  return changed.length > 0 ? [finding(`${subject} changed its ${listOf(changed)}.`)] : [];
+}

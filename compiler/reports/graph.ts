@@ -1,0 +1,68 @@
+import type { Agent, Callable, Project } from "../model/ir.js";
+
+const MOST_LISTED = 8;
+const LONGEST_TITLE = 60;
+
+/** A Mermaid flowchart of one agent's tree, or of every agent. */
+export function renderGraph(project: Project, root?: Agent): string {
+  const agents = root
+    ? [root, ...root.descendants.flatMap((name) => project.agents.get(name) ?? [])]
+    : [...project.agents.values()];
+  // Names never become ids: `end` and `graph` are good names, and Mermaid's keywords.
+  const ids = new Map(agents.map(({ name }, index) => [name, `a${index + 1}`]));
+  const lines = [
+    ...agents.map(({ name }) => `${ids.get(name)}(["${escaped(name)}"])`),
+    ...agents.flatMap((agent) => linesBelow(agent, ids)),
+  ];
+  return `flowchart LR\n${lines.map((line) => `  ${line}\n`).join("")}`;
+}
+
+function linesBelow(agent: Agent, ids: ReadonlyMap<string, string>): string[] {
+  const id = ids.get(agent.name);
+  const byNamespace = new Map<string | undefined, Callable[]>();
+  for (const callable of agent.functions) {
+    const members = byNamespace.get(callable.namespace) ?? [];
+    byNamespace.set(callable.namespace, members);
+    members.push(callable);
+  }
+  const titles = new Map(agent.settings.groups?.map(({ namespace, title }) => [namespace, title]));
+  const groups = [...byNamespace].flatMap(([namespace, members], index) => {
+    const box = `${id}g${index + 1}`;
+    const label = [...(namespace === undefined ? [] : [heading(namespace, titles.get(namespace))]), ...listed(members)];
+    const edges = members.flatMap(({ target, approval }) => {
+      if (target.kind !== "agent") return [];
+      return [`${namespace === undefined ? id : box} -->${approval ? "|approval|" : ""} ${ids.get(target.agent)}`];
+    });
+    return label.length > 0 ? [`${id} --- ${box}["${label.join("<br>")}"]`, ...edges] : edges;
+  });
+  const persistent = agent.persistentAgents.map(
+    (child) => `${id} -.->|"persistent, ${child.mode}"| ${ids.get(child.agent)}`,
+  );
+  return [...groups, ...persistent];
+}
+
+function heading(namespace: string, title: string | undefined): string {
+  const name = `<b>${escaped(namespace)}</b>`;
+  if (title === undefined) return name;
+  const letters = [...title.trim().replace(/\s+/g, " ")];
+  return `${name} · ${escaped(letters.slice(0, LONGEST_TITLE).join(""))}${letters.length > LONGEST_TITLE ? "…" : ""}`;
+}
+
+function listed(members: readonly Callable[]): string[] {
+  const names = members
+    .filter(({ target }) => target.kind !== "agent")
+    .map(({ name, approval }) => `${escaped(name)}${approval ? " (approval)" : ""}`);
+  if (names.length <= MOST_LISTED) return names;
+  return [...names.slice(0, MOST_LISTED - 1), `and ${names.length - MOST_LISTED + 1} more`];
+}
+
+/**
+ * A label is read as Mermaid, then Markdown, then HTML, so all but plain words become Mermaid's entities. Its lexer
+ * takes `direction` and a space for a statement even inside quotes.
+ */
+function escaped(text: string): string {
+  const special = /[^\p{L}\p{M}\p{N} ,_-]|(?<![a-zA-Z0-9])_|_(?![a-zA-Z0-9])|(?<=direction) /gu;
+  // Formulas, icons and `\n` are looked for after entities are decoded, so an invisible word joiner breaks them up.
+  const inert = text.replace(/\$(?=\$)|:(?=fa-)|\\(?=n)/g, "$&\u2060");
+  return inert.replace(special, (found) => `#${found.codePointAt(0)};`);
+}

@@ -1,0 +1,79 @@
+import type { ToolSpec } from "../../runtime/contract/built-in-tools.js";
+import type { JsonSchema } from "../../runtime/contract/json.js";
+import { DEFAULT_INPUT_CHARS } from "../../runtime/contract/limits.js";
+import { dottedName, wireName } from "../../runtime/contract/names.js";
+import { declaredPrompt, systemPrompt } from "../../runtime/contract/system-prompt.js";
+import { hiddenModules, offeredTools } from "../../runtime/contract/tool-list.js";
+import { digits, plural } from "../diagnostics/wording.js";
+import { type Agent, fieldsOf, type Target } from "../model/ir.js";
+import { modelView } from "../model/model-view.js";
+
+/** What a model sees of one agent in an ordinary first request. */
+export interface Inspection {
+  readonly name: string;
+  readonly file: string;
+  readonly input: JsonSchema;
+  /** As the caller gets it, without `!` fields. */
+  readonly output: JsonSchema;
+  readonly context: JsonSchema | undefined;
+  readonly functions: readonly { name: string; wireName: string; kind: Target["kind"]; discovered: boolean }[];
+  readonly persistentAgents: readonly { name: string; mode: string }[];
+  readonly discovery: { readonly enabled: boolean; readonly reason: string };
+  readonly largeInputs: { readonly aboveChars: number | false; readonly always: readonly string[] };
+  /** With `{{name}}` where an input goes. */
+  readonly systemPrompt: string;
+  readonly tools: readonly ToolSpec[];
+  readonly size: { readonly promptChars: number; readonly toolChars: number };
+}
+
+export function inspectAgent(agent: Agent): Inspection {
+  const { settings } = agent;
+  const view = modelView(agent);
+  const placeholders = Object.fromEntries(fieldsOf(settings.input).map(({ name }) => [name, `{{${name}}}`]));
+  const prompt = systemPrompt(view, declaredPrompt(view, placeholders));
+  const tools = offeredTools(view, { interactive: true, keepsInputs: settings.contextFields !== undefined });
+  const hidden = new Set<string | undefined>(hiddenModules(view).map((module) => module.namespace));
+  return {
+    name: agent.name,
+    file: agent.file,
+    input: settings.input,
+    output: agent.visibleOutput,
+    context: settings.context,
+    functions: agent.functions.map((callable) => ({
+      name: dottedName(callable),
+      wireName: wireName(callable),
+      kind: callable.target.kind,
+      discovered: hidden.has(callable.namespace),
+    })),
+    persistentAgents: agent.persistentAgents.map(({ name, mode }) => ({ name, mode })),
+    discovery: { enabled: settings.discovery ?? false, reason: agent.discoveryReason },
+    largeInputs: { aboveChars: settings.inputChars ?? DEFAULT_INPUT_CHARS, always: settings.contextFields ?? [] },
+    systemPrompt: prompt,
+    tools,
+    size: { promptChars: prompt.length, toolChars: JSON.stringify(tools).length },
+  };
+}
+
+export function renderInspection({ name, file, discovery, largeInputs, size, tools, ...rest }: Inspection): string {
+  const total = size.promptChars + size.toolChars;
+  const indented = (text: string): string => text.replace(/^(?=.)/gm, "    ");
+  const kept = [...largeInputs.always];
+  if (largeInputs.aboveChars !== false) kept.push(`any input above ${plural(largeInputs.aboveChars, "character")}`);
+  const hidden = rest.functions.filter((entry) => entry.discovered).map((entry) => entry.name);
+  const toolLines = tools.map((tool) => {
+    const parameters = fieldsOf(tool.inputSchema).map((field) => field.name + (field.isRequired ? "" : "?"));
+    return `${tool.name}(${parameters.join(", ")})\n${tool.description.trim().replace(/^/gm, "  ")}`;
+  });
+  return [
+    `${name} (${file})`,
+    `  Size: ${plural(total, "character")}, about ${plural(Math.ceil(total / 4), "token")}, before inputs`,
+    `  Discovery: ${discovery.enabled ? "on" : "off"} (${discovery.reason})`,
+    `  Kept out of the prompt: ${kept.join(", ") || "nothing"}`,
+    `\n  System prompt (${plural(size.promptChars, "character")})\n${indented(rest.systemPrompt)}`,
+    `\n  Tools (${digits(tools.length)}, ${plural(size.toolChars, "character")})\n${indented(toolLines.join("\n"))}`,
+    ...(hidden.length > 0
+      ? [`\n  Found through discover (${digits(hidden.length)})\n${indented(hidden.join("\n"))}`]
+      : []),
+    "",
+  ].join("\n");
+}

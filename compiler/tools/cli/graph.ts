@@ -1,0 +1,10 @@
+import { renderGraph } from "../../reports/graph.js";
+import { loadProject, namedAgent } from "./project.js";
+import type { ExitCode, ProjectOptions } from "./report.js";
+
+export async function graph(name: string | undefined, options: ProjectOptions): Promise<ExitCode> {
+  const project = (await loadProject(options))?.project;
+  if (!project) return 1;
+  process.stdout.write(renderGraph(project, name === undefined ? undefined : namedAgent(project, name)));
+  return 0;
+}

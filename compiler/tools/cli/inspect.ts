@@ -1,0 +1,16 @@
+import { inspectAgent, renderInspection } from "../../reports/inspection.js";
+import { loadProject, namedAgent } from "./project.js";
+import type { ExitCode, ProjectOptions } from "./report.js";
+
+export interface InspectOptions extends ProjectOptions {
+  readonly json?: boolean;
+}
+
+export async function inspect(name: string | undefined, options: InspectOptions): Promise<ExitCode> {
+  const format = options.json ? "json" : options.format;
+  const project = (await loadProject({ ...options, format }))?.project;
+  if (!project) return 1;
+  const agents = (name === undefined ? [...project.agents.values()] : [namedAgent(project, name)]).map(inspectAgent);
+  process.stdout.write(format === "json" ? `${JSON.stringify({ agents })}\n` : agents.map(renderInspection).join("\n"));
+  return 0;
+}

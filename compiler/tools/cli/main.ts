@@ -1,0 +1,111 @@
+import { Command, CommanderError, Option, type OptionValues } from "commander";
+import { FORMATS } from "../../diagnostics/render.js";
+import type { ExitCode } from "./report.js";
+import { describeRun, describeTest } from "./run-options.js";
+
+/** Runs one command line. Each command's code is loaded only when it is chosen. */
+export async function main(args: readonly string[], version: string): Promise<ExitCode> {
+  let exitCode: ExitCode = 0;
+  const program = new Command("agentc")
+    .description("Compiles AI agents from YAML to typed TypeScript.")
+    .version(version)
+    .option("--project <dir>", "the project's root (default: the closest folder with agentc.yaml)")
+    .configureHelp({ showGlobalOptions: true })
+    .exitOverride();
+
+  /** Gives a command its options, `--project` included, and its arguments. */
+  const run = (command: Command, action: (options: OptionValues, ...args: string[]) => Promise<ExitCode>): void => {
+    command.action(async () => {
+      exitCode = await action(command.optsWithGlobals(), ...command.args);
+    });
+  };
+  const format = (): Option =>
+    new Option("--format <format>", "how diagnostics are printed").choices(FORMATS).default("human");
+
+  run(
+    program
+      .command("init")
+      .description("set up a project with an example agent, its test, editor settings and CI; overwrites nothing")
+      .argument("[folder]", "an empty, existing or new folder (default: this one)"),
+    async (options, folder) => (await import("./init.js")).init(folder, options, version),
+  );
+  run(
+    program
+      .command("build")
+      .description("compile the agents and write the generated code")
+      .option("--check", "write nothing, and fail if the generated code is out of date")
+      .addOption(new Option("--watch", "build again after each change, until Ctrl-C").conflicts("check"))
+      .addOption(format()),
+    async (options) =>
+      options.watch ? (await import("./watch.js")).watch(options) : (await import("./build.js")).build(options),
+  );
+  run(program.command("check").description("report mistakes, and write nothing").addOption(format()), async (options) =>
+    (await import("./check.js")).check(options),
+  );
+  run(
+    program
+      .command("inspect")
+      .description("show what the model will see, and its size")
+      .argument("[agent]", "one agent (default: all)")
+      .option("--json", "print JSON, with full schemas")
+      .addOption(format()),
+    async (options, agent) => (await import("./inspect.js")).inspect(agent, options),
+  );
+  run(
+    program
+      .command("graph")
+      .description("draw agents, their groups and their children as a Mermaid flowchart")
+      .argument("[agent]", "one agent and all below it (default: every agent)")
+      .addOption(format()),
+    async (options, agent) => (await import("./graph.js")).graph(agent, options),
+  );
+  run(describeRun(program.command("run")), async (options, agent = "") =>
+    (await import("./run.js")).run(agent, options),
+  );
+  run(describeTest(program.command("test")), async (options, filter) =>
+    (await import("./test.js")).test(filter, options),
+  );
+  run(
+    program
+      .command("stubs")
+      .description("add a typed skeleton for each `handler` export that is missing")
+      .addHelpText(
+        "after",
+        "\nCreates the file if need be, and changes nothing that is there. Run `agentc build` next.",
+      )
+      .addOption(format()),
+    async (options) => (await import("./stubs.js")).stubs(options),
+  );
+  run(
+    program
+      .command("breaking")
+      .description("find changes that break callers, host bindings or paused sessions")
+      .requiredOption("--against <git-ref>", "the commit, branch or tag to compare with, such as origin/main")
+      .addOption(new Option("--format <format>", "how changes are printed").choices(["human", "json"]).default("human"))
+      .addHelpText(
+        "after",
+        "\nExits with 1 if a change breaks anything, and with 2 if the ref cannot be read or compiled.",
+      ),
+    async (options) => (await import("./breaking.js")).breaking(options),
+  );
+  run(
+    program
+      .command("mcp")
+      .description("work with the project's MCP servers")
+      .command("sync")
+      .description("write each server's tools to mcp.lock.json")
+      .option("--check", "write nothing, and fail if a server's tools differ from the lock"),
+    async (options) => (await import("./mcp-sync.js")).mcpSync(options),
+  );
+
+  try {
+    await program.parseAsync(args, { from: "user" });
+    return exitCode;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+    // A plain `Error` is the user's to act on. Any other kind is a fault of ours, and its stack helps to report it.
+    const text = error instanceof Error ? (error.constructor === Error ? error.message : error.stack) : error;
+    process.stderr.write(`error: ${text}\n`);
+    return 2;
+  }
+}

@@ -1,0 +1,40 @@
+import path from "node:path";
+import { type Format, renderDiagnostics } from "../../diagnostics/render.js";
+import { type Diagnostic, hasErrors } from "../../diagnostics/reporter.js";
+import { plural } from "../../diagnostics/wording.js";
+import { findUpward } from "../project/disk.js";
+
+/** 0: fine. 1: problems were found. 2: wrong usage, or the tool itself failed. */
+export type ExitCode = 0 | 1 | 2;
+
+export interface ProjectOptions {
+  readonly project?: string | undefined;
+  readonly format?: Format | undefined;
+}
+
+export function usesColor(stream: NodeJS.WriteStream): boolean {
+  const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
+  if (NO_COLOR) return false;
+  return FORCE_COLOR === undefined ? stream.isTTY === true && TERM !== "dumb" : FORCE_COLOR !== "0";
+}
+
+/** Prints diagnostics: for people on standard error, for programs on standard output. `success` is for people only. */
+export function report(
+  root: string,
+  diagnostics: readonly Diagnostic[],
+  format: Format = "human",
+  success?: string,
+): ExitCode {
+  const failed = hasErrors(diagnostics);
+  if (format === "human") {
+    if (diagnostics.length > 0)
+      process.stderr.write(renderDiagnostics(diagnostics, format, { color: usesColor(process.stderr) }));
+    const errors = diagnostics.filter(({ severity }) => severity === "error").length;
+    if (failed) process.stderr.write(`Found ${plural(errors, "error")}.\n`);
+    else if (success !== undefined) process.stdout.write(`${success}\n`);
+  } else {
+    const inRepository = path.relative(findUpward(root, ".git") ?? root, root).replaceAll(path.sep, "/");
+    process.stdout.write(renderDiagnostics(diagnostics, format, { pathPrefix: inRepository && `${inRepository}/` }));
+  }
+  return failed ? 1 : 0;
+}

@@ -1,0 +1,27 @@
+import fs from "node:fs";
+import path from "node:path";
+import { listOf } from "../../diagnostics/wording.js";
+import { planStubs } from "../../handlers/plan-stubs.js";
+import { findRoot } from "../project/disk.js";
+import { checkFolder, diskView } from "../project/load.js";
+import { type ExitCode, type ProjectOptions, report } from "./report.js";
+
+export async function stubs(options: ProjectOptions): Promise<ExitCode> {
+  const root = findRoot(options.project);
+  const checked = await checkFolder(root, { allowMissingHandlers: true });
+  if (!checked.project) return report(root, checked.diagnostics, options.format);
+  const { edits, diagnostics } = planStubs(checked.project, root, diskView);
+  if (diagnostics.length > 0) return report(root, diagnostics, options.format);
+  for (const { file, text } of edits) {
+    fs.mkdirSync(path.dirname(path.join(root, file)), { recursive: true });
+    fs.writeFileSync(path.join(root, file), text);
+  }
+  const lines = edits.map(
+    ({ file, added, isNew }) => `${isNew ? "Created" : "Extended"} ${file} with ${listOf(added)}.`,
+  );
+  const summary =
+    edits.length > 0
+      ? [...lines, "Run `agentc build` to generate the types that they import."].join("\n")
+      : "No handler is missing.";
+  return report(root, checked.diagnostics, options.format, summary);
+}

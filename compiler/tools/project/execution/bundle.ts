@@ -1,0 +1,152 @@
+import fs from "node:fs";
+import { createRequire, isBuiltin } from "node:module";
+import path from "node:path";
+import { pathToFileURL } from "node:url";
+import type { Message, OnLoadResult, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
+import type { AgentDefinition } from "../../../../runtime/contract/definition.js";
+import { emit } from "../../../emit/emit.js";
+import { fileOf } from "../../../emit/identifiers.js";
+import type { Project } from "../../../model/ir.js";
+import { agentExports } from "../../../model/naming.js";
+import { localFolder } from "./local-folder.js";
+import { Problem } from "./problem.js";
+import { messageOf } from "./runtime.js";
+
+const OWN_PACKAGE = /^@agentc\/core(\/|$)/;
+const SCRIPT = /\.[cm]?[jt]sx?$/;
+const NAMES_ITS_PLACE = /\bimport\.meta\b|\b__(dir|file)name\b/;
+const SECOND_LOOK = Symbol("second look");
+
+/** The definitions of some agents, with their handlers. The generated code comes from memory, never from the disk. */
+export async function loadDefinitions(
+  projectRoot: string,
+  project: Project,
+  agents: readonly string[],
+): Promise<AgentDefinition[]> {
+  // esbuild names files by their real paths.
+  const root = fs.realpathSync(projectRoot);
+  // Inside the project, so that whatever is imported later is looked for among its packages.
+  const folder = fs.mkdtempSync(path.join(localFolder(root), "bundle-"));
+  try {
+    const outfile = path.join(folder, "agents.mjs");
+    await bundle(root, project, agents, outfile);
+    const loaded = await import(/* @vite-ignore */ pathToFileURL(outfile).href).catch((error: unknown) => {
+      throw new Problem("handler-failed", `A handler's file failed while it was loading: ${messageOf(error)}`);
+    });
+    return agents.map((name) => loaded[agentExports(name).definition]);
+  } finally {
+    fs.rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+async function bundle(root: string, project: Project, agents: readonly string[], outfile: string): Promise<void> {
+  const { build } = await import("esbuild");
+  const exports = agents.map((name) => {
+    const file = `./${project.out}/${fileOf("agents", name)}`;
+    return `export { ${agentExports(name).definition} } from ${JSON.stringify(file)};`;
+  });
+  try {
+    await build({
+      stdin: { contents: exports.join("\n"), resolveDir: root },
+      absWorkingDir: root,
+      outfile,
+      bundle: true,
+      format: "esm",
+      platform: "node",
+      target: `node${process.versions.node}`,
+      // Packages are left to Node, so they are looked up as Node does it.
+      conditions: [],
+      mainFields: ["main"],
+      banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
+      logLevel: "silent",
+      plugins: [projectPlugin(root, project)],
+    });
+  } catch (error) {
+    const errors: readonly Message[] | undefined = Object(error).errors;
+    if (!errors) throw error;
+    throw new Problem("handler-failed", [...new Set(errors.map(explain))].join("\n"));
+  }
+}
+
+function explain({ text, location }: Message): string {
+  const [, missing] = /^Could not resolve "((?:@[\w.-]+\/)?\w[\w.-]*)/.exec(text) ?? [];
+  const place = location ? `${location.file}:${location.line}:${location.column + 1}: ` : "";
+  return `${place}${text}${missing ? `. Install it: npm install ${missing}` : ""}`;
+}
+
+/** The files that generated code imports, by the path that an import gives them. */
+function knownFiles(root: string, project: Project, generated: Iterable<string>): Map<string, string> {
+  const handlers = [...project.agents.values()]
+    .flatMap(({ functions }) => functions)
+    .flatMap(({ target }) => (target.kind === "host" && target.declared.handler) || [])
+    .map(({ file }) => path.join(root, file));
+  return new Map([...handlers, ...generated].map((file) => [importPath(file), file]));
+}
+
+function importPath(file: string): string {
+  return file.replace(/\.([cm]?)[jt]sx?$/, ".$1js");
+}
+
+/** The output folder may be stale or absent, and a stale .js may lie beside a handler, so these are never looked up. */
+function projectPlugin(root: string, project: Project): Plugin {
+  const generated = new Map(Array.from(emit(project), ([file, text]) => [path.join(root, file), text]));
+  const known = knownFiles(root, project, generated.keys());
+  const knownFile = ({ path: specifier, importer }: OnResolveArgs): string | undefined => {
+    if (specifier === project.package?.name) return path.join(root, project.out, "index.ts");
+    if (!specifier.startsWith(".")) return undefined;
+    const target = path.resolve(root, path.dirname(importer), specifier);
+    const spellings = [importPath(target), `${target}.js`, path.join(target, "index.js")];
+    return spellings.map((spelling) => known.get(spelling)).find(Boolean);
+  };
+  return {
+    name: "agentc-project",
+    setup(bundler): void {
+      bundler.onResolve({ filter: /./ }, (args) => {
+        const file = knownFile(args);
+        if (!file) return resolvePackage(bundler, args);
+        return { path: generated.has(file) ? file : fs.realpathSync(file) };
+      });
+      bundler.onLoad({ filter: SCRIPT }, ({ path: file }) => {
+        const contents = generated.get(file);
+        if (contents === undefined) return keepPlace(bundler, file);
+        const out = path.join(root, project.out);
+        return { contents, loader: "ts", resolveDir: fs.existsSync(out) ? out : root };
+      });
+    },
+  };
+}
+
+/** Installed packages stay where they are. A workspace package or a tsconfig path may be TypeScript, so it is bundled. */
+async function resolvePackage(bundler: PluginBuild, args: OnResolveArgs): Promise<OnResolveResult | undefined> {
+  const { path: specifier, kind, importer, resolveDir, pluginData } = args;
+  if (pluginData === SECOND_LOOK || specifier.startsWith(".") || isBuiltin(specifier)) return undefined;
+  const external = (file: string): OnResolveResult => ({
+    path: kind.startsWith("require") ? file : pathToFileURL(file).href,
+    external: true,
+  });
+  // The runtime that belongs to this compiler, whatever else is installed.
+  if (OWN_PACKAGE.test(specifier)) return external(createRequire(import.meta.url).resolve(specifier));
+  const found = await bundler.resolve(specifier, { kind, importer, resolveDir, pluginData: SECOND_LOOK });
+  // A provider that is not installed matters only once its preset is used.
+  if (found.errors.length > 0) return kind === "dynamic-import" ? { external: true } : undefined;
+  const isInstalled = found.path.split(path.sep).includes("node_modules") && /\.([cm]?js|node)$/.test(found.path);
+  return isInstalled ? external(found.path) : undefined;
+}
+
+/** A handler that reads a file beside itself must still find it from inside the bundle. */
+async function keepPlace({ esbuild }: PluginBuild, file: string): Promise<OnLoadResult | undefined> {
+  const source = await fs.promises.readFile(file, "utf8");
+  if (!NAMES_ITS_PLACE.test(source)) return undefined;
+  const [filename, dirname] = [JSON.stringify(file), JSON.stringify(path.dirname(file))];
+  const define = {
+    "import.meta.url": JSON.stringify(pathToFileURL(file).href),
+    "import.meta.filename": filename,
+    "import.meta.dirname": dirname,
+    __filename: filename,
+    __dirname: dirname,
+  };
+  const loader = file.endsWith("x") ? "tsx" : "ts";
+  // A syntax error is left to the bundler, which reports it at its place.
+  const changed = await esbuild.transform(source, { loader, define }).catch(() => undefined);
+  return changed && { contents: changed.code, loader: "js" };
+}

@@ -1,0 +1,88 @@
+import type { AgentDefinition, ModelPreset } from "../../../../runtime/contract/definition.js";
+import { expandEnvironment } from "../../../../runtime/contract/environment.js";
+import { dottedName } from "../../../../runtime/contract/names.js";
+import { listOf, quote } from "../../../diagnostics/wording.js";
+import type { Agent, Project } from "../../../model/ir.js";
+import { camelCase } from "../../../model/naming.js";
+import { CONFIG_FILE } from "../../../model/paths.js";
+import { providerToInstall } from "../init/commands.js";
+import { treeOf } from "./definitions.js";
+import { Problem } from "./problem.js";
+import { messageOf } from "./runtime.js";
+
+/** Each falls back on the next. */
+const TIER_FALLBACKS = ["utility", "subagent", "main"];
+
+/** Throws all that a run would lack, at once and before anything is asked, stored or paid for. */
+export async function checkSetUp(project: Project, root: Agent, { presets = {} }: AgentDefinition): Promise<void> {
+  const agents = treeOf(project, root);
+  const problems = missingHandlers(project, agents);
+  const used = new Map<string, ModelPreset>();
+  for (const agent of agents) {
+    const { model = agent === root ? "main" : "subagent" } = agent.settings;
+    const names = TIER_FALLBACKS.includes(model) ? TIER_FALLBACKS.slice(TIER_FALLBACKS.indexOf(model)) : [model];
+    const name = names.find((candidate) => Object.hasOwn(presets, candidate)) ?? "main";
+    const preset = presets[name];
+    if (preset) used.set(name, preset);
+    else problems.push(NO_MODEL);
+  }
+  for (const [name, preset] of used) problems.push(...(await presetProblems(name, preset)));
+  const [first] = problems;
+  if (first) throw new Problem(first.code, [...new Set(problems.map(({ message }) => message))].join("\n"));
+}
+
+const NO_MODEL = new Problem(
+  "missing-model",
+  `There is no model to run on. Add a preset to ${CONFIG_FILE}, such as:\n` +
+    "  models:\n    main: { provider: anthropic, model: claude-sonnet-4-5 }",
+);
+
+function missingHandlers(project: Project, agents: readonly Agent[]): Problem[] {
+  const byFile = new Map<string, Set<string>>();
+  for (const agent of agents) {
+    for (const callable of agent.functions) {
+      const { target } = callable;
+      if (target.kind !== "host" || target.declared.handler) continue;
+      const { file } = project.modules.find(({ name }) => name === target.declared.module) ?? agent;
+      byFile.set(file, (byFile.get(file) ?? new Set<string>()).add(dottedName(callable)));
+    }
+  }
+  return Array.from(byFile, ([file, names]) => {
+    const [first = ""] = names;
+    const example = `handler: ./handlers.ts#${camelCase(first.slice(first.lastIndexOf(".") + 1))}`;
+    const fix = `Add a line such as ${quote(example)}; \`agentc stubs\` then writes the export.`;
+    return new Problem("missing-handler", `${file} names no handler for ${listOf([...names])}. ${fix}`);
+  });
+}
+
+async function presetProblems(name: string, preset: ModelPreset): Promise<Problem[]> {
+  const { connection, model, settings } = preset;
+  const problems: Problem[] = [];
+  const subject = `The preset ${quote(name)}`;
+  await preset.load().catch((error: unknown) => {
+    const isAbsent = messageOf(error).includes(`Cannot find package '${preset.package}'`);
+    const lack = isAbsent ? `needs ${preset.package}` : `cannot load ${preset.package} (${messageOf(error)})`;
+    problems.push(
+      new Problem(
+        "missing-package",
+        `${subject} ${lack}. Install it: npm install ${providerToInstall(preset.package)}`,
+      ),
+    );
+  });
+  const { missing } = expandEnvironment({ connection, model, settings }, process.env);
+  for (const variable of [...missing, ...missingDefaultKey(preset)]) {
+    problems.push(new Problem("missing-variable", `${subject} needs ${variable}. Set it: export ${variable}=…`));
+  }
+  return problems;
+}
+
+/** Where these packages look when a preset has no `apiKey`. Any other provider says so itself, at its first call. */
+const DEFAULT_KEYS: { readonly [providerPackage: string]: string } = {
+  "@ai-sdk/anthropic": "ANTHROPIC_API_KEY",
+  "@ai-sdk/openai": "OPENAI_API_KEY",
+};
+
+function missingDefaultKey(preset: ModelPreset): string[] {
+  const variable = DEFAULT_KEYS[preset.package];
+  return variable && preset.connection?.apiKey === undefined && !process.env[variable] ? [variable] : [];
+}

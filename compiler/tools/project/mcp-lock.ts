@@ -1,0 +1,80 @@
+import fs from "node:fs";
+import path from "node:path";
+import type { ListedTool } from "../../../runtime/tool-sources/mcp/config.js";
+import { schemaChanges, transition } from "../../../runtime/tool-sources/mcp/drift.js";
+import { compareText, LOCK_FILE } from "../../model/paths.js";
+import { parseFile } from "../../syntax/parse-file.js";
+
+const LOCK_FORMAT = 1;
+
+/** Each server's tools, by its key. */
+export type Lock = ReadonlyMap<string, readonly ListedTool[]>;
+
+/** `problem` says why a build could not read the file. */
+export type LockReading = { readonly lock: Lock } | { readonly problem: string };
+
+export function readLock(root: string): LockReading {
+  const file = path.join(root, LOCK_FILE);
+  return fs.existsSync(file) ? parseLock(fs.readFileSync(file)) : { lock: new Map() };
+}
+
+/** Reads it as a build does, so that the two never disagree about a file. */
+export function parseLock(content: string | Uint8Array): LockReading {
+  const { data, place, diagnostics } = parseFile("lock", LOCK_FILE, content);
+  const format = Number(/^\s*\{\s*"format":\s*(\d+)/.exec(place.source.text)?.[1]);
+  if (format > LOCK_FORMAT) throw new Error(`${LOCK_FILE} has format ${format}. Update @agentc/core to work with it.`);
+  if (diagnostics[0]) return { problem: diagnostics[0].message };
+  // With no diagnostic, every entry is complete.
+  const servers: [string, { tools: ListedTool[] }][] = Object.entries(Object(data.servers));
+  return { lock: new Map(servers.map(([name, { tools }]) => [name, tools])) };
+}
+
+export function renderLock(lock: Lock): string {
+  const servers = [...lock]
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([name, tools]) => [name, { tools: tools.toSorted(byName) }]);
+  return `${JSON.stringify({ format: LOCK_FORMAT, servers: Object.fromEntries(servers) }, null, 2)}\n`;
+}
+
+/** Goes through a second file, so that a full disk or Ctrl-C cannot leave half a lock. */
+export function writeLock(root: string, lock: Lock): void {
+  const file = path.join(root, LOCK_FILE);
+  const draft = `${file}.${process.pid}.tmp`;
+  try {
+    fs.writeFileSync(draft, renderLock(lock));
+    fs.renameSync(draft, file);
+  } finally {
+    fs.rmSync(draft, { force: true });
+  }
+}
+
+export interface ToolUpdate {
+  /** An unchanged tool keeps its locked text, whatever order the server gave its keys this time. */
+  readonly tools: readonly ListedTool[];
+  /** The lines of a diff; none when nothing changed. */
+  readonly changes: readonly string[];
+}
+
+export function updateTools(locked: readonly ListedTool[], live: readonly ListedTool[]): ToolUpdate {
+  const unmatched = new Map(locked.map((tool) => [tool.name, tool]));
+  const changes: string[] = [];
+  const tools = live.toSorted(byName).map((tool) => {
+    const before = unmatched.get(tool.name);
+    unmatched.delete(tool.name);
+    const details = before ? toolChanges(before, tool) : [];
+    if (before && details.length === 0) return before;
+    changes.push(`${before ? "~" : "+"} ${tool.name}`, ...details.map((detail) => `    ${detail}`));
+    return tool;
+  });
+  return { tools, changes: [...changes, ...[...unmatched.keys()].map((name) => `- ${name}`)] };
+}
+
+function toolChanges(before: ListedTool, after: ListedTool): string[] {
+  const changes = schemaChanges(before, after).map((change) => change.text);
+  if (before.description === after.description) return changes;
+  return [`description ${transition(before.description, after.description)}`, ...changes];
+}
+
+function byName(a: ListedTool, b: ListedTool): number {
+  return compareText(a.name, b.name);
+}

@@ -1,0 +1,155 @@
+import { posix } from "node:path";
+import type { JsonObject, JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
+import { type Diagnostic, Reporter } from "../../diagnostics/reporter.js";
+import { wholeFile } from "../../diagnostics/source.js";
+import { quote, suggest } from "../../diagnostics/wording.js";
+import type { Agent, Project } from "../../model/ir.js";
+import type { SourceTree } from "../../model/source-tree.js";
+import { itemsOf } from "../../syntax/declarations.js";
+import { type ParsedFile, parseFile } from "../../syntax/parse-file.js";
+import type { Place } from "../../syntax/place.js";
+import type { CaseDeclaration } from "../../syntax/test-declarations.js";
+import { loadValidator } from "../project/execution/runtime.js";
+import { isMap, type Supply, stubError, type TestCase } from "./cases.js";
+import { Scope } from "./scope.js";
+import { type Checking, readExpectedCalls, readReplies, spawnedInstances } from "./scripts.js";
+import { testFiles } from "./test-files.js";
+import { ValueChecker } from "./values.js";
+
+/** Reads every *.test.yaml of a sound project, and checks it against the agents' types. */
+export async function readCases(
+  tree: SourceTree,
+  project: Project,
+): Promise<{ cases: TestCase[]; diagnostics: Diagnostic[] }> {
+  const reporter = new Reporter();
+  const values = new ValueChecker(await loadValidator(), reporter);
+  const cases = testFiles(tree, project).flatMap((path) => {
+    const file = parseFile("test", path, tree.read(path) ?? "");
+    for (const found of file.diagnostics) reporter.add(found);
+    const agent = testedAgent(file, project, reporter);
+    return agent ? readFile({ scope: new Scope(project, agent, reporter), values, reporter }, file) : [];
+  });
+  return { cases, diagnostics: reporter.diagnostics };
+}
+
+function testedAgent(
+  { path, data, place }: ParsedFile<"test">,
+  project: Project,
+  reporter: Reporter,
+): Agent | undefined {
+  const name = data.agent ?? posix.basename(path).replace(/\.test\.ya?ml$/i, "");
+  const agent = project.agents.get(name);
+  if (agent || place.at("agent").isDamaged) return agent;
+  const hint = suggest(name, project.agents.keys(), "");
+  const isNamed = data.agent !== undefined;
+  reporter.report("unknown-agent", isNamed ? place.at("agent") : wholeFile(path), `There is no agent ${quote(name)}.`, {
+    hint: isNamed ? hint : `The name comes from this file's name, unless you set \`agent\`. ${hint}`,
+  });
+  return undefined;
+}
+
+function readFile(checking: Checking, file: ParsedFile<"test">): TestCase[] {
+  const sharedStubs = readStubs(checking, file.data.stubs, file.place.at("stubs"));
+  return itemsOf(file.data.cases, file.place.at("cases")).map(([declared, place]) => {
+    const { name = "", answers = [], expect = {} } = declared;
+    const spawned = spawnedInstances(declared.replies, place.at("replies"));
+    checkEnding(checking, declared, place.at("expect"));
+    return {
+      name,
+      file: file.path,
+      place: place.at("name"),
+      agent: checking.scope.root.name,
+      ...readInput(checking, declared, place, file),
+      replies: readReplies(checking, declared.replies, place.at("replies"), spawned),
+      stubs: new Map([...sharedStubs, ...readStubs(checking, declared.stubs, place.at("stubs"))]),
+      answers: answers.filter((answer) => answer !== undefined),
+      decisions: readDecisions(checking, declared.decisions, place.at("decisions")),
+      output: expect.output,
+      error: expect.error,
+      calls: readExpectedCalls(checking, expect.calls, place.at("expect").at("calls"), spawned),
+    };
+  });
+}
+
+function readInput(
+  { scope, values }: Checking,
+  declared: CaseDeclaration,
+  place: Place,
+  file: ParsedFile<"test">,
+): { input: JsonObject; context: JsonObject } {
+  const { name, settings } = scope.root;
+  const { input = {}, context = file.data.context ?? {} } = declared;
+  if (declared.expect?.error === "invalid-input") return { input, context };
+  const contextPlace = (!declared.context && file.data.context ? file.place : place).at("context");
+  values.whole(settings.input, input, place.at("input"), `the input of ${quote(name)}`);
+  // A handler may read more than the tree declares.
+  const declaredContext = { ...settings.context, additionalProperties: true };
+  values.whole(declaredContext, context, contextPlace, `the context of ${quote(name)}`);
+  return { input, context };
+}
+
+function checkEnding({ scope, values, reporter }: Checking, { expect }: CaseDeclaration, place: Place): void {
+  const { name, visibleOutput } = scope.root;
+  if (!expect?.output) return;
+  values.part(visibleOutput, expect.output, place.at("output"), `the output of ${quote(name)}`);
+  if (expect.error === undefined) return;
+  reporter.report("invalid-value", place.at("error").key, "A run ends with an output or with an error, never both.", {
+    hint: "Remove one of the two.",
+  });
+}
+
+function suppliedValues(supply: Supply, place: Place): [JsonValue, Place][] {
+  return Array.isArray(supply) ? itemsOf(supply, place) : [[supply, place]];
+}
+
+function readStubs({ scope, values }: Checking, declared: JsonObject = {}, place: Place): TestCase["stubs"] {
+  const functions = scope.functions.filter(({ callable }) => callable.target.kind !== "sandbox");
+  const stubs = new Map<string, { supply: Supply }>();
+  for (const [key, supply] of Object.entries(declared)) {
+    const isQualified = key.includes("/");
+    const keys = functions.map(({ owner, name }) => (isQualified ? `${owner}/${name}` : name));
+    const targets = functions.filter((_, index) => keys[index] === key);
+    if (targets.length === 0) {
+      scope.unknownFunction(key, keys, place.at(key).key, `in the tree of ${quote(scope.root.name)}`);
+    }
+    const stub = { supply };
+    for (const { owner, name, callable } of targets) {
+      if (!isQualified && `${owner}/${name}` in declared) continue;
+      stubs.set(`${owner}/${name}`, stub);
+      for (const [result, at] of suppliedValues(supply, place.at(key))) {
+        if (stubError(result) !== undefined) continue;
+        values.whole(scope.resultOf(callable), result ?? {}, at, `the result of ${quote(name)}`);
+      }
+    }
+  }
+  return stubs;
+}
+
+const closed = (properties: Record<string, JsonSchema>, required: string): JsonSchema => ({
+  type: "object",
+  properties,
+  required: [required],
+  additionalProperties: false,
+});
+
+function decisionSchema(decision: JsonValue, result: JsonSchema): JsonSchema {
+  if (!isMap(decision)) return { enum: [true, false, "retry"] };
+  if ("result" in decision) return closed({ result }, "result");
+  if ("error" in decision) return closed({ error: { type: "string" } }, "error");
+  return closed({ approved: { type: "boolean" }, reason: { type: "string" } }, "approved");
+}
+
+function readDecisions({ scope, values }: Checking, declared: JsonObject = {}, place: Place): Map<string, Supply> {
+  for (const [name, supply] of Object.entries(declared)) {
+    const target = scope.functions.find((candidate) => candidate.name === name);
+    if (!target) {
+      const known = scope.functions.map((candidate) => candidate.name);
+      scope.unknownFunction(name, known, place.at(name).key, `in the tree of ${quote(scope.root.name)}`);
+      continue;
+    }
+    for (const [decision, at] of suppliedValues(supply, place.at(name))) {
+      values.whole(decisionSchema(decision, scope.resultOf(target.callable)), decision, at, "a decision");
+    }
+  }
+  return new Map(Object.entries(declared));
+}

@@ -1,0 +1,204 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { AgentDefinition, FunctionDefinition } from "../../../runtime/contract/definition.js";
+import type { JsonObject, JsonValue } from "../../../runtime/contract/json.js";
+import { COMPANION_NAMESPACE, dottedName, RESERVED_NAMES } from "../../../runtime/contract/names.js";
+import type { Agent, AgentEvent, InputRequest, RunContext } from "../../../runtime/index.js";
+import type { ScriptedModel } from "../../../runtime/testing/index.js";
+import { plural, quote } from "../../diagnostics/wording.js";
+import { TIERS } from "../../model/providers.js";
+import { forCommandLine } from "../project/execution/definitions.js";
+import { loadCore, loadTestingKit, messageOf } from "../project/execution/runtime.js";
+import { type Supply, stubError, type TestCase } from "./cases.js";
+
+export interface RecordedCall {
+  readonly id: string;
+  readonly agent: string;
+  readonly instance: string | undefined;
+  readonly name: string;
+  readonly arguments: JsonObject;
+  result?: JsonValue | undefined;
+  error?: string | undefined;
+}
+
+/** What happened in one case. */
+export interface Transcript {
+  readonly ending: { readonly output: JsonObject } | { readonly code: string; readonly message: string };
+  readonly calls: readonly RecordedCall[];
+  /** The calls whose failure the case itself arranged, or that `mismatches` covers. */
+  readonly excused: ReadonlySet<string>;
+  /** Where the run and the case's script, stubs, answers or decisions parted ways. */
+  readonly mismatches: readonly string[];
+  /** Every error result that a model read. */
+  readonly errorsRead: readonly { readonly reader: string; readonly text: string }[];
+}
+
+type TestedAgent = Agent<JsonObject, JsonObject, JsonObject>;
+
+const SESSION = "test";
+
+/** Runs one case. Every model is the scripted one and every MCP tool a stub, so nothing outside is reached. */
+export async function runCase(test: TestCase, definition: AgentDefinition, timeoutMs: number): Promise<Transcript> {
+  const [{ createAgent }, { scriptedModel }] = await Promise.all([loadCore(), loadTestingKit()]);
+  const model = scriptedModel(Object.fromEntries(test.replies));
+  const models = Object.fromEntries([...TIERS, ...Object.keys(definition.presets ?? {})].map((name) => [name, model]));
+  const run = new CaseRun(test);
+  const stubbed = forCommandLine(definition, (entry, owner) => run.stubbed(entry, owner));
+  const agent: TestedAgent = createAgent(stubbed, { models, env: {} });
+  const timeout = new AbortController();
+  const deadline = setTimeout(() => timeout.abort(), timeoutMs);
+  const ending = await run.drive(agent, timeout.signal).then(
+    (output) => ({ output }),
+    (error: unknown) =>
+      timeout.signal.aborted
+        ? { code: "timeout", message: `The case was stopped after ${timeoutMs} ms. --timeout allows more.` }
+        : { code: String(Object(error).code), message: run.withoutIds(messageOf(error)) },
+  );
+  clearTimeout(deadline);
+  await agent.close();
+  const mismatches = [...new Set([...run.mismatches, ...scriptMismatches(model), ...run.leftovers()])];
+  return { ending, calls: run.calls, excused: run.excused, mismatches, errorsRead: errorsRead(model) };
+}
+
+/** A child that nobody waited for gets to use up its replies. */
+async function childrenAtRest(agent: TestedAgent, sessionId: string, signal: AbortSignal): Promise<void> {
+  let session = await agent.getSession(sessionId);
+  while (session?.status === "running") {
+    await sleep(5, undefined, { signal });
+    session = await agent.getSession(sessionId);
+  }
+  for (const child of session?.children ?? []) await childrenAtRest(agent, child.sessionId, signal);
+}
+
+function scriptMismatches(model: ScriptedModel): string[] {
+  try {
+    model.assertDone();
+    return [];
+  } catch (error) {
+    return messageOf(error).split("\n");
+  }
+}
+
+function errorsRead({ requests }: ScriptedModel): Transcript["errorsRead"] {
+  return requests.flatMap(({ name: reader, prompt }) => {
+    const results = prompt.findLast((message) => message.role === "tool")?.content ?? [];
+    return results.flatMap(({ output }) => (output.type === "error-text" ? [{ reader, text: output.value }] : []));
+  });
+}
+
+/** Plays the host and the person for one case. */
+class CaseRun {
+  readonly calls: RecordedCall[] = [];
+  readonly excused = new Set<string>();
+  readonly mismatches: string[] = [];
+  readonly #test: TestCase;
+  readonly #answers: JsonValue[];
+  /** How often each stub, and each function's decision, has been used. */
+  readonly #uses = new Map<object | string, number>();
+  readonly #requests: InputRequest[] = [];
+
+  constructor(test: TestCase) {
+    this.#test = test;
+    this.#answers = [...test.answers];
+  }
+
+  stubbed(entry: FunctionDefinition, owner: string): FunctionDefinition {
+    if (entry.kind === "sandbox") return entry;
+    const name = dottedName(entry);
+    const stub = this.#test.stubs.get(`${owner}/${name}`);
+    if (!stub && (entry.kind === "agent" || (entry.kind === "host" && entry.handler))) return entry;
+    const handler = (_args: JsonObject, { idempotencyKey }: RunContext): JsonValue => {
+      const result = stub && this.#take(stub, stub.supply);
+      const lack = stub
+        ? "was called more often than its stub has results"
+        : "was called, and needs an entry in `stubs`";
+      if (result === undefined) this.mismatches.push(`${quote(name)} ${lack}.`);
+      const error = result === undefined ? "There is no stub for this call." : stubError(result);
+      if (error === undefined) return result ?? {};
+      this.excused.add(idempotencyKey);
+      throw new Error(error);
+    };
+    if (entry.kind !== "agent") return { ...entry, kind: "host", handler };
+    const { input, output, internal = [] } = entry.agent;
+    return { ...entry, kind: "host", input, output, internal, handler };
+  }
+
+  async drive(agent: TestedAgent, signal: AbortSignal): Promise<JsonObject> {
+    const { input, context } = this.#test;
+    const options = { sessionId: SESSION, signal, onEvent: (event: AgentEvent) => this.#record(event) };
+    for (let step = agent.forward(input, { ...options, context }); ; ) {
+      try {
+        const output = await step;
+        await childrenAtRest(agent, SESSION, signal);
+        return output;
+      } catch (error) {
+        const replies = Object(error).code === "input-required" && this.#reply(Object(error).requests);
+        if (!replies) throw error;
+        step = agent.resume({ ...options, ...replies });
+      }
+    }
+  }
+
+  /** A case knows a request by its question or function. */
+  withoutIds(message: string): string {
+    const request = this.#requests.find(({ id }) => message.includes(id));
+    if (!request) return message;
+    return message.replace(request.id, () => (request.kind === "clarification" ? request.question : request.function));
+  }
+
+  /** The answers and decisions that nothing asked for. */
+  leftovers(): string[] {
+    const decisions = [...this.#test.decisions].flatMap(([name, supply]) => {
+      const left = (Array.isArray(supply) ? supply.length : 1) - (this.#uses.get(name) ?? 0);
+      return left > 0 ? [`Nothing asked for ${plural(left, "decision")} on ${quote(name)}.`] : [];
+    });
+    const { length } = this.#answers;
+    return length > 0 ? [`Nothing asked for ${plural(length, "answer")}.`, ...decisions] : decisions;
+  }
+
+  #take(key: object | string, supply: Supply | undefined): JsonValue | undefined {
+    const used = this.#uses.get(key) ?? 0;
+    this.#uses.set(key, used + 1);
+    return Array.isArray(supply) ? supply[used] : supply;
+  }
+
+  /** Undefined when the case has a reply for none of them. The runtime checks each against its request. */
+  #reply(requests: readonly InputRequest[]): object | undefined {
+    const replies: Record<"answers" | "decisions", JsonObject> = { answers: {}, decisions: {} };
+    const unanswered: string[] = [];
+    this.#requests.push(...requests);
+    for (const request of requests) {
+      const isQuestion = request.kind === "clarification";
+      const reply = isQuestion
+        ? this.#answers.shift()
+        : this.#take(request.function, this.#test.decisions.get(request.function));
+      if (reply === undefined) {
+        unanswered.push(
+          isQuestion
+            ? `The question ${quote(request.question)} needs an entry in \`answers\`.`
+            : `${quote(request.function)} needs an entry in \`decisions\` (${request.kind}).`,
+        );
+        continue;
+      }
+      replies[isQuestion ? "answers" : "decisions"][request.id] = reply;
+      const fails = reply === false || Object(reply).approved === false || "error" in Object(reply);
+      if (!isQuestion && fails) this.excused.add(request.idempotencyKey);
+    }
+    if (unanswered.length < requests.length) return replies;
+    if (this.#test.error !== "input-required") this.mismatches.push(...unanswered);
+    return undefined;
+  }
+
+  #record(event: AgentEvent): void {
+    if (event.type === "tool-call" && !isBuiltIn(event.name)) {
+      const { callId: id, agent, path, name, arguments: args } = event;
+      this.calls.push({ id, agent, instance: path.at(-1), name, arguments: args });
+    } else if (event.type === "tool-result") {
+      const call = this.calls.find(({ id }) => id === event.callId);
+      if (call) Object.assign(call, { result: event.result, error: event.error });
+    }
+  }
+}
+
+function isBuiltIn(name: string): boolean {
+  return RESERVED_NAMES.includes(name) || name.startsWith(`${COMPANION_NAMESPACE}.`);
+}

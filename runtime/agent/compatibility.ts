@@ -1,0 +1,51 @@
+import { AgentError } from "../api/errors.js";
+import { withoutFields } from "../contract/built-in-tools.js";
+import type { JsonObject, JsonSchema } from "../contract/json.js";
+import { type Call, currentInput, isLive, type State, type Thread } from "../core/state.js";
+import type { Runner } from "../effects/runner.js";
+import type { Toolbox } from "../effects/tools/toolbox.js";
+import { validate } from "../schema/validate.js";
+
+function misfit(subject: string, schema: JsonSchema, args: JsonObject): string | undefined {
+  const checked = validate(schema, args, "caller");
+  return checked.ok ? undefined : `${subject} no longer accepts what was stored for it (${checked.problems})`;
+}
+
+function callProblem(
+  { definition, tools }: Toolbox,
+  { phase, action, name, arguments: args }: Call,
+): string | undefined {
+  if (phase === "done") return undefined;
+  if (action.kind === "finish") {
+    return misfit(
+      `the output of ${definition.name}`,
+      withoutFields(definition.output, definition.internal),
+      action.output,
+    );
+  }
+  if (action.kind !== "tool" && action.kind !== "child") return undefined;
+  const tool = tools.get(name);
+  const sameAgent = tool?.child?.definition.name === (action.kind === "child" ? action.child.agent : undefined);
+  return tool && sameAgent ? misfit(name, tool.input, args) : `${definition.name} no longer has the function ${name}`;
+}
+
+/** A persistent child's input is the argument of the spawn that opened its round. Any other counts until it is read. */
+function inputProblem(state: State, thread: Thread, { definition }: Toolbox): string | undefined {
+  const isOpen = (thread.kind === "persistent" || thread.step === "prepare") && thread.inputRound === thread.round;
+  return isOpen ? misfit(thread.agent, definition.input, currentInput(state, thread)) : undefined;
+}
+
+/** Throws `definition-changed` unless today's definitions can carry on each open call of a thread. It changes nothing. */
+export async function checkThread(runner: Runner, state: State, thread: Thread, signal: AbortSignal): Promise<void> {
+  const toolbox = await runner.toolboxOf(state, thread, signal);
+  const problem =
+    inputProblem(state, thread, toolbox) ?? thread.calls.map((call) => callProblem(toolbox, call)).find(Boolean);
+  if (problem) {
+    const advice = "The session is intact: resume it with the earlier definitions, or abort it.";
+    throw new AgentError("definition-changed", `This run cannot go on, because ${problem}. ${advice}`);
+  }
+}
+
+export async function checkDefinitions(runner: Runner, state: State, signal: AbortSignal): Promise<void> {
+  for (const thread of Object.values(state.threads).filter(isLive)) await checkThread(runner, state, thread, signal);
+}

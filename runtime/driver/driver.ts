@@ -1,0 +1,163 @@
+import { AgentError } from "../api/errors.js";
+import type { AgentEvent } from "../api/events.js";
+import type { State } from "../core/state.js";
+import type { AgentBindings } from "../effects/bindings.js";
+import { Runner } from "../effects/runner.js";
+import { copy } from "../support/json.js";
+import { describeError } from "../support/unknown.js";
+import { type Change, type ChangeOptions, Replica, type SessionLocation, type SessionRef } from "./replica.js";
+
+export type Listener = (event: AgentEvent) => unknown;
+
+/** What a run needs from the agent object that holds it. */
+export interface DriverHolder {
+  readonly tree: AgentBindings;
+  readonly leaseMs: number;
+  /** Stops holding a run that has no more use. */
+  retire(run: Driver): Promise<void>;
+}
+
+interface Waiter {
+  /** Looks at a committed state, and settles its promise once it has seen enough. */
+  check(state: State): void;
+  reject(error: unknown): void;
+}
+
+export function warnOnConsole(message: string): void {
+  console.warn(`agentc: ${message}`);
+}
+
+export function abortedEarly(signal: AbortSignal | undefined): AgentError {
+  return new AgentError("aborted", "The run was aborted before it began.", { cause: signal?.reason });
+}
+
+/** A listener gets its own copy, and cannot harm the run. */
+export function tell(listener: Listener, event: AgentEvent): void {
+  const deliver = async (): Promise<unknown> => listener(copy(event));
+  deliver().catch((error: unknown) => warnOnConsole(`onEvent failed: ${describeError(error)}`));
+}
+
+/** One session while this process has a use for it. A subclass decides where its effects run. */
+export abstract class Driver {
+  readonly replica: Replica;
+  readonly runner: Runner;
+  readonly listeners = new Set<Listener>();
+  /** How many calls of the agent object are using it. */
+  users = 0;
+  /** The lease that must be kept alive for it, if any. */
+  lease: string | undefined;
+  /** What the root's latest failure came from, when that happened in this process. */
+  cause: unknown;
+  /** While an abort is on its way to the store, nothing new starts. */
+  aborts = 0;
+  protected readonly host: DriverHolder;
+  protected readonly waiters = new Set<Waiter>();
+  private readonly checks = new Set<AbortController>();
+  /** Why it was stopped. */
+  protected stopped: { error: unknown } | undefined;
+
+  constructor(host: DriverHolder, target: SessionRef, home: SessionLocation | undefined) {
+    this.host = host;
+    this.runner = new Runner(host.tree, this);
+    this.replica = new Replica(target, home, (events) => this.committed(events));
+  }
+
+  /** Applies a caller's change, and sees to it that the work that it opens gets done. */
+  abstract transact(change: Change, options?: ChangeOptions): Promise<void>;
+
+  /** The owners that hold work in the current state and will never do it. */
+  abstract deadOwners(): Promise<string[]>;
+
+  /** Whether a resume must be refused because the root's round is going on elsewhere. */
+  abstract isBusy(state: State, deadOwners: readonly string[]): boolean;
+
+  /** Whether the work that it took on is still moving. */
+  abstract isMoving(state: State): boolean;
+
+  /** Whether it must be held even when no caller is left. */
+  abstract get hasBackgroundWork(): boolean;
+
+  /** Called now and then while callers wait, since what they wait for may have lost its owner. */
+  abstract rescue(): Promise<void>;
+
+  /** Gives up what it holds. Called once. */
+  abstract dispose(): Promise<void>;
+
+  /** Acts on a committed state, before any waiter sees it. */
+  protected abstract react(state: State): void;
+
+  get listening(): boolean {
+    return this.listeners.size > 0;
+  }
+
+  get awaited(): boolean {
+    return this.waiters.size > 0;
+  }
+
+  emit(event: AgentEvent): void {
+    for (const listener of this.listeners) tell(listener, event);
+    if (!this.listening && event.type === "warning") warnOnConsole(event.message);
+  }
+
+  /** Applies a change, and then waits until `look` returns something or throws, trying it on each committed state. */
+  changeAndWait<Result>(change: Change, look: (state: State) => Result | undefined): Promise<Result> {
+    let waiter: Waiter;
+    return new Promise<Result>((resolve, reject) => {
+      let applied = false;
+      const check = (state: State): void => {
+        const result = applied ? look(state) : undefined;
+        if (result !== undefined) resolve(result);
+      };
+      waiter = { check, reject };
+      if (this.stopped) throw this.stopped.error;
+      this.waiters.add(waiter);
+      const tracked: Change = (tx) => {
+        applied = false;
+        change(tx);
+        applied = true;
+      };
+      this.transact(tracked, { fresh: true }).catch(reject);
+    }).finally(() => this.waiters.delete(waiter));
+  }
+
+  /** Waits for hooks that run outside any effect, but no longer than the run lasts and the caller wants. */
+  unlessStopped<Result>(work: (signal: AbortSignal) => Promise<Result>, callers?: AbortSignal): Promise<Result> {
+    const controller = new AbortController();
+    const { signal } = controller;
+    const abort = (): void => controller.abort(abortedEarly(callers));
+    this.checks.add(controller);
+    callers?.addEventListener("abort", abort);
+    return new Promise<Result>((resolve, reject) => {
+      if (this.stopped) throw this.stopped.error;
+      if (callers?.aborted) throw abortedEarly(callers);
+      signal.onabort = () => reject(signal.reason);
+      work(signal).then(resolve, reject);
+    }).finally(() => {
+      this.checks.delete(controller);
+      callers?.removeEventListener("abort", abort);
+    });
+  }
+
+  /** Ends its work here without a commit, which leaves the session recoverable. */
+  stop(error: unknown): Promise<void> {
+    this.stopped ??= { error };
+    for (const waiter of this.waiters) waiter.reject(error);
+    for (const check of this.checks) check.abort(error);
+    return this.host.retire(this);
+  }
+
+  private committed(events: readonly AgentEvent[]): void {
+    if (this.stopped) return;
+    const { state } = this.replica;
+    for (const event of events) this.emit(event);
+    this.react(state);
+    for (const waiter of this.waiters) {
+      try {
+        waiter.check(state);
+      } catch (error) {
+        waiter.reject(error);
+      }
+    }
+    if (this.users === 0 && !this.hasBackgroundWork) void this.host.retire(this);
+  }
+}

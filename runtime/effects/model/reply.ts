@@ -1,0 +1,124 @@
+import type { AssistantPart, ModelResponse, ResponsePart, ToolCallPart } from "../../api/models.js";
+import type { Failure, TokenUsage } from "../../api/sessions.js";
+import type { AgentDefinition } from "../../contract/definition.js";
+import type { JsonObject } from "../../contract/json.js";
+import { FINISH, WIRE_NAME } from "../../contract/names.js";
+import type { Outcome, Reply } from "../../core/inputs.js";
+import { callIdAt } from "../../core/state.js";
+import { validate } from "../../schema/validate.js";
+import { copy } from "../../support/json.js";
+import type { EffectContext } from "../context.js";
+import { planCall } from "../tools/plan.js";
+import type { Toolbox } from "../tools/toolbox.js";
+
+const CUT_SHORT: Record<string, string> = {
+  length: "was cut off at its token limit. Raise maxOutputTokens, or ask for less",
+  "content-filter": "was stopped by the provider's content filter",
+  error: "ended in an error",
+  interrupted: "was interrupted",
+};
+
+/** Reasons that provider packages pass on as "other", although the reply is not whole. */
+const UNFINISHED = /length|error|abort|malformed|prohibited|^language$/i;
+
+function whyCutShort({ finishReason: { unified, raw = "" } }: ModelResponse, agent: string): Failure | undefined {
+  const overflowed = raw === "model_context_window_exceeded";
+  const why = overflowed || (unified === "other" && UNFINISHED.test(raw)) ? `was cut off (${raw})` : CUT_SHORT[unified];
+  if (!why) return undefined;
+  return { code: overflowed ? "context-overflow" : "model-failed", message: `The reply of ${agent} ${why}.` };
+}
+
+export function tokensOf({ usage }: ModelResponse): TokenUsage {
+  const inputTokens = usage?.inputTokens?.total || 0;
+  const outputTokens = usage?.outputTokens?.total || 0;
+  return {
+    modelCalls: 1,
+    inputTokens,
+    outputTokens,
+    totalTokens: inputTokens + outputTokens,
+    cacheReadTokens: usage?.inputTokens?.cacheRead || 0,
+    cacheWriteTokens: usage?.inputTokens?.cacheWrite || 0,
+    reasoningTokens: usage?.outputTokens?.reasoning || 0,
+  };
+}
+
+/** A call's arguments, unless they are not a JSON object. Providers send no text for a tool that has no parameters. */
+function parseArguments(text: string | undefined): JsonObject | undefined {
+  try {
+    const checked = validate({ type: "object" }, text?.trim() ? JSON.parse(text) : {}, "model");
+    return checked.ok ? (checked.value as JsonObject) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A generated file as JSON. Specification v4 wraps what v3 gives bare. */
+function fileSource(given: unknown): { data: string } | { url: string } {
+  const { url, data = given } = Object(given);
+  if (url) return { url: String(url) };
+  return {
+    data:
+      typeof data === "string" ? data : btoa(Array.from(data, (byte: number) => String.fromCharCode(byte)).join("")),
+  };
+}
+
+/** The part to keep in the transcript, for any but a tool call. */
+function keptPart(part: ResponsePart): AssistantPart | undefined {
+  const { type, text = "" } = part;
+  if (type === "text" || type === "reasoning") return text || part.providerMetadata ? { type, text } : undefined;
+  if (type === "custom") return { type, kind: String(part.kind) };
+  if (type === "file" || type === "reasoning-file")
+    return { type, mediaType: String(part.mediaType), ...fileSource(part.data) };
+  return undefined;
+}
+
+/** Anthropic refuses a history with a blank text block, and both it and OpenAI one with reasoning that led to nothing. */
+function acceptable(content: AssistantPart[]): AssistantPart[] {
+  const isBlank = (part: AssistantPart): boolean => part.type === "text" && !part.text.trim();
+  if (content.every((part) => part.type === "reasoning" || isBlank(part))) return [];
+  // Signed reasoning must come back among the very blocks that it came with.
+  return content.some((part) => part.providerOptions && part.type === "reasoning")
+    ? content
+    : content.filter((part) => part.providerOptions || !isBlank(part));
+}
+
+function textVerdict(agent: AgentDefinition, content: readonly AssistantPart[]): NonNullable<Reply["verdict"]> {
+  const text = content.map((part) => (part.type === "text" ? part.text : "")).join("");
+  if (agent.textOutput === undefined || !text.trim()) return { problem: `Call ${FINISH} with your answer.` };
+  const checked = validate(agent.output, { [agent.textOutput]: text }, "model");
+  return checked.ok ? { output: checked.value as JsonObject } : { problem: `Invalid output: ${checked.problems}` };
+}
+
+/** Turns a model's response into what the reducer takes: a message to keep, and calls that have been checked. */
+export async function readReply(site: EffectContext, toolbox: Toolbox, response: ModelResponse): Promise<Outcome> {
+  const { definition } = toolbox;
+  const usage = tokensOf(response);
+  const error = whyCutShort(response, definition.name);
+  if (error) return { type: "failed", usage, error };
+  const content: AssistantPart[] = [];
+  const planned: ReturnType<typeof planCall>[] = [];
+  const usedIds = new Set<string>();
+  for (const part of response.content) {
+    let kept = keptPart(part);
+    if (part.type === "tool-call" && !part.providerExecuted) {
+      const id = callIdAt(site.thread, planned.length);
+      const args = parseArguments(part.input);
+      const name = String(part.toolName);
+      // Results are paired by id, and history that holds an illegal name is refused for ever after.
+      const toolCallId =
+        part.toolCallId && !usedIds.has(part.toolCallId) ? part.toolCallId : id.slice(-40).replaceAll(".", "_");
+      const toolName =
+        name === FINISH || WIRE_NAME.test(name) ? name : (toolbox.tools.get(name)?.wireName ?? "invalid_name");
+      const call: ToolCallPart = { type: "tool-call", toolCallId, toolName, input: args ?? {} };
+      usedIds.add(toolCallId);
+      planned.push(planCall(site, toolbox, id, call, args));
+      kept = call;
+    }
+    if (kept && part.providerMetadata) kept.providerOptions = copy(part.providerMetadata) as JsonObject;
+    if (kept) content.push(kept);
+  }
+  const reply: Reply = { type: "reply", content: acceptable(content), usage, calls: await Promise.all(planned) };
+  if (definition.internal) reply.internal = definition.internal;
+  if (planned.length === 0) reply.verdict = textVerdict(definition, content);
+  return reply;
+}

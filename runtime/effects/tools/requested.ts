@@ -1,0 +1,110 @@
+import type { AnyAgent } from "../../api/agent.js";
+import type { RequestedFunction, RunContext } from "../../api/options.js";
+import type { JsonObject, JsonSchema } from "../../contract/json.js";
+import { MAX_TIMEOUT_MS, MAX_TOOLS } from "../../contract/limits.js";
+import { COMPANION_NAMESPACE, RESERVED_NAMES, WIRE_NAME, wireName } from "../../contract/names.js";
+import { type NamedFunction, namedFunctions, offeredTools } from "../../contract/tool-list.js";
+import { validate } from "../../schema/validate.js";
+import { describeError } from "../../support/unknown.js";
+import { bindingsOf, checkedContext } from "../bindings.js";
+import { describeTool, type Tool, type Toolbox } from "./toolbox.js";
+
+type RequestedTool = Tool & { readonly entry: NamedFunction };
+
+function functionTool(given: RequestedFunction): RequestedTool {
+  const { name, namespace, description, approval, idempotent = false, timeoutMs } = given;
+  const schema = validate({ type: "object" }, given.inputSchema, "caller");
+  const input = (schema.ok ? schema.value : {}) as JsonSchema;
+  if (typeof name !== "string" || !description || typeof given.handler !== "function" || input.type !== "object") {
+    throw new Error(`${name} needs a name, a description, a handler and an inputSchema of type "object"`);
+  }
+  // Providers refuse the whole request over one such tool.
+  if (input.anyOf || input.oneOf || input.allOf) throw new Error(`${name} has a union at the root of its inputSchema`);
+  if (timeoutMs !== undefined && !(timeoutMs > 0 && timeoutMs <= MAX_TIMEOUT_MS)) {
+    throw new Error(`${name} needs a timeoutMs from 1 to ${MAX_TIMEOUT_MS}, or none`);
+  }
+  const entry: NamedFunction = {
+    kind: "host",
+    name,
+    description,
+    input,
+    idempotent,
+    ...(namespace !== undefined && { namespace }),
+    ...(timeoutMs !== undefined && { timeoutMs }),
+    ...(approval && { approval: typeof approval === "function" ? "conditional" : "required" }),
+  };
+  const predicate = typeof approval === "function" ? approval : undefined;
+  return { ...describeTool(entry), entry, handler: given.handler.bind(given), predicate };
+}
+
+function agentTool(given: AnyAgent, context: JsonObject): RequestedTool {
+  const tree = bindingsOf(given);
+  const agent = tree.root.definition;
+  const {
+    name = agent.name,
+    description = agent.description ?? agent.input.description,
+    namespace,
+  } = agent.identity ?? {};
+  if (!description) throw new Error(`${agent.name} needs a description to be someone's child`);
+  tree.bindAll();
+  checkedContext(agent, context);
+  const entry: NamedFunction = { kind: "agent", name, description, agent, ...(namespace && { namespace }) };
+  return { ...describeTool(entry), entry, child: tree.root };
+}
+
+/** The compiler's rules for names, applied to one more function. */
+function collision({ definition, tools }: Toolbox, tool: RequestedTool): string | undefined {
+  const { namespace } = tool.entry;
+  if (!WIRE_NAME.test(tool.wireName)) return "is not a name that providers accept";
+  if (RESERVED_NAMES.includes(tool.wireName) || tool.wireName.startsWith(`${COMPANION_NAMESPACE}__`))
+    return "is reserved";
+  const clashes = (entry: NamedFunction): boolean =>
+    namespace === undefined
+      ? entry.namespace !== undefined && wireName({ name: entry.namespace }) === tool.wireName
+      : entry.namespace === undefined && wireName(entry) === wireName({ name: namespace });
+  if (tools.has(tool.wireName) || namedFunctions(definition).some(clashes)) return "collides with another name";
+  const grown = { ...definition, functions: [...(definition.functions ?? []), tool.entry] };
+  const count = offeredTools(grown, { interactive: true, keepsInputs: true }).length;
+  return count > MAX_TOOLS ? `would make more than ${MAX_TOOLS} tools` : undefined;
+}
+
+/** Adds what `requestFunctions` and `requestAgents` contribute. Whatever fails is left out, with a warning. */
+export async function withRequested(
+  declared: Toolbox,
+  ctx: RunContext,
+  warn: (message: string) => void,
+): Promise<Toolbox> {
+  const functions = [...(declared.definition.functions ?? [])];
+  const tools = new Map(declared.tools);
+  const toolbox = { ...declared, definition: { ...declared.definition, functions }, tools };
+  const contribute = async <Item>(
+    hook: string,
+    request: () => PromiseLike<readonly Item[]> | readonly Item[] | undefined,
+    toTool: (item: Item) => RequestedTool,
+  ): Promise<void> => {
+    const skip = (error: unknown): void => warn(`Left out from ${hook}: ${describeError(error)}`);
+    try {
+      for (const item of (await request()) ?? []) {
+        try {
+          const tool = { ...toTool(item), requested: true };
+          const problem = collision(toolbox, tool);
+          if (problem) throw new Error(`${tool.name} ${problem}`);
+          functions.push(tool.entry);
+          tools.set(tool.name, tool).set(tool.wireName, tool);
+        } catch (error) {
+          skip(error);
+        }
+      }
+    } catch (error) {
+      skip(error);
+    }
+  };
+  const { bindings } = declared.agent;
+  await contribute("requestFunctions", () => bindings.requestFunctions?.(ctx), functionTool);
+  await contribute(
+    "requestAgents",
+    () => bindings.requestAgents?.(ctx),
+    (agent) => agentTool(agent, ctx.context),
+  );
+  return toolbox;
+}

@@ -1,0 +1,217 @@
+import { agentObject } from "../../agent/agent-object.js";
+import type { Agent, AnyAgent } from "../../api/agent.js";
+import { AgentError } from "../../api/errors.js";
+import type { Failure } from "../../api/sessions.js";
+import { pending, runningThreads } from "../../core/pending.js";
+import { reduce } from "../../core/reduce.js";
+import { isLive, rootOf, type State } from "../../core/state.js";
+import { isJob, JOB_PREFIX } from "../../core/transaction.js";
+import { Driver } from "../../driver/driver.js";
+import { expiredOwners } from "../../driver/process-driver.js";
+import {
+  type Change,
+  type ChangeOptions,
+  fromStore,
+  randomId,
+  type SessionLocation,
+  type SessionRef,
+} from "../../driver/replica.js";
+import type { SessionManager } from "../../driver/session-manager.js";
+import { AgentBindings, bindingsOf } from "../../effects/bindings.js";
+import type { SessionStore } from "../../stores/store.js";
+import { describeError } from "../../support/unknown.js";
+import type { Launch, Task } from "./job.js";
+import { isRelaying, relayEvents, relayedSince, resetRelay } from "./relay.js";
+import { jobIdOf, tasksOwnedBy } from "./tasks.js";
+
+/** What a caller's process needs from a workflow engine. */
+export interface Engine {
+  /** Starts a job's workflow, unless one with its id exists or has existed. */
+  launch(launch: Launch): Promise<void>;
+  /** `ended` covers every way to stop: success, failure, cancellation. `unknown` means that it was never started. */
+  status(jobId: string): Promise<"running" | "ended" | "unknown">;
+  /** The code and message of the `AgentError` that ended a job, if one did. */
+  failure?(jobId: string): Promise<Failure | undefined>;
+  /** What a running job is waiting for, unless that is a step in progress. It completes "The workflow x ...". */
+  stallReason?(jobId: string): Promise<string | undefined>;
+}
+
+const POLL_MS = 50;
+/** How long a session may stand still before the engine is asked why. */
+const PATIENCE_MS = 4_000;
+const ADVICE = "A run with a sessionId is intact: resume() or recover() carries it on, and abort() ends it.";
+
+async function fromEngine<Result>(work: () => Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (cause) {
+    if (cause instanceof AgentError) throw cause;
+    throw new AgentError("engine-failed", `The engine failed: ${describeError(cause)}. ${ADVICE}`, { cause });
+  }
+}
+
+/** A caller's side of a session whose effects run on an engine. It commits, launches a workflow and watches the store. */
+class EngineDriver extends Driver {
+  readonly hasBackgroundWork = false;
+  private readonly engine: Engine;
+  private readonly home: SessionLocation;
+  private readonly agent: string;
+  private readonly temporary: boolean;
+  /** The next relayed events to pass on, once a caller has been let in. */
+  private cursor: number | undefined;
+  /** Jobs on their way to the store and the engine. One that a worker got before its commit would find nothing to do. */
+  private readonly unlaunched = new Set<string>();
+  /** The latest revision, when it was first seen, and the hold-ups that callers have heard of since. */
+  private progress = { version: 0, at: Date.now(), told: new Set<string>() };
+
+  constructor(engine: Engine, host: SessionManager, target: SessionRef, given: SessionLocation | undefined) {
+    // Workers can only reach a run through the store, so one without a `sessionId` lives there until it returns.
+    const home = given ?? { store: host.store, key: { scope: target.scope, id: `temporary-${randomId()}` } };
+    super(host, target, home);
+    this.engine = engine;
+    this.home = home;
+    this.agent = target.agent;
+    this.temporary = !given;
+  }
+
+  async transact(change: Change, options?: ChangeOptions): Promise<void> {
+    const id = JOB_PREFIX + randomId();
+    let steps: Task[] = [];
+    const launching: Change = (tx) => {
+      const wasRunning = rootOf(tx.state).status === "running";
+      try {
+        change(tx);
+      } finally {
+        // A change that refuses may have taken over abandoned work first.
+        steps = tasksOwnedBy(tx.state, id);
+      }
+      if (!this.listening) relayEvents(tx, []);
+      if (!isLive(rootOf(tx.state))) return;
+      // A caller that joins a running round must not take events from one that is already listening.
+      if (!wasRunning || (this.listening && !isRelaying(tx.state))) resetRelay(tx, this.listening);
+      if (!wasRunning || this.cursor === undefined) this.cursor = tx.state.session.totals.relay?.to ?? 0;
+    };
+    this.unlaunched.add(id);
+    try {
+      await this.replica.transact(id, launching, options).finally(() => this.launch(id, steps));
+    } finally {
+      this.unlaunched.delete(id);
+    }
+  }
+
+  /** Also starts any job whose caller died between its commit and its launch. */
+  async deadOwners(): Promise<string[]> {
+    const ended = new Set<string>();
+    for (const id of this.openJobs()) {
+      const status = await fromEngine(() => this.engine.status(id));
+      const steps = status === "unknown" ? tasksOwnedBy(this.replica.state, id) : [];
+      if (steps.length > 0) await this.launch(id, steps);
+      else if (status !== "running") ended.add(id);
+    }
+    // A job that ended well has committed its last step, so only what is still pending after this read was abandoned.
+    if (ended.size > 0) await this.replica.refresh();
+    const { state } = this.replica;
+    const abandoned = this.openJobs().filter((id) => ended.has(id));
+    const owners = [...pending(state), ...runningThreads(state)].map(({ owner }) => owner);
+    const dead = owners.filter((owner) => abandoned.includes(jobIdOf(owner)));
+    return [...new Set(dead), ...(await expiredOwners(this.home.store, state))];
+  }
+
+  /** A workflow outlives its caller, so a resume joins it. Only a round that a living process runs itself is busy. */
+  isBusy(state: State, deadOwners: readonly string[]): boolean {
+    const { status, owner } = rootOf(state);
+    return status === "running" && !isJob(owner) && !deadOwners.includes(owner);
+  }
+
+  isMoving(state: State): boolean {
+    return runningThreads(state).length > 0;
+  }
+
+  /** An operator may have stopped a workflow on purpose, so that is reported and not restarted. */
+  async rescue(): Promise<void> {
+    let owners: string[];
+    try {
+      owners = await this.deadOwners();
+      if (owners.length === 0) return await this.reportStalls();
+    } catch (error) {
+      if (Object(error).code !== "engine-failed") throw error;
+      // Its workflows carry on once it is back.
+      return this.warnOnce(`The engine cannot be reached, and the run waits: ${describeError(Object(error).cause)}`);
+    }
+    const id = owners.filter(isJob).map(jobIdOf)[0];
+    if (id === undefined) return this.transact((tx) => reduce(tx, { type: "adopt", owners }), { fresh: true });
+    const failure = await fromEngine(async () => this.engine.failure?.(id));
+    if (failure) throw new AgentError(failure.code, failure.message);
+    const reasons = "it was stopped, or its worker does not reach this store";
+    throw new AgentError("engine-failed", `The workflow ${id} ended before its work was done: ${reasons}. ${ADVICE}`);
+  }
+
+  async dispose(): Promise<void> {
+    this.runner.prune(undefined);
+    // One that cannot be deleted now shows in `listSessions`.
+    if (this.temporary) await fromStore(() => this.home.store.delete(this.home.key)).catch(() => undefined);
+  }
+
+  protected react(state: State): void {
+    this.runner.prune(state);
+    const version = this.replica.revision?.version ?? 0;
+    if (version !== this.progress.version) this.progress = { version, at: Date.now(), told: new Set() };
+    if (this.cursor === undefined) return;
+    const { events, next } = relayedSince(state, this.cursor);
+    this.cursor = next;
+    for (const event of events) this.emit(event);
+  }
+
+  /** The jobs that have work left. */
+  private openJobs(): string[] {
+    const ids = new Set(pending(this.replica.state).map(({ owner }) => jobIdOf(owner)));
+    return [...ids].filter((id) => isJob(id) && !this.unlaunched.has(id));
+  }
+
+  private async reportStalls(): Promise<void> {
+    if (Date.now() - this.progress.at < PATIENCE_MS) return;
+    for (const id of this.openJobs()) {
+      const stallReason = await fromEngine(async () => this.engine.stallReason?.(id));
+      if (stallReason !== undefined) this.warnOnce(`The workflow ${id} ${stallReason}`);
+    }
+  }
+
+  private warnOnce(message: string): void {
+    const { told } = this.progress;
+    if (!told.has(message)) this.emit({ type: "warning", message, agent: this.agent, path: [this.agent] });
+    told.add(message);
+  }
+
+  private async launch(id: string, steps: readonly Task[]): Promise<void> {
+    if (steps.length === 0) return;
+    const { scope, id: session } = this.home.key;
+    await fromEngine(() => this.engine.launch({ job: { id, agent: this.agent, scope, session }, steps }));
+  }
+}
+
+/** The store in an agent's options, without which it cannot run on an engine. */
+export function sharedStore(agent: AnyAgent): SessionStore {
+  const { store } = bindingsOf(agent).options;
+  if (store) return store;
+  const message = `${agent.definition.name} needs a store that its callers and workers share, such as postgresStore(pool).`;
+  throw new AgentError("invalid-options", message);
+}
+
+/** An agent's tree over the store that its callers and workers share. */
+export function bindingsOverStore(agent: AnyAgent, store: SessionStore = sharedStore(agent)): AgentBindings {
+  const tree = bindingsOf(agent);
+  if (store === tree.options.store) return tree;
+  return new AgentBindings(agent.definition, Object.create(tree.options, { store: { value: store } }));
+}
+
+/** The same agent, with its effects run by an engine's workers. `store` replaces the one in the agent's options. */
+export function engineAgent<Input, Output, Context>(
+  agent: Agent<Input, Output, Context>,
+  engine: Engine,
+  store?: SessionStore,
+): Agent<Input, Output, Context> {
+  return agentObject(bindingsOverStore(agent, store), {
+    pollMs: POLL_MS,
+    createDriver: (host, target, home) => new EngineDriver(engine, host, target, home),
+  });
+}

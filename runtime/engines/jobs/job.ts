@@ -1,0 +1,42 @@
+/** One workflow of an engine: it runs the effects that a caller's commit opened, and those that they cause. */
+export interface Job {
+  /** Unique, and fit to be the workflow's id. */
+  readonly id: string;
+  /** The root agent's name. */
+  readonly agent: string;
+  readonly scope: string;
+  readonly session: string;
+}
+
+/** One effect, as a workflow sees it. It holds no prompt, argument or result: those stay in the store. */
+export interface Task {
+  /** Unique within the session. */
+  readonly id: string;
+  /** `hook` is the host's own code around a round or a child; `wait` is the timeout of `waitForResult`. */
+  readonly kind: "model" | "tool" | "hook" | "wait";
+  /** For the engine's UI, such as `support: kb.findPolicy`. */
+  readonly label: string;
+}
+
+export interface Launch {
+  readonly job: Job;
+  readonly steps: readonly Task[];
+}
+
+/**
+ * A job's whole workflow. Each step returns the steps that it caused, so what a step starts never depends on the order
+ * in which its siblings end. A failure waits for its siblings, since a call that is cut off has an unknown outcome.
+ */
+export async function runTasks(
+  steps: readonly Task[],
+  perform: (step: Task) => Promise<readonly Task[]>,
+): Promise<void> {
+  const branches = await Promise.allSettled(
+    steps.map(async (first) => {
+      let next = await perform(first);
+      while (next.length === 1) next = await perform(next[0] as Task);
+      await runTasks(next, perform);
+    }),
+  );
+  for (const branch of branches) if (branch.status === "rejected") throw branch.reason;
+}

@@ -1,0 +1,202 @@
+import type { LanguageModel, Message } from "../../api/models.js";
+import type { TokenUsage } from "../../api/sessions.js";
+import type { Outcome } from "../../core/inputs.js";
+import type { Call, State, Thread, TraceLink } from "../../core/state.js";
+import { entriesOf, visibleMessages } from "../../core/transcript.js";
+import type { EffectContext } from "../../effects/context.js";
+
+type Attributes = Record<string, string | number | readonly string[] | undefined>;
+
+interface OtelSpan {
+  spanContext(): TraceLink;
+  setAttributes(attributes: Attributes): unknown;
+  setStatus(status: { code: number }): unknown;
+  end(): void;
+}
+
+interface OtelContext {
+  getValue(key: symbol): unknown;
+  setValue(key: symbol, value: unknown): OtelContext;
+  deleteValue(key: symbol): OtelContext;
+}
+
+/** What `@opentelemetry/api` 1.x registers for all copies of itself to share. Reading it spares every host the import. */
+interface OtelGlobal {
+  trace?: { getTracer(name: string): { startSpan(name: string, options: object, context: OtelContext): OtelSpan } };
+  context?: { active(): OtelContext; with<Result>(context: OtelContext, work: () => Result): Result };
+}
+
+const OTEL_GLOBAL = Symbol.for("opentelemetry.js.api.1");
+const SPAN_KEY = Symbol.for("OpenTelemetry Context Key SPAN");
+const STATUS_ERROR = 2;
+const KIND = { invoke_agent: 0, execute_tool: 0, chat: 2 };
+
+function otel(): OtelGlobal | undefined {
+  return Object(globalThis)[OTEL_GLOBAL];
+}
+
+/** Stands in for the active context where the host has registered no context manager. */
+function bareContext(values: Record<symbol, unknown> = {}): OtelContext {
+  return {
+    getValue: (key) => values[key],
+    setValue: (key, value) => bareContext({ ...values, [key]: value }),
+    deleteValue: (key) => bareContext({ ...values, [key]: undefined }),
+  };
+}
+
+function linkOf(span: Pick<OtelSpan, "spanContext"> | undefined): TraceLink | undefined {
+  const { traceId = "", spanId = "", traceFlags = 0 } = span?.spanContext() ?? {};
+  return /[^0]/.test(traceId) ? { traceId, spanId, traceFlags } : undefined;
+}
+
+export function hasTracer(): boolean {
+  return otel()?.trace !== undefined;
+}
+
+/** The caller's own span, which a run's trace continues. */
+export function activeTrace(): TraceLink | undefined {
+  return linkOf(otel()?.context?.active().getValue(SPAN_KEY) as OtelSpan | undefined);
+}
+
+export interface Span {
+  readonly link: TraceLink | undefined;
+  /** Runs work with this span active, so that the host's own spans nest under it. */
+  around<Result>(work: () => Result): Result;
+  end(attributes: Attributes, errorType?: string): void;
+}
+
+/** Starts a span by the GenAI conventions, unless no tracer provider is registered. */
+export function startSpan(
+  operation: keyof typeof KIND,
+  target: string,
+  parent: TraceLink | undefined,
+  attributes: Attributes,
+): Span | undefined {
+  const { trace, context } = otel() ?? {};
+  if (!trace) return undefined;
+  const base = context?.active() ?? bareContext();
+  // Parents are stored ids, so that one trace holds across pauses and processes.
+  const under = parent ? base.setValue(SPAN_KEY, { spanContext: () => parent }) : base.deleteValue(SPAN_KEY);
+  const options = { kind: KIND[operation], attributes: { "gen_ai.operation.name": operation, ...attributes } };
+  const span = trace.getTracer("@agentc/core").startSpan(`${operation} ${target}`, options, under);
+  return {
+    link: linkOf(span),
+    around: (work) => (context ? context.with(base.setValue(SPAN_KEY, span), work) : work()),
+    end(more, errorType) {
+      span.setAttributes({ ...more, "error.type": errorType });
+      if (errorType) span.setStatus({ code: STATUS_ERROR });
+      span.end();
+    },
+  };
+}
+
+export function usageAttributes(usage: TokenUsage | undefined): Attributes {
+  return { "gen_ai.usage.input_tokens": usage?.inputTokens, "gen_ai.usage.output_tokens": usage?.outputTokens };
+}
+
+/** Where the conventions name a provider differently from the AI SDK. */
+const PROVIDER_NAMES: Record<string, string> = {
+  "amazon-bedrock": "aws.bedrock",
+  azure: "azure.ai.openai",
+  google: "gcp.gen_ai",
+  mistral: "mistral_ai",
+  xai: "x_ai",
+};
+
+function common({ state, thread }: EffectContext): Record<string, string | undefined> {
+  const sessionId = state.session.settings.stored ? thread.sessionId : undefined;
+  return { "gen_ai.agent.name": thread.agent, "gen_ai.conversation.id": sessionId };
+}
+
+function isTraced({ host }: EffectContext): boolean {
+  return hasTracer() && host.options.telemetry?.enabled !== false;
+}
+
+/** Prompt text, arguments and results go into spans only when the host asks. */
+function content({ host }: EffectContext, value: () => unknown): string | undefined {
+  return host.options.telemetry?.recordContent ? JSON.stringify(value()) : undefined;
+}
+
+/** A message in the form that the GenAI conventions give. */
+function conventional({ role, content: parts }: Message): object {
+  return {
+    role,
+    parts: parts.flatMap((part): object[] => {
+      if (part.type === "tool-call")
+        return [{ type: "tool_call", id: part.toolCallId, name: part.toolName, arguments: part.input }];
+      if (part.type === "tool-result")
+        return [{ type: "tool_call_response", id: part.toolCallId, response: part.output.value }];
+      return "text" in part ? [{ type: part.type, content: part.text }] : [];
+    }),
+  };
+}
+
+async function within(site: EffectContext, span: Span | undefined, work: () => Promise<Outcome>): Promise<Outcome> {
+  if (!span) return work();
+  try {
+    const outcome = await span.around(work);
+    if (outcome.type === "result") {
+      const { outcome: result } = outcome;
+      const attributes = {
+        "gen_ai.tool.call.result": content(site, () => ("value" in result ? result.value : result)),
+      };
+      span.end(attributes, "error" in result ? "tool-error" : undefined);
+    } else if (outcome.type === "reply") span.end(usageAttributes(outcome.usage));
+    else if (outcome.type === "failed") span.end(usageAttributes(outcome.usage), outcome.error.code);
+    else span.end({}, "outcome-unknown");
+    return outcome;
+  } catch (error) {
+    const { code, name } = Object(error);
+    span.end({}, site.signal.aborted ? "aborted" : String(code ?? name ?? "error"));
+    throw error;
+  }
+}
+
+export function inModelSpan(site: EffectContext, model: LanguageModel, work: () => Promise<Outcome>): Promise<Outcome> {
+  if (!isTraced(site)) return work();
+  const [provider = ""] = String(model.provider).split(".");
+  const span = startSpan("chat", model.modelId, site.thread.trace, {
+    ...common(site),
+    "gen_ai.provider.name": PROVIDER_NAMES[provider] ?? provider,
+    "gen_ai.request.model": model.modelId,
+    "gen_ai.input.messages": content(site, () => visibleMessages(entriesOf(site.state, site.thread)).map(conventional)),
+  });
+  return within(site, span, work);
+}
+
+export function inToolSpan(site: EffectContext, call: Call, work: () => Promise<Outcome>): Promise<Outcome> {
+  if (!isTraced(site)) return work();
+  const span = startSpan("execute_tool", call.name, site.thread.trace, {
+    ...common(site),
+    "gen_ai.tool.name": call.name,
+    "gen_ai.tool.call.id": call.id,
+    "gen_ai.tool.call.arguments": content(site, () => call.arguments),
+  });
+  return within(site, span, work);
+}
+
+/** The spans of the rounds that this process has opened. Each lasts until its round ends or pauses. */
+export class RoundSpans {
+  private readonly open = new Set<{ span: Span; thread: Thread; round: number; before: TokenUsage }>();
+
+  start(site: EffectContext): Span | undefined {
+    const { thread } = site;
+    const span = isTraced(site) ? startSpan("invoke_agent", thread.agent, thread.trace, common(site)) : undefined;
+    if (span) this.open.add({ span, thread, round: thread.round, before: { ...thread.usage } });
+    return span;
+  }
+
+  /** Ends the spans of rounds that are no longer running; all of them when there is no state to go on. */
+  prune(state: State | undefined): void {
+    for (const entry of this.open) {
+      // A finished inline child has left the state, but the object still tells how it ended.
+      const current = state?.threads[entry.thread.id];
+      if (current?.status === "running" && current.round === entry.round) continue;
+      const { usage, error } = current ?? entry.thread;
+      const inputTokens = usage.inputTokens - entry.before.inputTokens;
+      const outputTokens = usage.outputTokens - entry.before.outputTokens;
+      entry.span.end(usageAttributes({ ...usage, inputTokens, outputTokens }), error?.code);
+      this.open.delete(entry);
+    }
+  }
+}

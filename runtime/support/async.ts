@@ -1,0 +1,53 @@
+/** Resolves after `ms`, or as soon as the signal fires. */
+export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const wake = (): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", wake);
+      resolve();
+    };
+    const timer = setTimeout(wake, signal?.aborted ? 0 : ms);
+    signal?.addEventListener("abort", wake);
+  });
+}
+
+/** Calls `work` every `ms`, skipping a beat while the last call is still going. */
+export function every(ms: number, work: () => Promise<void>): ReturnType<typeof setInterval> {
+  let going = false;
+  return setInterval(async () => {
+    if (going) return;
+    going = true;
+    await work();
+    going = false;
+  }, ms);
+}
+
+/** Settles as `work` does or, if that takes more than `ms`, as `onLate` does. The work itself is not stopped. */
+export function withDeadline<Result>(work: PromiseLike<Result>, ms: number, onLate: () => Result): Promise<Result> {
+  let timer: ReturnType<typeof setTimeout>;
+  const late = new Promise<void>((resolve) => {
+    timer = setTimeout(resolve, ms);
+  });
+  return Promise.race([work, late.then(onLate)]).finally(() => clearTimeout(timer));
+}
+
+/**
+ * Calls `work` until it succeeds. After each failure, `delayFor` gives the milliseconds to wait, or undefined to give up
+ * and rethrow. Attempts count from 1.
+ */
+export async function retry<Result>(
+  work: () => Promise<Result>,
+  delayFor: (error: unknown, attempt: number) => number | undefined,
+  signal?: AbortSignal,
+): Promise<Result> {
+  for (let attempt = 1; ; attempt++) {
+    signal?.throwIfAborted();
+    try {
+      return await work();
+    } catch (error) {
+      const delay = signal?.aborted ? undefined : delayFor(error, attempt);
+      if (delay === undefined) throw error;
+      await sleep(delay, signal);
+    }
+  }
+}

@@ -1,0 +1,185 @@
+import type { CallToolResult, Client } from "@modelcontextprotocol/client";
+import { AgentError, OutcomeUnknownError } from "../../api/errors.js";
+import type { ToolServerCall } from "../../contract/definition.js";
+import { redact } from "../../contract/environment.js";
+import type { JsonValue } from "../../contract/json.js";
+import { describeError } from "../../support/unknown.js";
+import type { ListedTool, ToolSchemas } from "./config.js";
+import { schemaChanges } from "./drift.js";
+import { type Endpoint, type EndpointOptions, resolveEndpoint } from "./endpoint.js";
+import type { Link, LinkFailure } from "./link.js";
+import { errorText, resultValue } from "./results.js";
+import { redactJson } from "./secrets.js";
+import { listTools } from "./tool-list.js";
+
+/**
+ * The longest delay that a timer takes. The caller's signal decides when to give up, not the client's 60 seconds.
+ * While a call is open, the client's timer is also what keeps the host alive.
+ */
+const NO_TIMEOUT_MS = 2 ** 31 - 1;
+/** Not every server announces a change to its tools. */
+const TOOL_LIST_LIFE_MS = 5 * 60_000;
+const MAX_REASON_CHARS = 2_000;
+
+/** The connection had ended before the request was sent, so it is safe to send it on a new one. */
+export class StaleConnectionError extends AgentError {
+  constructor(message: string) {
+    super("mcp-failed", message);
+  }
+}
+
+interface Session {
+  readonly endpoint: Endpoint;
+  readonly client: Client;
+}
+
+/** One session with one server, opened by its first use. Its errors carry no `cause`, which could hold a secret. */
+export class Connection {
+  readonly #options: EndpointOptions;
+  #session: Promise<Session> | undefined;
+  #link: Link | undefined;
+  #listing: { readonly tools: Promise<Map<string, ListedTool>>; readonly expires: number } | undefined;
+  #closed = false;
+  #broken = false;
+
+  constructor(options: EndpointOptions) {
+    this.#options = options;
+  }
+
+  /** False once it has failed or ended. */
+  get usable(): boolean {
+    return !this.#broken && !this.#closed;
+  }
+
+  /** The server's tools as they may be written to the lock file. */
+  async snapshot(): Promise<ListedTool[]> {
+    const session = await this.#open();
+    const { secrets, paths } = session.endpoint.privateValues;
+    const tools = redactJson([...(await this.#tools(session)).values()], secrets);
+    return JSON.parse(JSON.stringify(tools), (key, part: JsonValue) =>
+      key === "description" && typeof part === "string" ? redact(part, paths) : part,
+    );
+  }
+
+  async call(request: ToolServerCall, locked: ToolSchemas): Promise<JsonValue> {
+    const session = await this.#open();
+    const { secrets } = session.endpoint.privateValues;
+    const live = this.#requireUnchanged(request.tool, locked, await this.#tools(session), secrets);
+    const result = await this.#send(session, request, live);
+    if (result.isError) throw new Error(redact(errorText(result), secrets));
+    return redactJson(resultValue(result), secrets);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#link?.close();
+  }
+
+  #open(): Promise<Session> {
+    this.#session ??= this.#connect().catch((error: unknown) => {
+      this.#broken = true;
+      throw error;
+    });
+    return this.#session;
+  }
+
+  async #connect(): Promise<Session> {
+    const endpoint = await resolveEndpoint(this.#options);
+    try {
+      // Most servers speak the older handshake, and some of them exit when they are probed for the newer one.
+      return await this.#handshake(endpoint, "legacy").catch(async (error: unknown) => {
+        if (!/unsupported protocol version/i.test(describeError(error))) throw error;
+        await this.#link?.close();
+        return this.#handshake(endpoint, "auto");
+      });
+    } catch (error) {
+      // Once the process has ended, all that it had to say has been read.
+      await this.#link?.close();
+      const { reason } = this.#explain(endpoint, error);
+      throw new AgentError("mcp-failed", `Could not connect to the MCP server "${this.#options.name}": ${reason}`);
+    }
+  }
+
+  async #handshake(endpoint: Endpoint, mode: "legacy" | "auto"): Promise<Session> {
+    if (this.#closed) throw new Error("the connection was closed");
+    this.#link = endpoint.createLink();
+    const client = new endpoint.sdk.Client({ name: "agentc", version: "1" }, { versionNegotiation: { mode } });
+    client.setNotificationHandler("notifications/tools/list_changed", () => {
+      this.#listing = undefined;
+    });
+    await client.connect(this.#link.transport);
+    client.onclose = (): void => {
+      this.#broken = true;
+    };
+    return { endpoint, client };
+  }
+
+  async #tools({ endpoint, client }: Session): Promise<Map<string, ListedTool>> {
+    if (!this.#listing || this.#listing.expires <= Date.now()) {
+      this.#listing = { tools: listTools(client), expires: Date.now() + TOOL_LIST_LIFE_MS };
+    }
+    try {
+      return await this.#listing.tools;
+    } catch (error) {
+      this.#broken = true;
+      const { reason, outcome } = this.#explain(endpoint, error);
+      const message = `Could not list the tools of the MCP server "${this.#options.name}": ${reason}`;
+      throw outcome === "stale" ? new StaleConnectionError(message) : new AgentError("mcp-failed", message);
+    }
+  }
+
+  #requireUnchanged(
+    name: string,
+    locked: ToolSchemas,
+    tools: Map<string, ListedTool>,
+    secrets: readonly string[],
+  ): ListedTool {
+    const changesIn = (tool: ToolSchemas): string[] =>
+      schemaChanges(locked, tool).flatMap((change) => (change.cosmetic ? [] : change.text));
+    const live = tools.get(name);
+    if (live && changesIn(live).length === 0) return live;
+    // The lock holds no secrets, so a schema that quotes one matches only once it is hidden.
+    const changes = live ? changesIn(redactJson(live, secrets)) : ["the server no longer has this tool"];
+    if (live && changes.length === 0) return live;
+    // The next call looks again, in case the server is rolled back.
+    this.#listing = undefined;
+    const lines = [
+      `The tool "${name}" of the MCP server "${this.#options.name}" differs from mcp.lock.json, so it was not called:`,
+      ...changes.map((change) => `  ${change}`),
+      "Run `agentc mcp sync`, review the change, then run `agentc build`.",
+    ];
+    throw new AgentError("mcp-drift", lines.join("\n"));
+  }
+
+  async #send({ endpoint, client }: Session, request: ToolServerCall, live: ListedTool): Promise<CallToolResult> {
+    const { tool, signal } = request;
+    const server = `the MCP server "${this.#options.name}"`;
+    if (this.#closed) throw new AgentError("closed", `The connection to ${server} was closed before the call.`);
+    if (!client.transport) throw new StaleConnectionError(`The connection to ${server} ended before the call.`);
+    // With no output schema the client checks none: a call that has acted must not fail over the shape of its reply.
+    const toolDefinition = { name: tool, inputSchema: Object(live.inputSchema) };
+    try {
+      return await client.callTool(
+        { name: tool, arguments: request.arguments },
+        { signal, timeout: NO_TIMEOUT_MS, toolDefinition },
+      );
+    } catch (error) {
+      if (error instanceof endpoint.sdk.ProtocolError) {
+        throw new Error(redact(describeError(error), endpoint.privateValues.secrets));
+      }
+      this.#broken = true;
+      const { reason, outcome } = this.#explain(endpoint, error);
+      if (outcome === "unknown") {
+        throw new OutcomeUnknownError(`"${tool}" was sent to ${server}, but no result came back: ${reason}`);
+      }
+      const message = `Could not call "${tool}" on ${server}: ${reason}`;
+      throw outcome === "stale" ? new StaleConnectionError(message) : new AgentError("mcp-failed", message);
+    }
+  }
+
+  #explain(endpoint: Endpoint, error: unknown): LinkFailure {
+    const { reason, outcome } = this.#link?.explain(error) ?? { reason: describeError(error), outcome: "refused" };
+    const shown = redact(reason, Object.values(endpoint.privateValues).flat());
+    return { reason: shown.length > MAX_REASON_CHARS ? `${shown.slice(0, MAX_REASON_CHARS)}…` : shown, outcome };
+  }
+}

@@ -1,0 +1,99 @@
+import { describeError } from "../../support/unknown.js";
+import type { ClientModule } from "./client-package.js";
+import type { HttpSettings, StringMap } from "./config.js";
+import { type Link, type LinkFailure, waitAtMost } from "./link.js";
+
+const GOODBYE_MS = 2_000;
+
+/** Failures that come before any byte of a request is sent. */
+const UNREACHABLE = new Set([
+  "ECONNREFUSED",
+  "ENOTFOUND",
+  "EAI_AGAIN",
+  "ENETUNREACH",
+  "EHOSTUNREACH",
+  "UND_ERR_CONNECT_TIMEOUT",
+]);
+
+export function httpLink(sdk: ClientModule, settings: HttpSettings, runHeaders: StringMap): Link {
+  /** The requests whose answer has begun as a stream. */
+  const streamed = new Set<unknown>();
+  const transport = new sdk.StreamableHTTPClientTransport(parseUrl(settings.url), {
+    requestInit: { headers: mergeHeaders(settings.headers ?? {}, runHeaders) },
+    async fetch(url, init): Promise<Response> {
+      const response = await fetchWithoutListening(url, init);
+      if (typeof init?.body === "string" && isStream(response)) streamed.add(JSON.parse(init.body).id);
+      return response;
+    },
+  });
+
+  // When an answer ends with no reply in it, the client waits for its timeout. A failed send is how to tell it sooner.
+  const send = transport.send.bind(transport);
+  transport.send = (message, options): Promise<void> => {
+    if (!sdk.isJSONRPCRequest(message) || !message.method.startsWith("tools/")) return send(message, options);
+    return new Promise((_resolve, reject) => {
+      // The delay lets a reply that did arrive settle the request first.
+      const giveUp = (reason: string): void => void setTimeout(reject, 0, new Error(reason));
+      send(message, { ...options, onRequestStreamEnd: () => giveUp("the reply broke off") }).then(() => {
+        if (!streamed.delete(message.id)) giveUp("its answer held no reply to the request");
+      }, reject);
+    });
+  };
+
+  return {
+    transport,
+    explain(error: unknown): LinkFailure {
+      if (error instanceof sdk.InsufficientScopeError)
+        return { reason: `HTTP 403: ${error.message}`, outcome: "refused" };
+      if (!(error instanceof sdk.SdkHttpError)) return explainNetworkError(error);
+      const { status } = error;
+      const reason = `HTTP ${status}: ${error.message.replace("Error POSTing to endpoint: ", "")}`;
+      // The protocol says 404 for a session that has ended; many servers say 400.
+      if (transport.sessionId !== undefined && (status === 404 || status === 400)) return { reason, outcome: "stale" };
+      return { reason, outcome: status >= 400 && status < 500 ? "refused" : "unknown" };
+    },
+    async close(): Promise<void> {
+      await waitAtMost(GOODBYE_MS, transport.terminateSession());
+      await transport.close();
+    },
+  };
+}
+
+function parseUrl(text: string): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.protocol !== "http:" && url?.protocol !== "https:") throw new Error("its url is no http or https address");
+  if (url.username || url.password) throw new Error("its url holds credentials, which belong in `headers`");
+  return url;
+}
+
+function mergeHeaders(declared: StringMap, forRun: StringMap): Headers {
+  const headers = new Headers();
+  for (const [name, value] of [...Object.entries(declared), ...Object.entries(forRun)]) {
+    try {
+      headers.set(name, value);
+    } catch {
+      // The platform's own message quotes the value.
+      throw new Error(`the header ${JSON.stringify(name)} holds a character that HTTP does not allow`);
+    }
+  }
+  return headers;
+}
+
+/** Declines the optional stream of unprompted messages, whose open socket would keep a finished script alive. */
+async function fetchWithoutListening(url: string | URL, init?: RequestInit): Promise<Response> {
+  const listens = init?.method === "GET" && !new Headers(init.headers).has("last-event-id");
+  return listens ? new Response(null, { status: 405 }) : fetch(url, init);
+}
+
+function isStream({ status, ok, headers }: Response): boolean {
+  return ok && status !== 202 && /^text\/event-stream/i.test(headers.get("content-type") ?? "");
+}
+
+/** Gives a system error's code alone, since its message holds the address. */
+function explainNetworkError(error: unknown): LinkFailure {
+  for (let cause = error; cause instanceof Error; cause = cause.cause) {
+    if (cause === error || !("code" in cause) || typeof cause.code !== "string") continue;
+    return { reason: `network error ${cause.code}`, outcome: UNREACHABLE.has(cause.code) ? "refused" : "unknown" };
+  }
+  return { reason: describeError(error), outcome: "unknown" };
+}

@@ -1,0 +1,119 @@
+import { AgentError } from "../../api/errors.js";
+import type { Environment, ToolConnections, ToolServerCall } from "../../contract/definition.js";
+import type { JsonValue } from "../../contract/json.js";
+import type { McpServerConfig, ToolSchemas } from "./config.js";
+import { Connection, StaleConnectionError } from "./connection.js";
+
+/** Long enough for a server that keeps state, such as a browser, to outlast a slow model call. */
+export const IDLE_MS: number = 5 * 60_000;
+export const MAX_IDLE_CONNECTIONS = 16;
+
+interface Entry {
+  readonly key: string;
+  readonly connection: Connection;
+  openCalls: number;
+}
+
+/** The connections of one agent object to one server: one for each scope and set of headers. */
+export class ConnectionPool implements ToolConnections {
+  readonly #config: McpServerConfig;
+  readonly #env: Environment;
+  /** The entries that take new calls. */
+  readonly #current = new Map<string, Entry>();
+  /** Longest idle first. */
+  readonly #idle = new Map<Entry, ReturnType<typeof setTimeout>>();
+  /** Every entry that has not finished closing. */
+  readonly #live = new Map<Entry, Promise<void> | undefined>();
+
+  constructor(config: McpServerConfig, env: Environment) {
+    this.#config = config;
+    this.#env = env;
+  }
+
+  async call(request: ToolServerCall): Promise<JsonValue> {
+    const { name, tools } = this.#config;
+    const locked = Object.hasOwn(tools, request.tool) ? tools[request.tool] : undefined;
+    if (!locked) {
+      const problem = `The MCP server "${name}" has no locked tool "${request.tool}".`;
+      throw new AgentError("mcp-drift", `${problem} Run \`agentc mcp sync\`, then \`agentc build\`.`);
+    }
+    try {
+      return await this.#attempt(request, locked);
+    } catch (error) {
+      if (!(error instanceof StaleConnectionError)) throw error;
+      return this.#attempt(request, locked);
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#live.keys()].map((entry) => this.#end(entry)));
+  }
+
+  async #attempt(request: ToolServerCall, locked: ToolSchemas): Promise<JsonValue> {
+    const { signal } = request;
+    signal.throwIfAborted();
+    const entry = this.#acquire(request);
+    try {
+      return await untilAborted(entry.connection.call(request, locked), signal);
+    } finally {
+      // A server may ignore a cancellation and work on, so it is ended as soon as its other calls have finished.
+      if (signal.aborted || !entry.connection.usable) this.#retire(entry);
+      this.#release(entry);
+    }
+  }
+
+  #acquire({ scope, headers }: ToolServerCall): Entry {
+    const key = JSON.stringify([scope, Object.entries(headers).sort()]);
+    let entry = this.#current.get(key);
+    if (!entry?.connection.usable) {
+      if (entry?.openCalls === 0) void this.#end(entry);
+      const { name, transport } = this.#config;
+      entry = { key, connection: new Connection({ name, transport, env: this.#env, headers }), openCalls: 0 };
+      this.#current.set(key, entry);
+      this.#live.set(entry, undefined);
+    }
+    this.#wake(entry);
+    entry.openCalls++;
+    return entry;
+  }
+
+  #release(entry: Entry): void {
+    if (--entry.openCalls > 0) return;
+    if (this.#current.get(entry.key) !== entry) {
+      void this.#end(entry);
+      return;
+    }
+    const timer = setTimeout(() => void this.#end(entry), IDLE_MS);
+    // Outside Node a timer is a number.
+    timer.unref?.();
+    this.#idle.set(entry, timer);
+    const [longestIdle] = this.#idle.keys();
+    if (longestIdle && this.#idle.size > MAX_IDLE_CONNECTIONS) void this.#end(longestIdle);
+  }
+
+  #wake(entry: Entry): void {
+    clearTimeout(this.#idle.get(entry));
+    this.#idle.delete(entry);
+  }
+
+  #retire(entry: Entry): void {
+    if (this.#current.get(entry.key) === entry) this.#current.delete(entry.key);
+  }
+
+  #end(entry: Entry): Promise<void> {
+    this.#retire(entry);
+    this.#wake(entry);
+    const closing = this.#live.get(entry) ?? entry.connection.close().finally(() => this.#live.delete(entry));
+    this.#live.set(entry, closing);
+    return closing;
+  }
+}
+
+/** Connecting is shared between calls, so one call's signal stops only its own wait. */
+function untilAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    signal.addEventListener("abort", abort, { once: true });
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
