@@ -5,8 +5,8 @@ import { type Diagnostic, hasErrors, Reporter } from "./diagnostics/reporter.js"
 import { emit } from "./emit/emit.js";
 import type { Project } from "./model/ir.js";
 import { memoryTree, type SourceFiles, type SourceTree } from "./model/source-tree.js";
-import type { ParseCache } from "./syntax/parse-file.js";
-import { parseConfig, parseProject } from "./syntax/parse-project.js";
+import type { ParseCache } from "./syntax/parse.js";
+import { parseConfig, parseProject } from "./syntax/parse.js";
 
 export interface CompileOptions extends HandlerOptions {
   /** Spares a second compilation the parsing of files that have not changed. */

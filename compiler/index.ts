@@ -1,7 +1,7 @@
+export type { HandlerFacts, HandlerRequest } from "./analysis/functions/handlers.js";
 export { type CheckResult, type CompileOptions, type CompileResult, check, compile } from "./compile.js";
 export type { Code, Severity } from "./diagnostics/codes.js";
 export { type Format, type RenderOptions, renderDiagnostics } from "./diagnostics/render.js";
 export type { Diagnostic } from "./diagnostics/reporter.js";
-export type { HandlerFacts, HandlerRequest } from "./model/handler-facts.js";
 export type { FileContent, SourceFiles, SourceTree } from "./model/source-tree.js";
-export { ParseCache } from "./syntax/parse-file.js";
+export { ParseCache } from "./syntax/parse.js";

@@ -5,16 +5,15 @@ import type { NamedType, Project, SharedModule } from "../model/ir.js";
 import { agentExports } from "../model/naming.js";
 import { compareText } from "../model/paths.js";
 import type { SourceTree } from "../model/source-tree.js";
-import type { ParsedProject } from "../syntax/parse-project.js";
+import type { ParsedProject } from "../syntax/parse.js";
+import { type Header, headerOf, settingsOf } from "./agents/agent-file.js";
 import { AgentTree, type Outline } from "./agents/agent-tree.js";
-import { type Header, headerOf } from "./agents/header.js";
-import { settingsOf } from "./agents/settings.js";
 import { analyseConfig } from "./config.js";
 import { type AnalysisContext, type ModuleHeader, moduleMembers } from "./functions/entries.js";
 import { functionListOf } from "./functions/function-list.js";
 import { type HandlerOptions, Handlers } from "./functions/handlers.js";
 import { LockedTools } from "./functions/mcp.js";
-import { checkNames } from "./functions/names.js";
+import { checkNames } from "./functions/members.js";
 import { Registry } from "./registry.js";
 import { TypeScope } from "./types/type-scope.js";
 
@@ -25,7 +24,7 @@ export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Repor
   const config = analyseConfig(parsed.config, reporter);
   const projectTypes = declareProjectTypes(parsed, reporter);
   const types = projectTypes.resolveAll();
-  const around: AnalysisContext = {
+  const analysis: AnalysisContext = {
     reporter,
     handlers: new Handlers(tree, reporter, options),
     agents: new Registry("agent", reporter),
@@ -36,33 +35,33 @@ export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Repor
 
   const headers = parsed.agents.map((file) => headerOf(file, projectTypes, reporter));
   const named = headers.filter((header) =>
-    around.agents.add(header.file.data.name, header.file.place.at("name"), header),
+    analysis.agents.add(header.file.data.name, header.file.place.at("name"), header),
   );
   checkExports(named, types, projectTypes, reporter);
   const moduleHeaders = parsed.modules.map((file) => {
     const scope = new TypeScope(reporter, projectTypes).declare(file.data.types, file.place.at("types"));
     const module: ModuleHeader = { file, scope, types: scope.resolveAll() };
-    around.modules.add(file.data.namespace, file.place.at("namespace"), module);
+    analysis.modules.add(file.data.namespace, file.place.at("namespace"), module);
     return module;
   });
-  const modules = moduleHeaders.map((module) => sharedModule(module, around));
+  const modules = moduleHeaders.map((module) => sharedModule(module, analysis));
 
   const outlines = new Map<Header | undefined, Outline>();
   for (const header of headers) {
     outlines.set(header, {
       header,
       settings: settingsOf(header, parsed.config, tree, reporter),
-      list: functionListOf(header, around),
+      list: functionListOf(header, analysis),
     });
   }
-  const agentTree = new AgentTree((name) => outlines.get(around.agents.get(name)), reporter);
+  const agentTree = new AgentTree((name) => outlines.get(analysis.agents.get(name)), reporter);
   const agents = Array.from(outlines.values(), (outline) => agentTree.agent(outline)).sort(byName);
   return {
     out: parsed.folders.out,
     package: config.package,
     presets: config.presets,
-    servers: around.mcp.servers,
-    declaredServers: around.mcp.declared,
+    servers: analysis.mcp.servers,
+    declaredServers: analysis.mcp.declared,
     types,
     modules: modules.sort(byName),
     agents: new Map(agents.map((agent) => [agent.name, agent])),
@@ -78,11 +77,11 @@ function declareProjectTypes(parsed: ParsedProject, reporter: Reporter): TypeSco
   return scope;
 }
 
-function sharedModule(module: ModuleHeader, around: AnalysisContext): SharedModule {
+function sharedModule(module: ModuleHeader, analysis: AnalysisContext): SharedModule {
   const { data, place, path } = module.file;
-  const { members } = moduleMembers(module, place, around);
+  const { members } = moduleMembers(module, place, analysis);
   const name = data.namespace ?? "";
-  const functions = checkNames(members, around.reporter).flatMap(({ callable: { target } }) =>
+  const functions = checkNames(members, analysis.reporter).flatMap(({ callable: { target } }) =>
     target.kind === "host" && target.declared.module === name ? [target.declared] : [],
   );
   const description = data.description ?? data.title;

@@ -1,5 +1,6 @@
 import { ENV_REFERENCE } from "../../runtime/contract/environment.js";
 import type { JsonObject, JsonValue } from "../../runtime/contract/json.js";
+import { isObject } from "../../runtime/contract/json.js";
 import type { Reporter } from "../diagnostics/reporter.js";
 import { isLiteralSecret } from "../diagnostics/secrets.js";
 import type { Locatable } from "../diagnostics/source.js";
@@ -8,7 +9,7 @@ import { defined, type Preset, type Project } from "../model/ir.js";
 import { sortedEntries } from "../model/paths.js";
 import { PROVIDERS } from "../model/providers.js";
 import type { PresetDeclaration } from "../syntax/declarations.js";
-import type { ParsedFile } from "../syntax/parse-file.js";
+import type { ParsedFile } from "../syntax/parse.js";
 import type { Place } from "../syntax/place.js";
 
 /** The checked content of agentc.yaml. `${NAME}` references are still in its strings. */
@@ -22,7 +23,7 @@ export interface Config {
 const PACKAGE_NAME = /^(@[a-z0-9~-][a-z0-9._~-]*\/)?[a-z0-9~-][a-z0-9._~-]*$/;
 const VERSION = /^\d+\.\d+\.\d+(-[\w.-]+)?(\+[\w.-]+)?$/;
 
-/** In a browser, a path alone is an address too. A reference may stand for any part. */
+/** The start of an HTTP address, of a bare path (valid in a browser), or of one that comes from `${NAME}`. */
 const ADDRESS = /^(https?:\/\/|\/|\w*:?\/*\$\{)/i;
 
 export function analyseConfig({ data, place }: ParsedFile<"config">, reporter: Reporter): Config {
@@ -88,7 +89,7 @@ function lowerPreset(name: string, declared: PresetDeclaration, place: Place, re
     });
   }
   if (provider === undefined || model === undefined) return [];
-  // Such a server counts the tokens of a streamed reply only when it is asked to.
+  // An OpenAI-compatible server reports the usage of a streamed reply only under `includeUsage`.
   const connection = defined({ ...(isCompatible && { name, includeUsage: true }), baseURL, apiKey });
   const unlessBare = (object: JsonObject): JsonObject | undefined =>
     Object.keys(object).length > 0 ? object : undefined;
@@ -104,9 +105,12 @@ function lowerPreset(name: string, declared: PresetDeclaration, place: Place, re
 }
 
 /** A copy with sorted keys. Its strings are checked for secrets and for broken references. */
-function checkedObject(object: JsonObject, place: Place, reporter: Reporter): JsonObject {
+function checkedObject(object: object, place: Place, reporter: Reporter): JsonObject {
   return Object.fromEntries(
-    sortedEntries(object).map(([key, value]) => [key, checked(key, value, place.at(key), reporter)]),
+    sortedEntries(isObject(object) ? object : {}).map(([key, value]) => [
+      key,
+      checked(key, value, place.at(key), reporter),
+    ]),
   );
 }
 
@@ -138,7 +142,7 @@ function checked(name: string, value: JsonValue, place: Place, reporter: Reporte
   return value;
 }
 
-/** Excerpts hide what looks like a secret, but only here is it known that this value is one. */
+/** The same place with its value starred out. Excerpts mask only the secrets that they recognise by shape. */
 function masked(place: Place): Locatable {
   const { excerpt, ...location } = place.locate();
   if (!excerpt) return place;

@@ -1,7 +1,6 @@
 import { posix } from "node:path";
 import type { Reporter } from "../diagnostics/reporter.js";
 import { nearest, quote } from "../diagnostics/wording.js";
-import type { HostFunction } from "../model/ir.js";
 import { resolvePath } from "../model/paths.js";
 import type { FileContent, SourceTree } from "../model/source-tree.js";
 import type { Place } from "../syntax/place.js";
@@ -34,7 +33,7 @@ export function referencedFile(
   return undefined;
 }
 
-/** One moved folder can break a reference in every agent, so each listing is kept. */
+/** The results of `pathsNear`, cached because one moved folder can break a reference in every agent. */
 const nearbyPaths = new WeakMap<SourceTree, Map<string, string[]>>();
 
 /** The files under two folders, relative to the first. */
@@ -48,27 +47,4 @@ function pathsNear(folder: string, other: string, tree: SourceTree): string[] {
     );
   nearbyPaths.set(tree, known.set(key, paths));
   return paths;
-}
-
-export function resolveHandler(
-  written: string,
-  place: Place,
-  tree: SourceTree,
-  reporter: Reporter,
-): HostFunction["handler"] {
-  const [, path, name] = /^([^#]+\.(?:[cm]?[jt]s|tsx))#([a-zA-Z_$][\w$]*)$/.exec(written) ?? [];
-  if (path === undefined || name === undefined || /\.d\.[cm]?ts$/.test(path)) {
-    reporter.report(
-      "invalid-value",
-      place,
-      "A `handler` names a TypeScript or JavaScript file and one of its exports.",
-      {
-        hint: "Write it as `./handlers.ts#findPolicy`, with no space before the `#`.",
-      },
-    );
-    return undefined;
-  }
-  const spellings = (found: string): string[] => [found, found.replace(/js$/, "ts")];
-  const file = referencedFile(path, place, tree, reporter, spellings, " `agentc stubs` creates a missing handler.");
-  return file && { file: file.path, export: name };
 }

@@ -23,7 +23,7 @@ export class Registry<Item> {
     this.#reporter = reporter;
   }
 
-  /** Returns whether the name is sound. `place` is where it is, or should be, written. */
+  /** Registers an item, and returns whether its name is valid and free. `place` is where the name belongs. */
   add(name: string | undefined, place: Place, item: Item): boolean {
     if (name === undefined) {
       this.#nameless.push(place);

@@ -1,5 +1,6 @@
 import type { Diagnostic } from "./reporter.js";
 import type { Location } from "./source.js";
+import { oneLine, type Paint, painter } from "./terminal-text.js";
 
 export const FORMATS = ["human", "json", "github"] as const;
 export type Format = (typeof FORMATS)[number];
@@ -17,7 +18,7 @@ export function renderDiagnostics(
 ): string {
   if (format === "json") return `${JSON.stringify({ diagnostics: diagnostics.map(asJson) })}\n`;
   if (format === "github") return diagnostics.map((found) => annotation(found, pathPrefix)).join("");
-  const paint: Paint = (style, text) => (color ? `\x1b[${STYLES[style]}m${text}\x1b[0m` : text);
+  const paint = painter(color);
   return diagnostics.map((found) => `${block(found, paint)}\n\n`).join("");
 }
 
@@ -34,9 +35,6 @@ function annotation(found: Diagnostic, pathPrefix: string): string {
   return `::${found.severity} file=${file},line=${found.line},col=${found.column},title=${found.code}::${data(text)}\n`;
 }
 
-const STYLES = { error: "1;31", warning: "1;33", frame: "34", hint: "1;36", strong: "1" } as const;
-type Paint = (style: keyof typeof STYLES, text: string) => string;
-
 function position({ file, line, column }: Location): string {
   return `${file}:${line}:${column}`;
 }
@@ -45,21 +43,24 @@ function block(found: Diagnostic, paint: Paint): string {
   const related = found.related ?? [];
   const margin = " ".repeat(Math.max(...[found, ...related].map(({ line }) => String(line).length)));
   const frame = (at: Location, mark: (width: number) => string, note: string): string[] => {
-    if (!at.excerpt) return [`${margin}${paint("frame", "-->")} ${printable(at.file)}${note && `: ${note}`}`];
+    if (!at.excerpt) return [`${margin}${paint("blue", "-->")} ${oneLine(at.file)}${note && `: ${note}`}`];
     const { text, indent, width } = excerptWindow(at.excerpt.text, at.column - 1, at.excerpt.length);
     return [
-      `${margin}${paint("frame", "-->")} ${printable(position(at))}`,
-      paint("frame", `${margin} |`),
-      `${paint("frame", `${String(at.line).padStart(margin.length)} |`)} ${text}`.trimEnd(),
-      `${paint("frame", `${margin} |`)} ${" ".repeat(indent)}${mark(width)} ${note}`.trimEnd(),
+      `${margin}${paint("blue", "-->")} ${oneLine(position(at))}`,
+      paint("blue", `${margin} |`),
+      `${paint("blue", `${String(at.line).padStart(margin.length)} |`)} ${text}`.trimEnd(),
+      `${paint("blue", `${margin} |`)} ${" ".repeat(indent)}${mark(width)} ${note}`.trimEnd(),
     ];
   };
-  const hint = found.hint?.split("\n").map(printable).join(`\n${margin}         `);
+  const hint = found.hint
+    ?.split("\n")
+    .map((line) => oneLine(line))
+    .join(`\n${margin}         `);
   return [
-    `${paint(found.severity, `${found.severity}[${found.code}]`)}: ${paint("strong", printable(found.message))}`,
+    `${paint(found.severity, `${found.severity}[${found.code}]`)}: ${paint("bold", oneLine(found.message))}`,
     ...frame(found, (width) => paint(found.severity, "^".repeat(width)), ""),
-    ...related.flatMap((at) => frame(at, (width) => paint("frame", "-".repeat(width)), printable(at.message))),
-    ...(hint ? [`${margin} ${paint("frame", "=")} ${paint("hint", "hint")}: ${hint}`] : []),
+    ...related.flatMap((at) => frame(at, (width) => paint("blue", "-".repeat(width)), oneLine(at.message))),
+    ...(hint ? [`${margin} ${paint("blue", "=")} ${paint("hint", "hint")}: ${hint}`] : []),
   ].join("\n");
 }
 
@@ -71,14 +72,14 @@ function excerptWindow(line: string, start: number, length: number): { text: str
   const before = start > CONTEXT_CHARS ? `…${line.slice(start - CONTEXT_CHARS, start)}` : line.slice(0, start);
   const after = line.length > end + CONTEXT_CHARS ? `${line.slice(end, end + CONTEXT_CHARS)}…` : line.slice(end);
   const marked = line.slice(start, end);
-  return { text: printable(before + marked + after), indent: cells(before), width: Math.max(1, cells(marked)) };
+  return {
+    text: oneLine(before + marked + after),
+    indent: cells(oneLine(before)),
+    width: Math.max(1, cells(oneLine(marked))),
+  };
 }
 
-/** A file's control characters must not drive the terminal. */
-function printable(text: string): string {
-  return text.replaceAll("\t", " ").replace(/[\p{Cc}\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
-}
-
+/** How many terminal columns a text takes. */
 function cells(text: string): number {
   const wide = /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff00-\uff60\p{Emoji_Presentation}]/gu;
   return [...text.replace(/[\p{Mn}\p{Cf}]/gu, "").replace(wide, "  ")].length;

@@ -10,7 +10,7 @@ export interface Location {
   readonly excerpt?: { readonly text: string; readonly length: number };
 }
 
-/** Anything that can say where it is. Finding out may be slow, so it is asked only for a diagnostic. */
+/** A location that is computed on demand. That may be slow, so it is done only for a diagnostic. */
 export interface Locatable {
   locate(): Location;
 }

@@ -1,13 +1,14 @@
 // The compiler's own schemas, with what an editor needs on top: this project's names, snippets and readable refusals.
 // A name is offered and never required, so a schema that is one build behind flags nothing that the compiler accepts.
 import type { JsonSchema } from "../../runtime/contract/json.js";
+import { TIERS } from "../../runtime/contract/tiers.js";
+import { propertiesOf } from "../../runtime/support/unknown.js";
 import type { Choice, Project } from "../model/ir.js";
-import { TIERS } from "../model/providers.js";
-import { isGroup } from "../syntax/schemas/functions.js";
 import { SCHEMAS } from "../syntax/schemas/index.js";
 import { firstOf, has, type Keys, ref } from "../syntax/schemas/parts.js";
+import { groupCondition } from "../syntax/schemas/sources.js";
 import * as snippets from "./editor-snippets.js";
-import { JSON_NOTICE } from "./header.js";
+import { JSON_NOTICE } from "./text.js";
 
 /** Keywords to set, by the path of the subschema that gets them. */
 type Additions = { readonly [path: string]: JsonSchema };
@@ -81,7 +82,7 @@ function agentAdditions({ presets, modules }: Project): Additions {
     "properties/functions/items": offeringKeys({ module: "moduleReference", namespace: "group" }),
     "properties/persistentAgents": { defaultSnippets: snippets.PERSISTENT_SNIPPETS },
     "properties/persistentAgents/items/properties/agent": { allOf: [ref("agentName")] },
-    "definitions/isGroup": isGroup,
+    "definitions/isGroup": groupCondition,
     "definitions/group/properties/functions": { defaultSnippets: snippets.ENTRY_SNIPPETS },
     "definitions/moduleReference/properties/module": offering(modules),
     "definitions/moduleReference": offeringMembers("module", modules, ["only"]),
@@ -141,8 +142,9 @@ function summary(description: string): string {
   return line.length > LONGEST_DESCRIPTION ? `${[...line].slice(0, LONGEST_DESCRIPTION).join("")}…` : line;
 }
 
+/** A copy of a schema with the additions made. */
 function extended(schema: JsonSchema, additions: Additions): JsonSchema {
-  const add = (node: JsonSchema | undefined, [step, ...rest]: string[], keywords: JsonSchema): JsonSchema =>
-    step ? { ...node, [step]: add(Object(node?.[step]), rest, keywords) } : { ...node, ...keywords };
+  const add = (node: JsonSchema | undefined, [key, ...rest]: string[], keywords: JsonSchema): JsonSchema =>
+    key ? { ...node, [key]: add(propertiesOf(node?.[key]), rest, keywords) } : { ...node, ...keywords };
   return Object.entries(additions).reduce((node, [path, keywords]) => add(node, path.split("/"), keywords), schema);
 }

@@ -63,7 +63,7 @@ export const PERSISTENT_SNIPPETS = [
 ];
 
 export const PRESET_SNIPPETS = [
-  snippet("New preset", "A model of a hosted provider.", { "${1:main}": { provider: "${2:anthropic}", model: "$3" } }),
+  snippet("New preset", "A model of a cloud provider.", { "${1:main}": { provider: "${2:anthropic}", model: "$3" } }),
   snippet("New local preset", "A model behind an OpenAI-compatible server.", {
     "${1:local}": { provider: "openai-compatible", model: "$2", baseURL: "${3:http://127.0.0.1:8080/v1}" },
   }),

@@ -1,11 +1,20 @@
-import type { Project } from "../model/ir.js";
+import {
+  type Agent,
+  type McpServer,
+  type NamedType,
+  type Preset,
+  type Project,
+  type SharedModule,
+  TYPE_TAG,
+} from "../model/ir.js";
+import { CONFIG_FILE, LOCK_FILE } from "../model/paths.js";
 import { agentFile } from "./agent.js";
 import { editorSchemas } from "./editor-schemas.js";
-import type { EmitCache } from "./emit-cache.js";
-import { headerComment, JSON_NOTICE } from "./header.js";
-import { Identifiers } from "./identifiers.js";
-import { type EmittedFile, namesStatement } from "./output-file.js";
-import { mcpFile, modelsFile, moduleFile, typesFile } from "./shared-files.js";
+import { exportFunctionTypes } from "./functions.js";
+import { fileOf, Identifiers, MCP_FILE, MODELS_FILE, TYPES_FILE } from "./identifiers.js";
+import { type EmittedFile, namesStatement, OutputFile } from "./output-file.js";
+import { Code, headerComment, JSON_NOTICE, literal, propertyName, stringLiteral } from "./text.js";
+import { exportAlias, exportNamedTypes } from "./types.js";
 
 /** Every generated file, by its path from the project's root. */
 export function emit(project: Project, cache?: EmitCache): Map<string, string> {
@@ -44,4 +53,86 @@ function manifest({ name, version = "0.0.0" }: NonNullable<Project["package"]>, 
     peerDependencies: Object.fromEntries(["@agentc/core", ...providers].map((peer) => [peer, "*"])),
   };
   return `${JSON.stringify(content, null, 2)}\n`;
+}
+
+function typesFile(types: readonly NamedType[], identifiers: Identifiers): OutputFile {
+  const file = new OutputFile(TYPES_FILE, identifiers);
+  exportNamedTypes(file, types);
+  return file;
+}
+
+function moduleFile(module: SharedModule, identifiers: Identifiers): OutputFile {
+  const file = new OutputFile(fileOf("modules", module.name), identifiers, module.file);
+  exportNamedTypes(file, module.types);
+  for (const declared of module.functions) {
+    const anyAgent = file.coreType("JsonObject");
+    exportFunctionTypes(file, declared, { input: anyAgent, context: anyAgent });
+  }
+  return file;
+}
+
+function modelsFile(presets: readonly Preset[], identifiers: Identifiers): OutputFile {
+  const file = new OutputFile(MODELS_FILE, identifiers, CONFIG_FILE);
+  const keys = presets.map(({ name }) => `  readonly ${propertyName(name)}: ${file.coreType("ModelPreset")};\n`);
+  const values = presets.map(({ name, ...preset }) => {
+    const load = new Code(`() => import(${stringLiteral(preset.package)})`);
+    return `  ${propertyName(name)}: ${literal({ ...preset, load }, "  ", name.length + 2)},\n`;
+  });
+  file.exportValue("models", `const models: {\n${keys.join("")}} = {\n${values.join("")}};`);
+  return file;
+}
+
+function mcpFile(servers: readonly McpServer[], identifiers: Identifiers): OutputFile {
+  const file = new OutputFile(MCP_FILE, identifiers, `${CONFIG_FILE} and ${LOCK_FILE}`);
+  for (const { name, transport, tools } of servers) {
+    for (const tool of tools) exportAlias(file, identifiers.toolArguments(tool).name, tool.input, tool.description);
+    const value = { name, transport, tools: Object.fromEntries(tools.map((tool) => [tool.name, tool.locked])) };
+    const call = `/* @__PURE__ */ ${file.packageValue("mcpServer", "/mcp")}(${literal(value, "", 80)})`;
+    const constant = identifiers.server(name).name;
+    file.exportValue(constant, `const ${constant}: ${file.coreType("ToolServer")} = ${call};`);
+  }
+  return file;
+}
+
+/**
+ * Keeps agents' files in memory between builds. A file is made from its agent, the agents below it, the project's
+ * identifiers and the rest of the project, so it is kept only while every one of those is the same.
+ */
+export class EmitCache {
+  #analysis: unknown;
+  #known = new Map<string, { agent: Agent; file: EmittedFile }>();
+
+  agentFiles(project: Project, identifiers: Identifiers): EmittedFile[] {
+    const analysis = [{ ...project, agents: [...project.agents.keys()] }, identifiers.all];
+    const known = isSame(analysis, this.#analysis) ? this.#known : undefined;
+    const agents = [...project.agents.values()];
+    const changed = new Set(
+      agents.filter((agent) => !isSame(agent, known?.get(agent.name)?.agent)).map(({ name }) => name),
+    );
+    const entries = agents.map((agent) => {
+      const isStale = changed.has(agent.name) || agent.descendants.some((name) => changed.has(name));
+      const kept = isStale ? undefined : known?.get(agent.name);
+      if (kept) return kept;
+      const { path, exportedTypes, exportedValues, text } = agentFile(agent, project, identifiers);
+      return { agent, file: { path, exportedTypes, exportedValues, text } };
+    });
+    this.#analysis = analysis;
+    this.#known = new Map(entries.map((entry) => [entry.agent.name, entry]));
+    return entries.map(({ file }) => file);
+  }
+}
+
+/** Deep equality in which the order of keys counts, since it is the order of fields. */
+function isSame(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false;
+  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, at) => isSame(item, b[at]));
+  // An instance of a class, such as a Map, may hold data that its keys do not show.
+  if (Object.getPrototypeOf(a) !== Object.prototype || Object.getPrototypeOf(b) !== Object.prototype) return false;
+  const [keys, others] = [Object.keys(a), Object.keys(b)];
+  return (
+    keys.length === others.length &&
+    keys.every((key, at) => key === others[at] && isSame(Reflect.get(a, key), Reflect.get(b, key))) &&
+    isSame(Reflect.get(a, TYPE_TAG), Reflect.get(b, TYPE_TAG))
+  );
 }

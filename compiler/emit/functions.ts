@@ -27,7 +27,7 @@ export function handlerType(file: OutputFile, declared: HostFunction, context: s
   return `${file.generated("types", names.file, names.handler)}<${context}>`;
 }
 
-/** An export that gave the signature fits it by construction, even with enums or brands, so only `ctx` is checked. */
+/** The type that a handler must satisfy. If the signature was read from the handler itself, only `ctx` is checked. */
 function expectedType(file: OutputFile, declared: HostFunction, { input, context }: HandlerScope): string {
   if (!declared.handler?.givesSignature) return handlerType(file, declared, context);
   const seen = declared.module === undefined ? input : file.coreType("JsonObject");

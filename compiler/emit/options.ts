@@ -1,5 +1,5 @@
-import type { Agent, Callable, HostFunction, Project } from "../model/ir.js";
-import { TIERS } from "../model/providers.js";
+import { TIERS } from "../../runtime/contract/tiers.js";
+import { type Agent, type Callable, type HostFunction, type Project, treeOf } from "../model/ir.js";
 import { handlerType } from "./functions.js";
 import type { OutputFile } from "./output-file.js";
 import { docComment, propertyName, stringLiteral } from "./text.js";
@@ -101,7 +101,7 @@ export function exportBindings(file: OutputFile, agent: Agent): void {
 /** What the host gives this agent as a root. Returns whether any of it is required. */
 export function exportOptions(file: OutputFile, agent: Agent, project: Project): boolean {
   const { options, bindings, context } = file.names.agent(agent.name);
-  const descendants = agent.descendants.flatMap((name) => project.agents.get(name) ?? []);
+  const [, ...descendants] = treeOf(project, agent);
   const shared = new Set(
     [agent, ...descendants].flatMap(({ functions }) =>
       functions.flatMap(({ target }) =>

@@ -1,7 +1,6 @@
 import { compareText, importSpecifier } from "../model/paths.js";
-import { headerComment } from "./header.js";
 import type { Identifiers } from "./identifiers.js";
-import { docComment, stringLiteral } from "./text.js";
+import { docComment, headerComment, stringLiteral } from "./text.js";
 
 const CORE = "@agentc/core";
 
@@ -37,7 +36,7 @@ export class OutputFile {
     this.#source = source;
   }
 
-  /** Each of these gives the name under which this file knows an import. */
+  /** This and the next three methods add an import, and return its local name. */
   coreType(name: string): string {
     return this.#import(CORE, "types", name, () => this.local(name));
   }

@@ -1,8 +1,8 @@
 import { type Diagnostic, diagnostic } from "../diagnostics/reporter.js";
 import { Source, wholeFile } from "../diagnostics/source.js";
 import { isWithin } from "../model/paths.js";
-import type { SourceTree } from "../model/source-tree.js";
-import { hasHeader } from "./header.js";
+import { contentText, type SourceTree } from "../model/source-tree.js";
+import { hasHeader } from "./text.js";
 
 /** What a build must do to the output folder. */
 export interface OutputPlan {
@@ -12,18 +12,16 @@ export interface OutputPlan {
   readonly obstacles: readonly Diagnostic[];
 }
 
-/** What `tsc` makes of generated files keeps their header, but is not ours to remove. */
+/** The kinds of file that a build writes. The .js and .d.ts that `tsc` makes of them keep the header, and must stay. */
 const OUR_KINDS = /(?<!\.d)\.ts$|\.json$/;
 
-/** Every output folder has this file. One that lies inside ours is another project's. */
+/** Every output folder has this file, so it identifies another project's output folder nested in this one. */
 const OUTPUT_MARK = "/schemas/agent.schema.json";
-
-const utf8 = new TextDecoder();
 
 export function planOutput(out: string, files: ReadonlyMap<string, string>, tree: SourceTree): OutputPlan {
   const textOf = (path: string): string | undefined => {
     const content = tree.read(path);
-    return (typeof content === "object" ? utf8.decode(content) : content)?.replaceAll("\r\n", "\n");
+    return content === undefined ? undefined : contentText(content).replaceAll("\r\n", "\n");
   };
   const existing = tree.list(out, { skipLinks: true });
   const strays = existing.filter((path) => !files.has(path) && OUR_KINDS.test(path) && hasHeader(textOf(path) ?? ""));

@@ -1,9 +1,10 @@
 import type { JsonValue } from "../../runtime/contract/json.js";
+import { propertiesOf } from "../../runtime/support/unknown.js";
 import { elementOf, fieldsOf, type NamedType, type Schema, TYPE_TAG } from "../model/ir.js";
 import type { OutputFile } from "./output-file.js";
 import { docComment, literal, propertyName } from "./text.js";
 
-/** Object types are aliases, not interfaces, since only an alias is assignable to `JsonObject`. */
+/** Exports a schema as a type alias. An interface would not be assignable to `JsonObject`. */
 export function exportAlias(file: OutputFile, name: string, schema: Schema, doc = schema.description): void {
   file.exportType(name, `type ${name} = ${typeText(file, schema, "")};`, doc);
 }
@@ -26,7 +27,7 @@ function alternatives(file: OutputFile, schema: Schema, indent: string): string[
   const types =
     schema.type !== undefined
       ? [schema.type].flat().map((type) => simpleType(file, schema, type, indent))
-      : (Array.isArray(branches) ? branches : []).flatMap((branch) => alternatives(file, Object(branch), indent));
+      : (Array.isArray(branches) ? branches : []).flatMap((branch) => alternatives(file, propertiesOf(branch), indent));
   return types.length > 0 ? [...new Set(types)] : [file.coreType("JsonValue")];
 }
 

@@ -1,18 +1,18 @@
 import { ts } from "ts-morph";
+import { type HandlerFacts, type HandlerRequest, handlerKey } from "../analysis/functions/handlers.js";
 import { type Diagnostic, diagnostic } from "../diagnostics/reporter.js";
 import type { Locatable } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
-import { type HandlerFacts, type HandlerRequest, handlerKey } from "../model/handler-facts.js";
-import { fieldsOf, type Project, type Schema } from "../model/ir.js";
-import { type Draft, draftOutput } from "./draft.js";
-import type { FileView } from "./file-view.js";
-import { findExport, openProject, syntaxProblem } from "./programs.js";
+import { emit } from "../emit/emit.js";
+import { Identifiers } from "../emit/identifiers.js";
+import { fieldsOf, hostFunctions, type Project, type Schema } from "../model/ir.js";
+import type { FileSystem } from "../model/source-tree.js";
+import { findExport, HandlerFiles, openProject, syntaxProblem } from "./programs.js";
 import { docOf, isAbsent, partsOf, TypeSchemas, UNRESOLVED } from "./type-schema.js";
-import { Workspace } from "./workspace.js";
 
 export interface HandlerSources {
   readonly root: string;
-  readonly view: FileView;
+  readonly fileSystem: FileSystem;
   readonly out: string;
   /** The project without what its handlers contribute. Undefined when the YAML has errors. */
   readonly draft: Project | undefined;
@@ -37,39 +37,39 @@ export function readHandlers(
     draft = project && draftOutput(project);
     return draft?.files ?? new Map();
   };
-  const workspace = new Workspace({ ...sources, generated });
+  const handlerFiles = new HandlerFiles({ ...sources, generated });
   const byConfig = new Map<string | undefined, HandlerRequest[]>();
   for (const request of requests) {
-    const config = workspace.configOf(request.file);
+    const config = handlerFiles.configOf(request.file);
     byConfig.set(config, [...(byConfig.get(config) ?? []), request]);
   }
   const handlers = new Map<string, HandlerFacts>();
   const isUnresolved = ({ message }: Diagnostic): boolean => message.endsWith(UNRESOLVED);
   for (const [config, group] of byConfig) {
     const opened = openProject(
-      workspace,
+      handlerFiles,
       config,
       group.map(({ file }) => file),
     );
     const readAll = (): HandlerFacts[] => {
       if ("code" in opened) return group.map(() => ({ exists: true, problems: [opened] }));
       const program = opened.getProgram().compilerObject;
-      return group.map((request) => readHandler(request, program, workspace, draft?.schemas ?? new Map()));
+      return group.map((request) => readHandler(request, program, handlerFiles, draft?.schemas ?? new Map()));
     };
     let found = readAll();
     if (config !== undefined && !("code" in opened) && found.some((facts) => facts.problems.some(isUnresolved))) {
       // Global types are in files that nothing imports. Loading all that the tsconfig includes is slow, so it comes last.
-      workspace.includeAll(config);
+      handlerFiles.includeAll(config);
       found = readAll();
     }
     group.forEach((request, index) => {
       const facts = found[index];
-      // While the YAML has errors there is no output to import, which is no mistake of the handler's.
+      // While the YAML has errors there is no output, so an unresolved import is not reported against the handler.
       const isMoot = !project && facts?.problems.some(isUnresolved);
       if (facts && !isMoot) handlers.set(handlerKey(request), facts);
     });
   }
-  return { handlers, dependencies: workspace.dependencies };
+  return { handlers, dependencies: handlerFiles.dependencies };
 }
 
 function invalid(at: Locatable, message: string, hint: string): HandlerFacts {
@@ -79,16 +79,16 @@ function invalid(at: Locatable, message: string, hint: string): HandlerFacts {
 function readHandler(
   request: HandlerRequest,
   program: ts.Program,
-  workspace: Workspace,
+  handlerFiles: HandlerFiles,
   declared: Draft["schemas"],
 ): HandlerFacts {
   const checker = program.getTypeChecker();
-  const file = program.getSourceFile(workspace.absolute(request.file));
+  const file = program.getSourceFile(handlerFiles.absolute(request.file));
   const found = file && findExport(file, request.export, checker);
   const declarations = [...(found?.target.declarations ?? []), ...(found?.written.declarations ?? [])];
-  const declaration = declarations.find((node) => workspace.isAuthored(node.getSourceFile().fileName)) ?? file;
+  const declaration = declarations.find((node) => handlerFiles.isAuthored(node.getSourceFile().fileName)) ?? file;
   for (const source of new Set([file, declaration?.getSourceFile()])) {
-    const problem = source && syntaxProblem(source, program, workspace);
+    const problem = source && syntaxProblem(source, program, handlerFiles);
     if (problem) return { exists: true, problems: [problem] };
   }
   if (!found || !declaration) return { exists: false, problems: [] };
@@ -100,8 +100,8 @@ function readHandler(
   const description = docOf(found.target, checker) ?? own;
   if (!request.needsSignature) return { exists: true, description, problems: [] };
 
-  const schemas = new TypeSchemas(checker, workspace, declared);
-  const [at, name] = [workspace.at(nameNode), quote(request.export)];
+  const schemas = new TypeSchemas(checker, handlerFiles, declared);
+  const [at, name] = [handlerFiles.at(nameNode), quote(request.export)];
   if (type.flags & ts.TypeFlags.Any && found.target.flags & ts.SymbolFlags.Value) {
     schemas.schema(type, { path: request.export, node: nameNode });
     return { exists: true, problems: schemas.problems };
@@ -116,12 +116,12 @@ function readHandler(
     return invalid(at, `${name} needs more than two arguments.`, SHAPE);
   }
   const authored = (node: ts.Node | undefined): ts.Node =>
-    node && workspace.isAuthored(node.getSourceFile().fileName) ? node : nameNode;
+    node && handlerFiles.isAuthored(node.getSourceFile().fileName) ? node : nameNode;
   const argumentsNode = authored(signature.parameters[0]?.valueDeclaration);
   const input = inputOf(signature, argumentsNode, schemas, checker);
   if (schemas.problems.length === 0 && (input.type !== "object" || !input.properties)) {
     return invalid(
-      workspace.at(argumentsNode),
+      handlerFiles.at(argumentsNode),
       `The first parameter of ${name} is not an object with named fields.`,
       SHAPE,
     );
@@ -148,4 +148,39 @@ function inputOf(signature: ts.Signature, node: ts.Node, schemas: TypeSchemas, c
     return [name, description ? { ...schema, description } : schema];
   });
   return { ...input, properties: Object.fromEntries(fields) };
+}
+
+/** The output as far as the YAML alone decides it. Handlers are read against this, whatever is on disk. */
+interface Draft {
+  readonly files: ReadonlyMap<string, string>;
+  /** The schema behind each generated type name. */
+  readonly schemas: ReadonlyMap<string, Schema>;
+}
+
+function draftOutput(project: Project): Draft {
+  const identifiers = new Identifiers(project);
+  const files = emit(project);
+  const schemas = new Map<string, Schema>();
+  // Copying through JSON removes each `TYPE_TAG`, which is valid in only one compilation.
+  const add = (name: string, schema: Schema): unknown => schemas.set(name, JSON.parse(JSON.stringify(schema)));
+  for (const { types } of [project, ...project.modules, ...project.agents.values()]) {
+    for (const type of types) add(identifiers.type(type).name, type.schema);
+  }
+  for (const { name, settings, visibleOutput } of project.agents.values()) {
+    add(identifiers.agent(name).input, settings.input);
+    add(identifiers.agent(name).output, visibleOutput);
+  }
+  for (const declared of hostFunctions(project)) {
+    const { file, args, result, handler } = identifiers.function(declared);
+    if (!declared.handler?.givesSignature) {
+      add(args, declared.input);
+      add(result, declared.output);
+      continue;
+    }
+    // These types will be derived from the handler. Rename them, so that a handler that imports them gets an error.
+    const path = `${project.out}/${file}`;
+    const own = new RegExp(String.raw`^export type (?:${args}|${result}|${handler})\b`, "gm");
+    files.set(path, (files.get(path) ?? "").replace(own, "$&$$Unknown"));
+  }
+  return { files, schemas };
 }

@@ -4,8 +4,7 @@ import { digits, quote } from "../diagnostics/wording.js";
 import type { Schema } from "../model/ir.js";
 import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../model/limits.js";
 import { compareText } from "../model/paths.js";
-import type { Workspace } from "./workspace.js";
-import { writtenLiterals } from "./written-order.js";
+import type { HandlerFiles } from "./programs.js";
 
 const { TypeFlags, SymbolFlags } = ts;
 
@@ -44,24 +43,26 @@ export function isAbsent({ flags }: ts.Type): boolean {
 export class TypeSchemas {
   readonly problems: Diagnostic[] = [];
   readonly #checker: ts.TypeChecker;
-  readonly #workspace: Workspace;
+  readonly #handlerFiles: HandlerFiles;
   readonly #declared: ReadonlyMap<string, Schema>;
   readonly #ancestors: ts.Type[] = [];
   #size = 0;
 
   /** `declared` has the schemas behind generated type names, which say more than their TypeScript does. */
-  constructor(checker: ts.TypeChecker, workspace: Workspace, declared: ReadonlyMap<string, Schema>) {
+  constructor(checker: ts.TypeChecker, handlerFiles: HandlerFiles, declared: ReadonlyMap<string, Schema>) {
     this.#checker = checker;
-    this.#workspace = workspace;
+    this.#handlerFiles = handlerFiles;
     this.#declared = declared;
   }
 
   refuse({ path, node }: Declaration, problem: string, hint: string): Schema {
-    this.problems.push(diagnostic("unsupported-type", this.#workspace.at(node), `${quote(path)} ${problem}`, { hint }));
+    this.problems.push(
+      diagnostic("unsupported-type", this.#handlerFiles.at(node), `${quote(path)} ${problem}`, { hint }),
+    );
     return {};
   }
 
-  /** With `mayBeAbsent`, an `undefined` in the type is the caller's to express. */
+  /** The schema of a type. With `mayBeAbsent`, an `undefined` in it is ignored, and the caller marks the field optional. */
   schema(type: ts.Type, site: Declaration, mayBeAbsent = false): Schema {
     if (this.#size > MAX_EXPANDED_FIELDS) return {};
     if (++this.#size > MAX_EXPANDED_FIELDS || this.#ancestors.length > MAX_NESTING) {
@@ -80,7 +81,7 @@ export class TypeSchemas {
     return distinct.length > 1 ? { anyOf: distinct } : (distinct[0] ?? {});
   }
 
-  /** The one recursive type that has a schema, under whatever name: any JSON value. */
+  /** Whether a union describes any JSON value. That is the only recursive type with a schema. */
   #isJsonValue(parts: readonly ts.Type[]): boolean {
     const has = (flag: ts.TypeFlags): boolean => parts.some((part) => part.flags & flag);
     const repeats = (inner: ts.Type | undefined): boolean =>
@@ -153,7 +154,7 @@ export class TypeSchemas {
 
   #structure(type: ts.Type, site: Declaration): Schema {
     const alias = type.aliasSymbol?.declarations?.[0]?.getSourceFile().fileName;
-    const declared = alias && this.#workspace.isGenerated(alias) && this.#declared.get(type.aliasSymbol?.name ?? "");
+    const declared = alias && this.#handlerFiles.isGenerated(alias) && this.#declared.get(type.aliasSymbol?.name ?? "");
     if (declared) return declared;
     if (type.getCallSignatures().length + type.getConstructSignatures().length > 0) {
       return this.refuse(site, "is a function, which JSON cannot carry.", "Leave it out of the type.");
@@ -178,7 +179,9 @@ export class TypeSchemas {
   #isInstance(type: ts.Type): boolean {
     const symbol = type.getSymbol();
     if (!symbol || symbol.flags & SymbolFlags.Class) return symbol !== undefined;
-    const isForeign = symbol.declarations?.some((node) => !this.#workspace.isAuthored(node.getSourceFile().fileName));
+    const isForeign = symbol.declarations?.some(
+      (node) => !this.#handlerFiles.isAuthored(node.getSourceFile().fileName),
+    );
     const hasMethods = type.getProperties().some((property) => property.flags & SymbolFlags.Method);
     return !!(symbol.flags & SymbolFlags.Interface && isForeign && (hasMethods || symbol.flags & SymbolFlags.Value));
   }
@@ -231,9 +234,9 @@ export class TypeSchemas {
     return { type: "object", ...(hasFields && { properties, required }), additionalProperties };
   }
 
-  /** A field's written type, or else its declaration, unless someone else wrote it. */
+  /** Where to report on a field: its type annotation, or its declaration. Undefined if that is not in the user's files. */
   #nodeOf(property: ts.Symbol): ts.Node | undefined {
-    const node = property.declarations?.find((one) => this.#workspace.isAuthored(one.getSourceFile().fileName));
+    const node = property.declarations?.find((one) => this.#handlerFiles.isAuthored(one.getSourceFile().fileName));
     return node && (ts.isPropertySignature(node) ? (node.type ?? node) : node);
   }
 
@@ -244,4 +247,27 @@ export class TypeSchemas {
 
 function templatePattern({ texts }: ts.TemplateLiteralType): string {
   return `^${texts.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join(String.raw`[\s\S]*`)}$`;
+}
+
+/**
+ * The literals that a declaration mentions, through aliases, enums and constants, in the order written. TypeScript's
+ * own order for a union depends on what it happened to check first.
+ */
+function writtenLiterals(declaration: ts.Node, checker: ts.TypeChecker): (string | number)[] {
+  const literals: (string | number)[] = [];
+  const seen = new Set<ts.Node>();
+  const visit = (node: ts.Node): void => {
+    if (seen.has(node) || ts.isBlock(node) || ts.isSourceFile(node)) return;
+    seen.add(node);
+    if (ts.isStringLiteralLike(node)) literals.push(node.text);
+    else if (ts.isNumericLiteral(node)) literals.push(Number(node.text));
+    else if (ts.isTypeReferenceNode(node) || ts.isTypeQueryNode(node)) {
+      const symbol = checker.getSymbolAtLocation(ts.isTypeQueryNode(node) ? node.exprName : node.typeName);
+      const target = symbol && symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol;
+      for (const named of target?.declarations ?? []) if (!ts.isInterfaceDeclaration(named)) visit(named);
+    }
+    ts.forEachChild(node, visit);
+  };
+  visit(declaration);
+  return literals;
 }

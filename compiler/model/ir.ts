@@ -166,3 +166,8 @@ export function defined<const Shape extends object>(shape: Shape): Defined<Shape
 export function unlessEmpty<Item>(items: readonly Item[]): readonly Item[] | undefined {
   return items.length > 0 ? items : undefined;
 }
+
+/** An agent and all agents below it. */
+export function treeOf(project: Project, root: Agent): Agent[] {
+  return [root, ...root.descendants.flatMap((name) => project.agents.get(name) ?? [])];
+}

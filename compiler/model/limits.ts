@@ -12,7 +12,7 @@ export const MAX_EXPANDED_VALUES = 1_000_000;
 /** Characters that aliases, or uses of named types, may bring into one file. */
 export const MAX_EXPANDED_CHARS = MAX_FILE_BYTES;
 
-/** The `yaml` package searches the file for the anchor of each. */
+/** Aliases in one file. The `yaml` package searches the whole file for each one's anchor. */
 export const MAX_ALIASES = 10_000;
 
 /** Fields in one signature or tool schema once its named types are written out. */
@@ -21,5 +21,5 @@ export const MAX_EXPANDED_FIELDS = 20_000;
 /** Agents on one path from a parent down. */
 export const MAX_AGENT_DEPTH = 256;
 
-/** An agent's or a module's name becomes a file name. */
+/** Characters in an agent's or a module's name, which becomes a file name. */
 export const MAX_NAME_LENGTH = 128;

@@ -14,4 +14,17 @@ export const PROVIDERS = {
 
 export type Provider = keyof typeof PROVIDERS;
 
-export const TIERS: readonly string[] = ["main", "subagent", "utility"];
+export const PROVIDER_NAMES = Object.keys(PROVIDERS) as readonly Provider[];
+
+/** The majors that the tests run. Each is the last that supports Node 20. */
+const PROVIDER_MAJORS: { readonly [providerPackage: string]: number } = {
+  "@ai-sdk/anthropic": 3,
+  "@ai-sdk/openai": 3,
+  "@ai-sdk/openai-compatible": 2,
+};
+
+/** What follows `npm install` for a provider's package. */
+export function providerToInstall(name: string): string {
+  const major = PROVIDER_MAJORS[name];
+  return major === undefined ? name : `${name}@${major}`;
+}

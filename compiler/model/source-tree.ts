@@ -1,3 +1,4 @@
+import { join, posix, sep } from "node:path";
 import { isWithin } from "./paths.js";
 
 export type FileContent = string | Uint8Array;
@@ -27,4 +28,56 @@ export function memoryTree(files: SourceFiles): SourceTree {
       ),
     read: (path) => contents.get(path),
   };
+}
+
+export type EntryKind = "file" | "folder" | "linked folder";
+
+/**
+ * A read-only file system by absolute path: the disk, or a git commit. Handlers are read through it directly, since
+ * their imports can lead outside the project. `sourceTree` narrows it to one project.
+ */
+export interface FileSystem {
+  /** Links are followed. */
+  kind(path: string): "file" | "folder" | undefined;
+  read(path: string): FileContent;
+  /** What a folder holds, by name. Broken links are left out. */
+  entries(folder: string): ReadonlyMap<string, EntryKind>;
+  realPath(path: string): string;
+}
+
+/**
+ * The project in the folder `root`. Paths are matched against listings, so that a wrong case fails on every system.
+ * Listings are cached, so take a new tree for each build.
+ */
+export function sourceTree(files: FileSystem, root: string): SourceTree {
+  const listings = new Map<string, ReadonlyMap<string, EntryKind>>();
+  const kindOf = (file: string): EntryKind | undefined => listing(posix.dirname(file)).get(posix.basename(file));
+  const listing = (folder: string): ReadonlyMap<string, EntryKind> => {
+    const exists = (): boolean => folder === "." || (kindOf(folder) ?? "file") !== "file";
+    const entries = listings.get(folder) ?? (exists() ? files.entries(join(root, folder)) : new Map());
+    listings.set(folder, entries);
+    return entries;
+  };
+  const list = (folder: string, skipLinks: boolean, links: readonly string[]): string[] =>
+    [...listing(folder)].flatMap(([name, kind]) => {
+      if (isIgnoredName(name)) return [];
+      const entry = folder === "." ? name : `${folder}/${name}`;
+      if (kind !== "linked folder") return kind === "file" ? [entry] : list(entry, skipLinks, links);
+      if (skipLinks) return [];
+      // Following a link to a folder above it, or to one that led here, would never end.
+      const target = files.realPath(join(root, entry)) + sep;
+      const above = [...links, files.realPath(join(root, folder)) + sep];
+      return above.some((seen) => seen.startsWith(target)) ? [] : list(entry, skipLinks, above);
+    });
+  return {
+    list: (folder, { skipLinks = false } = {}) => list(folder, skipLinks, []),
+    read: (file) => (kindOf(file) === "file" ? files.read(join(root, file)) : undefined),
+  };
+}
+
+const utf8 = new TextDecoder();
+
+/** A file's content as text. Bytes that are not UTF-8 become U+FFFD. */
+export function contentText(content: FileContent): string {
+  return typeof content === "string" ? content : utf8.decode(content);
 }

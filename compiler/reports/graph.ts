@@ -1,13 +1,11 @@
-import type { Agent, Callable, Project } from "../model/ir.js";
+import { type Agent, type Callable, type Project, treeOf } from "../model/ir.js";
 
 const MOST_LISTED = 8;
 const LONGEST_TITLE = 60;
 
 /** A Mermaid flowchart of one agent's tree, or of every agent. */
 export function renderGraph(project: Project, root?: Agent): string {
-  const agents = root
-    ? [root, ...root.descendants.flatMap((name) => project.agents.get(name) ?? [])]
-    : [...project.agents.values()];
+  const agents = root ? treeOf(project, root) : [...project.agents.values()];
   // Names never become ids: `end` and `graph` are good names, and Mermaid's keywords.
   const ids = new Map(agents.map(({ name }, index) => [name, `a${index + 1}`]));
   const lines = [

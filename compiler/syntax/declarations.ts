@@ -1,118 +1,26 @@
-// The data of each file once the values that its schema refused have been dropped. Any key may therefore be missing.
-import type { JsonObject } from "../../runtime/contract/json.js";
-import type { Provider } from "../model/providers.js";
+// The types of each file's data, inferred from its schema, and names for their parts.
+
 import type { Place } from "./place.js";
-import type { TestFileDeclaration } from "./test-declarations.js";
+import type { FileKind, SCHEMAS } from "./schemas/index.js";
+import type { DataOf, Dictionary, List } from "./schemas/parts.js";
 
-export type List<Item> = readonly (Item | undefined)[];
-export type TextMap = { readonly [key: string]: string };
+export type Declarations = { [Kind in FileKind]: DataOf<(typeof SCHEMAS)[Kind]> };
 
-export interface EntryDeclaration {
-  readonly name?: string;
-  readonly description?: string;
-  readonly signature?: string;
-  readonly handler?: string;
-  readonly function?: string;
-  readonly agent?: string;
-  readonly forwardTools?: boolean | List<string>;
-  readonly mcp?: string;
-  readonly only?: List<string>;
-  readonly runtime?: "javascript";
-  readonly namespace?: string;
-  readonly inputs?: TextMap;
-  readonly approval?: "required" | "conditional" | List<string>;
-  readonly idempotent?: boolean | List<string>;
-  readonly timeoutMs?: number;
-}
+/** An item of a list, and a value of a map. */
+type ItemOf<Items> = Items extends List<infer Item> ? Item : never;
+type ValueOf<Values> = Values extends Dictionary<infer Value> ? Value : never;
 
-export interface GroupDeclaration {
-  readonly namespace?: string;
-  readonly title?: string;
-  readonly description?: string;
-  readonly selectionCriteria?: string;
-  readonly alwaysInclude?: boolean;
-  readonly functions?: List<EntryDeclaration>;
-}
+/** An item of an agent's `functions`: a flat entry, a group or a module. */
+export type ItemDeclaration = ItemOf<Declarations["agent"]["functions"]>;
+export type GroupDeclaration = Omit<Declarations["module"], "types">;
+export type EntryDeclaration = ItemOf<GroupDeclaration["functions"]>;
 
-export interface ItemDeclaration extends EntryDeclaration, GroupDeclaration {
-  readonly module?: string;
-}
+export type PresetDeclaration = ValueOf<Declarations["config"]["models"]>;
+export type LockedTool = ItemOf<ValueOf<Declarations["lock"]["servers"]>["tools"]>;
 
-export interface PersistentDeclaration extends Pick<EntryDeclaration, "agent" | "inputs" | "forwardTools"> {
-  readonly mode?: "blocking" | "non-blocking";
-  readonly awaitable?: boolean;
-}
-
-export interface AgentDeclaration {
-  readonly name?: string;
-  readonly description?: string;
-  readonly signature?: string;
-  readonly model?: string;
-  readonly systemPrompt?: string | { readonly file?: string };
-  readonly maxTurns?: number;
-  readonly clarification?: boolean;
-  readonly context?: string;
-  readonly historyRounds?: number;
-  readonly types?: TextMap;
-  readonly functions?: List<ItemDeclaration>;
-  readonly persistentAgents?: List<PersistentDeclaration>;
-  readonly functionDiscovery?: boolean;
-  readonly autoUpgrade?: boolean | { readonly functionDocChars?: number; readonly inputChars?: number };
-  readonly contextFields?: List<string>;
-  readonly agentIdentity?: { readonly name?: string; readonly description?: string; readonly namespace?: string };
-}
-
-export interface ModuleDeclaration extends GroupDeclaration {
-  readonly types?: TextMap;
-}
-
-export interface TypesDeclaration {
-  readonly types?: TextMap;
-  readonly [name: string]: unknown;
-}
-
-export type PresetDeclaration = JsonObject & {
-  readonly provider?: Provider;
-  readonly model?: string;
-  readonly baseURL?: string;
-  readonly apiKey?: string;
-};
-
-export interface ConfigDeclaration {
-  readonly agents?: string;
-  readonly out?: string;
-  readonly package?: { readonly name?: string; readonly version?: string };
-  readonly models?: { readonly [name: string]: PresetDeclaration };
-  readonly mcpServers?: { readonly [key: string]: JsonObject };
-}
-
-export interface LockedTool {
-  readonly name?: string;
-  readonly description?: string;
-  readonly inputSchema?: JsonObject;
-  readonly outputSchema?: JsonObject;
-}
-
-export interface LockDeclaration {
-  readonly servers?: { readonly [key: string]: { readonly tools?: List<LockedTool> } };
-}
-
-export interface Declarations {
-  agent: AgentDeclaration;
-  module: ModuleDeclaration;
-  types: TypesDeclaration;
-  config: ConfigDeclaration;
-  lock: LockDeclaration;
-  test: TestFileDeclaration;
-}
-
-/** Keep in step with `isGroup` in schemas/functions.ts. */
-export function isGroup(item: ItemDeclaration): boolean {
-  const has = (...keys: string[]): boolean => keys.some((key) => key in item);
-  if (has("module")) return true;
-  if (has("agent", "function", "mcp", "runtime", "signature", "handler")) return false;
-  return has("functions") || (has("namespace", "title") && !has("name"));
-}
+export type CaseDeclaration = ItemOf<Declarations["test"]["cases"]>;
+export type ReplyDeclaration = ItemOf<CaseDeclaration["replies"]>;
+export type CallsDeclaration = ItemOf<ReplyDeclaration>;
 
 /** The items of a list that were not dropped, each with its place. */
 export function itemsOf<Item>(list: List<Item> | undefined, place: Place): [Item, Place][] {

@@ -2,11 +2,11 @@ import type { JsonSchema } from "../../runtime/contract/json.js";
 import { lookalikeHint, nearest, quote } from "../diagnostics/wording.js";
 import { SCHEMAS } from "./schemas/index.js";
 
-/** What other agent tools call our keys. */
+/** For each key, what other agent tools call it. */
 const PEER_SPELLINGS: { readonly [ours: string]: readonly string[] } = {
   functions: ["tools", "toolsets", "agents", "subagents", "children", "handoffs"],
   systemPrompt: ["instructions", "instruction", "prompt", "system", "systemMessage", "backstory"],
-  maxTurns: ["maxSteps", "maxIterations", "maxIter", "steps"],
+  maxTurns: ["maxSteps", "maxIterations", "maxIter"],
   signature: ["input", "inputs", "output", "outputs", "parameters", "inputSchema", "outputSchema", "schema", "returns"],
   model: ["llm", "modelId", "modelName"],
   description: ["desc", "goal", "summary"],

@@ -1,5 +1,6 @@
 import type { ErrorObject } from "ajv";
 import type { JsonSchema } from "../../runtime/contract/json.js";
+import { propertiesOf } from "../../runtime/support/unknown.js";
 import type { Reporter } from "../diagnostics/reporter.js";
 import { digits, listOf, lookalikeHint, nearest, quote, suggest } from "../diagnostics/wording.js";
 import type { Declarations } from "./declarations.js";
@@ -9,7 +10,7 @@ import type { FileKind } from "./schemas/index.js";
 import { schemaErrors } from "./validators.js";
 import { quotingHint } from "./yaml-traps.js";
 
-/** Keys that decide what kind of entry a map is. When one is misspelt, the map's other errors are only echoes. */
+/** Keys that decide what kind of entry a map is. When one is misspelt, the map's other errors follow from that. */
 const KIND_KEYS = ["agent", "function", "mcp", "runtime", "module"];
 
 const TYPE_NAMES: { readonly [type: string]: string } = {
@@ -58,7 +59,7 @@ export function validate<Kind extends FileKind>(
       fault.drop();
     } else if (!meant.has(`${instancePath}/${params.missingProperty}`)) reportMissingKey(fault, reporter);
   }
-  // The schema has vouched for all that is left.
+  // Every value that is left has passed the schema.
   return (holder.data ?? {}) as Declarations[Kind];
 }
 
@@ -77,13 +78,13 @@ function faultOf(error: ErrorObject, holder: object, root: Place): Fault {
 }
 
 function openKeys({ error, schema }: Fault): string[] {
-  return Object.keys(schema.properties ?? {}).filter((key) => key !== "$schema" && !(key in Object(error.data)));
+  return Object.keys(schema.properties ?? {}).filter((key) => key !== "$schema" && !(key in propertiesOf(error.data)));
 }
 
 function reportMisspeltKind(fault: Fault, reporter: Reporter): boolean {
   const key: string = fault.error.params.additionalProperty;
   const lacksRequired = openKeys(fault).some((open) => fault.schema.required?.includes(open));
-  if (fault.place.parent?.step !== "functions" || !lacksRequired || intendedKey(key, openKeys(fault))) return false;
+  if (fault.place.parent?.segment !== "functions" || !lacksRequired || intendedKey(key, openKeys(fault))) return false;
   const intended = nearest(key, KIND_KEYS);
   if (!intended || key === "functions") return false;
   reporter.report("unknown-key", fault.place.at(key).key, `There is no key ${quote(key)} in an entry.`, {
@@ -103,14 +104,14 @@ function reportUnknownKey(fault: Fault, reporter: Reporter): string | undefined 
   reporter.report("unknown-key", place.at(key).key, `There is no key ${quote(key)} in ${schema.title}.`, {
     hint: unknownKeyHint(key, intended, allowed),
   });
-  Reflect.deleteProperty(Object(error.data), key);
+  Reflect.deleteProperty(propertiesOf(error.data), key);
   if (intended) place.at(intended).markDamaged();
   return intended;
 }
 
 function reportMissingKey({ error, schema, place }: Fault, reporter: Reporter): void {
   const key: string = error.params.missingProperty;
-  const { description } = Object(schema.properties?.[key]);
+  const { description } = propertiesOf(schema.properties?.[key]);
   reporter.report("missing-key", place, `The key ${quote(key)} is missing from ${schema.title}.`, {
     hint: `Add ${quote(key)}. ${description}`,
   });
@@ -119,12 +120,12 @@ function reportMissingKey({ error, schema, place }: Fault, reporter: Reporter): 
 
 function reportValue(fault: Fault, reporter: Reporter): void {
   const { error, schema, place } = fault;
-  const { step, parent } = place;
+  const { segment, parent } = place;
   const subject = !parent
     ? "This file"
-    : typeof step === "number"
-      ? `An item of ${quote(`${parent.step}`)}`
-      : quote(step);
+    : typeof segment === "number"
+      ? `An item of ${quote(`${parent.segment}`)}`
+      : quote(segment);
   const invalid = (problem: string, hint = schema.description ?? "Choose one of these."): void =>
     reporter.report("invalid-value", place, `${subject} ${problem}.`, { hint });
   switch (error.keyword) {
@@ -162,15 +163,15 @@ function reportValue(fault: Fault, reporter: Reporter): void {
 
 /** Mistakes of quoting and indentation that still parse, as something else. */
 function reportTrap({ error, schema, place }: Fault, reporter: Reporter): boolean {
-  const key = String(place.step);
-  const owner = String(place.parent?.step);
+  const key = String(place.segment);
+  const owner = String(place.parent?.segment);
   const misplaced = ["types", "inputs", "models", "mcpServers"].includes(owner) && misplacedHint(key);
   if (misplaced) {
     reporter.report("unknown-key", place.key, `${quote(key)} is inside ${quote(owner)}.`, { hint: misplaced });
     return true;
   }
   if (schema.type !== "string" || found(error.data) !== TYPE_NAMES.object) return false;
-  const text = Object.entries(Object(error.data)).map(
+  const text = Object.entries(propertiesOf(error.data)).map(
     ([name, value]) => `${name}: ${typeof value === "string" ? value : "..."}`,
   );
   if (key !== "signature" || !text.join().includes("->")) return false;
@@ -203,7 +204,7 @@ function typeHint({ error: { data }, schema, place }: Fault): string | undefined
     return "Write `true` or `false`, without quotes.";
   }
   if (takes("array")) return "Start each item with `- `, or write `[one, two]`.";
-  if (typeof data === "string" && place.parent.step === "functions") {
+  if (typeof data === "string" && place.parent.segment === "functions") {
     return "An entry starts with `name:`, `agent:`, `function:`, `mcp:` or `runtime:`.";
   }
   if (typeof data === "string" && (takes("integer") || takes("number")))

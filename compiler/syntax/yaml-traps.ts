@@ -40,7 +40,7 @@ export function quotingHint(key: string, value: string): string {
   return `Put the whole value in single quotes:\n${key}: '${fixed}'`;
 }
 
-/** Errors after the first are mostly its echoes. Only values that lack quotes are told apart, one to a line. */
+/** Reports the first YAML error, since later ones mostly follow from it. Missing quotes are reported on every line. */
 export function reportYamlErrors(source: Source, document: Document, errors: YAMLError[], reporter: Reporter): void {
   const [first, ...rest] = errors.sort((a, b) => a.pos[0] - b.pos[0]);
   if (!first) return;
@@ -105,7 +105,7 @@ function reportOtherError(source: Source, document: Document, error: YAMLError, 
   }
 }
 
-/** The package reports an open quote where the text gives out, which may be many lines later. */
+/** The offset of a quote that is never closed. The `yaml` package reports where the text ends, often many lines later. */
 function openQuoteAt(document: Document, error: YAMLError): number | undefined {
   if (error.code !== "MISSING_CHAR" || !error.message.includes("quote")) return undefined;
   let start: number | undefined;
@@ -145,7 +145,7 @@ export function commentAfter(source: Source, scalar: Scalar): string | undefined
   return comment.exec(source.text)?.[0];
 }
 
-/** `description: Handles ticket #12` is valid YAML, but hardly what its author meant. */
+/** Warns of prose that YAML cuts at a `#`, as in `description: Handles ticket #12`. */
 export function reportCutText(source: Source, key: string, scalar: Scalar, reporter: Reporter): void {
   const comment = scalar.comment !== undefined && PROSE_KEYS.has(key) ? commentAfter(source, scalar) : undefined;
   if (comment === undefined || !/^ #[^\s#]/.test(comment)) return;

@@ -1,7 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { emit } from "../../compiler/emit/emit.js";
-import { EmitCache } from "../../compiler/emit/emit-cache.js";
+import { EmitCache, emit } from "../../compiler/emit/emit.js";
 import { Identifiers } from "../../compiler/emit/identifiers.js";
 import { built, fn } from "../compiler/support.js";
 

@@ -1,11 +1,10 @@
 import { PassThrough, Writable } from "node:stream";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { loadProject } from "../../compiler/tools/cli/project.js";
+import { painter } from "../../compiler/diagnostics/terminal-text.js";
+import { loadProject } from "../../compiler/tools/project/load.js";
 import { Progress } from "../../compiler/tools/terminal/progress.js";
-import { Prompter } from "../../compiler/tools/terminal/prompter.js";
 import { runAgent } from "../../compiler/tools/terminal/run-agent.js";
-import { Screen } from "../../compiler/tools/terminal/screen.js";
-import { painter } from "../../compiler/tools/terminal/text.js";
+import { Prompter, Screen } from "../../compiler/tools/terminal/screen.js";
 import { eventually } from "../mcp/stubs.js";
 import { call, calls, DESK, deskProject, modelServer } from "./run-support.js";
 

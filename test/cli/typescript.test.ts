@@ -281,6 +281,15 @@ describe("an export that is missing", () => {
     "const find = 1; export { find as search };",
     "export type find = string;",
     'export * from "./loop.js";',
+    "/* export function find() {} */",
+    "const text = 'export function find() {}';",
+    "const text = `\n${1}\nexport const find = 1`;",
+    "const pattern = /export const find = 1/;",
+    "export const a = { b: 1, find: 2 }, c = [a, find];",
+    "export const { find: search } = tools;",
+    "export const a: Map<string, find> = new Map();",
+    'export { type find } from "x";',
+    'export type * from "./has.js";',
   ])("is found without TypeScript in %j", (source) => expect(check(source)).toEqual(["missing-export"]));
 
   test.each([
@@ -298,6 +307,16 @@ describe("an export that is missing", () => {
     'export * from "./has.js";',
     'export * from "a-package";',
     "module.exports = { find };",
+    "export let g, find;",
+    "export let g: Map<string, number>, find: Handler;",
+    "export let g!: Handler, find: Handler;",
+    "export const [a, { b: [find] }] = tools;",
+    "export const a = make<A, B>(`}${'`'}`), find = <T,>(x: T) => x;",
+    'export * as find from "x";',
+    "export import find = Tools.find;",
+    "\ufeffexport const find = () => {};",
+    "export const f\\u0069nd = () => {};",
+    "const a = <p>don't</p>;\nexport function find() {}",
   ])("is not claimed for %j", (source) => expect(check(source)).toEqual([]));
 
   test("`default` counts as a name", () => {

@@ -36,7 +36,7 @@ test.each(Object.entries(SCHEMAS))(
   },
 );
 
-test("docs/diagnostics.md lists exactly the codes of the catalogue", () => {
+test("docs/diagnostics.md lists exactly the compiler's codes", () => {
   const page = fs.readFileSync(path.join(checkout, "docs/diagnostics.md"), "utf8");
   const table = page.slice(page.indexOf("## Codes"));
   expect(Array.from(table.matchAll(/^\| `([a-z-]+)` \|/gm), (match) => match[1])).toEqual(Object.keys(SEVERITIES));

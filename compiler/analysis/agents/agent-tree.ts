@@ -1,5 +1,9 @@
 import { withoutFields } from "../../../runtime/contract/built-in-tools.js";
+import type { AgentDefinition } from "../../../runtime/contract/definition.js";
+import { MAX_TOOLS } from "../../../runtime/contract/limits.js";
+import { hiddenModules, namedFunctions, toolSpec } from "../../../runtime/contract/tool-list.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
+import { digits, plural } from "../../diagnostics/wording.js";
 import {
   type Agent,
   type AgentSettings,
@@ -9,14 +13,13 @@ import {
   unlessEmpty,
 } from "../../model/ir.js";
 import { MAX_AGENT_DEPTH } from "../../model/limits.js";
-import { modelView } from "../../model/model-view.js";
+import { modelView, mostTools } from "../../model/model-view.js";
 import { compareText } from "../../model/paths.js";
+import type { ParsedFile } from "../../syntax/parse.js";
 import type { FunctionList } from "../functions/function-list.js";
 import type { Member } from "../functions/members.js";
-import { type Caller, filledInputs, forwardedTools } from "../functions/wiring.js";
-import { contextSchema, type TreeContext, treeContext } from "./context.js";
-import { decideDiscovery } from "./discovery.js";
-import type { Header } from "./header.js";
+import type { Header } from "./agent-file.js";
+import { type Caller, contextSchema, filledInputs, forwardedTools, type TreeContext, treeContext } from "./wiring.js";
 
 /** An agent with everything resolved that does not depend on its descendants. */
 export interface Outline {
@@ -32,9 +35,10 @@ interface Linked {
   readonly height: number;
 }
 
+/** Stands for the context of a child that could not be resolved. */
 const LOST_CONTEXT: TreeContext = { fields: new Map(), isIncomplete: true };
 
-/** Finishes each agent after its children, and reports the cycles that make this impossible. */
+/** Links agents to their children, from the leaves up, since context and descendants flow upward. Reports cycles. */
 export class AgentTree {
   readonly #linked = new Map<Outline, Linked>();
   readonly #path: { outline: Outline; through: Member }[] = [];
@@ -78,7 +82,7 @@ export class AgentTree {
     const outline = this.#childOutline(through);
     if (!outline || this.#isTooDeep) return undefined;
     this.#path.push({ outline: parent, through });
-    const start = this.#path.findIndex((step) => step.outline === outline);
+    const start = this.#path.findIndex((link) => link.outline === outline);
     if (start >= 0) this.#reportCycle(this.#path.slice(start), through);
     else if (this.#path.length + (this.#linked.get(outline)?.height ?? 1) > MAX_AGENT_DEPTH) {
       this.#isTooDeep = true;
@@ -96,15 +100,15 @@ export class AgentTree {
     return child;
   }
 
-  #reportCycle(steps: readonly { outline: Outline; through: Member }[], last: Member): void {
-    const names = steps.map(({ outline }) => outline.header.name);
+  #reportCycle(links: readonly { outline: Outline; through: Member }[], last: Member): void {
+    const names = links.map(({ outline }) => outline.header.name);
     this.#reporter.report(
       "agent-cycle",
       last.place,
       `These agents form a cycle: ${[...names, names[0]].join(" -> ")}.`,
       {
         hint: "Remove one of these references. A child answers its parent by finishing, not by calling it.",
-        related: steps
+        related: links
           .slice(0, -1)
           .map(({ through }, index) => [through.place, `${names[index]} uses ${names[index + 1]}`]),
       },
@@ -152,4 +156,47 @@ export class AgentTree {
       discoveryReason: discovery.reason,
     };
   }
+}
+
+const DEFAULT_FUNCTION_DOC_CHARS = 10_000;
+
+interface Discovery {
+  readonly isOn: boolean;
+  readonly reason: string;
+}
+
+/** Decides whether the model finds functions through `discover`, and checks that the tool list then fits. */
+function decideDiscovery(view: AgentDefinition, file: ParsedFile<"agent">, reporter: Reporter): Discovery {
+  const inlineCount = mostTools(view).length;
+  const decision = decide(view, inlineCount, file);
+  const count = decision.isOn ? mostTools({ ...view, discovery: true }).length : inlineCount;
+  if (count > MAX_TOOLS) {
+    const wouldFit = mostTools({ ...view, discovery: true }).length <= MAX_TOOLS;
+    const message = `${plural(count, "tool")} would be sent at once, built-ins included. Providers take ${MAX_TOOLS}.`;
+    reporter.report("too-many-tools", file.place.at("functions"), message, {
+      hint: wouldFit
+        ? "Set `functionDiscovery: true`, so that the model looks functions up as it needs them."
+        : "Discovery hides only functions that have a namespace and are not `alwaysInclude`. Move more of them there.",
+    });
+  }
+  return decision;
+}
+
+function decide(view: AgentDefinition, toolCount: number, { data }: ParsedFile<"agent">): Discovery {
+  const { functionDiscovery, autoUpgrade = true } = data;
+  if (functionDiscovery !== undefined)
+    return { isOn: functionDiscovery, reason: `functionDiscovery is ${functionDiscovery}` };
+  if (autoUpgrade === false) return { isOn: false, reason: "autoUpgrade is false" };
+  if (hiddenModules({ ...view, discovery: true }).length === 0) {
+    return { isOn: false, reason: "no function is in a namespace that discovery could hide" };
+  }
+  if (toolCount > MAX_TOOLS)
+    return { isOn: true, reason: `autoUpgrade: ${plural(toolCount, "tool")}, above ${MAX_TOOLS}` };
+  const limit = (autoUpgrade === true ? undefined : autoUpgrade.functionDocChars) ?? DEFAULT_FUNCTION_DOC_CHARS;
+  const size = namedFunctions(view).reduce((sum, entry) => sum + JSON.stringify(toolSpec(entry)).length, 0);
+  const isOn = size > limit;
+  return {
+    isOn,
+    reason: `autoUpgrade: ${plural(size, "character")} of tool docs, ${isOn ? "above" : "within"} ${digits(limit)}`,
+  };
 }

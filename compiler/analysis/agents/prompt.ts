@@ -3,8 +3,8 @@ import type { Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
 import { nearest, quote } from "../../diagnostics/wording.js";
 import type { SourceTree } from "../../model/source-tree.js";
-import { decode } from "../../syntax/decode.js";
-import type { ParsedFile } from "../../syntax/parse-file.js";
+import type { ParsedFile } from "../../syntax/parse.js";
+import { decode } from "../../syntax/parse.js";
 import { referencedFile } from "../files.js";
 
 export interface PromptInputs {
@@ -21,9 +21,11 @@ interface PromptText {
 
 /** An escape, a placeholder, or `{{` that opens none. Of three braces, the first is text. */
 const MARKUP = /\\\{\{|\{\{(?!\{)(?:([^{}\n]*)\}\})?/g;
+/** A list of functions that was indented too far, and so became part of the prompt. */
 const SWALLOWED_LIST = /^ *(functions|persistentAgents):\n *- (?:name|agent|namespace|module|function|mcp):/m;
 const ESCAPE_HINT = "For literal braces, write `\\{{`.";
 
+/** An agent's `systemPrompt` as pieces of text and placeholders, checked against its inputs. */
 export function lowerPrompt(
   file: ParsedFile<"agent">,
   inputs: PromptInputs,
@@ -84,7 +86,7 @@ function promptText(
     systemPrompt?.file === undefined ? undefined : referencedFile(systemPrompt.file, place.at("file"), tree, reporter);
   const source = found && decode(found.path, found.content, reporter);
   if (!source) return undefined;
-  // Editors differ on how a file ends, and the model never sees the difference.
+  // Trailing whitespace is dropped, so that the prompt does not depend on how an editor ends files.
   const text = source.text.trimEnd();
   if (text === "") {
     reporter.report("invalid-value", place.at("file"), `The prompt file ${quote(source.path)} is empty.`, {

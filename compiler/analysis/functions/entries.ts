@@ -4,11 +4,11 @@ import { quote, suggest } from "../../diagnostics/wording.js";
 import { type Callable, defined, type HostFunction, type NamedType } from "../../model/ir.js";
 import { MAX_NESTING } from "../../model/limits.js";
 import { type EntryDeclaration, type GroupDeclaration, itemsOf } from "../../syntax/declarations.js";
-import type { ParsedFile } from "../../syntax/parse-file.js";
+import type { ParsedFile } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";
-import { type Header, identityOf } from "../agents/header.js";
+import { type Header, identityOf } from "../agents/agent-file.js";
 import type { Registry } from "../registry.js";
-import { lowerSignature } from "../types/signatures.js";
+import { lowerSignature } from "../types/lowering.js";
 import type { TypeScope } from "../types/type-scope.js";
 import type { Handlers } from "./handlers.js";
 import type { LockedTools } from "./mcp.js";
@@ -33,7 +33,7 @@ export interface AnalysisContext {
   readonly openModules: ModuleHeader[];
 }
 
-/** The file that an entry stands in. */
+/** The agent or module that declares an entry. */
 export interface Owner {
   readonly scope: TypeScope;
   readonly module?: string | undefined;
@@ -57,9 +57,9 @@ export function inNamespace(member: Member, namespace: string, namespacePlace: P
   return { ...member, callable: { ...member.callable, namespace }, namespacePlace };
 }
 
-export function groupMembers(group: GroupDeclaration, place: Place, owner: Owner, around: AnalysisContext): Members {
+export function groupMembers(group: GroupDeclaration, place: Place, owner: Owner, analysis: AnalysisContext): Members {
   const lists = itemsOf(group.functions, place.at("functions")).map(([entry, at]) =>
-    entryMembers(entry, at, owner, around),
+    entryMembers(entry, at, owner, analysis),
   );
   const { namespace } = group;
   if (namespace === undefined) return { members: [], isIncomplete: true };
@@ -70,10 +70,10 @@ export function groupMembers(group: GroupDeclaration, place: Place, owner: Owner
 }
 
 /** A module's functions. They are resolved once, however many agents use them. */
-export function moduleMembers(module: ModuleHeader, reference: Place, around: AnalysisContext): Members {
+export function moduleMembers(module: ModuleHeader, reference: Place, analysis: AnalysisContext): Members {
   if (module.content) return module.content;
   const { data, place } = module.file;
-  const { openModules, reporter } = around;
+  const { openModules, reporter } = analysis;
   if (openModules.includes(module)) {
     reporter.report("invalid-value", reference, `The module ${quote(data.namespace ?? "")} includes itself.`, {
       hint: "Move the functions that both sides need to a module of their own.",
@@ -84,7 +84,7 @@ export function moduleMembers(module: ModuleHeader, reference: Place, around: An
     });
   } else {
     openModules.push(module);
-    module.content = groupMembers(data, place, { scope: module.scope, module: data.namespace }, around);
+    module.content = groupMembers(data, place, { scope: module.scope, module: data.namespace }, analysis);
     openModules.pop();
   }
   return module.content ?? { members: [], isIncomplete: true };
@@ -95,10 +95,10 @@ export function entryMembers(
   entry: EntryDeclaration,
   place: Place,
   owner: Owner,
-  around: AnalysisContext,
+  analysis: AnalysisContext,
 ): Member[] | undefined {
-  if (entry.mcp !== undefined) return around.mcp.members(entry.mcp, entry, place);
-  const member = singleMember(entry, place, owner, around);
+  if (entry.mcp !== undefined) return analysis.mcp.members(entry.mcp, entry, place);
+  const member = singleMember(entry, place, owner, analysis);
   if (!member) return undefined;
   const own = fillsOf(entry, place);
   const inherited = member.fills.filter(({ argument }) => !own.some((fill) => fill.argument === argument));
@@ -111,11 +111,11 @@ function singleMember(
   entry: EntryDeclaration,
   place: Place,
   owner: Owner,
-  around: AnalysisContext,
+  analysis: AnalysisContext,
 ): Member | undefined {
-  if (entry.agent !== undefined) return childMember(entry.agent, entry, place, around);
-  if (entry.function !== undefined) return sharedMember(entry.function, place.at("function"), around);
-  if (entry.runtime === undefined) return hostMember(entry, place, owner, around);
+  if (entry.agent !== undefined) return childMember(entry.agent, entry, place, analysis);
+  if (entry.function !== undefined) return sharedMember(entry.function, place.at("function"), analysis);
+  if (entry.runtime === undefined) return hostMember(entry, place, owner, analysis);
   const { name, description, inputSchema } = runJavaScriptTool;
   const callable: Callable = { target: { kind: "sandbox" }, name, description, input: inputSchema };
   return { callable, place: place.at("runtime"), fills: [], isTyped: true };
@@ -160,14 +160,14 @@ export function childMember(
   name: string,
   entry: EntryDeclaration,
   place: Place,
-  around: AnalysisContext,
+  analysis: AnalysisContext,
 ): Member | undefined {
-  const child = around.agents.resolve(name, place.at("agent"));
+  const child = analysis.agents.resolve(name, place.at("agent"));
   if (!child) return undefined;
   const { data, place: childPlace } = child.file;
   const identity = identityOf(child);
   if (identity.description === undefined && !childPlace.at("description").isDamaged) {
-    around.reporter.report(
+    analysis.reporter.report(
       "missing-key",
       childPlace.at("name"),
       `${quote(name)} is a child agent, so it needs a \`description\`.`,
@@ -193,27 +193,32 @@ export function childMember(
   };
 }
 
-function sharedMember(reference: string, place: Place, around: AnalysisContext): Member | undefined {
+function sharedMember(reference: string, place: Place, analysis: AnalysisContext): Member | undefined {
   const [, moduleName, name] = /^([^.]+)\.(.+)$/.exec(reference) ?? [];
   if (moduleName === undefined || name === undefined) {
-    around.reporter.report("unknown-function", place, `${quote(reference)} does not say which module it is in.`, {
+    analysis.reporter.report("unknown-function", place, `${quote(reference)} does not say which module it is in.`, {
       hint: "Write `module.function`. To declare a function here, use `name`, `description` and `signature`.",
     });
     return undefined;
   }
-  const module = around.modules.resolve(moduleName, place);
+  const module = analysis.modules.resolve(moduleName, place);
   if (!module) return undefined;
-  const { members, isIncomplete } = moduleMembers(module, place, around);
+  const { members, isIncomplete } = moduleMembers(module, place, analysis);
   const member = members.find(({ callable }) => callable.name === name);
   if (!member && !isIncomplete) {
     const at = place.within(moduleName.length + 1, reference.length);
-    around.reporter.report("unknown-function", at, `The module ${quote(moduleName)} has no function ${quote(name)}.`, {
-      hint: suggest(
-        name,
-        members.map(({ callable }) => callable.name),
-        "It has none.",
-      ),
-    });
+    analysis.reporter.report(
+      "unknown-function",
+      at,
+      `The module ${quote(moduleName)} has no function ${quote(name)}.`,
+      {
+        hint: suggest(
+          name,
+          members.map(({ callable }) => callable.name),
+          "It has none.",
+        ),
+      },
+    );
   }
   return member && { ...member, place };
 }

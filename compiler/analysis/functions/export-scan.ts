@@ -1,72 +1,79 @@
 import { posix } from "node:path";
-import type { SourceTree } from "../../model/source-tree.js";
-
-const utf8 = new TextDecoder();
-
-/** Whitespace and block comments. Line comments that follow code end the search with "maybe". */
-const GAP = String.raw`(?:\s|/\*(?:[^*]|\*(?!/))*\*/)*`;
-const KEYWORD = `(?:async|declare|function|const|let|var|class|import|default)\\b`;
-const DECLARED = new RegExp(String.raw`\bexport\b(?:${GAP}(?:${KEYWORD}|\*${GAP}as\b|\*))+${GAP}([\w$]+)`, "g");
-const LISTED = new RegExp(String.raw`\bexport${GAP}\{([^}]*)\}`, "g");
-const EVERYTHING = new RegExp(String.raw`\bexport${GAP}\*${GAP}from${GAP}["']([^"']*)`, "g");
-const DEFAULT = new RegExp(String.raw`\bexport${GAP}default\b`);
-const VARIABLES = new RegExp(String.raw`\bexport${GAP}(?:const|let|var)\b`);
-/** CommonJS, escapes in names and comments in odd places: only a parser could tell. */
-const OPAQUE = /\bmodule\.exports\b|\bexports\s*[.[,]|\bexport\s*=|\bexport\b[\w\s*]*\/\/|\bexport\s*\{[^}]*\/[/*]|\0/;
+import { parse } from "es-module-lexer";
+import { contentText, type SourceTree } from "../../model/source-tree.js";
 
 /**
- * Finds the exports of handler files from their text alone, since loading a TypeScript parser would take longer than
- * most builds. It errs only towards "maybe", and `tsc` then has the last word on the generated import.
+ * Ways to export that the lexer does not report: CommonJS, TypeScript's `export =` and `export import`, and variables
+ * that follow a `name!: Type`. NUL marks a file in UTF-16.
+ */
+const BEYOND_THE_LEXER =
+  /\bmodule\.exports\b|\bexports\s*[.[,]|\bexport\s*=|\bexport\s+(?:import\b|(?:let|var)\b[^=;]{0,500}!)|\0/;
+
+interface FileExports {
+  /** Its exported values. Types are left out. */
+  readonly names: ReadonlySet<string>;
+  /** The specifier of each `export * from`. */
+  readonly stars: readonly string[];
+  /** Whether the file may have an export of this name that is not in `names`. */
+  mayHide(name: string): boolean;
+}
+
+/**
+ * Finds the exports of handler files with a lexer, since loading a TypeScript parser would take longer than most builds.
+ * A doubtful case counts as exported, and `tsc` then checks the generated import.
  */
 export class ExportScan {
   readonly #tree: SourceTree;
-  readonly #files = new Map<string, ScannedFile | undefined>();
+  readonly #files = new Map<string, FileExports | undefined>();
 
   constructor(tree: SourceTree) {
     this.#tree = tree;
   }
 
-  /** The names that a file is seen to export. */
+  /** The names that a file is known to export. */
   namesIn(file: string): string[] {
     return [...(this.#scan(file)?.names ?? [])];
   }
 
+  /** False only when the file, and all that it re-exports, certainly lack the export. */
   mayExport(file: string, name: string, seen: Set<string> = new Set()): boolean {
     if (seen.has(file)) return false;
     seen.add(file);
     const scanned = this.#scan(file);
-    if (!scanned || scanned.names.has(name) || OPAQUE.test(scanned.text)) return true;
-    // `export const a = 1, name = 2`, and `export const { name } = tools`.
-    const declarator = new RegExp(String.raw`(?:[,{[:.]|//.*\n)${GAP}${name.replaceAll("$", "\\$&")}${GAP}[=:,}\]]`);
-    if (VARIABLES.test(scanned.text) && declarator.test(scanned.text)) return true;
-    return Array.from(scanned.text.matchAll(EVERYTHING)).some(([, specifier = ""]) => {
+    if (!scanned || scanned.names.has(name) || scanned.mayHide(name)) return true;
+    // `export *` never passes a default export on.
+    if (name === "default") return false;
+    return scanned.stars.some((specifier) => {
       const target = posix.join(posix.dirname(file), specifier).replace(/js$/, "ts");
       return !specifier.startsWith(".") || this.mayExport(target, name, seen);
     });
   }
 
-  #scan(file: string): ScannedFile | undefined {
+  #scan(file: string): FileExports | undefined {
     if (!this.#files.has(file)) {
       const content = file.startsWith("../") ? undefined : this.#tree.read(file);
-      const text = typeof content === "object" ? utf8.decode(content) : content;
-      this.#files.set(file, text === undefined ? undefined : scanText(text.replace(/^[ \t]*\/\/.*/gm, "")));
+      this.#files.set(file, content === undefined ? undefined : lexExports(file, contentText(content)));
     }
     return this.#files.get(file);
   }
 }
 
-interface ScannedFile {
-  readonly text: string;
-  readonly names: ReadonlySet<string>;
-}
-
-function scanText(text: string): ScannedFile {
-  const names = new Set(DEFAULT.test(text) ? ["default"] : []);
-  for (const [declaration, name = ""] of text.matchAll(DECLARED)) {
-    if (!DEFAULT.test(declaration)) names.add(name);
+function lexExports(file: string, text: string): FileExports {
+  const names = new Set<string>();
+  const stars: string[] = [];
+  // The lexer can mistake JSX for a regular expression, and skip the exports that follow it.
+  let isReliable = !file.endsWith("x");
+  try {
+    for (const found of parse(text.replace(/^\ufeff/, ""))[1]) {
+      if (found.typeOnly) continue;
+      if (found.type === "reexport-all") stars.push(found.from);
+      else names.add(found.name);
+    }
+  } catch {
+    isReliable = false;
   }
-  for (const [, list = ""] of text.matchAll(LISTED)) {
-    for (const [, name = ""] of list.matchAll(/([\w$]+)["']?\s*(?:,|$)/g)) names.add(name);
-  }
-  return { text, names };
+  const hasEscapedName = [...names].some((name) => name.includes("\\"));
+  const mayHide = (name: string): boolean =>
+    hasEscapedName || BEYOND_THE_LEXER.test(text) || (!isReliable && (text.includes(name) || /export\s*\*/.test(text)));
+  return { names, stars, mayHide };
 }

@@ -1,7 +1,8 @@
 import { quote } from "../../diagnostics/wording.js";
-import { type ItemDeclaration, isGroup, itemsOf } from "../../syntax/declarations.js";
+import { type ItemDeclaration, itemsOf } from "../../syntax/declarations.js";
 import type { Place } from "../../syntax/place.js";
-import type { Header } from "../agents/header.js";
+import { isGroup } from "../../syntax/schemas/sources.js";
+import type { Header } from "../agents/agent-file.js";
 import {
   type AnalysisContext,
   childMember,
@@ -11,8 +12,7 @@ import {
   inNamespace,
   moduleMembers,
 } from "./entries.js";
-import { type Group, knownNames, type Member, type Members } from "./members.js";
-import { checkNames, claimNamespace } from "./names.js";
+import { checkNames, claimNamespace, type Group, knownNames, type Member, type Members } from "./members.js";
 
 export interface PersistentMember extends Member {
   readonly agent: string;
@@ -30,25 +30,25 @@ interface Expansion extends Members {
   readonly group?: Group | undefined;
 }
 
-export function functionListOf(header: Header, around: AnalysisContext): FunctionList {
+export function functionListOf(header: Header, analysis: AnalysisContext): FunctionList {
   const { data, place } = header.file;
   const items = itemsOf(data.functions, place.at("functions"));
-  checkUnmixed(items, around);
+  checkUnmixed(items, analysis);
   const declared = new Map<string, Group>();
   const groups = new Map<string, Group>();
   const expansions = items.map(([item, at]): Expansion => {
-    const expansion = expand(item, at, header, around);
+    const expansion = expand(item, at, header, analysis);
     const { group } = expansion;
-    if (group && isGroup(item) && !claimNamespace(group, declared, around.reporter))
+    if (group && isGroup(item) && !claimNamespace(group, declared, analysis.reporter))
       return { members: [], isIncomplete: true };
     if (group) groups.set(group.definition.namespace, group);
     return expansion;
   });
   const members = checkNames(
     expansions.flatMap((expansion) => expansion.members),
-    around.reporter,
+    analysis.reporter,
   );
-  const persistent = persistentMembers(header, around);
+  const persistent = persistentMembers(header, analysis);
   return {
     members,
     groups: [...groups.values()],
@@ -71,10 +71,10 @@ function checkUnmixed(items: readonly [ItemDeclaration, Place][], { reporter }: 
   });
 }
 
-function expand(item: ItemDeclaration, place: Place, header: Header, around: AnalysisContext): Expansion {
-  if (item.module !== undefined) return expandModule(item.module, item, place, around);
-  if (isGroup(item)) return { ...groupMembers(item, place, header, around), group: groupOf(item, place) };
-  const found = entryMembers(item, place, header, around);
+function expand(item: ItemDeclaration, place: Place, header: Header, analysis: AnalysisContext): Expansion {
+  if (item.module !== undefined) return expandModule(item.module, item, place, analysis);
+  if (isGroup(item)) return { ...groupMembers(item, place, header, analysis), group: groupOf(item, place) };
+  const found = entryMembers(item, place, header, analysis);
   if (!found) return { members: [], isIncomplete: true };
   const { namespace } = item;
   if (namespace !== undefined) {
@@ -84,19 +84,19 @@ function expand(item: ItemDeclaration, place: Place, header: Header, around: Ana
     };
   }
   // A function that keeps its module's namespace keeps what the module says about it, too.
-  const module = item.function === undefined ? undefined : around.modules.get(item.function.split(".")[0] ?? "");
+  const module = item.function === undefined ? undefined : analysis.modules.get(item.function.split(".")[0] ?? "");
   return { members: found, isIncomplete: false, group: module && groupOf(module.file.data, module.file.place) };
 }
 
-function expandModule(name: string, { only }: ItemDeclaration, place: Place, around: AnalysisContext): Expansion {
+function expandModule(name: string, { only }: ItemDeclaration, place: Place, analysis: AnalysisContext): Expansion {
   const reference = place.at("module");
-  const module = around.modules.resolve(name, reference);
+  const module = analysis.modules.resolve(name, reference);
   if (!module) return { members: [], isIncomplete: true };
-  const { members, isIncomplete } = moduleMembers(module, reference, around);
+  const { members, isIncomplete } = moduleMembers(module, reference, analysis);
   const names = members.map(({ callable }) => callable.name);
   const chosen =
     only && !isIncomplete
-      ? knownNames(only, place.at("only"), names, `The module ${quote(name)}`, around.reporter)
+      ? knownNames(only, place.at("only"), names, `The module ${quote(name)}`, analysis.reporter)
       : new Set(only ?? names);
   const group = groupOf(module.file.data, module.file.place);
   return {
@@ -106,19 +106,24 @@ function expandModule(name: string, { only }: ItemDeclaration, place: Place, aro
   };
 }
 
-function persistentMembers({ file: { data, place } }: Header, around: AnalysisContext): PersistentMember[] {
+function persistentMembers({ file: { data, place } }: Header, analysis: AnalysisContext): PersistentMember[] {
   const byName = new Map<string, PersistentMember>();
   for (const [entry, at] of itemsOf(data.persistentAgents, place.at("persistentAgents"))) {
     const { agent, mode = "blocking", awaitable } = entry;
-    const member = agent === undefined ? undefined : childMember(agent, entry, at, around);
+    const member = agent === undefined ? undefined : childMember(agent, entry, at, analysis);
     if (agent === undefined || !member) continue;
     const { name } = member.callable;
     const earlier = byName.get(name);
     if (earlier) {
-      around.reporter.report("name-collision", member.place, `There are two persistent agents named ${quote(name)}.`, {
-        hint: "List an agent once. The model can spawn it under as many names as it needs.",
-        related: [[earlier.place, "the other one"]],
-      });
+      analysis.reporter.report(
+        "name-collision",
+        member.place,
+        `There are two persistent agents named ${quote(name)}.`,
+        {
+          hint: "List an agent once. The model can spawn it under as many names as it needs.",
+          related: [[earlier.place, "the other one"]],
+        },
+      );
     } else byName.set(name, { ...member, agent, mode, awaitable: awaitable || undefined });
   }
   return [...byName.values()];

@@ -1,19 +1,43 @@
 import { posix } from "node:path";
-import { Reporter } from "../../diagnostics/reporter.js";
+import { type Diagnostic, Reporter } from "../../diagnostics/reporter.js";
 import { nearest, quote } from "../../diagnostics/wording.js";
-import { type HandlerExport, type HandlerFacts, type HandlerRequest, handlerKey } from "../../model/handler-facts.js";
-import type { HostFunction } from "../../model/ir.js";
+import type { HostFunction, Schema } from "../../model/ir.js";
 import { resolvePath } from "../../model/paths.js";
 import type { SourceTree } from "../../model/source-tree.js";
 import type { EntryDeclaration } from "../../syntax/declarations.js";
 import type { Place } from "../../syntax/place.js";
-import { resolveHandler } from "../files.js";
+import { referencedFile } from "../files.js";
 import { ExportScan } from "./export-scan.js";
+
+/** What a `handler` names. `file` is relative to the project's root. */
+export interface HandlerExport {
+  readonly file: string;
+  readonly export: string;
+}
+
+/** A handler whose function leaves something out of the YAML. */
+export interface HandlerRequest extends HandlerExport {
+  readonly needsSignature: boolean;
+}
+
+/** What TypeScript says of one export, as plain data. */
+export interface HandlerFacts {
+  /** False when the file has no such export. */
+  readonly exists: boolean;
+  readonly description?: string | undefined;
+  /** Absent when it was not asked for, or there are problems. */
+  readonly signature?: { readonly input: Schema; readonly output: Schema } | undefined;
+  readonly problems: readonly Diagnostic[];
+}
+
+export function handlerKey(handler: HandlerExport): string {
+  return `${handler.file}#${handler.export}`;
+}
 
 export interface HandlerOptions {
   /** What TypeScript says of the handlers that stand in for a `signature` or a `description`, by `file#export`. */
   readonly handlers?: ReadonlyMap<string, HandlerFacts> | undefined;
-  /** Called for a handler that `handlers` lacks. The result is then a draft, where it would otherwise be an error. */
+  /** Called for a handler that `handlers` lacks, in place of reporting an error. The result is then only a draft. */
   readonly onUnreadHandler?: ((request: HandlerRequest) => void) | undefined;
   /** Lets a function that has a `signature` name a file or an export that is not written yet. */
   readonly allowMissingHandlers?: boolean | undefined;
@@ -100,7 +124,7 @@ export class Handlers {
     return undefined;
   }
 
-  /** The handler as it is, or else as it will be once its file has been made. */
+  /** Resolves a handler whose file may not exist yet, to the path at which `agentc stubs` would create it. */
   #planned(written: string, at: Place): HandlerExport | undefined {
     const mistakes = new Reporter();
     const found = resolveHandler(written, at, this.#tree, mistakes);
@@ -119,4 +143,23 @@ export class Handlers {
     for (const mistake of mistakes.diagnostics) this.#reporter.add(mistake);
     return undefined;
   }
+}
+
+/** The file and export that a `handler` value names. Undefined once a mistake has been reported. */
+function resolveHandler(written: string, place: Place, tree: SourceTree, reporter: Reporter): HostFunction["handler"] {
+  const [, path, name] = /^([^#]+\.(?:[cm]?[jt]s|tsx))#([a-zA-Z_$][\w$]*)$/.exec(written) ?? [];
+  if (path === undefined || name === undefined || /\.d\.[cm]?ts$/.test(path)) {
+    reporter.report(
+      "invalid-value",
+      place,
+      "A `handler` names a TypeScript or JavaScript file and one of its exports.",
+      {
+        hint: "Write it as `./handlers.ts#findPolicy`, with no space before the `#`.",
+      },
+    );
+    return undefined;
+  }
+  const spellings = (found: string): string[] => [found, found.replace(/js$/, "ts")];
+  const file = referencedFile(path, place, tree, reporter, spellings, " `agentc stubs` creates a missing handler.");
+  return file && { file: file.path, export: name };
 }

@@ -1,11 +1,20 @@
 import type { GroupDefinition } from "../../../runtime/contract/definition.js";
+import {
+  COMPANION_NAMESPACE,
+  dottedName,
+  RESERVED_NAMES,
+  WIRE_NAME,
+  wireName,
+} from "../../../runtime/contract/names.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import type { Callable } from "../../model/ir.js";
 import { sortedEntries } from "../../model/paths.js";
-import { type EntryDeclaration, itemsOf, type List } from "../../syntax/declarations.js";
+import { type EntryDeclaration, itemsOf } from "../../syntax/declarations.js";
 import type { Place } from "../../syntax/place.js";
+import type { List } from "../../syntax/schemas/parts.js";
+import { isName, NAME_RULE } from "../registry.js";
 
 /** One line of `inputs`. */
 export interface Fill {
@@ -22,7 +31,7 @@ export interface Wiring {
   readonly isTyped: boolean;
 }
 
-/** A function on its way into an agent's list. */
+/** A function in an agent's list, with its places in the YAML, before its `inputs` are checked. */
 export interface Member extends Wiring {
   readonly callable: Callable;
   /** Where its name, or the reference that brought it in, is written. */
@@ -32,7 +41,7 @@ export interface Member extends Wiring {
 
 export interface Members {
   readonly members: Member[];
-  /** Whether a reported mistake may have kept some out. */
+  /** Whether members may be missing because of a mistake that has been reported. */
   isIncomplete: boolean;
 }
 
@@ -70,4 +79,121 @@ export function knownNames(
     });
   }
   return new Set(items.map(([name]) => name));
+}
+
+const LONGEST_WIRE_NAME = 64;
+
+/** Records a group's namespace. Reports it, and returns false, when another group has it already. */
+export function claimNamespace(group: Group, claimed: Map<string, Group>, reporter: Reporter): boolean {
+  const { namespace } = group.definition;
+  const key = wireName({ name: namespace });
+  const earlier = claimed.get(key);
+  if (!earlier) {
+    claimed.set(key, group);
+    return true;
+  }
+  reporter.report("namespace-collision", group.place, `Two groups share the namespace ${quote(key)}.`, {
+    hint:
+      earlier.definition.namespace === namespace
+        ? "Merge them, or rename one."
+        : "The model sees `-` as `_`. Rename one.",
+    related: [[earlier.place, "the other group"]],
+  });
+  return false;
+}
+
+/** Checks a list by the names that the model will see. Returns it without the members that repeat a name. */
+export function checkNames(members: readonly Member[], reporter: Reporter): Member[] {
+  const byWireName = new Map<string, Member>();
+  const byNamespace = new Map<string, Member>();
+  for (const member of members) {
+    const { callable } = member;
+    const wire = wireName(callable);
+    if (callable.target.kind !== "sandbox" && !checkName(member, wire, reporter) && callable.namespace === undefined)
+      continue;
+    const earlier = byWireName.get(wire);
+    if (earlier) reportCollision(member, earlier, wire, reporter);
+    else byWireName.set(wire, member);
+    const namespace = callable.namespace?.replaceAll("-", "_");
+    if (namespace !== undefined && !byNamespace.has(namespace)) byNamespace.set(namespace, member);
+  }
+  for (const [namespace, inside] of byNamespace) {
+    const bare = byWireName.get(namespace);
+    if (!bare || bare.callable.namespace !== undefined) continue;
+    reporter.report(
+      "namespace-collision",
+      bare.place,
+      `${quote(bare.callable.name)} is both a function and a namespace.`,
+      {
+        hint: "Rename one, or give the function a `namespace`.",
+        related: [[inside.namespacePlace ?? inside.place, "the namespace"]],
+      },
+    );
+  }
+  return [...byWireName.values()];
+}
+
+/** The name as its author wrote it. */
+function written({ callable }: Member): string {
+  return quote(
+    dottedName(callable.target.kind === "mcp" ? { ...callable, name: callable.target.tool.name } : callable),
+  );
+}
+
+function reportCollision(member: Member, earlier: Member, wire: string, reporter: Reporter): void {
+  const message =
+    written(member) === written(earlier)
+      ? `There are two functions named ${written(member)}.`
+      : `${written(member)} and ${written(earlier)} both reach the model as ${quote(wire)}.`;
+  reporter.report("name-collision", member.place, message, {
+    hint:
+      member.callable.target.kind === "mcp"
+        ? "Leave one out with `only`, or use another namespace."
+        : "Rename or remove one.",
+    related: [[earlier.place, "the other one"]],
+  });
+}
+
+/** Reports a name that is invalid or reserved. Returns whether it is valid. */
+function checkName(member: Member, wire: string, reporter: Reporter): boolean {
+  const { callable, place, namespacePlace = place } = member;
+  const { name, namespace } = callable;
+  const refuse = (
+    code: "invalid-name" | "reserved-name",
+    at: typeof namespacePlace,
+    message: string,
+    hint: string,
+  ): false => {
+    reporter.report(code, at, message, { hint });
+    return false;
+  };
+  if (namespace === COMPANION_NAMESPACE) {
+    return refuse(
+      "reserved-name",
+      namespacePlace,
+      "The namespace `companion` is reserved for persistent agents.",
+      "Choose another.",
+    );
+  }
+  if (namespace !== undefined && !isName(namespace)) {
+    return refuse("invalid-name", namespacePlace, `${quote(namespace)} cannot be a namespace.`, NAME_RULE);
+  }
+  if (RESERVED_NAMES.includes(wire) || wire.startsWith(`${COMPANION_NAMESPACE}__`)) {
+    return refuse(
+      "reserved-name",
+      place,
+      `The name ${quote(wire)} is reserved for a built-in tool.`,
+      "Rename it, or give it a namespace.",
+    );
+  }
+  if (WIRE_NAME.test(wire) && name !== "__proto__" && name !== "") return true;
+  if (wire.length > LONGEST_WIRE_NAME && isName(wire)) {
+    const message = `The model would see ${quote(wire)}, which has ${wire.length} characters. Providers take ${LONGEST_WIRE_NAME}.`;
+    const other = callable.target.kind === "mcp" ? "leave the tool out with `only`" : "the name";
+    return refuse("invalid-name", place, message, `Shorten the namespace, or ${other}.`);
+  }
+  // An agent's own name is checked where it is declared.
+  if (callable.target.kind === "agent") return false;
+  const hint = name.includes(".") ? "Put the part before the dot under `namespace`." : NAME_RULE;
+  return refuse("invalid-name", place, `${quote(name)} cannot be a function's name.`, hint);
 }

@@ -5,11 +5,127 @@ import { digits, nearest, quote } from "../../diagnostics/wording.js";
 import { type NamedType, type Schema, TYPE_TAG } from "../../model/ir.js";
 import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../../model/limits.js";
 import type { Place } from "../../syntax/place.js";
-import type { FieldNode, TypeNode } from "../../syntax/signature.js";
-import { SignatureError, type Token } from "../../syntax/signature-scanner.js";
+import {
+  type FieldNode,
+  parseFieldList,
+  parseSignature,
+  SignatureError,
+  type Token,
+  type TypeNode,
+} from "../../syntax/signature.js";
 import { quotingHint } from "../../syntax/yaml-traps.js";
-import { BUILT_IN_TYPES, TYPE_SPELLINGS } from "./built-in-types.js";
 import { classSchema, type Refuse, refine } from "./modifiers.js";
+
+/** One side of a signature, or a context. */
+export interface Shape {
+  readonly schema: Schema;
+  readonly fields: readonly FieldNode[];
+  readonly place: Place;
+  /** The names are right, but a mistake was reported and the types may not be. */
+  readonly isBroken: boolean;
+}
+
+export interface Signature {
+  readonly input: Shape;
+  readonly output: Shape;
+  readonly internal: readonly string[];
+  readonly cached: readonly string[];
+}
+
+/** Undefined when the text is missing or breaks the grammar. */
+export function lowerSignature(
+  owner: "agent" | "function",
+  text: string | undefined,
+  place: Place,
+  types: TypeLookup,
+  reporter: Reporter,
+): Signature | undefined {
+  const lowering = new Lowering(place, types, reporter);
+  const node = text === undefined ? undefined : lowering.parse(text, parseSignature);
+  if (!node) return undefined;
+  if (owner === "agent" && node.outputs.length === 0) {
+    lowering.refuse(node.arrow, "An agent needs an output.", "Add one after the arrow, such as `answer:string`.");
+  }
+  const input = lowering.object(node.inputs, "input", node.description);
+  const output = lowering.object(node.outputs, "output");
+  const { isBroken, cached } = lowering;
+  return {
+    input: { schema: input, fields: node.inputs, place, isBroken },
+    output: { schema: output, fields: node.outputs, place, isBroken },
+    internal: node.outputs.filter((field) => field.internal).map((field) => field.name.text),
+    cached,
+  };
+}
+
+export function lowerContext(text: string, place: Place, types: TypeLookup, reporter: Reporter): Shape | undefined {
+  const lowering = new Lowering(place, types, reporter);
+  const fields = lowering.parse(text, parseFieldList)?.type.fields;
+  return fields && { schema: lowering.object(fields, "nested"), fields, place, isBroken: lowering.isBroken };
+}
+
+function range(format: string): Schema {
+  const bound: Schema = { type: "string", format };
+  return {
+    type: "object",
+    properties: { start: bound, end: bound },
+    required: ["start", "end"],
+    additionalProperties: false,
+  };
+}
+
+const media: Schema = {
+  type: "object",
+  properties: {
+    mimeType: { type: "string", minLength: 1 },
+    data: { type: "string" },
+    url: { type: "string", format: "uri" },
+  },
+  required: ["mimeType"],
+  oneOf: [{ required: ["data"] }, { required: ["url"] }],
+  additionalProperties: false,
+  [TYPE_TAG]: "media",
+};
+
+export const BUILT_IN_TYPES: ReadonlyMap<string, Schema> = new Map<string, Schema>([
+  ["string", { type: "string" }],
+  ["number", { type: "number" }],
+  ["integer", { type: "integer" }],
+  ["boolean", { type: "boolean" }],
+  ["code", { type: "string" }],
+  ["url", { type: "string", format: "uri" }],
+  ["date", { type: "string", format: "date" }],
+  ["datetime", { type: "string", format: "date-time" }],
+  ["dateRange", range("date")],
+  ["datetimeRange", range("date-time")],
+  ["json", {}],
+  ["object", {}],
+  ["image", media],
+  ["file", media],
+  ["audio", media],
+]);
+
+/** What other languages call these types, in lower case. */
+export const TYPE_SPELLINGS: ReadonlyMap<string, string> = new Map([
+  ["str", "string"],
+  ["text", "string"],
+  ["int", "integer"],
+  ["long", "integer"],
+  ["float", "number"],
+  ["double", "number"],
+  ["num", "number"],
+  ["decimal", "number"],
+  ["bool", "boolean"],
+  ["any", "json"],
+  ["unknown", "json"],
+  ["dict", "json"],
+  ["map", "json"],
+  ["enum", 'class "a, b"'],
+  ["array", "string[]"],
+  ["list", "string[]"],
+  ["uri", "url"],
+  ["email", "string(format email)"],
+  ["timestamp", "datetime"],
+]);
 
 /** A named type, with the size that it has when written out. */
 export interface ResolvedType {
@@ -60,7 +176,7 @@ export class Lowering {
       const comment = error.token.end >= text.length ? this.#place.trailingComment : undefined;
       if (comment !== undefined && (error.message.includes("never closed") || comment.includes("->"))) {
         const message = "YAML cuts this signature at ` #`, which starts a comment.";
-        this.#report("yaml-syntax", error.token, message, quotingHint(String(this.#place.step), text + comment));
+        this.#report("yaml-syntax", error.token, message, quotingHint(String(this.#place.segment), text + comment));
       } else this.#report(error.code, error.token, error.message, error.hint);
       return undefined;
     }

@@ -1,7 +1,6 @@
 import { listOf, quote, suggest } from "../../diagnostics/wording.js";
 import type { Schema } from "../../model/ir.js";
-import type { ModifierNode, TypeNode } from "../../syntax/signature.js";
-import type { Token } from "../../syntax/signature-scanner.js";
+import type { ModifierNode, Token, TypeNode } from "../../syntax/signature.js";
 import { patternProblem, unicodePattern } from "./patterns.js";
 
 export type Refuse = (token: Token, message: string, hint: string, other?: Token) => void;

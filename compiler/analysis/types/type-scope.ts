@@ -8,8 +8,7 @@ import { compareText } from "../../model/paths.js";
 import { misplacedHint } from "../../syntax/key-hints.js";
 import type { Place } from "../../syntax/place.js";
 import { parseDeclaration } from "../../syntax/signature.js";
-import { BUILT_IN_TYPES } from "./built-in-types.js";
-import { Lowering, type ResolvedType, type TypeLookup } from "./lowering.js";
+import { BUILT_IN_TYPES, Lowering, type ResolvedType, type TypeLookup } from "./lowering.js";
 
 interface Declared {
   readonly text: string;

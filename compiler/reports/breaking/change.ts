@@ -1,4 +1,5 @@
-import { quote } from "../../diagnostics/wording.js";
+import { oneLine, type Paint } from "../../diagnostics/terminal-text.js";
+import { plural, quote } from "../../diagnostics/wording.js";
 import type { SchemaChange } from "./schema-changes.js";
 
 /** Whom a change can break, as JSON names them and as people read them. */
@@ -42,7 +43,25 @@ export function paired<Item>(
   return [...new Set([...old.keys(), ...now.keys()])].map((name) => [name, old.get(name), now.get(name)]);
 }
 
-/** The labels of the keys whose values differ. */
+/** Those of `keys` whose values differ. */
 export function differing<Shape>(before: Shape, after: Shape, keys: readonly (keyof Shape & string)[]): string[] {
   return keys.filter((key) => JSON.stringify(before[key]) !== JSON.stringify(after[key]));
+}
+
+/** The changes as people read them, under a heading for each agent or file. */
+export function renderChanges(changes: readonly Change[], against: string, paint: Paint): string {
+  const lines = changes.flatMap(({ agent, file, message, breaks }, index) => {
+    const heading =
+      changes[index - 1]?.file === file && changes[index - 1]?.agent === agent
+        ? []
+        : [paint("bold", oneLine(agent === undefined ? file : `${agent} (${file})`))];
+    const verdict =
+      breaks.length > 0
+        ? paint("red", `breaks ${breaks.map((whom) => AUDIENCES[whom]).join(", ")}`)
+        : paint("green", "safe");
+    return [...(index > 0 && heading.length > 0 ? [""] : []), ...heading, `  ${verdict}: ${oneLine(message)}`];
+  });
+  const count = changes.filter(({ breaks }) => breaks.length > 0).length;
+  if (changes.length === 0) return `No contract has changed since ${against}.\n`;
+  return `${lines.join("\n")}\n\n${plural(changes.length, "change")} since ${against}: ${count === 0 ? "none" : count} breaking.\n`;
 }

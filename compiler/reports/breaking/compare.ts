@@ -1,15 +1,14 @@
+import { TIERS } from "../../../runtime/contract/tiers.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import type { Agent, Project, Schema } from "../../model/ir.js";
 import { CONFIG_FILE } from "../../model/paths.js";
-import { TIERS } from "../../model/providers.js";
-import { modelOptions, type Version } from "./bindings.js";
 import { type Change, differing, type Finding, finding, paired, schemaFinding } from "./change.js";
-import { functionChanges } from "./function-changes.js";
+import { functionChanges, modelOptions, type Version } from "./function-changes.js";
 import { schemaChanges } from "./schema-changes.js";
 
 const NO_CONTEXT: Schema = { type: "object", additionalProperties: false };
 
-/** Settings that a paused round has already taken in, or can meet at any value. */
+/** Settings whose change breaks nothing: a paused round has its own copy, or works with any value. */
 const FREE_SETTINGS = [
   "description",
   "identity",
@@ -33,7 +32,7 @@ const KEYS: Readonly<Record<string, string>> = {
 
 /**
  * Every change between two versions of a project, with whom it breaks. A change that does not break `sessions` must
- * pass the runtime's host/compatibility.ts for any state that the old version can store.
+ * pass the runtime's compatibility check for any state that the old version can store.
  */
 export function compareProjects(before: Project | undefined, after: Project): Change[] {
   const agents = paired(before?.agents.values() ?? [], after.agents.values(), ({ name }) => name).flatMap(
@@ -97,7 +96,10 @@ function agentChanges(before: Version, after: Version): Finding[] {
   ];
 }
 
-/** A finish that waits for a sibling call holds the visible output. A paused round's model still writes the whole. */
+/**
+ * Changes to the visible outputs, and to the `!` ones. Narrowing either breaks paused sessions: one may have stored an
+ * output, and its model still writes to the old schema.
+ */
 function outputChanges(old: Agent, now: Agent): Finding[] {
   const visible = schemaChanges(old.visibleOutput, now.visibleOutput);
   const internal = schemaChanges(old.settings.output, now.settings.output).filter(

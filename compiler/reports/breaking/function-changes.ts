@@ -1,7 +1,7 @@
 import { dottedName } from "../../../runtime/contract/names.js";
+import { modelCandidates } from "../../../runtime/contract/tiers.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
-import { type Callable, fieldsOf, type PersistentChild } from "../../model/ir.js";
-import { childOptions, functionOptions, handlerOption, rootOptions, type Version } from "./bindings.js";
+import { type Agent, type Callable, fieldsOf, type PersistentChild, type Project } from "../../model/ir.js";
 import { differing, type Finding, finding, paired, schemaFinding } from "./change.js";
 import { schemaChanges } from "./schema-changes.js";
 
@@ -123,4 +123,55 @@ function settingChanges<Entry extends Callable | PersistentChild>(
   }
   const changed = differing(old, now, [...keys, "inputs"]);
   return changed.length > 0 ? [finding(`${subject} changed its ${listOf(changed)}.`)] : [];
+}
+
+/** An agent in one version of a project. */
+export interface Version {
+  readonly agent: Agent;
+  readonly project: Project;
+}
+
+/** The option through which the host must give a function's code, if it must. `owner` is "" for a root's own. */
+function handlerOption(callable: Callable, owner = ""): string | undefined {
+  const { target } = callable;
+  if (target.kind !== "host" || target.declared.handler) return undefined;
+  const { module, name } = target.declared;
+  return module === undefined ? `${owner}functions.${dottedName(callable)}` : `modules.${module}.${name}`;
+}
+
+function ownOptions(callable: Callable, owner: string): string[] {
+  const predicate = callable.approval === "conditional" ? `${owner}approvals.${dottedName(callable)}` : undefined;
+  return [handlerOption(callable, owner), predicate].filter((option) => option !== undefined);
+}
+
+function optionsOfAgents(names: readonly string[], { agents }: Project): string[] {
+  return names.flatMap(
+    (name) => agents.get(name)?.functions.flatMap((entry) => ownOptions(entry, `agents.${name}.`)) ?? [],
+  );
+}
+
+/** The options that a host must give for a child and all below it. */
+function childOptions(name: string, project: Project): string[] {
+  return optionsOfAgents([name, ...(project.agents.get(name)?.descendants ?? [])], project);
+}
+
+/** The options that a host must give because of one of a root's functions. */
+function functionOptions(callable: Callable, project: Project): string[] {
+  const { target } = callable;
+  return [...ownOptions(callable, ""), ...(target.kind === "agent" ? childOptions(target.agent, project) : [])];
+}
+
+/** Every option that a host must give an agent as a root. */
+function rootOptions({ agent, project }: Version): Set<string> {
+  return new Set([
+    ...agent.functions.flatMap((entry) => ownOptions(entry, "")),
+    ...optionsOfAgents(agent.descendants, project),
+  ]);
+}
+
+/** The models, one of which a host must pass for an agent. None when a preset serves. */
+export function modelOptions({ agent, project }: Version, role: "main" | "subagent"): string[] {
+  const { model = role } = agent.settings;
+  const names = modelCandidates(model);
+  return project.presets.some(({ name }) => names.includes(name)) ? [] : names;
 }

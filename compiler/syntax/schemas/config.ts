@@ -1,14 +1,28 @@
-import type { JsonSchema } from "../../../runtime/contract/json.js";
-import { PROVIDERS } from "../../model/providers.js";
-import { choice, file, firstOf, has, map, names, text, textMap, whole } from "./parts.js";
+import { PROVIDER_NAMES } from "../../model/providers.js";
+import {
+  choice,
+  dictionary,
+  file,
+  has,
+  kinds,
+  list,
+  map,
+  names,
+  ofType,
+  openMap,
+  type Typed,
+  text,
+  textMap,
+  whole,
+} from "./parts.js";
 
-const number = (description: string): JsonSchema => ({ description, type: "number" });
+const number = (description: string): Typed<number> => ofType(description, "number");
 
 const preset = map(
   "a model preset",
   "A provider, a model and its call settings. `${NAME}` is read from the environment when the agent runs.",
   {
-    provider: choice("The AI SDK provider. Install its package yourself.", Object.keys(PROVIDERS)),
+    provider: choice("The AI SDK provider. Install its package yourself.", PROVIDER_NAMES),
     model: text("The provider's id of the model."),
     baseURL: text("Where the provider's API is. Needed for `openai-compatible`."),
     apiKey: text("A reference such as `${MY_KEY}`, never the key itself. Default: the provider's usual variable."),
@@ -21,16 +35,15 @@ const preset = map(
     stopSequences: names("Texts that end a reply."),
     seed: whole("The seed for sampling.", Number.MIN_SAFE_INTEGER),
     headers: textMap("Extra HTTP headers for each model call."),
-    providerOptions: {
-      description: "Options that the provider package reads, under its name.",
-      type: "object",
-      additionalProperties: { type: "object" },
-    },
+    providerOptions: dictionary(
+      "Options that the provider package reads, under its name.",
+      ofType("One provider's options.", "object"),
+    ),
   },
   ["provider", "model"],
 );
 
-const server = firstOf(
+const server = kinds(
   [
     [
       { type: "object", ...has("url", "headers"), not: has("command") },
@@ -58,7 +71,7 @@ const server = firstOf(
   ),
 );
 
-export const configSchema: JsonSchema = file(
+export const configSchema = file(
   map("agentc.yaml", "A project's settings. This file marks the project's root.", {
     agents: text("The source folder. Default `agents`."),
     out: text("The output folder. Default `generated`."),
@@ -68,43 +81,33 @@ export const configSchema: JsonSchema = file(
       { name: text("The package's name."), version: text("Its version. Default 0.0.0.") },
       ["name"],
     ),
-    models: {
-      description: "Model presets by name. `main`, `subagent` and `utility` are the tiers.",
-      type: "object",
-      additionalProperties: preset,
-    },
-    mcpServers: { description: "MCP servers by key.", type: "object", additionalProperties: server },
+    models: dictionary("Model presets by name. `main`, `subagent` and `utility` are the tiers.", preset),
+    mcpServers: dictionary("MCP servers by key.", server),
   }),
 );
 
-const lockedTool: JsonSchema = {
-  title: "a locked tool",
-  type: "object",
-  properties: {
-    name: { description: "The tool's name on the server.", type: "string" },
-    description: { description: "What the server says that the tool does.", type: "string" },
-    inputSchema: { description: "The schema of its arguments.", type: "object" },
-    outputSchema: { description: "The schema of its structured result.", type: "object" },
+const lockedTool = openMap(
+  "a locked tool",
+  "One tool, as its server lists it.",
+  {
+    name: ofType("The tool's name on the server.", "string"),
+    description: ofType("What the server says that the tool does.", "string"),
+    inputSchema: ofType("The schema of its arguments.", "object"),
+    outputSchema: ofType("The schema of its structured result.", "object"),
   },
-  required: ["name", "inputSchema"],
-};
+  ["name", "inputSchema"],
+);
 
-export const lockSchema: JsonSchema = file(
+export const lockSchema = file(
   map(
     "mcp.lock.json",
     "The tools of each MCP server, as `agentc mcp sync` found them.",
     {
-      format: { description: "The version of this file's layout.", enum: [1] },
-      servers: {
-        description: "The servers, by their key in agentc.yaml.",
-        type: "object",
-        additionalProperties: map(
-          "a locked server",
-          "One server.",
-          { tools: { description: "Its tools.", type: "array", items: lockedTool } },
-          ["tools"],
-        ),
-      },
+      format: choice("The version of this file's layout.", [1]),
+      servers: dictionary(
+        "The servers, by their key in agentc.yaml.",
+        map("a locked server", "One server.", { tools: list("Its tools.", lockedTool) }, ["tools"]),
+      ),
     },
     ["format", "servers"],
   ),

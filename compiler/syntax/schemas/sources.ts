@@ -1,14 +1,171 @@
+// The schemas of agent, module and types files.
 import type { JsonSchema } from "../../../runtime/contract/json.js";
-import { entryDefinitions, forwardTools, functionList, groupDefinitions, groupKeys, inputs } from "./functions.js";
-import { choice, file, flag, map, names, text, whole } from "./parts.js";
+import { MAX_TIMEOUT_MS } from "../../../runtime/contract/limits.js";
+import {
+  choice,
+  choiceOrList,
+  dictionary,
+  file,
+  firstOf,
+  flag,
+  has,
+  kinds,
+  list,
+  map,
+  names,
+  nonEmpty,
+  openMap,
+  or,
+  ref,
+  refTo,
+  text,
+  textMap,
+  whole,
+} from "./parts.js";
+
+const APPROVALS = ["required", "conditional"] as const;
+const APPROVAL = "`required`: a person approves every call. `conditional`: a predicate from the host decides.";
+
+const inputs = textMap(
+  "Arguments that the host fills and the model never sees. Each value is an input of this agent, or `context.name`.",
+);
+
+const forwardTools = or(
+  "boolean",
+  names("Which of the child's tool events reach the caller: `true`, `false` (default) or a list of its functions."),
+);
+
+const approval = choice(APPROVAL, APPROVALS);
+const timeoutMs = whole("How long one call may take, in milliseconds.", 1, MAX_TIMEOUT_MS);
+const common = {
+  namespace: text("Puts the entry in a namespace. Only in a flat list: in a group, the group's namespace holds."),
+  inputs,
+  approval,
+};
+
+/** The key that tells each kind of entry from a host function. */
+const KIND_KEYS = {
+  agent: text("The name of an agent to call as a tool."),
+  function: text("One function of a shared module, as `module.function`."),
+  mcp: text("A key of `mcpServers` in agentc.yaml. Its tools come from mcp.lock.json."),
+  runtime: choice("Lets the model run code in a sandbox, through the tool `runJavaScript`.", ["javascript"]),
+};
+
+const moduleKey = text("The namespace of a group in a *.module.yaml file.");
+
+/** Keys that only an entry has, and keys that make a map with no `name` a group. */
+const ENTRY_KEYS = [...Object.keys(KIND_KEYS), "signature", "handler"];
+const HEADING_KEYS = ["namespace", "title"];
+
+/** Whether an item of `functions` is a group or a module, and not a flat entry. */
+export function isGroup(item: object): boolean {
+  const hasAny = (...keys: string[]): boolean => keys.some((key) => key in item);
+  if (hasAny("module")) return true;
+  return !hasAny(...ENTRY_KEYS) && (hasAny("functions") || (hasAny(...HEADING_KEYS) && !hasAny("name")));
+}
+
+/** `isGroup` as a schema. */
+export const groupCondition: JsonSchema = {
+  type: "object",
+  anyOf: [
+    has("module"),
+    { not: has(...ENTRY_KEYS), anyOf: [has("functions"), { ...has(...HEADING_KEYS), not: has("name") }] },
+  ],
+};
+
+const functionKeys = {
+  name: text("The function's name."),
+  description: text("What the function does. The model reads this."),
+  signature: text("Arguments and results, such as `'topic:string -> policies:Policy[]'`."),
+  handler: text(
+    "The export that implements it, as `./file.ts#name`. Its types and doc comment stand in for a missing `signature` or `description`. Without one, the host passes the function.",
+  ),
+  idempotent: flag("Whether a call is safe to repeat after a crash or a timeout."),
+  timeoutMs,
+  ...common,
+};
+
+const entryKinds = {
+  hostFunction: map("a function", "A function that the host implements.", functionKeys, [
+    "name",
+    "description",
+    "signature",
+  ]),
+  handlerFunction: map("a function", "A function that an export implements.", functionKeys, ["name"]),
+  sharedFunction: map("a shared function", "One function of a module.", { function: KIND_KEYS.function, ...common }),
+  childAgent: map("a child agent", "An agent that is called as a tool.", {
+    agent: KIND_KEYS.agent,
+    forwardTools,
+    ...common,
+  }),
+  mcpTools: map("an `mcp` entry", "The tools of an MCP server.", {
+    mcp: KIND_KEYS.mcp,
+    only: nonEmpty(names("The tools to offer, by their names on the server. Default: all.")),
+    idempotent: or("boolean", names("Whether calls are safe to repeat, or the tools whose calls are.")),
+    timeoutMs,
+    ...common,
+    approval: choiceOrList(APPROVALS, names(`${APPROVAL} A list names the tools that always need approval.`)),
+  }),
+  codeRuntime: map("a `runtime` entry", "A sandbox for the model's code.", { runtime: KIND_KEYS.runtime, approval }),
+};
+
+const entry = kinds(
+  [
+    [has("agent"), refTo(entryKinds, "childAgent")],
+    [has("function"), refTo(entryKinds, "sharedFunction")],
+    [has("mcp"), refTo(entryKinds, "mcpTools")],
+    [has("runtime"), refTo(entryKinds, "codeRuntime")],
+    [has("handler"), refTo(entryKinds, "handlerFunction")],
+  ],
+  refTo(entryKinds, "hostFunction"),
+);
+
+const groupedEntry: typeof entry = firstOf(
+  [[groupCondition, { title: "a nested group", not: {}, errorMessage: "Groups do not nest." }]],
+  { allOf: [ref("entry"), { properties: { namespace: false } }] },
+);
+
+const entryDefinitions = { ...entryKinds, entry: { type: "object" as const, ...entry }, groupedEntry };
+
+const groupKeys = {
+  namespace: text("The prefix of the group's functions: people see `kb.find`, and the model `kb__find`."),
+  title: text("A short heading for the group."),
+  description: text("What the group's functions are for."),
+  selectionCriteria: text("When the model should pick this group."),
+  alwaysInclude: flag("Keeps these functions in the tool list when discovery is on."),
+  functions: nonEmpty(list("The group's entries.", refTo(entryDefinitions, "groupedEntry"))),
+};
+
+const groupDefinitions = {
+  group: map("a group", "Functions that share a namespace.", groupKeys, ["namespace", "functions"]),
+  moduleReference: map("a `module` reference", "A group that several agents share.", {
+    module: moduleKey,
+    only: nonEmpty(names("The module's functions to offer. Default: all.")),
+  }),
+};
+
+const group = kinds([[has("module"), refTo(groupDefinitions, "moduleReference")]], refTo(groupDefinitions, "group"));
+
+const functionList = {
+  ...list(
+    "What the model can call: either a flat list of entries, or a list of groups and modules.",
+    kinds([[groupCondition, group]], refTo(entryDefinitions, "entry")),
+  ),
+  allOf: [
+    {
+      title: "a mixed list",
+      not: {
+        type: "array",
+        allOf: [{ contains: groupCondition }, { contains: { type: "object", not: groupCondition } }],
+      },
+      errorMessage: "A list holds either groups or flat entries, never both.",
+    },
+  ],
+};
 
 const namedType = text("A field list such as `'id:string, title:string'`, or `'class \"a, b\"'`.");
 
-const types: JsonSchema = {
-  description: "Named types. Each name starts with a capital letter.",
-  type: "object",
-  additionalProperties: namedType,
-};
+const types = dictionary("Named types. Each name starts with a capital letter.", namedType);
 
 const persistentAgent = map(
   "an entry of `persistentAgents`",
@@ -26,7 +183,7 @@ const persistentAgent = map(
   ["agent"],
 );
 
-export const agentSchema: JsonSchema = file(
+export const agentSchema = file(
   map(
     "an agent",
     "One agent.",
@@ -35,34 +192,33 @@ export const agentSchema: JsonSchema = file(
       description: text("What the agent does. Needed when it is another agent's child."),
       signature: text("Inputs and outputs, such as `'question:string -> answer:string'`. Keep it in single quotes."),
       model: text("A tier or a preset. Default: `main` as the root, `subagent` as a child."),
-      systemPrompt: {
-        ...map(
+      systemPrompt: or(
+        "string",
+        map(
           "`systemPrompt`",
           "The prompt, or `{ file: ./prompt.md }`. `{{field}}` inserts an input, and `\\{{` is a literal.",
           { file: text("A text file, relative to this one.") },
           ["file"],
         ),
-        type: ["string", "object"],
-      },
+      ),
       maxTurns: whole("Model calls in one round. Default 25.", 1),
       clarification: flag("Whether the model may ask a person a question. Default true."),
       context: text("Typed values from the host that no model sees, such as `'tenantId:string'`."),
       historyRounds: whole("How many earlier rounds of a session are sent. Default: all.", 0),
       types,
       functions: functionList,
-      persistentAgents: {
-        description: "Children that keep their history. Declaring any adds the `companion__` tools.",
-        type: "array",
-        items: persistentAgent,
-      },
+      persistentAgents: list(
+        "Children that keep their history. Declaring any adds the `companion__` tools.",
+        persistentAgent,
+      ),
       functionDiscovery: flag("Whether the model finds functions through `discover`. Unset: `autoUpgrade` decides."),
-      autoUpgrade: {
-        ...map("`autoUpgrade`", "Whether large tool lists and large inputs stay out of the prompt. Default true.", {
+      autoUpgrade: or(
+        "boolean",
+        map("`autoUpgrade`", "Whether large tool lists and large inputs stay out of the prompt. Default true.", {
           functionDocChars: whole("Discovery turns on above this many characters of tool docs. Default 10,000.", 0),
           inputChars: whole("An input above this many characters stays out of the prompt. Default 8,000.", 0),
         }),
-        type: ["boolean", "object"],
-      },
+      ),
       contextFields: names("Inputs that always stay out of the prompt. The model reads them through tools."),
       agentIdentity: map("`agentIdentity`", "How a parent sees this agent.", {
         name: text("Its name as a tool."),
@@ -75,15 +231,12 @@ export const agentSchema: JsonSchema = file(
   { ...entryDefinitions, ...groupDefinitions },
 );
 
-export const moduleSchema: JsonSchema = file(
+export const moduleSchema = file(
   map("a module", "One group that several agents share.", { ...groupKeys, types }, ["namespace", "functions"]),
   entryDefinitions,
 );
 
-export const typesSchema: JsonSchema = file({
-  title: "a types file",
-  description: "Named types for the whole project, at the top level or under `types`.",
-  type: "object",
-  properties: { types },
+export const typesSchema = file({
+  ...openMap("a types file", "Named types for the whole project, at the top level or under `types`.", { types }),
   additionalProperties: namedType,
 });

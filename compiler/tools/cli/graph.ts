@@ -1,6 +1,6 @@
 import { renderGraph } from "../../reports/graph.js";
-import { loadProject, namedAgent } from "./project.js";
-import type { ExitCode, ProjectOptions } from "./report.js";
+import { loadProject, namedAgent } from "../project/load.js";
+import type { ExitCode, ProjectOptions } from "../terminal/report.js";
 
 export async function graph(name: string | undefined, options: ProjectOptions): Promise<ExitCode> {
   const project = (await loadProject(options))?.project;

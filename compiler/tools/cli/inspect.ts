@@ -1,6 +1,6 @@
 import { inspectAgent, renderInspection } from "../../reports/inspection.js";
-import { loadProject, namedAgent } from "./project.js";
-import type { ExitCode, ProjectOptions } from "./report.js";
+import { loadProject, namedAgent } from "../project/load.js";
+import type { ExitCode, ProjectOptions } from "../terminal/report.js";
 
 export interface InspectOptions extends ProjectOptions {
   readonly json?: boolean;

@@ -1,7 +1,7 @@
 import { Command, CommanderError, Option, type OptionValues } from "commander";
+import { describeError } from "../../../runtime/support/unknown.js";
 import { FORMATS } from "../../diagnostics/render.js";
-import type { ExitCode } from "./report.js";
-import { describeRun, describeTest } from "./run-options.js";
+import { type ExitCode, Problem } from "../terminal/report.js";
 
 /** Runs one command line. Each command's code is loaded only when it is chosen. */
 export async function main(args: readonly string[], version: string): Promise<ExitCode> {
@@ -103,9 +103,58 @@ export async function main(args: readonly string[], version: string): Promise<Ex
     return exitCode;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-    // A plain `Error` is the user's to act on. Any other kind is a fault of ours, and its stack helps to report it.
-    const text = error instanceof Error ? (error.constructor === Error ? error.message : error.stack) : error;
+    // A `Problem` or a plain `Error` is for the user to fix. Any other kind is a bug, and its stack helps to report it.
+    const isBug = error instanceof Error && error.constructor !== Error && !(error instanceof Problem);
+    const text = isBug ? error.stack : describeError(error);
     process.stderr.write(`error: ${text}\n`);
     return 2;
   }
+}
+
+const collect = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
+
+function describeRun(command: Command): Command {
+  return command
+    .description("run an agent on the project's model presets")
+    .argument("<agent>", "the agent's name")
+    .option("--input <json>", "its input (default: read from a pipe, or asked for)")
+    .option("--context <json>", "its context, which the session keeps")
+    .option("--session <id>", "continue this session, or start it")
+    .option("--json", "print the outcome as JSON, and never ask")
+    .optionsGroup("Replies to a paused --session, each of which may be repeated:")
+    .option("--answer <id=value>", "answer a question", collect)
+    .option("--approve <id>", "approve a call", collect)
+    .option("--deny <id[=reason]>", "deny a call", collect)
+    .option("--retry <id>", "run a call with an unknown outcome again", collect)
+    .option("--result <id=json>", "say what such a call returned", collect)
+    .option("--fail <id[=message]>", "say that such a call failed", collect)
+    .addHelpText(
+      "after",
+      `
+Examples:
+  agentc run qa                                  ask for the input
+  agentc run qa --input '{"question": "Why?"}'
+  echo Why? | agentc run qa --json
+  agentc run qa --session 3fa9c1d2               go on after Ctrl-C, or ask a follow-up
+
+Sessions are kept in .agentc/. Exit codes: 0 completed, 1 failed or paused, 2 wrong usage, 130 Ctrl-C.`,
+    );
+}
+
+function describeTest(command: Command): Command {
+  return command
+    .description("run the cases of *.test.yaml offline, on scripted replies")
+    .argument("[filter]", "only cases whose name, file or agent holds this text")
+    .option("--timeout <ms>", "the longest that one case may take", "30000")
+    .addHelpText(
+      "after",
+      `
+A file such as agents/qa.test.yaml:
+  cases:
+    - name: answers
+      input: { question: Why? }
+      replies: [Because.]
+      expect:
+        output: { answer: Because. }`,
+    );
 }

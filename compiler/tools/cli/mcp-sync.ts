@@ -9,12 +9,12 @@ import {
 } from "../../../runtime/tool-sources/mcp/client-package.js";
 import type { ListedTool } from "../../../runtime/tool-sources/mcp/config.js";
 import { Connection } from "../../../runtime/tool-sources/mcp/connection.js";
+import { escapeControls } from "../../diagnostics/terminal-text.js";
 import { plural } from "../../diagnostics/wording.js";
 import { CONFIG_FILE, LOCK_FILE } from "../../model/paths.js";
+import { loadConfig } from "../project/load.js";
 import { type Lock, parseLock, readLock, renderLock, updateTools, writeLock } from "../project/mcp-lock.js";
-import { escapeControls } from "../terminal/text.js";
-import { loadConfig } from "./project.js";
-import type { ExitCode, ProjectOptions } from "./report.js";
+import type { ExitCode, ProjectOptions } from "../terminal/report.js";
 
 export interface SyncOptions extends ProjectOptions {
   readonly check?: boolean | undefined;

@@ -1,16 +1,16 @@
 import fs from "node:fs";
 import path from "node:path";
 import { listOf } from "../../diagnostics/wording.js";
-import { planStubs } from "../../handlers/plan-stubs.js";
-import { findRoot } from "../project/disk.js";
-import { checkFolder, diskView } from "../project/load.js";
-import { type ExitCode, type ProjectOptions, report } from "./report.js";
+import { planStubs } from "../../handlers/stubs.js";
+import { disk, findRoot } from "../project/disk.js";
+import { checkFolder } from "../project/load.js";
+import { type ExitCode, type ProjectOptions, report } from "../terminal/report.js";
 
 export async function stubs(options: ProjectOptions): Promise<ExitCode> {
   const root = findRoot(options.project);
   const checked = await checkFolder(root, { allowMissingHandlers: true });
   if (!checked.project) return report(root, checked.diagnostics, options.format);
-  const { edits, diagnostics } = planStubs(checked.project, root, diskView);
+  const { edits, diagnostics } = planStubs(checked.project, root, disk);
   if (diagnostics.length > 0) return report(root, diagnostics, options.format);
   for (const { file, text } of edits) {
     fs.mkdirSync(path.dirname(path.join(root, file)), { recursive: true });

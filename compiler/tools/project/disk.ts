@@ -1,9 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { OutputPlan } from "../../emit/output-plan.js";
 import { MAX_FILE_BYTES } from "../../model/limits.js";
 import { CONFIG_FILE } from "../../model/paths.js";
-import { isIgnoredName, type SourceTree } from "../../model/source-tree.js";
+import { type EntryKind, type FileSystem, type SourceTree, sourceTree } from "../../model/source-tree.js";
 
 /** The closest folder, from `start` upward, that has an entry of this name. */
 export function findUpward(start: string, name: string): string | undefined {
@@ -20,40 +19,24 @@ export function findRoot(project: string | undefined): string {
   throw new Error(`There is no folder ${project}. --project takes the folder that holds ${CONFIG_FILE}.`);
 }
 
-type Listing = ReadonlyMap<string, "file" | "folder" | "linked folder">;
+export const disk: FileSystem = {
+  kind(file) {
+    // Unlike `statSync`, `existsSync` does not throw for a path that leads through a file.
+    if (!fs.existsSync(file)) return undefined;
+    return fs.statSync(file).isDirectory() ? "folder" : "file";
+  },
+  read: readBounded,
+  entries: readEntries,
+  realPath: (file) => fs.realpathSync(file),
+};
 
-/**
- * A project on disk. Paths are matched against listings, so that a wrong case fails on every system. Listings are
- * kept, so take a new tree for each build.
- */
+/** The project in a folder on disk. */
 export function diskTree(root: string): SourceTree {
-  const listings = new Map<string, Listing>();
-  const kindOf = (file: string): string | undefined => listing(path.posix.dirname(file)).get(path.posix.basename(file));
-  const listing = (folder: string): Listing => {
-    const isThere = (): boolean => folder === "." || (kindOf(folder) ?? "file") !== "file";
-    const entries = listings.get(folder) ?? (isThere() ? readListing(path.join(root, folder)) : new Map());
-    listings.set(folder, entries);
-    return entries;
-  };
-  const list = (folder: string, skipLinks: boolean, links: readonly string[]): string[] =>
-    [...listing(folder)].flatMap(([name, kind]) => {
-      if (isIgnoredName(name)) return [];
-      const entry = folder === "." ? name : `${folder}/${name}`;
-      if (kind !== "linked folder") return kind === "file" ? [entry] : list(entry, skipLinks, links);
-      if (skipLinks) return [];
-      // A link to a folder above it, or to one that led here, would never end.
-      const target = fs.realpathSync(path.join(root, entry)) + path.sep;
-      const above = [...links, fs.realpathSync(path.join(root, folder)) + path.sep];
-      return above.some((seen) => seen.startsWith(target)) ? [] : list(entry, skipLinks, above);
-    });
-  return {
-    list: (folder, { skipLinks = false } = {}) => list(folder, skipLinks, []),
-    read: (file) => (kindOf(file) === "file" ? readBounded(path.join(root, file)) : undefined),
-  };
+  return sourceTree(disk, root);
 }
 
-function readListing(folder: string): Listing {
-  const entries = new Map<string, "file" | "folder" | "linked folder">();
+function readEntries(folder: string): Map<string, EntryKind> {
+  const entries = new Map<string, EntryKind>();
   for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
     const target = entry.isSymbolicLink() ? linkTarget(path.join(folder, entry.name)) : entry;
     // macOS may store a name decomposed; people type it composed.
@@ -69,7 +52,7 @@ function linkTarget(link: string): fs.Stats | undefined {
   return fs.existsSync(link) ? fs.statSync(link) : undefined;
 }
 
-/** Generated files may pass the limit on sources, but nothing sensible passes this. */
+/** The most that is read of one file. It is well above the limit on sources, since generated files can be larger. */
 const MOST_BYTES_READ = 25 * MAX_FILE_BYTES;
 
 function readBounded(file: string): Uint8Array {
@@ -84,13 +67,4 @@ function readBounded(file: string): Uint8Array {
   } finally {
     fs.closeSync(descriptor);
   }
-}
-
-export function applyPlan(root: string, { writes, orphans }: OutputPlan): void {
-  // Orphans go first: where the disk ignores case, one may be the old spelling of a file that is about to be written.
-  for (const orphan of orphans) fs.rmSync(path.join(root, orphan));
-  for (const folder of new Set(writes.map((write) => path.posix.dirname(write.path)))) {
-    fs.mkdirSync(path.join(root, folder), { recursive: true });
-  }
-  for (const write of writes) fs.writeFileSync(path.join(root, write.path), write.text);
 }

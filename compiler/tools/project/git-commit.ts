@@ -2,10 +2,9 @@ import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { quote } from "../../diagnostics/wording.js";
-import type { FileView } from "../../handlers/file-view.js";
 import { isWithin } from "../../model/paths.js";
-import { isIgnoredName, type SourceTree } from "../../model/source-tree.js";
-import { diskView } from "./load.js";
+import { type EntryKind, type FileSystem, type SourceTree, sourceTree } from "../../model/source-tree.js";
+import { disk } from "./disk.js";
 
 interface Entry {
   readonly mode: string;
@@ -62,46 +61,43 @@ export class GitCommit {
 
   /** The sources of the project whose root is this real path. */
   tree(root: string): SourceTree {
-    const { view } = this;
-    const list = (folder: string, above: readonly string[]): string[] => {
-      const absolute = path.join(root, folder);
-      if (view.kind(absolute) !== "folder" || above.includes(view.realPath(absolute))) return [];
-      const names = view.names(absolute).filter((name) => !isIgnoredName(name));
-      return names.flatMap((name) => {
-        const entry = path.posix.join(folder, name);
-        const found = this.#locate(path.join(root, entry));
-        if (found.entry?.mode === MODES.submodule) throw submoduleError(entry);
-        return view.kind(found.path) === "file" ? [entry] : list(entry, [...above, view.realPath(absolute)]);
-      });
+    const { files } = this;
+    const entries: FileSystem["entries"] = (folder) => {
+      if (this.#locate(folder).entry?.mode === MODES.submodule) throw submoduleError(path.relative(root, folder));
+      return files.entries(folder);
     };
-    return {
-      list: (folder) => {
-        if (this.#locate(path.join(root, folder)).entry?.mode === MODES.submodule) throw submoduleError(folder);
-        return list(folder, []);
-      },
-      read: (file) => (view.kind(path.join(root, file)) === "file" ? view.read(path.join(root, file)) : undefined),
-    };
+    // Only listing a submodule is an error. A handler inside one merely counts as missing.
+    return { list: sourceTree({ ...files, entries }, root).list, read: sourceTree(files, root).read };
   }
 
-  /** Installed packages, and all else that no commit can hold, are as they are on disk. */
-  get view(): FileView {
+  /** The commit as a file system. Installed packages and files outside the repository are read from the disk. */
+  get files(): FileSystem {
     return {
-      kind: (file) => {
-        const { path: real, entry, isOnDisk } = this.#locate(file);
-        return isOnDisk
-          ? diskView.kind(real)
-          : entry && (Number.isNaN(entry.size) || entry.mode === MODES.folder ? "folder" : "file");
-      },
+      kind: (file) => this.#kind(file),
       read: (file) => {
         const { path: real, isOnDisk } = this.#locate(file);
-        return isOnDisk ? diskView.read(real) : this.#content(this.#relative(real));
+        return isOnDisk ? disk.read(real) : this.#content(this.#relative(real));
       },
-      names: (folder) => {
+      entries: (folder) => {
         const { path: real, isOnDisk } = this.#locate(folder);
-        return isOnDisk ? diskView.names(real) : (this.#names.get(this.#relative(real)) ?? []);
+        if (isOnDisk) return disk.entries(real);
+        const entries = new Map<string, EntryKind>();
+        for (const name of this.#names.get(this.#relative(real)) ?? []) {
+          const file = path.join(real, name);
+          const kind = this.#kind(file);
+          const isLink = this.#entries.get(this.#relative(file))?.mode === MODES.link;
+          if (kind) entries.set(name, kind === "folder" && isLink ? "linked folder" : kind);
+        }
+        return entries;
       },
       realPath: (file) => this.#locate(file).path,
     };
+  }
+
+  #kind(file: string): ReturnType<FileSystem["kind"]> {
+    const { path: real, entry, isOnDisk } = this.#locate(file);
+    if (isOnDisk) return disk.kind(real);
+    return entry && (entry.mode === MODES.folder || entry.mode === MODES.submodule ? "folder" : "file");
   }
 
   #relative(file: string): string {
@@ -120,17 +116,17 @@ export class GitCommit {
       const real = realPathSoFar(file);
       return this.#isOnDisk(real) ? { path: real, isOnDisk: true } : this.#locate(real, links + 1);
     }
-    const steps = this.#relative(file).split("/");
-    for (let count = 1; count <= steps.length; count++) {
-      const reached = steps.slice(0, count).join("/");
+    const segments = this.#relative(file).split("/");
+    for (let count = 1; count <= segments.length; count++) {
+      const reached = segments.slice(0, count).join("/");
       const mode = this.#entries.get(reached)?.mode;
       if (mode === MODES.submodule)
-        return { path: file, entry: count === steps.length ? this.#entries.get(reached) : undefined };
+        return { path: file, entry: count === segments.length ? this.#entries.get(reached) : undefined };
       if (mode !== MODES.link) continue;
       const target = this.#content(reached).toString();
-      return this.#locate(path.resolve(this.#top, reached, "..", target, ...steps.slice(count)), links + 1);
+      return this.#locate(path.resolve(this.#top, reached, "..", target, ...segments.slice(count)), links + 1);
     }
-    return { path: file, entry: this.#entries.get(steps.join("/")) };
+    return { path: file, entry: this.#entries.get(segments.join("/")) };
   }
 
   #content(file: string): Buffer {
@@ -162,7 +158,7 @@ export class GitCommit {
   }
 }
 
-/** A file that the commit has may be gone from the disk, where only its folder is left to resolve. */
+/** Resolves links in the part of a path that exists on disk. A file of the commit may have been deleted since. */
 function realPathSoFar(file: string): string {
   if (fs.existsSync(file)) return fs.realpathSync(file);
   return file === path.dirname(file) ? file : path.join(realPathSoFar(path.dirname(file)), path.basename(file));

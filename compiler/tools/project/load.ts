@@ -1,30 +1,20 @@
-import fs from "node:fs";
-import { type CheckResult, type CompileOptions, type CompileResult, check } from "../../compile.js";
-import { Reporter } from "../../diagnostics/reporter.js";
+import { setFlagsFromString } from "node:v8";
+import type { Config } from "../../analysis/config.js";
+import { type HandlerFacts, type HandlerRequest, handlerKey } from "../../analysis/functions/handlers.js";
+import { type CheckResult, type CompileOptions, type CompileResult, check, checkConfig } from "../../compile.js";
+import { quote, suggest } from "../../diagnostics/wording.js";
 import { emit } from "../../emit/emit.js";
-import type { FileView } from "../../handlers/file-view.js";
-import { type HandlerFacts, type HandlerRequest, handlerKey } from "../../model/handler-facts.js";
-import type { SourceTree } from "../../model/source-tree.js";
-import { parseConfig } from "../../syntax/parse-project.js";
-import { diskTree } from "./disk.js";
-import { releaseOptimiser } from "./optimiser.js";
-
-export const diskView: FileView = {
-  kind(path) {
-    // `existsSync` also answers for a path that leads through a file.
-    if (!fs.existsSync(path)) return undefined;
-    return fs.statSync(path).isDirectory() ? "folder" : "file";
-  },
-  read: (path) => fs.readFileSync(path),
-  names: (path) => fs.readdirSync(path),
-  realPath: (path) => fs.realpathSync(path),
-};
+import type { Agent, Project } from "../../model/ir.js";
+import type { FileSystem, SourceTree } from "../../model/source-tree.js";
+import { foldersOf } from "../../syntax/parse.js";
+import { Problem, type ProjectOptions, report } from "../terminal/report.js";
+import { disk, diskTree, findRoot } from "./disk.js";
 
 export interface LoadOptions extends Omit<CompileOptions, "handlers" | "onUnreadHandler"> {
   /** The project's sources. Default: the folder on disk. */
   readonly tree?: SourceTree | undefined;
   /** Where handlers and their imports are read from. Default: the disk. */
-  readonly view?: FileView | undefined;
+  readonly fileSystem?: FileSystem | undefined;
 }
 
 /**
@@ -33,7 +23,7 @@ export interface LoadOptions extends Omit<CompileOptions, "handlers" | "onUnread
  */
 export async function checkFolder(
   root: string,
-  { tree = diskTree(root), view = diskView, ...options }: LoadOptions = {},
+  { tree = diskTree(root), fileSystem = disk, ...options }: LoadOptions = {},
 ): Promise<CheckResult> {
   const handlers = new Map<string, HandlerFacts>();
   const unread = new Map<string, HandlerRequest>();
@@ -42,12 +32,12 @@ export async function checkFolder(
   };
   let isRead = false;
   let result = check(tree, { ...options, handlers, onUnreadHandler });
-  // Errors in the YAML may leave a handler unread. A result without errors never has one.
+  // Reading handlers can reveal more to read. Repeat until none is left, but only once while the YAML has errors.
   while (unread.size > 0 && (result.project || !isRead)) {
     releaseOptimiser();
     const { readHandlers } = await import("../../handlers/read-handlers.js");
-    const out = parseConfig(tree, new Reporter()).folders?.out ?? "generated";
-    const reading = readHandlers([...unread.values()], { root, view, out, draft: result.project });
+    const out = foldersOf(tree)?.out ?? "generated";
+    const reading = readHandlers([...unread.values()], { root, fileSystem, out, draft: result.project });
     for (const [key, facts] of reading.handlers) handlers.set(key, facts);
     unread.clear();
     isRead = true;
@@ -64,4 +54,73 @@ export async function checkFolder(
 export async function compileFolder(root: string, options?: LoadOptions): Promise<CompileResult> {
   const checked = await checkFolder(root, options);
   return { ...checked, files: checked.project ? emit(checked.project) : new Map() };
+}
+
+/** The checked project, for commands that work on one. Undefined once its errors have been printed. */
+export async function loadProject(options: ProjectOptions): Promise<{ root: string; project: Project } | undefined> {
+  const root = findRoot(options.project);
+  const { project, diagnostics } = await checkFolder(root);
+  if (!project) report(root, diagnostics, options.format);
+  return project && { root, project };
+}
+
+/** The checked agentc.yaml alone, which needs no agents and no lock file. Undefined once its errors have been printed. */
+export function loadConfig(options: ProjectOptions): { root: string; config: Config } | undefined {
+  const root = findRoot(options.project);
+  const { config, diagnostics } = checkConfig(diskTree(root));
+  if (!config) report(root, diagnostics, options.format);
+  return config && { root, config };
+}
+
+/** The agent that a command's argument names. Throws for one that is not there. */
+export function namedAgent(project: Project, name: string): Agent {
+  const agent = project.agents.get(name);
+  if (agent) return agent;
+  throw new Problem("unknown-agent", `There is no agent ${quote(name)}. ${suggest(name, project.agents.keys(), "")}`);
+}
+
+const LARGE_FILE_COUNT = 300;
+const LARGE_BYTES = 500_000;
+
+let isHeld = false;
+
+/** Lets V8 optimise again. Call it before heavy work. */
+function releaseOptimiser(): void {
+  if (isHeld) setFlagsFromString("--opt");
+  isHeld = false;
+}
+
+/**
+ * Runs a compilation with V8's optimising compiler held back until the project proves large. A build of 100 agents
+ * ends before optimised code pays off, and making that code doubles its processor time.
+ */
+export async function optimisingIfLarge<Result>(
+  tree: SourceTree,
+  work: (tree: SourceTree) => Promise<Result>,
+): Promise<Result> {
+  let bytes = 0;
+  const watched: SourceTree = {
+    list(folder, options) {
+      const paths = tree.list(folder, options);
+      if (paths.length > LARGE_FILE_COUNT) releaseOptimiser();
+      return paths;
+    },
+    read(path) {
+      const content = tree.read(path);
+      bytes += content?.length ?? 0;
+      if (bytes > LARGE_BYTES) releaseOptimiser();
+      return content;
+    },
+  };
+  setFlagsFromString("--no-opt");
+  // In a large build, inlining costs a sixth of the processor time and gains next to nothing.
+  setFlagsFromString("--no-turbo-inlining");
+  isHeld = true;
+  try {
+    return await work(watched);
+  } finally {
+    // V8 accepts a code cache, Node's own included, only under the flags that it was made with.
+    releaseOptimiser();
+    setFlagsFromString("--turbo-inlining");
+  }
 }

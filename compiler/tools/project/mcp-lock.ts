@@ -3,7 +3,7 @@ import path from "node:path";
 import type { ListedTool } from "../../../runtime/tool-sources/mcp/config.js";
 import { schemaChanges, transition } from "../../../runtime/tool-sources/mcp/drift.js";
 import { compareText, LOCK_FILE } from "../../model/paths.js";
-import { parseFile } from "../../syntax/parse-file.js";
+import { parseFile } from "../../syntax/parse.js";
 
 const LOCK_FORMAT = 1;
 
@@ -24,9 +24,10 @@ export function parseLock(content: string | Uint8Array): LockReading {
   const format = Number(/^\s*\{\s*"format":\s*(\d+)/.exec(place.source.text)?.[1]);
   if (format > LOCK_FORMAT) throw new Error(`${LOCK_FILE} has format ${format}. Update @agentc/core to work with it.`);
   if (diagnostics[0]) return { problem: diagnostics[0].message };
-  // With no diagnostic, every entry is complete.
-  const servers: [string, { tools: ListedTool[] }][] = Object.entries(Object(data.servers));
-  return { lock: new Map(servers.map(([name, { tools }]) => [name, tools])) };
+  // With no diagnostic, every tool has its required keys.
+  return {
+    lock: new Map(Object.entries(data.servers ?? {}).map(([name, { tools }]) => [name, tools as ListedTool[]])),
+  };
 }
 
 export function renderLock(lock: Lock): string {

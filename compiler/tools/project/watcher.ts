@@ -1,9 +1,15 @@
 import fs from "node:fs";
 import path from "node:path";
-import { isIgnoredName } from "../../model/source-tree.js";
-import { sourceKind } from "../../syntax/parse-project.js";
+import { errorCode } from "../../../runtime/support/unknown.js";
+import type { Format } from "../../diagnostics/render.js";
+import { EmitCache, emit } from "../../emit/emit.js";
+import { type FileContent, type FileSystem, isIgnoredName, type SourceTree } from "../../model/source-tree.js";
+import { ParseCache, sourceKind } from "../../syntax/parse.js";
+import { disk, diskTree } from "./disk.js";
+import { checkFolder } from "./load.js";
+import { writeOutput } from "./output.js";
 
-/** A save is often several operations, and a checkout is many. */
+/** How long the disk must be quiet before a rebuild. One save is often several operations, and a checkout is many. */
 const QUIET_MS = 15;
 
 /** A path that cannot be watched for one of these reasons cannot be read either, and its parent reports a change. */
@@ -81,7 +87,7 @@ export class Watcher {
     this.#settle();
   }
 
-  /** Returns whether this is news. */
+  /** Follows one name in its folder. Returns false when it was followed already. */
   #followEntry(file: string, concern: Concern): boolean {
     const [folder, name] = [path.dirname(file), path.basename(file).normalize()];
     const known = this.#folders.get(folder)?.entries.get(name);
@@ -128,11 +134,85 @@ function isFolder(file: string): boolean {
   return reachable(() => fs.statSync(file))?.isDirectory() ?? false;
 }
 
+/** The result of `action`, or undefined when its path does not exist or may not be read. */
 function reachable<Result>(action: () => Result): Result | undefined {
   try {
     return action();
   } catch (error) {
-    if (UNREACHABLE.includes(Object(error).code)) return undefined;
+    if (UNREACHABLE.includes(errorCode(error) ?? "")) return undefined;
     throw error;
   }
+}
+
+/**
+ * Builds a project again and again. Each build reads and checks everything, since events and timestamps can be wrong.
+ * It skips only the parsing of the same bytes and the emitting of the same agents, which are most of the work.
+ */
+export class Rebuilder {
+  readonly #root: string;
+  readonly #format: Format;
+  readonly #parsed = new ParseCache();
+  readonly #emitted = new EmitCache();
+  readonly #contents = new Map<string, FileContent>();
+
+  constructor(root: string, format: Format) {
+    this.#root = root;
+    this.#format = format;
+  }
+
+  async build(watcher: Watcher): Promise<void> {
+    const root = this.#root;
+    const tree = this.#followedTree(watcher);
+    const checked = await checkFolder(root, { tree, fileSystem: followedFiles(watcher), cache: this.#parsed });
+    const result = {
+      ...checked,
+      files: checked.project ? emit(checked.project, this.#emitted) : new Map<string, string>(),
+    };
+    const outputs = Array.from(result.files.keys(), (file) => path.join(root, file));
+    const existing = outputs.filter((file) => fs.existsSync(file));
+    const isWritten = writeOutput(root, diskTree(root), result, this.#format) === 0;
+    for (const file of outputs) {
+      // Where somebody's file was in the way, moving it is the change to wait for.
+      if (isWritten) watcher.followRemoval(file);
+      else watcher.followFile(file);
+    }
+    // Output can only be followed once its folders exist, and a file may have gone in between.
+    if (!(isWritten ? outputs : existing).every((file) => fs.existsSync(file))) watcher.markChanged();
+  }
+
+  #followedTree(watcher: Watcher): SourceTree {
+    const tree = diskTree(this.#root);
+    return {
+      list: (folder) => {
+        watcher.followFolder(path.join(this.#root, folder));
+        return tree.list(folder);
+      },
+      read: (file) => {
+        const absolute = path.join(this.#root, file);
+        watcher.followFile(absolute);
+        const content = tree.read(file);
+        // The tree keeps its listings, so it may not know of a file that came just before it was followed.
+        const isLate = content === undefined && fs.existsSync(absolute);
+        return this.#sameAsBefore(file, isLate ? diskTree(this.#root).read(file) : content);
+      },
+    };
+  }
+
+  /** Returns the earlier buffer when its bytes are the same, since the parse cache compares by identity. */
+  #sameAsBefore(file: string, content: FileContent | undefined): FileContent | undefined {
+    const before = this.#contents.get(file);
+    if (typeof before === "object" && typeof content === "object" && Buffer.compare(before, content) === 0)
+      return before;
+    if (content !== undefined) this.#contents.set(file, content);
+    return content;
+  }
+}
+
+/** Follows what TypeScript reads or looks for on behalf of handlers, apart from installed packages. */
+function followedFiles(watcher: Watcher): FileSystem {
+  const followed = (file: string): string => {
+    if (!/[\\/]node_modules\b/.test(file)) watcher.followFile(path.resolve(file));
+    return file;
+  };
+  return { ...disk, kind: (file) => disk.kind(followed(file)), read: (file) => disk.read(followed(file)) };
 }

@@ -1,7 +1,7 @@
 import type { AgentEvent } from "../../../runtime/api/events.js";
-import { CallTree, type ChildLookup, type Node, nodeLine, treeLines } from "./call-tree.js";
+import { escapeControls, oneLine, type Paint } from "../../diagnostics/terminal-text.js";
 import type { Screen } from "./screen.js";
-import { asYaml, escapeControls, indent, oneLine, type Paint, wrap } from "./text.js";
+import { asYaml, indent, wrap } from "./text.js";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME_MS = 80;
@@ -77,7 +77,7 @@ export class Progress {
     this.#screen.print(this.#paint(style, oneLine(text)));
   }
 
-  /** Text before a call is the model thinking aloud. The margin keeps it from passing for a line of ours. */
+  /** Prints the text that the model streamed before a call, behind a margin, so it cannot imitate a line of agentc's. */
   #keepText(): void {
     const text = this.#text.trim();
     this.#forgetStream();
@@ -108,4 +108,117 @@ export class Progress {
     const text = this.#output === undefined ? escapeControls(this.#text.slice(-columns * rows)) : asYaml(this.#output);
     return text === "" ? [] : wrap(text, columns - 3).map((line) => `${this.#paint("dim", "┆ ")}${line}`);
   }
+}
+
+const LONGEST_VALUE = 160;
+
+/** A call, or one round of a child. */
+interface Node {
+  readonly id?: string;
+  readonly depth: number;
+  readonly name: string;
+  readonly children: Node[];
+  /** The path of the child agent that runs here. */
+  runs?: string;
+  arguments?: unknown;
+  ending?: { readonly failed: boolean; readonly text: string };
+}
+
+/** The agent behind a function of an agent, if it is a child. */
+export type ChildLookup = (agent: string, name: string) => string | undefined;
+
+type TreeEvent = Extract<AgentEvent, { type: `tool-${string}` | `child-${string}` }>;
+
+/** Arranges a run's events by who called whom. After a resume, the start of a call or a child may have no event. */
+class CallTree {
+  readonly roots: Node[] = [];
+  readonly #open = new Set<Node>();
+  readonly #childBehind: ChildLookup;
+
+  constructor(childBehind: ChildLookup) {
+    this.#childBehind = childBehind;
+  }
+
+  /** Returns the node that has changed, if any. */
+  apply(event: TreeEvent): Node | undefined {
+    const { path } = event;
+    switch (event.type) {
+      case "tool-call": {
+        const node = this.#add(path, event.name, event.callId);
+        const child = this.#childBehind(event.agent, event.name);
+        // A question is shown in full when it is asked.
+        const shown = event.name === "askClarification" ? undefined : event.arguments;
+        return Object.assign(node, { arguments: shown }, child && { runs: [...path, child].join("/") });
+      }
+      case "tool-result": {
+        const { callId, name, error, result } = event;
+        const node = [...this.#open].find(({ id }) => id === callId) ?? this.#resumedCall(event);
+        return this.#end(node ?? this.#add(path, name, callId), error !== undefined, error ?? preview(result));
+      }
+      // An inline child has no session, and its call stands for it.
+      case "child-start":
+        return event.sessionId === undefined ? undefined : this.#runner(path);
+      case "child-finish": {
+        if (event.sessionId === undefined) return undefined;
+        const failed = event.status !== "completed";
+        return this.#end(this.#runner(path), failed, event.error?.message ?? preview(event.output));
+      }
+    }
+  }
+
+  /** Removes the leading roots in which nothing is left to happen, or all of them. */
+  take(which: "ended" | "all"): Node[] {
+    const isOpen = (node: Node): boolean => !node.ending || node.children.some(isOpen);
+    const firstOpen = which === "all" ? -1 : this.roots.findIndex(isOpen);
+    if (which === "all") this.#open.clear();
+    return this.roots.splice(0, firstOpen < 0 ? this.roots.length : firstOpen);
+  }
+
+  #resumedCall({ agent, name, path }: Extract<TreeEvent, { type: "tool-result" }>): Node | undefined {
+    const runs = [...path, this.#childBehind(agent, name)].join("/");
+    return [...this.#open].find((node) => node.id === undefined && node.runs === runs);
+  }
+
+  /** The node of the agent at a path. Two calls of one child share a path, but a call's id starts with its caller's. */
+  #runner(path: readonly string[], callId = ""): Node {
+    const runs = path.join("/");
+    const candidates = [...this.#open].filter((node) => node.runs === runs);
+    const known = candidates.find(({ id }) => callId.startsWith(`${id}.`)) ?? candidates.at(-1);
+    return known ?? Object.assign(this.#add(path.slice(0, -1), path.at(-1) ?? ""), { runs });
+  }
+
+  #add(path: readonly string[], name: string, id?: string): Node {
+    const node: Node = { ...(id && { id }), depth: path.length - 1, name, children: [] };
+    (path.length > 1 ? this.#runner(path, id).children : this.roots).push(node);
+    this.#open.add(node);
+    return node;
+  }
+
+  #end(node: Node, failed: boolean, text: string): Node {
+    this.#open.delete(node);
+    return Object.assign(node, { ending: { failed, text } });
+  }
+}
+
+function preview(value: unknown): string {
+  const text = JSON.stringify(value) ?? "";
+  return text === "{}" ? "" : oneLine(text, LONGEST_VALUE);
+}
+
+/** The line for one node. `busy` is the mark for a node that has not ended. */
+function nodeLine({ name, arguments: args, ending }: Node, busy: string, paint: Paint): string {
+  const mark = !ending ? paint("cyan", busy) : ending.failed ? paint("red", "✗") : paint("green", "✓");
+  const shown = preview(args);
+  const outcome = ending?.text && (ending.failed ? paint("red", oneLine(ending.text)) : ending.text);
+  return [mark, paint("bold", oneLine(name, LONGEST_VALUE)), shown && paint("dim", shown), outcome && `→ ${outcome}`]
+    .filter(Boolean)
+    .join(" ");
+}
+
+function treeLines(node: Node, busy: string, paint: Paint): string[] {
+  const below = node.children.flatMap((child, index) => {
+    const [first, rest] = index < node.children.length - 1 ? ["├─ ", "│  "] : ["└─ ", "   "];
+    return treeLines(child, busy, paint).map((line, row) => `${paint("dim", row === 0 ? first : rest)}${line}`);
+  });
+  return [nodeLine(node, busy, paint), ...below];
 }

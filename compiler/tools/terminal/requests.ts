@@ -1,14 +1,29 @@
 // How an open request is shown, and how it is answered: at a prompt, or by flags.
+
+import type { ResumeOptions } from "../../../runtime/api/agent.js";
+import type { InputRequiredError } from "../../../runtime/api/errors.js";
 import type { ClarificationRequest, DecisionRequest, InputRequest } from "../../../runtime/api/sessions.js";
 import type { JsonObject, JsonValue } from "../../../runtime/contract/json.js";
+import { errorCode } from "../../../runtime/support/unknown.js";
+import { escapeControls, oneLine, type Paint } from "../../diagnostics/terminal-text.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
-import { Problem } from "../project/execution/problem.js";
 import type { Validate } from "../project/execution/runtime.js";
-import type { Parsed, Prompter } from "./prompter.js";
-import { asYaml, escapeControls, indent, oneLine, type Paint } from "./text.js";
-import { parseAnswer, parseYesNo } from "./typed-values.js";
+import { parseAnswer, parseYesNo } from "./inputs.js";
+import { Problem } from "./report.js";
+import type { Parsed, Prompter } from "./screen.js";
+import { asYaml, indent } from "./text.js";
 
 export type Replies = Record<"answers" | "decisions", JsonObject>;
+
+/** Replies as options of `resume`. The runtime checks each one against its request. */
+export function resumeOptions(replies: Replies | undefined): Pick<ResumeOptions, "answers" | "decisions"> {
+  return (replies ?? {}) as Pick<ResumeOptions, "answers" | "decisions">;
+}
+
+/** The requests of an `input-required` error. Undefined for any other. */
+export function openRequests(error: unknown): readonly InputRequest[] | undefined {
+  return errorCode(error) === "input-required" ? (error as InputRequiredError).requests : undefined;
+}
 
 /** Each flag's values, as `ID` or `ID=VALUE`. */
 export type ReplyFlags = { readonly [Flag in keyof typeof FLAG_KINDS]?: readonly string[] | undefined };
@@ -33,7 +48,7 @@ const ANSWER_PROMPTS: Record<ClarificationRequest["type"], string> = {
   multiple_choice: "Choose any, with commas",
 };
 
-/** The arguments are shown whole, since an approval covers exactly them. */
+/** A request as people read it. Arguments are never shortened, since an approval covers exactly those. */
 function describeRequest(request: InputRequest, paint: Paint): string {
   const who = oneLine(request.path.join(" › "));
   const mark = paint("yellow", "?");
@@ -71,7 +86,7 @@ export async function askRequest(request: InputRequest, prompter: Prompter, vali
   return { answers: { [request.id]: answer }, decisions: {} };
 }
 
-/** Neither has a default, so that a stray Enter decides nothing. */
+/** Asks for an approval, or what became of a call. There is no default, so that a stray Enter decides nothing. */
 async function askDecision({ kind }: DecisionRequest, prompter: Prompter): Promise<JsonValue> {
   if (kind === "approval") {
     return prompter.ask("Approve? y, n, or n and a reason", (line): Parsed<JsonValue> => {

@@ -1,38 +1,28 @@
 import { randomBytes } from "node:crypto";
 import path from "node:path";
-import type { Readable } from "node:stream";
+import type { InputRequest, TokenUsage, Usage } from "../../../runtime/api/sessions.js";
 import type { AgentDefinition } from "../../../runtime/contract/definition.js";
 import type { JsonObject } from "../../../runtime/contract/json.js";
 import { dottedName } from "../../../runtime/contract/names.js";
+import { describeError, errorCode, propertiesOf } from "../../../runtime/support/unknown.js";
+import { escapeControls, type Paint } from "../../diagnostics/terminal-text.js";
+import { digits, plural } from "../../diagnostics/wording.js";
 import type { Agent, Project } from "../../model/ir.js";
-import { loadDefinitions } from "../project/execution/bundle.js";
-import { forCommandLine } from "../project/execution/definitions.js";
-import { localFolder } from "../project/execution/local-folder.js";
-import { Problem } from "../project/execution/problem.js";
-import { loadCore, loadSqlite, loadValidator, messageOf } from "../project/execution/runtime.js";
-import { checkSetUp } from "../project/execution/set-up.js";
+import { loadDefinitions, localFolder } from "../project/execution/bundle.js";
+import { loadCore, loadSqlite, loadValidator } from "../project/execution/runtime.js";
+import { checkSetUp, forCommandLine } from "../project/execution/set-up.js";
 import { converse, type Given, LEASE_MS } from "./conversation.js";
-import type { Outcome } from "./outcome.js";
 import { Progress } from "./progress.js";
-import type { Prompter } from "./prompter.js";
+import { Problem } from "./report.js";
 import { requestLines } from "./requests.js";
-import type { Screen } from "./screen.js";
-import type { Paint } from "./text.js";
+import type { Terminal } from "./screen.js";
+import { asYaml, shellWord } from "./text.js";
 
 export interface RunRequest extends Given {
   readonly root: string;
   readonly project: Project;
   readonly agent: Agent;
   readonly sessionId: string | undefined;
-}
-
-export interface Terminal {
-  readonly screen: Screen;
-  readonly paint: Paint;
-  readonly prompter: Prompter | undefined;
-  readonly pipe: Readable | undefined;
-  /** Stops the run, and leaves it resumable. */
-  readonly signal: AbortSignal;
 }
 
 /** Runs an agent from its sources until it ends, pauses or is stopped. Nothing of it is left running afterwards. */
@@ -50,10 +40,10 @@ export async function runAgent(request: RunRequest, terminal: Terminal): Promise
 
 /** The outcome for an error that the user can act on. Any other is thrown on. */
 export function failure(error: unknown): Outcome {
-  const { code, name } = Object(error);
-  if (!(error instanceof Problem) && name !== "AgentError") throw error;
+  const code = errorCode(error);
+  if (code === undefined || !(error instanceof Problem || propertiesOf(error).name === "AgentError")) throw error;
   if (code === "interrupted" || code === "closed") return { status: "interrupted" };
-  return { status: "failed", error: { code, message: messageOf(error) } };
+  return { status: "failed", error: { code, message: describeError(error) } };
 }
 
 async function runSession(definition: AgentDefinition, request: RunRequest, terminal: Terminal): Promise<Outcome> {
@@ -66,16 +56,16 @@ async function runSession(definition: AgentDefinition, request: RunRequest, term
     const { target } = project.agents.get(owner)?.functions.find((callable) => dottedName(callable) === name) ?? {};
     return target?.kind === "agent" ? target.agent : undefined;
   });
-  // An abort would end the round. Closing only lets go of it.
+  // Closing leaves the round resumable, where an abort would end it.
   const letGo = (): void => void agent.close();
   signal.addEventListener("abort", letGo);
-  // A crash gives no chance to say it later.
+  // The id is printed at the start, so that the user has it even after a crash.
   const onStart = (): void => {
     if (request.sessionId === undefined) screen.print(paint("dim", `Session ${sessionId}`));
   };
   try {
-    const around = { ...terminal, agent, store, sessionId, validate, progress, onStart };
-    const outcome: Outcome = await converse(around, request).catch(failure);
+    const conversation = { ...terminal, agent, store, sessionId, validate, progress, onStart };
+    const outcome: Outcome = await converse(conversation, request).catch(failure);
     const session = await agent.getSession(sessionId).catch(() => undefined);
     const running = session?.children.filter(({ status }) => status === "running" || status === "paused") ?? [];
     if (outcome.status === "completed" && running.length > 0) {
@@ -88,4 +78,47 @@ async function runSession(definition: AgentDefinition, request: RunRequest, term
     await agent.close();
     store.close();
   }
+}
+
+/** How `agentc run` ended. `--json` prints it as it is. */
+export type Outcome = {
+  /** Set once the session exists. */
+  readonly sessionId?: string | undefined;
+  readonly usage?: Usage | undefined;
+} & (
+  | { readonly status: "completed"; readonly output: JsonObject }
+  | { readonly status: "paused"; readonly requests: readonly InputRequest[] }
+  | { readonly status: "failed"; readonly error: { readonly code: string; readonly message: string } }
+  | { readonly status: "interrupted" }
+);
+
+/** An output as people read it: its only field if that is text, and otherwise YAML. */
+export function outputText(output: JsonObject): string {
+  const [only, other] = Object.values(output);
+  return typeof only === "string" && other === undefined ? escapeControls(only.trimEnd()) : asYaml(output);
+}
+
+/** What people read after the output. `commandLine` is the words that run this agent again. */
+export function summaryLines(outcome: Outcome, commandLine: readonly string[], paint: Paint): string[] {
+  const { status, sessionId, usage } = outcome;
+  const lines: string[] = [];
+  if (status === "failed")
+    lines.push(`${paint("red", "error")}: ${escapeControls(outcome.error.message).replaceAll("\n", "\n       ")}`);
+  if (status === "interrupted") lines.push("Stopped.");
+  if (status === "paused") lines.push(...requestLines(outcome.requests, paint));
+  if (usage && usage.modelCalls > 0) lines.push(...usageLines(usage).map((line) => paint("dim", line)));
+  if (sessionId === undefined) return lines;
+  const command = escapeControls([...commandLine, "--session", sessionId].map(shellWord).join(" "));
+  if (status === "paused") lines.push(`Paused. Reply on a terminal, or with the flags above: ${command}`);
+  else lines.push(paint("dim", `Continue with: ${command}`));
+  return lines;
+}
+
+function usageLines(usage: Usage): string[] {
+  const describe = ({ modelCalls, inputTokens, outputTokens, cacheReadTokens }: TokenUsage): string => {
+    const cached = cacheReadTokens > 0 ? ` (${digits(cacheReadTokens)} cached)` : "";
+    return `${plural(modelCalls, "model call")}, ${plural(inputTokens, "token")} in${cached}, ${digits(outputTokens)} out`;
+  };
+  const shares = Object.entries(usage.byAgent).map(([agent, share]) => `  ${agent}: ${describe(share)}`);
+  return [describe(usage), ...(shares.length > 1 ? shares : [])];
 }

@@ -1,26 +1,12 @@
+// Lays out text for people to read in a terminal.
 import { stringify } from "yaml";
-
-/** Controls, which could redraw the terminal, and the marks that reorder or hide the text around them. */
-const UNSAFE = /(?![\n\t])[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
-
-/** Shows each unsafe character as its JSON escape, so JSON stays valid and keeps its value. */
-export function escapeControls(text: string): string {
-  return text
-    .replaceAll("\r\n", "\n")
-    .replace(UNSAFE, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`);
-}
-
-/** Harmless text that cannot pass for a line of our own. */
-export function oneLine(text: string, longest: number = Number.POSITIVE_INFINITY): string {
-  const cut = text.length > longest ? `${text.slice(0, longest).replace(/\p{Cs}$/u, "")}…` : text;
-  return escapeControls(cut.replace(/[\n\t]/g, " "));
-}
+import { escapeControls } from "../../diagnostics/terminal-text.js";
 
 export function indent(text: string, prefix: string): string {
   return text.replace(/^(?=.)/gm, prefix);
 }
 
-/** Errs on the wide side, which only makes a line shorter. */
+/** An upper bound on a text's width in terminal columns. */
 function widthOf(text: string): number {
   return text.length + (text.match(/[\u1100-\u115f\u2600-\ud7a3\uf900-\uffe6]/g)?.length ?? 0);
 }
@@ -45,10 +31,7 @@ export function asYaml(value: unknown): string {
   return escapeControls(stringify(value, { lineWidth: 0 }).trimEnd());
 }
 
-const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
-
-export type Paint = (style: keyof typeof STYLES, text: string) => string;
-
-export function painter(usesColor: boolean): Paint {
-  return (style, text) => (usesColor ? `\x1b[${STYLES[style]}m${text}\x1b[0m` : text);
+/** Text as one word of a shell command. */
+export function shellWord(text: string): string {
+  return /^[\w.:@/-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -1,6 +1,9 @@
 import type { JsonObject, JsonValue } from "../../../runtime/contract/json.js";
+import { isObject } from "../../../runtime/contract/json.js";
 import type { ScriptedReply } from "../../../runtime/testing/steps.js";
 import type { Locatable } from "../../diagnostics/source.js";
+import type { SourceTree } from "../../model/source-tree.js";
+import { foldersOf, sourcePaths } from "../../syntax/parse.js";
 
 /** One value for every use, or a list that is used up in order. */
 export type Supply = JsonValue | JsonValue[];
@@ -33,11 +36,13 @@ export interface TestCase {
   readonly calls: ReadonlyMap<string, readonly ExpectedCall[]>;
 }
 
-export function isMap(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /** The message of a stub that is written `{ $error: message }`. */
 export function stubError(result: JsonValue): string | undefined {
-  return isMap(result) && "$error" in result ? String(result.$error) : undefined;
+  return isObject(result) && "$error" in result ? String(result.$error) : undefined;
+}
+
+/** The paths of a project's *.test.yaml, in order. */
+export function testFiles(tree: SourceTree): string[] {
+  const folders = foldersOf(tree);
+  return folders ? sourcePaths(tree, folders, "test") : [];
 }

@@ -1,19 +1,17 @@
 import { posix } from "node:path";
 import type { JsonObject, JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
+import { isObject } from "../../../runtime/contract/json.js";
 import { type Diagnostic, Reporter } from "../../diagnostics/reporter.js";
 import { wholeFile } from "../../diagnostics/source.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import type { Agent, Project } from "../../model/ir.js";
 import type { SourceTree } from "../../model/source-tree.js";
-import { itemsOf } from "../../syntax/declarations.js";
-import { type ParsedFile, parseFile } from "../../syntax/parse-file.js";
+import { type CaseDeclaration, itemsOf } from "../../syntax/declarations.js";
+import { type ParsedFile, parseFile } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";
-import type { CaseDeclaration } from "../../syntax/test-declarations.js";
 import { loadValidator } from "../project/execution/runtime.js";
-import { isMap, type Supply, stubError, type TestCase } from "./cases.js";
-import { Scope } from "./scope.js";
-import { type Checking, readExpectedCalls, readReplies, spawnedInstances } from "./scripts.js";
-import { testFiles } from "./test-files.js";
+import { type Supply, stubError, type TestCase, testFiles } from "./cases.js";
+import { type Checking, readExpectedCalls, readReplies, Scope, spawnedInstances } from "./scripts.js";
 import { ValueChecker } from "./values.js";
 
 /** Reads every *.test.yaml of a sound project, and checks it against the agents' types. */
@@ -23,7 +21,7 @@ export async function readCases(
 ): Promise<{ cases: TestCase[]; diagnostics: Diagnostic[] }> {
   const reporter = new Reporter();
   const values = new ValueChecker(await loadValidator(), reporter);
-  const cases = testFiles(tree, project).flatMap((path) => {
+  const cases = testFiles(tree).flatMap((path) => {
     const file = parseFile("test", path, tree.read(path) ?? "");
     for (const found of file.diagnostics) reporter.add(found);
     const agent = testedAgent(file, project, reporter);
@@ -133,7 +131,7 @@ const closed = (properties: Record<string, JsonSchema>, required: string): JsonS
 });
 
 function decisionSchema(decision: JsonValue, result: JsonSchema): JsonSchema {
-  if (!isMap(decision)) return { enum: [true, false, "retry"] };
+  if (!isObject(decision)) return { enum: [true, false, "retry"] };
   if ("result" in decision) return closed({ result }, "result");
   if ("error" in decision) return closed({ error: { type: "string" } }, "error");
   return closed({ approved: { type: "boolean" }, reason: { type: "string" } }, "approved");

@@ -1,13 +1,16 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentDefinition, FunctionDefinition } from "../../../runtime/contract/definition.js";
 import type { JsonObject, JsonValue } from "../../../runtime/contract/json.js";
+import { isObject } from "../../../runtime/contract/json.js";
 import { COMPANION_NAMESPACE, dottedName, RESERVED_NAMES } from "../../../runtime/contract/names.js";
+import { TIERS } from "../../../runtime/contract/tiers.js";
 import type { Agent, AgentEvent, InputRequest, RunContext } from "../../../runtime/index.js";
+import { sleep, withDeadline } from "../../../runtime/support/async.js";
+import { describeError, errorCode } from "../../../runtime/support/unknown.js";
 import type { ScriptedModel } from "../../../runtime/testing/index.js";
 import { plural, quote } from "../../diagnostics/wording.js";
-import { TIERS } from "../../model/providers.js";
-import { forCommandLine } from "../project/execution/definitions.js";
-import { loadCore, loadTestingKit, messageOf } from "../project/execution/runtime.js";
+import { loadCore, loadTestingKit } from "../project/execution/runtime.js";
+import { forCommandLine } from "../project/execution/set-up.js";
+import { openRequests, type Replies, resumeOptions } from "../terminal/requests.js";
 import { type Supply, stubError, type TestCase } from "./cases.js";
 
 export interface RecordedCall {
@@ -26,7 +29,7 @@ export interface Transcript {
   readonly calls: readonly RecordedCall[];
   /** The calls whose failure the case itself arranged, or that `mismatches` covers. */
   readonly excused: ReadonlySet<string>;
-  /** Where the run and the case's script, stubs, answers or decisions parted ways. */
+  /** Where the run did not match the case's replies, stubs, answers or decisions. */
   readonly mismatches: readonly string[];
   /** Every error result that a model read. */
   readonly errorsRead: readonly { readonly reader: string; readonly text: string }[];
@@ -45,25 +48,26 @@ export async function runCase(test: TestCase, definition: AgentDefinition, timeo
   const stubbed = forCommandLine(definition, (entry, owner) => run.stubbed(entry, owner));
   const agent: TestedAgent = createAgent(stubbed, { models, env: {} });
   const timeout = new AbortController();
-  const deadline = setTimeout(() => timeout.abort(), timeoutMs);
-  const ending = await run.drive(agent, timeout.signal).then(
+  const ended = run.drive(agent, timeout.signal).then(
     (output) => ({ output }),
     (error: unknown) =>
       timeout.signal.aborted
         ? { code: "timeout", message: `The case was stopped after ${timeoutMs} ms. --timeout allows more.` }
-        : { code: String(Object(error).code), message: run.withoutIds(messageOf(error)) },
+        : { code: String(errorCode(error)), message: run.withoutIds(describeError(error)) },
   );
-  clearTimeout(deadline);
+  await withDeadline<unknown>(ended, timeoutMs, () => timeout.abort());
+  const ending = await ended;
   await agent.close();
   const mismatches = [...new Set([...run.mismatches, ...scriptMismatches(model), ...run.leftovers()])];
   return { ending, calls: run.calls, excused: run.excused, mismatches, errorsRead: errorsRead(model) };
 }
 
-/** A child that nobody waited for gets to use up its replies. */
+/** Waits until no child is running, so that a background child can use up its scripted replies. */
 async function childrenAtRest(agent: TestedAgent, sessionId: string, signal: AbortSignal): Promise<void> {
   let session = await agent.getSession(sessionId);
   while (session?.status === "running") {
-    await sleep(5, undefined, { signal });
+    await sleep(5);
+    signal.throwIfAborted();
     session = await agent.getSession(sessionId);
   }
   for (const child of session?.children ?? []) await childrenAtRest(agent, child.sessionId, signal);
@@ -74,7 +78,7 @@ function scriptMismatches(model: ScriptedModel): string[] {
     model.assertDone();
     return [];
   } catch (error) {
-    return messageOf(error).split("\n");
+    return describeError(error).split("\n");
   }
 }
 
@@ -125,20 +129,21 @@ class CaseRun {
   async drive(agent: TestedAgent, signal: AbortSignal): Promise<JsonObject> {
     const { input, context } = this.#test;
     const options = { sessionId: SESSION, signal, onEvent: (event: AgentEvent) => this.#record(event) };
-    for (let step = agent.forward(input, { ...options, context }); ; ) {
+    for (let round = agent.forward(input, { ...options, context }); ; ) {
       try {
-        const output = await step;
+        const output = await round;
         await childrenAtRest(agent, SESSION, signal);
         return output;
       } catch (error) {
-        const replies = Object(error).code === "input-required" && this.#reply(Object(error).requests);
+        const requests = openRequests(error);
+        const replies = requests && this.#reply(requests);
         if (!replies) throw error;
-        step = agent.resume({ ...options, ...replies });
+        round = agent.resume({ ...options, ...resumeOptions(replies) });
       }
     }
   }
 
-  /** A case knows a request by its question or function. */
+  /** Replaces a request's id in a message with its question or function, which is how a test file refers to it. */
   withoutIds(message: string): string {
     const request = this.#requests.find(({ id }) => message.includes(id));
     if (!request) return message;
@@ -161,9 +166,9 @@ class CaseRun {
     return Array.isArray(supply) ? supply[used] : supply;
   }
 
-  /** Undefined when the case has a reply for none of them. The runtime checks each against its request. */
-  #reply(requests: readonly InputRequest[]): object | undefined {
-    const replies: Record<"answers" | "decisions", JsonObject> = { answers: {}, decisions: {} };
+  /** The case's replies to open requests. Undefined when it has none. */
+  #reply(requests: readonly InputRequest[]): Replies | undefined {
+    const replies: Replies = { answers: {}, decisions: {} };
     const unanswered: string[] = [];
     this.#requests.push(...requests);
     for (const request of requests) {
@@ -180,7 +185,7 @@ class CaseRun {
         continue;
       }
       replies[isQuestion ? "answers" : "decisions"][request.id] = reply;
-      const fails = reply === false || Object(reply).approved === false || "error" in Object(reply);
+      const fails = reply === false || (isObject(reply) && (reply.approved === false || "error" in reply));
       if (!isQuestion && fails) this.excused.add(request.idempotencyKey);
     }
     if (unanswered.length < requests.length) return replies;

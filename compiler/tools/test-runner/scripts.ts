@@ -1,16 +1,70 @@
-// The parts of a case that hold one list for each agent: its replies and its expected calls.
-import type { JsonObject } from "../../../runtime/contract/json.js";
+// Resolves the names in a case, and reads the parts that hold one list for each agent: replies and expected calls.
+import type { JsonObject, JsonSchema } from "../../../runtime/contract/json.js";
+import { isObject } from "../../../runtime/contract/json.js";
 import { COMPANION_NAMESPACE, dottedName, FINISH, RESERVED_NAMES } from "../../../runtime/contract/names.js";
 import type { ScriptedCall, ScriptedReply } from "../../../runtime/testing/steps.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
-import { quote } from "../../diagnostics/wording.js";
-import type { Agent } from "../../model/ir.js";
-import { itemsOf } from "../../syntax/declarations.js";
+import type { Locatable } from "../../diagnostics/source.js";
+import { quote, suggest } from "../../diagnostics/wording.js";
+import { type Agent, type Callable, type Project, treeOf } from "../../model/ir.js";
+import { type CallsDeclaration, itemsOf, type ReplyDeclaration } from "../../syntax/declarations.js";
 import type { Place } from "../../syntax/place.js";
-import type { ByAgent, CallsDeclaration, ReplyDeclaration } from "../../syntax/test-declarations.js";
-import { type ExpectedCall, isMap } from "./cases.js";
-import type { Scope } from "./scope.js";
+import type { Dictionary, List } from "../../syntax/schemas/parts.js";
+import type { ExpectedCall } from "./cases.js";
 import type { ValueChecker } from "./values.js";
+
+export interface OwnedFunction {
+  readonly owner: string;
+  readonly name: string;
+  readonly callable: Callable;
+}
+
+/** The names that the cases of one agent can use. */
+export class Scope {
+  readonly root: Agent;
+  readonly agents: ReadonlyMap<string, Agent>;
+  readonly functions: readonly OwnedFunction[];
+  readonly #reporter: Reporter;
+
+  constructor(project: Project, root: Agent, reporter: Reporter) {
+    const tree = treeOf(project, root);
+    this.root = root;
+    this.agents = new Map(tree.map((agent) => [agent.name, agent]));
+    this.functions = tree.flatMap(({ name: owner, functions }) =>
+      functions.map((callable) => ({ owner, name: dottedName(callable), callable })),
+    );
+    this.#reporter = reporter;
+  }
+
+  /** The agent behind an agent's or an instance's name. `spawned` maps instances to the `agent` that a spawn gave. */
+  agent(name: string, spawned: ReadonlyMap<string, string>, at: Locatable): Agent | undefined {
+    const spawnedAs = spawned.get(name) ?? /^(.+)-\d+$/.exec(name)?.[1];
+    const entry = [...this.agents.values()]
+      .flatMap(({ persistentAgents }) => persistentAgents)
+      .find((child) => child.name === spawnedAs || child.agent === spawnedAs);
+    const agent = this.agents.get(name) ?? (entry && this.agents.get(entry.agent));
+    if (agent) return agent;
+    const message = `There is no agent or instance ${quote(name)} in the tree of ${quote(this.root.name)}.`;
+    this.#reporter.report("unknown-agent", at, message, {
+      hint: suggest(name, new Set([...this.agents.keys(), ...spawned.keys()]), ""),
+    });
+    return undefined;
+  }
+
+  unknownFunction(name: string, known: Iterable<string>, at: Locatable, where: string): void {
+    this.#reporter.report("unknown-function", at, `There is no function ${quote(name)} ${where}.`, {
+      hint: suggest(name, new Set(known), "There are none. Remove this."),
+    });
+  }
+
+  /** What a stub must return. A `!` field may be left out, since nothing reads it. */
+  resultOf({ target }: Callable): JsonSchema {
+    if (target.kind === "agent") return this.agents.get(target.agent)?.visibleOutput ?? {};
+    if (target.kind !== "host") return {};
+    const { output, internal } = target.declared;
+    return { ...output, required: (output.required ?? []).filter((name) => !internal.includes(name)) };
+  }
+}
 
 const COMPANION_TOOLS = [
   "spawnAgent",
@@ -20,6 +74,9 @@ const COMPANION_TOOLS = [
   "getChildStatus",
   "terminateChild",
 ].map((name) => dottedName({ namespace: COMPANION_NAMESPACE, name }));
+
+/** A list for the agent under test, or lists by agent or instance. */
+type ByAgent<Item> = List<Item> | Dictionary<List<Item>>;
 
 export interface Checking {
   readonly scope: Scope;
@@ -131,5 +188,5 @@ function readExpectedCall(
   if (result !== undefined) {
     values.part(scope.resultOf(callable), result, place.at("$result"), `the result of ${quote(name)}`);
   }
-  return { name, arguments: isMap(args) ? args : undefined, result, error: error?.toString() };
+  return { name, arguments: isObject(args) ? args : undefined, result, error: error?.toString() };
 }

@@ -1,10 +1,10 @@
 import type { JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
+import { isObject } from "../../../runtime/contract/json.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { listOf, quote, suggest } from "../../diagnostics/wording.js";
 import { elementOf, fieldsOf } from "../../model/ir.js";
 import type { Place } from "../../syntax/place.js";
 import type { Validate } from "../project/execution/runtime.js";
-import { isMap } from "./cases.js";
 
 /** Checks the values in a test file with the runtime's own validator, and points at the innermost part that is wrong. */
 export class ValueChecker {
@@ -33,7 +33,7 @@ export class ValueChecker {
       const fits = value.map((item, index) => this.#walk(elementOf(schema), item, place.at(index), subject, isWhole));
       return !fits.includes(false);
     }
-    if (!isMap(value)) return this.#leaf(schema, value, place, subject);
+    if (!isObject(value)) return this.#leaf(schema, value, place, subject);
     if (!schema.properties) {
       const mayBeMap = schema.type === undefined || schema.type === "object";
       return mayBeMap || this.#leaf(schema, value, place, subject);
@@ -68,7 +68,7 @@ export class ValueChecker {
   #leaf(schema: JsonSchema, value: JsonValue, place: Place, subject: string): boolean {
     const checked = this.#validate(schema, value, "caller");
     if (checked.ok) return true;
-    const name = typeof place.step === "number" ? "this item" : quote(place.step);
+    const name = typeof place.segment === "number" ? "this item" : quote(place.segment);
     const needsQuotes = schema.type === "string" && (typeof value === "number" || typeof value === "boolean");
     this.#reporter.report("type-mismatch", place, `In ${subject}, ${checked.problems.replace(/^the value/, name)}.`, {
       hint: needsQuotes ? "Put it in quotes to make it text." : "Change the value, or the type that the YAML declares.",

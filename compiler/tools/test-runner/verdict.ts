@@ -1,6 +1,7 @@
 import type { JsonValue } from "../../../runtime/contract/json.js";
+import { isObject } from "../../../runtime/contract/json.js";
 import { quote } from "../../diagnostics/wording.js";
-import { type ExpectedCall, isMap, type TestCase } from "./cases.js";
+import type { ExpectedCall, TestCase } from "./cases.js";
 import type { RecordedCall, Transcript } from "./run-case.js";
 
 /** `-` is expected and did not happen; `+` happened and was not expected. */
@@ -23,7 +24,7 @@ export function findings(test: TestCase, transcript: Transcript): Finding[] {
     const diff = diffCalls(expected, made, matched);
     return diff.some(([sign]) => sign !== " ") ? [{ title: `The calls of ${quote(key)} differ:`, diff }] : [];
   });
-  // A script goes on whatever a call returns, so a failure would otherwise pass unseen.
+  // Scripted replies ignore what a call returns, so an unexpected failure must be reported here.
   const failed = calls.filter((call) => call.error !== undefined && !excused.has(call.id) && !matched.has(call));
   if (test.error === undefined) {
     found.push(...failed.map(({ name, error }) => ({ title: `${quote(name)} failed: ${error}` })));
@@ -61,7 +62,7 @@ function show(value: JsonValue | undefined): string {
 
 /** Maps are compared by the fields that `expected` names, and lists item by item. */
 function diffValues(expected: JsonValue | undefined, actual: JsonValue | undefined, path: string): DiffLine[] {
-  if (isMap(expected) && isMap(actual)) {
+  if (isObject(expected) && isObject(actual)) {
     return Object.entries(expected).flatMap(([name, part]) =>
       diffValues(part, Object.hasOwn(actual, name) ? actual[name] : undefined, path ? `${path}.${name}` : name),
     );

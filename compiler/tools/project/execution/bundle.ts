@@ -2,15 +2,14 @@ import fs from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import type { Message, OnLoadResult, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
+import type { BuildFailure, Message, OnLoadResult, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import type { AgentDefinition } from "../../../../runtime/contract/definition.js";
+import { describeError, propertiesOf } from "../../../../runtime/support/unknown.js";
 import { emit } from "../../../emit/emit.js";
 import { fileOf } from "../../../emit/identifiers.js";
 import type { Project } from "../../../model/ir.js";
 import { agentExports } from "../../../model/naming.js";
-import { localFolder } from "./local-folder.js";
-import { Problem } from "./problem.js";
-import { messageOf } from "./runtime.js";
+import { Problem } from "../../terminal/report.js";
 
 const OWN_PACKAGE = /^@agentc\/core(\/|$)/;
 const SCRIPT = /\.[cm]?[jt]sx?$/;
@@ -31,7 +30,7 @@ export async function loadDefinitions(
     const outfile = path.join(folder, "agents.mjs");
     await bundle(root, project, agents, outfile);
     const loaded = await import(/* @vite-ignore */ pathToFileURL(outfile).href).catch((error: unknown) => {
-      throw new Problem("handler-failed", `A handler's file failed while it was loading: ${messageOf(error)}`);
+      throw new Problem("handler-failed", `A handler's file failed while it was loading: ${describeError(error)}`);
     });
     return agents.map((name) => loaded[agentExports(name).definition]);
   } finally {
@@ -62,10 +61,13 @@ async function bundle(root: string, project: Project, agents: readonly string[],
       plugins: [projectPlugin(root, project)],
     });
   } catch (error) {
-    const errors: readonly Message[] | undefined = Object(error).errors;
-    if (!errors) throw error;
-    throw new Problem("handler-failed", [...new Set(errors.map(explain))].join("\n"));
+    if (!isBuildFailure(error)) throw error;
+    throw new Problem("handler-failed", [...new Set(error.errors.map(explain))].join("\n"));
   }
+}
+
+function isBuildFailure(error: unknown): error is BuildFailure {
+  return Array.isArray(propertiesOf(error).errors);
 }
 
 function explain({ text, location }: Message): string {
@@ -87,7 +89,7 @@ function importPath(file: string): string {
   return file.replace(/\.([cm]?)[jt]sx?$/, ".$1js");
 }
 
-/** The output folder may be stale or absent, and a stale .js may lie beside a handler, so these are never looked up. */
+/** Serves generated code from memory and handlers from their sources. On disk, the output or a compiled .js may be stale. */
 function projectPlugin(root: string, project: Project): Plugin {
   const generated = new Map(Array.from(emit(project), ([file, text]) => [path.join(root, file), text]));
   const known = knownFiles(root, project, generated.keys());
@@ -133,7 +135,7 @@ async function resolvePackage(bundler: PluginBuild, args: OnResolveArgs): Promis
   return isInstalled ? external(found.path) : undefined;
 }
 
-/** A handler that reads a file beside itself must still find it from inside the bundle. */
+/** Replaces `import.meta.url`, `__dirname` and their kin with the source's own, so a handler finds the files beside it. */
 async function keepPlace({ esbuild }: PluginBuild, file: string): Promise<OnLoadResult | undefined> {
   const source = await fs.promises.readFile(file, "utf8");
   if (!NAMES_ITS_PLACE.test(source)) return undefined;
@@ -149,4 +151,12 @@ async function keepPlace({ esbuild }: PluginBuild, file: string): Promise<OnLoad
   // A syntax error is left to the bundler, which reports it at its place.
   const changed = await esbuild.transform(source, { loader, define }).catch(() => undefined);
   return changed && { contents: changed.code, loader: "js" };
+}
+
+/** The project's `.agentc/`. It holds transcripts, so it keeps itself out of git whatever the project ignores. */
+export function localFolder(root: string): string {
+  const folder = path.join(root, ".agentc");
+  fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+  fs.writeFileSync(path.join(folder, ".gitignore"), "*\n");
+  return folder;
 }

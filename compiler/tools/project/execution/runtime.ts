@@ -28,7 +28,3 @@ export async function storedInput(store: SessionStore, agent: string, sessionId:
   await replica.refresh();
   return currentInput(replica.state, rootOf(replica.state));
 }
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}

@@ -1,27 +1,49 @@
-import type { AgentDefinition, ModelPreset } from "../../../../runtime/contract/definition.js";
+import type { AgentDefinition, FunctionDefinition, ModelPreset } from "../../../../runtime/contract/definition.js";
 import { expandEnvironment } from "../../../../runtime/contract/environment.js";
 import { dottedName } from "../../../../runtime/contract/names.js";
+import { modelCandidates } from "../../../../runtime/contract/tiers.js";
+import { describeError } from "../../../../runtime/support/unknown.js";
 import { listOf, quote } from "../../../diagnostics/wording.js";
-import type { Agent, Project } from "../../../model/ir.js";
+import { type Agent, type Project, treeOf } from "../../../model/ir.js";
 import { camelCase } from "../../../model/naming.js";
 import { CONFIG_FILE } from "../../../model/paths.js";
-import { providerToInstall } from "../init/commands.js";
-import { treeOf } from "./definitions.js";
-import { Problem } from "./problem.js";
-import { messageOf } from "./runtime.js";
+import { providerToInstall } from "../../../model/providers.js";
+import { Problem } from "../../terminal/report.js";
 
-/** Each falls back on the next. */
-const TIER_FALLBACKS = ["utility", "subagent", "main"];
+/**
+ * A tree as the command line runs it. Every call is forwarded, which changes nothing that a model sees. No host is
+ * there to decide a `conditional` approval, so each one asks. `replace` may put another function in an entry's place.
+ */
+export function forCommandLine(
+  root: AgentDefinition,
+  replace: (entry: FunctionDefinition, owner: string) => FunctionDefinition = (entry) => entry,
+): AgentDefinition {
+  const adapted = new Map<AgentDefinition, AgentDefinition>();
+  const adaptEntry = (declared: FunctionDefinition, owner: string): FunctionDefinition => {
+    const entry = replace(declared.approval ? { ...declared, approval: "required" } : declared, owner);
+    return entry.kind === "agent" ? { ...entry, agent: adapt(entry.agent), forwardTools: true } : entry;
+  };
+  const adapt = (agent: AgentDefinition): AgentDefinition => {
+    const { name, functions = [], persistentAgents = [] } = agent;
+    const result = adapted.get(agent) ?? {
+      ...agent,
+      functions: functions.map((entry) => adaptEntry(entry, name)),
+      persistentAgents: persistentAgents.map((entry) => ({ ...entry, agent: adapt(entry.agent), forwardTools: true })),
+    };
+    adapted.set(agent, result);
+    return result;
+  };
+  return adapt(root);
+}
 
-/** Throws all that a run would lack, at once and before anything is asked, stored or paid for. */
+/** Throws one `Problem` that lists every missing handler, model, package and variable, before the run starts. */
 export async function checkSetUp(project: Project, root: Agent, { presets = {} }: AgentDefinition): Promise<void> {
   const agents = treeOf(project, root);
   const problems = missingHandlers(project, agents);
   const used = new Map<string, ModelPreset>();
   for (const agent of agents) {
     const { model = agent === root ? "main" : "subagent" } = agent.settings;
-    const names = TIER_FALLBACKS.includes(model) ? TIER_FALLBACKS.slice(TIER_FALLBACKS.indexOf(model)) : [model];
-    const name = names.find((candidate) => Object.hasOwn(presets, candidate)) ?? "main";
+    const name = modelCandidates(model).find((candidate) => Object.hasOwn(presets, candidate)) ?? "main";
     const preset = presets[name];
     if (preset) used.set(name, preset);
     else problems.push(NO_MODEL);
@@ -60,8 +82,8 @@ async function presetProblems(name: string, preset: ModelPreset): Promise<Proble
   const problems: Problem[] = [];
   const subject = `The preset ${quote(name)}`;
   await preset.load().catch((error: unknown) => {
-    const isAbsent = messageOf(error).includes(`Cannot find package '${preset.package}'`);
-    const lack = isAbsent ? `needs ${preset.package}` : `cannot load ${preset.package} (${messageOf(error)})`;
+    const isAbsent = describeError(error).includes(`Cannot find package '${preset.package}'`);
+    const lack = isAbsent ? `needs ${preset.package}` : `cannot load ${preset.package} (${describeError(error)})`;
     problems.push(
       new Problem(
         "missing-package",

@@ -1,3 +1,4 @@
+// How a command ends: its diagnostics, its errors and its exit code.
 import path from "node:path";
 import { type Format, renderDiagnostics } from "../../diagnostics/render.js";
 import { type Diagnostic, hasErrors } from "../../diagnostics/reporter.js";
@@ -37,4 +38,20 @@ export function report(
     process.stdout.write(renderDiagnostics(diagnostics, format, { pathPrefix: inRepository && `${inRepository}/` }));
   }
   return failed ? 1 : 0;
+}
+
+/** Something that the user can put right. Its message names the fix, and `code` is for `--json`. */
+export class Problem extends Error {
+  readonly code: string;
+
+  constructor(code: string, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** Flushes the output and exits. The user's code, once loaded, may hold a timer or a connection open for ever. */
+export async function exitAfterOutput(code: number): Promise<never> {
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((sent) => stream.write("", sent))));
+  process.exit(code);
 }

@@ -1,0 +1,201 @@
+import { propertiesOf } from "../../runtime/support/unknown.js";
+import { type Diagnostic, Reporter } from "../diagnostics/reporter.js";
+import { Source, wholeFile } from "../diagnostics/source.js";
+import { quote } from "../diagnostics/wording.js";
+import { MAX_FILE_BYTES } from "../model/limits.js";
+import { CONFIG_FILE, compareText, isWithin, LOCK_FILE, type ResolvedPath, resolvePath } from "../model/paths.js";
+import type { FileContent, SourceTree } from "../model/source-tree.js";
+import type { Declarations } from "./declarations.js";
+import { Place } from "./place.js";
+import type { FileKind } from "./schemas/index.js";
+import { validate } from "./validate.js";
+import { readYaml } from "./yaml.js";
+
+/** The source folder and the output folder, relative to the root. */
+export interface Folders {
+  readonly agents: string;
+  readonly out: string;
+}
+
+export interface ParsedProject {
+  readonly config: ParsedFile<"config">;
+  readonly folders: Folders;
+  readonly lock: ParsedFile<"lock"> | undefined;
+  readonly agents: readonly ParsedFile<"agent">[];
+  readonly modules: readonly ParsedFile<"module">[];
+  readonly types: readonly ParsedFile<"types">[];
+}
+
+const DEFAULT_FOLDERS: Folders = { agents: "agents", out: "generated" };
+
+const NO_ENVIRONMENT: ResolvedPath = {
+  problem: "names a variable, but a build never reads the environment",
+  hint: "Write the folder itself. `${NAME}` works only in `models` and `mcpServers`.",
+};
+
+/** The kinds of source file that are named `*.<kind>.yaml`. Any other YAML file in the source folder is an agent. */
+export const SUFFIXED_KINDS = ["module", "types", "test"] as const satisfies readonly FileKind[];
+
+export type SourceKind = "agent" | (typeof SUFFIXED_KINDS)[number];
+
+/** What a file in the source folder holds, going by its name. Undefined when it is not YAML. */
+export function sourceKind(path: string): SourceKind | undefined {
+  const match = /(?:\.(\w+))?\.ya?ml$/.exec(path.toLowerCase());
+  return match ? (SUFFIXED_KINDS.find((kind) => kind === match[1]) ?? "agent") : undefined;
+}
+
+/** The paths of a project's source files, or of those of one kind, in order. */
+export function sourcePaths(tree: SourceTree, { agents, out }: Folders, kind?: SourceKind): string[] {
+  return tree
+    .list(agents)
+    .filter((path) => path !== CONFIG_FILE && !isWithin(path, out) && (!kind || sourceKind(path) === kind))
+    .sort(compareText);
+}
+
+/** The folders that agentc.yaml names, ignoring its other mistakes. Undefined when it does not say clearly. */
+export function foldersOf(tree: SourceTree): Folders | undefined {
+  return parseConfig(tree, new Reporter()).folders;
+}
+
+/** Reads agentc.yaml, which may be absent. `folders` is undefined when it does not say clearly where the sources are. */
+export function parseConfig(
+  tree: SourceTree,
+  reporter: Reporter,
+): { config: ParsedFile<"config">; folders: Folders | undefined } {
+  const config = parseFile("config", CONFIG_FILE, tree.read(CONFIG_FILE) ?? "");
+  for (const found of config.diagnostics) reporter.add(found);
+  if (config.place.source.text === "" && tree.read("agentc.yml") !== undefined) {
+    reporter.report("missing-file", wholeFile("agentc.yml"), `The project's settings must be in ${CONFIG_FILE}.`, {
+      hint: `Rename this file to ${CONFIG_FILE}.`,
+    });
+  }
+  const folder = (key: keyof Folders): string | undefined => {
+    const written = config.data[key] ?? DEFAULT_FOLDERS[key];
+    const resolved = written.includes("${") ? NO_ENVIRONMENT : resolvePath(".", written);
+    if ("path" in resolved) return resolved.path;
+    reporter.report("invalid-value", config.place.at(key), `${quote(written)} ${resolved.problem}.`, resolved);
+    return undefined;
+  };
+  const [agents, out = DEFAULT_FOLDERS.out] = [folder("agents"), folder("out")];
+  if (agents === undefined) return { config, folders: undefined };
+  if (!isWithin(agents, out)) return { config, folders: { agents, out } };
+  const place = config.place.at(config.data.out === undefined ? "agents" : "out");
+  reporter.report("invalid-value", place, "The sources are inside the output folder.", {
+    hint: "Give the output a folder of its own, such as `generated`.",
+  });
+  return { config, folders: undefined };
+}
+
+/** Reads every source file. Each is checked on its own; nothing is resolved yet. */
+export function parseProject(tree: SourceTree, reporter: Reporter, cache?: ParseCache): ParsedProject {
+  const { config, folders } = parseConfig(tree, reporter);
+  const parse = <Kind extends FileKind>(kind: Kind, path: string): ParsedFile<Kind>[] => {
+    const content = tree.read(path);
+    if (content === undefined) return [];
+    const parsed = cache ? cache.parse(kind, path, content) : parseFile(kind, path, content);
+    for (const found of parsed.diagnostics) reporter.add(found);
+    return [parsed];
+  };
+  const paths = folders ? sourcePaths(tree, folders) : [];
+  const parseAll = <Kind extends FileKind>(kind: Kind): ParsedFile<Kind>[] =>
+    paths.filter((path) => sourceKind(path) === kind).flatMap((path) => parse(kind, path));
+  const agents = parseAll("agent");
+  if (folders && agents.length === 0 && !config.place.at("agents").isDamaged) {
+    const at = config.data.agents === undefined ? wholeFile(folders.agents) : config.place.at("agents");
+    reporter.report("missing-file", at, `There are no agents in the folder ${quote(folders.agents)}.`, {
+      hint: `Add a .yaml file with a \`name\` and a \`signature\`, or set \`agents\` in ${CONFIG_FILE}.`,
+    });
+  }
+  return {
+    config,
+    folders: folders ?? DEFAULT_FOLDERS,
+    lock: config.data.mcpServers && parse("lock", LOCK_FILE)[0],
+    agents,
+    modules: parseAll("module"),
+    types: parseAll("types"),
+  };
+}
+
+/** One file, read and validated on its own. Analysis never changes it, so it can serve any number of builds. */
+export interface ParsedFile<Kind extends FileKind> {
+  readonly path: string;
+  readonly data: Declarations[Kind];
+  readonly place: Place;
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+/** Decodes, parses and validates one file. Mistakes are collected in the result, and never thrown. */
+export function parseFile<Kind extends FileKind>(kind: Kind, path: string, content: FileContent): ParsedFile<Kind> {
+  const reporter = new Reporter();
+  const source = decode(path, content, reporter);
+  const place = Place.root(source ?? new Source(path, ""));
+  let read = source && readYaml(source, reporter);
+  if (kind === "agent" && isModule(read?.data)) {
+    reporter.report(
+      "unknown-key",
+      place.at("namespace").key,
+      "This is a module, but its file is named as an agent's.",
+      {
+        hint: "End the file's name with `.module.yaml`.",
+      },
+    );
+    read = undefined;
+  }
+  if (!read) place.markDamaged();
+  const data = read
+    ? validate(kind, read.data ?? (kind === "config" || kind === "types" ? {} : null), place, reporter)
+    : {};
+  return { path, data, place, diagnostics: reporter.diagnostics };
+}
+
+function isModule(data: unknown): boolean {
+  const keys = propertiesOf(data);
+  return "namespace" in keys && "functions" in keys && !("name" in keys || "signature" in keys);
+}
+
+type Entries<Kind extends FileKind> = Map<string, { content: FileContent; parsed: ParsedFile<Kind> }>;
+
+/** Keeps parsed files in memory between builds. A file is parsed again unless its content is the same string or object. */
+export class ParseCache {
+  readonly #byKind: { [Kind in FileKind]?: Entries<Kind> } = {};
+
+  parse<Kind extends FileKind>(kind: Kind, path: string, content: FileContent): ParsedFile<Kind> {
+    const byKind: { [Key in Kind]?: Entries<Key> } = this.#byKind;
+    const entries: Entries<Kind> = byKind[kind] ?? new Map();
+    byKind[kind] = entries;
+    const known = entries.get(path);
+    if (known?.content === content) return known.parsed;
+    const parsed = parseFile(kind, path, content);
+    entries.set(path, { content, parsed });
+    return parsed;
+  }
+}
+
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+/** A file as text, without its byte-order mark and with line feeds alone. */
+export function decode(path: string, content: FileContent, reporter: Reporter): Source | undefined {
+  if (content.length > MAX_FILE_BYTES) {
+    reporter.report("limit-exceeded", wholeFile(path), "This file is larger than 10 MB.", {
+      hint: "Split it, or pass large text to the agent as an input.",
+    });
+    return undefined;
+  }
+  const text = typeof content === "string" ? content.replace(/^\ufeff/, "") : decodeUtf8(content);
+  // UTF-16 without a byte-order mark is valid UTF-8, full of NULs.
+  if (text === undefined || text.includes("\0")) {
+    reporter.report("invalid-encoding", wholeFile(path), "This file is not UTF-8 text.", {
+      hint: "Save it again with the encoding UTF-8, not UTF-16 or a Windows code page.",
+    });
+    return undefined;
+  }
+  return new Source(path, text.replace(/\r\n?/g, "\n"));
+}
+
+function decodeUtf8(bytes: Uint8Array): string | undefined {
+  try {
+    return utf8.decode(bytes);
+  } catch {
+    return undefined;
+  }
+}
