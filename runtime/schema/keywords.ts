@@ -1,28 +1,39 @@
-import type { JsonSchema, JsonValue } from "../contract/json.js";
-import { unmetFormat } from "./formats.js";
+// The keywords that test a single value: types, labels, bounds, patterns and formats.
 
-/** A schema with the further keywords that MCP servers and hosts use. */
-export interface Keywords extends JsonSchema {
-  readonly $ref?: string;
-  readonly nullable?: boolean;
-  readonly const?: JsonValue;
-  readonly allOf?: readonly Schema[];
-  readonly oneOf?: readonly Schema[];
-  readonly not?: Schema;
-  readonly exclusiveMinimum?: number;
-  readonly exclusiveMaximum?: number;
-  readonly multipleOf?: number;
-  readonly prefixItems?: readonly Schema[];
-  readonly additionalItems?: Schema;
-  readonly uniqueItems?: boolean;
-  readonly patternProperties?: { readonly [pattern: string]: Schema };
-  readonly minProperties?: number;
-  readonly maxProperties?: number;
+import type { JsonValue } from "../contract/json.js";
+import { canonical, isRecord, type Keywords, resolveReference, type Schema } from "./structure.js";
+
+// No expression here repeats a group, so each takes linear time and constant stack on a text of any size.
+const DATE = /^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])$/;
+const TIME = /^[t\s]([01]\d|2[0-3]):([0-5]\d):([0-5]\d|60)(?:\.\d+)?(?:z|([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)$/i;
+const EMAIL = /^(?!\.|.*\.[.@])[\w.!#$%&'*+/=?^`{|}~-]+@(?!.*(?:-\.|\.-))[a-z\d][a-z\d-]*\.[a-z\d.-]*[a-z\d]$/i;
+const URI =
+  /^(?!.*%(?![\da-f]{2}))[a-z][a-z\d+.-]*:(?=[^?#])(?:\/\/(?:[\w.~!$&'()*+,;=:%-]*@)?\[[\da-f:.]+\])?[\w.~!$&'()*+,;=:%@/?-]*(?:#[\w.~!$&'()*+,;=:%@/?-]*)?$/i;
+const MINUTES_A_DAY = 1440;
+
+function isDate(text: string): boolean {
+  // Date rolls 30 February over into March.
+  return DATE.test(text) && new Date(text).getUTCDate() === Number(text.slice(8));
 }
 
-export type Schema = Keywords | boolean;
+function isDateTime(text: string): boolean {
+  const time = TIME.exec(text.slice(10));
+  if (!time || !isDate(text.slice(0, 10))) return false;
+  const [, hour, minute, second, sign, zoneHour = 0, zoneMinute = 0] = time;
+  const zone = (Number(zoneHour) * 60 + Number(zoneMinute)) * (sign === "-" ? -1 : 1);
+  // A leap second ends a day in UTC.
+  return second !== "60" || (Number(hour) * 60 + Number(minute) - zone + 1) % MINUTES_A_DAY === 0;
+}
 
-/** Hosts may make up new schemas for every run. */
+/** What the text should have been, if it breaks a known format. */
+function unmetFormat(format: string | undefined, text: string): string | false {
+  if (format === "date") return !isDate(text) && "a date such as 2030-01-31";
+  if (format === "date-time") return !isDateTime(text) && "a date and time with a zone, such as 2030-01-31T09:30:00Z";
+  if (format === "email") return !EMAIL.test(text) && "an email address";
+  return format === "uri" && !URI.test(text) && "an absolute, percent-encoded URI";
+}
+
+/** The cache is bounded, because hosts may make up new schemas for every run. */
 const MAX_CACHED_PATTERNS = 1000;
 const patterns = new Map<string, RegExp | undefined>();
 
@@ -39,30 +50,19 @@ export function compilePattern(source: string): RegExp | undefined {
   return patterns.get(source);
 }
 
-/** The target of a local `$ref`. Any other reference allows everything. */
-export function resolve(reference: string, root: Schema): Schema {
-  const [base, ...steps] = decodeURIComponent(reference).split("/");
-  if (base !== "#") return true;
-  let target = root;
-  for (const step of steps) target = Object(target)[step.replaceAll("~1", "/").replaceAll("~0", "~")];
-  return target ?? true;
-}
-
 /** Whether a schema says that it takes null, as opposed to merely not forbidding it. */
 export function namesNull(schema: Schema, root: Schema): boolean {
   if (typeof schema !== "object" || !hasType(schema, null)) return false;
   if (schema.enum) return schema.enum.includes(null);
   if (schema.type) return true;
-  const parts = schema.$ref ? [resolve(schema.$ref, root)] : (schema.anyOf ?? schema.oneOf ?? schema.allOf ?? []);
+  const parts = schema.$ref
+    ? [resolveReference(schema.$ref, root) ?? true]
+    : (schema.anyOf ?? schema.oneOf ?? schema.allOf ?? []);
   return schema.const === null || parts.some((part) => namesNull(part, root));
 }
 
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return Object.prototype.toString.call(value) === "[object Object]";
-}
-
 function isOfType(type: string, value: unknown): boolean {
-  if (type === "object") return isObject(value);
+  if (type === "object") return isRecord(value);
   if (type === "array") return Array.isArray(value);
   if (type === "integer") return Number.isInteger(value);
   return type === (value === null ? "null" : typeof value);
@@ -71,13 +71,6 @@ function isOfType(type: string, value: unknown): boolean {
 export function hasType({ type, nullable }: Keywords, value: unknown): boolean {
   if (!type || (nullable && value === null)) return true;
   return typeof type === "string" ? isOfType(type, value) : type.some((name) => isOfType(name, value));
-}
-
-/** A text that is the same for equal values, whatever the order of their keys. */
-export function canonical(value: unknown): string {
-  return JSON.stringify(value, (_key, part: unknown) =>
-    isObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part,
-  );
 }
 
 function isAmong(labels: readonly JsonValue[], value: JsonValue): boolean {
@@ -122,7 +115,7 @@ function unmetByNumber(schema: Keywords, value: number): string | false {
   return !!multipleOf && !isMultiple(value, multipleOf) && `be a multiple of ${multipleOf}`;
 }
 
-/** What the value "must" do but does not, by the keywords that apply no further schema. */
+/** The first rule that a value breaks, worded to follow "must", or false. Subschemas are not looked at. */
 export function unmetRule(schema: Keywords, value: JsonValue): string | false {
   if (schema.const !== undefined && !isAmong([schema.const], value)) return `be ${canonical(schema.const)}`;
   if (schema.enum && !isAmong(schema.enum, value)) return `be one of ${schema.enum.map(canonical).join(", ")}`;
@@ -133,6 +126,6 @@ export function unmetRule(schema: Keywords, value: JsonValue): string | false {
     return unmetSize(value.length, "item", schema.minItems, schema.maxItems);
   }
   const { minProperties, maxProperties } = schema;
-  if ((minProperties ?? maxProperties) === undefined || !isObject(value)) return false;
+  if ((minProperties ?? maxProperties) === undefined || !isRecord(value)) return false;
   return unmetSize(Object.keys(value).length, "field", minProperties, maxProperties);
 }

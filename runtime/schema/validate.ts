@@ -1,25 +1,25 @@
 import type { JsonObject, JsonSchema, JsonValue } from "../contract/json.js";
 import { clip } from "../support/text.js";
-import {
-  compilePattern,
-  hasType,
-  isObject,
-  type Keywords,
-  namesNull,
-  resolve,
-  type Schema,
-  unmetRule,
-} from "./keywords.js";
+import { compilePattern, hasType, namesNull, unmetRule } from "./keywords.js";
+import { isRecord, type Keywords, resolveReference, type Schema } from "./structure.js";
 
 /** Who made a value. A model may get the case of a label wrong, and a handler may return more fields than it declares. */
 export type ValueSource = "caller" | "model" | "handler";
 
-export type Validation = { ok: true; value: JsonValue } | { ok: false; problems: string };
+/** One thing that is wrong with a value. */
+export interface Issue {
+  /** The keys and indexes that lead to it. Empty for the whole value. */
+  readonly path: readonly (string | number)[];
+  /** The rest of a sentence about that part, such as "must be a number". */
+  readonly message: string;
+}
+
+/** `problems` is the issues as one text, for a model or an error message. */
+export type Validation = { ok: true; value: JsonValue } | { ok: false; problems: string; issues: Issue[] };
 
 const MAX_DEPTH = 128;
-const MAX_PROBLEMS = 10;
 const MAX_PATH_CHARS = 120;
-const MAX_PROBLEM_CHARS = 600;
+const MAX_MESSAGE_CHARS = 600;
 const ANYTHING: Keywords = {};
 
 interface Walk {
@@ -28,30 +28,39 @@ interface Walk {
   readonly source: ValueSource | undefined;
   readonly path: (string | number)[];
   readonly ancestors: unknown[];
-  readonly problems: string[];
+  readonly issues: Issue[];
+  readonly maxIssues: number;
 }
 
-/** Checks a value and gives a plain JSON copy of it. Never throws, and never quotes the value, which may be secret. */
-export function validate(schema: JsonSchema, value: unknown, source: ValueSource): Validation {
-  const walk: Walk = { root: schema, source, path: [], ancestors: [], problems: [] };
+/**
+ * Checks a value and gives a plain JSON copy of it, or its first `maxIssues` issues. Never throws, and never quotes the
+ * value, which may be secret.
+ */
+export function validate(schema: JsonSchema, value: unknown, source: ValueSource, maxIssues = 10): Validation {
+  const issues: Issue[] = [];
+  const walk: Walk = { root: schema, source, path: [], ancestors: [], issues, maxIssues };
   try {
     const copy = check(schema, asJson(value), walk);
-    if (walk.problems.length === 0) return { ok: true, value: copy };
+    if (issues.length === 0) return { ok: true, value: copy };
   } catch {
     report(walk, "cannot be checked: reading it throws, or its schema is malformed");
   }
-  return { ok: false, problems: walk.problems.join("; ") };
+  return { ok: false, problems: issues.map(describeIssue).join("; "), issues };
 }
 
-/** Returns null, to stand in for the value that failed. */
-function report({ path, problems }: Walk, problem: string, ...below: string[]): null {
-  if (problems.length >= MAX_PROBLEMS) return null;
-  const steps = [...path, ...below].map((step) =>
+/** Records an issue at the current path. Returns null, to stand in for the value that failed. */
+function report({ path, issues, maxIssues }: Walk, message: string, ...below: string[]): null {
+  if (issues.length < maxIssues)
+    issues.push({ path: [...path, ...below], message: shorten(message, MAX_MESSAGE_CHARS) });
+  return null;
+}
+
+/** Such as `items[2].price must be a number`. */
+function describeIssue({ path, message }: Issue): string {
+  const steps = path.map((step) =>
     typeof step === "string" && /^[\p{L}_$][\p{L}\d_$]*$/u.test(step) ? `.${step}` : `[${JSON.stringify(step)}]`,
   );
-  const place = steps.join("").replace(/^\./, "") || "the value";
-  problems.push(`${shorten(place, MAX_PATH_CHARS)} ${shorten(problem, MAX_PROBLEM_CHARS)}`);
-  return null;
+  return `${shorten(steps.join("").replace(/^\./, "") || "the value", MAX_PATH_CHARS)} ${message}`;
 }
 
 function shorten(text: string, length: number): string {
@@ -66,18 +75,19 @@ function asJson(value: unknown): unknown {
 function check(given: Schema, value: unknown, walk: Walk): JsonValue {
   if (given === false) return report(walk, "is not allowed");
   const schema = given === true ? ANYTHING : given;
-  const { problems } = walk;
-  const known = problems.length;
+  const { issues } = walk;
+  const known = issues.length;
   if (!hasType(schema, value)) {
     const types = [schema.type].flat().map((type) => (type === "null" ? type : `a ${type}`));
     return report(walk, `must be ${types.join(" or ").replace(/a (?=[aio])/g, "an ")}`);
   }
   let copy = copyValue(schema, value, walk);
-  if (schema.$ref && problems.length === known) copy = check(resolve(schema.$ref, walk.root), copy, walk);
-  for (const part of schema.allOf ?? []) if (problems.length === known) copy = check(part, copy, walk);
-  if (schema.anyOf && problems.length === known) copy = checkUnion(schema.anyOf, false, copy, walk);
-  if (schema.oneOf && problems.length === known) copy = checkUnion(schema.oneOf, true, copy, walk);
-  if (problems.length > known) return null;
+  if (schema.$ref && issues.length === known)
+    copy = check(resolveReference(schema.$ref, walk.root) ?? true, copy, walk);
+  for (const part of schema.allOf ?? []) if (issues.length === known) copy = check(part, copy, walk);
+  if (schema.anyOf && issues.length === known) copy = checkUnion(schema.anyOf, false, copy, walk);
+  if (schema.oneOf && issues.length === known) copy = checkUnion(schema.oneOf, true, copy, walk);
+  if (issues.length > known) return null;
   if (schema.not !== undefined && !attempt(schema.not, copy, walk).problem) {
     return report(walk, `must not fit ${JSON.stringify(schema.not)}`);
   }
@@ -90,7 +100,7 @@ function copyValue(schema: Keywords, value: unknown, walk: Walk): JsonValue {
   if (typeof value === "boolean" || value === null) return value;
   // JSON has no -0.
   if (typeof value === "number") return Number.isFinite(value) ? value || 0 : report(walk, "must be a finite number");
-  if (!Array.isArray(value) && !isObject(value)) {
+  if (!Array.isArray(value) && !isRecord(value)) {
     return report(walk, `must be JSON, not ${Object.prototype.toString.call(value).slice(8, -1)}`);
   }
   const { ancestors } = walk;
@@ -116,7 +126,7 @@ function isTuple(items: Keywords["items"]): items is readonly (JsonSchema | bool
 function copyArray({ items, prefixItems, additionalItems }: Keywords, array: unknown[], walk: Walk): JsonValue[] {
   const [leading, rest = true] = isTuple(items) ? [items, additionalItems] : [prefixItems, items];
   const copy: JsonValue[] = [];
-  for (let index = 0; index < array.length && walk.problems.length < MAX_PROBLEMS; index++) {
+  for (let index = 0; index < array.length && walk.issues.length < walk.maxIssues; index++) {
     walk.path.push(index);
     copy.push(check(leading?.[index] ?? rest, asJson(array[index]), walk));
     walk.path.pop();
@@ -130,7 +140,7 @@ function copyObject(schema: Keywords, object: Record<string, unknown>, walk: Wal
   const required = Array.isArray(schema.required) ? schema.required : [];
   const copy: JsonObject = {};
   for (const key of Object.keys(object)) {
-    if (walk.problems.length >= MAX_PROBLEMS) break;
+    if (walk.issues.length >= walk.maxIssues) break;
     const declared = Object.hasOwn(properties, key) ? properties[key] : undefined;
     const own = schema.patternProperties ? withPatterns(declared, schema.patternProperties, key) : declared;
     const isUnknown = own === undefined && additionalProperties === false;
@@ -167,23 +177,23 @@ function withPatterns(
   return matching.length > 0 ? { allOf: [declared ?? true, ...matching] } : declared;
 }
 
-/** Checks a value on the side, reporting nothing. */
+/** Checks a value without recording its issues, and gives the first of them. */
 function attempt(
   schema: Schema,
   value: JsonValue,
   walk: Walk,
   source?: ValueSource,
 ): { copy: JsonValue; problem: string | undefined } {
-  const problems: string[] = [];
-  const copy = check(schema, value, { ...walk, source, problems });
-  return { copy, problem: problems[0] };
+  const issues: Issue[] = [];
+  const copy = check(schema, value, { ...walk, source, issues });
+  return { copy, problem: issues.map(describeIssue)[0] };
 }
 
-/** A glance at a branch's type and tags. It keeps a recursive union from taking exponential time. */
+/** A shallow test of a branch's type and tag fields. It keeps a recursive union from taking exponential time. */
 function mayFit(branch: Schema, value: JsonValue, root: Schema): boolean {
   if (typeof branch === "boolean") return branch;
-  if (branch.$ref) return mayFit(resolve(branch.$ref, root), value, root);
-  if (!isObject(value)) return hasType(branch, value);
+  if (branch.$ref) return mayFit(resolveReference(branch.$ref, root) ?? true, value, root);
+  if (!isRecord(value)) return hasType(branch, value);
   const tagsFit = Object.entries(branch.properties ?? {}).every(([key, property]) => {
     const tag = typeof property === "object" && property.const;
     return typeof tag !== "string" || typeof value[key] !== "string" || value[key] === tag;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { schemaChanges } from "../../runtime/tool-sources/mcp/drift.js";
+import { schemaChanges } from "../../runtime/tool-sources/mcp/tool-list.js";
 import { open, rejection, stub, tool } from "./stubs.js";
 
 const string = { type: "string" };

@@ -84,7 +84,9 @@ test.each(drafts)("gives Ajv's verdict under %s", (_name, Draft, schema) => {
       for (const value of values) {
         const result = validate(schema, value, "caller");
         expect(result, JSON.stringify(value)).toEqual(
-          fits(value) ? { ok: true, value } : { ok: false, problems: expect.not.stringContaining("cannot be checked") },
+          fits(value)
+            ? { ok: true, value }
+            : { ok: false, problems: expect.not.stringContaining("cannot be checked"), issues: expect.any(Array) },
         );
         verdicts[result.ok]++;
       }

@@ -11,7 +11,7 @@ const closed = (properties, required = Object.keys(properties)) => ({
   additionalProperties: false,
 });
 const accepted = (value) => ({ ok: true, value });
-const refused = (problems) => ({ ok: false, problems });
+const refused = (problems) => ({ ok: false, problems, issues: expect.any(Array) });
 const nested = (depth) => JSON.parse("[".repeat(depth) + "]".repeat(depth));
 
 describe.each(SOURCES)("from a %s", (source) => {
@@ -204,4 +204,13 @@ test("formats take huge texts, good and bad", () => {
       }
     }
   }
+});
+
+test("each issue has its path and its message", () => {
+  const schema = closed({ rows: { type: "array", items: closed({ "a.b": number }) } });
+  expect(validate(schema, { rows: [{ "a.b": true }, {}] }, "caller").issues).toEqual([
+    { path: ["rows", 0, "a.b"], message: "must be a number" },
+    { path: ["rows", 1, "a.b"], message: "is required" },
+  ]);
+  expect(validate({ items: text }, Array(30).fill(1), "caller", 25).issues).toHaveLength(25);
 });

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject, type JsonValue } from "../../../runtime/contract/json.js";
-import { SUBSCHEMAS } from "../../../runtime/schema/subschemas.js";
+import { isAnnotation, resolveReference, SCHEMA_MAPS, SUBSCHEMAS } from "../../../runtime/schema/structure.js";
 import { digits, quote } from "../../diagnostics/wording.js";
 import type { Schema } from "../../model/ir.js";
 import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../../model/limits.js";
@@ -7,9 +7,7 @@ import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../../model/limits.js";
 /** Its message completes "The schema of this tool …". */
 export class UnsupportedSchema extends Error {}
 
-const SCHEMA_MAPS = new Set(["properties", "patternProperties", "dependentSchemas"]);
 const DROPPED = new Set(["$schema", "$id", "$defs", "definitions", "$ref"]);
-const ANNOTATIONS = new Set(["description", "title", "default", "examples", "deprecated"]);
 const TYPES: readonly unknown[] = ["string", "number", "integer", "boolean", "object", "array", "null"];
 
 const isText = (value: unknown): boolean => typeof value === "string";
@@ -46,7 +44,7 @@ function inlineReferences(root: JsonObject): JsonObject {
     Array.isArray(value) ? value.map(nested) : isObject(value) ? inline(value) : value;
   const keyword = (key: string, value: JsonValue): JsonValue => {
     if (WELL_FORMED.get(key)?.(value) === false) throw new UnsupportedSchema(`has a malformed ${quote(key)}`);
-    if (!SCHEMA_MAPS.has(key) || !isObject(value)) return SUBSCHEMAS.has(key) ? nested(value) : value;
+    if (!SCHEMA_MAPS.includes(key) || !isObject(value)) return SUBSCHEMAS.includes(key) ? nested(value) : value;
     return Object.fromEntries(Object.entries(value).map(([name, schema]) => [name, nested(schema)]));
   };
   const inline = (schema: JsonObject): JsonObject => {
@@ -65,7 +63,7 @@ function inlineReferences(root: JsonObject): JsonObject {
     open.delete(schema);
     if (!target) return own;
     const differs = (key: string): boolean => key in target && JSON.stringify(own[key]) !== JSON.stringify(target[key]);
-    return Object.keys(own).some((key) => !ANNOTATIONS.has(key) && differs(key))
+    return Object.keys(own).some((key) => !isAnnotation(key) && differs(key))
       ? { allOf: [target, own] }
       : { ...target, ...own };
   };
@@ -73,15 +71,7 @@ function inlineReferences(root: JsonObject): JsonObject {
 }
 
 function referenced(root: JsonObject, reference: string): JsonObject {
-  const [origin, ...steps] = reference.split("/");
-  const matches = (key: string, step: string): boolean => {
-    const escaped = key.replaceAll("~", "~0").replaceAll("/", "~1");
-    return step === escaped || step === encodeURIComponent(escaped.replace(/\p{Cs}/gu, ""));
-  };
-  const target = steps.reduce<unknown>(
-    (value, step) => Object.entries(value ?? {}).find(([key]) => matches(key, step))?.[1],
-    origin === "#" ? root : undefined,
-  );
+  const target: unknown = resolveReference(reference, root);
   if (typeof target === "boolean") return target ? {} : { not: {} };
   if (isObject(target)) return target;
   throw new UnsupportedSchema(`refers to ${quote(reference)}, which is not a part of it`);

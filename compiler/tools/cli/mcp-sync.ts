@@ -2,13 +2,14 @@ import { createRequire } from "node:module";
 import path from "node:path";
 import { AgentError } from "../../../runtime/api/errors.js";
 import type { JsonObject } from "../../../runtime/contract/json.js";
+import { Connection } from "../../../runtime/tool-sources/mcp/connection.js";
 import {
   CLIENT_PACKAGE,
   type ClientPackage,
   installedClient,
-} from "../../../runtime/tool-sources/mcp/client-package.js";
-import type { ListedTool } from "../../../runtime/tool-sources/mcp/config.js";
-import { Connection } from "../../../runtime/tool-sources/mcp/connection.js";
+  type TransportSettings,
+} from "../../../runtime/tool-sources/mcp/endpoint.js";
+import type { ListedTool } from "../../../runtime/tool-sources/mcp/tool-list.js";
 import { escapeControls } from "../../diagnostics/terminal-text.js";
 import { plural } from "../../diagnostics/wording.js";
 import { CONFIG_FILE, LOCK_FILE } from "../../model/paths.js";
@@ -82,7 +83,8 @@ function mergeListings(locked: Lock, listings: readonly Listing[]): { lock: Lock
 
 async function listServer(name: string, settings: JsonObject, root: string, client: ClientPackage): Promise<Listing> {
   // The config's schema has checked the settings.
-  const connection = new Connection({ name, transport: Object(settings), env: process.env, projectRoot: root, client });
+  const transport = settings as JsonObject & TransportSettings;
+  const connection = new Connection({ name, transport, env: process.env, projectRoot: root, client });
   try {
     const tools = await connection.snapshot();
     // One server's oversized or too deep schema must not make the lock unreadable for all.

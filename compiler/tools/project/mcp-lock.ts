@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { ListedTool } from "../../../runtime/tool-sources/mcp/config.js";
-import { schemaChanges, transition } from "../../../runtime/tool-sources/mcp/drift.js";
+import type { ListedTool } from "../../../runtime/tool-sources/mcp/tool-list.js";
+import { schemaChanges, transition } from "../../../runtime/tool-sources/mcp/tool-list.js";
 import { compareText, LOCK_FILE } from "../../model/paths.js";
 import { parseFile } from "../../syntax/parse.js";
 

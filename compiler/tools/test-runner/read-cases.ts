@@ -9,7 +9,6 @@ import type { SourceTree } from "../../model/source-tree.js";
 import { type CaseDeclaration, itemsOf } from "../../syntax/declarations.js";
 import { type ParsedFile, parseFile } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";
-import { loadValidator } from "../project/execution/runtime.js";
 import { type Supply, stubError, type TestCase, testFiles } from "./cases.js";
 import { type Checking, readExpectedCalls, readReplies, Scope, spawnedInstances } from "./scripts.js";
 import { ValueChecker } from "./values.js";
@@ -20,7 +19,7 @@ export async function readCases(
   project: Project,
 ): Promise<{ cases: TestCase[]; diagnostics: Diagnostic[] }> {
   const reporter = new Reporter();
-  const values = new ValueChecker(await loadValidator(), reporter);
+  const values = new ValueChecker(reporter);
   const cases = testFiles(tree).flatMap((path) => {
     const file = parseFile("test", path, tree.read(path) ?? "");
     for (const found of file.diagnostics) reporter.add(found);

@@ -1,78 +1,95 @@
 import type { JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
-import { isObject } from "../../../runtime/contract/json.js";
+import { isRecord } from "../../../runtime/schema/structure.js";
+import { type Issue, validate } from "../../../runtime/schema/validate.js";
+import { propertiesOf } from "../../../runtime/support/unknown.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { listOf, quote, suggest } from "../../diagnostics/wording.js";
 import { elementOf, fieldsOf } from "../../model/ir.js";
 import type { Place } from "../../syntax/place.js";
-import type { Validate } from "../project/execution/runtime.js";
 
-/** Checks the values in a test file with the runtime's own validator, and points at the innermost part that is wrong. */
+/** A part of a value in a test file. `schema` is empty below a union. */
+interface Part {
+  readonly schema: JsonSchema;
+  readonly value: unknown;
+  readonly place: Place;
+}
+
+/** Checks the values in a test file with the runtime's own validator, and reports each issue at its place. */
 export class ValueChecker {
-  readonly #validate: Validate;
   readonly #reporter: Reporter;
 
-  constructor(validate: Validate, reporter: Reporter) {
-    this.#validate = validate;
+  constructor(reporter: Reporter) {
     this.#reporter = reporter;
   }
 
   /** `subject` reads well after "in". */
   whole(schema: JsonSchema, value: JsonValue, place: Place, subject: string): void {
-    if (this.#validate(schema, value, "caller").ok) return;
-    // The walk finds places. What it cannot see, such as a rule on a whole list, is reported here.
-    if (this.#walk(schema, value, place, subject, true)) this.#leaf(schema, value, place, subject);
+    this.#check({ schema, value, place }, subject, true);
   }
 
   /** An expectation, which may leave fields out. */
   part(schema: JsonSchema, value: JsonValue, place: Place, subject: string): void {
-    this.#walk(schema, value, place, subject, false);
+    this.#check({ schema, value, place }, subject, false);
   }
 
-  #walk(schema: JsonSchema, value: JsonValue, place: Place, subject: string, isWhole: boolean): boolean {
-    if (Array.isArray(value) && schema.type === "array") {
-      const fits = value.map((item, index) => this.#walk(elementOf(schema), item, place.at(index), subject, isWhole));
-      return !fits.includes(false);
-    }
-    if (!isObject(value)) return this.#leaf(schema, value, place, subject);
-    if (!schema.properties) {
-      const mayBeMap = schema.type === undefined || schema.type === "object";
-      return mayBeMap || this.#leaf(schema, value, place, subject);
-    }
-    const fields = new Map(fieldsOf(schema).map((field) => [field.name, field]));
-    const absent = [...fields.values()].filter(({ name }) => !Object.hasOwn(value, name));
-    let hasUnknown = false;
-    const fits = Object.entries(value).map(([name, part]) => {
-      const field = fields.get(name);
-      if (field) {
-        return (part === null && !field.isRequired) || this.#walk(field.schema, part, place.at(name), subject, isWhole);
+  #check(root: Part, subject: string, isWhole: boolean): void {
+    const checked = validate(root.schema, root.value, "caller", Number.POSITIVE_INFINITY);
+    if (checked.ok) return;
+    /** The issues with fields, by the path of the map that has or lacks them. */
+    const maps = new Map<string, { map: Part; missing: string[]; hasUnknown: boolean }>();
+    for (const { path, message } of checked.issues) {
+      const part = partAt(root, path);
+      const isUnknown = message.startsWith("is not a known field");
+      if (!isUnknown && message !== "is required") {
+        // A map with fields left out may fit no member of its union, yet match a value that does.
+        const mayBePartial = !isWhole && isRecord(part.value) && message.startsWith("fits no");
+        if (!mayBePartial) this.#reportMismatch(part, message, subject);
+        continue;
       }
-      if (schema.additionalProperties !== false) return true;
-      hasUnknown = true;
-      this.#reporter.report("unknown-key", place.at(name).key, `There is no field ${quote(name)} in ${subject}.`, {
-        hint: suggest(name, fields.keys(), "It has no fields."),
-      });
-      return false;
-    });
-    // Beside an unknown field, a missing one is most likely the same slip.
-    const missing = isWhole && !hasUnknown ? absent.filter(({ isRequired }) => isRequired) : [];
-    if (missing.length > 0 && !place.isDamaged) {
-      const names = listOf(missing.map(({ name }) => name));
+      const above = path.slice(0, -1);
+      const key = JSON.stringify(above);
+      const fields = maps.get(key) ?? { map: partAt(root, above), missing: [], hasUnknown: false };
+      maps.set(key, fields);
+      fields.hasUnknown ||= isUnknown;
+      if (isUnknown) this.#reportUnknown(fields.map, String(path.at(-1)), subject);
+      else fields.missing.push(String(path.at(-1)));
+    }
+    for (const { map, missing, hasUnknown } of maps.values()) {
+      // Beside an unknown field, a missing one is most likely the same typo.
+      if (!isWhole || hasUnknown || map.place.isDamaged) continue;
       const [verb, them] = missing.length > 1 ? ["are", "them"] : ["is", "it"];
-      this.#reporter.report("missing-key", place, `${names} ${verb} missing from ${subject}.`, {
+      this.#reporter.report("missing-key", map.place, `${listOf(missing)} ${verb} missing from ${subject}.`, {
         hint: `Add ${them}.`,
       });
     }
-    return missing.length === 0 && !fits.includes(false);
   }
 
-  #leaf(schema: JsonSchema, value: JsonValue, place: Place, subject: string): boolean {
-    const checked = this.#validate(schema, value, "caller");
-    if (checked.ok) return true;
+  #reportUnknown({ schema, place }: Part, name: string, subject: string): void {
+    const known = fieldsOf(schema).map((field) => field.name);
+    this.#reporter.report("unknown-key", place.at(name).key, `There is no field ${quote(name)} in ${subject}.`, {
+      hint: suggest(name, known, schema.properties ? "It has no fields." : "Remove it."),
+    });
+  }
+
+  #reportMismatch({ schema, value, place }: Part, message: string, subject: string): void {
     const name = typeof place.segment === "number" ? "this item" : quote(place.segment);
     const needsQuotes = schema.type === "string" && (typeof value === "number" || typeof value === "boolean");
-    this.#reporter.report("type-mismatch", place, `In ${subject}, ${checked.problems.replace(/^the value/, name)}.`, {
+    this.#reporter.report("type-mismatch", place, `In ${subject}, ${name} ${message}.`, {
       hint: needsQuotes ? "Put it in quotes to make it text." : "Change the value, or the type that the YAML declares.",
     });
-    return false;
   }
+}
+
+function partAt(root: Part, path: Issue["path"]): Part {
+  return path.reduce(
+    ({ schema, value, place }: Part, step) => ({
+      schema:
+        typeof step === "number"
+          ? elementOf(schema)
+          : (fieldsOf(schema).find(({ name }) => name === step)?.schema ?? {}),
+      value: propertiesOf(value)[step],
+      place: place.at(step),
+    }),
+    root,
+  );
 }

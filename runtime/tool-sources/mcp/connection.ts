@@ -3,14 +3,11 @@ import { AgentError, OutcomeUnknownError } from "../../api/errors.js";
 import type { ToolServerCall } from "../../contract/definition.js";
 import { redact } from "../../contract/environment.js";
 import type { JsonValue } from "../../contract/json.js";
-import { describeError } from "../../support/unknown.js";
-import type { ListedTool, ToolSchemas } from "./config.js";
-import { schemaChanges } from "./drift.js";
-import { type Endpoint, type EndpointOptions, resolveEndpoint } from "./endpoint.js";
-import type { Link, LinkFailure } from "./link.js";
+import { describeError, propertiesOf } from "../../support/unknown.js";
+import { type Endpoint, type EndpointOptions, type Link, type LinkFailure, resolveEndpoint } from "./endpoint.js";
 import { errorText, resultValue } from "./results.js";
 import { redactJson } from "./secrets.js";
-import { listTools } from "./tool-list.js";
+import { type ListedTool, listTools, schemaChanges, type ToolSchemas } from "./tool-list.js";
 
 /**
  * The longest delay that a timer takes. The caller's signal decides when to give up, not the client's 60 seconds.
@@ -93,7 +90,7 @@ export class Connection {
         return this.#handshake(endpoint, "auto");
       });
     } catch (error) {
-      // Once the process has ended, all that it had to say has been read.
+      // Closing first drains the process's stderr, which the message quotes.
       await this.#link?.close();
       const { reason } = this.#explain(endpoint, error);
       throw new AgentError("mcp-failed", `Could not connect to the MCP server "${this.#options.name}": ${reason}`);
@@ -157,7 +154,7 @@ export class Connection {
     if (this.#closed) throw new AgentError("closed", `The connection to ${server} was closed before the call.`);
     if (!client.transport) throw new StaleConnectionError(`The connection to ${server} ended before the call.`);
     // With no output schema the client checks none: a call that has acted must not fail over the shape of its reply.
-    const toolDefinition = { name: tool, inputSchema: Object(live.inputSchema) };
+    const toolDefinition = { name: tool, inputSchema: { ...propertiesOf(live.inputSchema), type: "object" as const } };
     try {
       return await client.callTool(
         { name: tool, arguments: request.arguments },

@@ -1,11 +1,84 @@
+// From a server's settings in agentc.yaml to a transport that reaches it.
+
+import type { Transport } from "@modelcontextprotocol/client";
 import { AgentError } from "../../api/errors.js";
 import type { Environment } from "../../contract/definition.js";
 import { expandEnvironment } from "../../contract/environment.js";
-import { type ClientModule, type ClientPackage, installedClient } from "./client-package.js";
-import type { StringMap, TransportSettings } from "./config.js";
 import { httpLink } from "./http.js";
-import type { Link } from "./link.js";
 import { type PrivateValues, privateHttpValues, privateStdioValues } from "./secrets.js";
+
+export interface StringMap {
+  readonly [name: string]: string;
+}
+
+/** A server that runs as a child process. Its strings may hold `${NAME}`. */
+export interface StdioSettings {
+  readonly command: string;
+  readonly args?: readonly string[];
+  readonly env?: StringMap;
+  /** Relative to the project root, which is the default. */
+  readonly cwd?: string;
+}
+
+/** A server that speaks streamable HTTP. Its strings may hold `${NAME}`. */
+export interface HttpSettings {
+  readonly url: string;
+  readonly headers?: StringMap;
+}
+
+export type TransportSettings = StdioSettings | HttpSettings;
+
+/** A transport, stdio or HTTP, that can also say what its failures mean for a request. */
+export interface Link {
+  readonly transport: Transport;
+  /** Explains a failure of the transport itself. The text may hold secrets. */
+  explain(error: unknown): LinkFailure;
+  /** Ends the session or the processes. Never rejects. */
+  close(): Promise<void>;
+}
+
+export interface LinkFailure {
+  readonly reason: string;
+  /**
+   * What became of the request: `stale` met a connection that had already ended, so a new one may work; `refused` was
+   * not acted on; `unknown` may have been.
+   */
+  readonly outcome: "stale" | "refused" | "unknown";
+}
+
+export const CLIENT_PACKAGE = "@modelcontextprotocol/client";
+
+export type ClientModule = typeof import("@modelcontextprotocol/client");
+export type ClientStdioModule = typeof import("@modelcontextprotocol/client/stdio");
+
+/** Where the official client comes from. Only a server that is a process needs its Node-only half. */
+export interface ClientPackage {
+  main(): Promise<ClientModule>;
+  stdio(): Promise<ClientStdioModule>;
+}
+
+export const installedClient: ClientPackage = {
+  async main(): Promise<ClientModule> {
+    // A `try` also tells bundlers that the package is optional.
+    try {
+      return await import("@modelcontextprotocol/client");
+    } catch (cause) {
+      throw missingClient(cause);
+    }
+  },
+  async stdio(): Promise<ClientStdioModule> {
+    try {
+      return await import("@modelcontextprotocol/client/stdio");
+    } catch (cause) {
+      throw missingClient(cause);
+    }
+  },
+};
+
+function missingClient(cause: unknown): AgentError {
+  const message = `MCP servers need the package ${CLIENT_PACKAGE}. Install it: npm install ${CLIENT_PACKAGE}@2`;
+  return new AgentError("missing-package", message, { cause });
+}
 
 export interface EndpointOptions {
   readonly name: string;

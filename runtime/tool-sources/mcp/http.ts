@@ -1,9 +1,8 @@
+import { withDeadline } from "../../support/async.js";
 import { describeError } from "../../support/unknown.js";
-import type { ClientModule } from "./client-package.js";
-import type { HttpSettings, StringMap } from "./config.js";
-import { type Link, type LinkFailure, waitAtMost } from "./link.js";
+import type { ClientModule, HttpSettings, Link, LinkFailure, StringMap } from "./endpoint.js";
 
-const GOODBYE_MS = 2_000;
+const END_SESSION_MS = 2_000;
 
 /** Failures that come before any byte of a request is sent. */
 const UNREACHABLE = new Set([
@@ -27,7 +26,7 @@ export function httpLink(sdk: ClientModule, settings: HttpSettings, runHeaders: 
     },
   });
 
-  // When an answer ends with no reply in it, the client waits for its timeout. A failed send is how to tell it sooner.
+  // If a response ends without the JSON-RPC reply, the client would wait for ever. Rejecting `send` fails the request.
   const send = transport.send.bind(transport);
   transport.send = (message, options): Promise<void> => {
     if (!sdk.isJSONRPCRequest(message) || !message.method.startsWith("tools/")) return send(message, options);
@@ -53,7 +52,7 @@ export function httpLink(sdk: ClientModule, settings: HttpSettings, runHeaders: 
       return { reason, outcome: status >= 400 && status < 500 ? "refused" : "unknown" };
     },
     async close(): Promise<void> {
-      await waitAtMost(GOODBYE_MS, transport.terminateSession());
+      await withDeadline(transport.terminateSession(), END_SESSION_MS, () => {}).catch(() => {});
       await transport.close();
     },
   };

@@ -1,8 +1,9 @@
 import type { Environment, ToolConnections, ToolServer } from "../../contract/definition.js";
-import type { McpServerConfig } from "./config.js";
-import { ConnectionPool } from "./pool.js";
+import { ConnectionPool, type McpServerConfig } from "./pool.js";
 
-export type { HttpSettings, McpServerConfig, StdioSettings, ToolSchemas } from "./config.js";
+export type { HttpSettings, StdioSettings } from "./endpoint.js";
+export type { McpServerConfig } from "./pool.js";
+export type { ToolSchemas } from "./tool-list.js";
 
 /** Describes an MCP server. Nothing is loaded, read or started before the first call to one of its tools. */
 export function mcpServer(config: McpServerConfig): ToolServer {

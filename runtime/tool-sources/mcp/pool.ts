@@ -1,8 +1,18 @@
 import { AgentError } from "../../api/errors.js";
 import type { Environment, ToolConnections, ToolServerCall } from "../../contract/definition.js";
 import type { JsonValue } from "../../contract/json.js";
-import type { McpServerConfig, ToolSchemas } from "./config.js";
+import { retry } from "../../support/async.js";
 import { Connection, StaleConnectionError } from "./connection.js";
+import type { TransportSettings } from "./endpoint.js";
+import type { ToolSchemas } from "./tool-list.js";
+
+export interface McpServerConfig {
+  /** Its key under `mcpServers`. */
+  readonly name: string;
+  readonly transport: TransportSettings;
+  /** The locked schemas, by the tool's name on the server. */
+  readonly tools: { readonly [tool: string]: ToolSchemas };
+}
 
 /** Long enough for a server that keeps state, such as a browser, to outlast a slow model call. */
 export const IDLE_MS: number = 5 * 60_000;
@@ -37,12 +47,10 @@ export class ConnectionPool implements ToolConnections {
       const problem = `The MCP server "${name}" has no locked tool "${request.tool}".`;
       throw new AgentError("mcp-drift", `${problem} Run \`agentc mcp sync\`, then \`agentc build\`.`);
     }
-    try {
-      return await this.#attempt(request, locked);
-    } catch (error) {
-      if (!(error instanceof StaleConnectionError)) throw error;
-      return this.#attempt(request, locked);
-    }
+    return retry(
+      () => this.#attempt(request, locked),
+      (error, attempt) => (error instanceof StaleConnectionError && attempt === 1 ? 0 : undefined),
+    );
   }
 
   async close(): Promise<void> {
@@ -72,7 +80,7 @@ export class ConnectionPool implements ToolConnections {
       this.#current.set(key, entry);
       this.#live.set(entry, undefined);
     }
-    this.#wake(entry);
+    this.#stopIdling(entry);
     entry.openCalls++;
     return entry;
   }
@@ -91,7 +99,7 @@ export class ConnectionPool implements ToolConnections {
     if (longestIdle && this.#idle.size > MAX_IDLE_CONNECTIONS) void this.#end(longestIdle);
   }
 
-  #wake(entry: Entry): void {
+  #stopIdling(entry: Entry): void {
     clearTimeout(this.#idle.get(entry));
     this.#idle.delete(entry);
   }
@@ -102,7 +110,7 @@ export class ConnectionPool implements ToolConnections {
 
   #end(entry: Entry): Promise<void> {
     this.#retire(entry);
-    this.#wake(entry);
+    this.#stopIdling(entry);
     const closing = this.#live.get(entry) ?? entry.connection.close().finally(() => this.#live.delete(entry));
     this.#live.set(entry, closing);
     return closing;

@@ -1,9 +1,9 @@
 import type { Environment } from "../../contract/definition.js";
 import { ENV_REFERENCE, redact } from "../../contract/environment.js";
 import type { JsonValue } from "../../contract/json.js";
-import type { HttpSettings, StdioSettings, StringMap } from "./config.js";
+import type { HttpSettings, StdioSettings, StringMap } from "./endpoint.js";
 
-/** The values that a connection was given, by how far they may travel. None of them shows in a connection's errors. */
+/** The values that a connection was given, grouped by where they are hidden. Connection errors hide them all. */
 export interface PrivateValues {
   /** Never shown anywhere. */
   readonly secrets: readonly string[];

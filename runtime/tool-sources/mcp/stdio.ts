@@ -1,13 +1,16 @@
+// MCP over a child process's input and output. Only this file of the MCP client needs Node.
+
+import type { ChildProcess, ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
+import { Socket } from "node:net";
 import { dirname, join, resolve } from "node:path";
 import { finished } from "node:stream/promises";
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
-import { describeError } from "../../support/unknown.js";
-import type { ClientModule } from "./client-package.js";
-import type { StdioSettings, StringMap } from "./config.js";
-import { type Link, type LinkFailure, waitAtMost } from "./link.js";
-import { ProcessTree } from "./process-tree.js";
+import spawn from "cross-spawn";
+import { sleep, withDeadline } from "../../support/async.js";
+import { describeError, propertiesOf } from "../../support/unknown.js";
+import type { ClientModule, Link, LinkFailure, StdioSettings, StringMap } from "./endpoint.js";
 
 const ROOT_MARKERS = ["agentc.yaml", "mcp.lock.json"];
 const KEPT_STDERR_CHARS = 16_000;
@@ -36,10 +39,10 @@ function findProjectRoot(): string {
   }
 }
 
-/** Tells a broken reply, for which a call would wait for ever, from a line of a log. */
+/** Whether an unreadable line is a malformed reply, which must fail its call, rather than log output. */
 function isMeantAsReply(line: string): boolean {
   try {
-    const { jsonrpc, id, method } = Object(JSON.parse(line));
+    const { jsonrpc, id, method } = propertiesOf(JSON.parse(line));
     return jsonrpc !== undefined && typeof id === "number" && method === undefined;
   } catch {
     return line.startsWith('{"jsonrpc"');
@@ -81,10 +84,10 @@ export class StdioLink implements Link, Transport {
     this.#tree = new ProcessTree(command, args, { cwd, env });
     const child = this.#tree.root;
     child.on("error", (error: NodeJS.ErrnoException) => {
-      this.#lose(error.code === "ENOENT" ? `the command ${command} was not found` : error.message);
+      this.#fail(error.code === "ENOENT" ? `the command ${command} was not found` : error.message);
     });
     await once(child, "spawn");
-    child.on("exit", (code, signal) => this.#lose(`its process ended with ${signal ?? `exit code ${code}`}`));
+    child.on("exit", (code, signal) => this.#fail(`its process ended with ${signal ?? `exit code ${code}`}`));
     // A failed write is reported to its own callback.
     child.stdin.on("error", () => {});
     child.stdout.setEncoding("utf8").on("data", (text: string) => this.#receive(text));
@@ -117,16 +120,16 @@ export class StdioLink implements Link, Transport {
   async #shutDown(): Promise<void> {
     if (this.#tree?.root.pid !== undefined) {
       await this.#tree.end();
-      // A reply or a last complaint may still be in the pipes.
+      // A reply or an error message may still be in the pipes.
       const { stdout, stderr } = this.#tree.root;
-      await waitAtMost(DRAIN_MS, Promise.all([finished(stdout), finished(stderr)]));
+      await withDeadline<unknown>(Promise.allSettled([finished(stdout), finished(stderr)]), DRAIN_MS, () => {});
       stdout.destroy();
       stderr.destroy();
     }
     this.onclose?.();
   }
 
-  #lose(reason: string): void {
+  #fail(reason: string): void {
     this.#endReason ??= reason;
     void this.close();
   }
@@ -139,13 +142,13 @@ export class StdioLink implements Link, Transport {
       try {
         this.onmessage?.(this.#sdk.deserializeMessage(line));
       } catch {
-        if (isMeantAsReply(line)) this.#lose("it sent a reply that is not valid JSON-RPC");
+        if (isMeantAsReply(line)) this.#fail("it sent a reply that is not valid JSON-RPC");
       }
     }
     const limit = this.#sdk.STDIO_DEFAULT_MAX_BUFFER_SIZE;
     if (this.#unfinishedLine.length <= limit) return;
     this.#unfinishedLine = "";
-    this.#lose(`it sent a message of more than ${limit / 2 ** 20} MB`);
+    this.#fail(`it sent a message of more than ${limit / 2 ** 20} MB`);
   }
 
   #keepStderr(text: string): void {
@@ -154,4 +157,73 @@ export class StdioLink implements Link, Transport {
     // Only whole lines are kept: a secret that is cut in two would not be recognised.
     this.#stderr = this.#stderr.slice(-KEPT_STDERR_CHARS).replace(/^[^\n]*/, "");
   }
+}
+
+const HAS_GROUPS = process.platform !== "win32";
+const GRACE_MS = 1_000;
+const POLL_MS = 10;
+
+/**
+ * Ends a process group once its own input closes, which the system does however the host ends, `kill -9` included.
+ * So the host needs no signal handler, which would change what Ctrl-C does to it.
+ */
+const WATCHDOG = 'read -r _; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"';
+
+/** A process and everything that it starts. It never keeps the host alive, and does not outlive it. */
+class ProcessTree {
+  readonly root: ChildProcessWithoutNullStreams;
+  readonly #watchdog: ChildProcess | undefined;
+
+  constructor(command: string, args: readonly string[], options: { cwd: string; env: StringMap }) {
+    this.root = spawn.spawn(command, args, { ...options, detached: HAS_GROUPS, windowsHide: true });
+    letHostExit(this.root);
+    if (!HAS_GROUPS || this.root.pid === undefined) return;
+    this.#watchdog = spawn("/bin/sh", ["-c", WATCHDOG, "agentc-mcp-watchdog", String(this.root.pid)], {
+      detached: true,
+      stdio: ["pipe", "ignore", "ignore"],
+    });
+    // An image with no shell gets no watchdog; its processes end with the container.
+    this.#watchdog.on("error", () => {});
+    letHostExit(this.#watchdog);
+  }
+
+  /** Closes the input, as the protocol asks, then terminates and at last kills whatever is left. */
+  async end(): Promise<void> {
+    const { pid } = this.root;
+    if (pid === undefined) return;
+    this.root.stdin.end();
+    await waitUntil(() => hasExited(this.root));
+    if (HAS_GROUPS) {
+      for (const signal of ["SIGTERM", "SIGKILL"] as const) {
+        if (signalGroup(pid, signal)) await waitUntil(() => !signalGroup(pid, 0));
+      }
+    } else if (!hasExited(this.root)) {
+      spawn.sync("taskkill", ["/pid", String(pid), "/t", "/f"], { windowsHide: true });
+    }
+    const watchdog = this.#watchdog;
+    if (watchdog?.kill("SIGKILL")) await waitUntil(() => hasExited(watchdog));
+  }
+}
+
+function letHostExit(child: ChildProcess): void {
+  if (child.pid === undefined) return;
+  child.unref();
+  for (const stream of child.stdio) if (stream instanceof Socket) stream.unref();
+}
+
+function hasExited(child: ChildProcess): boolean {
+  return child.exitCode !== null || child.signalCode !== null;
+}
+
+/** False when the group has no member left. */
+function signalGroup(leader: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(-leader, signal);
+  } catch {
+    return false;
+  }
+}
+
+async function waitUntil(done: () => boolean): Promise<void> {
+  for (let waited = 0; waited < GRACE_MS && !done(); waited += POLL_MS) await sleep(POLL_MS);
 }

@@ -1,12 +1,27 @@
+// A server's list of tools: reading it, and saying how it differs from the lock file.
+
 import type { Client, StandardSchemaV1 } from "@modelcontextprotocol/client";
 import type { JsonSchema } from "../../contract/json.js";
-import type { ListedTool } from "./config.js";
+import { diffSchemas, type SchemaDifference } from "../../schema/diff.js";
+import { isRecord } from "../../schema/structure.js";
+import { propertiesOf } from "../../support/unknown.js";
+
+export interface ToolSchemas {
+  readonly inputSchema: JsonSchema;
+  readonly outputSchema?: JsonSchema;
+}
+
+/** A tool as a server lists it, and as the lock file holds it. */
+export interface ListedTool extends ToolSchemas {
+  readonly name: string;
+  readonly description?: string;
+}
 
 const MAX_PAGES = 10_000;
 
 /** The client's own schema fails the whole list over one tool whose input is not `type: object`, such as a union. */
 const ANY_PAGE: StandardSchemaV1<unknown, { tools?: unknown; nextCursor?: unknown }> = {
-  "~standard": { version: 1, vendor: "agentc", validate: (page) => ({ value: Object(page) }) },
+  "~standard": { version: 1, vendor: "agentc", validate: (page) => ({ value: propertiesOf(page) }) },
 };
 
 /** Pages `tools/list` here, because the client answers a repeated cursor with a short list and no error. */
@@ -30,17 +45,56 @@ export async function listTools(client: Client): Promise<Map<string, ListedTool>
 }
 
 function readTool(entry: unknown): ListedTool {
-  const { name, description, inputSchema, outputSchema } = Object(entry);
+  const { name, description, inputSchema, outputSchema } = propertiesOf(entry);
   if (typeof name !== "string" || name === "") throw new Error("it lists a tool with no name");
-  if (!isSchema(inputSchema)) throw new Error(`its tool ${JSON.stringify(name)} has no input schema`);
+  if (!isRecord(inputSchema)) throw new Error(`its tool ${JSON.stringify(name)} has no input schema`);
   return {
     name,
     ...(typeof description === "string" && { description }),
     inputSchema,
-    ...(isSchema(outputSchema) && { outputSchema }),
+    ...(isRecord(outputSchema) && { outputSchema }),
   };
 }
 
-function isSchema(value: unknown): value is JsonSchema {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+/** One difference between a locked schema and a live one, in words. */
+export interface ToolChange {
+  readonly text: string;
+  /** True when only wording changed, so that the same values are still valid. */
+  readonly cosmetic: boolean;
+}
+
+/** Says how a tool's schemas changed. */
+export function schemaChanges(locked: ToolSchemas, live: ToolSchemas): ToolChange[] {
+  return [
+    ...diffSchemas(locked.inputSchema, live.inputSchema, "input"),
+    ...diffSchemas(locked.outputSchema, live.outputSchema, "output"),
+  ].flatMap(describeDifference);
+}
+
+function describeDifference(difference: SchemaDifference): ToolChange[] {
+  const change = (text: string): ToolChange[] => [
+    { text: `${difference.path}: ${text}`, cosmetic: difference.kind === "annotation" },
+  ];
+  switch (difference.kind) {
+    case "field-added": {
+      const types = [propertiesOf(difference.schema).type ?? []].flat().join(" or ");
+      return change(`new ${difference.isRequired ? "required" : "optional"} field${types && ` (${types})`}`);
+    }
+    case "field-removed":
+      return change("field removed");
+    case "requirement":
+      return change(difference.isRequired ? "now required" : "now optional");
+    case "annotation":
+    case "keyword":
+      return change(`${difference.keyword} ${transition(difference.before, difference.after)}`);
+    case "type":
+      return difference.details.flatMap(describeDifference);
+    case "whole":
+      return change(transition(difference.before, difference.after));
+  }
+}
+
+/** Such as `was "string", now "number"`. */
+export function transition(before: unknown, after: unknown): string {
+  return `was ${JSON.stringify(before) ?? "not set"}, now ${JSON.stringify(after) ?? "not set"}`;
 }

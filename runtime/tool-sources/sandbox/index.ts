@@ -4,7 +4,6 @@ import type { JsonObject } from "../../contract/json.js";
 import { MAX_RESULT_CHARS } from "../../contract/limits.js";
 import { clip } from "../../support/text.js";
 import { describeError } from "../../support/unknown.js";
-import { createSlots } from "./slots.js";
 import { WORKER_SOURCE, type WorkerData, type WorkerMessage } from "./worker-source.js";
 
 const ENGINE = "quickjs-emscripten";
@@ -62,7 +61,7 @@ async function runInWorker(code: string, inputs: JsonObject, signal: AbortSignal
   const worker = new Worker(WORKER_SOURCE, {
     eval: true,
     workerData,
-    // The host's flags, preloads and variables are none of the worker's business.
+    // The worker inherits none of the host's flags, preloads or variables.
     execArgv: [],
     env: {},
     resourceLimits: { stackSizeMb: THREAD_STACK_MEGABYTES },
@@ -87,4 +86,39 @@ async function runInWorker(code: string, inputs: JsonObject, signal: AbortSignal
     signal.removeEventListener("abort", stop);
     await worker.terminate();
   }
+}
+
+/** Runs at most `count` tasks at once, in order of arrival. An abort takes a waiting task out of the queue. */
+function createSlots(count: number): <Result>(signal: AbortSignal, task: () => Promise<Result>) => Promise<Result> {
+  const waiting = new Set<() => void>();
+  let free = count;
+
+  const wait = (signal: AbortSignal): Promise<void> =>
+    new Promise((resolve, reject) => {
+      const start = (): void => {
+        waiting.delete(start);
+        signal.removeEventListener("abort", leave);
+        resolve();
+      };
+      const leave = (): void => {
+        waiting.delete(start);
+        reject(signal.reason);
+      };
+      waiting.add(start);
+      signal.addEventListener("abort", leave, { once: true });
+    });
+
+  return async (signal, task) => {
+    signal.throwIfAborted();
+    if (free > 0) free--;
+    else await wait(signal);
+    try {
+      signal.throwIfAborted();
+      return await task();
+    } finally {
+      const [next] = waiting;
+      if (next) next();
+      else free++;
+    }
+  };
 }

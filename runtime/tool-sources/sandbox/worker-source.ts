@@ -85,7 +85,7 @@ function addLine(line) {
   lines.push(line);
 }
 
-// The engine's own memory limit does not hold. It gets all its pages now, at no cost until used, and may ask for no more.
+// QuickJS's own memory limit is unreliable, so its memory has a fixed size. Unused pages cost nothing.
 const pages = memoryBytes / PAGE_BYTES;
 const wasmMemory = new WebAssembly.Memory({ initial: pages, maximum: pages });
 wasmMemory.grow = () => finish({ type: "out-of-memory" });

@@ -1,0 +1,86 @@
+// What a JSON Schema is made of: its keywords by kind, and its references. The compiler and the runtime share this.
+
+import type { JsonSchema, JsonValue } from "../contract/json.js";
+import { propertiesOf } from "../support/unknown.js";
+
+/** A schema with the further keywords that MCP servers and hosts use. */
+export interface Keywords extends JsonSchema {
+  readonly $ref?: string;
+  readonly nullable?: boolean;
+  readonly const?: JsonValue;
+  readonly allOf?: readonly Schema[];
+  readonly oneOf?: readonly Schema[];
+  readonly not?: Schema;
+  readonly exclusiveMinimum?: number;
+  readonly exclusiveMaximum?: number;
+  readonly multipleOf?: number;
+  readonly prefixItems?: readonly Schema[];
+  readonly additionalItems?: Schema;
+  readonly uniqueItems?: boolean;
+  readonly patternProperties?: { readonly [pattern: string]: Schema };
+  readonly minProperties?: number;
+  readonly maxProperties?: number;
+}
+
+export type Schema = Keywords | boolean;
+
+/** The keywords whose value is a schema, or a list of schemas. */
+export const SUBSCHEMAS: readonly string[] = [
+  "items",
+  "prefixItems",
+  "additionalItems",
+  "unevaluatedItems",
+  "contains",
+  "additionalProperties",
+  "unevaluatedProperties",
+  "propertyNames",
+  "anyOf",
+  "oneOf",
+  "allOf",
+  "not",
+  "if",
+  "then",
+  "else",
+];
+
+/** The keywords whose value maps names to schemas. */
+export const SCHEMA_MAPS: readonly string[] = [
+  "properties",
+  "patternProperties",
+  "dependentSchemas",
+  "dependencies",
+  "$defs",
+  "definitions",
+];
+
+const ANNOTATIONS = ["description", "title", "examples", "default", "deprecated", "$comment", "$schema"];
+
+/** Whether a keyword only documents a value, so that it has no bearing on which values are valid. */
+export function isAnnotation(keyword: string): boolean {
+  return ANNOTATIONS.includes(keyword) || keyword.startsWith("x-");
+}
+
+/** The target of a local `$ref` such as `#/$defs/Node`. Undefined if it points elsewhere, or at nothing. */
+export function resolveReference(reference: string, root: Schema): Schema | undefined {
+  const [base, ...steps] = reference.split("/");
+  let target: unknown = base === "#" ? root : undefined;
+  for (const step of steps) {
+    const parts = propertiesOf(target);
+    const key = step.replaceAll("~1", "/").replaceAll("~0", "~");
+    // Some generators percent-encode a step, as the standard asks, and some do not.
+    target = parts[Object.hasOwn(parts, key) ? key : key.replace(/(%[\da-f]{2})+/gi, decodeURIComponent)];
+  }
+  return typeof target === "boolean" || isRecord(target) ? target : undefined;
+}
+
+/** True of plain objects and class instances, but not of arrays, dates, maps and other built-ins. */
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return Object.prototype.toString.call(value) === "[object Object]";
+}
+
+/** JSON text that is the same for equal values, whatever the order of their keys. */
+export function canonical(value: unknown): string {
+  return JSON.stringify(value, (_key, part: unknown) =>
+    isRecord(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part,
+  );
+}
