@@ -8,14 +8,19 @@ import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { expect, inject, test } from "vitest";
 import { tempFolder, checkout as thisCheckout } from "../support/project.js";
-import { PLATFORMS, type Platform } from "./platforms.js";
+import { basicSamples } from "./basic-samples.js";
+import { dbos, durableObjects, temporal, workflows } from "./engine-platforms.js";
+import { type Platform, sqlite } from "./platforms.js";
 import { releaseOf } from "./processes.js";
-import { agentFiles, carryOn, listed, openSample, viewsOf } from "./samples.js";
+import { agentFiles, carryOn, fixtures, listed, openSample, viewsOf } from "./samples.js";
 import { SCENARIOS } from "./scenarios.js";
 import { SessionMaker } from "./session-maker.js";
 
 const { checkout, folder, samples } = inject("freeze");
 const agentsFolder = join(folder, "scenario-agents");
+
+/** By the name of the sample's folder. */
+const PLATFORMS = { sqlite, "durable-objects": durableObjects, workflows, temporal, dbos: dbos() };
 
 /** Time for the commits and launches that follow a call which nobody waits for. */
 const SETTLE_MS = 1000;
@@ -73,10 +78,19 @@ async function freeze(name: string, platform: Platform) {
   cpSync(draft, join(folder, name), { recursive: true });
 }
 
-const wanted = samples.length > 0 ? samples : Object.keys(PLATFORMS);
+async function freezeBasic() {
+  const agents = join(fixtures, "sessions-v1/agents");
+  const files = await basicSamples(releaseOf(checkout, agentFiles(agents)));
+  for (const [name, content] of Object.entries(files)) expectPortable(name, Buffer.from(content));
+  cpSync(agents, join(folder, "agents"), { recursive: true });
+  for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
+}
 
-test.each(wanted)("freezes %s", async (name) => {
-  expect(Object.keys(PLATFORMS)).toContain(name);
-  expect(existsSync(join(folder, name)), "A frozen sample is never made again").toBe(false);
-  await freeze(name, PLATFORMS[name]);
+const all = ["basic", ...Object.keys(PLATFORMS)];
+
+test.each(samples.length > 0 ? samples : all)("freezes %s", async (name) => {
+  expect(all).toContain(name);
+  const isFrozen = existsSync(join(folder, name === "basic" ? "sessions.db" : name));
+  expect(isFrozen, "A frozen sample is never made again").toBe(false);
+  await (name === "basic" ? freezeBasic() : freeze(name, PLATFORMS[name]));
 });

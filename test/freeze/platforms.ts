@@ -1,8 +1,10 @@
 // How each kind of host is started empty, saved after a kill, and started again from what was saved.
 
+import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "libsql";
+import { freshDatabase, runSql } from "../support/postgres.js";
 import { tempFolder } from "../support/project.js";
 import type { Release, RunningHost } from "./processes.js";
 import type { Sample } from "./samples.js";
@@ -39,7 +41,24 @@ export function restoreSqlite(sample: Sample) {
   return file;
 }
 
-const sqlite: Platform = {
+/** A whole database as SQL that any client can run: without comments, and without the commands of psql. */
+export async function dumpPostgres(url: string) {
+  await runSql(url, DROP_LEASES);
+  const dump = execFileSync("pg_dump", ["--inserts", "--no-owner", "--no-privileges", url], {
+    encoding: "utf8",
+    maxBuffer: 1 << 28,
+  });
+  return dump.replace(/^(--.*|\\(un)?restrict .*)?\n/gm, "");
+}
+
+/** The URL of a new database that holds a dump. */
+export async function restorePostgres(dump: Buffer) {
+  const url = await freshDatabase();
+  await runSql(url, String(dump));
+  return url;
+}
+
+export const sqlite: Platform = {
   sessions: IN_PROCESS,
   async create(release) {
     const file = join(tempFolder(), "sessions.db");
@@ -50,6 +69,3 @@ const sqlite: Platform = {
   },
   restore: (release, sample) => release.start("sqlite", { file: restoreSqlite(sample) }),
 };
-
-/** By the name of the sample's folder. */
-export const PLATFORMS: Record<string, Platform> = { sqlite };

@@ -12,24 +12,33 @@ import { createProject, type Files } from "../support/project.js";
 import type { Host } from "./session-maker.js";
 
 export interface RunningHost extends Host {
+  readonly url: string;
   /** kill -9. */
   kill(): Promise<void>;
 }
 
-const running = new Set<() => Promise<void>>();
+const stops: (() => Promise<void>)[] = [];
 
-afterAll(() => Promise.all([...running].map((kill) => kill())));
+// The latest first, so that no host outlives its server.
+afterAll(async () => {
+  for (const stop of stops.toReversed()) await stop();
+});
 
-/** Has a host killed after the test file, if nothing has done so by then. */
+export function stopAfterFile(stop: () => Promise<void>) {
+  stops.push(stop);
+}
+
+/** The client of a host, which is killed after the test file if nothing has done so by then. */
 export function hostAt(url: string, kill: () => Promise<void>): RunningHost {
   const journalCall = (method: string) => async (sessionId: string) => {
     const body = JSON.stringify({ agent: "journal", method, args: [sessionId] });
     return (await (await fetch(url, { method: "POST", body })).json()).value;
   };
-  running.add(kill);
+  stopAfterFile(kill);
   return {
     agents: { lead: remoteClient(() => url, "lead"), brief: remoteClient(() => url, "brief") },
     journal: { read: journalCall("read"), release: journalCall("release") },
+    url,
     kill,
   };
 }

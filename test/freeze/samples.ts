@@ -17,6 +17,9 @@ export function formatsWith(name: string) {
   return formats.filter((format) => existsSync(join(fixtures, format, name)));
 }
 
+/** The formats with basic samples, but for the first: stored-format.test.ts opens those. */
+export const laterBasicFormats = formatsWith("sessions.db").filter((format) => format !== "sessions-v1");
+
 /** A folder of YAML, as the `agents/` of a project. */
 export function agentFiles(folder: string) {
   return Object.fromEntries(readdirSync(folder).map((name) => [`agents/${name}`, readFileSync(join(folder, name))]));

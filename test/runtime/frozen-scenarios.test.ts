@@ -1,11 +1,22 @@
+import { copyFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { sqliteStore } from "@agentc/core/sqlite";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { afterAll, describe, expect, it, onTestFinished } from "vitest";
 import { bindAgents, Journal } from "../freeze/bindings.js";
 import { restoreSqlite } from "../freeze/platforms.js";
-import { expectToCarryOn, fixtures, formatsWith, listed, openSample, viewsOf } from "../freeze/samples.js";
+import {
+  expectToCarryOn,
+  fixtures,
+  formatsWith,
+  laterBasicFormats,
+  listed,
+  openSample,
+  viewsOf,
+} from "../freeze/samples.js";
 import { SCENARIOS } from "../freeze/scenarios.js";
-import { loadAgents } from "../support/project.js";
+import { frozenDesk, itOpensFrozenSessions, repliesTo } from "../support/frozen-sessions.js";
+import { loadAgents, tempFolder } from "../support/project.js";
+import { pauseOf } from "../support/runs.js";
 
 describe.each(formatsWith("sqlite"))("the SQLite sample of %s", async (format) => {
   const sample = openSample(join(fixtures, format, "sqlite"));
@@ -42,5 +53,27 @@ describe.each(formatsWith("sqlite"))("the SQLite sample of %s", async (format) =
       Object.fromEntries(inFlight.map((id) => [id, SCENARIOS[id].asks ? "paused" : "completed"])),
     );
     for (const id of inFlight) await expectToCarryOn(host, id, sessions[id]);
+  });
+});
+
+describe.each(laterBasicFormats)("the basic samples of %s", (format) => {
+  const json = (name: string) => JSON.parse(readFileSync(join(fixtures, format, name), "utf8"));
+  const file = join(tempFolder(), "sessions.db");
+  copyFileSync(join(fixtures, format, "sessions.db"), file);
+  const store = sqliteStore(file);
+  afterAll(() => store.close());
+
+  it.each(json("views.json"))("shows $sessionId as it was", async (view) => {
+    expect(await frozenDesk(store).agent.getSession(view.sessionId, { scope: "acme" })).toMatchObject(view);
+  });
+
+  itOpensFrozenSessions(store);
+
+  it("resumes a saved state", async () => {
+    const state = json("paused-state.json");
+    const { agent, refund } = frozenDesk(undefined);
+    const { requests } = await pauseOf(agent.resume({ state }));
+    expect(await agent.resume({ state, ...repliesTo(requests) })).toEqual({ answer: "done" });
+    expect(refund).toHaveBeenCalledTimes(1);
   });
 });
