@@ -1,13 +1,12 @@
 import { ENV_REFERENCE } from "../../runtime/contract/environment.js";
-import type { JsonObject, JsonValue } from "../../runtime/contract/json.js";
-import { isObject } from "../../runtime/contract/json.js";
+import { isObject, type JsonObject, type JsonValue } from "../../runtime/contract/json.js";
 import type { Reporter } from "../diagnostics/reporter.js";
 import { isLiteralSecret } from "../diagnostics/secrets.js";
 import type { Locatable } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
 import { defined, type Preset, type Project } from "../model/ir.js";
 import { sortedEntries } from "../model/paths.js";
-import { PROVIDERS } from "../model/providers.js";
+import { PROVIDERS, type Provider, providerOptionsKey } from "../model/providers.js";
 import type { PresetDeclaration } from "../syntax/declarations.js";
 import type { ParsedFile } from "../syntax/parse.js";
 import type { Place } from "../syntax/place.js";
@@ -54,6 +53,10 @@ export function analyseConfig({ data, place }: ParsedFile<"config">, reporter: R
         reporter.report("invalid-name", at.key, `${quote(entry)} cannot be a name under ${quote(key)}.`, {
           hint: "Start with a letter, and go on with letters, digits, `-`, `_` and `.`.",
         });
+      } else if (key === "models" && entry in Object.prototype) {
+        reporter.report("invalid-name", at.key, `${quote(entry)} cannot be a preset's name.`, {
+          hint: "Every JavaScript object has a member of this name, so `models` could never leave it out. Rename it.",
+        });
       }
       return [entry, value, at];
     });
@@ -79,14 +82,18 @@ function checkAddress(address: JsonValue | undefined, place: Place, reporter: Re
 }
 
 function lowerPreset(name: string, declared: PresetDeclaration, place: Place, reporter: Reporter): Preset[] {
-  const { provider, model, baseURL, apiKey } = declared;
+  const { provider, model, baseURL, apiKey, stream } = declared;
   const settings = checkedObject(declared, place, reporter);
-  for (const key of ["provider", "model", "baseURL", "apiKey"]) delete settings[key];
+  for (const key of ["provider", "model", "baseURL", "apiKey", "stream"]) delete settings[key];
   const isCompatible = provider === "openai-compatible";
   if (isCompatible && baseURL === undefined && !place.at("baseURL").isDamaged) {
     reporter.report("missing-key", place, "An `openai-compatible` preset needs a `baseURL`.", {
       hint: "For example: baseURL: http://127.0.0.1:8080/v1",
     });
+  }
+  if (provider !== undefined && isObject(settings.providerOptions)) {
+    const at = place.at("providerOptions");
+    settings.providerOptions = lowerProviderOptions(provider, name, settings.providerOptions, at, reporter);
   }
   if (provider === undefined || model === undefined) return [];
   // An OpenAI-compatible server reports the usage of a streamed reply only under `includeUsage`.
@@ -100,8 +107,48 @@ function lowerPreset(name: string, declared: PresetDeclaration, place: Place, re
       connection: unlessBare(connection),
       model,
       settings: unlessBare(settings),
+      stream,
     }),
   ];
+}
+
+/** Moves each group of options to the key that the provider's package reads, and reports those that it would ignore. */
+function lowerProviderOptions(
+  provider: Provider,
+  preset: string,
+  written: JsonObject,
+  place: Place,
+  reporter: Reporter,
+): JsonObject {
+  const groups = new Map<string, Map<string, { value: JsonValue; place: Place }>>();
+  for (const [name, options] of Object.entries(written)) {
+    const key = providerOptionsKey(provider, preset, name);
+    if (key === undefined) {
+      const message = `The provider ${quote(provider)} reads no options under ${quote(name)}.`;
+      reporter.report("unknown-key", place.at(name).key, message, {
+        hint: `Write them as ${quote(`providerOptions: { ${provider}: { … } }`)}.`,
+      });
+      continue;
+    }
+    const group = groups.get(key) ?? new Map<string, { value: JsonValue; place: Place }>();
+    groups.set(key, group);
+    for (const [option, value] of Object.entries(isObject(options) ? options : {})) {
+      const [at, earlier] = [place.at(name).at(option), group.get(option)];
+      if (earlier) {
+        reporter.report("name-collision", at.key, `The option ${quote(option)} is set twice for one provider.`, {
+          hint: "Remove one.",
+          related: [[earlier.place.key, "the other one"]],
+        });
+      }
+      group.set(option, { value, place: at });
+    }
+  }
+  return Object.fromEntries(
+    Array.from(groups, ([key, group]) => [
+      key,
+      Object.fromEntries(Array.from(group, ([option, { value }]) => [option, value])),
+    ]),
+  );
 }
 
 /** A copy with sorted keys. Its strings are checked for secrets and for broken references. */

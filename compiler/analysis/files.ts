@@ -24,11 +24,13 @@ export function referencedFile(
     const content = tree.read(path);
     if (content !== undefined) return { path, content };
   }
-  const meant = nearest(written.replace(/^\.\//, ""), pathsNear(folder, posix.dirname(resolved.path), tree));
   reporter.report("missing-file", place, `There is no file ${quote(resolved.path)}.`, {
-    hint: meant
-      ? `Did you mean ${quote(meant.replace(/^(?!\.\.\/)/, "./"))}? Case matters.`
-      : `The path is relative to this file.${advice}`,
+    hint: () => {
+      const meant = nearest(written.replace(/^\.\//, ""), pathsNear(folder, posix.dirname(resolved.path), tree));
+      return meant
+        ? `Did you mean ${quote(meant.replace(/^(?!\.\.\/)/, "./"))}? Case matters.`
+        : `The path is relative to this file.${advice}`;
+    },
   });
   return undefined;
 }

@@ -65,9 +65,10 @@ export class Registry<Item> {
     if (found !== undefined) return found;
     if (this.#nameless.some(({ source }) => source.text.includes(name) || source.path.includes(name))) return undefined;
     const how = this.#kind === "agent" ? "an agent's `name`" : "the `namespace` of a *.module.yaml file";
-    const others = [...this.#items].filter(([, { place }]) => place.source !== reference.source).map(([key]) => key);
+    const others = (): string[] =>
+      [...this.#items].filter(([, { place }]) => place.source !== reference.source).map(([key]) => key);
     this.#reporter.report(`unknown-${this.#kind}`, reference, `There is no ${this.#kind} ${quote(name)}.`, {
-      hint: suggest(name, others, `A reference gives ${how}.`),
+      hint: () => suggest(name, others(), `A reference gives ${how}.`),
     });
     return undefined;
   }

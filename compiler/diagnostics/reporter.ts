@@ -11,8 +11,14 @@ export interface Diagnostic extends Location {
   readonly related?: readonly (Location & { readonly message: string })[];
 }
 
+/** A hint that searches the project's names is a function, so that it is worked out only if it will be kept. */
+export type Hint = string | (() => string);
+
+/** How many mistakes of one code get a searched hint. Each search reads every name, so more would take quadratic time. */
+const MOST_SEARCHED_HINTS = 100;
+
 export interface Details {
-  readonly hint?: string | undefined;
+  readonly hint?: Hint | undefined;
   readonly related?: readonly (readonly [at: Locatable, message: string])[];
 }
 
@@ -22,7 +28,7 @@ export function diagnostic(code: Code, at: Locatable, message: string, { hint, r
     severity: SEVERITIES[code],
     message,
     ...at.locate(),
-    ...(hint && { hint }),
+    ...(hint && { hint: typeof hint === "string" ? hint : hint() }),
     ...(related?.length && { related: related.map(([other, note]) => ({ ...other.locate(), message: note })) }),
   };
 }
@@ -34,9 +40,14 @@ export function hasErrors(diagnostics: readonly Diagnostic[]): boolean {
 /** Collects diagnostics. A mistake that is reached twice, through an alias or a shared module, is kept once. */
 export class Reporter {
   readonly #found = new Map<string, Diagnostic>();
+  readonly #searches = new Map<Code, number>();
 
-  report(code: Code, at: Locatable, message: string, details?: Details): void {
-    this.add(diagnostic(code, at, message, details));
+  report(code: Code, at: Locatable, message: string, details: Details = {}): void {
+    const searches = this.#searches.get(code) ?? 0;
+    const isSearched = typeof details.hint === "function";
+    if (isSearched) this.#searches.set(code, searches + 1);
+    const isSkipped = isSearched && searches >= MOST_SEARCHED_HINTS;
+    this.add(diagnostic(code, at, message, isSkipped ? { ...details, hint: undefined } : details));
   }
 
   add(found: Diagnostic): void {

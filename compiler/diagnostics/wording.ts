@@ -1,3 +1,5 @@
+import { plainName } from "../model/naming.js";
+
 const LONGEST_QUOTE = 80;
 const MOST_LISTED = 8;
 
@@ -7,9 +9,10 @@ export function quote(text: string): string {
   return `\`${shown.replaceAll("\n", "\\n")}\``;
 }
 
-export function listOf(words: readonly string[], conjunction: "and" | "or" = "and"): string {
-  const shown = words.slice(0, MOST_LISTED).map(quote);
-  const last = words.length > MOST_LISTED ? `${words.length - MOST_LISTED} more` : shown.pop();
+/** Quoted words as a list in a sentence. Those past `most` are only counted. */
+export function listOf(words: readonly string[], conjunction: "and" | "or" = "and", most = MOST_LISTED): string {
+  const shown = words.slice(0, most).map(quote);
+  const last = words.length > most ? `${words.length - most} more` : shown.pop();
   return shown.length > 0 ? `${shown.join(", ")} ${conjunction} ${last}` : (last ?? "");
 }
 
@@ -24,12 +27,11 @@ export function digits(count: number): string {
 
 /** The candidate that a word is most likely a slip for. */
 export function nearest(word: string, candidates: Iterable<string>): string | undefined {
-  const plain = (text: string): string => text.toLowerCase().replace(/[-_\s]/g, "");
-  const typed = plain(word);
+  const typed = plainName(word);
   let best: string | undefined;
   let bound = Math.min(4, Math.max(1, Math.floor(typed.length / 3))) + 1;
   for (const candidate of candidates) {
-    const other = plain(candidate);
+    const other = plainName(candidate);
     if (Math.abs(other.length - typed.length) >= bound || other.length > 200) continue;
     const distance = editDistance(typed, other, bound);
     if (distance < bound) [best, bound] = [candidate, distance];
@@ -37,12 +39,17 @@ export function nearest(word: string, candidates: Iterable<string>): string | un
   return best;
 }
 
+/** "Did you mean", if any candidate is near the word. */
+export function didYouMean(word: string, candidates: Iterable<string>): string | undefined {
+  const best = nearest(word, candidates);
+  return best === undefined ? undefined : `Did you mean ${quote(best)}?`;
+}
+
 /** "Did you mean", or else the choices, or else `none`. */
 export function suggest(word: string, candidates: Iterable<string>, none: string): string {
+  if (word.search(FOREIGN_SEPARATORS) >= 0) return lookalikeHint(word) ?? none;
   const all = [...candidates];
-  const best = nearest(word, all);
-  if (best !== undefined) return `Did you mean ${quote(best)}?`;
-  return all.length > 0 ? `Choose from ${listOf(all)}.` : none;
+  return didYouMean(word, all) ?? (all.length > 0 ? `Choose from ${listOf(all)}.` : none);
 }
 
 /** Insertions, deletions, changes and swaps of neighbours, counted no further than `bound`. */
@@ -61,15 +68,24 @@ function editDistance(a: string, b: string, bound: number, i = 0, j = 0): number
   return 1 + (isSwap ? editDistance(a, b, rest, i + 2, j + 2) : rest);
 }
 
+/** The commas and bars of other scripts, which separate nothing in YAML or in a signature. */
+export const FOREIGN_SEPARATORS = /[\u060c\u2502\u3001\ufe10\ufe11\ufe50\ufe51\uff0c\uff5c\uff64]/g;
+
+/** Odd spaces, typographic quotes, dashes and arrows, and the full-width form of each ASCII sign. */
+const LOOKALIKES =
+  /[\u00a0\u2000-\u200d\u202f\u2060\u3000\ufeff\u2018\u2019\u201c\u201d\u2013\u2014\u2192\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b-\uff5e]/;
+
+/** A character and its code point, such as "`，` (U+FF0C)". */
+export function characterName(character: string): string {
+  const code = `U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
+  return /[\s\p{Cf}]/u.test(character) ? code : `${quote(character)} (${code})`;
+}
+
 /** Names a character that word processors and input methods put where YAML and signatures need plain ASCII. */
 export function lookalikeHint(text: string): string | undefined {
-  const found =
-    /[\u00a0\u2000-\u200d\u202f\u2060\u3000\ufeff\u2018\u2019\u201c\u201d\u2013\u2014\u2192\uff1a\uff0c\uff08\uff09]/.exec(
-      text,
-    )?.[0];
+  const found = (text.match(LOOKALIKES) ?? text.match(FOREIGN_SEPARATORS))?.[0];
   if (found === undefined) return undefined;
-  const code = `U+${found.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
   return /[\s\p{Cf}]/u.test(found)
-    ? `There is an invisible character here (${code}). Retype the spaces.`
-    : `${quote(found)} (${code}) only looks like the ASCII character that is needed. Retype it.`;
+    ? `There is an invisible character here (${characterName(found)}). Retype the spaces.`
+    : `${characterName(found)} only looks like the ASCII character that is needed. Retype it.`;
 }

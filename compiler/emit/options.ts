@@ -2,7 +2,7 @@ import { TIERS } from "../../runtime/contract/tiers.js";
 import { type Agent, type Callable, type HostFunction, type Project, treeOf } from "../model/ir.js";
 import { handlerType } from "./functions.js";
 import type { OutputFile } from "./output-file.js";
-import { docComment, propertyName, stringLiteral } from "./text.js";
+import { objectTypeText, stringLiteral } from "./text.js";
 
 /** A key of an options type. A key that holds others is required when one of them is. */
 interface Slot {
@@ -27,13 +27,11 @@ function byNamespace(entries: readonly (readonly [namespace: string | undefined,
 }
 
 function membersText(slots: readonly Slot[], indent: string): string {
-  if (slots.length === 0) return "{}";
-  const inner = `${indent}  `;
-  const lines = slots.map(({ name, isRequired, type, doc }) => {
-    const text = typeof type === "string" ? type : membersText(type, inner);
-    return `${docComment(doc, inner)}${inner}${propertyName(name)}${isRequired ? "" : "?"}: ${text};\n`;
-  });
-  return `{\n${lines.join("")}${indent}}`;
+  const typeOf = ({ type }: Slot): string => (typeof type === "string" ? type : membersText(type, `${indent}  `));
+  return objectTypeText(
+    slots.map((slot) => ({ ...slot, type: typeOf(slot) })),
+    indent,
+  );
 }
 
 function handlerSlot(file: OutputFile, declared: HostFunction, context: string): Slot {

@@ -8,7 +8,7 @@ import { hasHeader } from "./text.js";
 export interface OutputPlan {
   readonly writes: readonly { readonly path: string; readonly text: string; readonly current: string | undefined }[];
   readonly orphans: readonly string[];
-  /** Files that a build would have to overwrite, but did not write. */
+  /** Why the plan cannot be carried out, such as a file of the user's that is in the way. */
   readonly obstacles: readonly Diagnostic[];
 }
 
@@ -37,7 +37,9 @@ export function planOutput(out: string, files: ReadonlyMap<string, string>, tree
     const current = textOf(path);
     if (current === text) continue;
     const rival = current === undefined ? folded.get(path.toLowerCase()) : path;
-    if (rival === undefined || hasHeader(current ?? textOf(rival) ?? "")) writes.push({ path, text, current });
+    const occupant = rival === undefined ? "" : (current ?? textOf(rival) ?? "");
+    // A file that is only the start of the new text was cut off, by a power cut say, and holds nothing to lose.
+    if (rival === undefined || hasHeader(occupant) || text.startsWith(occupant)) writes.push({ path, text, current });
     else {
       const message = "A build would overwrite this file, but it does not have the header of generated code.";
       const hint = "Move or delete it, or choose another `out` in agentc.yaml.";

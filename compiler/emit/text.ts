@@ -106,3 +106,32 @@ const HEADER = new RegExp(String.raw`^\ufeff?(?:// |\{\s*"(?://|\$comment)": ")$
 export function hasHeader(text: string): boolean {
   return HEADER.test(text);
 }
+
+/** One member of an object type. `type` is written for the indentation of a member. */
+export interface TypeMember {
+  readonly name: string;
+  readonly isRequired: boolean;
+  readonly type: string;
+  readonly doc?: string | undefined;
+}
+
+/**
+ * An object type. To TypeScript, an object that omits `constructor` or `toString` still has Object's own, which fails an
+ * optional member of that name. Each such member therefore goes in a union with the empty type, where it can be omitted.
+ */
+export function objectTypeText(members: readonly TypeMember[], indent: string): string {
+  const inner = `${indent}  `;
+  const braces = (list: readonly TypeMember[]): string => {
+    const lines = list.map(
+      ({ name, isRequired, type, doc }) =>
+        `${docComment(doc, inner)}${inner}${propertyName(name)}${isRequired ? "" : "?"}: ${type};\n`,
+    );
+    return `{\n${lines.join("")}${indent}}`;
+  };
+  const isInherited = ({ name, isRequired }: TypeMember): boolean => !isRequired && name in Object.prototype;
+  if (!members.some(isInherited)) return members.length > 0 ? braces(members) : "{}";
+  const ordinary = members.filter((member) => !isInherited(member));
+  // `{}` would turn off the check for unknown keys.
+  const base = ordinary.length > 0 ? braces(ordinary) : "{ [key: symbol]: never }";
+  return `(${[base, ...members.filter(isInherited).map((member) => `(${braces([member])} | {})`)].join(" & ")})`;
+}

@@ -2,7 +2,7 @@ import type { JsonValue } from "../../runtime/contract/json.js";
 import { propertiesOf } from "../../runtime/support/unknown.js";
 import { elementOf, fieldsOf, type NamedType, type Schema, TYPE_TAG } from "../model/ir.js";
 import type { OutputFile } from "./output-file.js";
-import { docComment, literal, propertyName } from "./text.js";
+import { literal, objectTypeText } from "./text.js";
 
 /** Exports a schema as a type alias. An interface would not be assignable to `JsonObject`. */
 export function exportAlias(file: OutputFile, name: string, schema: Schema, doc = schema.description): void {
@@ -49,13 +49,11 @@ function objectType(file: OutputFile, schema: Schema, indent: string): string {
     if (rest === true) return file.coreType("JsonObject");
     return `{ [key: string]: ${rest === false ? "never" : typeText(file, rest, indent)} }`;
   }
-  const inner = `${indent}  `;
-  let body = "";
-  for (const { name, schema: field, isRequired } of fields) {
-    const doc = field.items
-      ? [field.description, elementOf(field).description].filter(Boolean).join("\n")
-      : field.description;
-    body += `${docComment(doc, inner)}${inner}${propertyName(name)}${isRequired ? "" : "?"}: ${typeText(file, field, inner)};\n`;
-  }
-  return `{\n${body}${indent}}`;
+  const members = fields.map(({ name, schema: field, isRequired }) => ({
+    name,
+    isRequired,
+    type: typeText(file, field, `${indent}  `),
+    doc: field.items ? [field.description, elementOf(field).description].filter(Boolean).join("\n") : field.description,
+  }));
+  return objectTypeText(members, indent);
 }

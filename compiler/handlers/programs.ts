@@ -113,7 +113,7 @@ export class HandlerFiles {
       // TypeScript reads a `/// <reference>` without checking that it exists. A missing one is treated as empty.
       if (this.#kind(file) !== "file") return "";
       const content = this.isGenerated(file) ? (this.#generatedFile(file) ?? "") : fileSystem.read(file);
-      return contentText(content).replace(/\r\n?/g, "\n");
+      return contentText(content ?? "").replace(/\r\n?/g, "\n");
     };
     const isFolder = (folder: string): boolean =>
       this.isGenerated(folder) || isWithin(out, this.relative(folder)) || fileSystem.kind(folder) === "folder";

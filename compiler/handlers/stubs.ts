@@ -42,7 +42,7 @@ export function planStubs(
       reporter.add(program);
       return [];
     }
-    const content = program ? fileSystem.read(handlerFiles.absolute(file)) : "";
+    const content = (program && fileSystem.read(handlerFiles.absolute(file))) ?? "";
     if (!decode(file, content, reporter)) return [];
     const missing = program ? missingIn(file, skeletons, program, handlerFiles, reporter) : skeletons;
     if (missing.length === 0) return [];

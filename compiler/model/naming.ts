@@ -23,3 +23,8 @@ export function agentExports(name: string): AgentExports {
     options: `${pascal}Options`,
   };
 }
+
+/** A name in lower case and without separators, so that `max_turns` and `maxTurns` compare as equal. */
+export function plainName(name: string): string {
+  return name.toLowerCase().replace(/[-_\s]/g, "");
+}

@@ -45,3 +45,22 @@ export function importSpecifier(from: string, to: string): string {
   const path = posix.relative(posix.dirname(`/${from}`), `/${to}`).replace(/\.([cm]?)tsx?$/, ".$1js");
   return path.startsWith("../") ? path : `./${path}`;
 }
+
+/** The kinds of source file that are named `*.<kind>.yaml`. Any other YAML file in the source folder is an agent. */
+export const SUFFIXED_KINDS = ["module", "types", "test"] as const;
+
+export type SourceKind = "agent" | (typeof SUFFIXED_KINDS)[number];
+
+/** What a file in the source folder holds, going by its name. Undefined when it is not YAML. */
+export function sourceKind(path: string): SourceKind | undefined {
+  const match = /(?:\.(\w+))?\.ya?ml$/.exec(path.toLowerCase());
+  return match ? (SUFFIXED_KINDS.find((kind) => kind === match[1]) ?? "agent") : undefined;
+}
+
+/** Folders that other tools own: version control, installed packages, and the sessions of `agentc run`. */
+const RESERVED_FOLDER = /^(?:\.git|git~1|\.hg|\.svn|\.jj|node_modules|\.agentc)[. ]*$/i;
+
+/** The first folder on a root-relative path that a build must not write in. Windows ignores case and trailing dots. */
+export function reservedFolder(path: string): string | undefined {
+  return path.split("/").find((name) => RESERVED_FOLDER.test(name));
+}

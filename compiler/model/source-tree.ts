@@ -39,7 +39,8 @@ export type EntryKind = "file" | "folder" | "linked folder";
 export interface FileSystem {
   /** Links are followed. */
   kind(path: string): "file" | "folder" | undefined;
-  read(path: string): FileContent;
+  /** Undefined when the file is not there, as when another build has just removed it. */
+  read(path: string): FileContent | undefined;
   /** What a folder holds, by name. Broken links are left out. */
   entries(folder: string): ReadonlyMap<string, EntryKind>;
   realPath(path: string): string;

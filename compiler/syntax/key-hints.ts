@@ -1,6 +1,11 @@
 import type { JsonSchema } from "../../runtime/contract/json.js";
+import type { Source } from "../diagnostics/source.js";
 import { lookalikeHint, nearest, quote } from "../diagnostics/wording.js";
-import { SCHEMAS } from "./schemas/index.js";
+import { plainName } from "../model/naming.js";
+import { CONFIG_FILE, sourceKind } from "../model/paths.js";
+import { PROVIDER_NAMES, providerNamed } from "../model/providers.js";
+import type { Place } from "./place.js";
+import { type FileKind, SCHEMAS } from "./schemas/index.js";
 
 /** For each key, what other agent tools call it. */
 const PEER_SPELLINGS: { readonly [ours: string]: readonly string[] } = {
@@ -24,7 +29,7 @@ const PEER_SPELLINGS: { readonly [ours: string]: readonly string[] } = {
 
 /** The key that was probably meant, among those that this map takes and does not have yet. */
 export function intendedKey(key: string, open: readonly string[]): string | undefined {
-  const plain = key.toLowerCase().replace(/[-_]/g, "");
+  const plain = plainName(key);
   const isPeerOf = (ours: string): boolean =>
     PEER_SPELLINGS[ours]?.some((word) => word.toLowerCase() === plain) ?? false;
   return open.find(isPeerOf) ?? nearest(key, open);
@@ -32,28 +37,79 @@ export function intendedKey(key: string, open: readonly string[]): string | unde
 
 export const FLOW_HINT = "Inside `{ }` and `[ ]`, text with a comma, a brace or a bracket needs quotes.";
 
-let owners: Map<string, Set<string>> | undefined;
+/** Top-level keys that other tools' files have, and that mean nothing here. */
+const METADATA_KEYS = ["version", "apiVersion", "kind", "author", "license", "tags", "labels", "metadata"];
 
-/** Says where a key that is valid somewhere else belongs, unless it fits too many places to tell. */
-export function misplacedHint(key: string): string | undefined {
-  owners ??= collectOwners();
-  const places = [...(owners.get(key) ?? [])];
-  return places.length > 0 && places.length <= 3
-    ? `${quote(key)} belongs ${places.join(" or ")}. Check its indentation.`
-    : undefined;
+/** Says which map of the same file a key belongs in, unless it fits too many to tell. */
+export function misplacedHint(key: string, { path }: Source): string | undefined {
+  const places = placesOf(key, kindOf(path));
+  return places && `${quote(key)} belongs ${places}. Check its indentation.`;
 }
 
-export function unknownKeyHint(key: string, intended: string | undefined, allowed: readonly string[]): string {
+/** Says that a key belongs in another kind of file: a setting in an agent, or an agent's key in the settings. */
+function otherFileHint(key: string, { path }: Source): string | undefined {
+  const kind = kindOf(path);
+  if (kind !== "agent" && Object.hasOwn(SCHEMAS.agent.properties ?? {}, key)) {
+    return `${quote(key)} belongs in an agent's own file.`;
+  }
+  const places = kind === "config" ? undefined : placesOf(key, "config");
+  return places && `${quote(key)} belongs ${places}${places.includes(CONFIG_FILE) ? "" : `, in ${CONFIG_FILE}`}.`;
+}
+
+export interface UnknownKey {
+  readonly key: string;
+  /** The map that has the key. */
+  readonly owner: Place;
+  /** The keys that this map takes, and those of them that it lacks. */
+  readonly allowed: readonly string[];
+  readonly open: readonly string[];
+  readonly intended: string | undefined;
+}
+
+/** The most likely cause of a key that its map does not take. */
+export function unknownKeyHint({ key, owner, allowed, open, intended }: UnknownKey): string {
+  const { source, parent } = owner;
   const unspaced = /^(\w+):(\S)/.exec(key);
   if (unspaced) return `Put a space after the colon of ${quote(`${unspaced[1]}:`)}.`;
   if (/\w[ ?]+[\w-]/.test(key) && !intended) return lookalikeHint(key) ?? FLOW_HINT;
-  const suggestion = intended && `Did you mean ${quote(intended)}?`;
+  if (key === "models" && allowed.includes("model") && !parent) {
+    return `Presets are declared under \`models\` in ${CONFIG_FILE}. An agent names one of them, as in \`model: main\`.`;
+  }
+  const mayBeOfPackage = key === "version" && allowed.includes("package") && !open.includes("package");
+  if (!parent && METADATA_KEYS.includes(key) && !mayBeOfPackage) {
+    return `agentc has no use for it. Remove it, or rename it to ${quote(`x-${key}`)}, which is ignored.`;
+  }
   return (
-    lookalikeHint(key) ?? suggestion ?? misplacedHint(key) ?? `The keys here are ${allowed.map(quote).join(", ")}.`
+    lookalikeHint(key) ??
+    (intended && `Did you mean ${quote(intended)}?`) ??
+    misplacedHint(key, source) ??
+    otherFileHint(key, source) ??
+    `The keys here are ${allowed.map(quote).join(", ")}.`
   );
 }
 
-function collectOwners(): Map<string, Set<string>> {
+/** What to write in place of a `provider` that is not one of agentc's. */
+export function providerHint(written: string): string {
+  const meant = providerNamed(written) ?? nearest(written, PROVIDER_NAMES);
+  if (meant) return `Did you mean ${quote(meant)}?`;
+  return "For a service or local server with OpenAI's API, use `openai-compatible` and its `baseURL`. For any other, pass a model to the factory.";
+}
+
+function kindOf(path: string): FileKind {
+  return path === CONFIG_FILE ? "config" : (sourceKind(path) ?? "lock");
+}
+
+const ownersByKind = new Map<FileKind, Map<string, Set<string>>>();
+
+/** The maps of one kind of file that take a key, as words such as "in a group". Undefined for none, or for over three. */
+function placesOf(key: string, kind: FileKind): string | undefined {
+  const owners = ownersByKind.get(kind) ?? collectOwners(SCHEMAS[kind]);
+  ownersByKind.set(kind, owners);
+  const places = [...(owners.get(key) ?? [])];
+  return places.length > 0 && places.length <= 3 ? places.join(" or ") : undefined;
+}
+
+function collectOwners(schema: JsonSchema): Map<string, Set<string>> {
   const found = new Map<string, Set<string>>();
   const visit = (value: unknown): void => {
     if (typeof value !== "object" || value === null) return;
@@ -64,6 +120,6 @@ function collectOwners(): Map<string, Set<string>> {
     }
     Object.values(value).forEach(visit);
   };
-  [SCHEMAS.agent, SCHEMAS.config].forEach(visit);
+  visit(schema);
   return found;
 }

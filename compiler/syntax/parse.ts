@@ -3,7 +3,17 @@ import { type Diagnostic, Reporter } from "../diagnostics/reporter.js";
 import { Source, wholeFile } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
 import { MAX_FILE_BYTES } from "../model/limits.js";
-import { CONFIG_FILE, compareText, isWithin, LOCK_FILE, type ResolvedPath, resolvePath } from "../model/paths.js";
+import {
+  CONFIG_FILE,
+  compareText,
+  isWithin,
+  LOCK_FILE,
+  type ResolvedPath,
+  reservedFolder,
+  resolvePath,
+  type SourceKind,
+  sourceKind,
+} from "../model/paths.js";
 import type { FileContent, SourceTree } from "../model/source-tree.js";
 import type { Declarations } from "./declarations.js";
 import { Place } from "./place.js";
@@ -32,17 +42,6 @@ const NO_ENVIRONMENT: ResolvedPath = {
   problem: "names a variable, but a build never reads the environment",
   hint: "Write the folder itself. `${NAME}` works only in `models` and `mcpServers`.",
 };
-
-/** The kinds of source file that are named `*.<kind>.yaml`. Any other YAML file in the source folder is an agent. */
-export const SUFFIXED_KINDS = ["module", "types", "test"] as const satisfies readonly FileKind[];
-
-export type SourceKind = "agent" | (typeof SUFFIXED_KINDS)[number];
-
-/** What a file in the source folder holds, going by its name. Undefined when it is not YAML. */
-export function sourceKind(path: string): SourceKind | undefined {
-  const match = /(?:\.(\w+))?\.ya?ml$/.exec(path.toLowerCase());
-  return match ? (SUFFIXED_KINDS.find((kind) => kind === match[1]) ?? "agent") : undefined;
-}
 
 /** The paths of a project's source files, or of those of one kind, in order. */
 export function sourcePaths(tree: SourceTree, { agents, out }: Folders, kind?: SourceKind): string[] {
@@ -77,6 +76,12 @@ export function parseConfig(
     return undefined;
   };
   const [agents, out = DEFAULT_FOLDERS.out] = [folder("agents"), folder("out")];
+  const reserved = reservedFolder(out);
+  if (reserved !== undefined) {
+    reporter.report("invalid-value", config.place.at("out"), `Generated code cannot go in ${quote(reserved)}.`, {
+      hint: "Another tool owns that folder, and the output is checked in. Choose one such as `generated`.",
+    });
+  }
   if (agents === undefined) return { config, folders: undefined };
   if (!isWithin(agents, out)) return { config, folders: { agents, out } };
   const place = config.place.at(config.data.out === undefined ? "agents" : "out");

@@ -9,7 +9,9 @@ type PathSegment = string | number;
 /** What all places in one file share. */
 interface FileState {
   readonly source: Source;
+  /** The pointers of the places that are marked as damaged, and of every place above one. */
   readonly damaged: Set<string>;
+  readonly aboveDamage: Set<string>;
   document?: Document.Parsed | undefined;
 }
 
@@ -29,7 +31,7 @@ export class Place implements Locatable {
   }
 
   static root(source: Source): Place {
-    return new Place({ source, damaged: new Set() }, undefined, "");
+    return new Place({ source, damaged: new Set(), aboveDamage: new Set() }, undefined, "");
   }
 
   get source(): Source {
@@ -43,14 +45,16 @@ export class Place implements Locatable {
   /** Records that a mistake here has been reported and its value dropped. */
   markDamaged(): void {
     this.#file.damaged.add(this.#pointer());
+    for (let above = this.parent; above; above = above.parent) this.#file.aboveDamage.add(above.#pointer());
   }
 
   /** Whether something that is missing here may only be missing because of a mistake that has been reported. */
   get isDamaged(): boolean {
-    if (this.#file.damaged.size === 0) return false;
-    const own = this.#pointer();
-    for (const other of this.#file.damaged) if (own.startsWith(other) || other.startsWith(own)) return true;
-    return false;
+    const { damaged, aboveDamage } = this.#file;
+    if (damaged.size === 0) return false;
+    for (let place: Place | undefined = this; place; place = place.parent)
+      if (damaged.has(place.#pointer())) return true;
+    return aboveDamage.has(this.#pointer());
   }
 
   /** The value; for a collection or an empty value, its key or else its first key. */

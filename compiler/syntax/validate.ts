@@ -2,9 +2,9 @@ import type { ErrorObject } from "ajv";
 import type { JsonSchema } from "../../runtime/contract/json.js";
 import { propertiesOf } from "../../runtime/support/unknown.js";
 import type { Reporter } from "../diagnostics/reporter.js";
-import { digits, listOf, lookalikeHint, nearest, quote, suggest } from "../diagnostics/wording.js";
+import { didYouMean, digits, listOf, lookalikeHint, nearest, quote } from "../diagnostics/wording.js";
 import type { Declarations } from "./declarations.js";
-import { intendedKey, misplacedHint, unknownKeyHint } from "./key-hints.js";
+import { intendedKey, misplacedHint, providerHint, unknownKeyHint } from "./key-hints.js";
 import type { Place } from "./place.js";
 import type { FileKind } from "./schemas/index.js";
 import { schemaErrors } from "./validators.js";
@@ -102,7 +102,7 @@ function reportUnknownKey(fault: Fault, reporter: Reporter): string | undefined 
   const intended = intendedKey(key.split(":")[0] ?? key, open);
   const allowed = Object.keys(schema.properties ?? {}).filter((name) => name !== "$schema");
   reporter.report("unknown-key", place.at(key).key, `There is no key ${quote(key)} in ${schema.title}.`, {
-    hint: unknownKeyHint(key, intended, allowed),
+    hint: unknownKeyHint({ key, owner: place, allowed, open, intended }),
   });
   Reflect.deleteProperty(propertiesOf(error.data), key);
   if (intended) place.at(intended).markDamaged();
@@ -142,10 +142,8 @@ function reportValue(fault: Fault, reporter: Reporter): void {
     case "enum": {
       const allowed: string[] = error.params.allowedValues.map(String);
       const written = typeof error.data === "string" ? error.data : "";
-      invalid(
-        `must be ${listOf(allowed, "or")}`,
-        nearest(written, allowed) ? suggest(written, allowed, "") : undefined,
-      );
+      const hint = segment === "provider" ? providerHint(written) : didYouMean(written, allowed);
+      invalid(`must be ${listOf(allowed, "or", allowed.length)}`, hint);
       break;
     }
     case "minimum":
@@ -165,7 +163,7 @@ function reportValue(fault: Fault, reporter: Reporter): void {
 function reportTrap({ error, schema, place }: Fault, reporter: Reporter): boolean {
   const key = String(place.segment);
   const owner = String(place.parent?.segment);
-  const misplaced = ["types", "inputs", "models", "mcpServers"].includes(owner) && misplacedHint(key);
+  const misplaced = ["types", "inputs", "models", "mcpServers"].includes(owner) && misplacedHint(key, place.source);
   if (misplaced) {
     reporter.report("unknown-key", place.key, `${quote(key)} is inside ${quote(owner)}.`, { hint: misplaced });
     return true;
@@ -197,6 +195,7 @@ function typeHint({ error: { data }, schema, place }: Fault): string | undefined
   const takes = (type: string): boolean => [schema.type].flat().some((name) => name === type);
   const lookalike = typeof data === "string" ? lookalikeHint(data) : undefined;
   if (lookalike) return lookalike;
+  if (place.parent?.segment === "providerOptions") return "Put the options one level down, under the provider's name.";
   if (!place.parent) return `Write ${schema.title} as \`key: value\` lines, with a space after each colon.`;
   if (data === null) return "Give it a value, or remove it. A value that starts with `#` needs quotes.";
   if (takes("string") && typeof data !== "object") return "Put it in quotes to make it text.";

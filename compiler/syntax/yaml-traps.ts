@@ -14,10 +14,7 @@ const EXPLANATIONS: { readonly [Code in ErrorCode]?: readonly [message: string, 
   BLOCK_AS_IMPLICIT_KEY: ["A key follows a value that has already begun.", INDENTATION_HINT],
   MULTILINE_IMPLICIT_KEY: ["This is not a `key: value` line.", "Put a colon and a space after the key."],
   NON_STRING_KEY: ["A key must be plain text.", "If this is text that starts with `{` or `[`, put it in quotes."],
-  BAD_SCALAR_START: [
-    "YAML text cannot start with this character.",
-    "Put the text in quotes. If it is a Markdown fence, remove it.",
-  ],
+  BAD_SCALAR_START: ["YAML text cannot start with this character.", "Put the text in quotes."],
   TAG_RESOLVE_FAILED: ["YAML reads this as a tag.", "If this is text that starts with `!`, put it in quotes."],
   BAD_DQ_ESCAPE: [
     "Double quotes give this backslash a meaning.",
@@ -43,7 +40,7 @@ export function quotingHint(key: string, value: string): string {
 /** Reports the first YAML error, since later ones mostly follow from it. Missing quotes are reported on every line. */
 export function reportYamlErrors(source: Source, document: Document, errors: YAMLError[], reporter: Reporter): void {
   const [first, ...rest] = errors.sort((a, b) => a.pos[0] - b.pos[0]);
-  if (!first) return;
+  if (!first || reportFence(source, reporter)) return;
   const trap = quotingTrap(source, first);
   if (!trap) {
     reportOtherError(source, document, first, reporter);
@@ -55,6 +52,24 @@ export function reportYamlErrors(source: Source, document: Document, errors: YAM
     lastLine = found.line;
     reporter.report("yaml-syntax", found.at, found.message, { hint: found.hint });
   }
+}
+
+/** Reports a Markdown code fence around the file, or one that is outside the text it belongs to. Returns whether it did. */
+function reportFence(source: Source, reporter: Reporter): boolean {
+  const { text } = source;
+  const firstKey = text.search(/^ *(?:[\w$-]+:[ \t]+\S|[a-z][\w-]*:$|\{)/m);
+  const first = /^[ \t]*(?:`{3,}|~{3,}).*/m.exec(text);
+  const isWrapped = first !== null && (firstKey < 0 || first.index < firstKey);
+  // After the first key, an indented fence is most likely part of a prompt.
+  const fence = isWrapped ? first : /^(?:`{3,}|~{3,}).*/m.exec(text);
+  if (!fence) return false;
+  const at = source.span(fence.index, fence.index + fence[0].length);
+  reporter.report("yaml-syntax", at, "This line is a Markdown code fence, which is not YAML.", {
+    hint: isWrapped
+      ? "Keep only what is between the fences: remove their lines, and any text outside them."
+      : "Remove it. If it is part of a prompt, indent it as far as the prompt's other lines.",
+  });
+  return true;
 }
 
 function offsetOf(source: Source, error: YAMLError): number {
@@ -93,7 +108,7 @@ function reportOtherError(source: Source, document: Document, error: YAMLError, 
     report(
       tooDeep.at,
       `${quote(tooDeep.key)} is indented under a key that has a value already.`,
-      misplacedHint(tooDeep.key) ?? INDENTATION_HINT,
+      misplacedHint(tooDeep.key, source) ?? INDENTATION_HINT,
     );
   } else {
     const [message, hint] = EXPLANATIONS[error.code] ?? [

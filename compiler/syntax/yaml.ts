@@ -13,7 +13,7 @@ import {
   Parser,
   type YAMLMap,
 } from "yaml";
-import type { Reporter } from "../diagnostics/reporter.js";
+import type { Hint, Reporter } from "../diagnostics/reporter.js";
 import type { Locatable, Source } from "../diagnostics/source.js";
 import { digits, quote, suggest } from "../diagnostics/wording.js";
 import { MAX_ALIASES, MAX_EXPANDED_CHARS, MAX_EXPANDED_VALUES, MAX_NESTING, MAX_TOKENS } from "../model/limits.js";
@@ -123,11 +123,8 @@ class Walk {
     if (++this.#aliasCount === MAX_ALIASES + 1) {
       this.#fail("limit-exceeded", alias, `This file has more than ${digits(MAX_ALIASES)} aliases.`, "Split it.");
     } else if (!target) {
-      const hint = suggest(
-        alias.source,
-        this.#anchors.keys(),
-        "If this is text that starts with `*`, put it in quotes.",
-      );
+      const hint = (): string =>
+        suggest(alias.source, this.#anchors.keys(), "If this is text that starts with `*`, put it in quotes.");
       this.#fail("yaml-syntax", alias, `No anchor ${quote(alias.source)} comes before this alias.`, hint);
     } else if ((alias.range?.[0] ?? 0) < (target.range?.[1] ?? 0)) {
       const hint = "It would expand for ever. Move it out of the anchored value.";
@@ -135,7 +132,7 @@ class Walk {
     }
   }
 
-  #fail(code: "yaml-syntax" | "limit-exceeded", node: Node, message: string, hint: string): void {
+  #fail(code: "yaml-syntax" | "limit-exceeded", node: Node, message: string, hint: Hint): void {
     this.hasFailed = true;
     this.#reporter.report(code, spanOf(this.#source, node), message, { hint });
   }

@@ -38,6 +38,8 @@ export interface AgentDefinition {
   readonly catalogue?: Catalogue;
   /** The size above which an input stays out of the prompt; `false` for no limit. */
   readonly inputChars?: number | false;
+  /** The size above which a function's result stays out of the prompt; `false` for no limit. */
+  readonly resultChars?: number | false;
   /** What is known about the namespaces that `functions` use. A namespace needs no entry here. */
   readonly groups?: readonly GroupDefinition[];
   readonly functions?: readonly FunctionDefinition[];
@@ -140,6 +142,8 @@ export interface ModelPreset {
   readonly model: string;
   /** AI SDK call settings, `providerOptions` included. */
   readonly settings?: JsonObject;
+  /** `false` asks the provider for whole replies, for a server that cannot stream. */
+  readonly stream?: boolean;
 }
 
 /** A source of remote tools. `@agentc/core/mcp` makes these, so that the main entry needs no MCP client. */

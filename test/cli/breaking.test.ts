@@ -179,3 +179,79 @@ test("an MCP tool is compared as it is locked", () => {
   expect(verdicts(files([]), files(["p"]))).toEqual(["sessions"]);
   expect(verdicts(files(["p"]), files([]))).toEqual([""]);
 });
+
+test("removing an approval breaks safety, with exit 1", () => {
+  const repo = repository(agent({ functions: [fn("pay", { approval: "required" })] }));
+  repo.write(agent({ functions: [fn("pay")] }));
+  expect(repo.breaking()).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining("breaks safety: The approval of `pay` changed from required to none."),
+  });
+  expect(repo.changes()).toMatchObject([{ breaks: ["safety"] }]);
+});
+
+const pay = (keys: object = {}, name = "pay") => ({
+  functions: [fn(name, { signature: "sum, user? -> ok, card!", handler: "./h.ts#pay", ...keys })],
+});
+const [required, filled] = [{ approval: "required" }, { inputs: { user: "context.user" } }];
+
+test.each([
+  ["an approval made conditional", true, pay(required), pay({ approval: "conditional" })],
+  ["a conditional approval removed", true, pay({ approval: "conditional" }), pay()],
+  ["an approval made required", false, pay({ approval: "conditional" }), pay(required)],
+  ["a child's approval", true, { functions: [{ agent: "b", ...required }] }, { functions: [{ agent: "b" }] }],
+  [
+    "the sandbox's",
+    true,
+    { functions: [{ runtime: "javascript", ...required }] },
+    { functions: [{ runtime: "javascript" }] },
+  ],
+  ["an MCP tool's", true, { functions: [{ mcp: "s", approval: ["t"] }] }, { functions: [{ mcp: "s", approval: [] }] }],
+  ["an optional argument left to the model", true, pay(filled), pay()],
+  ["a filled argument removed", true, pay(filled), pay({ signature: "sum -> ok, card!" })],
+  [
+    "a filled argument renamed",
+    false,
+    pay(filled),
+    pay({ signature: "sum, by? -> ok, card!", inputs: { by: "context.user" } }),
+  ],
+  ["an input in place of the context", true, pay(filled), pay({ inputs: { user: "q" } })],
+  ["the context in place of an input", false, pay({ inputs: { user: "q" } }), pay(filled)],
+  [
+    "a persistent child's input",
+    true,
+    { persistentAgents: [{ agent: "b", ...filled }] },
+    { persistentAgents: [{ agent: "b" }] },
+  ],
+  ["a function made idempotent", true, pay(), pay({ idempotent: true })],
+  ["a function no longer idempotent", false, pay({ idempotent: true }), pay()],
+  ["a hidden result shown", true, pay(), pay({ signature: "sum, user? -> ok, card" })],
+  ["a hidden result removed", false, pay(), pay({ signature: "sum, user? -> ok" })],
+  ["a rename that drops the approval", true, pay(required), pay({}, "send")],
+  ["a rename that keeps it", false, pay(required), pay(required, "send")],
+  [
+    "a second name without it",
+    true,
+    pay(required),
+    { functions: [...pay(required).functions, ...pay({}, "send").functions] },
+  ],
+  ["another kind without it", true, pay(required, "b"), { functions: [{ agent: "b" }] }],
+  [
+    "a guarded child made persistent",
+    true,
+    { functions: [{ agent: "b", ...required }] },
+    { persistentAgents: [{ agent: "b" }] },
+  ],
+  ["a guarded function removed", false, pay({ ...required, ...filled }), {}],
+])("%s: breaks safety is %s", (_name, isUnsafe, before, after) => {
+  const files = (keys: object) => ({
+    ...agent({ context: "user", ...keys }),
+    "agents/b.yaml": { name: "b", description: "B.", signature: "q, user? -> r" },
+    "agents/h.ts": "export const pay = () => ({});",
+    "agentc.yaml": { mcpServers: { s: { command: "node" } } },
+    "mcp.lock.json": { format: 1, servers: { s: { tools: [{ name: "t", inputSchema: { type: "object" } }] } } },
+  });
+  const found = verdicts(files(before), files(after));
+  expect(found.length).toBeGreaterThan(0);
+  expect(found.some((verdict) => verdict.includes("safety"))).toBe(isUnsafe);
+});

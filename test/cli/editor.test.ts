@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import * as snippets from "../../compiler/emit/editor-snippets.js";
-import { CONFIG_FILE } from "../../compiler/model/paths.js";
-import { parseFile, sourceKind } from "../../compiler/syntax/parse.js";
+import { CONFIG_FILE, sourceKind } from "../../compiler/model/paths.js";
+import { parseFile } from "../../compiler/syntax/parse.js";
 import { schemaAssociations } from "../../compiler/tools/project/scaffold.js";
 import { agent, built, CASES, compileFiles, filesIn } from "../compiler/support.js";
 import { accepted, startLanguageServer } from "../support/language-server.js";

@@ -50,7 +50,7 @@ test("any text round-trips, in every field that holds text", async () => {
   const text = { title: HOSTILE, description: HOSTILE, selectionCriteria: HOSTILE };
   const project = createProject({
     "agentc.yaml":
-      '{ "models": { "main": { "provider": "openai", "model": "*/`", "providerOptions": { "__proto__": { "a": 1 } } } } }',
+      '{ "models": { "main": { "provider": "openai", "model": "*/`", "providerOptions": { "openai": { "__proto__": { "a": 1 } } } } } }',
     "agents/a \u2028`$.yaml": {
       name: "a",
       description: HOSTILE,
@@ -68,7 +68,7 @@ test("any text round-trips, in every field that holds text", async () => {
     functions: [{ description: HOSTILE }],
   });
   expect(aDefinition.systemPrompt.join("")).toBe(HOSTILE);
-  expect(JSON.stringify(models.main.settings)).toBe('{"providerOptions":{"__proto__":{"a":1}}}');
+  expect(JSON.stringify(models.main.settings)).toBe('{"providerOptions":{"openai":{"__proto__":{"a":1}}}}');
   expect(project.tsc() + project.tsc({ compiler: "typescript5" })).toBe("");
 });
 

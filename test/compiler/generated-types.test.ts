@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { createProject, loadAgents } from "../support/project.js";
-import { caseFiles } from "./support.js";
+import { agent, caseFiles, fn } from "./support.js";
 
 const HOST = `
 import type { JsonObject, JsonValue } from "@agentc/core";
@@ -65,4 +65,52 @@ test("the generated index loads, with children and handlers linked", async () =>
   expect(deskDefinition.functions[1].handler()).toEqual({ day: "2026-01-31" });
   expect(deskDefinition.functions[2].agent).toBe(writerDefinition);
   expect(await deskDefinition.presets.main.load()).toHaveProperty(deskDefinition.presets.main.factory);
+});
+
+const INHERITED_HOST = `
+import type { JsonObject } from "@agentc/core";
+import { type AInput, createA } from "./generated/index.js";
+
+const a = createA({
+  functions: { find: ({ id }) => ({ id }), kb: { all: () => ({}) } },
+  agents: { b: { functions: { f: () => ({ y: "" }) } } },
+});
+createA({
+  functions: { find: ({ id }) => ({ id, toString: id }), constructor: ({ x }) => ({ y: x }), kb: { all: () => ({ valueOf: 1 }) } },
+  agents: { b: { functions: { f: () => ({ y: "" }) } }, valueOf: {} },
+});
+export const outputs: JsonObject[] = [
+  await a.forward({ q: "q" }),
+  await a.forward({ q: "q", constructor: "Ferrari", cars: [{}, { toString: true }] }, { context: {} }),
+  await a.forward({ q: "q", valueOf: 1 }, { context: { hasOwnProperty: "yes" } }),
+];
+export const team = ({ constructor }: AInput): string => (typeof constructor === "string" ? constructor : "none");
+// @ts-expect-error The field keeps its type.
+a.forward({ q: "q", constructor: 1 });
+// @ts-expect-error Unknown fields are still refused.
+a.forward({ q: "q", cars: [{ colour: "red" }] });
+// @ts-expect-error Where it is omitted, reading it gives Object's own function.
+export const unchecked = (input: AInput): string | undefined => input.constructor;
+`;
+
+test.each(["typescript", "typescript5"] as const)("%s lets host code omit a key that Object has too", (compiler) => {
+  const project = createProject({
+    ...agent({
+      signature: "q, constructor?, valueOf?:number, cars?:object{ toString?:boolean }[] -> r, constructor?",
+      context: "hasOwnProperty?",
+      functions: [
+        fn("find", { signature: "id, constructor? -> id, toString?" }),
+        fn("all", { namespace: "kb", signature: "-> valueOf?:number" }),
+        fn("constructor", { handler: "./h.ts#f" }),
+        { agent: "b" },
+        { agent: "valueOf" },
+      ],
+    }),
+    "agents/b.yaml": { name: "b", description: "B.", signature: "q -> r", functions: [fn("f")] },
+    "agents/c.yaml": { name: "valueOf", description: "C.", signature: "q -> r" },
+    "agents/h.ts": 'export const f = () => ({ y: "" });',
+    "host.ts": INHERITED_HOST,
+  });
+  project.build();
+  expect(project.tsc({ compiler })).toBe("");
 });

@@ -3,7 +3,8 @@ import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { SEVERITIES } from "../../compiler/diagnostics/codes.js";
 import { compile, ParseCache } from "../../compiler/index.js";
-import { parseFile, sourceKind } from "../../compiler/syntax/parse.js";
+import { sourceKind } from "../../compiler/model/paths.js";
+import { parseFile } from "../../compiler/syntax/parse.js";
 import { SCHEMAS } from "../../compiler/syntax/schemas/index.js";
 import { agent, built, caseFiles, codes, compileFiles, fn, marked } from "./support.js";
 

@@ -12,7 +12,7 @@ import {
 } from "../../model/ir.js";
 import { CONFIG_FILE } from "../../model/paths.js";
 import type { SourceTree } from "../../model/source-tree.js";
-import { itemsOf } from "../../syntax/declarations.js";
+import { type Declarations, itemsOf } from "../../syntax/declarations.js";
 import type { ParsedFile } from "../../syntax/parse.js";
 import type { FieldNode } from "../../syntax/signature.js";
 import { isName, NAME_RULE } from "../registry.js";
@@ -65,11 +65,11 @@ export function settingsOf(
   const { file, signature } = header;
   const { data } = file;
   const inputs = fieldsOf(signature?.input.schema);
-  const names = signature && inputs.map(({ name }) => name);
+  const names = signature && new Set(inputs.map(({ name }) => name));
   const media = inputs
     .filter(({ schema }) => (schema[TYPE_TAG] ?? elementOf(schema)[TYPE_TAG]) === "media")
     .map(({ name }) => name);
-  const contextFields = contextFieldsOf(file, names, media, reporter);
+  const contextFields = contextFieldsOf(file, names, new Set(media), reporter);
   checkModel(file, config, reporter);
   return defined({
     name: header.name,
@@ -83,17 +83,27 @@ export function settingsOf(
     cache: unlessEmpty(signature?.cached ?? []),
     contextFields: unlessEmpty(contextFields),
     model: data.model,
-    systemPrompt: lowerPrompt(file, { names, media, contextFields }, tree, reporter),
+    systemPrompt: lowerPrompt(
+      file,
+      { names, media: new Set(media), contextFields: new Set(contextFields) },
+      tree,
+      reporter,
+    ),
     maxTurns: data.maxTurns,
     clarification: data.clarification === false ? false : undefined,
     historyRounds: data.historyRounds,
-    inputChars:
-      typeof data.autoUpgrade === "object"
-        ? data.autoUpgrade.inputChars
-        : data.autoUpgrade === false
-          ? false
-          : undefined,
+    inputChars: sizeLimit(data, "inputChars"),
+    resultChars: sizeLimit(data, "resultChars"),
   });
+}
+
+/** One of the sizes of `autoUpgrade`: false for no limit, and undefined for the runtime's default. */
+function sizeLimit(
+  { autoUpgrade }: Declarations["agent"],
+  key: "inputChars" | "resultChars",
+): number | false | undefined {
+  if (typeof autoUpgrade === "object") return autoUpgrade[key];
+  return autoUpgrade === false ? false : undefined;
 }
 
 /** The name of the only field, if that is a required `string`. */
@@ -120,17 +130,17 @@ function identitySettings({ data, place }: ParsedFile<"agent">, reporter: Report
 
 function contextFieldsOf(
   { data, place }: ParsedFile<"agent">,
-  inputs: readonly string[] | undefined,
-  media: readonly string[],
+  inputs: ReadonlySet<string> | undefined,
+  media: ReadonlySet<string>,
   reporter: Reporter,
 ): string[] {
   const items = itemsOf(data.contextFields, place.at("contextFields"));
   for (const [name, at] of items) {
-    if (inputs && !inputs.includes(name)) {
+    if (inputs && !inputs.has(name)) {
       reporter.report("unknown-variable", at, `This agent has no input ${quote(name)}.`, {
-        hint: suggest(name, inputs, "It has no inputs."),
+        hint: () => suggest(name, inputs, "It has no inputs."),
       });
-    } else if (media.includes(name)) {
+    } else if (media.has(name)) {
       reporter.report("type-mismatch", at, `${quote(name)} is media, which the model cannot read as text.`, {
         hint: "Remove it here: media is sent as a file, never as prompt text.",
       });

@@ -19,7 +19,15 @@ import type { ParsedFile } from "../../syntax/parse.js";
 import type { FunctionList } from "../functions/function-list.js";
 import type { Member } from "../functions/members.js";
 import type { Header } from "./agent-file.js";
-import { type Caller, contextSchema, filledInputs, forwardedTools, type TreeContext, treeContext } from "./wiring.js";
+import {
+  type Caller,
+  callerOf,
+  contextSchema,
+  filledInputs,
+  forwardedTools,
+  type TreeContext,
+  treeContext,
+} from "./wiring.js";
 
 /** An agent with everything resolved that does not depend on its descendants. */
 export interface Outline {
@@ -66,7 +74,7 @@ export class AgentTree {
     const context = treeContext(header, list.isIncomplete ? [...below, LOST_CONTEXT] : below, this.#reporter);
     const descendants = new Set(children.flatMap(({ agent }) => [agent.name, ...agent.descendants]));
     const linked = {
-      agent: this.#finish(outline, { header, context }, [...descendants].sort(compareText)),
+      agent: this.#finish(outline, callerOf(header, context), [...descendants].sort(compareText)),
       context,
       height: children.reduce((most, child) => Math.max(most, child.height), 0) + 1,
     };

@@ -1,17 +1,16 @@
 import type { PromptPart } from "../../../runtime/contract/definition.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
-import { nearest, quote } from "../../diagnostics/wording.js";
+import { didYouMean, quote } from "../../diagnostics/wording.js";
 import type { SourceTree } from "../../model/source-tree.js";
-import type { ParsedFile } from "../../syntax/parse.js";
-import { decode } from "../../syntax/parse.js";
+import { decode, type ParsedFile } from "../../syntax/parse.js";
 import { referencedFile } from "../files.js";
 
 export interface PromptInputs {
   /** Undefined when the signature could not be read. */
-  readonly names: readonly string[] | undefined;
-  readonly media: readonly string[];
-  readonly contextFields: readonly string[];
+  readonly names: ReadonlySet<string> | undefined;
+  readonly media: ReadonlySet<string>;
+  readonly contextFields: ReadonlySet<string>;
 }
 
 interface PromptText {
@@ -101,17 +100,18 @@ function checkPlaceholder(name: string, at: Locatable, inputs: PromptInputs, rep
     reporter.report("unknown-variable", at, "This `{{` does not name an input.", {
       hint: `Insert an input as \`{{name}}\`. ${ESCAPE_HINT}`,
     });
-  } else if (inputs.names && !inputs.names.includes(name)) {
-    const meant = nearest(name, inputs.names);
-    const hint = meant ? `Did you mean ${quote(meant)}?` : `A prompt takes whole inputs by name. ${ESCAPE_HINT}`;
+  } else if (inputs.names && !inputs.names.has(name)) {
+    const { names } = inputs;
     reporter.report("unknown-variable", at, `This agent has no input ${quote(name)}.`, {
-      hint: name.startsWith("context.") ? "The context is never shown to the model. Pass the value as an input." : hint,
+      hint: name.startsWith("context.")
+        ? "The context is never shown to the model. Pass the value as an input."
+        : () => didYouMean(name, names) ?? `A prompt takes whole inputs by name. ${ESCAPE_HINT}`,
     });
-  } else if (inputs.contextFields.includes(name)) {
+  } else if (inputs.contextFields.has(name)) {
     reporter.report("invalid-value", at, `${quote(name)} is in \`contextFields\`, so it stays out of the prompt.`, {
       hint: "Remove it here or there. The model reads it through `readInput` and `searchInput`.",
     });
-  } else if (inputs.media.includes(name)) {
+  } else if (inputs.media.has(name)) {
     reporter.report("type-mismatch", at, `${quote(name)} is media, and a prompt holds only text.`, {
       hint: "Remove it here: the model gets it as a file beside the other inputs.",
     });

@@ -2,7 +2,7 @@ import type { FilledInputs, ForwardTools } from "../../../runtime/contract/defin
 import { dottedName } from "../../../runtime/contract/names.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
-import { listOf, nearest, quote, suggest } from "../../diagnostics/wording.js";
+import { didYouMean, listOf, quote, suggest } from "../../diagnostics/wording.js";
 import { fieldsOf, type Schema } from "../../model/ir.js";
 import { compareText } from "../../model/paths.js";
 import { misplacedHint } from "../../syntax/key-hints.js";
@@ -28,8 +28,9 @@ export function treeContext({ context, file }: Header, below: readonly TreeConte
   const isBroken = context ? context.isBroken : file.data.context !== undefined || file.place.at("context").isDamaged;
   const isIncomplete = isBroken || below.some((child) => child.isIncomplete);
   const fields = new Map<string, ContextField>();
+  const tokens = new Map(context?.fields.map(({ name }) => [name.text, name]));
   for (const { name, schema, isRequired } of fieldsOf(context?.schema)) {
-    const token = context?.fields.find((field) => field.name.text === name)?.name;
+    const token = tokens.get(name);
     if (context && token) fields.set(name, { schema, isRequired, place: context.place.within(token.start, token.end) });
   }
   for (const [name, field] of below.flatMap((child) => [...child.fields])) {
@@ -67,13 +68,26 @@ const CONTEXT_PREFIX = "context.";
 export interface Caller {
   readonly header: Header;
   readonly context: TreeContext;
+  /** What a value of `inputs` may name: an input, or `context.name`. */
+  readonly sources: ReadonlyMap<string, Omit<Field, "name">>;
+}
+
+type Field = ReturnType<typeof fieldsOf>[number];
+
+export function callerOf(header: Header, context: TreeContext): Caller {
+  const sources = new Map<string, Omit<Field, "name">>([
+    ...fieldsOf(header.signature?.input.schema).map((field) => [field.name, field] as const),
+    ...Array.from(context.fields, ([name, field]) => [CONTEXT_PREFIX + name, field] as const),
+  ]);
+  return { header, context, sources };
 }
 
 /** Checks an entry's `inputs` against the calling agent, and lowers them. Undefined when it has none. */
 export function filledInputs(member: Member, caller: Caller, reporter: Reporter): FilledInputs | undefined {
   if (member.fills.length === 0) return undefined;
   const fills = [...member.fills].sort((a, b) => compareText(a.argument, b.argument));
-  for (const fill of fills) checkFill(fill, member, caller, reporter);
+  const parameters = new Map(fieldsOf(member.callable.input).map((field) => [field.name, field]));
+  for (const fill of fills) checkFill(fill, member, parameters, caller, reporter);
   return Object.fromEntries(
     fills.map(({ argument, source }) => [
       argument,
@@ -85,36 +99,32 @@ export function filledInputs(member: Member, caller: Caller, reporter: Reporter)
 function checkFill(
   { argument, source, place }: Fill,
   member: Member,
-  { header, context }: Caller,
+  parameters: ReadonlyMap<string, Field>,
+  { header, context, sources }: Caller,
   reporter: Reporter,
 ): void {
   const callee = quote(member.callable.name);
-  const parameters = fieldsOf(member.callable.input);
-  const target = parameters.find(({ name }) => name === argument);
+  const target = parameters.get(argument);
   if (!target && member.isTyped) {
-    const names = parameters.map(({ name }) => name);
     reporter.report("unknown-variable", place.key, `${callee} has no input ${quote(argument)}.`, {
-      hint:
-        (nearest(argument, names) ? undefined : misplacedHint(argument)) ?? suggest(argument, names, "It takes none."),
+      hint: () =>
+        didYouMean(argument, parameters.keys()) ??
+        misplacedHint(argument, place.source) ??
+        suggest(argument, parameters.keys(), "It takes none."),
     });
     return;
   }
-  const available = new Map([
-    ...fieldsOf(header.signature?.input.schema).map((field) => [field.name, field] as const),
-    ...[...context.fields].map(([name, field]) => [CONTEXT_PREFIX + name, { name, ...field }] as const),
-  ]);
   const isContext = source.startsWith(CONTEXT_PREFIX);
   if (isContext ? context.isIncomplete : header.signature?.input.isBroken !== false) return;
-  const given = available.get(source);
+  const given = sources.get(source);
   if (!given) {
     const lacks = isContext ? `declares no ${quote(source)}` : `has no input ${quote(source)}`;
-    const candidates = [...available.keys()];
-    const meant = available.has(CONTEXT_PREFIX + source) ? CONTEXT_PREFIX + source : nearest(source, candidates);
     const how = isContext
       ? "Declare it under the agent's `context`."
       : "A value here names an input, or `context.name`.";
     reporter.report("unknown-variable", place, `The agent ${quote(header.name)} ${lacks}.`, {
-      hint: meant ? `Did you mean ${quote(meant)}?` : how,
+      hint: () =>
+        didYouMean(sources.has(CONTEXT_PREFIX + source) ? CONTEXT_PREFIX + source : source, sources.keys()) ?? how,
     });
   } else if (target && member.isTyped && !fits(given.schema, target.schema)) {
     const message = `${quote(source)} is ${typeName(given.schema)}, but ${quote(argument)} of ${callee} takes ${typeName(target.schema)}.`;
@@ -152,12 +162,12 @@ export function forwardedTools(
         },
       );
     } else if (matches.length === 0 && !child.isIncomplete) {
-      const meant = nearest(
-        name,
-        functions.map((entry) => entry.name),
-      );
       reporter.report("unknown-function", place, `The agent ${quote(callable.name)} has no function ${quote(name)}.`, {
-        hint: meant ? `Did you mean ${quote(meant)}?` : suggest(name, functions.map(dottedName), "It has none."),
+        hint: () =>
+          didYouMean(
+            name,
+            functions.map((entry) => entry.name),
+          ) ?? suggest(name, functions.map(dottedName), "It has none."),
       });
     }
     return matches;

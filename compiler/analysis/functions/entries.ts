@@ -18,8 +18,9 @@ export interface ModuleHeader {
   readonly file: ParsedFile<"module">;
   readonly scope: TypeScope;
   readonly types: readonly NamedType[];
-  /** Filled in on first use. */
+  /** Its functions, as a list and by name. Filled in on first use. */
   content?: Members;
+  byName?: ReadonlyMap<string, Member>;
 }
 
 /** All that an entry can refer to. */
@@ -85,6 +86,7 @@ export function moduleMembers(module: ModuleHeader, reference: Place, analysis: 
   } else {
     openModules.push(module);
     module.content = groupMembers(data, place, { scope: module.scope, module: data.namespace }, analysis);
+    module.byName = new Map(module.content.members.toReversed().map((member) => [member.callable.name, member]));
     openModules.pop();
   }
   return module.content ?? { members: [], isIncomplete: true };
@@ -204,7 +206,7 @@ function sharedMember(reference: string, place: Place, analysis: AnalysisContext
   const module = analysis.modules.resolve(moduleName, place);
   if (!module) return undefined;
   const { members, isIncomplete } = moduleMembers(module, place, analysis);
-  const member = members.find(({ callable }) => callable.name === name);
+  const member = module.byName?.get(name);
   if (!member && !isIncomplete) {
     const at = place.within(moduleName.length + 1, reference.length);
     analysis.reporter.report(
@@ -212,11 +214,12 @@ function sharedMember(reference: string, place: Place, analysis: AnalysisContext
       at,
       `The module ${quote(moduleName)} has no function ${quote(name)}.`,
       {
-        hint: suggest(
-          name,
-          members.map(({ callable }) => callable.name),
-          "It has none.",
-        ),
+        hint: () =>
+          suggest(
+            name,
+            members.map(({ callable }) => callable.name),
+            "It has none.",
+          ),
       },
     );
   }

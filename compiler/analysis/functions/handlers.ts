@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { type Diagnostic, Reporter } from "../../diagnostics/reporter.js";
-import { nearest, quote } from "../../diagnostics/wording.js";
+import { didYouMean, quote } from "../../diagnostics/wording.js";
 import type { HostFunction, Schema } from "../../model/ir.js";
 import { resolvePath } from "../../model/paths.js";
 import type { SourceTree } from "../../model/source-tree.js";
@@ -108,10 +108,6 @@ export class Handlers {
   }
 
   #missing({ file, export: name }: HandlerExport, entry: EntryDeclaration, at: Place): undefined {
-    const meant = nearest(
-      name,
-      this.#scan.namesIn(file).filter((other) => other !== name),
-    );
     const advice =
       entry.signature === undefined
         ? "Export it, or write a `signature` here and run `agentc stubs`."
@@ -119,7 +115,11 @@ export class Handlers {
     const end = entry.handler?.length ?? 0;
     const message = `${quote(file)} has no export ${quote(name)}.`;
     this.#reporter.report("missing-export", at.within(end - name.length, end), message, {
-      hint: meant ? `Did you mean ${quote(meant)}?` : advice,
+      hint: () =>
+        didYouMean(
+          name,
+          this.#scan.namesIn(file).filter((other) => other !== name),
+        ) ?? advice,
     });
     return undefined;
   }

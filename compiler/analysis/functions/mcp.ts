@@ -60,7 +60,7 @@ export class LockedTools {
     for (const { argument, place: at } of fills.filter((fill) => !tools.some((tool) => takes(tool, fill.argument)))) {
       const known = new Set(tools.flatMap((tool) => fieldsOf(tool.input).map((field) => field.name)));
       this.#reporter.report("unknown-variable", at.key, `None of these tools has an argument ${quote(argument)}.`, {
-        hint: suggest(argument, known, "They take no arguments."),
+        hint: () => suggest(argument, known, "They take no arguments."),
       });
     }
     return tools.map((tool) => ({
@@ -85,7 +85,8 @@ export class LockedTools {
     if (!this.#config.mcpServers.has(server)) {
       if (config.place.at("mcpServers").at(server).isDamaged) return undefined;
       this.#reporter.report("unknown-server", reference, `There is no MCP server ${quote(server)}.`, {
-        hint: suggest(server, this.#config.mcpServers.keys(), `Declare it under \`mcpServers\` in ${CONFIG_FILE}.`),
+        hint: () =>
+          suggest(server, this.#config.mcpServers.keys(), `Declare it under \`mcpServers\` in ${CONFIG_FILE}.`),
       });
       return undefined;
     }

@@ -75,7 +75,7 @@ export function knownNames(
   const all = new Set(known);
   for (const [name, at] of items.filter(([name]) => !all.has(name))) {
     reporter.report("unknown-function", at, `${owner} has no function ${quote(name)}.`, {
-      hint: suggest(name, known, "It has none."),
+      hint: () => suggest(name, known, "It has none."),
     });
   }
   return new Set(items.map(([name]) => name));

@@ -1,5 +1,5 @@
-import type { Code } from "../../diagnostics/codes.js";
-import type { Reporter } from "../../diagnostics/reporter.js";
+import { type Code, SEVERITIES } from "../../diagnostics/codes.js";
+import type { Hint, Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
 import { digits, nearest, quote } from "../../diagnostics/wording.js";
 import { type NamedType, type Schema, TYPE_TAG } from "../../model/ir.js";
@@ -14,7 +14,7 @@ import {
   type TypeNode,
 } from "../../syntax/signature.js";
 import { quotingHint } from "../../syntax/yaml-traps.js";
-import { classSchema, type Refuse, refine } from "./modifiers.js";
+import { classSchema, type Refuse, refine, separatorSlip } from "./modifiers.js";
 
 /** One side of a signature, or a context. */
 export interface Shape {
@@ -223,7 +223,12 @@ export class Lowering {
 
   #base(node: TypeNode, side: Side, depth: number, notes: string[]): Schema | undefined {
     const { name, fields, labels } = node;
-    if (labels) return classSchema(labels, node, notes, this.refuse);
+    if (labels) {
+      const slip = separatorSlip(labels);
+      if (slip)
+        this.#report(slip.isCertain ? "invalid-signature" : "suspicious-text", slip.token, slip.message, slip.hint);
+      return classSchema(labels, node, notes, this.refuse);
+    }
     if (fields) {
       if (fields.length === 0) this.refuse(name, "This object has no fields.", "Add one, or use `json` for any value.");
       return this.object(fields, "nested", undefined, depth + 1);
@@ -245,11 +250,13 @@ export class Lowering {
     const found = this.#types.find(name.text);
     if (found === "broken") this.isBroken = true;
     else if (found === undefined) {
-      const candidates = [...this.#types.names(), ...BUILT_IN_TYPES.keys(), "class"];
-      const meant = TYPE_SPELLINGS.get(name.text.toLowerCase()) ?? nearest(name.text, candidates);
-      const hint = meant
-        ? `Did you mean ${quote(meant)}?`
-        : "Declare it under `types`, or use a built-in type such as `string`, `number`, `boolean` or `json`.";
+      const hint = (): string => {
+        const candidates = [...this.#types.names(), ...BUILT_IN_TYPES.keys(), "class"];
+        const meant = TYPE_SPELLINGS.get(name.text.toLowerCase()) ?? nearest(name.text, candidates);
+        return meant
+          ? `Did you mean ${quote(meant)}?`
+          : "Declare it under `types`, or use a built-in type such as `string`, `number`, `boolean` or `json`.";
+      };
       this.#report("unknown-type", name, `There is no type ${quote(name.text)}.`, hint);
     } else if ("cycle" in found) {
       const hint = "Providers refuse recursive schemas. Use `json` for the part that repeats.";
@@ -272,8 +279,8 @@ export class Lowering {
     this.#report("limit-exceeded", token, `With its types written out, this has more than ${excess}.`, hint);
   }
 
-  #report(code: Code, token: Token, message: string, hint: string, other?: Token): void {
-    this.isBroken = true;
+  #report(code: Code, token: Token, message: string, hint: Hint, other?: Token): void {
+    this.isBroken ||= SEVERITIES[code] === "error";
     this.#reporter.report(code, this.#place.within(token.start, token.end), message, {
       hint,
       related: other ? [[this.#place.within(other.start, other.end), "first here"]] : [],

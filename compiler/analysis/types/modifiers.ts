@@ -1,9 +1,10 @@
-import { listOf, quote, suggest } from "../../diagnostics/wording.js";
+import type { Hint } from "../../diagnostics/reporter.js";
+import { characterName, FOREIGN_SEPARATORS, listOf, quote, suggest } from "../../diagnostics/wording.js";
 import type { Schema } from "../../model/ir.js";
 import type { ModifierNode, Token, TypeNode } from "../../syntax/signature.js";
 import { patternProblem, unicodePattern } from "./patterns.js";
 
-export type Refuse = (token: Token, message: string, hint: string, other?: Token) => void;
+export type Refuse = (token: Token, message: string, hint: Hint, other?: Token) => void;
 
 /** What the parentheses after a type add to its schema. */
 export interface Refinement {
@@ -137,6 +138,26 @@ function pattern(token: Token, refuse: Refuse): string {
   return rewritten;
 }
 
+/**
+ * Finds a sign that was probably meant to separate the labels of a `class`, but does not. It is certain when the sign is
+ * another script's comma or bar, and nothing else separates them.
+ */
+export function separatorSlip(
+  list: Token,
+): { token: Token; message: string; hint: string; isCertain: boolean } | undefined {
+  const isOneLabel = list.text.split(/[,|]/).filter((label) => label.trim() !== "").length === 1;
+  const foreign = list.text.search(FOREIGN_SEPARATORS);
+  const index = foreign < 0 && isOneLabel ? list.text.search(/[;\uff1b\uff0f]|(?<= )\/(?= )/) : foreign;
+  if (index < 0) return undefined;
+  const [text, start] = [list.text.charAt(index), list.start + 1 + index];
+  return {
+    token: { text, start, end: start + 1 },
+    message: `${characterName(text)} does not separate labels, so the words on both sides of it are one label.`,
+    hint: "Separate labels with the ASCII comma `,` or with `|`.",
+    isCertain: isOneLabel && foreign >= 0,
+  };
+}
+
 /** The schema of a `class`, and the sentences that explain its labels. */
 export function classSchema(list: Token, { labelNotes = [] }: TypeNode, notes: string[], refuse: Refuse): Schema {
   const labels = new Set<string>();
@@ -157,7 +178,7 @@ export function classSchema(list: Token, { labelNotes = [] }: TypeNode, notes: s
     const earlier = explained.get(label.text);
     if (earlier) refuse(label, `The label ${quote(label.text)} is explained twice.`, "Keep one.", earlier);
     else if (labels.size > 0 && !labels.has(label.text)) {
-      refuse(label, `This class has no label ${quote(label.text)}.`, suggest(label.text, labels, ""));
+      refuse(label, `This class has no label ${quote(label.text)}.`, () => suggest(label.text, labels, ""));
     }
     explained.set(label.text, label);
     notes.push(`${label.text}: ${note}`);

@@ -47,7 +47,7 @@ export class TypeScope implements TypeLookup {
       if (!/^[A-Z]\w*$/.test(name)) {
         const rule = `A type's name is a capital letter, then letters, digits and \`_\`, such as ${quote(pascalCase(name).replace(/^\d*$|^\d/, "Type$&"))}.`;
         this.#reporter.report("invalid-name", place.key, `${quote(name)} cannot be a type's name.`, {
-          hint: misplacedHint(name) ?? rule,
+          hint: misplacedHint(name, place.source) ?? rule,
         });
         this.#declared.set(name, { text, place, resolved: "broken" });
       } else this.#declared.set(name, { text, place });

@@ -2,8 +2,13 @@ import { oneLine, type Paint } from "../../diagnostics/terminal-text.js";
 import { plural, quote } from "../../diagnostics/wording.js";
 import type { SchemaChange } from "./schema-changes.js";
 
-/** Whom a change can break, as JSON names them and as people read them. */
-export const AUDIENCES = { callers: "callers", bindings: "host bindings", sessions: "paused sessions" } as const;
+/** Whom or what a change can break, as JSON names it and as people read it. */
+export const AUDIENCES = {
+  callers: "callers",
+  bindings: "host bindings",
+  sessions: "paused sessions",
+  safety: "safety",
+} as const;
 
 export type Audience = keyof typeof AUDIENCES;
 
@@ -22,7 +27,7 @@ export interface Change extends Finding {
 export type Harm = { readonly [Whom in Audience]?: boolean | undefined };
 
 export function finding(message: string, harm: Harm = {}): Finding {
-  return { message, breaks: (["callers", "bindings", "sessions"] as const).filter((whom) => harm[whom]) };
+  return { message, breaks: (["callers", "bindings", "sessions", "safety"] as const).filter((whom) => harm[whom]) };
 }
 
 /** A sentence such as "The argument `id` of `kb.find` is now required." */

@@ -20,6 +20,7 @@ const FREE_SETTINGS = [
   "cache",
   "discovery",
   "inputChars",
+  "resultChars",
   "groups",
 ] as const;
 
@@ -28,6 +29,7 @@ const KEYS: Readonly<Record<string, string>> = {
   identity: "agentIdentity",
   discovery: "functionDiscovery",
   inputChars: "autoUpgrade",
+  resultChars: "autoUpgrade",
 };
 
 /**
@@ -85,7 +87,7 @@ function agentChanges(before: Version, after: Version): Finding[] {
     const sessions = narrows && !(isRemoval && !path.includes("."));
     return schemaFinding("context field", change, { callers: narrows, bindings: widens, sessions });
   });
-  const settings = differing(old, now, FREE_SETTINGS).map((key) => KEYS[key] ?? key);
+  const settings = [...new Set(differing(old, now, FREE_SETTINGS).map((key) => KEYS[key] ?? key))];
   return [
     ...inputs,
     ...outputChanges(before.agent, after.agent),
@@ -106,7 +108,14 @@ function outputChanges(old: Agent, now: Agent): Finding[] {
     (change) => !visible.some(({ path, text }) => path === change.path && text === change.text),
   );
   return [
-    ...visible.map((change) => schemaFinding("output", change, { callers: change.widens, sessions: change.narrows })),
+    ...visible.map((change) => {
+      const { widens, narrows, path } = change;
+      return schemaFinding("output", change, {
+        callers: widens,
+        sessions: narrows,
+        safety: old.settings.internal?.includes(path),
+      });
+    }),
     ...internal.map((change) => schemaFinding("`!` output", change, { sessions: change.narrows })),
   ];
 }

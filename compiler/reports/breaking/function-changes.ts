@@ -1,31 +1,50 @@
 import { dottedName } from "../../../runtime/contract/names.js";
 import { modelCandidates } from "../../../runtime/contract/tiers.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
-import { type Agent, type Callable, fieldsOf, type PersistentChild, type Project } from "../../model/ir.js";
+import type { Agent, Callable, Project } from "../../model/ir.js";
 import { differing, type Finding, finding, paired, schemaFinding } from "./change.js";
+import {
+  becameRepeatable,
+  bypasses,
+  type Entry,
+  lostFills,
+  lostSafeguards,
+  revealed,
+  revealedResults,
+  weakensApproval,
+} from "./safeguards.js";
 import { schemaChanges } from "./schema-changes.js";
 
 /** What changed among one agent's functions and persistent children. */
 export function functionChanges(before: Version, after: Version): Finding[] {
   const [hadToGive, mustGive] = [rootOptions(before), rootOptions(after)];
   /** A shared function or a child is bound once for a tree, so it counts only when the tree gains or loses it. */
-  const rebound = (message: string, old: readonly string[], now: readonly string[], sessions: boolean): Finding => {
+  const rebound = (
+    message: string,
+    old: readonly string[],
+    now: readonly string[],
+    sessions: boolean,
+    safety = false,
+  ): Finding => {
     const gained = [...new Set(now)].filter((option) => !hadToGive.has(option));
     const lost = [...new Set(old)].filter((option) => !mustGive.has(option));
     const duties = [gained.length > 0 && `give ${listOf(gained)}`, lost.length > 0 && `drop ${listOf(lost)}`].filter(
       Boolean,
     );
     const advice = duties.length > 0 ? ` Hosts must ${duties.join(", and ")}.` : "";
-    return finding(message + advice, { bindings: duties.length > 0, sessions });
+    return finding(message + advice, { bindings: duties.length > 0, sessions, safety });
   };
 
   const functions = paired(before.agent.functions, after.agent.functions, dottedName).flatMap(([name, old, now]) => {
     const subject = `The function ${quote(name)}`;
     const was = old ? functionOptions(old, before.project) : [];
     const is = now ? functionOptions(now, after.project) : [];
-    if (!old || !now) return [rebound(`${subject} was ${old ? "removed" : "added"}.`, was, is, !now)];
-    if (kindOf(old) !== kindOf(now))
-      return [rebound(`${subject} was ${kindOf(old)}, and is now ${kindOf(now)}.`, was, is, true)];
+    if (!now) return [rebound(`${subject} was removed.`, was, is, true)];
+    if (!old) return [rebound(`${subject} was added.`, was, is, false), ...bypasses(subject, now, before.agent)];
+    if (kindOf(old) !== kindOf(now)) {
+      const message = `${subject} was ${kindOf(old)}, and is now ${kindOf(now)}.`;
+      return [rebound(message, was, is, true), ...lostSafeguards(subject, old, now)];
+    }
     const found = [
       ...signatureChanges(name, old, now),
       ...settingChanges(subject, old, now, ["description", "idempotent", "timeoutMs", "forwardTools"]),
@@ -33,7 +52,7 @@ export function functionChanges(before: Version, after: Version): Finding[] {
     if (old.approval !== now.approval) {
       const predicates = (options: string[]): string[] => options.filter((option) => option.startsWith("approvals."));
       const message = `The approval of ${quote(name)} changed from ${old.approval ?? "none"} to ${now.approval ?? "none"}.`;
-      found.push(rebound(message, predicates(was), predicates(is), false));
+      found.push(rebound(message, predicates(was), predicates(is), false, weakensApproval(old, now)));
     }
     if (sourceOf(old) !== sourceOf(now)) {
       const [oldOption, newOption] = [handlerOption(old), handlerOption(now)];
@@ -56,6 +75,7 @@ export function functionChanges(before: Version, after: Version): Finding[] {
       const was = old ? childOptions(old.agent, before.project) : [];
       return [
         rebound(`${subject} ${event}.`, was, now ? childOptions(now.agent, after.project) : [], old !== undefined),
+        ...(now ? (old ? lostSafeguards(subject, old, now) : bypasses(subject, now, before.agent)) : []),
       ];
     },
   );
@@ -97,32 +117,25 @@ function signatureChanges(name: string, old: Callable, now: Callable): Finding[]
   const results = schemaChanges(old.target.declared.output, now.target.declared.output).map((change) =>
     schemaFinding("result", change, { bindings: isHostsCode && change.narrows && !change.isRemoval }, name),
   );
-  const shown = differing(old.target.declared, now.target.declared, ["internal"]);
+  const shown =
+    revealedResults(old, now).length > 0 ? [] : differing(old.target.declared, now.target.declared, ["internal"]);
   return [...args, ...results, ...shown.map(() => finding(`The \`!\` results of ${quote(name)} changed.`))];
 }
 
-function settingChanges<Entry extends Callable | PersistentChild>(
+/** Changes to an entry's `keys` and `inputs`. Those that remove a safeguard get findings of their own. */
+function settingChanges<Changed extends Entry>(
   subject: string,
-  old: Entry,
-  now: Entry,
-  keys: readonly (keyof Entry & string)[],
+  old: Changed,
+  now: Changed,
+  keys: readonly (keyof Changed & string)[],
 ): Finding[] {
-  // A paused round keeps its tool list, where an argument that the host filled does not appear.
-  const unfilled = fieldsOf(now.input)
-    .filter(
-      ({ name, isRequired }) =>
-        isRequired && Object.hasOwn(old.inputs ?? {}, name) && !Object.hasOwn(now.inputs ?? {}, name),
-    )
-    .map(({ name }) => name);
-  if (unfilled.length > 0) {
-    const message = `${subject} now needs ${listOf(unfilled)} from the model, which a paused round does not know.`;
-    return [
-      finding(message, { sessions: true }),
-      ...settingChanges(subject, { ...old, inputs: now.inputs }, now, keys),
-    ];
-  }
-  const changed = differing(old, now, [...keys, "inputs"]);
-  return changed.length > 0 ? [finding(`${subject} changed its ${listOf(changed)}.`)] : [];
+  const inputs = lostFills(subject, old, now);
+  const repeats = becameRepeatable(subject, old, now);
+  const changed = differing(old, now, [...keys, "inputs"]).filter(
+    (key) => !(key === "inputs" && inputs.length > 0) && !(key === "idempotent" && repeats.length > 0),
+  );
+  const rest = changed.length > 0 ? [finding(`${subject} changed its ${listOf(changed)}.`)] : [];
+  return [...inputs, ...repeats, ...revealed(subject, old, now), ...rest];
 }
 
 /** An agent in one version of a project. */

@@ -214,9 +214,10 @@ export const agentSchema = file(
       functionDiscovery: flag("Whether the model finds functions through `discover`. Unset: `autoUpgrade` decides."),
       autoUpgrade: or(
         "boolean",
-        map("`autoUpgrade`", "Whether large tool lists and large inputs stay out of the prompt. Default true.", {
+        map("`autoUpgrade`", "Whether large tool lists, inputs and results stay out of the prompt. Default true.", {
           functionDocChars: whole("Discovery turns on above this many characters of tool docs. Default 10,000.", 0),
-          inputChars: whole("An input above this many characters stays out of the prompt. Default 8,000.", 0),
+          inputChars: whole("An input above this many characters stays out of the prompt. Default 100,000.", 0),
+          resultChars: whole("A result above this many characters stays out of the prompt. Default 50,000.", 1),
         }),
       ),
       contextFields: names("Inputs that always stay out of the prompt. The model reads them through tools."),

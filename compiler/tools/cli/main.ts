@@ -79,7 +79,7 @@ export async function main(args: readonly string[], version: string): Promise<Ex
   run(
     program
       .command("breaking")
-      .description("find changes that break callers, host bindings or paused sessions")
+      .description("find changes that break callers, host bindings, paused sessions or safety")
       .requiredOption("--against <git-ref>", "the commit, branch or tag to compare with, such as origin/main")
       .addOption(new Option("--format <format>", "how changes are printed").choices(["human", "json"]).default("human"))
       .addHelpText(

@@ -1,8 +1,7 @@
-import fs from "node:fs";
 import path from "node:path";
 import { listOf } from "../../diagnostics/wording.js";
 import { planStubs } from "../../handlers/stubs.js";
-import { disk, findRoot } from "../project/disk.js";
+import { disk, findRoot, updateFile } from "../project/disk.js";
 import { checkFolder } from "../project/load.js";
 import { type ExitCode, type ProjectOptions, report } from "../terminal/report.js";
 
@@ -12,10 +11,7 @@ export async function stubs(options: ProjectOptions): Promise<ExitCode> {
   if (!checked.project) return report(root, checked.diagnostics, options.format);
   const { edits, diagnostics } = planStubs(checked.project, root, disk);
   if (diagnostics.length > 0) return report(root, diagnostics, options.format);
-  for (const { file, text } of edits) {
-    fs.mkdirSync(path.dirname(path.join(root, file)), { recursive: true });
-    fs.writeFileSync(path.join(root, file), text);
-  }
+  for (const { file, text } of edits) updateFile(path.join(root, file), text);
   const lines = edits.map(
     ({ file, added, isNew }) => `${isNew ? "Created" : "Extended"} ${file} with ${listOf(added)}.`,
   );

@@ -9,7 +9,7 @@ export async function watch({ project, format = "human" }: ProjectOptions): Prom
   const builder = new Rebuilder(root, format);
   let watcher = new Watcher(root);
   let isStopped = false;
-  // With a listener, a signal waits for the build in progress, and no file is left half written.
+  // With a listener, a signal waits for the build in progress, so the output is left complete.
   const stop = (): void => {
     isStopped = true;
     watcher.close();

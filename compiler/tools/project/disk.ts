@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
+import { errorCode } from "../../../runtime/support/unknown.js";
 import { MAX_FILE_BYTES } from "../../model/limits.js";
 import { CONFIG_FILE } from "../../model/paths.js";
 import { type EntryKind, type FileSystem, type SourceTree, sourceTree } from "../../model/source-tree.js";
@@ -55,8 +56,9 @@ function linkTarget(link: string): fs.Stats | undefined {
 /** The most that is read of one file. It is well above the limit on sources, since generated files can be larger. */
 const MOST_BYTES_READ = 25 * MAX_FILE_BYTES;
 
-function readBounded(file: string): Uint8Array {
-  const descriptor = fs.openSync(file, "r");
+function readBounded(file: string): Uint8Array | undefined {
+  const descriptor = unlessMissing(() => fs.openSync(file, "r"));
+  if (descriptor === undefined) return undefined;
   try {
     const bytes = Buffer.allocUnsafe(Math.min(fs.fstatSync(descriptor).size, MOST_BYTES_READ));
     let length = 0;
@@ -66,5 +68,60 @@ function readBounded(file: string): Uint8Array {
     return bytes.subarray(0, length);
   } finally {
     fs.closeSync(descriptor);
+  }
+}
+
+/** The result of `action`, or undefined when its path does not exist. */
+function unlessMissing<Result>(action: () => Result): Result | undefined {
+  try {
+    return action();
+  } catch (error) {
+    if (errorCode(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+/** Resolves links in the part of a path that exists, and keeps the rest as it is. */
+export function realPathSoFar(file: string): string {
+  if (fs.existsSync(file)) return fs.realpathSync(file);
+  return file === path.dirname(file) ? file : path.join(realPathSoFar(path.dirname(file)), path.basename(file));
+}
+
+const DRAFT_NAME = /^\.agentc-\d+-\w+\.tmp$/;
+
+/** Another build may take a draft for a leftover and remove it, but each does so only once. */
+const MOST_DRAFTS = 32;
+
+/**
+ * Writes a draft beside a file and renames it into place, so that a reader, a killed process or a second writer never
+ * leaves or sees half a file. A link at that path is replaced, not followed. The folder must exist.
+ */
+export function replaceFile(file: string, text: string, mode?: number): void {
+  const draft = path.join(path.dirname(file), `.agentc-${process.pid}-${Math.random().toString(36).slice(2)}0.tmp`);
+  for (let attempt = 1; ; attempt++) {
+    try {
+      fs.writeFileSync(draft, text, { flag: "wx" });
+      if (mode !== undefined) fs.chmodSync(draft, mode);
+      fs.renameSync(draft, file);
+      return;
+    } catch (error) {
+      fs.rmSync(draft, { force: true });
+      if (errorCode(error) !== "ENOENT" || attempt === MOST_DRAFTS) throw error;
+    }
+  }
+}
+
+/** `replaceFile` for a file that the user keeps: a link to it still leads to it, and its permissions stay. */
+export function updateFile(file: string, text: string): void {
+  const real = realPathSoFar(file);
+  fs.mkdirSync(path.dirname(real), { recursive: true });
+  removeDrafts(path.dirname(real));
+  replaceFile(real, text, fs.statSync(real, { throwIfNoEntry: false })?.mode);
+}
+
+/** Removes the drafts that a killed process has left in a folder. */
+export function removeDrafts(folder: string): void {
+  for (const name of unlessMissing(() => fs.readdirSync(folder)) ?? []) {
+    if (DRAFT_NAME.test(name)) fs.rmSync(path.join(folder, name), { force: true });
   }
 }

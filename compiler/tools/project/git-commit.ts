@@ -4,7 +4,7 @@ import path from "node:path";
 import { quote } from "../../diagnostics/wording.js";
 import { isWithin } from "../../model/paths.js";
 import { type EntryKind, type FileSystem, type SourceTree, sourceTree } from "../../model/source-tree.js";
-import { disk } from "./disk.js";
+import { disk, realPathSoFar } from "./disk.js";
 
 interface Entry {
   readonly mode: string;
@@ -156,12 +156,6 @@ export class GitCommit {
     if (failure !== undefined) throw new Error(`git ${args[0]} failed.\n${failure}`);
     return output;
   }
-}
-
-/** Resolves links in the part of a path that exists on disk. A file of the commit may have been deleted since. */
-function realPathSoFar(file: string): string {
-  if (fs.existsSync(file)) return fs.realpathSync(file);
-  return file === path.dirname(file) ? file : path.join(realPathSoFar(path.dirname(file)), path.basename(file));
 }
 
 function submoduleError(folder: string): Error {

@@ -2,7 +2,6 @@ import fs from "node:fs";
 import path from "node:path";
 import { errorCode } from "../../../runtime/support/unknown.js";
 import { Reporter } from "../../diagnostics/reporter.js";
-import { planOutput } from "../../emit/output-plan.js";
 import type { Project } from "../../model/ir.js";
 import { CONFIG_FILE } from "../../model/paths.js";
 import { providerToInstall } from "../../model/providers.js";
@@ -11,7 +10,7 @@ import { type ExitCode, report } from "../terminal/report.js";
 import { shellWord } from "../terminal/text.js";
 import { diskTree, findUpward } from "./disk.js";
 import { compileFolder } from "./load.js";
-import { applyPlan } from "./output.js";
+import { applyPlan, planOnDisk } from "./output.js";
 import {
   EXAMPLE_INPUT,
   EXAMPLE_PROVIDER,
@@ -47,7 +46,7 @@ export async function initProject(root: string, version: string): Promise<ExitCo
 
   const { project, files: generated, diagnostics } = await compileFolder(root);
   if (!project) return report(root, diagnostics);
-  const plan = planOutput(project.out, generated, diskTree(root));
+  const plan = planOnDisk(root, project.out, generated, diskTree(root));
   if (report(root, [...diagnostics, ...plan.obstacles]) !== 0) return 1;
   const isBuilt = plan.orphans.length === 0 && plan.writes.every(({ current }) => current === undefined);
   if (isBuilt) applyPlan(root, plan);

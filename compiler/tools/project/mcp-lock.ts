@@ -1,9 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
-import type { ListedTool } from "../../../runtime/tool-sources/mcp/tool-list.js";
-import { schemaChanges, transition } from "../../../runtime/tool-sources/mcp/tool-list.js";
+import { type ListedTool, schemaChanges, transition } from "../../../runtime/tool-sources/mcp/tool-list.js";
 import { compareText, LOCK_FILE } from "../../model/paths.js";
 import { parseFile } from "../../syntax/parse.js";
+import { updateFile } from "./disk.js";
 
 const LOCK_FORMAT = 1;
 
@@ -37,16 +37,8 @@ export function renderLock(lock: Lock): string {
   return `${JSON.stringify({ format: LOCK_FORMAT, servers: Object.fromEntries(servers) }, null, 2)}\n`;
 }
 
-/** Goes through a second file, so that a full disk or Ctrl-C cannot leave half a lock. */
 export function writeLock(root: string, lock: Lock): void {
-  const file = path.join(root, LOCK_FILE);
-  const draft = `${file}.${process.pid}.tmp`;
-  try {
-    fs.writeFileSync(draft, renderLock(lock));
-    fs.renameSync(draft, file);
-  } finally {
-    fs.rmSync(draft, { force: true });
-  }
+  updateFile(path.join(root, LOCK_FILE), renderLock(lock));
 }
 
 export interface ToolUpdate {

@@ -1,9 +1,9 @@
 // What `agentc init` adds around the agents. Nothing here touches the disk.
 
 import { posix } from "node:path";
-import { CONFIG_FILE } from "../../model/paths.js";
+import { CONFIG_FILE, SUFFIXED_KINDS } from "../../model/paths.js";
 import { providerToInstall } from "../../model/providers.js";
-import { type Folders, SUFFIXED_KINDS } from "../../syntax/parse.js";
+import type { Folders } from "../../syntax/parse.js";
 
 export interface ScaffoldFile {
   readonly path: string;

@@ -46,14 +46,14 @@ export class Scope {
     if (agent) return agent;
     const message = `There is no agent or instance ${quote(name)} in the tree of ${quote(this.root.name)}.`;
     this.#reporter.report("unknown-agent", at, message, {
-      hint: suggest(name, new Set([...this.agents.keys(), ...spawned.keys()]), ""),
+      hint: () => suggest(name, new Set([...this.agents.keys(), ...spawned.keys()]), ""),
     });
     return undefined;
   }
 
   unknownFunction(name: string, known: Iterable<string>, at: Locatable, where: string): void {
     this.#reporter.report("unknown-function", at, `There is no function ${quote(name)} ${where}.`, {
-      hint: suggest(name, new Set(known), "There are none. Remove this."),
+      hint: () => suggest(name, new Set(known), "There are none. Remove this."),
     });
   }
 

@@ -82,13 +82,13 @@ export class ValueChecker {
 
 function partAt(root: Part, path: Issue["path"]): Part {
   return path.reduce(
-    ({ schema, value, place }: Part, step) => ({
+    ({ schema, value, place }: Part, segment) => ({
       schema:
-        typeof step === "number"
+        typeof segment === "number"
           ? elementOf(schema)
-          : (fieldsOf(schema).find(({ name }) => name === step)?.schema ?? {}),
-      value: propertiesOf(value)[step],
-      place: place.at(step),
+          : (fieldsOf(schema).find(({ name }) => name === segment)?.schema ?? {}),
+      value: propertiesOf(value)[segment],
+      place: place.at(segment),
     }),
     root,
   );
