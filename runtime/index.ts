@@ -1,4 +1,4 @@
-export { createAgent } from "./agent/create-agent.js";
+export { catalogue, createAgent } from "./agent/create-agent.js";
 export type {
   Agent,
   AnyAgent,
@@ -15,6 +15,5 @@ export type * from "./api/options.js";
 export type * from "./api/sessions.js";
 export type * from "./contract/definition.js";
 export type * from "./contract/json.js";
-export { catalogue } from "./features/discovery/index.js";
 export { memoryStore } from "./stores/memory.js";
 export type * from "./stores/store.js";

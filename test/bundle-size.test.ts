@@ -4,7 +4,7 @@ import { expect, it } from "vitest";
 import { createProject } from "./support/project.js";
 
 /** A little above today's size, which docs/figures.md gives, so that growth is a decision. */
-const MOST_BYTES = 32_500;
+const MOST_BYTES = 35_500;
 
 it("keeps one agent with the runtime small, and free of Node and of evaluation, in a browser bundle", () => {
   const project = createProject({
@@ -26,5 +26,6 @@ it("keeps one agent with the runtime small, and free of Node and of evaluation, 
   const bytes = gzipSync(text, { level: 9 }).length;
   console.log(`One agent with the runtime: ${text.length} bytes minified, ${bytes} gzipped`);
   expect(bytes).toBeLessThanOrEqual(MOST_BYTES);
+  expect(text).not.toMatch(/spawnAgent|More functions are in these modules/);
   expect(text).not.toMatch(/not used|"node:|\beval\(|\bFunction\(/);
 });

@@ -1,11 +1,15 @@
 import { DEFINITION_FORMAT } from "../../runtime/contract/definition.js";
 import { type Agent, type Project, unlessEmpty } from "../model/ir.js";
+import { usedFeatures } from "../model/model-view.js";
 import { agentReference, exportFunctionTypes, functionValue } from "./functions.js";
 import { type Identifiers, MODELS_FILE } from "./identifiers.js";
 import { exportBindings, exportOptions } from "./options.js";
 import { OutputFile } from "./output-file.js";
 import { Code, Lines, literal } from "./text.js";
 import { exportAlias, exportNamedTypes } from "./types.js";
+
+/** The runtime's entry point for generated code. */
+const CODEGEN_ENTRY = `/codegen/v${DEFINITION_FORMAT}`;
 
 export function agentFile(agent: Agent, project: Project, identifiers: Identifiers): OutputFile {
   const names = identifiers.agent(agent.name);
@@ -26,7 +30,7 @@ export function agentFile(agent: Agent, project: Project, identifiers: Identifie
   file.exportValue(names.definition, `${head}${literal(definitionValue(file, agent, project), "", head.length)};`);
   const parameter = `options${needsOptions ? "" : "?"}: ${names.options}`;
   const result = `${file.coreType("Agent")}<${names.input}, ${names.output}, ${names.context}>`;
-  const body = `return ${file.packageValue("createAgent")}(${names.definition}, options);`;
+  const body = `return ${file.packageValue("createAgent", CODEGEN_ENTRY)}(${names.definition}, options);`;
   file.exportValue(
     names.factory,
     `function ${names.factory}(${parameter}): ${result} {\n  ${body}\n}`,
@@ -38,13 +42,12 @@ export function agentFile(agent: Agent, project: Project, identifiers: Identifie
 function definitionValue(file: OutputFile, agent: Agent, project: Project): object {
   const { settings } = agent;
   const names = file.names.agent(agent.name);
-  const hasModules = settings.discovery || agent.functions.some(({ namespace }) => namespace !== undefined);
   return {
     format: DEFINITION_FORMAT,
     ...settings,
     systemPrompt: settings.systemPrompt && new Lines(settings.systemPrompt),
     presets: project.presets.length > 0 ? new Code(file.generated("values", MODELS_FILE, "models")) : undefined,
-    catalogue: hasModules ? new Code(file.packageValue("catalogue")) : undefined,
+    features: usedFeatures(agent).map(({ name }) => new Code(file.packageValue(name, CODEGEN_ENTRY))),
     functions: unlessEmpty(agent.functions.map((callable) => functionValue(file, callable, project.out, names))),
     persistentAgents: unlessEmpty(
       agent.persistentAgents.map((child) => ({ ...child, agent: agentReference(file, child.agent), input: undefined })),

@@ -1,12 +1,36 @@
-import type { ToolSpec } from "../../runtime/contract/built-in-tools.js";
 import {
   type AgentDefinition,
   DEFINITION_FORMAT,
+  type FeatureView,
   type FunctionDefinition,
   type Sandbox,
+  type ToolSpec,
 } from "../../runtime/contract/definition.js";
-import { offeredTools } from "../../runtime/contract/tool-list.js";
+import { offeredTools } from "../../runtime/contract/model-view.js";
+import { clarificationView } from "../../runtime/features/clarification/view.js";
+import { discoveryView } from "../../runtime/features/discovery/view.js";
+import { largeValuesView } from "../../runtime/features/large-values/view.js";
+import { persistentAgentsView } from "../../runtime/features/persistent-agents/view.js";
 import { type Agent, type Callable, defined } from "./ir.js";
+
+type Parts = Pick<Agent, "settings" | "functions" | "persistentAgents">;
+
+/** The runtime's features in the order of their tools: the name that generated code imports, and which agents use it. */
+const FEATURES: readonly { name: string; view: FeatureView; isUsed(agent: Parts): boolean }[] = [
+  {
+    name: "discovery",
+    view: discoveryView,
+    isUsed: ({ settings, functions }) =>
+      settings.discovery === true || functions.some(({ namespace }) => namespace !== undefined),
+  },
+  { name: "persistentAgents", view: persistentAgentsView, isUsed: (agent) => agent.persistentAgents.length > 0 },
+  { name: "largeValues", view: largeValuesView, isUsed: () => true },
+  { name: "clarification", view: clarificationView, isUsed: ({ settings }) => settings.clarification !== false },
+];
+
+export function usedFeatures(agent: Parts): typeof FEATURES {
+  return FEATURES.filter((feature) => feature.isUsed(agent));
+}
 
 const NO_SANDBOX: Sandbox = { run: () => Promise.reject(new Error("The compiler runs no code.")) };
 
@@ -14,10 +38,11 @@ const NO_SANDBOX: Sandbox = { run: () => Promise.reject(new Error("The compiler 
  * A definition that looks to a model just as the generated one does, so that the compiler can ask the runtime's own
  * code what will be sent. Nothing in it can be called.
  */
-export function modelView(agent: Pick<Agent, "settings" | "functions" | "persistentAgents">): AgentDefinition {
+export function modelView(agent: Parts): AgentDefinition {
   return {
     format: DEFINITION_FORMAT,
     ...agent.settings,
+    features: usedFeatures(agent).map(({ view }) => view),
     functions: agent.functions.map(functionView),
     persistentAgents: agent.persistentAgents.map((child) => ({
       ...child,

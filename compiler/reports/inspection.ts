@@ -1,9 +1,8 @@
-import type { ToolSpec } from "../../runtime/contract/built-in-tools.js";
+import type { ToolSpec } from "../../runtime/contract/definition.js";
 import type { JsonSchema } from "../../runtime/contract/json.js";
 import { DEFAULT_INPUT_CHARS } from "../../runtime/contract/limits.js";
+import { declaredPrompt, hiddenNamespaces, offeredTools, systemPrompt } from "../../runtime/contract/model-view.js";
 import { dottedName, wireName } from "../../runtime/contract/names.js";
-import { declaredPrompt, systemPrompt } from "../../runtime/contract/system-prompt.js";
-import { hiddenModules, offeredTools } from "../../runtime/contract/tool-list.js";
 import { digits, plural } from "../diagnostics/wording.js";
 import { type Agent, fieldsOf, type Target } from "../model/ir.js";
 import { modelView } from "../model/model-view.js";
@@ -32,7 +31,7 @@ export function inspectAgent(agent: Agent): Inspection {
   const placeholders = Object.fromEntries(fieldsOf(settings.input).map(({ name }) => [name, `{{${name}}}`]));
   const prompt = systemPrompt(view, declaredPrompt(view, placeholders));
   const tools = offeredTools(view, { interactive: true, keepsInputs: settings.contextFields !== undefined });
-  const hidden = new Set<string | undefined>(hiddenModules(view).map((module) => module.namespace));
+  const hidden = hiddenNamespaces(view);
   return {
     name: agent.name,
     file: agent.file,

@@ -3,6 +3,7 @@ import type { Session } from "../api/sessions.js";
 import type { JsonObject } from "../contract/json.js";
 import { type Executor, SessionManager } from "../driver/session-manager.js";
 import { type AgentBindings, BINDINGS } from "../effects/bindings.js";
+import { featuresOf } from "../features/registry.js";
 import { checkedLimits } from "./checks.js";
 import { eventStream } from "./event-stream.js";
 import { forward, resume } from "./rounds.js";
@@ -10,28 +11,28 @@ import { abortSession, deleteSession, getSession, listSessions, recover } from "
 
 /** The object that users hold. It is the same wherever the effects run. */
 export function agentObject<Input, Output, Context>(
-  tree: AgentBindings,
+  bindings: AgentBindings,
   executor: Executor,
 ): Agent<Input, Output, Context> {
-  const { definition } = tree.root;
-  const limits = checkedLimits(tree);
-  const host = new SessionManager(tree, executor);
+  const { definition } = bindings.root;
+  const limits = checkedLimits(bindings);
+  const manager = new SessionManager(bindings, executor);
   const agent: Agent<JsonObject, JsonObject> = {
     definition,
-    forward: (input, options?: ForwardOptions) => forward(host, limits, input, options),
+    forward: (input, options?: ForwardOptions) => forward(manager, limits, input, options),
     streamingForward: (input, options?: ForwardOptions) =>
-      eventStream(options, (observed) => forward(host, limits, input, observed)),
-    resume: (options) => resume(host, options),
-    streamingResume: (options) => eventStream(options, (observed) => resume(host, observed)),
+      eventStream(options, (observed) => forward(manager, limits, input, observed)),
+    resume: (options) => resume(manager, options),
+    streamingResume: (options) => eventStream(options, (observed) => resume(manager, observed)),
     getSession: <Of>(...args: Parameters<typeof agent.abort>) =>
-      getSession(host, ...args) as Promise<Session<Of> | undefined>,
-    listSessions: (options) => listSessions(host, options),
-    deleteSession: (id, options) => deleteSession(host, id, options),
-    abort: (id, options) => abortSession(host, id, options),
-    recover: (options) => recover(host, options),
-    rankModules: (text) => definition.catalogue?.rankModules(definition, text) ?? [],
-    close: () => host.close(),
+      getSession(manager, ...args) as Promise<Session<Of> | undefined>,
+    listSessions: (options) => listSessions(manager, options),
+    deleteSession: (id, options) => deleteSession(manager, id, options),
+    abort: (id, options) => abortSession(manager, id, options),
+    recover: (options) => recover(manager, options),
+    rankModules: (text) => featuresOf(definition).flatMap((feature) => feature.rankModules?.(definition, text) ?? []),
+    close: () => manager.close(),
   };
   // Inputs and outputs are validated against the schemas that the generated types came from.
-  return Object.defineProperty(agent as unknown as Agent<Input, Output, Context>, BINDINGS, { value: tree });
+  return Object.defineProperty(agent as unknown as Agent<Input, Output, Context>, BINDINGS, { value: bindings });
 }

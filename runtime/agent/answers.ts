@@ -2,13 +2,15 @@ import type { ResumeOptions } from "../api/agent.js";
 import { AgentError } from "../api/errors.js";
 import type { ClarificationRequest } from "../api/sessions.js";
 import type { JsonSchema } from "../contract/json.js";
+import type { Verdict } from "../core/inputs.js";
 import { type OpenRequest, openRequests } from "../core/pending.js";
-import type { CallOutcome, State, Thread } from "../core/state.js";
+import type { State, Thread } from "../core/state.js";
 import { checkedResult, toolOf } from "../effects/tools/call.js";
 import type { Toolbox } from "../effects/tools/toolbox.js";
 import { validate } from "../schema/validate.js";
+import { propertiesOf } from "../support/unknown.js";
 
-export type Verdicts = Map<string, CallOutcome | "run">;
+export type Verdicts = Map<string, Verdict>;
 
 type ToolboxOf = (thread: Thread) => Promise<Toolbox>;
 
@@ -34,40 +36,39 @@ function answerSchema({ type, choices = [] }: ClarificationRequest): JsonSchema 
   }
 }
 
-function answerVerdict({ request }: OpenRequest, answer: unknown): CallOutcome {
+function answerVerdict({ request }: OpenRequest, answer: unknown): Verdict {
   if (request.kind !== "clarification") refuse(request.id, "it is no question, and belongs under decisions");
   const checked = validate(answerSchema(request), answer, "caller");
-  return checked.ok ? { value: { answer: checked.value } } : refuse(request.id, checked.problems);
+  return checked.ok
+    ? { choice: "answered", outcome: { value: { answer: checked.value } } }
+    : refuse(request.id, checked.problems);
 }
 
-async function decisionVerdict(
-  open: OpenRequest,
-  decision: unknown,
-  toolboxOf: ToolboxOf,
-): Promise<CallOutcome | "run"> {
+async function decisionVerdict(open: OpenRequest, decision: unknown, toolboxOf: ToolboxOf): Promise<Verdict> {
   const { id, kind } = open.request;
   if (kind === "clarification") refuse(id, "it is a question, and belongs under answers");
-  const given = Object(decision);
+  const given = propertiesOf(decision);
   if (kind === "approval") {
     const approved = typeof decision === "boolean" ? decision : given.approved;
     if (typeof approved !== "boolean") refuse(id, "an approval takes true, false or { approved, reason }");
-    return approved
-      ? "run"
-      : { error: `A person denied this call.${given.reason ? ` Their reason: ${given.reason}` : ""}` };
+    const reason = given.reason ? { reason: String(given.reason) } : {};
+    if (approved) return { choice: "approved", ...reason };
+    const error = `A person denied this call.${reason.reason ? ` Their reason: ${reason.reason}` : ""}`;
+    return { choice: "denied", ...reason, outcome: { error } };
   }
-  if (decision === "retry") return "run";
-  if (typeof given.error === "string" && !("result" in given))
-    return { error: given.error.trim() || "The call failed." };
+  if (decision === "retry") return { choice: "retry" };
+  if (typeof given.error === "string" && !("result" in given)) {
+    return { choice: "error", outcome: { error: given.error.trim() || "The call failed." } };
+  }
   if (!("result" in given) || "error" in given) refuse(id, 'an unknown outcome takes "retry", { result } or { error }');
   const outcome = checkedResult(toolOf(await toolboxOf(open.thread), open.call), given.result);
-  return "error" in outcome ? refuse(id, outcome.error) : outcome;
+  return "error" in outcome ? refuse(id, outcome.error) : { choice: "result", outcome };
 }
 
-export function findOpen(requests: readonly OpenRequest[], id: string): OpenRequest {
-  return (
-    requests.find(({ request }) => request.id === id) ??
-    refuse(id, "no such request is open, and it may have been answered")
-  );
+/** Finds open requests by id, and refuses an id that is not open. */
+export function requestFinder(state: State): (id: string) => OpenRequest {
+  const requests = new Map(openRequests(state).map((open) => [open.request.id, open]));
+  return (id) => requests.get(id) ?? refuse(id, "no such request is open, and it may have been answered");
 }
 
 /** Checks every answer and decision against its request. One that is wrong refuses them all. */
@@ -76,12 +77,11 @@ export async function checkReplies(
   { answers, decisions }: ResumeOptions,
   toolboxOf: ToolboxOf,
 ): Promise<Verdicts> {
-  const requests = openRequests(state);
+  const find = requestFinder(state);
   const verdicts: Verdicts = new Map();
-  for (const [id, answer] of Object.entries(answers ?? {}))
-    verdicts.set(id, answerVerdict(findOpen(requests, id), answer));
+  for (const [id, answer] of Object.entries(answers ?? {})) verdicts.set(id, answerVerdict(find(id), answer));
   for (const [id, decision] of Object.entries(decisions ?? {})) {
-    verdicts.set(id, await decisionVerdict(findOpen(requests, id), decision, toolboxOf));
+    verdicts.set(id, await decisionVerdict(find(id), decision, toolboxOf));
   }
   return verdicts;
 }

@@ -1,29 +1,32 @@
 import type { CallOptions } from "../api/agent.js";
 import { AgentError, InputRequiredError } from "../api/errors.js";
+import type { Usage } from "../api/sessions.js";
 import type { JsonObject } from "../contract/json.js";
 import { isAtRest, openRequests } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
-import { isLive, type RoundOutcome, rootOf, STATE_FORMAT, type State } from "../core/state.js";
+import { type Ending, isLive, rootOf, type State } from "../core/state.js";
 import type { Transaction } from "../core/transaction.js";
+import { noUsage } from "../core/usage.js";
 import { abortedEarly, type Driver, type Listener, tell } from "../driver/driver.js";
+import { toRunState } from "../session/records.js";
 import { copy } from "../support/json.js";
+
+export type RoundOutcome = Ending & { usage: Usage };
 
 export function inputRequired(state: State): InputRequiredError {
   const requests = copy(openRequests(state).map(({ request }) => request));
-  const run = state.session.settings.stored
-    ? { sessionId: rootOf(state).sessionId }
-    : { state: { format: STATE_FORMAT, ...copy(state) } };
+  const run = state.session.settings.stored ? { sessionId: rootOf(state).sessionId } : { state: toRunState(state) };
   return new InputRequiredError(requests, run);
 }
 
 /** One call of `forward` or `resume`: what it hears, what it waits for, and what its signal aborts. */
 export class Caller {
-  private readonly run: Driver;
+  private readonly driver: Driver;
   readonly signal: AbortSignal | undefined;
   private readonly listener: Listener | undefined;
 
-  constructor(run: Driver, { signal, onEvent }: CallOptions<JsonObject, JsonObject>) {
-    this.run = run;
+  constructor(driver: Driver, { signal, onEvent }: CallOptions<JsonObject, JsonObject>) {
+    this.driver = driver;
     this.signal = signal;
     // Wrapped, since two callers may pass one function.
     this.listener = onEvent && ((event) => onEvent(event));
@@ -31,16 +34,16 @@ export class Caller {
 
   /** Only a caller that has been let in hears the session's events. */
   listen(): void {
-    if (this.listener) this.run.listeners.add(this.listener);
+    if (this.listener) this.driver.listeners.add(this.listener);
   }
 
   leave(): void {
-    if (this.listener) this.run.listeners.delete(this.listener);
+    if (this.listener) this.driver.listeners.delete(this.listener);
   }
 
-  /** Applies `admit`, which names one of the root's rounds, and waits until that round ends or pauses. */
-  async follow(admit: (tx: Transaction) => number): Promise<RoundOutcome> {
-    const { run, signal } = this;
+  /** Applies `admit`, which names one of the root's rounds, and waits until it ends or pauses. `admit` may read `names`. */
+  async follow(admit: (tx: Transaction) => number, names?: readonly string[]): Promise<RoundOutcome> {
+    const { driver, signal } = this;
     if (signal?.aborted) throw abortedEarly(signal);
     let followed: { uid: string; round: number } | undefined;
     const abortRound = (tx: Transaction): void => {
@@ -50,14 +53,14 @@ export class Caller {
       }
     };
     const abort = (): void => {
-      run.aborts++;
+      driver.aborts++;
       let counted = true;
       const change = (tx: Transaction): void => {
-        if (counted) run.aborts--;
+        if (counted) driver.aborts--;
         counted = false;
         abortRound(tx);
       };
-      run.transact(change, { urgent: followed !== undefined }).catch((error: unknown) => run.stop(error));
+      driver.transact(change, { urgent: followed !== undefined }).catch((error: unknown) => driver.stop(error));
     };
     const admitted = (tx: Transaction): void => {
       this.leave();
@@ -68,15 +71,15 @@ export class Caller {
     };
     const look = (state: State): RoundOutcome | undefined => {
       if (state.session.settings.root !== followed?.uid) throw new AgentError("aborted", "The session was deleted.");
-      const outcome = state.outcomes[followed.round];
-      if (!outcome && !isAtRest(state)) return undefined;
+      const { ending, usage = noUsage() } = state.rounds[`${followed.uid}/${followed.round}`] ?? {};
+      if (!ending && !isAtRest(state)) return undefined;
       this.leave();
-      if (!outcome) throw inputRequired(state);
-      return copy(outcome);
+      if (!ending) throw inputRequired(state);
+      return copy({ ...ending, usage });
     };
     signal?.addEventListener("abort", abort);
     try {
-      return await run.changeAndWait(admitted, look);
+      return await driver.changeAndWait(admitted, look, names);
     } finally {
       signal?.removeEventListener("abort", abort);
     }
@@ -85,7 +88,7 @@ export class Caller {
   /** A round's output, announced by a `finish` event; or its error, thrown. */
   finish(outcome: RoundOutcome, agent: string): JsonObject {
     if (outcome.status !== "completed") {
-      const cause = outcome.status === "terminated" ? this.signal?.reason : this.run.cause;
+      const cause = outcome.status === "terminated" ? this.signal?.reason : this.driver.cause;
       throw new AgentError(outcome.error.code, outcome.error.message, cause === undefined ? undefined : { cause });
     }
     const { output, usage } = outcome;

@@ -39,15 +39,15 @@ const NUMERIC_OPTIONS = {
 export function checkedLimits({ options: { limits, maxRetries, leaseMs } }: AgentBindings): Limits {
   const checked = validate(NUMERIC_OPTIONS, { limits, maxRetries, leaseMs }, "caller");
   if (!checked.ok) throw new AgentError("invalid-options", `Invalid options: ${checked.problems}`);
-  return { ...DEFAULT_LIMITS, ...Object(checked.value).limits };
+  return { ...DEFAULT_LIMITS, ...(checked.value as { limits?: Partial<Limits> }).limits };
 }
 
 const runnable = new WeakSet<AgentBindings>();
 
 /** Finds a missing handler or model anywhere in the tree before anything has run. */
-export function checkRunnable(tree: AgentBindings): void {
-  if (runnable.has(tree)) return;
-  for (const agent of tree.bindAll()) findModel(tree, agent, false);
-  findModel(tree, tree.root, true);
-  runnable.add(tree);
+export function checkRunnable(bindings: AgentBindings): void {
+  if (runnable.has(bindings)) return;
+  for (const agent of bindings.bindAll()) findModel(bindings, agent, false);
+  findModel(bindings, bindings.root, true);
+  runnable.add(bindings);
 }

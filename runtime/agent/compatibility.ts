@@ -1,7 +1,7 @@
 import { AgentError } from "../api/errors.js";
-import { withoutFields } from "../contract/built-in-tools.js";
 import type { JsonObject, JsonSchema } from "../contract/json.js";
-import { type Call, currentInput, isLive, type State, type Thread } from "../core/state.js";
+import { withoutFields } from "../contract/model-view.js";
+import { type Call, callsOf, currentInput, type State, type Thread, threadOf } from "../core/state.js";
 import type { Runner } from "../effects/runner.js";
 import type { Toolbox } from "../effects/tools/toolbox.js";
 import { validate } from "../schema/validate.js";
@@ -39,7 +39,10 @@ function inputProblem(state: State, thread: Thread, { definition }: Toolbox): st
 export async function checkThread(runner: Runner, state: State, thread: Thread, signal: AbortSignal): Promise<void> {
   const toolbox = await runner.toolboxOf(state, thread, signal);
   const problem =
-    inputProblem(state, thread, toolbox) ?? thread.calls.map((call) => callProblem(toolbox, call)).find(Boolean);
+    inputProblem(state, thread, toolbox) ??
+    callsOf(state, thread)
+      .map((call) => callProblem(toolbox, call))
+      .find(Boolean);
   if (problem) {
     const advice = "The session is intact: resume it with the earlier definitions, or abort it.";
     throw new AgentError("definition-changed", `This run cannot go on, because ${problem}. ${advice}`);
@@ -47,5 +50,5 @@ export async function checkThread(runner: Runner, state: State, thread: Thread, 
 }
 
 export async function checkDefinitions(runner: Runner, state: State, signal: AbortSignal): Promise<void> {
-  for (const thread of Object.values(state.threads).filter(isLive)) await checkThread(runner, state, thread, signal);
+  for (const id of [...state.index.live]) await checkThread(runner, state, threadOf(state, id), signal);
 }

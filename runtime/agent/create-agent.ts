@@ -9,7 +9,7 @@ import { agentObject } from "./agent-object.js";
 
 const inProcess: Executor = {
   pollMs: 250,
-  createDriver: (host, target, home) => new ProcessDriver(host, target, home),
+  createDriver: (...args) => new ProcessDriver(...args),
 };
 
 /** Binds a generated definition to the host's options. Generated factories call this and supply the types. */
@@ -24,3 +24,6 @@ export function createAgent<Input, Output, Context = JsonObject>(
   }
   return agentObject(new AgentBindings(definition, options), inProcess);
 }
+
+/** Generated code of format 1 imports this name. It must load to reach the error above, which says to rebuild. */
+export const catalogue: undefined = undefined;

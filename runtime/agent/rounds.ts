@@ -3,20 +3,21 @@ import { AgentError } from "../api/errors.js";
 import type { Limits } from "../api/options.js";
 import type { AgentDefinition } from "../contract/definition.js";
 import type { JsonObject } from "../contract/json.js";
-import { isAtRest, openRequests } from "../core/pending.js";
+import { isAtRest } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
-import { isLive, type RoundOutcome, rootOf, type State } from "../core/state.js";
+import { isLive, rootOf, roundOf, type State } from "../core/state.js";
 import type { Transaction } from "../core/transaction.js";
 import type { Driver } from "../driver/driver.js";
-import { checkHead, childIdMismatch, fromStore, type SessionRef } from "../driver/replica.js";
+import { checkHead, childIdMismatch, type SessionRef } from "../driver/replica.js";
 import type { SessionManager } from "../driver/session-manager.js";
 import { checkedContext } from "../effects/bindings.js";
+import { loadHistory } from "../effects/history.js";
 import { activeTrace } from "../features/tracing/spans.js";
 import { validate } from "../schema/validate.js";
-import { checkFormat, checkWhole } from "../session/records.js";
-import { copy } from "../support/json.js";
-import { checkReplies, findOpen } from "./answers.js";
-import { Caller, inputRequired } from "./caller.js";
+import { fromRunState } from "../session/records.js";
+import { fromStore } from "../stores/failures.js";
+import { checkReplies, requestFinder } from "./answers.js";
+import { Caller, inputRequired, type RoundOutcome } from "./caller.js";
 import { checkId, checkRunnable, checkScope, LONGEST_CHILD_ID } from "./checks.js";
 import { checkDefinitions } from "./compatibility.js";
 
@@ -30,17 +31,18 @@ function adopt(tx: Transaction, owners: readonly string[]): void {
 }
 
 function asCaller(
-  host: SessionManager,
-  target: SessionRef,
+  manager: SessionManager,
+  ref: SessionRef,
   options: CallOptions<JsonObject, JsonObject>,
-  work: (run: Driver, caller: Caller, deadOwners: string[]) => Promise<RoundOutcome>,
+  names: readonly string[],
+  work: (driver: Driver, caller: Caller, deadOwners: string[]) => Promise<RoundOutcome>,
 ): Promise<JsonObject> {
-  checkRunnable(host.tree);
-  return host.using(target, async (run) => {
-    const caller = new Caller(run, options);
+  checkRunnable(manager.bindings);
+  return manager.using(ref, async (driver) => {
+    const caller = new Caller(driver, options);
     try {
-      if (run.replica.home) await run.replica.refresh();
-      return caller.finish(await work(run, caller, await run.deadOwners()), target.agent);
+      if (driver.replica.location) await driver.replica.refresh(names);
+      return caller.finish(await work(driver, caller, await driver.deadOwners()), ref.agent);
     } finally {
       caller.leave();
     }
@@ -54,12 +56,12 @@ export function checkedInput(definition: AgentDefinition, given: unknown): JsonO
 }
 
 export async function forward(
-  host: SessionManager,
+  manager: SessionManager,
   limits: Limits,
   given: unknown,
   options: ForwardOptions = {},
 ): Promise<JsonObject> {
-  const { definition } = host.tree.root;
+  const { definition } = manager.bindings.root;
   const { sessionId, requestId, interactive = true } = options;
   if (sessionId !== undefined) checkId("sessionId", sessionId, LONGEST_CHILD_ID);
   if (requestId !== undefined) checkId("requestId", requestId);
@@ -69,13 +71,25 @@ export async function forward(
   const input = checkedInput(definition, given);
   const newContext = options.context === undefined ? undefined : checkedContext(definition, options.context);
   const trace = activeTrace();
-  const target = { agent: definition.name, scope: checkScope(options.scope), sessionId };
-  return asCaller(host, target, options, async (run, caller, deadOwners) => {
-    const before = rootOf(run.replica.state);
-    if (before.round === 0 && sessionId !== undefined) await checkNewId(host, target.scope, sessionId);
+  const ref = { agent: definition.name, scope: checkScope(options.scope), sessionId };
+  const request = requestId === undefined ? [] : [`requests/#${requestId}`];
+  return asCaller(manager, ref, options, request, async (driver, caller, deadOwners) => {
+    const { replica } = driver;
+    const before = rootOf(replica.state);
+    // The new round needs this anyway, and a damaged history is better found before the round opens.
+    if (before.round > 0 && !isLive(before)) {
+      await loadHistory(
+        (...args) => replica.load(...args),
+        replica.state,
+        before,
+        before.round + 1,
+        definition.historyRounds,
+      );
+    }
+    if (before.round === 0 && sessionId !== undefined) await checkNewId(manager, ref.scope, sessionId);
     // A round that a crash cut short is finished first, so that the session is never wedged and loses nothing.
     const crashed = before.status === "running" && deadOwners.includes(before.owner);
-    if (crashed) await carryOn(run, caller, deadOwners, {}, undefined);
+    if (crashed) await carryOn(driver, caller, deadOwners, {}, undefined);
     return caller.follow((tx) => {
       if (!crashed) adopt(tx, deadOwners);
       const { state } = tx;
@@ -85,7 +99,7 @@ export async function forward(
       const context = newContext ?? checkedContext(definition, state.session.settings.context);
       reduce(tx, { type: "start", input, settings: { context, interactive, limits }, requestId, trace });
       return rootOf(state).round;
-    });
+    }, request);
   });
 }
 
@@ -98,60 +112,71 @@ async function checkNewId({ store }: SessionManager, scope: string, id: string):
   }
 }
 
+/** A view of a state in which the root's open round has a new context, for the hooks that run before it is committed. */
+function withContext(state: State, context: JsonObject): State {
+  const root = rootOf(state);
+  if (!isLive(root)) return state;
+  const rounds: State["rounds"] = Object.create(state.rounds);
+  rounds[`${root.id}/${root.round}`] = { ...roundOf(state, root), context };
+  return { ...state, rounds };
+}
+
 /** Takes a paused or crashed run on to the end of its round. */
 async function carryOn(
-  run: Driver,
+  driver: Driver,
   caller: Caller,
   deadOwners: readonly string[],
   replies: ResumeOptions,
   context: JsonObject | undefined,
 ): Promise<RoundOutcome> {
-  const { state: stored } = run.replica;
-  if (run.isBusy(stored, deadOwners)) throw busy();
+  const { state: stored } = driver.replica;
+  if (driver.isBusy(stored, deadOwners)) throw busy();
   caller.listen();
-  // The hooks that the checks ask must already see the new context.
-  const settings = { ...stored.session.settings, ...(context && { context }) };
-  const state: State = { ...stored, session: { ...stored.session, settings } };
+  const state = context ? withContext(stored, context) : stored;
+  const { root } = stored.session.settings;
   const hasReplies = Object.keys({ ...replies.answers, ...replies.decisions }).length > 0;
-  const verdicts = await run.unlessStopped(async (signal) => {
-    if (hasReplies || deadOwners.length > 0 || isLive(rootOf(state))) await checkDefinitions(run.runner, state, signal);
-    return checkReplies(state, replies, (thread) => run.runner.toolboxOf(state, thread, signal));
+  const verdicts = await driver.unlessStopped(async (signal) => {
+    if (hasReplies || deadOwners.length > 0 || isLive(rootOf(state)))
+      await checkDefinitions(driver.runner, state, signal);
+    return checkReplies(state, replies, (thread) => driver.runner.toolboxOf(state, thread, signal));
   }, caller.signal);
-  return caller.follow((tx) => {
-    if (rootOf(tx.state).id !== settings.root) throw new AgentError("session-not-found", "The session was deleted.");
-    if (run.isBusy(tx.state, deadOwners)) throw busy();
-    const requests = openRequests(tx.state);
-    for (const id of verdicts.keys()) findOpen(requests, id);
-    adopt(tx, deadOwners);
-    reduce(tx, { type: "answer", verdicts, context });
-    return rootOf(tx.state).round;
-  });
+  return caller.follow(
+    (tx) => {
+      if (rootOf(tx.state).id !== root) throw new AgentError("session-not-found", "The session was deleted.");
+      if (driver.isBusy(tx.state, deadOwners)) throw busy();
+      const find = requestFinder(tx.state);
+      for (const id of verdicts.keys()) find(id);
+      adopt(tx, deadOwners);
+      reduce(tx, { type: "answer", verdicts, context });
+      return rootOf(tx.state).round;
+    },
+    [`rounds/${root}/${rootOf(stored).round}`],
+  );
 }
 
-function resumeTarget(agent: string, { sessionId, state: saved, scope }: ResumeOptions): SessionRef {
+function resumeRef(agent: string, { sessionId, state: saved, scope }: ResumeOptions): SessionRef {
   if ((sessionId === undefined) === (saved === undefined)) {
     throw new AgentError("invalid-options", "resume needs either a sessionId or a state.");
   }
   if (saved === undefined)
     return { agent, scope: checkScope(scope), sessionId: checkId("sessionId", sessionId, LONGEST_CHILD_ID) };
-  const { format, ...tables } = Object(copy(saved));
-  checkFormat(format);
-  const state = checkWhole(tables);
-  checkHead({ format, agent: rootOf(state).agent }, agent);
+  const records = fromRunState(saved);
+  const { state } = records;
+  checkHead({ format: saved.format, agent: rootOf(state).agent }, agent);
   if (scope !== undefined && scope !== state.session.settings.scope) {
     throw new AgentError("session-mismatch", "This state belongs to another scope.");
   }
   if (!isAtRest(state)) throw new AgentError("session-damaged", "This is not the state of a paused run.");
-  return { agent, scope: state.session.settings.scope, sessionId: undefined, state };
+  return { agent, scope: state.session.settings.scope, sessionId: undefined, saved: records };
 }
 
-export async function resume(host: SessionManager, options: ResumeOptions = {}): Promise<JsonObject> {
-  const { definition } = host.tree.root;
-  const target = resumeTarget(definition.name, options);
+export async function resume(manager: SessionManager, options: ResumeOptions = {}): Promise<JsonObject> {
+  const { definition } = manager.bindings.root;
+  const ref = resumeRef(definition.name, options);
   const context = options.context === undefined ? undefined : checkedContext(definition, options.context);
-  return asCaller(host, target, options, async (run, caller, deadOwners) => {
-    if (rootOf(run.replica.state).round > 0) return carryOn(run, caller, deadOwners, options, context);
-    const parent = await fromStore(() => host.store.parentOf({ scope: target.scope, id: target.sessionId ?? "" }));
+  return asCaller(manager, ref, options, [], async (driver, caller, deadOwners) => {
+    if (rootOf(driver.replica.state).round > 0) return carryOn(driver, caller, deadOwners, options, context);
+    const parent = await fromStore(() => manager.store.parentOf({ scope: ref.scope, id: ref.sessionId ?? "" }));
     throw parent === undefined
       ? new AgentError("session-not-found", "There is no such session in this scope.")
       : childIdMismatch();

@@ -2,13 +2,16 @@ import type { ScopeOptions } from "../api/agent.js";
 import { AgentError } from "../api/errors.js";
 import type { RecoveredSession, Session, SessionSummary } from "../api/sessions.js";
 import type { JsonObject } from "../contract/json.js";
-import { openRequests, runningThreads } from "../core/pending.js";
+import { openRequests } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
-import { childrenOf, isLive, rootOf, type State, type Thread } from "../core/state.js";
-import { entriesOf, visibleMessages } from "../core/transcript.js";
+import { childrenOf, isLive, persistentThread, rootOf, type State, type Thread, threadOf } from "../core/state.js";
+import { visibleMessages } from "../core/transcript.js";
 import { usageOf } from "../core/usage.js";
-import { checkHead, childIdMismatch, fromStore, Replica, type SessionRef } from "../driver/replica.js";
+import { expiredOwners, isJob, OWNERS_RECORD } from "../driver/owners.js";
+import { checkHead, childIdMismatch, Replica, type SessionRef } from "../driver/replica.js";
 import type { SessionManager } from "../driver/session-manager.js";
+import { loadMessages } from "../effects/history.js";
+import { fromStore } from "../stores/failures.js";
 import type { ListedSession, SessionKey } from "../stores/store.js";
 import { copy } from "../support/json.js";
 import { describeError } from "../support/unknown.js";
@@ -19,8 +22,8 @@ function keyOf(id: string, options: ScopeOptions | undefined): SessionKey {
   return { scope: checkScope(options?.scope), id: checkId("The session id", id, LONGEST_CHILD_ID) };
 }
 
-function targetOf(host: SessionManager, { scope, id }: SessionKey): SessionRef {
-  return { agent: host.tree.root.definition.name, scope, sessionId: id };
+function refOf(manager: SessionManager, { scope, id }: SessionKey): SessionRef {
+  return { agent: manager.bindings.root.definition.name, scope, sessionId: id };
 }
 
 /** The key of the session that holds this one: itself, unless it is a persistent child. */
@@ -29,9 +32,8 @@ async function rootKey({ store }: SessionManager, key: SessionKey): Promise<Sess
 }
 
 function findThread(state: State, sessionId: string): Thread | undefined {
-  return Object.values(state.threads).find(
-    (thread) => thread.sessionId === sessionId && thread.kind !== "inline" && thread.round > 0,
-  );
+  const root = rootOf(state);
+  return root.sessionId === sessionId && root.round > 0 ? root : persistentThread(state, sessionId);
 }
 
 function outputOf({ status, output }: Thread): { output?: JsonObject } {
@@ -39,61 +41,67 @@ function outputOf({ status, output }: Thread): { output?: JsonObject } {
 }
 
 export async function getSession(
-  host: SessionManager,
+  manager: SessionManager,
   id: string,
   options?: ScopeOptions,
 ): Promise<Session | undefined> {
-  const key = await rootKey(host, keyOf(id, options));
+  const key = await rootKey(manager, keyOf(id, options));
   // A copy of its own, which no commit that is still on its way has touched.
-  const replica = new Replica(targetOf(host, key), { store: host.store, key });
+  const replica = new Replica(refOf(manager, key), { store: manager.store, key });
   await replica.refresh();
   const { state } = replica;
   const thread = findThread(state, id);
   if (!thread) return undefined;
-  return {
+  // Taken first, since reading the messages may bring in later commits. Messages never change.
+  const view: Session = copy({
     sessionId: id,
     agent: thread.agent,
     status: thread.status,
     ...outputOf(thread),
     ...(thread.error && { error: thread.error }),
-    messages: visibleMessages(entriesOf(state, thread)),
+    messages: [],
     pending: openRequests(state, thread).map(({ request }) => request),
     usage: thread.kind === "root" ? state.session.totals.usage : usageOf(thread.agent, thread.usage),
     children: childrenOf(state, thread).map((child) => {
       const { sessionId, name, agent, status } = child;
       return { sessionId, name, agent, status, ...outputOf(child) };
     }),
-  };
+  });
+  await loadMessages((...args) => replica.load(...args), state, thread, 0);
+  return { ...view, messages: visibleMessages(state, thread, 0) };
 }
 
 export function summaryOf({ id, status, updatedAt }: ListedSession): SessionSummary {
   return { sessionId: id, status, updatedAt: new Date(updatedAt).toISOString() };
 }
 
-export async function listSessions({ store, tree }: SessionManager, options?: ScopeOptions): Promise<SessionSummary[]> {
-  const filter = { agent: tree.root.definition.name, scope: checkScope(options?.scope) };
+export async function listSessions(
+  { store, bindings }: SessionManager,
+  options?: ScopeOptions,
+): Promise<SessionSummary[]> {
+  const filter = { agent: bindings.root.definition.name, scope: checkScope(options?.scope) };
   return (await fromStore(() => store.list(filter))).map(summaryOf);
 }
 
-export async function deleteSession(host: SessionManager, id: string, options?: ScopeOptions): Promise<boolean> {
+export async function deleteSession(manager: SessionManager, id: string, options?: ScopeOptions): Promise<boolean> {
   const key = keyOf(id, options);
-  if ((await rootKey(host, key)).id !== id) throw childIdMismatch();
-  // The records are not parsed, so that a damaged session can be deleted.
-  const stored = await fromStore(() => host.store.read(key));
+  if ((await rootKey(manager, key)).id !== id) throw childIdMismatch();
+  // No record is read, so that a damaged session can be deleted.
+  const stored = await fromStore(() => manager.store.read(key, undefined, { skip: [""], names: [] }));
   if (!stored) return false;
-  checkHead(stored, host.tree.root.definition.name);
-  const deleted = await fromStore(() => host.store.delete(key));
-  await host.held(key)?.replica.refresh();
+  checkHead(stored, manager.bindings.root.definition.name);
+  const deleted = await fromStore(() => manager.store.delete(key));
+  await manager.held(key)?.replica.refresh();
   return deleted;
 }
 
-export async function abortSession(host: SessionManager, id: string, options?: ScopeOptions): Promise<boolean> {
-  const key = await rootKey(host, keyOf(id, options));
+export async function abortSession(manager: SessionManager, id: string, options?: ScopeOptions): Promise<boolean> {
+  const key = await rootKey(manager, keyOf(id, options));
   let stopped = false;
-  await host.using(targetOf(host, key), (run) =>
-    run.transact(
+  await manager.using(refOf(manager, key), (driver) =>
+    driver.transact(
       (tx) => {
-        const live = Object.values(tx.state.threads).filter(isLive);
+        const live = [...tx.state.index.live].map((liveId) => threadOf(tx.state, liveId));
         const thread = findThread(tx.state, id);
         if (thread) reduce(tx, { type: "abort", thread: thread.id });
         stopped = !live.every(isLive);
@@ -106,34 +114,34 @@ export async function abortSession(host: SessionManager, id: string, options?: S
 
 /** Resolves to nothing when the session has a living owner. */
 function recoverOne(
-  host: SessionManager,
+  manager: SessionManager,
   key: ListedSession,
   inspected: () => void,
 ): Promise<RecoveredSession | undefined> {
   const label = { sessionId: key.id, scope: key.scope || undefined };
-  return host
-    .using(targetOf(host, key), async (run) => {
-      await run.replica.refresh();
-      const owners = await run.deadOwners();
+  return manager
+    .using(refOf(manager, key), async (driver) => {
+      await driver.replica.refresh();
+      const owners = await driver.deadOwners();
       inspected();
       if (owners.length === 0) return undefined;
-      await run.unlessStopped((signal) => checkDefinitions(run.runner, run.replica.state, signal));
-      return run.changeAndWait(
+      await driver.unlessStopped((signal) => checkDefinitions(driver.runner, driver.replica.state, signal));
+      return driver.changeAndWait(
         (tx) => {
           const { deposed } = tx.state.session.totals;
-          const isTaken = runningThreads(tx.state).length === 0 || owners.every((owner) => deposed.includes(owner));
+          const isTaken = tx.state.index.running.size === 0 || owners.every((owner) => deposed.includes(owner));
           if (isTaken) throw new AgentError("session-busy", "Another process was quicker.");
           reduce(tx, { type: "adopt", owners });
         },
         (state) => {
           const { status, error } = rootOf(state);
-          return run.isMoving(state) ? undefined : { ...label, status, ...(error && { error: copy(error) }) };
+          return driver.isMoving(state) ? undefined : { ...label, status, ...(error && { error: copy(error) }) };
         },
       );
     })
     .catch((thrown: unknown) => {
       // One session that cannot be taken over must not hold up the others.
-      const { code = "session-damaged" } = Object(thrown);
+      const code = thrown instanceof AgentError ? thrown.code : "session-damaged";
       return code === "session-busy"
         ? undefined
         : { ...label, status: key.status, error: { code, message: describeError(thrown) } };
@@ -141,14 +149,38 @@ function recoverOne(
     .finally(inspected);
 }
 
-export async function recover(host: SessionManager, options?: ScopeOptions): Promise<RecoveredSession[]> {
-  checkRunnable(host.tree);
+/** The sessions that may have lost an owner. One whose listed owners all live is left out, and so is never read. */
+async function possiblyAbandoned(
+  { store, executor }: SessionManager,
+  active: ListedSession[],
+): Promise<ListedSession[]> {
+  // Matched and not parsed, so that one damaged record cannot fail the recovery of all.
+  const ownersOf = ({ record }: ListedSession): string[] => record?.match(/[\w-]+/g) ?? [];
+  const owners = [...new Set(active.flatMap(ownersOf))];
+  const suspects = new Set(await expiredOwners(store, owners));
+  for (const job of owners.filter(isJob)) {
+    // A failure of the engine is reported for each session, once that is read.
+    if ((await executor.isRunning?.(job).catch(() => false)) === false) suspects.add(job);
+  }
+  return active.filter(
+    (session) => ownersOf(session).length === 0 || ownersOf(session).some((owner) => suspects.has(owner)),
+  );
+}
+
+export async function recover(manager: SessionManager, options?: ScopeOptions): Promise<RecoveredSession[]> {
+  checkRunnable(manager.bindings);
   const scope = options?.scope === undefined ? undefined : checkScope(options.scope);
   const active = await fromStore(() =>
-    host.store.list({ agent: host.tree.root.definition.name, scope, activeOnly: true }),
+    manager.store.list({
+      agent: manager.bindings.root.definition.name,
+      scope,
+      activeOnly: true,
+      record: OWNERS_RECORD,
+    }),
   );
   const recoveries: Promise<RecoveredSession | undefined>[] = [];
   // Read one at a time, so that a long list leaves the store free for the runs that are going on.
-  for (const key of active) await new Promise<void>((inspected) => recoveries.push(recoverOne(host, key, inspected)));
+  for (const key of await possiblyAbandoned(manager, active))
+    await new Promise<void>((inspected) => recoveries.push(recoverOne(manager, key, inspected)));
   return (await Promise.all(recoveries)).filter((recovered) => recovered !== undefined);
 }

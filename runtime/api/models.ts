@@ -1,4 +1,4 @@
-import type { ToolSpec } from "../contract/built-in-tools.js";
+import type { ToolSpec } from "../contract/definition.js";
 import type { JsonObject, JsonValue } from "../contract/json.js";
 
 /**

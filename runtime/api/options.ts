@@ -15,6 +15,7 @@ export interface RunContext<Input = JsonObject, Context = JsonObject> {
   readonly path: Path;
   readonly input: Input;
   readonly context: Context;
+  /** The history that the model gets: all of the transcript, unless `historyRounds` limits it. */
   readonly messages: readonly Message[];
   readonly signal: AbortSignal;
   /** The same on every attempt at one call, and different for every other call. */

@@ -1,4 +1,3 @@
-import type { QUESTION_TYPES } from "../contract/built-in-tools.js";
 import type { JsonObject, JsonValue } from "../contract/json.js";
 import type { ErrorCode } from "./errors.js";
 import type { Message } from "./models.js";
@@ -28,7 +27,7 @@ export interface Failure {
   message: string;
 }
 
-export type QuestionType = (typeof QUESTION_TYPES)[number];
+export type QuestionType = "text" | "number" | "date" | "boolean" | "single_choice" | "multiple_choice";
 
 export interface ClarificationRequest {
   id: string;

@@ -1,7 +1,7 @@
 import type { JsonObject, JsonSchema, JsonValue } from "./json.js";
 
 /** The version of this contract. Generated code names it, and a runtime refuses any other. */
-export const DEFINITION_FORMAT = 1;
+export const DEFINITION_FORMAT = 2;
 
 /** An agent as generated code describes it. A key that is left out has its default. */
 export interface AgentDefinition {
@@ -34,8 +34,8 @@ export interface AgentDefinition {
   readonly historyRounds?: number;
   /** Decided at build time, from `functionDiscovery` and `autoUpgrade`. */
   readonly discovery?: boolean;
-  /** Set when the agent has namespaces, or `discovery`. */
-  readonly catalogue?: Catalogue;
+  /** The features that its YAML uses, in the order of their tools. */
+  readonly features?: readonly FeatureView[];
   /** The size above which an input stays out of the prompt; `false` for no limit. */
   readonly inputChars?: number | false;
   /** The size above which a function's result stays out of the prompt; `false` for no limit. */
@@ -176,11 +176,26 @@ export interface Sandbox {
   run(request: { readonly code: string; readonly inputs: JsonObject; readonly signal: AbortSignal }): Promise<string>;
 }
 
-/** Searches an agent's modules. */
-export interface Catalogue {
-  rankModules(agent: AgentDefinition, text: string): { namespace: string; score: number }[];
-  /** The namespaces to flag in the user message. */
-  likelyModules(agent: AgentDefinition, text: string): string[];
-  /** The result of a `discover` call. */
-  discover(agent: AgentDefinition, request: { modules?: string[]; functions?: string[]; query?: string }): string;
+/** A tool as the model sees it. */
+export interface ToolSpec {
+  readonly name: string;
+  readonly description: string;
+  readonly inputSchema: JsonSchema;
+}
+
+export interface RoundFacts {
+  /** False when the run has nobody to ask. */
+  readonly interactive: boolean;
+  /** Whether an input of this round or an earlier one was left out of the prompt. */
+  readonly keepsInputs: boolean;
+}
+
+/** What a feature adds to a model's request. The compiler knows only this much of a feature. */
+export interface FeatureView {
+  /** Its built-in tools for one round. `offered` are the tools before them. */
+  tools(agent: AgentDefinition, round: RoundFacts, offered: readonly ToolSpec[]): ToolSpec[];
+  /** The namespaces whose functions are left out of the tool list. */
+  hiddenNamespaces?(agent: AgentDefinition): string[];
+  /** Paragraphs for the system prompt. */
+  instructions?(agent: AgentDefinition): string[];
 }

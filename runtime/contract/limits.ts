@@ -10,9 +10,6 @@ export const DEFAULT_INPUT_CHARS = 8_000;
 /** A tool result above this many characters stays out of the transcript. */
 export const MAX_RESULT_CHARS = 20_000;
 
-/** The room that module summaries have in the system prompt. */
-export const SUMMARY_CHARS = 8_000;
-
 /** The longest delay that timers hold; a longer one would fire at once. */
 export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 

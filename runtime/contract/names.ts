@@ -12,6 +12,10 @@ export const RESERVED_NAMES: readonly string[] = [
   "runJavaScript",
 ];
 
+export function isReservedName(name: string): boolean {
+  return RESERVED_NAMES.includes(name) || name.startsWith(`${COMPANION_NAMESPACE}__`);
+}
+
 /** The tool names that every provider accepts. */
 export const WIRE_NAME: RegExp = /^[a-zA-Z][a-zA-Z0-9_]{0,63}$/;
 

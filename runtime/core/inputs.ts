@@ -1,7 +1,25 @@
-import type { AssistantPart, FilePart, TextPart } from "../api/models.js";
+// What goes into the reducer, and the effects that come out of it.
+
+import type { AssistantPart } from "../api/models.js";
 import type { Failure, TokenUsage } from "../api/sessions.js";
 import type { JsonObject } from "../contract/json.js";
-import type { CallOutcome, PlannedCall, Settings, Setup, TraceLink } from "./state.js";
+import type {
+  AskAction,
+  CallOutcome,
+  CallRequest,
+  ChildAction,
+  DecisionRecord,
+  FinishAction,
+  RoundConfig,
+  Settings,
+  Setup,
+  Thread,
+  ToolAction,
+  TraceLink,
+  UserPart,
+  WaitAction,
+} from "./state.js";
+import type { Transaction } from "./transaction.js";
 
 /** Work that should be in flight. */
 export interface Effect {
@@ -12,41 +30,80 @@ export interface Effect {
   readonly call?: string;
 }
 
+/** A built-in tool's change to the session. It follows the reducer's rules, and gives the outcome or whom to wait for. */
+export type Transition = (tx: Transaction, thread: Thread, callId: string) => CallOutcome | WaitAction;
+
+/** What to do about a call. */
+export type Plan =
+  | ToolAction
+  | ChildAction
+  | AskAction
+  | FinishAction
+  | { kind: "repair"; problem: string }
+  | { kind: "answer"; outcome: CallOutcome }
+  | { kind: "transition"; apply: Transition };
+
+export interface PlannedCall extends CallRequest {
+  plan: Plan;
+}
+
 export interface Reply {
   type: "reply";
   content: AssistantPart[];
   internal?: readonly string[];
+  model: string;
   usage: TokenUsage;
   calls: PlannedCall[];
-  /** What a reply without calls amounts to. */
+  /** For a reply without calls: the output that its text is, or why it is none. */
   verdict?: { output: JsonObject } | { problem: string };
 }
 
-/** How an effect ended. */
-export type Outcome =
-  | { type: "prepared"; setup: Setup; opening: (TextPart | FilePart)[]; trace?: TraceLink }
+export interface Prepared {
+  type: "prepared";
+  config: RoundConfig;
+  /** Absent when it is the same as the round before. */
+  setup?: Setup;
+  opening: UserPart[];
+  trace?: TraceLink;
+}
+
+/** How an effect of a thread ended. */
+export type ThreadOutcome =
+  | Prepared
   | Reply
   /** `cause` is for a caller in this process, and is never stored. */
   | { type: "failed"; error: Failure; usage?: TokenUsage; cause?: unknown }
-  | { type: "completed" }
+  | { type: "completed" };
+
+/** How an effect of a call ended. */
+export type CallEffectOutcome =
   | { type: "result"; outcome: CallOutcome }
   | { type: "unknown" }
   | { type: "entered"; arguments: JsonObject }
   | { type: "timed-out" };
 
+export type Outcome = ThreadOutcome | CallEffectOutcome;
+
+/** A person's reply to a request: the call runs, or ends with `outcome`. */
+export interface Verdict extends Pick<DecisionRecord, "choice" | "reason"> {
+  outcome?: CallOutcome;
+}
+
+export interface Start {
+  type: "start";
+  input: JsonObject;
+  settings: Partial<Settings>;
+  requestId?: string | undefined;
+  trace?: TraceLink | undefined;
+}
+
 export type Input =
-  | {
-      type: "start";
-      input: JsonObject;
-      settings: Partial<Settings>;
-      requestId?: string | undefined;
-      trace?: TraceLink | undefined;
-    }
+  | Start
   | { type: "outcome"; effect: Effect; outcome: Outcome }
-  /** By request id: let the call run, or end it with this outcome. */
-  | { type: "answer"; verdicts: ReadonlyMap<string, CallOutcome | "run">; context?: JsonObject | undefined }
+  /** `verdicts` is by request id. */
+  | { type: "answer"; verdicts: ReadonlyMap<string, Verdict>; context?: JsonObject | undefined }
   /** Takes over from owners that have died. */
   | { type: "adopt"; owners: readonly string[] }
-  /** An engine's step is about to run a call. A second claim means that the first attempt was cut off. */
+  /** A scheduled owner is about to run a call. A second claim means that the first attempt was cut off. */
   | { type: "claim"; effect: Effect }
   | { type: "abort"; thread: string };

@@ -1,11 +1,21 @@
+import type { JsonObject } from "../contract/json.js";
 import { enterPhase, interruptCall, runCall, settleCall, startInlineChild } from "./calls.js";
-import type { Input, Outcome } from "./inputs.js";
-import { callEffect, canMove, locate, openRequests, runningThreads, threadEffect } from "./pending.js";
-import { type Call, isLive, rootOf, type Thread, threadOf } from "./state.js";
-import { completeRound, failRound, openRound, terminate } from "./threads.js";
-import { isJob, type Transaction } from "./transaction.js";
-import { acceptReply, advance, beginTurn, countUsage } from "./turns.js";
-import { noUsage } from "./usage.js";
+import type { CallEffectOutcome, Input, Start, ThreadOutcome, Verdict } from "./inputs.js";
+import { effectsOwnedBy, locate, type OpenRequest, openRequests } from "./pending.js";
+import {
+  awaitedThread,
+  type Call,
+  isLive,
+  recordOf,
+  rootOf,
+  roundOf,
+  type Thread,
+  threadOf,
+  unreachable,
+} from "./state.js";
+import { completeRound, failRound, openRound, roundTotals, terminate } from "./threads.js";
+import type { Transaction } from "./transaction.js";
+import { acceptReply, beginTurn, countUsage, endTurnIfReady } from "./turns.js";
 
 /**
  * Advances a session by one input. It knows no agent's definition, and has no I/O, clock or randomness. An input that
@@ -15,7 +25,7 @@ export function reduce(tx: Transaction, input: Input): void {
   apply(tx, input);
   for (const thread of tx.toAdvance) {
     tx.toAdvance.delete(thread);
-    advance(tx, thread);
+    endTurnIfReady(tx, thread);
   }
   updateStatuses(tx);
 }
@@ -28,53 +38,70 @@ function apply(tx: Transaction, input: Input): void {
       break;
     case "outcome": {
       const place = locate(state, input.effect);
-      if (place?.call) applyToCall(tx, place.thread, place.call, input.outcome);
-      else if (place) applyToThread(tx, place.thread, input.outcome);
+      if (place?.call) applyToCall(tx, place.thread, place.call, input.outcome as CallEffectOutcome);
+      else if (place) applyToThread(tx, place.thread, input.outcome as ThreadOutcome);
       break;
     }
     case "answer":
-      if (input.context) tx.put("session", "settings", { ...state.session.settings, context: input.context });
-      for (const { thread, call, request } of openRequests(state)) {
-        const verdict = input.verdicts.get(request.id);
-        if (!verdict) continue;
-        if (verdict === "run") runCall(tx, thread, call);
-        else settleCall(tx, thread, call, verdict);
+      if (input.context) replaceContext(tx, input.context);
+      for (const open of openRequests(state)) {
+        const verdict = input.verdicts.get(open.request.id);
+        if (verdict) applyVerdict(tx, open, verdict);
       }
       break;
     case "adopt":
-      for (const thread of runningThreads(state)) adopt(tx, thread, input.owners);
-      state.session.totals.deposed.push(...input.owners);
-      tx.mark("session", "totals");
+      adopt(tx, input.owners);
       break;
     case "claim": {
       const { thread, call } = locate(state, input.effect) ?? {};
-      if (!thread || !call) break;
+      if (!thread || call?.phase !== "tool") break;
       if (call.claimed) interruptCall(tx, thread, call);
-      else call.claimed = true;
-      tx.touch(thread);
+      else tx.put("calls", call.id, { ...call, claimed: true });
       break;
     }
     case "abort":
-      if (state.threads[input.thread]) terminate(tx, threadOf(state, input.thread));
+      terminate(tx, threadOf(state, input.thread));
+      break;
+    default:
+      unreachable(input);
   }
 }
 
-function start(tx: Transaction, { input, settings, requestId, trace }: Extract<Input, { type: "start" }>): void {
+function start(tx: Transaction, { input, settings, requestId, trace }: Start): void {
   const { session } = tx.state;
   const root = rootOf(tx.state);
   if (isLive(root)) return;
   tx.put("session", "settings", { ...session.settings, ...settings });
-  tx.put("session", "totals", { ...session.totals, roundUsage: noUsage(), modelCalls: 0, children: 0, deposed: [] });
-  openRound(tx, root, input);
+  tx.put("session", "totals", { ...session.totals, ...roundTotals() });
   if (trace) root.trace = trace;
   else delete root.trace;
+  openRound(tx, root, { input, context: session.settings.context });
   if (requestId !== undefined) tx.put("requests", `#${requestId}`, root.round);
 }
 
-function applyToThread(tx: Transaction, thread: Thread, outcome: Outcome): void {
+/** The root's open round goes on under the new context. A persistent child's round keeps the one that it opened with. */
+function replaceContext(tx: Transaction, context: JsonObject): void {
+  const { state } = tx;
+  const root = rootOf(state);
+  tx.put("session", "settings", { ...state.session.settings, context });
+  if (isLive(root)) tx.put("rounds", `${root.id}/${root.round}`, { ...roundOf(state, root), context });
+}
+
+function applyVerdict(
+  tx: Transaction,
+  { thread, call, request }: OpenRequest,
+  { outcome, ...decision }: Verdict,
+): void {
+  const decided = { ...call, decisions: [...call.decisions, { request: request.kind, ...decision, at: tx.now }] };
+  if (outcome) settleCall(tx, thread, decided, outcome);
+  else if (call.phase === "approval" || call.phase === "outcome-unknown") runCall(tx, thread, decided, call.action);
+}
+
+function applyToThread(tx: Transaction, thread: Thread, outcome: ThreadOutcome): void {
   switch (outcome.type) {
     case "prepared":
-      tx.put("setups", thread.id, outcome.setup);
+      if (outcome.setup) tx.put("setups", `${thread.id}/${outcome.config.setup}`, outcome.setup);
+      thread.config = outcome.config;
       if (outcome.trace) thread.trace = outcome.trace;
       beginTurn(tx, thread, outcome.opening);
       break;
@@ -87,51 +114,81 @@ function applyToThread(tx: Transaction, thread: Thread, outcome: Outcome): void 
       break;
     case "completed":
       completeRound(tx, thread);
+      break;
+    default:
+      unreachable(outcome);
   }
 }
 
-function applyToCall(tx: Transaction, thread: Thread, call: Call, outcome: Outcome): void {
+function applyToCall(tx: Transaction, thread: Thread, call: Call, outcome: CallEffectOutcome): void {
   switch (outcome.type) {
     case "result":
       settleCall(tx, thread, call, outcome.outcome);
       break;
     case "unknown":
-      enterPhase(tx, thread, call, "outcome-unknown");
+      if (call.phase === "tool") enterPhase(tx, thread, call, { phase: "outcome-unknown", action: call.action });
       break;
     case "entered":
-      if (call.action.kind === "child") startInlineChild(tx, thread, call, call.action.child, outcome.arguments);
+      if (call.phase === "enter") startInlineChild(tx, thread, call, call.action, outcome.arguments);
       break;
     case "timed-out": {
-      const { name, status } = threadOf(tx.state, call.child ?? "");
+      const { name, status } = threadOf(tx.state, awaitedThread(call) ?? "");
       settleCall(tx, thread, call, { value: { name, status, timedOut: true } });
+      break;
+    }
+    default:
+      unreachable(outcome);
+  }
+}
+
+function adopt(tx: Transaction, dead: readonly string[]): void {
+  const { state } = tx;
+  const effects = dead.flatMap((owner) => effectsOwnedBy(state, owner));
+  for (const id of dead.flatMap((owner) => [...state.index.running.in(owner)])) {
+    const thread = threadOf(state, id);
+    thread.owner = tx.owner;
+    if (thread.step === "calls") tx.touch(thread);
+    else tx.renewThread(thread);
+  }
+  for (const effect of effects) {
+    const { thread, call } = locate(state, effect) ?? {};
+    if (!thread || !call) continue;
+    // A process starts a call as soon as it is committed, where a scheduled owner claims it first.
+    const mayHaveBegun = call.phase === "tool" && (call.claimed || !tx.circumstances.isScheduled(call.owner));
+    if (mayHaveBegun) interruptCall(tx, thread, call);
+    else tx.renewCall(thread, call);
+  }
+  state.session.totals.deposed.push(...dead);
+  tx.mark("session", "totals");
+}
+
+/** Pauses the threads that can get no further without a person, and wakes those that can again. */
+function updateStatuses(tx: Transaction): void {
+  const { unsettled, live } = tx.state.index;
+  while (unsettled.size > 0) {
+    const threads = [...unsettled].filter((id) => live.has(id)).map((id) => threadOf(tx.state, id));
+    unsettled.clear();
+    // Deepest first, since a parent's status follows from its children's.
+    const depth = threads.reduce((deepest, { path }) => Math.max(deepest, path.length), 0);
+    for (const thread of threads) {
+      if (thread.path.length === depth) updateStatus(tx, thread);
+      else unsettled.add(thread.id);
     }
   }
 }
 
-function adopt(tx: Transaction, thread: Thread, dead: readonly string[]): void {
-  if (dead.includes(thread.owner)) {
-    thread.owner = tx.owner;
-    tx.touch(thread);
-    if (threadEffect(thread)) tx.renew(thread, thread);
-  }
-  for (const call of thread.calls) {
-    if (!callEffect(thread, call) || !dead.includes(call.owner)) continue;
-    // A process starts a call as soon as it is committed, where a workflow claims it first.
-    if (call.phase === "tool" && (call.claimed || !isJob(call.owner))) interruptCall(tx, thread, call);
-    else tx.renew(thread, call);
-  }
-}
-
-function updateStatuses(tx: Transaction): void {
-  for (const thread of Object.values(tx.state.threads)) {
-    if (!isLive(thread)) continue;
-    const status = canMove(tx.state, thread) ? "running" : "paused";
-    if (status === thread.status) continue;
-    thread.status = status;
-    tx.touch(thread);
-    if (status === "paused") continue;
-    // Whoever wakes a thread runs it, and its timeouts start afresh.
-    thread.owner = tx.owner;
-    for (const call of thread.calls) if (callEffect(thread, call)) tx.renew(thread, call);
+function updateStatus(tx: Transaction, thread: Thread): void {
+  const { index, calls } = tx.state;
+  const moving = index.moving.in(thread.id);
+  const status = thread.step !== "calls" || moving.size > 0 ? "running" : "paused";
+  if (status === thread.status) return;
+  thread.status = status;
+  // Whoever wakes a thread runs it, and its timeouts start afresh.
+  if (status === "running") thread.owner = tx.owner;
+  tx.touch(thread);
+  if (status === "paused") return;
+  for (const id of new Set([...moving, ...index.timed.in(thread.id)])) {
+    const call = recordOf(calls, id);
+    if (awaitedThread(call) === undefined || index.timed.in(thread.id).has(id)) tx.renewCall(thread, call);
   }
 }

@@ -1,31 +1,44 @@
 import type { AgentEvent } from "../api/events.js";
-import type { Message, ModelRequest, ToolOutput } from "../api/models.js";
+import type { FilePart, Message, ModelRequest, TextPart } from "../api/models.js";
 import type { Limits } from "../api/options.js";
-import type { Failure, Path, QuestionType, Status, TokenUsage, Usage } from "../api/sessions.js";
+import type { Failure, InputRequest, Path, QuestionType, Status, TokenUsage, Usage } from "../api/sessions.js";
 import type { ForwardTools } from "../contract/definition.js";
 import type { JsonObject, JsonValue } from "../contract/json.js";
+import type { StateIndex } from "./state-index.js";
 
-/** The version of the stored format, which docs/stored-format.md describes. */
-export const STATE_FORMAT = 1;
-
-/** One session with its whole tree. Each entry of each table is stored as one record, so a commit stays small. */
-export interface State {
-  session: { settings: Settings; totals: Totals };
+/**
+ * One session with its whole tree of agents. Each entry of each table is stored as one record, so a commit stays small.
+ * A process holds only the entries that it has needed. Times are milliseconds since the epoch.
+ */
+export interface Tables {
+  session: { settings: Settings; totals: Totals; owners?: string[]; relay?: Relay };
   threads: Record<string, Thread>;
-  /** By thread. */
+  /** The persistent children that their parents can still address, by thread. The value orders them by age. */
+  children: Record<string, number>;
+  /** By `thread/round`. */
+  rounds: Record<string, Round>;
+  /** By `thread/round`, for each round whose prompt or tools differ from those before it. */
   setups: Record<string, Setup>;
   /** By `thread/round`. */
   inputs: Record<string, JsonObject>;
   /** By `thread/index`. Append-only. */
   messages: Record<string, Entry>;
+  calls: Record<string, Call>;
   /** Results too large for the transcript, by `thread/number`. */
   results: Record<string, JsonValue>;
-  /** How each of the root's rounds ended, by round. */
-  outcomes: Record<string, RoundOutcome>;
-  /** The round that each `requestId` opened, by `#requestId`. */
+  /** The root's round that each `requestId` opened, by `#requestId`. */
   requests: Record<string, number>;
-  /** Events on their way from an engine's workers to the caller, by sequence number. */
-  events: Record<string, AgentEvent[]>;
+  /** Committed events, by sequence number. Append-only. */
+  log: Record<string, LogEntry>;
+  /** Transient events on their way to a caller in another process, by batch number. */
+  relay: Record<string, RelayBatch>;
+}
+
+export type Table = keyof Tables;
+
+export interface State extends Tables {
+  /** Derived from the tables, and never stored. */
+  readonly index: StateIndex;
 }
 
 export interface Settings {
@@ -34,6 +47,7 @@ export interface Settings {
   scope: string;
   /** False for a run without a `sessionId`. */
   stored: boolean;
+  /** The latest context, which the root's next round gets unless it brings its own. */
   context: JsonObject;
   interactive: boolean;
   limits: Limits;
@@ -41,14 +55,16 @@ export interface Settings {
 
 export interface Totals {
   usage: Usage;
-  /** Since the latest `forward`, as are the two counts. */
+  /** Since the latest `forward`, as are `modelCalls`, `children` and `deposed`. */
   roundUsage: Usage;
   modelCalls: number;
   children: number;
-  /** Owners whose work was taken over since then, so that one that was only stalled learns of it. */
+  /** Owners whose work was taken over, so that one that was only stalled finds out. */
   deposed: string[];
-  /** The sequence numbers that `events` holds, while a caller listens to an engine. */
-  relay?: { from: number; to: number; listening: boolean };
+  /** The sequence number of the latest entry of the log. */
+  events: number;
+  /** A counter that orders children and notices. */
+  order: number;
 }
 
 /** The ids of an OpenTelemetry span. */
@@ -58,17 +74,22 @@ export interface TraceLink {
   traceFlags: number;
 }
 
-/** What decides whether an effect is in flight, and who runs it. */
+/** The part of a thread or call that identifies its current effect or request, and who runs it. */
 export interface Slot {
   /** Rises with each new effect or request, so that a late outcome or a replayed answer matches nothing. */
   serial: number;
   owner: string;
 }
 
+export const STATUSES = ["running", "paused", "completed", "failed", "terminated"] as const satisfies Status[];
+export const THREAD_KINDS = ["root", "inline", "persistent"] as const;
+export const THREAD_STEPS = ["prepare", "model", "calls", "complete", "idle"] as const;
+
 /** One agent's conversation: the root, an inline child or a persistent child. */
 export interface Thread extends Slot {
+  /** A child has the id of the call that started it. */
   id: string;
-  kind: "root" | "inline" | "persistent";
+  kind: (typeof THREAD_KINDS)[number];
   parent?: string;
   agent: string;
   name: string;
@@ -80,9 +101,9 @@ export interface Thread extends Slot {
   /** Which of its tool events get past every ancestor. */
   forwardTools: ForwardTools;
   status: Status;
-  step: "prepare" | "model" | "calls" | "complete" | "idle";
+  step: (typeof THREAD_STEPS)[number];
   round: number;
-  /** The latest round that had an input. A round that a message opens keeps the earlier one. */
+  /** The latest round that had an input. A round that a message opens keeps the earlier input. */
   inputRound: number;
   /** The root's round in which this thread's round opened. */
   epoch: number;
@@ -90,10 +111,12 @@ export interface Thread extends Slot {
   repairs: number;
   messageCount: number;
   resultCount: number;
-  calls: Call[];
-  /** Its persistent children, oldest first. */
-  children: string[];
-  mailbox: string[];
+  /** That of the latest round that was prepared. */
+  config?: RoundConfig;
+  /** The reply whose calls are open: its index in the transcript, and how many calls it made. */
+  reply?: { message: number; calls: number };
+  mailbox: Mail[];
+  /** Outcomes of a persistent child that its parent has yet to read. */
   notices: Notice[];
   /** Without `!` fields. */
   output?: JsonObject;
@@ -103,37 +126,86 @@ export interface Thread extends Slot {
 }
 
 /** What stays fixed for a round, across pauses and deploys. */
-export interface Setup {
-  system: string;
-  tools: ModelRequest["tools"];
+export interface RoundConfig {
+  /** The round under which `setups` holds the prompt and tools. */
+  setup: number;
   maxTurns: number;
   /** The first message to send. */
   historyFrom: number;
-  /** Reasoning before this message was bound to another prompt, and is left out. */
+  /** Reasoning before this message was signed for another prompt, and is left out. */
   reasoningFrom: number;
+  /** Whether an input of this round or an earlier one was left out of the prompt. */
   keepsInputs: boolean;
+  /** Absent when results go to the model whole, however large. */
+  largeResults?: LargeResults;
   hasOnComplete: boolean;
 }
 
-export interface Entry {
-  round: number;
-  message: Message;
-  /** Arguments of `__finish__` that only the model may see. */
-  internal?: readonly string[];
+/** A result above `maxChars` is stored apart, and the model is pointed to the tool `reader`. */
+export interface LargeResults {
+  maxChars: number;
+  reader: string;
 }
 
-/** A child's outcome that no call has taken. */
-export interface Notice {
-  child: string;
-  round: number;
-  text: string;
+export interface Setup {
+  system: string;
+  tools: ModelRequest["tools"];
 }
 
 export type Ending = { status: "completed"; output: JsonObject } | { status: "failed" | "terminated"; error: Failure };
 
-export type RoundOutcome = Ending & { usage: Usage };
+/** One round of one thread. Rounds that were upgraded from format 1 have no times. */
+export interface Round {
+  firstMessage: number;
+  /** The sequence number of the last event before it. */
+  afterEvent?: number;
+  /** Absent for an inline child, which acts under its parent's. */
+  context?: JsonObject;
+  startedAt?: number;
+  endedAt?: number;
+  ending?: Ending;
+  /** For the root's rounds that have ended: the usage of the whole tree. */
+  usage?: Usage;
+  /** Kept here once the round has ended. */
+  config?: RoundConfig;
+}
+
+/** A message to a persistent child, with the context of the round that sent it. */
+export interface Mail {
+  text: string;
+  context: JsonObject;
+}
+
+export interface Notice {
+  round: number;
+  order: number;
+  text: string;
+}
+
+/** A file part whose data is in the round's input, so that media is stored once. */
+export interface MediaReference extends Pick<FilePart, "mediaType" | "providerOptions"> {
+  type: "media";
+  input: string;
+  index: number;
+}
+
+export type UserPart = TextPart | FilePart | MediaReference;
+
+export interface Entry {
+  round: number;
+  message: Exclude<Message, { role: "user" }> | { role: "user"; content: UserPart[] };
+  at?: number;
+  /** For a reply: the model that gave it, and its tokens. */
+  model?: string;
+  usage?: TokenUsage;
+  /** Arguments of `__finish__` that only the model may see. */
+  internal?: readonly string[];
+}
 
 export type CallOutcome = { value: JsonValue } | { error: string };
+
+/** A large value is under `kept` in the thread's `results`, and the model gets `preview`. */
+export type StoredOutcome = CallOutcome | { kept: number; preview: string };
 
 export interface ChildSpec {
   agent: string;
@@ -141,34 +213,68 @@ export interface ChildSpec {
   requestedAs?: string;
 }
 
-/** What a call asks for, once it has been checked against the agent's definition. */
-export type Action =
-  | { kind: "answered"; outcome: CallOutcome }
-  | { kind: "finish"; output: JsonObject }
-  | { kind: "repair"; problem: string }
-  | { kind: "ask"; question: string; type: QuestionType; choices?: string[] }
-  | { kind: "tool"; idempotent: boolean }
-  | { kind: "child"; child: ChildSpec; wrapped: boolean }
-  | SpawnAction
-  | { kind: "send"; name: string; message: string }
-  | { kind: "wait"; name: string; timeoutMs?: number }
-  | { kind: "status" | "terminate"; name: string }
-  | { kind: "list" };
-
-export interface SpawnAction {
-  kind: "spawn";
-  /** The entry of `persistentAgents`. */
-  entry: string;
-  child: ChildSpec;
-  blocking: boolean;
-  name?: string;
-  input?: JsonObject;
-  /** Whether `input` was made from `message`, and so only serves a new child. */
-  inputFromMessage?: boolean;
-  message?: string;
+export interface ToolAction {
+  kind: "tool";
+  idempotent: boolean;
 }
 
-export interface PlannedCall {
+export interface ChildAction {
+  kind: "child";
+  child: ChildSpec;
+  /** Whether middleware runs around the child. */
+  wrapped: boolean;
+}
+
+export interface AskAction {
+  kind: "ask";
+  question: string;
+  type: QuestionType;
+  choices?: string[];
+}
+
+export interface WaitAction {
+  kind: "wait";
+  /** The thread of a persistent child. */
+  child: string;
+  /** Whether it waits on until the child has answered all of its mail, and not only for the current round. */
+  untilIdle: boolean;
+  timeoutMs?: number;
+}
+
+export interface FinishAction {
+  kind: "finish";
+  output: JsonObject;
+}
+
+/** What a call does, once it has been checked against the agent's definition. */
+export type Action =
+  | ToolAction
+  | ChildAction
+  | AskAction
+  | WaitAction
+  | FinishAction
+  /** An output that was refused. */
+  | { kind: "repair" }
+  /** Nothing runs: the call was answered or refused at once. */
+  | { kind: "none" };
+
+/** Where a call stands. docs/architecture.md has the diagram. */
+export type CallPhase =
+  | { phase: "approval"; action: ToolAction | ChildAction }
+  | { phase: "clarification"; action: AskAction }
+  /** `claimed` is set once a scheduled owner has begun to run it. */
+  | { phase: "tool"; action: ToolAction; claimed?: true }
+  | { phase: "outcome-unknown"; action: ToolAction }
+  /** `enter` and `leave` are the two halves of the middleware around an inline child. */
+  | { phase: "enter" | "child"; action: ChildAction }
+  | { phase: "leave"; action: ChildAction; childOutcome: CallOutcome }
+  | { phase: "wait"; action: WaitAction }
+  /** An output that waits for the other calls of its reply. */
+  | { phase: "finish"; action: FinishAction }
+  | { phase: "done"; action: Action; outcome: StoredOutcome; endedAt: number | null };
+
+/** A call as the model made it and the runtime understood it. */
+export interface CallRequest {
   /** As in the transcript. */
   toolCallId: string;
   toolName: string;
@@ -178,40 +284,68 @@ export interface PlannedCall {
   /** With the host's values filled in: exactly what runs. */
   arguments: JsonObject;
   needsApproval: boolean;
-  action: Action;
 }
 
-export interface Call extends PlannedCall, Slot {
+/** A person's reply to one of a call's requests. */
+export interface DecisionRecord {
+  request: InputRequest["kind"];
+  choice: "approved" | "denied" | "answered" | "retry" | "result" | "error";
+  reason?: string;
+  at: number;
+}
+
+/** What a call has in every phase. */
+export interface CallBase extends CallRequest, Slot {
   /** Also its `callId` in events and its idempotency key. */
   id: string;
-  /** `enter` and `leave` are the two halves of the middleware around a child. */
-  phase: "approval" | "clarification" | "outcome-unknown" | "tool" | "enter" | "child" | "leave" | "finish" | "done";
-  /** The thread that it waits for. */
-  child?: string;
-  /** What the child gave, while middleware looks at it. */
-  childOutcome?: CallOutcome;
-  /** Set once an engine's step has begun this call. */
-  claimed?: boolean;
-  result?: ToolOutput;
+  thread: string;
+  /** Null for a call that was upgraded from format 1. */
+  startedAt: number | null;
+  decisions: readonly DecisionRecord[];
+}
+
+/** A call's record is replaced, never changed in place, so an effect can hold on to the one that it was started for. */
+export type Call = Readonly<CallBase & CallPhase>;
+
+export type CallIn<Phase extends Call["phase"]> = Extract<Call, { phase: Phase }>;
+
+/** An event of a call is logged without its arguments or result, which the call's record holds. */
+export interface LogEntry {
+  at: number;
+  event: AgentEvent;
+}
+
+/** The numbers of the batches that `relay` holds, and whether a caller wants more. */
+export interface Relay {
+  from: number;
+  to: number;
+  listening: boolean;
+}
+
+export interface RelayBatch {
+  /** The sequence number of the last logged event before these. */
+  afterEvent: number;
+  events: AgentEvent[];
 }
 
 export const TABLES = [
   "session",
   "threads",
+  "children",
+  "rounds",
   "setups",
   "inputs",
   "messages",
+  "calls",
   "results",
-  "outcomes",
   "requests",
-  "events",
-] as const satisfies readonly (keyof State)[];
+  "log",
+  "relay",
+] as const satisfies readonly Table[];
 
-/** A state with no records yet. Tables have no prototype, which spares the engine a new hidden class for each key. */
-export function emptyTables(): State {
-  const state = Object();
-  for (const table of TABLES) state[table] = Object.create(null);
-  return state;
+/** For the `default` of a switch over stored values: the type checker proves that no case is left. */
+export function unreachable(value: never): never {
+  throw new Error(`Unexpected ${JSON.stringify(value)}`);
 }
 
 export function isLive(thread: Thread): boolean {
@@ -219,37 +353,72 @@ export function isLive(thread: Thread): boolean {
 }
 
 /** Reads a record that the rest of the state refers to. */
-function record<Value>(table: Record<string, Value>, key: string): Value {
+export function recordOf<Value>(table: Record<string, Value>, key: string): Value {
   const value = table[key];
   if (value === undefined) throw new Error(`The record ${key} is missing`);
   return value;
 }
 
-export function threadOf(state: State, id: string): Thread {
-  return record(state.threads, id);
+export function threadOf(state: Tables, id: string): Thread {
+  return recordOf(state.threads, id);
 }
 
-export function rootOf(state: State): Thread {
+export function rootOf(state: Tables): Thread {
   return threadOf(state, state.session.settings.root);
 }
 
+/** A thread's persistent children, oldest first. */
 export function childrenOf(state: State, thread: Thread): Thread[] {
-  return thread.children.map((id) => threadOf(state, id));
+  return [...state.index.children.in(thread.id)]
+    .sort((a, b) => recordOf(state.children, a) - recordOf(state.children, b))
+    .map((id) => threadOf(state, id));
 }
 
-export function setupOf(state: State, thread: Thread): Setup {
-  return record(state.setups, thread.id);
+export function roundOf(state: Tables, thread: Thread): Round {
+  return recordOf(state.rounds, `${thread.id}/${thread.round}`);
 }
 
-export function currentInput(state: State, thread: Thread): JsonObject {
-  return record(state.inputs, `${thread.id}/${thread.inputRound}`);
+/** The host's context for a thread's current round. */
+export function contextOf(state: Tables, thread: Thread): JsonObject {
+  return roundOf(state, thread).context ?? contextOf(state, threadOf(state, thread.parent ?? ""));
 }
 
-export function entryAt(state: State, thread: Thread, index: number): Entry {
-  return record(state.messages, `${thread.id}/${index}`);
+export function configOf(thread: Thread): RoundConfig {
+  if (!thread.config) throw new Error(`The thread ${thread.id} was never prepared`);
+  return thread.config;
 }
 
-/** The id of a call in the reply that a thread is waiting for. It follows from its place, so a replay repeats it. */
-export function callIdAt(thread: Thread, index: number): string {
-  return `${thread.id}.${thread.messageCount}-${index}`;
+export function setupOf(state: Tables, thread: Thread): Setup {
+  return recordOf(state.setups, `${thread.id}/${configOf(thread).setup}`);
+}
+
+export function currentInput(state: Tables, thread: Thread): JsonObject {
+  return recordOf(state.inputs, `${thread.id}/${thread.inputRound}`);
+}
+
+/** A call's id follows from its place in the transcript, so a replay repeats it. */
+export function callIdAt(thread: Thread, message: number, index: number): string {
+  return `${thread.id}.${message}-${index}`;
+}
+
+/** The ids of the calls of a thread's open reply, in the order in which the model made them. */
+export function callIdsOf(thread: Thread): string[] {
+  const { message = 0, calls = 0 } = thread.reply ?? {};
+  return Array.from({ length: calls }, (_, index) => callIdAt(thread, message, index));
+}
+
+export function callsOf(state: Tables, thread: Thread): Call[] {
+  return callIdsOf(thread).map((id) => recordOf(state.calls, id));
+}
+
+/** The id of the thread that a call is waiting for, if it is. */
+export function awaitedThread(call: Call): string | undefined {
+  if (call.phase === "wait") return call.action.child;
+  return call.phase === "child" ? call.id : undefined;
+}
+
+/** The persistent child that has this session id. */
+export function persistentThread(state: State, sessionId: string): Thread | undefined {
+  const [id] = state.index.sessions.in(sessionId);
+  return id === undefined ? undefined : state.threads[id];
 }

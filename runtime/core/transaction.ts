@@ -1,69 +1,103 @@
 import type { AgentEvent, EventBody } from "../api/events.js";
-import type { Slot, State, Thread } from "./state.js";
+import type { Call, Slot, State, Table, Tables, Thread } from "./state.js";
 
-/** Starts the names of owners that are an engine's workflows, where the others are processes with a lease. */
-export const JOB_PREFIX = "job-";
-
-export function isJob(owner: string): boolean {
-  return owner.startsWith(JOB_PREFIX);
+/** What the reducer needs to know about the world, since it has no clock and knows no driver. */
+export interface Circumstances {
+  readonly now: number;
+  /** Session ids that the store has refused for a child. */
+  readonly takenIds: readonly string[];
+  /** Whether an owner is run by a scheduler, and so learns only of the effects that its own inputs cause. */
+  isScheduled(owner: string): boolean;
 }
 
-/** Changes a state in place, and notes what a commit must write and then announce. */
+/** Changes a state in place, and collects the records to write and the events to announce once they are committed. */
 export class Transaction {
   /** The keys that changed, by table. */
-  readonly changed = new Map<keyof State, Set<string>>();
+  readonly changed = new Map<Table, Set<string>>();
   readonly events: AgentEvent[] = [];
+  /** Session ids to reserve for new persistent children. */
   readonly childIds: string[] = [];
   /** Threads whose calls may all have ended. */
   readonly toAdvance = new Set<Thread>();
   readonly state: State;
-  /** Session ids that the store has refused for a child. */
-  readonly takenIds: readonly string[];
+  readonly circumstances: Circumstances;
   /** Who applies the current input, and so owns the threads that it wakes. */
   owner = "";
 
-  constructor(state: State, takenIds: readonly string[] = []) {
+  constructor(state: State, circumstances: Circumstances) {
     this.state = state;
-    this.takenIds = takenIds;
+    this.circumstances = circumstances;
   }
 
-  mark(table: keyof State, key: string): void {
+  get now(): number {
+    return this.circumstances.now;
+  }
+
+  /** The sequence number of the latest event, this transaction's included. */
+  get lastEvent(): number {
+    return this.state.session.totals.events + this.events.length;
+  }
+
+  /** Notes that a record has changed. Call it after the change, which the index reads at once. */
+  mark(table: Table, key: string): void {
     const keys = this.changed.get(table);
     if (keys) keys.add(key);
     else this.changed.set(table, new Set([key]));
+    this.state.index.update(table, key);
   }
 
   touch(thread: Thread): void {
     this.mark("threads", thread.id);
   }
 
-  put<Table extends keyof State, Key extends keyof State[Table] & string>(
-    table: Table,
+  put<Name extends Table, Key extends keyof Tables[Name] & string>(
+    table: Name,
     key: Key,
-    value: State[Table][Key],
+    value: Tables[Name][Key],
   ): void {
-    this.state[table][key] = value;
+    const tables: Tables = this.state;
+    tables[table][key] = value;
     this.mark(table, key);
   }
 
-  remove(table: Exclude<keyof State, "session">, key: string): void {
-    if (this.state[table][key] === undefined) return;
+  remove(table: Exclude<Table, "session">, key: string): void {
     delete this.state[table][key];
     this.mark(table, key);
+  }
+
+  /** The next value of the counter that orders children and notices. */
+  nextOrder(): number {
+    this.mark("session", "totals");
+    return ++this.state.session.totals.order;
   }
 
   emit(thread: Thread, event: EventBody): void {
     this.events.push(Object.assign(event, { agent: thread.agent, path: thread.path }));
   }
 
-  /**
-   * Gives a thread or one of its calls a new effect or request. A process keeps the threads that it runs, since its
-   * caller is listening. A workflow only learns of what its own steps cause, so there the work follows the cause.
-   */
-  renew(thread: Thread, slot: Slot): void {
-    if (isJob(this.owner) || isJob(thread.owner)) thread.owner = this.owner;
-    slot.serial++;
-    slot.owner = thread.owner;
+  /** Gives a thread a new effect, for the step that it is now in. */
+  renewThread(thread: Thread): void {
+    Object.assign(thread, this.nextSlot(thread, thread));
     this.touch(thread);
+  }
+
+  /** Stores a call with a new effect or request, for the phase that it is now in. */
+  renewCall(thread: Thread, call: Call): Call {
+    const renewed = { ...call, ...this.nextSlot(thread, call) };
+    this.put("calls", call.id, renewed);
+    return renewed;
+  }
+
+  /**
+   * A process keeps the threads that it runs, since its caller is listening. Where a scheduler is involved, whoever
+   * creates an effect owns it, because nobody else would learn of it.
+   */
+  private nextSlot(thread: Thread, { serial }: Slot): Slot {
+    const { isScheduled } = this.circumstances;
+    if (thread.owner !== this.owner && (isScheduled(this.owner) || isScheduled(thread.owner))) {
+      thread.owner = this.owner;
+      this.touch(thread);
+    }
+    return { serial: serial + 1, owner: thread.owner };
   }
 }

@@ -1,24 +1,95 @@
-import type { Message } from "../api/models.js";
+// A thread's messages: adding them, reading them, and keeping large values out of them.
+
+import type { Message, ToolOutput } from "../api/models.js";
+import type { JsonValue, Media } from "../contract/json.js";
 import { FINISH } from "../contract/names.js";
 import { copy, omit } from "../support/json.js";
-import { type Entry, entryAt, type State, type Thread } from "./state.js";
+import { asText, clip } from "../support/text.js";
+import { type Entry, recordOf, type StoredOutcome, type Tables, type Thread, type UserPart } from "./state.js";
+import type { Transaction } from "./transaction.js";
 
-const transcripts = new WeakMap<Thread, Entry[]>();
+/** Starts the names of results that are kept apart. No input's name has a hyphen. */
+export const RESULT_PREFIX = "result-";
 
-/** A thread's entries, in a list that only grows and that outlasts the thread's removal from the state. */
-export function entriesOf(state: State, thread: Thread): readonly Entry[] {
-  const entries = transcripts.get(thread) ?? [];
-  transcripts.set(thread, entries);
-  while (entries.length < thread.messageCount) entries.push(entryAt(state, thread, entries.length));
-  return entries;
+const PREVIEW_CHARS = 500;
+const SHAPE_CHARS = 300;
+
+export function appendEntry(tx: Transaction, thread: Thread, entry: Omit<Entry, "round" | "at">): void {
+  tx.put("messages", `${thread.id}/${thread.messageCount++}`, { round: thread.round, at: tx.now, ...entry });
+  tx.touch(thread);
 }
 
-/** A copy of some messages for the host, without the `!` fields that only the model may see. */
-export function visibleMessages(entries: readonly Entry[]): Message[] {
-  return copy(entries).map(({ message, internal }) => {
+export function entryAt(state: Tables, thread: Thread, index: number): Entry {
+  return recordOf(state.messages, `${thread.id}/${index}`);
+}
+
+export function refersToMedia({ message }: Entry): boolean {
+  return message.content.some((part) => part.type === "media");
+}
+
+/** An entry's message, with the data of the media that it refers to. */
+export function messageOf(state: Tables, thread: Thread, entry: Entry): Message {
+  if (!refersToMedia(entry)) return entry.message as Message;
+  const values = recordOf(state.inputs, `${thread.id}/${entry.round}`);
+  const content = (entry.message.content as UserPart[]).map((part) => {
+    if (part.type !== "media") return part;
+    const { input, index, ...rest } = part;
+    const { mimeType: _, ...source } = [values[input]].flat()[index] as Media;
+    return { ...rest, type: "file" as const, ...source };
+  });
+  return { role: "user", content };
+}
+
+/** A copy of a range of messages for the host, without the `!` fields that only the model may see. */
+export function visibleMessages(state: Tables, thread: Thread, from: number, to = thread.messageCount): Message[] {
+  return Array.from({ length: to - from }, (_, offset) => {
+    const entry = entryAt(state, thread, from + offset);
+    const message = copy(messageOf(state, thread, entry));
     for (const part of message.content) {
-      if (part.type === "tool-call" && part.toolName === FINISH) part.input = omit(part.input, internal);
+      if (part.type === "tool-call" && part.toolName === FINISH) part.input = omit(part.input, entry.internal);
     }
     return message;
   });
+}
+
+function shapeOf(value: JsonValue | undefined, depth: number): string {
+  if (Array.isArray(value)) {
+    return `array of ${value.length}${value.length > 0 && depth > 0 ? ` × ${shapeOf(value[0], depth - 1)}` : ""}`;
+  }
+  if (value === null) return "null";
+  if (typeof value !== "object" || depth === 0) return typeof value;
+  const fields = Object.entries(value).slice(0, 20);
+  return `{ ${fields.map(([key, field]) => `${key}: ${shapeOf(field, depth - 1)}`).join(", ")} }`;
+}
+
+/** What the model gets in place of a value that is kept out of the prompt. `reader` is the tool that has the rest. */
+export function previewOf(name: string, value: JsonValue, reader: string): string {
+  const text = asText(value);
+  // At most a quarter, since `contextFields` promises that even a short value is never shown whole.
+  const start = clip(text, Math.min(PREVIEW_CHARS, text.length >> 2));
+  return (
+    `[Not shown in full: ${clip(shapeOf(value, 3), SHAPE_CHARS)}, ${text.length} characters. ` +
+    `Use ${reader} with the name "${name}". It begins:]\n${start}`
+  );
+}
+
+/** Stores a value apart if it is too large for a thread's transcript, where it would fail every later request. */
+export function keepIfLarge(
+  tx: Transaction,
+  thread: Thread,
+  value: JsonValue,
+): Exclude<StoredOutcome, { error: string }> {
+  const large = thread.config?.largeResults;
+  if (!large || asText(value).length <= large.maxChars) return { value };
+  const kept = ++thread.resultCount;
+  tx.put("results", `${thread.id}/${kept}`, value);
+  tx.touch(thread);
+  return { kept, preview: previewOf(RESULT_PREFIX + kept, value, large.reader) };
+}
+
+/** An outcome as the transcript holds it. */
+export function toolOutput(outcome: StoredOutcome): ToolOutput {
+  if ("error" in outcome) return { type: "error-text", value: outcome.error };
+  const value = "kept" in outcome ? outcome.preview : outcome.value;
+  return typeof value === "string" ? { type: "text", value: asText(value) } : { type: "json", value };
 }

@@ -1,6 +1,7 @@
 import { AgentError } from "../api/errors.js";
 import type { AgentEvent } from "../api/events.js";
 import type { State } from "../core/state.js";
+import type { Changes } from "../core/state-index.js";
 import type { AgentBindings } from "../effects/bindings.js";
 import { Runner } from "../effects/runner.js";
 import { copy } from "../support/json.js";
@@ -9,12 +10,12 @@ import { type Change, type ChangeOptions, Replica, type SessionLocation, type Se
 
 export type Listener = (event: AgentEvent) => unknown;
 
-/** What a run needs from the agent object that holds it. */
+/** What a driver needs from the agent object that holds it. */
 export interface DriverHolder {
-  readonly tree: AgentBindings;
+  readonly bindings: AgentBindings;
   readonly leaseMs: number;
-  /** Stops holding a run that has no more use. */
-  retire(run: Driver): Promise<void>;
+  /** Stops holding a driver that has no more use. */
+  retire(driver: Driver): Promise<void>;
 }
 
 interface Waiter {
@@ -31,13 +32,13 @@ export function abortedEarly(signal: AbortSignal | undefined): AgentError {
   return new AgentError("aborted", "The run was aborted before it began.", { cause: signal?.reason });
 }
 
-/** A listener gets its own copy, and cannot harm the run. */
+/** Delivers a copy of an event. A listener that throws cannot harm the run. */
 export function tell(listener: Listener, event: AgentEvent): void {
   const deliver = async (): Promise<unknown> => listener(copy(event));
   deliver().catch((error: unknown) => warnOnConsole(`onEvent failed: ${describeError(error)}`));
 }
 
-/** One session while this process has a use for it. A subclass decides where its effects run. */
+/** Moves one session along for as long as this process has a use for it. A subclass decides where its effects run. */
 export abstract class Driver {
   readonly replica: Replica;
   readonly runner: Runner;
@@ -46,20 +47,20 @@ export abstract class Driver {
   users = 0;
   /** The lease that must be kept alive for it, if any. */
   lease: string | undefined;
-  /** What the root's latest failure came from, when that happened in this process. */
+  /** The error behind the root's latest failure, when that happened in this process. */
   cause: unknown;
-  /** While an abort is on its way to the store, nothing new starts. */
+  /** How many aborts are on their way to the store. While there is one, nothing new starts. */
   aborts = 0;
-  protected readonly host: DriverHolder;
+  protected readonly holder: DriverHolder;
   protected readonly waiters = new Set<Waiter>();
   private readonly checks = new Set<AbortController>();
   /** Why it was stopped. */
   protected stopped: { error: unknown } | undefined;
 
-  constructor(host: DriverHolder, target: SessionRef, home: SessionLocation | undefined) {
-    this.host = host;
-    this.runner = new Runner(host.tree, this);
-    this.replica = new Replica(target, home, (events) => this.committed(events));
+  constructor(holder: DriverHolder, ref: SessionRef, location: SessionLocation | undefined) {
+    this.holder = holder;
+    this.replica = new Replica(ref, location, (events, changes) => this.committed(events, changes));
+    this.runner = new Runner(holder.bindings, this.replica, this);
   }
 
   /** Applies a caller's change, and sees to it that the work that it opens gets done. */
@@ -83,8 +84,8 @@ export abstract class Driver {
   /** Gives up what it holds. Called once. */
   abstract dispose(): Promise<void>;
 
-  /** Acts on a committed state, before any waiter sees it. */
-  protected abstract react(state: State): void;
+  /** Sends a commit's events and acts on its changes, before any waiter sees the state. */
+  protected abstract react(state: State, events: readonly AgentEvent[], changes: Changes): void;
 
   get listening(): boolean {
     return this.listeners.size > 0;
@@ -100,7 +101,11 @@ export abstract class Driver {
   }
 
   /** Applies a change, and then waits until `look` returns something or throws, trying it on each committed state. */
-  changeAndWait<Result>(change: Change, look: (state: State) => Result | undefined): Promise<Result> {
+  changeAndWait<Result>(
+    change: Change,
+    look: (state: State) => Result | undefined,
+    names: readonly string[] = [],
+  ): Promise<Result> {
     let waiter: Waiter;
     return new Promise<Result>((resolve, reject) => {
       let applied = false;
@@ -116,11 +121,11 @@ export abstract class Driver {
         change(tx);
         applied = true;
       };
-      this.transact(tracked, { fresh: true }).catch(reject);
+      this.transact(tracked, { fresh: true, names }).catch(reject);
     }).finally(() => this.waiters.delete(waiter));
   }
 
-  /** Waits for hooks that run outside any effect, but no longer than the run lasts and the caller wants. */
+  /** Waits for hooks that run outside any effect, but only until the driver stops or the caller's signal fires. */
   unlessStopped<Result>(work: (signal: AbortSignal) => Promise<Result>, callers?: AbortSignal): Promise<Result> {
     const controller = new AbortController();
     const { signal } = controller;
@@ -143,14 +148,13 @@ export abstract class Driver {
     this.stopped ??= { error };
     for (const waiter of this.waiters) waiter.reject(error);
     for (const check of this.checks) check.abort(error);
-    return this.host.retire(this);
+    return this.holder.retire(this);
   }
 
-  private committed(events: readonly AgentEvent[]): void {
+  private committed(events: readonly AgentEvent[], changes: Changes): void {
     if (this.stopped) return;
     const { state } = this.replica;
-    for (const event of events) this.emit(event);
-    this.react(state);
+    this.react(state, events, changes);
     for (const waiter of this.waiters) {
       try {
         waiter.check(state);
@@ -158,6 +162,6 @@ export abstract class Driver {
         waiter.reject(error);
       }
     }
-    if (this.users === 0 && !this.hasBackgroundWork) void this.host.retire(this);
+    if (this.users === 0 && !this.hasBackgroundWork) void this.holder.retire(this);
   }
 }

@@ -1,28 +1,23 @@
 import { AgentError } from "../api/errors.js";
+import type { AgentEvent } from "../api/events.js";
 import type { Effect } from "../core/inputs.js";
-import { pending, runningThreads } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
-import type { State } from "../core/state.js";
-import { isJob } from "../core/transaction.js";
-import type { SessionStore } from "../stores/store.js";
+import { rootOf, type State } from "../core/state.js";
+import type { Changes } from "../core/state-index.js";
+import { fromStore } from "../stores/failures.js";
 import { describeError } from "../support/unknown.js";
 import { Driver, warnOnConsole } from "./driver.js";
-import { type Change, type ChangeOptions, fromStore, randomId } from "./replica.js";
+import { expiredOwners } from "./owners.js";
+import { type Change, type ChangeOptions, randomId } from "./replica.js";
 
-/** The processes among a state's owners whose lease has run out. A workflow has no lease: its engine knows. */
-export async function expiredOwners(store: SessionStore, state: State, self?: string): Promise<string[]> {
-  const all = new Set(runningThreads(state).map((thread) => thread.owner));
-  for (const effect of pending(state)) all.add(effect.owner);
-  const owners = [...all].filter((owner) => owner !== self && !isJob(owner));
-  const live = owners.length > 0 ? await fromStore(() => store.liveLeases(owners)) : [];
-  return owners.filter((owner) => !live.includes(owner));
-}
-
-/** The driver: after each commit it starts the effects that are new, and aborts those that have gone. */
+/** Runs a session's effects in this process: after each commit it starts the new ones, and aborts those that have gone. */
 export class ProcessDriver extends Driver {
   private readonly owner = randomId();
   /** By effect. One that has ended stays, without its controller, until its outcome is committed. */
   private readonly inFlight = new Map<string, AbortController | undefined>();
+  /** Its effects that have yet to start. */
+  private readonly toStart = new Map<string, Effect>();
+  private lastState: State | undefined;
   private leasing: Promise<void> | undefined;
   private working = false;
 
@@ -31,10 +26,10 @@ export class ProcessDriver extends Driver {
   }
 
   async transact(change: Change, options?: ChangeOptions): Promise<void> {
-    const store = this.replica.home?.store;
+    const store = this.replica.location?.store;
     if (store && !this.lease) {
       // The lease comes first, or another process could take the new work for abandoned.
-      this.leasing ??= fromStore(() => store.renewLeases([this.owner], this.host.leaseMs)).finally(() => {
+      this.leasing ??= fromStore(() => store.renewLeases([this.owner], this.holder.leaseMs)).finally(() => {
         this.leasing = undefined;
       });
       await this.leasing;
@@ -45,16 +40,18 @@ export class ProcessDriver extends Driver {
   }
 
   async deadOwners(): Promise<string[]> {
-    const { home, state } = this.replica;
-    return home ? expiredOwners(home.store, state, this.owner) : [];
+    const { location, state } = this.replica;
+    const others = state.index.owners().filter((owner) => owner !== this.owner);
+    return location ? expiredOwners(location.store, others) : [];
   }
 
   isBusy(state: State, deadOwners: readonly string[]): boolean {
-    return runningThreads(state).some((thread) => thread.kind === "root" && !deadOwners.includes(thread.owner));
+    const { status, owner } = rootOf(state);
+    return status === "running" && !deadOwners.includes(owner);
   }
 
   isMoving(state: State): boolean {
-    return runningThreads(state).some((thread) => thread.owner === this.owner);
+    return state.index.running.in(this.owner).size > 0;
   }
 
   async rescue(): Promise<void> {
@@ -63,52 +60,65 @@ export class ProcessDriver extends Driver {
   }
 
   async dispose(): Promise<void> {
-    // Its callers then wait for the lease to go, and so can resume as soon as they hear.
+    // With no background work left, its callers wait for this disposal, and so can resume as soon as they hear.
     this.working = false;
     for (const controller of this.inFlight.values()) controller?.abort(this.stopped?.error);
     this.inFlight.clear();
-    this.runner.prune(undefined);
+    this.runner.release();
     const { lease, replica } = this;
     this.lease = undefined;
     if (!lease) return;
     // Outcomes that are already queued are committed before anyone may take over.
     if (this.stopped) await replica.transact(lease, () => undefined).catch(() => undefined);
     // A lease that cannot be released runs out by itself.
-    await replica.home?.store.releaseLease(lease).catch(() => undefined);
+    await replica.location?.store.releaseLease(lease).catch(() => undefined);
   }
 
-  protected react(state: State): void {
+  protected react(state: State, events: readonly AgentEvent[], changes: Changes): void {
+    for (const event of events) this.emit(event);
     if (state.session.totals.deposed.includes(this.owner)) {
-      void this.stop(
-        new AgentError("lease-lost", "This process stalled past its lease, and another took the run over."),
-      );
+      const message = "This process stalled past its lease, and another took the run over.";
+      void this.stop(new AgentError("lease-lost", message));
       return;
     }
     this.working = this.isMoving(state);
-    this.runner.prune(state);
-    const wanted = pending(state).filter((effect) => effect.owner === this.owner);
-    const wantedIds = new Set(wanted.map((effect) => effect.id));
-    for (const [id, controller] of this.inFlight) {
-      if (wantedIds.has(id)) continue;
-      this.inFlight.delete(id);
-      controller?.abort(new AgentError("aborted", "The run no longer needs this call."));
+    this.runner.prune(state, changes);
+    // Another state means another session under the same id, whose changes say nothing of what was in flight.
+    const earlier = state === this.lastState ? [] : [...this.inFlight.keys(), ...this.toStart.keys()];
+    this.lastState = state;
+    for (const id of [...earlier, ...changes.effects]) this.reconcile(id, state.index.effects.get(id));
+    for (const effect of this.toStart.values()) {
+      if (this.aborts > 0 || this.stopped) return;
+      void this.perform(state, effect);
     }
-    if (this.aborts > 0 || this.stopped) return;
-    for (const effect of wanted) if (!this.inFlight.has(effect.id)) void this.perform(state, effect);
+  }
+
+  private reconcile(id: string, effect: Effect | undefined): void {
+    if (effect?.owner === this.owner) {
+      if (!this.inFlight.has(id)) this.toStart.set(id, effect);
+      return;
+    }
+    const controller = this.inFlight.get(id);
+    this.toStart.delete(id);
+    this.inFlight.delete(id);
+    controller?.abort(new AgentError("aborted", "The run no longer needs this call."));
   }
 
   private async perform(state: State, effect: Effect): Promise<void> {
     const controller = new AbortController();
+    this.toStart.delete(effect.id);
     this.inFlight.set(effect.id, controller);
-    const outcome = await this.runner.perform(state, effect, controller.signal);
-    if (!outcome || controller.signal.aborted) return;
-    this.inFlight.set(effect.id, undefined);
-    if (outcome.type === "failed" && effect.thread === state.session.settings.root) this.cause = outcome.cause;
     try {
+      const outcome = await this.runner.perform(state, effect, controller.signal);
+      if (!outcome || controller.signal.aborted) return;
+      this.inFlight.set(effect.id, undefined);
+      if (outcome.type === "failed" && effect.thread === state.session.settings.root) this.cause = outcome.cause;
       await this.replica.transactPatiently(this.owner, (tx) => reduce(tx, { type: "outcome", effect, outcome }));
     } catch (error) {
-      if (!this.awaited && !this.stopped)
+      if (controller.signal.aborted) return;
+      if (!this.awaited && !this.stopped) {
         warnOnConsole(`Background work stopped until recover(): ${describeError(error)}`);
+      }
       await this.stop(error);
     }
   }

@@ -1,20 +1,25 @@
 import { AgentError } from "../api/errors.js";
 import type { AgentEvent } from "../api/events.js";
-import { runningThreads } from "../core/pending.js";
-import { rootOf, STATE_FORMAT, type State } from "../core/state.js";
+import { rootOf, type State } from "../core/state.js";
+import { type Changes, emptyState } from "../core/state-index.js";
 import { blankState } from "../core/threads.js";
 import { Transaction } from "../core/transaction.js";
-import { changedRecords, checkFormat, damaged, markAll, withRecords } from "../session/records.js";
-import type { Revision, SessionHead, SessionKey, SessionStore } from "../stores/store.js";
-import { sleep } from "../support/async.js";
-import { describeError } from "../support/unknown.js";
+import type { RecordSource } from "../effects/context.js";
+import { checkFormat, damaged, STATE_FORMAT } from "../session/format.js";
+import { ON_DEMAND, SessionRecords } from "../session/records.js";
+import { fromStore } from "../stores/failures.js";
+import type { CommitResult, Revision, SessionHead, SessionKey, SessionStore } from "../stores/store.js";
+import { retry } from "../support/async.js";
+import { errorCode } from "../support/unknown.js";
+import { logEvents } from "./event-log.js";
+import { isJob, recordOwners } from "./owners.js";
 
-/** Which session a replica holds. Without a `sessionId` it is a new run, or the one in `state`. */
+/** Which session a replica holds. Without a `sessionId` it is a new run, or the paused one in `saved`. */
 export interface SessionRef {
   readonly agent: string;
   readonly scope: string;
   readonly sessionId: string | undefined;
-  readonly state?: State | undefined;
+  readonly saved?: SessionRecords | undefined;
 }
 
 export interface SessionLocation {
@@ -22,18 +27,23 @@ export interface SessionLocation {
   readonly key: SessionKey;
 }
 
-/** Runs again after a conflict, so it must have no effect outside the transition. It refuses by throwing an `AgentError`. */
+/** Runs again after a conflict, so it must have no effect outside the transaction. It refuses by throwing an `AgentError`. */
 export type Change = (tx: Transaction) => void;
 
 export interface ChangeOptions {
   /** Read the store first. A change that may refuse needs this, since a refusal is never checked by a commit. */
   readonly fresh?: boolean;
+  /** Records to read first, beside those that the reducer always has. */
+  readonly names?: readonly string[];
   /** Go before the changes that are already queued. */
   readonly urgent?: boolean;
 }
 
+/** Called with a committed state's own events, and with everything that has changed since the last call. */
+export type CommitListener = (events: readonly AgentEvent[], changes: Changes) => void;
+
 interface Queued {
-  readonly fresh: boolean | undefined;
+  readonly options: ChangeOptions | undefined;
   readonly owner: string;
   readonly change: Change;
   readonly resolve: () => void;
@@ -42,19 +52,11 @@ interface Queued {
 }
 
 const RETRY_DELAYS_MS = [50, 250, 1000];
+/** Keeps one read within what databases take as a parameter. */
+const MOST_NAMES = 5_000;
 
 export function randomId(): string {
   return crypto.randomUUID().replaceAll("-", "").slice(10);
-}
-
-export async function fromStore<Result>(work: () => Promise<Result>): Promise<Result> {
-  try {
-    return await work();
-  } catch (cause) {
-    throw cause instanceof AgentError
-      ? cause
-      : new AgentError("store-failed", `The store failed: ${describeError(cause)}`, { cause });
-  }
 }
 
 export function checkHead({ format, agent }: Pick<SessionHead, "format" | "agent">, expectedAgent: string): void {
@@ -69,59 +71,61 @@ export function childIdMismatch(): AgentError {
 }
 
 /**
- * One process's copy of a session. Changes apply one batch at a time, and a batch is committed only if nobody else has
- * committed since the copy was read; otherwise it is applied again to what they wrote.
+ * One process's copy of the part of a session that it needs. Changes apply one batch at a time. A batch is committed
+ * only if nobody else has committed since the copy was read; otherwise it is undone, and applied again to what they wrote.
  */
-export class Replica {
-  /** Committed when `onCommit` runs. At other times a commit may be on its way. */
-  state: State;
+export class Replica implements RecordSource {
   /** Undefined until the session has been stored. */
   revision: Revision | undefined;
-  readonly home: SessionLocation | undefined;
-  private readonly target: SessionRef;
-  private readonly onCommit: (events: readonly AgentEvent[]) => void;
+  readonly location: SessionLocation | undefined;
+  private readonly ref: SessionRef;
+  private readonly onCommit: CommitListener | undefined;
   private readonly queue: Queued[] = [];
+  private records: SessionRecords;
   private draining = false;
-  /** Whether `state` holds changes that the store did not take. */
+  /** Whether the store must be read before the next change: a commit or a read has failed or lost a race. */
   private dirty = false;
 
-  constructor(
-    target: SessionRef,
-    home: SessionLocation | undefined,
-    onCommit: (events: readonly AgentEvent[]) => void = () => undefined,
-  ) {
-    this.target = target;
-    this.home = home;
+  constructor(ref: SessionRef, location: SessionLocation | undefined, onCommit?: CommitListener) {
+    this.ref = ref;
+    this.location = location;
     this.onCommit = onCommit;
-    this.state = target.state ?? this.blank();
+    this.records = ref.saved ?? this.blank();
+  }
+
+  /** Committed when `onCommit` runs. At other times a commit may be on its way. */
+  get state(): State {
+    return this.records.state;
   }
 
   transact(owner: string, change: Change, options?: ChangeOptions): Promise<void> {
     return new Promise((resolve, reject) => {
-      this.queue[options?.urgent ? "unshift" : "push"]({ fresh: options?.fresh, owner, change, resolve, reject });
+      this.queue[options?.urgent ? "unshift" : "push"]({ options, owner, change, resolve, reject });
       if (!this.draining) void this.drain();
     });
   }
 
   /** For a change that is safe to apply twice and costly to lose, such as a finished call: outlasts a brief outage. */
-  async transactPatiently(owner: string, change: Change, options?: ChangeOptions): Promise<void> {
-    for (let attempt = 0; ; attempt++) {
-      try {
-        return await this.transact(owner, change, options);
-      } catch (error) {
-        const delay = RETRY_DELAYS_MS[attempt];
-        if (delay === undefined || Object(error).code !== "store-failed") throw error;
-        await sleep(delay);
-      }
-    }
+  transactPatiently(owner: string, change: Change, options?: ChangeOptions): Promise<void> {
+    return retry(
+      () => this.transact(owner, change, options),
+      (error, attempt) => (errorCode(error) === "store-failed" ? RETRY_DELAYS_MS[attempt - 1] : undefined),
+    );
   }
 
-  refresh(): Promise<void> {
-    return this.transact("", () => undefined, { fresh: true });
+  /** Reads what others have committed, and these records. */
+  refresh(names: readonly string[] = []): Promise<void> {
+    return this.transact("", () => undefined, { fresh: true, names });
   }
 
-  private blank(): State {
-    return blankState({ uid: randomId(), ...this.target });
+  async load(names: readonly string[], { optional = false } = {}): Promise<void> {
+    if (this.records.unread(names).length > 0)
+      await this.transactPatiently("", () => undefined, { fresh: true, names });
+    if (!optional) this.records.require(names);
+  }
+
+  private blank(): SessionRecords {
+    return new SessionRecords(blankState({ uid: randomId(), ...this.ref }), true);
   }
 
   private async drain(): Promise<void> {
@@ -129,8 +133,8 @@ export class Replica {
     while (this.queue.length > 0) {
       const batch = this.queue.splice(0);
       try {
-        const { events } = this.home ? await this.commit(this.home, batch) : this.apply(batch, []);
-        this.onCommit(events);
+        const { events } = this.location ? await this.commit(this.location, batch) : this.apply(this.begin([]), batch);
+        this.onCommit?.(events, this.state.index.takeChanges());
         for (const { refusal, reject, resolve } of batch) refusal ? reject(refusal) : resolve();
       } catch (error) {
         for (const { reject } of batch) reject(error instanceof AgentError ? error : damaged(error));
@@ -139,8 +143,11 @@ export class Replica {
     this.draining = false;
   }
 
-  private apply(batch: readonly Queued[], takenIds: readonly string[]): Transaction {
-    const tx = new Transaction(this.state, takenIds);
+  private begin(takenIds: readonly string[]): Transaction {
+    return new Transaction(this.state, { now: Date.now(), takenIds, isScheduled: isJob });
+  }
+
+  private apply(tx: Transaction, batch: readonly Queued[]): Transaction {
     for (const queued of batch) {
       tx.owner = queued.owner;
       queued.refusal = undefined;
@@ -154,48 +161,76 @@ export class Replica {
     return tx;
   }
 
-  private async commit(home: SessionLocation, batch: readonly Queued[]): Promise<Transaction> {
+  private async commit(location: SessionLocation, batch: readonly Queued[]): Promise<Transaction> {
     const takenIds: string[] = [];
     for (;;) {
-      if (this.dirty || batch.some((queued) => queued.fresh)) await this.load(home);
+      if (this.dirty || batch.some(({ options }) => options?.fresh)) {
+        this.dirty = true;
+        await this.read(
+          location,
+          batch.flatMap(({ options }) => options?.names ?? []),
+        );
+      }
+      const tx = this.begin(takenIds);
       this.dirty = true;
-      const tx = this.apply(batch, takenIds);
-      if (tx.changed.size > 0) {
-        if (!this.revision) markAll(tx);
-        const { id: uid, agent, status } = rootOf(this.state);
-        const version = (this.revision?.version ?? 0) + 1;
-        const head = {
-          uid,
-          version,
-          format: STATE_FORMAT,
-          agent,
-          status,
-          active: runningThreads(this.state).length > 0,
-        };
-        const commit = { ...head, records: changedRecords(tx), childIds: tx.childIds };
-        const result = await fromStore(() => home.store.commit(home.key, commit));
-        if (result.type === "id-taken") {
-          if (result.id === home.key.id) throw childIdMismatch();
+      try {
+        this.apply(tx, batch);
+        const result = tx.changed.size > 0 ? await this.write(location, tx) : undefined;
+        this.dirty = result !== undefined && result.type !== "committed";
+        if (!this.dirty) return tx;
+        if (result?.type === "id-taken") {
+          if (result.id === location.key.id) throw childIdMismatch();
           takenIds.push(result.id);
         }
-        if (result.type !== "committed") continue;
-        this.revision = { uid, version };
+      } finally {
+        if (this.dirty && this.revision) this.records.rollBack(tx);
+        else if (this.dirty) this.records = this.blank();
       }
-      this.dirty = false;
-      return tx;
     }
   }
 
-  private async load({ store, key }: SessionLocation): Promise<void> {
-    const since = this.dirty ? undefined : this.revision;
-    const stored = await fromStore(() => store.read(key, since));
-    const replace = this.dirty || stored?.uid !== since?.uid;
-    this.dirty = true;
-    if (stored) {
-      checkHead(stored, this.target.agent);
-      this.state = withRecords(replace ? undefined : this.state, stored.records);
-    } else if (replace) this.state = this.blank();
-    this.revision = stored && { uid: stored.uid, version: stored.version };
-    this.dirty = false;
+  private async write({ store, key }: SessionLocation, tx: Transaction): Promise<CommitResult> {
+    logEvents(tx);
+    recordOwners(tx);
+    const { id: uid, agent, status } = rootOf(this.state);
+    const version = (this.revision?.version ?? 0) + 1;
+    const head = { uid, version, format: STATE_FORMAT, agent, status, active: this.state.index.running.size > 0 };
+    const records = this.records.toWrite(tx, version === 1);
+    const result = await fromStore(() => store.commit(key, { ...head, records, childIds: tx.childIds }));
+    if (result.type === "committed") {
+      this.records.saved(records);
+      this.revision = { uid, version };
+    }
+    return result;
+  }
+
+  /** Catches up with the store, and reads the wanted records and all that the held ones refer to. */
+  private async read({ store, key }: SessionLocation, wanted: readonly string[]): Promise<void> {
+    let { records, revision } = this;
+    // Before the first read the copy is a blank session, which claims to be whole.
+    let names = revision ? records.unread(wanted) : [...wanted];
+    do {
+      const selection = { skip: ON_DEMAND, names: [...new Set(names)].slice(0, MOST_NAMES) };
+      let stored = await fromStore(() => store.read(key, revision, selection));
+      const isSame = stored?.uid === revision?.uid;
+      if (isSame && stored?.version === revision?.version && records.isWhole) return;
+      // An earlier format is upgraded as a whole, and again whenever another process has written to it.
+      const needsWhole = stored && (stored.format < STATE_FORMAT || (isSame && records.isUpgraded));
+      if (needsWhole) stored = await fromStore(() => store.read(key));
+      if (!stored) {
+        [records, revision] = [this.blank(), undefined];
+        break;
+      }
+      checkHead(stored, this.ref.agent);
+      if (needsWhole) records = SessionRecords.fromWhole(stored.records, stored.format);
+      else {
+        if (!isSame) records = new SessionRecords(emptyState(), false);
+        records.add(stored.records, selection.names);
+      }
+      revision = { uid: stored.uid, version: stored.version };
+      names = [...records.unreadReferences(), ...records.unread(wanted)];
+    } while (names.length > 0);
+    this.records = records;
+    this.revision = revision;
   }
 }

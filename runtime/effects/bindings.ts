@@ -4,15 +4,16 @@ import type { AgentHooks, TreeOptions } from "../api/options.js";
 import type { AgentDefinition, Environment, ToolConnections, ToolServer } from "../contract/definition.js";
 import type { JsonObject } from "../contract/json.js";
 import { validate } from "../schema/validate.js";
+import { propertiesOf } from "../support/unknown.js";
 import { declaredToolbox, type Toolbox } from "./tools/toolbox.js";
 
 /** What the host gives one agent. The generated option types are this, narrowed to the agent's YAML. */
-export interface Bindings extends AgentHooks<JsonObject, JsonObject, JsonObject> {
+export interface AgentOptions extends AgentHooks<JsonObject, JsonObject, JsonObject> {
   readonly functions?: object;
   readonly approvals?: object;
 }
 
-export interface HostOptions extends Bindings, TreeOptions<JsonObject, string> {
+export interface RootOptions extends AgentOptions, TreeOptions<JsonObject, string> {
   readonly modules?: object;
   readonly agents?: object;
 }
@@ -20,40 +21,40 @@ export interface HostOptions extends Bindings, TreeOptions<JsonObject, string> {
 /** An agent's definition with the host's code for it. */
 export interface BoundAgent {
   readonly definition: AgentDefinition;
-  readonly bindings: Bindings;
-  readonly tree: AgentBindings;
+  readonly options: AgentOptions;
+  readonly bindings: AgentBindings;
 }
 
-/** The key under which an agent object holds its tree. A registered symbol, so that two copies of the package agree. */
-export const BINDINGS: unique symbol = Symbol.for("agentc.tree");
+/** The key under which an agent object holds its bindings. It is registered, so that two copies of the package agree. */
+export const BINDINGS: unique symbol = Symbol.for("agentc.bindings");
 
 /** A member of a host's object or class instance, but none that every object has. */
 export function member(holder: unknown, key: string): unknown {
-  const object = Object(holder);
+  const object = propertiesOf(holder);
   return key in Object.prototype && !Object.hasOwn(object, key) ? undefined : object[key];
 }
 
-/** A root agent with its declared descendants, bound to one set of options. */
+/** A root agent and its declared descendants, joined to one set of the host's options. */
 export class AgentBindings {
   readonly root: BoundAgent;
-  readonly options: HostOptions;
+  readonly options: RootOptions;
   private readonly agents = new Map<AgentDefinition, BoundAgent>();
   private readonly toolboxes = new Map<BoundAgent, Toolbox>();
   private readonly servers = new Map<ToolServer, ToolConnections>();
 
-  constructor(definition: AgentDefinition, options: HostOptions) {
+  constructor(definition: AgentDefinition, options: RootOptions) {
     this.options = options;
-    this.root = { definition, bindings: options, tree: this };
+    this.root = { definition, options, bindings: this };
   }
 
   get env(): Environment {
-    return Object(this.options.env ?? globalThis.process?.env);
+    return (this.options.env ?? globalThis.process?.env ?? {}) as Environment;
   }
 
   descendant(definition: AgentDefinition): BoundAgent {
     const known = this.agents.get(definition);
     if (known) return known;
-    const agent = { definition, bindings: Object(member(this.options.agents, definition.name)), tree: this };
+    const agent = { definition, options: propertiesOf(member(this.options.agents, definition.name)), bindings: this };
     this.agents.set(definition, agent);
     return agent;
   }
@@ -84,15 +85,14 @@ export class AgentBindings {
 }
 
 export function bindingsOf(agent: AnyAgent): AgentBindings {
-  const tree: AgentBindings | undefined = Object(agent)[BINDINGS];
-  if (!tree) throw new AgentError("invalid-options", "Expected an agent object from a generated factory.");
-  return tree;
+  const bindings = (agent as { [BINDINGS]?: AgentBindings } | undefined)?.[BINDINGS];
+  if (!bindings) throw new AgentError("invalid-options", "Expected an agent object from a generated factory.");
+  return bindings;
 }
 
 /** A JSON copy of a context that has what the tree declares. It may hold more, for hooks and requested agents. */
 export function checkedContext(agent: AgentDefinition, context: unknown): JsonObject {
   const checked = validate({ ...agent.context, type: "object", additionalProperties: true }, context, "caller");
-  if (!checked.ok)
-    throw new AgentError("invalid-input", `The context of ${agent.name} is invalid: ${checked.problems}`);
-  return checked.value as JsonObject;
+  if (checked.ok) return checked.value as JsonObject;
+  throw new AgentError("invalid-input", `The context of ${agent.name} is invalid: ${checked.problems}`);
 }

@@ -2,30 +2,42 @@ import type { EventBody } from "../api/events.js";
 import type { Message } from "../api/models.js";
 import type { Middleware, RunContext } from "../api/options.js";
 import type { JsonObject } from "../contract/json.js";
-import { currentInput, type State, type Thread } from "../core/state.js";
-import { entriesOf, visibleMessages } from "../core/transcript.js";
+import { contextOf, currentInput, type State, type Thread } from "../core/state.js";
+import { visibleMessages } from "../core/transcript.js";
 import { copy } from "../support/json.js";
 import type { AgentBindings, BoundAgent } from "./bindings.js";
 
-/** Where an effect runs. It may read the state, and changes it only through its outcome. */
+/** Makes the state hold these records. Unless they are optional, one that does not exist is `session-damaged`. */
+export type Load = (names: readonly string[], options?: { optional?: boolean }) => Promise<void>;
+
+/** Gives effects the records that are read on demand. */
+export interface RecordSource {
+  load: Load;
+}
+
+/** What an effect runs with. It may read the state, and changes it only through its outcome. */
 export interface EffectContext {
-  /** The tree whose run this is. */
-  readonly host: AgentBindings;
+  /** Those of the agent object whose run this is. */
+  readonly bindings: AgentBindings;
   readonly state: State;
   readonly thread: Thread;
+  /** The first message of the round's history. The state holds the messages from here on, the input and the setup. */
+  readonly historyFrom: number;
   readonly signal: AbortSignal;
   /** Whether anyone wants deltas. */
   readonly listening: boolean;
-  /** Sends an event that no commit stands behind. */
+  readonly load: Load;
+  /** Emits a transient event, such as a delta. It is not stored. */
   emit(event: EventBody): void;
 }
 
-export function runContext(site: EffectContext, idempotencyKey: string, signal: AbortSignal = site.signal): RunContext {
-  const { state, thread } = site;
-  const { stored, scope, context } = state.session.settings;
+/** The `ctx` that the host's handlers and hooks get. */
+export function runContext(context: EffectContext, idempotencyKey: string, signal = context.signal): RunContext {
+  const { state, thread, historyFrom } = context;
+  const { stored, scope } = state.session.settings;
   const input = currentInput(state, thread);
-  const entries = entriesOf(state, thread);
-  const { length } = entries;
+  const values = contextOf(state, thread);
+  const { messageCount } = thread;
   // Copied on first use, since most handlers read none of them.
   const copies: { input?: JsonObject; context?: JsonObject; messages?: Message[] } = {};
   return {
@@ -40,27 +52,31 @@ export function runContext(site: EffectContext, idempotencyKey: string, signal: 
       return copies.input;
     },
     get context() {
-      copies.context ??= copy(context);
+      copies.context ??= copy(values);
       return copies.context;
     },
     get messages() {
-      copies.messages ??= visibleMessages(entries.slice(0, length));
+      copies.messages ??= visibleMessages(state, thread, historyFrom, messageCount);
       return copies.messages;
     },
-    emit: (name, data = null) => site.emit({ type: "custom", name, data }),
+    emit: (name, data = null) => context.emit({ type: "custom", name, data }),
   };
 }
 
-/** The context of a hook that runs once a round. */
-export function roundContext(site: EffectContext): RunContext {
-  return runContext(site, `${site.thread.id}-r${site.thread.round}`);
+/** The `ctx` of a hook that runs once a round. */
+export function roundContext(context: EffectContext): RunContext {
+  return runContext(context, `${context.thread.id}-r${context.thread.round}`);
 }
 
 /** The middlewares that have this wrapper, outermost first. */
-export function middlewaresFor(site: EffectContext, agent: BoundAgent, wrapper: keyof Middleware): Middleware[] {
-  const shared = site.host.options.sharedMiddlewares ?? [];
-  const sharedByRequested = (agent.tree !== site.host && agent.tree.options.sharedMiddlewares) || [];
-  return [...shared, ...sharedByRequested, ...(agent.bindings.middlewares ?? [])].filter((layer) => layer[wrapper]);
+export function middlewaresFor(
+  { bindings }: EffectContext,
+  agent: BoundAgent,
+  wrapper: keyof Middleware,
+): Middleware[] {
+  const shared = bindings.options.sharedMiddlewares ?? [];
+  const sharedByRequested = (agent.bindings !== bindings && agent.bindings.options.sharedMiddlewares) || [];
+  return [...shared, ...sharedByRequested, ...(agent.options.middlewares ?? [])].filter((layer) => layer[wrapper]);
 }
 
 /** Calls `last` through each wrapper. A wrapper that calls `next()` with nothing passes on what it got. */

@@ -1,14 +1,16 @@
 import { AgentError } from "../api/errors.js";
-import type { AgentEvent } from "../api/events.js";
+import type { AgentEvent, EventBody } from "../api/events.js";
 import type { Effect, Outcome } from "../core/inputs.js";
 import { locate } from "../core/pending.js";
 import { type Call, type State, type Thread, threadOf } from "../core/state.js";
+import type { Changes } from "../core/state-index.js";
 import { inModelSpan, inToolSpan, RoundSpans } from "../features/tracing/spans.js";
 import { sleep } from "../support/async.js";
 import { copy } from "../support/json.js";
 import { describeError } from "../support/unknown.js";
 import type { AgentBindings, BoundAgent } from "./bindings.js";
-import { type EffectContext, roundContext } from "./context.js";
+import { type EffectContext, type Load, type RecordSource, roundContext } from "./context.js";
+import { loadHistory } from "./history.js";
 import { callModel } from "./model/call.js";
 import { findModel, loadPreset } from "./model/choose.js";
 import { prepareRound } from "./model/prepare.js";
@@ -17,115 +19,192 @@ import { ChildMiddleware, runTool, SET_UP_FAULT } from "./tools/call.js";
 import { withRequested } from "./tools/requested.js";
 import type { Toolbox } from "./tools/toolbox.js";
 
-/** Where the events that no commit stands behind go. */
+/** Where transient events go. */
 export interface EventSink {
   readonly listening: boolean;
   emit(event: AgentEvent): void;
 }
 
+/** What a runner keeps for a thread while one of its rounds is running. */
+interface HeldRound {
+  readonly state: State;
+  readonly round: number;
+  readonly agent: BoundAgent;
+  readonly historyFrom: number;
+  /** With what `requestFunctions` and `requestAgents` contributed, if the agent has either. */
+  requested?: Promise<Toolbox>;
+}
+
 /** Performs one session's effects. All of the host's code, and every model call, runs under here. */
 export class Runner {
-  private readonly host: AgentBindings;
+  private readonly bindings: AgentBindings;
+  private readonly records: RecordSource;
   private readonly sink: EventSink;
-  /** What the hooks contributed to running rounds, by thread. */
-  private readonly requested = new Map<string, { round: number; toolbox: Promise<Toolbox> }>();
+  /** By thread. */
+  private readonly rounds = new Map<string, HeldRound>();
   private readonly childMiddleware = new ChildMiddleware();
   private readonly spans = new RoundSpans();
 
-  constructor(host: AgentBindings, sink: EventSink) {
-    this.host = host;
+  constructor(bindings: AgentBindings, records: RecordSource, sink: EventSink) {
+    this.bindings = bindings;
+    this.records = records;
     this.sink = sink;
   }
 
-  /** Never rejects: a failure is an outcome. Resolves to nothing for an effect that has gone. */
+  /**
+   * Resolves to an effect's outcome, which may be a failure, or to nothing if the effect is no longer wanted. It rejects
+   * only when records could not be read, since that is no fault of the model or the call and must not end them.
+   */
   async perform(state: State, effect: Effect, signal: AbortSignal): Promise<Outcome | undefined> {
     const place = locate(state, effect);
     if (!place) return undefined;
-    const site = this.site(state, place.thread, signal);
+    const { thread, call } = place;
+    const loadErrors: unknown[] = [];
+    const load: Load = (names, options) =>
+      this.records.load(names, options).catch((error: unknown) => {
+        loadErrors.push(error);
+        throw error;
+      });
+    let outcome: Outcome;
     try {
-      const toolbox = await this.toolboxOf(state, place.thread, signal);
+      const held = this.heldRound(state, thread) ?? (await this.holdRound(state, thread, signal, load));
+      const context = this.contextOf(held, thread, signal, load);
+      const toolbox = await this.toolboxIn(held, context);
       signal.throwIfAborted();
       // By now the thread may show a change that is not committed yet, so only the effect says what to do.
-      const { type } = effect;
-      return await (place.call
-        ? this.performCall(site, toolbox, type, place.call)
-        : this.performStep(site, toolbox, type));
+      outcome = await (call
+        ? this.performCall(context, toolbox, call)
+        : this.performStep(context, toolbox, effect.type));
     } catch (thrown) {
       const message = describeError(thrown);
-      if (place.call) return { type: "result", outcome: { error: message } };
       const { code, cause } = thrown instanceof AgentError ? thrown : { code: "model-failed" as const, cause: thrown };
-      // The parent's model hears of a failed child, but only the host can mend this.
-      if (place.thread.kind !== "root" && SET_UP_FAULT.test(code)) site.emit({ type: "warning", message });
-      return { type: "failed", error: { code, message }, cause };
+      // The parent's model hears of a failed child, but only the host can mend a fault in the set-up.
+      if (!call && thread.kind !== "root" && SET_UP_FAULT.test(code))
+        this.emit(thread, signal, { type: "warning", message });
+      outcome = call
+        ? { type: "result", outcome: { error: message } }
+        : { type: "failed", error: { code, message }, cause };
     }
+    if (loadErrors.length > 0) throw loadErrors[0];
+    return outcome;
   }
 
-  /** What a thread can call now. Throws `definition-changed` when its agent is gone. */
-  async toolboxOf(state: State, thread: Thread, signal: AbortSignal): Promise<Toolbox> {
-    const agent = thread.parent === undefined ? this.host.root : await this.agentOf(state, thread, signal);
-    const declared = agent.tree.toolbox(agent);
-    if (!agent.bindings.requestFunctions && !agent.bindings.requestAgents) return declared;
-    const known = this.requested.get(thread.id);
-    if (known?.round === thread.round) return known.toolbox;
-    const site = this.site(state, thread, signal);
-    const toolbox = withRequested(declared, roundContext(site), (message) => site.emit({ type: "warning", message }));
-    this.requested.set(thread.id, { round: thread.round, toolbox });
-    return toolbox;
+  /** What a live thread can call now. Throws `definition-changed` when its agent is gone. */
+  async toolboxOf(
+    state: State,
+    thread: Thread,
+    signal: AbortSignal,
+    load: Load = (...args) => this.records.load(...args),
+  ): Promise<Toolbox> {
+    const held = this.heldRound(state, thread) ?? (await this.holdRound(state, thread, signal, load));
+    return this.toolboxIn(held, this.contextOf(held, thread, signal, load));
   }
 
-  /** Forgets what was held for rounds that have ended or paused; for all of them when given no state. */
-  prune(state: State | undefined): void {
-    for (const id of this.requested.keys()) if (state?.threads[id]?.status !== "running") this.requested.delete(id);
-    if (state) this.childMiddleware.prune(state);
-    this.spans.prune(state);
+  /** Lets go of what was held for the rounds and calls that have just ended or paused. */
+  prune(state: State, { threads, calls }: Changes): void {
+    for (const id of threads) {
+      const thread = state.threads[id];
+      if (thread?.status !== "running") this.rounds.delete(id);
+      this.spans.update(id, thread);
+    }
+    for (const id of calls) if ((state.calls[id]?.phase ?? "done") === "done") this.childMiddleware.stop(id);
   }
 
-  private async agentOf(state: State, thread: Thread, signal: AbortSignal): Promise<BoundAgent> {
-    if (thread.parent === undefined) return this.host.root;
+  /** Lets go of every round. */
+  release(): void {
+    this.rounds.clear();
+    this.spans.endAll();
+  }
+
+  private heldRound(state: State, thread: Thread): HeldRound | undefined {
+    const held = this.rounds.get(thread.id);
+    // A check may pass a view of the state, which shares its index.
+    return held?.round === thread.round && held.state.index === state.index
+      ? Object.assign(held, { state })
+      : undefined;
+  }
+
+  /** Finds a thread's agent, and loads what its round needs. Later messages arrive with their commits. */
+  private async holdRound(state: State, thread: Thread, signal: AbortSignal, load: Load): Promise<HeldRound> {
+    const { id, round, inputRound } = thread;
+    const agent = await this.agentOf(state, thread, signal, load);
+    const [historyFrom] = await Promise.all([
+      loadHistory(load, state, thread, round, agent.definition.historyRounds),
+      load([`inputs/${id}/${inputRound}`, `rounds/${id}/${round}`]),
+    ]);
+    // Another effect of the round may have been quicker.
+    const held = this.heldRound(state, thread) ?? { state, round, agent, historyFrom };
+    this.rounds.set(id, held);
+    return held;
+  }
+
+  private toolboxIn(held: HeldRound, context: EffectContext): Toolbox | Promise<Toolbox> {
+    const { agent } = held;
+    const declared = agent.bindings.toolbox(agent);
+    if (!agent.options.requestFunctions && !agent.options.requestAgents) return declared;
+    const warn = (message: string): void => context.emit({ type: "warning", message });
+    held.requested ??= withRequested(declared, roundContext(context), warn);
+    return held.requested;
+  }
+
+  private async agentOf(state: State, thread: Thread, signal: AbortSignal, load: Load): Promise<BoundAgent> {
+    if (thread.parent === undefined) return this.bindings.root;
     const parent = threadOf(state, thread.parent);
     let agent: BoundAgent | undefined;
     if (thread.requestedAs === undefined) {
-      const above = await this.agentOf(state, parent, signal);
-      agent = above.tree.toolbox(above).children.get(thread.agent);
-    } else agent = (await this.toolboxOf(state, parent, signal)).tools.get(thread.requestedAs)?.child;
+      const above = await this.agentOf(state, parent, signal, load);
+      agent = above.bindings.toolbox(above).children.get(thread.agent);
+    } else agent = (await this.toolboxOf(state, parent, signal, load)).tools.get(thread.requestedAs)?.child;
     if (agent?.definition.name === thread.agent) return agent;
     throw new AgentError("definition-changed", `${parent.agent} no longer has the child agent ${thread.agent}.`);
   }
 
-  private site(state: State, thread: Thread, signal: AbortSignal): EffectContext {
-    const { host, sink } = this;
-    const emit: EffectContext["emit"] = (event) => {
-      if (!signal.aborted) sink.emit({ ...event, agent: thread.agent, path: thread.path });
-    };
-    return { host, state, thread, signal, listening: sink.listening, emit };
+  private emit({ agent, path }: Thread, signal: AbortSignal, event: EventBody): void {
+    if (!signal.aborted) this.sink.emit({ ...event, agent, path });
   }
 
-  private async performStep(site: EffectContext, toolbox: Toolbox, type: Effect["type"]): Promise<Outcome> {
-    const { thread } = site;
+  private contextOf({ state, historyFrom }: HeldRound, thread: Thread, signal: AbortSignal, load: Load): EffectContext {
+    const { bindings, sink } = this;
+    const emit = (event: EventBody): void => this.emit(thread, signal, event);
+    return { bindings, state, thread, historyFrom, signal, listening: sink.listening, load, emit };
+  }
+
+  private async performStep(context: EffectContext, toolbox: Toolbox, type: Effect["type"]): Promise<Outcome> {
+    const { thread } = context;
     if (type === "model") {
-      const found = findModel(this.host, toolbox.agent, thread.kind === "root");
-      const chosen = "load" in found ? await loadPreset(this.host, found) : found;
-      return inModelSpan(site, chosen.model, async () =>
-        readReply(site, toolbox, await callModel(site, toolbox, chosen)),
+      const found = findModel(this.bindings, toolbox.agent, thread.kind === "root");
+      const chosen = "load" in found ? await loadPreset(this.bindings, found) : found;
+      return inModelSpan(context, chosen.model, async () =>
+        readReply(context, toolbox, await callModel(context, toolbox, chosen), String(chosen.model.modelId)),
       );
     }
     if (type === "prepare") {
-      const trace = this.spans.start(site)?.link;
-      return { ...(await prepareRound(site, toolbox)), ...(trace && { trace }) };
+      const trace = this.spans.start(context)?.link;
+      return { ...(await prepareRound(context, toolbox)), ...(trace && { trace }) };
     }
+    if (type !== "complete") throw new Error(`A thread has no effect of type ${type}`);
     try {
-      await toolbox.agent.bindings.onComplete?.(copy(thread.output ?? {}), roundContext(site));
+      await toolbox.agent.options.onComplete?.(copy(thread.output ?? {}), roundContext(context));
     } catch (error) {
-      site.emit({ type: "warning", message: `The onComplete hook of ${thread.agent} failed: ${describeError(error)}` });
+      const message = `The onComplete hook of ${thread.agent} failed: ${describeError(error)}`;
+      context.emit({ type: "warning", message });
     }
     return { type: "completed" };
   }
 
-  private async performCall(site: EffectContext, toolbox: Toolbox, type: Effect["type"], call: Call): Promise<Outcome> {
-    if (type === "enter") return this.childMiddleware.enter(site, toolbox, call);
-    if (type === "leave") return this.childMiddleware.leave(site, toolbox, call);
-    if (call.action.kind !== "wait") return inToolSpan(site, call, () => runTool(site, toolbox, call));
-    await sleep(call.action.timeoutMs ?? 0, site.signal);
-    return { type: "timed-out" };
+  private async performCall(context: EffectContext, toolbox: Toolbox, call: Call): Promise<Outcome> {
+    switch (call.phase) {
+      case "tool":
+        return inToolSpan(context, call, () => runTool(context, toolbox, call));
+      case "enter":
+        return this.childMiddleware.enter(context, toolbox, call);
+      case "leave":
+        return this.childMiddleware.leave(context, toolbox, call);
+      case "wait":
+        await sleep(call.action.timeoutMs ?? 0, context.signal);
+        return { type: "timed-out" };
+      default:
+        throw new Error(`A call has no effect in the phase ${call.phase}`);
+    }
   }
 }

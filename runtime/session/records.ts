@@ -1,75 +1,215 @@
+// A session's state as named records: which ones a process must hold, reading them in, and writing changes out.
+
 import { AgentError } from "../api/errors.js";
+import type { RunState } from "../api/sessions.js";
 import {
-  currentInput,
-  emptyTables,
-  entryAt,
-  rootOf,
-  STATE_FORMAT,
+  awaitedThread,
+  callIdsOf,
+  isLive,
+  recordOf,
   type State,
-  setupOf,
   TABLES,
-  threadOf,
+  type Table,
+  type Tables,
 } from "../core/state.js";
+import { emptyState } from "../core/state-index.js";
 import type { Transaction } from "../core/transaction.js";
 import type { StoredRecord } from "../stores/store.js";
-import { describeError } from "../support/unknown.js";
+import { copy } from "../support/json.js";
+import { propertiesOf } from "../support/unknown.js";
+import { checkFormat, checkRecord, damaged, knownTable, type ParsedRecords, STATE_FORMAT, upgrade } from "./format.js";
+import { FORMAT_1_TABLES } from "./format-1.js";
 
-export function changedRecords({ state, changed }: Transaction): StoredRecord[] {
-  const records: StoredRecord[] = [];
-  for (const [table, keys] of changed) {
-    for (const key of keys) records.push([`${table}/${key}`, JSON.stringify(Object(state[table])[key]) ?? null]);
-  }
-  return records;
+/** Prefixes of the records that are read only by name. The others are few, and come with the first read. */
+export const ON_DEMAND: readonly string[] = TABLES.filter((table) => table !== "session" && table !== "children").map(
+  (table) => `${table}/`,
+);
+
+function splitName(name: string): [table: Table, key: string] {
+  const slash = name.indexOf("/");
+  return [knownTable(slash < 0 ? name : name.slice(0, slash)), name.slice(slash + 1)];
 }
 
-export function markAll(tx: Transaction): void {
-  for (const table of TABLES) for (const key of Object.keys(tx.state[table])) tx.mark(table, key);
+function tableOf(state: Tables, table: Table): Record<string, unknown> {
+  return state[table];
 }
 
-export function checkFormat(format: unknown): void {
-  if (format === STATE_FORMAT) return;
-  if (typeof format !== "number") throw new AgentError("session-damaged", "This is not the state of a paused run.");
-  const message = `This session has format ${format}, and this runtime reads format ${STATE_FORMAT}. Upgrade @agentc/core.`;
-  throw new AgentError("unsupported-format", message);
-}
-
-export function damaged(cause: unknown): AgentError {
-  return new AgentError("session-damaged", `The session's state is damaged: ${describeError(cause)}`, { cause });
-}
-
-/** Fails now on a missing record, rather than halfway through a round. */
-export function checkWhole(state: State): State {
+function parseRecord(name: string, json: string): unknown {
   try {
-    for (const table of TABLES) Object.keys(state[table]);
-    if (!state.session.settings || !state.session.totals) throw new Error("A session record is missing");
-    rootOf(state);
-    for (const thread of Object.values(state.threads)) {
-      currentInput(state, thread);
-      if (thread.step !== "prepare" && thread.step !== "idle") setupOf(state, thread);
-      for (let index = 0; index < thread.messageCount; index++) entryAt(state, thread, index);
-      for (const id of [thread.parent, ...thread.children, ...thread.calls.map((call) => call.child)]) {
-        if (id !== undefined) threadOf(state, id);
+    return JSON.parse(json);
+  } catch {
+    // The parser's own message would quote the record.
+    throw damaged(`The record ${name} cannot be read`);
+  }
+}
+
+/**
+ * The names of the records that the reducer needs beside this one. Followed from the session's settings, they reach the
+ * root, the persistent children, and the open calls of every live thread with their children. No history is among them.
+ */
+function referencesOf(state: Tables, table: Table, key: string): string[] {
+  if (table === "session") return key === "settings" ? [`threads/${state.session.settings.root}`] : [];
+  if (table === "children") return [`threads/${key}`];
+  if (table === "requests") return [`rounds/${state.session.settings.root}/${state.requests[key]}`];
+  if (table === "calls") {
+    const awaited = awaitedThread(recordOf(state.calls, key));
+    return awaited === undefined ? [] : [`threads/${awaited}`];
+  }
+  const thread = table === "threads" ? state.threads[key] : undefined;
+  if (!thread || !isLive(thread)) return [];
+  return [`rounds/${key}/${thread.round}`, ...callIdsOf(thread).map((id) => `calls/${id}`)];
+}
+
+/** The records of one session that a process holds: as a state, and as the text that the store has for each. */
+export class SessionRecords {
+  readonly state: State;
+  /** Whether every record is here, so that there is nothing to ask the store for. */
+  readonly isWhole: boolean;
+  /** As last committed. Null for a name that the store does not have. */
+  private readonly committed = new Map<string, string | null>();
+  /** What the store has yet to get, beside a transaction's changes: an upgrade, or a session that is new to it. */
+  private readonly unsaved = new Map<string, string | null>();
+  /** Names that some held record refers to. */
+  private readonly referenced = new Set<string>();
+
+  constructor(state: State, isWhole: boolean) {
+    this.state = state;
+    this.isWhole = isWhole;
+  }
+
+  /** A whole session of any known format, upgraded in memory. The upgrade is written with its next commit. */
+  static fromWhole(stored: readonly StoredRecord[], format: number): SessionRecords {
+    const records = new SessionRecords(emptyState(), true);
+    const texts = new Map(stored.filter(([, json]) => json !== null));
+    const before: ParsedRecords = new Map([...texts].map(([name, json]) => [name, parseRecord(name, json ?? "")]));
+    const after = new Map(before);
+    upgrade(after, format);
+    for (const name of before.keys()) if (!after.has(name)) records.unsaved.set(name, null);
+    for (const [name, value] of after) {
+      if (value !== before.get(name)) records.unsaved.set(name, JSON.stringify(value));
+      records.committed.set(name, records.unsaved.get(name) ?? texts.get(name) ?? null);
+    }
+    records.put(after);
+    return records;
+  }
+
+  /** Whether the store still has this session in an earlier format. */
+  get isUpgraded(): boolean {
+    return this.unsaved.size > 0;
+  }
+
+  /** Takes in what a read gave. `asked` are the names that it asked for. */
+  add(stored: readonly StoredRecord[], asked: readonly string[]): void {
+    for (const name of asked) if (!this.committed.has(name)) this.committed.set(name, null);
+    const parsed: ParsedRecords = new Map();
+    for (const [name, json] of stored) {
+      if (json !== null || this.committed.get(name))
+        parsed.set(name, json === null ? undefined : parseRecord(name, json));
+    }
+    this.put(parsed);
+    for (const [name, json] of stored) this.committed.set(name, json);
+  }
+
+  has(name: string): boolean {
+    const [table, key] = splitName(name);
+    return tableOf(this.state, table)[key] !== undefined;
+  }
+
+  /** Fails now on a missing record, rather than halfway through a round. */
+  require(names: Iterable<string>): void {
+    for (const name of names) if (!this.has(name)) throw damaged(`The record ${name} is missing`);
+  }
+
+  /** Those of these names that the store has yet to be asked for. */
+  unread(names: Iterable<string>): string[] {
+    return this.isWhole ? [] : [...names].filter((name) => !this.committed.has(name) && !this.has(name));
+  }
+
+  /** The names to read next, so that the reducer finds whatever it follows. None once the state is fit for use. */
+  unreadReferences(): string[] {
+    const unread = this.unread(this.referenced);
+    if (unread.length > 0) return unread;
+    this.require(["session/settings", "session/totals", ...this.referenced]);
+    this.referenced.clear();
+    return [];
+  }
+
+  /** The records that a commit of this transaction must write. `isFirst` when the store has no such session yet. */
+  toWrite({ changed }: Transaction, isFirst: boolean): StoredRecord[] {
+    const records = new Map(this.unsaved);
+    const keysOf = (table: Table): Iterable<string> =>
+      isFirst ? Object.keys(this.state[table]) : (changed.get(table) ?? []);
+    for (const table of TABLES) {
+      for (const key of keysOf(table)) {
+        records.set(`${table}/${key}`, JSON.stringify(tableOf(this.state, table)[key]) ?? null);
       }
     }
-    return state;
-  } catch (error) {
-    throw damaged(error);
+    return [...records];
+  }
+
+  /** Notes that the store has taken these records. */
+  saved(records: readonly StoredRecord[]): void {
+    this.unsaved.clear();
+    for (const [name, json] of records) this.committed.set(name, json);
+  }
+
+  /** Undoes a transaction that the store did not take. */
+  rollBack({ changed }: Transaction): void {
+    const restored: ParsedRecords = new Map();
+    for (const [table, keys] of changed) {
+      for (const key of keys) {
+        const json = this.committed.get(`${table}/${key}`);
+        restored.set(`${table}/${key}`, json ? JSON.parse(json) : undefined);
+      }
+    }
+    this.put(restored);
+  }
+
+  /** Sets or removes records. All are checked before any is set, so a refusal leaves the state as it was. */
+  private put(records: ParsedRecords): void {
+    const { state } = this;
+    const entries = Array.from(records, ([name, value]) => [...splitName(name), value] as const);
+    for (const [table, key, value] of entries) if (value !== undefined) checkRecord(table, key, value);
+    for (const [table, key, value] of entries) {
+      if (value === undefined) delete tableOf(state, table)[key];
+      else tableOf(state, table)[key] = value;
+    }
+    for (const [table, key, value] of entries) {
+      state.index.update(table, key);
+      if (value !== undefined) for (const name of referencesOf(state, table, key)) this.referenced.add(name);
+    }
   }
 }
 
-/** Applies stored records to a state, or builds a new one from them. */
-export function withRecords(state: State | undefined, records: readonly StoredRecord[]): State {
-  const tables = state ?? emptyTables();
-  for (const [name, json] of records) {
-    const slash = name.indexOf("/");
-    try {
-      const table = Object(tables)[name.slice(0, slash)];
-      if (json === null) delete table[name.slice(slash + 1)];
-      else table[name.slice(slash + 1)] = JSON.parse(json);
-    } catch {
-      // The parser's own message would quote the record.
-      throw damaged(`The record ${name} cannot be read`);
-    }
+/** A paused run without a session, as plain JSON. It leaves out the children that have returned, and the events. */
+export function toRunState(state: State): RunState {
+  const { settings, totals } = state.session;
+  const inUse = new Set([settings.root, ...state.index.live, ...state.index.children.all()]);
+  const tables: Record<string, object> = { session: { settings, totals } };
+  for (const table of TABLES) {
+    if (table === "session") continue;
+    const threadOfKey = (key: string): string =>
+      table === "calls" ? recordOf(state.calls, key).thread : key.replace(/\/.*/, "");
+    tables[table] = Object.fromEntries(Object.entries(state[table]).filter(([key]) => inUse.has(threadOfKey(key))));
   }
-  return state ?? checkWhole(tables);
+  return copy({ format: STATE_FORMAT, ...tables });
+}
+
+export function fromRunState(saved: RunState): SessionRecords {
+  const { format, ...tables } = propertiesOf(saved);
+  const version = checkFormat(format);
+  try {
+    const stored = Object.entries(tables).flatMap(([table, entries]) => {
+      // An empty table has no record by which to be refused.
+      if (version === STATE_FORMAT || !FORMAT_1_TABLES.includes(table)) knownTable(table);
+      return Object.entries(entries as object).map(
+        ([key, value]): StoredRecord => [`${table}/${key}`, JSON.stringify(value)],
+      );
+    });
+    const records = SessionRecords.fromWhole(stored, version);
+    records.unreadReferences();
+    return records;
+  } catch (error) {
+    throw error instanceof AgentError ? error : damaged(error);
+  }
 }

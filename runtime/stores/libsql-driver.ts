@@ -1,4 +1,5 @@
 import Database from "libsql";
+import { errorCode } from "../support/unknown.js";
 import type { SqliteDriver, SqlValue } from "./sqlite-tables.js";
 
 export interface LibsqlDriver extends SqliteDriver {
@@ -43,5 +44,5 @@ export function libsqlDriver(file: string): LibsqlDriver {
 
 /** Whether another connection held a lock that the statement needed. */
 export function isBusy(error: unknown): boolean {
-  return String(Object(error).code).startsWith("SQLITE_BUSY");
+  return String(errorCode(error)).startsWith("SQLITE_BUSY");
 }

@@ -11,6 +11,8 @@ interface RecordNode {
 interface Entry {
   readonly key: SessionKey;
   readonly records: Map<string, RecordNode>;
+  /** The names of the records that exist, by their start up to the first slash, so that a read can skip many at once. */
+  readonly groups: Map<string, Set<string>>;
   readonly childIds: Set<string>;
   head: SessionHead;
   updatedAt: number;
@@ -26,13 +28,21 @@ export function memoryStore(): SessionStore {
   const parents = new Map<string, string>();
 
   return {
-    async read({ scope, id }, since) {
+    async read({ scope, id }, since, { skip, names } = { skip: [], names: [] }) {
       const entry = sessions.get(slot(scope, id));
       if (!entry) return undefined;
-      const after = since?.uid === entry.head.uid ? since.version : 0;
-      const records: StoredRecord[] = [];
-      for (let node = entry.newest; node && node.version > after; node = node.older) records.push(node.record);
-      return { ...entry.head, records };
+      const found = new Set(names.flatMap((name) => entry.records.get(name) ?? []));
+      if (since?.uid === entry.head.uid) {
+        for (let node = entry.newest; node && node.version > since.version; node = node.older) found.add(node);
+      } else {
+        for (const [group, members] of entry.groups) {
+          if (skip.some((prefix) => group.startsWith(prefix))) continue;
+          for (const name of members) {
+            if (!skip.some((prefix) => name.startsWith(prefix))) found.add(entry.records.get(name) as RecordNode);
+          }
+        }
+      }
+      return { ...entry.head, records: Array.from(found, ({ record }) => record) };
     },
 
     async commit({ scope, id }, { records, childIds, uid, version, format, agent, status, active: isActive }) {
@@ -48,7 +58,14 @@ export function memoryStore(): SessionStore {
       if (taken !== undefined) return { type: "id-taken", id: taken };
 
       const head = { uid, version, format, agent, status, active: isActive };
-      const entry = stored ?? { key: { scope, id }, records: new Map(), childIds: new Set(), head, updatedAt: 0 };
+      const entry = stored ?? {
+        key: { scope, id },
+        records: new Map(),
+        groups: new Map(),
+        childIds: new Set(),
+        head,
+        updatedAt: 0,
+      };
       entry.head = head;
       entry.updatedAt = Date.now();
       for (const record of records) writeRecord(entry, record);
@@ -74,10 +91,15 @@ export function memoryStore(): SessionStore {
       return parents.get(slot(scope, id));
     },
 
-    async list({ agent, scope, activeOnly }) {
+    async list({ agent, scope, activeOnly, record }) {
       return [...(activeOnly ? active : sessions.values())]
         .filter(({ head, key }) => head.agent === agent && (scope === undefined || key.scope === scope))
-        .map(({ head, key, updatedAt }) => ({ ...key, status: head.status, updatedAt }))
+        .map(({ head, key, updatedAt, records }) => ({
+          ...key,
+          status: head.status,
+          updatedAt,
+          ...(record !== undefined && { record: records.get(record)?.record[1] ?? null }),
+        }))
         .reverse();
     },
 
@@ -117,7 +139,13 @@ function slot(scope: string, id: string): string {
 }
 
 function writeRecord(entry: Entry, record: StoredRecord): void {
-  const previous = entry.records.get(record[0]);
+  const [name, json] = record;
+  const group = name.slice(0, name.indexOf("/") + 1);
+  const members = entry.groups.get(group) ?? new Set<string>();
+  entry.groups.set(group, members);
+  if (json === null) members.delete(name);
+  else members.add(name);
+  const previous = entry.records.get(name);
   if (previous) {
     if (previous.older) previous.older.newer = previous.newer;
     if (previous.newer) previous.newer.older = previous.older;
@@ -126,5 +154,5 @@ function writeRecord(entry: Entry, record: StoredRecord): void {
   const node: RecordNode = { record, version: entry.head.version, older: entry.newest };
   if (entry.newest) entry.newest.newer = node;
   entry.newest = node;
-  entry.records.set(record[0], node);
+  entry.records.set(name, node);
 }

@@ -1,4 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { retry, withDeadline } from "../support/async.js";
+import { errorCode } from "../support/unknown.js";
 import { checkSchemaVersion, storeFailed } from "./failures.js";
 import { CREATE_TABLES, HAS_TABLES, READ_SCHEMA_VERSION, SCHEMA_VERSION } from "./postgres-sql.js";
 
@@ -31,34 +32,32 @@ export function connect(pool: PostgresPool): Query {
 
   async function send<Row>(text: string, ...values: unknown[]): Promise<Row[]> {
     const query = { text, values, query_timeout: pool.options?.query_timeout ?? DEFAULT_QUERY_TIMEOUT_MS };
-    return (await withDeadline(query.query_timeout, pool.query(query))).rows as Row[];
+    const ms = query.query_timeout;
+    // `pg`'s timeout drops a silent connection, but starts only once the pool has one. As there, 0 is no limit.
+    const result = await (ms ? withDeadline(pool.query(query), ms, () => timedOut(ms)) : pool.query(query));
+    return result.rows as Row[];
   }
 
   let ready: Promise<void> | undefined;
-  return async <Row>(text: string, ...values: unknown[]): Promise<Row[]> => {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        ready ??= ensureTables(send).catch((error: unknown) => {
-          ready = undefined;
-          throw error;
-        });
-        await ready;
-        return await send<Row>(text, ...values);
-      } catch (error) {
-        if (attempt === MAX_ATTEMPTS || !LOST_RACE.has(Object(error).code)) throw storeFailed("Postgres store", error);
-        await sleep(Math.random() * 2 ** attempt);
-      }
-    }
-  };
+  return <Row>(text: string, ...values: unknown[]): Promise<Row[]> =>
+    retry(async () => {
+      ready ??= ensureTables(send).catch((error: unknown) => {
+        ready = undefined;
+        throw error;
+      });
+      await ready;
+      return send<Row>(text, ...values);
+    }, delayAfterLostRace).catch((error: unknown) => {
+      throw storeFailed("Postgres store", error);
+    });
 }
 
-/** `pg`'s timeout drops a silent connection, but starts only once the pool has one. As there, 0 is no limit. */
-function withDeadline<Result>(ms: number, work: Promise<Result>): Promise<Result> {
-  if (!ms) return work;
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error(`no answer within the timeout of ${ms} ms`)), ms);
-    work.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
+function timedOut(ms: number): never {
+  throw new Error(`no answer within the timeout of ${ms} ms`);
+}
+
+function delayAfterLostRace(error: unknown, attempt: number): number | undefined {
+  return attempt < MAX_ATTEMPTS && LOST_RACE.has(errorCode(error) ?? "") ? Math.random() * 2 ** attempt : undefined;
 }
 
 async function ensureTables(send: Query): Promise<void> {

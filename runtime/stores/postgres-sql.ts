@@ -2,6 +2,9 @@
 
 export const SCHEMA_VERSION = 1;
 
+/** The start of a record's name in byte order. Tables without the index on it give the same results, more slowly. */
+const NAME_START = '(left(name, 32) COLLATE "C")';
+
 // Every `key` is a SHA-256, since an id or a name can be longer than an index entry may be.
 // Sent as one query, which Postgres runs as one transaction.
 export const CREATE_TABLES = `
@@ -29,6 +32,7 @@ export const CREATE_TABLES = `
     json text
   );
   CREATE INDEX agentc_records_by_version ON agentc_records (session, version);
+  CREATE INDEX agentc_records_by_name ON agentc_records (session, ${NAME_START}) WHERE json IS NOT NULL;
   CREATE TABLE agentc_ids (
     key bytea PRIMARY KEY,
     session bytea NOT NULL REFERENCES agentc_sessions ON DELETE CASCADE,
@@ -41,14 +45,24 @@ export const HAS_TABLES = "SELECT 1 WHERE to_regclass('agentc_schema') IS NOT NU
 
 export const READ_SCHEMA_VERSION = "SELECT version FROM agentc_schema";
 
-/** $1 key, $2 and $3 the known uid and version. Two branches give the planner a constant bound for the index. */
-export const READ = `
-  WITH head AS (SELECT uid, version, format, agent, status, active FROM agentc_sessions WHERE key = $1)
-  SELECT head.*, name, json FROM head LEFT JOIN (
-    SELECT name, json FROM agentc_records WHERE session = $1 AND (SELECT uid FROM head) = $2 AND version > $3
-    UNION ALL
-    SELECT name, json FROM agentc_records WHERE session = $1 AND (SELECT uid FROM head) IS DISTINCT FROM $2
-  ) AS records ON true`;
+/**
+ * $1 key, $2 and $3 the known uid and version, $4 the keys of named records. From $5 on, the bounds of each range of
+ * names that a full read covers. Separate branches give the planner a constant bound for each index.
+ */
+export function readStatement(ranges: number): string {
+  const inRange = (_: unknown, index: number): string =>
+    `${NAME_START} >= $${5 + 2 * index} AND ${NAME_START} < $${6 + 2 * index}`;
+  return `
+    WITH head AS (SELECT uid, version, format, agent, status, active FROM agentc_sessions WHERE key = $1)
+    SELECT head.*, name, json FROM head LEFT JOIN (
+      SELECT name, json FROM agentc_records WHERE session = $1 AND (SELECT uid FROM head) = $2 AND version > $3
+      UNION ALL
+      SELECT name, json FROM agentc_records WHERE session = $1 AND (SELECT uid FROM head) IS DISTINCT FROM $2
+        AND json IS NOT NULL AND (${Array.from({ length: ranges }, inRange).join(" OR ") || "false"})
+      UNION ALL
+      SELECT name, json FROM agentc_records WHERE key = ANY ($4::bytea[])
+    ) AS records ON true`;
+}
 
 /**
  * $1 key, $2 uid, $3 version, $4 format, $5 agent, $6 status, $7 active; $8 and $9 the keys and ids to hold;
@@ -103,9 +117,13 @@ export const REVISIONS = `
 export const PARENT_OF = `
   SELECT id FROM agentc_sessions WHERE key = (SELECT session FROM agentc_ids WHERE key = $1) AND key <> $1`;
 
-/** $1 agent, $2 scope or null, $3 whether to list only active sessions. */
+/** $1 agent, $2 scope or null, $3 whether to list only active sessions, $4 the name of a record or null. */
 export const LIST = `
-  SELECT scope, id, status, floor(extract(epoch FROM updated_at) * 1000)::float8 AS "updatedAt" FROM agentc_sessions
+  SELECT scope, id, status, floor(extract(epoch FROM updated_at) * 1000)::float8 AS "updatedAt", (
+    SELECT json FROM agentc_records WHERE $4::text IS NOT NULL AND key = sha256(
+      convert_to(scope, 'UTF8') || decode('00', 'hex') || convert_to(id, 'UTF8') || decode('00', 'hex') || convert_to($4, 'UTF8')
+    )
+  ) AS record FROM agentc_sessions
   WHERE agent = $1 AND ($2::text IS NULL OR scope = $2) AND (active OR NOT $3) ORDER BY updated_at DESC`;
 
 export const DELETE = "DELETE FROM agentc_sessions WHERE key = $1 RETURNING 1";

@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import { AgentError } from "../api/errors.js";
+import { rangesOutside } from "./name-ranges.js";
 import { connect, type PostgresPool, type Query } from "./postgres-connection.js";
 import * as sql from "./postgres-sql.js";
 import type {
@@ -30,11 +31,23 @@ export function postgresStore(pool: PostgresPool): SessionStore {
   const query = connect(pool);
 
   return {
-    async read({ scope, id }, since) {
-      const rows = await query<SessionRow>(sql.READ, digest(scope, id), since?.uid, since?.version);
+    async read({ scope, id }, since, { skip, names } = { skip: [], names: [] }) {
+      // Planning the ranges would slow every partial read, so the rare one that finds another session gets all of it.
+      const ranges = rangesOutside(since ? [] : skip);
+      const keys = names.map((name) => digest(scope, id, name));
+      const known = [since?.uid, since?.version];
+      const rows = await query<SessionRow>(
+        sql.readStatement(ranges.length),
+        digest(scope, id),
+        ...known,
+        keys,
+        ...ranges.flat(),
+      );
       if (!rows[0]) return undefined;
       const { uid, version, format, agent, status, active } = rows[0];
-      const records = rows.flatMap(({ name, json }): StoredRecord[] => (name === null ? [] : [[name, json]]));
+      const records = [
+        ...new Map(rows.flatMap(({ name, json }): StoredRecord[] => (name === null ? [] : [[name, json]]))),
+      ];
       return { uid, version, format, agent, status, active, records };
     },
 
@@ -51,7 +64,10 @@ export function postgresStore(pool: PostgresPool): SessionStore {
       return parent?.id;
     },
 
-    list: ({ agent, scope, activeOnly = false }) => query<ListedSession>(sql.LIST, agent, scope, activeOnly),
+    async list({ agent, scope, activeOnly = false, record }) {
+      const rows = await query<ListedSession>(sql.LIST, agent, scope, activeOnly, record);
+      return record === undefined ? rows.map(({ record: _, ...row }) => row) : rows;
+    },
 
     async delete({ scope, id }) {
       return (await query(sql.DELETE, digest(scope, id))).length > 0;

@@ -1,8 +1,10 @@
 import { checkSchemaVersion } from "./failures.js";
+import { rangesOutside } from "./name-ranges.js";
 import type {
   Commit,
   CommitResult,
   ListedSession,
+  RecordSelection,
   Revision,
   SessionFilter,
   SessionHead,
@@ -81,7 +83,7 @@ export function storeOverTables(
 ): SessionStore {
   let updatedAt = 0;
   return {
-    read: (key, since) => schedule("read", () => readSession(db, key, since)),
+    read: (key, since, selection) => schedule("read", () => readSession(db, key, since, selection)),
     commit: (key, commit) =>
       schedule("write", () => {
         // The fraction keeps commits of one millisecond in order.
@@ -164,15 +166,34 @@ function findHolder(db: SqliteDriver, { scope, id }: SessionKey): string | undef
   return select<{ id: string }>(db, SELECT_HOLDER, scope, id)[0]?.id;
 }
 
-const SELECT_RECORDS = `SELECT ${asBytes("name", "json")} FROM agentc_records WHERE session = ? AND version > ?`;
+const RECORD = asBytes("name", "json");
+const SELECT_SINCE = `SELECT ${RECORD} FROM agentc_records WHERE session = ? AND version > ?`;
+const SELECT_NAMED = `SELECT ${RECORD} FROM agentc_records WHERE session = ? AND name IN (SELECT value FROM json_each(?))`;
+// CROSS JOIN fixes the order, so that each range is one search of the primary key.
+const SELECT_RANGES = `SELECT ${RECORD} FROM (SELECT value FROM json_each(?2)) CROSS JOIN agentc_records
+  WHERE session = ?1 AND name >= json_extract(value, '$[0]') AND name < json_extract(value, '$[1]') AND json IS NOT NULL`;
 
-function readSession(db: SqliteDriver, key: SessionKey, since: Revision | undefined): StoredSession | undefined {
+/** Call it inside a transaction. */
+export function readSession(
+  db: SqliteDriver,
+  key: SessionKey,
+  since: Revision | undefined,
+  selection: RecordSelection | undefined,
+): StoredSession | undefined {
   const row = findHead(db, key);
   if (!row) return undefined;
   const { key: session, active, ...head } = row;
-  const after = since?.uid === head.uid ? since.version : 0;
-  const records = select<{ name: string; json: string | null }>(db, SELECT_RECORDS, session, after);
-  return { ...head, active: active === 1, records: records.map(({ name, json }) => [name, json]) };
+  const records = new Map<string, string | null>();
+  const add = (sql: string, value: SqlValue): void => {
+    for (const { name, json } of select<{ name: string; json: string | null }>(db, sql, session, value))
+      records.set(name, json);
+  };
+  if (since?.uid === head.uid) {
+    if (since.version < head.version) add(SELECT_SINCE, since.version);
+  } else if (selection) add(SELECT_RANGES, JSON.stringify(rangesOutside(selection.skip)));
+  else add(SELECT_SINCE, 0);
+  if (selection?.names.length) add(SELECT_NAMED, JSON.stringify(selection.names));
+  return { ...head, active: active === 1, records: [...records] };
 }
 
 const UPSERT_HEAD = `INSERT INTO agentc_sessions (scope, id, uid, version, format, agent, status, active, updated_at)
@@ -206,12 +227,15 @@ function writeCommit(db: SqliteDriver, key: SessionKey, commit: Commit, updatedA
   return { type: "committed" };
 }
 
-function listSessions(db: SqliteDriver, { agent, scope, activeOnly }: SessionFilter): ListedSession[] {
+const NAMED_RECORD = `, (SELECT CAST(json AS BLOB) FROM agentc_records WHERE session = agentc_sessions.key AND name = ?) AS record`;
+
+function listSessions(db: SqliteDriver, { agent, scope, activeOnly, record }: SessionFilter): ListedSession[] {
   // Naming both values of `active` lets one index serve every filter.
-  const sql = `SELECT ${asBytes("scope", "id", "status")}, CAST(updated_at AS INTEGER) AS updatedAt FROM agentc_sessions
+  const sql = `SELECT ${asBytes("scope", "id", "status")}, CAST(updated_at AS INTEGER) AS updatedAt
+    ${record === undefined ? "" : NAMED_RECORD} FROM agentc_sessions
     WHERE agent = ? AND active IN (${activeOnly ? "1" : "0, 1"}) ${scope === undefined ? "" : "AND scope = ?"}
     ORDER BY updated_at DESC`;
-  return select<ListedSession>(db, sql, agent, ...(scope === undefined ? [] : [scope]));
+  return select<ListedSession>(db, sql, ...[record, agent, scope].filter((value) => value !== undefined));
 }
 
 function deleteSession(db: SqliteDriver, { scope, id }: SessionKey): boolean {

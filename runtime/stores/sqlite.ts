@@ -1,6 +1,7 @@
 import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { AgentError } from "../api/errors.js";
+import { errorCode } from "../support/unknown.js";
 import { storeFailed } from "./failures.js";
 import { isBusy, type LibsqlDriver, libsqlDriver } from "./libsql-driver.js";
 import { transactionQueue } from "./sqlite-queue.js";
@@ -99,7 +100,7 @@ function createPrivateFile(file: string): void {
     // Never open an existing file here: closing it would drop the locks that this process holds on it.
     writeFileSync(file, "", { flag: "wx", mode: 0o600 });
   } catch (error) {
-    if (Object(error).code !== "EEXIST") throw error;
+    if (errorCode(error) !== "EEXIST") throw error;
     if (statSync(file).isDirectory()) throw new Error("the path is a folder. Name a file inside it");
   }
 }
@@ -120,7 +121,7 @@ function enableWal(db: LibsqlDriver): void {
 
 /** SQLite says only "disk I/O error" when a quota or a file size limit stops a write. */
 function explainWriteFailure(error: unknown): unknown {
-  if (Object(error).code !== "SQLITE_IOERR_WRITE") return error;
+  if (errorCode(error) !== "SQLITE_IOERR_WRITE") return error;
   return new Error("a write to disk was refused. The disk or a quota may be full (SQLITE_IOERR_WRITE)", {
     cause: error,
   });

@@ -43,8 +43,18 @@ export type CommitResult =
   /** Another session of the scope holds this id: as its own, or as a child's. */
   | { readonly type: "id-taken"; readonly id: string };
 
+/** Narrows a read, so that its cost does not grow with a session's history. A store may return more than this asks for. */
+export interface RecordSelection {
+  /** Records whose names start with one of these are left out of a full read, unless `names` lists them. */
+  readonly skip: readonly string[];
+  /** Records to return whenever they were written, in a partial read too. Some may not exist. */
+  readonly names: readonly string[];
+}
+
 export interface ListedSession extends SessionKey {
   readonly status: Status;
+  /** The text of the record that the filter's `record` names. Null or absent if there is none. */
+  readonly record?: string | null;
   /** Milliseconds since the epoch. */
   readonly updatedAt: number;
 }
@@ -54,6 +64,8 @@ export interface SessionFilter {
   /** Every scope when undefined. */
   readonly scope?: string | undefined;
   readonly activeOnly?: boolean;
+  /** The name of one small record to return with each session. */
+  readonly record?: string;
 }
 
 /**
@@ -61,8 +73,11 @@ export interface SessionFilter {
  * Each method is atomic, and any may reject: the runtime reports that as `store-failed`.
  */
 export interface SessionStore {
-  /** A consistent snapshot: the records written after `since` if its `uid` is the stored one, otherwise all of them. */
-  read(key: SessionKey, since?: Revision): Promise<StoredSession | undefined>;
+  /**
+   * A consistent snapshot. If `since` has the stored `uid` the read is partial: the records written after it. Otherwise
+   * it is full: all of them. `selection` adjusts either.
+   */
+  read(key: SessionKey, since?: Revision, selection?: RecordSelection): Promise<StoredSession | undefined>;
   /**
    * Writes all of a commit or none of it. Version 1 creates a session that must not exist; any later version needs the
    * stored session to have the same `uid` and the version before.

@@ -1,5 +1,6 @@
 import type { ModelRequest, PromptMessage } from "../api/models.js";
 import { MAX_TOOLS } from "../contract/limits.js";
+import { propertiesOf } from "../support/unknown.js";
 
 const TOOL_NAME = /^[a-zA-Z_][a-zA-Z0-9_-]{0,63}$/;
 
@@ -10,7 +11,7 @@ function hasRef(value: unknown): boolean {
 function* toolProblems({ tools, toolChoice }: ModelRequest): Generator<string> {
   if (tools.length > MAX_TOOLS) yield `${tools.length} tools are more than ${MAX_TOOLS}`;
   if (new Set(tools.map((tool) => tool.name)).size < tools.length) yield "two tools share a name";
-  if ((Object(toolChoice).type ?? "auto") !== "auto") yield "the tool choice is forced";
+  if ((propertiesOf(toolChoice).type ?? "auto") !== "auto") yield "the tool choice is forced";
   for (const { name, description, inputSchema, strict } of tools) {
     if (!TOOL_NAME.test(name)) yield `the tool name "${name}" is illegal`;
     if (!description) yield `${name} has an empty description`;

@@ -7,13 +7,13 @@ import { scratchFolder } from "./measure.mjs";
 
 const checkout = fileURLToPath(new URL("../..", import.meta.url));
 
-/** Builds one agent with the built command line, and imports its generated code. */
-export async function compiled(agent) {
+/** Builds some agents with the built command line, and imports their generated code. */
+export async function compiled(...agents) {
   const cwd = scratchFolder();
   fs.mkdirSync(path.join(cwd, "agents"));
   fs.mkdirSync(path.join(cwd, "node_modules/@agentc"), { recursive: true });
   fs.symlinkSync(checkout, path.join(cwd, "node_modules/@agentc/core"), "junction");
-  fs.writeFileSync(path.join(cwd, "agents/agent.yaml"), JSON.stringify(agent));
+  for (const agent of agents) fs.writeFileSync(path.join(cwd, `agents/${agent.name}.yaml`), JSON.stringify(agent));
   const { bin } = JSON.parse(fs.readFileSync(path.join(checkout, "package.json"), "utf8"));
   execFileSync(process.execPath, [path.join(checkout, bin.agentc), "build"], {
     cwd,

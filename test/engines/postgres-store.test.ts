@@ -11,6 +11,7 @@ import { COMMITTED, CONFLICT, commit, contents, key, range } from "../stores/com
 import { describeStoreContract, failure } from "../stores/contract.js";
 import { testSharedStore } from "../stores/processes.js";
 import { freshDatabase, runSql, startPostgres } from "../support/postgres.js";
+import { describeStorageCosts } from "../support/storage-costs.js";
 
 function newPool(url: string, options: pg.PoolConfig = {}) {
   const pool = new pg.Pool({ connectionString: url, ...options });
@@ -47,6 +48,7 @@ async function unreliableLink(databaseUrl: string) {
 }
 
 describeStoreContract("Postgres", async () => open(await freshDatabase()));
+describeStorageCosts("Postgres", async () => open(await freshDatabase()), 100);
 
 describe("several processes", () => testSharedStore(freshDatabase, open));
 
@@ -230,8 +232,9 @@ test.each(["before", "after"])("each call is one query that touches few pages, %
   measuring = true;
   await store.commit(key("long"), commit(2, { records: [["m7", "1"]], childIds: ["child"] }));
   await store.read(key("long"), { uid: "u1", version: 1 });
-  await store.list({ agent: "support", activeOnly: true });
+  await store.read(key("long"), undefined, { skip: ["m", "n"], names: ["m7", "m8"] });
+  await store.list({ agent: "support", activeOnly: true, record: "m7" });
   await store.revisions([key("long")]);
-  expect(pages).toHaveLength(4);
+  expect(pages).toHaveLength(5);
   expect(Math.max(...pages)).toBeLessThan(60);
 });

@@ -95,17 +95,21 @@ describe("a caller", () => {
   it("that retries an old request aborts no later round", async () => {
     const [hold, controller] = [gate(), new AbortController()];
     const store = memoryStore();
+    let aboutToJoin = false;
     const { agent } = boss({ boss: [done, held(hold, done)] }, { store });
     await agent.forward(task, { ...inS, requestId: "first" });
     const second = agent.forward(task, inS);
     await hold.reached;
-    // The signal fires between the retry's two reads of the session.
-    const read = vi.fn(store.read).mockImplementationOnce(store.read);
-    read.mockImplementationOnce((...args) => {
-      controller.abort();
+    // The signal fires after the retry has first read the session, as it asks who owns it.
+    const liveLeases = (owners) => {
+      aboutToJoin = true;
+      return store.liveLeases(owners);
+    };
+    const read = (...args) => {
+      if (aboutToJoin) controller.abort();
       return store.read(...args);
-    });
-    const elsewhere = boss({}, { store: { ...store, read } }).agent;
+    };
+    const elsewhere = boss({}, { store: { ...store, read, liveLeases } }).agent;
     await elsewhere.forward(task, { ...inS, requestId: "first", signal: controller.signal });
     hold.open();
     expect(await second).toEqual({ answer: "done" });

@@ -9,15 +9,16 @@ import {
 } from "@agentc/core/testing";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { openRequests, pending } from "../../runtime/core/pending.js";
+import { openRequests } from "../../runtime/core/pending.js";
 import { reduce } from "../../runtime/core/reduce.js";
-import { isLive, rootOf } from "../../runtime/core/state.js";
+import { childrenOf, isLive, rootOf } from "../../runtime/core/state.js";
 import { blankState } from "../../runtime/core/threads.js";
 import { Transaction } from "../../runtime/core/transaction.js";
-import { entriesOf, visibleMessages } from "../../runtime/core/transcript.js";
+import { visibleMessages } from "../../runtime/core/transcript.js";
 import { bindingsOf } from "../../runtime/effects/bindings.js";
 import { Runner } from "../../runtime/effects/runner.js";
-import { changedRecords, markAll, withRecords } from "../../runtime/session/records.js";
+import { STATE_FORMAT } from "../../runtime/session/format.js";
+import { SessionRecords } from "../../runtime/session/records.js";
 import { loadAgents } from "../support/project.js";
 
 const tools = [
@@ -41,9 +42,22 @@ const agents = await loadAgents({
   "agents/leaf.yaml": { ...common, name: "leaf", functions: tools },
 });
 
+const pending = (state) => [...state.index.effects.values()];
 const signal = new AbortController().signal;
 
-/** A session under a scheduler that `pick` controls. After each input it is rebuilt from its stored records alone. */
+/** A state's tables and its index, in a form that does not depend on the order in which they were built. */
+function contents({ index, ...tables }) {
+  const groups = ["owned", "running", "children", "sessions", "reporting", "open", "moving", "waiting", "timed"].map(
+    (name) =>
+      index[name]
+        .names()
+        .sort()
+        .map((group) => [name, group, [...index[name].in(group)].sort()]),
+  );
+  return { tables, groups, live: [...index.live].sort(), effects: Object.fromEntries(index.effects) };
+}
+
+/** A session under a scheduler that `pick` controls. Each input is applied, undone as after a conflict, and applied again. */
 function simulation(pick) {
   let serial = 0;
   const companion = (tool, more) => callStep(`companion.${tool}`, { name: pick(["a", "b"]), ...more });
@@ -76,23 +90,29 @@ function simulation(pick) {
       agents: { middle: bindings, leaf: bindings },
     }),
   );
-  const runner = new Runner(tree, { listening: false, emit() {} });
-  const records = new Map();
-  const sim = {
-    model,
-    events: [],
-    owner: "p0",
-    state: blankState({ uid: "u", agent: "boss", scope: "", sessionId: "s" }),
+  const runner = new Runner(tree, { load: async () => {} }, { listening: false, emit() {} });
+  const stored = new Map();
+  const records = new SessionRecords(blankState({ uid: "u", agent: "boss", scope: "", sessionId: "s" }), true);
+  const sim = { model, events: [], owner: "p0", state: records.state };
+  const attempt = (input) => {
+    const tx = new Transaction(sim.state, { now: 0, takenIds: [], isScheduled: () => false });
+    tx.owner = sim.owner;
+    reduce(tx, input);
+    return tx;
+  };
+  const expectStored = () => {
+    expect(contents(sim.state)).toEqual(contents(SessionRecords.fromWhole([...stored], STATE_FORMAT).state));
   };
   sim.apply = (input) => {
-    const tx = new Transaction(sim.state);
-    tx.owner = sim.owner;
-    if (records.size === 0) markAll(tx);
-    reduce(tx, input);
-    for (const [name, json] of changedRecords(tx)) records.set(name, json);
-    const reloaded = withRecords(undefined, [...records]);
-    expect(reloaded).toEqual(sim.state);
-    sim.state = reloaded;
+    if (stored.size > 0 && pick([true, false])) {
+      records.rollBack(attempt(input));
+      expectStored();
+    }
+    const tx = attempt(input);
+    const written = records.toWrite(tx, stored.size === 0);
+    records.saved(written);
+    for (const [name, json] of written) stored.set(name, json);
+    expectStored();
     sim.events.push(...tx.events);
   };
   sim.perform = async (effect) => ({
@@ -119,10 +139,10 @@ function checkInvariants({ state }) {
 /** Each answer of the boss's persistent children came to it as at most one notice, and if as none, then as a result. */
 function checkDelivery({ state, events }) {
   const root = rootOf(state);
-  const parts = visibleMessages(entriesOf(state, root)).flatMap((message) => message.content);
+  const parts = visibleMessages(state, root, 0).flatMap((message) => message.content);
   const notices = [
     ...parts.filter((part) => part.type === "text" && part.text.startsWith("Data from")),
-    ...root.notices,
+    ...childrenOf(state, root).flatMap((child) => child.notices),
   ];
   const results = JSON.stringify(parts.filter((part) => part.type === "tool-result"));
   for (const { type, path, sessionId, output } of events) {
@@ -138,7 +158,10 @@ it("keeps its promises in any order of outcomes, messages, answers, terminations
     const sim = simulation(pick);
     const start = () => sim.apply({ type: "start", input: { task: "t" }, settings: {} });
     const answer = ({ request }) => {
-      const verdict = request.kind === "clarification" ? { value: { answer: "a" } } : pick(["run", { error: "No." }]);
+      const verdict =
+        request.kind === "clarification"
+          ? { outcome: { value: { answer: "a" } } }
+          : pick([{}, { outcome: { error: "No." } }]);
       sim.apply({ type: "answer", verdicts: new Map([[request.id, verdict]]) });
     };
     const started = new Set();
@@ -163,9 +186,9 @@ it("keeps its promises in any order of outcomes, messages, answers, terminations
       checkInvariants(sim);
     }
     sim.apply({ type: "abort", thread: "u" });
-    const settled = JSON.stringify(sim.state);
+    const settled = JSON.stringify(contents(sim.state));
     for (const late of ended) sim.apply(late);
-    expect(JSON.stringify(sim.state)).toBe(settled);
+    expect(JSON.stringify(contents(sim.state))).toBe(settled);
     checkDelivery(sim);
     const count = (type) => sim.events.filter((event) => event.type === type).length;
     expect([count("child-finish"), count("tool-result")]).toEqual([count("child-start"), count("tool-call")]);

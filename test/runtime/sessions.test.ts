@@ -318,7 +318,7 @@ describe("a failing store", () => {
   });
 
   it("leaves a session of a newer format untouched", async () => {
-    const { agent, read } = await tampered(() => ({ format: 2 }));
+    const { agent, read } = await tampered(() => ({ format: 99 }));
     const before = await read();
     for (const use of [
       () => agent.forward(hi, inS),

@@ -385,6 +385,6 @@ describe("errors", () => {
   });
 
   it("says to rebuild code of another format", () => {
-    expect(() => createAgent({ ...agents.qaDefinition, format: 2 })).toThrow(/format 2.*agentc build/);
+    expect(() => createAgent({ ...agents.qaDefinition, format: 1 })).toThrow(/format 2.*agentc build/);
   });
 });

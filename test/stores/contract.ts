@@ -63,6 +63,45 @@ export function describeStoreContract(name: string, open: () => SessionStore | P
       expect(await store.parentOf(key("child"))).toBeUndefined();
     });
 
+    test("leaves out the records that a selection skips, and adds those that it names", async () => {
+      const names = ["a", "m", "m/1", "m/2", "m/é", "m0", "ma/1", "n/1", "n/2", "z/1", "é/1"];
+      await store.commit(a, commit(1, { records: [...names, "gone"].map((name) => [name, `"${name}"`]) }));
+      await store.commit(
+        a,
+        commit(2, {
+          records: [
+            ["n/2", '"n/2"'],
+            ["gone", null],
+          ],
+        }),
+      );
+      const read = async (skip, wanted, since?) => {
+        const { records } = await store.read(a, since, { skip, names: wanted });
+        for (const [name, json] of records) expect(json).toBe(`"${name}"`.replace('"gone"', "") || null);
+        return records.map(([name]) => name).sort();
+      };
+      expect(await read(["n/", "m/"], ["m/2", "a", "absent"])).toEqual(["a", "m", "m/2", "m0", "ma/1", "z/1", "é/1"]);
+      expect(await read(["m", "m/", "z/1"], [])).toEqual(["a", "n/1", "n/2", "é/1"]);
+      expect(await read([""], [])).toEqual([]);
+      expect(await read(["n/", "m/"], ["m/1", "n/2"], { uid: "u1", version: 1 })).toEqual(["gone", "m/1", "n/2"]);
+      expect(await read(["n/", "m/"], ["m/1"], { uid: "u1", version: 2 })).toEqual(["m/1"]);
+    });
+
+    test("lists each session with the record that is asked for", async () => {
+      await store.commit(
+        a,
+        commit(1, {
+          records: [
+            ["owners/é", '["x"]'],
+            ["other", "1"],
+          ],
+        }),
+      );
+      await store.commit(b, commit(1, { records: [["other", "2"]] }));
+      const listed = await store.list({ agent: "support", activeOnly: true, record: "owners/é" });
+      expect(Object.fromEntries(listed.map(({ id, record }) => [id, record ?? null]))).toEqual({ a: '["x"]', b: null });
+    });
+
     test("reads exactly what changed since any revision, removals included", async () => {
       const value = fc.option(fc.json({ stringUnit: "grapheme" }), { freq: 3 });
       const records = fc.uniqueArray(fc.tuple(fc.constantFrom("p", "q", "r", "s"), value), {

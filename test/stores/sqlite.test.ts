@@ -190,15 +190,22 @@ describe("cost", () => {
     };
     const store = storeOverTables({ ...db, all, run: all });
     await store.commit(key("a"), commit(1, { records: [["r", "1"]], childIds: ["c"] }));
-    await store.read(key("a"), { uid: "u1", version: 1 });
-    await store.list({ agent: "support", activeOnly: true });
+    await store.read(key("a"), { uid: "u1", version: 0 });
+    await store.read(key("a"), undefined, { skip: ["m/"], names: ["m/1"] });
+    await store.list({ agent: "support", activeOnly: true, record: "r" });
     await store.list({ agent: "support", scope: "acme" });
     await store.renewLeases(["owner"], 1000);
     await store.delete(key("a"));
     const steps = statements.flatMap(([sql, ...values]) => db.all(`EXPLAIN QUERY PLAN ${sql}`, ...values));
     const plans = steps.map(({ detail }) => detail).join("\n");
-    expect(plans).not.toContain("SCAN");
-    for (const terms of ["session=? AND version>?", "agent=? AND active=?", "agent=? AND active=? AND scope=?"]) {
+    expect(plans).not.toMatch(/SCAN (?!json_each)/);
+    for (const terms of [
+      "session=? AND version>?",
+      "session=? AND name>? AND name<?",
+      "session=? AND name=?",
+      "agent=? AND active=?",
+      "agent=? AND active=? AND scope=?",
+    ]) {
       expect(plans).toContain(`(${terms})`);
     }
   });

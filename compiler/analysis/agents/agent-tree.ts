@@ -1,7 +1,6 @@
-import { withoutFields } from "../../../runtime/contract/built-in-tools.js";
 import type { AgentDefinition } from "../../../runtime/contract/definition.js";
 import { MAX_TOOLS } from "../../../runtime/contract/limits.js";
-import { hiddenModules, namedFunctions, toolSpec } from "../../../runtime/contract/tool-list.js";
+import { hiddenNamespaces, namedFunctions, toolSpec, withoutFields } from "../../../runtime/contract/model-view.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { digits, plural } from "../../diagnostics/wording.js";
 import {
@@ -195,7 +194,7 @@ function decide(view: AgentDefinition, toolCount: number, { data }: ParsedFile<"
   if (functionDiscovery !== undefined)
     return { isOn: functionDiscovery, reason: `functionDiscovery is ${functionDiscovery}` };
   if (autoUpgrade === false) return { isOn: false, reason: "autoUpgrade is false" };
-  if (hiddenModules({ ...view, discovery: true }).length === 0) {
+  if (hiddenNamespaces({ ...view, discovery: true }).size === 0) {
     return { isOn: false, reason: "no function is in a namespace that discovery could hide" };
   }
   if (toolCount > MAX_TOOLS)

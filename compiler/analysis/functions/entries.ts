@@ -1,4 +1,4 @@
-import { runJavaScriptTool } from "../../../runtime/contract/built-in-tools.js";
+import { SANDBOX_TOOL } from "../../../runtime/contract/model-view.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import { type Callable, defined, type HostFunction, type NamedType } from "../../model/ir.js";
@@ -118,7 +118,7 @@ function singleMember(
   if (entry.agent !== undefined) return childMember(entry.agent, entry, place, analysis);
   if (entry.function !== undefined) return sharedMember(entry.function, place.at("function"), analysis);
   if (entry.runtime === undefined) return hostMember(entry, place, owner, analysis);
-  const { name, description, inputSchema } = runJavaScriptTool;
+  const { name, description, inputSchema } = SANDBOX_TOOL;
   const callable: Callable = { target: { kind: "sandbox" }, name, description, input: inputSchema };
   return { callable, place: place.at("runtime"), fills: [], isTyped: true };
 }

@@ -1,8 +1,8 @@
 import type { ModelRequest, ModelResponse } from "../../api/models.js";
-import { withoutFields } from "../../contract/built-in-tools.js";
 import { CALLING_AGENT, type CallingAgent } from "../../contract/calling-agent.js";
+import { withoutFields } from "../../contract/model-view.js";
 import { setupOf } from "../../core/state.js";
-import { sleep } from "../../support/async.js";
+import { retry } from "../../support/async.js";
 import { type EffectContext, middlewaresFor, runContext, throughLayers } from "../context.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import type { ChosenModel } from "./choose.js";
@@ -18,39 +18,28 @@ interface CallableModel {
 }
 
 /** One model call, through the agent's middleware, with retries inside it. */
-export async function callModel(site: EffectContext, toolbox: Toolbox, chosen: ChosenModel): Promise<ModelResponse> {
-  const { host, state, thread, signal } = site;
+export async function callModel(context: EffectContext, toolbox: Toolbox, chosen: ChosenModel): Promise<ModelResponse> {
+  const { bindings, state, thread, signal } = context;
   const { agent, name, path } = thread;
   const model = chosen.model as CallableModel;
   const attempt = async (request: ModelRequest): Promise<ModelResponse> => {
     // A child's deltas reach nobody.
-    if (!site.listening || thread.kind !== "root") return model.doGenerate(request);
+    if (!context.listening || thread.kind !== "root") return model.doGenerate(request);
     const { output, internal } = toolbox.definition;
-    return collectStream(site, (await model.doStream(request)).stream, withoutFields(output, internal));
+    return collectStream(context, (await model.doStream(request)).stream, withoutFields(output, internal));
   };
-  const withRetries = async (request: ModelRequest): Promise<ModelResponse> => {
-    for (let count = 1; ; count++) {
-      signal.throwIfAborted();
-      try {
-        return await attempt(request);
-      } catch (error) {
-        const delayMs = count > (host.options.maxRetries ?? DEFAULT_RETRIES) ? undefined : retryDelay(error, count);
-        if (delayMs === undefined || signal.aborted) throw error;
-        site.emit({
-          type: "retry",
-          attempt: count,
-          delayMs,
-          error: modelFailure(error, host.env, chosen.secrets).message,
-        });
-        await sleep(delayMs, signal);
-      }
-    }
+  const delayFor = (error: unknown, count: number): number | undefined => {
+    const delayMs = count > (bindings.options.maxRetries ?? DEFAULT_RETRIES) ? undefined : retryDelay(error, count);
+    if (delayMs === undefined) return undefined;
+    const { message } = modelFailure(error, bindings.env, chosen.secrets);
+    context.emit({ type: "retry", attempt: count, delayMs, error: message });
+    return delayMs;
   };
   const call = throughLayers<ModelRequest, ModelResponse>(
-    middlewaresFor(site, toolbox.agent, "wrapModelCall"),
+    middlewaresFor(context, toolbox.agent, "wrapModelCall"),
     (layer, request, next) =>
-      layer.wrapModelCall?.(request, next, runContext(site, `${thread.id}.${thread.messageCount}`)),
-    withRetries,
+      layer.wrapModelCall?.(request, next, runContext(context, `${thread.id}.${thread.messageCount}`)),
+    (request) => retry(() => attempt(request), delayFor, signal),
   );
   const request = {
     ...chosen.settings,
@@ -63,6 +52,6 @@ export async function callModel(site: EffectContext, toolbox: Toolbox, chosen: C
   try {
     return await call(request);
   } catch (error) {
-    throw modelFailure(error, host.env, chosen.secrets);
+    throw modelFailure(error, bindings.env, chosen.secrets);
   }
 }

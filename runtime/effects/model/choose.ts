@@ -3,7 +3,8 @@ import type { LanguageModel } from "../../api/models.js";
 import type { ModelPreset } from "../../contract/definition.js";
 import { expandEnvironment } from "../../contract/environment.js";
 import type { JsonObject } from "../../contract/json.js";
-import { describeError } from "../../support/unknown.js";
+import { modelCandidates } from "../../contract/tiers.js";
+import { describeError, propertiesOf } from "../../support/unknown.js";
 import { type AgentBindings, type BoundAgent, member } from "../bindings.js";
 
 export interface ChosenModel {
@@ -13,28 +14,27 @@ export interface ChosenModel {
   readonly secrets?: readonly string[];
 }
 
-/** Each falls back on the next. */
-const TIERS = ["utility", "subagent", "main"];
+type ProviderFactory = (connection: JsonObject) => { languageModel(id: string): LanguageModel };
 
-function givenModel(tree: AgentBindings, name: string): ChosenModel | undefined {
-  const model = member(tree.options.models, name) as LanguageModel | undefined;
+function givenModel(bindings: AgentBindings, name: string): ChosenModel | undefined {
+  const model = member(bindings.options.models, name) as LanguageModel | undefined;
   if (model === undefined) return undefined;
   if (model?.specificationVersion === "v3" || model?.specificationVersion === "v4") return { model };
   const message = `models.${name} must be an AI SDK language model of specification v3 or v4, such as anthropic("claude-sonnet-4-5").`;
   throw new AgentError("invalid-options", message);
 }
 
-/** The host's model or the preset that an agent runs on. `host` is the tree whose run this is. */
-export function findModel(host: AgentBindings, agent: BoundAgent, isRoot: boolean): ChosenModel | ModelPreset {
+/** The host's model or the preset that an agent runs on. `bindings` are those of the agent object whose run this is. */
+export function findModel(bindings: AgentBindings, agent: BoundAgent, isRoot: boolean): ChosenModel | ModelPreset {
   const { name, model = isRoot ? "main" : "subagent", presets } = agent.definition;
-  const names = TIERS.includes(model) ? TIERS.slice(TIERS.indexOf(model)) : [model];
+  const names = modelCandidates(model);
   // An agent from `requestAgents` was created with options of its own, which come first.
-  for (const candidate of agent.tree === host ? [] : names) {
-    const found = givenModel(agent.tree, candidate);
+  for (const candidate of agent.bindings === bindings ? [] : names) {
+    const found = givenModel(agent.bindings, candidate);
     if (found) return found;
   }
   for (const candidate of names) {
-    const found = givenModel(host, candidate) ?? (member(presets, candidate) as ModelPreset | undefined);
+    const found = givenModel(bindings, candidate) ?? (member(presets, candidate) as ModelPreset | undefined);
     if (found) return found;
   }
   const message = `The agent ${name} has no model. Pass models.${names.at(-1)} in the options, or add a preset to agentc.yaml.`;
@@ -42,9 +42,9 @@ export function findModel(host: AgentBindings, agent: BoundAgent, isRoot: boolea
 }
 
 /** Reads the environment now, so that a rotated key takes effect without a restart. */
-export async function loadPreset(host: AgentBindings, preset: ModelPreset): Promise<ChosenModel> {
+export async function loadPreset(bindings: AgentBindings, preset: ModelPreset): Promise<ChosenModel> {
   const { connection, model, settings } = preset;
-  const { value, missing, secrets } = expandEnvironment({ connection, model, settings }, host.env);
+  const { value, missing, secrets } = expandEnvironment({ connection, model, settings }, bindings.env);
   if (missing.length > 0) {
     throw new AgentError(
       "missing-variable",
@@ -55,6 +55,6 @@ export async function loadPreset(host: AgentBindings, preset: ModelPreset): Prom
     const message = `Could not load ${preset.package}. Install a version that supports your Node: npm install ${preset.package} (${describeError(cause)})`;
     throw new AgentError("missing-package", message, { cause });
   });
-  const provider = Object(exports)[preset.factory](value.connection ?? {});
+  const provider = (propertiesOf(exports)[preset.factory] as ProviderFactory)(value.connection ?? {});
   return { model: provider.languageModel(value.model), settings: value.settings, secrets };
 }

@@ -1,20 +1,25 @@
+// The start of a round: its system prompt, its tools and its opening message.
+
 import { AgentError } from "../../api/errors.js";
-import type { FilePart, TextPart } from "../../api/models.js";
 import type { AgentDefinition } from "../../contract/definition.js";
 import type { JsonObject, JsonValue, Media } from "../../contract/json.js";
-import { DEFAULT_INPUT_CHARS, DEFAULT_MAX_TURNS } from "../../contract/limits.js";
-import { declaredPrompt, systemPrompt } from "../../contract/system-prompt.js";
-import { offeredTools } from "../../contract/tool-list.js";
-import { excerpt } from "../../core/excerpt.js";
-import type { Outcome } from "../../core/inputs.js";
-import { currentInput, entryAt, type Setup } from "../../core/state.js";
-import { field, omit } from "../../support/json.js";
+import { DEFAULT_MAX_TURNS } from "../../contract/limits.js";
+import { declaredPrompt, offeredTools, systemPrompt } from "../../contract/model-view.js";
+import type { Prepared } from "../../core/inputs.js";
+import {
+  currentInput,
+  type MediaReference,
+  type RoundConfig,
+  type Setup,
+  setupOf,
+  type UserPart,
+} from "../../core/state.js";
+import { featuresOf, type RoundDraft } from "../../features/registry.js";
+import { field } from "../../support/json.js";
 import { asText } from "../../support/text.js";
 import { describeError } from "../../support/unknown.js";
 import { type EffectContext, roundContext } from "../context.js";
 import type { Toolbox } from "../tools/toolbox.js";
-
-type Part = TextPart | FilePart;
 
 /** The providers that cache only when asked. The others cache any repeated prefix. */
 const CACHE_POINT = {
@@ -22,104 +27,79 @@ const CACHE_POINT = {
   bedrock: { cachePoint: { type: "default" } },
 };
 
-export interface Opening {
-  readonly parts: Part[];
-  /** Whether an input was left out of it. */
-  readonly keepsInputs: boolean;
-}
-
-function fileParts(value: JsonValue): FilePart[] {
-  return ([value].flat() as Media[]).map(({ mimeType, ...source }) => ({
-    type: "file",
+function mediaParts(input: string, value: JsonValue): MediaReference[] {
+  return ([value].flat() as Media[]).map(({ mimeType }, index) => ({
+    type: "media",
     mediaType: mimeType,
-    ...source,
+    input,
+    index,
   }));
 }
 
-/** The user message that carries a round's input. */
-export function openingMessage(agent: AgentDefinition, input: JsonObject): Opening {
-  const { inputChars = DEFAULT_INPUT_CHARS } = agent;
-  const cached: Part[] = [];
-  const rest: Part[] = [];
-  let keepsInputs = false;
+/** The parts of the user message that carry a round's input. Inputs marked `cache` come first. */
+function inputParts(agent: AgentDefinition, input: JsonObject, previews: ReadonlyMap<string, string>): UserPart[] {
+  const cached: UserPart[] = [];
+  const rest: UserPart[] = [];
   for (const [name, schema] of Object.entries(agent.input.properties ?? {})) {
     const value = field(input, name);
     if (value === undefined) continue;
     const parts = agent.cache?.includes(name) ? cached : rest;
     const about = typeof schema === "object" && schema.description ? `${name}: ${schema.description}\n` : "";
     if (agent.media?.includes(name)) {
-      parts.push({ type: "text", text: `${about}The input ${name} is attached.` }, ...fileParts(value));
-      continue;
-    }
-    const whole = asText(value);
-    const kept = agent.contextFields?.includes(name) || (inputChars !== false && whole.length > inputChars);
-    keepsInputs ||= kept;
-    parts.push({ type: "text", text: `${about}<${name}>\n${kept ? excerpt(name, value) : whole}\n</${name}>\n` });
+      parts.push({ type: "text", text: `${about}The input ${name} is attached.` }, ...mediaParts(name, value));
+    } else
+      parts.push({ type: "text", text: `${about}<${name}>\n${previews.get(name) ?? asText(value)}\n</${name}>\n` });
   }
   const lastCached = cached.at(-1);
   if (lastCached) lastCached.providerOptions = CACHE_POINT;
   const parts = [...cached, ...rest];
-  return { parts: parts.length > 0 ? parts : [{ type: "text", text: "Begin." }], keepsInputs };
+  return parts.length > 0 ? parts : [{ type: "text", text: "Begin." }];
 }
 
-async function authoredPrompt(site: EffectContext, { agent, definition }: Toolbox): Promise<string> {
-  const declared = declaredPrompt(definition, currentInput(site.state, site.thread));
-  if (!agent.bindings.systemPrompt) return declared;
+async function authoredPrompt(context: EffectContext, { agent, definition }: Toolbox): Promise<string> {
+  const declared = declaredPrompt(definition, currentInput(context.state, context.thread));
+  if (!agent.options.systemPrompt) return declared;
   try {
-    const prompt = await agent.bindings.systemPrompt(Object.assign(roundContext(site), { declared }));
+    const prompt = await agent.options.systemPrompt(Object.assign(roundContext(context), { declared }));
     if (typeof prompt !== "string") throw new Error("it must return a string");
     return prompt;
   } catch (cause) {
     const message = `The systemPrompt hook of ${definition.name} failed: ${describeError(cause)}`;
-    if (site.thread.kind === "root") throw new AgentError("hook-failed", message, { cause });
-    site.emit({ type: "warning", message });
+    if (context.thread.kind === "root") throw new AgentError("hook-failed", message, { cause });
+    context.emit({ type: "warning", message });
     return declared;
   }
 }
 
-function historyStart({ state, thread }: EffectContext, historyRounds: number | undefined): number {
-  if (historyRounds === undefined) return 0;
-  let index = thread.messageCount;
-  while (index > 0 && entryAt(state, thread, index - 1).round >= thread.round - historyRounds) index--;
-  return index;
-}
-
 /** Fixes the prompt and the tools of a new round, and writes its first message. */
-export async function prepareRound(site: EffectContext, toolbox: Toolbox): Promise<Outcome> {
-  const { state, thread } = site;
+export async function prepareRound(context: EffectContext, toolbox: Toolbox): Promise<Prepared> {
+  const { state, thread, historyFrom } = context;
   const { definition } = toolbox;
-  const system = systemPrompt(definition, await authoredPrompt(site, toolbox));
+  const system = systemPrompt(definition, await authoredPrompt(context, toolbox));
   const input = thread.inputRound === thread.round ? currentInput(state, thread) : undefined;
-  const opening: Opening = input ? openingMessage(definition, input) : { parts: [], keepsInputs: false };
-  if (definition.discovery && definition.catalogue) {
-    const readable = Object.values(
-      omit(input ?? {}, [...(definition.media ?? []), ...(definition.contextFields ?? [])]),
-    );
-    const likely = definition.catalogue.likelyModules(
-      definition,
-      [...thread.mailbox, ...readable.map(asText)].join("\n"),
-    );
-    if (likely.length > 0) opening.parts.push({ type: "text", text: `Modules that may fit: ${likely.join(", ")}.` });
-  }
-  const previous = state.setups[thread.id];
-  const keepsInputs = opening.keepsInputs || previous?.keepsInputs === true || thread.resultCount > 0;
+  const draft: RoundDraft = { input, previews: new Map(), notes: [] };
+  for (const feature of featuresOf(definition)) feature.prepare?.(draft, definition, thread);
+  const opening = input ? inputParts(definition, input, draft.previews) : [];
+  for (const text of draft.notes) opening.push({ type: "text", text });
+
+  const previous = thread.config;
+  const keepsInputs = draft.previews.size > 0 || previous?.keepsInputs === true || thread.resultCount > 0;
   const tools = offeredTools(definition, { interactive: state.session.settings.interactive, keepsInputs }).map(
     // Strict modes refuse optional fields and bounds, and some APIs turn strict on unless told not to.
     (tool) => ({ type: "function" as const, ...tool, strict: false }),
   );
-  const historyFrom = historyStart(site, definition.historyRounds);
-  const extendsPrevious =
-    previous?.system === system &&
-    previous.historyFrom === historyFrom &&
-    JSON.stringify(previous.tools) === JSON.stringify(tools);
-  const setup: Setup = {
-    system,
-    tools,
+  const setup: Setup = { system, tools };
+  const isSameSetup = previous && JSON.stringify(setupOf(state, thread)) === JSON.stringify(setup);
+  const config: RoundConfig = {
+    setup: isSameSetup ? previous.setup : thread.round,
     maxTurns: definition.maxTurns ?? DEFAULT_MAX_TURNS,
     historyFrom,
-    reasoningFrom: extendsPrevious ? previous.reasoningFrom : thread.messageCount,
+    reasoningFrom: isSameSetup && previous.historyFrom === historyFrom ? previous.reasoningFrom : thread.messageCount,
     keepsInputs,
-    hasOnComplete: toolbox.agent.bindings.onComplete !== undefined,
+    hasOnComplete: toolbox.agent.options.onComplete !== undefined,
   };
-  return { type: "prepared", setup, opening: opening.parts };
+  const { largeResults } = draft;
+  // An agent with no functions has no tool to read with, and gets a person's long answer whole.
+  if (largeResults && tools.some(({ name }) => name === largeResults.reader)) config.largeResults = largeResults;
+  return { type: "prepared", config, opening, ...(!isSameSetup && { setup }) };
 }

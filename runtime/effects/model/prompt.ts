@@ -1,5 +1,14 @@
-import type { AssistantPart, FilePart, LanguageModel, Message, PromptMessage } from "../../api/models.js";
-import { entryAt, type Setup, type State, setupOf, type Thread } from "../../core/state.js";
+import type {
+  AssistantPart,
+  FilePart,
+  LanguageModel,
+  Message,
+  PromptMessage,
+  ToolResultPart,
+} from "../../api/models.js";
+import { configOf, type RoundConfig, type State, setupOf, type Thread } from "../../core/state.js";
+import { entryAt, messageOf } from "../../core/transcript.js";
+import { asText } from "../../support/text.js";
 
 type Version = LanguageModel["specificationVersion"];
 
@@ -9,7 +18,7 @@ const UNSENT_FILE = { type: "text", text: "[This attachment is left out, since i
 
 /** Each round's prompt so far, so that a turn converts only its new messages. */
 const prompts = new WeakMap<
-  Setup,
+  RoundConfig,
   { version: Version; messages: PromptMessage[]; next: number; cachePoints: number }
 >();
 
@@ -29,26 +38,37 @@ function withoutReasoning(content: readonly AssistantPart[]): AssistantPart[] {
     .map(({ providerOptions: _, ...part }) => part);
 }
 
+/** Gemini reads a `$ref` key in a result as a reference, and several providers refuse an empty result. */
+function acceptedResult(part: ToolResultPart): ToolResultPart {
+  const { type, value } = part.output;
+  const text = asText(value);
+  if (text && !(type === "json" && text.includes('"$ref"'))) return part;
+  return { ...part, output: { type: "text", value: text || '""' } };
+}
+
 function forProvider(message: Message, version: Version): PromptMessage {
+  if (message.role === "tool") return { role: "tool", content: message.content.map(acceptedResult) };
   if (!message.content.some(isFile)) return message;
   const content = message.content.map((part) => (isFile(part) ? providerFile(part, version) : part));
   return { role: message.role, content } as PromptMessage;
 }
 
 export function promptOf(state: State, thread: Thread, version: Version): PromptMessage[] {
-  const setup = setupOf(state, thread);
-  let prompt = prompts.get(setup);
+  const config = configOf(thread);
+  let prompt = prompts.get(config);
   if (prompt?.version !== version) {
     prompt = {
       version,
-      messages: [{ role: "system", content: setup.system }],
-      next: setup.historyFrom,
+      messages: [{ role: "system", content: setupOf(state, thread).system }],
+      next: config.historyFrom,
       cachePoints: 0,
     };
-    prompts.set(setup, prompt);
+    prompts.set(config, prompt);
   }
   for (; prompt.next < thread.messageCount; prompt.next++) {
-    let { message, round } = entryAt(state, thread, prompt.next);
+    const entry = entryAt(state, thread, prompt.next);
+    const { round } = entry;
+    let message = messageOf(state, thread, entry);
     if (message.role === "user") {
       // A file that the provider cannot take would otherwise fail every later round too.
       const unanswered = round < thread.round && entryAt(state, thread, prompt.next + 1).round > round;
@@ -59,7 +79,7 @@ export function promptOf(state: State, thread: Thread, version: Version): Prompt
         else content.push(providerOptions && ++prompt.cachePoints <= MAX_CACHE_POINTS ? part : unmarked);
       }
       message = { role: "user", content };
-    } else if (message.role === "assistant" && prompt.next < setup.reasoningFrom) {
+    } else if (message.role === "assistant" && prompt.next < config.reasoningFrom) {
       message = { role: "assistant", content: withoutReasoning(message.content) };
     }
     if (message.content.length > 0) prompt.messages.push(forProvider(message, version));

@@ -1,7 +1,7 @@
 import { AgentError } from "../../api/errors.js";
 import type { Environment } from "../../contract/definition.js";
 import { redact } from "../../contract/environment.js";
-import { describeError } from "../../support/unknown.js";
+import { describeError, propertiesOf } from "../../support/unknown.js";
 
 const FIRST_BACKOFF_MS = 500;
 const LONGEST_BACKOFF_MS = 30_000;
@@ -18,24 +18,27 @@ export class BrokenStream extends Error {
   readonly isRetryable = true;
 }
 
-function retryAfter(headers: Record<string, string | undefined> = {}): number {
-  const milliseconds = Number.parseFloat(headers["retry-after-ms"] ?? "");
+function retryAfter(given: unknown): number {
+  const headers = propertiesOf(given);
+  const milliseconds = Number.parseFloat(String(headers["retry-after-ms"]));
   if (milliseconds >= 0) return milliseconds;
-  const value = headers["retry-after"] ?? "";
+  const value = String(headers["retry-after"]);
   return /^[\d.]+$/.test(value) ? Number(value) * 1000 : Math.max(0, Date.parse(value) - Date.now());
 }
 
 function isTransient(thrown: unknown): boolean {
-  const { isRetryable, type, code, message, error } = Object(thrown);
+  const { isRetryable, type, code, message, error } = propertiesOf(thrown);
+  if (typeof isRetryable === "boolean") return isRetryable;
+  const inner = propertiesOf(error);
   // OpenAI ends even an overflow with "try again", so a message counts only where there is nothing else.
-  const kind = [type, code, error?.type, error?.code].join("") || message;
-  return isRetryable ?? TRANSIENT_STREAM_ERROR.test(kind);
+  const kind = [type, code, inner.type, inner.code].join("") || message;
+  return TRANSIENT_STREAM_ERROR.test(String(kind));
 }
 
 /** How long to wait before another attempt, unless there should be none. */
 export function retryDelay(error: unknown, attempt: number): number | undefined {
   if (!isTransient(error)) return undefined;
-  const asked = retryAfter(Object(error).responseHeaders);
+  const asked = retryAfter(propertiesOf(error).responseHeaders);
   if (asked >= 0) return asked > LONGEST_RETRY_AFTER_MS ? undefined : Math.ceil(asked);
   return Math.round(Math.min(FIRST_BACKOFF_MS * 2 ** (attempt - 1), LONGEST_BACKOFF_MS) * (0.75 + Math.random() / 4));
 }
@@ -47,7 +50,7 @@ export function modelFailure(error: unknown, env: Environment, presetSecrets: re
     typeof value === "string" && /KEY|TOKEN|SECRET|PASSWORD/.test(name) ? [value] : [],
   );
   const secrets = [...presetSecrets, ...credentials];
-  const { name, responseBody = "", url = "", statusCode } = Object(error);
+  const { name, responseBody = "", url = "", statusCode } = propertiesOf(error);
   const description = describeError(error);
   const everything = `${description} ${responseBody} ${url}`;
   const message = redact(`The model call failed${statusCode ? ` (${statusCode})` : ""}: ${description}`, secrets);

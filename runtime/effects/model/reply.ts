@@ -7,6 +7,7 @@ import type { Outcome, Reply } from "../../core/inputs.js";
 import { callIdAt } from "../../core/state.js";
 import { validate } from "../../schema/validate.js";
 import { copy } from "../../support/json.js";
+import { propertiesOf } from "../../support/unknown.js";
 import type { EffectContext } from "../context.js";
 import { planCall } from "../tools/plan.js";
 import type { Toolbox } from "../tools/toolbox.js";
@@ -54,11 +55,13 @@ function parseArguments(text: string | undefined): JsonObject | undefined {
 
 /** A generated file as JSON. Specification v4 wraps what v3 gives bare. */
 function fileSource(given: unknown): { data: string } | { url: string } {
-  const { url, data = given } = Object(given);
+  const { url, data = given } = propertiesOf(given);
   if (url) return { url: String(url) };
   return {
     data:
-      typeof data === "string" ? data : btoa(Array.from(data, (byte: number) => String.fromCharCode(byte)).join("")),
+      typeof data === "string"
+        ? data
+        : btoa(Array.from(data as Uint8Array, (byte) => String.fromCharCode(byte)).join("")),
   };
 }
 
@@ -90,7 +93,12 @@ function textVerdict(agent: AgentDefinition, content: readonly AssistantPart[]):
 }
 
 /** Turns a model's response into what the reducer takes: a message to keep, and calls that have been checked. */
-export async function readReply(site: EffectContext, toolbox: Toolbox, response: ModelResponse): Promise<Outcome> {
+export async function readReply(
+  context: EffectContext,
+  toolbox: Toolbox,
+  response: ModelResponse,
+  model: string,
+): Promise<Outcome> {
   const { definition } = toolbox;
   const usage = tokensOf(response);
   const error = whyCutShort(response, definition.name);
@@ -101,7 +109,7 @@ export async function readReply(site: EffectContext, toolbox: Toolbox, response:
   for (const part of response.content) {
     let kept = keptPart(part);
     if (part.type === "tool-call" && !part.providerExecuted) {
-      const id = callIdAt(site.thread, planned.length);
+      const id = callIdAt(context.thread, context.thread.messageCount, planned.length);
       const args = parseArguments(part.input);
       const name = String(part.toolName);
       // Results are paired by id, and history that holds an illegal name is refused for ever after.
@@ -111,13 +119,13 @@ export async function readReply(site: EffectContext, toolbox: Toolbox, response:
         name === FINISH || WIRE_NAME.test(name) ? name : (toolbox.tools.get(name)?.wireName ?? "invalid_name");
       const call: ToolCallPart = { type: "tool-call", toolCallId, toolName, input: args ?? {} };
       usedIds.add(toolCallId);
-      planned.push(planCall(site, toolbox, id, call, args));
+      planned.push(planCall(context, toolbox, id, call, args));
       kept = call;
     }
     if (kept && part.providerMetadata) kept.providerOptions = copy(part.providerMetadata) as JsonObject;
     if (kept) content.push(kept);
   }
-  const reply: Reply = { type: "reply", content: acceptable(content), usage, calls: await Promise.all(planned) };
+  const reply: Reply = { type: "reply", content: acceptable(content), model, usage, calls: await Promise.all(planned) };
   if (definition.internal) reply.internal = definition.internal;
   if (planned.length === 0) reply.verdict = textVerdict(definition, content);
   return reply;

@@ -16,7 +16,7 @@ const WHOLE_PARTS = ["tool-call", "file", "reasoning-file", "custom"];
 
 /** Collects a stream into what `doGenerate` would have returned, and sends its deltas on the way. */
 export async function collectStream(
-  site: EffectContext,
+  context: EffectContext,
   stream: ReadableStream<StreamPart>,
   output: JsonSchema,
 ): Promise<ModelResponse> {
@@ -26,7 +26,7 @@ export async function collectStream(
   let end: StreamPart | undefined;
   const reader = stream.getReader();
   const cancel = (): Promise<void> => reader.cancel().catch(() => undefined);
-  site.signal.addEventListener("abort", cancel);
+  context.signal.addEventListener("abort", cancel);
   try {
     for (;;) {
       const { value: part } = await reader.read().catch((cause: unknown) => {
@@ -44,11 +44,11 @@ export async function collectStream(
         }
         block.text += delta;
         block.providerMetadata = part.providerMetadata ?? block.providerMetadata;
-        if (kind === "text" && delta) site.emit({ type: "text-delta", text: delta });
+        if (kind === "text" && delta) context.emit({ type: "text-delta", text: delta });
       } else if (type === "tool-input-start" && part.toolName === FINISH) {
         finishing = {
           id,
-          read: partialOutputReader(output, (soFar) => site.emit({ type: "output-delta", output: soFar })),
+          read: partialOutputReader(output, (soFar) => context.emit({ type: "output-delta", output: soFar })),
         };
       } else if (type === "tool-input-delta" && id === finishing?.id) finishing?.read(delta);
       else if (WHOLE_PARTS.includes(type)) content.push(part);
@@ -56,7 +56,7 @@ export async function collectStream(
       else if (type === "error") throw part.error;
     }
   } finally {
-    site.signal.removeEventListener("abort", cancel);
+    context.signal.removeEventListener("abort", cancel);
     void cancel();
   }
   const { finishReason, usage = {} } = end ?? {};

@@ -2,14 +2,15 @@ import { AgentError, OutcomeUnknownError } from "../../api/errors.js";
 import type { ToolCall } from "../../api/options.js";
 import type { JsonObject } from "../../contract/json.js";
 import type { Outcome } from "../../core/inputs.js";
-import type { Call, CallOutcome, State } from "../../core/state.js";
-import { keptValues } from "../../features/large-values/index.js";
+import { type Call, type CallIn, type CallOutcome, currentInput } from "../../core/state.js";
+import { featuresOf } from "../../features/registry.js";
 import { validate } from "../../schema/validate.js";
+import { withDeadline } from "../../support/async.js";
 import { copy } from "../../support/json.js";
-import { describeError } from "../../support/unknown.js";
+import { describeError, errorCode } from "../../support/unknown.js";
 import { member } from "../bindings.js";
 import { type EffectContext, middlewaresFor, runContext, throughLayers } from "../context.js";
-import { checkedArguments, needsApproval } from "./arguments.js";
+import { checkedArguments, needsApproval } from "./plan.js";
 import type { Tool, Toolbox } from "./toolbox.js";
 
 /** Faults in the host's set-up, which the model can do nothing about. */
@@ -33,28 +34,28 @@ export function checkedResult(tool: Tool, result: unknown): CallOutcome {
 
 /** Runs `last` inside the agent's middleware, and checks what comes out. */
 export async function throughMiddleware(
-  site: EffectContext,
+  context: EffectContext,
   toolbox: Toolbox,
   call: Call,
   last: (args: JsonObject) => Promise<unknown>,
 ): Promise<CallOutcome> {
   const tool = toolOf(toolbox, call);
-  const layers = middlewaresFor(site, toolbox.agent, "wrapToolCall");
+  const layers = middlewaresFor(context, toolbox.agent, "wrapToolCall");
   // Checked again, since background work is taken over without asking whether a deploy has changed its functions.
   if (layers.length === 0)
     return checkedResult(tool, await last(checkedArguments(tool.input, call.arguments, "caller")));
-  const ctx = runContext(site, call.id);
+  const ctx = runContext(context, call.id);
   const run = throughLayers<ToolCall, unknown>(
     layers,
     (layer, passed, next) => layer.wrapToolCall?.(passed, next, ctx),
     async (passed) => {
       const args = checkedArguments(tool.input, passed.arguments, "caller");
       const changed = JSON.stringify(args) !== JSON.stringify(call.arguments);
-      if (changed && (call.needsApproval || (await needsApproval(site, tool, call.id, args)))) {
+      if (changed && (call.needsApproval || (await needsApproval(context, tool, call.id, args)))) {
         throw new Error("Not run: a middleware changed the arguments, and nobody has approved the new ones.");
       }
       // A slow middleware must not start a call that was cancelled meanwhile.
-      site.signal.throwIfAborted();
+      context.signal.throwIfAborted();
       return last(args);
     },
   );
@@ -62,75 +63,78 @@ export async function throughMiddleware(
 }
 
 async function execute(
-  site: EffectContext,
+  context: EffectContext,
   toolbox: Toolbox,
   call: Call,
   args: JsonObject,
   signal: AbortSignal,
 ): Promise<unknown> {
   const { entry, handler } = toolOf(toolbox, call);
-  const { host, state, thread } = site;
-  if (entry.kind === "sandbox")
-    return entry.sandbox.run({ code: String(args.code), inputs: keptValues(state, thread), signal });
-  const ctx = runContext(site, call.id, signal);
+  const { bindings, state, thread } = context;
+  if (entry.kind === "sandbox") {
+    const inputs = { ...currentInput(state, thread) };
+    for (const feature of featuresOf(toolbox.definition)) Object.assign(inputs, await feature.keptValues?.(context));
+    return entry.sandbox.run({ code: String(args.code), inputs, signal });
+  }
+  const ctx = runContext(context, call.id, signal);
   if (handler) return handler(args, ctx);
   if (entry.kind !== "mcp") throw new Error(`${call.name} is no longer a function.`);
   const { agent } = toolbox;
-  const holder = [agent.bindings, agent.tree.options, host.options].find(({ mcp }) => member(mcp, entry.server.name));
+  const holder = [agent.options, agent.bindings.options, bindings.options].find(({ mcp }) =>
+    member(mcp, entry.server.name),
+  );
   const headers = (await holder?.mcp?.[entry.server.name]?.headers(ctx)) ?? {};
   const { scope } = state.session.settings;
-  return host.connections(entry.server).call({ tool: entry.tool, arguments: args, scope, headers, signal });
+  return bindings.connections(entry.server).call({ tool: entry.tool, arguments: args, scope, headers, signal });
 }
 
-function withTimeout<Result>(
+/** Gives `work` a signal that also fires after `ms`, and stops waiting for it then. */
+async function withTimeout<Result>(
   outer: AbortSignal,
   ms: number,
   work: (signal: AbortSignal) => Promise<Result>,
 ): Promise<Result> {
-  return new Promise((resolve, reject) => {
-    const controller = new AbortController();
-    const end = (): void => {
-      clearTimeout(timer);
-      outer.removeEventListener("abort", cancel);
-    };
-    const cancel = (): void => {
-      end();
-      const reason = outer.aborted ? outer.reason : new OutcomeUnknownError(`The call timed out after ${ms} ms.`);
-      reject(reason);
-      controller.abort(reason);
-    };
-    const timer = setTimeout(cancel, ms);
-    outer.addEventListener("abort", cancel);
-    work(controller.signal).then(resolve, reject).finally(end);
-  });
+  const controller = new AbortController();
+  const abort = (): void => controller.abort(outer.reason);
+  const aborted = new Promise<never>((_, reject) =>
+    controller.signal.addEventListener("abort", () => reject(controller.signal.reason)),
+  );
+  outer.addEventListener("abort", abort);
+  try {
+    return await withDeadline(Promise.race([aborted, work(controller.signal)]), ms, () => {
+      controller.abort(new OutcomeUnknownError(`The call timed out after ${ms} ms.`));
+      throw controller.signal.reason;
+    });
+  } finally {
+    outer.removeEventListener("abort", abort);
+  }
 }
 
-export async function runTool(site: EffectContext, toolbox: Toolbox, call: Call): Promise<Outcome> {
+export async function runTool(context: EffectContext, toolbox: Toolbox, call: CallIn<"tool">): Promise<Outcome> {
   const { entry } = toolOf(toolbox, call);
   const timeoutMs = "timeoutMs" in entry ? entry.timeoutMs : undefined;
   // Noted inside the middleware, which may wrap the error in one of its own.
   let mayHaveActed = false;
   const attempt = async (args: JsonObject): Promise<unknown> => {
-    const work = (signal: AbortSignal): Promise<unknown> => execute(site, toolbox, call, args, signal);
+    const work = (signal: AbortSignal): Promise<unknown> => execute(context, toolbox, call, args, signal);
     try {
-      return await (timeoutMs === undefined ? work(site.signal) : withTimeout(site.signal, timeoutMs, work));
+      return await (timeoutMs === undefined ? work(context.signal) : withTimeout(context.signal, timeoutMs, work));
     } catch (error) {
-      mayHaveActed ||= Object(error).code === "outcome-unknown";
+      mayHaveActed ||= errorCode(error) === "outcome-unknown";
       if (error instanceof AgentError && SET_UP_FAULT.test(error.code))
-        site.emit({ type: "warning", message: error.message });
+        context.emit({ type: "warning", message: error.message });
       throw error;
     }
   };
   try {
-    return { type: "result", outcome: await throughMiddleware(site, toolbox, call, attempt) };
+    return { type: "result", outcome: await throughMiddleware(context, toolbox, call, attempt) };
   } catch (error) {
-    if (mayHaveActed && call.action.kind === "tool" && !call.action.idempotent) return { type: "unknown" };
+    if (mayHaveActed && !call.action.idempotent) return { type: "unknown" };
     throw error;
   }
 }
 
 interface Suspended {
-  readonly thread: string;
   readonly resume: (outcome: CallOutcome) => void;
   readonly done: () => Promise<Outcome>;
 }
@@ -150,13 +154,11 @@ async function unwrap(pending: CallOutcome | Promise<CallOutcome>): Promise<unkn
 export class ChildMiddleware {
   private readonly suspended = new Map<string, Suspended>();
 
-  enter(site: EffectContext, toolbox: Toolbox, call: Call): Promise<Outcome> {
+  enter(context: EffectContext, toolbox: Toolbox, call: Call): Promise<Outcome> {
     return new Promise((resolve) => {
       let child: Promise<CallOutcome> | undefined;
-      const done: Promise<Outcome> = throughMiddleware(site, toolbox, call, (args) => {
-        child ??= new Promise((resume) =>
-          this.suspended.set(call.id, { thread: site.thread.id, resume, done: () => done }),
-        );
+      const done: Promise<Outcome> = throughMiddleware(context, toolbox, call, (args) => {
+        child ??= new Promise((resume) => this.suspended.set(call.id, { resume, done: () => done }));
         resolve({ type: "entered", arguments: args });
         return unwrap(child);
       })
@@ -166,21 +168,19 @@ export class ChildMiddleware {
     });
   }
 
-  async leave(site: EffectContext, toolbox: Toolbox, call: Call): Promise<Outcome> {
-    const outcome = call.childOutcome ?? STOPPED;
+  async leave(context: EffectContext, toolbox: Toolbox, call: CallIn<"leave">): Promise<Outcome> {
+    const outcome = call.childOutcome;
     const held = this.suspended.get(call.id);
-    if (!held) return { type: "result", outcome: await throughMiddleware(site, toolbox, call, () => unwrap(outcome)) };
+    if (!held)
+      return { type: "result", outcome: await throughMiddleware(context, toolbox, call, () => unwrap(outcome)) };
     this.suspended.delete(call.id);
     held.resume(outcome);
     return held.done();
   }
 
   /** Lets go of middleware whose call has ended without it, so that its own clean-up runs. */
-  prune(state: State): void {
-    for (const [id, held] of this.suspended) {
-      if (state.threads[held.thread]?.calls.some((call) => call.id === id && call.phase !== "done")) continue;
-      this.suspended.delete(id);
-      held.resume(STOPPED);
-    }
+  stop(callId: string): void {
+    this.suspended.get(callId)?.resume(STOPPED);
+    this.suspended.delete(callId);
   }
 }

@@ -1,49 +1,97 @@
+// Checking a model's call against the agent's definition, and deciding what it will do.
+
 import type { ToolCallPart } from "../../api/models.js";
-import type { QuestionType } from "../../api/sessions.js";
-import type { AgentDefinition } from "../../contract/definition.js";
+import type { AgentDefinition, FilledInputs } from "../../contract/definition.js";
 import type { JsonObject, JsonSchema } from "../../contract/json.js";
-import { FINISH, RESERVED_NAMES } from "../../contract/names.js";
-import { type Action, type PlannedCall, setupOf } from "../../core/state.js";
-import { readKept, searchKept } from "../../features/large-values/index.js";
-import { COMPANION_PREFIX, planCompanion } from "../../features/persistent-agents/index.js";
+import { FINISH, isReservedName } from "../../contract/names.js";
+import type { Plan, PlannedCall } from "../../core/inputs.js";
+import { type CallRequest, contextOf, currentInput, setupOf } from "../../core/state.js";
+import { findBuiltIn } from "../../features/registry.js";
 import { validate } from "../../schema/validate.js";
-import { omit } from "../../support/json.js";
+import { copy, field, omit } from "../../support/json.js";
 import { describeError } from "../../support/unknown.js";
-import { type EffectContext, middlewaresFor } from "../context.js";
-import { checkedArguments, needsApproval, updatedInput, withFilled } from "./arguments.js";
+import type { BoundAgent } from "../bindings.js";
+import { type EffectContext, middlewaresFor, runContext } from "../context.js";
 import type { Tool, Toolbox } from "./toolbox.js";
+
+/** A valid copy of some arguments. What it throws becomes the call's error result. */
+export function checkedArguments(schema: JsonSchema, args: unknown, source: "model" | "caller" = "model"): JsonObject {
+  const checked = validate(schema, args, source);
+  if (!checked.ok) throw new Error(`Invalid arguments: ${checked.problems}`);
+  return checked.value as JsonObject;
+}
+
+/** The model's arguments with the host's. Whatever the model sent for one of the host's is dropped. */
+export function withFilled(
+  { state, thread }: EffectContext,
+  filled: FilledInputs | undefined,
+  args: JsonObject,
+): JsonObject {
+  if (!filled) return args;
+  const merged = omit(args, Object.keys(filled));
+  for (const [name, source] of Object.entries(filled)) {
+    const value =
+      "input" in source
+        ? field(currentInput(state, thread), source.input)
+        : field(contextOf(state, thread), source.context);
+    if (value !== undefined) merged[name] = value;
+  }
+  return merged;
+}
+
+/** A child's input after its `updateInputs` hook. */
+export async function updatedInput(
+  context: EffectContext,
+  child: BoundAgent,
+  callId: string,
+  input: JsonObject,
+): Promise<JsonObject> {
+  if (!child.options.updateInputs) return input;
+  const patch = await child.options.updateInputs(copy(input), runContext(context, callId));
+  return checkedArguments(child.definition.input, { ...input, ...patch }, "caller");
+}
+
+export async function needsApproval(
+  context: EffectContext,
+  tool: Tool,
+  callId: string,
+  args: JsonObject,
+): Promise<boolean> {
+  if (!tool.predicate) return tool.entry.approval !== undefined;
+  // Only a plain `false` lets a call through.
+  return (await tool.predicate(copy(args), runContext(context, callId))) !== false;
+}
 
 /** Checks one call and decides what it will do. Whatever is wrong with it becomes its error result. */
 export async function planCall(
-  site: EffectContext,
+  context: EffectContext,
   toolbox: Toolbox,
   id: string,
   { toolCallId, toolName }: ToolCallPart,
   args: JsonObject | undefined,
 ): Promise<PlannedCall> {
   const tool = toolbox.tools.get(toolName);
-  const isCompanion = toolName.startsWith(COMPANION_PREFIX);
-  const call: PlannedCall = {
+  const call: CallRequest = {
     toolCallId,
     toolName,
-    name: tool?.name ?? (isCompanion ? toolName.replace("__", ".") : toolName),
-    builtIn: isCompanion || RESERVED_NAMES.includes(toolName),
-    arguments: args ?? {},
+    name: tool?.name ?? (isReservedName(toolName) ? toolName.replace(/(?<=\w)__(?=\w)/, ".") : toolName),
+    builtIn: isReservedName(toolName),
+    // The transcript has the output, with `!` fields that no other record may hold.
+    arguments: (toolName !== FINISH && args) || {},
     needsApproval: false,
-    action: { kind: "list" },
   };
+  let plan: Plan;
   try {
-    if (toolName === FINISH) call.action = planFinish(toolbox.definition, args);
+    if (toolName === FINISH) plan = planFinish(toolbox.definition, args);
     else if (!args) throw new Error("The arguments must be one JSON object.");
-    else if (tool) call.action = await planFunction(site, toolbox, id, call, tool);
-    else call.action = await planBuiltIn(site, toolbox, id, call);
+    else plan = await (tool ? planFunction(context, toolbox, id, call, tool) : planBuiltIn(context, toolbox, id, call));
   } catch (error) {
-    call.action = { kind: "answered", outcome: { error: describeError(error) } };
+    plan = { kind: "answer", outcome: { error: describeError(error) } };
   }
-  return call;
+  return { ...call, plan };
 }
 
-function planFinish(agent: AgentDefinition, args: JsonObject | undefined): Action {
+function planFinish(agent: AgentDefinition, args: JsonObject | undefined): Plan {
   const checked = validate(agent.output, args, "model");
   if (checked.ok) return { kind: "finish", output: omit(checked.value as JsonObject, agent.internal) };
   return {
@@ -54,19 +102,17 @@ function planFinish(agent: AgentDefinition, args: JsonObject | undefined): Actio
 
 /** Also settles the call's arguments and approval, so that a person approves exactly what will run. */
 async function planFunction(
-  site: EffectContext,
+  context: EffectContext,
   toolbox: Toolbox,
   id: string,
-  call: PlannedCall,
+  call: CallRequest,
   tool: Tool,
-): Promise<Action> {
+): Promise<Plan> {
   const { entry, child } = tool;
-  call.arguments = checkedArguments(
-    tool.input,
-    withFilled(site, "inputs" in entry ? entry.inputs : undefined, call.arguments),
-  );
-  if (child) call.arguments = await updatedInput(site, child, id, call.arguments);
-  if (entry.approval) call.needsApproval = await needsApproval(site, tool, id, call.arguments);
+  const filled = "inputs" in entry ? entry.inputs : undefined;
+  call.arguments = checkedArguments(tool.input, withFilled(context, filled, call.arguments));
+  if (child) call.arguments = await updatedInput(context, child, id, call.arguments);
+  if (entry.approval) call.needsApproval = await needsApproval(context, tool, id, call.arguments);
   if (entry.kind !== "agent")
     return { kind: "tool", idempotent: entry.kind === "sandbox" || entry.idempotent === true };
   return {
@@ -76,46 +122,19 @@ async function planFunction(
       forwardTools: entry.forwardTools ?? false,
       ...(tool.requested && { requestedAs: tool.name }),
     },
-    wrapped: middlewaresFor(site, toolbox.agent, "wrapToolCall").length > 0,
+    wrapped: middlewaresFor(context, toolbox.agent, "wrapToolCall").length > 0,
   };
 }
 
-function builtInSchema(site: EffectContext, call: PlannedCall): JsonSchema {
-  const offered = setupOf(site.state, site.thread).tools;
-  const spec = call.builtIn && offered.find((candidate) => candidate.name === call.toolName);
-  if (spec) return spec.inputSchema;
-  throw new Error(`There is no such tool. You have: ${offered.map((candidate) => candidate.name).join(", ")}.`);
-}
-
-async function planBuiltIn(site: EffectContext, toolbox: Toolbox, id: string, call: PlannedCall): Promise<Action> {
-  const schema = builtInSchema(site, call);
-  if (call.toolName.startsWith(COMPANION_PREFIX)) return planCompanion(site, toolbox, id, call, schema);
-  const args = checkedArguments(schema, call.arguments);
-  const answer = (value: string): Action => ({ kind: "answered", outcome: { value } });
-  switch (call.toolName) {
-    case "askClarification":
-      return planQuestion(args as { question: string });
-    case "discover":
-      return answer(
-        toolbox.definition.catalogue?.discover(toolbox.definition, args) ?? "There are no modules any more.",
-      );
-    case "readInput":
-      return answer(readKept(site.state, site.thread, args as { name: string }));
-    case "searchInput":
-      return answer(searchKept(site.state, site.thread, args as { name: string; text: string }));
-    default: {
-      const tool = toolbox.tools.get(String(args.function));
-      if (!tool || tool.entry.kind === "sandbox") throw new Error("There is no such function. Find one with discover.");
-      Object.assign(call, { name: tool.name, builtIn: false, arguments: args.arguments ?? {} });
-      return planFunction(site, toolbox, id, call, tool);
-    }
-  }
-}
-
-function planQuestion(args: { question: string; type?: QuestionType; choices?: string[] }): Action {
-  const choices = [...new Set(args.choices)];
-  const { question, type = choices.length > 0 ? "single_choice" : "text" } = args;
-  if (!type.endsWith("choice")) return { kind: "ask", question, type };
-  if (choices.length === 0) throw new Error(`A question of type ${type} needs choices.`);
-  return { kind: "ask", question, type, choices };
+async function planBuiltIn(context: EffectContext, toolbox: Toolbox, id: string, call: CallRequest): Promise<Plan> {
+  const offered = setupOf(context.state, context.thread).tools;
+  const spec = call.builtIn && offered.find(({ name }) => name === call.toolName);
+  if (!spec) throw new Error(`There is no such tool. You have: ${offered.map(({ name }) => name).join(", ")}.`);
+  const builtIn = findBuiltIn(toolbox.definition, spec.name);
+  // A deploy may have removed its feature since the round began.
+  if (!builtIn) throw new Error(`The tool ${spec.name} is no longer available.`);
+  const plan = await builtIn({ context, toolbox, id, arguments: call.arguments, schema: spec.inputSchema });
+  if (plan.kind !== "redirect") return plan;
+  Object.assign(call, { name: plan.tool.name, builtIn: false, arguments: plan.arguments });
+  return planFunction(context, toolbox, id, call, plan.tool);
 }

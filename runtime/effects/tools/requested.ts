@@ -2,8 +2,8 @@ import type { AnyAgent } from "../../api/agent.js";
 import type { RequestedFunction, RunContext } from "../../api/options.js";
 import type { JsonObject, JsonSchema } from "../../contract/json.js";
 import { MAX_TIMEOUT_MS, MAX_TOOLS } from "../../contract/limits.js";
-import { COMPANION_NAMESPACE, RESERVED_NAMES, WIRE_NAME, wireName } from "../../contract/names.js";
-import { type NamedFunction, namedFunctions, offeredTools } from "../../contract/tool-list.js";
+import { type NamedFunction, namedFunctions, offeredTools } from "../../contract/model-view.js";
+import { isReservedName, WIRE_NAME, wireName } from "../../contract/names.js";
 import { validate } from "../../schema/validate.js";
 import { describeError } from "../../support/unknown.js";
 import { bindingsOf, checkedContext } from "../bindings.js";
@@ -38,26 +38,25 @@ function functionTool(given: RequestedFunction): RequestedTool {
 }
 
 function agentTool(given: AnyAgent, context: JsonObject): RequestedTool {
-  const tree = bindingsOf(given);
-  const agent = tree.root.definition;
+  const bindings = bindingsOf(given);
+  const agent = bindings.root.definition;
   const {
     name = agent.name,
     description = agent.description ?? agent.input.description,
     namespace,
   } = agent.identity ?? {};
   if (!description) throw new Error(`${agent.name} needs a description to be someone's child`);
-  tree.bindAll();
+  bindings.bindAll();
   checkedContext(agent, context);
   const entry: NamedFunction = { kind: "agent", name, description, agent, ...(namespace && { namespace }) };
-  return { ...describeTool(entry), entry, child: tree.root };
+  return { ...describeTool(entry), entry, child: bindings.root };
 }
 
 /** The compiler's rules for names, applied to one more function. */
 function collision({ definition, tools }: Toolbox, tool: RequestedTool): string | undefined {
   const { namespace } = tool.entry;
   if (!WIRE_NAME.test(tool.wireName)) return "is not a name that providers accept";
-  if (RESERVED_NAMES.includes(tool.wireName) || tool.wireName.startsWith(`${COMPANION_NAMESPACE}__`))
-    return "is reserved";
+  if (isReservedName(tool.wireName)) return "is reserved";
   const clashes = (entry: NamedFunction): boolean =>
     namespace === undefined
       ? entry.namespace !== undefined && wireName({ name: entry.namespace }) === tool.wireName
@@ -99,11 +98,11 @@ export async function withRequested(
       skip(error);
     }
   };
-  const { bindings } = declared.agent;
-  await contribute("requestFunctions", () => bindings.requestFunctions?.(ctx), functionTool);
+  const { options } = declared.agent;
+  await contribute("requestFunctions", () => options.requestFunctions?.(ctx), functionTool);
   await contribute(
     "requestAgents",
-    () => bindings.requestAgents?.(ctx),
+    () => options.requestAgents?.(ctx),
     (agent) => agentTool(agent, ctx.context),
   );
   return toolbox;

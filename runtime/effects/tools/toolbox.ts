@@ -1,10 +1,9 @@
 import { AgentError } from "../../api/errors.js";
 import type { RunContext } from "../../api/options.js";
-import { runJavaScriptTool, withoutFields } from "../../contract/built-in-tools.js";
 import type { AgentDefinition, FunctionDefinition } from "../../contract/definition.js";
 import type { JsonObject, JsonSchema } from "../../contract/json.js";
+import { inputOf, SANDBOX_TOOL, withoutFields } from "../../contract/model-view.js";
 import { dottedName, wireName } from "../../contract/names.js";
-import { inputOf } from "../../contract/tool-list.js";
 import { type BoundAgent, member } from "../bindings.js";
 
 export type HostCode = (args: JsonObject, ctx: RunContext) => unknown;
@@ -39,7 +38,7 @@ export interface Toolbox {
 /** The parts of a tool that follow from its definition alone. */
 export function describeTool(entry: FunctionDefinition): Tool {
   if (entry.kind === "sandbox") {
-    const { name, inputSchema } = runJavaScriptTool;
+    const { name, inputSchema } = SANDBOX_TOOL;
     return { name, wireName: name, entry, input: inputSchema, result: {} };
   }
   const { output = {}, internal } = entry.kind === "agent" ? entry.agent : entry.kind === "host" ? entry : {};
@@ -60,8 +59,8 @@ function lookUp(holder: unknown, group: string | undefined, name: string): HostC
 }
 
 export function declaredToolbox(agent: BoundAgent): Toolbox {
-  const { definition, bindings, tree } = agent;
-  const own = agent === tree.root ? "" : `agents.${definition.name}.`;
+  const { definition, options, bindings } = agent;
+  const own = agent === bindings.root ? "" : `agents.${definition.name}.`;
   const missing: string[] = [];
   const need = (code: HostCode | undefined, option: string): HostCode | undefined => {
     if (!code) missing.push(option);
@@ -70,15 +69,15 @@ export function declaredToolbox(agent: BoundAgent): Toolbox {
   const handlerOf = (entry: FunctionDefinition): HostCode | undefined => {
     if (entry.kind !== "host") return undefined;
     const { module, namespace, name } = entry;
-    const bound = module ? lookUp(tree.options.modules, module, name) : lookUp(bindings.functions, namespace, name);
+    const bound = module ? lookUp(bindings.options.modules, module, name) : lookUp(options.functions, namespace, name);
     const option = module ? `modules.${module}.${name}` : `${own}functions.${dottedName(entry)}`;
     return need(bound ?? (entry.handler as HostCode | undefined), option);
   };
   const tools = new Map<string, Tool>();
   const children = new Map<string, BoundAgent>();
   const bindChild = (child: AgentDefinition): BoundAgent => {
-    children.set(child.name, tree.descendant(child));
-    return tree.descendant(child);
+    children.set(child.name, bindings.descendant(child));
+    return bindings.descendant(child);
   };
   for (const entry of definition.functions ?? []) {
     const described = describeTool(entry);
@@ -88,7 +87,7 @@ export function declaredToolbox(agent: BoundAgent): Toolbox {
       handler: handlerOf(entry),
       predicate:
         entry.approval === "conditional"
-          ? need(lookUp(bindings.approvals, namespace, name), `${own}approvals.${described.name}`)
+          ? need(lookUp(options.approvals, namespace, name), `${own}approvals.${described.name}`)
           : undefined,
       child: entry.kind === "agent" ? bindChild(entry.agent) : undefined,
     };

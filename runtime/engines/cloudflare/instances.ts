@@ -1,6 +1,6 @@
 import type { ErrorCode } from "../../api/errors.js";
 import type { Failure } from "../../api/sessions.js";
-import { sleep } from "../../support/async.js";
+import { retry } from "../../support/async.js";
 import { describeError } from "../../support/unknown.js";
 import type { Engine } from "../jobs/engine-driver.js";
 import type { Launch } from "../jobs/job.js";
@@ -115,16 +115,14 @@ export class Instances implements Engine {
     this.created.add(id);
   }
 
+  /** An instance that Cloudflare still does not know after a few tries has passed its retention period. */
   private async lookUp(id: string): Promise<InstanceStatus> {
-    for (let attempt = 0; ; attempt++) {
-      try {
-        return await (await this.workflow.get(id)).status();
-      } catch (error) {
-        const delay = LOOKUP_DELAYS_MS[attempt];
-        if (delay !== undefined) await sleep(delay);
-        else if (describeError(error).includes("not_found")) return { status: "terminated" };
-        else throw error;
-      }
+    try {
+      const status = async (): Promise<InstanceStatus> => (await this.workflow.get(id)).status();
+      return await retry(status, (_, attempt) => LOOKUP_DELAYS_MS[attempt - 1]);
+    } catch (error) {
+      if (describeError(error).includes("not_found")) return { status: "terminated" };
+      throw error;
     }
   }
 }

@@ -1,5 +1,12 @@
-import { storeOverTables } from "../../stores/sqlite-tables.js";
-import type { SessionKey, SessionStore, StoredRecord } from "../../stores/store.js";
+import { readSession, storeOverTables } from "../../stores/sqlite-tables.js";
+import type {
+  RecordSelection,
+  Revision,
+  SessionKey,
+  SessionStore,
+  StoredRecord,
+  StoredSession,
+} from "../../stores/store.js";
 import type { Database } from "./database.js";
 
 /** A row holds 2 MB, and a character takes up to four bytes. */
@@ -48,6 +55,22 @@ function join(rows: readonly StoredRecord[]): StoredRecord[] {
     });
 }
 
+/** A selection names whole records, so the pieces of the long ones among them take a second read. */
+function readJoined(
+  db: Database,
+  key: SessionKey,
+  since?: Revision,
+  selection?: RecordSelection,
+): StoredSession | undefined {
+  const stored = readSession(db, key, since, selection && { ...selection, skip: [...selection.skip, PIECE] });
+  if (!stored) return undefined;
+  const long = new Set(stored.records.flatMap(([name, json]) => (json && json.length >= LONGEST_WHOLE ? name : [])));
+  const pieces = selection && long.size > 0 ? db.rows<{ name: string }>(SELECT_PIECES, key.scope, key.id) : [];
+  const names = pieces.map(({ name }) => name).filter((name) => long.has(wholeName(name)));
+  const more = names.length > 0 ? readSession(db, key, stored, { skip: [], names })?.records : undefined;
+  return { ...stored, records: join([...stored.records, ...(more ?? [])]) };
+}
+
 export interface ObjectStore extends SessionStore {
   /** Whether any run holds a lease. */
   isLeased(): boolean;
@@ -62,10 +85,8 @@ export function objectStore(db: Database): ObjectStore {
   const leases = new Map<string, number>();
   const isLive = (owner: string): boolean => (leases.get(owner) ?? 0) > Date.now();
   return {
-    async read(key, since) {
-      const stored = db.exists ? await tables.read(key, since) : undefined;
-      return stored && { ...stored, records: join(stored.records) };
-    },
+    read: async (key, since, selection) =>
+      db.exists ? db.transaction("read", () => readJoined(db, key, since, selection)) : undefined,
     async commit(key, commit) {
       if (commit.version > 1 && !db.exists) return { type: "conflict" };
       db.create();

@@ -28,7 +28,7 @@ class ObjectDriver extends ProcessDriver {
 }
 
 /** Every commit is made in this object, so a poll has little to find. */
-const inObject: Executor = { pollMs: 1000, createDriver: (host, target, home) => new ObjectDriver(host, target, home) };
+const inObject: Executor = { pollMs: 1000, createDriver: (...args) => new ObjectDriver(...args) };
 
 export function objectPlacement(store: ObjectStore): Placement {
   return {

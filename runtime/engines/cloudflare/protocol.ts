@@ -2,7 +2,7 @@ import { AgentError, type ErrorCode, InputRequiredError } from "../../api/errors
 import type { AgentEvent } from "../../api/events.js";
 import type { InputRequest, RunState } from "../../api/sessions.js";
 import type { ListedSession, SessionFilter, SessionKey, SessionStore } from "../../stores/store.js";
-import { describeError } from "../../support/unknown.js";
+import { describeError, propertiesOf } from "../../support/unknown.js";
 import type { Launch } from "../jobs/job.js";
 import type { ObjectNamespace } from "./platform.js";
 
@@ -41,7 +41,13 @@ export async function settle(work: () => Promise<unknown>, fallback: ErrorCode):
       return { error: { code, message, paused: { requests: error.requests, run } } };
     }
     if (cause === undefined) return { error: { code, message } };
-    return { error: { code, message, cause: { name: Object(cause).name ?? "Error", message: describeError(cause) } } };
+    return {
+      error: {
+        code,
+        message,
+        cause: { name: String(propertiesOf(cause).name ?? "Error"), message: describeError(cause) },
+      },
+    };
   }
 }
 
@@ -106,5 +112,5 @@ export function stubOf(objects: ObjectNamespace, id: string): ObjectMethods {
 
 /** Lets go of something that RPC returned, which otherwise keeps its object awake until the request ends. */
 export function release(stub: object | undefined): void {
-  Object(stub)[Symbol.dispose]?.();
+  (stub as Partial<Disposable> | undefined)?.[Symbol.dispose]?.();
 }

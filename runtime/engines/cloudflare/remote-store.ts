@@ -12,7 +12,9 @@ export class ServedStore extends RpcTarget implements RemoteStore {
   }
 
   async invoke(method: keyof SessionStore, args: Packed): Promise<Packed> {
-    const work = async (): Promise<unknown> => Reflect.apply(this.store[method], this.store, await unpack(args));
+    // JSON turns an argument that was left out into null.
+    const given = async (): Promise<unknown[]> => (await unpack<unknown[]>(args)).map((value) => value ?? undefined);
+    const work = async (): Promise<unknown> => Reflect.apply(this.store[method], this.store, await given());
     return pack(await settle(work, "store-failed"));
   }
 }
@@ -42,7 +44,7 @@ export function remoteStore(open: () => Promise<RemoteStore>): SessionStore & { 
   }
 
   return {
-    read: (key, since) => (since ? invoke("read", key, since) : invoke("read", key)),
+    read: (key, since, selection) => invoke("read", key, since, selection),
     commit: (key, commit) => invoke("commit", key, commit),
     revisions: async (keys) =>
       (await invoke<(Revision | null)[]>("revisions", keys)).map((revision) => revision ?? undefined),

@@ -3,7 +3,7 @@ import { AgentError } from "../../api/errors.js";
 import { warnOnConsole } from "../../driver/driver.js";
 import { bindingsOf } from "../../effects/bindings.js";
 import type { SessionKey } from "../../stores/store.js";
-import { sleep } from "../../support/async.js";
+import { withDeadline } from "../../support/async.js";
 import { describeError } from "../../support/unknown.js";
 import { sessionObject } from "./addresses.js";
 import { Database } from "./database.js";
@@ -29,10 +29,12 @@ export interface SupervisorOptions {
 }
 
 /** Whether the work ended in time. It goes on either way. */
-async function endsSoon(work: Promise<unknown>): Promise<boolean> {
-  const ended = new AbortController();
-  await Promise.race([work.finally(() => ended.abort()), sleep(PATIENCE_MS, ended.signal)]);
-  return ended.signal.aborted;
+function endsSoon(work: Promise<unknown>): Promise<boolean> {
+  return withDeadline(
+    work.then(() => true),
+    PATIENCE_MS,
+    () => false,
+  );
 }
 
 /** Runs one object's sessions. An alarm is set for as long as any has work in flight or a listing is unsent. */

@@ -1,8 +1,10 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { DBOSClient, GetWorkflowsInput, WorkflowStatus } from "@dbos-inc/dbos-sdk";
 import type { Agent } from "../../api/agent.js";
-import { fromStore } from "../../driver/replica.js";
+import type { ErrorCode } from "../../api/errors.js";
+import { fromStore } from "../../stores/failures.js";
 import type { SessionStore } from "../../stores/store.js";
+import { propertiesOf } from "../../support/unknown.js";
 import { type Engine, engineAgent, sharedStore } from "../jobs/engine-driver.js";
 import { DEFAULT_QUEUE, leaseName, loadDbos, OPEN, WORKFLOW } from "./names.js";
 
@@ -43,8 +45,8 @@ function dbosEngine(dbos: Connection, queueName: string, store: SessionStore): E
     async failure(jobId) {
       const failed = await list({ workflow_id_prefix: jobId, status: "ERROR", loadOutput: true });
       // DBOS keeps an error's fields, but not its class.
-      const found = failed.map(({ error }) => Object(error)).find(({ name }) => name === "AgentError");
-      return found && { code: found.code, message: found.message };
+      const found = failed.map(({ error }) => propertiesOf(error)).find(({ name }) => name === "AgentError");
+      return found && { code: found.code as ErrorCode, message: String(found.message) };
     },
     async stallReason(jobId) {
       for (const { status, applicationVersion, executorId } of await openWorkflows(jobId)) {

@@ -5,7 +5,7 @@ import { type Dbos, leaseName, OPEN, WORKFLOW } from "./names.js";
 
 /**
  * DBOS recovers a workflow only on the executor and the application version that began it, and gives new ones only to
- * the latest version. So after a deploy or a rollback, some would wait for ever. Any release can perform a step, since
+ * the latest version. So after a deploy or a rollback, some would wait for ever. Any release can perform a task, since
  * the session is in the store: a living worker starts a successor where such a workflow had got to.
  */
 export class Orphans {

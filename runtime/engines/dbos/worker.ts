@@ -37,17 +37,17 @@ const RETRIES: StepConfig = {
 /** Makes this process run these agents. Call it once, before `DBOS.launch()`. Each needs the store that its callers use. */
 export function dbosWorker(agents: readonly AnyAgent[], { queue = DEFAULT_QUEUE }: DbosWorkerOptions = {}): DbosWorker {
   const DBOS = loadDbos();
-  const steps = new TaskWorker(agents);
+  const worker = new TaskWorker(agents);
   const stores = new Map(agents.map((agent) => [agent.definition.name, sharedStore(agent)]));
   const running = new Set<AbortController>();
   let timers: ReturnType<typeof setInterval>[] = [];
 
-  async function perform(job: Job, step: Task): Promise<Task[]> {
+  async function perform(job: Job, task: Task): Promise<Task[]> {
     const controller = new AbortController();
     const cancelled = DBOS.stepStatus?.cancelSignal;
     running.add(controller);
     try {
-      return await steps.perform(job, step, AbortSignal.any([controller.signal, ...(cancelled ? [cancelled] : [])]));
+      return await worker.perform(job, task, AbortSignal.any([controller.signal, ...(cancelled ? [cancelled] : [])]));
     } finally {
       running.delete(controller);
     }
@@ -58,10 +58,10 @@ export function dbosWorker(agents: readonly AnyAgent[], { queue = DEFAULT_QUEUE 
     async ({ job, steps: first }: Launch): Promise<void> => {
       let next = first;
       while (next.length === 1) {
-        const step = next[0] as Task;
-        next = await DBOS.runStep(() => perform(job, step), { ...RETRIES, name: step.label });
+        const task = next[0] as Task;
+        next = await DBOS.runStep(() => perform(job, task), { ...RETRIES, name: task.label });
       }
-      for (const step of next) await start(taskOwner(job, step), { job, steps: [step] });
+      for (const task of next) await start(taskOwner(job, task), { job, steps: [task] });
     },
     { name: WORKFLOW },
   );
@@ -100,7 +100,7 @@ export function dbosWorker(agents: readonly AnyAgent[], { queue = DEFAULT_QUEUE 
     close() {
       for (const timer of timers.splice(0)) clearInterval(timer);
       for (const controller of running) controller.abort();
-      return steps.close();
+      return worker.close();
     },
   };
 }

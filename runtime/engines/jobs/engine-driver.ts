@@ -1,28 +1,28 @@
 import { agentObject } from "../../agent/agent-object.js";
 import type { Agent, AnyAgent } from "../../api/agent.js";
 import { AgentError } from "../../api/errors.js";
+import type { AgentEvent } from "../../api/events.js";
 import type { Failure } from "../../api/sessions.js";
-import { pending, runningThreads } from "../../core/pending.js";
 import { reduce } from "../../core/reduce.js";
 import { isLive, rootOf, type State } from "../../core/state.js";
-import { isJob, JOB_PREFIX } from "../../core/transaction.js";
+import type { Changes } from "../../core/state-index.js";
 import { Driver } from "../../driver/driver.js";
-import { expiredOwners } from "../../driver/process-driver.js";
+import { expiredOwners, holderOf, isJob, JOB_PREFIX } from "../../driver/owners.js";
 import {
   type Change,
   type ChangeOptions,
-  fromStore,
   randomId,
   type SessionLocation,
   type SessionRef,
 } from "../../driver/replica.js";
 import type { SessionManager } from "../../driver/session-manager.js";
 import { AgentBindings, bindingsOf } from "../../effects/bindings.js";
+import { fromStore } from "../../stores/failures.js";
 import type { SessionStore } from "../../stores/store.js";
-import { describeError } from "../../support/unknown.js";
+import { describeError, errorCode, propertiesOf } from "../../support/unknown.js";
 import type { Launch, Task } from "./job.js";
-import { isRelaying, relayEvents, relayedSince, resetRelay } from "./relay.js";
-import { jobIdOf, tasksOwnedBy } from "./tasks.js";
+import { cursorAtEnd, type EventCursor, isRelaying, readEvents, resetRelay } from "./relay.js";
+import { openJobs, tasksOwnedBy } from "./tasks.js";
 
 /** What a caller's process needs from a workflow engine. */
 export interface Engine {
@@ -32,7 +32,7 @@ export interface Engine {
   status(jobId: string): Promise<"running" | "ended" | "unknown">;
   /** The code and message of the `AgentError` that ended a job, if one did. */
   failure?(jobId: string): Promise<Failure | undefined>;
-  /** What a running job is waiting for, unless that is a step in progress. It completes "The workflow x ...". */
+  /** What a running job is waiting for, unless that is a task in progress. It completes "The workflow x ...". */
   stallReason?(jobId: string): Promise<string | undefined>;
 }
 
@@ -54,46 +54,47 @@ async function fromEngine<Result>(work: () => Promise<Result>): Promise<Result> 
 class EngineDriver extends Driver {
   readonly hasBackgroundWork = false;
   private readonly engine: Engine;
-  private readonly home: SessionLocation;
+  private readonly location: SessionLocation;
   private readonly agent: string;
   private readonly temporary: boolean;
-  /** The next relayed events to pass on, once a caller has been let in. */
-  private cursor: number | undefined;
+  /** How far it has passed the session's events on, once a caller has been let in. */
+  private cursor: EventCursor | undefined;
   /** Jobs on their way to the store and the engine. One that a worker got before its commit would find nothing to do. */
   private readonly unlaunched = new Set<string>();
-  /** The latest revision, when it was first seen, and the hold-ups that callers have heard of since. */
+  /** The latest revision, when it was first seen, and the reasons for a stall that callers have heard of since. */
   private progress = { version: 0, at: Date.now(), told: new Set<string>() };
 
-  constructor(engine: Engine, host: SessionManager, target: SessionRef, given: SessionLocation | undefined) {
+  constructor(engine: Engine, manager: SessionManager, ref: SessionRef, given: SessionLocation | undefined) {
     // Workers can only reach a run through the store, so one without a `sessionId` lives there until it returns.
-    const home = given ?? { store: host.store, key: { scope: target.scope, id: `temporary-${randomId()}` } };
-    super(host, target, home);
+    const location = given ?? { store: manager.store, key: { scope: ref.scope, id: `temporary-${randomId()}` } };
+    super(manager, ref, location);
     this.engine = engine;
-    this.home = home;
-    this.agent = target.agent;
+    this.location = location;
+    this.agent = ref.agent;
     this.temporary = !given;
   }
 
   async transact(change: Change, options?: ChangeOptions): Promise<void> {
     const id = JOB_PREFIX + randomId();
-    let steps: Task[] = [];
+    let tasks: Task[] = [];
     const launching: Change = (tx) => {
       const wasRunning = rootOf(tx.state).status === "running";
+      const cursor = cursorAtEnd(tx.state);
       try {
         change(tx);
       } finally {
         // A change that refuses may have taken over abandoned work first.
-        steps = tasksOwnedBy(tx.state, id);
+        tasks = tasksOwnedBy(tx.state, id);
       }
-      if (!this.listening) relayEvents(tx, []);
+      this.cursor ??= cursor;
       if (!isLive(rootOf(tx.state))) return;
+      if (!wasRunning) this.cursor = cursor;
       // A caller that joins a running round must not take events from one that is already listening.
       if (!wasRunning || (this.listening && !isRelaying(tx.state))) resetRelay(tx, this.listening);
-      if (!wasRunning || this.cursor === undefined) this.cursor = tx.state.session.totals.relay?.to ?? 0;
     };
     this.unlaunched.add(id);
     try {
-      await this.replica.transact(id, launching, options).finally(() => this.launch(id, steps));
+      await this.replica.transact(id, launching, options).finally(() => this.launch(id, tasks));
     } finally {
       this.unlaunched.delete(id);
     }
@@ -102,19 +103,18 @@ class EngineDriver extends Driver {
   /** Also starts any job whose caller died between its commit and its launch. */
   async deadOwners(): Promise<string[]> {
     const ended = new Set<string>();
-    for (const id of this.openJobs()) {
+    for (const id of this.launchedJobs()) {
       const status = await fromEngine(() => this.engine.status(id));
-      const steps = status === "unknown" ? tasksOwnedBy(this.replica.state, id) : [];
-      if (steps.length > 0) await this.launch(id, steps);
+      const tasks = status === "unknown" ? tasksOwnedBy(this.replica.state, id) : [];
+      if (tasks.length > 0) await this.launch(id, tasks);
       else if (status !== "running") ended.add(id);
     }
-    // A job that ended well has committed its last step, so only what is still pending after this read was abandoned.
+    // A job that ended well has committed its last task, so only what is still pending after this read was abandoned.
     if (ended.size > 0) await this.replica.refresh();
-    const { state } = this.replica;
-    const abandoned = this.openJobs().filter((id) => ended.has(id));
-    const owners = [...pending(state), ...runningThreads(state)].map(({ owner }) => owner);
-    const dead = owners.filter((owner) => abandoned.includes(jobIdOf(owner)));
-    return [...new Set(dead), ...(await expiredOwners(this.home.store, state))];
+    const abandoned = this.launchedJobs().filter((id) => ended.has(id));
+    const owners = this.replica.state.index.owners();
+    const dead = owners.filter((owner) => abandoned.includes(holderOf(owner)));
+    return [...dead, ...(await expiredOwners(this.location.store, owners))];
   }
 
   /** A workflow outlives its caller, so a resume joins it. Only a round that a living process runs itself is busy. */
@@ -124,7 +124,7 @@ class EngineDriver extends Driver {
   }
 
   isMoving(state: State): boolean {
-    return runningThreads(state).length > 0;
+    return state.index.running.size > 0;
   }
 
   /** An operator may have stopped a workflow on purpose, so that is reported and not restarted. */
@@ -134,11 +134,13 @@ class EngineDriver extends Driver {
       owners = await this.deadOwners();
       if (owners.length === 0) return await this.reportStalls();
     } catch (error) {
-      if (Object(error).code !== "engine-failed") throw error;
+      if (errorCode(error) !== "engine-failed") throw error;
       // Its workflows carry on once it is back.
-      return this.warnOnce(`The engine cannot be reached, and the run waits: ${describeError(Object(error).cause)}`);
+      return this.warnOnce(
+        `The engine cannot be reached, and the run waits: ${describeError(propertiesOf(error).cause)}`,
+      );
     }
-    const id = owners.filter(isJob).map(jobIdOf)[0];
+    const id = owners.filter(isJob).map(holderOf)[0];
     if (id === undefined) return this.transact((tx) => reduce(tx, { type: "adopt", owners }), { fresh: true });
     const failure = await fromEngine(async () => this.engine.failure?.(id));
     if (failure) throw new AgentError(failure.code, failure.message);
@@ -147,30 +149,27 @@ class EngineDriver extends Driver {
   }
 
   async dispose(): Promise<void> {
-    this.runner.prune(undefined);
+    this.runner.release();
     // One that cannot be deleted now shows in `listSessions`.
-    if (this.temporary) await fromStore(() => this.home.store.delete(this.home.key)).catch(() => undefined);
+    if (this.temporary) await fromStore(() => this.location.store.delete(this.location.key)).catch(() => undefined);
   }
 
-  protected react(state: State): void {
-    this.runner.prune(state);
+  protected react(state: State, _events: readonly AgentEvent[], changes: Changes): void {
+    this.runner.prune(state, changes);
     const version = this.replica.revision?.version ?? 0;
     if (version !== this.progress.version) this.progress = { version, at: Date.now(), told: new Set() };
-    if (this.cursor === undefined) return;
-    const { events, next } = relayedSince(state, this.cursor);
-    this.cursor = next;
-    for (const event of events) this.emit(event);
+    // The log has the events of its own commits too, in their place among the workers'.
+    if (this.cursor) for (const event of readEvents(state, this.cursor)) this.emit(event);
   }
 
   /** The jobs that have work left. */
-  private openJobs(): string[] {
-    const ids = new Set(pending(this.replica.state).map(({ owner }) => jobIdOf(owner)));
-    return [...ids].filter((id) => isJob(id) && !this.unlaunched.has(id));
+  private launchedJobs(): string[] {
+    return openJobs(this.replica.state).filter((id) => !this.unlaunched.has(id));
   }
 
   private async reportStalls(): Promise<void> {
     if (Date.now() - this.progress.at < PATIENCE_MS) return;
-    for (const id of this.openJobs()) {
+    for (const id of this.launchedJobs()) {
       const stallReason = await fromEngine(async () => this.engine.stallReason?.(id));
       if (stallReason !== undefined) this.warnOnce(`The workflow ${id} ${stallReason}`);
     }
@@ -182,10 +181,10 @@ class EngineDriver extends Driver {
     told.add(message);
   }
 
-  private async launch(id: string, steps: readonly Task[]): Promise<void> {
-    if (steps.length === 0) return;
-    const { scope, id: session } = this.home.key;
-    await fromEngine(() => this.engine.launch({ job: { id, agent: this.agent, scope, session }, steps }));
+  private async launch(id: string, tasks: readonly Task[]): Promise<void> {
+    if (tasks.length === 0) return;
+    const { scope, id: session } = this.location.key;
+    await fromEngine(() => this.engine.launch({ job: { id, agent: this.agent, scope, session }, steps: tasks }));
   }
 }
 
@@ -197,11 +196,11 @@ export function sharedStore(agent: AnyAgent): SessionStore {
   throw new AgentError("invalid-options", message);
 }
 
-/** An agent's tree over the store that its callers and workers share. */
+/** An agent's bindings over the store that its callers and workers share. */
 export function bindingsOverStore(agent: AnyAgent, store: SessionStore = sharedStore(agent)): AgentBindings {
-  const tree = bindingsOf(agent);
-  if (store === tree.options.store) return tree;
-  return new AgentBindings(agent.definition, Object.create(tree.options, { store: { value: store } }));
+  const bindings = bindingsOf(agent);
+  if (store === bindings.options.store) return bindings;
+  return new AgentBindings(agent.definition, Object.create(bindings.options, { store: { value: store } }));
 }
 
 /** The same agent, with its effects run by an engine's workers. `store` replaces the one in the agent's options. */
@@ -212,6 +211,7 @@ export function engineAgent<Input, Output, Context>(
 ): Agent<Input, Output, Context> {
   return agentObject(bindingsOverStore(agent, store), {
     pollMs: POLL_MS,
-    createDriver: (host, target, home) => new EngineDriver(engine, host, target, home),
+    createDriver: (...args) => new EngineDriver(engine, ...args),
+    isRunning: async (jobId) => (await engine.status(jobId)) === "running",
   });
 }

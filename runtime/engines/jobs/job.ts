@@ -8,7 +8,7 @@ export interface Job {
   readonly session: string;
 }
 
-/** One effect, as a workflow sees it. It holds no prompt, argument or result: those stay in the store. */
+/** One effect as a job runs it, in one durable step of its engine. It holds no prompt, argument or result: those stay in the store. */
 export interface Task {
   /** Unique within the session. */
   readonly id: string;
@@ -20,19 +20,20 @@ export interface Task {
 
 export interface Launch {
   readonly job: Job;
+  /** The first tasks. Engines' histories hold this key, so it keeps its name. */
   readonly steps: readonly Task[];
 }
 
 /**
- * A job's whole workflow. Each step returns the steps that it caused, so what a step starts never depends on the order
+ * A job's whole workflow. Each task returns the tasks that it caused, so what a task starts never depends on the order
  * in which its siblings end. A failure waits for its siblings, since a call that is cut off has an unknown outcome.
  */
 export async function runTasks(
-  steps: readonly Task[],
-  perform: (step: Task) => Promise<readonly Task[]>,
+  tasks: readonly Task[],
+  perform: (task: Task) => Promise<readonly Task[]>,
 ): Promise<void> {
   const branches = await Promise.allSettled(
-    steps.map(async (first) => {
+    tasks.map(async (first) => {
       let next = await perform(first);
       while (next.length === 1) next = await perform(next[0] as Task);
       await runTasks(next, perform);

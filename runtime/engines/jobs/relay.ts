@@ -1,35 +1,58 @@
+// Events happen on a worker and are wanted by a caller elsewhere, so they travel through the store. Committed events are
+// in the session's log. Transient ones, such as deltas, are relayed in batches while a caller listens.
+
 import type { AgentEvent } from "../../api/events.js";
 import type { State } from "../../core/state.js";
 import type { Transaction } from "../../core/transaction.js";
+import { loggedEvent } from "../../driver/event-log.js";
 
-// Events happen on a worker and are wanted by a caller elsewhere, so they travel through the store.
+/** How far a caller has read: the last logged event, and the next batch. */
+export interface EventCursor {
+  event: number;
+  batch: number;
+}
 
 export function isRelaying(state: State): boolean {
-  return state.session.totals.relay?.listening === true;
+  return state.session.relay?.listening === true;
 }
 
-/** Moves a transition's events into its commit, after any that came before it, if a caller wants them. */
-export function relayEvents(tx: Transaction, earlier: readonly AgentEvent[]): void {
-  const { relay } = tx.state.session.totals;
-  if (!relay?.listening || earlier.length + tx.events.length === 0) return;
-  tx.put("events", String(relay.to++), [...earlier, ...tx.events.splice(0)]);
-  tx.mark("session", "totals");
+/** Adds transient events to a commit, after the events that it has so far, if a caller wants them. */
+export function relayEvents(tx: Transaction, events: AgentEvent[]): void {
+  const { relay } = tx.state.session;
+  if (!relay?.listening || events.length === 0) return;
+  tx.put("relay", String(relay.to), { afterEvent: tx.lastEvent, events });
+  tx.put("session", "relay", { ...relay, to: relay.to + 1 });
 }
 
-/** Drops the events of earlier calls, and says whether to relay from here on. */
+/** Drops the batches of earlier calls, and says whether to relay from here on. */
 export function resetRelay(tx: Transaction, listening: boolean): void {
-  const { totals } = tx.state.session;
-  if (!totals.relay && !listening) return;
-  const { from = 0, to = 0 } = totals.relay ?? {};
-  for (let index = from; index < to; index++) tx.remove("events", String(index));
-  totals.relay = { from: to, to, listening };
-  tx.mark("session", "totals");
+  const { relay } = tx.state.session;
+  if (!relay && !listening) return;
+  const { from = 0, to = 0 } = relay ?? {};
+  for (let batch = from; batch < to; batch++) tx.remove("relay", String(batch));
+  tx.put("session", "relay", { from: to, to, listening });
 }
 
-/** The events from one sequence number on, and the number to ask from next time. */
-export function relayedSince(state: State, from: number): { events: AgentEvent[]; next: number } {
-  const next = state.session.totals.relay?.to ?? 0;
+/** A cursor past every event so far. */
+export function cursorAtEnd({ session }: State): EventCursor {
+  return { event: session.totals.events, batch: session.relay?.to ?? 0 };
+}
+
+/** The logged and the relayed events after a cursor, in the order in which they happened. Moves the cursor on. */
+export function readEvents(state: State, cursor: EventCursor): AgentEvent[] {
+  const end = cursorAtEnd(state);
   const events: AgentEvent[] = [];
-  for (let index = from; index < next; index++) events.push(...(state.events[index] ?? []));
-  return { events, next };
+  const readLogTo = (last: number): void => {
+    while (cursor.event < last) {
+      const event = loggedEvent(state, ++cursor.event);
+      if (event) events.push(event);
+    }
+  };
+  while (cursor.batch < end.batch) {
+    const batch = state.relay[cursor.batch++];
+    readLogTo(batch?.afterEvent ?? 0);
+    events.push(...(batch?.events ?? []));
+  }
+  readLogTo(end.event);
+  return events;
 }

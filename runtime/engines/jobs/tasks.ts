@@ -1,6 +1,7 @@
 import type { Effect } from "../../core/inputs.js";
-import { locate, pending } from "../../core/pending.js";
+import { effectsOwnedBy, locate } from "../../core/pending.js";
 import type { State } from "../../core/state.js";
+import { holderOf, isJob } from "../../driver/owners.js";
 import type { Job, Task } from "./job.js";
 
 /** Engines refuse a long name or summary. The end of a label says the most. */
@@ -16,21 +17,20 @@ const KINDS: Record<Effect["type"], Task["kind"]> = {
   leave: "hook",
 };
 
-/** The owner of the effects that one step causes. Those that a caller opens are owned by the job's id alone. */
-export function taskOwner(job: Job, step: Task): string {
-  return `${job.id}/${step.id}`;
-}
-
-export function jobIdOf(owner: string): string {
-  return owner.replace(/\/.*/, "");
+/** The owner of the effects that one task causes. Those that a caller opens are owned by the job's id alone. */
+export function taskOwner(job: Job, task: Task): string {
+  return `${job.id}/${task.id}`;
 }
 
 export function tasksOwnedBy(state: State, owner: string): Task[] {
-  return pending(state)
-    .filter((effect) => effect.owner === owner)
-    .map((effect) => {
-      const { thread, call } = locate(state, effect) ?? {};
-      const label = `${thread?.path.join("/")}: ${call?.name ?? effect.type}`;
-      return { id: effect.id, kind: KINDS[effect.type], label: label.slice(-LONGEST_LABEL) };
-    });
+  return effectsOwnedBy(state, owner).map((effect) => {
+    const { thread, call } = locate(state, effect) ?? {};
+    const label = `${thread?.path.join("/")}: ${call?.name ?? effect.type}`;
+    return { id: effect.id, kind: KINDS[effect.type], label: label.slice(-LONGEST_LABEL) };
+  });
+}
+
+/** The jobs that have an effect left to run. */
+export function openJobs({ index }: State): string[] {
+  return [...new Set(index.owned.names().filter(isJob).map(holderOf))];
 }

@@ -1,7 +1,8 @@
 import type { Client, WorkflowExecutionDescription } from "@temporalio/client";
 import type { Agent } from "../../api/agent.js";
-import { AgentError } from "../../api/errors.js";
+import { AgentError, type ErrorCode } from "../../api/errors.js";
 import type { Failure } from "../../api/sessions.js";
+import { propertiesOf } from "../../support/unknown.js";
 import { type Engine, engineAgent } from "../jobs/engine-driver.js";
 import { AGENT_ERROR, WORKFLOW } from "./names.js";
 
@@ -20,15 +21,15 @@ async function describe(client: Client, workflowId: string): Promise<WorkflowExe
   try {
     return await client.workflow.getHandle(workflowId).describe();
   } catch (error) {
-    if (Object(error).name === "WorkflowNotFoundError") return undefined;
+    if (propertiesOf(error).name === "WorkflowNotFoundError") return undefined;
     throw error;
   }
 }
 
 /** The `AgentError` among the causes of a workflow's failure. */
 function agentFailure(error: unknown): Failure | undefined {
-  const { type, details, message, cause } = Object(error);
-  if (type === AGENT_ERROR) return { code: details[0], message };
+  const { type, details, message, cause } = propertiesOf(error);
+  if (type === AGENT_ERROR) return { code: (details as [ErrorCode])[0], message: String(message) };
   return cause ? agentFailure(cause) : undefined;
 }
 
@@ -61,7 +62,7 @@ function temporalEngine(options: TemporalOptions): Engine {
           staticSummary: launch.job.agent,
         });
       } catch (error) {
-        if (Object(error).name !== "WorkflowExecutionAlreadyStartedError") throw error;
+        if (propertiesOf(error).name !== "WorkflowExecutionAlreadyStartedError") throw error;
       }
     },
     async status(jobId) {

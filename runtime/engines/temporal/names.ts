@@ -9,6 +9,6 @@ export const ACTIVITIES = { model: "agentcModel", tool: "agentcTool", hook: "age
 /** The type of the failure that carries an `AgentError`. Its one detail is the error's code. */
 export const AGENT_ERROR = "AgentError";
 
-export type Activity = (job: Job, step: Task) => Promise<Task[]>;
+export type Activity = (job: Job, task: Task) => Promise<Task[]>;
 
 export type Activities = Record<(typeof ACTIVITIES)[Task["kind"]], Activity>;

@@ -24,12 +24,12 @@ const SHUTDOWN_GRACE_MS = 30_000;
 /** What a Temporal worker needs to run these agents. Each must have the store that its callers use. */
 export function temporalWorker(agents: readonly AnyAgent[]): TemporalWorker {
   const { ApplicationFailure, Context } = requirePeer<typeof import("@temporalio/activity")>("@temporalio/activity");
-  const steps = new TaskWorker(agents);
-  const perform: Activity = async (job, step) => {
+  const worker = new TaskWorker(agents);
+  const perform: Activity = async (job, task) => {
     const context = Context.current();
     const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
     try {
-      return await steps.perform(job, step, context.cancellationSignal);
+      return await worker.perform(job, task, context.cancellationSignal);
     } catch (error) {
       throw isFatal(error) ? ApplicationFailure.nonRetryable(error.message, AGENT_ERROR, error.code) : error;
     } finally {
@@ -44,6 +44,6 @@ export function temporalWorker(agents: readonly AnyAgent[]): TemporalWorker {
       shutdownGraceTime: SHUTDOWN_GRACE_MS,
       maxHeartbeatThrottleInterval: HEARTBEAT_MS,
     },
-    close: () => steps.close(),
+    close: () => worker.close(),
   };
 }

@@ -1,11 +1,17 @@
+import type { AgentDefinition } from "../../contract/definition.js";
 import type { JsonObject } from "../../contract/json.js";
-import { RESULT_PREFIX } from "../../core/calls.js";
-import { currentInput, type State, type Thread } from "../../core/state.js";
-import { field } from "../../support/json.js";
+import { DEFAULT_INPUT_CHARS, MAX_RESULT_CHARS } from "../../contract/limits.js";
+import type { Plan } from "../../core/inputs.js";
+import { currentInput, recordOf, type Thread } from "../../core/state.js";
+import { previewOf, RESULT_PREFIX } from "../../core/transcript.js";
+import type { EffectContext } from "../../effects/context.js";
+import { field, omit } from "../../support/json.js";
 import { asText } from "../../support/text.js";
+import { answerWith, type BuiltInCall, checkedBuiltIn, type Feature, type RoundDraft } from "../registry.js";
+import { largeValuesView, READ_TOOL } from "./view.js";
 
 const DEFAULT_READ_CHARS = 8_000;
-/** Below the size at which a result would itself be kept aside. */
+/** Below the size at which a result would itself be kept apart. */
 const LONGEST_READ_CHARS = 16_000;
 const MOST_MATCHES = 20;
 const CHARS_AROUND_MATCH = 150;
@@ -16,23 +22,30 @@ interface Lookup {
   offset?: number;
 }
 
-/** The current input, and each result that was too large to show. */
-export function keptValues(state: State, thread: Thread): JsonObject {
-  const values = { ...currentInput(state, thread) };
-  for (let number = 1; number <= thread.resultCount; number++) {
-    values[RESULT_PREFIX + number] = state.results[`${thread.id}/${number}`] ?? null;
-  }
-  return values;
+function resultNames({ resultCount }: Thread): string[] {
+  return Array.from({ length: resultCount }, (_, index) => RESULT_PREFIX + (index + 1));
 }
 
-function keptText(state: State, thread: Thread, { name, round }: Lookup): string {
-  const current = keptValues(state, thread);
-  let value = round === undefined || name.startsWith(RESULT_PREFIX) ? field(current, name) : undefined;
-  for (let earlier = Math.min(round ?? thread.round, thread.round); value === undefined && earlier > 0; earlier--) {
-    value = field(state.inputs[`${thread.id}/${earlier}`] ?? {}, name);
+/** The kept results that have these names. */
+async function keptResults({ state, thread, load }: EffectContext, names: readonly string[]): Promise<JsonObject> {
+  const keyOf = (name: string): string => `${thread.id}/${name.slice(RESULT_PREFIX.length)}`;
+  await load(names.map((name) => `results/${keyOf(name)}`));
+  return Object.fromEntries(names.map((name) => [name, recordOf(state.results, keyOf(name))]));
+}
+
+/** A kept result, or the latest input of that name up to the given round. */
+async function keptText({ name, round }: Lookup, { context }: BuiltInCall): Promise<string> {
+  const { state, thread, load } = context;
+  const results = resultNames(thread);
+  if (results.includes(name)) return asText((await keptResults(context, [name]))[name]);
+  for (let earlier = Math.min(round ?? thread.round, thread.round); earlier > 0; earlier--) {
+    const key = `${thread.id}/${earlier}`;
+    await load([`inputs/${key}`], { optional: true });
+    const value = field(state.inputs[key] ?? {}, name);
+    if (value !== undefined) return asText(value);
   }
-  if (value === undefined) throw new Error(`Nothing has that name. There are: ${Object.keys(current).join(", ")}.`);
-  return asText(value);
+  const names = [...Object.keys(currentInput(state, thread)), ...results];
+  throw new Error(`Nothing has that name. There are: ${names.join(", ")}.`);
 }
 
 /** A slice that is widened, where need be, to hold whole characters. */
@@ -41,22 +54,42 @@ function wholeSlice(text: string, from: number, to: number): string {
   return text.slice(Math.max(0, from - splitsPair(from)), to + splitsPair(to));
 }
 
-export function readKept(state: State, thread: Thread, request: Lookup & { length?: number }): string {
-  const text = keptText(state, thread, request);
+async function read(request: Lookup & { length?: number }, call: BuiltInCall): Promise<Plan> {
+  const text = await keptText(request, call);
   const from = Math.min(request.offset ?? 0, text.length);
   const to = Math.min(from + Math.min(request.length ?? DEFAULT_READ_CHARS, LONGEST_READ_CHARS), text.length);
-  return `[Characters ${from} to ${to} of ${text.length}]\n${wholeSlice(text, from, to)}`;
+  return answerWith(`[Characters ${from} to ${to} of ${text.length}]\n${wholeSlice(text, from, to)}`);
 }
 
-export function searchKept(state: State, thread: Thread, request: Lookup & { text: string }): string {
-  const text = keptText(state, thread, request);
+async function search(request: Lookup & { text: string }, call: BuiltInCall): Promise<Plan> {
+  const text = await keptText(request, call);
   const literal = new RegExp(request.text.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"), "giu");
   literal.lastIndex = request.offset ?? 0;
   const lines: string[] = [];
   for (const { index } of text.matchAll(literal)) {
-    if (lines.length === MOST_MATCHES) return `${lines.join("\n")}\n[More matches follow, from offset ${index}]`;
+    if (lines.length === MOST_MATCHES) {
+      lines.push(`[More matches follow, from offset ${index}]`);
+      break;
+    }
     const shown = Math.min(request.text.length, CHARS_AROUND_MATCH);
     lines.push(`[Offset ${index}] ${wholeSlice(text, index - CHARS_AROUND_MATCH, index + shown + CHARS_AROUND_MATCH)}`);
   }
-  return lines.join("\n") || "No match.";
+  return answerWith(lines.join("\n") || "No match.");
 }
+
+function prepare(draft: RoundDraft, agent: AgentDefinition): void {
+  const { inputChars = DEFAULT_INPUT_CHARS, contextFields, media } = agent;
+  for (const [name, value] of Object.entries(omit(draft.input ?? {}, media))) {
+    const isKept = contextFields?.includes(name) || (inputChars !== false && asText(value).length > inputChars);
+    if (isKept) draft.previews.set(name, previewOf(name, value, READ_TOOL.name));
+  }
+  draft.largeResults = { maxChars: MAX_RESULT_CHARS, reader: READ_TOOL.name };
+}
+
+/** Keeps large inputs and results out of the prompt, and lets the model read and search them. */
+export const largeValues: Feature = {
+  ...largeValuesView,
+  builtIns: { readInput: checkedBuiltIn(read), searchInput: checkedBuiltIn(search) },
+  prepare,
+  keptValues: (context) => keptResults(context, resultNames(context.thread)),
+};

@@ -1,74 +1,206 @@
-import { withoutFilled } from "../../contract/built-in-tools.js";
+// The `companion__…` tools. Each checks its arguments, and then changes the session inside the commit of its reply.
+
 import type { PersistentAgentDefinition } from "../../contract/definition.js";
-import { isObject, type JsonObject, type JsonSchema } from "../../contract/json.js";
-import { COMPANION_NAMESPACE } from "../../contract/names.js";
-import { type Action, childrenOf, type PlannedCall, type SpawnAction } from "../../core/state.js";
-import type { EffectContext } from "../../effects/context.js";
-import { checkedArguments, updatedInput, withFilled } from "../../effects/tools/arguments.js";
-import type { Toolbox } from "../../effects/tools/toolbox.js";
+import { isObject, type JsonObject } from "../../contract/json.js";
+import { withoutFilled } from "../../contract/model-view.js";
+import type { Plan } from "../../core/inputs.js";
+import {
+  type CallOutcome,
+  childrenOf,
+  contextOf,
+  isLive,
+  persistentThread,
+  type State,
+  type Thread,
+  type WaitAction,
+} from "../../core/state.js";
+import { addChild, childOutcome, childRefusal, openRound, retireThread, terminate } from "../../core/threads.js";
+import type { Transaction } from "../../core/transaction.js";
+import { checkedArguments, updatedInput, withFilled } from "../../effects/tools/plan.js";
+import { propertiesOf } from "../../support/unknown.js";
+import { type BuiltIn, type BuiltInCall, checkedBuiltIn, type Feature } from "../registry.js";
+import { companionName, persistentAgentsView } from "./view.js";
 
-export const COMPANION_PREFIX: string = `${COMPANION_NAMESPACE}__`;
+interface SpawnRequest {
+  readonly entry: PersistentAgentDefinition;
+  readonly name: string | undefined;
+  readonly message: string | undefined;
+  input?: JsonObject;
+  /** Whether `input` was made from `message`, and so only serves a new child. */
+  inputFromMessage?: boolean;
+}
 
-const KINDS: Record<string, Action["kind"]> = {
-  sendMessage: "send",
-  waitForResult: "wait",
-  listChildren: "list",
-  getChildStatus: "status",
-  terminateChild: "terminate",
-};
+function sessionIdFor(parent: Thread, name: string): string {
+  // Concurrent calls of one inline agent share a session id, so their children's ids name the call too.
+  return `${parent.kind === "inline" ? `${parent.sessionId}-call-${parent.id}` : parent.sessionId}-agent-${name}`;
+}
 
-export function planCompanion(
-  site: EffectContext,
-  toolbox: Toolbox,
+function childNamed(state: State, parent: Thread, name: string): Thread | undefined {
+  const holder = persistentThread(state, sessionIdFor(parent, name));
+  return holder?.parent === parent.id ? holder : undefined;
+}
+
+/** For each parent, the number that each agent's last generated name had. A name is never freed, so searches go on from it. */
+const lastNumbers = new WeakMap<Thread, Map<string, number>>();
+
+function unusedName(state: State, parent: Thread, agent: string): string {
+  const numbers = lastNumbers.get(parent) ?? new Map<string, number>();
+  let number = numbers.get(agent) ?? 1;
+  while (childNamed(state, parent, `${agent}-${number}`)) number++;
+  lastNumbers.set(parent, numbers.set(agent, number));
+  return `${agent}-${number}`;
+}
+
+/** Drops the queued notice of a child's latest round, when a tool result reports that outcome. */
+function dropNotice(tx: Transaction, child: Thread): void {
+  child.notices = child.notices.filter((notice) => notice.round !== child.round);
+  tx.touch(child);
+}
+
+function post(tx: Transaction, parent: Thread, child: Thread, text: string): void {
+  child.mailbox.push({ text, context: contextOf(tx.state, parent) });
+  tx.touch(child);
+}
+
+/** Adds a child, in place of any that had its name. Gives the reason instead when there may be no such child. */
+function createChild(
+  tx: Transaction,
+  parent: Thread,
   id: string,
-  call: PlannedCall,
-  schema: JsonSchema,
-): Action | Promise<Action> {
-  const kind = KINDS[call.toolName.slice(COMPANION_PREFIX.length)];
-  if (kind) return { ...checkedArguments(schema, call.arguments), kind } as Action;
-  // The input is checked against the chosen agent alone, which gives a far better message than a union does.
-  const { input = null, ...rest } = call.arguments;
-  if (input !== null && !isObject(input)) throw new Error("Invalid arguments: input must be an object");
-  return planSpawn(site, toolbox, id, checkedArguments(schema, rest) as { agent: string }, input);
+  entry: PersistentAgentDefinition,
+  name: string,
+): Thread | string {
+  const { state } = tx;
+  const sessionId = sessionIdFor(parent, name);
+  const replaced = childNamed(state, parent, name);
+  const refusal = childRefusal(state, parent);
+  if (refusal) return refusal;
+  if (!replaced && (tx.circumstances.takenIds.includes(sessionId) || persistentThread(state, sessionId))) {
+    return "Another session already has the id that this name would give. Pick another name.";
+  }
+  if (replaced) retireThread(tx, replaced);
+  const spec = { agent: entry.agent.name, forwardTools: entry.forwardTools ?? false };
+  // A spawn is a built-in call, which no list in `forwardTools` can name.
+  const child = addChild(tx, parent, id, spec, {
+    isForwarded: parent.forwardTools === true,
+    persistent: { name, sessionId },
+  });
+  // The parent has yet to read these, and they are of no round of the new child.
+  child.notices = replaced?.notices.map((notice) => ({ ...notice, round: 0 })) ?? [];
+  return child;
+}
+
+function spawn(tx: Transaction, parent: Thread, id: string, request: SpawnRequest): CallOutcome | WaitAction {
+  const { entry, message, inputFromMessage } = request;
+  const name = request.name ?? unusedName(tx.state, parent, entry.name);
+  const known = childNamed(tx.state, parent, name);
+  if (known && known.agent !== entry.agent.name) {
+    return { error: `The child "${name}" is a ${known.agent}, and a name cannot change agent. Pick another name.` };
+  }
+  if (known && isLive(known)) {
+    return { error: `The child "${name}" is already ${known.status}. Send it a message, or pick another name.` };
+  }
+  const continued = known?.status === "completed" ? known : undefined;
+  const input = continued && inputFromMessage ? undefined : request.input;
+  if (!input && !(continued && message !== undefined)) {
+    return {
+      error: `Give ${entry.name} its typed \`input\`${continued ? ", or a follow-up as `initialMessage`" : ""}.`,
+    };
+  }
+  const child = continued ?? createChild(tx, parent, id, entry, name);
+  if (typeof child === "string") return { error: child };
+  if (message !== undefined && !(input && inputFromMessage)) post(tx, parent, child, message);
+  openRound(tx, child, { input, context: contextOf(tx.state, parent) });
+  return entry.mode === "blocking"
+    ? { kind: "wait", child: child.id, untilIdle: false }
+    : { value: { name, status: "spawned" } };
 }
 
 /** The input that a message alone amounts to, if the agent needs nothing more from the model. */
-function inputFromMessage(
-  { agent, inputs }: PersistentAgentDefinition,
-  message: string | undefined,
-): JsonObject | undefined {
+function inputFrom({ agent, inputs }: PersistentAgentDefinition, message: string | undefined): JsonObject | undefined {
   const { required = [], properties = {} } = withoutFilled(agent.input, inputs);
   const [name, ...others] = required;
   if (name === undefined) return {};
-  const isText = others.length === 0 && Object(properties[name]).type === "string";
+  const isText = others.length === 0 && propertiesOf(properties[name]).type === "string";
   return isText && message !== undefined ? { [name]: message } : undefined;
 }
 
-async function planSpawn(
-  site: EffectContext,
-  toolbox: Toolbox,
-  id: string,
-  { agent, name, initialMessage: message }: { agent: string; name?: string; initialMessage?: string },
-  typed: JsonObject | null,
-): Promise<SpawnAction> {
+async function planSpawn({ context, toolbox, id, schema, arguments: args }: BuiltInCall): Promise<Plan> {
+  // The input is checked against the chosen agent alone, which gives a far better message than a union does.
+  const { input: typed = null, ...rest } = args;
+  if (typed !== null && !isObject(typed)) throw new Error("Invalid arguments: input must be an object");
+  const { agent, name, initialMessage: message } = checkedArguments(schema, rest) as Record<string, string | undefined>;
   const entry = toolbox.definition.persistentAgents?.find((candidate) => candidate.name === agent);
   const child = entry && toolbox.children.get(entry.agent.name);
   if (!entry || !child) throw new Error(`The agent ${agent} is no longer available.`);
-  const action: SpawnAction = {
-    kind: "spawn",
-    entry: agent,
-    child: { agent: entry.agent.name, forwardTools: entry.forwardTools ?? false },
-    blocking: entry.mode === "blocking",
-    ...(name !== undefined && { name }),
-    ...(message !== undefined && { message }),
-  };
-  const isFollowUp =
-    message !== undefined &&
-    childrenOf(site.state, site.thread).some((known) => known.name === name && known.status === "completed");
-  const given = typed ?? (isFollowUp ? undefined : inputFromMessage(entry, message));
-  if (!given) return action;
-  const input = checkedArguments(entry.agent.input, withFilled(site, entry.inputs, given));
-  action.input = await updatedInput(site, child, id, input);
-  if (!typed && Object.keys(given).length > 0) action.inputFromMessage = true;
-  return action;
+  const request: SpawnRequest = { entry, name, message };
+  const known = name === undefined ? undefined : childNamed(context.state, context.thread, name);
+  const isFollowUp = message !== undefined && known?.status === "completed";
+  const given = typed ?? (isFollowUp ? undefined : inputFrom(entry, message));
+  if (given) {
+    const input = checkedArguments(entry.agent.input, withFilled(context, entry.inputs, given));
+    request.input = await updatedInput(context, child, id, input);
+    request.inputFromMessage = !typed && Object.keys(given).length > 0;
+  }
+  return { kind: "transition", apply: (tx, parent, callId) => spawn(tx, parent, callId, request) };
 }
+
+/** A tool that acts on the child that its `name` argument gives. */
+function onChild<More>(
+  act: (tx: Transaction, child: Thread, args: More, parent: Thread) => CallOutcome | WaitAction,
+): BuiltIn {
+  return checkedBuiltIn((args: More & { name: string }) => ({
+    kind: "transition",
+    apply(tx, parent) {
+      const child = childNamed(tx.state, parent, args.name);
+      if (child) return act(tx, child, args, parent);
+      const names = childrenOf(tx.state, parent).map(({ name }) => name);
+      return { error: `You have no child of that name. Your children: ${names.join(", ") || "none"}.` };
+    },
+  }));
+}
+
+const TOOLS: Record<string, BuiltIn> = {
+  spawnAgent: planSpawn,
+
+  sendMessage: onChild((tx, child, { message }: { message: string }, parent) => {
+    if (child.status !== "completed" && !isLive(child)) {
+      return { error: `The child "${child.name}" is ${child.status}. Spawn it again to start anew.` };
+    }
+    post(tx, parent, child, message);
+    if (!isLive(child)) openRound(tx, child, { context: contextOf(tx.state, parent) });
+    return { value: { delivered: true } };
+  }),
+
+  waitForResult: onChild((tx, child, { timeoutMs }: { timeoutMs?: number }) => {
+    if (isLive(child))
+      return { kind: "wait", child: child.id, untilIdle: true, ...(timeoutMs !== undefined && { timeoutMs }) };
+    dropNotice(tx, child);
+    return childOutcome(child);
+  }),
+
+  listChildren: checkedBuiltIn(() => ({
+    kind: "transition",
+    apply: ({ state }, parent) => ({
+      value: { children: childrenOf(state, parent).map(({ name, agent, status }) => ({ name, agent, status })) },
+    }),
+  })),
+
+  getChildStatus: onChild((_tx, { name, agent, status, output = {} }) => ({
+    value: { name, agent, status, ...(status === "completed" && { output }) },
+  })),
+
+  terminateChild: onChild((tx, child) => {
+    const wasLive = isLive(child);
+    terminate(tx, child);
+    const terminated = wasLive && child.status === "terminated";
+    if (terminated) dropNotice(tx, child);
+    return { value: { name: child.name, terminated, status: child.status } };
+  }),
+};
+
+/** Named children that keep their history, and that may run in the background. */
+export const persistentAgents: Feature = {
+  ...persistentAgentsView,
+  builtIns: Object.fromEntries(Object.entries(TOOLS).map(([name, tool]) => [companionName(name), tool])),
+};

@@ -1,9 +1,10 @@
 import type { LanguageModel, Message } from "../../api/models.js";
 import type { TokenUsage } from "../../api/sessions.js";
 import type { Outcome } from "../../core/inputs.js";
-import type { Call, State, Thread, TraceLink } from "../../core/state.js";
-import { entriesOf, visibleMessages } from "../../core/transcript.js";
+import type { Call, Thread, TraceLink } from "../../core/state.js";
+import { visibleMessages } from "../../core/transcript.js";
 import type { EffectContext } from "../../effects/context.js";
+import { propertiesOf } from "../../support/unknown.js";
 
 type Attributes = Record<string, string | number | readonly string[] | undefined>;
 
@@ -32,7 +33,7 @@ const STATUS_ERROR = 2;
 const KIND = { invoke_agent: 0, execute_tool: 0, chat: 2 };
 
 function otel(): OtelGlobal | undefined {
-  return Object(globalThis)[OTEL_GLOBAL];
+  return (globalThis as { [OTEL_GLOBAL]?: OtelGlobal })[OTEL_GLOBAL];
 }
 
 /** Stands in for the active context where the host has registered no context manager. */
@@ -108,13 +109,13 @@ function common({ state, thread }: EffectContext): Record<string, string | undef
   return { "gen_ai.agent.name": thread.agent, "gen_ai.conversation.id": sessionId };
 }
 
-function isTraced({ host }: EffectContext): boolean {
-  return hasTracer() && host.options.telemetry?.enabled !== false;
+function isTraced({ bindings }: EffectContext): boolean {
+  return hasTracer() && bindings.options.telemetry?.enabled !== false;
 }
 
 /** Prompt text, arguments and results go into spans only when the host asks. */
-function content({ host }: EffectContext, value: () => unknown): string | undefined {
-  return host.options.telemetry?.recordContent ? JSON.stringify(value()) : undefined;
+function content({ bindings }: EffectContext, value: () => unknown): string | undefined {
+  return bindings.options.telemetry?.recordContent ? JSON.stringify(value()) : undefined;
 }
 
 /** A message in the form that the GenAI conventions give. */
@@ -131,14 +132,14 @@ function conventional({ role, content: parts }: Message): object {
   };
 }
 
-async function within(site: EffectContext, span: Span | undefined, work: () => Promise<Outcome>): Promise<Outcome> {
+async function within(context: EffectContext, span: Span | undefined, work: () => Promise<Outcome>): Promise<Outcome> {
   if (!span) return work();
   try {
     const outcome = await span.around(work);
     if (outcome.type === "result") {
       const { outcome: result } = outcome;
       const attributes = {
-        "gen_ai.tool.call.result": content(site, () => ("value" in result ? result.value : result)),
+        "gen_ai.tool.call.result": content(context, () => ("value" in result ? result.value : result)),
       };
       span.end(attributes, "error" in result ? "tool-error" : undefined);
     } else if (outcome.type === "reply") span.end(usageAttributes(outcome.usage));
@@ -146,57 +147,74 @@ async function within(site: EffectContext, span: Span | undefined, work: () => P
     else span.end({}, "outcome-unknown");
     return outcome;
   } catch (error) {
-    const { code, name } = Object(error);
-    span.end({}, site.signal.aborted ? "aborted" : String(code ?? name ?? "error"));
+    const { code, name } = propertiesOf(error);
+    span.end({}, context.signal.aborted ? "aborted" : String(code ?? name ?? "error"));
     throw error;
   }
 }
 
-export function inModelSpan(site: EffectContext, model: LanguageModel, work: () => Promise<Outcome>): Promise<Outcome> {
-  if (!isTraced(site)) return work();
+export function inModelSpan(
+  context: EffectContext,
+  model: LanguageModel,
+  work: () => Promise<Outcome>,
+): Promise<Outcome> {
+  if (!isTraced(context)) return work();
   const [provider = ""] = String(model.provider).split(".");
-  const span = startSpan("chat", model.modelId, site.thread.trace, {
-    ...common(site),
+  const span = startSpan("chat", model.modelId, context.thread.trace, {
+    ...common(context),
     "gen_ai.provider.name": PROVIDER_NAMES[provider] ?? provider,
     "gen_ai.request.model": model.modelId,
-    "gen_ai.input.messages": content(site, () => visibleMessages(entriesOf(site.state, site.thread)).map(conventional)),
+    "gen_ai.input.messages": content(context, () =>
+      visibleMessages(context.state, context.thread, context.historyFrom).map(conventional),
+    ),
   });
-  return within(site, span, work);
+  return within(context, span, work);
 }
 
-export function inToolSpan(site: EffectContext, call: Call, work: () => Promise<Outcome>): Promise<Outcome> {
-  if (!isTraced(site)) return work();
-  const span = startSpan("execute_tool", call.name, site.thread.trace, {
-    ...common(site),
+export function inToolSpan(context: EffectContext, call: Call, work: () => Promise<Outcome>): Promise<Outcome> {
+  if (!isTraced(context)) return work();
+  const span = startSpan("execute_tool", call.name, context.thread.trace, {
+    ...common(context),
     "gen_ai.tool.name": call.name,
     "gen_ai.tool.call.id": call.id,
-    "gen_ai.tool.call.arguments": content(site, () => call.arguments),
+    "gen_ai.tool.call.arguments": content(context, () => call.arguments),
   });
-  return within(site, span, work);
+  return within(context, span, work);
 }
 
 /** The spans of the rounds that this process has opened. Each lasts until its round ends or pauses. */
 export class RoundSpans {
-  private readonly open = new Set<{ span: Span; thread: Thread; round: number; before: TokenUsage }>();
+  /** By thread. `usage` is the thread's, as last seen, and `before` what it was when the round opened. */
+  private readonly open = new Map<string, { span: Span; round: number; before: TokenUsage; usage: TokenUsage }>();
 
-  start(site: EffectContext): Span | undefined {
-    const { thread } = site;
-    const span = isTraced(site) ? startSpan("invoke_agent", thread.agent, thread.trace, common(site)) : undefined;
-    if (span) this.open.add({ span, thread, round: thread.round, before: { ...thread.usage } });
+  start(context: EffectContext): Span | undefined {
+    if (!isTraced(context)) return undefined;
+    const { id, agent, round, usage, trace } = context.thread;
+    this.end(id);
+    const span = startSpan("invoke_agent", agent, trace, common(context));
+    if (span) this.open.set(id, { span, round, before: { ...usage }, usage });
     return span;
   }
 
-  /** Ends the spans of rounds that are no longer running; all of them when there is no state to go on. */
-  prune(state: State | undefined): void {
-    for (const entry of this.open) {
-      // A finished inline child has left the state, but the object still tells how it ended.
-      const current = state?.threads[entry.thread.id];
-      if (current?.status === "running" && current.round === entry.round) continue;
-      const { usage, error } = current ?? entry.thread;
-      const inputTokens = usage.inputTokens - entry.before.inputTokens;
-      const outputTokens = usage.outputTokens - entry.before.outputTokens;
-      entry.span.end(usageAttributes({ ...usage, inputTokens, outputTokens }), error?.code);
-      this.open.delete(entry);
-    }
+  /** Ends a thread's span if its round is no longer running. */
+  update(id: string, thread: Thread | undefined): void {
+    const entry = this.open.get(id);
+    if (!entry) return;
+    entry.usage = thread?.usage ?? entry.usage;
+    if (thread?.status !== "running" || thread.round !== entry.round) this.end(id, thread?.error?.code);
+  }
+
+  endAll(): void {
+    for (const id of this.open.keys()) this.end(id);
+  }
+
+  private end(id: string, errorType?: string): void {
+    const entry = this.open.get(id);
+    if (!entry) return;
+    const { span, usage, before } = entry;
+    const inputTokens = usage.inputTokens - before.inputTokens;
+    const outputTokens = usage.outputTokens - before.outputTokens;
+    span.end(usageAttributes({ ...usage, inputTokens, outputTokens }), errorType);
+    this.open.delete(id);
   }
 }

@@ -25,7 +25,11 @@ let sent = 0;
 function openStore() {
   const name = randomUUID();
   const call = async (method: string, args: unknown[]) => {
-    const response = await fetch(workerd.url, { method: "POST", body: JSON.stringify({ name, method, args }) });
+    const response = await fetch(workerd.url, {
+      method: "POST",
+      headers: { connection: "close" },
+      body: JSON.stringify({ name, method, args }),
+    });
     if (!response.ok) throw new Error(await response.text());
     const { result } = await response.json();
     return method === "revisions" ? result.map((revision) => revision ?? undefined) : result;

@@ -26,5 +26,7 @@ export async function storedInput(store: SessionStore, agent: string, sessionId:
   const { currentInput, rootOf } = await import("../../../../runtime/core/state.js");
   const replica = new Replica({ agent, scope: "", sessionId }, { store, key: { scope: "", id: sessionId } });
   await replica.refresh();
-  return currentInput(replica.state, rootOf(replica.state));
+  const root = rootOf(replica.state);
+  await replica.load([`inputs/${root.id}/${root.inputRound}`]);
+  return currentInput(replica.state, root);
 }

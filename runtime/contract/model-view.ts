@@ -1,0 +1,109 @@
+// What a model sees of an agent: its system prompt and its tools. The compiler and the runtime share this code.
+
+import { asText } from "../support/text.js";
+import type {
+  AgentDefinition,
+  FilledInputs,
+  FunctionDefinition,
+  RoundFacts,
+  SandboxDefinition,
+  ToolSpec,
+} from "./definition.js";
+import type { JsonObject, JsonSchema } from "./json.js";
+import { FINISH, wireName } from "./names.js";
+
+export type NamedFunction = Exclude<FunctionDefinition, SandboxDefinition>;
+
+export const TEXT: JsonSchema = { type: "string" };
+export const SOME_TEXT: JsonSchema = { type: "string", minLength: 1 };
+export const TEXTS: JsonSchema = { type: "array", items: TEXT };
+
+export function builtInTool(
+  name: string,
+  description: string,
+  properties: Record<string, JsonSchema>,
+  ...required: string[]
+): ToolSpec {
+  return { name, description, inputSchema: { type: "object", properties, required, additionalProperties: false } };
+}
+
+export function withoutFields(schema: JsonSchema, names: readonly string[] | undefined): JsonSchema {
+  if (!names) return schema;
+  return {
+    ...schema,
+    properties: Object.fromEntries(Object.entries(schema.properties ?? {}).filter(([name]) => !names.includes(name))),
+    required: (schema.required ?? []).filter((name) => !names.includes(name)),
+  };
+}
+
+/** The arguments that are left for the model once the host has filled its own. */
+export function withoutFilled(input: JsonSchema, filled: FilledInputs | undefined): JsonSchema {
+  return withoutFields(input, filled && Object.keys(filled));
+}
+
+export function namedFunctions(agent: AgentDefinition): NamedFunction[] {
+  return (agent.functions ?? []).filter((entry) => entry.kind !== "sandbox");
+}
+
+/** Every argument of a function, those that the host fills included. */
+export function inputOf(entry: NamedFunction): JsonSchema {
+  return entry.kind === "agent" ? entry.agent.input : entry.input;
+}
+
+export function toolSpec(entry: NamedFunction): ToolSpec {
+  return {
+    name: wireName(entry),
+    description: entry.description,
+    inputSchema: withoutFilled(inputOf(entry), entry.inputs),
+  };
+}
+
+/** The namespaces whose functions the model can call, but does not find in its tool list. */
+export function hiddenNamespaces(agent: AgentDefinition): Set<string | undefined> {
+  return new Set(agent.features?.flatMap((feature) => feature.hiddenNamespaces?.(agent) ?? []));
+}
+
+/** The tools of one round, in the order in which they are sent. */
+export function offeredTools(agent: AgentDefinition, round: RoundFacts): ToolSpec[] {
+  const hidden = hiddenNamespaces(agent);
+  const tools = namedFunctions(agent)
+    .filter((entry) => !hidden.has(entry.namespace))
+    .map(toolSpec);
+  for (const entry of agent.functions ?? []) if (entry.kind === "sandbox") tools.push(SANDBOX_TOOL);
+  for (const feature of agent.features ?? []) tools.push(...feature.tools(agent, round, tools));
+  return [
+    ...tools,
+    { name: FINISH, description: "Give your final answer. This ends your work.", inputSchema: agent.output },
+  ];
+}
+
+/** `runtime: javascript` is a function and not a feature, since it takes approvals and middleware. */
+export const SANDBOX_TOOL: ToolSpec = builtInTool(
+  "runJavaScript",
+  "Run JavaScript with no I/O. `inputs` holds every input and every result that was too large to show. " +
+    "You get what it logs, and the value that it returns or ends with.",
+  { code: SOME_TEXT },
+  "code",
+);
+
+/** The YAML prompt with its inputs inserted. An agent that has none falls back on its descriptions. */
+export function declaredPrompt(agent: AgentDefinition, input: JsonObject): string {
+  if (!agent.systemPrompt) {
+    return [...new Set([agent.description, agent.input.description])].filter(Boolean).join("\n\n");
+  }
+  const inserted = (name: string): string => (Object.hasOwn(input, name) ? asText(input[name] ?? null) : "");
+  return agent.systemPrompt.map((part) => (typeof part === "string" ? part : inserted(part.input))).join("");
+}
+
+/** The author's prompt, followed by what the runtime needs the model to know. */
+export function systemPrompt(agent: AgentDefinition, authored: string): string {
+  return [
+    authored.trimEnd(),
+    ...(agent.features ?? []).flatMap((feature) => feature.instructions?.(agent) ?? []),
+    agent.textOutput === undefined
+      ? `When you are done, call ${FINISH} with your answer.`
+      : `When you are done, reply with the ${agent.textOutput} alone, or call ${FINISH} with it.`,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}

@@ -1,0 +1,180 @@
+import type { Effect } from "./inputs.js";
+import { awaitedThread, type Call, isLive, type State, TABLES, type Table, type Tables, type Thread } from "./state.js";
+
+const NOTHING: ReadonlySet<string> = new Set();
+
+/** Ids sorted into groups. An id is in at most one. */
+class Groups {
+  private readonly groupOf = new Map<string, string>();
+  private readonly members = new Map<string, Set<string>>();
+
+  /** Moves an id into a group, or out of any. Returns whether that changed anything. */
+  assign(id: string, group: string | undefined): boolean {
+    const before = this.groupOf.get(id);
+    if (before === group) return false;
+    if (before !== undefined) {
+      const members = this.members.get(before);
+      members?.delete(id);
+      if (members?.size === 0) this.members.delete(before);
+    }
+    if (group === undefined) this.groupOf.delete(id);
+    else {
+      this.groupOf.set(id, group);
+      this.members.set(group, (this.members.get(group) ?? new Set<string>()).add(id));
+    }
+    return true;
+  }
+
+  in(group: string): ReadonlySet<string> {
+    return this.members.get(group) ?? NOTHING;
+  }
+
+  /** The groups that have a member. */
+  names(): string[] {
+    return [...this.members.keys()];
+  }
+
+  all(): Iterable<string> {
+    return this.groupOf.keys();
+  }
+
+  get size(): number {
+    return this.groupOf.size;
+  }
+}
+
+/** The ids of what has been added, changed or removed. */
+export interface Changes {
+  readonly threads: Set<string>;
+  readonly calls: Set<string>;
+  readonly effects: Set<string>;
+}
+
+function noChanges(): Changes {
+  return { threads: new Set(), calls: new Set(), effects: new Set() };
+}
+
+function threadEffect({ id, status, step, serial, owner }: Thread): Effect | undefined {
+  if (status !== "running" || step === "idle" || step === "calls") return undefined;
+  return { id: `${id}-t${serial}`, type: step, owner, thread: id };
+}
+
+function callEffect({ id, serial, owner, thread }: Call, type: Effect["type"]): Effect {
+  return { id: `${id}-c${serial}`, type, owner, thread, call: id };
+}
+
+/**
+ * Answers the questions that the reducer and the drivers ask after every input, without a scan of the session. It is
+ * told of each record that changes, in any order, and holds nothing that cannot be derived from the tables.
+ */
+export class StateIndex {
+  /** The work that should be in flight, by effect id. */
+  readonly effects = new Map<string, Effect>();
+  /** Effects, by owner. */
+  readonly owned = new Groups();
+  /** Running threads, by owner. */
+  readonly running = new Groups();
+  /** Threads that are running or paused. */
+  readonly live = new Set<string>();
+  /** Persistent children, by parent. */
+  readonly children = new Groups();
+  /** Persistent children, by session id. */
+  readonly sessions = new Groups();
+  /** Persistent children that have an unread notice, by parent. */
+  readonly reporting = new Groups();
+  /** Calls that hold up their turn, by thread. */
+  readonly open = new Groups();
+  /** Calls that can get further without a person, by thread. A timeout does not count, or it would hide a question. */
+  readonly moving = new Groups();
+  /** Calls that wait for a child, by the child's thread. */
+  readonly waiting = new Groups();
+  /** Calls that wait with a timeout, by thread. */
+  readonly timed = new Groups();
+  /** Threads whose status may be out of date. The reducer empties it. */
+  readonly unsettled = new Set<string>();
+  private readonly tables: Tables;
+  private readonly threadEffects = new Map<string, Effect>();
+  private readonly callEffects = new Map<string, Effect>();
+  private changes = noChanges();
+
+  constructor(tables: Tables) {
+    this.tables = tables;
+  }
+
+  update(table: Table, key: string): void {
+    if (table === "calls") this.updateCall(key);
+    else if (table === "threads" || table === "children") this.updateThread(key);
+  }
+
+  /** What has changed since the last call. */
+  takeChanges(): Changes {
+    const { changes } = this;
+    this.changes = noChanges();
+    return changes;
+  }
+
+  /** Everyone who owns an effect or a running thread. */
+  owners(): string[] {
+    return [...new Set([...this.running.names(), ...this.owned.names()])];
+  }
+
+  private updateThread(id: string): void {
+    const thread = this.tables.threads[id];
+    const child = this.tables.children[id] === undefined ? undefined : thread;
+    this.changes.threads.add(id);
+    this.unsettled.add(id);
+    if (thread && isLive(thread)) this.live.add(id);
+    else this.live.delete(id);
+    this.children.assign(id, child?.parent);
+    this.sessions.assign(id, child?.sessionId);
+    this.reporting.assign(id, child?.notices.length ? child.parent : undefined);
+    this.setEffect(this.threadEffects, id, thread && threadEffect(thread));
+    const before = this.running.size;
+    this.running.assign(id, thread?.status === "running" ? thread.owner : undefined);
+    if (this.running.size === before) return;
+    for (const call of [...this.waiting.in(id), ...this.timed.in(id)]) this.updateCall(call);
+  }
+
+  private updateCall(id: string): void {
+    const { calls, threads } = this.tables;
+    const call = calls[id];
+    const phase = call?.phase ?? "done";
+    const awaited = call && awaitedThread(call);
+    const isWorking = phase === "tool" || phase === "enter" || phase === "leave";
+    const isMoving = isWorking || (awaited !== undefined && threads[awaited]?.status === "running");
+    const isTimed = call?.phase === "wait" && call.action.timeoutMs !== undefined;
+    this.changes.calls.add(id);
+    this.open.assign(id, phase === "done" || phase === "finish" ? undefined : call?.thread);
+    this.moving.assign(id, isMoving ? call?.thread : undefined);
+    this.waiting.assign(id, awaited);
+    this.timed.assign(id, isTimed ? call.thread : undefined);
+    if (call) this.unsettled.add(call.thread);
+    // A timeout stands still while its thread is paused.
+    const type = isWorking ? phase : isTimed && threads[call.thread]?.status === "running" ? "timer" : undefined;
+    this.setEffect(this.callEffects, id, call && type && callEffect(call, type));
+  }
+
+  private setEffect(slots: Map<string, Effect>, slot: string, effect: Effect | undefined): void {
+    const before = slots.get(slot);
+    if (before?.id === effect?.id && before?.owner === effect?.owner && before?.type === effect?.type) return;
+    if (before) {
+      slots.delete(slot);
+      this.effects.delete(before.id);
+      this.owned.assign(before.id, undefined);
+      this.changes.effects.add(before.id);
+    }
+    if (effect) {
+      slots.set(slot, effect);
+      this.effects.set(effect.id, effect);
+      this.owned.assign(effect.id, effect.owner);
+      this.changes.effects.add(effect.id);
+    }
+  }
+}
+
+/** A state with no records yet. Tables have no prototype, since a key may be any text. */
+export function emptyState(): State {
+  const tables = {} as Tables;
+  for (const table of TABLES) tables[table] = Object.create(null);
+  return Object.assign(tables, { index: new StateIndex(tables) });
+}

@@ -1,0 +1,26 @@
+import type { FeatureView, ToolSpec } from "../../contract/definition.js";
+import type { JsonSchema } from "../../contract/json.js";
+import { builtInTool, SOME_TEXT, TEXT } from "../../contract/model-view.js";
+
+const OFFSET: JsonSchema = { type: "integer", minimum: 0 };
+const ROUND: JsonSchema = { type: "integer", minimum: 1, description: "For an input of an earlier round" };
+
+export const READ_TOOL: ToolSpec = builtInTool(
+  "readInput",
+  "Read part of an input or result that was too large to show.",
+  { name: TEXT, offset: OFFSET, length: { type: "integer", minimum: 1 }, round: ROUND },
+  "name",
+);
+
+const SEARCH_TOOL: ToolSpec = builtInTool(
+  "searchInput",
+  "Find literal text, ignoring case, in an input or result that was too large to show.",
+  { name: TEXT, text: SOME_TEXT, offset: OFFSET, round: ROUND },
+  "name",
+  "text",
+);
+
+export const largeValuesView: FeatureView = {
+  // Any call may return too much, and the list cannot change once the round has begun.
+  tools: (_agent, { keepsInputs }, offered) => (keepsInputs || offered.length > 0 ? [READ_TOOL, SEARCH_TOOL] : []),
+};

@@ -1,0 +1,72 @@
+// How a feature plugs into a round. Generated code lists an agent's features, so a bundle holds only those in use.
+
+import type { ModuleScore } from "../api/agent.js";
+import type { Awaitable } from "../api/options.js";
+import type { AgentDefinition, FeatureView } from "../contract/definition.js";
+import type { JsonObject, JsonSchema, JsonValue } from "../contract/json.js";
+import type { Plan } from "../core/inputs.js";
+import type { LargeResults, Thread } from "../core/state.js";
+import type { EffectContext } from "../effects/context.js";
+import { checkedArguments } from "../effects/tools/plan.js";
+import type { Tool, Toolbox } from "../effects/tools/toolbox.js";
+
+/** One call of a built-in tool. */
+export interface BuiltInCall {
+  readonly context: EffectContext;
+  readonly toolbox: Toolbox;
+  readonly id: string;
+  /** As the model sent them. */
+  readonly arguments: JsonObject;
+  /** The schema that the round offered. */
+  readonly schema: JsonSchema;
+}
+
+/** Turns a call of a built-in tool into a call of one of the agent's functions. */
+export interface Redirect {
+  readonly kind: "redirect";
+  readonly tool: Tool;
+  readonly arguments: JsonObject;
+}
+
+/** Checks a call and decides what it will do. What it throws becomes the call's error result. */
+export type BuiltIn = (call: BuiltInCall) => Awaitable<Plan | Redirect>;
+
+/** A round that is being prepared. */
+export interface RoundDraft {
+  /** Absent when a message opened the round. */
+  readonly input: JsonObject | undefined;
+  /** Text to show in place of an input's value, by name. */
+  readonly previews: Map<string, string>;
+  /** Text for the end of the opening message. */
+  readonly notes: string[];
+  /** It applies if the round offers its `reader`. */
+  largeResults?: LargeResults;
+}
+
+export interface Feature extends FeatureView {
+  /** By tool name. */
+  readonly builtIns: { readonly [name: string]: BuiltIn };
+  /** Adjusts a round before its prompt is fixed. */
+  prepare?(draft: RoundDraft, agent: AgentDefinition, thread: Thread): void;
+  /** The values that `runJavaScript` gets beside the input. */
+  keptValues?(context: EffectContext): Promise<JsonObject>;
+  rankModules?(agent: AgentDefinition, text: string): ModuleScore[];
+}
+
+export function featuresOf(agent: AgentDefinition): readonly Feature[] {
+  // The contract knows only their views, but generated code holds the features themselves.
+  return (agent.features ?? []) as readonly Feature[];
+}
+
+export function findBuiltIn(agent: AgentDefinition, name: string): BuiltIn | undefined {
+  return featuresOf(agent).find(({ builtIns }) => Object.hasOwn(builtIns, name))?.builtIns[name];
+}
+
+/** A built-in tool whose arguments are checked against its schema. */
+export function checkedBuiltIn<Arguments>(plan: (args: Arguments, call: BuiltInCall) => ReturnType<BuiltIn>): BuiltIn {
+  return (call) => plan(checkedArguments(call.schema, call.arguments) as Arguments, call);
+}
+
+export function answerWith(value: JsonValue): Plan {
+  return { kind: "answer", outcome: { value } };
+}
