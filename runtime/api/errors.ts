@@ -34,10 +34,13 @@ export type ErrorCode =
 export class AgentError extends Error {
   override name = "AgentError";
   readonly code: ErrorCode;
+  /** Whether the round failed for a cause that may pass, such as an outage. `resume` then carries it on. */
+  readonly retryable: boolean;
 
-  constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {
-    super(message, options);
+  constructor(code: ErrorCode, message: string, options?: { cause?: unknown; retryable?: boolean | undefined }) {
+    super(message, options?.cause === undefined ? undefined : { cause: options.cause });
     this.code = code;
+    this.retryable = options?.retryable === true;
   }
 }
 

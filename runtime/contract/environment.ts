@@ -34,6 +34,17 @@ export function expandEnvironment<Value>(value: Value, env: Environment): Expans
   return { value: expanded, missing: [...missing], secrets: [...secrets] };
 }
 
+const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|_PASS$|_PAT$|AUTH(?!OR\b)/i;
+const URL_PASSWORD = /:\/\/[^/@:]*:([^/@]+)@/;
+
+/** The credentials in an environment and in the process's own: variables that are named like one, and passwords in URLs. */
+export function secretsIn(env: Environment): string[] {
+  return [...Object.entries(env), ...Object.entries(globalThis.process?.env ?? {})].flatMap(([name, value]) => {
+    if (typeof value !== "string") return [];
+    return SECRET_NAME.test(name) ? value : (URL_PASSWORD.exec(value)?.[1] ?? []);
+  });
+}
+
 export function redact(text: string, secrets: readonly string[]): string {
   return secrets
     .filter((secret) => secret.length >= SHORTEST_SECRET)

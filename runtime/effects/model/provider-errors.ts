@@ -1,6 +1,6 @@
 import { AgentError } from "../../api/errors.js";
 import type { Environment } from "../../contract/definition.js";
-import { redact } from "../../contract/environment.js";
+import { redact, secretsIn } from "../../contract/environment.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 
 const FIRST_BACKOFF_MS = 500;
@@ -46,10 +46,7 @@ export function retryDelay(error: unknown, attempt: number): number | undefined 
 /** A provider's error as ours, without any credential that it echoes. */
 export function modelFailure(error: unknown, env: Environment, presetSecrets: readonly string[] = []): AgentError {
   if (error instanceof AgentError) return error;
-  const credentials = Object.entries(env).flatMap(([name, value]) =>
-    typeof value === "string" && /KEY|TOKEN|SECRET|PASSWORD/.test(name) ? [value] : [],
-  );
-  const secrets = [...presetSecrets, ...credentials];
+  const secrets = [...presetSecrets, ...secretsIn(env)];
   const { name, responseBody = "", url = "", statusCode } = propertiesOf(error);
   const description = describeError(error);
   const everything = `${description} ${responseBody} ${url}`;

@@ -119,7 +119,7 @@ export async function readReply(
         name === FINISH || WIRE_NAME.test(name) ? name : (toolbox.tools.get(name)?.wireName ?? "invalid_name");
       const call: ToolCallPart = { type: "tool-call", toolCallId, toolName, input: args ?? {} };
       usedIds.add(toolCallId);
-      planned.push(planCall(context, toolbox, id, call, args));
+      planned.push(planCall(context, toolbox, id, call, args ?? "The arguments must be one JSON object."));
       kept = call;
     }
     if (kept && part.providerMetadata) kept.providerOptions = copy(part.providerMetadata) as JsonObject;

@@ -62,13 +62,16 @@ export async function needsApproval(
   return (await tool.predicate(copy(args), runContext(context, callId))) !== false;
 }
 
-/** Checks one call and decides what it will do. Whatever is wrong with it becomes its error result. */
+/**
+ * Checks one call and decides what it will do. Whatever is wrong with it becomes its error result.
+ * `args` is text when they could not be read, and says why.
+ */
 export async function planCall(
   context: EffectContext,
   toolbox: Toolbox,
   id: string,
   { toolCallId, toolName }: ToolCallPart,
-  args: JsonObject | undefined,
+  args: JsonObject | string,
 ): Promise<PlannedCall> {
   const tool = toolbox.tools.get(toolName);
   const call: CallRequest = {
@@ -77,13 +80,13 @@ export async function planCall(
     name: tool?.name ?? (isReservedName(toolName) ? toolName.replace(/(?<=\w)__(?=\w)/, ".") : toolName),
     builtIn: isReservedName(toolName),
     // The transcript has the output, with `!` fields that no other record may hold.
-    arguments: (toolName !== FINISH && args) || {},
+    arguments: toolName === FINISH || typeof args === "string" ? {} : args,
     needsApproval: false,
   };
   let plan: Plan;
   try {
     if (toolName === FINISH) plan = planFinish(toolbox.definition, args);
-    else if (!args) throw new Error("The arguments must be one JSON object.");
+    else if (typeof args === "string") throw new Error(args);
     else plan = await (tool ? planFunction(context, toolbox, id, call, tool) : planBuiltIn(context, toolbox, id, call));
   } catch (error) {
     plan = { kind: "answer", outcome: { error: describeError(error) } };
@@ -91,13 +94,11 @@ export async function planCall(
   return { ...call, plan };
 }
 
-function planFinish(agent: AgentDefinition, args: JsonObject | undefined): Plan {
+function planFinish(agent: AgentDefinition, args: JsonObject | string): Plan {
+  if (typeof args === "string") return { kind: "repair", problem: `Invalid output: ${args}` };
   const checked = validate(agent.output, args, "model");
   if (checked.ok) return { kind: "finish", output: omit(checked.value as JsonObject, agent.internal) };
-  return {
-    kind: "repair",
-    problem: `Invalid output: ${args ? checked.problems : "the arguments must be one JSON object"}`,
-  };
+  return { kind: "repair", problem: `Invalid output: ${checked.problems}` };
 }
 
 /** Also settles the call's arguments and approval, so that a person approves exactly what will run. */
