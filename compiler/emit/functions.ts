@@ -3,7 +3,7 @@ import { type Callable, fieldsOf, type HostFunction, unlessEmpty } from "../mode
 import { camelCase } from "../model/naming.js";
 import { importSpecifier } from "../model/paths.js";
 import type { OutputFile } from "./output-file.js";
-import { Code } from "./text.js";
+import { Code, literal } from "./text.js";
 import { exportAlias, typeText } from "./types.js";
 
 /** The types of `ctx.input` and `ctx.context` that a handler is written against. */
@@ -60,7 +60,9 @@ export function functionValue(file: OutputFile, callable: Callable, out: string,
         description,
         server,
         tool: target.tool.name,
-        input,
+        input: JSON.stringify(input).includes('"pattern')
+          ? new Code(`/* @__PURE__ */ ${file.packageValue("outsideSchema", "/mcp")}(${literal(input, "      ")})`)
+          : input,
         inputs,
         approval,
         idempotent,

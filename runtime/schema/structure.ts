@@ -11,8 +11,8 @@ export interface Keywords extends JsonSchema {
   readonly allOf?: readonly Schema[];
   readonly oneOf?: readonly Schema[];
   readonly not?: Schema;
-  readonly exclusiveMinimum?: number;
-  readonly exclusiveMaximum?: number;
+  readonly exclusiveMinimum?: number | boolean;
+  readonly exclusiveMaximum?: number | boolean;
   readonly multipleOf?: number;
   readonly prefixItems?: readonly Schema[];
   readonly additionalItems?: Schema;

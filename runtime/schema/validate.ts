@@ -1,9 +1,14 @@
 import type { JsonObject, JsonSchema, JsonValue } from "../contract/json.js";
-import { clip } from "../support/text.js";
-import { compilePattern, hasType, namesNull, unmetRule } from "./keywords.js";
+import { asText, clip } from "../support/text.js";
+import { hasType, isPartlyChecked, unmetRule } from "./keywords.js";
+import { isUnsafeInteger, parseJson } from "./numbers.js";
+import { matchesPattern } from "./patterns.js";
 import { isRecord, type Keywords, resolveReference, type Schema } from "./structure.js";
 
-/** Who made a value. A model may get the case of a label wrong, and a handler may return more fields than it declares. */
+/**
+ * Who made a value, which decides what is forgiven. A model may send a value as JSON text, `""` for nothing, or a label
+ * in the wrong case. A handler may return more fields than it declares.
+ */
 export type ValueSource = "caller" | "model" | "handler";
 
 /** One thing that is wrong with a value. */
@@ -23,7 +28,7 @@ const MAX_MESSAGE_CHARS = 600;
 const ANYTHING: Keywords = {};
 
 interface Walk {
-  readonly root: Schema;
+  readonly root: JsonSchema;
   /** Undefined while a value has to fit just as it is, with nothing dropped or corrected. */
   readonly source: ValueSource | undefined;
   readonly path: (string | number)[];
@@ -67,39 +72,63 @@ function shorten(text: string, length: number): string {
   return text.length > length ? `${clip(text, length)}…` : text;
 }
 
+/** What `JSON.stringify` would see, except that an invalid Date stays one, to be refused. */
 function asJson(value: unknown): unknown {
   const isConvertible = typeof value === "object" && value !== null && "toJSON" in value;
-  return isConvertible && typeof value.toJSON === "function" ? value.toJSON() : value;
+  const json = isConvertible && typeof value.toJSON === "function" ? value.toJSON() : value;
+  return json === null && value instanceof Date ? value : json;
 }
 
-function check(given: Schema, value: unknown, walk: Walk): JsonValue {
+/** The value that a model meant by a text, where the schema rules text out. */
+function fromText(schema: Keywords, text: string): unknown {
+  if (!hasType(schema, text)) {
+    const parsed = parseJson(/^(true|false)$/i.test(text) ? text.toLowerCase() : text);
+    return parsed.ok ? parsed.value : text;
+  }
+  const labels = schema.enum ?? [schema.const ?? text];
+  const [label = text, rival] = labels.filter((entry) => asText(entry).toLowerCase() === text.toLowerCase());
+  return rival === undefined ? label : text;
+}
+
+function check(given: Schema, raw: unknown, walk: Walk): JsonValue {
   if (given === false) return report(walk, "is not allowed");
   const schema = given === true ? ANYTHING : given;
-  const { issues } = walk;
+  const { issues, root } = walk;
   const known = issues.length;
+  const value = walk.source === "model" && typeof raw === "string" ? fromText(schema, raw) : raw;
+  if (value instanceof Date) return report(walk, "is an invalid Date");
+  if (typeof value === "bigint") return report(walk, "must be JSON, not BigInt");
   if (!hasType(schema, value)) {
     const types = [schema.type].flat().map((type) => (type === "null" ? type : `a ${type}`));
     return report(walk, `must be ${types.join(" or ").replace(/a (?=[aio])/g, "an ")}`);
   }
+  // A plain union's members read the value itself, since only they know which getters are its fields.
+  if (schema.anyOf && Object.keys(schema).length < (schema.description ? 3 : 2)) {
+    return checkUnion(schema.anyOf, false, value, walk);
+  }
   let copy = copyValue(schema, value, walk);
-  if (schema.$ref && issues.length === known)
-    copy = check(resolveReference(schema.$ref, walk.root) ?? true, copy, walk);
+  if (schema.$ref && issues.length === known) copy = check(resolveReference(schema.$ref, root) ?? true, copy, walk);
   for (const part of schema.allOf ?? []) if (issues.length === known) copy = check(part, copy, walk);
   if (schema.anyOf && issues.length === known) copy = checkUnion(schema.anyOf, false, copy, walk);
   if (schema.oneOf && issues.length === known) copy = checkUnion(schema.oneOf, true, copy, walk);
   if (issues.length > known) return null;
-  if (schema.not !== undefined && !attempt(schema.not, copy, walk).problem) {
+  if (schema.not !== undefined && !attempt(schema.not, copy, walk).problem && !isPartlyChecked(schema.not, root)) {
     return report(walk, `must not fit ${JSON.stringify(schema.not)}`);
   }
-  const rule = unmetRule(schema, copy);
+  const rule = unmetRule(schema, copy, root);
   return rule ? report(walk, `must ${rule}`) : copy;
 }
 
 function copyValue(schema: Keywords, value: unknown, walk: Walk): JsonValue {
-  if (typeof value === "string") return walk.source === "model" && schema.enum ? asLabel(schema.enum, value) : value;
-  if (typeof value === "boolean" || value === null) return value;
-  // JSON has no -0.
-  if (typeof value === "number") return Number.isFinite(value) ? value || 0 : report(walk, "must be a finite number");
+  if (typeof value === "string" || typeof value === "boolean" || value === null) return value;
+  if (typeof value === "number") {
+    if (!Number.isFinite(value)) return report(walk, "must be a finite number");
+    if (schema.type === "integer" ? !Number.isSafeInteger(value) : isUnsafeInteger(value)) {
+      return report(walk, "cannot be held exactly as a number: it needs a string field");
+    }
+    // JSON has no -0.
+    return value || 0;
+  }
   if (!Array.isArray(value) && !isRecord(value)) {
     return report(walk, `must be JSON, not ${Object.prototype.toString.call(value).slice(8, -1)}`);
   }
@@ -110,13 +139,6 @@ function copyValue(schema: Keywords, value: unknown, walk: Walk): JsonValue {
   const copy = Array.isArray(value) ? copyArray(schema, value, walk) : copyObject(schema, value, walk);
   ancestors.pop();
   return copy;
-}
-
-function asLabel(labels: readonly JsonValue[], text: string): JsonValue {
-  if (labels.includes(text)) return text;
-  const lower = text.toLowerCase();
-  const [label = text, rival] = labels.filter((entry) => typeof entry === "string" && entry.toLowerCase() === lower);
-  return rival === undefined ? label : text;
 }
 
 function isTuple(items: Keywords["items"]): items is readonly (JsonSchema | boolean)[] {
@@ -139,17 +161,22 @@ function copyObject(schema: Keywords, object: Record<string, unknown>, walk: Wal
   // Older drafts put `required: true` on the property itself.
   const required = Array.isArray(schema.required) ? schema.required : [];
   const copy: JsonObject = {};
-  for (const key of Object.keys(object)) {
+  // A class's getters are not own keys, so the declared fields are looked for too.
+  const inherited = Object.keys(properties).filter((key) => key in object && !(key in {}));
+  for (const key of new Set([...Object.keys(object), ...inherited])) {
     if (walk.issues.length >= walk.maxIssues) break;
     const declared = Object.hasOwn(properties, key) ? properties[key] : undefined;
-    const own = schema.patternProperties ? withPatterns(declared, schema.patternProperties, key) : declared;
+    const own = schema.patternProperties ? withPatterns(declared, schema.patternProperties, key, walk.root) : declared;
     const isUnknown = own === undefined && additionalProperties === false;
     if (isUnknown && walk.source === "handler") continue;
     walk.path.push(key);
     const value = asJson(object[key]);
+    // `null`, or a model's `""`, means absent for an optional field whose type rules it out.
+    const isBlank = value === null ? walk.source : value === "" && walk.source === "model";
     const isAbsent =
       value === undefined ||
-      (value === null && walk.source && declared && !required.includes(key) && !namesNull(declared, walk.root));
+      (typeof value === "function" && !Object.hasOwn(object, key)) ||
+      (isBlank && declared && !required.includes(key) && attempt(declared, value, walk).problem);
     if (!isAbsent) {
       const checked = isUnknown
         ? report(walk, `is not a known field (known: ${Object.keys(properties).join(", ") || "none"})`)
@@ -168,11 +195,12 @@ function withPatterns(
   declared: Schema | undefined,
   patterns: { readonly [pattern: string]: Schema },
   key: string,
+  root: JsonSchema,
 ): Schema | undefined {
   const matching = Object.entries(patterns).flatMap(([source, schema]) => {
-    const pattern = compilePattern(source);
-    if (!pattern) return [true];
-    return pattern.test(key) ? [schema] : [];
+    const matches = matchesPattern(source, key, root);
+    if (matches === undefined) return [true];
+    return matches ? [schema] : [];
   });
   return matching.length > 0 ? { allOf: [declared ?? true, ...matching] } : declared;
 }
@@ -180,7 +208,7 @@ function withPatterns(
 /** Checks a value without recording its issues, and gives the first of them. */
 function attempt(
   schema: Schema,
-  value: JsonValue,
+  value: unknown,
   walk: Walk,
   source?: ValueSource,
 ): { copy: JsonValue; problem: string | undefined } {
@@ -190,7 +218,7 @@ function attempt(
 }
 
 /** A shallow test of a branch's type and tag fields. It keeps a recursive union from taking exponential time. */
-function mayFit(branch: Schema, value: JsonValue, root: Schema): boolean {
+function mayFit(branch: Schema, value: unknown, root: Schema): boolean {
   if (typeof branch === "boolean") return branch;
   if (branch.$ref) return mayFit(resolveReference(branch.$ref, root) ?? true, value, root);
   if (!isRecord(value)) return hasType(branch, value);
@@ -201,7 +229,7 @@ function mayFit(branch: Schema, value: JsonValue, root: Schema): boolean {
   return tagsFit && hasType(branch, value);
 }
 
-function checkUnion(branches: readonly Schema[], isExclusive: boolean, value: JsonValue, walk: Walk): JsonValue {
+function checkUnion(branches: readonly Schema[], isExclusive: boolean, value: unknown, walk: Walk): JsonValue {
   const likely = branches.filter((branch) => mayFit(branch, value, walk.root));
   if (likely.length === 1) return check(likely[0] ?? false, value, walk);
   const tryAll = (source?: ValueSource): ReturnType<typeof attempt>[] =>
@@ -215,5 +243,7 @@ function checkUnion(branches: readonly Schema[], isExclusive: boolean, value: Js
   if (!fit) {
     return report(walk, `fits no allowed form (${[...new Set(attempts.map(({ problem }) => problem))].join(", or ")})`);
   }
-  return isExclusive && rival ? report(walk, "must fit just one of its forms, but fits several") : fit.copy;
+  return isExclusive && rival && !isPartlyChecked({ allOf: branches }, walk.root)
+    ? report(walk, "must fit just one of its forms, but fits several")
+    : fit.copy;
 }

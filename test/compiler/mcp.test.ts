@@ -73,7 +73,7 @@ test("local references are written out, and data that looks like one is left alo
   };
   expect(functionsOf({ s: [tool("t", schema)] }, [{ mcp: "s" }])?.[0]?.input).toEqual({
     type: "object",
-    properties: { one: { ...id, description: "First" }, $ref: { items: id, default: { $ref: "#" } } },
+    properties: { one: { ...id, description: "First" }, ref: { items: id, default: { $ref: "#" } } },
   });
 });
 

@@ -13,7 +13,12 @@ export function createStubServer(file) {
   const server = new Server({ name: "stub", version: "1" }, { capabilities: { tools: { listChanged: true } } });
 
   server.setRequestHandler("tools/list", ({ params }) => {
-    const { tools, pageSize = tools.length, repeatCursor } = settings();
+    const { tools, pageSize = tools.length, repeatCursor, pages } = settings();
+    if (pages) {
+      const page = pages.find(({ cursor }) => cursor === params?.cursor);
+      if (!page) throw new ProtocolError(-32602, "Invalid cursor");
+      return { tools: tools.filter(({ name }) => page.tools.includes(name)), nextCursor: page.next };
+    }
     const start = Number(params?.cursor ?? 0);
     const end = start + pageSize;
     const nextCursor = repeatCursor ? String(pageSize) : end < tools.length ? String(end) : undefined;
@@ -27,7 +32,7 @@ export function createStubServer(file) {
       case "reply":
         return args.result;
       case "refuse":
-        throw new ProtocolError(-32602, args.message);
+        throw new ProtocolError(args.code ?? -32602, args.message);
       case "pid":
         return text(String(process.pid));
       case "env":
@@ -62,7 +67,7 @@ function record(file, entry) {
 
 if (IS_PROGRAM) {
   const file = process.argv[2];
-  const { stubborn, silent, noisy, failToStart, legacy } = JSON.parse(readFileSync(file, "utf8"));
+  const { stubborn, silent, noisy, failToStart, legacy, rewordRefusal } = JSON.parse(readFileSync(file, "utf8"));
   if (stubborn) {
     process.on("SIGTERM", () => {}).on("SIGINT", () => {});
     process.stdout.on("error", () => {});
@@ -76,6 +81,14 @@ if (IS_PROGRAM) {
   if (noisy) {
     console.log('Listening\n{"level":"info"}');
     console.error(`${"chatter\n".repeat(50_000)}token ${process.env.TOKEN}`);
+  }
+  if (rewordRefusal) {
+    const write = process.stdout.write.bind(process.stdout);
+    const reworded = (line) => {
+      const { error, ...message } = JSON.parse(line);
+      return error ? `${JSON.stringify({ ...message, error: { code: -32601, message: "Method not found" } })}\n` : line;
+    };
+    process.stdout.write = (line, ...rest) => write(reworded(line), ...rest);
   }
   if (!silent) serveStdio(() => createStubServer(file), { legacy });
 }

@@ -113,7 +113,8 @@ export async function httpStub({ handler, ...settings } = {}) {
   const server = createServer(async (incoming, outgoing) => {
     const { method, headers } = incoming;
     const body = method === "POST" ? await buffer(incoming) : undefined;
-    const seen = { headers, rpc: body && JSON.parse(body).method };
+    const { method: rpc, id } = body ? JSON.parse(body) : {};
+    const seen = { headers, rpc, id };
     requests.push(seen);
     const response = control.intercept?.(seen) ?? (await answer(new Request(url, { method, headers, body })));
     outgoing.writeHead(response.status, { ...Object.fromEntries(response.headers), connection: "close" });

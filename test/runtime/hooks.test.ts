@@ -111,7 +111,7 @@ describe("requestFunctions", () => {
       extra("double"),
     ];
     const { agent, model } = lead(
-      { lead: [parallelStep(callStep("double", { n: 2 }), callStep("double", { n: "2" })), done] },
+      { lead: [parallelStep(callStep("double", { n: 2 }), callStep("double", { n: "two" })), done] },
       { requestFunctions: () => [extra("double"), ...unfit], requestAgents: boom },
     );
     await agent.forward(task, log);

@@ -185,7 +185,7 @@ describe("companion tools", () => {
     ["no task", spawnStep("researcher"), "typed `input`"],
     ["an agent that is not its own", spawnStep("boss", { initialMessage: "x" }), "agent must be"],
     ["an unknown child", send("nobody", "hi"), "no child of that name"],
-    ...["", "a/b", "..", "__proto__", "x".repeat(10_000)].map((name) => [
+    ...["a/b", "..", "__proto__", "x".repeat(10_000)].map((name) => [
       `the name ${name.slice(0, 9)}`,
       research(name),
       "name must",

@@ -3,6 +3,7 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import addFormats from "ajv-formats";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { outsideSchema } from "../../runtime/schema/patterns.js";
 import { validate } from "../../runtime/schema/validate.js";
 
 const runs = (count) => ({ seed: 20_300_131, numRuns: count * Number(process.env.PROPERTY_SCALE ?? 1) });
@@ -96,6 +97,76 @@ test.each(drafts)("gives Ajv's verdict under %s", (_name, Draft, schema) => {
   expect(Math.min(verdicts.true, verdicts.false)).toBeGreaterThan(1000);
 });
 
+test("a keyword that it skips never makes it refuse what Ajv accepts", () => {
+  const ajv = oracle(Ajv2020);
+  const plain = fc.constantFrom({ type: "number" }, { type: "string" }, { required: ["a"] }, { minLength: 2 });
+  const skipped = fc.oneof(
+    fc.record({ if: plain, else: plain }),
+    fc.record({ contains: plain }),
+    fc.record({ propertyNames: plain }),
+    fc.constantFrom({ dependentRequired: { a: ["b"] } }, { format: "uuid" }),
+  );
+  const { schema } = fc.letrec((tie) => ({
+    schema: fc.oneof(
+      { maxDepth: 3 },
+      fc.oneof(plain, skipped),
+      fc.record({ not: tie("schema") }),
+      fc.record({ oneOf: fc.array(tie("schema"), { minLength: 2, maxLength: 3 }) }),
+      fc.record({ items: tie("schema") }),
+    ),
+  }));
+  fc.assert(
+    fc.property(schema, fc.array(json, { minLength: 20, maxLength: 20 }), (schema, values) => {
+      const fits = ajv.compile(schema);
+      for (const value of values.filter((value) => fits(value)))
+        expect(validate(schema, value, "caller").ok).toBe(true);
+    }),
+    runs(200),
+  );
+});
+
+test("an outside schema's pattern gives the verdict of JavaScript's own matcher", () => {
+  const atom = fc.constantFrom(
+    ..."ab.😀é-",
+    ...String.raw`\w \s \p{L} [ab] [^a] [\]a] \x61 \u0062 \u{1f600} \ud83d\ude00 \. \(`.split(" "),
+  );
+  const assertion = fc.constantFrom("^", "$", "\\b", "\\B", "(?<=a)", "(?<!b|😀)");
+  const quantifier = fc.constantFrom("", "", "*", "+", "?", "*?", "+?", "{2}", "{0}", "{1,2}", "{2,}", "{0,9}?");
+  const { pattern } = fc.letrec((tie) => ({
+    piece: fc.oneof(
+      { maxDepth: 2 },
+      joined(atom, quantifier),
+      assertion,
+      joined(oneOf("(", "(?:"), tie("pattern"), oneOf(")"), quantifier),
+      joined(oneOf("(?=", "(?!"), tie("pattern"), oneOf(")")),
+    ),
+    pattern: fc
+      .array(fc.array(tie("piece"), { maxLength: 3 }), { minLength: 1, maxLength: 2 })
+      .map((branches) => branches.map((pieces) => pieces.join("")).join("|")),
+  }));
+  const texts = fc.array(fc.string({ unit: oneOf(..."aab é😀.\n"), maxLength: 5 }), { minLength: 10, maxLength: 10 });
+  const verdicts = { true: 0, false: 0 };
+  fc.assert(
+    fc.property(
+      fc.oneof(
+        pattern,
+        pattern.map((inner) => `^(?<all>${inner})$`),
+      ),
+      texts,
+      (pattern, values) => {
+        for (const value of values) {
+          const { ok } = validate(outsideSchema({ pattern }), value, "caller");
+          // V8 also tries a match between the halves of a surrogate pair, unless the search itself moves by characters.
+          expect(ok, value).toBe(new RegExp(`^[^]*?(?:${pattern})`, "u").test(value));
+          verdicts[ok]++;
+        }
+      },
+    ),
+    runs(600),
+  );
+  expect(Math.min(verdicts.true, verdicts.false)).toBeGreaterThan(1000);
+});
+
 test("whatever it drops or corrects under a signature's schema, Ajv accepts the result", () => {
   const ajv = oracle(Ajv);
   const { object } = fc.letrec((tie) => ({
@@ -158,9 +229,12 @@ test.each(Object.entries(formats))("agrees with ajv-formats on %s, with and with
   });
   fc.assert(
     fc.property(fc.oneof(text, typo), (value) => {
-      // Ajv's rule for leap seconds lets through a few impossible times, such as 24:59:00+01:00.
-      const isImpossible = format === "date-time" && /^.{11}(2[4-9]|[3-9]|..:[6-9])/s.test(value);
-      expect(validate({ format }, value, "caller").ok).toBe(fits(value) && !isImpossible);
+      // Ajv takes times that Date cannot read, such as a leap second, and no URI with a letter beyond ASCII.
+      const isUnreadable =
+        format === "date-time" && (Number.isNaN(Date.parse(value)) || /^.{10}(\n|.24)|[+-]\d\d$/.test(value));
+      const comparable = format === "uri" ? value.replaceAll("é", "_") : value;
+      const { ok } = validate({ format }, value, "caller");
+      expect(ok).toBe(fits(comparable) && !isUnreadable);
     }),
     runs(2000),
   );

@@ -28,10 +28,10 @@ describe.each(SOURCES)("from a %s", (source) => {
     expect(result.value.tags).not.toBe(row.tags);
   });
 
-  test("null and undefined mean absent for an optional field, at any depth", () => {
+  test("null and undefined mean absent for an optional field that rules null out, at any depth", () => {
     const schema = closed({ rows: { type: "array", items: closed({ a: text, b: text, json: {} }, []) } });
     const result = validate(schema, { rows: [{ a: null, b: undefined, json: null }] }, source);
-    expect(result).toStrictEqual(accepted({ rows: [{}] }));
+    expect(result).toStrictEqual(accepted({ rows: [{ json: null }] }));
   });
 
   test.each([
@@ -78,7 +78,7 @@ describe.each(SOURCES)("from a %s", (source) => {
     expect(JSON.stringify(value)).toBe(json);
     expect(Object.getPrototypeOf(value)).toBe(Object.prototype);
     expect(validate(closed({ constructor: text }, []), {}, source)).toEqual(accepted({}));
-    expect(validate(closed({ constructor: text, a: text }), Object.create({ a: "x" }), source)).toEqual(
+    expect(validate(closed({ constructor: text, a: text }), Object.create({ a() {} }), source)).toEqual(
       refused("constructor is required; a is required"),
     );
   });
@@ -127,7 +127,7 @@ test("only a model's labels are corrected, and only when one matches", () => {
 test.each([
   [
     closed({ items: { type: "array", items: closed({ price: number }) } }),
-    { items: [{ price: 1 }, {}, { price: "3" }] },
+    { items: [{ price: 1 }, {}, { price: "three" }] },
     "items[1].price is required; items[2].price must be a number",
   ],
   [closed({ "a b": { type: ["integer", "null"] } }), { "a b": 1.5 }, '["a b"] must be an integer or null'],
@@ -191,7 +191,7 @@ test("a deep tree of tagged nodes is checked in good time", () => {
   const schema = { anyOf: [node("and"), node("or"), node("not"), number] };
   const tree = (leaf) => Array.from({ length: 100 }).reduce((child) => ({ child, kind: "not" }), leaf);
   expect(validate(schema, tree(1), "model").ok).toBe(true);
-  expect(validate(schema, tree("1"), "model").ok).toBe(false);
+  expect(validate(schema, tree("one"), "model").ok).toBe(false);
 });
 
 test("formats take huge texts, good and bad", () => {

@@ -1,4 +1,7 @@
+// Turns the input schema of an MCP tool into one that every provider takes.
+
 import { isObject, type JsonObject, type JsonValue } from "../../../runtime/contract/json.js";
+import { portableKeys } from "../../../runtime/schema/portable-keys.js";
 import { isAnnotation, resolveReference, SCHEMA_MAPS, SUBSCHEMAS } from "../../../runtime/schema/structure.js";
 import { digits, quote } from "../../diagnostics/wording.js";
 import type { Schema } from "../../model/ir.js";
@@ -27,9 +30,28 @@ const WELL_FORMED = new Map<string, (value: JsonValue) => boolean>([
   ...["minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"].map((key) => [key, isNumber] as const),
 ]);
 
-/** A tool's input schema as providers take it: a plain object at the root, and no references. */
+/** How far references are followed: how often one may be open at once, and how many in all once a type recurs. */
+interface Unrolling {
+  readonly repeats: number;
+  readonly depth: number;
+}
+
+/** Tried in order, until a recursive schema fits in `MAX_UNROLLED_PARTS`. The last only has to fit the general limit. */
+const UNROLLINGS: readonly Unrolling[] = [
+  ...[3, 2, 1].map((repeats) => ({ repeats, depth: MAX_NESTING })),
+  ...[3, 2].map((depth) => ({ repeats: 1, depth })),
+];
+const LAST_UNROLLING: Unrolling = { repeats: 1, depth: 1 };
+const MAX_UNROLLED_PARTS = 300;
+
+class TooLarge extends UnsupportedSchema {}
+
+/**
+ * A tool's input schema as providers take it: a plain object at the root, no references, portable keys and lists with
+ * one type of item. What this leaves out is checked against the locked schema before each call.
+ */
 export function toolInput(root: JsonObject): Schema {
-  const schema = inlineReferences(root);
+  const schema = unrolled(root);
   const combinator = ["anyOf", "oneOf", "allOf"].find((key) => key in schema);
   if (combinator)
     throw new UnsupportedSchema(`has ${quote(combinator)} at its root, where providers need a plain object`);
@@ -37,37 +59,147 @@ export function toolInput(root: JsonObject): Schema {
   return { type: "object", properties: {}, ...schema };
 }
 
-function inlineReferences(root: JsonObject): JsonObject {
-  let budget = MAX_EXPANDED_FIELDS;
-  const open = new Set<JsonValue>();
-  const nested = (value: JsonValue): JsonValue =>
-    Array.isArray(value) ? value.map(nested) : isObject(value) ? inline(value) : value;
-  const keyword = (key: string, value: JsonValue): JsonValue => {
-    if (WELL_FORMED.get(key)?.(value) === false) throw new UnsupportedSchema(`has a malformed ${quote(key)}`);
-    if (!SCHEMA_MAPS.includes(key) || !isObject(value)) return SUBSCHEMAS.includes(key) ? nested(value) : value;
-    return Object.fromEntries(Object.entries(value).map(([name, schema]) => [name, nested(schema)]));
-  };
-  const inline = (schema: JsonObject): JsonObject => {
-    if (open.has(schema)) throw new UnsupportedSchema("is recursive, which providers refuse");
-    if (--budget < 0 || open.size > MAX_NESTING) {
-      throw new UnsupportedSchema(
-        `has over ${digits(MAX_EXPANDED_FIELDS)} parts or ${MAX_NESTING} levels when written out`,
-      );
+function unrolled(root: JsonObject): JsonObject {
+  const names = portableKeys(root);
+  for (const unrolling of UNROLLINGS) {
+    const conversion = new Conversion(root, names, unrolling, MAX_UNROLLED_PARTS);
+    try {
+      return conversion.convert(root);
+    } catch (error) {
+      if (!(error instanceof TooLarge && conversion.isCut)) throw error;
     }
-    open.add(schema);
-    const entries = Object.entries(schema).filter(
-      ([key, value]) => !DROPPED.has(key) && !(key === "description" && value === null),
+  }
+  return new Conversion(root, names, LAST_UNROLLING, MAX_EXPANDED_FIELDS).convert(root);
+}
+
+/** One pass over a schema, which writes its references out and converts its keywords. */
+class Conversion {
+  /** Whether a recursive type has been cut short. */
+  isCut = false;
+  readonly #root: JsonObject;
+  readonly #names: ReadonlyMap<string, string>;
+  readonly #unrolling: Unrolling;
+  readonly #maxPartsIfCut: number;
+  /** The targets of the references that are being written out, outermost first. */
+  readonly #open: JsonObject[] = [];
+  #parts = 0;
+  #nesting = 0;
+  /** Counts the conversions that allow other values than the original does. */
+  #approximations = 0;
+
+  constructor(root: JsonObject, names: ReadonlyMap<string, string>, unrolling: Unrolling, maxPartsIfCut: number) {
+    this.#root = root;
+    this.#names = names;
+    this.#unrolling = unrolling;
+    this.#maxPartsIfCut = maxPartsIfCut;
+  }
+
+  convert(schema: JsonObject): JsonObject {
+    if (++this.#parts > (this.isCut ? this.#maxPartsIfCut : MAX_EXPANDED_FIELDS) || this.#nesting > MAX_NESTING) {
+      throw new TooLarge(`has over ${digits(MAX_EXPANDED_FIELDS)} parts or ${MAX_NESTING} levels when written out`);
+    }
+    this.#nesting++;
+    const own = this.#withUniformItems(withNumericBounds(Object.fromEntries(this.#keywords(schema))));
+    const target = typeof schema.$ref === "string" ? this.#follow(schema.$ref) : undefined;
+    this.#nesting--;
+    const differs = (key: string): boolean =>
+      target?.[key] !== undefined && JSON.stringify(own[key]) !== JSON.stringify(target[key]);
+    if (target && Object.keys(own).some((key) => !isAnnotation(key) && differs(key))) {
+      return { allOf: [target, withItems(own)] };
+    }
+    return withItems({ ...target, ...own });
+  }
+
+  #follow(reference: string): JsonObject {
+    const target = referenced(this.#root, reference);
+    const repeats = this.#open.filter((open) => open === target).length + Number(target === this.#root);
+    if (repeats >= this.#unrolling.repeats || this.#open.length >= this.#unrolling.depth) {
+      this.isCut = true;
+      this.#approximations++;
+      const type = WELL_FORMED.get("type")?.(target.type ?? null) ? target.type : undefined;
+      const name = target.title ?? (reference === "#" ? "arguments" : reference.split("/").at(-1));
+      return { ...(type && { type }), description: `A nested ${name}, of the same form as the levels above.` };
+    }
+    this.#open.push(target);
+    const converted = this.convert(target);
+    this.#open.pop();
+    return converted;
+  }
+
+  *#keywords(schema: JsonObject): Generator<[string, JsonValue]> {
+    for (const [key, value] of Object.entries(schema)) {
+      if (DROPPED.has(key) || (key === "description" && value === null)) continue;
+      if (WELL_FORMED.get(key)?.(value) === false) throw new UnsupportedSchema(`has a malformed ${quote(key)}`);
+      const before = this.#approximations;
+      const converted = this.#keyword(key, value);
+      // Under these keywords, an approximate part could make the whole refuse a valid value.
+      if (this.#approximations === before || !["not", "oneOf", "if"].includes(key)) yield [key, converted];
+      else if (key === "oneOf" && !schema.anyOf) yield ["anyOf", converted];
+    }
+  }
+
+  #keyword(key: string, value: JsonValue): JsonValue {
+    const nested = (part: JsonValue): JsonValue =>
+      Array.isArray(part) ? part.map(nested) : isObject(part) ? this.convert(part) : part;
+    const rename = (name: string): string => this.#names.get(name) ?? name;
+    const renameAll = (names: JsonValue[]): JsonValue =>
+      names.map((name) => (typeof name === "string" ? rename(name) : name));
+    if (key === "required" && Array.isArray(value)) return renameAll(value);
+    if (SUBSCHEMAS.includes(key)) return nested(value);
+    if (!(SCHEMA_MAPS.includes(key) || key === "dependentRequired") || !isObject(value)) return value;
+    return Object.fromEntries(
+      Object.entries(value).map(([name, part]) => [
+        key === "patternProperties" ? name : rename(name),
+        Array.isArray(part) ? renameAll(part) : nested(part),
+      ]),
     );
-    const own: JsonObject = Object.fromEntries(entries.map(([key, value]) => [key, keyword(key, value)]));
-    const target = typeof schema.$ref === "string" ? inline(referenced(root, schema.$ref)) : undefined;
-    open.delete(schema);
-    if (!target) return own;
-    const differs = (key: string): boolean => key in target && JSON.stringify(own[key]) !== JSON.stringify(target[key]);
-    return Object.keys(own).some((key) => !isAnnotation(key) && differs(key))
-      ? { allOf: [target, own] }
-      : { ...target, ...own };
-  };
-  return inline(root);
+  }
+
+  /** Turns a tuple, in either spelling, into a list of any of its members. The description gives their order. */
+  #withUniformItems(schema: JsonObject): JsonObject {
+    const { items, prefixItems, additionalItems, ...rest } = schema;
+    const [leading, others] = Array.isArray(items) ? [items, additionalItems] : [prefixItems, items];
+    if (!Array.isArray(leading)) return schema;
+    this.#approximations++;
+    const members = [...leading, others ?? false].flatMap((member) => (member === true ? {} : member || []));
+    const [first = {}, ...more] = new Map(members.map((member) => [JSON.stringify(member), member])).values();
+    const order = `In this order: ${leading.map(describeMember).join(", ")}.`;
+    const most = typeof rest.maxItems === "number" ? Math.min(rest.maxItems, leading.length) : leading.length;
+    return {
+      ...rest,
+      ...(leading.length > 0 && { description: rest.description ? `${rest.description} ${order}` : order }),
+      items: more.length > 0 ? { anyOf: [first, ...more] } : first,
+      ...(others === false && { maxItems: most }),
+    };
+  }
+}
+
+function describeMember(member: JsonValue): string {
+  const { type = "any value", title, description = title } = isObject(member) ? member : {};
+  return `${[type].flat().join(" or ")}${description ? ` (${description})` : ""}`;
+}
+
+/** OpenAI refuses a list whose items have no schema. */
+function withItems(schema: JsonObject): JsonObject {
+  if (![schema.type].flat().includes("array") || isObject(schema.items)) return schema;
+  return { ...schema, items: {}, ...(schema.items === false && { maxItems: 0 }) };
+}
+
+/** Draft 4 writes an exclusive bound as `minimum` and a boolean, which later drafts refuse. */
+function withNumericBounds(schema: JsonObject): JsonObject {
+  const result = { ...schema };
+  for (const [exclusive, inclusive] of [
+    ["exclusiveMinimum", "minimum"],
+    ["exclusiveMaximum", "maximum"],
+  ] as const) {
+    const bound = schema[inclusive];
+    if (typeof schema[exclusive] !== "boolean") continue;
+    delete result[exclusive];
+    if (!schema[exclusive] || bound === undefined) continue;
+    delete result[inclusive];
+    result[exclusive] = bound;
+  }
+  return result;
 }
 
 function referenced(root: JsonObject, reference: string): JsonObject {

@@ -1,3 +1,4 @@
+import { fingerprint, portableKeys } from "../../../runtime/schema/portable-keys.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import { defined, fieldsOf, type McpServer, type McpTool, type Project } from "../../model/ir.js";
@@ -9,6 +10,18 @@ import type { List } from "../../syntax/schemas/parts.js";
 import type { Config } from "../config.js";
 import { toolInput, UnsupportedSchema } from "./mcp-schema.js";
 import { fillsOf, knownNames, type Member } from "./members.js";
+
+/**
+ * A tool's name in the characters that providers allow. One in another script gets a suffix made from the whole name if
+ * no Latin letter is left, or if too little is left to tell it from the server's other tools.
+ */
+function functionName(name: string, all: readonly string[]): string {
+  const plain = (text: string): string => text.replace(/[^\w-]/gu, "_");
+  if (/^\p{ASCII}*$/u.test(name)) return plain(name);
+  const isDistinct = /[a-z]/i.test(name) && !all.some((other) => other !== name && plain(other) === plain(name));
+  if (isDistinct) return plain(name);
+  return [...(name.match(/[a-z][a-z\d]*/gi) ?? ["tool"]), fingerprint(name)].join("_");
+}
 
 /** Turns `mcp` entries into functions, from the lock file alone. */
 export class LockedTools {
@@ -56,7 +69,11 @@ export class LockedTools {
       .flatMap(([tool, at]) => this.#tool(server, tool, at, place.at("mcp")))
       .sort((a, b) => compareText(a.name, b.name));
     const fills = fillsOf(entry, place);
-    const takes = (tool: McpTool, argument: string): boolean => Object.hasOwn(tool.input.properties ?? {}, argument);
+    // `inputs` may name an argument as the server does, or as the model sees it.
+    const keyOf = (tool: McpTool, argument: string): string =>
+      portableKeys(tool.locked.inputSchema).get(argument) ?? argument;
+    const takes = (tool: McpTool, argument: string): boolean =>
+      Object.hasOwn(tool.input.properties ?? {}, keyOf(tool, argument));
     for (const { argument, place: at } of fills.filter((fill) => !tools.some((tool) => takes(tool, fill.argument)))) {
       const known = new Set(tools.flatMap((tool) => fieldsOf(tool.input).map((field) => field.name)));
       this.#reporter.report("unknown-variable", at.key, `None of these tools has an argument ${quote(argument)}.`, {
@@ -66,7 +83,7 @@ export class LockedTools {
     return tools.map((tool) => ({
       callable: {
         target: { kind: "mcp", server, tool },
-        name: tool.name.replace(/[^\w-]/gu, "_"),
+        name: functionName(tool.name, all),
         namespace: server.replaceAll(".", "_"),
         description: tool.description,
         input: tool.input,
@@ -75,7 +92,9 @@ export class LockedTools {
         timeoutMs: entry.timeoutMs,
       },
       place: place.at("mcp"),
-      fills: fills.filter(({ argument }) => takes(tool, argument)),
+      fills: fills
+        .filter(({ argument }) => takes(tool, argument))
+        .map((fill) => ({ ...fill, argument: keyOf(tool, fill.argument) })),
       isTyped: true,
     }));
   }

@@ -165,8 +165,8 @@ export class Lowering {
     this.#reporter = reporter;
   }
 
-  readonly refuse: Refuse = (token, message, hint, other) =>
-    this.#report("invalid-signature", token, message, hint, other);
+  readonly refuse: Refuse = (token, message, hint, other, code) =>
+    this.#report(code ?? "invalid-signature", token, message, hint, other);
 
   parse<Node>(text: string, parser: (text: string) => Node): Node | undefined {
     try {

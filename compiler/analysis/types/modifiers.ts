@@ -2,9 +2,9 @@ import type { Hint } from "../../diagnostics/reporter.js";
 import { characterName, FOREIGN_SEPARATORS, listOf, quote, suggest } from "../../diagnostics/wording.js";
 import type { Schema } from "../../model/ir.js";
 import type { ModifierNode, Token, TypeNode } from "../../syntax/signature.js";
-import { patternProblem, unicodePattern } from "./patterns.js";
+import { patternProblem, slowTextLength, unicodePattern } from "./patterns.js";
 
-export type Refuse = (token: Token, message: string, hint: Hint, other?: Token) => void;
+export type Refuse = (token: Token, message: string, hint: Hint, other?: Token, code?: "unsafe-pattern") => void;
 
 /** What the parentheses after a type add to its schema. */
 export interface Refinement {
@@ -134,6 +134,13 @@ function pattern(token: Token, refuse: Refuse): string {
   if (problem !== undefined) {
     const hint = "Patterns are JavaScript regular expressions with the `u` flag. Put `\\` before a literal sign.";
     refuse(token, `This pattern does not compile: ${problem}.`, hint);
+    return rewritten;
+  }
+  const length = slowTextLength(rewritten);
+  if (length !== undefined) {
+    const message = `This pattern can stall the process: it has millions of ways to read a text of ${length} characters.`;
+    const hint = "Leave one way to split a text between repeats: write `^\\w+(\\s\\w+)*$` in place of `^(\\w+\\s?)+$`.";
+    refuse(token, message, hint, undefined, "unsafe-pattern");
   }
   return rewritten;
 }

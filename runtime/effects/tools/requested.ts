@@ -1,10 +1,10 @@
 import type { AnyAgent } from "../../api/agent.js";
 import type { RequestedFunction, RunContext } from "../../api/options.js";
-import type { JsonObject, JsonSchema } from "../../contract/json.js";
+import type { JsonObject } from "../../contract/json.js";
 import { MAX_TIMEOUT_MS, MAX_TOOLS } from "../../contract/limits.js";
 import { type NamedFunction, namedFunctions, offeredTools } from "../../contract/model-view.js";
 import { isReservedName, WIRE_NAME, wireName } from "../../contract/names.js";
-import { validate } from "../../schema/validate.js";
+import { outsideSchema } from "../../schema/patterns.js";
 import { describeError } from "../../support/unknown.js";
 import { bindingsOf, checkedContext } from "../bindings.js";
 import { describeTool, type Tool, type Toolbox } from "./toolbox.js";
@@ -13,8 +13,7 @@ type RequestedTool = Tool & { readonly entry: NamedFunction };
 
 function functionTool(given: RequestedFunction): RequestedTool {
   const { name, namespace, description, approval, idempotent = false, timeoutMs } = given;
-  const schema = validate({ type: "object" }, given.inputSchema, "caller");
-  const input = (schema.ok ? schema.value : {}) as JsonSchema;
+  const input = outsideSchema(given.inputSchema);
   if (typeof name !== "string" || !description || typeof given.handler !== "function" || input.type !== "object") {
     throw new Error(`${name} needs a name, a description, a handler and an inputSchema of type "object"`);
   }

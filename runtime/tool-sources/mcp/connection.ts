@@ -3,10 +3,11 @@ import { AgentError, OutcomeUnknownError } from "../../api/errors.js";
 import type { ToolServerCall } from "../../contract/definition.js";
 import { redact } from "../../contract/environment.js";
 import type { JsonValue } from "../../contract/json.js";
+import { clip } from "../../support/text.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 import { type Endpoint, type EndpointOptions, type Link, type LinkFailure, resolveEndpoint } from "./endpoint.js";
-import { errorText, resultValue } from "./results.js";
-import { redactJson } from "./secrets.js";
+import { errorText, isLostReply, resultValue } from "./results.js";
+import { hideSecrets, redactJson } from "./secrets.js";
 import { type ListedTool, listTools, schemaChanges, type ToolSchemas } from "./tool-list.js";
 
 /**
@@ -63,8 +64,9 @@ export class Connection {
     const { secrets } = session.endpoint.privateValues;
     const live = this.#requireUnchanged(request.tool, locked, await this.#tools(session), secrets);
     const result = await this.#send(session, request, live);
-    if (result.isError) throw new Error(redact(errorText(result), secrets));
-    return redactJson(resultValue(result), secrets);
+    const value = redactJson(resultValue(result), secrets);
+    if (result.isError) throw new Error(errorText(value));
+    return value;
   }
 
   async close(): Promise<void> {
@@ -85,7 +87,9 @@ export class Connection {
     try {
       // Most servers speak the older handshake, and some of them exit when they are probed for the newer one.
       return await this.#handshake(endpoint, "legacy").catch(async (error: unknown) => {
-        if (!/unsupported protocol version/i.test(describeError(error))) throw error;
+        const { ProtocolError, SdkHttpError } = endpoint.sdk;
+        if (!(error instanceof ProtocolError || error instanceof SdkHttpError)) throw error;
+        // Servers word a refusal of `initialize` in many ways, so any of them leads to negotiation.
         await this.#link?.close();
         return this.#handshake(endpoint, "auto");
       });
@@ -113,15 +117,18 @@ export class Connection {
 
   async #tools({ endpoint, client }: Session): Promise<Map<string, ListedTool>> {
     if (!this.#listing || this.#listing.expires <= Date.now()) {
-      this.#listing = { tools: listTools(client), expires: Date.now() + TOOL_LIST_LIFE_MS };
+      this.#listing = { tools: listTools(client, endpoint.sdk), expires: Date.now() + TOOL_LIST_LIFE_MS };
     }
     try {
       return await this.#listing.tools;
     } catch (error) {
       this.#broken = true;
-      const { reason, outcome } = this.#explain(endpoint, error);
+      const { reason, outcome, maybeStale } = this.#explain(endpoint, error);
       const message = `Could not list the tools of the MCP server "${this.#options.name}": ${reason}`;
-      throw outcome === "stale" ? new StaleConnectionError(message) : new AgentError("mcp-failed", message);
+      // Listing has no effect, so it is safe to repeat on a new connection even if the session only may have ended.
+      throw outcome === "stale" || maybeStale
+        ? new StaleConnectionError(message)
+        : new AgentError("mcp-failed", message);
     }
   }
 
@@ -155,6 +162,8 @@ export class Connection {
     if (!client.transport) throw new StaleConnectionError(`The connection to ${server} ended before the call.`);
     // With no output schema the client checks none: a call that has acted must not fail over the shape of its reply.
     const toolDefinition = { name: tool, inputSchema: { ...propertiesOf(live.inputSchema), type: "object" as const } };
+    const unknownOutcome = (reason: string): Error =>
+      new OutcomeUnknownError(`"${tool}" was sent to ${server}, but no result came back: ${reason}`);
     try {
       return await client.callTool(
         { name: tool, arguments: request.arguments },
@@ -162,21 +171,21 @@ export class Connection {
       );
     } catch (error) {
       if (error instanceof endpoint.sdk.ProtocolError) {
-        throw new Error(redact(describeError(error), endpoint.privateValues.secrets));
+        const message = hideSecrets(describeError(error), endpoint.privateValues.secrets);
+        throw isLostReply(error) ? unknownOutcome(message) : new Error(message);
       }
       this.#broken = true;
       const { reason, outcome } = this.#explain(endpoint, error);
-      if (outcome === "unknown") {
-        throw new OutcomeUnknownError(`"${tool}" was sent to ${server}, but no result came back: ${reason}`);
-      }
+      if (outcome === "unknown") throw unknownOutcome(reason);
       const message = `Could not call "${tool}" on ${server}: ${reason}`;
       throw outcome === "stale" ? new StaleConnectionError(message) : new AgentError("mcp-failed", message);
     }
   }
 
   #explain(endpoint: Endpoint, error: unknown): LinkFailure {
-    const { reason, outcome } = this.#link?.explain(error) ?? { reason: describeError(error), outcome: "refused" };
-    const shown = redact(reason, Object.values(endpoint.privateValues).flat());
-    return { reason: shown.length > MAX_REASON_CHARS ? `${shown.slice(0, MAX_REASON_CHARS)}…` : shown, outcome };
+    const failure: LinkFailure = this.#link?.explain(error) ?? { reason: describeError(error), outcome: "refused" };
+    const { secrets, paths, settings } = endpoint.privateValues;
+    const shown = redact(hideSecrets(failure.reason, secrets), [...paths, ...settings]);
+    return { ...failure, reason: shown.length > MAX_REASON_CHARS ? `${clip(shown, MAX_REASON_CHARS)}…` : shown };
   }
 }

@@ -44,6 +44,8 @@ export interface LinkFailure {
    * not acted on; `unknown` may have been.
    */
   readonly outcome: "stale" | "refused" | "unknown";
+  /** Whether a refusal may mean that the session had ended. */
+  readonly maybeStale?: boolean;
 }
 
 export const CLIENT_PACKAGE = "@modelcontextprotocol/client";

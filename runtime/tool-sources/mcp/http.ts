@@ -1,8 +1,11 @@
 import { withDeadline } from "../../support/async.js";
-import { describeError } from "../../support/unknown.js";
+import { describeError, propertiesOf } from "../../support/unknown.js";
 import type { ClientModule, HttpSettings, Link, LinkFailure, StringMap } from "./endpoint.js";
+import { isLostReply, withExactDigits } from "./results.js";
 
 const END_SESSION_MS = 2_000;
+/** A blank line, with any of the three line endings that server-sent events allow. */
+const EVENT_END = /(?:\r\n|\r(?!\n)|\n){2}/;
 
 /** Failures that come before any byte of a request is sent. */
 const UNREACHABLE = new Set([
@@ -22,7 +25,7 @@ export function httpLink(sdk: ClientModule, settings: HttpSettings, runHeaders: 
     async fetch(url, init): Promise<Response> {
       const response = await fetchWithoutListening(url, init);
       if (typeof init?.body === "string" && isStream(response)) streamed.add(JSON.parse(init.body).id);
-      return response;
+      return response.ok && response.body ? withExactResults(response, response.body) : response;
     },
   });
 
@@ -47,9 +50,13 @@ export function httpLink(sdk: ClientModule, settings: HttpSettings, runHeaders: 
       if (!(error instanceof sdk.SdkHttpError)) return explainNetworkError(error);
       const { status } = error;
       const reason = `HTTP ${status}: ${error.message.replace("Error POSTing to endpoint: ", "")}`;
-      // The protocol says 404 for a session that has ended; many servers say 400.
-      if (transport.sessionId !== undefined && (status === 404 || status === 400)) return { reason, outcome: "stale" };
-      return { reason, outcome: status >= 400 && status < 500 ? "refused" : "unknown" };
+      const inSession = transport.sessionId !== undefined;
+      // A proxy may put a timeout behind any status. With 404, some servers use its code for an unknown session.
+      if (status !== 404 && holdsLostReply(error.data.text)) return { reason, outcome: "unknown" };
+      // The protocol says 404 for a session that has ended. Some servers say 400, but so do some that ran the call.
+      if (inSession && status === 404) return { reason, outcome: "stale" };
+      const outcome = status >= 400 && status < 500 ? "refused" : "unknown";
+      return { reason, outcome, maybeStale: inSession && status === 400 };
     },
     async close(): Promise<void> {
       await withDeadline(transport.terminateSession(), END_SESSION_MS, () => {}).catch(() => {});
@@ -86,6 +93,44 @@ async function fetchWithoutListening(url: string | URL, init?: RequestInit): Pro
 
 function isStream({ status, ok, headers }: Response): boolean {
   return ok && status !== 202 && /^text\/event-stream/i.test(headers.get("content-type") ?? "");
+}
+
+function holdsLostReply(body: unknown): boolean {
+  try {
+    return isLostReply(propertiesOf(JSON.parse(String(body))).error);
+  } catch {
+    return false;
+  }
+}
+
+/** Passes each message of a response, one JSON body or a stream of events, through `withExactDigits`. */
+function withExactResults(response: Response, body: NonNullable<Response["body"]>): Response {
+  const isEvents = isStream(response);
+  let pending = "";
+  let tail = "";
+  const rewrite = new TransformStream<string, string>({
+    transform(text, output): void {
+      pending += text;
+      // Only new text is searched for an event's end, so that a large result takes linear time.
+      const mayEnd = isEvents && EVENT_END.test(tail + text);
+      tail = (tail + text).slice(-3);
+      if (!mayEnd) return;
+      const events = pending.split(EVENT_END);
+      pending = events.pop() ?? "";
+      for (const event of events) output.enqueue(`${withExactData(event)}\n\n`);
+    },
+    flush: (output) => output.enqueue(isEvents ? pending : withExactDigits(pending)),
+  });
+  const rewritten = body.pipeThrough(new TextDecoderStream()).pipeThrough(rewrite).pipeThrough(new TextEncoderStream());
+  return new Response(rewritten, response);
+}
+
+function withExactData(event: string): string {
+  const lines = event.split(/\r\n?|\n/);
+  const isData = (line: string): boolean => line.startsWith("data:");
+  const data = lines.flatMap((line) => (isData(line) ? line.slice("data:".length) : [])).join("\n");
+  const exact = withExactDigits(data);
+  return exact === data ? event : [...lines.filter((line) => !isData(line)), `data: ${exact}`].join("\n");
 }
 
 /** Gives a system error's code alone, since its message holds the address. */

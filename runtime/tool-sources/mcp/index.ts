@@ -1,6 +1,7 @@
 import type { Environment, ToolConnections, ToolServer } from "../../contract/definition.js";
 import { ConnectionPool, type McpServerConfig } from "./pool.js";
 
+export { outsideSchema } from "../../schema/patterns.js";
 export type { HttpSettings, StdioSettings } from "./endpoint.js";
 export type { McpServerConfig } from "./pool.js";
 export type { ToolSchemas } from "./tool-list.js";

@@ -1,6 +1,9 @@
 import { AgentError } from "../../api/errors.js";
 import type { Environment, ToolConnections, ToolServerCall } from "../../contract/definition.js";
-import type { JsonValue } from "../../contract/json.js";
+import type { JsonObject, JsonValue } from "../../contract/json.js";
+import { outsideSchema } from "../../schema/patterns.js";
+import { withOriginalKeys } from "../../schema/portable-keys.js";
+import { validate } from "../../schema/validate.js";
 import { retry } from "../../support/async.js";
 import { Connection, StaleConnectionError } from "./connection.js";
 import type { TransportSettings } from "./endpoint.js";
@@ -47,8 +50,9 @@ export class ConnectionPool implements ToolConnections {
       const problem = `The MCP server "${name}" has no locked tool "${request.tool}".`;
       throw new AgentError("mcp-drift", `${problem} Run \`agentc mcp sync\`, then \`agentc build\`.`);
     }
+    const sent = { ...request, arguments: serverArguments(locked, request.arguments) };
     return retry(
-      () => this.#attempt(request, locked),
+      () => this.#attempt(sent, locked),
       (error, attempt) => (error instanceof StaleConnectionError && attempt === 1 ? 0 : undefined),
     );
   }
@@ -115,6 +119,16 @@ export class ConnectionPool implements ToolConnections {
     this.#live.set(entry, closing);
     return closing;
   }
+}
+
+/**
+ * The arguments under the server's own keys. They are checked against the locked schema, because the one that the model
+ * saw has no positions in its tuples and only a few levels of a recursive type.
+ */
+function serverArguments({ inputSchema }: ToolSchemas, args: JsonObject): JsonObject {
+  const checked = validate(outsideSchema(inputSchema), withOriginalKeys(inputSchema, args), "caller");
+  if (!checked.ok) throw new Error(`Invalid arguments: ${checked.problems}`);
+  return checked.value as JsonObject;
 }
 
 /** Connecting is shared between calls, so one call's signal stops only its own wait. */

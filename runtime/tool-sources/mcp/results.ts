@@ -1,19 +1,75 @@
+// What a tool's reply becomes for the model.
+
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import type { JsonValue } from "../../contract/json.js";
+import { replaceInexactNumbers } from "../../schema/numbers.js";
+import { canonical, isRecord } from "../../schema/structure.js";
+import { propertiesOf } from "../../support/unknown.js";
 
-/** What the model reads of a result: its structured content, or else its text. */
-export function resultValue(result: CallToolResult): JsonValue {
-  if (result.structuredContent === undefined || result.structuredContent === null) return resultText(result);
-  return JSON.parse(JSON.stringify(result.structuredContent), (_key, part: JsonValue) => withoutBytes(part));
+/** The JSON-RPC codes with which an SDK or a proxy says that it stopped waiting for a reply. */
+const REQUEST_TIMEOUT = -32001;
+const CONNECTION_CLOSED = -32000;
+
+/** Whether a JSON-RPC error says that the reply was lost, and not that the call failed. */
+export function isLostReply(error: unknown): boolean {
+  const { code, message } = propertiesOf(error);
+  // -32000 is also the general code for a server's errors.
+  return (
+    code === REQUEST_TIMEOUT || (code === CONNECTION_CLOSED && /connection closed|timed? ?out/i.test(`${message}`))
+  );
 }
 
-/** The message of a result that is marked `isError`. */
-export function errorText(result: CallToolResult): string {
-  return resultText(result).trim() || JSON.stringify(result.structuredContent) || "The tool failed and gave no reason.";
+function quoteInexactNumbers(json: string): string {
+  return replaceInexactNumbers(json, (literal) => `"${literal}"`);
 }
 
-function resultText(result: CallToolResult): string {
-  return (result.content ?? []).map(blockText).join("\n");
+/**
+ * A JSON-RPC message in which each number of `structuredContent` that parsing would change is a string of its digits.
+ * Any other text is returned as it is.
+ */
+export function withExactDigits(message: string): string {
+  const quoted = message.includes('"structuredContent"') ? quoteInexactNumbers(message) : message;
+  if (quoted === message) return message;
+  try {
+    const { result, ...envelope } = JSON.parse(message);
+    const { structuredContent } = JSON.parse(quoted).result;
+    return JSON.stringify({ ...envelope, result: { ...result, structuredContent } });
+  } catch {
+    return message;
+  }
+}
+
+/** What the model reads of a result: its text, its structured content, or both if the text adds to that. */
+export function resultValue({ content = [], structuredContent: data }: CallToolResult): JsonValue {
+  if (data === undefined || data === null) return resultText(content);
+  const structuredContent: JsonValue = JSON.parse(JSON.stringify(data), (_key, part: JsonValue) => withoutBytes(part));
+  const repeated = repeatableForms(data);
+  const text = resultText(content.filter((block) => !formsOf(block).some((form) => repeated.has(form))));
+  return text.trim() ? { text, structuredContent } : structuredContent;
+}
+
+/** The structured content and, since servers wrap a bare value in one field, that field's value and its items. */
+function repeatableForms(data: unknown): Set<string> {
+  const fields = isRecord(data) ? Object.values(data) : [data];
+  return new Set([data, ...(fields.length === 1 ? [...fields, ...fields.flat()] : [])].map(canonical));
+}
+
+function formsOf(block: ContentBlock): string[] {
+  if (block.type !== "text") return [canonical(block)];
+  try {
+    return [canonical(block.text), canonical(JSON.parse(quoteInexactNumbers(block.text)))];
+  } catch {
+    return [canonical(block.text)];
+  }
+}
+
+/** The message of a result that is marked `isError`, from its value. */
+export function errorText(value: JsonValue): string {
+  return (typeof value === "string" ? value.trim() : JSON.stringify(value)) || "The tool failed and gave no reason.";
+}
+
+function resultText(content: readonly ContentBlock[]): string {
+  return content.map(blockText).join("\n");
 }
 
 function blockText(block: ContentBlock): string {

@@ -1,5 +1,5 @@
 import type { Environment } from "../../contract/definition.js";
-import { ENV_REFERENCE, redact } from "../../contract/environment.js";
+import { ENV_REFERENCE, expandEnvironment, redact } from "../../contract/environment.js";
 import type { JsonValue } from "../../contract/json.js";
 import type { HttpSettings, StdioSettings, StringMap } from "./endpoint.js";
 
@@ -17,11 +17,22 @@ const CREDENTIAL_NAME = /key|token|secret|pass|pwd|auth|cred|cookie|session|priv
 const PLAIN_WORDS = /^[A-Za-z][a-z]{0,14}([-_ /][A-Za-z][a-z]{0,14}){0,3}(-?\d)?$/;
 const BARE_ORIGIN = /^https?:\/\/[\w.:-]+\/?$/;
 
+/** The last word of a name that can only be a credential's, unlike `MAX_TOKENS`, `AUTH_MODE` or `SORT_KEY`. */
+const SURE_NAME =
+  /(passw(or)?d|passphrase|pwd|secret|token|(api|access|secret|private)[-_]?key|authorization|cookie|(\b|_)(pass|pin))$/i;
+const SWITCH = /^(true|false|yes|no|on|off|none|null|\d)$/i;
+/** `redact` leaves shorter values alone. */
+const SHORT = 6;
+
 /** Whatever reaches an HTTP server through a variable or a run's headers counts as a credential. */
 export function privateHttpValues(declared: HttpSettings, env: Environment, runHeaders: StringMap): PrivateValues {
-  const texts = [declared.url, ...Object.values(declared.headers ?? {})];
+  const headers = Object.entries(declared.headers ?? {});
+  const texts = [declared.url, ...headers.map(([, text]) => text)];
   const values = [...texts.flatMap((text) => referencedValues(text, env)), ...Object.values(runHeaders)];
-  return { secrets: values.flatMap(spellings), paths: [], settings: [] };
+  const named = namedSecrets([["", declared.url], ...headers], env).concat(
+    namedSecrets(Object.entries(runHeaders), {}),
+  );
+  return { secrets: [...values.flatMap(longSpellings), ...named], paths: [], settings: [] };
 }
 
 /** A process also takes ordinary settings, so a value is a secret unless both its name and its shape say otherwise. */
@@ -31,54 +42,125 @@ export function privateStdioValues(
   isPath: (value: string) => boolean,
 ): PrivateValues {
   const { command, args = [], cwd = "" } = declared;
-  const namedTexts = [
-    command,
-    cwd,
+  const named: (readonly [name: string, text: string])[] = [
+    ["", command],
+    ["", cwd],
     // A flag names the argument after it.
-    ...args.map((arg, index) => `${/^-[\w-]+$/.exec(args[index - 1] ?? "") ?? ""} ${arg}`),
-    ...Object.entries(declared.env ?? {}).map(([name, text]) => `${name} ${text}`),
+    ...args.map((arg, index) => [/^-[\w-]+$/.exec(args[index - 1] ?? "")?.[0] ?? "", arg] as const),
+    ...Object.entries(declared.env ?? {}),
   ];
-  const found = { secrets: [] as string[], paths: [] as string[], settings: [] as string[] };
-  for (const text of namedTexts) {
+  const found = { secrets: namedSecrets(named, env), paths: [] as string[], settings: [] as string[] };
+  for (const [name, text] of named) {
     for (const value of referencedValues(text, env)) {
       if (isPath(value)) found.paths.push(value);
-      else if (CREDENTIAL_NAME.test(text)) found.secrets.push(...spellings(value));
+      else if (CREDENTIAL_NAME.test(`${name} ${text}`)) found.secrets.push(...longSpellings(value));
       else if (PLAIN_WORDS.test(value) || BARE_ORIGIN.test(value)) found.settings.push(value);
-      else found.secrets.push(...spellings(value));
+      else found.secrets.push(...longSpellings(value));
     }
   }
   return found;
+}
+
+/**
+ * The values whose place says that they are credentials: under a name such as `DB_PASSWORD`, after `--token=`, or as a
+ * URL's password. These count however short they are, and also when they come from a default in the YAML.
+ */
+function namedSecrets(settings: readonly (readonly [name: string, text: string])[], env: Environment): string[] {
+  return settings.flatMap(([name, declared]) => {
+    const text = expandEnvironment(declared, env).value;
+    const inner = Array.from(
+      text.matchAll(/(?:^|[?&; ])([\w.-]+)(?:=|: ?)([^&;]+)/g),
+      ([, key = "", value = ""]) => [key, value] as const,
+    );
+    const values = [[name, text] as const, ...inner].flatMap(([key, value]) => (SURE_NAME.test(key) ? value : []));
+    return [...values, ...passwordIn(text)]
+      .filter((value) => !SWITCH.test(value) && !value.startsWith("--"))
+      .flatMap(spellings);
+  });
+}
+
+function passwordIn(url: string): string[] {
+  return /:\/\/[^/:@]*:([^/@]+)@/.exec(url)?.slice(1) ?? [];
 }
 
 function referencedValues(text: string, env: Environment): string[] {
   return [...text.matchAll(ENV_REFERENCE)].flatMap(([, name = ""]) => env[name] || []);
 }
 
-/** The forms in which a server may repeat a secret: without its `Bearer`, as a part of a URL or cookie, or escaped. */
-function spellings(secret: string): string[] {
-  const whole = secret.trim();
-  const credential = /^(?:bearer|basic|token) +(.+)/i.exec(whole)?.[1] ?? [];
-  const password = /:\/\/[^/:@]*:([^/@]+)@/.exec(whole)?.[1] ?? [];
-  const parameters = [...whole.matchAll(/(?:^|[?&;] *)([\w.-]+)=([^&;]+)/g)].flatMap(([, name = "", value = ""]) =>
-    PLAIN_WORDS.test(value) && !CREDENTIAL_NAME.test(name) ? [] : value,
-  );
-  // A log may show only the last lines of a key.
-  const lines = whole.split(/\r?\n/).filter((line) => line.length >= 32);
-  return [whole, credential, password, parameters, lines]
-    .flat()
-    .flatMap((text) => [
-      text,
-      JSON.stringify(text).slice(1, -1),
-      new URLSearchParams({ "": text }).toString().slice(1),
-    ]);
+function longSpellings(secret: string): string[] {
+  return spellings(secret).filter((text) => text.length >= SHORT && secret.length >= SHORT);
 }
 
-/** Hides secrets in every string and key of a JSON value. */
+/** The forms in which a server may repeat a secret: without its `Bearer`, as a part of a URL or cookie, or encoded. */
+function spellings(secret: string): string[] {
+  const whole = secret.trim();
+  const [, scheme, credential = []] = /^(bearer|basic|token) +(.+)/i.exec(whole) ?? [];
+  const login = /basic/i.test(scheme ?? "") ? converted(atob, String(credential)) : [];
+  const parameters = [...whole.matchAll(/(?:^|[?&;] *)([\w.-]+)=([^&;]+)/g)].flatMap(([, name = "", value = ""]) =>
+    value.length < SHORT || (PLAIN_WORDS.test(value) && !CREDENTIAL_NAME.test(name)) ? [] : value,
+  );
+  // Some hosted servers take their key as a segment of the path.
+  const segments = /^https?:\/\/[^/]+([^?#]*)/.exec(whole)?.[1]?.split("/") ?? [];
+  // A log may show only the last lines of a key.
+  const lines = whole.split(/\r?\n/).filter((line) => line.length >= 32);
+  const parts = [
+    whole,
+    credential,
+    login.flatMap((pair) => [pair, pair.slice(pair.indexOf(":") + 1)]),
+    passwordIn(whole),
+    parameters,
+    segments.filter((segment) => segment.length >= 12 && !PLAIN_WORDS.test(segment)),
+    lines,
+  ];
+  return parts
+    .flat()
+    .flatMap((text) => [text, ...converted(decodeURIComponent, text)])
+    .filter((text) => text !== "")
+    .flatMap(encodings);
+}
+
+/** The text as JSON, a URL, HTML and base64 have it. */
+function encodings(text: string): string[] {
+  const json = JSON.stringify(text).slice(1, -1);
+  const form = new URLSearchParams({ "": text }).toString().slice(1);
+  return [
+    text,
+    json,
+    json.replaceAll("/", "\\/"),
+    json.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
+    form,
+    ...converted(encodeURIComponent, text),
+    text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;").replaceAll('"', "&quot;"),
+    ...converted(btoa, text).map((base64) => base64.replace(/=+$/, "")),
+  ];
+}
+
+/** The converted text, or nothing if it is not in the form that the conversion takes. */
+function converted(convert: (text: string) => string, text: string): string[] {
+  try {
+    return [convert(text)];
+  } catch {
+    return [];
+  }
+}
+
+/** Hides secrets in a text. A short one is hidden only as a whole word, so that it does not garble longer ones. */
+export function hideSecrets(text: string, secrets: readonly string[]): string {
+  return secrets
+    .filter((secret) => secret.length < SHORT && text.includes(secret))
+    .map(
+      (secret) => new RegExp(`(?<![\\p{L}\\d[])${secret.replace(/[$()*+./?[\\\]^{|}]/g, "\\$&")}(?![\\p{L}\\d])`, "gu"),
+    )
+    .reduce((rest, word) => rest.replace(word, "[redacted]"), redact(text, secrets));
+}
+
+/** Hides secrets in every string, key and number of a JSON value. */
 export function redactJson<Value>(value: Value, secrets: readonly string[]): Value {
   if (secrets.length === 0) return value;
   const distinct = [...new Set(secrets)];
   return JSON.parse(JSON.stringify(value), (_key, part: JsonValue) => {
-    if (typeof part === "string") return redact(part, distinct);
+    if (typeof part === "string") return hideSecrets(part, distinct);
+    if (typeof part === "number") return distinct.includes(`${part}`) ? "[redacted]" : part;
     if (typeof part !== "object" || part === null || Array.isArray(part)) return part;
     return Object.fromEntries(Object.entries(part).map(([key, inner]) => [redact(key, distinct), inner]));
   });

@@ -11,6 +11,7 @@ import spawn from "cross-spawn";
 import { sleep, withDeadline } from "../../support/async.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 import type { ClientModule, Link, LinkFailure, StdioSettings, StringMap } from "./endpoint.js";
+import { withExactDigits } from "./results.js";
 
 const ROOT_MARKERS = ["agentc.yaml", "mcp.lock.json"];
 const KEPT_STDERR_CHARS = 16_000;
@@ -140,7 +141,7 @@ export class StdioLink implements Link, Transport {
     this.#unfinishedLine = lines.pop() ?? "";
     for (const line of lines) {
       try {
-        this.onmessage?.(this.#sdk.deserializeMessage(line));
+        this.onmessage?.(this.#sdk.deserializeMessage(withExactDigits(line)));
       } catch {
         if (isMeantAsReply(line)) this.#fail("it sent a reply that is not valid JSON-RPC");
       }

@@ -5,6 +5,8 @@ import type { JsonSchema } from "../../contract/json.js";
 import { diffSchemas, type SchemaDifference } from "../../schema/diff.js";
 import { isRecord } from "../../schema/structure.js";
 import { propertiesOf } from "../../support/unknown.js";
+import type { ClientModule } from "./endpoint.js";
+import { isLostReply } from "./results.js";
 
 export interface ToolSchemas {
   readonly inputSchema: JsonSchema;
@@ -25,23 +27,34 @@ const ANY_PAGE: StandardSchemaV1<unknown, { tools?: unknown; nextCursor?: unknow
 };
 
 /** Pages `tools/list` here, because the client answers a repeated cursor with a short list and no error. */
-export async function listTools(client: Client): Promise<Map<string, ListedTool>> {
+export async function listTools(client: Client, sdk: ClientModule): Promise<Map<string, ListedTool>> {
   const tools = new Map<string, ListedTool>();
   const cursors = new Set<string>();
   let cursor: string | undefined;
-  do {
-    const page = await client.request({ method: "tools/list", params: cursor ? { cursor } : {} }, ANY_PAGE);
-    cursor = typeof page.nextCursor === "string" ? page.nextCursor : undefined;
-    if (cursor && cursors.has(cursor)) throw new Error("it repeated a cursor, so its list of tools never ends");
-    if (cursor && cursors.add(cursor).size >= MAX_PAGES)
-      throw new Error(`it has more than ${MAX_PAGES} pages of tools`);
+  for (let count = 0; count < MAX_PAGES; count++) {
+    // An empty cursor is a cursor, but some servers mean "no more" by it. Those refuse it, or start again.
+    const mayBeOver = cursor === "";
+    const page = await client
+      .request({ method: "tools/list", params: cursor === undefined ? {} : { cursor } }, ANY_PAGE)
+      .catch((error: unknown) => {
+        const isRefusal = error instanceof sdk.SdkHttpError ? error.status === 400 : error instanceof sdk.ProtocolError;
+        if (mayBeOver && isRefusal && !isLostReply(error)) return { tools: [], nextCursor: undefined };
+        throw error;
+      });
     if (!Array.isArray(page.tools)) throw new Error("its answer to tools/list holds no list of tools");
-    for (const tool of page.tools.map(readTool)) {
+    const listed = page.tools.map(readTool);
+    cursor = typeof page.nextCursor === "string" ? page.nextCursor : undefined;
+    const isNothingNew = listed.length > 0 ? listed.every(({ name }) => tools.has(name)) : !cursor;
+    if (mayBeOver && isNothingNew) return tools;
+    if (cursor && cursors.has(cursor)) throw new Error("it repeated a cursor, so its list of tools never ends");
+    for (const tool of listed) {
       if (tools.has(tool.name)) throw new Error(`it lists two tools named ${JSON.stringify(tool.name)}`);
       tools.set(tool.name, tool);
     }
-  } while (cursor);
-  return tools;
+    if (cursor === undefined) return tools;
+    cursors.add(cursor);
+  }
+  throw new Error(`it has more than ${MAX_PAGES} pages of tools`);
 }
 
 function readTool(entry: unknown): ListedTool {

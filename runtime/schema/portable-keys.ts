@@ -1,0 +1,84 @@
+// Providers refuse a tool whose schema has a key such as `$filter`. The compiler renames those keys for the model, and
+// the MCP client renames them back. Both derive the names from the locked schema, so nothing more has to be stored.
+
+import { isObject, type JsonValue } from "../contract/json.js";
+import { propertiesOf } from "../support/unknown.js";
+import { isRecord, type Keywords, resolveReference, SCHEMA_MAPS, SUBSCHEMAS } from "./structure.js";
+
+const PORTABLE_KEY = /^[\w.-]{1,64}$/;
+
+/** A short suffix that depends only on the text (32-bit FNV-1a). */
+export function fingerprint(text: string): string {
+  let hash = 0x811c9dc5;
+  for (const byte of new TextEncoder().encode(text)) hash = Math.imul(hash ^ byte, 0x01000193);
+  return (hash >>> 0).toString(16).padStart(8, "0");
+}
+
+/** The model's name for each key that needs one, anywhere in a schema. No two keys get the same name. */
+export function portableKeys(root: Keywords): Map<string, string> {
+  const schemas = new Set<unknown>([root]);
+  const keys = new Set<string>();
+  for (const schema of schemas) {
+    if (!isRecord(schema)) continue;
+    for (const key of Object.keys(propertiesOf(schema.properties))) keys.add(key);
+    const parts = [
+      ...SUBSCHEMAS.flatMap((keyword) => schema[keyword]),
+      ...SCHEMA_MAPS.flatMap((keyword) => Object.values(propertiesOf(schema[keyword]))),
+      typeof schema.$ref === "string" && resolveReference(schema.$ref, root),
+    ];
+    for (const part of parts) schemas.add(part);
+  }
+  const names = new Map<string, string>();
+  for (const key of [...keys].filter((key) => !PORTABLE_KEY.test(key)).sort()) {
+    const plain = (key.match(/[\w.-]+/g) ?? []).join("_");
+    let name = plain;
+    while (!PORTABLE_KEY.test(name) || keys.has(name))
+      name = `${plain.slice(0, 55) || "key"}_${fingerprint(key + name)}`;
+    keys.add(name);
+    names.set(key, name);
+  }
+  return names;
+}
+
+/** A model's arguments under the server's own keys. A key is renamed only where the schema declares it. */
+export function withOriginalKeys(root: Keywords, args: JsonValue): JsonValue {
+  const originals = new Map(Array.from(portableKeys(root), ([key, name]) => [name, key]));
+  const restore = (value: JsonValue, given: readonly unknown[]): JsonValue => {
+    if (typeof value !== "object" || value === null) return value;
+    const schemas = applicable(given, root);
+    if (!isObject(value)) {
+      const itemSchemas = schemas.flatMap(({ items, prefixItems, additionalItems, contains }) =>
+        [items, prefixItems, additionalItems, contains].flat(),
+      );
+      return value.map((item) => restore(item, itemSchemas));
+    }
+    const declaring = (key: string): unknown[] =>
+      schemas.flatMap(({ properties = {} }) => (Object.hasOwn(properties, key) ? [properties[key]] : []));
+    const others = schemas.flatMap((schema) => [
+      schema.additionalProperties,
+      ...Object.values(schema.patternProperties ?? {}),
+    ]);
+    return Object.fromEntries(
+      Object.entries(value).map(([name, part]) => {
+        const original = originals.get(name) ?? name;
+        const declared = declaring(original);
+        return declared.length > 0 ? [original, restore(part, declared)] : [name, restore(part, others)];
+      }),
+    );
+  };
+  return originals.size > 0 ? restore(args, [root]) : args;
+}
+
+/** The schemas that may describe one value: those given, and all that they refer to or combine. */
+function applicable(given: readonly unknown[], root: Keywords): Keywords[] {
+  const found = new Set<Keywords>(given.filter(isRecord));
+  for (const schema of found) {
+    const parts = [
+      ...["anyOf", "oneOf", "allOf", "if", "then", "else"].flatMap((keyword) => schema[keyword]),
+      ...Object.values({ ...propertiesOf(schema.dependencies), ...propertiesOf(schema.dependentSchemas) }),
+      schema.$ref && resolveReference(schema.$ref, root),
+    ];
+    for (const part of parts.filter(isRecord)) found.add(part);
+  }
+  return [...found];
+}

@@ -1,0 +1,2 @@
+name: a
+signature: 'title:string(pattern "^(\w+\s?)+$") -> slug:string(pattern "^[a-z]+(-[a-z]+)*$")'

@@ -1,0 +1,344 @@
+// What real servers send, and what their schemas hold, through compiled agents.
+import { describe, expect, test } from "vitest";
+import { callStep, finishStep, scriptedModel } from "../../runtime/testing/index.js";
+import { createProject } from "../support/project.js";
+import { cleanUp, httpStub, stub, tool } from "./stubs.js";
+
+const string = { type: "string" };
+const number = { type: "number" };
+const text = (value) => ({ type: "text", text: value });
+
+function projectFor({ transport, tools }, entry = {}) {
+  return createProject({
+    "agentc.yaml": { mcpServers: { crm: transport } },
+    "mcp.lock.json": { format: 1, servers: { crm: { tools } } },
+    "agents/clerk.yaml": { name: "clerk", signature: "request -> reply", functions: [{ mcp: "crm", ...entry }] },
+  });
+}
+
+/** Makes the calls in turn. Gives their results, the tools that the model was offered, and the error of a pause. */
+async function run(server, calls, { entry, ...options } = {}) {
+  const { createClerk } = await import(projectFor(server, entry).build());
+  const steps = calls.map(([name, args]) => callStep(`crm.${name}`, args));
+  const model = scriptedModel({ clerk: [...steps, finishStep({ reply: "done" })] });
+  const agent = createClerk({ models: { main: model }, ...options });
+  cleanUp(() => agent.close());
+  const results = [];
+  const onEvent = (event) => void (event.type === "tool-result" && results.push(event.error ?? event.result));
+  const pause = await agent.forward({ request: "Go." }, { onEvent }).then(
+    () => undefined,
+    (error) => error.requests ?? Promise.reject(error),
+  );
+  const offered = model.requests[0].tools.filter(({ name }) => name.startsWith("crm"));
+  return { results, offered, pause, received: server.log().flatMap((entry) => entry.args ?? []) };
+}
+
+describe.each([
+  ["stdio", async (settings) => stub(settings)],
+  ["HTTP", httpStub],
+])("over %s", (_kind, start) => {
+  test("text and structured content both arrive, unless the text only repeats the data", async () => {
+    const cases = [
+      [["Found Kim."], { count: 1 }, { text: "Found Kim.", structuredContent: { count: 1 } }],
+      [['{ "b": 2, "a": 1 }'], { a: 1, b: 2 }, { a: 1, b: 2 }],
+      [['{"a":1}', "Cut short."], { a: 1 }, { text: "Cut short.", structuredContent: { a: 1 } }],
+      [["Kim", '{"id":2}'], { result: ["Kim", { id: 2 }] }, { result: ["Kim", { id: 2 }] }],
+    ];
+    const calls = cases.map(([texts, structuredContent]) => [
+      "reply",
+      { result: { content: texts.map(text), structuredContent } },
+    ]);
+    const failure = { isError: true, content: [text("Declined.")], structuredContent: { code: 51, retry: false } };
+    const { results } = await run(await start(), [...calls, ["reply", { result: failure }]]);
+    expect(results).toEqual([...cases.map((row) => row[2]), expect.stringMatching(/Declined\..*"code":51/)]);
+  });
+
+  test.each([
+    [
+      "a cursor",
+      [
+        { tools: ["a"], next: "" },
+        { cursor: "", tools: ["b"], next: "2" },
+        { cursor: "2", tools: ["c"] },
+      ],
+    ],
+    [
+      "the end, to a server that starts again",
+      [
+        { tools: ["a", "c"], next: "" },
+        { cursor: "", tools: ["a", "c"], next: "" },
+      ],
+    ],
+    ["the end, to a server that refuses it", [{ tools: ["c"], next: "" }]],
+  ])("an empty nextCursor may be %s", async (_what, pages) => {
+    const server = await start({ tools: ["a", "b", "c"].map((name) => tool(name)), pages });
+    expect((await run(server, [["c"]])).results).toEqual(["stub ran c"]);
+  });
+
+  test.each([
+    [-32001, "Request timed out"],
+    [-32000, "Connection closed"],
+  ])("error %i after a write leaves the outcome unknown", async (code, message) => {
+    const server = await start();
+    const { results, pause } = await run(server, [
+      ["refuse", { code: -32000, message: "No stock." }],
+      ["refuse", { code, message }],
+    ]);
+    expect([results, pause]).toMatchObject([["No stock."], [{ kind: "outcome-unknown" }]]);
+    expect(server.calls()).toHaveLength(2);
+  });
+});
+
+describe("a number that JavaScript cannot hold arrives with its digits", () => {
+  const data =
+    '{"id":1234567890123456789,"pi":3.141592653589793238,"huge":1e400,"n":0.1,"s":"\\"é 1234567890123456789"}';
+  const content = `[{"type":"text","text":${JSON.stringify(data)},"annotations":{"priority":0.33333333333333331}}]`;
+  const line = `{"jsonrpc":"2.0","id":ID,\n"result":{"content":${content},"structuredContent":${data}}}`;
+  const exact = {
+    id: "1234567890123456789",
+    pi: "3.141592653589793238",
+    huge: "1e400",
+    n: 0.1,
+    s: '"é 1234567890123456789',
+  };
+
+  test("over stdio", async () => {
+    expect((await run(stub(), [["garble", { line: line.replace("\n", "") }]])).results).toEqual([exact]);
+  });
+
+  test.each([
+    ["application/json", line],
+    ["text/event-stream", `: hello\r\n\r\nevent: message\r\ndata: ${line.replace("\n", "\r\ndata: ")}\r\n\r\n`],
+  ])("as %s, a byte at a time", async (type, body) => {
+    const server = await httpStub();
+    server.intercept(({ rpc, id }) => {
+      const bytes = Array.from(Buffer.from(body.replace("ID", id)), (byte) => Uint8Array.of(byte));
+      return rpc === "tools/call"
+        ? new Response(ReadableStream.from(bytes), { headers: { "content-type": type } })
+        : undefined;
+    });
+    expect((await run(server, [["send"]])).results).toEqual([exact]);
+  });
+});
+
+describe("a server for only the 2026 protocol connects however it refuses `initialize`", () => {
+  test("over stdio", async () => {
+    expect((await run(stub({ legacy: "reject", rewordRefusal: true }), [["send"]])).results).toEqual(["stub ran send"]);
+  });
+
+  test.each([200, 400, 404, 405, 500])("over HTTP, with status %i", async (status) => {
+    const server = await httpStub({ handler: { legacy: "reject" } });
+    const error = { code: -32601, message: "Method not found" };
+    server.intercept(({ rpc, id }) =>
+      rpc === "initialize" ? Response.json({ jsonrpc: "2.0", id, error }, { status }) : undefined,
+    );
+    expect((await run(server, [["send"]])).results).toEqual(["stub ran send"]);
+  });
+});
+
+test("a call that gets 400 in a session is not sent again, and the next one has a new session", async () => {
+  const server = await httpStub();
+  const sent = () => server.requests.filter(({ rpc }) => rpc === "tools/call");
+  server.intercept(({ rpc }) =>
+    rpc === "tools/call" && sent().length === 1 ? new Response("no", { status: 400 }) : undefined,
+  );
+  expect((await run(server, [["send"], ["send"]])).results).toEqual([
+    expect.stringContaining("HTTP 400"),
+    "stub ran send",
+  ]);
+  expect(new Set(sent().map(({ headers }) => headers["mcp-session-id"])).size).toBe(2);
+  expect(sent()).toHaveLength(2);
+});
+
+test("error -32001 behind a 4xx status leaves the outcome unknown", async () => {
+  const server = await httpStub();
+  const error = { code: -32001, message: "Request timed out" };
+  server.intercept(({ rpc, id }) =>
+    rpc === "tools/call" ? Response.json({ jsonrpc: "2.0", id, error }, { status: 408 }) : undefined,
+  );
+  expect((await run(server, [["send"]])).pause).toMatchObject([{ kind: "outcome-unknown" }]);
+});
+
+test("keys that providers refuse are renamed for the model, and back for the server", async () => {
+  const long = "k".repeat(70);
+  const rows = { type: "array", items: { anyOf: [tool("", { "@type": string }).inputSchema, { type: "null" }] } };
+  const properties = {
+    $filter: string,
+    $top: number,
+    top: number,
+    名前: string,
+    [long]: string,
+    rows,
+    free: { type: "object" },
+    "user id": string,
+  };
+  const server = stub({ tools: [tool("find", properties, ["$filter"])] });
+  const entry = { inputs: { "user id": "request" } };
+  const [{ inputSchema }] = (await run(server, [], { entry })).offered;
+  const names = Object.keys(inputSchema.properties);
+  expect(names).toEqual([
+    "filter",
+    expect.stringMatching(/^top_\w{8}$/),
+    "top",
+    expect.stringMatching(/^key_\w{8}$/),
+    expect.stringMatching(/^k{55}_\w{8}$/),
+    "rows",
+    "free",
+  ]);
+  expect(inputSchema.required).toEqual(["filter"]);
+
+  const values = ["a", 1, 2, "b", "c", [{ type: "t" }], { filter: 1, type: 2 }];
+  const { received } = await run(
+    server,
+    [["find", Object.fromEntries(names.map((name, index) => [name, values[index]]))]],
+    { entry },
+  );
+  expect(received).toEqual([
+    {
+      $filter: "a",
+      $top: 1,
+      top: 2,
+      名前: "b",
+      [long]: "c",
+      rows: [{ "@type": "t" }],
+      free: { filter: 1, type: 2 },
+      "user id": "Go.",
+    },
+  ]);
+});
+
+test("tuples, draft 4 bounds and bare arrays are converted for the model, and still enforced", async () => {
+  const properties = {
+    pair: { type: "array", items: [number, string], additionalItems: false },
+    point: { type: "array", prefixItems: [{ ...number, title: "x" }, number] },
+    price: { ...number, minimum: 0, exclusiveMinimum: true, maximum: 9, exclusiveMaximum: false },
+    any: { type: "array" },
+  };
+  const good = { pair: [1, "a"], point: [1, 2], price: 9, any: [1, "a"] };
+  const calls = [good, { pair: ["a", 1] }, { price: 0 }].map((args) => ["put", args]);
+  const { offered, results, received } = await run(stub({ tools: [tool("put", properties, [])] }), calls);
+  expect(offered[0].inputSchema.properties).toEqual({
+    pair: {
+      type: "array",
+      description: "In this order: number, string.",
+      items: { anyOf: [number, string] },
+      maxItems: 2,
+    },
+    point: { type: "array", description: "In this order: number (x), number.", items: expect.any(Object) },
+    price: { ...number, exclusiveMinimum: 0, maximum: 9 },
+    any: { type: "array", items: {} },
+  });
+  expect(results.slice(1)).toEqual([
+    expect.stringContaining("pair[0] must be a number"),
+    expect.stringContaining("price must be above 0"),
+  ]);
+  expect(received).toEqual([good]);
+});
+
+test("a recursive input is offered a few levels deep, and checked and renamed at any depth", async () => {
+  const node = {
+    oneOf: [tool("", { $not: { $ref: "#/$defs/Node" } }).inputSchema, tool("", { is: number }).inputSchema],
+  };
+  const inputSchema = { ...tool("", { where: { $ref: "#/$defs/Node" } }).inputSchema, $defs: { Node: node } };
+  const deep = (key, is) => ({ where: Array.from({ length: 8 }).reduce((inner) => ({ [key]: inner }), { is }) });
+  const server = stub({ tools: [{ name: "find", inputSchema }] });
+  const { offered, results, received } = await run(server, [
+    ["find", deep("not", 1)],
+    ["find", deep("not", "one")],
+  ]);
+  expect(JSON.stringify(offered)).not.toContain("$");
+  expect(results).toEqual(["stub ran find", expect.stringContaining("Invalid arguments")]);
+  expect(received).toEqual([deep("$not", 1)]);
+});
+
+test("many types that all refer to each other give a schema of modest size, whose types compile", async () => {
+  const refs = Object.fromEntries(
+    Array.from({ length: 12 }, (_, index) => [`t${index}`, { $ref: `#/$defs/t${index}` }]),
+  );
+  const type = { type: "object", properties: { ...refs, code: { ...string, pattern: "^a" } } };
+  const inputSchema = { ...type, $defs: Object.fromEntries(Object.keys(refs).map((name) => [name, type])) };
+  const server = stub({ tools: [{ name: "find", inputSchema }] });
+  expect(JSON.stringify((await run(server, [])).offered).length).toBeLessThan(25_000);
+  const project = projectFor(server);
+  project.build();
+  expect(project.tsc()).toBe("");
+});
+
+test("tools named in other scripts get distinct names, which do not depend on their neighbours", async () => {
+  const namesOf = async (...names) =>
+    (await run(stub({ tools: names.map((name) => tool(name)) }), [])).offered.map(({ name }) => name);
+  const names = await namesOf("查询", "删除", "查_user", "删_user", "café");
+  expect(new Set(names).size).toBe(5);
+  expect(names).toContain("crm__caf_");
+  const [alone] = await namesOf("删除");
+  expect(names).toContain(alone);
+  const server = stub({ tools: [tool("查询"), tool("删除")] });
+  expect((await run(server, [[alone.replace("crm__", "")]])).results).toEqual(["stub ran 删除"]);
+});
+
+test("keywords that are left to the server refuse nothing, null is passed on, and no pattern stalls", async () => {
+  const properties = {
+    list: { not: { contains: { const: "x" } } },
+    card: { oneOf: [{ dependentRequired: { a: ["b"] } }, { propertyNames: { maxLength: 1 } }] },
+    kind: { not: { if: string, else: false } },
+    host: { oneOf: [{ format: "ipv4" }, { format: "ipv6" }] },
+    role: { not: { const: "root" } },
+    any: { description: "Any value." },
+    title: { ...string, pattern: "^(\\w+\\s?)+$" },
+  };
+  const good = { list: ["y"], card: { a: 1 }, kind: 1, host: "10.0.0.1", role: "guest", any: null, title: "a b" };
+  const calls = [good, { role: "root" }, { title: `${"a".repeat(200)}!` }].map((args) => ["put", args]);
+  const { results, received } = await run(stub({ tools: [tool("put", properties, [])] }), calls);
+  expect(results.slice(1)).toEqual([
+    expect.stringContaining("role must not fit"),
+    expect.stringContaining("title must match"),
+  ]);
+  expect(received).toEqual([good]);
+});
+
+describe("a credential is hidden in results and errors", () => {
+  const echoes = (said) => [
+    ["reply", { result: { content: [text(said)] } }],
+    ["reply", { result: { content: [text(said)], isError: true } }],
+    ["refuse", { message: said }],
+  ];
+
+  test("when it is short, a default, or a number", async () => {
+    const server = stub();
+    const env = {
+      DB_PASSWORD: "${P}",
+      ADMIN_PASS: "${UNSET:-opensesame}",
+      PIN: "${N}",
+      DB: "postgres://app:${UNSET:-letme}@db/x",
+      MAX_TOKENS: "${M}",
+    };
+    const calls = [
+      ...echoes("abc1 abc12 opensesame letme 4096"),
+      ["reply", { result: { content: [], structuredContent: { pin: 80417, max: 4096 } } }],
+    ];
+    const { results } = await run({ ...server, transport: { ...server.transport, env } }, calls, {
+      env: { P: "abc1", N: "80417", M: "4096" },
+    });
+    expect(results).toEqual([
+      ...Array(3).fill("[redacted] abc12 [redacted] [redacted] 4096"),
+      { pin: "[redacted]", max: 4096 },
+    ]);
+  });
+
+  test("when it is encoded, decoded, or a part of the address", async () => {
+    const server = await httpStub();
+    const key = 'k/"9 &Zq77';
+    const forms = [
+      btoa(key).replace(/=+$/, ""),
+      encodeURIComponent(key),
+      'k\\/\\"9 &Zq77',
+      "k/&quot;9 &amp;Zq77",
+      "hunter-22",
+      "sk-81f0c2277d1a",
+    ];
+    const transport = { url: "${URL}", headers: { "X-Key": "${KEY}", Authorization: "Basic ${LOGIN}" } };
+    const env = { URL: `${server.url}/sk-81f0c2277d1a`, KEY: key, LOGIN: btoa("kim:hunter-22") };
+    const { results } = await run({ ...server, transport }, echoes(forms.join(" ")), { env });
+    expect(results).toEqual(Array(3).fill(forms.map(() => "[redacted]").join(" ")));
+  });
+});
