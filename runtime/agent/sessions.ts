@@ -88,8 +88,8 @@ export async function deleteSession(manager: SessionManager, id: string, options
   if ((await rootKey(manager, key)).id !== id) throw childIdMismatch();
   // No record is read, so that a damaged session can be deleted.
   const stored = await fromStore(() => manager.store.read(key, undefined, { skip: [""], names: [] }));
-  if (!stored) return false;
-  checkHead(stored, manager.bindings.root.definition.name);
+  if (stored) checkHead(stored, manager.bindings.root.definition.name);
+  // The store is asked even if the session is gone, so that it can finish a delete that failed halfway.
   const deleted = await fromStore(() => manager.store.delete(key));
   await manager.held(key)?.replica.refresh();
   return deleted;

@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers";
-import { isBusy } from "./libsql-driver.js";
+import { isBusy } from "./sqlite-connection.js";
 import type { Access, Scheduler, SqliteDriver } from "./sqlite-tables.js";
 
 interface QueuedWork {
@@ -17,9 +17,8 @@ export interface TransactionQueue {
 }
 
 /**
- * Runs work at the end of the event loop's turn, with all of that turn's writes under one fsync. Reads wait too: libsql
- * frees a query's native memory only when the loop turns. Work that finds the database locked tries again each turn, for
- * `lockWaitMs`.
+ * Runs work at the end of the event loop's turn: all of that turn's writes under one fsync, and then its reads. Work that
+ * finds the database locked tries again each turn, for `lockWaitMs`.
  */
 export function transactionQueue(db: SqliteDriver, lockWaitMs: number): TransactionQueue {
   const waiting: Record<Access, QueuedWork[]> = { read: [], write: [] };

@@ -20,7 +20,7 @@ export type Access = "read" | "write";
 /** A connection to any SQLite. The statements are a fixed set, so a driver may keep each one prepared. */
 export interface SqliteDriver {
   run(sql: string, ...values: SqlValue[]): void;
-  /** Rows by column name, with a blob as an `ArrayBuffer`. */
+  /** Rows by column name, with a blob as an `ArrayBuffer` or a `Uint8Array`. */
   all(sql: string, ...values: SqlValue[]): Record<string, unknown>[];
   /** Commits if `work` returns, and rolls back if it throws. Never nested. */
   transaction<T>(access: Access, work: () => T): T;
@@ -119,14 +119,9 @@ export function storeOverTables(
   };
 }
 
-/** Text is selected as bytes and decoded by `select`: libsql aborts the process on damaged UTF-8. */
+/** Text is selected as bytes and decoded by `select`, because a driver would silently replace or cut off damaged text. */
 function asBytes(...columns: string[]): string {
   return columns.map((column) => `CAST(${column} AS BLOB) AS ${column}`).join(", ");
-}
-
-/** The cast keeps damage that turns a number into text from reaching libsql as text. */
-function asIntegers(...columns: string[]): string {
-  return columns.map((column) => `CAST(${column} AS INTEGER) AS ${column}`).join(", ");
 }
 
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
@@ -137,7 +132,7 @@ function select<Row>(db: SqliteDriver, sql: string, ...values: SqlValue[]): Row[
     for (const [column, value] of Object.entries(row)) {
       if (typeof value !== "object" || value === null) continue;
       try {
-        row[column] = utf8.decode(value as ArrayBuffer);
+        row[column] = utf8.decode(value as ArrayBuffer | Uint8Array);
       } catch (cause) {
         throw new Error(`the database is damaged: a value of "${column}" is not UTF-8`, { cause });
       }
@@ -151,7 +146,7 @@ interface HeadRow extends Omit<SessionHead, "active"> {
   readonly active: number;
 }
 
-const SELECT_HEAD = `SELECT key, ${asBytes("uid", "agent", "status")}, ${asIntegers("version", "format", "active")}
+const SELECT_HEAD = `SELECT key, ${asBytes("uid", "agent", "status")}, version, format, active
   FROM agentc_sessions WHERE scope = ? AND id = ?`;
 
 function findHead(db: SqliteDriver, { scope, id }: SessionKey): HeadRow | undefined {
@@ -238,7 +233,8 @@ function listSessions(db: SqliteDriver, { agent, scope, activeOnly, record }: Se
   return select<ListedSession>(db, sql, ...[record, agent, scope].filter((value) => value !== undefined));
 }
 
-function deleteSession(db: SqliteDriver, { scope, id }: SessionKey): boolean {
+/** Returns whether the session existed. Call it inside a transaction. */
+export function deleteSession(db: SqliteDriver, { scope, id }: SessionKey): boolean {
   const [row] = db.all("DELETE FROM agentc_sessions WHERE scope = ? AND id = ? RETURNING key", scope, id);
   if (!row) return false;
   db.run("DELETE FROM agentc_records WHERE session = ?", Number(row.key));

@@ -1,11 +1,12 @@
 import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { AgentError } from "../api/errors.js";
-import { errorCode } from "../support/unknown.js";
+import { errorCode, propertiesOf } from "../support/unknown.js";
 import { storeFailed } from "./failures.js";
-import { isBusy, type LibsqlDriver, libsqlDriver } from "./libsql-driver.js";
+import { isBusy, type SqliteConnection, sqliteConnection } from "./sqlite-connection.js";
+import { sqliteEraser } from "./sqlite-eraser.js";
 import { transactionQueue } from "./sqlite-queue.js";
-import { ensureTables, hasTables, storeOverTables } from "./sqlite-tables.js";
+import { deleteSession, ensureTables, hasTables, type Scheduler, storeOverTables } from "./sqlite-tables.js";
 import type { SessionStore } from "./store.js";
 
 export interface SqliteStore extends SessionStore {
@@ -15,8 +16,8 @@ export interface SqliteStore extends SessionStore {
 
 const IN_MEMORY = ":memory:";
 
-/** How long to wait for another process's write. */
-const BUSY_TIMEOUT_MS = 10_000;
+/** How long to wait for another process's write, which after a delete is a rewrite of the whole file. */
+const BUSY_TIMEOUT_MS = 60_000;
 
 /** SQLite waits by blocking the event loop, so once the store is open it waits in slices of this length. */
 const BUSY_SLICE_MS = 3;
@@ -31,34 +32,59 @@ const SETTINGS = `
 export function sqliteStore(path: string): SqliteStore {
   const file = resolveFile(path);
   const name = `SQLite store at ${file}`;
-  let db: LibsqlDriver;
+  let db: SqliteConnection;
   try {
     db = openDatabase(file);
   } catch (error) {
     throw storeFailed(name, error);
   }
   const queue = transactionQueue(db, BUSY_TIMEOUT_MS);
+  const eraser = sqliteEraser(db, BUSY_TIMEOUT_MS);
   let closed = false;
 
+  const schedule: Scheduler = async (access, work) => {
+    if (closed) throw new AgentError("store-failed", `The ${name} is closed.`);
+    try {
+      return await queue.schedule(access, work);
+    } catch (error) {
+      throw storeFailed(name, explainWriteFailure(error));
+    }
+  };
+
+  // Finishes an erasure that a crash cut short. If this fails too it stays due, and the next delete reports why.
+  schedule("read", eraser.isDue)
+    .then((isDue) => (isDue ? eraser.erase() : undefined))
+    .catch(() => undefined);
+
   return {
-    ...storeOverTables(db, async (access, work) => {
-      if (closed) throw new AgentError("store-failed", `The ${name} is closed.`);
+    ...storeOverTables(db, schedule),
+    async delete(key) {
+      const { existed, mustErase } = await schedule("write", () => {
+        const existed = deleteSession(db, key);
+        if (existed && file !== IN_MEMORY) eraser.markDue();
+        return { existed, mustErase: eraser.isDue() };
+      });
       try {
-        return await queue.schedule(access, work);
+        if (mustErase) await eraser.erase();
+        return existed;
       } catch (error) {
-        throw storeFailed(name, explainWriteFailure(error));
+        const { message } = storeFailed(name, explainWriteFailure(error));
+        const advice = "The session is deleted, but its text may still be in the file. Delete it again to erase that.";
+        throw new AgentError("store-failed", `${message}. ${advice}`, { cause: error });
       }
-    }),
+    },
     close() {
       if (closed) return;
       closed = true;
       queue.drain();
       try {
-        // libsql lets go of the file only at garbage collection, so fold the log into it here.
+        // The driver lets go of the file only at garbage collection, so fold the log into it here.
         db.exec("PRAGMA wal_checkpoint(TRUNCATE)");
       } catch {
         // Every commit is safe in the log, which the next opening reads.
       }
+      db.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
+      eraser.finish();
       db.close();
     },
   };
@@ -72,9 +98,9 @@ function resolveFile(path: string): string {
   return path === IN_MEMORY ? path : resolve(path);
 }
 
-function openDatabase(file: string): LibsqlDriver {
+function openDatabase(file: string): SqliteConnection {
   if (file !== IN_MEMORY) createPrivateFile(file);
-  const db = libsqlDriver(file);
+  const db = sqliteConnection(file);
   try {
     db.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
     const isSetUp = db.transaction("read", () => {
@@ -106,7 +132,7 @@ function createPrivateFile(file: string): void {
 }
 
 /** When two processes switch a new file at once, SQLite refuses one without waiting for the busy timeout. */
-function enableWal(db: LibsqlDriver): void {
+function enableWal(db: SqliteConnection): void {
   const deadline = performance.now() + BUSY_TIMEOUT_MS;
   for (;;) {
     try {
@@ -119,9 +145,11 @@ function enableWal(db: LibsqlDriver): void {
   }
 }
 
+const SQLITE_IOERR_WRITE = 778;
+
 /** SQLite says only "disk I/O error" when a quota or a file size limit stops a write. */
 function explainWriteFailure(error: unknown): unknown {
-  if (errorCode(error) !== "SQLITE_IOERR_WRITE") return error;
+  if (propertiesOf(error).sqliteExtendedCode !== SQLITE_IOERR_WRITE) return error;
   return new Error("a write to disk was refused. The disk or a quota may be full (SQLITE_IOERR_WRITE)", {
     cause: error,
   });

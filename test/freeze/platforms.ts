@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import Database from "libsql";
+import { sqliteConnection } from "../../runtime/stores/sqlite-connection.js";
 import { freshDatabase, runSql } from "../support/postgres.js";
 import { tempFolder } from "../support/project.js";
 import type { Release, RunningHost } from "./processes.js";
@@ -28,7 +28,7 @@ export const DROP_LEASES = "DELETE FROM agentc_leases;";
 
 /** A SQLite file with its log folded in, after running `sql` on it. */
 export function sqliteBytes(file: string, sql = "") {
-  const db = new Database(file);
+  const db = sqliteConnection(file);
   db.exec(`${sql} PRAGMA wal_checkpoint(TRUNCATE);`);
   db.close();
   return readFileSync(file);

@@ -1,27 +1,14 @@
 import { copyFileSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
-import { libsqlDriver } from "../../runtime/stores/libsql-driver.js";
+import { describe, expect, test, vi } from "vitest";
 import { sqliteStore } from "../../runtime/stores/sqlite.js";
+import { isBusy } from "../../runtime/stores/sqlite-connection.js";
 import { transactionQueue } from "../../runtime/stores/sqlite-queue.js";
 import { ensureTables, type SqliteDriver, storeOverTables } from "../../runtime/stores/sqlite-tables.js";
 import { COMMITTED, commit, contents, key, range } from "./commits.js";
 import { describeStoreContract, failure } from "./contract.js";
-import { runWorkers, temporaryFolder, testSharedStore } from "./processes.js";
-
-const newFile = () => join(temporaryFolder(), "sessions.db");
-
-function open(file: string) {
-  const store = sqliteStore(file);
-  onTestFinished(() => store.close());
-  return store;
-}
-
-function connect(file: string) {
-  const db = libsqlDriver(file);
-  onTestFinished(() => db.close());
-  return db;
-}
+import { runWorkers, startWorkers, temporaryFolder, testSharedStore } from "./processes.js";
+import { connect, newFile, open } from "./sqlite-files.js";
 
 /** A new file with the bytes of a closed store, after `damage`. */
 async function damagedCopy(damage: (bytes: Buffer) => Buffer) {
@@ -87,6 +74,43 @@ describe("opening and closing", () => {
 
 describe("several processes", () => {
   testSharedStore(newFile, open);
+
+  test("run a SQLite that is free of the race between a checkpoint and a write, fixed in 3.51.3", () => {
+    const [row] = connect(":memory:").all("SELECT sqlite_version() AS version");
+    expect(String(row.version).localeCompare("3.51.3", "en", { numeric: true })).toBeGreaterThanOrEqual(0);
+  });
+
+  test("lose nothing while one of them is of the earlier release", async () => {
+    const file = newFile();
+    open(file).close();
+    await Promise.all([runWorkers(file, "earlier append"), runWorkers(file, "append", { count: 2 })]);
+    const store = open(file);
+    for (const id of ["earlier append 0", "append 0", "append 1"]) {
+      expect((await store.read(key(id)))?.records).toHaveLength(500);
+    }
+    expect(connect(file).all("PRAGMA integrity_check")).toEqual([{ integrity_check: "ok" }]);
+  });
+
+  test("find every commit in the log that a killed process of the earlier release left", async () => {
+    const file = newFile();
+    const [{ child, closed, reports }] = await startWorkers(file, "earlier write");
+    await vi.waitUntil(() => reports.length > 30, { timeout: 60_000 });
+    child.kill("SIGKILL");
+    await closed;
+    expect(statSync(`${file}-wal`).size).toBeGreaterThan(0);
+    const session = await open(file).read(key("a"));
+    expect(session?.version).toBeGreaterThanOrEqual(reports.length);
+    expect(session?.records).toHaveLength(session.version + 1);
+  });
+
+  test("a query that meets a lock is known to be worth another try", () => {
+    const file = newFile();
+    connect(file).exec("CREATE TABLE t (a)");
+    const db = connect(file);
+    db.all("SELECT a FROM t");
+    connect(file).exec("BEGIN EXCLUSIVE");
+    expect(() => db.all("SELECT a FROM t")).toThrow(expect.toSatisfy(isBusy));
+  });
 
   test("can all open the same new files at once", async () => {
     const file = newFile();

@@ -4,11 +4,16 @@ import pg from "pg";
 import { postgresStore } from "../../runtime/stores/postgres.js";
 import { sqliteStore } from "../../runtime/stores/sqlite.js";
 import type { SessionStore } from "../../runtime/stores/store.js";
-import { commit, key, range } from "./commits.js";
+import { commit, key, markedKey, range, writeMarkedSessions } from "./commits.js";
+import { earlierSqliteStore } from "./earlier-sqlite.js";
 
 const [location = "", task = "", name = ""] = process.argv.slice(2);
 
+/** Before a task's name, this runs it on the SQLite driver of the earlier release. */
+const EARLIER = "earlier ";
+
 function open(suffix = ""): SessionStore {
+  if (task.startsWith(EARLIER)) return earlierSqliteStore(location);
   return location.startsWith("postgres:")
     ? postgresStore(new pg.Pool({ connectionString: location, allowExitOnIdle: true }))
     : sqliteStore(location + suffix);
@@ -58,6 +63,29 @@ const tasks: Record<string, () => Promise<void>> = {
     }
   },
 
+  /** Writes the marked sessions, reports that, and keeps the file open until it is killed. */
+  async mark() {
+    const store = open();
+    await writeMarkedSessions(store);
+    report("written");
+    setInterval(() => void store.list({ agent: "support" }), 5);
+  },
+
+  /** Commits 500 versions of a session of its own, each with a new record. */
+  async append() {
+    const store = open();
+    for (const index of range(500)) {
+      await store.commit(key(`${task} ${name}`), commit(index + 1, { records: [[`r${index}`, "1".repeat(3000)]] }));
+    }
+  },
+
+  /** Deletes the first marked session, and reports how that ended. */
+  async delete() {
+    await open()
+      .delete(markedKey(0))
+      .then(report, ({ name, code, message }) => report({ name, code, message }));
+  },
+
   /** Commits 8 MB between two small commits of the same tick, then carries on without it. */
   async overflow() {
     const store = open();
@@ -94,7 +122,7 @@ const tasks: Record<string, () => Promise<void>> = {
 async function main() {
   report("ready");
   await once(process.stdin.resume(), "end");
-  await tasks[task]?.();
+  await tasks[task.replace(EARLIER, "")]?.();
 }
 
 void main();
