@@ -6,12 +6,19 @@ import type {
   PersistentAgentDefinition,
 } from "../../runtime/contract/definition.js";
 import type { JsonObject, JsonSchema } from "../../runtime/contract/json.js";
+import { hasType } from "../../runtime/schema/keywords.js";
+import { propertiesOf } from "../../runtime/support/unknown.js";
 
 /** Tags a schema with the type that it spells out. A symbol key survives a spread and never reaches JSON. */
 export const TYPE_TAG: unique symbol = Symbol("type");
 
+/** Beside a `$ref`, the type that it refers to. A part of a schema can thus be read without the schema's root. */
+export const REFERENCE: unique symbol = Symbol("reference");
+
+/** A lowered type. A recursive one is a `$ref` wherever it is used, so read a schema's kind through `membersOf`. */
 export interface Schema extends JsonSchema {
   readonly [TYPE_TAG]?: NamedType | "media";
+  readonly [REFERENCE]?: NamedType;
 }
 
 export interface NamedType {
@@ -133,19 +140,77 @@ export function hostFunctions({ agents, modules }: Project): HostFunction[] {
   return [...own, ...modules.flatMap(({ functions }) => functions)];
 }
 
+/** What a recursive reference stands for. Any other schema is returned as it is. */
+export function resolved(schema: Schema): Schema {
+  const target = schema[REFERENCE];
+  return target ? resolved(target.schema) : schema;
+}
+
+/**
+ * The members of a union, or the schema alone. None of them is a reference or a union, and each has at most one `type`.
+ * The other ways in which MCP servers write a union count too: `oneOf`, a list of types, and `nullable`.
+ */
+export function membersOf(schema: Schema): Schema[] {
+  const members: Schema[] = [];
+  const seen = new Set<Schema>();
+  const add = (given: Schema | boolean): void => {
+    if (given === false) return;
+    const part = given === true ? {} : resolved(given);
+    if (seen.has(part)) return;
+    seen.add(part);
+    const { type, nullable } = part;
+    const branches = type === undefined ? (part.anyOf ?? part.oneOf) : undefined;
+    if (Array.isArray(branches)) branches.forEach(add);
+    else if (typeof type === "object" || (type && nullable === true)) {
+      const { nullable: _nullable, ...rest } = part;
+      for (const one of new Set([type, nullable === true ? (["null"] as const) : []].flat())) {
+        const labels = rest.enum?.filter((label) => hasType({ type: one }, label));
+        if (labels?.length !== 0)
+          members.push(one === "null" ? { type: one } : { ...rest, type: one, ...(labels && { enum: labels }) });
+      }
+    } else members.push(part);
+  };
+  add(schema);
+  return members;
+}
+
+export interface Field {
+  readonly name: string;
+  readonly schema: Schema;
+  /** Whether it has to be given. */
+  readonly isRequired: boolean;
+  /** Whether it is always there to read: it is required, or has a default. */
+  readonly isPresent: boolean;
+}
+
 /** An object schema's fields. A field that any value fits has the empty schema. */
-export function fieldsOf(schema: JsonSchema | undefined): { name: string; schema: Schema; isRequired: boolean }[] {
-  const required = new Set(schema?.required);
-  return Object.entries(schema?.properties ?? {}).map(([name, field]) => ({
-    name,
-    schema: typeof field === "object" ? field : {},
-    isRequired: required.has(name),
-  }));
+export function fieldsOf(schema: Schema | undefined): Field[] {
+  const object = resolved(schema ?? {});
+  const required = new Set(object.required);
+  return Object.entries(object.properties ?? {}).map(([name, given]) => {
+    const field = typeof given === "object" ? given : {};
+    const isRequired = required.has(name);
+    return { name, schema: field, isRequired, isPresent: isRequired || field.default !== undefined };
+  });
 }
 
 /** The schema that every element of an array has. */
-export function elementOf({ items }: JsonSchema): Schema {
+export function elementOf(schema: Schema): Schema {
+  const { items } = resolved(schema);
   return typeof items === "object" && !isList(items) ? items : {};
+}
+
+/** The schema of a map's values, or of the fields that an open object does not name. Undefined for any other type. */
+export function valueOfMap(schema: Schema): Schema | undefined {
+  const { type, additionalProperties = true, patternProperties } = resolved(schema);
+  if (type !== "object") return undefined;
+  return additionalProperties === true || patternProperties ? {} : additionalProperties || undefined;
+}
+
+/** The labels of a map whose key is a `class`. A value need not have them all. */
+export function keysOfMap(schema: Schema): string[] | undefined {
+  const labels = propertiesOf(resolved(schema).propertyNames).enum;
+  return Array.isArray(labels) ? labels.map(String) : undefined;
 }
 
 function isList(value: object): value is readonly unknown[] {

@@ -73,6 +73,14 @@ export function parseDeclaration(text: string): DeclarationNode {
   return declared;
 }
 
+/** One type with an optional description, such as `Item[]`. */
+export function parseType(text: string): DeclarationNode {
+  const scanner = new Scanner(text);
+  const declared = { type: type(scanner, 1), description: scanner.quoted()?.text };
+  if (!scanner.isDone) scanner.fail("the end", 'A type looks like `string`, `Item[]` or `class "a, b"`.');
+  return declared;
+}
+
 function lastFields(scanner: Scanner): FieldNode[] {
   const list = fields(scanner, 1);
   if (!scanner.isDone) scanner.fail("`,` or the end", "Put a comma between fields, and quotes around a description.");

@@ -53,6 +53,21 @@ export const SCHEMA_MAPS: readonly string[] = [
   "definitions",
 ];
 
+/** A copy of a schema in which each of its direct subschemas has been converted. */
+export function mapSubschemas<Given extends JsonSchema>(
+  schema: Given,
+  convert: (part: JsonSchema) => JsonSchema,
+): Given {
+  const each = (part: unknown): unknown =>
+    Array.isArray(part) ? part.map(each) : isRecord(part) ? convert(part) : part;
+  const changed = Object.entries(schema).flatMap(([keyword, value]) => {
+    if (SUBSCHEMAS.includes(keyword)) return [[keyword, each(value)]];
+    if (!SCHEMA_MAPS.includes(keyword) || !isRecord(value)) return [];
+    return [[keyword, Object.fromEntries(Object.entries(value).map(([name, part]) => [name, each(part)]))]];
+  });
+  return { ...schema, ...Object.fromEntries(changed) };
+}
+
 const ANNOTATIONS = ["description", "title", "examples", "default", "deprecated", "$comment", "$schema"];
 
 /** Whether a keyword only documents a value, so that it has no bearing on which values are valid. */

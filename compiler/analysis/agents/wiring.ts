@@ -72,7 +72,7 @@ export interface Caller {
   readonly sources: ReadonlyMap<string, Omit<Field, "name">>;
 }
 
-type Field = ReturnType<typeof fieldsOf>[number];
+type Field = Omit<ReturnType<typeof fieldsOf>[number], "isPresent">;
 
 export function callerOf(header: Header, context: TreeContext): Caller {
   const sources = new Map<string, Omit<Field, "name">>([

@@ -9,6 +9,7 @@ import {
   type FieldNode,
   parseFieldList,
   parseSignature,
+  parseType,
   SignatureError,
   type Token,
   type TypeNode,
@@ -61,6 +62,14 @@ export function lowerContext(text: string, place: Place, types: TypeLookup, repo
   const lowering = new Lowering(place, types, reporter);
   const fields = lowering.parse(text, parseFieldList)?.type.fields;
   return fields && { schema: lowering.object(fields, "nested"), fields, place, isBroken: lowering.isBroken };
+}
+
+/** The schema of one type, such as `Item[]` or `class "a, b"`. Undefined once a mistake in it has been reported. */
+export function lowerType(text: string, place: Place, types: TypeLookup, reporter: Reporter): Schema | undefined {
+  const lowering = new Lowering(place, types, reporter);
+  const node = lowering.parse(text, parseType);
+  const schema = node && lowering.type(node.type, "nested", node.description, 0);
+  return lowering.isBroken ? undefined : schema;
 }
 
 function range(format: string): Schema {

@@ -1,0 +1,74 @@
+// Recursive types in their two forms: linked, as the compiler reads them, and with `$defs`, as a validator does.
+
+import type { JsonSchema } from "../../runtime/contract/json.js";
+import { isRecord, mapSubschemas, resolveReference } from "../../runtime/schema/structure.js";
+import { type NamedType, REFERENCE, type Schema } from "./ir.js";
+
+/** A use of a recursive type. Its `schema` is not read yet, and so may still be in the making. */
+export function referenceTo(type: NamedType): Schema {
+  return { $ref: `#/$defs/${type.name}`, [REFERENCE]: type };
+}
+
+/**
+ * A lowered schema as a JSON Schema that stands alone, with the recursive types that it uses under `$defs`. The result
+ * is still a lowered schema. One without recursion is returned as it is.
+ */
+export function selfContained(schema: Schema): Schema {
+  const names = new Map<NamedType, string>();
+  const taken = new Set<string>();
+  const rewrite = (part: Schema): Schema => {
+    const { $defs: _defs, ...own } = part;
+    const target = part[REFERENCE];
+    if (!target) return mapSubschemas(own, rewrite);
+    let name = names.get(target);
+    if (name === undefined) {
+      // Types of different files may share a name.
+      name = target.name;
+      for (let count = 2; taken.has(name); count++) name = `${target.name}${count}`;
+      names.set(target, name);
+      taken.add(name);
+    }
+    return { ...own, $ref: `#/$defs/${name}` };
+  };
+  const root = rewrite(schema);
+  if (names.size === 0) return schema.$defs ? root : schema;
+  const definitions: [string, Schema][] = [];
+  // The loop also visits the types that it comes across.
+  for (const [type, name] of names) definitions.push([name, rewrite(type.schema)]);
+  return { ...root, $defs: Object.fromEntries(definitions) };
+}
+
+/**
+ * An MCP server's schema as a lowered type, so that `membersOf`, `fieldsOf` and `fits` can follow its references. Its
+ * defaults are left out, since nothing fills them in. A reference that leads nowhere, or only to itself, allows any value.
+ */
+export function linkedSchema(root: JsonSchema): Schema {
+  const types = new Map<unknown, NamedType>();
+  const link = (part: JsonSchema): Schema => {
+    const { $ref, $defs: _defs, definitions: _definitions, default: _default, ...own } = part;
+    const target = typeof $ref === "string" ? finalTarget($ref, root) : undefined;
+    if (!target) return mapSubschemas(own, link);
+    let schema: Schema | undefined;
+    const type = types.get(target) ?? {
+      name: String($ref).match(/\w+$/)?.[0] ?? "Root",
+      get schema(): Schema {
+        schema ??= link(target);
+        return schema;
+      },
+    };
+    types.set(target, type);
+    return { ...referenceTo(type), ...(own.description && { description: own.description }) };
+  };
+  return link(root);
+}
+
+function finalTarget(reference: string, root: JsonSchema): JsonSchema | undefined {
+  const seen = new Set<unknown>();
+  let target = resolveReference(reference, root);
+  while (isRecord(target) && !seen.has(target)) {
+    if (typeof target.$ref !== "string") return target;
+    seen.add(target);
+    target = resolveReference(target.$ref, root);
+  }
+  return undefined;
+}
