@@ -3,8 +3,10 @@ export type {
   Agent,
   AnyAgent,
   CallOptions,
+  CloseOptions,
   ForwardOptions,
   ModuleScore,
+  RecoverOptions,
   ResumeOptions,
   ScopeOptions,
 } from "./api/agent.js";

@@ -50,7 +50,12 @@ function definitionValue(file: OutputFile, agent: Agent, project: Project): obje
     features: usedFeatures(agent).map(({ name }) => new Code(file.packageValue(name, CODEGEN_ENTRY))),
     functions: unlessEmpty(agent.functions.map((callable) => functionValue(file, callable, project.out, names))),
     persistentAgents: unlessEmpty(
-      agent.persistentAgents.map((child) => ({ ...child, agent: agentReference(file, child.agent), input: undefined })),
+      agent.persistentAgents.map((child) => ({
+        ...child,
+        agent: agentReference(file, child.agent),
+        input: undefined,
+        output: undefined,
+      })),
     ),
   };
 }

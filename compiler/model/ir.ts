@@ -49,7 +49,8 @@ export interface McpTool {
 
 export type Target =
   | { readonly kind: "host"; readonly declared: HostFunction }
-  | { readonly kind: "agent"; readonly agent: string }
+  /** `output` is without `!` fields. */
+  | { readonly kind: "agent"; readonly agent: string; readonly output: Schema }
   | { readonly kind: "mcp"; readonly server: string; readonly tool: McpTool }
   | { readonly kind: "sandbox" };
 
@@ -71,10 +72,12 @@ export interface Callable {
 export interface PersistentChild extends Omit<PersistentAgentDefinition, "agent"> {
   readonly agent: string;
   readonly input: Schema;
+  /** Without `!` fields. */
+  readonly output: Schema;
 }
 
 /** The part of a definition that is plain data. Keys at their default are left out. */
-export type AgentSettings = Omit<AgentDefinition, "format" | "presets" | "functions" | "persistentAgents">;
+export type AgentSettings = Omit<AgentDefinition, "format" | "features" | "presets" | "functions" | "persistentAgents">;
 
 export interface Agent {
   readonly name: string;

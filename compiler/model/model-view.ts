@@ -46,14 +46,18 @@ export function modelView(agent: Parts): AgentDefinition {
     functions: agent.functions.map(functionView),
     persistentAgents: agent.persistentAgents.map((child) => ({
       ...child,
-      agent: { format: DEFINITION_FORMAT, name: child.agent, input: child.input, output: {} },
+      agent: { format: DEFINITION_FORMAT, name: child.agent, input: child.input, output: child.output },
     })),
   };
 }
 
 function functionView({ target, name, namespace, description, input, inputs }: Callable): FunctionDefinition {
   if (target.kind === "sandbox") return { kind: "sandbox", sandbox: NO_SANDBOX };
-  return defined({ kind: "host", name, namespace, description, input, inputs });
+  const { output, internal } =
+    target.kind === "host"
+      ? target.declared
+      : { output: target.kind === "agent" ? target.output : undefined, internal: undefined };
+  return defined({ kind: "host", name, namespace, description, input, inputs, output, internal });
 }
 
 /** The longest tool list that any round can have. */

@@ -4,10 +4,11 @@ import type { JsonObject } from "../contract/json.js";
 import { type Executor, SessionManager } from "../driver/session-manager.js";
 import { type AgentBindings, BINDINGS } from "../effects/bindings.js";
 import { featuresOf } from "../features/registry.js";
-import { checkedLimits } from "./checks.js";
+import { checkedLimits, checkOptions } from "./checks.js";
 import { eventStream } from "./event-stream.js";
+import { recover } from "./recovery.js";
 import { forward, resume } from "./rounds.js";
-import { abortSession, deleteSession, getSession, listSessions, recover } from "./sessions.js";
+import { abortSession, deleteSession, getSession, listSessions } from "./sessions.js";
 
 /** The object that users hold. It is the same wherever the effects run. */
 export function agentObject<Input, Output, Context>(
@@ -31,7 +32,10 @@ export function agentObject<Input, Output, Context>(
     abort: (id, options) => abortSession(manager, id, options),
     recover: (options) => recover(manager, options),
     rankModules: (text) => featuresOf(definition).flatMap((feature) => feature.rankModules?.(definition, text) ?? []),
-    close: () => manager.close(),
+    async close(options) {
+      checkOptions("close", options);
+      await manager.close(options?.graceMs);
+    },
   };
   // Inputs and outputs are validated against the schemas that the generated types came from.
   return Object.defineProperty(agent as unknown as Agent<Input, Output, Context>, BINDINGS, { value: bindings });

@@ -53,7 +53,7 @@ async function decisionVerdict(open: OpenRequest, decision: unknown, toolboxOf: 
     if (typeof approved !== "boolean") refuse(id, "an approval takes true, false or { approved, reason }");
     const reason = given.reason ? { reason: String(given.reason) } : {};
     if (approved) return { choice: "approved", ...reason };
-    const error = `A person denied this call.${reason.reason ? ` Their reason: ${reason.reason}` : ""}`;
+    const error = `A person denied this call.${reason.reason ? ` Their reason: ${reason.reason}` : ""}\nIt did not run. Do not try it again unless they ask you to.`;
     return { choice: "denied", ...reason, outcome: { error } };
   }
   if (decision === "retry") return { choice: "retry" };

@@ -1,5 +1,6 @@
 import type { CallOptions } from "../api/agent.js";
 import { AgentError, InputRequiredError } from "../api/errors.js";
+import type { AgentEvent } from "../api/events.js";
 import type { Usage } from "../api/sessions.js";
 import type { JsonObject } from "../contract/json.js";
 import { isAtRest, openRequests } from "../core/pending.js";
@@ -17,6 +18,12 @@ export function inputRequired(state: State): InputRequiredError {
   const requests = copy(openRequests(state).map(({ request }) => request));
   const run = state.session.settings.stored ? { sessionId: rootOf(state).sessionId } : { state: toRunState(state) };
   return new InputRequiredError(requests, run);
+}
+
+/** The root's round that a caller waits for. One that has only joined another caller's round may not abort it. */
+export interface Admission {
+  readonly round: number;
+  readonly hasJoined: boolean;
 }
 
 /** One call of `forward` or `resume`: what it hears, what it waits for, and what its signal aborts. */
@@ -37,18 +44,22 @@ export class Caller {
     if (this.listener) this.driver.listeners.add(this.listener);
   }
 
+  tell(event: AgentEvent): void {
+    if (this.listener) tell(this.listener, event);
+  }
+
   leave(): void {
     if (this.listener) this.driver.listeners.delete(this.listener);
   }
 
   /** Applies `admit`, which names one of the root's rounds, and waits until it ends or pauses. `admit` may read `names`. */
-  async follow(admit: (tx: Transaction) => number, names?: readonly string[]): Promise<RoundOutcome> {
+  async follow(admit: (tx: Transaction) => Admission, names?: readonly string[]): Promise<RoundOutcome> {
     const { driver, signal } = this;
     if (signal?.aborted) throw abortedEarly(signal);
-    let followed: { uid: string; round: number } | undefined;
+    let followed: (Admission & { uid: string }) | undefined;
     const abortRound = (tx: Transaction): void => {
       const root = rootOf(tx.state);
-      if (root.id === followed?.uid && root.round === followed.round && isLive(root)) {
+      if (root.id === followed?.uid && root.round === followed.round && isLive(root) && !followed.hasJoined) {
         reduce(tx, { type: "abort", thread: root.id });
       }
     };
@@ -65,13 +76,16 @@ export class Caller {
     const admitted = (tx: Transaction): void => {
       this.leave();
       followed = undefined;
-      followed = { round: admit(tx), uid: tx.state.session.settings.root };
+      followed = { ...admit(tx), uid: tx.state.session.settings.root };
       this.listen();
       if (signal?.aborted) abortRound(tx);
     };
     const look = (state: State): RoundOutcome | undefined => {
       if (state.session.settings.root !== followed?.uid) throw new AgentError("aborted", "The session was deleted.");
       const { ending, usage = noUsage() } = state.rounds[`${followed.uid}/${followed.round}`] ?? {};
+      if (!ending && followed.hasJoined && signal?.aborted) {
+        throw new AgentError("aborted", "This call stopped waiting. The run goes on.", { cause: signal.reason });
+      }
       if (!ending && !isAtRest(state)) return undefined;
       this.leave();
       if (!ending) throw inputRequired(state);
@@ -89,10 +103,10 @@ export class Caller {
   finish(outcome: RoundOutcome, agent: string): JsonObject {
     if (outcome.status !== "completed") {
       const cause = outcome.status === "terminated" ? this.signal?.reason : this.driver.cause;
-      throw new AgentError(outcome.error.code, outcome.error.message, cause === undefined ? undefined : { cause });
+      throw new AgentError(outcome.error.code, outcome.error.message, { ...outcome.error, cause });
     }
     const { output, usage } = outcome;
-    if (this.listener) tell(this.listener, { type: "finish", output, usage, agent, path: [agent] });
+    this.tell({ type: "finish", output, usage, agent, path: [agent] });
     return output;
   }
 }

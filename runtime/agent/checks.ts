@@ -1,9 +1,14 @@
+import type { ScopeOptions } from "../api/agent.js";
 import { AgentError } from "../api/errors.js";
 import type { Limits } from "../api/options.js";
-import { DEFAULT_LIMITS } from "../contract/limits.js";
+import { DEFAULT_LIMITS, MAX_TIMEOUT_MS } from "../contract/limits.js";
+import { TIERS } from "../contract/tiers.js";
 import type { AgentBindings } from "../effects/bindings.js";
 import { findModel } from "../effects/model/choose.js";
+import { isRecord } from "../schema/structure.js";
 import { validate } from "../schema/validate.js";
+import { nearestName } from "../support/text.js";
+import { propertiesOf } from "../support/unknown.js";
 
 const LONGEST_ID = 200;
 /** A child's id holds the names of all its ancestors. */
@@ -18,28 +23,97 @@ export function checkId(option: string, id: unknown, longest: number = LONGEST_I
   );
 }
 
-export function checkScope(scope: unknown): string {
-  return scope === undefined ? "" : checkId("scope", scope);
+/** The scope among some options, or "" if they have no such key. */
+export function checkScope(options: ScopeOptions | undefined): string {
+  if (!options || !("scope" in options)) return "";
+  if (options.scope !== undefined) return checkId("scope", options.scope);
+  const message = "scope is undefined, so this would reach the sessions that have none. For those, leave the key out.";
+  throw new AgentError("invalid-options", message);
 }
 
+function unknownName(where: string, name: string, near: string | undefined): AgentError {
+  return new AgentError(
+    "invalid-options",
+    `${where} has no option ${JSON.stringify(name)}.${near ? ` Did you mean ${near}?` : ""}`,
+  );
+}
+
+/** Refuses a key that would otherwise be ignored. A class's instance may have fields of its own. */
+function checkKeys(where: string, options: unknown, known: readonly string[]): void {
+  if (!isRecord(options) || ![null, Object.prototype].includes(Object.getPrototypeOf(options))) return;
+  for (const key of Object.keys(options))
+    if (!known.includes(key)) throw unknownName(where, key, nearestName(key, known));
+}
+
+/** For a map that several roots may share, where only a name that is close to a known one is surely a mistake. */
+function checkSpelling(where: string, map: object | undefined, known: readonly string[]): void {
+  const given = Object.keys(map ?? {});
+  const unused = known.filter((name) => !given.includes(name));
+  for (const key of given) {
+    const near = known.includes(key) ? undefined : nearestName(key, unused, 0.7);
+    if (near) throw unknownName(where, key, near);
+  }
+}
+
+const CALL_KEYS = ["sessionId", "scope", "requestId", "context", "signal", "onEvent"];
+/** `sessionId` passes wherever it does no harm, so that one object can name a session for every method. */
+const METHOD_KEYS = {
+  forward: [...CALL_KEYS, "interactive"],
+  resume: [...CALL_KEYS, "state", "answers", "decisions"],
+  getSession: ["scope", "sessionId"],
+  listSessions: ["scope"],
+  deleteSession: ["scope", "sessionId"],
+  abort: ["scope", "sessionId"],
+  recover: ["scope", "signal"],
+  close: ["graceMs"],
+};
+
+export function checkOptions(method: keyof typeof METHOD_KEYS, options: object | undefined): void {
+  checkKeys(method, options, METHOD_KEYS[method]);
+  const { interactive, graceMs } = propertiesOf(options);
+  if (interactive !== undefined || graceMs !== undefined) checkValues({ interactive, graceMs });
+}
+
+const AGENT_KEYS = [
+  ...["functions", "approvals", "systemPrompt", "requestFunctions", "requestAgents", "updateInputs", "middlewares"],
+  ...["checkOutput", "onComplete", "mcp"],
+];
+const ROOT_KEYS = [
+  ...AGENT_KEYS,
+  ...["modules", "agents", "models", "store", "limits", "sharedMiddlewares", "maxRetries", "leaseMs", "env"],
+  ...["telemetry", "stream", "modelTimeoutMs"],
+];
+
 const count = { type: "integer", minimum: 0 } as const;
-const NUMERIC_OPTIONS = {
+const OPTION_VALUES = {
   properties: {
     limits: {
       type: "object",
-      properties: { modelCalls: count, depth: count, children: count },
+      properties: { modelCalls: count, depth: count, children: count, parallelCalls: { ...count, minimum: 1 } },
       additionalProperties: false,
     },
     maxRetries: count,
+    interactive: { type: "boolean" },
+    graceMs: { type: "number", minimum: 0, maximum: MAX_TIMEOUT_MS },
     leaseMs: { type: "integer", minimum: 100, maximum: 3_600_000 },
   },
 } as const;
 
-/** The tree's limits, once the numbers among its options have proved sound. */
-export function checkedLimits({ options: { limits, maxRetries, leaseMs } }: AgentBindings): Limits {
-  const checked = validate(NUMERIC_OPTIONS, { limits, maxRetries, leaseMs }, "caller");
+function checkValues(values: object): { limits?: Partial<Limits> } {
+  const checked = validate(OPTION_VALUES, values, "caller");
   if (!checked.ok) throw new AgentError("invalid-options", `Invalid options: ${checked.problems}`);
-  return { ...DEFAULT_LIMITS, ...(checked.value as { limits?: Partial<Limits> }).limits };
+  return checked.value as object;
+}
+
+/** Checks a factory's options, and gives the tree's limits. */
+export function checkedLimits({ options, root: { definition } }: AgentBindings): Limits {
+  const { limits, maxRetries, leaseMs, stream, modelTimeoutMs } = propertiesOf(options);
+  checkKeys(definition.name, options, ROOT_KEYS);
+  checkKeys("limits", limits, Object.keys(DEFAULT_LIMITS));
+  checkKeys("telemetry", options.telemetry, ["enabled", "recordContent"]);
+  checkSpelling("models", options.models, [...TIERS, ...Object.keys(definition.presets ?? {})]);
+  for (const [name, own] of Object.entries(options.agents ?? {})) checkKeys(`agents.${name}`, own, AGENT_KEYS);
+  return { ...DEFAULT_LIMITS, ...checkValues({ limits, maxRetries, leaseMs, stream, modelTimeoutMs }).limits };
 }
 
 const runnable = new WeakSet<AgentBindings>();
@@ -47,7 +121,13 @@ const runnable = new WeakSet<AgentBindings>();
 /** Finds a missing handler or model anywhere in the tree before anything has run. */
 export function checkRunnable(bindings: AgentBindings): void {
   if (runnable.has(bindings)) return;
-  for (const agent of bindings.bindAll()) findModel(bindings, agent, false);
+  const descendants = bindings.bindAll();
+  checkSpelling(
+    "agents",
+    bindings.options.agents,
+    descendants.map(({ definition }) => definition.name),
+  );
+  for (const agent of descendants) findModel(bindings, agent, false);
   findModel(bindings, bindings.root, true);
   runnable.add(bindings);
 }

@@ -1,24 +1,28 @@
 import type { CallOptions, ForwardOptions, ResumeOptions } from "../api/agent.js";
 import { AgentError } from "../api/errors.js";
+import type { EventBody } from "../api/events.js";
 import type { Limits } from "../api/options.js";
 import type { AgentDefinition } from "../contract/definition.js";
 import type { JsonObject } from "../contract/json.js";
 import { isAtRest } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
-import { isLive, rootOf, roundOf, type State } from "../core/state.js";
+import { contextOf, currentInput, isLive, rootOf, roundOf, type State } from "../core/state.js";
 import type { Transaction } from "../core/transaction.js";
 import type { Driver } from "../driver/driver.js";
-import { checkHead, childIdMismatch, type SessionRef } from "../driver/replica.js";
+import { checkHead, childIdMismatch, type Replica, type SessionRef } from "../driver/replica.js";
 import type { SessionManager } from "../driver/session-manager.js";
-import { checkedContext } from "../effects/bindings.js";
+import { type BoundAgent, checkedContext } from "../effects/bindings.js";
+import { hostContext, inHook, type Load } from "../effects/context.js";
 import { loadHistory } from "../effects/history.js";
+import { patchedInput } from "../effects/tools/plan.js";
 import { activeTrace } from "../features/tracing/spans.js";
+import { canonical } from "../schema/structure.js";
 import { validate } from "../schema/validate.js";
 import { fromRunState } from "../session/records.js";
 import { fromStore } from "../stores/failures.js";
 import { checkReplies, requestFinder } from "./answers.js";
 import { Caller, inputRequired, type RoundOutcome } from "./caller.js";
-import { checkId, checkRunnable, checkScope, LONGEST_CHILD_ID } from "./checks.js";
+import { checkId, checkOptions, checkRunnable, checkScope, LONGEST_CHILD_ID } from "./checks.js";
 import { checkDefinitions } from "./compatibility.js";
 
 function busy(): AgentError {
@@ -49,10 +53,55 @@ function asCaller(
   });
 }
 
+/** A run without a session shares no history, so there an undefined scope does no harm. */
+export function scopeOfRun(options: ForwardOptions): string {
+  return options.sessionId === undefined && options.scope === undefined ? "" : checkScope(options);
+}
+
 export function checkedInput(definition: AgentDefinition, given: unknown): JsonObject {
   const checked = validate(definition.input, given, "caller");
   if (checked.ok) return checked.value as JsonObject;
   throw new AgentError("invalid-input", `The input of ${definition.name} is invalid: ${checked.problems}`);
+}
+
+/** The input after the root's `updateInputs` hook, which runs before anything is stored. */
+function updatedRootInput(
+  driver: Driver,
+  caller: Caller,
+  root: BoundAgent,
+  input: JsonObject,
+  context: JsonObject | undefined,
+  historyFrom: number,
+): Promise<JsonObject> {
+  const { state } = driver.replica;
+  const thread = rootOf(state);
+  return driver.unlessStopped((signal) => {
+    const emit = (event: EventBody): void => caller.tell({ ...event, agent: thread.agent, path: thread.path });
+    const key = `${thread.id}-r${thread.round + 1}`;
+    const ctx = hostContext(
+      { state, thread, historyFrom, signal, emit },
+      key,
+      input,
+      context ?? state.session.settings.context,
+    );
+    return inHook(root, "updateInputs", () => patchedInput(root, input, ctx));
+  }, caller.signal);
+}
+
+/** The round that this request opened before, if it did. */
+function repeatedRound(state: State, requestId: string | undefined, input: JsonObject): number | undefined {
+  const round = requestId === undefined ? undefined : state.requests[`#${requestId}`];
+  if (round === undefined || canonical(state.inputs[`${rootOf(state).id}/${round}`]) === canonical(input)) return round;
+  throw new AgentError("request-mismatch", "This requestId was used with another input. Give each request its own id.");
+}
+
+/** Whether the root's open round has this input and context, so that a caller without a `requestId` is trying it again. */
+async function isSameRequest(replica: Replica, input: JsonObject, context: JsonObject | undefined): Promise<boolean> {
+  const { state } = replica;
+  const root = rootOf(state);
+  await replica.load([`inputs/${root.id}/${root.inputRound}`]);
+  const current = contextOf(state, root);
+  return canonical([currentInput(state, root), current]) === canonical([input, context ?? current]);
 }
 
 export async function forward(
@@ -61,44 +110,56 @@ export async function forward(
   given: unknown,
   options: ForwardOptions = {},
 ): Promise<JsonObject> {
-  const { definition } = manager.bindings.root;
+  const { root } = manager.bindings;
+  const { definition } = root;
+  checkOptions("forward", options);
   const { sessionId, requestId, interactive = true } = options;
   if (sessionId !== undefined) checkId("sessionId", sessionId, LONGEST_CHILD_ID);
   if (requestId !== undefined) checkId("requestId", requestId);
   if (requestId !== undefined && sessionId === undefined) {
     throw new AgentError("invalid-options", "requestId needs a sessionId: a run without one is not remembered.");
   }
-  const input = checkedInput(definition, given);
+  let input = checkedInput(definition, given);
   const newContext = options.context === undefined ? undefined : checkedContext(definition, options.context);
   const trace = activeTrace();
-  const ref = { agent: definition.name, scope: checkScope(options.scope), sessionId };
+  const ref = { agent: definition.name, scope: scopeOfRun(options), sessionId };
   const request = requestId === undefined ? [] : [`requests/#${requestId}`];
   return asCaller(manager, ref, options, request, async (driver, caller, deadOwners) => {
     const { replica } = driver;
     const before = rootOf(replica.state);
+    let historyFrom = before.messageCount;
+    if (before.round === 0 && sessionId !== undefined) await checkNewId(manager, ref.scope, sessionId);
     // The new round needs this anyway, and a damaged history is better found before the round opens.
     if (before.round > 0 && !isLive(before)) {
-      await loadHistory(
-        (...args) => replica.load(...args),
-        replica.state,
-        before,
-        before.round + 1,
-        definition.historyRounds,
-      );
+      const load: Load = (...args) => replica.load(...args);
+      historyFrom = await loadHistory(load, replica.state, before, before.round + 1, definition.historyRounds);
     }
-    if (before.round === 0 && sessionId !== undefined) await checkNewId(manager, ref.scope, sessionId);
-    // A round that a crash cut short is finished first, so that the session is never wedged and loses nothing.
+    if (root.options.updateInputs) input = await updatedRootInput(driver, caller, root, input, newContext, historyFrom);
+
     const crashed = before.status === "running" && deadOwners.includes(before.owner);
-    if (crashed) await carryOn(driver, caller, deadOwners, {}, undefined);
+    if (before.status === "running" && !driver.isBusy(replica.state, deadOwners)) {
+      const isRetry =
+        requestId === undefined
+          ? await isSameRequest(replica, input, newContext)
+          : repeatedRound(replica.state, requestId, input) === before.round;
+      if (isRetry) return carryOn(driver, caller, deadOwners, {}, undefined);
+      // Another request's round that a crash cut short is finished first, unheard, so that nothing is wedged or lost.
+      if (crashed)
+        await carryOn(driver, new Caller(driver, { signal: options.signal }), deadOwners, {}, undefined, true);
+    }
     return caller.follow((tx) => {
       if (!crashed) adopt(tx, deadOwners);
       const { state } = tx;
-      const repeated = requestId === undefined ? undefined : state.requests[`#${requestId}`];
-      if (repeated !== undefined) return repeated;
+      const repeated = repeatedRound(state, requestId, input);
+      if (repeated !== undefined) {
+        const hasJoined = isLive(rootOf(state));
+        if (repeated === rootOf(state).round) reduce(tx, { type: "retry" });
+        return { round: repeated, hasJoined };
+      }
       if (isLive(rootOf(state))) throw isAtRest(state) ? inputRequired(state) : busy();
       const context = newContext ?? checkedContext(definition, state.session.settings.context);
       reduce(tx, { type: "start", input, settings: { context, interactive, limits }, requestId, trace });
-      return rootOf(state).round;
+      return { round: rootOf(state).round, hasJoined: false };
     }, request);
   });
 }
@@ -121,13 +182,14 @@ function withContext(state: State, context: JsonObject): State {
   return { ...state, rounds };
 }
 
-/** Takes a paused or crashed run on to the end of its round. */
+/** Takes a run that paused, crashed or can be retried on to the end of its round. A bystander cannot abort it. */
 async function carryOn(
   driver: Driver,
   caller: Caller,
   deadOwners: readonly string[],
   replies: ResumeOptions,
   context: JsonObject | undefined,
+  isBystander = false,
 ): Promise<RoundOutcome> {
   const { state: stored } = driver.replica;
   if (driver.isBusy(stored, deadOwners)) throw busy();
@@ -146,20 +208,24 @@ async function carryOn(
       if (driver.isBusy(tx.state, deadOwners)) throw busy();
       const find = requestFinder(tx.state);
       for (const id of verdicts.keys()) find(id);
+      const { status, owner, round } = rootOf(tx.state);
+      const hasJoined = isBystander || (status === "running" && !deadOwners.includes(owner));
       adopt(tx, deadOwners);
+      if (!isBystander) reduce(tx, { type: "retry" });
       reduce(tx, { type: "answer", verdicts, context });
-      return rootOf(tx.state).round;
+      return { round, hasJoined };
     },
     [`rounds/${root}/${rootOf(stored).round}`],
   );
 }
 
-function resumeRef(agent: string, { sessionId, state: saved, scope }: ResumeOptions): SessionRef {
+function resumeRef(agent: string, options: ResumeOptions): SessionRef {
+  const { sessionId, state: saved, scope } = options;
   if ((sessionId === undefined) === (saved === undefined)) {
     throw new AgentError("invalid-options", "resume needs either a sessionId or a state.");
   }
   if (saved === undefined)
-    return { agent, scope: checkScope(scope), sessionId: checkId("sessionId", sessionId, LONGEST_CHILD_ID) };
+    return { agent, scope: checkScope(options), sessionId: checkId("sessionId", sessionId, LONGEST_CHILD_ID) };
   const records = fromRunState(saved);
   const { state } = records;
   checkHead({ format: saved.format, agent: rootOf(state).agent }, agent);
@@ -172,6 +238,7 @@ function resumeRef(agent: string, { sessionId, state: saved, scope }: ResumeOpti
 
 export async function resume(manager: SessionManager, options: ResumeOptions = {}): Promise<JsonObject> {
   const { definition } = manager.bindings.root;
+  checkOptions("resume", options);
   const ref = resumeRef(definition.name, options);
   const context = options.context === undefined ? undefined : checkedContext(definition, options.context);
   return asCaller(manager, ref, options, [], async (driver, caller, deadOwners) => {

@@ -5,7 +5,17 @@ import type { Answer, Decision, RecoveredSession, RunState, Session, SessionSumm
 
 export interface ScopeOptions {
   /** A tenant or user. It is part of a session's key, so an id alone never opens another's session. */
-  scope?: string | undefined;
+  scope?: string;
+}
+
+export interface RecoverOptions extends ScopeOptions {
+  /** Stops taking sessions over, and rejects. Those already taken go on in the background. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface CloseOptions {
+  /** How long to wait for the function calls that are in flight. Default 10,000. */
+  graceMs?: number | undefined;
 }
 
 export interface CallOptions<Output, Context> extends ScopeOptions {
@@ -48,8 +58,8 @@ export interface ModuleScore {
 /** An agent object from any generated factory. */
 export interface AnyAgent {
   readonly definition: AgentDefinition;
-  /** Stops background work, leaving it recoverable, and ends MCP processes. */
-  close(): Promise<void>;
+  /** Lets calls in flight end, stops all other work here, leaving it recoverable, and ends MCP processes. It is final. */
+  close(options?: CloseOptions): Promise<void>;
 }
 
 /** One agent object serves any number of concurrent runs. */
@@ -60,7 +70,7 @@ export interface Agent<Input, Output, Context = JsonObject> extends AnyAgent {
     input: Input,
     ...options: ForwardArguments<Output, Context>
   ): AsyncIterableIterator<AgentEvent<Output>>;
-  /** Continues a paused or crashed run to its output. A finished one returns its output. */
+  /** Continues a run that paused, crashed or failed for a passing cause. A finished one returns its output. */
   resume(options: ResumeOptions<Output, Context>): Promise<Output>;
   streamingResume(options: ResumeOptions<Output, Context>): AsyncIterableIterator<AgentEvent<Output>>;
   /** Takes a persistent child's id too; `output` then has that child's type. */
@@ -72,7 +82,7 @@ export interface Agent<Input, Output, Context = JsonObject> extends AnyAgent {
   /** Stops a session or a persistent child, from any process. Resolves to whether anything was left to stop. */
   abort(id: string, options?: ScopeOptions): Promise<boolean>;
   /** Takes over this agent's runs whose owner died, in every scope unless one is given, and runs them until they rest. */
-  recover(options?: ScopeOptions): Promise<RecoveredSession[]>;
+  recover(options?: RecoverOptions): Promise<RecoveredSession[]>;
   /** The modules that fit a text, best first. */
   rankModules(text: string): ModuleScore[];
 }

@@ -1,4 +1,4 @@
-import type { InputRequest, RunState } from "./sessions.js";
+import type { ActedCall, Failure, InputRequest, RunState } from "./sessions.js";
 
 export type ErrorCode =
   | "invalid-input"
@@ -17,6 +17,8 @@ export type ErrorCode =
   | "missing-variable"
   | "aborted"
   | "closed"
+  | "request-mismatch"
+  | "crash-loop"
   | "session-busy"
   | "session-mismatch"
   | "session-not-found"
@@ -36,11 +38,15 @@ export class AgentError extends Error {
   readonly code: ErrorCode;
   /** Whether the round failed for a cause that may pass, such as an outage. `resume` then carries it on. */
   readonly retryable: boolean;
+  /** For a round that failed or was aborted: the calls in it that are not `idempotent` and ran, or may have. */
+  declare readonly calls: readonly ActedCall[];
 
-  constructor(code: ErrorCode, message: string, options?: { cause?: unknown; retryable?: boolean | undefined }) {
+  constructor(code: ErrorCode, message: string, options?: { cause?: unknown } & Pick<Failure, "retryable" | "calls">) {
     super(message, options?.cause === undefined ? undefined : { cause: options.cause });
     this.code = code;
     this.retryable = options?.retryable === true;
+    // Not enumerable, so that logging the error does not print arguments and results.
+    Object.defineProperty(this, "calls", { value: options?.calls ?? [] });
   }
 }
 

@@ -66,10 +66,12 @@ export interface AgentHooks<Input, Output, Context> {
   systemPrompt?: (ctx: RunContext<Input, Context> & { readonly declared: string }) => Awaitable<string>;
   requestFunctions?: (ctx: RunContext<Input, Context>) => Awaitable<readonly RequestedFunction<Input, Context>[]>;
   requestAgents?: (ctx: RunContext<Input, Context>) => Awaitable<readonly AnyAgent[]>;
-  /** Patches this agent's input each time that a parent calls it. `ctx` is the parent's. */
+  /** Patches this agent's input before anything is stored. A throw refuses it. For a child, `ctx` is the parent's. */
   updateInputs?: (input: Input, ctx: RunContext<JsonObject, Context>) => Awaitable<Partial<Input> | undefined>;
   /** The first is the outermost. */
   middlewares?: readonly Middleware<Input, Context>[];
+  /** Sees each output before anyone else. It may return another, or throw to refuse it. Deltas wait for it. */
+  checkOutput?: (output: Output, ctx: RunContext<Input, Context>) => Awaitable<Output | undefined> | Awaitable<void>;
   onComplete?: (output: Output, ctx: RunContext<Input, Context>) => unknown;
   /** Credentials for MCP servers, by their key. The root's cover every agent that has none of its own. */
   mcp?: {
@@ -82,6 +84,8 @@ export interface Limits {
   modelCalls: number;
   depth: number;
   children: number;
+  /** How many calls of one reply run at a time. */
+  parallelCalls: number;
 }
 
 export type Tier = "main" | "subagent" | "utility";

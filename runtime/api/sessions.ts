@@ -22,9 +22,25 @@ export interface Usage extends TokenUsage {
   byAgent: Record<string, TokenUsage>;
 }
 
+/** A call that is not `idempotent` and ran. With neither `result` nor `error`, it was cut off and may have acted. */
+export interface ActedCall {
+  /** The dotted name. */
+  name: string;
+  callId: string;
+  path: Path;
+  /** Without those that the host filled. Here and in `result`, a long value is replaced by the start of its JSON. */
+  arguments: JsonValue;
+  result?: JsonValue;
+  error?: string;
+}
+
 export interface Failure {
   code: ErrorCode;
   message: string;
+  /** Set when the cause may pass, so that `resume` carries the round on. */
+  retryable?: boolean | undefined;
+  /** What the round and its children had done by then, if anything. */
+  calls?: readonly ActedCall[] | undefined;
 }
 
 export type QuestionType = "text" | "number" | "date" | "boolean" | "single_choice" | "multiple_choice";

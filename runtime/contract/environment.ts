@@ -34,7 +34,7 @@ export function expandEnvironment<Value>(value: Value, env: Environment): Expans
   return { value: expanded, missing: [...missing], secrets: [...secrets] };
 }
 
-const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|_PASS$|_PAT$|AUTH(?!OR\b)/i;
+const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|_PASS$|_PAT$|AUTH(?!OR(?!IZ))/i;
 const URL_PASSWORD = /:\/\/[^/@:]*:([^/@]+)@/;
 
 /** The credentials in an environment and in the process's own: variables that are named like one, and passwords in URLs. */

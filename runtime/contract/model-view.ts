@@ -1,6 +1,7 @@
 // What a model sees of an agent: its system prompt and its tools. The compiler and the runtime share this code.
 
-import { asText } from "../support/text.js";
+import { asText, escapeTags } from "../support/text.js";
+import { propertiesOf } from "../support/unknown.js";
 import type {
   AgentDefinition,
   FilledInputs,
@@ -50,10 +51,28 @@ export function inputOf(entry: NamedFunction): JsonSchema {
   return entry.kind === "agent" ? entry.agent.input : entry.input;
 }
 
+function fieldNotes(schema: unknown, path: string): string[] {
+  const { description, properties, items } = propertiesOf(schema);
+  return [
+    ...(path && description ? [`${path}: ${description}`] : []),
+    ...(items ? fieldNotes(items, `${path}[]`) : []),
+    ...Object.entries(propertiesOf(properties)).flatMap(([name, field]) =>
+      fieldNotes(field, path ? `${path}.${name}` : name),
+    ),
+  ];
+}
+
+/** What the author wrote about a result's fields, for the end of a description. Providers take no schema of a result. */
+export function resultNotes({ output = {}, internal }: { output?: JsonSchema; internal?: readonly string[] }): string {
+  const notes = fieldNotes(withoutFields(output, internal), "");
+  return notes.length > 0 ? `\nIn its result: ${notes.join("; ")}` : "";
+}
+
 export function toolSpec(entry: NamedFunction): ToolSpec {
   return {
     name: wireName(entry),
-    description: entry.description,
+    description:
+      entry.description + (entry.kind === "mcp" ? "" : resultNotes(entry.kind === "agent" ? entry.agent : entry)),
     inputSchema: withoutFilled(inputOf(entry), entry.inputs),
   };
 }
@@ -91,18 +110,24 @@ export function declaredPrompt(agent: AgentDefinition, input: JsonObject): strin
   if (!agent.systemPrompt) {
     return [...new Set([agent.description, agent.input.description])].filter(Boolean).join("\n\n");
   }
-  const inserted = (name: string): string => (Object.hasOwn(input, name) ? asText(input[name] ?? null) : "");
+  // An input must not close a tag that the author has put round it, nor forge one of the opening message.
+  const authored = agent.systemPrompt.filter((part) => typeof part === "string").join("");
+  const tags = [...(authored.match(/(?<=<\/)[\p{L}\p{N}_-]+/gu) ?? []), ...Object.keys(agent.input.properties ?? {})];
+  const inserted = (name: string): string =>
+    Object.hasOwn(input, name) ? escapeTags(asText(input[name] ?? null), tags) : "";
   return agent.systemPrompt.map((part) => (typeof part === "string" ? part : inserted(part.input))).join("");
 }
 
 /** The author's prompt, followed by what the runtime needs the model to know. */
 export function systemPrompt(agent: AgentDefinition, authored: string): string {
+  const { textOutput, output } = agent;
+  const { description } = propertiesOf(output.properties?.[textOutput ?? ""]);
   return [
     authored.trimEnd(),
     ...(agent.features ?? []).flatMap((feature) => feature.instructions?.(agent) ?? []),
-    agent.textOutput === undefined
-      ? `When you are done, call ${FINISH} with your answer.`
-      : `When you are done, reply with the ${agent.textOutput} alone, or call ${FINISH} with it.`,
+    textOutput === undefined
+      ? `When you are done, call ${FINISH} with your answer. Plain text is not an answer.`
+      : `When you are done, reply with the ${textOutput} alone, or call ${FINISH} with it.${description ? `\n${textOutput}: ${description}` : ""}`,
   ]
     .filter(Boolean)
     .join("\n\n");

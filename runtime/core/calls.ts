@@ -1,27 +1,35 @@
 // The life of a call, from the model's reply to its result. docs/architecture.md has the diagram of its phases.
 
 import type { JsonObject } from "../contract/json.js";
-import { MAX_RESULT_CHARS } from "../contract/limits.js";
+import { MAX_RESULT_CHARS, TURN_RESULT_CHARS } from "../contract/limits.js";
 import { FINISH } from "../contract/names.js";
 import { asText, clip } from "../support/text.js";
+import { recordAct } from "./acts.js";
 import type { PlannedCall } from "./inputs.js";
 import { requestOf } from "./pending.js";
 import {
   type Action,
+  type Call,
   type CallBase,
   type CallIn,
   type CallOutcome,
   type CallPhase,
   type CallRequest,
   type ChildAction,
+  callIdAt,
   callsOf,
+  recordOf,
+  type State,
   type Thread,
   type ToolAction,
   unreachable,
 } from "./state.js";
-import { addChild, childRefusal, openRound } from "./threads.js";
+import { addChild, childRefusal, mayTakeOver, openRound } from "./threads.js";
 import type { Transaction } from "./transaction.js";
 import { appendEntry, keepIfLarge, toolOutput } from "./transcript.js";
+
+/** A preview of anything shorter would be no smaller. */
+const SMALLEST_KEPT = 1_200;
 
 /** Whether the caller hears of this call. */
 export function isForwarded(thread: Thread, call: CallRequest): boolean {
@@ -31,15 +39,32 @@ export function isForwarded(thread: Thread, call: CallRequest): boolean {
   return !call.builtIn && (typeof forwardTools === "boolean" ? forwardTools : forwardTools.includes(call.name));
 }
 
+/** What the model asked for in a call. */
+export function requestOfCall({
+  toolCallId,
+  toolName,
+  name,
+  builtIn,
+  arguments: args,
+  filled,
+  needsApproval,
+}: CallRequest): CallRequest {
+  return { toolCallId, toolName, name, builtIn, arguments: args, ...(filled && { filled }), needsApproval };
+}
+
 /** A call without the fields of its phase. */
 function baseOf(call: CallBase): CallBase {
-  const { id, thread, toolCallId, toolName, name, builtIn, needsApproval, serial, owner, startedAt, decisions } = call;
-  const request = { toolCallId, toolName, name, builtIn, arguments: call.arguments, needsApproval };
-  return { id, thread, ...request, serial, owner, startedAt, decisions };
+  const { id, thread, serial, owner, startedAt, decisions } = call;
+  return { id, thread, ...requestOfCall(call), serial, owner, startedAt, decisions };
 }
 
 /** Moves a call to a phase that has an effect or waits, and announces any request that this opens. */
-export function enterPhase(tx: Transaction, thread: Thread, call: CallBase, phase: CallPhase): void {
+export function enterPhase(
+  tx: Transaction,
+  thread: Thread,
+  call: CallBase,
+  phase: CallPhase & { takeovers?: number },
+): void {
   const request = requestOf(thread, tx.renewCall(thread, { ...baseOf(call), ...phase }));
   if (request) tx.emit(thread, { type: "input-required", request });
 }
@@ -62,9 +87,19 @@ export function settleCall(
   tx.emit(thread, { type: "tool-result", name: call.name, callId: call.id, ...told });
 }
 
+function newCall(tx: Transaction, thread: Thread, id: string, request: CallRequest): CallBase {
+  return { id, thread: thread.id, ...request, serial: 0, owner: "", startedAt: tx.now, decisions: [] };
+}
+
+/** Records a call of a reply that the host's hooks must see before any of its calls may start. */
+export function proposeCall(tx: Transaction, thread: Thread, id: string, { plan, ...request }: PlannedCall): void {
+  const settled = plan.kind === "answer" || plan.kind === "repair" ? { settled: plan } : {};
+  tx.put("calls", id, { ...newCall(tx, thread, id, request), phase: "proposed", action: { kind: "none" }, ...settled });
+}
+
 /** Records a call of a new reply, and starts it, holds it for a person, or answers it at once. */
 export function openCall(tx: Transaction, thread: Thread, id: string, { plan, ...request }: PlannedCall): void {
-  const call: CallBase = { id, thread: thread.id, ...request, serial: 0, owner: "", startedAt: tx.now, decisions: [] };
+  const call = newCall(tx, thread, id, request);
   if (isForwarded(thread, call)) {
     tx.emit(thread, { type: "tool-call", name: call.name, callId: id, arguments: call.arguments });
   }
@@ -93,14 +128,36 @@ export function openCall(tx: Transaction, thread: Thread, id: string, { plan, ..
     case "child":
       if (!call.needsApproval) runCall(tx, thread, call, plan);
       else if (tx.state.session.settings.interactive) enterPhase(tx, thread, call, { phase: "approval", action: plan });
-      else answer({ error: "Denied: this call needs approval, and there is nobody to ask." });
+      else answer({ error: "Denied: this call needs approval, and there is nobody to ask. Do not try it again." });
       break;
+    case "defer":
+      throw new Error("A call must be planned before it opens");
     default:
       unreachable(plan);
   }
 }
 
+function hasRoom({ index, session }: State, thread: Thread): boolean {
+  return index.busy.in(thread.id).size < session.settings.limits.parallelCalls;
+}
+
+/** Starts a call, or queues it behind the others of its reply. */
 export function runCall(tx: Transaction, thread: Thread, call: CallBase, action: ToolAction | ChildAction): void {
+  if (hasRoom(tx.state, thread) && tx.state.index.queued.in(thread.id).size === 0) startCall(tx, thread, call, action);
+  else enterPhase(tx, thread, call, { phase: "queued", action });
+}
+
+/** Starts queued calls, in the order of the reply, while there is room. */
+export function startQueued(tx: Transaction, thread: Thread): void {
+  const { state } = tx;
+  if (state.index.queued.in(thread.id).size === 0) return;
+  for (let index = 0; thread.reply && index < thread.reply.calls && hasRoom(state, thread); index++) {
+    const call = recordOf(state.calls, callIdAt(thread, thread.reply.message, index));
+    if (call.phase === "queued") startCall(tx, thread, call, call.action);
+  }
+}
+
+function startCall(tx: Transaction, thread: Thread, call: CallBase, action: ToolAction | ChildAction): void {
   if (action.kind === "tool") enterPhase(tx, thread, call, { phase: "tool", action });
   else if (action.wrapped) enterPhase(tx, thread, call, { phase: "enter", action });
   else startInlineChild(tx, thread, call, action, call.arguments);
@@ -125,19 +182,34 @@ export function startInlineChild(
 
 /** Handles an attempt that was cut off and may have acted. Only an idempotent call runs again unasked. */
 export function interruptCall(tx: Transaction, thread: Thread, call: CallIn<"tool">): void {
-  const { action } = call;
-  enterPhase(tx, thread, call, action.idempotent ? { phase: "tool", action } : { phase: "outcome-unknown", action });
+  const { action, takeovers = 0 } = call;
+  if (!action.idempotent) enterPhase(tx, thread, call, { phase: "outcome-unknown", action });
+  else if (mayTakeOver(tx, thread, call, call.name))
+    enterPhase(tx, thread, call, { phase: "tool", action, takeovers: takeovers + 1 });
+}
+
+/** Ends a call whose round is ending, and says how far it had got. */
+function stopCall(tx: Transaction, thread: Thread, call: Call): void {
+  if (call.phase === "proposed") {
+    openCall(tx, thread, call.id, {
+      ...requestOfCall(call),
+      plan: { kind: "answer", outcome: { error: "Not run: the run was stopped." } },
+    });
+    return;
+  }
+  const before = thread.actCount;
+  recordAct(tx, thread, call);
+  const progress =
+    thread.actCount > before ? " This call may have acted." : call.phase === "leave" ? (call.acts ?? "") : "";
+  settleCall(tx, thread, call, { error: `The run was stopped.${progress}` });
 }
 
 /** Appends the results of a reply's calls to the transcript, in the order of the calls. Open calls are cut off. */
 export function closeCalls(tx: Transaction, thread: Thread): void {
   if (!thread.reply) return;
-  for (const call of callsOf(tx.state, thread)) {
-    if (call.phase === "done") continue;
-    const mayHaveActed = call.phase === "tool" || call.phase === "outcome-unknown";
-    settleCall(tx, thread, call, { error: `The run was stopped.${mayHaveActed ? " This call may have acted." : ""}` });
-  }
-  const content = (callsOf(tx.state, thread) as CallIn<"done">[]).map(({ toolCallId, toolName, outcome }) => ({
+  for (const call of callsOf(tx.state, thread)) if (call.phase !== "done") stopCall(tx, thread, call);
+  const calls = shareRoom(tx, thread, callsOf(tx.state, thread) as CallIn<"done">[]);
+  const content = calls.map(({ toolCallId, toolName, outcome }) => ({
     type: "tool-result" as const,
     toolCallId,
     toolName,
@@ -145,4 +217,22 @@ export function closeCalls(tx: Transaction, thread: Thread): void {
   }));
   delete thread.reply;
   appendEntry(tx, thread, { message: { role: "tool", content } });
+}
+
+/** Keeps the largest results of a turn apart, until the rest fit the room that they share. */
+function shareRoom(tx: Transaction, thread: Thread, calls: CallIn<"done">[]): CallIn<"done">[] {
+  const large = thread.config?.largeResults;
+  if (!large || calls.length === 1) return calls;
+  const sizeOf = ({ outcome }: CallIn<"done">): number => asText(toolOutput(outcome).value).length;
+  const sized = calls.map((call, index) => ({ call, index, size: sizeOf(call) })).sort((a, b) => b.size - a.size);
+  let excess = sized.reduce((sum, { size }) => sum + size, -Math.max(TURN_RESULT_CHARS, large.maxChars));
+  for (const { call, index, size } of sized) {
+    if (excess <= 0) break;
+    if (!("value" in call.outcome)) continue;
+    const kept = { ...call, outcome: keepIfLarge(tx, thread, call.outcome.value, SMALLEST_KEPT) };
+    tx.put("calls", call.id, kept);
+    calls[index] = kept;
+    excess -= size - sizeOf(kept);
+  }
+  return calls;
 }

@@ -10,6 +10,7 @@ import type {
   ChildAction,
   DecisionRecord,
   FinishAction,
+  ImmediatePlan,
   RoundConfig,
   Settings,
   Setup,
@@ -24,7 +25,7 @@ import type { Transaction } from "./transaction.js";
 /** Work that should be in flight. */
 export interface Effect {
   readonly id: string;
-  readonly type: "prepare" | "model" | "complete" | "tool" | "enter" | "leave" | "timer";
+  readonly type: "prepare" | "model" | "plan" | "check" | "complete" | "tool" | "enter" | "leave" | "timer";
   readonly owner: string;
   readonly thread: string;
   readonly call?: string;
@@ -39,8 +40,9 @@ export type Plan =
   | ChildAction
   | AskAction
   | FinishAction
-  | { kind: "repair"; problem: string }
-  | { kind: "answer"; outcome: CallOutcome }
+  | ImmediatePlan
+  /** Deciding takes the host's code, which runs only once the reply is committed. */
+  | { kind: "defer" }
   | { kind: "transition"; apply: Transition };
 
 export interface PlannedCall extends CallRequest {
@@ -71,6 +73,8 @@ export interface Prepared {
 export type ThreadOutcome =
   | Prepared
   | Reply
+  | { type: "planned"; calls: PlannedCall[] }
+  | { type: "checked"; output: JsonObject }
   /** `cause` is for a caller in this process, and is never stored. */
   | { type: "failed"; error: Failure; usage?: TokenUsage; cause?: unknown }
   | { type: "completed" };
@@ -106,4 +110,8 @@ export type Input =
   | { type: "adopt"; owners: readonly string[] }
   /** A scheduled owner is about to run a call. A second claim means that the first attempt was cut off. */
   | { type: "claim"; effect: Effect }
+  /** A process that is stopping never began these calls, so whoever takes them over may run them. */
+  | { type: "release"; effects: readonly Effect[] }
+  /** Reopens the root's round, if it failed for a cause that may have passed. */
+  | { type: "retry" }
   | { type: "abort"; thread: string };

@@ -1,5 +1,6 @@
 import type { JsonObject } from "../contract/json.js";
-import { enterPhase, interruptCall, runCall, settleCall, startInlineChild } from "./calls.js";
+import { recordAct } from "./acts.js";
+import { enterPhase, interruptCall, runCall, settleCall, startInlineChild, startQueued } from "./calls.js";
 import type { CallEffectOutcome, Input, Start, ThreadOutcome, Verdict } from "./inputs.js";
 import { effectsOwnedBy, locate, type OpenRequest, openRequests } from "./pending.js";
 import {
@@ -13,9 +14,9 @@ import {
   threadOf,
   unreachable,
 } from "./state.js";
-import { completeRound, failRound, openRound, roundTotals, terminate } from "./threads.js";
+import { completeRound, failRound, mayTakeOver, openRound, roundTotals, terminate } from "./threads.js";
 import type { Transaction } from "./transaction.js";
-import { acceptReply, beginTurn, countUsage, endTurnIfReady } from "./turns.js";
+import { acceptOutput, acceptReply, beginTurn, countUsage, endTurnIfReady, openCalls, retryTurn } from "./turns.js";
 
 /**
  * Advances a session by one input. It knows no agent's definition, and has no I/O, clock or randomness. An input that
@@ -23,11 +24,14 @@ import { acceptReply, beginTurn, countUsage, endTurnIfReady } from "./turns.js";
  */
 export function reduce(tx: Transaction, input: Input): void {
   apply(tx, input);
-  for (const thread of tx.toAdvance) {
-    tx.toAdvance.delete(thread);
-    endTurnIfReady(tx, thread);
-  }
-  updateStatuses(tx);
+  do {
+    for (const thread of tx.toAdvance) {
+      tx.toAdvance.delete(thread);
+      endTurnIfReady(tx, thread);
+    }
+    // A queued call that starts here may be refused at once, and so end its turn.
+    updateStatuses(tx);
+  } while (tx.toAdvance.size > 0);
 }
 
 function apply(tx: Transaction, input: Input): void {
@@ -59,6 +63,15 @@ function apply(tx: Transaction, input: Input): void {
       else tx.put("calls", call.id, { ...call, claimed: true });
       break;
     }
+    case "release":
+      for (const effect of input.effects) {
+        const { call } = locate(state, effect) ?? {};
+        if (call?.phase === "tool") tx.put("calls", call.id, { ...call, claimed: false });
+      }
+      break;
+    case "retry":
+      retryTurn(tx, rootOf(state));
+      break;
     case "abort":
       terminate(tx, threadOf(state, input.thread));
       break;
@@ -93,8 +106,10 @@ function applyVerdict(
   { outcome, ...decision }: Verdict,
 ): void {
   const decided = { ...call, decisions: [...call.decisions, { request: request.kind, ...decision, at: tx.now }] };
-  if (outcome) settleCall(tx, thread, decided, outcome);
-  else if (call.phase === "approval" || call.phase === "outcome-unknown") runCall(tx, thread, decided, call.action);
+  if (outcome) {
+    recordAct(tx, thread, call, outcome);
+    settleCall(tx, thread, decided, outcome);
+  } else if (call.phase === "approval" || call.phase === "outcome-unknown") runCall(tx, thread, decided, call.action);
 }
 
 function applyToThread(tx: Transaction, thread: Thread, outcome: ThreadOutcome): void {
@@ -107,6 +122,12 @@ function applyToThread(tx: Transaction, thread: Thread, outcome: ThreadOutcome):
       break;
     case "reply":
       acceptReply(tx, thread, outcome);
+      break;
+    case "planned":
+      openCalls(tx, thread, outcome.calls);
+      break;
+    case "checked":
+      acceptOutput(tx, thread, outcome.output);
       break;
     case "failed":
       if (outcome.usage) countUsage(tx, thread, outcome.usage);
@@ -122,9 +143,19 @@ function applyToThread(tx: Transaction, thread: Thread, outcome: ThreadOutcome):
 
 function applyToCall(tx: Transaction, thread: Thread, call: Call, outcome: CallEffectOutcome): void {
   switch (outcome.type) {
-    case "result":
-      settleCall(tx, thread, call, outcome.outcome);
+    case "result": {
+      const result = outcome.outcome;
+      // Middleware that fails, or that rewords a child's failure, must not hide what the child did.
+      const acts = (call.phase === "leave" && call.acts) || "";
+      recordAct(tx, thread, call, result);
+      settleCall(
+        tx,
+        thread,
+        call,
+        "error" in result && !result.error.includes(acts) ? { error: result.error + acts } : result,
+      );
       break;
+    }
     case "unknown":
       if (call.phase === "tool") enterPhase(tx, thread, call, { phase: "outcome-unknown", action: call.action });
       break;
@@ -148,15 +179,21 @@ function adopt(tx: Transaction, dead: readonly string[]): void {
     const thread = threadOf(state, id);
     thread.owner = tx.owner;
     if (thread.step === "calls") tx.touch(thread);
-    else tx.renewThread(thread);
+    else if (isLive(thread) && mayTakeOver(tx, thread, thread, `The step "${thread.step}"`)) {
+      tx.renewThread(thread, (thread.takeovers ?? 0) + 1);
+    }
   }
   for (const effect of effects) {
     const { thread, call } = locate(state, effect) ?? {};
     if (!thread || !call) continue;
     // A process starts a call as soon as it is committed, where a scheduled owner claims it first.
-    const mayHaveBegun = call.phase === "tool" && (call.claimed || !tx.circumstances.isScheduled(call.owner));
+    const mayHaveBegun = call.phase === "tool" && (call.claimed ?? !tx.circumstances.isScheduled(call.owner));
     if (mayHaveBegun) interruptCall(tx, thread, call);
-    else tx.renewCall(thread, call);
+    else if (call.phase === "tool")
+      enterPhase(tx, thread, call, { phase: "tool", action: call.action, takeovers: call.takeovers ?? 0 });
+    else if (call.phase === "wait") tx.renewCall(thread, call);
+    else if (mayTakeOver(tx, thread, call, call.name))
+      tx.renewCall(thread, { ...call, takeovers: (call.takeovers ?? 0) + 1 });
   }
   state.session.totals.deposed.push(...dead);
   tx.mark("session", "totals");
@@ -179,8 +216,9 @@ function updateStatuses(tx: Transaction): void {
 
 function updateStatus(tx: Transaction, thread: Thread): void {
   const { index, calls } = tx.state;
+  startQueued(tx, thread);
   const moving = index.moving.in(thread.id);
-  const status = thread.step !== "calls" || moving.size > 0 ? "running" : "paused";
+  const status = thread.step !== "calls" || moving.size > 0 || tx.toAdvance.has(thread) ? "running" : "paused";
   if (status === thread.status) return;
   thread.status = status;
   // Whoever wakes a thread runs it, and its timeouts start afresh.

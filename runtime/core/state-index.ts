@@ -86,6 +86,9 @@ export class StateIndex {
   readonly open = new Groups();
   /** Calls that can get further without a person, by thread. A timeout does not count, or it would hide a question. */
   readonly moving = new Groups();
+  /** Those of them that count against `limits.parallelCalls`, by thread. */
+  readonly busy = new Groups();
+  readonly queued = new Groups();
   /** Calls that wait for a child, by the child's thread. */
   readonly waiting = new Groups();
   /** Calls that wait with a timeout, by thread. */
@@ -146,6 +149,8 @@ export class StateIndex {
     this.changes.calls.add(id);
     this.open.assign(id, phase === "done" || phase === "finish" ? undefined : call?.thread);
     this.moving.assign(id, isMoving ? call?.thread : undefined);
+    this.busy.assign(id, isMoving && phase !== "wait" ? call?.thread : undefined);
+    this.queued.assign(id, phase === "queued" ? call?.thread : undefined);
     this.waiting.assign(id, awaited);
     this.timed.assign(id, isTimed ? call.thread : undefined);
     if (call) this.unsettled.add(call.thread);

@@ -1,7 +1,16 @@
 import type { AgentEvent } from "../api/events.js";
 import type { FilePart, Message, ModelRequest, TextPart } from "../api/models.js";
 import type { Limits } from "../api/options.js";
-import type { Failure, InputRequest, Path, QuestionType, Status, TokenUsage, Usage } from "../api/sessions.js";
+import type {
+  ActedCall,
+  Failure,
+  InputRequest,
+  Path,
+  QuestionType,
+  Status,
+  TokenUsage,
+  Usage,
+} from "../api/sessions.js";
 import type { ForwardTools } from "../contract/definition.js";
 import type { JsonObject, JsonValue } from "../contract/json.js";
 import type { StateIndex } from "./state-index.js";
@@ -26,6 +35,8 @@ export interface Tables {
   calls: Record<string, Call>;
   /** Results too large for the transcript, by `thread/number`. */
   results: Record<string, JsonValue>;
+  /** The calls that acted in a thread's latest round, its children's included, by `thread/number`. */
+  acts: Record<string, ActedCall>;
   /** The root's round that each `requestId` opened, by `#requestId`. */
   requests: Record<string, number>;
   /** Committed events, by sequence number. Append-only. */
@@ -79,11 +90,13 @@ export interface Slot {
   /** Rises with each new effect or request, so that a late outcome or a replayed answer matches nothing. */
   serial: number;
   owner: string;
+  /** How often the current effect has been taken over from an owner that died. */
+  takeovers?: number;
 }
 
 export const STATUSES = ["running", "paused", "completed", "failed", "terminated"] as const satisfies Status[];
 export const THREAD_KINDS = ["root", "inline", "persistent"] as const;
-export const THREAD_STEPS = ["prepare", "model", "calls", "complete", "idle"] as const;
+export const THREAD_STEPS = ["prepare", "model", "plan", "calls", "check", "complete", "idle"] as const;
 
 /** One agent's conversation: the root, an inline child or a persistent child. */
 export interface Thread extends Slot {
@@ -111,6 +124,7 @@ export interface Thread extends Slot {
   repairs: number;
   messageCount: number;
   resultCount: number;
+  actCount: number;
   /** That of the latest round that was prepared. */
   config?: RoundConfig;
   /** The reply whose calls are open: its index in the transcript, and how many calls it made. */
@@ -138,6 +152,11 @@ export interface RoundConfig {
   keepsInputs: boolean;
   /** Absent when results go to the model whole, however large. */
   largeResults?: LargeResults;
+  /** The tags that delimit inputs, which no other text may imitate. */
+  tags?: string[];
+  /** Whether the system prompt holds an input, which the opening message then leaves out. */
+  holdsInput?: true;
+  hasCheckOutput?: true;
   hasOnComplete: boolean;
 }
 
@@ -189,7 +208,12 @@ export interface MediaReference extends Pick<FilePart, "mediaType" | "providerOp
   index: number;
 }
 
-export type UserPart = TextPart | FilePart | MediaReference;
+/** An input that its own round's system prompt holds. That round is sent `brief`, and later ones the text. */
+export interface PromptedInput extends TextPart {
+  brief: string;
+}
+
+export type UserPart = TextPart | FilePart | MediaReference | PromptedInput;
 
 export interface Entry {
   round: number;
@@ -258,16 +282,23 @@ export type Action =
   /** Nothing runs: the call was answered or refused at once. */
   | { kind: "none" };
 
+/** A call that ends at once, with an answer or as an output to repair. */
+export type ImmediatePlan = { kind: "answer"; outcome: CallOutcome } | { kind: "repair"; problem: string };
+
 /** Where a call stands. docs/architecture.md has the diagram. */
 export type CallPhase =
+  /** Its reply is committed, and the host's hooks have yet to see it. `settled` is for a call that needs no hook. */
+  | { phase: "proposed"; action: { kind: "none" }; settled?: ImmediatePlan }
+  /** It waits for one of `limits.parallelCalls`. */
+  | { phase: "queued"; action: ToolAction | ChildAction }
   | { phase: "approval"; action: ToolAction | ChildAction }
   | { phase: "clarification"; action: AskAction }
-  /** `claimed` is set once a scheduled owner has begun to run it. */
-  | { phase: "tool"; action: ToolAction; claimed?: true }
+  /** `claimed` is true once a scheduled owner has begun it, and false if a process gave it up without beginning. */
+  | { phase: "tool"; action: ToolAction; claimed?: boolean }
   | { phase: "outcome-unknown"; action: ToolAction }
   /** `enter` and `leave` are the two halves of the middleware around an inline child. */
   | { phase: "enter" | "child"; action: ChildAction }
-  | { phase: "leave"; action: ChildAction; childOutcome: CallOutcome }
+  | { phase: "leave"; action: ChildAction; childOutcome: CallOutcome; acts?: string }
   | { phase: "wait"; action: WaitAction }
   /** An output that waits for the other calls of its reply. */
   | { phase: "finish"; action: FinishAction }
@@ -283,6 +314,8 @@ export interface CallRequest {
   builtIn: boolean;
   /** With the host's values filled in: exactly what runs. */
   arguments: JsonObject;
+  /** The names of the arguments that the host filled, which no model may see. */
+  filled?: string[] | undefined;
   needsApproval: boolean;
 }
 
@@ -338,6 +371,7 @@ export const TABLES = [
   "messages",
   "calls",
   "results",
+  "acts",
   "requests",
   "log",
   "relay",

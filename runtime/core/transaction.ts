@@ -76,7 +76,9 @@ export class Transaction {
   }
 
   /** Gives a thread a new effect, for the step that it is now in. */
-  renewThread(thread: Thread): void {
+  renewThread(thread: Thread, takeovers?: number): void {
+    if (takeovers) thread.takeovers = takeovers;
+    else if (thread.takeovers) delete thread.takeovers;
     Object.assign(thread, this.nextSlot(thread, thread));
     this.touch(thread);
   }

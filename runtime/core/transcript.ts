@@ -5,7 +5,7 @@ import type { JsonValue, Media } from "../contract/json.js";
 import { FINISH } from "../contract/names.js";
 import { copy, omit } from "../support/json.js";
 import { asText, clip } from "../support/text.js";
-import { type Entry, recordOf, type StoredOutcome, type Tables, type Thread, type UserPart } from "./state.js";
+import { type Entry, recordOf, type StoredOutcome, type Tables, type Thread } from "./state.js";
 import type { Transaction } from "./transaction.js";
 
 /** Starts the names of results that are kept apart. No input's name has a hyphen. */
@@ -27,14 +27,20 @@ export function refersToMedia({ message }: Entry): boolean {
   return message.content.some((part) => part.type === "media");
 }
 
-/** An entry's message, with the data of the media that it refers to. */
-export function messageOf(state: Tables, thread: Thread, entry: Entry): Message {
-  if (!refersToMedia(entry)) return entry.message as Message;
-  const values = recordOf(state.inputs, `${thread.id}/${entry.round}`);
-  const content = (entry.message.content as UserPart[]).map((part) => {
+/** An entry's message, with the data of its media. For a model, it leaves out the inputs that the system prompt holds. */
+export function messageOf(state: Tables, thread: Thread, entry: Entry, isForModel = true): Message {
+  if (entry.message.role !== "user") return entry.message;
+  const isBrief = isForModel && entry.round === thread.inputRound && thread.config?.holdsInput;
+  const content = entry.message.content.map((part) => {
+    if ("brief" in part) {
+      const { brief, ...rest } = part;
+      return isBrief ? { ...rest, text: brief } : rest;
+    }
     if (part.type !== "media") return part;
     const { input, index, ...rest } = part;
-    const { mimeType: _, ...source } = [values[input]].flat()[index] as Media;
+    const { mimeType: _, ...source } = [recordOf(state.inputs, `${thread.id}/${entry.round}`)[input]].flat()[
+      index
+    ] as Media;
     return { ...rest, type: "file" as const, ...source };
   });
   return { role: "user", content };
@@ -44,7 +50,7 @@ export function messageOf(state: Tables, thread: Thread, entry: Entry): Message 
 export function visibleMessages(state: Tables, thread: Thread, from: number, to = thread.messageCount): Message[] {
   return Array.from({ length: to - from }, (_, offset) => {
     const entry = entryAt(state, thread, from + offset);
-    const message = copy(messageOf(state, thread, entry));
+    const message = copy(messageOf(state, thread, entry, false));
     for (const part of message.content) {
       if (part.type === "tool-call" && part.toolName === FINISH) part.input = omit(part.input, entry.internal);
     }
@@ -66,10 +72,12 @@ function shapeOf(value: JsonValue | undefined, depth: number): string {
 export function previewOf(name: string, value: JsonValue, reader: string): string {
   const text = asText(value);
   // At most a quarter, since `contextFields` promises that even a short value is never shown whole.
-  const start = clip(text, Math.min(PREVIEW_CHARS, text.length >> 2));
+  const shown = Math.min(PREVIEW_CHARS, text.length >> 2) >> 1;
+  const end = asText(text.slice(text.length - shown));
   return (
-    `[Not shown in full: ${clip(shapeOf(value, 3), SHAPE_CHARS)}, ${text.length} characters. ` +
-    `Use ${reader} with the name "${name}". It begins:]\n${start}`
+    `[Only the start and the end of this value are shown. It is ${clip(shapeOf(value, 3), SHAPE_CHARS)}, ${text.length} characters. ` +
+    `Do not answer from this preview: read on with ${reader}({"name":"${name}","offset":${shown}}), or search it by that name.]\n` +
+    `${clip(text, shown)}\n[…]\n${end}`
   );
 }
 
@@ -78,9 +86,10 @@ export function keepIfLarge(
   tx: Transaction,
   thread: Thread,
   value: JsonValue,
+  maxChars?: number,
 ): Exclude<StoredOutcome, { error: string }> {
   const large = thread.config?.largeResults;
-  if (!large || asText(value).length <= large.maxChars) return { value };
+  if (!large || asText(value).length <= (maxChars ?? large.maxChars)) return { value };
   const kept = ++thread.resultCount;
   tx.put("results", `${thread.id}/${kept}`, value);
   tx.touch(thread);

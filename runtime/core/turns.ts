@@ -1,40 +1,75 @@
 // A turn: one model call and the calls of its reply.
 
-import type { TokenUsage } from "../api/sessions.js";
+import type { Failure, TokenUsage } from "../api/sessions.js";
 import type { JsonObject } from "../contract/json.js";
+import { MAX_CALLS } from "../contract/limits.js";
 import { FINISH } from "../contract/names.js";
-import { closeCalls, openCall, settleCall } from "./calls.js";
-import type { Plan, Reply } from "./inputs.js";
-import { type Call, callIdAt, callsOf, configOf, type Thread, type UserPart } from "./state.js";
+import { asText, clip } from "../support/text.js";
+import { closeCalls, openCall, proposeCall, settleCall } from "./calls.js";
+import type { PlannedCall, Reply } from "./inputs.js";
+import { type Call, callIdsOf, callsOf, configOf, roundOf, type State, type Thread, type UserPart } from "./state.js";
 import { completeRound, failRound, takeNews } from "./threads.js";
 import type { Transaction } from "./transaction.js";
 import { appendEntry } from "./transcript.js";
 import { addTokens, addUsage } from "./usage.js";
 
 const MAX_REPAIRS = 3;
-const LAST_TURN = `This is your last turn. Call ${FINISH} now, with your best answer.`;
+/** Starts a last reply that gives a reason in place of an output. */
+const GIVING_UP = "CANNOT FINISH:";
+const LAST_TURN =
+  `This is your last turn, and no other tool will run. If you know the answer, call ${FINISH} with it now. ` +
+  `Invent nothing: if you do not, reply "${GIVING_UP}" and then the reason.`;
+
+function isOutOfModelCalls({ session }: State): boolean {
+  return session.totals.modelCalls >= session.settings.limits.modelCalls;
+}
+
+/** Why this thread may not call its model again, if it may not. */
+function turnRefusal(state: State, thread: Thread): Failure | undefined {
+  const { maxTurns } = configOf(thread);
+  const { modelCalls } = state.session.settings.limits;
+  if (thread.turn >= maxTurns)
+    return { code: "max-turns", message: `${thread.agent} did not finish in ${maxTurns} turns.` };
+  if (!isOutOfModelCalls(state)) return undefined;
+  return {
+    code: "limit-exceeded",
+    message: `The run reached its limit of ${modelCalls} model calls (limits.modelCalls).`,
+  };
+}
+
+function textParts(texts: readonly string[]): UserPart[] {
+  return texts.map((text) => ({ type: "text", text }));
+}
 
 /** Asks for the next model call, after telling the model whatever arrived since the last one. */
 export function beginTurn(tx: Transaction, thread: Thread, opening: readonly UserPart[] = []): void {
-  const { settings, totals } = tx.state.session;
-  const { maxTurns } = configOf(thread);
-  if (thread.turn >= maxTurns) {
-    failRound(tx, thread, { code: "max-turns", message: `${thread.agent} did not finish in ${maxTurns} turns.` });
+  const refusal = turnRefusal(tx.state, thread);
+  if (refusal) {
+    failRound(tx, thread, refusal);
     return;
   }
-  if (totals.modelCalls >= settings.limits.modelCalls) {
-    const message = `The run reached its limit of ${settings.limits.modelCalls} model calls (limits.modelCalls).`;
-    failRound(tx, thread, { code: "limit-exceeded", message });
-    return;
-  }
-  totals.modelCalls++;
+  tx.state.session.totals.modelCalls++;
   tx.mark("session", "totals");
-  const news = takeNews(tx, thread);
-  if (++thread.turn === maxTurns) news.push(LAST_TURN);
-  const content = [...opening, ...news.map((text) => ({ type: "text" as const, text }))];
+  thread.turn++;
+  askModel(tx, thread, opening, turnRefusal(tx.state, thread) ? [LAST_TURN] : []);
+}
+
+function askModel(tx: Transaction, thread: Thread, opening: readonly UserPart[], closing: readonly string[]): void {
+  const content = [...opening, ...textParts([...takeNews(tx, thread), ...closing])];
   if (content.length > 0) appendEntry(tx, thread, { message: { role: "user", content } });
   thread.step = "model";
   tx.renewThread(thread);
+}
+
+/** Makes the model call again that failed a round for a passing cause. The calls before it keep their results. */
+export function retryTurn(tx: Transaction, thread: Thread): void {
+  if (!thread.error?.retryable) return;
+  const { ending: _ending, endedAt: _endedAt, usage: _usage, ...round } = roundOf(tx.state, thread);
+  tx.put("rounds", `${thread.id}/${thread.round}`, round);
+  delete thread.error;
+  thread.status = "running";
+  thread.owner = tx.owner;
+  askModel(tx, thread, [], []);
 }
 
 export function countUsage(tx: Transaction, thread: Thread, usage: TokenUsage): void {
@@ -46,26 +81,60 @@ export function countUsage(tx: Transaction, thread: Thread, usage: TokenUsage): 
 }
 
 export function acceptReply(tx: Transaction, thread: Thread, reply: Reply): void {
-  const { content, model, usage, internal, calls, verdict } = reply;
-  const message = thread.messageCount;
+  const { model, usage, internal, verdict } = reply;
+  // The calls past the limit are not even kept, since their results alone could overflow the next request.
+  let seen = 0;
+  const content = reply.content.filter((part) => part.type !== "tool-call" || ++seen <= MAX_CALLS);
+  const calls = reply.calls.slice(0, MAX_CALLS);
   countUsage(tx, thread, usage);
   thread.step = "calls";
-  if (calls.length > 0) thread.reply = { message, calls: calls.length };
+  if (calls.length > 0) thread.reply = { message: thread.messageCount, calls: calls.length };
   tx.touch(thread);
   if (content.length > 0) {
     appendEntry(tx, thread, { message: { role: "assistant", content }, model, usage, ...(internal && { internal }) });
   }
-  if (verdict) {
-    if ("output" in verdict) finish(tx, thread, verdict.output);
-    else repair(tx, thread, verdict.problem, [{ type: "text", text: verdict.problem }]);
-    return;
-  }
-  // No model would ever read the results, so nothing may act.
-  const isOutOfTurns = thread.turn >= configOf(thread).maxTurns && !calls.some(({ plan }) => plan.kind === "finish");
-  const notRun: Plan = { kind: "answer", outcome: { error: "Not run: no turns are left." } };
-  for (const [index, call] of calls.entries()) {
-    const planned = isOutOfTurns && call.plan.kind !== "repair" ? { ...call, plan: notRun } : call;
-    openCall(tx, thread, callIdAt(thread, message, index), planned);
+  if (verdict) acceptText(tx, thread, verdict, content.map((part) => (part.type === "text" ? part.text : "")).join(""));
+  else if (reply.calls.length > MAX_CALLS) {
+    const error = `Not run: your reply made ${reply.calls.length} calls. Make at most ${MAX_CALLS} at a time.`;
+    openCalls(
+      tx,
+      thread,
+      calls.map((call) => refused(call, error)),
+    );
+  } else openCalls(tx, thread, calls);
+}
+
+/** Handles a reply without calls. */
+function acceptText(tx: Transaction, thread: Thread, verdict: NonNullable<Reply["verdict"]>, text: string): void {
+  const refusal = turnRefusal(tx.state, thread);
+  const mark = text.toUpperCase().indexOf(GIVING_UP.slice(0, -1));
+  const givesUp = refusal && mark >= 0 && !/\w/.test(text.slice(0, mark));
+  if ("output" in verdict && !givesUp) finish(tx, thread, verdict.output);
+  else if (refusal && text.trim()) {
+    failRound(tx, thread, { ...refusal, message: `${refusal.message} It said: ${clip(asText(text.trim()), 1_000)}` });
+  } else if ("problem" in verdict) repair(tx, thread, verdict.problem, textParts([verdict.problem]));
+}
+
+function refused(call: PlannedCall, error: string): PlannedCall {
+  return call.plan.kind === "repair" ? call : { ...call, plan: { kind: "answer", outcome: { error } } };
+}
+
+/** Opens the calls of a thread's reply, or holds them all for the `plan` effect if one needs the host's hooks. */
+export function openCalls(tx: Transaction, thread: Thread, planned: readonly PlannedCall[]): void {
+  const refusal = turnRefusal(tx.state, thread);
+  // Nothing may act if no model would read the results, unless this reply itself ends the round for someone who can.
+  const isRead =
+    !refusal ||
+    (planned.some(({ plan }) => plan.kind === "finish") && (thread.kind === "root" || !isOutOfModelCalls(tx.state)));
+  const calls = isRead
+    ? planned
+    : planned.map((call) => (call.plan.kind === "finish" ? call : refused(call, "Not run: no turns are left.")));
+  const isDeferred = calls.some(({ plan }) => plan.kind === "defer");
+  thread.step = isDeferred ? "plan" : "calls";
+  if (isDeferred) tx.renewThread(thread);
+  else tx.touch(thread);
+  for (const [index, id] of callIdsOf(thread).entries()) {
+    (isDeferred ? proposeCall : openCall)(tx, thread, id, calls[index] as PlannedCall);
   }
 }
 
@@ -111,6 +180,16 @@ function repair(tx: Transaction, thread: Thread, problem: string, explanation: U
 }
 
 function finish(tx: Transaction, thread: Thread, output: JsonObject): void {
+  if (!configOf(thread).hasCheckOutput) {
+    acceptOutput(tx, thread, output);
+    return;
+  }
+  thread.output = output;
+  thread.step = "check";
+  tx.renewThread(thread);
+}
+
+export function acceptOutput(tx: Transaction, thread: Thread, output: JsonObject): void {
   thread.output = output;
   if (configOf(thread).hasOnComplete) {
     thread.step = "complete";

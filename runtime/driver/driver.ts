@@ -47,6 +47,8 @@ export abstract class Driver {
   users = 0;
   /** The lease that must be kept alive for it, if any. */
   lease: string | undefined;
+  /** Until when that lease surely holds, by this process's clock. */
+  leaseUntil = 0;
   /** The error behind the root's latest failure, when that happened in this process. */
   cause: unknown;
   /** How many aborts are on their way to the store. While there is one, nothing new starts. */
@@ -80,6 +82,9 @@ export abstract class Driver {
 
   /** Called now and then while callers wait, since what they wait for may have lost its owner. */
   abstract rescue(): Promise<void>;
+
+  /** Starts nothing more, and resolves once the calls that are in flight here have ended and are committed. */
+  abstract finishCalls(): Promise<unknown>;
 
   /** Gives up what it holds. Called once. */
   abstract dispose(): Promise<void>;

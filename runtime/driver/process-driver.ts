@@ -1,6 +1,7 @@
 import { AgentError } from "../api/errors.js";
 import type { AgentEvent } from "../api/events.js";
 import type { Effect } from "../core/inputs.js";
+import { effectsOwnedBy } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
 import { rootOf, type State } from "../core/state.js";
 import type { Changes } from "../core/state-index.js";
@@ -17,6 +18,10 @@ export class ProcessDriver extends Driver {
   private readonly inFlight = new Map<string, AbortController | undefined>();
   /** Its effects that have yet to start. */
   private readonly toStart = new Map<string, Effect>();
+  /** The function calls that have been started, each until its outcome is committed. */
+  private readonly calls = new Set<Promise<void>>();
+  private confirming: Promise<void> | undefined;
+  private closing = false;
   private lastState: State | undefined;
   private leasing: Promise<void> | undefined;
   private working = false;
@@ -32,11 +37,33 @@ export class ProcessDriver extends Driver {
       this.leasing ??= fromStore(() => store.renewLeases([this.owner], this.holder.leaseMs)).finally(() => {
         this.leasing = undefined;
       });
+      const until = Date.now() + this.holder.leaseMs;
       await this.leasing;
+      this.leaseUntil ||= until;
       this.lease = this.owner;
     }
     if (this.stopped) throw this.stopped.error;
     return this.replica.transact(this.owner, change, options);
+  }
+
+  checkLease(): Promise<void> | undefined {
+    const { location } = this.replica;
+    if (!location || Date.now() < this.leaseUntil) return undefined;
+    const confirm = async (): Promise<void> => {
+      await fromStore(() => location.store.renewLeases([this.owner], this.holder.leaseMs));
+      // If the work was taken over meanwhile, this read stops the driver.
+      await this.replica.refresh();
+      this.leaseUntil = Date.now() + this.holder.leaseMs / 2;
+    };
+    this.confirming ??= confirm().finally(() => {
+      this.confirming = undefined;
+    });
+    return this.confirming;
+  }
+
+  finishCalls(): Promise<unknown> {
+    this.closing = true;
+    return Promise.all(this.calls);
   }
 
   async deadOwners(): Promise<string[]> {
@@ -63,13 +90,16 @@ export class ProcessDriver extends Driver {
     // With no background work left, its callers wait for this disposal, and so can resume as soon as they hear.
     this.working = false;
     for (const controller of this.inFlight.values()) controller?.abort(this.stopped?.error);
+    const started = new Set(this.inFlight.keys());
     this.inFlight.clear();
     this.runner.release();
     const { lease, replica } = this;
     this.lease = undefined;
     if (!lease) return;
-    // Outcomes that are already queued are committed before anyone may take over.
-    if (this.stopped) await replica.transact(lease, () => undefined).catch(() => undefined);
+    // Outcomes that are already queued are committed before anyone may take over, with the calls that never began.
+    const release: Change = (tx) =>
+      reduce(tx, { type: "release", effects: effectsOwnedBy(tx.state, lease).filter(({ id }) => !started.has(id)) });
+    if (this.stopped) await replica.transact(lease, release).catch(() => undefined);
     // A lease that cannot be released runs out by itself.
     await replica.location?.store.releaseLease(lease).catch(() => undefined);
   }
@@ -88,8 +118,11 @@ export class ProcessDriver extends Driver {
     this.lastState = state;
     for (const id of [...earlier, ...changes.effects]) this.reconcile(id, state.index.effects.get(id));
     for (const effect of this.toStart.values()) {
-      if (this.aborts > 0 || this.stopped) return;
-      void this.perform(state, effect);
+      if (this.aborts > 0 || this.stopped || this.closing) return;
+      const performing = this.perform(state, effect);
+      if (effect.type !== "tool") continue;
+      this.calls.add(performing);
+      void performing.then(() => this.calls.delete(performing));
     }
   }
 

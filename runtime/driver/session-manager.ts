@@ -3,12 +3,13 @@ import type { AgentBindings } from "../effects/bindings.js";
 import { fromStore } from "../stores/failures.js";
 import { memoryStore } from "../stores/memory.js";
 import type { SessionKey, SessionStore } from "../stores/store.js";
-import { every } from "../support/async.js";
+import { every, withDeadline } from "../support/async.js";
 import { errorCode } from "../support/unknown.js";
 import type { Driver, DriverHolder } from "./driver.js";
 import type { SessionLocation, SessionRef } from "./replica.js";
 
 const DEFAULT_LEASE_MS = 10_000;
+const DEFAULT_GRACE_MS = 10_000;
 
 /** Where effects run: in this process, or on an engine. */
 export interface Executor {
@@ -18,6 +19,10 @@ export interface Executor {
   createDriver(manager: SessionManager, ref: SessionRef, location: SessionLocation | undefined): Driver;
   /** Whether a job is known to be running. An executor without it leaves all jobs to their engine. */
   isRunning?(jobId: string): Promise<boolean>;
+}
+
+export function closedError(): AgentError {
+  return new AgentError("closed", "The agent was closed. Another agent object can resume or recover a stored run.");
 }
 
 function mapKey({ scope, id }: SessionKey): string {
@@ -35,6 +40,7 @@ export class SessionManager implements DriverHolder {
   private readonly disposals = new WeakMap<Driver, Promise<void>>();
   private timers: ReturnType<typeof setInterval>[] = [];
   private storeLastSeen = 0;
+  private closing: Promise<void> | undefined;
 
   constructor(bindings: AgentBindings, executor: Executor) {
     this.bindings = bindings;
@@ -43,12 +49,17 @@ export class SessionManager implements DriverHolder {
     this.leaseMs = bindings.options.leaseMs ?? DEFAULT_LEASE_MS;
   }
 
+  checkOpen(): void {
+    if (this.closing) throw closedError();
+  }
+
   held(key: SessionKey): Driver | undefined {
     return this.stored.get(mapKey(key))?.driver;
   }
 
   /** Holds a session's driver for as long as `work` takes. Callers of one session share it. */
   async using<Result>(ref: SessionRef, work: (driver: Driver) => Promise<Result>): Promise<Result> {
+    this.checkOpen();
     const key = ref.sessionId === undefined ? undefined : { scope: ref.scope, id: ref.sessionId };
     const driver =
       (key && this.held(key)) ?? this.hold(this.executor.createDriver(this, ref, key && { store: this.store, key }));
@@ -70,10 +81,13 @@ export class SessionManager implements DriverHolder {
     await this.disposals.get(driver);
   }
 
-  async close(): Promise<void> {
-    const error = new AgentError("closed", "The agent was closed. A stored run can be resumed or recovered.");
-    await Promise.all([...this.drivers].map((driver) => driver.stop(error)));
-    await this.bindings.close();
+  close(graceMs = DEFAULT_GRACE_MS): Promise<void> {
+    const stop = async (driver: Driver): Promise<void> => {
+      await withDeadline(driver.finishCalls(), graceMs, () => undefined);
+      await driver.stop(closedError());
+    };
+    this.closing ??= Promise.all([...this.drivers].map(stop)).then(() => this.bindings.close());
+    return this.closing;
   }
 
   private hold(driver: Driver): Driver {
@@ -109,9 +123,16 @@ export class SessionManager implements DriverHolder {
 
   private async renew(): Promise<void> {
     const drivers = [...this.stored.values()].map(({ driver }) => driver);
-    const owners = drivers.flatMap((driver) => driver.lease ?? []);
-    // A missed renewal is made up at the next beat. Past the lease, the commit of a run that was taken over is refused.
-    if (owners.length > 0) await fromStore(() => this.store.renewLeases(owners, this.leaseMs)).catch(() => undefined);
+    const leased = drivers.filter((driver) => driver.lease);
+    const owners = leased.flatMap((driver) => driver.lease ?? []);
+    const until = Date.now() + this.leaseMs;
+    try {
+      if (owners.length > 0) await this.store.renewLeases(owners, this.leaseMs);
+      // A lease that had run out may have been taken over, which only a read of the session can tell.
+      for (const driver of leased) if (driver.leaseUntil > Date.now()) driver.leaseUntil = until;
+    } catch {
+      // The next beat makes up for it. Past the lease, the commit of a run that was taken over is refused.
+    }
     for (const driver of drivers) if (driver.awaited) driver.rescue().catch(stopOnFault(driver));
   }
 }

@@ -1,10 +1,13 @@
+import { AgentError } from "../api/errors.js";
 import type { EventBody } from "../api/events.js";
 import type { Message } from "../api/models.js";
-import type { Middleware, RunContext } from "../api/options.js";
+import type { Awaitable, Middleware, RunContext } from "../api/options.js";
+import { redact, secretsIn } from "../contract/environment.js";
 import type { JsonObject } from "../contract/json.js";
 import { contextOf, currentInput, type State, type Thread } from "../core/state.js";
 import { visibleMessages } from "../core/transcript.js";
 import { copy } from "../support/json.js";
+import { describeError } from "../support/unknown.js";
 import type { AgentBindings, BoundAgent } from "./bindings.js";
 
 /** Makes the state hold these records. Unless they are optional, one that does not exist is `session-damaged`. */
@@ -27,16 +30,27 @@ export interface EffectContext {
   /** Whether anyone wants deltas. */
   readonly listening: boolean;
   readonly load: Load;
+  /** Undefined while this owner's lease surely holds. Otherwise a wait for the store's word, which may fire `signal`. */
+  checkLease(): Promise<void> | undefined;
   /** Emits a transient event, such as a delta. It is not stored. */
   emit(event: EventBody): void;
 }
 
 /** The `ctx` that the host's handlers and hooks get. */
 export function runContext(context: EffectContext, idempotencyKey: string, signal = context.signal): RunContext {
-  const { state, thread, historyFrom } = context;
+  const { state, thread } = context;
+  return hostContext({ ...context, signal }, idempotencyKey, currentInput(state, thread), contextOf(state, thread));
+}
+
+/** A `ctx` with the given input and context, which a round that has yet to open has nowhere in the state. */
+export function hostContext(
+  context: Pick<EffectContext, "state" | "thread" | "historyFrom" | "signal" | "emit">,
+  idempotencyKey: string,
+  input: JsonObject,
+  values: JsonObject,
+): RunContext {
+  const { state, thread, historyFrom, signal } = context;
   const { stored, scope } = state.session.settings;
-  const input = currentInput(state, thread);
-  const values = contextOf(state, thread);
   const { messageCount } = thread;
   // Copied on first use, since most handlers read none of them.
   const copies: { input?: JsonObject; context?: JsonObject; messages?: Message[] } = {};
@@ -61,6 +75,21 @@ export function runContext(context: EffectContext, idempotencyKey: string, signa
     },
     emit: (name, data = null) => context.emit({ type: "custom", name, data }),
   };
+}
+
+/** What was thrown, in words that may reach a model, an event or the store: without the environment's credentials. */
+export function safeMessage({ env }: AgentBindings, error: unknown): string {
+  return redact(describeError(error), secretsIn(env));
+}
+
+/** Runs one of the host's hooks, whose failure ends the round or refuses it. */
+export async function inHook<Result>(agent: BoundAgent, hook: string, work: () => Awaitable<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (cause) {
+    const message = `The ${hook} hook of ${agent.definition.name} failed: ${safeMessage(agent.bindings, cause)}`;
+    throw new AgentError("hook-failed", message, { cause });
+  }
 }
 
 /** The `ctx` of a hook that runs once a round. */

@@ -1,27 +1,32 @@
 import { AgentError } from "../api/errors.js";
 import type { AgentEvent, EventBody } from "../api/events.js";
+import type { JsonObject } from "../contract/json.js";
+import { withoutFields } from "../contract/model-view.js";
 import type { Effect, Outcome } from "../core/inputs.js";
 import { locate } from "../core/pending.js";
 import { type Call, type State, type Thread, threadOf } from "../core/state.js";
 import type { Changes } from "../core/state-index.js";
 import { inModelSpan, inToolSpan, RoundSpans } from "../features/tracing/spans.js";
+import { validate } from "../schema/validate.js";
 import { sleep } from "../support/async.js";
 import { copy } from "../support/json.js";
 import { describeError } from "../support/unknown.js";
 import type { AgentBindings, BoundAgent } from "./bindings.js";
-import { type EffectContext, type Load, type RecordSource, roundContext } from "./context.js";
+import { type EffectContext, inHook, type Load, type RecordSource, roundContext, safeMessage } from "./context.js";
 import { loadHistory } from "./history.js";
 import { callModel } from "./model/call.js";
 import { findModel, loadPreset } from "./model/choose.js";
 import { prepareRound } from "./model/prepare.js";
 import { readReply } from "./model/reply.js";
 import { ChildMiddleware, runTool, SET_UP_FAULT } from "./tools/call.js";
+import { planProposed } from "./tools/plan.js";
 import { withRequested } from "./tools/requested.js";
 import type { Toolbox } from "./tools/toolbox.js";
 
-/** Where transient events go. */
-export interface EventSink {
+/** Whoever runs the effects: it takes their transient events and, if it is a process, answers for its lease. */
+export interface EffectOwner {
   readonly listening: boolean;
+  checkLease?(): Promise<void> | undefined;
   emit(event: AgentEvent): void;
 }
 
@@ -35,57 +40,78 @@ interface HeldRound {
   requested?: Promise<Toolbox>;
 }
 
+/** The thread's output after its `checkOutput` hook. The deltas that were held back then go out as one. */
+async function checkedOutput(context: EffectContext, { agent, definition }: Toolbox): Promise<JsonObject> {
+  const { thread } = context;
+  const output = await inHook(agent, "checkOutput", async () => {
+    const seen = copy(thread.output ?? {});
+    const given = (await agent.options.checkOutput?.(seen, roundContext(context))) ?? seen;
+    const checked = validate(withoutFields(definition.output, definition.internal), given, "caller");
+    if (!checked.ok) throw new Error(`its output is invalid: ${checked.problems}`);
+    return checked.value as JsonObject;
+  });
+  if (thread.kind !== "root") return output;
+  const { textOutput } = definition;
+  context.emit(
+    textOutput ? { type: "text-delta", text: String(output[textOutput]) } : { type: "output-delta", output },
+  );
+  return output;
+}
+
 /** Performs one session's effects. All of the host's code, and every model call, runs under here. */
 export class Runner {
   private readonly bindings: AgentBindings;
   private readonly records: RecordSource;
-  private readonly sink: EventSink;
+  private readonly owner: EffectOwner;
   /** By thread. */
   private readonly rounds = new Map<string, HeldRound>();
   private readonly childMiddleware = new ChildMiddleware();
   private readonly spans = new RoundSpans();
 
-  constructor(bindings: AgentBindings, records: RecordSource, sink: EventSink) {
+  constructor(bindings: AgentBindings, records: RecordSource, owner: EffectOwner) {
     this.bindings = bindings;
     this.records = records;
-    this.sink = sink;
+    this.owner = owner;
   }
 
   /**
    * Resolves to an effect's outcome, which may be a failure, or to nothing if the effect is no longer wanted. It rejects
-   * only when records could not be read, since that is no fault of the model or the call and must not end them.
+   * only when the store could not be read, since that is no fault of the model or the call and must not end them.
    */
   async perform(state: State, effect: Effect, signal: AbortSignal): Promise<Outcome | undefined> {
     const place = locate(state, effect);
     if (!place) return undefined;
     const { thread, call } = place;
-    const loadErrors: unknown[] = [];
-    const load: Load = (names, options) =>
-      this.records.load(names, options).catch((error: unknown) => {
-        loadErrors.push(error);
-        throw error;
-      });
+    const storeErrors: unknown[] = [];
+    const noteFailure = (error: unknown): never => {
+      storeErrors.push(error);
+      throw error;
+    };
+    const load: Load = (names, options) => this.records.load(names, options).catch(noteFailure);
     let outcome: Outcome;
     try {
       const held = this.heldRound(state, thread) ?? (await this.holdRound(state, thread, signal, load));
-      const context = this.contextOf(held, thread, signal, load);
+      const checkLease = (): Promise<void> | undefined => this.owner.checkLease?.()?.catch(noteFailure);
+      const context = { ...this.contextOf(held, thread, signal, load), checkLease };
       const toolbox = await this.toolboxIn(held, context);
+      if (effect.type === "model") await checkLease();
       signal.throwIfAborted();
       // By now the thread may show a change that is not committed yet, so only the effect says what to do.
       outcome = await (call
         ? this.performCall(context, toolbox, call)
         : this.performStep(context, toolbox, effect.type));
     } catch (thrown) {
-      const message = describeError(thrown);
-      const { code, cause } = thrown instanceof AgentError ? thrown : { code: "model-failed" as const, cause: thrown };
+      const message = safeMessage(this.bindings, thrown);
+      const { code, cause, retryable } =
+        thrown instanceof AgentError ? thrown : new AgentError("model-failed", message, { cause: thrown });
       // The parent's model hears of a failed child, but only the host can mend a fault in the set-up.
-      if (!call && thread.kind !== "root" && SET_UP_FAULT.test(code))
+      if (!call && thread.kind !== "root" && (SET_UP_FAULT.test(code) || code === "hook-failed"))
         this.emit(thread, signal, { type: "warning", message });
       outcome = call
         ? { type: "result", outcome: { error: message } }
-        : { type: "failed", error: { code, message }, cause };
+        : { type: "failed", error: { code, message, ...(retryable && { retryable }) }, cause };
     }
-    if (loadErrors.length > 0) throw loadErrors[0];
+    if (storeErrors.length > 0) throw storeErrors[0];
     return outcome;
   }
 
@@ -160,13 +186,22 @@ export class Runner {
   }
 
   private emit({ agent, path }: Thread, signal: AbortSignal, event: EventBody): void {
-    if (!signal.aborted) this.sink.emit({ ...event, agent, path });
+    if (signal.aborted) return;
+    const safe = event.type === "warning" ? { ...event, message: safeMessage(this.bindings, event.message) } : event;
+    this.owner.emit({ ...safe, agent, path });
   }
 
-  private contextOf({ state, historyFrom }: HeldRound, thread: Thread, signal: AbortSignal, load: Load): EffectContext {
-    const { bindings, sink } = this;
+  private contextOf(
+    { state, agent, historyFrom }: HeldRound,
+    thread: Thread,
+    signal: AbortSignal,
+    load: Load,
+  ): EffectContext {
+    const { bindings, owner } = this;
     const emit = (event: EventBody): void => this.emit(thread, signal, event);
-    return { bindings, state, thread, historyFrom, signal, listening: sink.listening, load, emit };
+    // Deltas would show an output before `checkOutput` has.
+    const listening = owner.listening && !agent.options.checkOutput;
+    return { bindings, state, thread, historyFrom, signal, listening, load, checkLease: () => undefined, emit };
   }
 
   private async performStep(context: EffectContext, toolbox: Toolbox, type: Effect["type"]): Promise<Outcome> {
@@ -182,6 +217,8 @@ export class Runner {
       const trace = this.spans.start(context)?.link;
       return { ...(await prepareRound(context, toolbox)), ...(trace && { trace }) };
     }
+    if (type === "plan") return { type: "planned", calls: await planProposed(context, toolbox) };
+    if (type === "check") return { type: "checked", output: await checkedOutput(context, toolbox) };
     if (type !== "complete") throw new Error(`A thread has no effect of type ${type}`);
     try {
       await toolbox.agent.options.onComplete?.(copy(thread.output ?? {}), roundContext(context));

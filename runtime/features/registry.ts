@@ -35,6 +35,8 @@ export type BuiltIn = (call: BuiltInCall) => Awaitable<Plan | Redirect>;
 export interface RoundDraft {
   /** Absent when a message opened the round. */
   readonly input: JsonObject | undefined;
+  /** The inputs that the system prompt holds. */
+  readonly inPrompt: readonly string[];
   /** Text to show in place of an input's value, by name. */
   readonly previews: Map<string, string>;
   /** Text for the end of the opening message. */

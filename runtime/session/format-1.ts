@@ -3,6 +3,7 @@
 
 import type { ToolOutput } from "../api/models.js";
 import type { Usage } from "../api/sessions.js";
+import { DEFAULT_LIMITS } from "../contract/limits.js";
 import type {
   CallRequest,
   Ending,
@@ -25,7 +26,7 @@ interface OldCall extends CallRequest, Slot {
   result?: ToolOutput;
 }
 
-interface OldThread extends Omit<Thread, "mailbox" | "notices"> {
+interface OldThread extends Omit<Thread, "mailbox" | "notices" | "actCount"> {
   calls: OldCall[];
   children: string[];
   mailbox: string[];
@@ -49,7 +50,9 @@ export function upgradeFormat1(records: ParsedRecords): void {
     records.delete(name);
     return value as Value | undefined;
   };
-  const { context } = read<Settings>("session/settings");
+  const settings = read<Settings>("session/settings");
+  const { context } = settings;
+  records.set("session/settings", { ...settings, limits: { ...DEFAULT_LIMITS, ...settings.limits } });
   const { relay: _, ...totals } = read<Totals & { relay?: unknown }>("session/totals");
   const oldThreads: OldThread[] = [];
   for (const [name, record] of records) {
@@ -60,7 +63,7 @@ export function upgradeFormat1(records: ParsedRecords): void {
 
   for (const { calls, children: _children, mailbox, ...old } of oldThreads) {
     const { id } = old;
-    const thread: Thread = { ...old, mailbox: mailbox.map((text) => ({ text, context })), notices: [] };
+    const thread: Thread = { ...old, mailbox: mailbox.map((text) => ({ text, context })), notices: [], actCount: 0 };
     records.set(`threads/${id}`, thread);
     const setup = take<OldSetup>(`setups/${id}`);
     if (setup) {

@@ -18,6 +18,8 @@ const SESSION_RECORDS = ["settings", "totals", "owners", "relay"];
 
 /** The kinds of action that a call may have in each phase. */
 const PHASES: { readonly [Phase in Call["phase"]]: readonly Action["kind"][] } = {
+  proposed: ["none"],
+  queued: ["tool", "child"],
   approval: ["tool", "child"],
   clarification: ["ask"],
   tool: ["tool"],

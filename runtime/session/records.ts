@@ -2,6 +2,7 @@
 
 import { AgentError } from "../api/errors.js";
 import type { RunState } from "../api/sessions.js";
+import { actNames } from "../core/acts.js";
 import {
   awaitedThread,
   callIdsOf,
@@ -45,19 +46,25 @@ function parseRecord(name: string, json: string): unknown {
 
 /**
  * The names of the records that the reducer needs beside this one. Followed from the session's settings, they reach the
- * root, the persistent children, and the open calls of every live thread with their children. No history is among them.
+ * root, the persistent children, and the open calls of every live thread (or one that can be retried) with their children. No history is among them.
  */
 function referencesOf(state: Tables, table: Table, key: string): string[] {
   if (table === "session") return key === "settings" ? [`threads/${state.session.settings.root}`] : [];
   if (table === "children") return [`threads/${key}`];
-  if (table === "requests") return [`rounds/${state.session.settings.root}/${state.requests[key]}`];
+  if (table === "requests") {
+    return ["rounds", "inputs"].map((other) => `${other}/${state.session.settings.root}/${state.requests[key]}`);
+  }
   if (table === "calls") {
     const awaited = awaitedThread(recordOf(state.calls, key));
     return awaited === undefined ? [] : [`threads/${awaited}`];
   }
   const thread = table === "threads" ? state.threads[key] : undefined;
-  if (!thread || !isLive(thread)) return [];
-  return [`rounds/${key}/${thread.round}`, ...callIdsOf(thread).map((id) => `calls/${id}`)];
+  if (!thread || !(isLive(thread) || thread.error?.retryable)) return [];
+  return [
+    `rounds/${key}/${thread.round}`,
+    ...callIdsOf(thread).map((id) => `calls/${id}`),
+    ...actNames(thread).map((act) => `acts/${act}`),
+  ];
 }
 
 /** The records of one session that a process holds: as a state, and as the text that the store has for each. */

@@ -51,3 +51,17 @@ export async function retry<Result>(
     }
   }
 }
+
+/** Settles as `work` does, unless the signal fires first. The work itself is not stopped. */
+export function unlessAborted<Result>(
+  work: Promise<Result>,
+  signal: AbortSignal | undefined,
+  reason: () => unknown = () => signal?.reason,
+): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(reason());
+    if (signal?.aborted) abort();
+    signal?.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
+  });
+}

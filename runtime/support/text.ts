@@ -7,3 +7,29 @@ export function asText(value: unknown): string {
 export function clip(text: string, length: number): string {
   return text.length <= length ? text : text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
 }
+
+/** Escapes the start of anything that reads as one of these tags, so that text inside a tag cannot close or forge one. */
+export function escapeTags(text: string, tags: readonly string[]): string {
+  const isTag = (name: string): boolean => tags.some((tag) => tag.toLowerCase() === name.toLowerCase());
+  return text.replace(/<(?=[\s/]*([\p{L}\p{N}_-]+))/gu, (bracket, name: string) => (isTag(name) ? "&lt;" : bracket));
+}
+
+/** Text that a user or a model wrote, inside a tag that it cannot leave. `tags` are all those that the prompt uses. */
+export function delimited(tag: string, text: string, tags: readonly string[]): string {
+  const escaped = escapeTags(text, [tag, ...tags]);
+  return `<${tag}>\n${escaped}\n</${tag}>\n${escaped === text ? "" : "In that text, &lt; stands for <.\n"}`;
+}
+
+/** The one of `names` that `given` most likely stands for, by the pairs of letters that they share. */
+export function nearestName(given: string, names: readonly string[], leastScore = 0.39): string | undefined {
+  const pairsOf = (name: string): string[] =>
+    Array.from(` ${name.toLowerCase()}`, (_, at) => ` ${name.toLowerCase()} `.slice(at, at + 2));
+  const pairs = pairsOf(given);
+  let best: { name?: string; score: number } = { score: leastScore };
+  for (const name of names) {
+    const others = pairsOf(name);
+    const score = (2 * others.filter((pair) => pairs.includes(pair)).length) / (pairs.length + others.length);
+    if (score > best.score) best = { name, score };
+  }
+  return best.name;
+}

@@ -13,12 +13,15 @@ export function errorCode(error: unknown): string | undefined {
   return typeof code === "string" ? code : undefined;
 }
 
-/** A non-empty description of whatever was thrown. */
+/** A non-empty description of whatever was thrown. An object is never serialised, since it may hold headers or keys. */
 export function describeError(error: unknown): string {
   try {
-    const { message, name } = propertiesOf(error);
+    const { name, error: inner, message = propertiesOf(inner).message } = propertiesOf(error);
     if (typeof message === "string") return message.trim() || String(name ?? "Error");
-    return (typeof error === "string" ? error.trim() : JSON.stringify(error)) || "An error with no message";
+    return (
+      (typeof error !== "object" && typeof error !== "function" && String(error ?? "").trim()) ||
+      "An error with no message"
+    );
   } catch {
     return "An error that cannot be printed";
   }

@@ -43,16 +43,28 @@ const agents = await loadAgents({
 });
 
 const pending = (state) => [...state.index.effects.values()];
+const limits = { modelCalls: 500, depth: 8, children: 64, parallelCalls: 2 };
 const signal = new AbortController().signal;
 
 /** A state's tables and its index, in a form that does not depend on the order in which they were built. */
 function contents({ index, ...tables }) {
-  const groups = ["owned", "running", "children", "sessions", "reporting", "open", "moving", "waiting", "timed"].map(
-    (name) =>
-      index[name]
-        .names()
-        .sort()
-        .map((group) => [name, group, [...index[name].in(group)].sort()]),
+  const groups = [
+    "owned",
+    "running",
+    "children",
+    "sessions",
+    "reporting",
+    "open",
+    "moving",
+    "waiting",
+    "timed",
+    "busy",
+    "queued",
+  ].map((name) =>
+    index[name]
+      .names()
+      .sort()
+      .map((group) => [name, group, [...index[name].in(group)].sort()]),
   );
   return { tables, groups, live: [...index.live].sort(), effects: Object.fromEntries(index.effects) };
 }
@@ -80,14 +92,14 @@ function simulation(pick) {
     middle: () => pick([answer, someCalls, someCalls])(),
     leaf: () => pick([answer, answer, answer, someCalls, errorStep("Refused")])(),
   });
-  const bindings = { functions: { work() {}, pay() {} }, onComplete() {} };
+  const bindings = { functions: { work() {}, pay() {} }, onComplete() {}, checkOutput() {} };
   const middlewares = [{ wrapToolCall: (_call, next) => next() }];
   const tree = bindingsOf(
     agents.createBoss({
       ...bindings,
       middlewares,
       models: { main: model },
-      agents: { middle: bindings, leaf: bindings },
+      agents: { middle: bindings, leaf: { ...bindings, updateInputs() {} } },
     }),
   );
   const runner = new Runner(tree, { load: async () => {} }, { listening: false, emit() {} });
@@ -156,7 +168,7 @@ it("keeps its promises in any order of outcomes, messages, answers, terminations
   const property = fc.asyncProperty(fc.infiniteStream(fc.nat(1000)), async (numbers) => {
     const pick = (options) => options[numbers.next().value % options.length];
     const sim = simulation(pick);
-    const start = () => sim.apply({ type: "start", input: { task: "t" }, settings: {} });
+    const start = () => sim.apply({ type: "start", input: { task: "t" }, settings: { limits } });
     const answer = ({ request }) => {
       const verdict =
         request.kind === "clarification"

@@ -139,8 +139,9 @@ export class AgentTree {
     );
     const persistentAgents = list.persistent.map((member): PersistentChild => {
       const { agent, mode, awaitable, callable } = member;
-      const { name, description, input } = callable;
-      return defined({ name, description, agent, mode, awaitable, input, ...this.#wiring(member, caller) });
+      const { name, description, input, target } = callable;
+      const output = target.kind === "agent" ? target.output : {};
+      return defined({ name, description, agent, mode, awaitable, input, output, ...this.#wiring(member, caller) });
     });
     const groups = unlessEmpty(
       list.groups.map((group) => group.definition).filter((group) => Object.keys(group).length > 1),

@@ -1,4 +1,4 @@
-import { SANDBOX_TOOL } from "../../../runtime/contract/model-view.js";
+import { SANDBOX_TOOL, withoutFields } from "../../../runtime/contract/model-view.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import { type Callable, defined, type HostFunction, type NamedType } from "../../model/ir.js";
@@ -181,7 +181,11 @@ export function childMember(
   }
   return {
     callable: {
-      target: { kind: "agent", agent: name },
+      target: {
+        kind: "agent",
+        agent: name,
+        output: withoutFields(child.signature?.output.schema ?? {}, child.signature?.internal),
+      },
       name: identity.name,
       namespace: data.agentIdentity?.namespace,
       description: identity.description ?? "",

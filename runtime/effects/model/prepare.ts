@@ -1,6 +1,5 @@
 // The start of a round: its system prompt, its tools and its opening message.
 
-import { AgentError } from "../../api/errors.js";
 import type { AgentDefinition } from "../../contract/definition.js";
 import type { JsonObject, JsonValue, Media } from "../../contract/json.js";
 import { DEFAULT_MAX_TURNS } from "../../contract/limits.js";
@@ -14,11 +13,11 @@ import {
   setupOf,
   type UserPart,
 } from "../../core/state.js";
+import { MAIL_TAG } from "../../core/threads.js";
 import { featuresOf, type RoundDraft } from "../../features/registry.js";
 import { field } from "../../support/json.js";
-import { asText } from "../../support/text.js";
-import { describeError } from "../../support/unknown.js";
-import { type EffectContext, roundContext } from "../context.js";
+import { asText, delimited } from "../../support/text.js";
+import { type EffectContext, inHook, roundContext } from "../context.js";
 import type { Toolbox } from "../tools/toolbox.js";
 
 /** The providers that cache only when asked. The others cache any repeated prefix. */
@@ -37,7 +36,7 @@ function mediaParts(input: string, value: JsonValue): MediaReference[] {
 }
 
 /** The parts of the user message that carry a round's input. Inputs marked `cache` come first. */
-function inputParts(agent: AgentDefinition, input: JsonObject, previews: ReadonlyMap<string, string>): UserPart[] {
+function inputParts(agent: AgentDefinition, input: JsonObject, draft: RoundDraft, tags: readonly string[]): UserPart[] {
   const cached: UserPart[] = [];
   const rest: UserPart[] = [];
   for (const [name, schema] of Object.entries(agent.input.properties ?? {})) {
@@ -47,8 +46,11 @@ function inputParts(agent: AgentDefinition, input: JsonObject, previews: Readonl
     const about = typeof schema === "object" && schema.description ? `${name}: ${schema.description}\n` : "";
     if (agent.media?.includes(name)) {
       parts.push({ type: "text", text: `${about}The input ${name} is attached.` }, ...mediaParts(name, value));
-    } else
-      parts.push({ type: "text", text: `${about}<${name}>\n${previews.get(name) ?? asText(value)}\n</${name}>\n` });
+      continue;
+    }
+    const text = about + delimited(name, draft.previews.get(name) ?? asText(value), tags);
+    const brief = draft.inPrompt.includes(name) && { brief: `${about}The input ${name} is in your instructions.\n` };
+    parts.push({ type: "text", text, ...brief });
   }
   const lastCached = cached.at(-1);
   if (lastCached) lastCached.providerOptions = CACHE_POINT;
@@ -56,30 +58,30 @@ function inputParts(agent: AgentDefinition, input: JsonObject, previews: Readonl
   return parts.length > 0 ? parts : [{ type: "text", text: "Begin." }];
 }
 
-async function authoredPrompt(context: EffectContext, { agent, definition }: Toolbox): Promise<string> {
-  const declared = declaredPrompt(definition, currentInput(context.state, context.thread));
+async function authoredPrompt(context: EffectContext, { agent }: Toolbox, declared: string): Promise<string> {
   if (!agent.options.systemPrompt) return declared;
-  try {
-    const prompt = await agent.options.systemPrompt(Object.assign(roundContext(context), { declared }));
+  return inHook(agent, "systemPrompt", async () => {
+    const prompt = await agent.options.systemPrompt?.(Object.assign(roundContext(context), { declared }));
     if (typeof prompt !== "string") throw new Error("it must return a string");
     return prompt;
-  } catch (cause) {
-    const message = `The systemPrompt hook of ${definition.name} failed: ${describeError(cause)}`;
-    if (context.thread.kind === "root") throw new AgentError("hook-failed", message, { cause });
-    context.emit({ type: "warning", message });
-    return declared;
-  }
+  });
 }
 
 /** Fixes the prompt and the tools of a new round, and writes its first message. */
 export async function prepareRound(context: EffectContext, toolbox: Toolbox): Promise<Prepared> {
   const { state, thread, historyFrom } = context;
   const { definition } = toolbox;
-  const system = systemPrompt(definition, await authoredPrompt(context, toolbox));
+  const declared = declaredPrompt(definition, currentInput(state, thread));
+  const authored = await authoredPrompt(context, toolbox, declared);
+  const system = systemPrompt(definition, authored);
+  const tags = [...Object.keys(definition.input.properties ?? {}), MAIL_TAG];
+  // A hook may have dropped the declared prompt, and its inputs with it.
+  const inserted = authored.includes(declared.trim()) ? (definition.systemPrompt ?? []) : [];
+  const inPrompt = inserted.flatMap((part) => (typeof part === "string" ? [] : part.input));
   const input = thread.inputRound === thread.round ? currentInput(state, thread) : undefined;
-  const draft: RoundDraft = { input, previews: new Map(), notes: [] };
+  const draft: RoundDraft = { input, inPrompt, previews: new Map(), notes: [] };
   for (const feature of featuresOf(definition)) feature.prepare?.(draft, definition, thread);
-  const opening = input ? inputParts(definition, input, draft.previews) : [];
+  const opening = input ? inputParts(definition, input, draft, tags) : [];
   for (const text of draft.notes) opening.push({ type: "text", text });
 
   const previous = thread.config;
@@ -94,8 +96,14 @@ export async function prepareRound(context: EffectContext, toolbox: Toolbox): Pr
     setup: isSameSetup ? previous.setup : thread.round,
     maxTurns: definition.maxTurns ?? DEFAULT_MAX_TURNS,
     historyFrom,
-    reasoningFrom: isSameSetup && previous.historyFrom === historyFrom ? previous.reasoningFrom : thread.messageCount,
+    reasoningFrom:
+      isSameSetup && previous.historyFrom === historyFrom && !(previous.holdsInput && input)
+        ? previous.reasoningFrom
+        : thread.messageCount,
     keepsInputs,
+    tags,
+    ...(inPrompt.length > 0 && { holdsInput: true }),
+    ...(toolbox.agent.options.checkOutput && { hasCheckOutput: true }),
     hasOnComplete: toolbox.agent.options.onComplete !== undefined,
   };
   const { largeResults } = draft;

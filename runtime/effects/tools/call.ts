@@ -5,11 +5,11 @@ import type { Outcome } from "../../core/inputs.js";
 import { type Call, type CallIn, type CallOutcome, currentInput } from "../../core/state.js";
 import { featuresOf } from "../../features/registry.js";
 import { validate } from "../../schema/validate.js";
-import { withDeadline } from "../../support/async.js";
+import { unlessAborted, withDeadline } from "../../support/async.js";
 import { copy } from "../../support/json.js";
 import { describeError, errorCode } from "../../support/unknown.js";
 import { member } from "../bindings.js";
-import { type EffectContext, middlewaresFor, runContext, throughLayers } from "../context.js";
+import { type EffectContext, middlewaresFor, runContext, safeMessage, throughLayers } from "../context.js";
 import { checkedArguments, needsApproval } from "./plan.js";
 import type { Tool, Toolbox } from "./toolbox.js";
 
@@ -62,6 +62,19 @@ export async function throughMiddleware(
   return checkedResult(tool, await run({ name: call.name, callId: call.id, arguments: copy(call.arguments) }));
 }
 
+/**
+ * Starts a call in the very tick in which the lease is known to hold. A sibling's handler may have blocked the event
+ * loop for so long that another process has taken this call over.
+ */
+async function underLease(context: EffectContext, start: () => unknown): Promise<unknown> {
+  for (;;) {
+    context.signal.throwIfAborted();
+    const confirming = context.checkLease();
+    if (!confirming) return start();
+    await confirming;
+  }
+}
+
 async function execute(
   context: EffectContext,
   toolbox: Toolbox,
@@ -77,7 +90,7 @@ async function execute(
     return entry.sandbox.run({ code: String(args.code), inputs, signal });
   }
   const ctx = runContext(context, call.id, signal);
-  if (handler) return handler(args, ctx);
+  if (handler) return underLease(context, () => handler(args, ctx));
   if (entry.kind !== "mcp") throw new Error(`${call.name} is no longer a function.`);
   const { agent } = toolbox;
   const holder = [agent.options, agent.bindings.options, bindings.options].find(({ mcp }) =>
@@ -85,7 +98,8 @@ async function execute(
   );
   const headers = (await holder?.mcp?.[entry.server.name]?.headers(ctx)) ?? {};
   const { scope } = state.session.settings;
-  return bindings.connections(entry.server).call({ tool: entry.tool, arguments: args, scope, headers, signal });
+  const request = { tool: entry.tool, arguments: args, scope, headers, signal };
+  return underLease(context, () => bindings.connections(entry.server).call(request));
 }
 
 /** Gives `work` a signal that also fires after `ms`, and stops waiting for it then. */
@@ -96,12 +110,9 @@ async function withTimeout<Result>(
 ): Promise<Result> {
   const controller = new AbortController();
   const abort = (): void => controller.abort(outer.reason);
-  const aborted = new Promise<never>((_, reject) =>
-    controller.signal.addEventListener("abort", () => reject(controller.signal.reason)),
-  );
   outer.addEventListener("abort", abort);
   try {
-    return await withDeadline(Promise.race([aborted, work(controller.signal)]), ms, () => {
+    return await withDeadline(unlessAborted(work(controller.signal), outer), ms, () => {
       controller.abort(new OutcomeUnknownError(`The call timed out after ${ms} ms.`));
       throw controller.signal.reason;
     });
@@ -115,11 +126,27 @@ export async function runTool(context: EffectContext, toolbox: Toolbox, call: Ca
   const timeoutMs = "timeoutMs" in entry ? entry.timeoutMs : undefined;
   // Noted inside the middleware, which may wrap the error in one of its own.
   let mayHaveActed = false;
+  let hasRun = false;
   const attempt = async (args: JsonObject): Promise<unknown> => {
     const work = (signal: AbortSignal): Promise<unknown> => execute(context, toolbox, call, args, signal);
     try {
-      return await (timeoutMs === undefined ? work(context.signal) : withTimeout(context.signal, timeoutMs, work));
+      const result = await (timeoutMs === undefined
+        ? work(context.signal)
+        : withTimeout(context.signal, timeoutMs, work));
+      hasRun = true;
+      return result;
     } catch (error) {
+      if (errorCode(error) === "input-required") {
+        const advice =
+          "Nobody can answer a run that a handler started. Make that agent a child in the YAML, whose pauses reach the caller.";
+        context.emit({
+          type: "warning",
+          message: `The handler of ${call.name} ran an agent that paused for a person. ${advice}`,
+        });
+        throw new Error(
+          `${call.name} stopped halfway, because it needs a person. Do not call it again, and do not report it as done.`,
+        );
+      }
       mayHaveActed ||= errorCode(error) === "outcome-unknown";
       if (error instanceof AgentError && SET_UP_FAULT.test(error.code))
         context.emit({ type: "warning", message: error.message });
@@ -130,7 +157,8 @@ export async function runTool(context: EffectContext, toolbox: Toolbox, call: Ca
     return { type: "result", outcome: await throughMiddleware(context, toolbox, call, attempt) };
   } catch (error) {
     if (mayHaveActed && !call.action.idempotent) return { type: "unknown" };
-    throw error;
+    if (!hasRun || call.action.idempotent) throw error;
+    throw new Error(`${call.name} ran, so do not call it again, but its result was withheld: ${describeError(error)}`);
   }
 }
 
@@ -162,7 +190,7 @@ export class ChildMiddleware {
         resolve({ type: "entered", arguments: args });
         return unwrap(child);
       })
-        .catch((error: unknown): CallOutcome => ({ error: describeError(error) }))
+        .catch((error: unknown): CallOutcome => ({ error: safeMessage(context.bindings, error) }))
         .then((outcome): Outcome => ({ type: "result", outcome }));
       done.then(resolve);
     });

@@ -1,17 +1,19 @@
 // Checking a model's call against the agent's definition, and deciding what it will do.
 
 import type { ToolCallPart } from "../../api/models.js";
+import type { RunContext } from "../../api/options.js";
 import type { AgentDefinition, FilledInputs } from "../../contract/definition.js";
 import type { JsonObject, JsonSchema } from "../../contract/json.js";
 import { FINISH, isReservedName } from "../../contract/names.js";
+import { requestOfCall } from "../../core/calls.js";
 import type { Plan, PlannedCall } from "../../core/inputs.js";
-import { type CallRequest, contextOf, currentInput, setupOf } from "../../core/state.js";
+import { type CallRequest, callsOf, contextOf, currentInput, setupOf } from "../../core/state.js";
+import { entryAt } from "../../core/transcript.js";
 import { findBuiltIn } from "../../features/registry.js";
 import { validate } from "../../schema/validate.js";
 import { copy, field, omit } from "../../support/json.js";
-import { describeError } from "../../support/unknown.js";
 import type { BoundAgent } from "../bindings.js";
-import { type EffectContext, middlewaresFor, runContext } from "../context.js";
+import { type EffectContext, middlewaresFor, runContext, safeMessage } from "../context.js";
 import type { Tool, Toolbox } from "./toolbox.js";
 
 /** A valid copy of some arguments. What it throws becomes the call's error result. */
@@ -46,9 +48,16 @@ export async function updatedInput(
   callId: string,
   input: JsonObject,
 ): Promise<JsonObject> {
-  if (!child.options.updateInputs) return input;
-  const patch = await child.options.updateInputs(copy(input), runContext(context, callId));
-  return checkedArguments(child.definition.input, { ...input, ...patch }, "caller");
+  return child.options.updateInputs ? patchedInput(child, input, runContext(context, callId)) : input;
+}
+
+export async function patchedInput(
+  { options, definition }: BoundAgent,
+  input: JsonObject,
+  ctx: RunContext,
+): Promise<JsonObject> {
+  const patch = await options.updateInputs?.(copy(input), ctx);
+  return checkedArguments(definition.input, { ...input, ...patch }, "caller");
 }
 
 export async function needsApproval(
@@ -87,11 +96,36 @@ export async function planCall(
   try {
     if (toolName === FINISH) plan = planFinish(toolbox.definition, args);
     else if (typeof args === "string") throw new Error(args);
+    else if (context.thread.step === "model" && runsHooks(toolbox, call)) plan = { kind: "defer" };
     else plan = await (tool ? planFunction(context, toolbox, id, call, tool) : planBuiltIn(context, toolbox, id, call));
   } catch (error) {
-    plan = { kind: "answer", outcome: { error: describeError(error) } };
+    plan = { kind: "answer", outcome: { error: safeMessage(context.bindings, error) } };
   }
   return { ...call, plan };
+}
+
+/** Whether deciding on a call may run the host's code. A built-in tool may lead to any function or child. */
+function runsHooks({ tools, children }: Toolbox, { toolName, builtIn }: CallRequest): boolean {
+  const hasHook = (tool: Tool | undefined): boolean =>
+    (tool?.predicate ?? tool?.child?.options.updateInputs) !== undefined;
+  if (!builtIn) return hasHook(tools.get(toolName));
+  return [...tools.values()].some(hasHook) || [...children.values()].some(({ options }) => options.updateInputs);
+}
+
+/** Plans the calls of a reply that was committed first, so that it is not lost if the process dies in a hook. */
+export function planProposed(context: EffectContext, toolbox: Toolbox): Promise<PlannedCall[]> {
+  const { state, thread } = context;
+  const parts = entryAt(state, thread, thread.reply?.message ?? 0).message.content.filter(
+    (part) => part.type === "tool-call",
+  );
+  return Promise.all(
+    callsOf(state, thread).map(async (call, index) => {
+      const part = parts[index] as ToolCallPart;
+      if (call.phase !== "proposed" || !call.settled)
+        return planCall(context, toolbox, call.id, part, copy(part.input));
+      return { ...requestOfCall(call), plan: call.settled };
+    }),
+  );
 }
 
 function planFinish(agent: AgentDefinition, args: JsonObject | string): Plan {
@@ -112,6 +146,7 @@ async function planFunction(
   const { entry, child } = tool;
   const filled = "inputs" in entry ? entry.inputs : undefined;
   call.arguments = checkedArguments(tool.input, withFilled(context, filled, call.arguments));
+  if (filled) call.filled = Object.keys(filled);
   if (child) call.arguments = await updatedInput(context, child, id, call.arguments);
   if (entry.approval) call.needsApproval = await needsApproval(context, tool, id, call.arguments);
   if (entry.kind !== "agent")

@@ -1,17 +1,20 @@
 import { waitUntil } from "cloudflare:workers";
-import { checkId, checkScope, LONGEST_CHILD_ID } from "../../agent/checks.js";
+import { checkId, checkOptions, checkScope, LONGEST_CHILD_ID } from "../../agent/checks.js";
 import { eventStream } from "../../agent/event-stream.js";
-import { checkedInput } from "../../agent/rounds.js";
-import { summaryOf } from "../../agent/sessions.js";
+import { recoveryAborted } from "../../agent/recovery.js";
+import { checkedInput, scopeOfRun } from "../../agent/rounds.js";
+import { keyOf, summaryOf } from "../../agent/sessions.js";
 import type { Agent, CallOptions, ForwardOptions, ResumeOptions, ScopeOptions } from "../../api/agent.js";
 import { AgentError } from "../../api/errors.js";
 import type { RecoveredSession } from "../../api/sessions.js";
 import type { JsonObject } from "../../contract/json.js";
 import { tell } from "../../driver/driver.js";
+import { closedError } from "../../driver/session-manager.js";
 import { BINDINGS, bindingsOf, checkedContext } from "../../effects/bindings.js";
 import { validate } from "../../schema/validate.js";
 import { fromStore } from "../../stores/failures.js";
 import type { ListedSession, SessionFilter } from "../../stores/store.js";
+import { unlessAborted } from "../../support/async.js";
 import { describeError } from "../../support/unknown.js";
 import { directoryObjects, sessionObject, temporaryObject } from "./addresses.js";
 import type { ObjectNamespace } from "./platform.js";
@@ -76,12 +79,14 @@ export function durableAgent<Input, Output, Context>(
     );
   }
   const open = new Set<AbortController>();
+  let isClosed = false;
 
   async function send<Result>(
     object: string,
     call: Omit<MethodCall, "agent">,
     observers: Observers = {},
   ): Promise<Result> {
+    if (isClosed && call.method !== "getSession" && call.method !== "deleteSession") throw closedError();
     const { signal, onEvent } = observers;
     const message: MethodCall = { ...call, agent: definition.name, listening: !!onEvent, aborted: !!signal?.aborted };
     const closed = new AbortController();
@@ -92,17 +97,22 @@ export function durableAgent<Input, Output, Context>(
 
   /** What JSON would garble is checked here. The object checks everything again. */
   function round(method: "forward" | "resume", subject: unknown, given: ForwardOptions): Promise<JsonObject> {
+    checkOptions(method, given);
     const { signal, onEvent, context, ...rest } = given;
-    const scope = checkScope(rest.scope);
+    const scope = scopeOfRun(given);
     const id = rest.sessionId === undefined ? undefined : checkId("sessionId", rest.sessionId, LONGEST_CHILD_ID);
     const options = { ...rest, context: context === undefined ? undefined : checkedContext(definition, context) };
     const object = id === undefined ? temporaryObject(objects) : sessionObject(objects, { scope, id });
     return send(object, { method, subject, options }, { signal, onEvent });
   }
 
-  async function onSession<Result>(method: MethodCall["method"], id: string, options?: ScopeOptions): Promise<Result> {
-    const key = { scope: checkScope(options?.scope), id: checkId("The session id", id, LONGEST_CHILD_ID) };
-    return send(sessionObject(objects, key), { method, subject: id, options: { scope: options?.scope } });
+  async function onSession<Result>(
+    method: Parameters<typeof keyOf>[0],
+    id: string,
+    options?: ScopeOptions,
+  ): Promise<Result> {
+    const key = keyOf(method, id, options);
+    return send(sessionObject(objects, key), { method, subject: id, options: key.scope ? { scope: key.scope } : {} });
   }
 
   async function list(filter: Omit<SessionFilter, "agent">): Promise<ListedSession[]> {
@@ -127,19 +137,27 @@ export function durableAgent<Input, Output, Context>(
     resume,
     streamingResume: (options) => eventStream(options, resume),
     getSession: (id, options) => onSession("getSession", id, options),
-    listSessions: async (options) => (await list({ scope: checkScope(options?.scope) })).map(summaryOf),
+    async listSessions(options) {
+      checkOptions("listSessions", options);
+      return (await list({ scope: checkScope(options) })).map(summaryOf);
+    },
     deleteSession: (id, options) => onSession("deleteSession", id, options),
     abort: (id, options) => onSession("abort", id, options),
     async recover(options) {
-      const scope = options?.scope === undefined ? undefined : checkScope(options.scope);
+      checkOptions("recover", options);
+      const scope = checkScope(options) || undefined;
+      const { signal } = options ?? {};
+      if (signal?.aborted) throw recoveryAborted(signal);
       const active = await list({ scope, activeOnly: true });
       const recoveries = [...new Set(active.map((key) => sessionObject(objects, key)))].map((object) =>
-        send<RecoveredSession[]>(object, { method: "recover", options: { scope } }),
+        send<RecoveredSession[]>(object, { method: "recover", options: scope ? { scope } : {} }),
       );
-      return (await Promise.all(recoveries)).flat();
+      return (await unlessAborted(Promise.all(recoveries), signal, () => recoveryAborted(signal))).flat();
     },
     rankModules: (text) => agent.rankModules(text),
-    async close() {
+    async close(options) {
+      checkOptions("close", options);
+      isClosed = true;
       for (const closed of open) closed.abort();
     },
   };

@@ -1,6 +1,6 @@
 import { AgentError, type ErrorCode, InputRequiredError } from "../../api/errors.js";
 import type { AgentEvent } from "../../api/events.js";
-import type { InputRequest, RunState } from "../../api/sessions.js";
+import type { Failure, InputRequest, RunState } from "../../api/sessions.js";
 import type { ListedSession, SessionFilter, SessionKey, SessionStore } from "../../stores/store.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 import type { Launch } from "../jobs/job.js";
@@ -21,9 +21,7 @@ export async function unpack<Value>(packed: Packed): Promise<Value> {
 }
 
 /** RPC keeps only an error's message. */
-interface SentError {
-  readonly code: ErrorCode;
-  readonly message: string;
+interface SentError extends Failure {
   readonly cause?: { readonly name: string; readonly message: string };
   readonly paused?: { requests: InputRequest[]; run: { sessionId: string } | { state: RunState } };
 }
@@ -35,16 +33,18 @@ export async function settle(work: () => Promise<unknown>, fallback: ErrorCode):
     return { value: await work() };
   } catch (error) {
     if (!(error instanceof AgentError)) return { error: { code: fallback, message: describeError(error) } };
-    const { code, message, cause } = error;
+    const { code, message, cause, retryable, calls } = error;
     if (error instanceof InputRequiredError) {
       const run = error.state ? { state: error.state } : { sessionId: String(error.sessionId) };
       return { error: { code, message, paused: { requests: error.requests, run } } };
     }
-    if (cause === undefined) return { error: { code, message } };
+    if (cause === undefined) return { error: { code, message, retryable, calls } };
     return {
       error: {
         code,
         message,
+        retryable,
+        calls,
         cause: { name: String(propertiesOf(cause).name ?? "Error"), message: describeError(cause) },
       },
     };
@@ -56,12 +56,11 @@ export function unwrap<Value>(settled: Settled, signal?: AbortSignal): Value {
   if (!("error" in settled)) return settled.value as Value;
   const { code, message, cause, paused } = settled.error;
   if (paused) throw new InputRequiredError(paused.requests, paused.run);
-  if (code === "aborted" && signal?.aborted) throw new AgentError(code, message, { cause: signal.reason });
-  throw new AgentError(
-    code,
-    message,
-    cause && { cause: Object.assign(new Error(cause.message), { name: cause.name }) },
-  );
+  const copied = cause && Object.assign(new Error(cause.message), { name: cause.name });
+  throw new AgentError(code, message, {
+    ...settled.error,
+    cause: code === "aborted" && signal?.aborted ? signal.reason : copied,
+  });
 }
 
 /** One call of a method of an agent object. */
@@ -70,7 +69,7 @@ export interface MethodCall {
   readonly method: "forward" | "resume" | "getSession" | "deleteSession" | "abort" | "recover";
   /** The input, or the session's id. */
   readonly subject?: unknown;
-  readonly options: { readonly sessionId?: string | undefined; readonly scope?: string | undefined };
+  readonly options: { readonly sessionId?: string | undefined; readonly scope?: string };
   readonly listening?: boolean;
   readonly aborted?: boolean;
 }

@@ -29,10 +29,11 @@ export function performCall(agent: ServedAgent, call: MethodCall, observers: Obs
     case "forward":
       return agent.forward(call.subject as JsonObject, options);
     case "resume":
+      return agent.resume(options);
     case "recover":
-      return agent[call.method](options);
+      return agent.recover(call.options);
     default:
-      return agent[call.method](call.subject as string, options);
+      return agent[call.method](call.subject as string, call.options);
   }
 }
 

@@ -148,6 +148,9 @@ class EngineDriver extends Driver {
     throw new AgentError("engine-failed", `The workflow ${id} ended before its work was done: ${reasons}. ${ADVICE}`);
   }
 
+  /** Its calls run on workers, which outlive it. */
+  async finishCalls(): Promise<void> {}
+
   async dispose(): Promise<void> {
     this.runner.release();
     // One that cannot be deleted now shows in `listSessions`.

@@ -12,6 +12,8 @@ const KINDS: Record<Effect["type"], Task["kind"]> = {
   tool: "tool",
   timer: "wait",
   prepare: "hook",
+  plan: "hook",
+  check: "hook",
   complete: "hook",
   enter: "hook",
   leave: "hook",

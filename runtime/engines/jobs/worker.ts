@@ -105,7 +105,8 @@ class JobSession {
     await this.check(owner, place.thread, signal);
     if (signal.aborted) return undefined;
     // The claim is what keeps an engine's retry from repeating a call: a second one takes the effect away.
-    if (place.call?.phase === "tool" && !place.call.action.idempotent) {
+    // For an idempotent call it counts the attempts, so that one which kills its worker is not retried for ever.
+    if (place.call?.phase === "tool") {
       await replica.transact(owner, (tx) => reduce(tx, { type: "claim", effect }), { fresh: true });
     }
     return runner.perform(replica.state, effect, signal);

@@ -5,7 +5,7 @@ const QUESTION_TYPES = ["text", "number", "date", "boolean", "single_choice", "m
 
 const ASK: ToolSpec = builtInTool(
   "askClarification",
-  "Ask a person a question and wait for the answer. Use it only when you cannot go on without one.",
+  "Ask a person a question and wait for the answer. Use it only when you cannot go on without one. Never ask in plain text: nobody can reply to that.",
   { question: SOME_TEXT, type: { type: "string", enum: QUESTION_TYPES }, choices: TEXTS },
   "question",
 );

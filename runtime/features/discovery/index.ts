@@ -84,9 +84,10 @@ interface DiscoverRequest {
 
 function documentation(entry: NamedFunction): string {
   // Every schema is a closed object, and saying so each time would only cost tokens.
-  const { type: _type, additionalProperties, ...schema } = toolSpec(entry).inputSchema;
+  const { description, inputSchema } = toolSpec(entry);
+  const { type: _type, additionalProperties, ...schema } = inputSchema;
   const shown = additionalProperties ? { ...schema, additionalProperties } : schema;
-  return `${dottedName(entry)}: ${entry.description}\n${JSON.stringify(shown)}`;
+  return `${dottedName(entry)}: ${description}\n${JSON.stringify(shown)}`;
 }
 
 /** The schemas that a `discover` call asks for, as text, which no provider mistakes for a schema of its own. */

@@ -11,7 +11,7 @@ const SHORTEST_SUMMARY = 24;
 
 const DISCOVER: ToolSpec = builtInTool(
   "discover",
-  "Get the schemas of whole modules, of single functions (module.function), or of those that best fit a query.",
+  "Get the schemas of whole modules, of single functions (module.function), or of those that best fit a query. It runs nothing: call them with invoke.",
   { modules: TEXTS, functions: TEXTS, query: TEXT },
 );
 

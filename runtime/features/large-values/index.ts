@@ -1,6 +1,6 @@
 import type { AgentDefinition } from "../../contract/definition.js";
 import type { JsonObject } from "../../contract/json.js";
-import { DEFAULT_INPUT_CHARS, MAX_RESULT_CHARS } from "../../contract/limits.js";
+import { DEFAULT_INPUT_CHARS, DEFAULT_RESULT_CHARS } from "../../contract/limits.js";
 import type { Plan } from "../../core/inputs.js";
 import { currentInput, recordOf, type Thread } from "../../core/state.js";
 import { previewOf, RESULT_PREFIX } from "../../core/transcript.js";
@@ -11,7 +11,7 @@ import { answerWith, type BuiltInCall, checkedBuiltIn, type Feature, type RoundD
 import { largeValuesView, READ_TOOL } from "./view.js";
 
 const DEFAULT_READ_CHARS = 8_000;
-/** Below the size at which a result would itself be kept apart. */
+const HEADER_CHARS = 100;
 const LONGEST_READ_CHARS = 16_000;
 const MOST_MATCHES = 20;
 const CHARS_AROUND_MATCH = 150;
@@ -57,33 +57,48 @@ function wholeSlice(text: string, from: number, to: number): string {
 async function read(request: Lookup & { length?: number }, call: BuiltInCall): Promise<Plan> {
   const text = await keptText(request, call);
   const from = Math.min(request.offset ?? 0, text.length);
-  const to = Math.min(from + Math.min(request.length ?? DEFAULT_READ_CHARS, LONGEST_READ_CHARS), text.length);
+  // A piece that was itself kept apart would send the model round in circles.
+  const room = Math.max(
+    1,
+    (call.context.thread.config?.largeResults?.maxChars ?? Number.POSITIVE_INFINITY) - HEADER_CHARS,
+  );
+  const to = Math.min(from + Math.min(request.length ?? DEFAULT_READ_CHARS, LONGEST_READ_CHARS, room), text.length);
   return answerWith(`[Characters ${from} to ${to} of ${text.length}]\n${wholeSlice(text, from, to)}`);
 }
 
 async function search(request: Lookup & { text: string }, call: BuiltInCall): Promise<Plan> {
   const text = await keptText(request, call);
-  const literal = new RegExp(request.text.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&"), "giu");
+  // A value that is not a string is kept as JSON, where quotes and line ends are escaped.
+  const spellings = new Set([request.text, JSON.stringify(request.text).slice(1, -1)]);
+  const literal = new RegExp([...spellings].map((one) => one.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")).join("|"), "giu");
   literal.lastIndex = request.offset ?? 0;
   const lines: string[] = [];
-  for (const { index } of text.matchAll(literal)) {
-    if (lines.length === MOST_MATCHES) {
-      lines.push(`[More matches follow, from offset ${index}]`);
-      break;
-    }
-    const shown = Math.min(request.text.length, CHARS_AROUND_MATCH);
-    lines.push(`[Offset ${index}] ${wholeSlice(text, index - CHARS_AROUND_MATCH, index + shown + CHARS_AROUND_MATCH)}`);
+  let count = 0;
+  for (const { index, 0: match } of text.matchAll(literal)) {
+    if (++count === MOST_MATCHES + 1) lines.push(`[For the others, search again from offset ${index}]`);
+    if (count > MOST_MATCHES) continue;
+    const end = index + Math.min(match.length, CHARS_AROUND_MATCH) + CHARS_AROUND_MATCH;
+    lines.push(`[Offset ${index}] ${wholeSlice(text, index - CHARS_AROUND_MATCH, end)}`);
   }
-  return answerWith(lines.join("\n") || "No match.");
+  if (count === 0) return answerWith("No match. Try a shorter text, or another word for it.");
+  return answerWith([`[${count} ${count === 1 ? "match" : "matches"}]`, ...lines].join("\n"));
 }
 
 function prepare(draft: RoundDraft, agent: AgentDefinition): void {
-  const { inputChars = DEFAULT_INPUT_CHARS, contextFields, media } = agent;
+  const {
+    inputChars = DEFAULT_INPUT_CHARS,
+    resultChars = DEFAULT_RESULT_CHARS,
+    contextFields,
+    media,
+    maxTurns,
+  } = agent;
+  // With one turn, the model could never read past a preview.
+  const longest = inputChars === false || maxTurns === 1 ? Number.POSITIVE_INFINITY : inputChars;
   for (const [name, value] of Object.entries(omit(draft.input ?? {}, media))) {
-    const isKept = contextFields?.includes(name) || (inputChars !== false && asText(value).length > inputChars);
+    const isKept = contextFields?.includes(name) || asText(value).length > longest;
     if (isKept) draft.previews.set(name, previewOf(name, value, READ_TOOL.name));
   }
-  draft.largeResults = { maxChars: MAX_RESULT_CHARS, reader: READ_TOOL.name };
+  if (resultChars !== false) draft.largeResults = { maxChars: resultChars, reader: READ_TOOL.name };
 }
 
 /** Keeps large inputs and results out of the prompt, and lets the model read and search them. */

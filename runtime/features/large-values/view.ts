@@ -7,14 +7,14 @@ const ROUND: JsonSchema = { type: "integer", minimum: 1, description: "For an in
 
 export const READ_TOOL: ToolSpec = builtInTool(
   "readInput",
-  "Read part of an input or result that was too large to show.",
+  "Read on in an input or result of which you were shown only a preview. The preview gives its name.",
   { name: TEXT, offset: OFFSET, length: { type: "integer", minimum: 1 }, round: ROUND },
   "name",
 );
 
 const SEARCH_TOOL: ToolSpec = builtInTool(
   "searchInput",
-  "Find literal text, ignoring case, in an input or result that was too large to show.",
+  "Find literal text, ignoring case, in an input or result of which you were shown only a preview.",
   { name: TEXT, text: SOME_TEXT, offset: OFFSET, round: ROUND },
   "name",
   "text",
@@ -22,5 +22,6 @@ const SEARCH_TOOL: ToolSpec = builtInTool(
 
 export const largeValuesView: FeatureView = {
   // Any call may return too much, and the list cannot change once the round has begun.
-  tools: (_agent, { keepsInputs }, offered) => (keepsInputs || offered.length > 0 ? [READ_TOOL, SEARCH_TOOL] : []),
+  tools: ({ resultChars }, { keepsInputs }, offered) =>
+    keepsInputs || (offered.length > 0 && resultChars !== false) ? [READ_TOOL, SEARCH_TOOL] : [],
 };

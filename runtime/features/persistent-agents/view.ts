@@ -1,7 +1,7 @@
 import type { AgentDefinition, FeatureView, ToolSpec } from "../../contract/definition.js";
 import type { JsonSchema } from "../../contract/json.js";
 import { MAX_TIMEOUT_MS } from "../../contract/limits.js";
-import { builtInTool, SOME_TEXT, TEXT, withoutFilled } from "../../contract/model-view.js";
+import { builtInTool, resultNotes, SOME_TEXT, TEXT, withoutFilled } from "../../contract/model-view.js";
 import { COMPANION_NAMESPACE } from "../../contract/names.js";
 
 export function companionName(tool: string): string {
@@ -25,12 +25,15 @@ function companionTools({ persistentAgents: entries = [] }: AgentDefinition): To
   return [
     companion(
       "spawnAgent",
-      "Start a named child agent, or consult a completed one again with its history. A blocking agent returns its " +
-        "output; a non-blocking one returns at once and reports later. Agents:\n" +
-        entries.map((entry) => `- ${entry.name} (${entry.mode}): ${entry.description}`).join("\n"),
+      "Start a child agent. To consult one again, with its memory, pass the name that it had: without a name, or with " +
+        "a new one, you get a new child that remembers nothing. A blocking agent returns its output. A non-blocking " +
+        "one returns at once, and its output comes to you later. Agents:\n" +
+        entries
+          .map((entry) => `- ${entry.name} (${entry.mode}): ${entry.description}${resultNotes(entry.agent)}`)
+          .join("\n"),
       {
         agent: { type: "string", enum: entries.map((entry) => entry.name) },
-        name,
+        name: { ...name, description: "Your name for this child. Reuse it to go on with the same child" },
         input: inputs.length === 1 ? { ...inputs[0] } : { anyOf: inputs },
         initialMessage: {
           ...SOME_TEXT,
@@ -39,11 +42,17 @@ function companionTools({ persistentAgents: entries = [] }: AgentDefinition): To
       },
       "agent",
     ),
-    companion("sendMessage", "Send a message to a child.", { name: TEXT, message: SOME_TEXT }, "name", "message"),
+    companion(
+      "sendMessage",
+      "Send a message to a child that you have spawned. This gives no answer: that comes to you later.",
+      { name: TEXT, message: SOME_TEXT },
+      "name",
+      "message",
+    ),
     ...(entries.some((entry) => entry.mode === "blocking" || entry.awaitable) ? [waitForResult] : []),
-    companion("listChildren", "List your children.", {}),
+    companion("listChildren", "List the children that you have spawned, with their names and statuses.", {}),
     companion("getChildStatus", "Get a child's status, and its output once it has completed.", { name: TEXT }, "name"),
-    companion("terminateChild", "Stop a child.", { name: TEXT }, "name"),
+    companion("terminateChild", "Stop a child that is still working.", { name: TEXT }, "name"),
   ];
 }
 

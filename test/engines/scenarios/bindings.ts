@@ -1,7 +1,7 @@
 // Runs in the worker, which may be workerd: no Node built-ins here, and no state.
 
 import type { Agent, JsonObject, RunContext, SessionStore } from "@agentc/core";
-import { type RecordedRequest, scriptedModel } from "@agentc/core/testing";
+import { errorStep, type RecordedRequest, scriptedModel } from "@agentc/core/testing";
 // `bundle` points this name at the compiler's output for one release.
 import { createCoordinator, createDesk } from "scenario-agents";
 
@@ -16,6 +16,8 @@ export interface ModelCall {
   /** How many replies the transcript holds already. */
   turn: number;
   tools: string[];
+  /** The `user` of the context that it is made under. */
+  user: unknown;
   /** The messages since the latest reply. */
   news: RecordedRequest["prompt"];
 }
@@ -37,10 +39,16 @@ export function bindAgents(journalUrl: string, options: { store?: SessionStore; 
     return JSON.parse(await response.text());
   }
 
-  function script({ agent, name, prompt, tools, abortSignal }: RecordedRequest) {
+  async function script(request: RecordedRequest) {
+    const { agent, name, prompt, tools, abortSignal, user } = request;
     const turn = prompt.filter(({ role }) => role === "assistant").length;
     const news = prompt.slice(prompt.findLastIndex(({ role }) => role === "assistant") + 1);
-    return ask("model", { agent, name, turn, tools: tools.map((tool) => tool.name), news }, abortSignal);
+    const reply = await ask(
+      "model",
+      { agent, name, turn, tools: tools.map((tool) => tool.name), news, user },
+      abortSignal,
+    );
+    return reply.outage ? errorStep("Overloaded", { status: 529 })(request) : reply;
   }
 
   const handler = (name: string) => (args: JsonObject, ctx: RunContext) => {
@@ -55,6 +63,7 @@ export function bindAgents(journalUrl: string, options: { store?: SessionStore; 
   const names = ["desk", "writer", "buyer", "coordinator", "critic", "researcher"];
   const shared = {
     ...options,
+    sharedMiddlewares: [{ wrapModelCall: (request, next, ctx) => next({ ...request, user: ctx.context.user }) }],
     models: { main: scriptedModel(Object.fromEntries(names.map((name) => [name, script]))) },
   };
   return {

@@ -1,6 +1,7 @@
 import { describe } from "vitest";
 import { crashScenarios, deployScenarios, forgetfulScenarios } from "./crashes.js";
 import type { Driver, HostUnderTest } from "./driver.js";
+import { crashedEffectScenarios, effectScenarios } from "./effects.js";
 import { type Stage, useHost } from "./helpers.js";
 import { persistentScenarios } from "./persistent.js";
 import { runScenarios } from "./runs.js";
@@ -15,6 +16,10 @@ export function describeScenarios<Of extends Driver>(
     const stage = useHost(open);
     describe("runs", () => runScenarios(stage));
     describe("persistent agents", () => persistentScenarios(stage));
+    describe("effects", () => {
+      effectScenarios(stage);
+      if (survives !== "nothing") crashedEffectScenarios(stage, survives);
+    });
     describe("crashes", () => (survives === "nothing" ? forgetfulScenarios(stage) : crashScenarios(stage, survives)));
     own?.(stage);
     if (survives !== "nothing") describe("deploys", () => deployScenarios(stage));

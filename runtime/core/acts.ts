@@ -1,0 +1,52 @@
+// What a round has done to the world. If the round fails, its parent and its caller are told, so that nothing is done twice.
+
+import type { ActedCall } from "../api/sessions.js";
+import type { JsonValue } from "../contract/json.js";
+import { omit } from "../support/json.js";
+import { asText, clip } from "../support/text.js";
+import type { Call, CallOutcome, Thread } from "./state.js";
+import type { Transaction } from "./transaction.js";
+
+/** The longest JSON of one argument list or result that is kept whole. */
+const LONGEST_VALUE = 1_000;
+/** The room for the whole list in an error result. */
+const LIST_CHARS = 16_000;
+
+function shortened(value: JsonValue): JsonValue {
+  const text = JSON.stringify(value);
+  return text.length > LONGEST_VALUE ? `${clip(text, LONGEST_VALUE)}…` : value;
+}
+
+export function addAct(tx: Transaction, thread: Thread, act: ActedCall): void {
+  tx.put("acts", `${thread.id}/${++thread.actCount}`, act);
+  tx.touch(thread);
+}
+
+/** Notes a call that is ending, if it ran and is not idempotent. It has no outcome when it was cut off. */
+export function recordAct(tx: Transaction, thread: Thread, call: Call, outcome?: CallOutcome): void {
+  const hasBegun = call.phase === "outcome-unknown" || (call.phase === "tool" && call.claimed !== false);
+  if (!hasBegun || call.action.idempotent) return;
+  const { name, id: callId } = call;
+  const act: ActedCall = { name, callId, path: thread.path, arguments: shortened(omit(call.arguments, call.filled)) };
+  if (outcome && "error" in outcome) act.error = clip(outcome.error, LONGEST_VALUE);
+  else if (outcome) act.result = shortened(outcome.value);
+  addAct(tx, thread, act);
+}
+
+export function actNames({ id, actCount }: Thread): string[] {
+  return Array.from({ length: actCount }, (_, index) => `${id}/${index + 1}`);
+}
+
+/** A paragraph that tells a model of these calls, or nothing if there are none. */
+export function describeActs(acts: readonly ActedCall[] = []): string {
+  if (acts.length === 0) return "";
+  const room = Math.floor(LIST_CHARS / acts.length / 3);
+  const lines = acts.map(({ name, arguments: args, result, error }) => {
+    const ending =
+      error === undefined
+        ? `ran, and gave ${clip(JSON.stringify(result ?? null), room)}`
+        : `ran, and failed: ${clip(error, room)}`;
+    return `- ${name}(${clip(asText(args), room)}) ${result === undefined && error === undefined ? "may have run" : ending}`;
+  });
+  return `\nIt had already made these calls. Do not have them made again:\n${lines.join("\n")}`;
+}
