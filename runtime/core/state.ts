@@ -208,7 +208,7 @@ export interface MediaReference extends Pick<FilePart, "mediaType" | "providerOp
   index: number;
 }
 
-/** An input that its own round's system prompt holds. That round is sent `brief`, and later ones the text. */
+/** An input that its own round's system prompt holds. It is sent as `brief` for as long as that prompt is. */
 export interface PromptedInput extends TextPart {
   brief: string;
 }

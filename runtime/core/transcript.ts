@@ -30,7 +30,9 @@ export function refersToMedia({ message }: Entry): boolean {
 /** An entry's message, with the data of its media. For a model, it leaves out the inputs that the system prompt holds. */
 export function messageOf(state: Tables, thread: Thread, entry: Entry, isForModel = true): Message {
   if (entry.message.role !== "user") return entry.message;
-  const isBrief = isForModel && entry.round === thread.inputRound && thread.config?.holdsInput;
+  const { config, inputRound } = thread;
+  // The rounds from `setup` on had this very prompt, so a history that is sent again stays as it was.
+  const isBrief = isForModel && config?.holdsInput && entry.round >= Math.min(config.setup, inputRound);
   const content = entry.message.content.map((part) => {
     if ("brief" in part) {
       const { brief, ...rest } = part;

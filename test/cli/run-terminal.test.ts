@@ -117,7 +117,7 @@ describe("on a terminal", () => {
       ? desk wants to call pay
           amount: 2
       Approve? y, n, or n and a reason › n too much
-      ✗ pay → A person denied this call. Their reason: too much
+      ✗ pay → A person denied this call. Their reason: too much It did not run. Do not try it again unless they ask you to.
       … hold
       ? desk called hold, which may or may not have acted (idempotency key ID)
       retry, result <JSON>, or fail <message> › result {"done": 1}

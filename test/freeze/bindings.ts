@@ -81,7 +81,7 @@ export function bindAgents({ createLead, createBrief }, journal: Journal, option
     lead: createLead({
       ...shared,
       functions: { lookUp, charge, refund },
-      agents: { helper, scout: { functions: { refund }, agents: { helper } } },
+      agents: { helper, scout: { functions: { refund } } },
       middlewares: [{ wrapToolCall }],
       systemPrompt: (ctx) => holdAt("prepare", ctx).then(() => ctx.declared),
       onComplete: (_, ctx) => holdAt("complete", ctx),

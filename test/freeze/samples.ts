@@ -49,6 +49,17 @@ export async function listed({ agents }: Host) {
   return Object.fromEntries(lists.flat().map(({ sessionId, status }) => [sessionId, status]));
 }
 
+/** The input of each round of a scenario, which a repeated request must bring again. */
+async function inputsOf({ make, enqueue }) {
+  const inputs = [];
+  const round = async (plan, { input = {} } = {}) => inputs.push({ task: task(plan), ...input });
+  const openers = { round, start: round, aborted: round };
+  const recorder = new Proxy(openers, { get: (known, name) => known[name] ?? (async () => {}) });
+  await make(recorder);
+  await enqueue?.(recorder);
+  return inputs;
+}
+
 function repliesTo(requests) {
   const to = (kind, reply) => requests.filter((request) => request.kind === kind).map(({ id }) => [id, reply]);
   return {
@@ -67,8 +78,8 @@ export async function carryOn(host: Host, sessionId: string, before) {
   const events = [];
   const session = { scope, sessionId, onEvent: (event) => events.push(event) };
   const journal = async () => JSON.parse(JSON.stringify(await host.journal.read(sessionId)));
-  // A repeated request's input is not looked at.
-  const askAgain = (_, index) => endOf(agent.forward({ task: "" }, { scope, sessionId, requestId: `r${index + 1}` }));
+  const inputs = await inputsOf(SCENARIOS[sessionId]);
+  const askAgain = (_, index) => endOf(agent.forward(inputs[index], { scope, sessionId, requestId: `r${index + 1}` }));
 
   let end = await endOf(agent.resume(session));
   const { pending } = await atRest(agent, sessionId);

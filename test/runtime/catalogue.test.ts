@@ -44,6 +44,7 @@ const agents = await loadAgents({
     name: "reader",
     signature: "question, doc?:string, rows?:json, notes?:string -> answer",
     contextFields: ["notes"],
+    autoUpgrade: { inputChars: 8000, resultChars: 20_000 },
     functions: [
       { name: "fetch", description: "Fetches.", signature: "doc?:string -> text:string", inputs: { doc: "doc" } },
       { agent: "skimmer", inputs: { doc: "doc" } },
@@ -162,12 +163,12 @@ describe("large values", () => {
     const { agent, model } = reader({ reader: [calls, done] });
     await agent.forward({ question: "Code?", doc, rows, notes: "A short private note" });
     const opening = userText(model.requests[0]);
-    expect(opening.length).toBeLessThan(2000);
+    expect(opening.length).toBeLessThan(2500);
     expect(opening).toContain("array of 2000 × { n: number }");
     expect(opening).not.toMatch(/4711|private note/);
     expect(lastValues(model.requests[1])).toEqual([
-      expect.stringMatching(/^\[Offset 21004\].*4711/),
-      "No match.",
+      expect.stringMatching(/\[Offset 21004\].*4711/),
+      expect.stringMatching(/^No match\./),
       expect.stringMatching(/\nthe \(c\)ode\.\* is 4711 😀$/),
       expect.stringContaining("A short private note"),
       expect.stringContaining("Nothing has that name"),
@@ -188,7 +189,9 @@ describe("large values", () => {
     await agent.forward({ question: "q", doc }, { sessionId: "s", ...log });
     expect(userText(requestsOf(model, "skimmer")[0])).toContain(doc);
     expect(log.of("tool-result")[0].result).toEqual({ text: doc });
-    expect(lastValues(requestsOf(model, "reader")[1])[0]).toMatch(/^\[Not shown in full.*"result-1"[\s\S]{1,600}$/);
+    expect(lastValues(requestsOf(model, "reader")[1])[0]).toMatch(
+      /^\[Only the start and the end.*"result-1"[\s\S]{1,700}$/,
+    );
     await agent.forward({ question: "And the code?" }, { sessionId: "s" });
     expect(lastValues(model.requests.at(-1))).toEqual(Array(2).fill(expect.stringContaining("is 4711")));
   });

@@ -398,7 +398,7 @@ describe("after a crash", () => {
         if (!order.includes("poison")) return new Promise((resolve) => setTimeout(resolve, 40, { text: "t" }));
         kills++;
         await new Promise((resolve) => setTimeout(resolve, 10));
-        return view.die().then(death.wait);
+        return view.die().then(() => death.wait());
       };
       const { agent } = boss({ boss: script, clerk: script }, { store: view.store, handlers: { lookUp } });
       return Promise.race([work(agent), death.reached]);

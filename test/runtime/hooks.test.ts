@@ -84,12 +84,13 @@ describe("systemPrompt", () => {
     );
   });
 
-  it("fails the run on the root, and falls back with a warning on a child", async () => {
+  it("fails the run on the root, and the call on a child", async () => {
     await failsWith(lead({}, { systemPrompt: boom }).agent.forward(task), "hook-failed", "Boom");
     const log = eventLog();
     const { agent, model } = lead({ lead: [help, done], helper: [done] }, { helper: { systemPrompt: boom } });
     await agent.forward(task, log);
-    expect(requestsOf(model, "helper")[0].system).toMatch(/^Help\./);
+    expect(requestsOf(model, "helper")).toEqual([]);
+    expect(log.of("tool-result")).toMatchObject([{ error: expect.stringContaining("hook-failed") }]);
     expect(log.of("warning")).toMatchObject([{ agent: "helper", message: expect.stringContaining("Boom") }]);
   });
 });
@@ -151,7 +152,8 @@ describe("requestFunctions", () => {
   it.each(["aborted", "closed"])("holds up no resume that is %s, which leaves the pause open", async (code) => {
     const [hold, controller] = [gate(), new AbortController()];
     const requestFunctions = vi.fn((_ctx): unknown => [extra("double", { approval: "required" })]);
-    const { agent } = lead({ lead: [callStep("double", { n: 2 }), done] }, { requestFunctions });
+    const bound = { requestFunctions, store: memoryStore() };
+    const { agent } = lead({ lead: [callStep("double", { n: 2 })] }, bound);
     const { requests } = await pauseOf(agent.forward(task, { sessionId: "s" }));
     const options = { sessionId: "s", decisions: { [requests[0].id]: true } };
     requestFunctions.mockImplementationOnce((ctx) => hold.wait(ctx.signal));
@@ -160,7 +162,7 @@ describe("requestFunctions", () => {
     await (code === "closed" ? agent.close() : controller.abort());
     await resumed;
     expect(signal).toMatchObject({ aborted: true });
-    expect(await agent.resume(options)).toEqual({ answer: "done" });
+    expect(await lead({ lead: [done] }, bound).agent.resume(options)).toEqual({ answer: "done" });
   });
 });
 

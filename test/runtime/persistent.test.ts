@@ -306,7 +306,7 @@ describe("races", () => {
       researcher: [held(hold, textStep("old")), (request) => textStep(`new: ${request.prompt.at(-1).content[0].text}`)],
     });
     await run({ onEvent: (event) => log.onEvent(event) && event.name === "companion.waitForResult" && hold.open() });
-    expect(saw(2)[1].output).toEqual({ findings: "new: more" });
+    expect(saw(2)[1].output).toEqual({ findings: expect.stringContaining("new: <message>\nmore\n</message>") });
     expect(notices()).toEqual([expect.stringContaining('"old"')]);
     expect(log.of("child-finish")).toHaveLength(2);
   });

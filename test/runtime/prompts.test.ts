@@ -188,7 +188,7 @@ describe("what the author wrote about outputs", () => {
       "Translates.\nIn its result: translation: In French",
     ]);
     const inspected = JSON.parse(createProject(files).agentc(["inspect", "pricer", "--json"]).stdout);
-    expect([inspected].flat()[0].tools.map(({ description }) => description)).toEqual(descriptions);
+    expect(inspected.agents[0].tools.map(({ description }) => description)).toEqual(descriptions);
     const translator = scripted(agents.createTranslator, { translator: [done] });
     await translator.agent.forward({ text: "t" });
     expect(translator.model.requests[0].system).toContain("translation: In French");

@@ -32,7 +32,9 @@ export function itOpensFrozenSessions(store) {
       callStep("companion.waitForResult", { name: "anna" }),
     );
     const { agent, model } = frozenDesk(store, [again, done]);
-    expect(await agent.forward({ question: "q" }, { ...at("finished"), requestId: "first" })).toEqual({
+    expect(
+      await agent.forward({ question: "Can I have a refund?" }, { ...at("finished"), requestId: "first" }),
+    ).toEqual({
       answer: "Grüße 👋",
     });
     await agent.forward({ question: "q" }, at("finished"));

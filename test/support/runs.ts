@@ -71,13 +71,12 @@ export function failsWith(run, code, text = "") {
   return expect(run).rejects.toMatchObject({ code, message: expect.stringContaining(text) });
 }
 
+/** Collects events. It can be passed or spread as a call's options, since only `onEvent` is enumerable. */
 export function eventLog() {
   const events = [];
-  return {
-    events,
-    onEvent: (event) => events.push(event),
-    of: (type) => events.filter((event) => event.type === type),
-  };
+  const of = (type) => events.filter((event) => event.type === type);
+  const options = { onEvent: (event) => events.push(event) };
+  return Object.defineProperties(options, { events: { value: events }, of: { value: of } });
 }
 
 export async function untilStatus(agent, sessionId, status) {

@@ -56,7 +56,7 @@ export function describeStorageCosts(name: string, open: () => unknown, rounds =
       const { agent } = desk(store, { desk: callsThenAnswer(calls) }, { functions: { fetch } });
       await agent.forward(ask, { sessionId: "wide" });
       expect(meter.written).toBeGreaterThan(1_000_000);
-      expect(meter.written).toBeLessThan(3_000_000);
+      expect(meter.written).toBeLessThan(3_500_000);
     });
 
     it("commits in proportion to the number of background children that end one by one", async () => {

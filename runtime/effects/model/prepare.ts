@@ -96,10 +96,7 @@ export async function prepareRound(context: EffectContext, toolbox: Toolbox): Pr
     setup: isSameSetup ? previous.setup : thread.round,
     maxTurns: definition.maxTurns ?? DEFAULT_MAX_TURNS,
     historyFrom,
-    reasoningFrom:
-      isSameSetup && previous.historyFrom === historyFrom && !(previous.holdsInput && input)
-        ? previous.reasoningFrom
-        : thread.messageCount,
+    reasoningFrom: isSameSetup && previous.historyFrom === historyFrom ? previous.reasoningFrom : thread.messageCount,
     keepsInputs,
     tags,
     ...(inPrompt.length > 0 && { holdsInput: true }),

@@ -19,14 +19,14 @@ export async function serveCall(request: Request, agents: Record<string, Client>
       const send = (line: Line) => controller.enqueue(encoder.encode(`${JSON.stringify(line)}\n`));
       if (listen) args.at(-1).onEvent = (event: AgentEvent) => send({ event });
       try {
-        const result = Object(agents[agent])[method](...args);
+        const result = agents[agent][method](...args);
         if (method === "streamingForward") for await (const event of result) send({ event });
         send({ value: method === "streamingForward" ? undefined : await result });
       } catch (error) {
         // A class does not cross HTTP, so the check for it is made here.
         const typed = error instanceof InputRequiredError ? "paused" : error instanceof AgentError ? "agent" : "other";
-        const { code, message, requests, sessionId, state } = Object(error);
-        send({ error: { typed, code, message, requests, sessionId, state } });
+        const { code, message, requests, sessionId, state, retryable, calls } = error;
+        send({ error: { typed, code, message, requests, sessionId, state, retryable, calls } });
       }
       controller.close();
     },
@@ -35,9 +35,9 @@ export async function serveCall(request: Request, agents: Record<string, Client>
   return new Response(body, { headers: { "content-encoding": "identity" } });
 }
 
-function revive({ typed, code, message, requests, sessionId, state }: ReturnType<typeof JSON.parse>) {
+function revive({ typed, code, message, requests, sessionId, state, retryable, calls }: ReturnType<typeof JSON.parse>) {
   if (typed === "paused") return new InputRequiredError(requests, sessionId === undefined ? { state } : { sessionId });
-  return typed === "agent" ? new AgentError(code, message) : new Error(message);
+  return typed === "agent" ? new AgentError(code, message, { retryable, calls }) : new Error(message);
 }
 
 /** `url` is asked for each call, since a restarted server has a new port. */
@@ -61,7 +61,7 @@ export function remoteClient(url: () => string, agent: string): Client {
   const call =
     (method: string) =>
     async (...args: unknown[]) => {
-      const { onEvent } = Object(args.at(-1));
+      const { onEvent } = args.at(-1) ?? {};
       const lines = exchange(method, args, onEvent !== undefined);
       for (;;) {
         const { done, value } = await lines.next();
