@@ -8,6 +8,8 @@ import type { SourceTree } from "../model/source-tree.js";
 import type { ParsedProject } from "../syntax/parse.js";
 import { type Header, headerOf, settingsOf } from "./agents/agent-file.js";
 import { AgentTree, type Outline } from "./agents/agent-tree.js";
+import { inherit } from "./agents/inheritance.js";
+import { textsOf } from "./agents/prompt.js";
 import { analyseConfig } from "./config.js";
 import { type AnalysisContext, type ModuleHeader, moduleMembers } from "./functions/entries.js";
 import { functionListOf } from "./functions/function-list.js";
@@ -33,7 +35,9 @@ export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Repor
     openModules: [],
   };
 
-  const headers = parsed.agents.map((file) => headerOf(file, projectTypes, reporter));
+  const headers = inherit(parsed.agents, reporter).map((file) =>
+    reporter.checking(file.heir, () => headerOf(file, projectTypes, reporter)),
+  );
   const named = headers.filter((header) =>
     analysis.agents.add(header.file.data.name, header.file.place.at("name"), header),
   );
@@ -48,11 +52,13 @@ export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Repor
 
   const outlines = new Map<Header | undefined, Outline>();
   for (const header of headers) {
-    outlines.set(header, {
+    const outline = reporter.checking(header.file.heir, () => ({
       header,
-      settings: settingsOf(header, parsed.config, tree, reporter),
+      settings: settingsOf(header, parsed.config, reporter),
+      texts: textsOf(header.file, tree, reporter),
       list: functionListOf(header, analysis),
-    });
+    }));
+    outlines.set(header, outline);
   }
   const agentTree = new AgentTree((name) => outlines.get(analysis.agents.get(name)), reporter);
   const agents = Array.from(outlines.values(), (outline) => agentTree.agent(outline)).sort(byName);

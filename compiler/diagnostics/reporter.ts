@@ -37,10 +37,36 @@ export function hasErrors(diagnostics: readonly Diagnostic[]): boolean {
   return diagnostics.some(({ severity }) => severity === "error");
 }
 
-/** Collects diagnostics. A mistake that is reached twice, through an alias or a shared module, is kept once. */
+/** An agent that extends another. What it inherits is checked again for it, since its own keys may not fit. */
+export interface Heir {
+  readonly file: string;
+  /** The files of its parent, its parent's parent and so on. */
+  readonly ancestors: readonly string[];
+  /** Added to a mistake in an inherited line that only this agent has. */
+  readonly note: readonly [at: Locatable, message: string];
+  /** Whether an ancestor could not be found, which has been reported. */
+  readonly isOrphan: boolean;
+}
+
+/** Mistakes that an ancestor's keys might have put right. */
+const MAYBE_INHERITED: readonly Code[] = ["unknown-type", "unknown-variable", "unknown-function"];
+
+/** Collects diagnostics. A mistake that is reached twice, through an alias, a shared module or `extends`, is kept once. */
 export class Reporter {
   readonly #found = new Map<string, Diagnostic>();
   readonly #searches = new Map<Code, number>();
+  /** What was found for heirs, outside their own files. */
+  readonly #inherited: { heir: Heir; found: Diagnostic }[] = [];
+  #heir: Heir | undefined;
+
+  /** Runs the checks of one agent. `heir` is undefined when it extends none. */
+  checking<Result>(heir: Heir | undefined, work: () => Result): Result {
+    const outer = this.#heir;
+    this.#heir = heir;
+    const result = work();
+    this.#heir = outer;
+    return result;
+  }
 
   report(code: Code, at: Locatable, message: string, details: Details = {}): void {
     const searches = this.#searches.get(code) ?? 0;
@@ -51,14 +77,44 @@ export class Reporter {
   }
 
   add(found: Diagnostic): void {
-    const key = [found.file, found.line, found.column, found.code, found.message].join("\n");
-    if (!this.#found.has(key)) this.#found.set(key, found);
+    const heir = this.#heir;
+    if (heir?.isOrphan && MAYBE_INHERITED.includes(found.code)) return;
+    if (heir && found.file !== heir.file) this.#inherited.push({ heir, found });
+    else if (!this.#found.has(keyOf(found))) this.#found.set(keyOf(found), found);
   }
 
   /** In the order of files and positions. */
   get diagnostics(): Diagnostic[] {
-    return [...this.#found.values()].sort(
+    return [...this.#found.values(), ...this.#causedByHeirs()].sort(
       (a, b) => compareText(a.file, b.file) || a.line - b.line || a.column - b.column,
     );
   }
+
+  /** The mistakes in inherited lines that no ancestor has too, each with a note of the heirs that have it. */
+  #causedByHeirs(): Iterable<Diagnostic> {
+    const known = new Set([
+      ...Array.from(this.#found.values(), spotOf),
+      ...this.#inherited.map(({ heir, found }) => spotOf(found) + heir.file),
+    ]);
+    const caused = new Map<string, Diagnostic>();
+    const noted = new Set<string>();
+    for (const { heir, found } of this.#inherited) {
+      const [spot, key] = [spotOf(found), keyOf(found)];
+      if (known.has(spot) || heir.ancestors.some((file) => known.has(spot + file))) continue;
+      if (noted.has(key + heir.file)) continue;
+      noted.add(key + heir.file);
+      const [at, message] = heir.note;
+      const first = caused.get(key) ?? found;
+      caused.set(key, { ...first, related: [...(first.related ?? []), { ...at.locate(), message }] });
+    }
+    return caused.values();
+  }
+}
+
+function spotOf({ file, line, column, code }: Diagnostic): string {
+  return `${file}\n${line}\n${column}\n${code}\n`;
+}
+
+function keyOf(found: Diagnostic): string {
+  return spotOf(found) + found.message;
 }

@@ -1,6 +1,7 @@
 // The compiler's own schemas, with what an editor needs on top: this project's names, snippets and readable refusals.
 // A name is offered and never required, so a schema that is one build behind flags nothing that the compiler accepts.
 import type { JsonSchema } from "../../runtime/contract/json.js";
+import { dottedName } from "../../runtime/contract/names.js";
 import { TIERS } from "../../runtime/contract/tiers.js";
 import { propertiesOf } from "../../runtime/support/unknown.js";
 import type { Choice, Project } from "../model/ir.js";
@@ -69,11 +70,19 @@ function entryAdditions({ modules, declaredServers }: Project, agentName: JsonSc
   };
 }
 
-function agentAdditions({ presets, modules }: Project): Additions {
+function agentAdditions({ presets, modules, agents }: Project): Additions {
+  const parents = new Set(Array.from(agents.values(), ({ parent }) => parent));
+  const inheritable = [...agents.values()]
+    .filter(({ name }) => parents.has(name))
+    .map(({ name, functions }) => ({
+      name,
+      members: functions.map((callable) => ({ name: dottedName(callable), description: callable.description })),
+    }));
   const models = new Map(TIERS.map((name) => [name, TIER_DESCRIPTIONS[name]]));
   for (const { name, model } of presets) models.set(name, model);
   return {
-    "": { defaultSnippets: snippets.AGENT_SNIPPETS },
+    "": { defaultSnippets: snippets.AGENT_SNIPPETS, ...offeringMembers("extends", inheritable, ["without"]) },
+    "properties/extends": { allOf: [ref("agentName")] },
     "properties/model": offering(Array.from(models, ([name, description]) => ({ name, description }))),
     "properties/functions": {
       defaultSnippets: [...snippets.ENTRY_SNIPPETS, ...snippets.GROUP_SNIPPETS],
@@ -85,7 +94,7 @@ function agentAdditions({ presets, modules }: Project): Additions {
     "definitions/isGroup": groupCondition,
     "definitions/group/properties/functions": { defaultSnippets: snippets.ENTRY_SNIPPETS },
     "definitions/moduleReference/properties/module": offering(modules),
-    "definitions/moduleReference": offeringMembers("module", modules, ["only"]),
+    "definitions/moduleReference": offeringMembers("module", modules, ["only", "without", "approval"]),
   };
 }
 
@@ -113,7 +122,7 @@ function offering(choices: readonly Choice[]): JsonSchema {
   return { anyOf: [offered, { type: "string" }] };
 }
 
-/** Offers, in each of `lists`, the members of the module or server that `key` names. */
+/** Offers, in each of `lists`, the members of the module, server or agent that `key` names. */
 function offeringMembers(
   key: string,
   owners: readonly { name: string; members: readonly Choice[] }[],

@@ -82,6 +82,8 @@ export type AgentSettings = Omit<AgentDefinition, "format" | "features" | "prese
 export interface Agent {
   readonly name: string;
   readonly file: string;
+  /** The agent that it extends. All that it inherits is part of it already. */
+  readonly parent: string | undefined;
   readonly settings: AgentSettings;
   /** The output without its `!` fields. */
   readonly visibleOutput: Schema;

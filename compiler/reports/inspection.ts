@@ -11,6 +11,7 @@ import { modelView } from "../model/model-view.js";
 export interface Inspection {
   readonly name: string;
   readonly file: string;
+  readonly extends: string | undefined;
   readonly input: JsonSchema;
   /** As the caller gets it, without `!` fields. */
   readonly output: JsonSchema;
@@ -35,6 +36,7 @@ export function inspectAgent(agent: Agent): Inspection {
   return {
     name: agent.name,
     file: agent.file,
+    extends: agent.parent,
     input: settings.input,
     output: agent.visibleOutput,
     context: settings.context,
@@ -65,6 +67,7 @@ export function renderInspection({ name, file, discovery, largeInputs, size, too
   });
   return [
     `${name} (${file})`,
+    ...(rest.extends === undefined ? [] : [`  Extends: ${rest.extends}`]),
     `  Size: ${plural(total, "character")}, about ${plural(Math.ceil(total / 4), "token")}, before inputs`,
     `  Discovery: ${discovery.enabled ? "on" : "off"} (${discovery.reason})`,
     `  Kept out of the prompt: ${kept.join(", ") || "nothing"}`,

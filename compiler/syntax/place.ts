@@ -23,6 +23,7 @@ export class Place implements Locatable {
   readonly #file: FileState;
   readonly parent: Place | undefined;
   readonly segment: PathSegment;
+  #merged: { readonly parts: readonly Place[]; at(segment: PathSegment): Place } | undefined;
 
   private constructor(file: FileState, parent: Place | undefined, segment: PathSegment) {
     this.#file = file;
@@ -34,12 +35,19 @@ export class Place implements Locatable {
     return new Place({ source, damaged: new Set(), aboveDamage: new Set() }, undefined, "");
   }
 
+  /** A map or a list that is put together from `parts` in several files. It is shown at `shown`, and `at` finds a member. */
+  static merged(shown: Place, parts: readonly Place[], at: (segment: PathSegment) => Place): Place {
+    const place = new Place(shown.#file, shown.parent, shown.segment);
+    place.#merged = { parts, at };
+    return place;
+  }
+
   get source(): Source {
     return this.#file.source;
   }
 
   at(segment: PathSegment): Place {
-    return new Place(this.#file, this, segment);
+    return this.#merged?.at(segment) ?? new Place(this.#file, this, segment);
   }
 
   /** Records that a mistake here has been reported and its value dropped. */
@@ -50,6 +58,7 @@ export class Place implements Locatable {
 
   /** Whether something that is missing here may only be missing because of a mistake that has been reported. */
   get isDamaged(): boolean {
+    if (this.#merged) return this.#merged.parts.some((part) => part.isDamaged);
     const { damaged, aboveDamage } = this.#file;
     if (damaged.size === 0) return false;
     for (let place: Place | undefined = this; place; place = place.parent)

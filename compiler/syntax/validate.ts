@@ -50,6 +50,8 @@ export function validate<Kind extends FileKind>(
     const { instancePath } = fault.error;
     if (!settled.has(instancePath)) meant.add(`${instancePath}/${reportUnknownKey(fault, reporter)}`);
   }
+  // A misspelt `extends` would have brought a signature.
+  if (meant.has("/extends")) meant.add("/signature");
   for (const fault of faults) {
     const { keyword, instancePath, params } = fault.error;
     if (keyword === "additionalProperties" || settled.has(instancePath)) continue;
@@ -163,7 +165,8 @@ function reportValue(fault: Fault, reporter: Reporter): void {
 function reportTrap({ error, schema, place }: Fault, reporter: Reporter): boolean {
   const key = String(place.segment);
   const owner = String(place.parent?.segment);
-  const misplaced = ["types", "inputs", "models", "mcpServers"].includes(owner) && misplacedHint(key, place.source);
+  const misplaced =
+    ["types", "vars", "inputs", "models", "mcpServers"].includes(owner) && misplacedHint(key, place.source);
   if (misplaced) {
     reporter.report("unknown-key", place.key, `${quote(key)} is inside ${quote(owner)}.`, { hint: misplaced });
     return true;

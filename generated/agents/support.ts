@@ -100,6 +100,7 @@ export const supportDefinition: AgentDefinition = {
     required: ["reply"],
     additionalProperties: false,
   },
+  maxTurns: 12,
   systemPrompt: [
     "You work at the support desk of a kitchenware shop, and are helping customer ",
     { input: "customerId" },
@@ -108,7 +109,6 @@ export const supportDefinition: AgentDefinition = {
     "Look up their orders and the policy that applies before you promise anything.\n",
     "Have the writer word the reply, and email it to the customer if money is due back.",
   ],
-  maxTurns: 12,
   groups: [
     { namespace: "kb", title: "Knowledge base", description: "Store policies and the customer's orders." },
     { namespace: "email", title: "Email", description: "Sends mail to customers." },

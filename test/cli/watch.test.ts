@@ -184,3 +184,17 @@ test("ends with 0 on Ctrl-C, and with 2 when the project is gone", async () => {
 test("cannot be combined with --check", () => {
   expect(createProject(agent()).agentc(["build", "--watch", "--check"]).status).toBe(2);
 });
+
+test("follows a parent, and the files that it names, into its heir", async () => {
+  const parent = (more: object) => named("p", { vars: { role: { file: "../../text/role.md" } }, ...more });
+  const { project, watch } = await start({
+    "agents/base/p.yaml": parent({ systemPrompt: "{{vars.role}}" }),
+    "agents/heir.yaml": { name: "heir", extends: "p" },
+    "text/role.md": "One.",
+  });
+  project.write({ "text/role.md": "Two." });
+  await watch.yields("Two.");
+  project.write({ "agents/base/p.yaml": parent({ systemPrompt: "Be {{vars.role}}" }) });
+  await watch.yields("Be Two.");
+  expect(project.read("generated/agents/heir.ts")).toContain("Be Two.");
+});

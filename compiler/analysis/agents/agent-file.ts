@@ -11,18 +11,17 @@ import {
   unlessEmpty,
 } from "../../model/ir.js";
 import { CONFIG_FILE } from "../../model/paths.js";
-import type { SourceTree } from "../../model/source-tree.js";
 import { type Declarations, itemsOf } from "../../syntax/declarations.js";
 import type { ParsedFile } from "../../syntax/parse.js";
 import type { FieldNode } from "../../syntax/signature.js";
 import { isName, NAME_RULE } from "../registry.js";
 import { lowerContext, lowerSignature, type Shape, type Signature } from "../types/lowering.js";
 import { TypeScope } from "../types/type-scope.js";
-import { lowerPrompt } from "./prompt.js";
+import type { AgentFile } from "./inheritance.js";
 
 /** What an agent's own file says of it, which is all that other agents need in order to refer to it. */
 export interface Header {
-  readonly file: ParsedFile<"agent">;
+  readonly file: AgentFile;
   /** Empty when the file has none. */
   readonly name: string;
   readonly scope: TypeScope;
@@ -31,7 +30,7 @@ export interface Header {
   readonly context: Shape | undefined;
 }
 
-export function headerOf(file: ParsedFile<"agent">, projectTypes: TypeScope, reporter: Reporter): Header {
+export function headerOf(file: AgentFile, projectTypes: TypeScope, reporter: Reporter): Header {
   const { data, place } = file;
   const scope = new TypeScope(reporter, projectTypes).declare(data.types, place.at("types"));
   return {
@@ -55,13 +54,8 @@ export function identityOf({ name, file: { data }, signature }: Header): {
   };
 }
 
-/** The settings that an agent's own file decides. */
-export function settingsOf(
-  header: Header,
-  config: ParsedFile<"config">,
-  tree: SourceTree,
-  reporter: Reporter,
-): AgentSettings {
+/** The settings that an agent's own file decides. The prompt is not one: it may name its descendants' context. */
+export function settingsOf(header: Header, config: ParsedFile<"config">, reporter: Reporter): AgentSettings {
   const { file, signature } = header;
   const { data } = file;
   const inputs = fieldsOf(signature?.input.schema);
@@ -83,12 +77,6 @@ export function settingsOf(
     cache: unlessEmpty(signature?.cached ?? []),
     contextFields: unlessEmpty(contextFields),
     model: data.model,
-    systemPrompt: lowerPrompt(
-      file,
-      { names, media: new Set(media), contextFields: new Set(contextFields) },
-      tree,
-      reporter,
-    ),
     maxTurns: data.maxTurns,
     clarification: data.clarification === false ? false : undefined,
     historyRounds: data.historyRounds,

@@ -1,6 +1,7 @@
 import type { AgentDefinition } from "../../../runtime/contract/definition.js";
 import { MAX_TOOLS } from "../../../runtime/contract/limits.js";
 import { hiddenNamespaces, namedFunctions, toolSpec, withoutFields } from "../../../runtime/contract/model-view.js";
+import { dottedName } from "../../../runtime/contract/names.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { digits, plural } from "../../diagnostics/wording.js";
 import {
@@ -18,6 +19,7 @@ import type { ParsedFile } from "../../syntax/parse.js";
 import type { FunctionList } from "../functions/function-list.js";
 import type { Member } from "../functions/members.js";
 import type { Header } from "./agent-file.js";
+import { lowerPrompt, type Texts } from "./prompt.js";
 import {
   type Caller,
   callerOf,
@@ -32,6 +34,7 @@ import {
 export interface Outline {
   readonly header: Header;
   readonly settings: AgentSettings;
+  readonly texts: Texts;
   readonly list: FunctionList;
 }
 
@@ -63,8 +66,10 @@ export class AgentTree {
   }
 
   #link(outline: Outline): Linked {
-    const known = this.#linked.get(outline);
-    if (known) return known;
+    return this.#linked.get(outline) ?? this.#reporter.checking(outline.header.file.heir, () => this.#linkNew(outline));
+  }
+
+  #linkNew(outline: Outline): Linked {
     const { header, list } = outline;
     const references = [...list.members, ...list.persistent].filter(({ callable }) => callable.target.kind === "agent");
     const found = references.map((member) => this.#child(outline, member));
@@ -109,12 +114,16 @@ export class AgentTree {
 
   #reportCycle(links: readonly { outline: Outline; through: Member }[], last: Member): void {
     const names = links.map(({ outline }) => outline.header.name);
+    const { header, list } = links.at(-1)?.outline ?? {};
+    const isInherited = header?.file.heir?.ancestors.includes(last.place.source.path) && list?.members.includes(last);
     this.#reporter.report(
       "agent-cycle",
       last.place,
       `These agents form a cycle: ${[...names, names[0]].join(" -> ")}.`,
       {
-        hint: "Remove one of these references. A child answers its parent by finishing, not by calling it.",
+        hint: isInherited
+          ? `Leave this one out of the agent that inherits it, with \`without: [${dottedName(last.callable)}]\`.`
+          : "Remove one of these references. A child answers its parent by finishing, not by calling it.",
         related: links
           .slice(0, -1)
           .map(({ through }, index) => [through.place, `${names[index]} uses ${names[index + 1]}`]),
@@ -130,7 +139,7 @@ export class AgentTree {
     };
   }
 
-  #finish({ header, list, settings: own }: Outline, caller: Caller, descendants: string[]): Agent {
+  #finish({ header, list, texts, settings: own }: Outline, caller: Caller, descendants: string[]): Agent {
     const functions = list.members.map(
       (member): Callable =>
         member.fills.length > 0 || member.forwardTools
@@ -146,7 +155,8 @@ export class AgentTree {
     const groups = unlessEmpty(
       list.groups.map((group) => group.definition).filter((group) => Object.keys(group).length > 1),
     );
-    const settings = { ...own, ...defined({ context: contextSchema(caller.context), groups }) };
+    const systemPrompt = lowerPrompt(texts, own, caller, this.#reporter);
+    const settings = { ...own, ...defined({ systemPrompt, context: contextSchema(caller.context), groups }) };
     const discovery = decideDiscovery(
       modelView({ settings, functions, persistentAgents }),
       header.file,
@@ -155,6 +165,7 @@ export class AgentTree {
     return {
       name: header.name,
       file: header.file.path,
+      parent: header.file.data.extends,
       settings: discovery.isOn ? { ...settings, discovery: true } : settings,
       visibleOutput: withoutFields(own.output, own.internal),
       types: header.types,

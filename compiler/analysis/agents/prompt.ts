@@ -1,21 +1,25 @@
 import type { PromptPart } from "../../../runtime/contract/definition.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
-import { didYouMean, quote } from "../../diagnostics/wording.js";
+import { didYouMean, quote, suggest } from "../../diagnostics/wording.js";
+import { type AgentSettings, fieldsOf } from "../../model/ir.js";
 import type { SourceTree } from "../../model/source-tree.js";
-import { decode, type ParsedFile } from "../../syntax/parse.js";
-import { referencedFile } from "../files.js";
+import type { ParsedFile } from "../../syntax/parse.js";
+import { type Spellings, warnOfUnfilled } from "./foreign-placeholders.js";
+import { type Vars, varsOf, type WrittenText, writtenText } from "./vars.js";
+import type { Caller } from "./wiring.js";
 
-export interface PromptInputs {
+interface PromptInputs {
   /** Undefined when the signature could not be read. */
   readonly names: ReadonlySet<string> | undefined;
   readonly media: ReadonlySet<string>;
   readonly contextFields: ReadonlySet<string>;
 }
 
-interface PromptText {
-  readonly text: string;
-  span(start: number, end: number): Locatable;
+/** An agent's prompt and vars, as they were written. */
+export interface Texts {
+  readonly prompt: WrittenText | undefined;
+  readonly vars: Vars;
 }
 
 /** An escape, a placeholder, or `{{` that opens none. Of three braces, the first is text. */
@@ -24,15 +28,44 @@ const MARKUP = /\\\{\{|\{\{(?!\{)(?:([^{}\n]*)\}\})?/g;
 const SWALLOWED_LIST = /^ *(functions|persistentAgents):\n *- (?:name|agent|namespace|module|function|mcp):/m;
 const ESCAPE_HINT = "For literal braces, write `\\{{`.";
 
+export function textsOf(file: ParsedFile<"agent">, tree: SourceTree, reporter: Reporter): Texts {
+  const { data } = file;
+  const place = file.place.at("systemPrompt");
+  const prompt = writtenText(data.systemPrompt, place, tree, reporter);
+  if (typeof data.systemPrompt === "string") {
+    const list = SWALLOWED_LIST.exec(data.systemPrompt);
+    const key = list?.[1] ?? "";
+    if (list && !(key in data)) {
+      const at = place.within(list.index, list.index + list[0].indexOf(":"));
+      reporter.report("suspicious-text", at, `This ${quote(key)} list is part of the prompt's text.`, {
+        hint: "If the agent should have it, indent it as far as `systemPrompt`.",
+      });
+    }
+  } else if (prompt?.text === "") {
+    const message = `The prompt file ${quote(prompt.within(0, 0).locate().file)} is empty.`;
+    reporter.report("invalid-value", place.at("file"), message, {
+      hint: "Write the prompt there, or remove `systemPrompt`.",
+    });
+  }
+  return { prompt, vars: varsOf(file, tree, reporter) };
+}
+
 /** An agent's `systemPrompt` as pieces of text and placeholders, checked against its inputs. */
 export function lowerPrompt(
-  file: ParsedFile<"agent">,
-  inputs: PromptInputs,
-  tree: SourceTree,
+  { prompt, vars }: Texts,
+  settings: AgentSettings,
+  caller: Caller,
   reporter: Reporter,
 ): PromptPart[] | undefined {
-  const prompt = promptText(file, tree, reporter);
   if (!prompt) return undefined;
+  const spellings = spellingsOf(caller, vars);
+  warnOfUnfilled(prompt, "prompt", spellings, reporter);
+  for (const entry of vars.entries.values()) if (entry) warnOfUnfilled(entry, "var", spellings, reporter);
+  const inputs: PromptInputs = {
+    names: caller.header.signature && new Set(fieldsOf(settings.input).map(({ name }) => name)),
+    media: new Set(settings.media),
+    contextFields: new Set(settings.contextFields),
+  };
   const parts: PromptPart[] = [];
   let [literal, end] = ["", 0];
   // One piece a line, so that a change to a prompt reads well in a diff.
@@ -49,12 +82,12 @@ export function lowerPrompt(
     }
     const name = inner?.trim() ?? "";
     const padding = markup.indexOf(name, 2);
-    checkPlaceholder(
-      name,
-      name ? prompt.span(index + padding, index + padding + name.length) : prompt.span(index, end),
-      inputs,
-      reporter,
-    );
+    const at = name ? prompt.within(index + padding, index + padding + name.length) : prompt.within(index, end);
+    if (name.startsWith("vars.")) {
+      literal += varText(name.slice("vars.".length), at, vars, reporter);
+      continue;
+    }
+    checkPlaceholder(name, at, inputs, reporter);
     flush();
     parts.push({ input: name });
   }
@@ -63,36 +96,22 @@ export function lowerPrompt(
   return parts;
 }
 
-function promptText(
-  { data, place: root }: ParsedFile<"agent">,
-  tree: SourceTree,
-  reporter: Reporter,
-): PromptText | undefined {
-  const { systemPrompt } = data;
-  const place = root.at("systemPrompt");
-  if (typeof systemPrompt === "string") {
-    const list = SWALLOWED_LIST.exec(systemPrompt);
-    const key = list?.[1] ?? "";
-    if (list && !(key in data)) {
-      const at = place.within(list.index, list.index + list[0].indexOf(":"));
-      reporter.report("suspicious-text", at, `This ${quote(key)} list is part of the prompt's text.`, {
-        hint: "If the agent should have it, indent it as far as `systemPrompt`.",
-      });
-    }
-    return { text: systemPrompt, span: (start, end) => place.within(start, end) };
-  }
-  const found =
-    systemPrompt?.file === undefined ? undefined : referencedFile(systemPrompt.file, place.at("file"), tree, reporter);
-  const source = found && decode(found.path, found.content, reporter);
-  if (!source) return undefined;
-  // Trailing whitespace is dropped, so that the prompt does not depend on how an editor ends files.
-  const text = source.text.trimEnd();
-  if (text === "") {
-    reporter.report("invalid-value", place.at("file"), `The prompt file ${quote(source.path)} is empty.`, {
-      hint: "Write the prompt there, or remove `systemPrompt`.",
+/** The text of one `{{vars.name}}`. */
+function varText(name: string, at: Locatable, { entries, place }: Vars, reporter: Reporter): string {
+  if (!entries.has(name) && !place.at(name).isDamaged) {
+    reporter.report("unknown-variable", at, `This agent has no var ${quote(name)}.`, {
+      hint: () => suggest(name, entries.keys(), "Declare it under `vars`."),
     });
   }
-  return { text, span: (start, end) => source.span(start, end) };
+  return entries.get(name)?.text ?? "";
+}
+
+function spellingsOf({ sources }: Caller, vars: Vars): Spellings {
+  const names = [...Array.from(vars.entries.keys(), (name) => `vars.${name}`), ...sources.keys()];
+  const fields = names
+    .filter((name) => name.startsWith("context."))
+    .map((name) => [name.slice(name.indexOf(".") + 1), name] as const);
+  return new Map([...fields, ...names.map((name) => [name, name] as const)]);
 }
 
 function checkPlaceholder(name: string, at: Locatable, inputs: PromptInputs, reporter: Reporter): void {

@@ -13,6 +13,7 @@ import {
   moduleMembers,
 } from "./entries.js";
 import { checkNames, claimNamespace, type Group, knownNames, type Member, type Members } from "./members.js";
+import { applyRemovals } from "./removals.js";
 
 export interface PersistentMember extends Member {
   readonly agent: string;
@@ -30,19 +31,29 @@ interface Expansion extends Members {
   readonly group?: Group | undefined;
 }
 
+/** An item of `functions`, and what it stands for. */
+interface Item extends Expansion {
+  readonly index: number;
+  readonly place: Place;
+  readonly isGroup: boolean;
+}
+
 export function functionListOf(header: Header, analysis: AnalysisContext): FunctionList {
-  const { data, place } = header.file;
-  const items = itemsOf(data.functions, place.at("functions"));
+  const { data, place, removals = [] } = header.file;
+  const written = (data.functions ?? []).flatMap((item, index): Item[] => {
+    const at = place.at("functions").at(index);
+    return item ? [{ ...expand(item, at, header, analysis), index, place: at, isGroup: isGroup(item) }] : [];
+  });
+  const items = applyRemovals(written, removals, place.at("functions").isDamaged, analysis.reporter);
   checkUnmixed(items, analysis);
   const declared = new Map<string, Group>();
   const groups = new Map<string, Group>();
-  const expansions = items.map(([item, at]): Expansion => {
-    const expansion = expand(item, at, header, analysis);
-    const { group } = expansion;
-    if (group && isGroup(item) && !claimNamespace(group, declared, analysis.reporter))
+  const expansions = items.map((item): Expansion => {
+    const { group } = item;
+    if (group && item.isGroup && !claimNamespace(group, declared, analysis.reporter))
       return { members: [], isIncomplete: true };
     if (group) groups.set(group.definition.namespace, group);
-    return expansion;
+    return item;
   });
   const members = checkNames(
     expansions.flatMap((expansion) => expansion.members),
@@ -60,14 +71,14 @@ export function functionListOf(header: Header, analysis: AnalysisContext): Funct
   };
 }
 
-function checkUnmixed(items: readonly [ItemDeclaration, Place][], { reporter }: AnalysisContext): void {
+function checkUnmixed(items: readonly Item[], { reporter }: AnalysisContext): void {
   const [first] = items;
-  const odd = first && items.find(([item]) => isGroup(item) !== isGroup(first[0]));
+  const odd = first && items.find((item) => item.isGroup !== first.isGroup);
   if (!first || !odd) return;
-  const [kind, firstKind] = isGroup(odd[0]) ? ["a group", "a flat entry"] : ["a flat entry", "a group"];
-  reporter.report("mixed-functions", odd[1], `This is ${kind}, but the list starts with ${firstKind}.`, {
+  const [kind, firstKind] = odd.isGroup ? ["a group", "a flat entry"] : ["a flat entry", "a group"];
+  reporter.report("mixed-functions", odd.place, `This is ${kind}, but the list starts with ${firstKind}.`, {
     hint: "Move the flat entries into a group, or flatten the groups: an entry takes `namespace`, and `function: module.name` reuses a module.",
-    related: [[first[1], firstKind]],
+    related: [[first.place, firstKind]],
   });
 }
 
@@ -88,19 +99,30 @@ function expand(item: ItemDeclaration, place: Place, header: Header, analysis: A
   return { members: found, isIncomplete: false, group: module && groupOf(module.file.data, module.file.place) };
 }
 
-function expandModule(name: string, { only }: ItemDeclaration, place: Place, analysis: AnalysisContext): Expansion {
+function expandModule(name: string, item: ItemDeclaration, place: Place, analysis: AnalysisContext): Expansion {
   const reference = place.at("module");
   const module = analysis.modules.resolve(name, reference);
   if (!module) return { members: [], isIncomplete: true };
   const { members, isIncomplete } = moduleMembers(module, reference, analysis);
   const names = members.map(({ callable }) => callable.name);
-  const chosen =
-    only && !isIncomplete
-      ? knownNames(only, place.at("only"), names, `The module ${quote(name)}`, analysis.reporter)
-      : new Set(only ?? names);
+  const listed = (key: "only" | "without" | "approval"): ReadonlySet<string | undefined> | undefined => {
+    const list = item[key];
+    if (!Array.isArray(list)) return undefined;
+    if (isIncomplete) return new Set(list);
+    return knownNames(list, place.at(key), names, `The module ${quote(name)}`, analysis.reporter);
+  };
+  const [only, without, approved] = [listed("only"), listed("without"), listed("approval")];
+  const chosen = members
+    .filter(({ callable }) => (only?.has(callable.name) ?? true) && !without?.has(callable.name))
+    .map(
+      (member): Member =>
+        item.approval === "required" || approved?.has(member.callable.name)
+          ? { ...member, callable: { ...member.callable, approval: "required" } }
+          : member,
+    );
   const group = groupOf(module.file.data, module.file.place);
   return {
-    members: members.filter(({ callable }) => chosen.has(callable.name)),
+    members: chosen,
     isIncomplete,
     group: group && { ...group, place: reference },
   };

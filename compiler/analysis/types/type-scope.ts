@@ -117,7 +117,8 @@ export class TypeScope implements TypeLookup {
 
   #mayHaveLost(name: string): boolean {
     return (
-      /^[A-Z]/.test(name) && this.#maps.some((map) => map.at(name).isDamaged && map.source.text.includes(`${name}:`))
+      /^[A-Z]/.test(name) &&
+      this.#maps.some((map) => map.at(name).isDamaged && map.at(name).source.text.includes(`${name}:`))
     );
   }
 }

@@ -141,6 +141,11 @@ const groupDefinitions = {
   moduleReference: map("a `module` reference", "A group that several agents share.", {
     module: moduleKey,
     only: nonEmpty(names("The module's functions to offer. Default: all.")),
+    without: names("The module's functions to leave out."),
+    approval: choiceOrList(
+      ["required"],
+      names("The functions whose every call a person approves, or `required` for all."),
+    ),
   }),
 };
 
@@ -183,52 +188,73 @@ const persistentAgent = map(
   ["agent"],
 );
 
-export const agentSchema = file(
-  map(
-    "an agent",
-    "One agent.",
-    {
-      name: text("The agent's name: a letter, then letters, digits, `-` and `_`."),
-      description: text("What the agent does. Needed when it is another agent's child."),
-      signature: text("Inputs and outputs, such as `'question:string -> answer:string'`. Keep it in single quotes."),
-      model: text("A tier or a preset. Default: `main` as the root, `subagent` as a child."),
-      systemPrompt: or(
-        "string",
-        map(
-          "`systemPrompt`",
-          "The prompt, or `{ file: ./prompt.md }`. `{{field}}` inserts an input, and `\\{{` is a literal.",
-          { file: text("A text file, relative to this one.") },
-          ["file"],
-        ),
+const textFile = { file: text("A text file, relative to this one.") };
+
+const signature = text("Inputs and outputs, such as `'question:string -> answer:string'`. Keep it in single quotes.");
+
+/** An agent that extends another may inherit its signature. */
+const signatureUnlessInherited = firstOf([[has("extends"), {}]], {
+  title: "an agent",
+  properties: { signature: { description: signature.description ?? "" } },
+  required: ["signature"],
+});
+
+const agent = map(
+  "an agent",
+  "One agent.",
+  {
+    name: text("The agent's name: a letter, then letters, digits, `-` and `_`."),
+    description: text("What the agent does. Needed when it is another agent's child."),
+    extends: text(
+      "The name of an agent to start from. `vars` and `types` merge, `functions` are added, and any other key replaces.",
+    ),
+    without: names("Inherited functions to leave out, such as `files.write`, or whole namespaces."),
+    signature,
+    model: text("A tier or a preset. Default: `main` as the root, `subagent` as a child."),
+    systemPrompt: or(
+      "string",
+      map(
+        "`systemPrompt`",
+        "The prompt, or `{ file: ./prompt.md }`. `{{field}}` inserts an input, and `\\{{` is a literal.",
+        textFile,
+        ["file"],
       ),
-      maxTurns: whole("Model calls in one round. Default 25.", 1),
-      clarification: flag("Whether the model may ask a person a question. Default true."),
-      context: text("Typed values from the host that no model sees, such as `'tenantId:string'`."),
-      historyRounds: whole("How many earlier rounds of a session are sent. Default: all.", 0),
-      types,
-      functions: functionList,
-      persistentAgents: list(
-        "Children that keep their history. Declaring any adds the `companion__` tools.",
-        persistentAgent,
-      ),
-      functionDiscovery: flag("Whether the model finds functions through `discover`. Unset: `autoUpgrade` decides."),
-      autoUpgrade: or(
-        "boolean",
-        map("`autoUpgrade`", "Whether large tool lists, inputs and results stay out of the prompt. Default true.", {
-          functionDocChars: whole("Discovery turns on above this many characters of tool docs. Default 10,000.", 0),
-          inputChars: whole("An input above this many characters stays out of the prompt. Default 100,000.", 0),
-          resultChars: whole("A result above this many characters stays out of the prompt. Default 50,000.", 1),
-        }),
-      ),
-      contextFields: names("Inputs that always stay out of the prompt. The model reads them through tools."),
-      agentIdentity: map("`agentIdentity`", "How a parent sees this agent.", {
-        name: text("Its name as a tool."),
-        description: text("Its description as a tool."),
-        namespace: text("Its namespace, unless the parent gives one."),
+    ),
+    vars: dictionary(
+      "Text that the build puts in for `{{vars.name}}`.",
+      or("string", map("an entry of `vars`", "Text, or `{ file: ./role.md }`.", textFile, ["file"])),
+    ),
+    maxTurns: whole("Model calls in one round. Default 25.", 1),
+    clarification: flag("Whether the model may ask a person a question. Default true."),
+    context: text("Typed values from the host that no model sees, such as `'tenantId:string'`."),
+    historyRounds: whole("How many earlier rounds of a session are sent. Default: all.", 0),
+    types,
+    functions: functionList,
+    persistentAgents: list(
+      "Children that keep their history. Declaring any adds the `companion__` tools.",
+      persistentAgent,
+    ),
+    functionDiscovery: flag("Whether the model finds functions through `discover`. Unset: `autoUpgrade` decides."),
+    autoUpgrade: or(
+      "boolean",
+      map("`autoUpgrade`", "Whether large tool lists, inputs and results stay out of the prompt. Default true.", {
+        functionDocChars: whole("Discovery turns on above this many characters of tool docs. Default 10,000.", 0),
+        inputChars: whole("An input above this many characters stays out of the prompt. Default 100,000.", 0),
+        resultChars: whole("A result above this many characters stays out of the prompt. Default 50,000.", 1),
       }),
-    },
-    ["name", "signature"],
-  ),
+    ),
+    contextFields: names("Inputs that always stay out of the prompt. The model reads them through tools."),
+    agentIdentity: map("`agentIdentity`", "How a parent sees this agent.", {
+      name: text("Its name as a tool."),
+      description: text("Its description as a tool."),
+      namespace: text("Its namespace, unless the parent gives one."),
+    }),
+  },
+  ["name"],
+);
+
+export const agentSchema: typeof agent = file(
+  { ...agent, ...signatureUnlessInherited },
   { ...entryDefinitions, ...groupDefinitions },
 );
 

@@ -1,0 +1,59 @@
+// An agent's `without`: which inherited functions each name stands for.
+import { dottedName } from "../../../runtime/contract/names.js";
+import type { Reporter } from "../../diagnostics/reporter.js";
+import { listOf, quote, suggest } from "../../diagnostics/wording.js";
+import type { Removal } from "../agents/inheritance.js";
+import type { Member, Members } from "./members.js";
+
+/** The items of a merged `functions`, each with its index there and what it stands for. */
+type Items = readonly (Members & { readonly index: number })[];
+
+/**
+ * The same items with only the members that no `without` names. An item that loses every member is left out.
+ * `isDamaged` says that a mistake has cost the list an item.
+ */
+export function applyRemovals<Item extends Items[number]>(
+  items: readonly Item[],
+  removals: readonly Removal[],
+  isDamaged: boolean,
+  reporter: Reporter,
+): readonly Item[] {
+  let kept = items;
+  for (const removal of removals.filter(({ names }) => names.length > 0)) {
+    const isInherited = ({ index }: Item): boolean => index < removal.inheritedItems;
+    const known = new Set(kept.filter(isInherited).flatMap(({ members }) => members.flatMap(namesOf)));
+    if (!isDamaged && !kept.some((item) => isInherited(item) && item.isIncomplete)) {
+      reportUnknown(removal, known, kept, reporter);
+    }
+    const removed = new Set(removal.names.map(([name]) => name));
+    kept = kept.flatMap((item) => {
+      if (!isInherited(item) || item.members.length === 0) return [item];
+      const members = item.members.filter((member) => !namesOf(member).some((name) => removed.has(name)));
+      return members.length > 0 || item.isIncomplete ? [{ ...item, members }] : [];
+    });
+  }
+  return kept;
+}
+
+/** What `without` may call a function: its dotted name, that with a tool's name on its server, or its namespace. */
+function namesOf({ callable }: Member): string[] {
+  const { target, namespace } = callable;
+  return [
+    dottedName(callable),
+    ...(target.kind === "mcp" ? [dottedName({ ...callable, name: target.tool.name })] : []),
+    ...(namespace === undefined ? [] : [namespace]),
+  ];
+}
+
+function reportUnknown(removal: Removal, known: ReadonlySet<string>, items: Items, reporter: Reporter): void {
+  for (const [name, place] of removal.names.filter(([name]) => !known.has(name))) {
+    const hint = (): string => {
+      const inFull = [...known].filter((other) => other.endsWith(`.${name}`));
+      if (inFull.length > 0) return `Did you mean ${listOf(inFull, "or")}?`;
+      const isOwn = items.some(({ members }) => members.some((member) => namesOf(member).includes(name)));
+      return isOwn ? "`without` removes only inherited functions." : suggest(name, known, "It has none.");
+    };
+    const message = `The agent ${quote(removal.parent)} has no function ${quote(name)}.`;
+    reporter.report("unknown-function", place, message, { hint });
+  }
+}
