@@ -43,7 +43,12 @@ async function bundleCli() {
     name: "only-fast-commands",
     setup(bundler) {
       bundler.onLoad({ filter: /./, namespace: "empty" }, () => ({ contents: "" }));
+      bundler.onLoad({ filter: /./, namespace: "lazy" }, () => ({
+        contents: 'module.exports = { get Parser() { return require("acorn").Parser; } };',
+      }));
       bundler.onResolve({ filter: /./ }, ({ path: specifier, importer, kind }) => {
+        // Only an expression that is more than a path needs acorn, so it loads on first use.
+        if (specifier === "acorn" && kind === "import-statement") return { path: "-", namespace: "lazy" };
         // The package's build for Node reads an environment variable for every token.
         if (specifier === "yaml") return { path: packageFile("yaml", "browser/index.js"), sideEffects: false };
         // Commander needs this only for subcommands that are programs of their own, and it is slow to load.

@@ -10,6 +10,7 @@ export const SEVERITIES = {
   "invalid-value": "error",
   "literal-secret": "error",
   "invalid-signature": "error",
+  "invalid-expression": "error",
   "unsafe-pattern": "error",
   "unknown-type": "error",
   "recursive-type": "error",

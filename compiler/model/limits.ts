@@ -23,3 +23,7 @@ export const MAX_AGENT_DEPTH = 256;
 
 /** Characters in an agent's or a module's name, which becomes a file name. */
 export const MAX_NAME_LENGTH = 128;
+
+/** Characters in one expression, and levels of operators in it or of `{{#if}}` in a template. */
+export const MAX_EXPRESSION_CHARS = 10_000;
+export const MAX_EXPRESSION_DEPTH = 200;
