@@ -227,7 +227,8 @@ class Subset {
         return { ...written, text: node.name, kind: "name" };
       case "Literal": {
         const { value } = node;
-        if (node.regex) return this.#refuse(node, "a regular expression", "Use `includes`, `startsWith` or `endsWith`.");
+        if (node.regex)
+          return this.#refuse(node, "a regular expression", "Use `includes`, `startsWith` or `endsWith`.");
         const isJson = typeof value === "number" ? Number.isFinite(value) : typeof value !== "bigint";
         if (!isJson) return this.#refuse(node, "this number", "JSON cannot hold it.");
         if (/^0\d/.test(written.text)) return this.#refuse(node, "a number with a leading zero", "Remove the zero.");
@@ -239,7 +240,9 @@ class Subset {
         return { ...written, kind: "member", target: inner(node.object), key, isGuarded: node.optional };
       }
       case "ArrayExpression": {
-        const items = node.elements.map((item) => inner(item ?? this.#refuse(node, "a gap in a list", "Remove a comma.")));
+        const items = node.elements.map((item) =>
+          inner(item ?? this.#refuse(node, "a gap in a list", "Remove a comma.")),
+        );
         return { ...written, kind: "list", items };
       }
       case "ObjectExpression":

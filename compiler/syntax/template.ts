@@ -126,7 +126,7 @@ class TemplateParser {
       const hint = error.isUnreadable ? `${error.hint} ${ESCAPE_HINT}` : error.hint;
       this.problems.push(new SyntaxProblem(error.at, error.message, hint, error.code));
     }
-    return { kind: "broken", text: "", at: this.#source.span(tag.start, tag.end) };
+    return { kind: "broken", text: this.#source.text.slice(start, end), at: this.#source.span(tag.start, tag.end) };
   }
 
   /** Takes the text before a range as a piece, and goes on after the range. */

@@ -1,7 +1,19 @@
-import { type Document, type ErrorCode, type Scalar, visit, type YAMLError } from "yaml";
+import {
+  type Document,
+  type ErrorCode,
+  isMap,
+  isPair,
+  isScalar,
+  type Scalar,
+  visit,
+  type YAMLError,
+  type YAMLMap,
+  type YAMLSeq,
+} from "yaml";
 import type { Reporter } from "../diagnostics/reporter.js";
 import type { Locatable, Source } from "../diagnostics/source.js";
 import { lookalikeHint, quote } from "../diagnostics/wording.js";
+import { CONFIG_FILE } from "../model/paths.js";
 import { FLOW_HINT, misplacedHint } from "./key-hints.js";
 
 const PROSE_KEYS = new Set(["description", "systemPrompt", "title", "selectionCriteria"]);
@@ -24,6 +36,7 @@ const EXPLANATIONS: { readonly [Code in ErrorCode]?: readonly [message: string, 
 
 /** One long line can hold any number of errors. */
 const MOST_ERRORS_READ = 1000;
+const LONGEST_LINE_READ = 1000;
 
 interface Trap {
   readonly at: Locatable;
@@ -85,9 +98,94 @@ function quotingTrap(source: Source, error: YAMLError): Trap | undefined {
   const above = /^ +\{\{/.test(text) && line > 1 ? source.span(offset - column).locate().excerpt?.text : undefined;
   const entry = above?.endsWith(":") ? above + text : text;
   const [, key = "", value = ""] = /^[ -]*(\w[\w-]*): +(\S.*)$/.exec(entry) ?? [];
-  const cause = key && unquotedCause(value, error.code);
-  if (!cause) return undefined;
-  return { at, line, message: `This ${quote(key)} needs quotes: ${cause}.`, hint: quotingHint(key, value) };
+  const cause = key && !value.startsWith("!") && unquotedCause(value, error.code);
+  const found = cause ? { key, value, cause } : source.path !== CONFIG_FILE && unquotedExpression(text, column - 1);
+  return found ? { at, line, ...needsQuotes(found) } : undefined;
+}
+
+interface Unquoted {
+  readonly key: string;
+  readonly value: string;
+  readonly cause: string;
+}
+
+function needsQuotes({ key, value, cause }: Unquoted): { message: string; hint: string } {
+  return { message: `This ${quote(key)} needs quotes: ${cause}.`, hint: quotingHint(key, value) };
+}
+
+const TAG_CAUSE = "YAML reads a leading `!` as a tag";
+const COMMA_CAUSE = "inside `{ }` and `[ ]`, YAML ends a value at a comma";
+
+/** The expression or template that an error at `offset` of a line is in, be it the line's value or one inside `{ }`. */
+function unquotedExpression(line: string, offset: number): Unquoted | undefined {
+  if (line.length > LONGEST_LINE_READ) return undefined;
+  for (const { 0: head, 1: opening, 2: key = "", index } of line.matchAll(/(?:^[ -]*|([{[,]) *)([\w$-]+): +/g)) {
+    const start = index + head.length;
+    const value = opening ? valueInBraces(line.slice(start)) : line.slice(start).replace(/ +#.*/, "");
+    if (offset < start || offset > start + value.length + 1) continue;
+    const cause = expressionCause(value, opening !== undefined);
+    if (cause) return { key, value, cause };
+  }
+  return undefined;
+}
+
+function expressionCause(value: string, isInBraces: boolean): string | undefined {
+  if (value.startsWith("!")) return TAG_CAUSE;
+  if (/^\[.*\]\.\w+\(/.test(value)) return "YAML reads a leading `[` as a list";
+  if (!isInBraces) return undefined;
+  if (/^(\{\{|["'])/.test(value)) return unquotedCause(value, "UNEXPECTED_TOKEN");
+  if (/^[{[]/.test(value)) return undefined;
+  if (/\{\{|\[[^\]]|(\?\?|[?:(]) *[[{]/.test(value)) return "inside `{ }` and `[ ]`, YAML ends a value at a bracket";
+  return value.includes("?") ? unquotedCause(value, "BLOCK_AS_IMPLICIT_KEY") : undefined;
+}
+
+/** The value that a text starts with, as its writer meant it: up to the next key, or the bracket that closes around it. */
+function valueInBraces(text: string): string {
+  let depth = 0;
+  for (const { 0: token, index } of text.matchAll(/"[^"]*"|(?<!\w)'[^']*'|[{[()\]}]|,(?= *(?:[\w$-]+: |\{ |$))/g)) {
+    if ("{[(".includes(token)) depth++;
+    else if (token === "," ? depth === 0 : ")]}".includes(token) && --depth < 0) return text.slice(0, index).trimEnd();
+  }
+  return text;
+}
+
+/** Keys below which a string is an expression or a template. */
+export const EXPRESSION_KEYS: ReadonlySet<unknown> = new Set(["steps", "inputs", "approval"]);
+
+/**
+ * Reports the expressions and templates of a map or a list that YAML has read without an error, but as something else:
+ * `! done` is `done` with an empty tag, and `{ say: Hello, you }` has a key `you`. Returns whether there were any.
+ */
+export function reportMisreadValues(source: Source, collection: YAMLMap | YAMLSeq, reporter: Reporter): boolean {
+  let isFound = false;
+  for (const [index, item] of collection.items.entries()) {
+    // An entry of a list may be one pair without braces.
+    const pair = isMap(item) && source.text[item.range?.[0] ?? 0] !== "{" ? item.items[0] : item;
+    const value = isPair(pair) ? pair.value : pair;
+    if (!isScalar(value) || value.type !== "PLAIN" || !value.range) continue;
+    const next = collection.flow ? collection.items[index + 1] : undefined;
+    const isCut = isPair(next) ? next.value === null : isPair(pair) ? isScalar(next) : next && hasOpenBracket(value);
+    const isTagged = value.tag === "!" && pair === item;
+    if (!isTagged && !(isCut && typeof value.value === "string")) continue;
+    const start = isTagged ? source.text.lastIndexOf("!", value.range[0] - 1) : value.range[0];
+    const [rest = ""] = source.text.slice(start, start + LONGEST_LINE_READ).split("\n");
+    const text = isTagged ? source.text.slice(start, value.range[1]) : valueInBraces(rest);
+    const cause = isTagged ? TAG_CAUSE : COMMA_CAUSE;
+    const { message, hint } =
+      isPair(pair) && isScalar(pair.key)
+        ? needsQuotes({ key: String(pair.key.source), value: text, cause })
+        : { message: `This item needs quotes: ${cause}.`, hint: "Put the whole item in single quotes." };
+    const offset = isTagged ? start : source.text.indexOf(",", value.range[1]);
+    reporter.report("yaml-syntax", source.span(offset), message, { hint });
+    isFound = true;
+    // The further pieces of a cut value would be reported again.
+    if (!isTagged) break;
+  }
+  return isFound;
+}
+
+function hasOpenBracket({ source = "" }: Scalar): boolean {
+  return source.split("(").length > source.split(")").length;
 }
 
 function reportOtherError(source: Source, document: Document, error: YAMLError, reporter: Reporter): void {

@@ -17,7 +17,8 @@ import type { Hint, Reporter } from "../diagnostics/reporter.js";
 import type { Locatable, Source } from "../diagnostics/source.js";
 import { digits, quote, suggest } from "../diagnostics/wording.js";
 import { MAX_ALIASES, MAX_EXPANDED_CHARS, MAX_EXPANDED_VALUES, MAX_NESTING, MAX_TOKENS } from "../model/limits.js";
-import { reportCutText, reportYamlErrors } from "./yaml-traps.js";
+import { CONFIG_FILE, sourceKind } from "../model/paths.js";
+import { EXPRESSION_KEYS, reportCutText, reportMisreadValues, reportYamlErrors } from "./yaml-traps.js";
 
 /** A file's plain data, in which no two places share an object. Undefined when it cannot be read. */
 export function readYaml(source: Source, reporter: Reporter): { data: unknown } | undefined {
@@ -79,21 +80,22 @@ class Walk {
     this.#reporter = reporter;
   }
 
-  visit(node: unknown, depth: number): void {
+  visit(node: unknown, depth: number, hasExpressions = false): void {
     if (isAlias(node)) this.#alias(node);
     if (!isScalar(node) && !isMap(node) && !isSeq(node)) return;
     if (node.anchor) this.#anchors.set(node.anchor, node);
     if (isScalar(node)) return;
-    if (depth > MAX_NESTING) this.#fail("limit-exceeded", node, TOO_DEEP, "Flatten it.");
-    else if (isMap(node)) this.#map(node, depth);
-    else for (const item of node.items) this.visit(item, depth + 1);
+    if (hasExpressions && reportMisreadValues(this.#source, node, this.#reporter)) this.hasFailed = true;
+    else if (depth > MAX_NESTING) this.#fail("limit-exceeded", node, TOO_DEEP, "Flatten it.");
+    else if (isMap(node)) this.#map(node, depth, hasExpressions);
+    else for (const item of node.items) this.visit(item, depth + 1, hasExpressions);
   }
 
-  #map(map: YAMLMap, depth: number): void {
+  #map(map: YAMLMap, depth: number, hasExpressions: boolean): void {
     const keys = new Map<unknown, Node>();
     for (const pair of map.items) {
       this.visit(pair.key, depth + 1);
-      this.visit(pair.value, depth + 1);
+      this.visit(pair.value, depth + 1, hasExpressions || this.#opensExpressions(pair.key));
       if (!isScalar(pair.key)) continue;
       const name = pair.key.source ?? "";
       const earlier = keys.get(name);
@@ -107,6 +109,13 @@ class Walk {
       keys.set(name, pair.key);
       if (isScalar(pair.value)) reportCutText(this.#source, name, pair.value, this.#reporter);
     }
+  }
+
+  /** Whether the strings below a key are expressions and templates. */
+  #opensExpressions(key: unknown): boolean {
+    if (!isScalar(key) || !EXPRESSION_KEYS.has(key.value)) return false;
+    const kind = this.#source.path === CONFIG_FILE ? "config" : sourceKind(this.#source.path);
+    return kind === "agent" || kind === "module";
   }
 
   #merge({ value }: Pair, key: Node): void {

@@ -9,19 +9,19 @@ export type Operation =
   | readonly ["var", name: string]
   /** A parameter of an enclosing arrow. The outermost has slots 0 (the item) and 1 (its index), the next 2 and 3. */
   | readonly ["arg", slot: number]
-  /** A path. It is absent as soon as a part of it is absent or null. */
-  | readonly ["get", target: Expression, ...keys: Expression[]]
-  | readonly ["list", ...items: Expression[]]
+  /** A value and its keys. The result is absent as soon as a part of it is absent or null. */
+  | readonly ["get", Expression, ...Expression[]]
+  | readonly ["list", ...Expression[]]
   /** A member whose value is absent is left out. */
   | readonly ["object", members: { readonly [key: string]: Expression }]
   /** A template: text as it is, nothing for an absent part, and any other value as JSON. */
-  | readonly ["text", ...parts: Expression[]]
+  | readonly ["text", ...Expression[]]
   | readonly ["if", condition: Expression, whenTrue: Expression, whenFalse: Expression]
   /** `nullish` is `x == null`. */
   | readonly ["!" | "negate" | "nullish", operand: Expression]
   | readonly [BinaryOperator, left: Expression, right: Expression]
-  /** A method of a string or a list. Like a path, it is absent if its target is absent or null. */
-  | readonly [Method, target: Expression, ...operands: Expression[]]
+  /** A method, its string or list, and its arguments. The result is absent if the target is absent or null. */
+  | readonly [Method, Expression, ...Expression[]]
   | readonly [ArrowMethod, target: Expression, body: Expression];
 
 /** `==` and `!=` are strict. */
@@ -30,14 +30,6 @@ export type Ordering = "<" | "<=" | ">" | ">=";
 export type Arithmetic = "+" | "-" | "*" | "/" | "%" | "**";
 
 export type Method =
-  | "includes"
-  | "startsWith"
-  | "endsWith"
-  | "toLowerCase"
-  | "toUpperCase"
-  | "trim"
-  | "slice"
-  | "join"
-  | "concat";
+  "includes" | "startsWith" | "endsWith" | "toLowerCase" | "toUpperCase" | "trim" | "slice" | "join" | "concat";
 
 export type ArrowMethod = "map" | "filter" | "flatMap" | "find" | "some" | "every";

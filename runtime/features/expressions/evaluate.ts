@@ -1,13 +1,14 @@
 // The evaluator of lowered expressions. It reads only own properties and calls nothing that the data names.
 
-import type { Arithmetic, ArrowMethod, Expression, Method, Operation, Ordering } from "../../contract/expression.js";
+import type { Arithmetic, ArrowMethod, Expression, Method, Ordering } from "../../contract/expression.js";
 import { isObject, type JsonObject, type JsonValue } from "../../contract/json.js";
 import { field } from "../../support/json.js";
 import { asText } from "../../support/text.js";
 
-/** Operations, list items visited, and hundreds of characters read, in one evaluation. */
+/** Operations and list items visited in one evaluation. Text counts by its length, and more when it takes memory. */
 const MAX_WORK = 10_000_000;
-const CHARS_PER_UNIT = 100;
+const CHARS_READ_PER_UNIT = 100;
+const CHARS_MADE_PER_UNIT = 10;
 /** Characters in a text that an expression makes. */
 const MAX_TEXT = 10_000_000;
 /** The size of a list or object that an expression makes, as JSON. It has room for media that is only passed on. */
@@ -59,11 +60,11 @@ class Evaluation {
       }
       case "list":
         this.hasBuilt = true;
-        return this.#operands(node, 1).map(present);
+        return this.#operands(node).map(present);
       case "object":
         return this.#object(node[1]);
       case "text":
-        return this.#text(this.#operands(node, 1), "");
+        return this.#text(this.#operands(node), "");
       case "if":
         return this.value(this.#holds(node[1]) ? node[2] : node[3]);
       case "!":
@@ -110,8 +111,8 @@ class Evaluation {
       case "concat": {
         const target = this.value(node[1]) ?? undefined;
         if (target === undefined) return undefined;
-        const operands = this.#operands(node, 2);
-        if (typeof target === "string") return this.#stringMethod(node[0], this.#scan(target), operands);
+        const operands = node.slice(2).map((operand) => this.value(operand));
+        if (typeof target === "string") return this.#stringMethod(node[0], target, operands);
         return this.#listMethod(node[0], list(target), operands);
       }
       case "map":
@@ -137,7 +138,7 @@ class Evaluation {
 
   /** Pays for reading a text. */
   #scan(text: string): string {
-    this.#spend(text.length / CHARS_PER_UNIT);
+    this.#spend(text.length / CHARS_READ_PER_UNIT);
     return text;
   }
 
@@ -151,8 +152,8 @@ class Evaluation {
     return typeof value === "boolean" ? value : mismatch("true or false", value);
   }
 
-  #operands(node: Operation & readonly Expression[], first: number): Value[] {
-    return node.slice(first).map((operand) => this.value(operand));
+  #operands([, ...operands]: readonly [string, ...Expression[]]): Value[] {
+    return operands.map((operand) => this.value(operand));
   }
 
   #object(members: { readonly [key: string]: Expression }): JsonObject {
@@ -167,25 +168,29 @@ class Evaluation {
   }
 
   #text(parts: readonly Value[], separator: string): string {
-    let text = "";
-    for (const [index, part] of parts.entries()) {
-      if (typeof part === "object") this.#spend(sizeOf(part, MAX_TEXT) / 10);
+    let length = -separator.length;
+    const pieces = parts.map((part) => {
+      if (typeof part === "object") sizeOf(part, MAX_TEXT);
       const piece = typeof part === "string" ? part : part === undefined ? "" : asText(part);
-      text = bounded(index > 0 ? text + separator + piece : piece);
-    }
-    return this.#scan(text);
+      length += separator.length + piece.length;
+      return length > MAX_TEXT ? tooLarge(MAX_TEXT) : piece;
+    });
+    this.#spend(Math.max(0, length) / CHARS_MADE_PER_UNIT);
+    return pieces.join(separator);
   }
 
   #stringMethod(method: Method, text: string, operands: readonly Value[]): JsonValue {
     const [first, second] = operands;
     switch (method) {
       case "includes":
+        return this.#scan(text).includes(string(first), position(second));
       case "startsWith":
       case "endsWith":
         return text[method](this.#scan(string(first)), position(second));
       case "toLowerCase":
       case "toUpperCase":
       case "trim":
+        this.#spend(text.length / CHARS_MADE_PER_UNIT);
         return text[method]();
       case "slice":
         return text.slice(position(first), position(second));

@@ -1,0 +1,171 @@
+// What a condition shows about the names that it tests. A test of `a.b.c` gives `a` a narrower type.
+
+import { membersOf, type Schema } from "../../model/ir.js";
+import type { Node, NodeOf, Scalar } from "../../syntax/expression.js";
+import { fits } from "../types/assignability.js";
+import { type Facts, isType, type Scope } from "./scope.js";
+import {
+  isAnything,
+  isImpossible,
+  isNull,
+  joinTypes,
+  labelsOf,
+  literalSchema,
+  memberType,
+  NOTHING,
+  refined,
+  unionOf,
+  type ValueType,
+} from "./value-types.js";
+
+export const NO_FACTS: Facts = new Map();
+
+export interface Outcomes {
+  readonly whenTrue: Facts;
+  readonly whenFalse: Facts;
+}
+
+export const NO_OUTCOMES: Outcomes = { whenTrue: NO_FACTS, whenFalse: NO_FACTS };
+
+export function swapped({ whenTrue, whenFalse }: Outcomes): Outcomes {
+  return { whenTrue: whenFalse, whenFalse: whenTrue };
+}
+
+/** Both hold, and `later` was found with `earlier` known. */
+export function both(earlier: Facts, later: Facts): Facts {
+  return earlier.size === 0 ? later : new Map([...earlier, ...later]);
+}
+
+/** One of the two holds. */
+export function either(one: Facts, other: Facts): Facts {
+  const shared = new Map<string, ValueType>();
+  for (const [name, type] of one) {
+    const second = other.get(name);
+    if (second) shared.set(name, joinTypes([type, second]));
+  }
+  return shared;
+}
+
+type Key = string | number;
+
+/** A name and its constant keys, as in `a.b[0]`. Undefined for any other expression. */
+export function pathOf(node: Node): [name: string, ...keys: Key[]] | undefined {
+  if (node.kind === "name") return [node.text];
+  if (node.kind !== "member" || node.key.kind !== "literal") return undefined;
+  const [path, { value }] = [pathOf(node.target), node.key];
+  return path && (typeof value === "string" || typeof value === "number") ? [...path, value] : undefined;
+}
+
+/** Which values pass a test: whether an absent one does, and what is left of each member of a union. */
+interface Test {
+  readonly keepsAbsent: boolean;
+  keep(member: Schema): Schema | undefined;
+}
+
+const IS_NULLISH: Test = {
+  keepsAbsent: true,
+  keep: (member) => (isNull(member) || isAnything(member) ? member : undefined),
+};
+
+const IS_PRESENT: Test = { keepsAbsent: false, keep: (member) => (isNull(member) ? undefined : member) };
+
+function equalTo(value: Scalar): Test {
+  const literal = literalSchema(value);
+  const keep = (member: Schema): Schema | undefined =>
+    !fits(literal, member) ? undefined : labelsOf(member)?.length === 1 || member.format ? member : literal;
+  return { keepsAbsent: false, keep };
+}
+
+function otherThan(value: Scalar): Test {
+  const keep = (member: Schema): Schema | undefined => {
+    const labels = labelsOf(member);
+    if (!labels?.includes(value)) return member;
+    const rest = (member.enum ?? [true, false]).filter((label) => label !== value);
+    return labels.length === 1 ? undefined : { ...(member.type && { type: member.type }), enum: rest };
+  };
+  return { keepsAbsent: true, keep };
+}
+
+function atLeast(minItems: number): Test {
+  const keep = (member: Schema): Schema =>
+    member.type === "array" && minItems > (member.minItems ?? 0) ? refined(member, { minItems }) : member;
+  return { keepsAbsent: true, keep };
+}
+
+/** For a comparison of a path with a literal. */
+export function comparisonOutcomes({ operator, left, right }: NodeOf<"binary">, scope: Scope): Outcomes {
+  const [subject, literal] = left.kind === "literal" ? [right, left] : [left, right];
+  if (literal.kind !== "literal") return NO_OUTCOMES;
+  const { value } = literal;
+  const measured = subject.kind === "member" && pathOf(subject)?.at(-1) === "length" ? subject.target : undefined;
+  const longer = (count: number): Facts => (measured ? factsOf(measured, atLeast(Math.ceil(count)), scope) : NO_FACTS);
+  if (/^[<>]/.test(operator)) {
+    if (typeof value !== "number") return NO_OUTCOMES;
+    const isAbove = operator.startsWith(">") === (subject === left);
+    const whenTrue = longer(operator.endsWith("=") === isAbove ? value : Math.floor(value) + 1);
+    return isAbove ? { whenTrue, whenFalse: NO_FACTS } : { whenTrue: NO_FACTS, whenFalse: whenTrue };
+  }
+  const isLoose = value === null && operator.length === 2;
+  const outcomes = {
+    whenTrue: factsOf(subject, isLoose ? IS_NULLISH : equalTo(value), scope),
+    whenFalse: factsOf(subject, isLoose ? IS_PRESENT : otherThan(value), scope),
+  };
+  if (value === 0) outcomes.whenFalse = both(outcomes.whenFalse, longer(1));
+  if (typeof value === "number" && value > 0) outcomes.whenTrue = both(outcomes.whenTrue, longer(value));
+  return operator.startsWith("!") ? swapped(outcomes) : outcomes;
+}
+
+/** For a path that is itself the condition, or for `path ?? false`. */
+export function flagOutcomes(node: Node, scope: Scope): Outcomes {
+  return { whenTrue: factsOf(node, equalTo(true), scope), whenFalse: factsOf(node, otherThan(true), scope) };
+}
+
+/** For `["a", "b"].includes(path)`. */
+export function membershipOutcomes(values: readonly Scalar[], node: Node, scope: Scope): Outcomes {
+  const [matches, others] = [values.map(equalTo), values.map(otherThan)];
+  const isIn: Test = {
+    keepsAbsent: false,
+    keep: (member) => unionOf(matches.map(({ keep }) => keep(member) ?? NOTHING)),
+  };
+  const isOut: Test = {
+    keepsAbsent: true,
+    keep: (member) => others.reduce<Schema | undefined>((rest, { keep }) => rest && keep(rest), member),
+  };
+  return { whenTrue: factsOf(node, isIn, scope), whenFalse: factsOf(node, isOut, scope) };
+}
+
+function factsOf(node: Node, test: Test, scope: Scope): Facts {
+  const [name, ...keys] = pathOf(node) ?? [];
+  const type = name === undefined ? undefined : scope.lookup(name);
+  if (name === undefined || !isType(type)) return NO_FACTS;
+  const result = narrow(type, keys, test);
+  // What a test that never passes guards is still checked, against the whole type.
+  return result === type || isImpossible(result) ? NO_FACTS : new Map([[name, result]]);
+}
+
+/** Returns the same object if the test shows nothing. */
+function narrow(type: ValueType, [key, ...rest]: readonly Key[], test: Test): ValueType {
+  const members = membersOf(type.schema);
+  const kept = members.map((member) => {
+    if (key === undefined) return test.keep(member);
+    if (isNull(member)) return test.keepsAbsent ? member : undefined;
+    const field = memberType(member, key);
+    if (!field) return member;
+    const result = narrow(field, rest, test);
+    return isImpossible(result) ? undefined : result === field ? member : withMember(member, key, result);
+  });
+  const isOptional = type.isOptional && test.keepsAbsent;
+  if (kept.some((member, index) => member !== members[index])) {
+    return { schema: unionOf(kept.filter((member) => member !== undefined)), isOptional };
+  }
+  return isOptional === type.isOptional ? type : { schema: type.schema, isOptional };
+}
+
+function withMember(member: Schema, key: Key, { schema, isOptional }: ValueType): Schema {
+  if (member.type === "array" && typeof key === "number" && !isOptional) return atLeast(key + 1).keep(member) ?? member;
+  if (member.type !== "object" || membersOf(schema).length === 0) return member;
+  return refined(member, {
+    properties: { ...member.properties, [key]: schema },
+    required: [...new Set([...(member.required ?? []), ...(isOptional ? [] : [String(key)])])],
+  });
+}

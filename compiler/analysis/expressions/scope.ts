@@ -1,0 +1,46 @@
+// The names that an expression can read.
+
+import type { Expression } from "../../../runtime/contract/expression.js";
+import type { Code } from "../../diagnostics/codes.js";
+import type { Details } from "../../diagnostics/reporter.js";
+import type { ValueType } from "./value-types.js";
+
+/** Why a name cannot be read here. */
+export interface Refusal extends Details {
+  readonly code: Code;
+  readonly message: string;
+}
+
+/** What a name stands for. "broken" is a name whose own mistake has been reported, so that its uses report nothing. */
+export type Binding = ValueType | Refusal | "broken";
+
+export interface Scope {
+  lookup(name: string): Binding | undefined;
+  /** The names to suggest for an unknown one. */
+  names(): Iterable<string>;
+  /** The message for an unknown name, such as "This agent has no input `x`." */
+  readonly unknown?: ((name: string) => string) | undefined;
+  /** What a name lowers to, where that is not `["var", name]`. */
+  readonly lower?: ((name: string) => Expression | undefined) | undefined;
+}
+
+/** Names with narrower types than their scope gives them. */
+export type Facts = ReadonlyMap<string, ValueType>;
+
+export function isType(binding: Binding | undefined): binding is ValueType {
+  return typeof binding === "object" && "schema" in binding;
+}
+
+const EMPTY: Scope = { lookup: () => undefined, names: () => [] };
+
+/** A scope with these names, which hide those of `outer`. */
+export function scopeOf(bindings: Iterable<readonly [name: string, binding: Binding]>, outer: Scope = EMPTY): Scope {
+  const own = new Map(bindings);
+  if (own.size === 0) return outer;
+  return {
+    lookup: (name) => own.get(name) ?? outer.lookup(name),
+    names: () => new Set([...[...own.keys()].filter((name) => isType(own.get(name))), ...outer.names()]),
+    unknown: outer.unknown,
+    lower: outer.lower,
+  };
+}
