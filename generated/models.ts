@@ -7,6 +7,8 @@ export const models: {
   main: {
     package: "@ai-sdk/anthropic",
     factory: "createAnthropic",
+    credentials: { apiKey: "ANTHROPIC_API_KEY" },
+    variables: { baseURL: "ANTHROPIC_BASE_URL" },
     model: "claude-sonnet-4-5",
     settings: { maxOutputTokens: 4096 },
     load: () => import("@ai-sdk/anthropic"),

@@ -6,7 +6,7 @@ import type { Locatable } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
 import { defined, type Preset, type Project } from "../model/ir.js";
 import { sortedEntries } from "../model/paths.js";
-import { PROVIDERS, type Provider, providerOptionsKey } from "../model/providers.js";
+import { PROVIDERS, type Provider, type ProviderPackage, providerOptionsKey } from "../model/providers.js";
 import type { PresetDeclaration } from "../syntax/declarations.js";
 import type { ParsedFile } from "../syntax/parse.js";
 import type { Place } from "../syntax/place.js";
@@ -100,11 +100,16 @@ function lowerPreset(name: string, declared: PresetDeclaration, place: Place, re
   const connection = defined({ ...(isCompatible && { name, includeUsage: true }), baseURL, apiKey });
   const unlessBare = (object: JsonObject): JsonObject | undefined =>
     Object.keys(object).length > 0 ? object : undefined;
+  const { package: packageName, factory, credentials, variables = {} }: ProviderPackage = PROVIDERS[provider];
+  const unset = Object.entries(variables).filter(([setting]) => !(setting in connection));
   return [
     defined({
       name,
-      ...PROVIDERS[provider],
+      package: packageName,
+      factory,
       connection: unlessBare(connection),
+      credentials: apiKey === undefined ? credentials : undefined,
+      variables: unset.length > 0 ? Object.fromEntries(unset) : undefined,
       model,
       settings: unlessBare(settings),
       stream,

@@ -1,18 +1,57 @@
+import type { ModelPreset } from "../../runtime/contract/definition.js";
 import { plainName } from "./naming.js";
 
-/** The values of a preset's `provider`: the npm package of each, and its export that creates a provider. */
+type Variables = NonNullable<ModelPreset["variables"]>;
+
+export interface ProviderPackage {
+  readonly package: string;
+  /** The major that the tests run, which is the last that supports Node 20. */
+  readonly major: number;
+  /** The export that creates a provider. */
+  readonly factory: string;
+  /** What the package reads from the environment for the settings that it is not given. */
+  readonly credentials?: Variables;
+  readonly variables?: Variables;
+}
+
+function sdkPackage(
+  name: string,
+  major: number,
+  factory: string,
+  key?: string,
+  variables?: Variables,
+): ProviderPackage {
+  return {
+    package: `@ai-sdk/${name}`,
+    major,
+    factory,
+    ...(key && { credentials: { apiKey: key } }),
+    ...(variables && { variables }),
+  };
+}
+
+/** The values of a preset's `provider`. */
 export const PROVIDERS = {
-  anthropic: { package: "@ai-sdk/anthropic", factory: "createAnthropic" },
-  openai: { package: "@ai-sdk/openai", factory: "createOpenAI" },
-  "openai-compatible": { package: "@ai-sdk/openai-compatible", factory: "createOpenAICompatible" },
-  google: { package: "@ai-sdk/google", factory: "createGoogleGenerativeAI" },
-  "amazon-bedrock": { package: "@ai-sdk/amazon-bedrock", factory: "createAmazonBedrock" },
-  azure: { package: "@ai-sdk/azure", factory: "createAzure" },
-  deepseek: { package: "@ai-sdk/deepseek", factory: "createDeepSeek" },
-  groq: { package: "@ai-sdk/groq", factory: "createGroq" },
-  mistral: { package: "@ai-sdk/mistral", factory: "createMistral" },
-  xai: { package: "@ai-sdk/xai", factory: "createXai" },
-} as const;
+  anthropic: sdkPackage("anthropic", 3, "createAnthropic", "ANTHROPIC_API_KEY", { baseURL: "ANTHROPIC_BASE_URL" }),
+  openai: sdkPackage("openai", 3, "createOpenAI", "OPENAI_API_KEY", { baseURL: "OPENAI_BASE_URL" }),
+  "openai-compatible": sdkPackage("openai-compatible", 2, "createOpenAICompatible"),
+  google: sdkPackage("google", 3, "createGoogleGenerativeAI", "GOOGLE_GENERATIVE_AI_API_KEY"),
+  "amazon-bedrock": {
+    ...sdkPackage("amazon-bedrock", 4, "createAmazonBedrock"),
+    credentials: {
+      apiKey: "AWS_BEARER_TOKEN_BEDROCK",
+      accessKeyId: "AWS_ACCESS_KEY_ID",
+      secretAccessKey: "AWS_SECRET_ACCESS_KEY",
+      sessionToken: "AWS_SESSION_TOKEN",
+    },
+    variables: { region: "AWS_REGION", baseURL: "AWS_ENDPOINT_URL_BEDROCK_RUNTIME" },
+  },
+  azure: sdkPackage("azure", 3, "createAzure", "AZURE_API_KEY", { resourceName: "AZURE_RESOURCE_NAME" }),
+  deepseek: sdkPackage("deepseek", 2, "createDeepSeek", "DEEPSEEK_API_KEY"),
+  groq: sdkPackage("groq", 3, "createGroq", "GROQ_API_KEY"),
+  mistral: sdkPackage("mistral", 3, "createMistral", "MISTRAL_API_KEY"),
+  xai: sdkPackage("xai", 3, "createXai", "XAI_API_KEY"),
+} satisfies Record<string, ProviderPackage>;
 
 export type Provider = keyof typeof PROVIDERS;
 
@@ -51,15 +90,8 @@ export function providerOptionsKey(provider: Provider, preset: string, written: 
   return meant === provider ? "bedrock" : meant === "anthropic" ? meant : undefined;
 }
 
-/** The majors that the tests run. Each is the last that supports Node 20. */
-const PROVIDER_MAJORS: { readonly [providerPackage: string]: number } = {
-  "@ai-sdk/anthropic": 3,
-  "@ai-sdk/openai": 3,
-  "@ai-sdk/openai-compatible": 2,
-};
-
 /** What follows `npm install` for a provider's package. */
 export function providerToInstall(name: string): string {
-  const major = PROVIDER_MAJORS[name];
+  const major = Object.values(PROVIDERS).find((provider) => provider.package === name)?.major;
   return major === undefined ? name : `${name}@${major}`;
 }

@@ -95,6 +95,8 @@ const OPTION_VALUES = {
     maxRetries: count,
     interactive: { type: "boolean" },
     graceMs: { type: "number", minimum: 0, maximum: MAX_TIMEOUT_MS },
+    modelTimeoutMs: { type: "integer", minimum: 1, maximum: MAX_TIMEOUT_MS },
+    stream: { type: "boolean" },
     leaseMs: { type: "integer", minimum: 100, maximum: 3_600_000 },
   },
 } as const;

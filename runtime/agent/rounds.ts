@@ -13,7 +13,7 @@ import { checkHead, childIdMismatch, type Replica, type SessionRef } from "../dr
 import type { SessionManager } from "../driver/session-manager.js";
 import { type BoundAgent, checkedContext } from "../effects/bindings.js";
 import { hostContext, inHook, type Load } from "../effects/context.js";
-import { loadHistory } from "../effects/history.js";
+import { type History, loadHistory } from "../effects/history.js";
 import { patchedInput } from "../effects/tools/plan.js";
 import { activeTrace } from "../features/tracing/spans.js";
 import { canonical } from "../schema/structure.js";
@@ -71,7 +71,7 @@ function updatedRootInput(
   root: BoundAgent,
   input: JsonObject,
   context: JsonObject | undefined,
-  historyFrom: number,
+  history: History,
 ): Promise<JsonObject> {
   const { state } = driver.replica;
   const thread = rootOf(state);
@@ -79,7 +79,7 @@ function updatedRootInput(
     const emit = (event: EventBody): void => caller.tell({ ...event, agent: thread.agent, path: thread.path });
     const key = `${thread.id}-r${thread.round + 1}`;
     const ctx = hostContext(
-      { state, thread, historyFrom, signal, emit },
+      { state, thread, history, signal, emit },
       key,
       input,
       context ?? state.session.settings.context,
@@ -127,14 +127,14 @@ export async function forward(
   return asCaller(manager, ref, options, request, async (driver, caller, deadOwners) => {
     const { replica } = driver;
     const before = rootOf(replica.state);
-    let historyFrom = before.messageCount;
+    let history: History = { earlier: [], from: before.messageCount, start: before.messageCount, gapFrom: 0 };
     if (before.round === 0 && sessionId !== undefined) await checkNewId(manager, ref.scope, sessionId);
     // The new round needs this anyway, and a damaged history is better found before the round opens.
     if (before.round > 0 && !isLive(before)) {
       const load: Load = (...args) => replica.load(...args);
-      historyFrom = await loadHistory(load, replica.state, before, before.round + 1, definition.historyRounds);
+      history = await loadHistory(load, replica.state, before, before.round + 1, definition.historyRounds);
     }
-    if (root.options.updateInputs) input = await updatedRootInput(driver, caller, root, input, newContext, historyFrom);
+    if (root.options.updateInputs) input = await updatedRootInput(driver, caller, root, input, newContext, history);
 
     const crashed = before.status === "running" && deadOwners.includes(before.owner);
     if (before.status === "running" && !driver.isBusy(replica.state, deadOwners)) {

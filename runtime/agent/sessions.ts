@@ -68,7 +68,7 @@ export async function getSession(
       return { sessionId, name, agent, status, ...outputOf(child) };
     }),
   });
-  await loadMessages((...args) => replica.load(...args), state, thread, 0);
+  await loadMessages((...args) => replica.load(...args), state, thread);
   return { ...view, messages: visibleMessages(state, thread, 0) };
 }
 

@@ -10,7 +10,8 @@ export interface LanguageModel {
   readonly provider: string;
   readonly modelId: string;
   doGenerate(options: never): PromiseLike<unknown>;
-  doStream(options: never): PromiseLike<unknown>;
+  /** A model without it is asked for whole replies. */
+  doStream?(options: never): PromiseLike<unknown>;
 }
 
 interface WithProviderOptions {
@@ -91,4 +92,6 @@ export interface ModelResponse {
     readonly inputTokens?: Counts<"total" | "cacheRead" | "cacheWrite">;
     readonly outputTokens?: Counts<"total" | "reasoning">;
   };
+  /** What the provider's package ignored or changed in the request. */
+  readonly warnings?: readonly object[];
 }

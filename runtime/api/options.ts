@@ -101,6 +101,10 @@ export interface TreeOptions<Context, Preset extends string = never> {
   sharedMiddlewares?: readonly Middleware<JsonObject, Context>[];
   /** How often a retryable provider error is retried. Default 3. */
   maxRetries?: number;
+  /** How long a model may send nothing before the attempt ends and is retried. Default 300,000. */
+  modelTimeoutMs?: number;
+  /** `false` asks every model for whole replies. By default they are streamed. */
+  stream?: boolean;
   /** How long after its owner's death a session can be taken over. Default 10,000. */
   leaseMs?: number;
   /** Where `${NAME}` is read. Default `process.env`. Only strings count, so a Worker's `env` can be given whole. */

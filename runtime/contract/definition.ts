@@ -139,6 +139,10 @@ export interface ModelPreset {
   readonly factory: string;
   /** What the factory is called with: `baseURL`, `apiKey` and what else that provider needs. */
   readonly connection?: JsonObject;
+  /** The factory's settings that `connection` leaves out, each with the variable that its package reads instead. */
+  readonly variables?: { readonly [setting: string]: string };
+  /** The same for those that make up a credential. */
+  readonly credentials?: { readonly [setting: string]: string };
   readonly model: string;
   /** AI SDK call settings, `providerOptions` included. */
   readonly settings?: JsonObject;

@@ -83,6 +83,8 @@ export interface TraceLink {
   traceId: string;
   spanId: string;
   traceFlags: number;
+  /** As in the `tracestate` header. */
+  traceState?: string;
 }
 
 /** The part of a thread or call that identifies its current effect or request, and who runs it. */
@@ -146,6 +148,8 @@ export interface RoundConfig {
   maxTurns: number;
   /** The first message to send. */
   historyFrom: number;
+  /** The rounds from this one up to the round itself are all left out, so that a reader can skip an outage at once. */
+  gapFrom?: number;
   /** Reasoning before this message was signed for another prompt, and is left out. */
   reasoningFrom: number;
   /** Whether an input of this round or an earlier one was left out of the prompt. */
@@ -415,6 +419,11 @@ export function roundOf(state: Tables, thread: Thread): Round {
 /** The host's context for a thread's current round. */
 export function contextOf(state: Tables, thread: Thread): JsonObject {
   return roundOf(state, thread).context ?? contextOf(state, threadOf(state, thread.parent ?? ""));
+}
+
+/** Whether a round was prepared by format 1, which sent the transcript just as it was stored. */
+export function isOfFormat1({ tags }: RoundConfig): boolean {
+  return tags === undefined;
 }
 
 export function configOf(thread: Thread): RoundConfig {

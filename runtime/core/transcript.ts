@@ -23,6 +23,13 @@ export function entryAt(state: Tables, thread: Thread, index: number): Entry {
   return recordOf(state.messages, `${thread.id}/${index}`);
 }
 
+/** Starts the text that tells a parent of a persistent child's outcome. */
+export const NOTICE_PREFIX = "Data from your child agent";
+
+export function isNotice(part: { type: string; text?: string }): boolean {
+  return part.text?.startsWith(NOTICE_PREFIX) === true;
+}
+
 export function refersToMedia({ message }: Entry): boolean {
   return message.content.some((part) => part.type === "media");
 }

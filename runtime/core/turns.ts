@@ -171,12 +171,12 @@ export function endTurnIfReady(tx: Transaction, thread: Thread): void {
 
 /** Gives the model another turn to mend its output. `explanation` is empty where a tool result states the problem. */
 function repair(tx: Transaction, thread: Thread, problem: string, explanation: UserPart[]): void {
-  if (++thread.repairs <= MAX_REPAIRS) {
-    beginTurn(tx, thread, explanation);
-    return;
-  }
-  const message = `${thread.agent} gave no valid output after ${MAX_REPAIRS} repairs. ${problem}`;
-  failRound(tx, thread, { code: "invalid-output", message });
+  const failure: Failure | undefined =
+    ++thread.repairs > MAX_REPAIRS
+      ? { code: "invalid-output", message: `${thread.agent} gave no valid output after ${MAX_REPAIRS} repairs.` }
+      : turnRefusal(tx.state, thread);
+  if (failure) failRound(tx, thread, { ...failure, message: `${failure.message} ${problem}` });
+  else beginTurn(tx, thread, explanation);
 }
 
 function finish(tx: Transaction, thread: Thread, output: JsonObject): void {

@@ -5,10 +5,10 @@ import type { Awaitable, Middleware, RunContext } from "../api/options.js";
 import { redact, secretsIn } from "../contract/environment.js";
 import type { JsonObject } from "../contract/json.js";
 import { contextOf, currentInput, type State, type Thread } from "../core/state.js";
-import { visibleMessages } from "../core/transcript.js";
 import { copy } from "../support/json.js";
 import { describeError } from "../support/unknown.js";
 import type { AgentBindings, BoundAgent } from "./bindings.js";
+import { type History, visibleHistory } from "./history.js";
 
 /** Makes the state hold these records. Unless they are optional, one that does not exist is `session-damaged`. */
 export type Load = (names: readonly string[], options?: { optional?: boolean }) => Promise<void>;
@@ -24,8 +24,8 @@ export interface EffectContext {
   readonly bindings: AgentBindings;
   readonly state: State;
   readonly thread: Thread;
-  /** The first message of the round's history. The state holds the messages from here on, the input and the setup. */
-  readonly historyFrom: number;
+  /** What the round sends of the transcript. The state holds these messages, the input and the setup. */
+  readonly history: History;
   readonly signal: AbortSignal;
   /** Whether anyone wants deltas. */
   readonly listening: boolean;
@@ -44,12 +44,12 @@ export function runContext(context: EffectContext, idempotencyKey: string, signa
 
 /** A `ctx` with the given input and context, which a round that has yet to open has nowhere in the state. */
 export function hostContext(
-  context: Pick<EffectContext, "state" | "thread" | "historyFrom" | "signal" | "emit">,
+  context: Pick<EffectContext, "state" | "thread" | "history" | "signal" | "emit">,
   idempotencyKey: string,
   input: JsonObject,
   values: JsonObject,
 ): RunContext {
-  const { state, thread, historyFrom, signal } = context;
+  const { state, thread, signal } = context;
   const { stored, scope } = state.session.settings;
   const { messageCount } = thread;
   // Copied on first use, since most handlers read none of them.
@@ -70,7 +70,7 @@ export function hostContext(
       return copies.context;
     },
     get messages() {
-      copies.messages ??= visibleMessages(state, thread, historyFrom, messageCount);
+      copies.messages ??= visibleHistory(context, messageCount);
       return copies.messages;
     },
     emit: (name, data = null) => context.emit({ type: "custom", name, data }),

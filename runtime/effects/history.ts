@@ -1,20 +1,51 @@
 // Reading a thread's history, of which a process holds only what a round sends to its model.
 
-import { configOf, recordOf, type State, type Thread } from "../core/state.js";
-import { entryAt, refersToMedia } from "../core/transcript.js";
-import type { Load } from "./context.js";
+import type { Message } from "../api/models.js";
+import { configOf, type Ending, type Entry, type Round, recordOf, type State, type Thread } from "../core/state.js";
+import { entryAt, isNotice, refersToMedia, visibleMessages } from "../core/transcript.js";
+import type { EffectContext, Load } from "./context.js";
 
-/** Loads a thread's messages from one index on, with the inputs that hold their media. */
-export async function loadMessages(load: Load, state: State, thread: Thread, from: number): Promise<void> {
-  const indexes = Array.from({ length: thread.messageCount - from }, (_, offset) => from + offset);
+/** The messages of an earlier round. Of an `unanswered` one, which failed before any reply, only notices are sent. */
+export interface EarlierRound {
+  readonly from: number;
+  readonly to: number;
+  readonly status: Ending["status"] | "unanswered";
+}
+
+/** The part of a thread's transcript that one round sends. */
+export interface History {
+  /** Oldest first. */
+  readonly earlier: readonly EarlierRound[];
+  /** The index of the first message of all, and of the round's own first. */
+  readonly from: number;
+  readonly start: number;
+  /** For `RoundConfig`. */
+  readonly gapFrom: number;
+}
+
+function range(from: number, to: number): number[] {
+  return Array.from({ length: to - from }, (_, offset) => from + offset);
+}
+
+async function loadEntries(load: Load, state: State, thread: Thread, indexes: number[]): Promise<Entry[]> {
   await load(indexes.map((index) => `messages/${thread.id}/${index}`));
-  const withMedia = indexes.map((index) => entryAt(state, thread, index)).filter(refersToMedia);
+  return indexes.map((index) => entryAt(state, thread, index));
+}
+
+/** Loads some of a thread's messages, by default all, with the inputs that hold their media. */
+export async function loadMessages(
+  load: Load,
+  state: State,
+  thread: Thread,
+  indexes: number[] = range(0, thread.messageCount),
+): Promise<void> {
+  const withMedia = (await loadEntries(load, state, thread, indexes)).filter(refersToMedia);
   if (withMedia.length > 0) await load(withMedia.map(({ round }) => `inputs/${thread.id}/${round}`));
 }
 
 /**
- * Loads the setup and the messages that one of a thread's rounds starts from: its open round, or the next one. Resolves
- * to the index of the first message.
+ * Loads the setup and the messages that one of a thread's rounds starts from: its open round, or the next one. A round
+ * that failed before any reply is left out and not counted, since the caller has heard that it failed and will ask again.
  */
 export async function loadHistory(
   load: Load,
@@ -22,15 +53,50 @@ export async function loadHistory(
   thread: Thread,
   round: number,
   historyRounds = round,
-): Promise<number> {
+): Promise<History> {
   const { id, config } = thread;
+  const roundAt = async (number: number): Promise<Round> => {
+    const key = `${id}/${number}`;
+    if (!state.rounds[key]) await load([`rounds/${key}`]);
+    return recordOf(state.rounds, key);
+  };
+  const likely = range(Math.max(1, round - historyRounds - 1), thread.round + 1);
+  await load([...(config ? [`setups/${id}/${config.setup}`] : []), ...likely.map((at) => `rounds/${id}/${at}`)]);
   const isPrepared = round === thread.round && thread.step !== "prepare";
-  const oldest = isPrepared ? 0 : round - historyRounds;
-  const key = oldest > 1 && oldest <= thread.round ? `${id}/${oldest}` : undefined;
-  await load([...(config ? [`setups/${id}/${config.setup}`] : []), ...(key ? [`rounds/${key}`] : [])]);
-  let from = oldest > thread.round ? thread.messageCount : 0;
-  if (isPrepared) from = configOf(thread).historyFrom;
-  else if (key) from = recordOf(state.rounds, key).firstMessage;
-  await loadMessages(load, state, thread, from);
-  return from;
+  const floor = isPrepared ? configOf(thread).historyFrom : 0;
+  const start = round > thread.round ? thread.messageCount : (await roundAt(round)).firstMessage;
+  const earlier: EarlierRound[] = [];
+  let room = isPrepared ? round : historyRounds;
+  let gapFrom = round;
+  for (let number = round - 1, to = start; to > floor; number--) {
+    let { firstMessage: from, ending, config: own } = await roundAt(number);
+    // Format 1 kept no ending for a child's rounds, and a child goes on only from one that has completed.
+    const status = ending?.status ?? "completed";
+    const entries = status === "failed" ? await loadEntries(load, state, thread, range(from, to)) : undefined;
+    if (entries ? entries.some(({ message }) => message.role === "assistant") : from < to) {
+      if (room-- === 0) break;
+      earlier.push({ from, to, status });
+    } else if (entries?.some(({ message }) => message.content.some(isNotice))) {
+      earlier.push({ from, to, status: "unanswered" });
+    } else {
+      number = own?.gapFrom ?? number;
+      from = (await roundAt(number)).firstMessage;
+      if (earlier.length === 0) gapFrom = number;
+    }
+    to = from;
+  }
+  earlier.reverse();
+  const sent = [...earlier, { from: start, to: thread.messageCount }].flatMap(({ from, to }) => range(from, to));
+  await loadMessages(load, state, thread, sent);
+  return { earlier, from: earlier[0]?.from ?? start, start, gapFrom };
+}
+
+/** A copy of a round's history for the host, up to a message. */
+export function visibleHistory(
+  { state, thread, history }: Pick<EffectContext, "state" | "thread" | "history">,
+  end = thread.messageCount,
+): Message[] {
+  return [...history.earlier.filter(({ status }) => status !== "unanswered"), { from: history.start, to: end }].flatMap(
+    ({ from, to }) => visibleMessages(state, thread, from, to),
+  );
 }

@@ -13,7 +13,7 @@ import { copy } from "../support/json.js";
 import { describeError } from "../support/unknown.js";
 import type { AgentBindings, BoundAgent } from "./bindings.js";
 import { type EffectContext, inHook, type Load, type RecordSource, roundContext, safeMessage } from "./context.js";
-import { loadHistory } from "./history.js";
+import { type History, loadHistory } from "./history.js";
 import { callModel } from "./model/call.js";
 import { findModel, loadPreset } from "./model/choose.js";
 import { prepareRound } from "./model/prepare.js";
@@ -35,7 +35,7 @@ interface HeldRound {
   readonly state: State;
   readonly round: number;
   readonly agent: BoundAgent;
-  readonly historyFrom: number;
+  readonly history: History;
   /** With what `requestFunctions` and `requestAgents` contributed, if the agent has either. */
   requested?: Promise<Toolbox>;
 }
@@ -154,12 +154,12 @@ export class Runner {
   private async holdRound(state: State, thread: Thread, signal: AbortSignal, load: Load): Promise<HeldRound> {
     const { id, round, inputRound } = thread;
     const agent = await this.agentOf(state, thread, signal, load);
-    const [historyFrom] = await Promise.all([
+    const [history] = await Promise.all([
       loadHistory(load, state, thread, round, agent.definition.historyRounds),
       load([`inputs/${id}/${inputRound}`, `rounds/${id}/${round}`]),
     ]);
     // Another effect of the round may have been quicker.
-    const held = this.heldRound(state, thread) ?? { state, round, agent, historyFrom };
+    const held = this.heldRound(state, thread) ?? { state, round, agent, history };
     this.rounds.set(id, held);
     return held;
   }
@@ -192,7 +192,7 @@ export class Runner {
   }
 
   private contextOf(
-    { state, agent, historyFrom }: HeldRound,
+    { state, agent, history }: HeldRound,
     thread: Thread,
     signal: AbortSignal,
     load: Load,
@@ -201,7 +201,7 @@ export class Runner {
     const emit = (event: EventBody): void => this.emit(thread, signal, event);
     // Deltas would show an output before `checkOutput` has.
     const listening = owner.listening && !agent.options.checkOutput;
-    return { bindings, state, thread, historyFrom, signal, listening, load, checkLease: () => undefined, emit };
+    return { bindings, state, thread, history, signal, listening, load, checkLease: () => undefined, emit };
   }
 
   private async performStep(context: EffectContext, toolbox: Toolbox, type: Effect["type"]): Promise<Outcome> {
@@ -214,7 +214,7 @@ export class Runner {
       );
     }
     if (type === "prepare") {
-      const trace = this.spans.start(context)?.link;
+      const trace = this.spans.start(context, toolbox.agent)?.link;
       return { ...(await prepareRound(context, toolbox)), ...(trace && { trace }) };
     }
     if (type === "plan") return { type: "planned", calls: await planProposed(context, toolbox) };

@@ -1,7 +1,7 @@
 import type { LanguageModel, ModelRequest, ModelResponse, ResponsePart } from "../api/models.js";
 import { CALLING_AGENT, type CallingAgent } from "../contract/calling-agent.js";
 import { wireName } from "../contract/names.js";
-import { providerProblems, ReasoningLedger } from "./provider-rules.js";
+import { ProviderRules } from "./provider-rules.js";
 import type { RecordedRequest, ScriptedReply, Step } from "./steps.js";
 
 /**
@@ -15,6 +15,7 @@ export interface Scripts {
 export interface ScriptedModel extends LanguageModel {
   readonly specificationVersion: "v3";
   readonly supportedUrls: Record<string, RegExp[]>;
+  doStream(options: never): PromiseLike<unknown>;
   /** Every request so far, oldest first. */
   readonly requests: readonly RecordedRequest[];
   /** How many steps each script has left. Finished scripts are not listed. */
@@ -60,7 +61,7 @@ export function scriptedModel(scripts: Scripts): ScriptedModel {
   );
   const requests: RecordedRequest[] = [];
   const refusals: string[] = [];
-  const ledger = new ReasoningLedger();
+  const rules = new ProviderRules();
 
   function refuse(message: string): never {
     refusals.push(message);
@@ -75,15 +76,14 @@ export function scriptedModel(scripts: Scripts): ScriptedModel {
     const system = given.prompt[0]?.role === "system" ? given.prompt[0].content : "";
     const request: RecordedRequest = { ...given, ...caller, system, streamed };
     requests.push(request);
-    const problems = [...providerProblems(request), ...ledger.problems(request)];
+    const { problems, sign } = rules.check(request);
     if (problems.length > 0) refuse(`A provider would refuse this request of ${caller.name}: ${problems.join("; ")}.`);
     const script = remaining.get(caller.name) ?? remaining.get(caller.agent);
     if (!script) refuse(`There is no script for ${[...new Set([caller.name, caller.agent])].join(" or ")}.`);
     const step =
       (typeof script === "function" ? script : script.shift()) ?? refuse(`The script for ${caller.name} is exhausted.`);
     const reply = typeof step === "function" ? await step(request) : step;
-    if (reply.reasoning)
-      ledger.sign(request, { text: reply.reasoning.text, providerMetadata: reply.reasoning.providerMetadata });
+    if (reply.reasoning) sign(reply.reasoning.text, reply.reasoning.providerMetadata);
     const content = contentOf(reply, request);
     const { inputTokens = request.prompt.length, outputTokens = content.length } = reply.usage ?? {};
     const reason = reply.finishReason ?? (reply.calls?.length ? "tool-calls" : "stop");

@@ -197,6 +197,10 @@ describe("what is missing or wrong is named", () => {
     ["handler-failed", handlers('export const hold = 1; throw new Error("No database");'), "No database"],
   ])("%s (%#)", async (code, files, message) => {
     const project = deskProject(model, files());
+    if (code === "missing-package") {
+      project.remove("node_modules/@ai-sdk");
+      project.link("@ai-sdk/openai-compatible");
+    }
     expect(await runJson(project, ASK, { env: { ANTHROPIC_API_KEY: undefined } })).toEqual({
       exit: 1,
       status: "failed",

@@ -143,7 +143,8 @@ export async function expectToCarryOn(host: Host, sessionId: string, frozen) {
       // A round that begins under another system prompt leaves earlier reasoning out. One that had begun keeps its own.
       const withReasoning = moment === "resumed";
       expect(contentOf(prompts[moment][path], withReasoning), `${moment} prompt of ${path}`).toMatchObject(
-        contentOf(prompt, withReasoning),
+        // The request of a round that failed before any reply is no longer sent.
+        contentOf(prompt, withReasoning).filter(({ words }) => words !== "«do fail»"),
       );
     }
   }

@@ -29,7 +29,7 @@ function chat(replies = [], options = {}) {
   const main = {
     specificationVersion: "v3",
     doGenerate: async (request) => next(request),
-    doStream: async (request) => ({ stream: ReadableStream.from(next(request).parts) }),
+    ...(replies[0]?.parts && { doStream: async (request) => ({ stream: ReadableStream.from(next(request).parts) }) }),
   };
   return { prompts, agent: agents.createChat({ models: { main }, functions: { look() {} }, ...options }) };
 }

@@ -271,7 +271,7 @@ describe("middlewares", () => {
     await guarded.agent.forward(task);
     expect(lastResults(guarded.model.requests[1])).toEqual([errorResult("Boom"), errorResult("Boom")]);
     expect(guarded.find).not.toHaveBeenCalled();
-    await failsWith(lead({}, { middlewares: [{ wrapModelCall: boom }] }).agent.forward(task), "model-failed", "Boom");
+    await failsWith(lead({}, { middlewares: [{ wrapModelCall: boom }] }).agent.forward(task), "hook-failed", "Boom");
   });
 
   it("may change arguments, but not past validation or an approval", async () => {

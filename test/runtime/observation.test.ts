@@ -72,7 +72,7 @@ describe("streamingForward", () => {
         byAgent: { clerk: { inputTokens: 6 } },
       },
     });
-    expect(model.requests.map((request) => request.streamed)).toEqual([true, false, false, true]);
+    expect(model.requests.map((request) => request.streamed)).toEqual([true, true, true, true]);
   });
 
   it("only ever grows a partial output, wherever the pieces cut its escapes and brackets", async () => {

@@ -212,7 +212,7 @@ describe("a child that is consulted again", () => {
     await run();
     expect(saw(-1).at(-1)).toEqual({ name: "judge", status: "completed", output: { passed: true } });
     const second = requestsOf(model, "judge")[1];
-    expect(second.prompt.map((message) => message.role)).toEqual(["system", "user", "assistant", "tool", "user"]);
+    expect(second.prompt.map((message) => message.role).join()).toBe("system,user,assistant,tool,assistant,user");
     expect(userText(second)).toMatch(/v1[\s\S]*v2/);
     expect((await agent.getSession("s")).children).toHaveLength(1);
     model.assertDone();

@@ -54,10 +54,10 @@ const question = { question: "Why?" };
 const find = (args = { topic: "a" }) => callStep("my-kb.find", args);
 
 describe("finishing", () => {
-  it("takes plain text as the answer in one call, without streaming", async () => {
+  it("takes plain text as the answer in one call", async () => {
     const { agent, model } = scripted(agents.createQa, { qa: [textStep("Because.")] });
     expect(await agent.forward(question)).toEqual({ answer: "Because." });
-    expect(model.requests).toMatchObject([{ streamed: false, toolChoice: { type: "auto" } }]);
+    expect(model.requests).toMatchObject([{ streamed: true, toolChoice: { type: "auto" } }]);
     expect(toolNames(model.requests[0])).toEqual(["askClarification", "__finish__"]);
   });
 

@@ -1,57 +1,179 @@
+// One model call: the host's middleware, inside it the retries, and inside those one attempt with its deadline.
+
+import { AgentError } from "../../api/errors.js";
 import type { ModelRequest, ModelResponse } from "../../api/models.js";
 import { CALLING_AGENT, type CallingAgent } from "../../contract/calling-agent.js";
-import { withoutFields } from "../../contract/model-view.js";
+import { redact, secretsIn } from "../../contract/environment.js";
 import { setupOf } from "../../core/state.js";
+import { entryAt, refersToMedia } from "../../core/transcript.js";
 import { retry } from "../../support/async.js";
+import { clip } from "../../support/text.js";
+import { propertiesOf } from "../../support/unknown.js";
+import type { AgentBindings } from "../bindings.js";
 import { type EffectContext, middlewaresFor, runContext, throughLayers } from "../context.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import type { ChosenModel } from "./choose.js";
+import { deltaSender } from "./deltas.js";
+import { modelName, withoutStorage } from "./model-rules.js";
 import { promptOf } from "./prompt.js";
-import { modelFailure, retryDelay } from "./provider-errors.js";
+import { CutOff, malformedCall, modelFailure, readError, retryDelay } from "./provider-errors.js";
 import { collectStream, type StreamPart } from "./stream.js";
 
 const DEFAULT_RETRIES = 3;
+const DEFAULT_TIMEOUT_MS = 300_000;
+
+/** How a server, or a hand-written model's `doStream`, says that it gives only whole replies. */
+const CANNOT_STREAM = /(?<!up)stream|implement|^(un|not )(supported|used)\W*$/i;
+const DROPPED_FILE = /\b(files?|pdf|media|images?|audio)\b|user message/i;
+/** Warnings about what the runtime itself sends, which the host could do nothing about. */
+const EXPECTED_WARNING = /^strict\b|reasoning (part|metadata)|thoughtSignature/i;
 
 interface CallableModel {
   doGenerate(request: ModelRequest): PromiseLike<ModelResponse>;
-  doStream(request: ModelRequest): PromiseLike<{ stream: ReadableStream<StreamPart> }>;
+  doStream?(request: ModelRequest): PromiseLike<{ stream?: ReadableStream<StreamPart> } | undefined>;
 }
 
-/** One model call, through the agent's middleware, with retries inside it. */
+/** For each agent object: the names of the models that cannot stream, and the warnings that it has given. */
+const learnt = new WeakMap<AgentBindings, Set<string>>();
+
+/**
+ * Runs one attempt under a signal of its own, and fails it once `ms` have passed since it began or last called `heard`.
+ * It does not wait for a model that ignores its signal.
+ */
+function untilSilent<Result>(
+  ms: number,
+  outer: readonly (AbortSignal | undefined)[],
+  work: (signal: AbortSignal, heard: () => void) => Promise<Result>,
+): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const controller = new AbortController();
+    let heardAt = performance.now();
+    const cleanUp = (): void => {
+      clearTimeout(timer);
+      for (const signal of outer) signal?.removeEventListener("abort", stop);
+    };
+    const stop = (): void => {
+      const reason = outer.find((signal) => signal?.aborted)?.reason;
+      cleanUp();
+      reject(reason ?? new CutOff(`The model sent nothing for ${ms} ms (modelTimeoutMs).`));
+      controller.abort(reason);
+    };
+    const check = (): void => {
+      const left = heardAt + ms - performance.now();
+      if (left > 0) timer = setTimeout(check, left);
+      else stop();
+    };
+    let timer = setTimeout(check, ms);
+    for (const signal of outer) signal?.addEventListener("abort", stop);
+    const heard = (): void => {
+      heardAt = performance.now();
+    };
+    if (outer.some((signal) => signal?.aborted)) stop();
+    else work(controller.signal, heard).finally(cleanUp).then(resolve, reject);
+  });
+}
+
+/** Resolves to nothing if the model turns out to give only whole replies. */
+async function openStream(
+  model: CallableModel,
+  request: ModelRequest,
+): Promise<ReadableStream<StreamPart> | undefined> {
+  try {
+    return (await model.doStream?.(request))?.stream;
+  } catch (error) {
+    const { isTransient, message } = readError(error);
+    if (isTransient || !CANNOT_STREAM.test(message)) throw error;
+    return undefined;
+  }
+}
+
 export async function callModel(context: EffectContext, toolbox: Toolbox, chosen: ChosenModel): Promise<ModelResponse> {
   const { bindings, state, thread, signal } = context;
   const { agent, name, path } = thread;
+  const { stream = true, modelTimeoutMs = DEFAULT_TIMEOUT_MS, maxRetries = DEFAULT_RETRIES } = bindings.options;
   const model = chosen.model as CallableModel;
-  const attempt = async (request: ModelRequest): Promise<ModelResponse> => {
-    // A child's deltas reach nobody.
-    if (!context.listening || thread.kind !== "root") return model.doGenerate(request);
-    const { output, internal } = toolbox.definition;
-    return collectStream(context, (await model.doStream(request)).stream, withoutFields(output, internal));
+  const known = learnt.get(bindings) ?? new Set<string>();
+  learnt.set(bindings, known);
+  const hide = (text: string): string => redact(text, [...(chosen.secrets ?? []), ...secretsIn(bindings.env)]);
+
+  const onWarnings = (warnings: readonly object[] = []): void => {
+    for (const warning of warnings) {
+      const { type, feature, setting, details, message } = propertiesOf(warning);
+      const text = [feature ?? setting, details, message].filter(Boolean).join(": ");
+      const said = `${chosen.model.modelId} reports (${type}): ${clip(hide(text), 500)}`;
+      // An earlier round's file has been answered already, and failing for it would end the session for good.
+      if (DROPPED_FILE.test(text) && refersToMedia(entryAt(state, thread, context.history.start))) {
+        throw new AgentError("model-failed", `An attached file did not reach the model. ${said}`);
+      }
+      if (EXPECTED_WARNING.test(text) || known.has(said)) continue;
+      known.add(said);
+      context.emit({ type: "warning", message: said });
+    }
   };
+
+  const ask = async (request: ModelRequest, heard: () => void): Promise<ModelResponse> => {
+    const key = modelName(chosen.model);
+    const streams = stream && chosen.stream !== false && !known.has(key);
+    const parts = streams && (await openStream(model, request));
+    // A child's deltas reach nobody.
+    const send = context.listening && thread.kind === "root" ? deltaSender(context, toolbox.definition) : undefined;
+    const onPart = (part: StreamPart): void => {
+      if (part.type === "stream-start") onWarnings(part.warnings);
+      // A keep-alive may come as an empty delta, or as a chunk that only describes the response.
+      else if (part.delta !== "" && part.type !== "raw" && part.type !== "response-metadata") heard();
+      send?.(part);
+    };
+    const collected = parts && (await collectStream(parts, request.abortSignal, onPart));
+    if (collected) return collected;
+    request.abortSignal.throwIfAborted();
+    const response = await model.doGenerate(request);
+    if (streams) known.add(key);
+    onWarnings(response.warnings);
+    return response;
+  };
+
+  const attempt = (request: ModelRequest): Promise<ModelResponse> =>
+    untilSilent(modelTimeoutMs, [signal, request.abortSignal], (abortSignal, heard) =>
+      ask({ ...withoutStorage(request, chosen.model), abortSignal }, heard),
+    ).catch((error: unknown) => {
+      const { details, message } = readError(error);
+      const reason = malformedCall(details);
+      if (!reason) throw error;
+      // Other providers report the same slip as a reply, which is repaired.
+      return { content: [], finishReason: { unified: "error", raw: `${reason}: ${clip(hide(message), 500)}` } };
+    });
   const delayFor = (error: unknown, count: number): number | undefined => {
-    const delayMs = count > (bindings.options.maxRetries ?? DEFAULT_RETRIES) ? undefined : retryDelay(error, count);
-    if (delayMs === undefined) return undefined;
-    const { message } = modelFailure(error, bindings.env, chosen.secrets);
-    context.emit({ type: "retry", attempt: count, delayMs, error: message });
+    const delayMs = count > maxRetries ? undefined : retryDelay(error, count);
+    if (delayMs !== undefined)
+      context.emit({ type: "retry", attempt: count, delayMs, error: modelFailure(error, hide).message });
     return delayMs;
   };
+  const providerErrors: unknown[] = [];
+  const layers = middlewaresFor(context, toolbox.agent, "wrapModelCall");
   const call = throughLayers<ModelRequest, ModelResponse>(
-    middlewaresFor(context, toolbox.agent, "wrapModelCall"),
+    layers,
     (layer, request, next) =>
       layer.wrapModelCall?.(request, next, runContext(context, `${thread.id}.${thread.messageCount}`)),
-    (request) => retry(() => attempt(request), delayFor, signal),
+    (request) =>
+      retry(() => attempt(request), delayFor, signal).catch((error: unknown) => {
+        providerErrors.push(error);
+        throw error;
+      }),
   );
   const request = {
     ...chosen.settings,
-    prompt: promptOf(state, thread, chosen.model.specificationVersion),
+    prompt: promptOf(context, chosen.model),
     tools: setupOf(state, thread).tools,
     toolChoice: { type: "auto" },
     abortSignal: signal,
     [CALLING_AGENT]: { agent, name, path } satisfies CallingAgent,
   };
   try {
-    return await call(request);
+    const response = await call(request);
+    if (!response?.content || !response.finishReason) throw new Error("No reply was returned.");
+    return response;
   } catch (error) {
-    throw modelFailure(error, bindings.env, chosen.secrets);
+    const isOwn = layers.length > 0 && !providerErrors.includes(error);
+    throw modelFailure(error, hide, isOwn ? `The wrapModelCall middleware of ${agent}` : undefined);
   }
 }

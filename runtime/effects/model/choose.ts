@@ -10,6 +10,7 @@ import { type AgentBindings, type BoundAgent, member } from "../bindings.js";
 export interface ChosenModel {
   readonly model: LanguageModel;
   readonly settings?: JsonObject | undefined;
+  readonly stream?: boolean | undefined;
   /** Values from the environment, which a provider's error may echo. */
   readonly secrets?: readonly string[];
 }
@@ -41,6 +42,20 @@ export function findModel(bindings: AgentBindings, agent: BoundAgent, isRoot: bo
   throw new AgentError("missing-model", message);
 }
 
+/**
+ * The settings that a provider's package would take from `process.env`, taken from the host's `env`. Credentials come
+ * all from one or all from the other, so that a key which the host failed to find is not replaced by the process's.
+ */
+function settingsFrom({ options, env }: AgentBindings, { variables = {}, credentials = {} }: ModelPreset): JsonObject {
+  const found: JsonObject = {};
+  if (!options.env) return found;
+  const hasCredentials = Object.values(credentials).some((name) => name in env);
+  for (const [key, name] of Object.entries({ ...variables, ...credentials })) {
+    if (env[name] || (hasCredentials && key in credentials)) found[key] = env[name] ?? "";
+  }
+  return found;
+}
+
 /** Reads the environment now, so that a rotated key takes effect without a restart. */
 export async function loadPreset(bindings: AgentBindings, preset: ModelPreset): Promise<ChosenModel> {
   const { connection, model, settings } = preset;
@@ -55,6 +70,17 @@ export async function loadPreset(bindings: AgentBindings, preset: ModelPreset): 
     const message = `Could not load ${preset.package}. Install a version that supports your Node: npm install ${preset.package} (${describeError(cause)})`;
     throw new AgentError("missing-package", message, { cause });
   });
-  const provider = (propertiesOf(exports)[preset.factory] as ProviderFactory)(value.connection ?? {});
-  return { model: provider.languageModel(value.model), settings: value.settings, secrets };
+  const provider = (propertiesOf(exports)[preset.factory] as ProviderFactory)({
+    ...settingsFrom(bindings, preset),
+    ...value.connection,
+  });
+  // An error that names the model is of no use without its name.
+  const shown = expandEnvironment(model, bindings.env).secrets;
+  const hidden = secrets.filter((secret) => !shown.includes(secret));
+  return {
+    model: provider.languageModel(value.model),
+    settings: value.settings,
+    stream: preset.stream,
+    secrets: hidden,
+  };
 }

@@ -7,6 +7,7 @@ import { declaredPrompt, offeredTools, systemPrompt } from "../../contract/model
 import type { Prepared } from "../../core/inputs.js";
 import {
   currentInput,
+  isOfFormat1,
   type MediaReference,
   type RoundConfig,
   type Setup,
@@ -69,7 +70,8 @@ async function authoredPrompt(context: EffectContext, { agent }: Toolbox, declar
 
 /** Fixes the prompt and the tools of a new round, and writes its first message. */
 export async function prepareRound(context: EffectContext, toolbox: Toolbox): Promise<Prepared> {
-  const { state, thread, historyFrom } = context;
+  const { state, thread } = context;
+  const { from: historyFrom, gapFrom } = context.history;
   const { definition } = toolbox;
   const declared = declaredPrompt(definition, currentInput(state, thread));
   const authored = await authoredPrompt(context, toolbox, declared);
@@ -95,8 +97,12 @@ export async function prepareRound(context: EffectContext, toolbox: Toolbox): Pr
   const config: RoundConfig = {
     setup: isSameSetup ? previous.setup : thread.round,
     maxTurns: definition.maxTurns ?? DEFAULT_MAX_TURNS,
+    ...(gapFrom < thread.round && { gapFrom }),
     historyFrom,
-    reasoningFrom: isSameSetup && previous.historyFrom === historyFrom ? previous.reasoningFrom : thread.messageCount,
+    reasoningFrom:
+      isSameSetup && !isOfFormat1(previous) && previous.historyFrom === historyFrom
+        ? previous.reasoningFrom
+        : thread.messageCount,
     keepsInputs,
     tags,
     ...(inPrompt.length > 0 && { holdsInput: true }),

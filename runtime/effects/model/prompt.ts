@@ -1,3 +1,6 @@
+// The transcript as a prompt that strict models accept. What is added or changed here is never stored, and follows from
+// the transcript alone, so that every request repeats the one before it.
+
 import type {
   AssistantPart,
   FilePart,
@@ -6,29 +9,39 @@ import type {
   PromptMessage,
   ToolResultPart,
 } from "../../api/models.js";
-import { configOf, type RoundConfig, type State, setupOf, type Thread } from "../../core/state.js";
-import { entryAt, messageOf } from "../../core/transcript.js";
+import { configOf, isOfFormat1, type RoundConfig, setupOf } from "../../core/state.js";
+import { entryAt, isNotice, messageOf } from "../../core/transcript.js";
 import { asText } from "../../support/text.js";
+import type { EffectContext } from "../context.js";
+import type { EarlierRound } from "../history.js";
+import { callIdPattern, keepsReplies, maxCachePoints, modelName } from "./model-rules.js";
 
-type Version = LanguageModel["specificationVersion"];
+const UNSENT_FILE = { type: "text", text: "[This attachment is left out.]" } as const;
+/** What the model is made to have said: between a result and a user's message, and after a round that it did not end. */
+const SAID = {
+  afterResults: "I have read the results.",
+  failed: "[That request ended in an error.]",
+  terminated: "[That request was cancelled. I will not act on it.]",
+};
 
-/** Anthropic's and Bedrock's cap on one request, which a session that marks an input in each round would pass. */
-const MAX_CACHE_POINTS = 4;
-const UNSENT_FILE = { type: "text", text: "[This attachment is left out, since its request failed.]" } as const;
-
-/** Each round's prompt so far, so that a turn converts only its new messages. */
-const prompts = new WeakMap<
-  RoundConfig,
-  { version: Version; messages: PromptMessage[]; next: number; cachePoints: number }
->();
-
-function isFile(part: { type: string }): part is FilePart {
+export function isFile(part: { type: string }): part is FilePart {
   return part.type === "file" || part.type === "reasoning-file";
 }
 
-function providerFile({ data, url, ...part }: FilePart, version: Version): object {
-  if (url === undefined) return { ...part, data: version === "v3" ? data : { type: "data", data } };
-  return { ...part, data: version === "v3" ? new URL(url) : { type: "url", url: new URL(url) } };
+/** The base64 that a `data:` URL holds. A provider would try to fetch the URL. */
+function inlineData(url: string): string | undefined {
+  const header = /^data:[^,]*?(;base64)?,/i.exec(url);
+  if (!header) return undefined;
+  const bytes = new URL(url).href
+    .replace(/.*?,/, "")
+    .replace(/%([\da-f]{2})/gi, (_escape, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)));
+  return header[1] ? bytes.replace(/\s/g, "") : btoa(bytes);
+}
+
+function providerFile({ data: given, url = "", ...part }: FilePart, isV3: boolean): object {
+  const data = inlineData(given ?? url) ?? given;
+  if (data !== undefined) return { ...part, data: isV3 ? data : { type: "data", data } };
+  return { ...part, data: isV3 ? new URL(url) : { type: "url", url: new URL(url) } };
 }
 
 /** The metadata of the other parts goes too, since an item that names its reasoning is refused without it. */
@@ -46,44 +59,106 @@ function acceptedResult(part: ToolResultPart): ToolResultPart {
   return { ...part, output: { type: "text", value: text || '""' } };
 }
 
-function forProvider(message: Message, version: Version): PromptMessage {
-  if (message.role === "tool") return { role: "tool", content: message.content.map(acceptedResult) };
-  if (!message.content.some(isFile)) return message;
-  const content = message.content.map((part) => (isFile(part) ? providerFile(part, version) : part));
-  return { role: message.role, content } as PromptMessage;
+/** Takes an id for a call: the given one if it fits and is free, or else nine letters and digits, which all accept. */
+export function takeCallId(taken: Set<string>, given = "", pattern = /./): string {
+  let id = given;
+  for (let count = taken.size; taken.has(id) || !pattern.test(id); count++) id = `c${String(count).padStart(8, "0")}`;
+  taken.add(id);
+  return id;
 }
 
-export function promptOf(state: State, thread: Thread, version: Version): PromptMessage[] {
-  const config = configOf(thread);
+/** One round's prompt so far, so that a turn converts only its new messages. */
+class Prompt {
+  readonly messages: PromptMessage[];
+  readonly model: LanguageModel;
+  private next = 0;
+  private cachePoints: number;
+  private readonly idPattern: RegExp;
+  private readonly takenIds = new Set<string>();
+  /** The ids of the latest calls, which their results get in order. */
+  private openIds: string[] = [];
+  /** Claude's reasoning is bound to all before it, so a round that format 1 began goes on with nothing put in. */
+  private readonly isPlain: boolean;
+
+  constructor(context: EffectContext, model: LanguageModel) {
+    const { state, thread, history } = context;
+    this.messages = [{ role: "system", content: setupOf(state, thread).system }];
+    this.model = model;
+    this.cachePoints = maxCachePoints(model);
+    this.idPattern = callIdPattern(model);
+    this.isPlain = isOfFormat1(configOf(thread)) && /claude/.test(model.modelId);
+    for (const { from, to, status } of history.earlier) {
+      this.extend(context, from, to, status);
+      if (status === "failed" || status === "terminated") this.say(SAID[status]);
+    }
+    this.extend(context, history.start);
+  }
+
+  extend(
+    { state, thread }: EffectContext,
+    from = this.next,
+    to = thread.messageCount,
+    status?: EarlierRound["status"],
+  ): void {
+    this.next = to;
+    for (let index = from; index < to; index++) {
+      const entry = entryAt(state, thread, index);
+      const { role, content } = messageOf(state, thread, entry);
+      let parts: Message["content"][number][] = content;
+      if (role === "tool") {
+        parts = content.map((part, at) => acceptedResult({ ...part, toolCallId: this.openIds[at] ?? part.toolCallId }));
+      } else if (role === "assistant") {
+        // Format 1, whose entries have no time, left a Responses API's reasoning with the provider, where it expires.
+        const isStale = index < configOf(thread).reasoningFrom || (entry.at === undefined && keepsReplies(this.model));
+        parts = this.withUniqueIds(isStale ? withoutReasoning(content) : content);
+      } else {
+        parts = (status === "unanswered" ? content.filter(isNotice) : content).map((part) => {
+          // No model has read this file, and one that the provider cannot take would fail every later round.
+          if (status && to - from === 1 && isFile(part)) return UNSENT_FILE;
+          const { providerOptions, ...unmarked } = part;
+          return providerOptions && this.cachePoints-- > 0 ? part : unmarked;
+        });
+      }
+      const isV3 = this.model.specificationVersion === "v3";
+      this.add({ role, content: parts.map((part) => (isFile(part) ? providerFile(part, isV3) : part)) } as Message);
+    }
+  }
+
+  private withUniqueIds(content: AssistantPart[]): AssistantPart[] {
+    this.openIds = [];
+    return content.map((part) => {
+      if (part.type !== "tool-call") return part;
+      const toolCallId = takeCallId(this.takenIds, part.toolCallId, this.idPattern);
+      this.openIds.push(toolCallId);
+      return { ...part, toolCallId };
+    });
+  }
+
+  private say(text: string): void {
+    if (!this.isPlain) this.add({ role: "assistant", content: [{ type: "text", text }] });
+  }
+
+  /** Chat templates such as Mistral's, Llama's and Gemma's refuse a user after a result, and one role twice in a row. */
+  private add(message: Message): void {
+    const { role, content } = message;
+    const last = this.messages.at(-1);
+    if (content.length === 0) return;
+    if (last?.role === "tool" && role === "user") this.say(SAID.afterResults);
+    if (last?.role === role) this.messages.splice(-1, 1, { role, content: [...last.content, ...content] } as Message);
+    else this.messages.push(message);
+  }
+}
+
+const prompts = new WeakMap<RoundConfig, Prompt>();
+
+export function promptOf(context: EffectContext, model: LanguageModel): PromptMessage[] {
+  const config = configOf(context.thread);
   let prompt = prompts.get(config);
-  if (prompt?.version !== version) {
-    prompt = {
-      version,
-      messages: [{ role: "system", content: setupOf(state, thread).system }],
-      next: config.historyFrom,
-      cachePoints: 0,
-    };
+  if (!prompt || modelName(prompt.model) !== modelName(model)) {
+    prompt = new Prompt(context, model);
     prompts.set(config, prompt);
   }
-  for (; prompt.next < thread.messageCount; prompt.next++) {
-    const entry = entryAt(state, thread, prompt.next);
-    const { round } = entry;
-    let message = messageOf(state, thread, entry);
-    if (message.role === "user") {
-      // A file that the provider cannot take would otherwise fail every later round too.
-      const unanswered = round < thread.round && entryAt(state, thread, prompt.next + 1).round > round;
-      const content: typeof message.content = [];
-      for (const part of message.content) {
-        const { providerOptions, ...unmarked } = part;
-        if (unanswered && isFile(part)) content.push(UNSENT_FILE);
-        else content.push(providerOptions && ++prompt.cachePoints <= MAX_CACHE_POINTS ? part : unmarked);
-      }
-      message = { role: "user", content };
-    } else if (message.role === "assistant" && prompt.next < config.reasoningFrom) {
-      message = { role: "assistant", content: withoutReasoning(message.content) };
-    }
-    if (message.content.length > 0) prompt.messages.push(forProvider(message, version));
-  }
+  prompt.extend(context);
   // A provider or a middleware may hold on to the list, which must not grow under it.
   return prompt.messages.slice();
 }

@@ -1,61 +1,92 @@
+// What a provider's error means. Each package wraps it in its own way, and inside a stream it has no HTTP status.
+
 import { AgentError } from "../../api/errors.js";
-import type { Environment } from "../../contract/definition.js";
-import { redact, secretsIn } from "../../contract/environment.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 
 const FIRST_BACKOFF_MS = 500;
 const LONGEST_BACKOFF_MS = 30_000;
-/** A provider that asks for a longer wait is down or out of quota, and the caller should hear of it. */
+/** A provider that asks for a longer wait is down, and the caller should hear of it. */
 const LONGEST_RETRY_AFTER_MS = 300_000;
 
 const OVERFLOW =
-  /context.(length|window)|(prompt|input) is too long|too many (input )?tokens|maximum number of tokens/i;
-/** Errors inside a stream come with status 200, so only their type tells; Bedrock's have nothing but a message. */
-const TRANSIENT_STREAM_ERROR = /overloaded|rate_limit|server_error|api_error|try(ing)? (your request )?again/i;
+  /context.(length|window|size)|(prompt|input) is too long|too many (input )?tokens|maximum (number of tokens|prompt length|model length)|reduce (the length|your message)/i;
+const THROTTLED = /please wait|rate limit/i;
+/** Gemini words its limit for a minute as a quota too, but then says how long to wait. */
+const NO_QUOTA = /insufficient.(quota|balance)|PerDay|credit balance|spending limit|^(?!.*retry).*current.quota/is;
+const TRANSIENT =
+  /overload|rate_limit|server_error|api_error|internal|upstream|gateway|unavailable|timeout|throttl|InvalidResponseData/i;
 
-/** A stream that broke or stopped before the model had finished. */
-export class BrokenStream extends Error {
+const MALFORMED_CODE = /tool_use_failed|(malformed|unexpected)_(tool|function)\w*/i;
+const MALFORMED_WORDS = /failed to call a function|tool call validation|parsing tool call|invalid sequence as part/i;
+
+/** The provider's code or words, if a text says that the model tried to call a tool and the call could not be read. */
+export function malformedCall(text: string): string | undefined {
+  return (MALFORMED_CODE.exec(text) ?? MALFORMED_WORDS.exec(text))?.[0];
+}
+
+/** An attempt that broke off or went silent before the model had finished. */
+export class CutOff extends Error {
   readonly isRetryable = true;
 }
 
-function retryAfter(given: unknown): number {
-  const headers = propertiesOf(given);
-  const milliseconds = Number.parseFloat(String(headers["retry-after-ms"]));
-  if (milliseconds >= 0) return milliseconds;
-  const value = String(headers["retry-after"]);
-  return /^[\d.]+$/.test(value) ? Number(value) * 1000 : Math.max(0, Date.parse(value) - Date.now());
+export interface ProviderError {
+  readonly status: number | undefined;
+  readonly message: string;
+  /** The message with the error's codes, its address and the body of the response. */
+  readonly details: string;
+  readonly isOverflow: boolean;
+  /** Whether the same request may succeed later. */
+  readonly isTransient: boolean;
 }
 
-function isTransient(thrown: unknown): boolean {
-  const { isRetryable, type, code, message, error } = propertiesOf(thrown);
-  if (typeof isRetryable === "boolean") return isRetryable;
-  const inner = propertiesOf(error);
-  // OpenAI ends even an overflow with "try again", so a message counts only where there is nothing else.
-  const kind = [type, code, inner.type, inner.code].join("") || message;
-  return TRANSIENT_STREAM_ERROR.test(String(kind));
+export function readError(thrown: unknown): ProviderError {
+  const { isRetryable, statusCode, name, url, responseBody, error, value } = propertiesOf(thrown);
+  // A package whose schema has no errors reports the chunk that held one as an invalid `value`.
+  const inner = error ?? propertiesOf(value).error ?? thrown;
+  const { type, code } = propertiesOf(inner);
+  const status = Number(statusCode ?? code) || undefined;
+  const message = describeError(inner);
+  const kind = [type, code].join("");
+  const details = [message, kind, url, responseBody].join(" ");
+  const isOverflow = OVERFLOW.test(details) && status !== 429 && !THROTTLED.test(message);
+  let isTransient: boolean;
+  // A status of 200 means that the body broke off.
+  if (typeof isRetryable === "boolean") isTransient = isRetryable || status === 200;
+  else if (status) isTransient = /^(408|409|429|5\d\d)$/.test(`${status}`);
+  else if (kind || inner instanceof Error) isTransient = TRANSIENT.test(kind || `${name} ${message}`);
+  // Bedrock and DeepSeek give only a message, after they have accepted the request.
+  else isTransient = !/valid|malformed/i.test(message);
+  return { status, message, details, isOverflow, isTransient: isTransient && !isOverflow && !NO_QUOTA.test(details) };
+}
+
+/** The wait that a provider asks for, or NaN. Gemini's is in the body. */
+function retryAfter(error: unknown, details: string): number {
+  const headers = propertiesOf(propertiesOf(error).responseHeaders);
+  const milliseconds = Number.parseFloat(String(headers["retry-after-ms"]));
+  if (milliseconds >= 0) return milliseconds;
+  const value = String(headers["retry-after"] ?? /"retryDelay":\s*"([\d.]+)s/.exec(details)?.[1]);
+  return /^[\d.]+$/.test(value) ? Number(value) * 1000 : Math.max(0, Date.parse(value) - Date.now());
 }
 
 /** How long to wait before another attempt, unless there should be none. */
 export function retryDelay(error: unknown, attempt: number): number | undefined {
-  if (!isTransient(error)) return undefined;
-  const asked = retryAfter(propertiesOf(error).responseHeaders);
+  const { isTransient, details } = readError(error);
+  if (!isTransient) return undefined;
+  const asked = retryAfter(error, details);
   if (asked >= 0) return asked > LONGEST_RETRY_AFTER_MS ? undefined : Math.ceil(asked);
   return Math.round(Math.min(FIRST_BACKOFF_MS * 2 ** (attempt - 1), LONGEST_BACKOFF_MS) * (0.75 + Math.random() / 4));
 }
 
-/** A provider's error as ours, without any credential that it echoes. */
-export function modelFailure(error: unknown, env: Environment, presetSecrets: readonly string[] = []): AgentError {
-  if (error instanceof AgentError) return error;
-  const secrets = [...presetSecrets, ...secretsIn(env)];
-  const { name, responseBody = "", url = "", statusCode } = propertiesOf(error);
-  const description = describeError(error);
-  const everything = `${description} ${responseBody} ${url}`;
-  const message = redact(`The model call failed${statusCode ? ` (${statusCode})` : ""}: ${description}`, secrets);
-  const options = redact(everything, secrets) === everything ? { cause: error } : undefined;
-  if (name === "AI_LoadAPIKeyError") return new AgentError("missing-variable", message, options);
+/** A provider's error as ours, without any credential that it echoes. `hide` redacts them. `hook` names another thrower. */
+export function modelFailure(error: unknown, hide: (text: string) => string, hook?: string): AgentError {
+  if (error instanceof AgentError && !hook) return error;
+  const { status, message, details, isOverflow, isTransient } = readError(error);
+  const cause = hide(details) === details ? error : undefined;
+  if (hook) return new AgentError("hook-failed", hide(`${hook} failed: ${message}`), { cause });
+  const isUnset = /^AI_Load(APIKey|Setting)Error/.test(String(propertiesOf(error).name));
   return new AgentError(
-    !isTransient(error) && OVERFLOW.test(everything) ? "context-overflow" : "model-failed",
-    message,
-    options,
+    isUnset ? "missing-variable" : isOverflow ? "context-overflow" : "model-failed",
+    hide(`The model call failed${status ? ` (${status})` : ""}: ${message}`),
+    { cause, retryable: isTransient },
   );
 }

@@ -1,16 +1,19 @@
 import type { AssistantPart, ModelResponse, ResponsePart, ToolCallPart } from "../../api/models.js";
 import type { Failure, TokenUsage } from "../../api/sessions.js";
-import type { AgentDefinition } from "../../contract/definition.js";
 import type { JsonObject } from "../../contract/json.js";
 import { FINISH, WIRE_NAME } from "../../contract/names.js";
 import type { Outcome, Reply } from "../../core/inputs.js";
 import { callIdAt } from "../../core/state.js";
+import { parseJson } from "../../schema/numbers.js";
 import { validate } from "../../schema/validate.js";
 import { copy } from "../../support/json.js";
 import { propertiesOf } from "../../support/unknown.js";
 import type { EffectContext } from "../context.js";
 import { planCall } from "../tools/plan.js";
 import type { Toolbox } from "../tools/toolbox.js";
+import { takeCallId } from "./prompt.js";
+import { malformedCall } from "./provider-errors.js";
+import { splitThought, textVerdict } from "./text-reply.js";
 
 const CUT_SHORT: Record<string, string> = {
   length: "was cut off at its token limit. Raise maxOutputTokens, or ask for less",
@@ -24,9 +27,12 @@ const UNFINISHED = /length|error|abort|malformed|prohibited|^language$/i;
 
 function whyCutShort({ finishReason: { unified, raw = "" } }: ModelResponse, agent: string): Failure | undefined {
   const overflowed = raw === "model_context_window_exceeded";
-  const why = overflowed || (unified === "other" && UNFINISHED.test(raw)) ? `was cut off (${raw})` : CUT_SHORT[unified];
+  const why = overflowed || (unified === "other" && UNFINISHED.test(raw)) ? "was cut off" : CUT_SHORT[unified];
   if (!why) return undefined;
-  return { code: overflowed ? "context-overflow" : "model-failed", message: `The reply of ${agent} ${why}.` };
+  return {
+    code: overflowed ? "context-overflow" : "model-failed",
+    message: `The reply of ${agent} ${why}${raw && ` (${raw})`}.`,
+  };
 }
 
 export function tokensOf({ usage }: ModelResponse): TokenUsage {
@@ -43,14 +49,11 @@ export function tokensOf({ usage }: ModelResponse): TokenUsage {
   };
 }
 
-/** A call's arguments, unless they are not a JSON object. Providers send no text for a tool that has no parameters. */
-function parseArguments(text: string | undefined): JsonObject | undefined {
-  try {
-    const checked = validate({ type: "object" }, text?.trim() ? JSON.parse(text) : {}, "model");
-    return checked.ok ? (checked.value as JsonObject) : undefined;
-  } catch {
-    return undefined;
-  }
+/** A call's arguments, or why they cannot be read. Providers send no text for a tool that has no parameters. */
+function parseArguments(text: string | undefined): JsonObject | string {
+  const parsed = parseJson(text?.trim() || "{}");
+  const checked = parsed.ok ? validate({ type: "object" }, parsed.value, "model") : parsed;
+  return checked.ok ? (checked.value as JsonObject) : `The arguments must be one JSON object: ${checked.problems}.`;
 }
 
 /** A generated file as JSON. Specification v4 wraps what v3 gives bare. */
@@ -85,11 +88,14 @@ function acceptable(content: AssistantPart[]): AssistantPart[] {
     : content.filter((part) => part.providerOptions || !isBlank(part));
 }
 
-function textVerdict(agent: AgentDefinition, content: readonly AssistantPart[]): NonNullable<Reply["verdict"]> {
-  const text = content.map((part) => (part.type === "text" ? part.text : "")).join("");
-  if (agent.textOutput === undefined || !text.trim()) return { problem: `Call ${FINISH} with your answer.` };
-  const checked = validate(agent.output, { [agent.textOutput]: text }, "model");
-  return checked.ok ? { output: checked.value as JsonObject } : { problem: `Invalid output: ${checked.problems}` };
+function textOf(content: readonly AssistantPart[]): string {
+  return content.map((part) => (part.type === "text" ? part.text : "")).join("");
+}
+
+/** The content with all of its text replaced, in the place of the first. */
+function withText(content: readonly AssistantPart[], text: string): AssistantPart[] {
+  const first = text && content.find((part) => part.type === "text");
+  return content.flatMap((part) => (part.type !== "text" ? [part] : part === first ? [{ ...part, text }] : []));
 }
 
 /** Turns a model's response into what the reducer takes: a message to keep, and calls that have been checked. */
@@ -101,9 +107,14 @@ export async function readReply(
 ): Promise<Outcome> {
   const { definition } = toolbox;
   const usage = tokensOf(response);
+  const { raw = "" } = response.finishReason;
+  if (malformedCall(raw)) {
+    const problem = `Your tool call could not be read (${raw}). Make it again, with arguments that fit its schema.`;
+    return { type: "reply", content: [], model, usage, calls: [], verdict: { problem } };
+  }
   const error = whyCutShort(response, definition.name);
   if (error) return { type: "failed", usage, error };
-  const content: AssistantPart[] = [];
+  let content: AssistantPart[] = [];
   const planned: ReturnType<typeof planCall>[] = [];
   const usedIds = new Set<string>();
   for (const part of response.content) {
@@ -113,20 +124,30 @@ export async function readReply(
       const args = parseArguments(part.input);
       const name = String(part.toolName);
       // Results are paired by id, and history that holds an illegal name is refused for ever after.
-      const toolCallId =
-        part.toolCallId && !usedIds.has(part.toolCallId) ? part.toolCallId : id.slice(-40).replaceAll(".", "_");
+      const toolCallId = takeCallId(usedIds, part.toolCallId);
       const toolName =
         name === FINISH || WIRE_NAME.test(name) ? name : (toolbox.tools.get(name)?.wireName ?? "invalid_name");
-      const call: ToolCallPart = { type: "tool-call", toolCallId, toolName, input: args ?? {} };
-      usedIds.add(toolCallId);
-      planned.push(planCall(context, toolbox, id, call, args ?? "The arguments must be one JSON object."));
+      const call: ToolCallPart = {
+        type: "tool-call",
+        toolCallId,
+        toolName,
+        input: typeof args === "string" ? {} : args,
+      };
+      planned.push(planCall(context, toolbox, id, call, args));
       kept = call;
     }
     if (kept && part.providerMetadata) kept.providerOptions = copy(part.providerMetadata) as JsonObject;
     if (kept) content.push(kept);
   }
+  const { tag, thought, rest } = splitThought(textOf(content));
+  if (tag) content = withText(content, rest);
+  if (thought.trim()) content.unshift({ type: "reasoning", text: thought.trim() });
+  const verdict = planned.length === 0 ? textVerdict(toolbox, rest) : undefined;
+  // The host reads the transcript, where only the arguments of a call can have their `!` fields taken out.
+  if (definition.internal && verdict && "output" in verdict)
+    content = withText(content, JSON.stringify(verdict.output));
   const reply: Reply = { type: "reply", content: acceptable(content), model, usage, calls: await Promise.all(planned) };
   if (definition.internal) reply.internal = definition.internal;
-  if (planned.length === 0) reply.verdict = textVerdict(definition, content);
+  if (verdict) reply.verdict = verdict;
   return reply;
 }

@@ -1,15 +1,25 @@
 import type { LanguageModel, Message } from "../../api/models.js";
 import type { TokenUsage } from "../../api/sessions.js";
+import type { ModelPreset } from "../../contract/definition.js";
 import type { Outcome } from "../../core/inputs.js";
 import type { Call, Thread, TraceLink } from "../../core/state.js";
-import { visibleMessages } from "../../core/transcript.js";
+import type { BoundAgent } from "../../effects/bindings.js";
 import type { EffectContext } from "../../effects/context.js";
+import { visibleHistory } from "../../effects/history.js";
+import { type ChosenModel, findModel } from "../../effects/model/choose.js";
 import { propertiesOf } from "../../support/unknown.js";
 
 type Attributes = Record<string, string | number | readonly string[] | undefined>;
 
+interface OtelTraceState {
+  get(key: string): string | undefined;
+  set(key: string, value: string): OtelTraceState;
+  unset(key: string): OtelTraceState;
+  serialize(): string;
+}
+
 interface OtelSpan {
-  spanContext(): TraceLink;
+  spanContext(): Omit<TraceLink, "traceState"> & { traceState?: OtelTraceState };
   setAttributes(attributes: Attributes): unknown;
   setStatus(status: { code: number }): unknown;
   end(): void;
@@ -45,9 +55,41 @@ function bareContext(values: Record<symbol, unknown> = {}): OtelContext {
   };
 }
 
+/** Runs a call into the host's tracer, whose faults must never fail a run. */
+function guarded<Result>(work: () => Result): Result | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
 function linkOf(span: Pick<OtelSpan, "spanContext"> | undefined): TraceLink | undefined {
-  const { traceId = "", spanId = "", traceFlags = 0 } = span?.spanContext() ?? {};
-  return /[^0]/.test(traceId) ? { traceId, spanId, traceFlags } : undefined;
+  const { traceId = "", spanId = "", traceFlags = 0, traceState } = span?.spanContext() ?? {};
+  const state = traceState?.serialize();
+  return /[^0]/.test(traceId) ? { traceId, spanId, traceFlags, ...(state && { traceState: state }) } : undefined;
+}
+
+/** The API's `TraceState` over the text of a `tracestate` header. */
+function traceStateOf(header: string): OtelTraceState {
+  const members = header.split(",").filter(Boolean);
+  const others = (key: string): string[] => members.filter((member) => !member.startsWith(`${key}=`));
+  return {
+    get: (key) => members.find((member) => member.startsWith(`${key}=`))?.slice(key.length + 1),
+    set: (key, value) => traceStateOf([`${key}=${value}`, ...others(key)].join()),
+    unset: (key) => traceStateOf(others(key).join()),
+    serialize: () => header,
+  };
+}
+
+const IGNORED_METHODS = "setAttribute setAttributes addEvent addLink addLinks setStatus updateName recordException end";
+
+/** A stored parent as a span that records nothing. Processors and samplers may call any of a span's methods on it. */
+function spanOf({ traceState, ...ids }: TraceLink): object {
+  const context = { ...ids, ...(traceState && { traceState: traceStateOf(traceState) }) };
+  const span: Record<string, () => unknown> = { spanContext: () => context, isRecording: () => false };
+  for (const method of IGNORED_METHODS.split(" ")) span[method] = () => span;
+  return span;
 }
 
 export function hasTracer(): boolean {
@@ -56,13 +98,13 @@ export function hasTracer(): boolean {
 
 /** The caller's own span, which a run's trace continues. */
 export function activeTrace(): TraceLink | undefined {
-  return linkOf(otel()?.context?.active().getValue(SPAN_KEY) as OtelSpan | undefined);
+  return guarded(() => linkOf(otel()?.context?.active().getValue(SPAN_KEY) as OtelSpan | undefined));
 }
 
 export interface Span {
   readonly link: TraceLink | undefined;
   /** Runs work with this span active, so that the host's own spans nest under it. */
-  around<Result>(work: () => Result): Result;
+  around<Result>(work: () => Promise<Result>): Promise<Result>;
   end(attributes: Attributes, errorType?: string): void;
 }
 
@@ -75,20 +117,32 @@ export function startSpan(
 ): Span | undefined {
   const { trace, context } = otel() ?? {};
   if (!trace) return undefined;
-  const base = context?.active() ?? bareContext();
-  // Parents are stored ids, so that one trace holds across pauses and processes.
-  const under = parent ? base.setValue(SPAN_KEY, { spanContext: () => parent }) : base.deleteValue(SPAN_KEY);
-  const options = { kind: KIND[operation], attributes: { "gen_ai.operation.name": operation, ...attributes } };
-  const span = trace.getTracer("@agentc/core").startSpan(`${operation} ${target}`, options, under);
-  return {
-    link: linkOf(span),
-    around: (work) => (context ? context.with(base.setValue(SPAN_KEY, span), work) : work()),
-    end(more, errorType) {
-      span.setAttributes({ ...more, "error.type": errorType });
-      if (errorType) span.setStatus({ code: STATUS_ERROR });
-      span.end();
-    },
-  };
+  return guarded((): Span => {
+    const base = context?.active() ?? bareContext();
+    // Parents are stored ids, so that one trace holds across pauses and processes.
+    const under = parent ? base.setValue(SPAN_KEY, spanOf(parent)) : base.deleteValue(SPAN_KEY);
+    const options = { kind: KIND[operation], attributes: { "gen_ai.operation.name": operation, ...attributes } };
+    const span = trace.getTracer("@agentc/core").startSpan(`${operation} ${target}`, options, under);
+    const active = base.setValue(SPAN_KEY, span);
+    return {
+      link: linkOf(span),
+      around(work) {
+        let started: ReturnType<typeof work> | undefined;
+        const start = (): ReturnType<typeof work> => {
+          started ??= work();
+          return started;
+        };
+        guarded(() => context?.with(active, start));
+        return start();
+      },
+      end: (more, errorType) =>
+        guarded(() => {
+          span.setAttributes({ ...more, "error.type": errorType });
+          if (errorType) span.setStatus({ code: STATUS_ERROR });
+          span.end();
+        }),
+    };
+  });
 }
 
 export function usageAttributes(usage: TokenUsage | undefined): Attributes {
@@ -103,6 +157,14 @@ const PROVIDER_NAMES: Record<string, string> = {
   mistral: "mistral_ai",
   xai: "x_ai",
 };
+
+/** The conventions' name for the provider of a model, or of a preset that has yet to be loaded. */
+function providerName(source: ChosenModel | ModelPreset): string {
+  const [name = ""] = ("load" in source ? source.package.replace(/.*\//, "") : String(source.model.provider)).split(
+    ".",
+  );
+  return PROVIDER_NAMES[name] ?? name;
+}
 
 function common({ state, thread }: EffectContext): Record<string, string | undefined> {
   const sessionId = state.session.settings.stored ? thread.sessionId : undefined;
@@ -159,14 +221,11 @@ export function inModelSpan(
   work: () => Promise<Outcome>,
 ): Promise<Outcome> {
   if (!isTraced(context)) return work();
-  const [provider = ""] = String(model.provider).split(".");
   const span = startSpan("chat", model.modelId, context.thread.trace, {
     ...common(context),
-    "gen_ai.provider.name": PROVIDER_NAMES[provider] ?? provider,
+    "gen_ai.provider.name": providerName({ model }),
     "gen_ai.request.model": model.modelId,
-    "gen_ai.input.messages": content(context, () =>
-      visibleMessages(context.state, context.thread, context.historyFrom).map(conventional),
-    ),
+    "gen_ai.input.messages": content(context, () => visibleHistory(context).map(conventional)),
   });
   return within(context, span, work);
 }
@@ -176,6 +235,7 @@ export function inToolSpan(context: EffectContext, call: Call, work: () => Promi
   const span = startSpan("execute_tool", call.name, context.thread.trace, {
     ...common(context),
     "gen_ai.tool.name": call.name,
+    "gen_ai.tool.type": "function",
     "gen_ai.tool.call.id": call.id,
     "gen_ai.tool.call.arguments": content(context, () => call.arguments),
   });
@@ -187,11 +247,13 @@ export class RoundSpans {
   /** By thread. `usage` is the thread's, as last seen, and `before` what it was when the round opened. */
   private readonly open = new Map<string, { span: Span; round: number; before: TokenUsage; usage: TokenUsage }>();
 
-  start(context: EffectContext): Span | undefined {
+  start(context: EffectContext, runsOn: BoundAgent): Span | undefined {
     if (!isTraced(context)) return undefined;
     const { id, agent, round, usage, trace } = context.thread;
     this.end(id);
-    const span = startSpan("invoke_agent", agent, trace, common(context));
+    // An agent without a model fails at its first turn, with its span open.
+    const provider = guarded(() => providerName(findModel(context.bindings, runsOn, context.thread.kind === "root")));
+    const span = startSpan("invoke_agent", agent, trace, { ...common(context), "gen_ai.provider.name": provider });
     if (span) this.open.set(id, { span, round, before: { ...usage }, usage });
     return span;
   }

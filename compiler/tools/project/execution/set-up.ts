@@ -98,13 +98,8 @@ async function presetProblems(name: string, preset: ModelPreset): Promise<Proble
   return problems;
 }
 
-/** Where these packages look when a preset has no `apiKey`. Any other provider says so itself, at its first call. */
-const DEFAULT_KEYS: { readonly [providerPackage: string]: string } = {
-  "@ai-sdk/anthropic": "ANTHROPIC_API_KEY",
-  "@ai-sdk/openai": "OPENAI_API_KEY",
-};
-
-function missingDefaultKey(preset: ModelPreset): string[] {
-  const variable = DEFAULT_KEYS[preset.package];
-  return variable && preset.connection?.apiKey === undefined && !process.env[variable] ? [variable] : [];
+/** A provider with several ways to sign in says what it lacks itself, at its first call. */
+function missingDefaultKey({ credentials = {} }: ModelPreset): string[] {
+  const names = Object.values(credentials);
+  return names.length === 1 ? names.filter((name) => !process.env[name]) : [];
 }

@@ -1,0 +1,115 @@
+// What a listener sees of a reply while it arrives: its text, and its typed output so far.
+
+import type { AgentDefinition } from "../../contract/definition.js";
+import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
+import { withoutFields } from "../../contract/model-view.js";
+import { FINISH } from "../../contract/names.js";
+import type { EffectContext } from "../context.js";
+import type { StreamPart } from "./stream.js";
+import { splitThought } from "./text-reply.js";
+
+/** Takes the parts of one attempt's stream, and emits their deltas. */
+export function deltaSender(context: EffectContext, agent: AgentDefinition): (part: StreamPart) => void {
+  let finishing: { id: string | undefined; read: (delta: string) => void } | undefined;
+  /** The start of the text, until it is clear what it is. */
+  let held: string | undefined = "";
+  let isHidden = false;
+  const sendText = (delta: string, isLast: boolean): void => {
+    let text = delta;
+    if (held !== undefined) {
+      held += delta;
+      const { tag, thought, rest } = splitThought(held);
+      if (tag && !rest) {
+        // Only its end can still hold the closing tag, and a long thought would be read again for every delta.
+        if (!held.includes(`</${tag}>`)) held = `<${tag}>${thought.slice(-12)}`;
+        return;
+      }
+      if (!tag && !isLast && "<thinking>".startsWith(rest.trimStart())) return;
+      // An output that is written as JSON would show its `!` fields.
+      isHidden = agent.internal !== undefined && /^\s*[{`]/.test(rest);
+      [text, held] = [rest, undefined];
+    }
+    if (text && !isHidden) context.emit({ type: "text-delta", text });
+  };
+  return ({ type, id, delta = "", toolName }) => {
+    if (type === "text-delta") sendText(delta, false);
+    else if (type === "finish" && held?.trim()) sendText("", true);
+    else if (type === "tool-input-start" && toolName === FINISH) {
+      const report = (output: JsonObject): void => context.emit({ type: "output-delta", output });
+      finishing = { id, read: partialOutputReader(withoutFields(agent.output, agent.internal), report) };
+    } else if (type === "tool-input-delta" && id === finishing?.id) finishing?.read(delta);
+  };
+}
+
+/** The part of a value that already has its schema's type. Half a label, or half a number, is not a value yet. */
+function typedPart(schema: JsonSchema | boolean | undefined, value: JsonValue): JsonValue | undefined {
+  if (typeof schema !== "object") return undefined;
+  if (schema.enum) return schema.enum.includes(value) ? value : undefined;
+  switch (schema.type) {
+    case undefined:
+      return value;
+    case "array":
+      if (!Array.isArray(value)) return undefined;
+      return value.map((item) => typedPart(schema.items as JsonSchema, item)).filter((item) => item !== undefined);
+    case "object":
+      if (!isObject(value)) return undefined;
+      return Object.fromEntries(
+        Object.entries(value).flatMap(([name, field]) => {
+          const part = typedPart(schema.properties?.[name], field);
+          return name !== "__proto__" && part !== undefined ? [[name, part]] : [];
+        }),
+      );
+    default:
+      return typeof value === (schema.type === "integer" ? "number" : schema.type) ? value : undefined;
+  }
+}
+
+/** JSON text that is still arriving. */
+class OpenJson {
+  text = "";
+  /** The brackets that would close it, innermost first. */
+  closers = "";
+  private inString = false;
+  private escaped = false;
+  /** Where the last whole token ends. A number is not whole until something follows it. */
+  private wholeTo = 0;
+
+  append(delta: string): void {
+    for (const character of delta) {
+      this.text += character;
+      if (this.escaped) this.escaped = false;
+      else if (character === '"') this.inString = !this.inString;
+      else if (this.inString) this.escaped = character === "\\";
+      else if (character === "{" || character === "[") this.closers = (character === "{" ? "}" : "]") + this.closers;
+      else if (character === "}" || character === "]") this.closers = this.closers.slice(1);
+      if (!this.inString && '"{[]},'.includes(character)) this.wholeTo = this.text.length - Number(character === ",");
+    }
+  }
+
+  /** Throws while the text ends in a key or an escape. */
+  parse(): JsonValue {
+    return JSON.parse((this.inString ? `${this.text}"` : this.text.slice(0, this.wholeTo)) + this.closers);
+  }
+}
+
+/** Takes the arguments of `__finish__` piece by piece, and reports the output each time that it has grown. */
+function partialOutputReader(schema: JsonSchema, report: (output: JsonObject) => void): (delta: string) => void {
+  const json = new OpenJson();
+  let parsedLength = 0;
+  let reported = "{}";
+  return (delta) => {
+    json.append(delta);
+    const { length } = json.text;
+    // Each parse reads the whole text, so a long one is parsed less often.
+    if (length - parsedLength < length >> 7 && json.closers) return;
+    parsedLength = length;
+    try {
+      const output = typedPart(schema, json.parse()) ?? {};
+      const text = JSON.stringify(output);
+      if (text !== reported) report(output as JsonObject);
+      reported = text;
+    } catch {
+      // A later piece makes it readable, and the finished call is validated anyway.
+    }
+  };
+}

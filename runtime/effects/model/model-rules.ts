@@ -1,0 +1,38 @@
+// What only some models need. A model is known by its names, since the host may pass one that no preset describes.
+
+import type { LanguageModel, ModelRequest } from "../../api/models.js";
+import { propertiesOf } from "../../support/unknown.js";
+
+/** Tells models apart. A preset makes a new object for each call. */
+export function modelName({ provider, modelId, specificationVersion }: LanguageModel): string {
+  return `${provider} ${modelId} ${specificationVersion}`;
+}
+
+/** The call ids that a model accepts. Its own always fit, but a session may have begun on another model. */
+export function callIdPattern(model: LanguageModel): RegExp {
+  const name = modelName(model);
+  if (/[sx]tral/i.test(name)) return /^[a-z\d]{9}$/i;
+  return /anthropic|bedrock/.test(name) ? /^[\w-]{1,64}$/ : /./;
+}
+
+/** Anthropic and Bedrock take four cache points a request, but Bedrock none for a model that cannot cache. */
+export function maxCachePoints({ provider, modelId }: LanguageModel): number {
+  const mayCache = /nova|application-inference|claude-(3-7|3-5-haiku|[a-z]+-\d)/.test(modelId);
+  return provider === "amazon-bedrock" && !mayCache ? 0 : 4;
+}
+
+/** Whether a model is behind a Responses API, which by default keeps replies and is sent only references to them. */
+export function keepsReplies({ provider }: LanguageModel): boolean {
+  return /\.responses$/.test(provider);
+}
+
+/** Sets `store: false` unless the host has chosen, since a kept reply expires and a session does not. */
+export function withoutStorage(request: ModelRequest, model: LanguageModel): ModelRequest {
+  if (!keepsReplies(model)) return request;
+  const all = propertiesOf(request.providerOptions);
+  const [name = ""] = model.provider.split(".");
+  // Azure's package reads `openai` only while `azure` is absent.
+  const key = name === "xai" || (name === "azure" && all.azure) ? name : "openai";
+  const own = propertiesOf(all[key]);
+  return { ...request, providerOptions: { ...all, [key]: { ...own, store: own.store ?? false } } };
+}
