@@ -41,7 +41,8 @@ export function agentReference(file: OutputFile, name: string): Code {
 
 /** One item of a definition's `functions`. `out` is the output folder, and `scope` has the agent's types. */
 export function functionValue(file: OutputFile, callable: Callable, out: string, scope: HandlerScope): object {
-  const { target, namespace, name, description, input, inputs, approval, idempotent, timeoutMs } = callable;
+  const { target, namespace, name, description, input, inputs, idempotent, timeoutMs } = callable;
+  const approval = typeof callable.approval === "object" ? { when: callable.approval.when } : callable.approval;
   const { kind } = target;
   switch (kind) {
     case "sandbox":

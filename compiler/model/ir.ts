@@ -5,6 +5,7 @@ import type {
   ModelPreset,
   PersistentAgentDefinition,
 } from "../../runtime/contract/definition.js";
+import type { Expression } from "../../runtime/contract/expression.js";
 import type { JsonObject, JsonSchema } from "../../runtime/contract/json.js";
 import { hasType } from "../../runtime/schema/keywords.js";
 import { propertiesOf } from "../../runtime/support/unknown.js";
@@ -63,7 +64,8 @@ export interface Callable {
   /** Every argument, those that `inputs` fills included. */
   readonly input: Schema;
   readonly inputs?: FilledInputs | undefined;
-  readonly approval?: "required" | "conditional" | undefined;
+  /** A condition has its text too, for reports. */
+  readonly approval?: "required" | "conditional" | { readonly when: Expression; readonly text: string } | undefined;
   readonly idempotent?: boolean | undefined;
   readonly timeoutMs?: number | undefined;
   readonly forwardTools?: ForwardTools | undefined;
@@ -85,6 +87,8 @@ export interface Agent {
   /** The agent that it extends. All that it inherits is part of it already. */
   readonly parent: string | undefined;
   readonly settings: AgentSettings;
+  /** `systemPrompt` with its vars put in, and every other placeholder as it was written. */
+  readonly promptText: string | undefined;
   /** The output without its `!` fields. */
   readonly visibleOutput: Schema;
   readonly types: readonly NamedType[];
@@ -240,4 +244,9 @@ export function unlessEmpty<Item>(items: readonly Item[]): readonly Item[] | und
 /** An agent and all agents below it. */
 export function treeOf(project: Project, root: Agent): Agent[] {
   return [root, ...root.descendants.flatMap((name) => project.agents.get(name) ?? [])];
+}
+
+/** An approval as people read it: `required`, `conditional` or `when amount > 100`. */
+export function approvalText({ approval }: Pick<Callable, "approval">): string | undefined {
+  return typeof approval === "object" ? `when ${approval.text}` : approval;
 }

@@ -9,9 +9,11 @@ import {
 import { offeredTools } from "../../runtime/contract/model-view.js";
 import { clarificationView } from "../../runtime/features/clarification/view.js";
 import { discoveryView } from "../../runtime/features/discovery/view.js";
+import { expressionsView } from "../../runtime/features/expressions/view.js";
 import { largeValuesView } from "../../runtime/features/large-values/view.js";
 import { persistentAgentsView } from "../../runtime/features/persistent-agents/view.js";
 import { type Agent, type Callable, defined } from "./ir.js";
+import { usesExpressions } from "./reads.js";
 
 type Parts = Pick<Agent, "settings" | "functions" | "persistentAgents">;
 
@@ -26,6 +28,7 @@ const FEATURES: readonly { name: string; view: FeatureView; isUsed(agent: Parts)
   { name: "persistentAgents", view: persistentAgentsView, isUsed: (agent) => agent.persistentAgents.length > 0 },
   { name: "largeValues", view: largeValuesView, isUsed: () => true },
   { name: "clarification", view: clarificationView, isUsed: ({ settings }) => settings.clarification !== false },
+  { name: "expressions", view: expressionsView, isUsed: usesExpressions },
 ];
 
 export function usedFeatures(agent: Parts): typeof FEATURES {

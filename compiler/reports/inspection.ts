@@ -4,7 +4,7 @@ import { DEFAULT_INPUT_CHARS } from "../../runtime/contract/limits.js";
 import { declaredPrompt, hiddenNamespaces, offeredTools, systemPrompt } from "../../runtime/contract/model-view.js";
 import { dottedName, wireName } from "../../runtime/contract/names.js";
 import { digits, plural } from "../diagnostics/wording.js";
-import { type Agent, fieldsOf, type Target } from "../model/ir.js";
+import { type Agent, approvalText, fieldsOf, type Target } from "../model/ir.js";
 import { modelView } from "../model/model-view.js";
 
 /** What a model sees of one agent in an ordinary first request. */
@@ -16,11 +16,17 @@ export interface Inspection {
   /** As the caller gets it, without `!` fields. */
   readonly output: JsonSchema;
   readonly context: JsonSchema | undefined;
-  readonly functions: readonly { name: string; wireName: string; kind: Target["kind"]; discovered: boolean }[];
+  readonly functions: readonly {
+    name: string;
+    wireName: string;
+    kind: Target["kind"];
+    discovered: boolean;
+    approval: string | undefined;
+  }[];
   readonly persistentAgents: readonly { name: string; mode: string }[];
   readonly discovery: { readonly enabled: boolean; readonly reason: string };
   readonly largeInputs: { readonly aboveChars: number | false; readonly always: readonly string[] };
-  /** With `{{name}}` where an input goes. */
+  /** With its vars put in, and every other placeholder as it was written. */
   readonly systemPrompt: string;
   readonly tools: readonly ToolSpec[];
   readonly size: { readonly promptChars: number; readonly toolChars: number };
@@ -29,8 +35,7 @@ export interface Inspection {
 export function inspectAgent(agent: Agent): Inspection {
   const { settings } = agent;
   const view = modelView(agent);
-  const placeholders = Object.fromEntries(fieldsOf(settings.input).map(({ name }) => [name, `{{${name}}}`]));
-  const prompt = systemPrompt(view, declaredPrompt(view, placeholders));
+  const prompt = systemPrompt(view, agent.promptText ?? declaredPrompt(view, {}, []));
   const tools = offeredTools(view, { interactive: true, keepsInputs: settings.contextFields !== undefined });
   const hidden = hiddenNamespaces(view);
   return {
@@ -45,6 +50,7 @@ export function inspectAgent(agent: Agent): Inspection {
       wireName: wireName(callable),
       kind: callable.target.kind,
       discovered: hidden.has(callable.namespace),
+      approval: approvalText(callable),
     })),
     persistentAgents: agent.persistentAgents.map(({ name, mode }) => ({ name, mode })),
     discovery: { enabled: settings.discovery ?? false, reason: agent.discoveryReason },
@@ -61,6 +67,7 @@ export function renderInspection({ name, file, discovery, largeInputs, size, too
   const kept = [...largeInputs.always];
   if (largeInputs.aboveChars !== false) kept.push(`any input above ${plural(largeInputs.aboveChars, "character")}`);
   const hidden = rest.functions.filter((entry) => entry.discovered).map((entry) => entry.name);
+  const approvals = rest.functions.flatMap(({ name, approval }) => (approval ? [`${name}: ${approval}`] : []));
   const toolLines = tools.map((tool) => {
     const parameters = fieldsOf(tool.inputSchema).map((field) => field.name + (field.isRequired ? "" : "?"));
     return `${tool.name}(${parameters.join(", ")})\n${tool.description.trim().replace(/^/gm, "  ")}`;
@@ -76,6 +83,7 @@ export function renderInspection({ name, file, discovery, largeInputs, size, too
     ...(hidden.length > 0
       ? [`\n  Found through discover (${digits(hidden.length)})\n${indented(hidden.join("\n"))}`]
       : []),
+    ...(approvals.length > 0 ? [`\n  Approvals (${digits(approvals.length)})\n${indented(approvals.join("\n"))}`] : []),
     "",
   ].join("\n");
 }

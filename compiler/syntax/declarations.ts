@@ -30,3 +30,8 @@ export function itemsOf<Item>(list: List<Item> | undefined, place: Place): [Item
   });
   return items;
 }
+
+/** Tells a list from the other forms that a key takes. */
+export function isList(value: unknown): value is List<unknown> {
+  return Array.isArray(value);
+}

@@ -21,6 +21,7 @@ const PEER_SPELLINGS: { readonly [ours: string]: readonly string[] } = {
   extends: ["inherits", "inherit", "base", "parent"],
   without: ["exclude", "excludeTools", "except", "omit", "disallowedTools"],
   vars: ["variables", "systemPromptArgs"],
+  when: ["if", "condition"],
   timeoutMs: ["timeout"],
   handler: ["execute", "func", "implementation"],
   only: ["include", "tools", "allowedTools"],

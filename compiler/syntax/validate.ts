@@ -145,7 +145,12 @@ function reportValue(fault: Fault, reporter: Reporter): void {
       const allowed: string[] = error.params.allowedValues.map(String);
       const written = typeof error.data === "string" ? error.data : "";
       const hint = segment === "provider" ? providerHint(written) : didYouMean(written, allowed);
-      invalid(`must be ${listOf(allowed, "or", allowed.length)}`, hint);
+      const mayBeCondition = segment === "approval" && allowed.includes("conditional") && written.length < 100;
+      const asCondition = `For a condition, write ${quote(`{ when: '${written.replaceAll("'", "''")}' }`)}.`;
+      invalid(
+        `must be ${listOf(allowed, "or", allowed.length)}`,
+        hint ?? (mayBeCondition && /\W/.test(written) ? asCondition : undefined),
+      );
       break;
     }
     case "minimum":

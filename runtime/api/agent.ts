@@ -19,7 +19,7 @@ export interface CloseOptions {
 }
 
 export interface CallOptions<Output, Context> extends ScopeOptions {
-  /** Values from the host that no model sees. They are saved with the session, and replace the earlier ones. */
+  /** Values from the host, which a model sees only if its prompt names them. They are saved, and replace earlier ones. */
   context?: Context | undefined;
   signal?: AbortSignal | undefined;
   onEvent?: ((event: AgentEvent<Output>) => unknown) | undefined;

@@ -1,3 +1,4 @@
+import type { Expression } from "./expression.js";
 import type { JsonObject, JsonSchema, JsonValue } from "./json.js";
 
 /** The version of this contract. Generated code names it, and a runtime refuses any other. */
@@ -46,7 +47,12 @@ export interface AgentDefinition {
   readonly persistentAgents?: readonly PersistentAgentDefinition[];
 }
 
-export type PromptPart = string | { readonly input: string };
+/** Text, a whole input, any other value, or a branch. */
+export type PromptPart =
+  | string
+  | { readonly input: string }
+  | { readonly value: Expression }
+  | { readonly when: Expression; readonly whenTrue: readonly PromptPart[]; readonly whenFalse: readonly PromptPart[] };
 
 export interface GroupDefinition {
   readonly namespace: string;
@@ -56,9 +62,15 @@ export interface GroupDefinition {
   readonly alwaysInclude?: boolean;
 }
 
-/** Arguments that the host fills, each from one of the calling agent's inputs or from the context. */
+/** One of the calling agent's inputs, a field of the context, or an expression over them, which may be a constant. */
+export type FilledValue = { readonly input: string } | { readonly context: string } | { readonly value: Expression };
+
+/** `conditional` asks the host's predicate. `when` is a condition over a call's arguments and the context. */
+export type Approval = "required" | "conditional" | { readonly when: Expression };
+
+/** Arguments that the host fills. */
 export interface FilledInputs {
-  readonly [argument: string]: { readonly input: string } | { readonly context: string };
+  readonly [argument: string]: FilledValue;
 }
 
 /** `true`, or the dotted names of the child's functions whose events reach the caller. */
@@ -69,7 +81,7 @@ interface Callable {
   readonly namespace?: string;
   readonly description: string;
   readonly inputs?: FilledInputs;
-  readonly approval?: "required" | "conditional";
+  readonly approval?: Approval;
 }
 
 interface EffectfulCallable extends Callable {
@@ -108,7 +120,7 @@ export interface McpFunctionDefinition extends EffectfulCallable {
 export interface SandboxDefinition {
   readonly kind: "sandbox";
   readonly sandbox: Sandbox;
-  readonly approval?: "required" | "conditional";
+  readonly approval?: Approval;
 }
 
 export type FunctionDefinition =

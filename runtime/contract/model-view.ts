@@ -1,16 +1,18 @@
 // What a model sees of an agent: its system prompt and its tools. The compiler and the runtime share this code.
 
+import { field } from "../support/json.js";
 import { asText, escapeTags } from "../support/text.js";
 import { propertiesOf } from "../support/unknown.js";
 import type {
   AgentDefinition,
   FilledInputs,
   FunctionDefinition,
+  PromptPart,
   RoundFacts,
   SandboxDefinition,
   ToolSpec,
 } from "./definition.js";
-import type { JsonObject, JsonSchema } from "./json.js";
+import type { JsonObject, JsonSchema, JsonValue } from "./json.js";
 import { FINISH, wireName } from "./names.js";
 
 export type NamedFunction = Exclude<FunctionDefinition, SandboxDefinition>;
@@ -105,17 +107,35 @@ export const SANDBOX_TOOL: ToolSpec = builtInTool(
   "code",
 );
 
-/** The YAML prompt with its inputs inserted. An agent that has none falls back on its descriptions. */
-export function declaredPrompt(agent: AgentDefinition, input: JsonObject): string {
+/** A part of a prompt once its branches are chosen and its expressions evaluated. */
+export type FilledPart = string | { readonly input: string } | { readonly inserted: JsonValue | undefined };
+
+/** The author's own text, in every branch. */
+function authoredText(parts: readonly PromptPart[]): string {
+  const textOf = (part: PromptPart): string =>
+    typeof part === "string" ? part : "when" in part ? authoredText([...part.whenTrue, ...part.whenFalse]) : "";
+  return parts.map(textOf).join("");
+}
+
+/** The YAML prompt with its values inserted. An agent that has none falls back on its descriptions. */
+export function declaredPrompt(agent: AgentDefinition, input: JsonObject, parts: readonly FilledPart[]): string {
   if (!agent.systemPrompt) {
     return [...new Set([agent.description, agent.input.description])].filter(Boolean).join("\n\n");
   }
-  // An input must not close a tag that the author has put round it, nor forge one of the opening message.
-  const authored = agent.systemPrompt.filter((part) => typeof part === "string").join("");
-  const tags = [...(authored.match(/(?<=<\/)[\p{L}\p{N}_-]+/gu) ?? []), ...Object.keys(agent.input.properties ?? {})];
-  const inserted = (name: string): string =>
-    Object.hasOwn(input, name) ? escapeTags(asText(input[name] ?? null), tags) : "";
-  return agent.systemPrompt.map((part) => (typeof part === "string" ? part : inserted(part.input))).join("");
+  // A value must not close a tag that the author has put round it, nor forge one of the opening message.
+  const closed = authoredText(agent.systemPrompt).match(/(?<=<\/)[\p{L}\p{N}_-]+/gu) ?? [];
+  const tags = [...closed, ...Object.keys(agent.input.properties ?? {})];
+  const texts = parts.map((part) => {
+    if (typeof part === "string") return part;
+    const value = "input" in part ? field(input, part.input) : part.inserted;
+    return value === undefined ? "" : asText(value);
+  });
+  // The text is escaped whole, since one value could begin a tag and the next finish it.
+  let [index, end] = [-1, 0];
+  return escapeTags(texts.join(""), tags, (offset) => {
+    while (offset >= end) end += texts[++index]?.length ?? 0;
+    return typeof parts[index] !== "string";
+  });
 }
 
 /** The author's prompt, followed by what the runtime needs the model to know. */

@@ -33,3 +33,7 @@ export function dottedName({ namespace, name }: Named): string {
 export function wireName({ namespace, name }: Named): string {
   return (namespace === undefined ? name : `${namespace}__${name}`).replaceAll("-", "_");
 }
+
+/** How an expression names a field of the context, and the UTC date on which its round opened. */
+export const CONTEXT_PREFIX = "context.";
+export const TODAY = "$today";

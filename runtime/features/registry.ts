@@ -2,8 +2,10 @@
 
 import type { ModuleScore } from "../api/agent.js";
 import type { Awaitable } from "../api/options.js";
-import type { AgentDefinition, FeatureView } from "../contract/definition.js";
+import type { AgentDefinition, FeatureView, PromptPart } from "../contract/definition.js";
+import type { Expression } from "../contract/expression.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../contract/json.js";
+import type { FilledPart } from "../contract/model-view.js";
 import type { Plan } from "../core/inputs.js";
 import type { LargeResults, Thread } from "../core/state.js";
 import type { EffectContext } from "../effects/context.js";
@@ -45,6 +47,15 @@ export interface RoundDraft {
   largeResults?: LargeResults;
 }
 
+/** Evaluates an agent's expressions in the round that `context` is for. */
+export interface Evaluator {
+  fillPrompt(context: EffectContext, parts: readonly PromptPart[]): FilledPart[];
+  /** Undefined leaves the argument out. */
+  fillArgument(context: EffectContext, name: string, expression: Expression): JsonValue | undefined;
+  /** True also when the condition cannot be evaluated. */
+  needsApproval(context: EffectContext, tool: Tool, when: Expression, args: JsonObject): boolean;
+}
+
 export interface Feature extends FeatureView {
   /** By tool name. */
   readonly builtIns: { readonly [name: string]: BuiltIn };
@@ -52,12 +63,18 @@ export interface Feature extends FeatureView {
   prepare?(draft: RoundDraft, agent: AgentDefinition, thread: Thread): void;
   /** The values that `runJavaScript` gets beside the input. */
   keptValues?(context: EffectContext): Promise<JsonObject>;
+  readonly evaluator?: Evaluator;
   rankModules?(agent: AgentDefinition, text: string): ModuleScore[];
 }
 
 export function featuresOf(agent: AgentDefinition): readonly Feature[] {
   // The contract knows only their views, but generated code holds the features themselves.
   return (agent.features ?? []) as readonly Feature[];
+}
+
+/** Undefined for an agent that has only plain names and constants. */
+export function evaluatorOf(agent: AgentDefinition): Evaluator | undefined {
+  return featuresOf(agent).find(({ evaluator }) => evaluator)?.evaluator;
 }
 
 export function findBuiltIn(agent: AgentDefinition, name: string): BuiltIn | undefined {

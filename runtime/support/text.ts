@@ -8,10 +8,19 @@ export function clip(text: string, length: number): string {
   return text.length <= length ? text : text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
 }
 
-/** Escapes the start of anything that reads as one of these tags, so that text inside a tag cannot close or forge one. */
-export function escapeTags(text: string, tags: readonly string[]): string {
+/**
+ * Escapes the start of anything that reads as one of these tags, so that text inside a tag cannot close or forge one.
+ * `isUntrusted` is asked, in order, about the offset of each.
+ */
+export function escapeTags(
+  text: string,
+  tags: readonly string[],
+  isUntrusted = (_offset: number): boolean => true,
+): string {
   const isTag = (name: string): boolean => tags.some((tag) => tag.toLowerCase() === name.toLowerCase());
-  return text.replace(/<(?=[\s/]*([\p{L}\p{N}_-]+))/gu, (bracket, name: string) => (isTag(name) ? "&lt;" : bracket));
+  return text.replace(/<(?=[\s/]*([\p{L}\p{N}_-]+))/gu, (bracket, name: string, offset: number) =>
+    isTag(name) && isUntrusted(offset) ? "&lt;" : bracket,
+  );
 }
 
 /** Text that a user or a model wrote, inside a tag that it cannot leave. `tags` are all those that the prompt uses. */

@@ -121,7 +121,7 @@ describe("of many misspelt names, each is reported, and only the first hundred a
   )("%s", (_, files) => {
     const all = hints(files);
     expect(all).toHaveLength(300);
-    expect(all[42]).toMatch(/^Did you mean `field42`\?$/i);
+    expect(all[42]).toMatch(/^Did you mean `field42`\?/i);
     expect(all.filter(Boolean)).toHaveLength(100);
   });
 });

@@ -21,6 +21,7 @@ import type { Member } from "../functions/members.js";
 import type { Header } from "./agent-file.js";
 import { lowerPrompt, type Texts } from "./prompt.js";
 import {
+  approvalOf,
   type Caller,
   callerOf,
   contextSchema,
@@ -78,7 +79,11 @@ export class AgentTree {
     const context = treeContext(header, list.isIncomplete ? [...below, LOST_CONTEXT] : below, this.#reporter);
     const descendants = new Set(children.flatMap(({ agent }) => [agent.name, ...agent.descendants]));
     const linked = {
-      agent: this.#finish(outline, callerOf(header, context), [...descendants].sort(compareText)),
+      agent: this.#finish(
+        outline,
+        callerOf(header, context, outline.texts.vars, this.#reporter),
+        [...descendants].sort(compareText),
+      ),
       context,
       height: children.reduce((most, child) => Math.max(most, child.height), 0) + 1,
     };
@@ -142,8 +147,12 @@ export class AgentTree {
   #finish({ header, list, texts, settings: own }: Outline, caller: Caller, descendants: string[]): Agent {
     const functions = list.members.map(
       (member): Callable =>
-        member.fills.length > 0 || member.forwardTools
-          ? { ...member.callable, ...this.#wiring(member, caller) }
+        member.fills.length > 0 || member.forwardTools || member.condition
+          ? {
+              ...member.callable,
+              ...this.#wiring(member, caller),
+              approval: approvalOf(member, caller, this.#reporter),
+            }
           : member.callable,
     );
     const persistentAgents = list.persistent.map((member): PersistentChild => {
@@ -155,8 +164,11 @@ export class AgentTree {
     const groups = unlessEmpty(
       list.groups.map((group) => group.definition).filter((group) => Object.keys(group).length > 1),
     );
-    const systemPrompt = lowerPrompt(texts, own, caller, this.#reporter);
-    const settings = { ...own, ...defined({ systemPrompt, context: contextSchema(caller.context), groups }) };
+    const prompt = lowerPrompt(texts, own, caller, this.#reporter);
+    const settings = {
+      ...own,
+      ...defined({ systemPrompt: prompt?.parts, context: contextSchema(caller.context), groups }),
+    };
     const discovery = decideDiscovery(
       modelView({ settings, functions, persistentAgents }),
       header.file,
@@ -167,6 +179,7 @@ export class AgentTree {
       file: header.file.path,
       parent: header.file.data.extends,
       settings: discovery.isOn ? { ...settings, discovery: true } : settings,
+      promptText: prompt?.text,
       visibleOutput: withoutFields(own.output, own.internal),
       types: header.types,
       functions,

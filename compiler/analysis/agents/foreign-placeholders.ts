@@ -1,10 +1,8 @@
 // Warns of placeholders that nothing fills: those of other tools' templates, and any inside a var.
+import { CONTEXT_PREFIX } from "../../../runtime/contract/names.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote } from "../../diagnostics/wording.js";
-import type { WrittenText } from "./vars.js";
-
-/** For each name that a prompt could insert, how to write it: `locale` is written `context.locale`. */
-export type Spellings = ReadonlyMap<string, string>;
+import type { Scope, SourceText } from "../expressions/index.js";
 
 const PATH = String.raw`[a-zA-Z_]\w*(?:\.\w+)*`;
 
@@ -25,23 +23,25 @@ const PLACEHOLDER = new RegExp(
 /** The variables in a tag: its words, apart from the first, quoted text and filters. */
 const TAG_WORD = new RegExp(String.raw`^[-+~\s]*\w+|"[^"]*"|'[^']*'|\|\s*\w+|(${PATH})`, "g");
 
-export function warnOfUnfilled(
-  written: WrittenText,
-  where: "prompt" | "var",
-  spellings: Spellings,
-  reporter: Reporter,
-): void {
+export function warnOfUnfilled(written: SourceText, where: "prompt" | "var", scope: Scope, reporter: Reporter): void {
+  let known: ReadonlySet<string> | undefined;
   for (const { 0: whole, index, groups = {} } of written.text.matchAll(PLACEHOLDER)) {
     const { ours, tag, dollar, braced } = groups;
     const paths =
       tag === undefined
         ? [dollar ?? braced ?? (where === "var" ? ours : undefined)]
         : Array.from(tag.matchAll(TAG_WORD), (word) => word[1]);
-    const meant = paths.map((path) => path && spelled(path, spellings)).find(Boolean);
+    const meant = paths
+      .map((path) => {
+        if (!path) return undefined;
+        known ??= new Set(scope.names());
+        return spelled(path, known);
+      })
+      .find(Boolean);
     if (!meant) continue;
     const fix = tag === undefined ? `{{${meant}}}` : "{{#if condition}}…{{else}}…{{/if}}";
     const message = `${quote(whole)} is not filled in, so the model will read it as it is.`;
-    reporter.report("suspicious-text", written.within(index, index + whole.length), message, {
+    reporter.report("suspicious-text", written.span(index, index + whole.length), message, {
       hint:
         where === "var"
           ? `A var is plain text. Write ${quote(fix)} in the prompt itself.`
@@ -50,9 +50,9 @@ export function warnOfUnfilled(
   }
 }
 
-/** A path as a prompt would write it, if it starts with a known name. */
-function spelled(path: string, spellings: Spellings): string | undefined {
-  const steps = path.split(".", 2);
-  const head = [steps.join("."), steps[0] ?? ""].find((name) => spellings.has(name));
-  return head && spellings.get(head) + path.slice(head.length);
+/** A path as a prompt would write it, if it starts with a known name: `locale` is written `context.locale`. */
+function spelled(path: string, known: ReadonlySet<string>): string | undefined {
+  const [first = "", second] = path.split(".", 2);
+  if (known.has(first) || known.has(`${first}.${second}`)) return path;
+  return known.has(CONTEXT_PREFIX + first) ? CONTEXT_PREFIX + path : undefined;
 }

@@ -1,32 +1,22 @@
 import type { PromptPart } from "../../../runtime/contract/definition.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
-import type { Locatable } from "../../diagnostics/source.js";
-import { didYouMean, quote, suggest } from "../../diagnostics/wording.js";
-import { type AgentSettings, fieldsOf } from "../../model/ir.js";
+import { quote } from "../../diagnostics/wording.js";
+import type { AgentSettings } from "../../model/ir.js";
 import type { SourceTree } from "../../model/source-tree.js";
 import type { ParsedFile } from "../../syntax/parse.js";
-import { type Spellings, warnOfUnfilled } from "./foreign-placeholders.js";
-import { type Vars, varsOf, type WrittenText, writtenText } from "./vars.js";
-import type { Caller } from "./wiring.js";
-
-interface PromptInputs {
-  /** Undefined when the signature could not be read. */
-  readonly names: ReadonlySet<string> | undefined;
-  readonly media: ReadonlySet<string>;
-  readonly contextFields: ReadonlySet<string>;
-}
+import { type Checked, checkTemplate, type Piece, type SourceText } from "../expressions/index.js";
+import { warnOfUnfilled } from "./foreign-placeholders.js";
+import { type Vars, varsOf, writtenText } from "./vars.js";
+import { type Caller, plainSource } from "./wiring.js";
 
 /** An agent's prompt and vars, as they were written. */
 export interface Texts {
-  readonly prompt: WrittenText | undefined;
+  readonly prompt: SourceText | undefined;
   readonly vars: Vars;
 }
 
-/** An escape, a placeholder, or `{{` that opens none. Of three braces, the first is text. */
-const MARKUP = /\\\{\{|\{\{(?!\{)(?:([^{}\n]*)\}\})?/g;
 /** A list of functions that was indented too far, and so became part of the prompt. */
 const SWALLOWED_LIST = /^ *(functions|persistentAgents):\n *- (?:name|agent|namespace|module|function|mcp):/m;
-const ESCAPE_HINT = "For literal braces, write `\\{{`.";
 
 export function textsOf(file: ParsedFile<"agent">, tree: SourceTree, reporter: Reporter): Texts {
   const { data } = file;
@@ -42,7 +32,7 @@ export function textsOf(file: ParsedFile<"agent">, tree: SourceTree, reporter: R
       });
     }
   } else if (prompt?.text === "") {
-    const message = `The prompt file ${quote(prompt.within(0, 0).locate().file)} is empty.`;
+    const message = `The prompt file ${quote(prompt.span(0, 0).locate().file)} is empty.`;
     reporter.report("invalid-value", place.at("file"), message, {
       hint: "Write the prompt there, or remove `systemPrompt`.",
     });
@@ -50,89 +40,68 @@ export function textsOf(file: ParsedFile<"agent">, tree: SourceTree, reporter: R
   return { prompt, vars: varsOf(file, tree, reporter) };
 }
 
-/** An agent's `systemPrompt` as pieces of text and placeholders, checked against its inputs. */
+export interface Prompt {
+  readonly parts: readonly PromptPart[];
+  /** With its vars put in, and every other placeholder as it was written. */
+  readonly text: string;
+}
+
+/** An agent's `systemPrompt` as pieces of text, placeholders and branches, checked against what it can read. */
 export function lowerPrompt(
   { prompt, vars }: Texts,
-  settings: AgentSettings,
-  caller: Caller,
+  { contextFields = [] }: AgentSettings,
+  { scope }: Caller,
   reporter: Reporter,
-): PromptPart[] | undefined {
+): Prompt | undefined {
   if (!prompt) return undefined;
-  const spellings = spellingsOf(caller, vars);
-  warnOfUnfilled(prompt, "prompt", spellings, reporter);
-  for (const entry of vars.entries.values()) if (entry) warnOfUnfilled(entry, "var", spellings, reporter);
-  const inputs: PromptInputs = {
-    names: caller.header.signature && new Set(fieldsOf(settings.input).map(({ name }) => name)),
-    media: new Set(settings.media),
-    contextFields: new Set(settings.contextFields),
-  };
+  warnOfUnfilled(prompt, "prompt", scope, reporter);
+  for (const entry of vars.entries.values()) if (entry) warnOfUnfilled(entry, "var", scope, reporter);
+  const { pieces } = checkTemplate(prompt, scope, reporter);
+  let [text, offset] = ["", 0];
+  for (const piece of leavesOf(pieces)) {
+    for (const { name, at } of piece.kind === "insert" ? piece.value.reads : []) {
+      if (!contextFields.includes(name)) continue;
+      reporter.report("invalid-value", at, `${quote(name)} is in \`contextFields\`, so it stays out of the prompt.`, {
+        hint: "Remove it here or there. The model reads it through `readInput` and `searchInput`.",
+      });
+    }
+    text += prompt.text.slice(offset, piece.start) + (fixedText(piece) ?? prompt.text.slice(piece.start, piece.end));
+    offset = piece.end;
+  }
+  return { parts: partsOf(pieces), text: text + prompt.text.slice(offset) };
+}
+
+/** The text and the placeholders of every branch, in the order in which they were written. */
+function leavesOf(pieces: readonly Piece<Checked>[]): readonly Piece<Checked>[] {
+  return pieces.flatMap((piece) => (piece.kind === "if" ? leavesOf([...piece.whenTrue, ...piece.whenFalse]) : piece));
+}
+
+/** The text of a piece that is known at build time, such as a var. */
+function fixedText(piece: Piece<Checked>): string | undefined {
+  if (piece.kind !== "insert") return piece.kind === "text" ? piece.text : undefined;
+  return typeof piece.value.expression === "string" ? piece.value.expression : undefined;
+}
+
+function partsOf(pieces: readonly Piece<Checked>[]): PromptPart[] {
   const parts: PromptPart[] = [];
-  let [literal, end] = ["", 0];
+  let literal = "";
   // One piece a line, so that a change to a prompt reads well in a diff.
   const flush = (): void => {
     for (const line of literal.match(/[^\n]*\n|[^\n]+/g) ?? []) parts.push(line);
     literal = "";
   };
-  for (const { 0: markup, 1: inner, index } of prompt.text.matchAll(MARKUP)) {
-    literal += prompt.text.slice(end, index);
-    end = index + markup.length;
-    if (markup.startsWith("\\")) {
-      literal += "{{";
-      continue;
+  for (const piece of pieces) {
+    const fixed = fixedText(piece);
+    if (fixed !== undefined) literal += fixed;
+    else flush();
+    if (piece.kind === "if") {
+      const { condition, whenTrue, whenFalse } = piece;
+      parts.push({ when: condition.expression, whenTrue: partsOf(whenTrue), whenFalse: partsOf(whenFalse) });
+    } else if (piece.kind === "insert" && fixed === undefined) {
+      const source = plainSource(piece.value.expression);
+      parts.push("input" in source ? source : { value: piece.value.expression });
     }
-    const name = inner?.trim() ?? "";
-    const padding = markup.indexOf(name, 2);
-    const at = name ? prompt.within(index + padding, index + padding + name.length) : prompt.within(index, end);
-    if (name.startsWith("vars.")) {
-      literal += varText(name.slice("vars.".length), at, vars, reporter);
-      continue;
-    }
-    checkPlaceholder(name, at, inputs, reporter);
-    flush();
-    parts.push({ input: name });
   }
-  literal += prompt.text.slice(end);
   flush();
   return parts;
-}
-
-/** The text of one `{{vars.name}}`. */
-function varText(name: string, at: Locatable, { entries, place }: Vars, reporter: Reporter): string {
-  if (!entries.has(name) && !place.at(name).isDamaged) {
-    reporter.report("unknown-variable", at, `This agent has no var ${quote(name)}.`, {
-      hint: () => suggest(name, entries.keys(), "Declare it under `vars`."),
-    });
-  }
-  return entries.get(name)?.text ?? "";
-}
-
-function spellingsOf({ sources }: Caller, vars: Vars): Spellings {
-  const names = [...Array.from(vars.entries.keys(), (name) => `vars.${name}`), ...sources.keys()];
-  const fields = names
-    .filter((name) => name.startsWith("context."))
-    .map((name) => [name.slice(name.indexOf(".") + 1), name] as const);
-  return new Map([...fields, ...names.map((name) => [name, name] as const)]);
-}
-
-function checkPlaceholder(name: string, at: Locatable, inputs: PromptInputs, reporter: Reporter): void {
-  if (name === "") {
-    reporter.report("unknown-variable", at, "This `{{` does not name an input.", {
-      hint: `Insert an input as \`{{name}}\`. ${ESCAPE_HINT}`,
-    });
-  } else if (inputs.names && !inputs.names.has(name)) {
-    const { names } = inputs;
-    reporter.report("unknown-variable", at, `This agent has no input ${quote(name)}.`, {
-      hint: name.startsWith("context.")
-        ? "The context is never shown to the model. Pass the value as an input."
-        : () => didYouMean(name, names) ?? `A prompt takes whole inputs by name. ${ESCAPE_HINT}`,
-    });
-  } else if (inputs.contextFields.has(name)) {
-    reporter.report("invalid-value", at, `${quote(name)} is in \`contextFields\`, so it stays out of the prompt.`, {
-      hint: "Remove it here or there. The model reads it through `readInput` and `searchInput`.",
-    });
-  } else if (inputs.media.has(name)) {
-    reporter.report("type-mismatch", at, `${quote(name)} is media, and a prompt holds only text.`, {
-      hint: "Remove it here: the model gets it as a file beside the other inputs.",
-    });
-  }
 }

@@ -1,22 +1,16 @@
 // An agent's `vars`, and the text that they and its prompt get from the YAML or from a file.
 import type { Reporter } from "../../diagnostics/reporter.js";
-import type { Locatable } from "../../diagnostics/source.js";
 import { quote } from "../../diagnostics/wording.js";
 import { camelCase } from "../../model/naming.js";
 import type { SourceTree } from "../../model/source-tree.js";
+import { type SourceText, textAt } from "../../syntax/expression.js";
 import { decode, type ParsedFile } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";
 import { referencedFile } from "../files.js";
 
-/** Text, and where each stretch of it was written. */
-export interface WrittenText {
-  readonly text: string;
-  within(start: number, end: number): Locatable;
-}
-
 export interface Vars {
   /** Undefined for an entry whose mistake has been reported. */
-  readonly entries: ReadonlyMap<string, WrittenText | undefined>;
+  readonly entries: ReadonlyMap<string, SourceText | undefined>;
   readonly place: Place;
 }
 
@@ -39,10 +33,10 @@ export function writtenText(
   place: Place,
   tree: SourceTree,
   reporter: Reporter,
-): WrittenText | undefined {
-  if (typeof value === "string") return { text: value, within: (start, end) => place.within(start, end) };
+): SourceText | undefined {
+  if (typeof value === "string") return textAt(value, place);
   const found = value?.file === undefined ? undefined : referencedFile(value.file, place.at("file"), tree, reporter);
   const source = found && decode(found.path, found.content, reporter);
   // Trailing whitespace is dropped, so that the text does not depend on how an editor ends files.
-  return source && { text: source.text.trimEnd(), within: (start, end) => source.span(start, end) };
+  return source && { text: source.text.trimEnd(), span: (start, end) => source.span(start, end) };
 }

@@ -1,14 +1,19 @@
-import type { FilledInputs, ForwardTools } from "../../../runtime/contract/definition.js";
-import { dottedName } from "../../../runtime/contract/names.js";
+import type { FilledInputs, FilledValue, ForwardTools } from "../../../runtime/contract/definition.js";
+import type { Expression } from "../../../runtime/contract/expression.js";
+import { CONTEXT_PREFIX, dottedName, TODAY } from "../../../runtime/contract/names.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
 import { didYouMean, listOf, quote, suggest } from "../../diagnostics/wording.js";
-import { fieldsOf, type Schema } from "../../model/ir.js";
+import { type Callable, fieldsOf, type Schema } from "../../model/ir.js";
 import { compareText } from "../../model/paths.js";
 import { misplacedHint } from "../../syntax/key-hints.js";
-import type { Fill, Member, Members } from "../functions/members.js";
+import { checkCondition, checkValue, fieldTypes, type Scope } from "../expressions/index.js";
+import { isType } from "../expressions/scope.js";
+import type { Condition, Member, Members } from "../functions/members.js";
 import { fits, typeName } from "../types/assignability.js";
 import type { Header } from "./agent-file.js";
+import { AgentScopes } from "./agent-scope.js";
+import type { Vars } from "./vars.js";
 
 export interface ContextField {
   readonly schema: Schema;
@@ -62,83 +67,85 @@ export function contextSchema({ fields }: TreeContext): Schema | undefined {
   };
 }
 
-const CONTEXT_PREFIX = "context.";
-
 /** The agent whose inputs and context fill a function's arguments. */
 export interface Caller {
-  readonly header: Header;
   readonly context: TreeContext;
-  /** What a value of `inputs` may name: an input, or `context.name`. */
-  readonly sources: ReadonlyMap<string, Omit<Field, "name">>;
+  /** What its prompt and its `inputs` can read. */
+  readonly scope: Scope;
+  readonly scopes: AgentScopes;
+  /** The conditions with a reported mistake, so that one on an MCP server is not reported for each of its tools. */
+  readonly faulty: Set<Condition>;
 }
 
-type Field = Omit<ReturnType<typeof fieldsOf>[number], "isPresent">;
-
-export function callerOf(header: Header, context: TreeContext): Caller {
-  const sources = new Map<string, Omit<Field, "name">>([
-    ...fieldsOf(header.signature?.input.schema).map((field) => [field.name, field] as const),
-    ...Array.from(context.fields, ([name, field]) => [CONTEXT_PREFIX + name, field] as const),
-  ]);
-  return { header, context, sources };
+export function callerOf({ file, signature }: Header, context: TreeContext, vars: Vars, reporter: Reporter): Caller {
+  const scopes = new AgentScopes(context, vars, reporter);
+  const isBroken = signature?.input.isBroken !== false;
+  const scope = scopes.over({
+    bindings: new Map(fieldTypes(signature?.input.schema).map(([name, type]) => [name, isBroken ? "broken" : type])),
+    // A spread of a type with a mistake loses names too.
+    isIncomplete: !signature || (isBroken && file.data.signature?.includes("...") === true),
+    unknown: (name) => `This agent has no input ${quote(name)}.`,
+  });
+  return { context, scope, scopes, faulty: new Set() };
 }
 
 /** Checks an entry's `inputs` against the calling agent, and lowers them. Undefined when it has none. */
-export function filledInputs(member: Member, caller: Caller, reporter: Reporter): FilledInputs | undefined {
+export function filledInputs(member: Member, { scope }: Caller, reporter: Reporter): FilledInputs | undefined {
   if (member.fills.length === 0) return undefined;
   const fills = [...member.fills].sort((a, b) => compareText(a.argument, b.argument));
   const parameters = new Map(fieldsOf(member.callable.input).map((field) => [field.name, field]));
-  for (const fill of fills) checkFill(fill, member, parameters, caller, reporter);
-  return Object.fromEntries(
-    fills.map(({ argument, source }) => [
-      argument,
-      source.startsWith(CONTEXT_PREFIX) ? { context: source.slice(CONTEXT_PREFIX.length) } : { input: source },
-    ]),
-  );
+  const callee = quote(member.callable.name);
+  const lowered = fills.flatMap(({ argument, value, place }) => {
+    const target = member.isTyped ? parameters.get(argument) : undefined;
+    if (!target && member.isTyped) {
+      reporter.report("unknown-variable", place.key, `${callee} has no input ${quote(argument)}.`, {
+        hint: () =>
+          didYouMean(argument, parameters.keys()) ??
+          misplacedHint(argument, place.source) ??
+          suggest(argument, parameters.keys(), "It takes none."),
+      });
+      return [];
+    }
+    const subject = `the input ${quote(argument)} of ${callee}`;
+    const expected = target && { schema: target.schema, isOptional: !target.isRequired, subject };
+    return [[argument, plainSource(checkValue(value, place, scope, reporter, expected).expression)] as const];
+  });
+  return Object.fromEntries(lowered);
 }
 
-function checkFill(
-  { argument, source, place }: Fill,
-  member: Member,
-  parameters: ReadonlyMap<string, Field>,
-  { header, context, sources }: Caller,
-  reporter: Reporter,
-): void {
-  const callee = quote(member.callable.name);
-  const target = parameters.get(argument);
-  if (!target && member.isTyped) {
-    reporter.report("unknown-variable", place.key, `${callee} has no input ${quote(argument)}.`, {
-      hint: () =>
-        didYouMean(argument, parameters.keys()) ??
-        misplacedHint(argument, place.source) ??
-        suggest(argument, parameters.keys(), "It takes none."),
-    });
-    return;
-  }
-  const isContext = source.startsWith(CONTEXT_PREFIX);
-  if (isContext ? context.isIncomplete : header.signature?.input.isBroken !== false) return;
-  const given = sources.get(source);
-  if (!given) {
-    const lacks = isContext ? `declares no ${quote(source)}` : `has no input ${quote(source)}`;
-    const how = isContext
-      ? "Declare it under the agent's `context`."
-      : "A value here names an input, or `context.name`.";
-    reporter.report("unknown-variable", place, `The agent ${quote(header.name)} ${lacks}.`, {
-      hint: () =>
-        didYouMean(sources.has(CONTEXT_PREFIX + source) ? CONTEXT_PREFIX + source : source, sources.keys()) ?? how,
-    });
-  } else if (target && member.isTyped && !fits(given.schema, target.schema)) {
-    const message = `${quote(source)} is ${typeName(given.schema)}, but ${quote(argument)} of ${callee} takes ${typeName(target.schema)}.`;
-    reporter.report("type-mismatch", place, message, { hint: "Give both the same type, or let the model fill it in." });
-  } else if (target?.isRequired && !given.isRequired) {
-    reporter.report(
-      "type-mismatch",
-      place,
-      `${quote(source)} is optional, but ${callee} requires ${quote(argument)}.`,
-      {
-        hint: "Make both required, or both optional.",
-      },
-    );
-  }
+/** An expression in the form that needs no evaluator, if it is a whole input or a context field. */
+export function plainSource(expression: Expression): FilledValue {
+  const name = typeof expression === "object" && expression?.[0] === "var" ? expression[1] : undefined;
+  if (name === undefined || name === TODAY) return { value: expression };
+  return name.startsWith(CONTEXT_PREFIX) ? { context: name.slice(CONTEXT_PREFIX.length) } : { input: name };
+}
+
+/** An entry's approval, with its `when` checked against the function's arguments and the caller's context. */
+export function approvalOf(member: Member, caller: Caller, reporter: Reporter): Callable["approval"] {
+  const { condition, callable, isTyped } = member;
+  if (!condition || caller.faulty.has(condition)) return callable.approval;
+  const scope = caller.scopes.over({
+    bindings: new Map(isTyped ? fieldTypes(callable.input) : []),
+    isIncomplete: !isTyped,
+    unknown: (name) => `${quote(callable.name)} has no argument ${quote(name)}.`,
+    hint: (name) => {
+      if (isType(caller.scope.lookup(name))) {
+        return "A condition reads the call's arguments and the context. To test an input, pass it to an argument under `inputs`.";
+      }
+      if (callable.target.kind !== "mcp") return undefined;
+      const meant = didYouMean(
+        name,
+        fieldsOf(callable.input).map((field) => field.name),
+      );
+      return (
+        meant ??
+        "The condition must fit every tool of this entry. Give those that it fits an entry of their own, with `only`."
+      );
+    },
+  });
+  const { expression, type } = checkCondition(condition, scope, reporter);
+  if (!type) caller.faulty.add(condition);
+  return { when: expression, text: condition.text.trim().replace(/\s*\n\s*/g, " ") };
 }
 
 /** Resolves `forwardTools` to the child's dotted names. A name without its namespace is accepted if it is unique. */

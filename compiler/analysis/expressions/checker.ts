@@ -21,6 +21,7 @@ import {
   pathOf,
   swapped,
 } from "./narrowing.js";
+import { withQualifiedNames } from "./qualified-names.js";
 import { isType, type Refusal, type Scope, scopeOf } from "./scope.js";
 import {
   BOOLEAN,
@@ -138,10 +139,10 @@ export class Checker {
       if (piece.kind === "text") return piece;
       const first = this.reads.length;
       if (piece.kind === "insert") {
-        const value = this.#insert(piece.value, scope);
+        const value = this.#insert(withQualifiedNames(piece.value, scope), scope);
         return { ...piece, value: { ...value, reads: this.reads.slice(first) } };
       }
-      const { test, yes, no } = this.branches(piece.condition, scope);
+      const { test, yes, no } = this.branches(withQualifiedNames(piece.condition, scope), scope);
       const condition = { ...test, reads: this.reads.slice(first) };
       const [whenTrue, whenFalse] = [this.#pieces(piece.whenTrue, yes), this.#pieces(piece.whenFalse, no)];
       return { ...piece, condition, whenTrue, whenFalse };

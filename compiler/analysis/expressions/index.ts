@@ -12,6 +12,7 @@ import type { Piece } from "../../syntax/template.js";
 import { type Checked, Checker, type Typed } from "./checker.js";
 import type { Expected } from "./expectation.js";
 import type { Outcomes } from "./narrowing.js";
+import { withQualifiedNames } from "./qualified-names.js";
 import type { Scope } from "./scope.js";
 
 export { type SourceText, textAt } from "../../syntax/expression.js";
@@ -23,7 +24,7 @@ export { fieldTypes, objectSchema, optional, present, type ValueType } from "./v
 
 export function checkExpression(source: SourceText, scope: Scope, reporter: Reporter, expected?: Expected): Checked {
   const checker = new Checker(reporter);
-  return finished(checker, checker.check(parse(source, checker, false), scope, expected));
+  return finished(checker, checker.check(parse(source, scope, checker, false), scope, expected));
 }
 
 export interface CheckedCondition extends Checked {
@@ -36,7 +37,7 @@ export interface CheckedCondition extends Checked {
 /** A YAML `true` or `false` can be passed as its text. */
 export function checkCondition(source: SourceText, scope: Scope, reporter: Reporter): CheckedCondition {
   const checker = new Checker(reporter);
-  const { test, yes, no } = checker.branches(parse(source, checker, false), scope);
+  const { test, yes, no } = checker.branches(parse(source, scope, checker, false), scope);
   return { ...finished(checker, test), outcomes: test.outcomes, whenTrue: yes, whenFalse: no };
 }
 
@@ -63,17 +64,17 @@ export function checkValue(
   expected?: Expected,
 ): Checked {
   const checker = new Checker(reporter);
-  return finished(checker, checker.check(valueNode(data, place, checker), scope, expected));
+  return finished(checker, checker.check(valueNode(data, place, scope, checker), scope, expected));
 }
 
 function finished({ hasFailed, reads }: Checker, { expression, type }: Typed): Checked {
   return { expression, type: hasFailed ? undefined : type, reads };
 }
 
-function parse(source: SourceText, checker: Checker, isValue: boolean): Node {
+function parse(source: SourceText, scope: Scope, checker: Checker, isValue: boolean): Node {
   const { text } = source;
   try {
-    const node = parseExpression(source);
+    const node = withQualifiedNames(parseExpression(source), scope);
     if (isValue) checker.bareValues.add(node);
     return node;
   } catch (error) {
@@ -87,13 +88,13 @@ function parse(source: SourceText, checker: Checker, isValue: boolean): Node {
   }
 }
 
-function valueNode(data: unknown, place: Place, checker: Checker): Node {
+function valueNode(data: unknown, place: Place, scope: Scope, checker: Checker): Node {
   const written = { text: "", at: place };
   const refuse = (message: string, hint: string, at = place.key): Node => {
     checker.refuse(at, { code: "invalid-value", message, hint });
     return { ...written, kind: "broken" };
   };
-  if (typeof data === "string") return parse(textAt(data, place), checker, true);
+  if (typeof data === "string") return parse(textAt(data, place), scope, checker, true);
   if (typeof data === "number" && !Number.isFinite(data)) {
     return refuse("JSON cannot hold this number.", "Write a finite number.", place);
   }
@@ -102,14 +103,18 @@ function valueNode(data: unknown, place: Place, checker: Checker): Node {
   if (typeof data === "boolean" || data === null) return { ...written, kind: "literal", value: data };
   if (data === undefined) return { ...written, kind: "broken" };
   if (Array.isArray(data)) {
-    return { ...written, kind: "list", items: data.map((item, index) => valueNode(item, place.at(index), checker)) };
+    return {
+      ...written,
+      kind: "list",
+      items: data.map((item, index) => valueNode(item, place.at(index), scope, checker)),
+    };
   }
   const entries = Object.entries(propertiesOf(data));
   const { $text } = propertiesOf(data);
   if ($text === undefined) {
     const members = entries.map(([key, value]) => ({
       key: { text: key, at: place.at(key).key },
-      value: valueNode(value, place.at(key), checker),
+      value: valueNode(value, place.at(key), scope, checker),
     }));
     return { ...written, kind: "object", members };
   }

@@ -22,6 +22,8 @@ export interface Scope {
   readonly unknown?: ((name: string) => string) | undefined;
   /** What a name lowers to, where that is not `["var", name]`. */
   readonly lower?: ((name: string) => Expression | undefined) | undefined;
+  /** Whether `name.field` is one name, such as `context.tenant`, and not a field of `name`. */
+  readonly isQualified?: ((name: string, field: string) => boolean) | undefined;
 }
 
 /** Names with narrower types than their scope gives them. */
@@ -42,5 +44,6 @@ export function scopeOf(bindings: Iterable<readonly [name: string, binding: Bind
     names: () => new Set([...[...own.keys()].filter((name) => isType(own.get(name))), ...outer.names()]),
     unknown: outer.unknown,
     lower: outer.lower,
+    isQualified: outer.isQualified,
   };
 }

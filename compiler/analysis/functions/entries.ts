@@ -12,7 +12,7 @@ import { lowerSignature } from "../types/lowering.js";
 import type { TypeScope } from "../types/type-scope.js";
 import type { Handlers } from "./handlers.js";
 import type { LockedTools } from "./mcp.js";
-import { fillsOf, forwardToolsOf, type Group, type Member, type Members } from "./members.js";
+import { approving, fillsOf, forwardToolsOf, type Group, type Member, type Members } from "./members.js";
 
 export interface ModuleHeader {
   readonly file: ParsedFile<"module">;
@@ -104,9 +104,7 @@ export function entryMembers(
   if (!member) return undefined;
   const own = fillsOf(entry, place);
   const inherited = member.fills.filter(({ argument }) => !own.some((fill) => fill.argument === argument));
-  const callable =
-    typeof entry.approval === "string" ? { ...member.callable, approval: entry.approval } : member.callable;
-  return [{ ...member, callable, fills: [...inherited, ...own] }];
+  return [approving(entry, place)({ ...member, fills: [...inherited, ...own] })];
 }
 
 function singleMember(

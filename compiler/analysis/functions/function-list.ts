@@ -1,5 +1,5 @@
 import { quote } from "../../diagnostics/wording.js";
-import { type ItemDeclaration, itemsOf } from "../../syntax/declarations.js";
+import { type ItemDeclaration, isList, itemsOf } from "../../syntax/declarations.js";
 import type { Place } from "../../syntax/place.js";
 import { isGroup } from "../../syntax/schemas/sources.js";
 import type { Header } from "../agents/agent-file.js";
@@ -107,7 +107,7 @@ function expandModule(name: string, item: ItemDeclaration, place: Place, analysi
   const names = members.map(({ callable }) => callable.name);
   const listed = (key: "only" | "without" | "approval"): ReadonlySet<string | undefined> | undefined => {
     const list = item[key];
-    if (!Array.isArray(list)) return undefined;
+    if (!isList(list)) return undefined;
     if (isIncomplete) return new Set(list);
     return knownNames(list, place.at(key), names, `The module ${quote(name)}`, analysis.reporter);
   };
@@ -117,7 +117,7 @@ function expandModule(name: string, item: ItemDeclaration, place: Place, analysi
     .map(
       (member): Member =>
         item.approval === "required" || approved?.has(member.callable.name)
-          ? { ...member, callable: { ...member.callable, approval: "required" } }
+          ? { ...member, callable: { ...member.callable, approval: "required" }, condition: undefined }
           : member,
     );
   const group = groupOf(module.file.data, module.file.place);

@@ -3,13 +3,13 @@ import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import { defined, fieldsOf, type McpServer, type McpTool, type Project } from "../../model/ir.js";
 import { CONFIG_FILE, compareText, LOCK_FILE } from "../../model/paths.js";
-import { type EntryDeclaration, itemsOf, type LockedTool } from "../../syntax/declarations.js";
+import { type EntryDeclaration, isList, itemsOf, type LockedTool } from "../../syntax/declarations.js";
 import type { ParsedProject } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";
 import type { List } from "../../syntax/schemas/parts.js";
 import type { Config } from "../config.js";
 import { toolInput, UnsupportedSchema } from "./mcp-schema.js";
-import { fillsOf, knownNames, type Member } from "./members.js";
+import { approving, fillsOf, knownNames, type Member } from "./members.js";
 
 /**
  * A tool's name in the characters that providers allow. One in another script gets a suffix made from the whole name if
@@ -61,7 +61,7 @@ export class LockedTools {
       knownNames(list, place.at(key), known, `The server ${quote(server)}`, this.#reporter);
     const all = locked.map(([{ name = "" }]) => name);
     const only = entry.only && listed("only", entry.only, all);
-    const approval = typeof entry.approval === "object" ? listed("approval", entry.approval, all) : entry.approval;
+    const approval = isList(entry.approval) ? listed("approval", entry.approval, all) : undefined;
     const idempotent =
       typeof entry.idempotent === "object" ? listed("idempotent", entry.idempotent, all) : entry.idempotent;
     const tools = locked
@@ -80,23 +80,26 @@ export class LockedTools {
         hint: () => suggest(argument, known, "They take no arguments."),
       });
     }
-    return tools.map((tool) => ({
-      callable: {
-        target: { kind: "mcp", server, tool },
-        name: functionName(tool.name, all),
-        namespace: server.replaceAll(".", "_"),
-        description: tool.description,
-        input: tool.input,
-        approval: typeof approval === "object" ? (approval.has(tool.name) ? "required" : undefined) : approval,
-        idempotent: (typeof idempotent === "object" ? idempotent.has(tool.name) : idempotent) || undefined,
-        timeoutMs: entry.timeoutMs,
-      },
-      place: place.at("mcp"),
-      fills: fills
-        .filter(({ argument }) => takes(tool, argument))
-        .map((fill) => ({ ...fill, argument: keyOf(tool, fill.argument) })),
-      isTyped: true,
-    }));
+    const members = tools.map(
+      (tool): Member => ({
+        callable: {
+          target: { kind: "mcp", server, tool },
+          name: functionName(tool.name, all),
+          namespace: server.replaceAll(".", "_"),
+          description: tool.description,
+          input: tool.input,
+          approval: approval?.has(tool.name) ? "required" : undefined,
+          idempotent: (typeof idempotent === "object" ? idempotent.has(tool.name) : idempotent) || undefined,
+          timeoutMs: entry.timeoutMs,
+        },
+        place: place.at("mcp"),
+        fills: fills
+          .filter(({ argument }) => takes(tool, argument))
+          .map((fill) => ({ ...fill, argument: keyOf(tool, fill.argument) })),
+        isTyped: true,
+      }),
+    );
+    return members.map(approving(entry, place));
   }
 
   #lockedTools(server: string, reference: Place): [LockedTool, Place][] | undefined {

@@ -1,4 +1,5 @@
 import type { GroupDefinition } from "../../../runtime/contract/definition.js";
+import type { JsonValue } from "../../../runtime/contract/json.js";
 import {
   COMPANION_NAMESPACE,
   dottedName,
@@ -11,7 +12,8 @@ import type { Locatable } from "../../diagnostics/source.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import type { Callable } from "../../model/ir.js";
 import { sortedEntries } from "../../model/paths.js";
-import { type EntryDeclaration, itemsOf } from "../../syntax/declarations.js";
+import { type EntryDeclaration, isList, itemsOf } from "../../syntax/declarations.js";
+import { type SourceText, textAt } from "../../syntax/expression.js";
 import type { Place } from "../../syntax/place.js";
 import type { List } from "../../syntax/schemas/parts.js";
 import { isName, NAME_RULE } from "../registry.js";
@@ -19,13 +21,18 @@ import { isName, NAME_RULE } from "../registry.js";
 /** One line of `inputs`. */
 export interface Fill {
   readonly argument: string;
-  readonly source: string;
+  readonly value: JsonValue;
   readonly place: Place;
 }
+
+/** The text of an approval's `when`. */
+export type Condition = SourceText;
 
 /** What a list entry asks for that can be checked only inside the agent that uses it. */
 export interface Wiring {
   readonly fills: readonly Fill[];
+  /** Until it has been checked, the callable's approval is `required`. */
+  readonly condition?: Condition | undefined;
   readonly forwardTools?: boolean | readonly (readonly [name: string, place: Place])[] | undefined;
   /** False when a mistake in the callee's signature has been reported. */
   readonly isTyped: boolean;
@@ -52,11 +59,24 @@ export interface Group {
 
 export function fillsOf({ inputs }: EntryDeclaration, entry: Place): Fill[] {
   if (!inputs) return [];
-  return sortedEntries(inputs).map(([argument, source]) => ({
+  return sortedEntries(inputs).map(([argument, value]) => ({
     argument,
-    source,
+    value,
     place: entry.at("inputs").at(argument),
   }));
+}
+
+/** A function that gives a member the entry's `approval`, unless that is absent or a list. */
+export function approving({ approval }: EntryDeclaration, entry: Place): (member: Member) => Member {
+  if (approval === undefined || isList(approval)) return (member) => member;
+  const isWord = typeof approval === "string";
+  const condition =
+    isWord || approval.when === undefined ? undefined : textAt(String(approval.when), entry.at("approval").at("when"));
+  return (member) => ({
+    ...member,
+    callable: { ...member.callable, approval: isWord ? approval : "required" },
+    condition,
+  });
 }
 
 export function forwardToolsOf({ forwardTools }: EntryDeclaration, entry: Place): Wiring["forwardTools"] {

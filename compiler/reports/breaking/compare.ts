@@ -4,6 +4,7 @@ import type { Agent, Project, Schema } from "../../model/ir.js";
 import { CONFIG_FILE } from "../../model/paths.js";
 import { type Change, differing, type Finding, finding, paired, schemaFinding } from "./change.js";
 import { functionChanges, modelOptions, type Version } from "./function-changes.js";
+import { shownContext } from "./safeguards.js";
 import { schemaChanges } from "./schema-changes.js";
 
 const NO_CONTEXT: Schema = { type: "object", additionalProperties: false };
@@ -92,6 +93,7 @@ function agentChanges(before: Version, after: Version): Finding[] {
     ...inputs,
     ...outputChanges(before.agent, after.agent),
     ...context,
+    ...shownContext(before.agent, after.agent),
     ...functionChanges(before, after),
     ...modelChanges(before, after),
     ...(settings.length > 0 ? [finding(`The agent changed its ${listOf(settings)}.`)] : []),

@@ -7,6 +7,7 @@ import {
   becameRepeatable,
   bypasses,
   type Entry,
+  isSameApproval,
   lostFills,
   lostSafeguards,
   revealed,
@@ -49,9 +50,9 @@ export function functionChanges(before: Version, after: Version): Finding[] {
       ...signatureChanges(name, old, now),
       ...settingChanges(subject, old, now, ["description", "idempotent", "timeoutMs", "forwardTools"]),
     ];
-    if (old.approval !== now.approval) {
+    if (!isSameApproval(old, now)) {
       const predicates = (options: string[]): string[] => options.filter((option) => option.startsWith("approvals."));
-      const message = `The approval of ${quote(name)} changed from ${old.approval ?? "none"} to ${now.approval ?? "none"}.`;
+      const message = `The approval of ${quote(name)} changed from ${approvalName(old)} to ${approvalName(now)}.`;
       found.push(rebound(message, predicates(was), predicates(is), false, weakensApproval(old, now)));
     }
     if (sourceOf(old) !== sourceOf(now)) {
@@ -80,6 +81,10 @@ export function functionChanges(before: Version, after: Version): Finding[] {
     },
   );
   return [...functions, ...children];
+}
+
+function approvalName({ approval }: Callable): string {
+  return typeof approval === "object" ? quote(`when: ${approval.text}`) : (approval ?? "none");
 }
 
 function kindOf({ target }: Callable): string {

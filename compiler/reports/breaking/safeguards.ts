@@ -2,15 +2,28 @@
 import { dottedName } from "../../../runtime/contract/names.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import { type Agent, type Callable, fieldsOf, type PersistentChild } from "../../model/ir.js";
+import { contextInPrompt, namesRead, readsInput } from "../../model/reads.js";
 import { type Finding, finding } from "./change.js";
 
 /** Something that a model can call. A persistent child has no approval, and no target but its agent. */
 export type Entry = Callable | (PersistentChild & Partial<Pick<Callable, "approval" | "idempotent" | "target">>);
 
-const APPROVAL_STRENGTH = { none: 0, conditional: 1, required: 2 };
+/** Conditions are compared once lowered, so that spacing and quotes change nothing. */
+export function isSameApproval(old: Entry, now: Entry): boolean {
+  const lowered = ({ approval }: Entry): unknown => (typeof approval === "object" ? [approval.when] : approval);
+  return JSON.stringify(lowered(old)) === JSON.stringify(lowered(now));
+}
 
-export function weakensApproval({ approval: old }: Entry, { approval: now }: Entry): boolean {
-  return APPROVAL_STRENGTH[now ?? "none"] < APPROVAL_STRENGTH[old ?? "none"];
+/** Any change to a condition counts, since it may let through a call that the old one held. */
+export function weakensApproval(old: Entry, now: Entry): boolean {
+  return old.approval !== undefined && now.approval !== "required" && !isSameApproval(old, now);
+}
+
+/** A finding if the prompt names a context field that it did not. */
+export function shownContext({ settings: old }: Agent, { settings: now }: Agent): Finding[] {
+  const known = contextInPrompt(old.systemPrompt);
+  const names = contextInPrompt(now.systemPrompt).filter((name) => !known.includes(name));
+  return names.length > 0 ? [finding(`The prompt now shows ${listOf(names)} to the model.`, { safety: true })] : [];
 }
 
 /** A finding for each argument that the host filled, and now does not, or fills from a value that a model may write. */
@@ -21,8 +34,9 @@ export function lostFills(subject: string, old: Entry, now: Entry): Finding[] {
   return [...before].flatMap(([name, source]) => {
     const [current, parameter] = [after.get(name), parameters.get(name)];
     if (current) {
-      const message = `${subject} now takes ${quote(name)} from an input, and no longer from the context.`;
-      return "context" in source && "input" in current ? [finding(message, { safety: true })] : [];
+      const origin = "value" in source && namesRead(source.value).length === 0 ? "a constant" : "the context";
+      const message = `${subject} now takes ${quote(name)} from an input, and no longer from ${origin}.`;
+      return !readsInput(source) && readsInput(current) ? [finding(message, { safety: true })] : [];
     }
     if (parameter) {
       // A paused round keeps its tool list, which lacks the argument, so its model cannot supply a required one.
@@ -55,7 +69,11 @@ export function revealed(subject: string, old: Entry, now: Entry): Finding[] {
 
 /** Every safeguard of `old` that `now` lacks, where one entry takes the place of another. */
 export function lostSafeguards(subject: string, old: Entry, now: Entry): Finding[] {
-  const message = `${subject} needs ${now.approval ? "only a conditional" : "no"} approval.`;
+  const needed =
+    typeof now.approval === "object"
+      ? `approval only when ${quote(now.approval.text)}`
+      : `${now.approval ? "only a conditional" : "no"} approval`;
+  const message = `${subject} needs ${needed}.`;
   return [
     ...(weakensApproval(old, now) ? [finding(message, { safety: true })] : []),
     ...lostFills(subject, old, now).map((lost) => finding(lost.message, { safety: true })),

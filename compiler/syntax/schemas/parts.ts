@@ -102,11 +102,11 @@ export function listOrMap<Items, Values>(items: Typed<Items>, values: Typed<Valu
   return { ...keywords, type: ["array", "object"] };
 }
 
-/** One of `values`, or a list. */
-export function choiceOrList<const Value extends string, Item>(
+/** One of `values`, or a list or a map as `schema` says. */
+export function choiceOr<const Value extends string, Data>(
   values: readonly Value[],
-  schema: Typed<List<Item>>,
-): Typed<Value | List<Item>> {
+  schema: Typed<Data>,
+): Typed<Value | Data> {
   const keywords: JsonSchema = { ...or("string", schema), ...firstOf([[{ type: "string" }, { enum: values }]], {}) };
   return keywords;
 }

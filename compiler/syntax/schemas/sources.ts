@@ -2,8 +2,9 @@
 import type { JsonSchema } from "../../../runtime/contract/json.js";
 import { MAX_TIMEOUT_MS } from "../../../runtime/contract/limits.js";
 import {
+  anyValue,
   choice,
-  choiceOrList,
+  choiceOr,
   dictionary,
   file,
   firstOf,
@@ -11,23 +12,28 @@ import {
   has,
   kinds,
   list,
+  listOrMap,
   map,
   names,
   nonEmpty,
+  ofType,
   openMap,
   or,
   ref,
   refTo,
   text,
-  textMap,
   whole,
 } from "./parts.js";
 
 const APPROVALS = ["required", "conditional"] as const;
-const APPROVAL = "`required`: a person approves every call. `conditional`: a predicate from the host decides.";
+const APPROVAL =
+  "`required`: a person approves every call. `{ when: 'amount > 100' }`: those for which a condition holds. `conditional`: a predicate from the host decides.";
 
-const inputs = textMap(
-  "Arguments that the host fills and the model never sees. Each value is an input of this agent, or `context.name`.",
+const inputs = dictionary(
+  "Arguments that the host fills and the model never sees.",
+  anyValue(
+    "An input of this agent, `context.name` or any other expression; a number, a boolean, a list or a map; or `{ $text: 'some text' }`.",
+  ),
 );
 
 const forwardTools = or(
@@ -35,7 +41,19 @@ const forwardTools = or(
   names("Which of the child's tool events reach the caller: `true`, `false` (default) or a list of its functions."),
 );
 
-const approval = choice(APPROVAL, APPROVALS);
+const condition = map(
+  "`approval`",
+  APPROVAL,
+  {
+    when: ofType("A condition over the call's arguments and `context.name`, such as `'amount > 100'`.", [
+      "string",
+      "boolean",
+    ]),
+  },
+  ["when"],
+);
+
+const approval = choiceOr(APPROVALS, condition);
 const timeoutMs = whole("How long one call may take, in milliseconds.", 1, MAX_TIMEOUT_MS);
 const common = {
   namespace: text("Puts the entry in a namespace. Only in a flat list: in a group, the group's namespace holds."),
@@ -104,7 +122,10 @@ const entryKinds = {
     idempotent: or("boolean", names("Whether calls are safe to repeat, or the tools whose calls are.")),
     timeoutMs,
     ...common,
-    approval: choiceOrList(APPROVALS, names(`${APPROVAL} A list names the tools that always need approval.`)),
+    approval: choiceOr(
+      APPROVALS,
+      listOrMap(names(`${APPROVAL} A list names the tools that always need approval.`), condition),
+    ),
   }),
   codeRuntime: map("a `runtime` entry", "A sandbox for the model's code.", { runtime: KIND_KEYS.runtime, approval }),
 };
@@ -142,10 +163,7 @@ const groupDefinitions = {
     module: moduleKey,
     only: nonEmpty(names("The module's functions to offer. Default: all.")),
     without: names("The module's functions to leave out."),
-    approval: choiceOrList(
-      ["required"],
-      names("The functions whose every call a person approves, or `required` for all."),
-    ),
+    approval: choiceOr(["required"], names("The functions whose every call a person approves, or `required` for all.")),
   }),
 };
 
@@ -215,7 +233,7 @@ const agent = map(
       "string",
       map(
         "`systemPrompt`",
-        "The prompt, or `{ file: ./prompt.md }`. `{{field}}` inserts an input, and `\\{{` is a literal.",
+        "The prompt, or `{ file: ./prompt.md }`. `{{name}}` inserts an input or any expression, `{{#if}}` picks a branch, and `\\{{` is a literal.",
         textFile,
         ["file"],
       ),
@@ -226,7 +244,9 @@ const agent = map(
     ),
     maxTurns: whole("Model calls in one round. Default 25.", 1),
     clarification: flag("Whether the model may ask a person a question. Default true."),
-    context: text("Typed values from the host that no model sees, such as `'tenantId:string'`."),
+    context: text(
+      "Typed values from the host, such as `'tenantId:string'`. A model sees only those that its prompt names.",
+    ),
     historyRounds: whole("How many earlier rounds of a session are sent. Default: all.", 0),
     types,
     functions: functionList,

@@ -3,7 +3,7 @@
 import type { AgentDefinition } from "../../contract/definition.js";
 import type { JsonObject, JsonValue, Media } from "../../contract/json.js";
 import { DEFAULT_MAX_TURNS } from "../../contract/limits.js";
-import { declaredPrompt, offeredTools, systemPrompt } from "../../contract/model-view.js";
+import { declaredPrompt, type FilledPart, offeredTools, systemPrompt } from "../../contract/model-view.js";
 import type { Prepared } from "../../core/inputs.js";
 import {
   currentInput,
@@ -15,7 +15,7 @@ import {
   type UserPart,
 } from "../../core/state.js";
 import { MAIL_TAG } from "../../core/threads.js";
-import { featuresOf, type RoundDraft } from "../../features/registry.js";
+import { evaluatorOf, featuresOf, type RoundDraft } from "../../features/registry.js";
 import { field } from "../../support/json.js";
 import { asText, delimited } from "../../support/text.js";
 import { type EffectContext, inHook, roundContext } from "../context.js";
@@ -73,13 +73,16 @@ export async function prepareRound(context: EffectContext, toolbox: Toolbox): Pr
   const { state, thread } = context;
   const { from: historyFrom, gapFrom } = context.history;
   const { definition } = toolbox;
-  const declared = declaredPrompt(definition, currentInput(state, thread));
+  const { systemPrompt: parts = [] } = definition;
+  const filled = evaluatorOf(definition)?.fillPrompt(context, parts) ?? (parts as readonly FilledPart[]);
+  const declared = declaredPrompt(definition, currentInput(state, thread), filled);
   const authored = await authoredPrompt(context, toolbox, declared);
   const system = systemPrompt(definition, authored);
   const tags = [...Object.keys(definition.input.properties ?? {}), MAIL_TAG];
   // A hook may have dropped the declared prompt, and its inputs with it.
-  const inserted = authored.includes(declared.trim()) ? (definition.systemPrompt ?? []) : [];
-  const inPrompt = inserted.flatMap((part) => (typeof part === "string" ? [] : part.input));
+  const inserted = authored.includes(declared.trim()) ? parts : [];
+  // An input inside a branch does not count: a later round on the same input may take the other one.
+  const inPrompt = inserted.flatMap((part) => (typeof part === "object" && "input" in part ? part.input : []));
   const input = thread.inputRound === thread.round ? currentInput(state, thread) : undefined;
   const draft: RoundDraft = { input, inPrompt, previews: new Map(), notes: [] };
   for (const feature of featuresOf(definition)) feature.prepare?.(draft, definition, thread);

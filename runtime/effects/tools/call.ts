@@ -51,7 +51,7 @@ export async function throughMiddleware(
     async (passed) => {
       const args = checkedArguments(tool.input, passed.arguments, "caller");
       const changed = JSON.stringify(args) !== JSON.stringify(call.arguments);
-      if (changed && (call.needsApproval || (await needsApproval(context, tool, call.id, args)))) {
+      if (changed && (call.needsApproval || (await needsApproval(context, toolbox, tool, call.id, args)))) {
         throw new Error("Not run: a middleware changed the arguments, and nobody has approved the new ones.");
       }
       // A slow middleware must not start a call that was cancelled meanwhile.

@@ -3,13 +3,13 @@
 import type { ToolCallPart } from "../../api/models.js";
 import type { RunContext } from "../../api/options.js";
 import type { AgentDefinition, FilledInputs } from "../../contract/definition.js";
-import type { JsonObject, JsonSchema } from "../../contract/json.js";
+import type { JsonObject, JsonSchema, JsonValue } from "../../contract/json.js";
 import { FINISH, isReservedName } from "../../contract/names.js";
 import { requestOfCall } from "../../core/calls.js";
 import type { Plan, PlannedCall } from "../../core/inputs.js";
 import { type CallRequest, callsOf, contextOf, currentInput, setupOf } from "../../core/state.js";
 import { entryAt } from "../../core/transcript.js";
-import { findBuiltIn } from "../../features/registry.js";
+import { evaluatorOf, findBuiltIn } from "../../features/registry.js";
 import { validate } from "../../schema/validate.js";
 import { copy, field, omit } from "../../support/json.js";
 import type { BoundAgent } from "../bindings.js";
@@ -25,17 +25,20 @@ export function checkedArguments(schema: JsonSchema, args: unknown, source: "mod
 
 /** The model's arguments with the host's. Whatever the model sent for one of the host's is dropped. */
 export function withFilled(
-  { state, thread }: EffectContext,
+  context: EffectContext,
+  { definition }: Toolbox,
   filled: FilledInputs | undefined,
   args: JsonObject,
 ): JsonObject {
   if (!filled) return args;
+  const { state, thread } = context;
   const merged = omit(args, Object.keys(filled));
   for (const [name, source] of Object.entries(filled)) {
-    const value =
-      "input" in source
-        ? field(currentInput(state, thread), source.input)
-        : field(contextOf(state, thread), source.context);
+    let value: JsonValue | undefined;
+    if ("input" in source) value = field(currentInput(state, thread), source.input);
+    else if ("context" in source) value = field(contextOf(state, thread), source.context);
+    else if (typeof source.value !== "object" || source.value === null) value = source.value;
+    else value = evaluatorOf(definition)?.fillArgument(context, name, source.value);
     if (value !== undefined) merged[name] = value;
   }
   return merged;
@@ -62,11 +65,16 @@ export async function patchedInput(
 
 export async function needsApproval(
   context: EffectContext,
+  { definition }: Toolbox,
   tool: Tool,
   callId: string,
   args: JsonObject,
 ): Promise<boolean> {
-  if (!tool.predicate) return tool.entry.approval !== undefined;
+  const { approval } = tool.entry;
+  if (typeof approval === "object") {
+    return evaluatorOf(definition)?.needsApproval(context, tool, approval.when, args) ?? true;
+  }
+  if (!tool.predicate) return approval !== undefined;
   // Only a plain `false` lets a call through.
   return (await tool.predicate(copy(args), runContext(context, callId))) !== false;
 }
@@ -145,10 +153,10 @@ async function planFunction(
 ): Promise<Plan> {
   const { entry, child } = tool;
   const filled = "inputs" in entry ? entry.inputs : undefined;
-  call.arguments = checkedArguments(tool.input, withFilled(context, filled, call.arguments));
+  call.arguments = checkedArguments(tool.input, withFilled(context, toolbox, filled, call.arguments));
   if (filled) call.filled = Object.keys(filled);
   if (child) call.arguments = await updatedInput(context, child, id, call.arguments);
-  if (entry.approval) call.needsApproval = await needsApproval(context, tool, id, call.arguments);
+  if (entry.approval) call.needsApproval = await needsApproval(context, toolbox, tool, id, call.arguments);
   if (entry.kind !== "agent")
     return { kind: "tool", idempotent: entry.kind === "sandbox" || entry.idempotent === true };
   return {

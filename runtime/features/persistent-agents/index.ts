@@ -138,7 +138,7 @@ async function planSpawn({ context, toolbox, id, schema, arguments: args }: Buil
   const isFollowUp = message !== undefined && known?.status === "completed";
   const given = typed ?? (isFollowUp ? undefined : inputFrom(entry, message));
   if (given) {
-    const input = checkedArguments(entry.agent.input, withFilled(context, entry.inputs, given));
+    const input = checkedArguments(entry.agent.input, withFilled(context, toolbox, entry.inputs, given));
     request.input = await updatedInput(context, child, id, input);
     request.inputFromMessage = !typed && Object.keys(given).length > 0;
   }

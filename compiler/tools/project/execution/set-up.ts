@@ -20,7 +20,10 @@ export function forCommandLine(
 ): AgentDefinition {
   const adapted = new Map<AgentDefinition, AgentDefinition>();
   const adaptEntry = (declared: FunctionDefinition, owner: string): FunctionDefinition => {
-    const entry = replace(declared.approval ? { ...declared, approval: "required" } : declared, owner);
+    const entry = replace(
+      declared.approval === "conditional" ? { ...declared, approval: "required" } : declared,
+      owner,
+    );
     return entry.kind === "agent" ? { ...entry, agent: adapt(entry.agent), forwardTools: true } : entry;
   };
   const adapt = (agent: AgentDefinition): AgentDefinition => {

@@ -1,0 +1,44 @@
+// What the lowered expressions of an agent read, and whether any of them needs the evaluator.
+import type { FilledValue, PromptPart } from "../../runtime/contract/definition.js";
+import type { Expression } from "../../runtime/contract/expression.js";
+import { CONTEXT_PREFIX, TODAY } from "../../runtime/contract/names.js";
+import type { Agent } from "./ir.js";
+
+/** The names in scope that an expression reads, such as `order` and `context.locale`. */
+export function namesRead(expression: Expression): string[] {
+  if (typeof expression !== "object" || expression === null) return [];
+  if (expression[0] === "var") return [expression[1]];
+  if (expression[0] === "object") return Object.values(expression[1]).flatMap(namesRead);
+  const operands: readonly Expression[] = expression;
+  return operands.flatMap(namesRead);
+}
+
+export function isInputName(name: string): boolean {
+  return name !== TODAY && !name.startsWith(CONTEXT_PREFIX);
+}
+
+export function readsInput(source: FilledValue): boolean {
+  return "input" in source || ("value" in source && namesRead(source.value).some(isInputName));
+}
+
+/** The context fields that a prompt inserts or branches on, each as `context.name`. */
+export function contextInPrompt(parts: readonly PromptPart[] = []): string[] {
+  const names = parts.flatMap((part) => {
+    if (typeof part === "string" || "input" in part) return [];
+    if ("value" in part) return namesRead(part.value);
+    return [...namesRead(part.when), ...contextInPrompt(part.whenTrue), ...contextInPrompt(part.whenFalse)];
+  });
+  return [...new Set(names.filter((name) => name.startsWith(CONTEXT_PREFIX)))];
+}
+
+/** Whole inputs, context fields in `inputs` and scalar constants need no evaluator. */
+export function usesExpressions(agent: Pick<Agent, "settings" | "functions" | "persistentAgents">): boolean {
+  const isComputed = (source: FilledValue): boolean => "value" in source && Array.isArray(source.value);
+  return (
+    agent.settings.systemPrompt?.some((part) => typeof part === "object" && !("input" in part)) ||
+    agent.functions.some(({ approval }) => typeof approval === "object") ||
+    [...agent.functions, ...agent.persistentAgents].some(
+      ({ inputs }) => inputs && Object.values(inputs).some(isComputed),
+    )
+  );
+}

@@ -1,0 +1,95 @@
+// Expressions in prompts, in `inputs` and in `approval: { when }`.
+
+import { AgentError } from "../../api/errors.js";
+import type { PromptPart } from "../../contract/definition.js";
+import type { Expression } from "../../contract/expression.js";
+import { isObject, type JsonObject, type JsonValue } from "../../contract/json.js";
+import type { FilledPart } from "../../contract/model-view.js";
+import { CONTEXT_PREFIX, TODAY } from "../../contract/names.js";
+import { contextOf, currentInput, roundOf } from "../../core/state.js";
+import type { EffectContext } from "../../effects/context.js";
+import { validate } from "../../schema/validate.js";
+import { field } from "../../support/json.js";
+import { describeError, propertiesOf } from "../../support/unknown.js";
+import type { Feature } from "../registry.js";
+import { evaluate } from "./evaluate.js";
+import { expressionsView } from "./view.js";
+
+/** The value of an expression in a thread's round. `own` has the names that stand alone: by default, the inputs. */
+function valueIn({ state, thread }: EffectContext, expression: Expression, own?: JsonObject): JsonValue | undefined {
+  return evaluate(expression, (name) => {
+    // A round that was upgraded from format 1 has no start time.
+    if (name === TODAY) return new Date(roundOf(state, thread).startedAt ?? Date.now()).toISOString().slice(0, 10);
+    if (name.startsWith(CONTEXT_PREFIX)) return field(contextOf(state, thread), name.slice(CONTEXT_PREFIX.length));
+    return field(own ?? currentInput(state, thread), name);
+  });
+}
+
+/** Tells the host why an expression failed. No model may hear the reason, which can quote a value of the context. */
+function warn(context: EffectContext, problem: string, error: unknown): string {
+  const message = `${problem}: ${describeError(error)}`;
+  context.emit({ type: "warning", message });
+  return message;
+}
+
+function fillParts(context: EffectContext, parts: readonly PromptPart[]): FilledPart[] {
+  return parts.flatMap((part) => {
+    if (typeof part === "string" || "input" in part) return part;
+    if ("value" in part) return { inserted: valueIn(context, part.value) };
+    return fillParts(context, valueIn(context, ["if", part.when, true, false]) ? part.whenTrue : part.whenFalse);
+  });
+}
+
+/** Arguments as their function will take them. An MCP server's defaults are not sent, since it fills them in itself. */
+function withDefaults(schema: unknown, args: JsonObject): JsonObject {
+  const { properties, anyOf, oneOf, allOf } = propertiesOf(schema);
+  const inner = (part: unknown, value: JsonValue): JsonValue => {
+    if (Array.isArray(value)) return value.map((item) => inner(propertiesOf(part).items, item));
+    return isObject(value) ? withDefaults(part, value) : value;
+  };
+  const fields = Object.entries(propertiesOf(properties)).flatMap(([name, part]) => {
+    const value = Object.hasOwn(args, name) ? args[name] : (propertiesOf(part).default as JsonValue | undefined);
+    return value === undefined ? [] : [[name, inner(part, value)]];
+  });
+  // Of a union, only a member that the value fits says what it lacks.
+  const members = [anyOf, oneOf, allOf]
+    .flat()
+    .filter((member) => member && validate(propertiesOf(member), args, "caller").ok);
+  return members.reduce<JsonObject>((filled, member) => withDefaults(member, filled), {
+    ...args,
+    ...Object.fromEntries(fields),
+  });
+}
+
+/** Evaluates what is more than a plain name or a constant. */
+export const expressions: Feature = {
+  ...expressionsView,
+  builtIns: {},
+  evaluator: {
+    fillPrompt(context, parts) {
+      try {
+        return fillParts(context, parts);
+      } catch (cause) {
+        const problem = `The prompt of ${context.thread.agent} could not be filled in`;
+        const message = warn(context, problem, cause);
+        throw new AgentError("invalid-input", context.thread.kind === "root" ? message : `${problem}.`, { cause });
+      }
+    },
+    fillArgument(context, name, expression) {
+      try {
+        return valueIn(context, expression);
+      } catch (cause) {
+        warn(context, `The argument ${name} could not be filled in from \`inputs\``, cause);
+        throw new Error("Not run: the host could not fill in its own arguments. Other arguments will not help.");
+      }
+    },
+    needsApproval(context, { name, input }, when, args) {
+      try {
+        return valueIn(context, ["if", when, true, false], withDefaults(input, args)) !== false;
+      } catch (cause) {
+        warn(context, `The call of ${name} needs approval, since its \`when\` could not be evaluated`, cause);
+        return true;
+      }
+    },
+  },
+};
