@@ -1,5 +1,5 @@
 import { callStep, finishStep, textStep } from "@agentc/core/testing";
-import { context, trace } from "@opentelemetry/api";
+import { context, createTraceState, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
@@ -183,6 +183,53 @@ describe("tracing", () => {
       "none > request",
       "request > invoke_agent report",
     ]);
+  });
+
+  function useProcessor(more) {
+    const processor = { onStart() {}, onEnd() {}, ...more };
+    trace.disable();
+    trace.setGlobalTracerProvider(
+      new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter), processor] }),
+    );
+  }
+
+  it("gives a span processor a parent with all of a span's methods", async () => {
+    const recording = [];
+    useProcessor({
+      onStart: (_span, under) => recording.push(trace.getSpan(under)?.setAttribute("a", 1).addEvent("e").isRecording()),
+    });
+    await report({ report: [delegate, finish], clerk: counting() }).agent.forward(topic);
+    expect(recording).toEqual([undefined, ...Array(6).fill(false)]);
+    expect(family()).toEqual([...TREE, "none > invoke_agent report"]);
+  });
+
+  it.each(["onStart", "onEnd"])("never fails a run when a processor's %s throws", async (method) => {
+    const broken = vi.fn(() => JSON.parse("{"));
+    useProcessor({ [method]: broken });
+    expect(await report({ report: [delegate, finish], clerk: counting() }).agent.forward(topic)).toEqual(output);
+    expect(broken).toHaveBeenCalled();
+  });
+
+  it("keeps the caller's tracestate across a pause, and gives each span its required attributes", async () => {
+    context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
+    const traceState = createTraceState("acme=1,ot=th:8");
+    const remote = { traceId: "a".repeat(32), spanId: "b".repeat(16), traceFlags: 1, traceState };
+    const clerk = [callStep("askClarification", { question: "Which?" }), ...counting()];
+    const { agent } = report({ report: [delegate, finish], clerk });
+    const { state, requests } = await context.with(trace.setSpanContext(context.active(), remote), () =>
+      pauseOf(agent.forward(topic)),
+    );
+    await agent.resume({ state, answers: { [requests[0].id]: "a" } });
+    const spans = exporter.getFinishedSpans();
+    expect(new Set(spans.map((span) => span.spanContext().traceState?.serialize()))).toEqual(
+      new Set(["acme=1,ot=th:8"]),
+    );
+    for (const { name, attributes } of spans) {
+      const [operation] = name.split(" ");
+      const own =
+        operation === "execute_tool" ? { "gen_ai.tool.name": "count" } : { "gen_ai.provider.name": "scripted" };
+      expect(attributes).toMatchObject({ "gen_ai.operation.name": operation, ...own });
+    }
   });
 
   it("names a provider as the conventions do", async () => {

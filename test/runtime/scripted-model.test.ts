@@ -30,6 +30,9 @@ it("fails on an exhausted script, and reports unused steps and refusals", async 
 });
 
 const withTool = (change) => (request) => ({ ...request, tools: [{ ...request.tools[0], ...change }] });
+const withProperties = (properties) => withTool({ inputSchema: { type: "object", properties } });
+const withMessages = (change) => (request) => ({ ...request, prompt: change(request.prompt) });
+const withParts = (content) => withMessages(([system]) => [system, { role: "user", content }]);
 
 it.each([
   ["a forced tool", (request) => ({ ...request, toolChoice: { type: "required" } }), "forced"],
@@ -43,6 +46,19 @@ it.each([
     "a call without a result",
     (request) => ({ ...request, prompt: request.prompt.slice(0, 3) }),
     "followed by the results []",
+  ],
+  ["a key with a $", withProperties({ $filter: { type: "string" } }), 'illegal key "$filter"'],
+  ["an array without items", withProperties({ a: { type: "array" } }), "without items"],
+  ["a tuple of an older draft", withProperties({ a: { type: "array", items: [{}] } }), "a list as items"],
+  ["a bound of an older draft", withProperties({ a: { exclusiveMinimum: true } }), "boolean exclusive bound"],
+  ["a user after a result", withMessages((prompt) => [...prompt, prompt[1]]), "follows a tool result"],
+  ["two users in a row", withMessages((prompt) => [prompt[0], prompt[1], prompt[1]]), "two user messages"],
+  ["one call id in two turns", withMessages((prompt) => [...prompt, ...prompt.slice(2)]), "share the id"],
+  ["a data: URL", withParts([{ type: "file", data: new URL("data:,hi") }]), "data: URL"],
+  [
+    "five cache points",
+    withParts(Array(5).fill({ type: "text", text: "a", providerOptions: { anthropic: { cacheControl: {} } } })),
+    "cache points",
   ],
   [
     "reasoning under another prompt",

@@ -105,7 +105,7 @@ const responses = {
   events: (reply) => [
     { type: "response.created", response: { ...response({}), status: "in_progress" } },
     ...responseItems(reply).flatMap((item, output_index) => [
-      { type: "response.output_item.added", output_index, item },
+      { type: "response.output_item.added", output_index, item: { ...item, content: [] } },
       ...halves(item.content?.[0].text).map((delta) => ({
         type: "response.output_text.delta",
         item_id: item.id,

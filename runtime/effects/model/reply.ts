@@ -72,7 +72,8 @@ function fileSource(given: unknown): { data: string } | { url: string } {
 function keptPart(part: ResponsePart): AssistantPart | undefined {
   const { type, text = "" } = part;
   if (type === "text" || type === "reasoning") return text || part.providerMetadata ? { type, text } : undefined;
-  if (type === "custom") return { type, kind: String(part.kind) };
+  // Anthropic's package opens every stream with a part that only repeats the response's id and usage.
+  if (type === "custom" && part.kind !== "anthropic.message_start") return { type, kind: String(part.kind) };
   if (type === "file" || type === "reasoning-file")
     return { type, mediaType: String(part.mediaType), ...fileSource(part.data) };
   return undefined;
@@ -81,7 +82,7 @@ function keptPart(part: ResponsePart): AssistantPart | undefined {
 /** Anthropic refuses a history with a blank text block, and both it and OpenAI one with reasoning that led to nothing. */
 function acceptable(content: AssistantPart[]): AssistantPart[] {
   const isBlank = (part: AssistantPart): boolean => part.type === "text" && !part.text.trim();
-  if (content.every((part) => part.type === "reasoning" || isBlank(part))) return [];
+  if (content.every((part) => part.type === "reasoning" || part.type === "custom" || isBlank(part))) return [];
   // Signed reasoning must come back among the very blocks that it came with.
   return content.some((part) => part.providerOptions && part.type === "reasoning")
     ? content

@@ -57,8 +57,8 @@ export async function collectStream(
   }
   if (isEmpty) return undefined;
   const { finishReason, usage = {} } = end ?? {};
-  // Provider packages report a connection that closed early as "other" or "error", with no reason from the server.
-  if (!finishReason || (/other|error/.test(finishReason.unified) && finishReason.raw === undefined)) {
+  // Provider packages report a connection that closed early as one of these, with no reason from the server.
+  if (!finishReason || (/other|error|interrupted/.test(finishReason.unified) && finishReason.raw === undefined)) {
     const hint = content.length > 0 ? "" : " If the server cannot stream, set stream: false.";
     throw new CutOff(`The stream ended before the model had finished.${hint}`);
   }
