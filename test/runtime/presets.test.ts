@@ -223,6 +223,20 @@ describe("a request", () => {
     expect(server.requests[0].body.messages[0].content[1]).toEqual({ cachePoint: { type: "default" } });
   });
 
+  it.each([
+    ["google", { functionCall: { name: "look" }, thoughtSignature: "signed" }],
+    ["caching", { reasoningContent: { reasoningText: { text: "Hm. ", signature: "signed" } } }],
+  ])("returns a streamed signature unchanged, in the next round too (%s)", async (name, part) => {
+    server.reply({ call: { ...called("look", {}).call, signature: "signed" } }, yes, yes);
+    const { ask } = desk(name);
+    await ask();
+    await ask();
+    const returned = server.requests
+      .slice(1)
+      .map(({ body }) => (body.contents?.[1].parts ?? body.messages[1].content)[0]);
+    expect(returned).toMatchObject([part, part]);
+  });
+
   it("decodes a data: URL that is not base64", async () => {
     server.reply(yes);
     await desk("google").ask({

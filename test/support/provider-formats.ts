@@ -181,7 +181,8 @@ const candidate = (parts, finishReason?: string) => ({
   candidates: [{ content: { role: "model", parts }, finishReason }],
   usageMetadata: { promptTokenCount: 10, candidatesTokenCount: 5, totalTokenCount: 15 },
 });
-const geminiCalls = (call) => (call ? [{ functionCall: { name: call.name, args: JSON.parse(call.input) } }] : []);
+const geminiCalls = (call) =>
+  call ? [{ functionCall: { name: call.name, args: JSON.parse(call.input) }, thoughtSignature: call.signature }] : [];
 
 const gemini = {
   path: /enerateContent/,
@@ -261,6 +262,13 @@ const bedrock = {
   }),
   events: ({ text, call, ...reply }) => [
     { messageStart: { role: "assistant" } },
+    ...(call?.signature
+      ? [
+          { contentBlockDelta: { contentBlockIndex: 0, delta: { reasoningContent: { text: "Hm. " } } } },
+          { contentBlockDelta: { contentBlockIndex: 0, delta: { reasoningContent: { signature: call.signature } } } },
+          { contentBlockStop: { contentBlockIndex: 0 } },
+        ]
+      : []),
     ...halves(text).map((piece) => ({ contentBlockDelta: { contentBlockIndex: 0, delta: { text: piece } } })),
     ...(text ? [{ contentBlockStop: { contentBlockIndex: 0 } }] : []),
     ...(call
