@@ -11,6 +11,7 @@ import { AgentTree, type Outline } from "./agents/agent-tree.js";
 import { inherit } from "./agents/inheritance.js";
 import { textsOf } from "./agents/prompt.js";
 import { analyseConfig } from "./config.js";
+import { draftFlow, withoutModelKeys } from "./flows/flow.js";
 import { type AnalysisContext, type ModuleHeader, moduleMembers } from "./functions/entries.js";
 import { functionListOf } from "./functions/function-list.js";
 import { type HandlerOptions, Handlers } from "./functions/handlers.js";
@@ -36,7 +37,7 @@ export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Repor
   };
 
   const headers = inherit(parsed.agents, reporter).map((file) =>
-    reporter.checking(file.heir, () => headerOf(file, projectTypes, reporter)),
+    reporter.checking(file.heir, () => withoutModelKeys(headerOf(file, projectTypes, reporter), reporter)),
   );
   const named = headers.filter((header) =>
     analysis.agents.add(header.file.data.name, header.file.place.at("name"), header),
@@ -52,12 +53,12 @@ export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Repor
 
   const outlines = new Map<Header | undefined, Outline>();
   for (const header of headers) {
-    const outline = reporter.checking(header.file.heir, () => ({
-      header,
-      settings: settingsOf(header, parsed.config, reporter),
-      texts: textsOf(header.file, tree, reporter),
-      list: functionListOf(header, analysis),
-    }));
+    const outline = reporter.checking(header.file.heir, (): Outline => {
+      const list = functionListOf(header, analysis);
+      const flow = draftFlow(header, list, analysis);
+      const settings = settingsOf(header, parsed.config, reporter);
+      return { header, settings, texts: textsOf(header.file, tree, reporter), list: flow?.list ?? list, flow };
+    });
     outlines.set(header, outline);
   }
   const agentTree = new AgentTree((name) => outlines.get(analysis.agents.get(name)), reporter);

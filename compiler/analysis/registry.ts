@@ -59,6 +59,10 @@ export class Registry<Item> {
     return this.#items.get(name)?.item;
   }
 
+  all(): Item[] {
+    return Array.from(this.#items.values(), ({ item }) => item);
+  }
+
   /** Reports a reference that does not resolve, unless it may mean a file whose name could not be read. */
   resolve(name: string, reference: Place): Item | undefined {
     const found = this.get(name);

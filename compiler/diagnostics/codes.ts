@@ -32,6 +32,7 @@ export const SEVERITIES = {
   "missing-lock": "error",
   "unsupported-schema": "error",
   "type-mismatch": "error",
+  "incomplete-flow": "error",
   "agent-cycle": "error",
   "too-many-tools": "error",
   "limit-exceeded": "error",

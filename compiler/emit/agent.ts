@@ -49,6 +49,7 @@ function definitionValue(file: OutputFile, agent: Agent, project: Project): obje
     presets: project.presets.length > 0 ? new Code(file.generated("values", MODELS_FILE, "models")) : undefined,
     features: usedFeatures(agent).map(({ name }) => new Code(file.packageValue(name, CODEGEN_ENTRY))),
     functions: unlessEmpty(agent.functions.map((callable) => functionValue(file, callable, project.out, names))),
+    steps: agent.flow && new Lines(agent.flow.steps),
     persistentAgents: unlessEmpty(
       agent.persistentAgents.map((child) => ({
         ...child,

@@ -4,7 +4,7 @@ import type { JsonSchema } from "../../runtime/contract/json.js";
 import { dottedName } from "../../runtime/contract/names.js";
 import { TIERS } from "../../runtime/contract/tiers.js";
 import { propertiesOf } from "../../runtime/support/unknown.js";
-import type { Choice, Project } from "../model/ir.js";
+import type { Agent, Choice, Project } from "../model/ir.js";
 import { SCHEMAS } from "../syntax/schemas/index.js";
 import { firstOf, has, type Keys, ref } from "../syntax/schemas/parts.js";
 import { groupCondition } from "../syntax/schemas/sources.js";
@@ -50,13 +50,10 @@ export function editorSchemas(project: Project): [path: string, text: string][] 
 }
 
 function entryAdditions({ modules, declaredServers }: Project, agentName: JsonSchema): Additions {
-  const sharedFunctions = modules.flatMap((module) =>
-    module.members.map(({ name, description }) => ({ name: `${module.name}.${name}`, description })),
-  );
   return {
     "definitions/agentName": agentName,
     "definitions/childAgent/properties/agent": { allOf: [ref("agentName")] },
-    "definitions/sharedFunction/properties/function": offering(sharedFunctions),
+    "definitions/sharedFunction/properties/function": offering(sharedFunctions(modules)),
     "definitions/mcpTools/properties/mcp": offering(declaredServers),
     "definitions/mcpTools": offeringMembers("mcp", declaredServers, ["only", "approval", "idempotent"]),
     "definitions/entry": offeringKeys({
@@ -91,11 +88,29 @@ function agentAdditions({ presets, modules, agents }: Project): Additions {
     "properties/functions/items": offeringKeys({ module: "moduleReference", namespace: "group" }),
     "properties/persistentAgents": { defaultSnippets: snippets.PERSISTENT_SNIPPETS },
     "properties/persistentAgents/items/properties/agent": { allOf: [ref("agentName")] },
+    "properties/steps": { defaultSnippets: snippets.STEP_SNIPPETS },
+    "definitions/agentStep/properties/agent": { allOf: [ref("agentName")] },
+    "definitions/functionStep/properties/function": offering(stepFunctions(agents.values(), modules)),
     "definitions/isGroup": groupCondition,
     "definitions/group/properties/functions": { defaultSnippets: snippets.ENTRY_SNIPPETS },
     "definitions/moduleReference/properties/module": offering(modules),
     "definitions/moduleReference": offeringMembers("module", modules, ["only", "without", "approval"]),
   };
+}
+
+/** What a `function` step may name: a function of some flow, or of a module. One schema serves every agent's file. */
+function stepFunctions(agents: Iterable<Agent>, modules: Project["modules"]): Choice[] {
+  const own = [...agents]
+    .flatMap(({ flow, functions }) => (flow ? functions : []))
+    .filter(({ target }) => target.kind !== "agent")
+    .map((callable) => ({ name: dottedName(callable), description: callable.description }));
+  return [...new Map([...own, ...sharedFunctions(modules)].map((choice) => [choice.name, choice])).values()];
+}
+
+function sharedFunctions(modules: Project["modules"]): Choice[] {
+  return modules.flatMap((module) =>
+    module.members.map(({ name, description }) => ({ name: `${module.name}.${name}`, description })),
+  );
 }
 
 /** Marks each item that is not of the first one's kind, where the compiler's schema marks the whole list. */

@@ -20,6 +20,11 @@ export const AGENT_SNIPPETS = [
     signature: "'${3:question:string} -> ${4:answer:string}'",
     systemPrompt: "${5:You are a helpful assistant.}",
   }),
+  snippet("New flow", "Steps that run in order, in place of a model.", {
+    name: "${1:pipeline}",
+    signature: "'${2:question:string} -> ${3:answer:string}'",
+    steps: [{ return: "{ ${4:answer}: ${5:question} }" }],
+  }),
 ];
 
 export const MODULE_SNIPPETS = [
@@ -59,6 +64,21 @@ export const PERSISTENT_SNIPPETS = [
   snippet("New persistent agent", "A child that keeps its history.", {
     agent: "$1",
     mode: "${2|blocking,non-blocking|}",
+  }),
+];
+
+export const STEP_SNIPPETS = [
+  snippet("New agent step", "Runs an agent.", { id: "${1:result}", agent: "$2" }),
+  snippet("New function step", "Calls a function, with no model.", { id: "${1:result}", function: "$2" }),
+  snippet("New question", "Asks a person.", { id: "${1:sure}", ask: "'${2:Go on?}'", type: "${3:boolean}" }),
+  // biome-ignore lint/suspicious/noThenProperty: `then` is a key of the language.
+  snippet("New branch", "Steps that run if a condition holds.", { if: "'$1'", then: [{ say: "'$2'" }] }),
+  snippet("New loop", "Steps that repeat until a condition holds.", { max: "${1:3}", loop: [{ break: "'$2'" }] }),
+  snippet("New fan-out", "Steps that run for each item of a list.", {
+    id: "${1:results}",
+    each: "$2",
+    as: "${3:item}",
+    do: [{ agent: "$4" }],
   }),
 ];
 

@@ -6,6 +6,7 @@ import type {
   PersistentAgentDefinition,
 } from "../../runtime/contract/definition.js";
 import type { Expression } from "../../runtime/contract/expression.js";
+import type { Step } from "../../runtime/contract/flow.js";
 import type { JsonObject, JsonSchema } from "../../runtime/contract/json.js";
 import { hasType } from "../../runtime/schema/keywords.js";
 import { propertiesOf } from "../../runtime/support/unknown.js";
@@ -79,7 +80,24 @@ export interface PersistentChild extends Omit<PersistentAgentDefinition, "agent"
 }
 
 /** The part of a definition that is plain data. Keys at their default are left out. */
-export type AgentSettings = Omit<AgentDefinition, "format" | "features" | "presets" | "functions" | "persistentAgents">;
+export type AgentSettings = Omit<
+  AgentDefinition,
+  "format" | "features" | "presets" | "steps" | "functions" | "persistentAgents"
+>;
+
+/** How a step was written, for labels and messages. */
+export interface StepSource {
+  /** Its key in YAML, such as `agent` or `if`. */
+  readonly keyword: string;
+  /** That key's value: a name, an expression or a template. Empty for `loop` and `parallel`. */
+  readonly text: string;
+}
+
+export interface Flow {
+  readonly steps: readonly Step[];
+  /** For every step, at any depth. */
+  readonly sources: ReadonlyMap<Step, StepSource>;
+}
 
 export interface Agent {
   readonly name: string;
@@ -89,6 +107,8 @@ export interface Agent {
   readonly settings: AgentSettings;
   /** `systemPrompt` with its vars put in, and every other placeholder as it was written. */
   readonly promptText: string | undefined;
+  /** Set for an agent that has `steps` in place of a model. Each callee is one of `functions`. */
+  readonly flow?: Flow | undefined;
   /** The output without its `!` fields. */
   readonly visibleOutput: Schema;
   readonly types: readonly NamedType[];

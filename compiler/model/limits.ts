@@ -27,3 +27,6 @@ export const MAX_NAME_LENGTH = 128;
 /** Characters in one expression, and levels of operators in it or of `{{#if}}` in a template. */
 export const MAX_EXPRESSION_CHARS = 10_000;
 export const MAX_EXPRESSION_DEPTH = 200;
+
+/** Further tries of one step of a flow. */
+export const MAX_RETRIES = 100;

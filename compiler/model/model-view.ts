@@ -10,15 +10,16 @@ import { offeredTools } from "../../runtime/contract/model-view.js";
 import { clarificationView } from "../../runtime/features/clarification/view.js";
 import { discoveryView } from "../../runtime/features/discovery/view.js";
 import { expressionsView } from "../../runtime/features/expressions/view.js";
+import { flowsView } from "../../runtime/features/flows/view.js";
 import { largeValuesView } from "../../runtime/features/large-values/view.js";
 import { persistentAgentsView } from "../../runtime/features/persistent-agents/view.js";
 import { type Agent, type Callable, defined } from "./ir.js";
 import { usesExpressions } from "./reads.js";
 
-type Parts = Pick<Agent, "settings" | "functions" | "persistentAgents">;
+type Parts = Pick<Agent, "settings" | "functions" | "persistentAgents" | "flow">;
 
 /** The runtime's features in the order of their tools: the name that generated code imports, and which agents use it. */
-const FEATURES: readonly { name: string; view: FeatureView; isUsed(agent: Parts): boolean }[] = [
+const FEATURES: readonly { name: string; view: FeatureView; isUsed(agent: Parts): boolean; servesFlows?: true }[] = [
   {
     name: "discovery",
     view: discoveryView,
@@ -28,11 +29,12 @@ const FEATURES: readonly { name: string; view: FeatureView; isUsed(agent: Parts)
   { name: "persistentAgents", view: persistentAgentsView, isUsed: (agent) => agent.persistentAgents.length > 0 },
   { name: "largeValues", view: largeValuesView, isUsed: () => true },
   { name: "clarification", view: clarificationView, isUsed: ({ settings }) => settings.clarification !== false },
-  { name: "expressions", view: expressionsView, isUsed: usesExpressions },
+  { name: "expressions", view: expressionsView, isUsed: usesExpressions, servesFlows: true },
+  { name: "flows", view: flowsView, isUsed: ({ flow }) => flow !== undefined, servesFlows: true },
 ];
 
 export function usedFeatures(agent: Parts): typeof FEATURES {
-  return FEATURES.filter((feature) => feature.isUsed(agent));
+  return FEATURES.filter(({ isUsed, servesFlows }) => (servesFlows || !agent.flow) && isUsed(agent));
 }
 
 const NO_SANDBOX: Sandbox = { run: () => Promise.reject(new Error("The compiler runs no code.")) };

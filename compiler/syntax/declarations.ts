@@ -3,6 +3,7 @@
 import type { Place } from "./place.js";
 import type { FileKind, SCHEMAS } from "./schemas/index.js";
 import type { DataOf, Dictionary, List } from "./schemas/parts.js";
+import type { step } from "./schemas/steps.js";
 
 export type Declarations = { [Kind in FileKind]: DataOf<(typeof SCHEMAS)[Kind]> };
 
@@ -14,6 +15,8 @@ type ValueOf<Values> = Values extends Dictionary<infer Value> ? Value : never;
 export type ItemDeclaration = ItemOf<Declarations["agent"]["functions"]>;
 export type GroupDeclaration = Omit<Declarations["module"], "types">;
 export type EntryDeclaration = ItemOf<GroupDeclaration["functions"]>;
+
+export type StepDeclaration = DataOf<typeof step>;
 
 export type PresetDeclaration = ValueOf<Declarations["config"]["models"]>;
 export type LockedTool = ItemOf<ValueOf<Declarations["lock"]["servers"]>["tools"]>;

@@ -82,6 +82,11 @@ export function isName(word: string): boolean {
   return /^[\p{ID_Start}_$][\p{ID_Continue}$]*$/u.test(word) && !CONSTANTS.has(word);
 }
 
+/** The words of a text that an expression may read as names, whether or not it parses. */
+export function possibleNames(text: string): string[] {
+  return [...new Set(text.match(/(?<![.\p{ID_Continue}$])[\p{ID_Start}_$][\p{ID_Continue}$]*/gu))];
+}
+
 const PLAIN_PATH = /^[A-Za-z_$][\w$]*(?:\.[A-Za-z_$][\w$]*){0,16}$/;
 
 /** Parses a stretch of a text, by default all of it. Throws a `SyntaxProblem` for the first mistake. */

@@ -1,11 +1,12 @@
 import type { JsonSchema } from "../../runtime/contract/json.js";
 import type { Source } from "../diagnostics/source.js";
-import { lookalikeHint, nearest, quote } from "../diagnostics/wording.js";
+import { listOf, lookalikeHint, nearest, quote } from "../diagnostics/wording.js";
 import { plainName } from "../model/naming.js";
 import { CONFIG_FILE, sourceKind } from "../model/paths.js";
 import { PROVIDER_NAMES, providerNamed } from "../model/providers.js";
 import type { Place } from "./place.js";
 import { type FileKind, SCHEMAS } from "./schemas/index.js";
+import { kindsWithKey, STEP_KINDS } from "./schemas/steps.js";
 
 /** For each key, what other agent tools call it. */
 const PEER_SPELLINGS: { readonly [ours: string]: readonly string[] } = {
@@ -29,6 +30,16 @@ const PEER_SPELLINGS: { readonly [ours: string]: readonly string[] } = {
   baseURL: ["url", "endpoint", "apiBase"],
   out: ["output", "outDir"],
   mcpServers: ["mcp", "servers"],
+  steps: ["flow", "workflow", "pipeline", "tasks", "nodes"],
+  id: ["name", "label"],
+  inputs: ["with", "args", "arguments"],
+  if: ["when", "condition"],
+  each: ["forEach", "for", "map"],
+  do: ["steps", "body"],
+  max: ["maxIterations", "times", "limit"],
+  function: ["tool", "call"],
+  retries: ["retry"],
+  onError: ["catch", "fallback"],
 };
 
 /** The key that was probably meant, among those that this map takes and does not have yet. */
@@ -37,6 +48,22 @@ export function intendedKey(key: string, open: readonly string[]): string | unde
   const isPeerOf = (ours: string): boolean =>
     PEER_SPELLINGS[ours]?.some((word) => word.toLowerCase() === plain) ?? false;
   return open.find(isPeerOf) ?? nearest(key, open);
+}
+
+export function isStepSchema({ title }: JsonSchema): boolean {
+  return typeof title === "string" && title.endsWith(" step");
+}
+
+/** For a key that belongs to another kind of step than the one that takes the `allowed` keys. */
+export function stepKeyHint(key: string, allowed: readonly string[]): string | undefined {
+  if (key === "if") return "A step has no condition of its own. Put it under the `then` of an `if` step.";
+  if (STEP_KINDS.some((kind) => kind === key)) return "A step does one thing. Start the next one with `- `.";
+  if (key === "approval" || key === "idempotent" || key === "timeoutMs") {
+    return `${quote(key)} belongs on the callee's entry, under the flow's \`functions\`.`;
+  }
+  const owners = kindsWithKey(key);
+  if (owners.length === 0) return undefined;
+  return `${quote(key)} goes with ${listOf(owners, "or")}. The keys here are ${listOf(allowed)}.`;
 }
 
 export const FLOW_HINT = "Inside `{ }` and `[ ]`, text with a comma, a brace or a bracket needs quotes.";
@@ -118,7 +145,7 @@ function collectOwners(schema: JsonSchema): Map<string, Set<string>> {
   const visit = (value: unknown): void => {
     if (typeof value !== "object" || value === null) return;
     const { title, properties, $schema }: JsonSchema = { ...value };
-    if (typeof title === "string") {
+    if (typeof title === "string" && !isStepSchema({ title })) {
       const where = `${$schema ? "at the top level of" : "in"} ${title}`;
       for (const key of Object.keys(properties ?? {})) found.set(key, (found.get(key) ?? new Set()).add(where));
     }

@@ -4,7 +4,7 @@ import { propertiesOf } from "../../runtime/support/unknown.js";
 import type { Reporter } from "../diagnostics/reporter.js";
 import { didYouMean, digits, listOf, lookalikeHint, nearest, quote } from "../diagnostics/wording.js";
 import type { Declarations } from "./declarations.js";
-import { intendedKey, misplacedHint, providerHint, unknownKeyHint } from "./key-hints.js";
+import { intendedKey, isStepSchema, misplacedHint, providerHint, stepKeyHint, unknownKeyHint } from "./key-hints.js";
 import type { Place } from "./place.js";
 import type { FileKind } from "./schemas/index.js";
 import { schemaErrors } from "./validators.js";
@@ -101,13 +101,16 @@ function reportUnknownKey(fault: Fault, reporter: Reporter): string | undefined 
   const { error, schema, place } = fault;
   const key: string = error.params.additionalProperty;
   const open = openKeys(fault);
-  const intended = intendedKey(key.split(":")[0] ?? key, open);
   const allowed = Object.keys(schema.properties ?? {}).filter((name) => name !== "$schema");
+  const stepHint = isStepSchema(schema) ? stepKeyHint(key, allowed) : undefined;
+  const intended = stepHint ? undefined : intendedKey(key.split(":")[0] ?? key, open);
   reporter.report("unknown-key", place.at(key).key, `There is no key ${quote(key)} in ${schema.title}.`, {
-    hint: unknownKeyHint({ key, owner: place, allowed, open, intended }),
+    hint: stepHint ?? unknownKeyHint({ key, owner: place, allowed, open, intended }),
   });
   Reflect.deleteProperty(propertiesOf(error.data), key);
   if (intended) place.at(intended).markDamaged();
+  // Without the key, a step may end where it did not, or do nothing.
+  else if (isStepSchema(schema)) place.at(key).markDamaged();
   return intended;
 }
 

@@ -16,7 +16,16 @@ import { lookalikeHint, quote } from "../diagnostics/wording.js";
 import { CONFIG_FILE } from "../model/paths.js";
 import { FLOW_HINT, misplacedHint } from "./key-hints.js";
 
-const PROSE_KEYS = new Set(["description", "systemPrompt", "title", "selectionCriteria"]);
+const PROSE_KEYS = new Set([
+  "description",
+  "systemPrompt",
+  "title",
+  "selectionCriteria",
+  "say",
+  "ask",
+  "fail",
+  "$text",
+]);
 
 const INDENTATION_HINT = "Keys of one map, and dashes of one list, start in the same column.";
 

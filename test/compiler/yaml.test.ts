@@ -69,7 +69,7 @@ test.each([
   ["name:a\nsignature: 'q -> r'\n", /space/],
   ["{ name: a, signature: q, s -> r }\n", /needs quotes/],
   [`${HEAD}agentIdentity: { name: \${X} }\n`, /needs quotes/],
-  [`${HEAD}description: !important text\n`, /starts with `!`/],
+  [`${HEAD}description: !important text\n`, /'!important text'/],
   [`${HEAD}description: "C:\\qa"\n`, /single quotes/],
   [`${HEAD}systemPrompt: {{q}} is the question\n`, /systemPrompt: '\{\{q\}\} is the question'/],
 ])("the hint for %j names the cause", (text, hint) => {

@@ -16,6 +16,7 @@ import { MAX_AGENT_DEPTH } from "../../model/limits.js";
 import { modelView, mostTools } from "../../model/model-view.js";
 import { compareText } from "../../model/paths.js";
 import type { ParsedFile } from "../../syntax/parse.js";
+import { type FlowDraft, lowerFlow } from "../flows/flow.js";
 import type { FunctionList } from "../functions/function-list.js";
 import type { Member } from "../functions/members.js";
 import type { Header } from "./agent-file.js";
@@ -37,6 +38,7 @@ export interface Outline {
   readonly settings: AgentSettings;
   readonly texts: Texts;
   readonly list: FunctionList;
+  readonly flow: FlowDraft | undefined;
 }
 
 interface Linked {
@@ -144,7 +146,7 @@ export class AgentTree {
     };
   }
 
-  #finish({ header, list, texts, settings: own }: Outline, caller: Caller, descendants: string[]): Agent {
+  #finish({ header, list, texts, settings: own, flow: draft }: Outline, caller: Caller, descendants: string[]): Agent {
     const functions = list.members.map(
       (member): Callable =>
         member.fills.length > 0 || member.forwardTools || member.condition
@@ -169,16 +171,17 @@ export class AgentTree {
       ...own,
       ...defined({ systemPrompt: prompt?.parts, context: contextSchema(caller.context), groups }),
     };
-    const discovery = decideDiscovery(
-      modelView({ settings, functions, persistentAgents }),
-      header.file,
-      this.#reporter,
-    );
+    const functionsOf = (name: string): FunctionList | undefined => this.#outlineOf(name)?.list;
+    const flow = draft && lowerFlow(draft, header, caller.scopes, functionsOf, this.#reporter);
+    const discovery = flow
+      ? { isOn: false, reason: "a flow has no model" }
+      : decideDiscovery(modelView({ settings, functions, persistentAgents }), header.file, this.#reporter);
     return {
       name: header.name,
       file: header.file.path,
       parent: header.file.data.extends,
       settings: discovery.isOn ? { ...settings, discovery: true } : settings,
+      flow,
       promptText: prompt?.text,
       visibleOutput: withoutFields(own.output, own.internal),
       types: header.types,

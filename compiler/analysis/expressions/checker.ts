@@ -5,7 +5,7 @@ import type { Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
 import { didYouMean, listOf, quote } from "../../diagnostics/wording.js";
 import { membersOf, type Schema, TYPE_TAG } from "../../model/ir.js";
-import type { Node, NodeOf, SourceText } from "../../syntax/expression.js";
+import { type Node, type NodeOf, possibleNames, type SourceText } from "../../syntax/expression.js";
 import { type Piece, parseTemplate } from "../../syntax/template.js";
 import { fits } from "../types/assignability.js";
 import { checkList, checkObject } from "./collections.js";
@@ -325,8 +325,8 @@ export class Checker {
 
 /** The names in scope that a condition may narrow. For one that does not parse, those among its words. */
 export function testedNames({ text }: { readonly text: string }, scope: Scope): string[] {
-  const words = new Set(text.match(/(?<![.\p{ID_Continue}$])[\p{ID_Start}_$][\p{ID_Continue}$]*/gu));
-  return [...words].filter((word) => isType(scope.lookup(word)));
+  const fields = text.match(/(?<![.\w$])\w+\.\w+/g) ?? [];
+  return [...possibleNames(text), ...fields].filter((name) => isType(scope.lookup(name)));
 }
 
 function lowerPieces(pieces: readonly Piece<Checked>[]): Expression {

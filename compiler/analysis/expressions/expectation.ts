@@ -26,6 +26,8 @@ export interface Expected extends ValueType {
   readonly fieldNoun?: string | undefined;
   /** Required fields that an object may leave out, since something else supplies them. */
   readonly supplied?: ReadonlySet<string> | undefined;
+  /** Whether `json` is taken too, since the run checks it. */
+  readonly takesJson?: boolean | undefined;
 }
 
 export const CONDITION: Expected = { schema: BOOLEAN, isOptional: false, subject: "a condition" };
@@ -44,7 +46,10 @@ export function mismatch(node: Node, type: ValueType, expected: Expected): Refus
   const refuse = (message: string, hint: string): Refusal => ({ code: "type-mismatch", message, hint });
   const { subject, schema } = expected;
   // A constant is held to every bound and pattern, since no run can change it.
-  if (fits(type.schema, schema, node.kind === "literal")) {
+  if (
+    fits(type.schema, schema, node.kind === "literal") ||
+    (expected.takesJson && membersOf(type.schema).some(isAnything))
+  ) {
     if (!type.isOptional || expected.isOptional) return undefined;
     const hint = `Give a fallback, as in ${quote(`${shortened(node)} ?? ${sampleOf(schema)}`)}, or test it with \`!= null\` first.`;
     return refuse(`${capitalised(given)} may be absent, but ${subject} needs a value.`, hint);
@@ -92,7 +97,8 @@ function mismatchHint(node: Node, given: Schema, wanted: Schema): string {
     const labels = labelsIn(wanted);
     if (labels.length > 0) return didYouMean(node.value, labels) ?? `Choose from ${listOf(labels)}.`;
   }
-  if (members.some(isAnything)) return "A `json` value can be anything. Give it a type where it is declared.";
+  if (members.some(isAnything))
+    return "A `json` value can be anything. Give it a type where it is declared, or in a flow with a `value` step that has a `type`.";
   if (members.some((member) => fits(member, wanted))) return "Test which member of the union it is first.";
   if (fits(STRING, wanted)) {
     return `To make text of it, write ${quote(`{ $text: '{{${shortened(node)}}}' }`)} as the value.`;

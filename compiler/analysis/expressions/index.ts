@@ -22,9 +22,15 @@ export type { Expected } from "./expectation.js";
 export { type Binding, type Refusal, type Scope, scopeOf } from "./scope.js";
 export { fieldTypes, objectSchema, optional, present, type ValueType } from "./value-types.js";
 
-export function checkExpression(source: SourceText, scope: Scope, reporter: Reporter, expected?: Expected): Checked {
+export function checkExpression(
+  source: SourceText,
+  scope: Scope,
+  reporter: Reporter,
+  expected?: Expected,
+): Checked & { readonly node: Node } {
   const checker = new Checker(reporter);
-  return finished(checker, checker.check(parse(source, scope, checker, false), scope, expected));
+  const node = parse(source, scope, checker, false);
+  return { ...finished(checker, checker.check(node, scope, expected)), node };
 }
 
 export interface CheckedCondition extends Checked {

@@ -164,9 +164,8 @@ export function childMember(
 ): Member | undefined {
   const child = analysis.agents.resolve(name, place.at("agent"));
   if (!child) return undefined;
-  const { data, place: childPlace } = child.file;
-  const identity = identityOf(child);
-  if (identity.description === undefined && !childPlace.at("description").isDamaged) {
+  const { place: childPlace } = child.file;
+  if (identityOf(child).description === undefined && !childPlace.at("description").isDamaged) {
     analysis.reporter.report(
       "missing-key",
       childPlace.at("name"),
@@ -177,11 +176,18 @@ export function childMember(
       },
     );
   }
+  return memberForAgent(child, entry, place);
+}
+
+/** An agent as an entry of another's list. */
+export function memberForAgent(child: Header, entry: EntryDeclaration, place: Place): Member {
+  const { data, place: childPlace } = child.file;
+  const identity = identityOf(child);
   return {
     callable: {
       target: {
         kind: "agent",
-        agent: name,
+        agent: child.name,
         output: withoutFields(child.signature?.output.schema ?? {}, child.signature?.internal),
       },
       name: identity.name,
@@ -197,7 +203,7 @@ export function childMember(
   };
 }
 
-function sharedMember(reference: string, place: Place, analysis: AnalysisContext): Member | undefined {
+export function sharedMember(reference: string, place: Place, analysis: AnalysisContext): Member | undefined {
   const [, moduleName, name] = /^([^.]+)\.(.+)$/.exec(reference) ?? [];
   if (moduleName === undefined || name === undefined) {
     analysis.reporter.report("unknown-function", place, `${quote(reference)} does not say which module it is in.`, {

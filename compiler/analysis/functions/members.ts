@@ -79,7 +79,10 @@ export function approving({ approval }: EntryDeclaration, entry: Place): (member
   });
 }
 
-export function forwardToolsOf({ forwardTools }: EntryDeclaration, entry: Place): Wiring["forwardTools"] {
+export function forwardToolsOf(
+  { forwardTools }: Pick<EntryDeclaration, "forwardTools">,
+  entry: Place,
+): Wiring["forwardTools"] {
   return typeof forwardTools === "object" ? itemsOf(forwardTools, entry.at("forwardTools")) : forwardTools;
 }
 

@@ -24,6 +24,7 @@ import {
   text,
   whole,
 } from "./parts.js";
+import { forwardTools, stepDefinitions, steps } from "./steps.js";
 
 const APPROVALS = ["required", "conditional"] as const;
 const APPROVAL =
@@ -34,11 +35,6 @@ const inputs = dictionary(
   anyValue(
     "An input of this agent, `context.name` or any other expression; a number, a boolean, a list or a map; or `{ $text: 'some text' }`.",
   ),
-);
-
-const forwardTools = or(
-  "boolean",
-  names("Which of the child's tool events reach the caller: `true`, `false` (default) or a list of its functions."),
 );
 
 const condition = map(
@@ -250,6 +246,7 @@ const agent = map(
     historyRounds: whole("How many earlier rounds of a session are sent. Default: all.", 0),
     types,
     functions: functionList,
+    steps: nonEmpty(steps("Makes this agent a flow: these steps run in order, in place of a model.")),
     persistentAgents: list(
       "Children that keep their history. Declaring any adds the `companion__` tools.",
       persistentAgent,
@@ -275,7 +272,7 @@ const agent = map(
 
 export const agentSchema: typeof agent = file(
   { ...agent, ...signatureUnlessInherited },
-  { ...entryDefinitions, ...groupDefinitions },
+  { ...entryDefinitions, ...groupDefinitions, ...stepDefinitions },
 );
 
 export const moduleSchema = file(

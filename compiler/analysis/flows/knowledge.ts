@@ -1,0 +1,230 @@
+// What is known at one point of a flow about the names that its expressions can read.
+
+import { quote } from "../../diagnostics/wording.js";
+import type { Schema } from "../../model/ir.js";
+import type { Binding, Facts, Refusal, Scope } from "../expressions/scope.js";
+import { joinTypes, optional, type ValueType } from "../expressions/value-types.js";
+import { type Block, blocksAround, type FlowOutline, partingBlocks, stepsWithin, type WrittenStep } from "./outline.js";
+
+interface Entry {
+  /** "unsure" stands for a type that a broken condition may have been meant to narrow. */
+  readonly type: ValueType | "broken" | "unsure";
+  /** Set for the id of a step that has not run in this pass of its loop, so that the value is an earlier pass's. */
+  readonly isPrevious?: boolean;
+}
+
+/** The entries that one stretch of steps has added to those of the state that it began in. */
+export class State {
+  readonly own = new Map<string, Entry>();
+  readonly parent: State | undefined;
+  /** Whether a step that could not be read may have ended this path. */
+  mayHaveEnded = false;
+
+  /** A name that holds only in this state and those inside it. */
+  #local: string | undefined;
+
+  constructor(parent?: State) {
+    this.parent = parent;
+  }
+
+  get(name: string): Entry | undefined {
+    return this.own.get(name) ?? this.parent?.get(name);
+  }
+
+  /** A state inside this one with one more name: `error`, or the item of an `each`. */
+  withLocal(name: string, type: Entry["type"]): State {
+    const inner = new State(this);
+    inner.#local = name;
+    inner.own.set(name, { type });
+    return inner;
+  }
+
+  /** A copy of all that this has added to `base`, which later steps do not change. */
+  snapshot(base: State): State {
+    const copy = new State(base);
+    for (let state: State | undefined = this; state && state !== base; state = state.parent) {
+      for (const [name, entry] of state.own) if (!copy.own.has(name)) copy.own.set(name, entry);
+      if (state.#local !== undefined) copy.own.delete(state.#local);
+      copy.mayHaveEnded ||= state.mayHaveEnded;
+    }
+    return copy;
+  }
+}
+
+/** The type of a step's value. "none" is for a step that has no value. */
+export type StepValue = ValueType | "broken" | "none";
+
+/** Answers what a name means at a step, and joins the states of branches. */
+export class Knowledge {
+  /** The value of each step with an id that has been checked, before any narrowing. */
+  readonly #values = new Map<string, Schema | "none">();
+  /** The ids whose previous pass was read while their type was not known. */
+  readonly unknownReads = new Set<string>();
+  /** The ids whose previous pass a condition has narrowed. */
+  readonly #narrowedEarly = new Set<string>();
+  /** The ids of steps that were not checked, after a reported mistake. */
+  readonly #skipped = new Set<string>();
+  readonly #outline: FlowOutline;
+  readonly #outer: Scope;
+
+  /** `outer` has the flow's inputs and its context. */
+  constructor(outline: FlowOutline, outer: Scope) {
+    this.#outline = outline;
+    this.#outer = outer;
+  }
+
+  get knownCount(): number {
+    return this.#values.size;
+  }
+
+  /** Records that a step has run. */
+  define({ data: { id } }: WrittenStep, value: StepValue, state: State): void {
+    if (id === undefined) return;
+    if (value !== "broken") this.#values.set(id, value === "none" ? value : value.schema);
+    if (value !== "none") state.own.set(id, { type: value });
+  }
+
+  skip(steps: readonly WrittenStep[]): void {
+    for (const step of steps) {
+      for (const { data } of [step, ...step.blocks.flatMap((block) => stepsWithin(block))]) {
+        if (data.id !== undefined) this.#skipped.add(data.id);
+      }
+    }
+  }
+
+  narrow(state: State, facts: Facts): State {
+    for (const [name, type] of facts) {
+      const isPrevious = this.#outline.byId.has(name) && (state.get(name)?.isPrevious ?? !state.get(name));
+      if (isPrevious) this.#narrowedEarly.add(name);
+      state.own.set(name, { type, isPrevious });
+    }
+    return state;
+  }
+
+  /** Undoes what conditions have shown about the previous pass of some steps, whose values may now be cleared. */
+  forget(state: State, isCleared: (step: WrittenStep) => boolean): State {
+    for (const name of this.#narrowedEarly) {
+      const step = this.#outline.byId.get(name);
+      if (step && state.get(name)?.isPrevious && isCleared(step)) {
+        state.own.set(name, { type: this.#maybe(name), isPrevious: true });
+      }
+    }
+    return state;
+  }
+
+  /** After a loop, any step in it may have run, if only in an earlier pass. */
+  settle(state: State, body: Block): State {
+    for (const { data } of stepsWithin(body)) {
+      if (data.id === undefined || this.#values.get(data.id) === "none") continue;
+      const entry = state.get(data.id);
+      if (!entry || entry.isPrevious) state.own.set(data.id, { type: this.#maybe(data.id) });
+    }
+    return state;
+  }
+
+  /** Adds to `base` what holds whichever of the branches that began in it was taken. */
+  join(base: State, branches: readonly State[]): void {
+    const sound = branches.filter(({ mayHaveEnded }) => !mayHaveEnded);
+    const taken = sound.length > 0 ? sound : branches;
+    base.mayHaveEnded ||= sound.length === 0;
+    const joined = new Map<string, Entry>();
+    for (const name of new Set(branches.flatMap(({ own }) => [...own.keys()]))) {
+      const entry = this.#joinEntries(name, base, taken);
+      if (entry || taken.length < branches.length) joined.set(name, entry ?? { type: "broken" });
+    }
+    for (const [name, entry] of joined) base.own.set(name, entry);
+  }
+
+  #joinEntries(name: string, base: State, branches: readonly State[]): Entry | undefined {
+    const types: ValueType[] = [];
+    let [current, previous] = [0, 0];
+    for (const branch of branches) {
+      const entry = branch.get(name);
+      const type = entry?.type ?? (this.#outline.byId.has(name) ? undefined : this.#outer.lookup(name));
+      if (type === "unsure") return branches.length > 1 ? base.get(name) : entry;
+      if (type === "broken") return { type };
+      if (type && "schema" in type) types.push(type);
+      if (entry?.isPrevious) previous++;
+      else if (type) current++;
+    }
+    if (current === branches.length || previous === branches.length) {
+      return { type: joinTypes(types), isPrevious: previous > 0 };
+    }
+    return current > 0 ? { type: this.#maybe(name) } : undefined;
+  }
+
+  #maybe(id: string): ValueType | "broken" {
+    const schema = this.#values.get(id);
+    return schema === undefined || schema === "none" ? "broken" : optional(schema);
+  }
+
+  scopeAt(step: WrittenStep, state: State): Scope {
+    const { byId, faultyNames } = this.#outline;
+    const lookup = (name: string): Binding | undefined => {
+      if (faultyNames.has(name) || this.#skipped.has(name)) return "broken";
+      const [entry, source] = [state.get(name), byId.get(name)];
+      const hidden = source && hiddenFrom(step, source);
+      if (hidden) return hidden;
+      if (entry) return entry.type === "unsure" ? "broken" : entry.type;
+      return source ? this.#notYetRun(name, source, step) : this.#outer.lookup(name);
+    };
+    const names = (): string[] => {
+      const local: string[] = [];
+      for (let layer: State | undefined = state; layer; layer = layer.parent) local.push(...layer.own.keys());
+      const repeated = [...byId].filter(([, source]) => sharesLoop(step, source)).map(([id]) => id);
+      return [...new Set([...this.#outer.names(), ...local, ...repeated])];
+    };
+    return { ...this.#outer, lookup, names };
+  }
+
+  #notYetRun(id: string, source: WrittenStep, reader: WrittenStep): Binding {
+    if (this.#values.get(id) === "none") {
+      return refusal(source, `The step ${quote(id)} has no value.`, noValueHint(source));
+    }
+    if (sharesLoop(reader, source)) {
+      if (!this.#values.has(id)) this.unknownReads.add(id);
+      return this.#maybe(id);
+    }
+    const hint =
+      source.index > reader.index && !partingBlocks(source, reader)
+        ? "Move that step up. Only inside a `loop` can a later step be read, for its previous pass."
+        : source === reader || blocksAround(reader).some(({ owner }) => owner === source)
+          ? "A step has its value only once it has ended."
+          : "It is in a branch that does not lead here.";
+    return refusal(source, `The step ${quote(id)} cannot have run yet.`, hint);
+  }
+}
+
+function refusal(source: WrittenStep, message: string, hint: string): Refusal {
+  return { code: "unknown-variable", message, hint, related: [[source.place.at("id"), "that step"]] };
+}
+
+function noValueHint({ kind }: WrittenStep): string {
+  if (kind === "loop" || kind === "parallel") return "Read the steps inside it by their own ids.";
+  return kind === "if" || kind === "switch" ? "End its branches with a step that has one." : "Read another step.";
+}
+
+/** Why a step can never read another, whatever has run. */
+function hiddenFrom(reader: WrittenStep, source: WrittenStep): Refusal | undefined {
+  if (source.parent === reader.parent || !source.parent.owner) return undefined;
+  const id = quote(source.data.id ?? "");
+  const around = new Set(blocksAround(reader));
+  const each = blocksAround(source).findLast((block) => block.key === "do" && !around.has(block));
+  if (each) {
+    const list = each.owner?.data.id;
+    const hint = `${list ? `Read ${quote(list)}` : "Give the `each` an `id`"}: it lists the value of each pass's last step.`;
+    return refusal(source, `${id} stays inside its \`each\`.`, hint);
+  }
+  if (partingBlocks(reader, source)?.[0].key !== "parallel") return undefined;
+  const hint = "Move this step after the `parallel`.";
+  return refusal(source, `${id} runs at the same time as this step, so it cannot be read here.`, hint);
+}
+
+/** Whether both steps repeat in one loop. A pass of an `each` starts afresh, so a loop around that does not count. */
+function sharesLoop(reader: WrittenStep, source: WrittenStep): boolean {
+  const around = new Set(blocksAround(reader));
+  const nearest = blocksAround(source).find(
+    (block) => block.key === "do" || (block.key === "loop" && around.has(block)),
+  );
+  return nearest?.key === "loop";
+}
