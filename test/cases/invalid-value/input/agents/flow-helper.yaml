@@ -1,0 +1,2 @@
+name: flow-helper
+signature: 'topics:string[] -> note:string'
