@@ -95,7 +95,12 @@ export function parseExpression(source: SourceText, start = 0, end = source.text
   const text = padded.trim();
   const offset = start + padded.length - padded.trimStart().length;
   const own: SourceText = { text, span: (from, to) => source.span(offset + from, offset + to) };
-  if (text === "") throw new SyntaxProblem(own.span(0, 1), "This expression is empty.", 'For empty text, write `""`.');
+  if (text === "")
+    throw new SyntaxProblem(
+      own.span(0, 1),
+      "This expression is empty.",
+      "YAML removes one pair of quotes. For empty text, write `'\"\"'`.",
+    );
   if (text.length > MAX_EXPRESSION_CHARS) {
     const message = `This expression has more than ${digits(MAX_EXPRESSION_CHARS)} characters.`;
     throw new SyntaxProblem(own.span(0, 1), message, "Split it, or move the work to a function.", "limit-exceeded");

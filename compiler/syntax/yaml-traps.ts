@@ -170,6 +170,13 @@ export function reportMisreadValues(source: Source, collection: YAMLMap | YAMLSe
   for (const [index, item] of collection.items.entries()) {
     // An entry of a list may be one pair without braces.
     const pair = isMap(item) && source.text[item.range?.[0] ?? 0] !== "{" ? item.items[0] : item;
+    if (isPair(item) && isScalar(item.key) && item.key.type === "PLAIN" && / \? /.test(item.key.source ?? "")) {
+      const message = "This expression needs quotes: YAML reads a colon before a space as a new key.";
+      reporter.report("yaml-syntax", source.span(item.key.range?.[0] ?? 0, item.key.range?.[1]), message, {
+        hint: "Put the whole expression in single quotes, as in `'ok ? a : b'`.",
+      });
+      return true;
+    }
     const value = isPair(pair) ? pair.value : pair;
     if (!isScalar(value) || value.type !== "PLAIN" || !value.range) continue;
     const next = collection.flow ? collection.items[index + 1] : undefined;
@@ -185,7 +192,10 @@ export function reportMisreadValues(source: Source, collection: YAMLMap | YAMLSe
         ? needsQuotes({ key: String(pair.key.source), value: text, cause })
         : { message: `This item needs quotes: ${cause}.`, hint: "Put the whole item in single quotes." };
     const offset = isTagged ? start : source.text.indexOf(",", value.range[1]);
-    reporter.report("yaml-syntax", source.span(offset), message, { hint });
+    const key = isPair(next) && isScalar(next.key) && !isTagged ? String(next.key.source) : "";
+    const mayBeKey = /^[a-z]\w*$/.test(key) && !/\s/.test(String(value.value));
+    const asKey = mayBeKey ? `\nIf ${quote(key)} is a key, give it a value, as in ${quote(`${key}: ${key}`)}.` : "";
+    reporter.report("yaml-syntax", source.span(offset), message, { hint: hint + asKey });
     isFound = true;
     // The further pieces of a cut value would be reported again.
     if (!isTagged) break;
@@ -253,7 +263,10 @@ function unquotedCause(value: string, code: ErrorCode): string | undefined {
   if (/^("[^"]*"|'[^']*')\s*[^\s#]/.test(value) && code === "UNEXPECTED_TOKEN") {
     return "YAML ends the value at its closing quote";
   }
-  if (/^[^"'{[|>].*:(\s|$)/.test(value) && code === "BLOCK_AS_IMPLICIT_KEY") {
+  if (
+    /^[^"'{[|>].*:(\s|$)/.test(value) &&
+    (code === "BLOCK_AS_IMPLICIT_KEY" || (code === "BLOCK_IN_FLOW" && /^[^:]* \? /.test(value)))
+  ) {
     return "YAML reads a colon before a space as a new key";
   }
   return undefined;

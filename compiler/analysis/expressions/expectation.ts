@@ -93,6 +93,9 @@ function mismatchHint(node: Node, given: Schema, wanted: Schema): string {
   if (members.some(isNull) && members.length > 1 && fits(withoutNull(given), wanted)) {
     return `Give a fallback for \`null\`, as in ${quote(`${shortened(node)} ?? ${sampleOf(wanted)}`)}.`;
   }
+  if (node.kind === "literal" && node.value === null && node.text === "") {
+    return "YAML reads a key with no value as `null`. Write `name: name` to pass one on, or leave an optional key out.";
+  }
   if (node.kind === "literal" && typeof node.value === "string") {
     const labels = labelsIn(wanted);
     if (labels.length > 0) return didYouMean(node.value, labels) ?? `Choose from ${listOf(labels)}.`;
@@ -100,11 +103,16 @@ function mismatchHint(node: Node, given: Schema, wanted: Schema): string {
   if (members.some(isAnything))
     return "A `json` value can be anything. Give it a type where it is declared, or in a flow with a `value` step that has a `type`.";
   if (members.some((member) => fits(member, wanted))) return "Test which member of the union it is first.";
+  const fields = fieldsOf(wanted);
+  const taker = members.some(({ type }) => type === "object")
+    ? undefined
+    : fields.find(({ schema }) => fits(given, schema));
+  if (taker) return `Name the field, as in ${quote(`{ ${taker.name}: ${shortened(node)} }`)}.`;
+  const [field] = members.length === 1 ? fieldsOf(given).filter(({ schema }) => fits(schema, wanted)) : [];
+  if (field && node.kind !== "object") return `Did you mean ${quote(`${shortened(node)}.${field.name}`)}?`;
   if (fits(STRING, wanted)) {
     return `To make text of it, write ${quote(`{ $text: '{{${shortened(node)}}}' }`)} as the value.`;
   }
-  const [field] = members.length === 1 ? fieldsOf(given).filter(({ schema }) => fits(schema, wanted)) : [];
-  if (field && node.kind !== "object") return `Did you mean ${quote(`${shortened(node)}.${field.name}`)}?`;
   return differenceOf(given, wanted) ?? "Pass another value, or change one of the two types.";
 }
 
