@@ -4,5 +4,6 @@ export { createAgent } from "./agent/create-agent.js";
 export { clarification } from "./features/clarification/index.js";
 export { discovery } from "./features/discovery/index.js";
 export { expressions } from "./features/expressions/index.js";
+export { flows } from "./features/flows/index.js";
 export { largeValues } from "./features/large-values/index.js";
 export { persistentAgents } from "./features/persistent-agents/index.js";

@@ -71,7 +71,6 @@ export const STEP_SNIPPETS = [
   snippet("New agent step", "Runs an agent.", { id: "${1:result}", agent: "$2" }),
   snippet("New function step", "Calls a function, with no model.", { id: "${1:result}", function: "$2" }),
   snippet("New question", "Asks a person.", { id: "${1:sure}", ask: "'${2:Go on?}'", type: "${3:boolean}" }),
-  // biome-ignore lint/suspicious/noThenProperty: `then` is a key of the language.
   snippet("New branch", "Steps that run if a condition holds.", { if: "'$1'", then: [{ say: "'$2'" }] }),
   snippet("New loop", "Steps that repeat until a condition holds.", { max: "${1:3}", loop: [{ break: "'$2'" }] }),
   snippet("New fan-out", "Steps that run for each item of a list.", {

@@ -89,7 +89,13 @@ const OPTION_VALUES = {
   properties: {
     limits: {
       type: "object",
-      properties: { modelCalls: count, depth: count, children: count, parallelCalls: { ...count, minimum: 1 } },
+      properties: {
+        modelCalls: count,
+        depth: count,
+        children: count,
+        steps: count,
+        parallelCalls: { ...count, minimum: 1 },
+      },
       additionalProperties: false,
     },
     maxRetries: count,
@@ -129,7 +135,8 @@ export function checkRunnable(bindings: AgentBindings): void {
     bindings.options.agents,
     descendants.map(({ definition }) => definition.name),
   );
-  for (const agent of descendants) findModel(bindings, agent, false);
-  findModel(bindings, bindings.root, true);
+  for (const agent of [...descendants, bindings.root]) {
+    if (!agent.definition.steps) findModel(bindings, agent, agent === bindings.root);
+  }
   runnable.add(bindings);
 }

@@ -1,7 +1,8 @@
 import { AgentError } from "../api/errors.js";
 import type { JsonObject, JsonSchema } from "../contract/json.js";
 import { withoutFields } from "../contract/model-view.js";
-import { type Call, callsOf, currentInput, type State, type Thread, threadOf } from "../core/state.js";
+import type { Call } from "../core/call-state.js";
+import { callsOf, currentInput, type State, type Thread, threadOf } from "../core/state.js";
 import type { Runner } from "../effects/runner.js";
 import type { Toolbox } from "../effects/tools/toolbox.js";
 import { validate } from "../schema/validate.js";
@@ -38,7 +39,9 @@ function inputProblem(state: State, thread: Thread, { definition }: Toolbox): st
 /** Throws `definition-changed` unless today's definitions can carry on each open call of a thread. It changes nothing. */
 export async function checkThread(runner: Runner, state: State, thread: Thread, signal: AbortSignal): Promise<void> {
   const toolbox = await runner.toolboxOf(state, thread, signal);
+  const hasChangedKind = thread.step !== "prepare" && !thread.flow !== !toolbox.definition.steps;
   const problem =
+    (hasChangedKind ? `${thread.agent} is ${thread.flow ? "no longer" : "now"} a flow` : undefined) ??
     inputProblem(state, thread, toolbox) ??
     callsOf(state, thread)
       .map((call) => callProblem(toolbox, call))

@@ -132,7 +132,7 @@ export async function forward(
     // The new round needs this anyway, and a damaged history is better found before the round opens.
     if (before.round > 0 && !isLive(before)) {
       const load: Load = (...args) => replica.load(...args);
-      history = await loadHistory(load, replica.state, before, before.round + 1, definition.historyRounds);
+      history = await loadHistory(load, replica.state, before, before.round + 1, definition);
     }
     if (root.options.updateInputs) input = await updatedRootInput(driver, caller, root, input, newContext, history);
 

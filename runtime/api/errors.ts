@@ -11,6 +11,8 @@ export type ErrorCode =
   | "context-overflow"
   | "model-failed"
   | "hook-failed"
+  | "step-failed"
+  | "flow-failed"
   | "missing-handler"
   | "missing-model"
   | "missing-package"

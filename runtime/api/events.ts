@@ -26,6 +26,16 @@ export type EventBody<Output = JsonObject> =
       error?: Failure;
       usage: Usage;
     }
+  /** `passes` has the pass, from 0, of each `loop` and `each` around the step, outermost first. */
+  | { type: "step-start"; id: string; passes: number[] }
+  | {
+      type: "step-finish";
+      id: string;
+      passes: number[];
+      status: "completed" | "failed" | "terminated";
+      error?: { code: string; message: string };
+    }
+  | { type: "message"; text: string }
   | { type: "input-required"; request: InputRequest }
   | { type: "retry"; attempt: number; delayMs: number; error: string }
   | { type: "warning"; message: string }

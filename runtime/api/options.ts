@@ -86,6 +86,8 @@ export interface Limits {
   children: number;
   /** How many calls of one reply run at a time. */
   parallelCalls: number;
+  /** The steps of flows that call, ask, say or compute a value. */
+  steps: number;
 }
 
 export type Tier = "main" | "subagent" | "utility";

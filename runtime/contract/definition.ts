@@ -1,4 +1,5 @@
 import type { Expression } from "./expression.js";
+import type { Step } from "./flow.js";
 import type { JsonObject, JsonSchema, JsonValue } from "./json.js";
 
 /** The version of this contract. Generated code names it, and a runtime refuses any other. */
@@ -30,6 +31,8 @@ export interface AgentDefinition {
   readonly presets?: { readonly [name: string]: ModelPreset };
   /** Pieces that are joined with nothing between them. */
   readonly systemPrompt?: readonly PromptPart[];
+  /** Makes it a flow, which has no model. Its `features` then hold `flows`, from `@agentc/core/codegen/v2`. */
+  readonly steps?: readonly Step[];
   readonly maxTurns?: number;
   readonly clarification?: boolean;
   readonly historyRounds?: number;

@@ -26,4 +26,4 @@ export const MAX_TAKEOVERS = 5;
 export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 /** Caps on a whole tree for one `forward`, unless `limits` says otherwise. */
-export const DEFAULT_LIMITS = { modelCalls: 500, depth: 8, children: 64, parallelCalls: 16 } as const;
+export const DEFAULT_LIMITS = { modelCalls: 500, depth: 8, children: 64, parallelCalls: 16, steps: 10_000 } as const;

@@ -4,7 +4,8 @@ import type { ActedCall } from "../api/sessions.js";
 import type { JsonValue } from "../contract/json.js";
 import { omit } from "../support/json.js";
 import { asText, clip } from "../support/text.js";
-import type { Call, CallOutcome, Thread } from "./state.js";
+import type { Call, CallOutcome } from "./call-state.js";
+import type { Thread } from "./state.js";
 import type { Transaction } from "./transaction.js";
 
 /** The longest JSON of one argument list or result that is kept whole. */

@@ -5,26 +5,21 @@ import { MAX_RESULT_CHARS, TURN_RESULT_CHARS } from "../contract/limits.js";
 import { FINISH } from "../contract/names.js";
 import { asText, clip } from "../support/text.js";
 import { recordAct } from "./acts.js";
+import type {
+  Action,
+  Call,
+  CallBase,
+  CallIn,
+  CallOutcome,
+  CallPhase,
+  CallRequest,
+  ChildAction,
+  ToolAction,
+} from "./call-state.js";
 import type { PlannedCall } from "./inputs.js";
 import { requestOf } from "./pending.js";
-import {
-  type Action,
-  type Call,
-  type CallBase,
-  type CallIn,
-  type CallOutcome,
-  type CallPhase,
-  type CallRequest,
-  type ChildAction,
-  callIdAt,
-  callsOf,
-  recordOf,
-  type State,
-  type Thread,
-  type ToolAction,
-  unreachable,
-} from "./state.js";
-import { addChild, childRefusal, mayTakeOver, openRound } from "./threads.js";
+import { callIdAt, callsOf, childOf, recordOf, type State, type Thread, threadOf, unreachable } from "./state.js";
+import { addChild, childRefusal, mayTakeOver, openRound, terminate } from "./threads.js";
 import type { Transaction } from "./transaction.js";
 import { appendEntry, keepIfLarge, toolOutput } from "./transcript.js";
 
@@ -138,7 +133,8 @@ export function openCall(tx: Transaction, thread: Thread, id: string, { plan, ..
 }
 
 function hasRoom({ index, session }: State, thread: Thread): boolean {
-  return index.busy.in(thread.id).size < session.settings.limits.parallelCalls;
+  // A flow's own `concurrency` bounds its calls.
+  return thread.flow !== undefined || index.busy.in(thread.id).size < session.settings.limits.parallelCalls;
 }
 
 /** Starts a call, or queues it behind the others of its reply. */
@@ -175,7 +171,9 @@ export function startInlineChild(
     settleCall(tx, thread, { ...call, action }, { error: refusal });
     return;
   }
-  const child = addChild(tx, thread, call.id, action.child, { isForwarded: isForwarded(thread, call) });
+  const id = childOf({ id: call.id, action });
+  const child = tx.state.threads[id] ?? addChild(tx, thread, id, action.child);
+  child.forwardTools = isForwarded(thread, call) && action.child.forwardTools;
   openRound(tx, child, { input });
   enterPhase(tx, thread, call, { phase: "child", action });
 }
@@ -204,10 +202,16 @@ function stopCall(tx: Transaction, thread: Thread, call: Call): void {
   settleCall(tx, thread, call, { error: `The run was stopped.${progress}` });
 }
 
-/** Appends the results of a reply's calls to the transcript, in the order of the calls. Open calls are cut off. */
+/** Cuts off a thread's open calls, and the inline children that they wait for. */
+export function stopCalls(tx: Transaction, thread: Thread): void {
+  for (const call of callsOf(tx.state, thread))
+    if (call.phase === "child") terminate(tx, threadOf(tx.state, childOf(call)));
+  for (const call of callsOf(tx.state, thread)) if (call.phase !== "done") stopCall(tx, thread, call);
+}
+
+/** Appends the results of a reply's calls to the transcript, in the order of the calls. */
 export function closeCalls(tx: Transaction, thread: Thread): void {
   if (!thread.reply) return;
-  for (const call of callsOf(tx.state, thread)) if (call.phase !== "done") stopCall(tx, thread, call);
   const calls = shareRoom(tx, thread, callsOf(tx.state, thread) as CallIn<"done">[]);
   const content = calls.map(({ toolCallId, toolName, outcome }) => ({
     type: "tool-result" as const,

@@ -11,21 +11,16 @@ import type {
   DecisionRecord,
   FinishAction,
   ImmediatePlan,
-  RoundConfig,
-  Settings,
-  Setup,
-  Thread,
   ToolAction,
-  TraceLink,
-  UserPart,
   WaitAction,
-} from "./state.js";
+} from "./call-state.js";
+import type { RoundConfig, Settings, Setup, Thread, TraceLink, UserPart } from "./state.js";
 import type { Transaction } from "./transaction.js";
 
 /** Work that should be in flight. */
 export interface Effect {
   readonly id: string;
-  readonly type: "prepare" | "model" | "plan" | "check" | "complete" | "tool" | "enter" | "leave" | "timer";
+  readonly type: "prepare" | "model" | "plan" | "decide" | "check" | "complete" | "tool" | "enter" | "leave" | "timer";
   readonly owner: string;
   readonly thread: string;
   readonly call?: string;
@@ -33,6 +28,9 @@ export interface Effect {
 
 /** A built-in tool's change to the session. It follows the reducer's rules, and gives the outcome or whom to wait for. */
 export type Transition = (tx: Transaction, thread: Thread, callId: string) => CallOutcome | WaitAction;
+
+/** Takes a flow on, in the transaction that applies an outcome. It follows the reducer's rules. */
+export type Advance = (tx: Transaction, thread: Thread) => void;
 
 /** What to do about a call. */
 export type Plan =
@@ -67,6 +65,8 @@ export interface Prepared {
   setup?: Setup;
   opening: UserPart[];
   trace?: TraceLink;
+  /** Starts a flow, which has no turns. */
+  advance?: Advance;
 }
 
 /** How an effect of a thread ended. */
@@ -74,6 +74,7 @@ export type ThreadOutcome =
   | Prepared
   | Reply
   | { type: "planned"; calls: PlannedCall[] }
+  | { type: "decided"; advance: Advance }
   | { type: "checked"; output: JsonObject }
   /** `cause` is for a caller in this process, and is never stored. */
   | { type: "failed"; error: Failure; usage?: TokenUsage; cause?: unknown }
@@ -81,7 +82,8 @@ export type ThreadOutcome =
 
 /** How an effect of a call ended. */
 export type CallEffectOutcome =
-  | { type: "result"; outcome: CallOutcome }
+  /** With `advance`, a flow's next step needs no commit of its own. */
+  | { type: "result"; outcome: CallOutcome; advance?: Advance }
   | { type: "unknown" }
   | { type: "entered"; arguments: JsonObject }
   | { type: "timed-out" };

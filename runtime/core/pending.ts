@@ -1,8 +1,9 @@
 // What a session is waiting for: effects in flight, and requests to a person.
 
 import type { InputRequest } from "../api/sessions.js";
+import type { Call } from "./call-state.js";
 import type { Effect } from "./inputs.js";
-import { type Call, callsOf, childrenOf, recordOf, rootOf, type State, type Thread, threadOf } from "./state.js";
+import { callsOf, childOf, childrenOf, recordOf, rootOf, type State, type Thread, threadOf } from "./state.js";
 
 /** The thread and call that an effect belongs to, unless the effect is no longer wanted. */
 export function locate(state: State, { id }: Effect): { thread: Thread; call: Call | undefined } | undefined {
@@ -43,7 +44,7 @@ export interface OpenRequest {
 /** The requests of a thread and its descendants, in the order of the calls. */
 export function openRequests(state: State, thread: Thread = rootOf(state)): OpenRequest[] {
   const own = callsOf(state, thread).flatMap((call) => {
-    if (call.phase === "child") return openRequests(state, threadOf(state, call.id));
+    if (call.phase === "child") return openRequests(state, threadOf(state, childOf(call)));
     const request = requestOf(thread, call);
     return request ? [{ thread, call, request }] : [];
   });

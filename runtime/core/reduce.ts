@@ -1,19 +1,10 @@
 import type { JsonObject } from "../contract/json.js";
 import { recordAct } from "./acts.js";
+import type { Call } from "./call-state.js";
 import { enterPhase, interruptCall, runCall, settleCall, startInlineChild, startQueued } from "./calls.js";
 import type { CallEffectOutcome, Input, Start, ThreadOutcome, Verdict } from "./inputs.js";
 import { effectsOwnedBy, locate, type OpenRequest, openRequests } from "./pending.js";
-import {
-  awaitedThread,
-  type Call,
-  isLive,
-  recordOf,
-  rootOf,
-  roundOf,
-  type Thread,
-  threadOf,
-  unreachable,
-} from "./state.js";
+import { awaitedThread, isLive, recordOf, rootOf, roundOf, type Thread, threadOf, unreachable } from "./state.js";
 import { completeRound, failRound, mayTakeOver, openRound, roundTotals, terminate } from "./threads.js";
 import type { Transaction } from "./transaction.js";
 import { acceptOutput, acceptReply, beginTurn, countUsage, endTurnIfReady, openCalls, retryTurn } from "./turns.js";
@@ -118,13 +109,20 @@ function applyToThread(tx: Transaction, thread: Thread, outcome: ThreadOutcome):
       if (outcome.setup) tx.put("setups", `${thread.id}/${outcome.config.setup}`, outcome.setup);
       thread.config = outcome.config;
       if (outcome.trace) thread.trace = outcome.trace;
-      beginTurn(tx, thread, outcome.opening);
+      if (outcome.advance) outcome.advance(tx, thread);
+      else {
+        delete thread.flow;
+        beginTurn(tx, thread, outcome.opening);
+      }
       break;
     case "reply":
       acceptReply(tx, thread, outcome);
       break;
     case "planned":
       openCalls(tx, thread, outcome.calls);
+      break;
+    case "decided":
+      outcome.advance(tx, thread);
       break;
     case "checked":
       acceptOutput(tx, thread, outcome.output);
@@ -154,6 +152,7 @@ function applyToCall(tx: Transaction, thread: Thread, call: Call, outcome: CallE
         call,
         "error" in result && !result.error.includes(acts) ? { error: result.error + acts } : result,
       );
+      outcome.advance?.(tx, thread);
       break;
     }
     case "unknown":

@@ -1,5 +1,6 @@
+import type { Call } from "./call-state.js";
 import type { Effect } from "./inputs.js";
-import { awaitedThread, type Call, isLive, type State, TABLES, type Table, type Tables, type Thread } from "./state.js";
+import { awaitedThread, isLive, type State, TABLES, type Table, type Tables, type Thread } from "./state.js";
 
 const NOTHING: ReadonlySet<string> = new Set();
 

@@ -1,18 +1,11 @@
 import type { AgentEvent } from "../api/events.js";
 import type { FilePart, Message, ModelRequest, TextPart } from "../api/models.js";
 import type { Limits } from "../api/options.js";
-import type {
-  ActedCall,
-  Failure,
-  InputRequest,
-  Path,
-  QuestionType,
-  Status,
-  TokenUsage,
-  Usage,
-} from "../api/sessions.js";
+import type { ActedCall, Failure, Path, Status, TokenUsage, Usage } from "../api/sessions.js";
 import type { ForwardTools } from "../contract/definition.js";
 import type { JsonObject, JsonValue } from "../contract/json.js";
+import type { Call, ChildAction } from "./call-state.js";
+import type { FlowState, PinnedFlow } from "./flow-state.js";
 import type { StateIndex } from "./state-index.js";
 
 /**
@@ -37,6 +30,8 @@ export interface Tables {
   results: Record<string, JsonValue>;
   /** The calls that acted in a thread's latest round, its children's included, by `thread/number`. */
   acts: Record<string, ActedCall>;
+  /** The values of a flow's steps, by `thread/branch-name`. */
+  values: Record<string, JsonValue>;
   /** The root's round that each `requestId` opened, by `#requestId`. */
   requests: Record<string, number>;
   /** Committed events, by sequence number. Append-only. */
@@ -66,10 +61,11 @@ export interface Settings {
 
 export interface Totals {
   usage: Usage;
-  /** Since the latest `forward`, as are `modelCalls`, `children` and `deposed`. */
+  /** Since the latest `forward`, as are `modelCalls`, `children`, `steps` and `deposed`. */
   roundUsage: Usage;
   modelCalls: number;
   children: number;
+  steps?: number;
   /** Owners whose work was taken over, so that one that was only stalled finds out. */
   deposed: string[];
   /** The sequence number of the latest entry of the log. */
@@ -98,7 +94,7 @@ export interface Slot {
 
 export const STATUSES = ["running", "paused", "completed", "failed", "terminated"] as const satisfies Status[];
 export const THREAD_KINDS = ["root", "inline", "persistent"] as const;
-export const THREAD_STEPS = ["prepare", "model", "plan", "calls", "check", "complete", "idle"] as const;
+export const THREAD_STEPS = ["prepare", "model", "plan", "calls", "decide", "check", "complete", "idle"] as const;
 
 /** One agent's conversation: the root, an inline child or a persistent child. */
 export interface Thread extends Slot {
@@ -131,6 +127,8 @@ export interface Thread extends Slot {
   config?: RoundConfig;
   /** The reply whose calls are open: its index in the transcript, and how many calls it made. */
   reply?: { message: number; calls: number };
+  /** For a flow. Its step is `decide` while a branch can move, and `calls` while all of them wait. */
+  flow?: FlowState;
   mailbox: Mail[];
   /** Outcomes of a persistent child that its parent has yet to read. */
   notices: Notice[];
@@ -173,6 +171,7 @@ export interface LargeResults {
 export interface Setup {
   system: string;
   tools: ModelRequest["tools"];
+  flow?: PinnedFlow;
 }
 
 export type Ending = { status: "completed"; output: JsonObject } | { status: "failed" | "terminated"; error: Failure };
@@ -193,10 +192,10 @@ export interface Round {
   config?: RoundConfig;
 }
 
-/** A message to a persistent child, with the context of the round that sent it. */
+/** A message to a persistent child, with the context of the round that sent it. Without one, it is data from a flow. */
 export interface Mail {
   text: string;
-  context: JsonObject;
+  context?: JsonObject;
 }
 
 export interface Notice {
@@ -230,122 +229,6 @@ export interface Entry {
   internal?: readonly string[];
 }
 
-export type CallOutcome = { value: JsonValue } | { error: string };
-
-/** A large value is under `kept` in the thread's `results`, and the model gets `preview`. */
-export type StoredOutcome = CallOutcome | { kept: number; preview: string };
-
-export interface ChildSpec {
-  agent: string;
-  forwardTools: ForwardTools;
-  requestedAs?: string;
-}
-
-export interface ToolAction {
-  kind: "tool";
-  idempotent: boolean;
-}
-
-export interface ChildAction {
-  kind: "child";
-  child: ChildSpec;
-  /** Whether middleware runs around the child. */
-  wrapped: boolean;
-}
-
-export interface AskAction {
-  kind: "ask";
-  question: string;
-  type: QuestionType;
-  choices?: string[];
-}
-
-export interface WaitAction {
-  kind: "wait";
-  /** The thread of a persistent child. */
-  child: string;
-  /** Whether it waits on until the child has answered all of its mail, and not only for the current round. */
-  untilIdle: boolean;
-  timeoutMs?: number;
-}
-
-export interface FinishAction {
-  kind: "finish";
-  output: JsonObject;
-}
-
-/** What a call does, once it has been checked against the agent's definition. */
-export type Action =
-  | ToolAction
-  | ChildAction
-  | AskAction
-  | WaitAction
-  | FinishAction
-  /** An output that was refused. */
-  | { kind: "repair" }
-  /** Nothing runs: the call was answered or refused at once. */
-  | { kind: "none" };
-
-/** A call that ends at once, with an answer or as an output to repair. */
-export type ImmediatePlan = { kind: "answer"; outcome: CallOutcome } | { kind: "repair"; problem: string };
-
-/** Where a call stands. docs/architecture.md has the diagram. */
-export type CallPhase =
-  /** Its reply is committed, and the host's hooks have yet to see it. `settled` is for a call that needs no hook. */
-  | { phase: "proposed"; action: { kind: "none" }; settled?: ImmediatePlan }
-  /** It waits for one of `limits.parallelCalls`. */
-  | { phase: "queued"; action: ToolAction | ChildAction }
-  | { phase: "approval"; action: ToolAction | ChildAction }
-  | { phase: "clarification"; action: AskAction }
-  /** `claimed` is true once a scheduled owner has begun it, and false if a process gave it up without beginning. */
-  | { phase: "tool"; action: ToolAction; claimed?: boolean }
-  | { phase: "outcome-unknown"; action: ToolAction }
-  /** `enter` and `leave` are the two halves of the middleware around an inline child. */
-  | { phase: "enter" | "child"; action: ChildAction }
-  | { phase: "leave"; action: ChildAction; childOutcome: CallOutcome; acts?: string }
-  | { phase: "wait"; action: WaitAction }
-  /** An output that waits for the other calls of its reply. */
-  | { phase: "finish"; action: FinishAction }
-  | { phase: "done"; action: Action; outcome: StoredOutcome; endedAt: number | null };
-
-/** A call as the model made it and the runtime understood it. */
-export interface CallRequest {
-  /** As in the transcript. */
-  toolCallId: string;
-  toolName: string;
-  /** The dotted name. */
-  name: string;
-  builtIn: boolean;
-  /** With the host's values filled in: exactly what runs. */
-  arguments: JsonObject;
-  /** The names of the arguments that the host filled, which no model may see. */
-  filled?: string[] | undefined;
-  needsApproval: boolean;
-}
-
-/** A person's reply to one of a call's requests. */
-export interface DecisionRecord {
-  request: InputRequest["kind"];
-  choice: "approved" | "denied" | "answered" | "retry" | "result" | "error";
-  reason?: string;
-  at: number;
-}
-
-/** What a call has in every phase. */
-export interface CallBase extends CallRequest, Slot {
-  /** Also its `callId` in events and its idempotency key. */
-  id: string;
-  thread: string;
-  /** Null for a call that was upgraded from format 1. */
-  startedAt: number | null;
-  decisions: readonly DecisionRecord[];
-}
-
-/** A call's record is replaced, never changed in place, so an effect can hold on to the one that it was started for. */
-export type Call = Readonly<CallBase & CallPhase>;
-
-export type CallIn<Phase extends Call["phase"]> = Extract<Call, { phase: Phase }>;
-
 /** An event of a call is logged without its arguments or result, which the call's record holds. */
 export interface LogEntry {
   at: number;
@@ -376,6 +259,7 @@ export const TABLES = [
   "calls",
   "results",
   "acts",
+  "values",
   "requests",
   "log",
   "relay",
@@ -444,8 +328,9 @@ export function callIdAt(thread: Thread, message: number, index: number): string
   return `${thread.id}.${message}-${index}`;
 }
 
-/** The ids of the calls of a thread's open reply, in the order in which the model made them. */
+/** The ids of the calls of a thread's open reply, in the order in which the model made them, or of a flow's branches. */
 export function callIdsOf(thread: Thread): string[] {
+  if (thread.flow) return thread.flow.branches.flatMap(({ call }) => call ?? []);
   const { message = 0, calls = 0 } = thread.reply ?? {};
   return Array.from({ length: calls }, (_, index) => callIdAt(thread, message, index));
 }
@@ -457,7 +342,17 @@ export function callsOf(state: Tables, thread: Thread): Call[] {
 /** The id of the thread that a call is waiting for, if it is. */
 export function awaitedThread(call: Call): string | undefined {
   if (call.phase === "wait") return call.action.child;
-  return call.phase === "child" ? call.id : undefined;
+  return call.phase === "child" ? childOf(call) : undefined;
+}
+
+/** The id of the thread that a call of an inline child runs in. */
+export function childOf({ id, action }: { id: string; action: ChildAction }): string {
+  return action.child.thread ?? id;
+}
+
+/** The id of the child whose failure a flow's call has met, if it has. */
+export function failedChildOf({ id, action }: Call): string | undefined {
+  return action.kind === "child" && action.failed ? childOf({ id, action }) : undefined;
 }
 
 /** The persistent child that has this session id. */

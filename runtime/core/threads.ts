@@ -6,11 +6,9 @@ import { DEFAULT_LIMITS, MAX_TAKEOVERS } from "../contract/limits.js";
 import { copy } from "../support/json.js";
 import { asText, clip, delimited, escapeTags } from "../support/text.js";
 import { actNames, addAct, describeActs } from "./acts.js";
-import { closeCalls, enterPhase, settleCall } from "./calls.js";
+import type { CallOutcome, ChildSpec } from "./call-state.js";
+import { closeCalls, enterPhase, settleCall, stopCalls } from "./calls.js";
 import {
-  type CallOutcome,
-  type ChildSpec,
-  callsOf,
   childrenOf,
   contextOf,
   type Ending,
@@ -86,43 +84,43 @@ export function blankState({ uid, agent, scope, sessionId }: SessionIdentity): S
 }
 
 /** The totals that each of the root's rounds starts from. */
-export function roundTotals(): Pick<Totals, "roundUsage" | "modelCalls" | "children" | "deposed"> {
-  return { roundUsage: noUsage(), modelCalls: 0, children: 0, deposed: [] };
+export function roundTotals(): Pick<Totals, "roundUsage" | "modelCalls" | "children" | "steps" | "deposed"> {
+  return { roundUsage: noUsage(), modelCalls: 0, children: 0, steps: 0, deposed: [] };
 }
 
 /** Why this thread may not have another child, if it may not. */
 export function childRefusal({ session }: State, parent: Thread): string | undefined {
   const { depth, children } = session.settings.limits;
   if (parent.path.length > depth) return `limit-exceeded: agents may nest at most ${depth} deep.`;
-  if (session.totals.children >= children) return `limit-exceeded: a run may start at most ${children} child agents.`;
+  if (!parent.flow && session.totals.children >= children)
+    return `limit-exceeded: a run may start at most ${children} child agents.`;
   return undefined;
 }
 
-export interface ChildOptions {
-  /** Whether the parent lets the child's tool events through. */
-  readonly isForwarded: boolean;
-  /** A persistent child has a name and a session id of its own. */
-  readonly persistent?: { readonly name: string; readonly sessionId: string };
-}
-
-/** Adds an idle child under the id of the call that asks for it. */
-export function addChild(tx: Transaction, parent: Thread, id: string, spec: ChildSpec, options: ChildOptions): Thread {
-  const { name = spec.agent, sessionId = parent.sessionId } = options.persistent ?? {};
+/** Adds an idle child. A persistent one has a name and a session id of its own. */
+export function addChild(
+  tx: Transaction,
+  parent: Thread,
+  id: string,
+  spec: ChildSpec,
+  persistent?: { name: string; sessionId: string },
+): Thread {
+  const { name = spec.agent, sessionId = parent.sessionId } = persistent ?? {};
   const child = idleThread({
     id,
-    kind: options.persistent ? "persistent" : "inline",
+    kind: persistent ? "persistent" : "inline",
     agent: spec.agent,
     name,
     path: [...parent.path, name],
     sessionId,
-    forwardTools: options.isForwarded && spec.forwardTools,
+    forwardTools: spec.forwardTools,
   });
   child.parent = parent.id;
   if (spec.requestedAs !== undefined) child.requestedAs = spec.requestedAs;
   tx.put("threads", id, child);
-  tx.state.session.totals.children++;
+  if (!parent.flow) tx.state.session.totals.children++;
   tx.mark("session", "totals");
-  if (options.persistent) {
+  if (persistent) {
     tx.put("children", id, tx.nextOrder());
     tx.childIds.push(sessionId);
   }
@@ -145,7 +143,7 @@ function childLabel(state: State, child: Thread): { name: string; sessionId?: st
 export function openRound(
   tx: Transaction,
   thread: Thread,
-  { input, context }: { input?: JsonObject | undefined; context?: JsonObject },
+  { input, context }: { input?: JsonObject | undefined; context?: JsonObject | undefined },
 ): void {
   const key = `${thread.id}/${++thread.round}`;
   const round: Round = { firstMessage: thread.messageCount, afterEvent: tx.lastEvent, startedAt: tx.now };
@@ -188,7 +186,6 @@ export function terminate(tx: Transaction, thread: Thread): void {
 }
 
 function terminateChildren(tx: Transaction, thread: Thread): void {
-  for (const call of callsOf(tx.state, thread)) if (call.phase === "child") terminate(tx, threadOf(tx.state, call.id));
   for (const child of childrenOf(tx.state, thread)) terminate(tx, child);
 }
 
@@ -213,9 +210,13 @@ function endRound(tx: Transaction, thread: Thread, given: Ending): void {
   thread.step = "idle";
   tx.touch(thread);
   if (given.status !== "completed" || !settings.stored || thread.kind === "inline") terminateChildren(tx, thread);
+  stopCalls(tx, thread);
   closeCalls(tx, thread);
+  if (thread.flow && !("error" in given && given.error.retryable)) thread.flow.branches = [];
   const isQuiet = thread.kind === "root" && "output" in given;
-  const acts = isQuiet ? [] : actNames(thread).map((key) => recordOf(state.acts, key));
+  // A child that was carried on after an outage has reported its earlier calls twice.
+  const recorded = isQuiet ? [] : actNames(thread).map((key) => recordOf(state.acts, key));
+  const acts = [...new Map(recorded.map((act) => [act.callId, act])).values()];
   const ending = "error" in given && acts.length > 0 ? { ...given, error: { ...given.error, calls: acts } } : given;
   Object.assign(thread, ending);
   round.ending = ending;
@@ -241,10 +242,12 @@ function returnToCall(tx: Transaction, parent: Thread, child: Thread, ending: En
       : {
           error: `The agent ${child.agent} failed (${ending.error.code}): ${clip(ending.error.message, 2_000)}${acts}`,
         };
-  const call = recordOf(tx.state.calls, child.id);
-  if (call.phase !== "child") return;
-  if (call.action.wrapped) enterPhase(tx, parent, call, { phase: "leave", action: call.action, childOutcome, acts });
-  else settleCall(tx, parent, call, childOutcome);
+  const [id = ""] = tx.state.index.waiting.in(child.id);
+  const call = tx.state.calls[id];
+  if (call?.phase !== "child") return;
+  const action = parent.flow && "error" in ending ? { ...call.action, failed: true } : call.action;
+  if (action.wrapped) enterPhase(tx, parent, call, { phase: "leave", action, childOutcome, acts });
+  else settleCall(tx, parent, { ...call, action }, childOutcome);
 }
 
 /** A persistent child's latest outcome, as its parent's model reads it. */
@@ -294,11 +297,13 @@ export function takeNews(tx: Transaction, thread: Thread): string[] {
   if (mailbox.length === 0) return news;
   // Mail that was sent under another context waits for a round of its own, so that nothing acts for the wrong user.
   const context = JSON.stringify(contextOf(tx.state, thread));
-  const foreign = mailbox.findIndex((mail) => JSON.stringify(mail.context) !== context);
+  const foreign = mailbox.findIndex((mail) => mail.context && JSON.stringify(mail.context) !== context);
   return [
     ...news,
     ...mailbox
       .splice(0, foreign < 0 ? mailbox.length : foreign)
-      .map(({ text }) => delimited(MAIL_TAG, text, tagsOf(thread))),
+      .map((mail) =>
+        mail.context ? delimited(MAIL_TAG, mail.text, tagsOf(thread)) : escapeTags(mail.text, tagsOf(thread)),
+      ),
   ];
 }

@@ -1,5 +1,6 @@
 import type { AgentEvent, EventBody } from "../api/events.js";
-import type { Call, Slot, State, Table, Tables, Thread } from "./state.js";
+import type { Call } from "./call-state.js";
+import type { Slot, State, Table, Tables, Thread } from "./state.js";
 
 /** What the reducer needs to know about the world, since it has no clock and knows no driver. */
 export interface Circumstances {

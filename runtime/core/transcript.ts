@@ -5,7 +5,8 @@ import type { JsonValue, Media } from "../contract/json.js";
 import { FINISH } from "../contract/names.js";
 import { copy, omit } from "../support/json.js";
 import { asText, clip } from "../support/text.js";
-import { type Entry, recordOf, type StoredOutcome, type Tables, type Thread } from "./state.js";
+import type { StoredOutcome } from "./call-state.js";
+import { type Entry, recordOf, type Tables, type Thread } from "./state.js";
 import type { Transaction } from "./transaction.js";
 
 /** Starts the names of results that are kept apart. No input's name has a hyphen. */

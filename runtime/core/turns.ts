@@ -5,9 +5,10 @@ import type { JsonObject } from "../contract/json.js";
 import { MAX_CALLS } from "../contract/limits.js";
 import { FINISH } from "../contract/names.js";
 import { asText, clip } from "../support/text.js";
+import type { Call } from "./call-state.js";
 import { closeCalls, openCall, proposeCall, settleCall } from "./calls.js";
 import type { PlannedCall, Reply } from "./inputs.js";
-import { type Call, callIdsOf, callsOf, configOf, roundOf, type State, type Thread, type UserPart } from "./state.js";
+import { callIdsOf, callsOf, configOf, roundOf, type State, type Thread, type UserPart } from "./state.js";
 import { completeRound, failRound, takeNews } from "./threads.js";
 import type { Transaction } from "./transaction.js";
 import { appendEntry } from "./transcript.js";
@@ -69,7 +70,13 @@ export function retryTurn(tx: Transaction, thread: Thread): void {
   delete thread.error;
   thread.status = "running";
   thread.owner = tx.owner;
-  askModel(tx, thread, [], []);
+  if (thread.flow) askToDecide(tx, thread);
+  else askModel(tx, thread, [], []);
+}
+
+function askToDecide(tx: Transaction, flow: Thread): void {
+  flow.step = "decide";
+  tx.renewThread(flow);
 }
 
 export function countUsage(tx: Transaction, thread: Thread, usage: TokenUsage): void {
@@ -109,7 +116,7 @@ function acceptText(tx: Transaction, thread: Thread, verdict: NonNullable<Reply[
   const refusal = turnRefusal(tx.state, thread);
   const mark = text.toUpperCase().indexOf(GIVING_UP.slice(0, -1));
   const givesUp = refusal && mark >= 0 && !/\w/.test(text.slice(0, mark));
-  if ("output" in verdict && !givesUp) finish(tx, thread, verdict.output);
+  if ("output" in verdict && !givesUp) offerOutput(tx, thread, verdict.output);
   else if (refusal && text.trim()) {
     failRound(tx, thread, { ...refusal, message: `${refusal.message} It said: ${clip(asText(text.trim()), 1_000)}` });
   } else if ("problem" in verdict) repair(tx, thread, verdict.problem, textParts([verdict.problem]));
@@ -142,8 +149,9 @@ function errorOf(call: Call): string | undefined {
   return call.phase === "done" && "error" in call.outcome ? call.outcome.error : undefined;
 }
 
-/** Ends a turn once each of its calls, `__finish__` aside, has a result. */
+/** Ends a turn once each of its calls, `__finish__` aside, has a result. A flow goes on after any one of them. */
 export function endTurnIfReady(tx: Transaction, thread: Thread): void {
+  if (thread.flow && thread.step === "calls") askToDecide(tx, thread);
   if (thread.step !== "calls" || tx.state.index.open.in(thread.id).size > 0) return;
   const calls = callsOf(tx.state, thread);
   // An error or a person's answer could change the output, so the model must read it before it may finish.
@@ -164,7 +172,7 @@ export function endTurnIfReady(tx: Transaction, thread: Thread): void {
     }
   }
   closeCalls(tx, thread);
-  if (output) finish(tx, thread, output);
+  if (output) offerOutput(tx, thread, output);
   else if (problem) repair(tx, thread, problem, []);
   else beginTurn(tx, thread);
 }
@@ -179,7 +187,8 @@ function repair(tx: Transaction, thread: Thread, problem: string, explanation: U
   else beginTurn(tx, thread, explanation);
 }
 
-function finish(tx: Transaction, thread: Thread, output: JsonObject): void {
+/** Passes an output to the hooks that come before the end of its round. */
+export function offerOutput(tx: Transaction, thread: Thread, output: JsonObject): void {
   if (!configOf(thread).hasCheckOutput) {
     acceptOutput(tx, thread, output);
     return;

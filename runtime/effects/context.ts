@@ -4,6 +4,7 @@ import type { Message } from "../api/models.js";
 import type { Awaitable, Middleware, RunContext } from "../api/options.js";
 import { redact, secretsIn } from "../contract/environment.js";
 import type { JsonObject } from "../contract/json.js";
+import type { TraceLink } from "../core/state.js";
 import { contextOf, currentInput, type State, type Thread } from "../core/state.js";
 import { copy } from "../support/json.js";
 import { describeError } from "../support/unknown.js";
@@ -27,6 +28,8 @@ export interface EffectContext {
   /** What the round sends of the transcript. The state holds these messages, the input and the setup. */
   readonly history: History;
   readonly signal: AbortSignal;
+  /** The span of the flow's step that this effect is part of. */
+  readonly stepSpan?: TraceLink | undefined;
   /** Whether anyone wants deltas. */
   readonly listening: boolean;
   readonly load: Load;

@@ -1,6 +1,7 @@
 // Reading a thread's history, of which a process holds only what a round sends to its model.
 
 import type { Message } from "../api/models.js";
+import type { AgentDefinition } from "../contract/definition.js";
 import { configOf, type Ending, type Entry, type Round, recordOf, type State, type Thread } from "../core/state.js";
 import { entryAt, isNotice, refersToMedia, visibleMessages } from "../core/transcript.js";
 import type { EffectContext, Load } from "./context.js";
@@ -52,8 +53,9 @@ export async function loadHistory(
   state: State,
   thread: Thread,
   round: number,
-  historyRounds = round,
+  agent: AgentDefinition,
 ): Promise<History> {
+  const historyRounds = agent.steps ? 0 : (agent.historyRounds ?? round);
   const { id, config } = thread;
   const roundAt = async (number: number): Promise<Round> => {
     const key = `${id}/${number}`;

@@ -2,11 +2,15 @@ import { AgentError } from "../api/errors.js";
 import type { AgentEvent, EventBody } from "../api/events.js";
 import type { JsonObject } from "../contract/json.js";
 import { withoutFields } from "../contract/model-view.js";
+import type { Call } from "../core/call-state.js";
 import type { Effect, Outcome } from "../core/inputs.js";
 import { locate } from "../core/pending.js";
-import { type Call, type State, type Thread, threadOf } from "../core/state.js";
+import type { TraceLink } from "../core/state.js";
+import { type State, type Thread, threadOf } from "../core/state.js";
 import type { Changes } from "../core/state-index.js";
-import { inModelSpan, inToolSpan, RoundSpans } from "../features/tracing/spans.js";
+import type { StepSpans } from "../features/registry.js";
+import { flowEffectsOf } from "../features/registry.js";
+import { inModelSpan, inToolSpan, isTraced, RoundSpans } from "../features/tracing/spans.js";
 import { validate } from "../schema/validate.js";
 import { sleep } from "../support/async.js";
 import { copy } from "../support/json.js";
@@ -67,6 +71,7 @@ export class Runner {
   private readonly rounds = new Map<string, HeldRound>();
   private readonly childMiddleware = new ChildMiddleware();
   private readonly spans = new RoundSpans();
+  private stepSpans: StepSpans | undefined;
 
   constructor(bindings: AgentBindings, records: RecordSource, owner: EffectOwner) {
     this.bindings = bindings;
@@ -95,6 +100,8 @@ export class Runner {
       const context = { ...this.contextOf(held, thread, signal, load), checkLease };
       const toolbox = await this.toolboxIn(held, context);
       if (effect.type === "model") await checkLease();
+      if (isTraced(context) && (call || effect.type === "prepare"))
+        context.stepSpan = await this.stepSpanOf(context, call);
       signal.throwIfAborted();
       // By now the thread may show a change that is not committed yet, so only the effect says what to do.
       outcome = await (call
@@ -131,6 +138,7 @@ export class Runner {
     for (const id of threads) {
       const thread = state.threads[id];
       if (thread?.status !== "running") this.rounds.delete(id);
+      this.stepSpans?.update(id, thread);
       this.spans.update(id, thread);
     }
     for (const id of calls) if ((state.calls[id]?.phase ?? "done") === "done") this.childMiddleware.stop(id);
@@ -139,7 +147,21 @@ export class Runner {
   /** Lets go of every round. */
   release(): void {
     this.rounds.clear();
+    this.stepSpans?.endAll();
     this.spans.endAll();
+  }
+
+  /** The span of the step that made this call or, without one, that opened this thread's round. */
+  private async stepSpanOf(
+    { state, thread, signal, load }: EffectContext,
+    call: Call | undefined,
+  ): Promise<TraceLink | undefined> {
+    const flow = call ? thread : state.threads[thread.parent ?? ""];
+    const [callId] = call ? [call.id] : state.index.waiting.in(thread.id);
+    if (!flow?.flow || callId === undefined) return undefined;
+    const { definition } = await this.toolboxOf(state, flow, signal, load);
+    this.stepSpans ??= flowEffectsOf(definition)?.spans();
+    return this.stepSpans?.parentOf(state, flow, callId);
   }
 
   private heldRound(state: State, thread: Thread): HeldRound | undefined {
@@ -155,7 +177,7 @@ export class Runner {
     const { id, round, inputRound } = thread;
     const agent = await this.agentOf(state, thread, signal, load);
     const [history] = await Promise.all([
-      loadHistory(load, state, thread, round, agent.definition.historyRounds),
+      loadHistory(load, state, thread, round, agent.definition),
       load([`inputs/${id}/${inputRound}`, `rounds/${id}/${round}`]),
     ]);
     // Another effect of the round may have been quicker.
@@ -213,13 +235,15 @@ export class Runner {
         readReply(context, toolbox, await callModel(context, toolbox, chosen), String(chosen.model.modelId)),
       );
     }
+    const flow = flowEffectsOf(toolbox.definition);
     if (type === "prepare") {
       const trace = this.spans.start(context, toolbox.agent)?.link;
-      return { ...(await prepareRound(context, toolbox)), ...(trace && { trace }) };
+      return { ...(await (flow?.prepare ?? prepareRound)(context, toolbox)), ...(trace && { trace }) };
     }
+    if (type === "decide" && flow) return flow.decide(context, toolbox);
     if (type === "plan") return { type: "planned", calls: await planProposed(context, toolbox) };
     if (type === "check") return { type: "checked", output: await checkedOutput(context, toolbox) };
-    if (type !== "complete") throw new Error(`A thread has no effect of type ${type}`);
+    if (type !== "complete") throw new AgentError("definition-changed", `${thread.agent} is no longer a flow.`);
     try {
       await toolbox.agent.options.onComplete?.(copy(thread.output ?? {}), roundContext(context));
     } catch (error) {
@@ -231,8 +255,12 @@ export class Runner {
 
   private async performCall(context: EffectContext, toolbox: Toolbox, call: Call): Promise<Outcome> {
     switch (call.phase) {
-      case "tool":
-        return inToolSpan(context, call, () => runTool(context, toolbox, call));
+      case "tool": {
+        if (call.action.delayMs) await sleep(call.action.delayMs, context.signal);
+        const outcome = await inToolSpan(context, call, () => runTool(context, toolbox, call));
+        const flow = context.thread.flow && flowEffectsOf(toolbox.definition);
+        return flow && outcome.type === "result" ? { ...outcome, advance: flow.afterCall(context, toolbox) } : outcome;
+      }
       case "enter":
         return this.childMiddleware.enter(context, toolbox, call);
       case "leave":

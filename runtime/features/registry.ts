@@ -6,8 +6,8 @@ import type { AgentDefinition, FeatureView, PromptPart } from "../contract/defin
 import type { Expression } from "../contract/expression.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../contract/json.js";
 import type { FilledPart } from "../contract/model-view.js";
-import type { Plan } from "../core/inputs.js";
-import type { LargeResults, Thread } from "../core/state.js";
+import type { Advance, Outcome, Plan, Prepared } from "../core/inputs.js";
+import type { LargeResults, State, Thread, TraceLink } from "../core/state.js";
 import type { EffectContext } from "../effects/context.js";
 import { checkedArguments } from "../effects/tools/plan.js";
 import type { Tool, Toolbox } from "../effects/tools/toolbox.js";
@@ -56,7 +56,25 @@ export interface Evaluator {
   needsApproval(context: EffectContext, tool: Tool, when: Expression, args: JsonObject): boolean;
 }
 
+/** The spans of flows' steps, for one runner. */
+export interface StepSpans {
+  /** The span of the step that made a call. The state must hold the flow's setup. */
+  parentOf(state: State, flow: Thread, callId: string): TraceLink | undefined;
+  /** Ends the spans of the steps that a thread has left. */
+  update(id: string, thread: Thread | undefined): void;
+  endAll(): void;
+}
+
+/** What runs a flow, in place of a model. */
+export interface FlowEffects {
+  prepare(context: EffectContext, toolbox: Toolbox): Prepared;
+  decide(context: EffectContext, toolbox: Toolbox): Promise<Outcome>;
+  afterCall(context: EffectContext, toolbox: Toolbox): Advance;
+  spans(): StepSpans;
+}
+
 export interface Feature extends FeatureView {
+  readonly flow?: FlowEffects;
   /** By tool name. */
   readonly builtIns: { readonly [name: string]: BuiltIn };
   /** Adjusts a round before its prompt is fixed. */
@@ -75,6 +93,10 @@ export function featuresOf(agent: AgentDefinition): readonly Feature[] {
 /** Undefined for an agent that has only plain names and constants. */
 export function evaluatorOf(agent: AgentDefinition): Evaluator | undefined {
   return featuresOf(agent).find(({ evaluator }) => evaluator)?.evaluator;
+}
+
+export function flowEffectsOf(agent: AgentDefinition): FlowEffects | undefined {
+  return agent.steps && featuresOf(agent).find(({ flow }) => flow)?.flow;
 }
 
 export function findBuiltIn(agent: AgentDefinition, name: string): BuiltIn | undefined {

@@ -4,18 +4,8 @@
 import type { ToolOutput } from "../api/models.js";
 import type { Usage } from "../api/sessions.js";
 import { DEFAULT_LIMITS } from "../contract/limits.js";
-import type {
-  CallRequest,
-  Ending,
-  Entry,
-  Round,
-  RoundConfig,
-  Settings,
-  Setup,
-  Slot,
-  Thread,
-  Totals,
-} from "../core/state.js";
+import type { CallRequest } from "../core/call-state.js";
+import type { Ending, Entry, Round, RoundConfig, Settings, Setup, Slot, Thread, Totals } from "../core/state.js";
 import type { ParsedRecords } from "./format.js";
 
 interface OldCall extends CallRequest, Slot {

@@ -2,7 +2,9 @@
 // docs/stored-format.md describes the records.
 
 import { AgentError } from "../api/errors.js";
-import { type Action, type Call, STATUSES, TABLES, type Table, THREAD_KINDS, THREAD_STEPS } from "../core/state.js";
+import type { Action, Call } from "../core/call-state.js";
+import { FLOW_VERSION } from "../core/flow-state.js";
+import { STATUSES, TABLES, type Table, THREAD_KINDS, THREAD_STEPS } from "../core/state.js";
 import { describeError, propertiesOf } from "../support/unknown.js";
 import { upgradeFormat1 } from "./format-1.js";
 
@@ -64,13 +66,14 @@ export function knownTable(name: string): Table {
 
 /** Refuses a record with a value that the reducer would have to branch on and does not know. */
 export function checkRecord(table: Table, key: string, record: unknown): void {
-  const { kind, status, step, phase, action, ending } = propertiesOf(record);
+  const { kind, status, step, phase, action, ending, flow } = propertiesOf(record);
   if (table === "session") known("record", key, SESSION_RECORDS);
   else if (table === "rounds" && ending) known("status", propertiesOf(ending).status, STATUSES);
   else if (table === "threads") {
     known("kind of thread", kind, THREAD_KINDS);
     known("status", status, STATUSES);
     known("step", step, THREAD_STEPS);
+    if (flow) known("version of flows", propertiesOf(flow).version, [FLOW_VERSION]);
   } else if (table === "calls") {
     const actions = PHASES[known("phase", phase, Object.keys(PHASES) as Call["phase"][])];
     known("action", propertiesOf(action).kind, actions);

@@ -3,9 +3,11 @@
 import { AgentError } from "../api/errors.js";
 import type { RunState } from "../api/sessions.js";
 import { actNames } from "../core/acts.js";
+import { valueKey } from "../core/flow-state.js";
 import {
   awaitedThread,
   callIdsOf,
+  failedChildOf,
   isLive,
   recordOf,
   type State,
@@ -55,12 +57,18 @@ function referencesOf(state: Tables, table: Table, key: string): string[] {
     return ["rounds", "inputs"].map((other) => `${other}/${state.session.settings.root}/${state.requests[key]}`);
   }
   if (table === "calls") {
-    const awaited = awaitedThread(recordOf(state.calls, key));
+    const call = recordOf(state.calls, key);
+    const awaited = awaitedThread(call) ?? failedChildOf(call);
     return awaited === undefined ? [] : [`threads/${awaited}`];
   }
   const thread = table === "threads" ? state.threads[key] : undefined;
-  if (!thread || !(isLive(thread) || thread.error?.retryable)) return [];
+  const named = Object.values(thread?.flow?.threads ?? {}).map((id) => `threads/${id}`);
+  if (!thread || !(isLive(thread) || thread.error?.retryable)) return named;
   return [
+    ...named,
+    ...(thread.flow?.branches ?? []).flatMap((branch) =>
+      branch.values.map((name) => `values/${valueKey(thread, branch, name)}`),
+    ),
     `rounds/${key}/${thread.round}`,
     ...callIdsOf(thread).map((id) => `calls/${id}`),
     ...actNames(thread).map((act) => `acts/${act}`),
@@ -192,6 +200,7 @@ export class SessionRecords {
 export function toRunState(state: State): RunState {
   const { settings, totals } = state.session;
   const inUse = new Set([settings.root, ...state.index.live, ...state.index.children.all()]);
+  for (const id of inUse) for (const named of Object.values(state.threads[id]?.flow?.threads ?? {})) inUse.add(named);
   const tables: Record<string, object> = { session: { settings, totals } };
   for (const table of TABLES) {
     if (table === "session") continue;

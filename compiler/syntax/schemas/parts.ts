@@ -126,7 +126,6 @@ export const has = (...keys: string[]): JsonSchema => ({ anyOf: keys.map((key) =
 
 /** The schema of the first case whose condition holds. Unlike `anyOf`, this gives the errors of one branch only. */
 export function firstOf(cases: readonly (readonly [JsonSchema, JsonSchema])[], otherwise: JsonSchema): JsonSchema {
-  // biome-ignore lint/suspicious/noThenProperty: `then` is a JSON Schema keyword.
   return cases.reduceRight((rest, [condition, schema]) => ({ if: condition, then: schema, else: rest }), otherwise);
 }
 

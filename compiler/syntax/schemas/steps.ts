@@ -80,7 +80,6 @@ const OTHER_KEYS = {
     ),
   },
   if: {
-    // biome-ignore lint/suspicious/noThenProperty: `then` is a key of the language.
     then: steps("The steps for when the condition holds."),
     else: steps("The steps for when it does not."),
   },

@@ -59,6 +59,11 @@ export class Progress {
       case "custom":
         this.#note("dim", `${event.agent} emits ${event.name} ${oneLine(JSON.stringify(event.data) ?? "", 160)}`);
         break;
+      case "message":
+        this.#note("dim", `${event.agent} says: ${event.text}`);
+        break;
+      case "step-start":
+      case "step-finish":
       case "input-required":
       case "finish":
         break;

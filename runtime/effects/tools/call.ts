@@ -1,8 +1,9 @@
 import { AgentError, OutcomeUnknownError } from "../../api/errors.js";
 import type { ToolCall } from "../../api/options.js";
 import type { JsonObject } from "../../contract/json.js";
+import type { Call, CallIn, CallOutcome } from "../../core/call-state.js";
 import type { Outcome } from "../../core/inputs.js";
-import { type Call, type CallIn, type CallOutcome, currentInput } from "../../core/state.js";
+import { currentInput } from "../../core/state.js";
 import { featuresOf } from "../../features/registry.js";
 import { validate } from "../../schema/validate.js";
 import { unlessAborted, withDeadline } from "../../support/async.js";

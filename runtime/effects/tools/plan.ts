@@ -5,9 +5,10 @@ import type { RunContext } from "../../api/options.js";
 import type { AgentDefinition, FilledInputs } from "../../contract/definition.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../../contract/json.js";
 import { FINISH, isReservedName } from "../../contract/names.js";
+import type { CallRequest, ChildAction, ToolAction } from "../../core/call-state.js";
 import { requestOfCall } from "../../core/calls.js";
 import type { Plan, PlannedCall } from "../../core/inputs.js";
-import { type CallRequest, callsOf, contextOf, currentInput, setupOf } from "../../core/state.js";
+import { callsOf, contextOf, currentInput, setupOf } from "../../core/state.js";
 import { entryAt } from "../../core/transcript.js";
 import { evaluatorOf, findBuiltIn } from "../../features/registry.js";
 import { validate } from "../../schema/validate.js";
@@ -143,20 +144,45 @@ function planFinish(agent: AgentDefinition, args: JsonObject | string): Plan {
   return { kind: "repair", problem: `Invalid output: ${checked.problems}` };
 }
 
-/** Also settles the call's arguments and approval, so that a person approves exactly what will run. */
-async function planFunction(
+function planFunction(
   context: EffectContext,
   toolbox: Toolbox,
   id: string,
   call: CallRequest,
   tool: Tool,
 ): Promise<Plan> {
-  const { entry, child } = tool;
+  fillArguments(context, toolbox, call, tool, "model");
+  return planWithHooks(context, toolbox, id, call, tool);
+}
+
+/** Adds the host's values to a call's arguments, and checks them all. */
+export function fillArguments(
+  context: EffectContext,
+  toolbox: Toolbox,
+  call: CallRequest,
+  { entry, input }: Tool,
+  source: "model" | "caller",
+): void {
   const filled = "inputs" in entry ? entry.inputs : undefined;
-  call.arguments = checkedArguments(tool.input, withFilled(context, toolbox, filled, call.arguments));
+  call.arguments = checkedArguments(input, withFilled(context, toolbox, filled, call.arguments), source);
   if (filled) call.filled = Object.keys(filled);
-  if (child) call.arguments = await updatedInput(context, child, id, call.arguments);
-  if (entry.approval) call.needsApproval = await needsApproval(context, toolbox, tool, id, call.arguments);
+}
+
+/** Also settles the call's arguments and approval, so that a person approves exactly what will run. */
+export async function planWithHooks(
+  context: EffectContext,
+  toolbox: Toolbox,
+  id: string,
+  call: CallRequest,
+  tool: Tool,
+): Promise<Plan> {
+  if (tool.child) call.arguments = await updatedInput(context, tool.child, id, call.arguments);
+  if (tool.entry.approval) call.needsApproval = await needsApproval(context, toolbox, tool, id, call.arguments);
+  return actionOf(context, toolbox, tool);
+}
+
+export function actionOf(context: EffectContext, toolbox: Toolbox, tool: Tool): ToolAction | ChildAction {
+  const { entry } = tool;
   if (entry.kind !== "agent")
     return { kind: "tool", idempotent: entry.kind === "sandbox" || entry.idempotent === true };
   return {

@@ -13,6 +13,7 @@ const KINDS: Record<Effect["type"], Task["kind"]> = {
   timer: "wait",
   prepare: "hook",
   plan: "hook",
+  decide: "hook",
   check: "hook",
   complete: "hook",
   enter: "hook",

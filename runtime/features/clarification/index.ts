@@ -1,5 +1,5 @@
 import type { QuestionType } from "../../api/sessions.js";
-import type { AskAction } from "../../core/state.js";
+import type { AskAction } from "../../core/call-state.js";
 import { checkedBuiltIn, type Feature } from "../registry.js";
 import { clarificationView } from "./view.js";
 

@@ -3,20 +3,13 @@
 import type { PersistentAgentDefinition } from "../../contract/definition.js";
 import { isObject, type JsonObject } from "../../contract/json.js";
 import { withoutFilled } from "../../contract/model-view.js";
+import type { CallOutcome, WaitAction } from "../../core/call-state.js";
 import type { Plan } from "../../core/inputs.js";
-import {
-  type CallOutcome,
-  childrenOf,
-  contextOf,
-  isLive,
-  persistentThread,
-  type State,
-  type Thread,
-  type WaitAction,
-} from "../../core/state.js";
+import { childrenOf, contextOf, isLive, persistentThread, type State, type Thread } from "../../core/state.js";
 import { addChild, childOutcome, childRefusal, openRound, retireThread, terminate } from "../../core/threads.js";
 import type { Transaction } from "../../core/transaction.js";
 import { checkedArguments, updatedInput, withFilled } from "../../effects/tools/plan.js";
+import type { Toolbox } from "../../effects/tools/toolbox.js";
 import { propertiesOf } from "../../support/unknown.js";
 import { type BuiltIn, type BuiltInCall, checkedBuiltIn, type Feature } from "../registry.js";
 import { companionName, persistentAgentsView } from "./view.js";
@@ -79,15 +72,17 @@ function createChild(
     return "Another session already has the id that this name would give. Pick another name.";
   }
   if (replaced) retireThread(tx, replaced);
-  const spec = { agent: entry.agent.name, forwardTools: entry.forwardTools ?? false };
   // A spawn is a built-in call, which no list in `forwardTools` can name.
-  const child = addChild(tx, parent, id, spec, {
-    isForwarded: parent.forwardTools === true,
-    persistent: { name, sessionId },
-  });
+  const forwardTools = parent.forwardTools === true && (entry.forwardTools ?? false);
+  const child = addChild(tx, parent, id, { agent: entry.agent.name, forwardTools }, { name, sessionId });
   // The parent has yet to read these, and they are of no round of the new child.
   child.notices = replaced?.notices.map((notice) => ({ ...notice, round: 0 })) ?? [];
   return child;
+}
+
+/** A round that a message opened would run the steps again on the earlier input. */
+function takesNoMessages(name: string): string {
+  return `${name} runs fixed steps and reads no messages. To run it, call spawnAgent with its typed \`input\`.`;
 }
 
 function spawn(tx: Transaction, parent: Thread, id: string, request: SpawnRequest): CallOutcome | WaitAction {
@@ -101,7 +96,9 @@ function spawn(tx: Transaction, parent: Thread, id: string, request: SpawnReques
     return { error: `The child "${name}" is already ${known.status}. Send it a message, or pick another name.` };
   }
   const continued = known?.status === "completed" ? known : undefined;
-  const input = continued && inputFromMessage ? undefined : request.input;
+  const isFlow = entry.agent.steps !== undefined;
+  if (isFlow && message !== undefined && !inputFromMessage) return { error: takesNoMessages(entry.name) };
+  const input = continued && inputFromMessage && !isFlow ? undefined : request.input;
   if (!input && !(continued && message !== undefined)) {
     return {
       error: `Give ${entry.name} its typed \`input\`${continued ? ", or a follow-up as `initialMessage`" : ""}.`,
@@ -135,7 +132,7 @@ async function planSpawn({ context, toolbox, id, schema, arguments: args }: Buil
   if (!entry || !child) throw new Error(`The agent ${agent} is no longer available.`);
   const request: SpawnRequest = { entry, name, message };
   const known = name === undefined ? undefined : childNamed(context.state, context.thread, name);
-  const isFollowUp = message !== undefined && known?.status === "completed";
+  const isFollowUp = message !== undefined && known?.status === "completed" && !entry.agent.steps;
   const given = typed ?? (isFollowUp ? undefined : inputFrom(entry, message));
   if (given) {
     const input = checkedArguments(entry.agent.input, withFilled(context, toolbox, entry.inputs, given));
@@ -147,13 +144,13 @@ async function planSpawn({ context, toolbox, id, schema, arguments: args }: Buil
 
 /** A tool that acts on the child that its `name` argument gives. */
 function onChild<More>(
-  act: (tx: Transaction, child: Thread, args: More, parent: Thread) => CallOutcome | WaitAction,
+  act: (tx: Transaction, child: Thread, args: More, parent: Thread, toolbox: Toolbox) => CallOutcome | WaitAction,
 ): BuiltIn {
-  return checkedBuiltIn((args: More & { name: string }) => ({
+  return checkedBuiltIn((args: More & { name: string }, { toolbox }) => ({
     kind: "transition",
     apply(tx, parent) {
       const child = childNamed(tx.state, parent, args.name);
-      if (child) return act(tx, child, args, parent);
+      if (child) return act(tx, child, args, parent, toolbox);
       const names = childrenOf(tx.state, parent).map(({ name }) => name);
       return { error: `You have no child of that name. Your children: ${names.join(", ") || "none"}.` };
     },
@@ -163,7 +160,8 @@ function onChild<More>(
 const TOOLS: Record<string, BuiltIn> = {
   spawnAgent: planSpawn,
 
-  sendMessage: onChild((tx, child, { message }: { message: string }, parent) => {
+  sendMessage: onChild((tx, child, { message }: { message: string }, parent, { children }) => {
+    if (children.get(child.agent)?.definition.steps) return { error: takesNoMessages(child.name) };
     if (child.status !== "completed" && !isLive(child)) {
       return { error: `The child "${child.name}" is ${child.status}. Spawn it again to start anew.` };
     }

@@ -1,8 +1,9 @@
 import type { LanguageModel, Message } from "../../api/models.js";
 import type { TokenUsage } from "../../api/sessions.js";
 import type { ModelPreset } from "../../contract/definition.js";
+import type { Call } from "../../core/call-state.js";
 import type { Outcome } from "../../core/inputs.js";
-import type { Call, Thread, TraceLink } from "../../core/state.js";
+import type { Thread, TraceLink } from "../../core/state.js";
 import type { BoundAgent } from "../../effects/bindings.js";
 import type { EffectContext } from "../../effects/context.js";
 import { visibleHistory } from "../../effects/history.js";
@@ -40,7 +41,7 @@ interface OtelGlobal {
 const OTEL_GLOBAL = Symbol.for("opentelemetry.js.api.1");
 const SPAN_KEY = Symbol.for("OpenTelemetry Context Key SPAN");
 const STATUS_ERROR = 2;
-const KIND = { invoke_agent: 0, execute_tool: 0, chat: 2 };
+const KIND = { invoke_agent: 0, execute_tool: 0, step: 0, chat: 2 };
 
 function otel(): OtelGlobal | undefined {
   return (globalThis as { [OTEL_GLOBAL]?: OtelGlobal })[OTEL_GLOBAL];
@@ -171,7 +172,7 @@ function common({ state, thread }: EffectContext): Record<string, string | undef
   return { "gen_ai.agent.name": thread.agent, "gen_ai.conversation.id": sessionId };
 }
 
-function isTraced({ bindings }: EffectContext): boolean {
+export function isTraced({ bindings }: EffectContext): boolean {
   return hasTracer() && bindings.options.telemetry?.enabled !== false;
 }
 
@@ -232,7 +233,7 @@ export function inModelSpan(
 
 export function inToolSpan(context: EffectContext, call: Call, work: () => Promise<Outcome>): Promise<Outcome> {
   if (!isTraced(context)) return work();
-  const span = startSpan("execute_tool", call.name, context.thread.trace, {
+  const span = startSpan("execute_tool", call.name, context.stepSpan ?? context.thread.trace, {
     ...common(context),
     "gen_ai.tool.name": call.name,
     "gen_ai.tool.type": "function",
@@ -253,7 +254,10 @@ export class RoundSpans {
     this.end(id);
     // An agent without a model fails at its first turn, with its span open.
     const provider = guarded(() => providerName(findModel(context.bindings, runsOn, context.thread.kind === "root")));
-    const span = startSpan("invoke_agent", agent, trace, { ...common(context), "gen_ai.provider.name": provider });
+    const span = startSpan("invoke_agent", agent, context.stepSpan ?? trace, {
+      ...common(context),
+      "gen_ai.provider.name": provider,
+    });
     if (span) this.open.set(id, { span, round, before: { ...usage }, usage });
     return span;
   }

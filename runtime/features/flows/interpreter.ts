@@ -1,0 +1,415 @@
+// Takes a flow as far as it can go without waiting. It runs inside a transaction, so a step's value, its events and the
+// calls that follow from it are committed together or not at all.
+
+import type { EventBody } from "../../api/events.js";
+import type { Failure } from "../../api/sessions.js";
+import type { Expression } from "../../contract/expression.js";
+import type { EachStep, LoopStep } from "../../contract/flow.js";
+import type { JsonObject, JsonSchema, JsonValue } from "../../contract/json.js";
+import { DEFAULT_LIMITS } from "../../contract/limits.js";
+import type { CallIn } from "../../core/call-state.js";
+import { stopCalls } from "../../core/calls.js";
+import type { Branch, Fork, PinnedFlow } from "../../core/flow-state.js";
+import { isDeciding } from "../../core/flow-state.js";
+import type { Thread } from "../../core/state.js";
+import { recordOf, unreachable } from "../../core/state.js";
+import { failRound } from "../../core/threads.js";
+import type { Transaction } from "../../core/transaction.js";
+import { offerOutput } from "../../core/turns.js";
+import { validate } from "../../schema/validate.js";
+import { omit } from "../../support/json.js";
+import { ExpressionError } from "../expressions/evaluate.js";
+import { type Branches, ERROR, LIST, passKey, passKeys } from "./branches.js";
+import type { FlowCaller } from "./calls.js";
+import {
+  callOf,
+  errorOfCall,
+  failedChild,
+  openQuestion,
+  openStepCall,
+  resumeChild,
+  retryCall,
+  StepError,
+  shareTurn,
+} from "./calls.js";
+import type { StepNode } from "./program.js";
+import { caseKey, isAnnounced, isValueUsed } from "./program.js";
+
+/** Steps that wait for nothing are committed this many at a time, so that a long loop can still be aborted. */
+const STEPS_PER_COMMIT = 2_000;
+
+type Ending = Extract<EventBody, { type: "step-finish" }>["status"];
+
+/** Thrown to end the round from inside a step, past any `onError`. */
+class RoundFailure extends Error {
+  readonly code: Failure["code"];
+
+  constructor(code: Failure["code"], message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+function checked(schema: JsonSchema, value: JsonValue | undefined, code: string): JsonValue {
+  const result = validate(schema, value, "caller");
+  if (!result.ok) throw new StepError(code, result.problems);
+  return result.value;
+}
+
+export class Interpreter {
+  private readonly caller: FlowCaller;
+  private readonly tx: Transaction;
+  private readonly thread: Thread;
+  private readonly branches: Branches;
+  private readonly pinned: PinnedFlow;
+
+  constructor(caller: FlowCaller, pinned: PinnedFlow) {
+    this.caller = caller;
+    this.tx = caller.tx;
+    this.thread = caller.thread;
+    this.branches = caller.branches;
+    this.pinned = pinned;
+  }
+
+  /** Moves every branch that can move. `hasDecided` says that the thread's `decide` effect has just ended. */
+  run(hasDecided: boolean): void {
+    const { tx, thread } = this;
+    const { flow } = this.branches;
+    for (let budget = STEPS_PER_COMMIT; budget > 0 && isDeciding(thread); budget--) {
+      const branch = flow.branches.find((candidate) => this.canMove(candidate));
+      if (!branch) break;
+      this.move(branch);
+    }
+    if (!isDeciding(thread)) return;
+    const needsEffect = flow.branches.some((branch) => !this.isWaiting(branch));
+    const hasEffect = thread.step === "decide" && !hasDecided;
+    thread.step = needsEffect ? "decide" : "calls";
+    tx.toAdvance.delete(thread);
+    if (needsEffect && !hasEffect) tx.renewThread(thread);
+    else tx.touch(thread);
+  }
+
+  /** Whether a branch waits for its call or for its own branches, so that nothing is to be decided about it. */
+  private isWaiting(branch: Branch): boolean {
+    if (branch.phase === "fork") return (branch.fork?.open ?? 0) > 0;
+    return branch.phase === "call" && !["done", "proposed"].includes(callOf(this.tx.state, branch).phase);
+  }
+
+  /** Of those that do not wait, the `decide` effect must first run a proposed call's hooks, or read passes' values. */
+  private canMove(branch: Branch): boolean {
+    const { state } = this.tx;
+    if (branch.phase === "call") return callOf(state, branch).phase === "done";
+    return !this.isWaiting(branch) && passKeys(this.thread, branch).every((key) => state.values[key] !== undefined);
+  }
+
+  private move(branch: Branch): void {
+    const node = this.branches.nodeOf(branch);
+    try {
+      const { phase } = branch;
+      if (phase === "begin") this.announce(branch, node);
+      if (phase === "begin" || phase === "again") this.begin(branch, node);
+      else if (phase === "fork") this.join(branch, node);
+      else if (phase === "call") this.takeResult(branch, node);
+      else if (phase === "handled") this.finish(branch, node, undefined, "onError");
+      else {
+        branch.phase = "call";
+        resumeChild(this.caller, callOf(this.tx.state, branch));
+      }
+    } catch (error) {
+      if (error instanceof RoundFailure) this.fail(branch, { code: error.code, message: error.message });
+      else if (error instanceof StepError) this.recover(branch, node, error);
+      else if (error instanceof ExpressionError)
+        this.recover(branch, node, new StepError("invalid-value", error.message));
+      else throw error;
+    }
+  }
+
+  private announce(branch: Branch, node: StepNode, status?: Ending, error?: { code: string; message: string }): void {
+    if (!isAnnounced(node)) return;
+    const step = { id: node.name, passes: this.branches.passesOf(branch, node) };
+    this.tx.emit(
+      this.thread,
+      status ? { type: "step-finish", ...step, status, ...(error && { error }) } : { type: "step-start", ...step },
+    );
+  }
+
+  /** Counts a step against `limits.steps`. */
+  private count(branch: Branch): void {
+    const { settings, totals } = this.tx.state.session;
+    const { steps = DEFAULT_LIMITS.steps } = settings.limits;
+    totals.steps = (totals.steps ?? 0) + 1;
+    branch.hasCounted = true;
+    this.tx.mark("session", "totals");
+    if (totals.steps > steps)
+      throw new RoundFailure("limit-exceeded", `The run reached its limit of ${steps} steps (limits.steps).`);
+  }
+
+  private begin(branch: Branch, node: StepNode): void {
+    const { tx, thread, branches, caller } = this;
+    const { step } = node;
+    const compute = (expression: Expression): JsonValue | undefined => branches.evaluate(branch, expression);
+    branch.phase = "again";
+    if (step.kind === "call" || step.kind === "ask" || step.kind === "value" || step.kind === "say") this.count(branch);
+    switch (step.kind) {
+      case "call":
+      case "ask":
+        if (step.kind === "ask") openQuestion(caller, branch, step);
+        else openStepCall(caller, branch, step);
+        branch.phase = "call";
+        break;
+      case "value": {
+        const value = compute(step.value);
+        this.finish(
+          branch,
+          node,
+          step.schema && value !== undefined ? checked(step.schema, value, "invalid-value") : value,
+        );
+        break;
+      }
+      case "say":
+        tx.emit(thread, { type: "message", text: String(compute(step.text)) });
+        this.finish(branch, node, undefined);
+        break;
+      case "if":
+        this.enter(branch, node, compute(step.condition) ? "then" : "else");
+        break;
+      case "switch": {
+        const subject = compute(step.subject);
+        const key = subject === undefined ? undefined : caseKey(String(subject));
+        this.enter(branch, node, key !== undefined && node.blocks.has(key) ? key : "default");
+        break;
+      }
+      case "loop":
+        branches.forgetInside(branch, node);
+        branch.loops[node.number] = 0;
+        this.enter(branch, node, "loop");
+        break;
+      case "break":
+        if (compute(step.condition)) this.leaveLoop(branch, node);
+        else this.finish(branch, node, undefined);
+        break;
+      case "each":
+        this.forkPasses(branch, node, step, compute(step.list));
+        break;
+      case "parallel": {
+        const members = node.blocks.get("parallel")?.nodes ?? [];
+        for (const member of members) branches.add(member, branch);
+        Object.assign(branch, { phase: "fork", fork: { started: members.length, open: members.length } });
+        break;
+      }
+      case "return":
+        this.complete(branch, checked(this.pinned.output, compute(step.value), "invalid-output") as JsonObject);
+        break;
+      case "fail":
+        throw new RoundFailure("flow-failed", String(compute(step.text)));
+      default:
+        unreachable(step);
+    }
+  }
+
+  /** Goes to the first step of one of a step's blocks. One that is empty or missing ends the step. */
+  private enter(branch: Branch, node: StepNode, key: string): void {
+    const [first] = node.blocks.get(key)?.nodes ?? [];
+    if (first) this.goTo(branch, first);
+    else this.finish(branch, node, undefined, key);
+  }
+
+  private goTo(branch: Branch, { number }: StepNode): void {
+    branch.step = number;
+    branch.phase = "begin";
+  }
+
+  /** Records the end of a step, which `key` names the block of that ran, if any. */
+  private close(branch: Branch, node: StepNode, value: JsonValue | undefined, key?: string): void {
+    const { branches } = this;
+    const { kind, id } = node.step;
+    if (kind === "loop") delete branch.loops[node.number];
+    // After a loop's `else`, the values of its last pass still stand.
+    if (kind !== "parallel" && !(kind === "loop" && key === "else"))
+      branches.forgetInside(branch, node, node.blocks.get(key ?? ""));
+    if (id !== undefined) branches.set(branch, node, value);
+    // A step that failed was announced before its `onError` ran.
+    if (key === "onError") branches.set(branch, node, undefined, ERROR);
+    else this.announce(branch, node, "completed");
+  }
+
+  /** Ends a step, and goes on after it. */
+  private finish(branch: Branch, node: StepNode, value: JsonValue | undefined, key?: string): void {
+    const { parent, next } = node;
+    this.close(branch, node, value, key);
+    if (parent?.step.kind === "parallel") this.endBranch(branch, parent, value);
+    else if (next) this.goTo(branch, next);
+    else if (!parent) {
+      branch.phase = "handled";
+      this.complete(branch, checked(this.pinned.output, {}, "invalid-output") as JsonObject);
+    } else if (parent.step.kind === "each") this.endBranch(branch, parent, value);
+    else if (node.key === "loop") this.nextPass(branch, parent as StepNode<LoopStep>);
+    else
+      this.finish(
+        branch,
+        parent,
+        parent.step.kind === "if" || parent.step.kind === "switch" ? value : undefined,
+        node.key,
+      );
+  }
+
+  /** A pass without a counted step counts as one, so that `limits.steps` bounds every loop. */
+  private countPass(branch: Branch): void {
+    if (!branch.hasCounted) this.count(branch);
+    delete branch.hasCounted;
+  }
+
+  private nextPass(branch: Branch, loop: StepNode<LoopStep>): void {
+    const passes = (branch.loops[loop.number] ?? 0) + 1;
+    this.countPass(branch);
+    branch.loops[loop.number] = passes;
+    if (passes < loop.step.max || loop.step.else) this.enter(branch, loop, passes < loop.step.max ? "loop" : "else");
+    else
+      throw new RoundFailure(
+        "limit-exceeded",
+        `The loop ${loop.name} of ${this.thread.agent} made its ${passes} passes without a break.`,
+      );
+  }
+
+  private leaveLoop(branch: Branch, start: StepNode): void {
+    let node = start;
+    this.close(branch, node, undefined);
+    for (; node.parent && node.key !== "loop"; node = node.parent) this.close(branch, node.parent, undefined, node.key);
+    if (node.parent) this.finish(branch, node.parent, undefined, "loop");
+  }
+
+  private forkPasses(branch: Branch, node: StepNode, { concurrency }: EachStep, list: JsonValue | undefined): void {
+    if (!Array.isArray(list)) throw new StepError("invalid-value", "What it goes through is not a list.");
+    const fork: Fork = { started: 0, open: 0, ...(isValueUsed(node) && { collects: true }) };
+    this.branches.set(branch, node, list, LIST);
+    Object.assign(branch, { phase: "fork", fork });
+    while (fork.open < concurrency && this.startPass(branch, node, fork));
+  }
+
+  /** Starts the next pass of an `each`, if there is one. */
+  private startPass(branch: Branch, each: StepNode, fork: Fork): boolean {
+    const [first] = each.blocks.get("do")?.nodes ?? [];
+    if (!first || fork.started === this.branches.listOf(branch, each).length) return false;
+    this.branches.add(first, branch, fork.started++);
+    fork.open++;
+    return true;
+  }
+
+  private endBranch(branch: Branch, forkNode: StepNode, value: JsonValue | undefined): void {
+    const parent = this.branches.parentOf(branch);
+    if (!parent?.fork) throw new Error("A branch has lost its parent");
+    if (branch.pass !== undefined) this.countPass(branch);
+    parent.hasCounted = true;
+    this.branches.remove(branch);
+    parent.fork.open--;
+    if (branch.pass === undefined) return;
+    if (parent.fork.collects) this.tx.put("values", passKey(this.thread, parent, branch.pass), value ?? null);
+    this.startPass(parent, forkNode, parent.fork);
+  }
+
+  private join(branch: Branch, node: StepNode): void {
+    const values = passKeys(this.thread, branch).map((key) => recordOf(this.tx.state.values, key));
+    const value = branch.fork?.collects ? values : undefined;
+    delete branch.fork;
+    this.branches.set(branch, node, undefined, LIST);
+    this.finish(branch, node, value);
+  }
+
+  private takeResult(branch: Branch, node: StepNode): void {
+    const { state } = this.tx;
+    const { step } = node;
+    const call = callOf(state, branch) as CallIn<"done">;
+    if (!("value" in call.outcome)) {
+      const error = errorOfCall(state, call, "error" in call.outcome ? call.outcome.error : "");
+      if (step.kind === "call" && retryCall(this.caller, branch, step, call, error)) return;
+      throw error;
+    }
+    const { value } = call.outcome;
+    if (step.kind === "call") shareTurn(this.caller, step, call, value);
+    this.releaseCall(branch);
+    this.finish(branch, node, step.kind === "ask" ? (value as JsonObject).answer : value);
+  }
+
+  private releaseCall(branch: Branch): void {
+    // A run without a session keeps no history, and its `state` would grow with every step.
+    if (branch.call !== undefined && !this.tx.state.session.settings.stored) this.tx.remove("calls", branch.call);
+    delete branch.call;
+    delete branch.attempt;
+  }
+
+  /** Runs a failed step's `onError`, or else fails the round. */
+  private recover(branch: Branch, node: StepNode, { code, message }: StepError): void {
+    const { branches, thread } = this;
+    if (!node.blocks.has("onError")) {
+      const cause =
+        branch.phase === "call" ? failedChild(this.tx.state, callOf(this.tx.state, branch))?.error : undefined;
+      const failure: Failure = {
+        code: "step-failed",
+        message: `The step ${node.name} of ${thread.agent} failed (${code}): ${message}`,
+      };
+      this.fail(branch, failure, { code, message }, cause?.retryable);
+      return;
+    }
+    this.announce(branch, node, "failed", { code, message });
+    this.releaseCall(branch);
+    branches.set(branch, node, undefined);
+    branches.set(branch, node, { code, message }, ERROR);
+    // Going on may fail too, so it is left to the next move.
+    const [first] = node.blocks.get("onError")?.nodes ?? [];
+    if (first) this.goTo(branch, first);
+    else branch.phase = "handled";
+  }
+
+  /**
+   * Announces the end of every open step, and stops the calls of the other branches. Returns whether any of those may
+   * have acted.
+   */
+  private stopAll(ending: Branch, status: Ending, error?: { code: string; message: string }): boolean {
+    const { tx, thread, branches } = this;
+    const actsBefore = thread.actCount;
+    const stopped = branches.flow.branches.filter(
+      (branch) => branch.phase === "call" && callOf(tx.state, branch).phase !== "done",
+    );
+    stopCalls(tx, thread);
+    for (const branch of stopped) {
+      this.releaseCall(branch);
+      branch.phase = "again";
+    }
+    const chain = new Set(branches.around(ending, branches.nodeOf(ending)).map(({ branch }) => branch)).add(ending);
+    for (const branch of [...branches.flow.branches].reverse()) {
+      const node = branches.nodeOf(branch);
+      const own = branches
+        .around(branch, node)
+        .filter((open) => open.branch === branch)
+        .map((open) => open.node);
+      for (const open of branch.phase === "begin" || branch.phase === "handled" ? own : [node, ...own]) {
+        this.announce(branch, open, chain.has(branch) ? status : "terminated", chain.has(branch) ? error : undefined);
+      }
+    }
+    return thread.actCount > actsBefore;
+  }
+
+  /** Fails the round. One that an outage failed keeps its place, unless stopping its other branches cut off a call that acts. */
+  private fail(
+    branch: Branch,
+    failure: Failure,
+    error: { code: string; message: string } = failure,
+    mayPass = false,
+  ): void {
+    const retryable = !this.stopAll(branch, "failed", error) && mayPass;
+    if (retryable) branch.phase = "resume";
+    failRound(this.tx, this.thread, { ...failure, ...(retryable && { retryable }) });
+  }
+
+  private complete(branch: Branch, output: JsonObject): void {
+    const { tx, thread } = this;
+    if (this.stopAll(branch, "completed")) {
+      tx.emit(thread, {
+        type: "warning",
+        message: `A return in ${thread.agent} stopped a branch that had acted, or may have.`,
+      });
+    }
+    this.branches.flow.branches = [];
+    offerOutput(tx, thread, omit(output, this.pinned.internal));
+  }
+}
