@@ -28,5 +28,8 @@ export const MAX_NAME_LENGTH = 128;
 export const MAX_EXPRESSION_CHARS = 10_000;
 export const MAX_EXPRESSION_DEPTH = 200;
 
+/** Levels of lists and objects in a value that an expression makes. The validator refuses a deeper one. */
+export const MAX_VALUE_DEPTH = 128;
+
 /** Further tries of one step of a flow. */
 export const MAX_RETRIES = 100;

@@ -143,19 +143,22 @@ const INSTEAD: ReadonlyMap<string, string> = new Map([
   ["|", "Write `||`. There are no filters: call a method, as in `name.trim()`."],
 ]);
 
+/** Made on first use, since that is what loads acorn. */
+let withoutKeywords: Pick<typeof Parser, "parseExpressionAt"> | undefined;
+
 function readJavaScript(source: SourceText): AnyNode {
   const { text } = source;
   const onComment = (_isBlock: boolean, _text: string, start: number): never => {
     throw unreadable(source, start);
   };
   // With no other keywords, an input may be called `class` or `default`.
-  class WithoutKeywords extends Parser {
+  withoutKeywords ??= class extends Parser {
     keywords = /^(?:true|false|null)$/;
-  }
+  };
   let node: AnyNode;
   try {
     const options = { ecmaVersion: 2022, preserveParens: true, allowReserved: true, onComment } as const;
-    node = WithoutKeywords.parseExpressionAt(text, 0, options);
+    node = withoutKeywords.parseExpressionAt(text, 0, options);
   } catch (error) {
     if (error instanceof SyntaxProblem) throw error;
     const { pos, message } = propertiesOf(error);

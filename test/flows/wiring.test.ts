@@ -188,6 +188,15 @@ test.each(["model: nothing", "systemPrompt: '{{x}}'", "maxTurns: 2", "persistent
   (line) => expect(marked(flow(DONE, `${HEAD}${line}\n`))).toEqual([`invalid-value ${line.split(":")[0]}`]),
 );
 
+test.each([
+  ["doubles", (name) => `{ a: ${name}, b: ${name} }`],
+  ["deepens", (name) => `[${name}]`],
+])("a type that %s with each step is refused", (_name, wrap) => {
+  const steps = Array.from({ length: 200 }, (_, n) => `- { id: v${n + 1}, value: ${wrap(`v${n}`)} }`);
+  const { diagnostics } = compileFiles(flow(`- { id: v0, value: 1 }\n${steps.join("\n")}\n- return: { text: v200 }`));
+  expect(diagnostics.map(({ code }) => code)).toEqual(["limit-exceeded"]);
+});
+
 describe("the lowered flow", () => {
   const lowered = (steps, head = HEAD) => built(flow(steps, head)).project.agents.get("flow");
 

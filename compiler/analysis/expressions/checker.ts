@@ -3,8 +3,9 @@
 import type { Expression } from "../../../runtime/contract/expression.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
-import { didYouMean, listOf, quote } from "../../diagnostics/wording.js";
+import { didYouMean, digits, listOf, quote } from "../../diagnostics/wording.js";
 import { membersOf, type Schema, TYPE_TAG } from "../../model/ir.js";
+import { MAX_EXPANDED_VALUES, MAX_VALUE_DEPTH } from "../../model/limits.js";
 import { type Node, type NodeOf, possibleNames, type SourceText } from "../../syntax/expression.js";
 import { type Piece, parseTemplate } from "../../syntax/template.js";
 import { fits } from "../types/assignability.js";
@@ -25,6 +26,7 @@ import { withQualifiedNames } from "./qualified-names.js";
 import { isType, type Refusal, type Scope, scopeOf } from "./scope.js";
 import {
   BOOLEAN,
+  extentOf,
   INTEGER,
   itemSchema,
   joinTypes,
@@ -94,11 +96,19 @@ export class Checker {
 
   /** With `expected`, a mismatch is reported at the innermost part that causes it. */
   check(node: Node, scope: Scope, expected?: Expected): Typed {
-    if (node.kind === "list") return checkList(this, node, scope, expected);
-    if (node.kind === "object") return checkObject(this, node, scope, expected);
+    if (node.kind === "list") return this.#bounded(node, checkList(this, node, scope, expected));
+    if (node.kind === "object") return this.#bounded(node, checkObject(this, node, scope, expected));
     if (node.kind === "conditional") return this.#conditional(node, scope, expected);
     if (node.kind === "binary" && node.operator === "??") return this.#fallback(node, scope, expected);
     return this.verify(node, this.#infer(node, scope, expected), expected);
+  }
+
+  #bounded(node: Node, typed: Typed): Typed {
+    const { size, depth } = extentOf(typed.type?.schema ?? NULL);
+    if (size <= MAX_EXPANDED_VALUES && depth <= MAX_VALUE_DEPTH) return typed;
+    const excess = depth > MAX_VALUE_DEPTH ? `${MAX_VALUE_DEPTH} levels` : `${digits(MAX_EXPANDED_VALUES)} parts`;
+    const message = `The type of this value has more than ${excess}.`;
+    return this.refuse(node.at, { code: "limit-exceeded", message, hint: "Build it from fewer, or smaller, values." });
   }
 
   verify(node: Node, typed: Typed, expected: Expected | undefined): Typed {
@@ -173,7 +183,7 @@ export class Checker {
       case "member":
         return this.#path(node, scope);
       case "call":
-        return checkCall(this, node, scope);
+        return this.#bounded(node, checkCall(this, node, scope));
       case "unary":
         return this.#unary(node, scope);
       case "binary":

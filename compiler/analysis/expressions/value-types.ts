@@ -1,5 +1,6 @@
 // The types of expressions: a lowered schema, and whether the value may be absent.
 
+import { isRecord } from "../../../runtime/schema/structure.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import { elementOf, fieldsOf, keysOfMap, membersOf, type Schema, TYPE_TAG, valueOfMap } from "../../model/ir.js";
 import type { Scalar } from "../../syntax/expression.js";
@@ -156,6 +157,26 @@ function merged(group: readonly Schema[]): Schema {
   const base: Schema = { type: first.type, ...(first.format && { format: first.format }) };
   if (!group.every((one) => one.enum)) return base;
   return { ...base, enum: [...new Set(group.flatMap((one) => one.enum ?? []))] };
+}
+
+const extents = new WeakMap<Schema, Extent>();
+
+interface Extent {
+  readonly size: number;
+  readonly depth: number;
+}
+
+/** How many parts a type has when written out, and how deep. Values built from each other can double it each time. */
+export function extentOf(schema: Schema): Extent {
+  const known = extents.get(schema);
+  if (known) return known;
+  const inside = [...Object.values(schema.properties ?? {}), ...(schema.anyOf ?? []), schema.items];
+  let [size, depth] = [1, 0];
+  for (const part of inside.flatMap((one) => (isRecord(one) ? [extentOf(one)] : [])))
+    [size, depth] = [size + part.size, Math.max(depth, part.depth)];
+  const extent = { size, depth: schema.anyOf ? depth : depth + 1 };
+  extents.set(schema, extent);
+  return extent;
 }
 
 /** A type in a message. A literal's type is widened, since its value is in plain sight. */

@@ -31,6 +31,7 @@ import {
   DEFAULT_CONCURRENCY,
   type FlowOutline,
   itemName,
+  stepsWithin,
   type WrittenStep,
 } from "./outline.js";
 import { reportUntyped } from "./self-reads.js";
@@ -248,7 +249,8 @@ export class FlowWalker {
     if (isOutermost) this.#learnTypes(step, state);
     const { pass, exits } = this.#pass(step, state);
     if (isOutermost) reportUntyped(this.#knowledge.unknownReads, this.#flow, this.#reporter);
-    const settled = (end: State): State => (body ? this.#knowledge.settle(end, body) : end);
+    const repeated = body ? stepsWithin(body) : [];
+    const settled = (end: State): State => this.#knowledge.settle(end, repeated);
     const branches = exits.map(
       (exit): Branch => ({ lowered: [], value: "none", state: this.#enter(step, body, settled(exit)) }),
     );

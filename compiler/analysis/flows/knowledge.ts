@@ -4,7 +4,7 @@ import { quote } from "../../diagnostics/wording.js";
 import type { Schema } from "../../model/ir.js";
 import type { Binding, Facts, Refusal, Scope } from "../expressions/scope.js";
 import { joinTypes, optional, type ValueType } from "../expressions/value-types.js";
-import { type Block, blocksAround, type FlowOutline, partingBlocks, stepsWithin, type WrittenStep } from "./outline.js";
+import { blocksAround, type FlowOutline, partingBlocks, stepsWithin, type WrittenStep } from "./outline.js";
 
 interface Entry {
   /** "unsure" stands for a type that a broken condition may have been meant to narrow. */
@@ -113,8 +113,8 @@ export class Knowledge {
   }
 
   /** After a loop, any step in it may have run, if only in an earlier pass. */
-  settle(state: State, body: Block): State {
-    for (const { data } of stepsWithin(body)) {
+  settle(state: State, body: readonly WrittenStep[]): State {
+    for (const { data } of body) {
       if (data.id === undefined || this.#values.get(data.id) === "none") continue;
       const entry = state.get(data.id);
       if (!entry || entry.isPrevious) state.own.set(data.id, { type: this.#maybe(data.id) });

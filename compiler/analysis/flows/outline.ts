@@ -56,10 +56,10 @@ export function blockOf(step: WrittenStep, key: Block["key"]): Block | undefined
   return step.blocks.find((block) => block.key === key);
 }
 
-/** The steps of a block at every depth, without those inside an `each` unless `intoEach` is set. */
-export function stepsWithin(block: Block, intoEach = false): WrittenStep[] {
-  if (block.key === "do" && !intoEach) return [];
-  return block.steps.flatMap((step) => [step, ...step.blocks.flatMap((inner) => stepsWithin(inner, intoEach))]);
+/** The steps of a block at every depth, without those inside an `each`. */
+export function stepsWithin(block: Block): WrittenStep[] {
+  if (block.key === "do") return [];
+  return block.steps.flatMap((step) => [step, ...step.blocks.flatMap(stepsWithin)]);
 }
 
 /** The blocks of the nearest step that holds both, if they are in different ones. */

@@ -28,6 +28,7 @@ import { forwardToolsOf, type Member, type Members } from "../functions/members.
 import { fits, typeName } from "../types/assignability.js";
 import type { StepValue } from "./knowledge.js";
 import type { WrittenStep } from "./outline.js";
+import { resultShape } from "./tool-results.js";
 
 /** One step, and where to look up its names and report its mistakes. */
 export interface StepContext {
@@ -67,13 +68,22 @@ export function checkCall(context: StepContext, callee: Member | undefined, wiri
     });
   }
   const child = target.kind === "agent" ? wiring.functionsOf(target.agent) : undefined;
+  const output = target.kind === "mcp" ? resultShape(target.tool) : undefined;
   const asked = forwardToolsOf(step.data, step.place);
   const forwardTools =
     child && asked !== undefined
       ? (forwardedTools({ ...callee, forwardTools: asked }, child, reporter) ?? false)
       : undefined;
   return {
-    lowered: defined({ kind: "call", callee: name, inputs, thread, forwardTools, retries: retries || undefined }),
+    lowered: defined({
+      kind: "call",
+      callee: name,
+      inputs,
+      output,
+      thread,
+      forwardTools,
+      retries: retries || undefined,
+    }),
     value: callee.isTyped ? present(resultOf(target)) : "broken",
   };
 }
@@ -89,9 +99,8 @@ function resultOf(target: Target): Schema {
       return target.output;
     case "sandbox":
       return STRING;
-    // A server may answer with text, with data or with both, whatever it has declared.
     case "mcp":
-      return ANYTHING;
+      return resultShape(target.tool) ?? ANYTHING;
   }
 }
 

@@ -2,7 +2,7 @@
 // approvals, claims, unknown outcomes, middleware and abort.
 
 import type { AskStep, CallStep } from "../../contract/flow.js";
-import type { JsonObject, JsonValue } from "../../contract/json.js";
+import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
 import { DEFAULT_RESULT_CHARS } from "../../contract/limits.js";
 import type { Call, CallRequest, ChildSpec } from "../../core/call-state.js";
 import { enterPhase, openCall, proposeCall, requestOfCall } from "../../core/calls.js";
@@ -18,6 +18,7 @@ import { safeMessage } from "../../effects/context.js";
 import { toolOf } from "../../effects/tools/call.js";
 import { actionOf, fillArguments, planWithHooks } from "../../effects/tools/plan.js";
 import type { Toolbox } from "../../effects/tools/toolbox.js";
+import { validate } from "../../schema/validate.js";
 import { omit } from "../../support/json.js";
 import { asText, clip } from "../../support/text.js";
 import { describeError } from "../../support/unknown.js";
@@ -142,6 +143,14 @@ export function errorOfCall(state: State, call: Call, text: string): StepError {
   }
   const failure = failedChild(state, call)?.error;
   return failure ? new StepError(failure.code, failure.message) : new StepError("function-failed", text);
+}
+
+/** An MCP tool's structured content, without the text beside it, held to the `output` that its step was built against. */
+export function structuredResult(output: JsonSchema, name: string, result: JsonValue): JsonValue {
+  const isWrapped = isObject(result) && Object.keys(result).sort().join() === "structuredContent,text";
+  const checked = validate(output, isWrapped ? result.structuredContent : result, "handler");
+  if (checked.ok) return checked.value;
+  throw new StepError("function-failed", `${name} ran, but its result is invalid: ${checked.problems}`);
 }
 
 /** Carries on the child of a call that failed in an outage. None of its calls runs again. */

@@ -31,6 +31,7 @@ import {
   retryCall,
   StepError,
   shareTurn,
+  structuredResult,
 } from "./calls.js";
 import type { StepNode } from "./program.js";
 import { caseKey, isAnnounced, isValueUsed } from "./program.js";
@@ -324,7 +325,8 @@ export class Interpreter {
       if (step.kind === "call" && retryCall(this.caller, branch, step, call, error)) return;
       throw error;
     }
-    const { value } = call.outcome;
+    const output = step.kind === "call" && isValueUsed(node) ? step.output : undefined;
+    const value = output ? structuredResult(output, call.name, call.outcome.value) : call.outcome.value;
     if (step.kind === "call") shareTurn(this.caller, step, call, value);
     this.releaseCall(branch);
     this.finish(branch, node, step.kind === "ask" ? (value as JsonObject).answer : value);

@@ -1,0 +1,44 @@
+// The type of an MCP tool's result in a flow.
+
+import { elementOf, fieldsOf, type McpTool, membersOf, type Schema, valueOfMap } from "../../model/ir.js";
+import { linkedSchema } from "../../model/references.js";
+import { ANYTHING, labelsOf, listSchema, objectSchema } from "../expressions/value-types.js";
+
+/** What lies deeper, as in a recursive type, or past this many parts, is `json`. */
+const MOST_LEVELS = 8;
+const MOST_PARTS = 2_000;
+
+const known = new WeakMap<McpTool, Schema>();
+
+/**
+ * The shape of a tool's `outputSchema`, without its bounds and formats. A run holds the result to it, since a server may
+ * break its word. Undefined for a tool that declares none.
+ */
+export function resultShape(tool: McpTool): Schema | undefined {
+  const { outputSchema } = tool.locked;
+  if (!outputSchema) return undefined;
+  let parts = 0;
+  const shapeOf = (schema: Schema, level: number): Schema => {
+    if (level > MOST_LEVELS || ++parts > MOST_PARTS) return ANYTHING;
+    const members = membersOf(schema).map((member) => memberShape(member, (inner) => shapeOf(inner, level + 1)));
+    if (members.length === 0 || members.includes(ANYTHING)) return ANYTHING;
+    return members.length === 1 ? (members[0] ?? ANYTHING) : { anyOf: members };
+  };
+  const shape = known.get(tool) ?? shapeOf(linkedSchema(outputSchema), 0);
+  known.set(tool, shape);
+  return shape === ANYTHING ? undefined : shape;
+}
+
+function memberShape(member: Schema, shapeOf: (inner: Schema) => Schema): Schema {
+  const { type, allOf, prefixItems } = member;
+  const labels = labelsOf(member);
+  if (labels?.every((label) => typeof label === "string")) return { type: "string", enum: labels };
+  if (allOf || typeof type !== "string") return ANYTHING;
+  if (type === "array") return listSchema(prefixItems ? ANYTHING : shapeOf(elementOf(member)));
+  if (type !== "object") return { type };
+  const fields = fieldsOf(member);
+  if (fields.length === 0) return { type, additionalProperties: shapeOf(valueOfMap(member) ?? ANYTHING) };
+  return objectSchema(
+    fields.map(({ name, schema, isRequired }) => [name, { schema: shapeOf(schema), isOptional: !isRequired }]),
+  );
+}
