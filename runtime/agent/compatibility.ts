@@ -5,6 +5,7 @@ import type { Call } from "../core/call-state.js";
 import { callsOf, currentInput, type State, type Thread, threadOf } from "../core/state.js";
 import type { Runner } from "../effects/runner.js";
 import type { Toolbox } from "../effects/tools/toolbox.js";
+import { flowEffectsOf } from "../features/registry.js";
 import { validate } from "../schema/validate.js";
 
 function misfit(subject: string, schema: JsonSchema, args: JsonObject): string | undefined {
@@ -36,12 +37,19 @@ function inputProblem(state: State, thread: Thread, { definition }: Toolbox): st
   return isOpen ? misfit(thread.agent, definition.input, currentInput(state, thread)) : undefined;
 }
 
+function flowProblem(state: State, thread: Thread, toolbox: Toolbox): string | undefined {
+  if (thread.step === "prepare") return undefined;
+  const flow = flowEffectsOf(toolbox.definition);
+  if (!thread.flow !== !flow) return `${thread.agent} is ${flow ? "now" : "no longer"} a flow`;
+  const missing = flow?.missingCallee(state, thread, toolbox);
+  return missing && `${thread.agent} no longer has ${missing}, which its steps call`;
+}
+
 /** Throws `definition-changed` unless today's definitions can carry on each open call of a thread. It changes nothing. */
 export async function checkThread(runner: Runner, state: State, thread: Thread, signal: AbortSignal): Promise<void> {
   const toolbox = await runner.toolboxOf(state, thread, signal);
-  const hasChangedKind = thread.step !== "prepare" && !thread.flow !== !toolbox.definition.steps;
   const problem =
-    (hasChangedKind ? `${thread.agent} is ${thread.flow ? "no longer" : "now"} a flow` : undefined) ??
+    flowProblem(state, thread, toolbox) ??
     inputProblem(state, thread, toolbox) ??
     callsOf(state, thread)
       .map((call) => callProblem(toolbox, call))

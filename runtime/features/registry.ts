@@ -70,6 +70,8 @@ export interface FlowEffects {
   prepare(context: EffectContext, toolbox: Toolbox): Prepared;
   decide(context: EffectContext, toolbox: Toolbox): Promise<Outcome>;
   afterCall(context: EffectContext, toolbox: Toolbox): Advance;
+  /** A function or agent that a live flow's own program may still call, and that this deploy lacks. */
+  missingCallee(state: State, thread: Thread, toolbox: Toolbox): string | undefined;
   spans(): StepSpans;
 }
 

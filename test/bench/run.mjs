@@ -20,7 +20,7 @@ if (chosen.length === 0) {
 // The peers are no dependency of the package. Their install scripts are not needed, and some write into the project.
 const { devDependencies } = JSON.parse(fs.readFileSync(path.join(folder, "package.json"), "utf8"));
 if (!Object.keys(devDependencies).every((name) => fs.existsSync(path.join(folder, "node_modules", name)))) {
-  execSync("npm install --no-save --ignore-scripts", { cwd: folder, stdio: "inherit" });
+  execSync("npm install --no-save --ignore-scripts --legacy-peer-deps", { cwd: folder, stdio: "inherit" });
 }
 
 for (const file of chosen) {

@@ -401,6 +401,18 @@ describe("a run", () => {
     expect(await agent.forward(input, inS)).toEqual({ out: "new" });
   });
 
+  it("stays intact when a deploy has dropped an agent that its later steps call", async () => {
+    const deployed = await loadAgents(
+      flow("claim", "ns:number[] -> out:string", [{ return: { out: { $text: "new" } } }]),
+    );
+    const store = memoryStore();
+    const { agent } = bound(agents.createClaim, { scripts, store });
+    const { requests } = await pauseOf(agent.forward(input, inS));
+    const resumed = bound(deployed.createClaim, { store, agents: {} }).agent.resume({ ...inS, ...repliesTo(requests) });
+    await failsWith(resumed, "definition-changed", "no longer has writer");
+    expect(await toTheEnd(agent, agent.resume(inS), inS)).toEqual(output);
+  });
+
   it("can be aborted in a fan-out, and the session used again", async () => {
     const [store, hold] = [memoryStore(), gate()];
     const { agent } = bound(agents.createFan, { handlers: { double: ({ n }) => (n ? { n } : hold.wait()) }, store });

@@ -13,6 +13,16 @@ const agents = await loadAgents({
       'topic -> scratch!:string, title:string, mood:class "cheerful, gloomy", rows:object{ n:number, label:string }[]',
     functions: [{ agent: "clerk" }],
   },
+  "agents/tally.yaml": {
+    name: "tally",
+    signature: "things:string[] -> n:number",
+    functions: [{ name: "count", description: "Counts.", signature: "what -> n:number" }],
+    steps: [
+      { id: "all", each: "things", do: [{ id: "one", agent: "clerk", inputs: { what: "item" } }] },
+      { id: "sum", function: "count", inputs: { what: "all.map(one => one.total).join()" } },
+      { return: { n: "sum.n" } },
+    ],
+  },
   "agents/clerk.yaml": {
     name: "clerk",
     description: "Counts.",
@@ -161,6 +171,27 @@ describe("tracing", () => {
     });
     expect(attributesOf("invoke_agent clerk")["gen_ai.usage.input_tokens"]).toBe(6);
     expect(attributesOf("execute_tool count")["error.type"]).toBe("Error");
+    expect(allAttributes()).not.toContain("private");
+  });
+
+  it("nests a flow's spans by step, with one for each pass", async () => {
+    const functions = { count: () => ({ n: 2 }) };
+    const { agent } = scripted(
+      agents.createTally,
+      { clerk: () => textStep("1") },
+      { functions, agents: { clerk: { functions } } },
+    );
+    await agent.forward({ things: ["private cups", "pots"] });
+    expect(family()).toEqual([
+      "invoke_agent clerk > chat scripted",
+      "invoke_agent tally > step all",
+      "invoke_agent tally > step sum",
+      "none > invoke_agent tally",
+      "step all > step one",
+      "step one > invoke_agent clerk",
+      "step sum > execute_tool count",
+    ]);
+    expect(exporter.getFinishedSpans().filter(({ name }) => name === "step one")).toHaveLength(2);
     expect(allAttributes()).not.toContain("private");
   });
 

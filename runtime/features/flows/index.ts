@@ -5,7 +5,7 @@ import type { AgentDefinition } from "../../contract/definition.js";
 import type { CallStep } from "../../contract/flow.js";
 import { FLOW_VERSION, isDeciding } from "../../core/flow-state.js";
 import type { Advance, Outcome, Prepared } from "../../core/inputs.js";
-import type { RoundConfig, Setup } from "../../core/state.js";
+import type { RoundConfig, Setup, State, Thread } from "../../core/state.js";
 import { callsOf, configOf, currentInput, setupOf } from "../../core/state.js";
 import type { EffectContext } from "../../effects/context.js";
 import type { Toolbox } from "../../effects/tools/toolbox.js";
@@ -95,6 +95,15 @@ async function decide(context: EffectContext, toolbox: Toolbox): Promise<Outcome
   return { type: "decided", advance: advanceWith(context, toolbox, setupOf(state, thread), open) };
 }
 
+function missingCallee(state: State, thread: Thread, { tools }: Toolbox): string | undefined {
+  const { nodes } = programOf(setupOf(state, thread).flow?.steps ?? []);
+  // The main branch stands at or around every other, and goes back no further than the outermost loop that it is in.
+  const [main] = thread.flow?.branches ?? [];
+  const from = main ? Math.min(main.step, ...Object.keys(main.loops).map(Number)) : nodes.length;
+  const callees = nodes.slice(from).flatMap(({ step }) => (step.kind === "call" ? step.callee : []));
+  return callees.find((callee) => !tools.has(callee));
+}
+
 /** Runs the `steps` of a flow. */
 export const flows: Feature = {
   ...flowsView,
@@ -103,6 +112,7 @@ export const flows: Feature = {
     prepare,
     decide,
     afterCall: (context, toolbox) => advanceWith(context, toolbox, setupOf(context.state, context.thread)),
+    missingCallee,
     spans: () => new FlowSpans(),
   },
 };

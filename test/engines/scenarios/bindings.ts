@@ -3,9 +3,9 @@
 import type { Agent, JsonObject, RunContext, SessionStore } from "@agentc/core";
 import { errorStep, type RecordedRequest, scriptedModel } from "@agentc/core/testing";
 // `bundle` points this name at the compiler's output for one release.
-import { createCoordinator, createDesk } from "scenario-agents";
+import { createCoordinator, createDesk, createOrders } from "scenario-agents";
 
-export type RootName = "desk" | "coordinator";
+export type RootName = "desk" | "coordinator" | "orders";
 
 export type Agents = Record<RootName, Agent<JsonObject, JsonObject>>;
 
@@ -31,7 +31,7 @@ export interface ToolCall {
   attachmentLength: number;
 }
 
-/** Both root agents, with every handler and model reply coming from the journal at `journalUrl`. */
+/** The root agents, with every handler and model reply coming from the journal at `journalUrl`. */
 export function bindAgents(journalUrl: string, options: { store?: SessionStore; leaseMs?: number } = {}): Agents {
   async function ask(path: string, call: ModelCall | ToolCall, signal: AbortSignal) {
     const response = await fetch(`${journalUrl}/${path}`, { method: "POST", body: JSON.stringify(call), signal });
@@ -60,7 +60,7 @@ export function bindAgents(journalUrl: string, options: { store?: SessionStore; 
     functions: Object.fromEntries(names.map((name) => [name, handler(name)])),
   });
 
-  const names = ["desk", "writer", "buyer", "coordinator", "critic", "researcher"];
+  const names = ["desk", "writer", "buyer", "coordinator", "critic", "researcher", "clerk"];
   const shared = {
     ...options,
     sharedMiddlewares: [{ wrapModelCall: (request, next, ctx) => next({ ...request, user: ctx.context.user }) }],
@@ -73,5 +73,6 @@ export function bindAgents(journalUrl: string, options: { store?: SessionStore; 
       agents: { writer: handlers("checkTone"), buyer: handlers("quote", "purchase") },
     }),
     coordinator: createCoordinator(shared),
+    orders: createOrders({ ...shared, ...handlers("lookUp", "charge") }),
   };
 }

@@ -5,7 +5,8 @@ import { createProject } from "../../support/project.js";
 
 const RELEASES = {
   first: (yaml: string) => yaml,
-  reworded: (yaml: string) => yaml.replace("Gives money back.", "Returns a payment."),
+  reworded: (yaml: string) =>
+    yaml.replace("Gives money back.", "Returns a payment.").replace("as first released", "reworded"),
   breaking: (yaml: string) => yaml.replace("order:string -> refunded", "order:integer -> refunded"),
 };
 

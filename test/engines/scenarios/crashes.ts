@@ -1,7 +1,7 @@
 import { callStep, finishStep, parallelStep } from "@agentc/core/testing";
 import { expect, test, vi } from "vitest";
 import { gate, pauseOf } from "../../support/runs.js";
-import { newId, outcomeOf, PATIENTLY, resultsIn, type Stage, type Survives, toEach } from "./helpers.js";
+import { afterCrash, newId, outcomeOf, PATIENTLY, resultsIn, type Stage, type Survives, toEach } from "./helpers.js";
 import { approvePurchase, twoChildren } from "./runs.js";
 
 const task = { task: "Handle order 7" };
@@ -12,17 +12,6 @@ const refunding = {
 };
 
 export function crashScenarios(stage: Stage, survives: Survives) {
-  /** How a run that a crash cut short ends or pauses. */
-  async function afterCrash(sessionId: string, run: Promise<unknown>) {
-    if (survives === "callers") return run;
-    const resume = async () => {
-      const outcome = await outcomeOf(stage.desk.resume({ sessionId }));
-      expect(outcome).not.toMatchObject({ code: "session-busy" });
-      return outcome;
-    };
-    return vi.waitFor(resume, PATIENTLY);
-  }
-
   test("two concurrent children, of which one pauses for approval, with the worker killed in the middle", async () => {
     const { journal, desk } = stage;
     const checking = gate();
@@ -34,7 +23,7 @@ export function crashScenarios(stage: Stage, survives: Survives) {
     await stage.driver.kill();
     checking.open();
     await stage.driver.start("first");
-    await approvePurchase(stage, sessionId, afterCrash(sessionId, run));
+    await approvePurchase(stage, sessionId, afterCrash(desk, survives, { sessionId }, run));
     expect(journal.toolCalls("checkTone")).toHaveLength(2);
   });
 
@@ -52,7 +41,7 @@ export function crashScenarios(stage: Stage, survives: Survives) {
     reading.open();
     charging.open();
     await stage.driver.start("first");
-    const paused = await pauseOf(afterCrash(sessionId, run));
+    const paused = await pauseOf(afterCrash(desk, survives, { sessionId }, run));
     const idempotencyKey = journal.toolCalls("charge")[0]?.key;
     expect(paused.requests).toMatchObject([{ kind: "outcome-unknown", function: "charge", idempotencyKey }]);
     const decisions = toEach(paused, { result: { receipt: "r-1" } });

@@ -64,7 +64,7 @@ export function effectScenarios(stage: Stage) {
     const thinking = gate();
     journal.play({
       models: {
-        coordinator: [spawnStep("researcher", { name: "r", initialMessage: "Go" }), done, done],
+        coordinator: ({ turn }) => (turn === 0 ? spawnStep("researcher", { name: "r", initialMessage: "Go" }) : done),
         researcher: ({ turn }) =>
           thinking.hold(turn === 0 ? callStep("readInput", { name: "none" }) : { text: "Found" }),
       },
@@ -87,7 +87,7 @@ export function effectScenarios(stage: Stage) {
     const options = { sessionId: newId(), requestId: "r" };
     const run = outcomeOf(desk.forward(task, options));
     await charging.reached;
-    await failsWith(desk.forward(task, { ...options, signal: AbortSignal.timeout(700) }), "aborted");
+    await failsWith(desk.forward(task, { ...options, abortAfterMs: 700 }), "aborted");
     charging.open();
     expect(await run).toEqual({ reply: "Done" });
   });

@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { callStep } from "@agentc/core/testing";
-import { afterAll, beforeAll } from "vitest";
+import { afterAll, beforeAll, expect, vi } from "vitest";
 import type { ModelCall } from "./bindings.js";
 import type { Release } from "./bundle.js";
 import type { Driver, HostUnderTest } from "./driver.js";
 import { type Journal, startJournal } from "./journal.js";
+import type { Client } from "./remote.js";
 
 /** For `vi.waitFor`: long enough for any host to notice a dead worker on a busy machine. */
 export const PATIENTLY = { timeout: 90_000, interval: 100 };
@@ -37,6 +38,9 @@ export function useHost<Of extends Driver>(open: (journalUrl: string) => Promise
     get coordinator() {
       return driver.client("coordinator");
     },
+    get orders() {
+      return driver.client("orders");
+    },
     async deploy(release: Release) {
       await (driver.stop ? driver.stop() : driver.kill());
       await driver.start(release);
@@ -60,6 +64,17 @@ export function resultsIn(call: ModelCall | undefined) {
 /** What a call resolves to or throws. It never rejects, so it may be awaited late. */
 export function outcomeOf(call: Promise<unknown>) {
   return call.catch((error: unknown) => error);
+}
+
+/** How a run that a crash cut short ends or pauses. */
+export async function afterCrash(agent: Client, survives: Survives, options: object, run: Promise<unknown>) {
+  if (survives === "callers") return run;
+  const resume = async () => {
+    const outcome = await outcomeOf(agent.resume(options));
+    expect(outcome).not.toMatchObject({ code: "session-busy" });
+    return outcome;
+  };
+  return vi.waitFor(resume, PATIENTLY);
 }
 
 /** The same reply to each open request. */

@@ -44,7 +44,7 @@ export async function startJournal() {
       const call = JSON.parse(await text(request));
       response.end(JSON.stringify(await (request.url === "/model" ? reply(call) : handle(call, dropped))));
     } catch (error) {
-      response.writeHead(400).end(Object(error).message);
+      response.writeHead(400).end(error.message);
     }
   });
   // A client that reuses a connection just as it is closed would see a failed call.

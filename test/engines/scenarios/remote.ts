@@ -18,6 +18,9 @@ export async function serveCall(request: Request, agents: Record<string, Client>
     async start(controller) {
       const send = (line: Line) => controller.enqueue(encoder.encode(`${JSON.stringify(line)}\n`));
       if (listen) args.at(-1).onEvent = (event: AgentEvent) => send({ event });
+      const { abortAfterMs, ...options } = args.at(-1) ?? {};
+      // A signal does not cross HTTP.
+      if (abortAfterMs) args.splice(-1, 1, { ...options, signal: AbortSignal.timeout(abortAfterMs) });
       try {
         const result = agents[agent][method](...args);
         if (method === "streamingForward") for await (const event of result) send({ event });

@@ -2,6 +2,7 @@ import { describe } from "vitest";
 import { crashScenarios, deployScenarios, forgetfulScenarios } from "./crashes.js";
 import type { Driver, HostUnderTest } from "./driver.js";
 import { crashedEffectScenarios, effectScenarios } from "./effects.js";
+import { crashedFlowScenarios, flowScenarios } from "./flows.js";
 import { type Stage, useHost } from "./helpers.js";
 import { persistentScenarios } from "./persistent.js";
 import { runScenarios } from "./runs.js";
@@ -19,6 +20,10 @@ export function describeScenarios<Of extends Driver>(
     describe("effects", () => {
       effectScenarios(stage);
       if (survives !== "nothing") crashedEffectScenarios(stage, survives);
+    });
+    describe("flows", () => {
+      flowScenarios(stage);
+      if (survives !== "nothing") crashedFlowScenarios(stage, survives);
     });
     describe("crashes", () => (survives === "nothing" ? forgetfulScenarios(stage) : crashScenarios(stage, survives)));
     own?.(stage);

@@ -8,7 +8,7 @@ import { ready, settings } from "./ready.js";
 const { journalUrl, databaseUrl } = settings;
 
 const store = postgresStore(new pg.Pool({ connectionString: databaseUrl }));
-const { desk, coordinator } = bindAgents(journalUrl, { store });
+const agents = Object.entries(bindAgents(journalUrl, { store }));
 const client = await DBOSClient.create({ systemDatabaseUrl: databaseUrl, applicationName: "scenarios" });
 
-await ready({ desk: dbosAgent(desk, { client }), coordinator: dbosAgent(coordinator, { client }) });
+await ready(Object.fromEntries(agents.map(([name, agent]) => [name, dbosAgent(agent, { client })])));

@@ -8,7 +8,7 @@ import { ready, settings } from "./ready.js";
 const { journalUrl, databaseUrl, address, taskQueue } = settings;
 
 const store = postgresStore(new pg.Pool({ connectionString: databaseUrl }));
-const { desk, coordinator } = bindAgents(journalUrl, { store });
+const agents = Object.entries(bindAgents(journalUrl, { store }));
 const options = { client: new Client({ connection: await Connection.connect({ address }) }), taskQueue };
 
-await ready({ desk: temporalAgent(desk, options), coordinator: temporalAgent(coordinator, options) });
+await ready(Object.fromEntries(agents.map(([name, agent]) => [name, temporalAgent(agent, options)])));

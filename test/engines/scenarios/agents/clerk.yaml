@@ -1,0 +1,3 @@
+name: clerk
+description: Writes a note.
+signature: "last?:string -> text:string"
