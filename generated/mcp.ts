@@ -34,6 +34,7 @@ export type FilesReadTextFileArgs = {
 export type FilesSearchFilesArgs = {
   path: string;
   pattern: string;
+  /** Default: [] */
   excludePatterns?: string[];
 };
 

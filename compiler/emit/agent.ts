@@ -6,7 +6,7 @@ import { type Identifiers, MODELS_FILE } from "./identifiers.js";
 import { exportBindings, exportOptions } from "./options.js";
 import { OutputFile } from "./output-file.js";
 import { Code, Lines, literal } from "./text.js";
-import { exportAlias, exportNamedTypes } from "./types.js";
+import { exportAlias, exportForms, exportNamedTypes } from "./types.js";
 
 /** The runtime's entry point for generated code. */
 const CODEGEN_ENTRY = `/codegen/v${DEFINITION_FORMAT}`;
@@ -16,9 +16,9 @@ export function agentFile(agent: Agent, project: Project, identifiers: Identifie
   const file = new OutputFile(names.file, identifiers, agent.file);
   const { settings } = agent;
   exportNamedTypes(file, agent.types);
-  exportAlias(file, names.input, settings.input);
-  exportAlias(file, names.output, agent.visibleOutput);
-  exportAlias(file, names.context, settings.context ?? { type: "object" });
+  exportForms(file, { give: names.input, read: names.filledInput }, settings.input);
+  exportAlias(file, names.output, agent.visibleOutput, "read");
+  exportForms(file, { give: names.context, read: names.filledContext }, settings.context ?? { type: "object" });
   for (const { target } of agent.functions) {
     if (target.kind === "host" && target.declared.module === undefined)
       exportFunctionTypes(file, target.declared, names);

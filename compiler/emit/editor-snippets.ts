@@ -37,6 +37,11 @@ export const MODULE_SNIPPETS = [
 
 export const TYPES_SNIPPETS = [
   snippet("New type", "A named list of fields.", { "${1:Item}": "'${2:id:string, title:string}'" }),
+  snippet("New union", "A choice of types, told apart by a tag.", {
+    "${1:Action}": "'${2:Mail} | ${3:Call}'",
+    "${2:Mail}": `'kind:class "\${4:mail}", \${5:to:string}'`,
+    "${3:Call}": `'kind:class "\${6:call}", \${7:phone:string}'`,
+  }),
 ];
 
 export const ENTRY_SNIPPETS = [

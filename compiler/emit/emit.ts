@@ -4,6 +4,7 @@ import {
   type NamedType,
   type Preset,
   type Project,
+  REFERENCE,
   type SharedModule,
   TYPE_TAG,
 } from "../model/ir.js";
@@ -66,7 +67,7 @@ function moduleFile(module: SharedModule, identifiers: Identifiers): OutputFile 
   exportNamedTypes(file, module.types);
   for (const declared of module.functions) {
     const anyAgent = file.coreType("JsonObject");
-    exportFunctionTypes(file, declared, { input: anyAgent, context: anyAgent });
+    exportFunctionTypes(file, declared, { filledInput: anyAgent, filledContext: anyAgent });
   }
   return file;
 }
@@ -85,7 +86,8 @@ function modelsFile(presets: readonly Preset[], identifiers: Identifiers): Outpu
 function mcpFile(servers: readonly McpServer[], identifiers: Identifiers): OutputFile {
   const file = new OutputFile(MCP_FILE, identifiers, `${CONFIG_FILE} and ${LOCK_FILE}`);
   for (const { name, transport, tools } of servers) {
-    for (const tool of tools) exportAlias(file, identifiers.toolArguments(tool).name, tool.input, tool.description);
+    for (const tool of tools)
+      exportAlias(file, identifiers.toolArguments(tool).name, tool.input, "give", tool.description);
     const value = { name, transport, tools: Object.fromEntries(tools.map((tool) => [tool.name, tool.locked])) };
     const call = `/* @__PURE__ */ ${file.packageValue("mcpServer", "/mcp")}(${literal(value, "", 80)})`;
     const constant = identifiers.server(name).name;
@@ -133,6 +135,7 @@ function isSame(a: unknown, b: unknown): boolean {
   return (
     keys.length === others.length &&
     keys.every((key, at) => key === others[at] && isSame(Reflect.get(a, key), Reflect.get(b, key))) &&
-    isSame(Reflect.get(a, TYPE_TAG), Reflect.get(b, TYPE_TAG))
+    // A reference names its type, which is compared where it is declared and under `$defs`.
+    (REFERENCE in a || isSame(Reflect.get(a, TYPE_TAG), Reflect.get(b, TYPE_TAG)))
   );
 }

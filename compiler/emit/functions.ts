@@ -6,20 +6,24 @@ import type { OutputFile } from "./output-file.js";
 import { Code, literal } from "./text.js";
 import { exportAlias, typeText } from "./types.js";
 
+/** The keywords that the validator treats differently in a server's schema, which must then be marked as one. */
+const READ_DIFFERENTLY = /"(pattern|default"|format":"(uuid|time|duration)")/;
+
 /** The types of `ctx.input` and `ctx.context` that a handler is written against. */
 export interface HandlerScope {
-  readonly input: string;
-  readonly context: string;
+  readonly filledInput: string;
+  readonly filledContext: string;
 }
 
 export function exportFunctionTypes(file: OutputFile, declared: HostFunction, scope: HandlerScope): void {
   const { args, result, handler } = file.names.function(declared);
-  exportAlias(file, args, declared.input);
-  if (!declared.output.properties || fieldsOf(declared.output).length > 0) exportAlias(file, result, declared.output);
-  else file.exportType(result, `type ${result} = void | ${typeText(file, declared.output, "")};`);
+  exportAlias(file, args, declared.input, "read");
+  if (!declared.output.properties || fieldsOf(declared.output).length > 0)
+    exportAlias(file, result, declared.output, "give");
+  else file.exportType(result, `type ${result} = void | ${typeText(file, declared.output, "give", "")};`);
   const context = file.typeParameter("Context");
-  const type = `${file.coreType("Handler")}<${args}, ${result}, ${scope.input}, ${context}>`;
-  file.exportType(handler, `type ${handler}<${context} = ${scope.context}> = ${type};`, declared.description);
+  const type = `${file.coreType("Handler")}<${args}, ${result}, ${scope.filledInput}, ${context}>`;
+  file.exportType(handler, `type ${handler}<${context} = ${scope.filledContext}> = ${type};`, declared.description);
 }
 
 export function handlerType(file: OutputFile, declared: HostFunction, context: string): string {
@@ -28,7 +32,11 @@ export function handlerType(file: OutputFile, declared: HostFunction, context: s
 }
 
 /** The type that a handler must satisfy. If the signature was read from the handler itself, only `ctx` is checked. */
-function expectedType(file: OutputFile, declared: HostFunction, { input, context }: HandlerScope): string {
+function expectedType(
+  file: OutputFile,
+  declared: HostFunction,
+  { filledInput: input, filledContext: context }: HandlerScope,
+): string {
   if (!declared.handler?.givesSignature) return handlerType(file, declared, context);
   const seen = declared.module === undefined ? input : file.coreType("JsonObject");
   return `${file.coreType("Handler")}<never, unknown, ${seen}, ${context}>`;
@@ -61,7 +69,7 @@ export function functionValue(file: OutputFile, callable: Callable, out: string,
         description,
         server,
         tool: target.tool.name,
-        input: JSON.stringify(input).includes('"pattern')
+        input: READ_DIFFERENTLY.test(JSON.stringify(input))
           ? new Code(`/* @__PURE__ */ ${file.packageValue("outsideSchema", "/mcp")}(${literal(input, "      ")})`)
           : input,
         inputs,

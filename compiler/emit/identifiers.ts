@@ -1,6 +1,7 @@
 import { dottedName } from "../../runtime/contract/names.js";
-import type { Agent, HostFunction, McpTool, NamedType, Project } from "../model/ir.js";
+import type { Agent, HostFunction, McpTool, NamedType, Project, Schema } from "../model/ir.js";
 import { type AgentExports, agentExports, camelCase, pascalCase } from "../model/naming.js";
+import { hasDefaults } from "../model/references.js";
 
 /** An export of a generated file. `file` is relative to the output folder. */
 export interface Export {
@@ -11,6 +12,14 @@ export interface Export {
 export interface AgentNames extends AgentExports {
   readonly file: string;
   readonly bindings: string;
+  /** The input and the context as the host's code reads them. Without defaults, these are `input` and `context`. */
+  readonly filledInput: string;
+  readonly filledContext: string;
+}
+
+export interface TypeNames extends Export {
+  /** The type as it is given, in which a field with a default is optional. Without defaults, this is `name`. */
+  readonly init: string;
 }
 
 export interface FunctionNames {
@@ -38,7 +47,7 @@ export function fileOf(folder: "agents" | "modules", name: string): string {
 export class Identifiers {
   readonly #taken = new Set<string>(["models"]);
   readonly #agents = new Map<string, AgentNames>();
-  readonly #types = new Map<NamedType, Export>();
+  readonly #types = new Map<NamedType, TypeNames>();
   readonly #functions = new Map<HostFunction, FunctionNames>();
   readonly #tools = new Map<McpTool, Export>();
   readonly #servers = new Map<string, Export>();
@@ -74,7 +83,7 @@ export class Identifiers {
     return named(this.#agents, name);
   }
 
-  type(type: NamedType): Export {
+  type(type: NamedType): TypeNames {
     return named(this.#types, type);
   }
 
@@ -90,9 +99,15 @@ export class Identifiers {
     return named(this.#servers, name);
   }
 
-  #addAgent({ name, types, functions }: Agent, exports: AgentExports): void {
+  #addAgent({ name, types, functions, settings }: Agent, exports: AgentExports): void {
     const [file, prefix] = [fileOf("agents", name), pascalCase(name)];
-    this.#agents.set(name, { ...exports, file, bindings: this.#claim(`${prefix}Bindings`) });
+    this.#agents.set(name, {
+      ...exports,
+      file,
+      bindings: this.#claim(`${prefix}Bindings`),
+      filledInput: this.#variant(exports.input, "Filled", settings.input),
+      filledContext: this.#variant(exports.context, "Filled", settings.context ?? {}),
+    });
     this.#addTypes(file, prefix, types);
     for (const callable of functions) {
       const { target } = callable;
@@ -102,7 +117,15 @@ export class Identifiers {
   }
 
   #addTypes(file: string, prefix: string, types: readonly NamedType[]): void {
-    for (const type of types) this.#types.set(type, { file, name: this.#claim(prefix + type.name) });
+    // Every declared name is claimed before any variant, since a type may itself be named `OrderInit`.
+    for (const [type, name] of types.map((type) => [type, this.#claim(prefix + type.name)] as const)) {
+      this.#types.set(type, { file, name, init: this.#variant(name, "Init", type.schema) });
+    }
+  }
+
+  /** The name for the other form of a type that has defaults. */
+  #variant(name: string, suffix: string, schema: Schema): string {
+    return hasDefaults(schema) ? this.#claim(name + suffix) : name;
   }
 
   #addFunction(file: string, stem: string, declared: HostFunction): void {

@@ -53,7 +53,7 @@ function argumentsType(file: OutputFile, { target }: Callable): string {
     }
     case "agent": {
       const names = file.names.agent(target.agent);
-      return file.generated("types", names.file, names.input);
+      return file.generated("types", names.file, names.filledInput);
     }
     case "mcp": {
       const exported = file.names.toolArguments(target.tool);
@@ -72,7 +72,7 @@ function needsBindings({ functions }: Agent): boolean {
 
 /** What the host gives this agent wherever it stands in a tree. It is generic, since the context is the root's. */
 export function exportBindings(file: OutputFile, agent: Agent): void {
-  const { bindings, input, output, context: ownContext } = file.names.agent(agent.name);
+  const { bindings, filledInput: input, output, filledContext: ownContext } = file.names.agent(agent.name);
   const context = file.typeParameter("Context");
   const handlers = agent.functions.flatMap(({ target, namespace }) =>
     target.kind === "host" && target.declared.module === undefined
@@ -98,7 +98,7 @@ export function exportBindings(file: OutputFile, agent: Agent): void {
 
 /** What the host gives this agent as a root. Returns whether any of it is required. */
 export function exportOptions(file: OutputFile, agent: Agent, project: Project): boolean {
-  const { options, bindings, context } = file.names.agent(agent.name);
+  const { options, bindings, filledContext: context } = file.names.agent(agent.name);
   const [, ...descendants] = treeOf(project, agent);
   const shared = new Set(
     [agent, ...descendants].flatMap(({ functions }) =>

@@ -28,6 +28,7 @@ export class OutputFile {
   readonly #source: string | undefined;
   readonly #imports = new Map<string, Imports>();
   readonly #locals = new Set<string>();
+  readonly #privateTypes = new Map<object, Map<string, string>>();
   readonly #blocks: string[] = [];
 
   constructor(path: string, names: Identifiers, source?: string) {
@@ -64,6 +65,17 @@ export class OutputFile {
   /** The name for a type parameter, which may be used again in this file. */
   typeParameter(wanted: string): string {
     return this.names.isTaken(wanted) ? `${wanted}$` : wanted;
+  }
+
+  /** The name of a type that this file keeps to itself. `define` is called once for each owner and name, and may use it. */
+  privateType(owner: object, wanted: string, define: () => string): string {
+    const names = this.#privateTypes.get(owner) ?? new Map<string, string>();
+    const known = names.get(wanted);
+    if (known) return known;
+    const name = this.local(wanted);
+    this.#privateTypes.set(owner, names.set(wanted, name));
+    this.#blocks.push(`type ${name} = ${define()};\n`);
+    return name;
   }
 
   exportType(name: string, declaration: string, doc?: string): void {

@@ -5,7 +5,8 @@ import type { Locatable } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
 import { emit } from "../emit/emit.js";
 import { Identifiers } from "../emit/identifiers.js";
-import { fieldsOf, hostFunctions, type Project, type Schema } from "../model/ir.js";
+import { fieldsOf, hostFunctions, type Project, resolved, type Schema } from "../model/ir.js";
+import { selfContained } from "../model/references.js";
 import type { FileSystem } from "../model/source-tree.js";
 import { findExport, HandlerFiles, openProject, syntaxProblem } from "./programs.js";
 import { docOf, isAbsent, partsOf, TypeSchemas, UNRESOLVED } from "./type-schema.js";
@@ -129,9 +130,16 @@ function readHandler(
   const result = checker.getAwaitedType(signature.getReturnType()) ?? signature.getReturnType();
   const output = partsOf(result).every(isAbsent)
     ? NO_FIELDS
-    : schemas.schema(result, { path: "result", node: authored(signature.declaration?.type) });
+    : resolved(schemas.schema(result, { path: "result", node: authored(signature.declaration?.type) }));
+  schemas.checkRecursion();
   const { problems } = schemas;
-  return { exists: true, description, signature: problems.length > 0 ? undefined : { input, output }, problems };
+  if (problems.length > 0) return { exists: true, description, problems };
+  return { exists: true, description, signature: { input: plainData(input), output: plainData(output) }, problems };
+}
+
+/** Copying through JSON removes each `TYPE_TAG` and `REFERENCE`, which are valid in only one compilation. */
+function plainData(schema: Schema): Schema {
+  return JSON.parse(JSON.stringify(selfContained(schema)));
 }
 
 /** The first parameter, with `@param args.field` standing in for a field's own comment. */
@@ -139,7 +147,7 @@ function inputOf(signature: ts.Signature, node: ts.Node, schemas: TypeSchemas, c
   const [parameter] = signature.parameters;
   const type = parameter && checker.getTypeOfSymbol(parameter);
   if (!type || type.flags & ts.TypeFlags.Unknown || partsOf(type).every(isAbsent)) return NO_FIELDS;
-  const input = schemas.schema(type, { path: "args", node }, true);
+  const input = resolved(schemas.schema(type, { path: "args", node }, true));
   if (!input.properties) return input;
   const tags = signature.declaration ? ts.getJSDocTags(signature.declaration).filter(ts.isJSDocParameterTag) : [];
   const fields = fieldsOf(input).map(({ name, schema }) => {
@@ -161,20 +169,22 @@ function draftOutput(project: Project): Draft {
   const identifiers = new Identifiers(project);
   const files = emit(project);
   const schemas = new Map<string, Schema>();
-  // Copying through JSON removes each `TYPE_TAG`, which is valid in only one compilation.
-  const add = (name: string, schema: Schema): unknown => schemas.set(name, JSON.parse(JSON.stringify(schema)));
+  const add = (schema: Schema, ...names: string[]): void => {
+    const data = plainData(schema);
+    for (const name of names) schemas.set(name, data);
+  };
   for (const { types } of [project, ...project.modules, ...project.agents.values()]) {
-    for (const type of types) add(identifiers.type(type).name, type.schema);
+    for (const type of types) add(type.schema, identifiers.type(type).name, identifiers.type(type).init);
   }
   for (const { name, settings, visibleOutput } of project.agents.values()) {
-    add(identifiers.agent(name).input, settings.input);
-    add(identifiers.agent(name).output, visibleOutput);
+    add(settings.input, identifiers.agent(name).input, identifiers.agent(name).filledInput);
+    add(visibleOutput, identifiers.agent(name).output);
   }
   for (const declared of hostFunctions(project)) {
     const { file, args, result, handler } = identifiers.function(declared);
     if (!declared.handler?.givesSignature) {
-      add(args, declared.input);
-      add(result, declared.output);
+      add(declared.input, args);
+      add(declared.output, result);
       continue;
     }
     // These types will be derived from the handler. Rename them, so that a handler that imports them gets an error.

@@ -1,9 +1,11 @@
 import { ts } from "ts-morph";
+import { endlessCycle } from "../analysis/types/recursion.js";
 import { type Diagnostic, diagnostic } from "../diagnostics/reporter.js";
 import { digits, quote } from "../diagnostics/wording.js";
-import type { Schema } from "../model/ir.js";
+import type { NamedType, Schema } from "../model/ir.js";
 import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../model/limits.js";
 import { compareText } from "../model/paths.js";
+import { linkedSchema, referenceTo } from "../model/references.js";
 import type { HandlerFiles } from "./programs.js";
 
 const { TypeFlags, SymbolFlags } = ts;
@@ -46,6 +48,9 @@ export class TypeSchemas {
   readonly #handlerFiles: HandlerFiles;
   readonly #declared: ReadonlyMap<string, Schema>;
   readonly #ancestors: ts.Type[] = [];
+  /** The types that contain themselves, each with the place where it first does. */
+  readonly #recursive = new Map<ts.Type, { name: string; schema: Schema; site: Declaration }>();
+  readonly #linked = new Map<Schema, Schema>();
   #size = 0;
 
   /** `declared` has the schemas behind generated type names, which say more than their TypeScript does. */
@@ -71,6 +76,8 @@ export class TypeSchemas {
       this.#size = Number.POSITIVE_INFINITY;
       return this.refuse(site, `takes this type past ${excess}.`, "Use `unknown` for a part of it.");
     }
+    const declared = this.#declaredSchema(type);
+    if (declared) return declared;
     const parts = partsOf(type).filter((part) => !isAbsent(part));
     if (this.#isJsonValue(parts)) return {};
     if (parts.length === 0 || (parts.length < partsOf(type).length && !mayBeAbsent)) {
@@ -81,7 +88,25 @@ export class TypeSchemas {
     return distinct.length > 1 ? { anyOf: distinct } : (distinct[0] ?? {});
   }
 
-  /** Whether a union describes any JSON value. That is the only recursive type with a schema. */
+  /** Refuses a type that always contains itself. Call it once every type has been read. */
+  checkRecursion(): void {
+    const types = [...this.#recursive.values()];
+    const [first]: (NamedType | undefined)[] = endlessCycle(types) ?? [];
+    const endless = types.find((type) => type === first);
+    if (!endless) return;
+    const hint = "Make a field on the way optional or a list, or add `| null`.";
+    this.refuse(endless.site, `makes ${quote(endless.name)} contain itself, so no value of it could end.`, hint);
+  }
+
+  /** The YAML's schema, for a generated type. */
+  #declaredSchema({ aliasSymbol }: ts.Type): Schema | undefined {
+    const file = aliasSymbol?.declarations?.[0]?.getSourceFile().fileName;
+    const schema = file && this.#handlerFiles.isGenerated(file) ? this.#declared.get(aliasSymbol.name) : undefined;
+    if (schema && !this.#linked.has(schema)) this.#linked.set(schema, linkedSchema(schema, "compiler"));
+    return schema && this.#linked.get(schema);
+  }
+
+  /** Whether a union describes any JSON value. */
   #isJsonValue(parts: readonly ts.Type[]): boolean {
     const has = (flag: ts.TypeFlags): boolean => parts.some((part) => part.flags & flag);
     const repeats = (inner: ts.Type | undefined): boolean =>
@@ -153,16 +178,20 @@ export class TypeSchemas {
   }
 
   #structure(type: ts.Type, site: Declaration): Schema {
-    const alias = type.aliasSymbol?.declarations?.[0]?.getSourceFile().fileName;
-    const declared = alias && this.#handlerFiles.isGenerated(alias) && this.#declared.get(type.aliasSymbol?.name ?? "");
+    const declared = this.#declaredSchema(type);
     if (declared) return declared;
     if (type.getCallSignatures().length + type.getConstructSignatures().length > 0) {
       return this.refuse(site, "is a function, which JSON cannot carry.", "Leave it out of the type.");
     }
-    if (this.#ancestors.includes(type)) {
-      const hint = "Providers refuse recursive schemas. Use `unknown` for the part that repeats.";
-      return this.refuse(site, `makes ${this.#spell(type)} contain itself.`, hint);
+    if (this.#ancestors.includes(type) && !this.#recursive.has(type)) {
+      const stem = /^[a-zA-Z]\w*$/.exec((type.aliasSymbol ?? type.getSymbol())?.name ?? "")?.[0] ?? "Value";
+      const taken = new Set(Array.from(this.#recursive.values(), ({ name }) => name));
+      let name = stem;
+      for (let count = 2; taken.has(name); count++) name = `${stem}${count}`;
+      this.#recursive.set(type, { name, schema: {}, site });
     }
+    const known = this.#recursive.get(type);
+    if (known) return referenceTo(known);
     const isList = this.#checker.isArrayType(type) || this.#checker.isTupleType(type);
     const instance = !isList && (type.isIntersection() ? type.types : [type]).find((part) => this.#isInstance(part));
     if (instance) {
@@ -172,7 +201,8 @@ export class TypeSchemas {
     this.#ancestors.push(type);
     const schema = isList ? this.#list(type as ts.TypeReference, site) : this.#object(type, site);
     this.#ancestors.pop();
-    return schema;
+    const recursive = this.#recursive.get(type);
+    return recursive ? referenceTo(Object.assign(recursive, { schema })) : schema;
   }
 
   /** An instance of a class, or of one of the language's or a library's own kinds of object. */

@@ -19,7 +19,7 @@ export const REFERENCE: unique symbol = Symbol("reference");
 
 /** A lowered type. A recursive one is a `$ref` wherever it is used, so read a schema's kind through `membersOf`. */
 export interface Schema extends JsonSchema {
-  readonly [TYPE_TAG]?: NamedType | "media";
+  readonly [TYPE_TAG]?: NamedType | "media" | undefined;
   readonly [REFERENCE]?: NamedType;
 }
 
@@ -215,8 +215,9 @@ export interface Field {
 /** An object schema's fields. A field that any value fits has the empty schema. */
 export function fieldsOf(schema: Schema | undefined): Field[] {
   const object = resolved(schema ?? {});
+  if (!object.properties) return [];
   const required = new Set(object.required);
-  return Object.entries(object.properties ?? {}).map(([name, given]) => {
+  return Object.entries(object.properties).map(([name, given]) => {
     const field = typeof given === "object" ? given : {};
     const isRequired = required.has(name);
     return { name, schema: field, isRequired, isPresent: isRequired || field.default !== undefined };

@@ -18,6 +18,12 @@ export const MAX_ALIASES = 10_000;
 /** Fields in one signature or tool schema once its named types are written out. */
 export const MAX_EXPANDED_FIELDS = 20_000;
 
+/** Named types that are all recursive through each other. */
+export const MAX_RECURSIVE_TYPES = 256;
+
+/** Characters that unrolling its recursive types may add to one schema for a model. */
+export const MAX_UNROLLED_CHARS = 8_000;
+
 /** Agents on one path from a parent down. */
 export const MAX_AGENT_DEPTH = 256;
 

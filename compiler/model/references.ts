@@ -1,8 +1,8 @@
 // Recursive types in their two forms: linked, as the compiler reads them, and with `$defs`, as a validator does.
 
 import type { JsonSchema } from "../../runtime/contract/json.js";
-import { isRecord, mapSubschemas, resolveReference } from "../../runtime/schema/structure.js";
-import { type NamedType, REFERENCE, type Schema } from "./ir.js";
+import { isRecord, mapSubschemas, resolveReference, SCHEMA_MAPS, SUBSCHEMAS } from "../../runtime/schema/structure.js";
+import { fieldsOf, type NamedType, REFERENCE, type Schema } from "./ir.js";
 
 /** A use of a recursive type. Its `schema` is not read yet, and so may still be in the making. */
 export function referenceTo(type: NamedType): Schema {
@@ -14,6 +14,7 @@ export function referenceTo(type: NamedType): Schema {
  * is still a lowered schema. One without recursion is returned as it is.
  */
 export function selfContained(schema: Schema): Schema {
+  if (!schema.$defs && !partsOf(schema).some((part) => part[REFERENCE])) return schema;
   const names = new Map<NamedType, string>();
   const taken = new Set<string>();
   const rewrite = (part: Schema): Schema => {
@@ -31,7 +32,7 @@ export function selfContained(schema: Schema): Schema {
     return { ...own, $ref: `#/$defs/${name}` };
   };
   const root = rewrite(schema);
-  if (names.size === 0) return schema.$defs ? root : schema;
+  if (names.size === 0) return root;
   const definitions: [string, Schema][] = [];
   // The loop also visits the types that it comes across.
   for (const [type, name] of names) definitions.push([name, rewrite(type.schema)]);
@@ -39,13 +40,15 @@ export function selfContained(schema: Schema): Schema {
 }
 
 /**
- * An MCP server's schema as a lowered type, so that `membersOf`, `fieldsOf` and `fits` can follow its references. Its
+ * A JSON Schema as a lowered type, so that `membersOf`, `fieldsOf` and `fits` can follow its references. An MCP server's
  * defaults are left out, since nothing fills them in. A reference that leads nowhere, or only to itself, allows any value.
  */
-export function linkedSchema(root: JsonSchema): Schema {
+export function linkedSchema(root: JsonSchema, author: "server" | "compiler" = "server"): Schema {
   const types = new Map<unknown, NamedType>();
   const link = (part: JsonSchema): Schema => {
-    const { $ref, $defs: _defs, definitions: _definitions, default: _default, ...own } = part;
+    const { $ref, $defs: _defs, definitions: _definitions, default: fallback, ...rest } = part;
+    const filled = author === "compiler" && fallback !== undefined && { default: fallback };
+    const own: JsonSchema = { ...rest, ...filled };
     const target = typeof $ref === "string" ? finalTarget($ref, root) : undefined;
     if (!target) return mapSubschemas(own, link);
     let schema: Schema | undefined;
@@ -57,7 +60,7 @@ export function linkedSchema(root: JsonSchema): Schema {
       },
     };
     types.set(target, type);
-    return { ...referenceTo(type), ...(own.description && { description: own.description }) };
+    return { ...referenceTo(type), ...(own.description && { description: own.description }), ...filled };
   };
   return link(root);
 }
@@ -71,4 +74,28 @@ function finalTarget(reference: string, root: JsonSchema): JsonSchema | undefine
     target = resolveReference(target.$ref, root);
   }
   return undefined;
+}
+
+/** Whether a field anywhere in a type has a default, so that what is given and what is read differ. */
+export function hasDefaults(schema: Schema): boolean {
+  return partsOf(schema).some((part) => fieldsOf(part).some(({ isPresent, isRequired }) => isPresent && !isRequired));
+}
+
+/** A schema and every schema in it or behind its references, once each. */
+function partsOf(schema: Schema): Schema[] {
+  const parts = new Set([schema]);
+  for (const part of parts) {
+    if (part[REFERENCE]) parts.add(part[REFERENCE].schema);
+    for (const keyword in part) {
+      const value = part[keyword];
+      if (typeof value !== "object" || value === null || keyword === "$defs") continue;
+      const inner = SCHEMA_MAPS.includes(keyword)
+        ? Object.values(value)
+        : SUBSCHEMAS.includes(keyword)
+          ? [value].flat()
+          : [];
+      for (const one of inner) if (isRecord(one)) parts.add(one);
+    }
+  }
+  return [...parts];
 }

@@ -6,6 +6,7 @@ import { dottedName, wireName } from "../../runtime/contract/names.js";
 import { digits, plural } from "../diagnostics/wording.js";
 import { type Agent, approvalText, fieldsOf, type Target } from "../model/ir.js";
 import { modelView } from "../model/model-view.js";
+import { selfContained } from "../model/references.js";
 
 /** What a model sees of one agent in an ordinary first request. */
 export interface Inspection {
@@ -42,7 +43,7 @@ export function inspectAgent(agent: Agent): Inspection {
     name: agent.name,
     file: agent.file,
     extends: agent.parent,
-    input: settings.input,
+    input: selfContained(settings.input),
     output: agent.visibleOutput,
     context: settings.context,
     functions: agent.functions.map((callable) => ({

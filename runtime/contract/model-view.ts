@@ -30,6 +30,14 @@ export function builtInTool(
   return { name, description, inputSchema: { type: "object", properties, required, additionalProperties: false } };
 }
 
+/** The key under which a recursive schema's `$defs` hold the compiler's form of it for providers, with no `$ref`. */
+export const UNROLLED = "$unrolled";
+
+/** A schema as providers take it. Values are checked against the schema itself, which has no limit on their depth. */
+export function forProviders(schema: JsonSchema): JsonSchema {
+  return (propertiesOf(schema.$defs)[UNROLLED] as JsonSchema | undefined) ?? schema;
+}
+
 export function withoutFields(schema: JsonSchema, names: readonly string[] | undefined): JsonSchema {
   if (!names) return schema;
   return {
@@ -54,10 +62,12 @@ export function inputOf(entry: NamedFunction): JsonSchema {
 }
 
 function fieldNotes(schema: unknown, path: string): string[] {
-  const { description, properties, items } = propertiesOf(schema);
+  const { description, properties, items, additionalProperties: values, anyOf } = propertiesOf(schema);
   return [
     ...(path && description ? [`${path}: ${description}`] : []),
     ...(items ? fieldNotes(items, `${path}[]`) : []),
+    ...(values ? fieldNotes(values, `${path}.*`) : []),
+    ...Object.values(propertiesOf(anyOf)).flatMap((member) => fieldNotes(member, path)),
     ...Object.entries(propertiesOf(properties)).flatMap(([name, field]) =>
       fieldNotes(field, path ? `${path}.${name}` : name),
     ),
@@ -66,7 +76,8 @@ function fieldNotes(schema: unknown, path: string): string[] {
 
 /** What the author wrote about a result's fields, for the end of a description. Providers take no schema of a result. */
 export function resultNotes({ output = {}, internal }: { output?: JsonSchema; internal?: readonly string[] }): string {
-  const notes = fieldNotes(withoutFields(output, internal), "");
+  const { [UNROLLED]: _unrolled, ...recursive } = propertiesOf(output.$defs);
+  const notes = [withoutFields(output, internal), { properties: recursive }].flatMap((part) => fieldNotes(part, ""));
   return notes.length > 0 ? `\nIn its result: ${notes.join("; ")}` : "";
 }
 
@@ -75,7 +86,7 @@ export function toolSpec(entry: NamedFunction): ToolSpec {
     name: wireName(entry),
     description:
       entry.description + (entry.kind === "mcp" ? "" : resultNotes(entry.kind === "agent" ? entry.agent : entry)),
-    inputSchema: withoutFilled(inputOf(entry), entry.inputs),
+    inputSchema: withoutFilled(forProviders(inputOf(entry)), entry.inputs),
   };
 }
 
@@ -94,7 +105,11 @@ export function offeredTools(agent: AgentDefinition, round: RoundFacts): ToolSpe
   for (const feature of agent.features ?? []) tools.push(...feature.tools(agent, round, tools));
   return [
     ...tools,
-    { name: FINISH, description: "Give your final answer. This ends your work.", inputSchema: agent.output },
+    {
+      name: FINISH,
+      description: "Give your final answer. This ends your work.",
+      inputSchema: forProviders(agent.output),
+    },
   ];
 }
 

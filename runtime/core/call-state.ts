@@ -14,6 +14,8 @@ export interface ChildSpec {
   agent: string;
   forwardTools: ForwardTools;
   requestedAs?: string;
+  /** For a requested agent whose context has defaults that its parent's lacks. Otherwise it shares its parent's. */
+  context?: JsonObject;
   /** The thread that it goes on in. Otherwise it starts a new one, under the id of the call. */
   thread?: string;
 }

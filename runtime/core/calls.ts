@@ -174,7 +174,7 @@ export function startInlineChild(
   const id = childOf({ id: call.id, action });
   const child = tx.state.threads[id] ?? addChild(tx, thread, id, action.child);
   child.forwardTools = isForwarded(thread, call) && action.child.forwardTools;
-  openRound(tx, child, { input });
+  openRound(tx, child, { input, context: action.child.context });
   enterPhase(tx, thread, call, { phase: "child", action });
 }
 

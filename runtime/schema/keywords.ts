@@ -1,13 +1,15 @@
 // The keywords that test a single value: types, labels, bounds, patterns and formats.
 
 import type { JsonSchema, JsonValue } from "../contract/json.js";
-import { matchesPattern } from "./patterns.js";
+import { isOutsideSchema, matchesPattern } from "./patterns.js";
 import { canonical, isRecord, type Keywords, type Schema } from "./structure.js";
 
 // No expression here repeats a group, so each takes linear time and constant stack on a text of any size.
 const DATE = /^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])$/;
 // Only what `Date` can read: no leap second, and no zone without minutes.
 const TIME = /^[t ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(z|[+-]([01]\d|2[0-3]):?[0-5]\d)$/i;
+const UUID = /^[\da-f]{8}-[\da-f]{4}-[\da-f]{4}-[\da-f]{4}-[\da-f]{12}$/i;
+const DURATION = /^P(?!$)(\d+W|(\d+Y)?(\d+M)?(\d+D)?(T(?!$)(\d+H)?(\d+M)?(\d+S)?)?)$/;
 const EMAIL = /^(?!\.|.*\.[.@])[\w.!#$%&'*+/=?^`{|}~-]+@(?!.*(?:-\.|\.-))[a-z\d][a-z\d-]*\.[a-z\d.-]*[a-z\d]$/i;
 const URI =
   /^(?!.*%(?![\da-f]{2}))[a-z][a-z\d+.-]*:(?=[^?#])(?:\/\/(?:[\w.~!$&'()*+,;=:%-]*@)?\[[\da-f:.]+\])?[\w.~!$&'()*+,;=:%@/?-]*(?:#[\w.~!$&'()*+,;=:%@/?-]*)?$/i;
@@ -18,7 +20,7 @@ function isDate(text: string): boolean {
 }
 
 /** What the text should have been, if it breaks a known format. */
-function unmetFormat(format: unknown, text: string): string | false {
+function unmetFormat(format: unknown, text: string, root: JsonSchema): string | false {
   if (format === "date") return !isDate(text) && "a date such as 2030-01-31";
   if (format === "date-time")
     return (
@@ -26,6 +28,12 @@ function unmetFormat(format: unknown, text: string): string | false {
       "a date and time with a zone, such as 2030-01-31T09:30:00Z"
     );
   if (format === "email") return !EMAIL.test(text) && "an email address";
+  // Servers read these three in ways of their own, such as a time without a zone.
+  if (!isOutsideSchema(root)) {
+    if (format === "uuid") return !UUID.test(text) && "a UUID";
+    if (format === "time") return !TIME.test(`t${text}`) && "a time with a zone, such as 09:30:00Z";
+    if (format === "duration") return !DURATION.test(text) && "a duration such as PT1H30M";
+  }
   // Characters beyond ASCII are allowed wherever `_` is, as in an IRI.
   return format === "uri" && !URI.test(text.replace(/[^\s\p{Cc} -~]/gu, "_")) && "an absolute, percent-encoded URI";
 }
@@ -39,7 +47,7 @@ export function isPartlyChecked(schema: Schema, root: JsonSchema): boolean {
   JSON.stringify(schema, (key, part: unknown) => {
     found ||=
       /^(if|contains|propertyNames)$|^(dependen|unevaluated|\$.*ef$)/.test(key) ||
-      (key === "format" && !unmetFormat(part, "")) ||
+      (key === "format" && !unmetFormat(part, "", root)) ||
       (/^pattern/.test(key) &&
         (isRecord(part) ? Object.keys(part) : [part]).some(
           (source) => matchesPattern(`${source}`, "", root) === undefined,
@@ -83,7 +91,7 @@ function unmetByString(
   text: string,
   root: JsonSchema,
 ): string | false {
-  const expected = unmetFormat(format, text);
+  const expected = unmetFormat(format, text, root);
   if (expected) return `be ${expected}`;
   return (
     ((minLength ?? maxLength) !== undefined && unmetSize(countCodePoints(text), "character", minLength, maxLength)) ||

@@ -74,11 +74,18 @@ function repeat(part: Part, quantifier: string, length: number, spend: () => voi
 
 const outsideSchemas = new WeakSet<JsonSchema>();
 
-/** A copy of a schema from an MCP server or from `requestFunctions`, marked so that its patterns run on the automaton. */
+/**
+ * A marked copy of a schema from an MCP server or from `requestFunctions`. Its patterns run on the automaton, and its
+ * defaults are left to whoever wrote it.
+ */
 export function outsideSchema(given: JsonSchema): JsonSchema {
   const schema = copy({ ...given });
   outsideSchemas.add(schema);
   return schema;
+}
+
+export function isOutsideSchema(root: JsonSchema): boolean {
+  return outsideSchemas.has(root);
 }
 
 /**

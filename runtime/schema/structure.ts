@@ -18,6 +18,7 @@ export interface Keywords extends JsonSchema {
   readonly additionalItems?: Schema;
   readonly uniqueItems?: boolean;
   readonly patternProperties?: { readonly [pattern: string]: Schema };
+  readonly propertyNames?: Schema;
   readonly minProperties?: number;
   readonly maxProperties?: number;
 }
@@ -73,6 +74,32 @@ const ANNOTATIONS = ["description", "title", "examples", "default", "deprecated"
 /** Whether a keyword only documents a value, so that it has no bearing on which values are valid. */
 export function isAnnotation(keyword: string): boolean {
   return ANNOTATIONS.includes(keyword) || keyword.startsWith("x-");
+}
+
+/** Whether a schema has this keyword, and no other rule beside it. */
+export function isOnly(keyword: string, schema: Keywords): boolean {
+  return (
+    keyword in schema && Object.keys(schema).every((key) => key === keyword || key === "$defs" || isAnnotation(key))
+  );
+}
+
+/** The forms that a schema offers: the members of a union, through references and nested unions, or the schema alone. */
+export function formsOf(schema: Schema, root: Schema): Schema[] {
+  if (typeof schema === "boolean") return [schema];
+  if (schema.$ref && isOnly("$ref", schema)) return formsOf(resolveReference(schema.$ref, root) ?? true, root);
+  return schema.anyOf && isOnly("anyOf", schema) ? schema.anyOf.flatMap((member) => formsOf(member, root)) : [schema];
+}
+
+/** The one value that a field of an object may have, if there is only one. Such a field can tag a union's members. */
+export function labelOf(object: Schema, key: string): JsonValue | undefined {
+  const { const: only, enum: labels }: Keywords = propertiesOf(propertiesOf(propertiesOf(object).properties)[key]);
+  return only ?? (labels?.length === 1 ? labels[0] : undefined);
+}
+
+/** The fields that have one label in each of these objects. */
+export function tagsOf(objects: readonly Schema[]): string[] {
+  const keys = Object.keys(propertiesOf(propertiesOf(objects[0]).properties));
+  return keys.filter((key) => objects.every((object) => typeof (labelOf(object, key) ?? {}) !== "object"));
 }
 
 /** The target of a local `$ref` such as `#/$defs/Node`. Undefined if it points elsewhere, or at nothing. */

@@ -1,9 +1,20 @@
 import type { JsonObject, JsonSchema, JsonValue } from "../contract/json.js";
 import { asText, clip } from "../support/text.js";
+import { propertiesOf } from "../support/unknown.js";
 import { hasType, isPartlyChecked, unmetRule } from "./keywords.js";
 import { isUnsafeInteger, parseJson } from "./numbers.js";
-import { matchesPattern } from "./patterns.js";
-import { isRecord, type Keywords, resolveReference, type Schema } from "./structure.js";
+import { isOutsideSchema, matchesPattern } from "./patterns.js";
+import {
+  canonical,
+  formsOf,
+  isOnly,
+  isRecord,
+  type Keywords,
+  labelOf,
+  resolveReference,
+  type Schema,
+  tagsOf,
+} from "./structure.js";
 
 /**
  * Who made a value, which decides what is forgiven. A model may send a value as JSON text, `""` for nothing, or a label
@@ -35,15 +46,25 @@ interface Walk {
   readonly ancestors: unknown[];
   readonly issues: Issue[];
   readonly maxIssues: number;
+  /** By path and source. Without it, a recursive union whose members overlap would take exponential time. */
+  readonly attempts: Map<string, Attempt[]>;
+}
+
+/** The outcome of checking a value without recording its issues. `problem` is the first of them. */
+interface Attempt {
+  readonly schema: Schema;
+  readonly value: unknown;
+  readonly copy: JsonValue;
+  readonly problem: string | undefined;
 }
 
 /**
- * Checks a value and gives a plain JSON copy of it, or its first `maxIssues` issues. Never throws, and never quotes the
- * value, which may be secret.
+ * Checks a value and gives a plain JSON copy of it with its defaults filled in, or its first `maxIssues` issues. Never
+ * throws, and never quotes the value, which may be secret.
  */
 export function validate(schema: JsonSchema, value: unknown, source: ValueSource, maxIssues = 10): Validation {
   const issues: Issue[] = [];
-  const walk: Walk = { root: schema, source, path: [], ancestors: [], issues, maxIssues };
+  const walk: Walk = { root: schema, source, path: [], ancestors: [], issues, maxIssues, attempts: new Map() };
   try {
     const copy = check(schema, asJson(value), walk);
     if (issues.length === 0) return { ok: true, value: copy };
@@ -102,10 +123,8 @@ function check(given: Schema, raw: unknown, walk: Walk): JsonValue {
     const types = [schema.type].flat().map((type) => (type === "null" ? type : `a ${type}`));
     return report(walk, `must be ${types.join(" or ").replace(/a (?=[aio])/g, "an ")}`);
   }
-  // A plain union's members read the value itself, since only they know which getters are its fields.
-  if (schema.anyOf && Object.keys(schema).length < (schema.description ? 3 : 2)) {
-    return checkUnion(schema.anyOf, false, value, walk);
-  }
+  // The forms of a plain union or reference read the value itself, since only they know which getters are its fields.
+  if (isOnly("anyOf", schema) || isOnly("$ref", schema)) return checkUnion([schema], false, value, walk);
   let copy = copyValue(schema, value, walk);
   if (schema.$ref && issues.length === known) copy = check(resolveReference(schema.$ref, root) ?? true, copy, walk);
   for (const part of schema.allOf ?? []) if (issues.length === known) copy = check(part, copy, walk);
@@ -161,6 +180,7 @@ function copyObject(schema: Keywords, object: Record<string, unknown>, walk: Wal
   // Older drafts put `required: true` on the property itself.
   const required = Array.isArray(schema.required) ? schema.required : [];
   const copy: JsonObject = {};
+  const allowedKeys = typeof schema.propertyNames === "object" ? schema.propertyNames.enum : undefined;
   // A class's getters are not own keys, so the declared fields are looked for too.
   const inherited = Object.keys(properties).filter((key) => key in object && !(key in {}));
   for (const key of new Set([...Object.keys(object), ...inherited])) {
@@ -178,16 +198,29 @@ function copyObject(schema: Keywords, object: Record<string, unknown>, walk: Wal
       (typeof value === "function" && !Object.hasOwn(object, key)) ||
       (isBlank && declared && !required.includes(key) && attempt(declared, value, walk).problem);
     if (!isAbsent) {
-      const checked = isUnknown
-        ? report(walk, `is not a known field (known: ${Object.keys(properties).join(", ") || "none"})`)
-        : check(own ?? additionalProperties, value, walk);
+      const meant = allowedKeys && walk.source === "model" ? String(fromText({ enum: allowedKeys }, key)) : key;
+      const name = Object.hasOwn(object, meant) || Object.hasOwn(copy, meant) ? key : meant;
+      const checked =
+        isUnknown || allowedKeys?.includes(name) === false
+          ? report(
+              walk,
+              `is not a known field (known: ${(allowedKeys ?? Object.keys(properties)).join(", ") || "none"})`,
+            )
+          : check(own ?? additionalProperties, value, walk);
       // Assigning to __proto__ would set the prototype.
-      if (key !== "__proto__") copy[key] = checked;
-      else Object.defineProperty(copy, key, { value: checked, enumerable: true, writable: true, configurable: true });
+      if (name !== "__proto__") copy[name] = checked;
+      else Object.defineProperty(copy, name, { value: checked, enumerable: true, writable: true, configurable: true });
     }
     walk.path.pop();
   }
   for (const key of required) if (!Object.hasOwn(copy, key)) report(walk, "is required", key);
+  for (const key in properties) {
+    const field = properties[key];
+    if (typeof field !== "object" || field.default === undefined) continue;
+    if (Object.hasOwn(copy, key) || isOutsideSchema(walk.root)) continue;
+    // Checking it makes a fresh copy, and fills in the defaults inside it.
+    copy[key] = check(field, field.default, { ...walk, source: "caller", path: [...walk.path, key] });
+  }
   return copy;
 }
 
@@ -205,45 +238,68 @@ function withPatterns(
   return matching.length > 0 ? { allOf: [declared ?? true, ...matching] } : declared;
 }
 
-/** Checks a value without recording its issues, and gives the first of them. */
-function attempt(
-  schema: Schema,
-  value: unknown,
-  walk: Walk,
-  source?: ValueSource,
-): { copy: JsonValue; problem: string | undefined } {
+function attempt(schema: Schema, value: unknown, walk: Walk, source?: ValueSource): Attempt {
+  const key = typeof value === "object" ? JSON.stringify([source, walk.path]) : undefined;
+  const earlier = (key && walk.attempts.get(key)) || [];
+  const known = earlier.find((one) => one.schema === schema && one.value === value);
+  if (known) return known;
   const issues: Issue[] = [];
   const copy = check(schema, value, { ...walk, source, issues });
-  return { copy, problem: issues.map(describeIssue)[0] };
+  const outcome = { schema, value, copy, problem: issues.map(describeIssue)[0] };
+  if (key) walk.attempts.set(key, [...earlier, outcome]);
+  return outcome;
 }
 
-/** A shallow test of a branch's type and tag fields. It keeps a recursive union from taking exponential time. */
-function mayFit(branch: Schema, value: unknown, root: Schema): boolean {
-  if (typeof branch === "boolean") return branch;
-  if (branch.$ref) return mayFit(resolveReference(branch.$ref, root) ?? true, value, root);
-  if (!isRecord(value)) return hasType(branch, value);
-  const tagsFit = Object.entries(branch.properties ?? {}).every(([key, property]) => {
-    const tag = typeof property === "object" && property.const;
-    return typeof tag !== "string" || typeof value[key] !== "string" || value[key] === tag;
-  });
-  return tagsFit && hasType(branch, value);
+/** How many parts of a value its copy has kept. */
+function countKept(copy: unknown, value: unknown): number {
+  if (value === undefined) return 0;
+  const parts = Object.entries(propertiesOf(copy));
+  return parts.reduce((count, [key, part]) => count + countKept(part, propertiesOf(value)[key]), 1);
 }
 
 function checkUnion(branches: readonly Schema[], isExclusive: boolean, value: unknown, walk: Walk): JsonValue {
-  const likely = branches.filter((branch) => mayFit(branch, value, walk.root));
-  if (likely.length === 1) return check(likely[0] ?? false, value, walk);
-  const tryAll = (source?: ValueSource): ReturnType<typeof attempt>[] =>
-    (likely.length > 0 ? likely : branches).map((branch) => attempt(branch, value, walk, source));
-  // A branch that takes the value as it is comes first, and then the one that drops least.
-  let attempts = tryAll();
-  if (walk.source && attempts.every(({ problem }) => problem)) attempts = tryAll(walk.source);
+  const { root, source } = walk;
+  const forms = branches.flatMap((branch) => {
+    const own = formsOf(branch, root);
+    // The members of a union within `oneOf` count as one.
+    return isExclusive && own.length > 1 ? [branch] : own;
+  });
+  const ofType = (given: unknown): Schema[] => forms.filter((form) => form && (form === true || hasType(form, given)));
+  let likely = ofType(value);
+  if (
+    source === "model" &&
+    typeof value === "string" &&
+    likely.every((form) => attempt(form, value, walk, source).problem)
+  ) {
+    const meant = fromText({ type: "null" }, value);
+    if (typeof meant !== "string" && ofType(meant).length > 0) return checkUnion(branches, isExclusive, meant, walk);
+  }
+  for (const key of isRecord(value) ? tagsOf(likely) : []) {
+    if (likely.length < 2) break;
+    const labels = [...new Set(likely.map((form) => labelOf(form, key) ?? null))];
+    const given = asJson(propertiesOf(value)[key]);
+    const tag = source === "model" && typeof given === "string" ? fromText({ enum: labels }, given) : given;
+    const tagged = likely.filter((form) => labelOf(form, key) === tag);
+    if (tagged.length > 0) likely = tagged;
+    else if (likely.every((form) => [propertiesOf(form).required].flat().includes(key))) {
+      const rule = `must be one of ${labels.map(canonical).join(", ")}`;
+      return report(walk, given === undefined ? `is required, and ${rule}` : rule, key);
+    }
+  }
+  const tried = likely.length > 0 ? likely : forms;
+  if (tried.length === 1) return check(tried[0] ?? false, value, walk);
+  // The first form that takes the value as it is comes first, and then the one that drops least.
+  let attempts = tried.map((form) => attempt(form, value, walk));
+  if (source && attempts.every(({ problem }) => problem)) {
+    attempts = tried.map((form) => attempt(form, value, walk, source));
+  }
   const [fit, rival] = attempts
     .filter(({ problem }) => !problem)
-    .sort((a, b) => JSON.stringify(b.copy).length - JSON.stringify(a.copy).length);
+    .sort((a, b) => countKept(b.copy, value) - countKept(a.copy, value));
   if (!fit) {
     return report(walk, `fits no allowed form (${[...new Set(attempts.map(({ problem }) => problem))].join(", or ")})`);
   }
-  return isExclusive && rival && !isPartlyChecked({ allOf: branches }, walk.root)
+  return isExclusive && rival && !isPartlyChecked({ allOf: branches }, root)
     ? report(walk, "must fit just one of its forms, but fits several")
     : fit.copy;
 }

@@ -13,6 +13,8 @@ const VERSIONS: Record<string, object[]> = {
   "agents/t.types.yaml": [
     { T: "id, n", U: "id, n" },
     { T: "n, id", U: "n, id" },
+    { T: "id, more:U[]", U: "T | null" },
+    { T: "id?:string(default a), more:U[]", U: "T | null" },
   ],
   "agents/m.module.yaml": [shared("a_b", "aB"), shared("aB", "a_b")],
   "agents/top.yaml": [named("top", { functions: [{ agent: "mid" }] })],

@@ -81,6 +81,43 @@ describe("types", () => {
     expect(project.tsc({ compiler: "typescript5" })).toBe("");
   });
 
+  test("may be recursive, and may be generated ones that are", async () => {
+    const { project, declared } = await read({
+      ...agent({
+        functions: uses("count", "prune", "deep"),
+        types: { Part: "title:string(min 1), size?:integer(default 1), parts:Part[]", Id: "integer(min 1) | null" },
+      }),
+      "agents/h.ts": `
+        import type { AId, APart, APartInit } from "../generated/index.js";
+        interface Folder { name: string; folders: Folder[]; links?: Record<string, Folder | null> }
+        type Nested = string | Nested[];
+        /** Counts. */
+        export const count = (folder: Folder): number => folder.folders.reduce((sum, one) => sum + count(one), 1);
+        /** Prunes. */
+        export const prune = (args: { part: APart; id: AId }): APartInit => ({ title: "" + args.part.size, parts: [] });
+        /** Nests. */
+        export const deep = (args: { value: Nested }): Nested => [args.value];`,
+    });
+    expect(declared.prune.input.properties.id).toEqual({ anyOf: [{ type: "integer", minimum: 1 }, { type: "null" }] });
+    expect(project.tsc()).toBe("");
+    const folder = (depth: number, name: unknown) => ({ name, folders: depth > 0 ? [folder(depth - 1, name)] : [] });
+    const { createA } = await import(/* @vite-ignore */ project.at("generated/index.ts"));
+    const steps = [
+      callStep("count", folder(9, "a")),
+      callStep("count", { name: "a", folders: [{ name: "b", folders: [{ name: "c", folders: [folder(0, {})] }] }] }),
+      callStep("prune", { part: { title: "a", parts: [] }, id: null }),
+      callStep("deep", { value: [["a", [[["b"]]]]] }),
+    ];
+    const { agent: a, model } = scripted(createA, { a: [...steps, finishStep({ r: "done" })] });
+    await a.forward({ q: "Go." });
+    expect(model.requests.slice(1).map((request) => lastResults(request)[0].value)).toEqual([
+      10,
+      "Invalid arguments: folders[0].folders[0].folders[0].name must be a string",
+      { title: "1", size: 1, parts: [] },
+      [[["a", [[["b"]]]]]],
+    ]);
+  });
+
   test("that JSON cannot carry are each reported where they are written", async () => {
     const refused = {
       Date: "is `Date`",
@@ -96,7 +133,6 @@ describe("types", () => {
       bigint: "is `bigint`",
       symbol: "is `symbol`",
       Money: "is `Money`",
-      "Bad[]": "contain itself",
       "(string | undefined)[]": "can be `undefined`",
       Missing: "cannot be resolved",
     };

@@ -251,6 +251,11 @@ test("a recursive input is offered a few levels deep, and checked and renamed at
   expect(received).toEqual([deep("$not", 1)]);
 });
 
+test("a tool's defaults, and its reading of a time, are left to its server", async () => {
+  const server = stub({ tools: [tool("find", { n: { ...number, default: 5 }, at: { ...string, format: "time" } }, [])] });
+  expect((await run(server, [["find", { at: "09:30" }]])).received).toEqual([{ at: "09:30" }]);
+});
+
 test("many types that all refer to each other give a schema of modest size, whose types compile", async () => {
   const refs = Object.fromEntries(
     Array.from({ length: 12 }, (_, index) => [`t${index}`, { $ref: `#/$defs/t${index}` }]),

@@ -214,6 +214,15 @@ const formats = {
     oneOf("", ".5", ".123456"),
     oneOf("Z", "z", "", "+00:00", "-08:00", "+0530", "+01", "+24:00", "+01:60"),
   ),
+  time: joined(clock, oneOf("", ".5"), oneOf("Z", "z", "", "+00:00", "-08:00", "+0530", "+24:00")),
+  duration: joined(
+    oneOf("P", "P", ""),
+    ...["1Y", "2M", "3W", "40D", "T", "5H", "6M", "7S"].map((part) => oneOf(part, "")),
+  ),
+  uuid: fc.oneof(
+    fc.uuid(),
+    fc.uuid().map((text) => text.toUpperCase()),
+  ),
   email: fc.oneof(fc.emailAddress(), oneOf("a@b", "a@b.c", "a.b@c-d.e", "Ann <a@b.c>")),
   uri: fc.oneof(
     fc.webUrl({ withFragments: true, withQueryParameters: true, authoritySettings: { withUserInfo: true } }),
@@ -230,8 +239,9 @@ test.each(Object.entries(formats))("agrees with ajv-formats on %s, with and with
   fc.assert(
     fc.property(fc.oneof(text, typo), (value) => {
       // Ajv takes times that Date cannot read, such as a leap second, and no URI with a letter beyond ASCII.
+      const moment = format === "time" ? `2030-01-31T${value}` : value;
       const isUnreadable =
-        format === "date-time" && (Number.isNaN(Date.parse(value)) || /^.{10}(\n|.24)|[+-]\d\d$/.test(value));
+        format.endsWith("time") && (Number.isNaN(Date.parse(moment)) || /^.{10}(\n|.24)|[+-]\d\d$/.test(moment));
       const comparable = format === "uri" ? value.replaceAll("é", "_") : value;
       const { ok } = validate({ format }, value, "caller");
       expect(ok).toBe(fits(comparable) && !isUnreadable);

@@ -13,7 +13,6 @@ import {
 import { CONFIG_FILE } from "../../model/paths.js";
 import { type Declarations, itemsOf } from "../../syntax/declarations.js";
 import type { ParsedFile } from "../../syntax/parse.js";
-import type { FieldNode } from "../../syntax/signature.js";
 import { isName, NAME_RULE } from "../registry.js";
 import { lowerContext, lowerSignature, type Shape, type Signature } from "../types/lowering.js";
 import { TypeScope } from "../types/type-scope.js";
@@ -72,7 +71,7 @@ export function settingsOf(header: Header, config: ParsedFile<"config">, reporte
     input: signature?.input.schema ?? {},
     output: signature?.output.schema ?? {},
     internal: unlessEmpty(signature?.internal ?? []),
-    textOutput: soleText(signature?.output.fields),
+    textOutput: soleText(signature?.output),
     media: unlessEmpty(media),
     cache: unlessEmpty(signature?.cached ?? []),
     contextFields: unlessEmpty(contextFields),
@@ -95,9 +94,9 @@ function sizeLimit(
 }
 
 /** The name of the only field, if that is a required `string`. */
-function soleText(fields: readonly FieldNode[] = []): string | undefined {
-  const [field] = fields;
-  if (!field || fields.length > 1 || field.optional || field.internal) return undefined;
+function soleText(output: Shape | undefined): string | undefined {
+  const [field, other] = output?.fields ?? [];
+  if (!field || other || field.internal || !output?.schema.required?.length) return undefined;
   return field.type.name.text === "string" && !field.type.isArray ? field.name.text : undefined;
 }
 

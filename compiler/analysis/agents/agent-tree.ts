@@ -15,6 +15,7 @@ import {
 import { MAX_AGENT_DEPTH } from "../../model/limits.js";
 import { modelView, mostTools } from "../../model/model-view.js";
 import { compareText } from "../../model/paths.js";
+import { selfContained } from "../../model/references.js";
 import type { ParsedFile } from "../../syntax/parse.js";
 import { type FlowDraft, lowerFlow } from "../flows/flow.js";
 import type { FunctionList } from "../functions/function-list.js";
@@ -183,7 +184,7 @@ export class AgentTree {
       settings: discovery.isOn ? { ...settings, discovery: true } : settings,
       flow,
       promptText: prompt?.text,
-      visibleOutput: withoutFields(own.output, own.internal),
+      visibleOutput: selfContained(withoutFields(own.output, own.internal)),
       types: header.types,
       functions,
       persistentAgents,

@@ -1,16 +1,19 @@
 import type { FilledInputs, FilledValue, ForwardTools } from "../../../runtime/contract/definition.js";
 import type { Expression } from "../../../runtime/contract/expression.js";
 import { CONTEXT_PREFIX, dottedName, TODAY } from "../../../runtime/contract/names.js";
+import { canonical } from "../../../runtime/schema/structure.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
 import { didYouMean, listOf, quote, suggest } from "../../diagnostics/wording.js";
 import { type Callable, fieldsOf, type Schema } from "../../model/ir.js";
 import { compareText } from "../../model/paths.js";
+import { selfContained } from "../../model/references.js";
 import { misplacedHint } from "../../syntax/key-hints.js";
 import { checkCondition, checkValue, fieldTypes, type Scope } from "../expressions/index.js";
 import { isType } from "../expressions/scope.js";
 import type { Condition, Member, Members } from "../functions/members.js";
 import { fits, typeName } from "../types/assignability.js";
+import { defaultProblem, withoutDefault } from "../types/defaults.js";
 import type { Header } from "./agent-file.js";
 import { AgentScopes } from "./agent-scope.js";
 import type { Vars } from "./vars.js";
@@ -52,19 +55,33 @@ export function treeContext({ context, file }: Header, below: readonly TreeConte
         related: [[field.place, "the other declaration"]],
       });
     }
-    fields.set(name, { ...(narrower ?? known), isRequired: known.isRequired || field.isRequired });
+    const isRequired = known.isRequired || field.isRequired;
+    const { schema, place } = narrower ?? known;
+    const [fallback, rival] = isRequired ? [] : [known, field].filter((one) => one.schema.default !== undefined);
+    const merged = fallback ? { ...schema, default: fallback.schema.default } : withoutDefault(schema);
+    const differs = rival && canonical(rival.schema.default) !== canonical(merged.default);
+    if (narrower && !isIncomplete && (differs || (fallback && fallback !== narrower && defaultProblem(merged)))) {
+      const problem = differs
+        ? "has two defaults in this tree"
+        : `has a default that ${typeName(schema)} does not allow`;
+      reporter.report("type-mismatch", known.place, `The context's ${quote(name)} ${problem}.`, {
+        hint: "A tree has one context. Give the field one type and one default, or rename one of them.",
+        related: [[field.place, "the other declaration"]],
+      });
+    }
+    fields.set(name, { schema: merged, place, isRequired });
   }
   return { fields, isIncomplete };
 }
 
 export function contextSchema({ fields }: TreeContext): Schema | undefined {
   if (fields.size === 0) return undefined;
-  return {
+  return selfContained({
     type: "object",
     properties: Object.fromEntries([...fields].map(([name, { schema }]) => [name, schema])),
     required: [...fields].filter(([, field]) => field.isRequired).map(([name]) => name),
     additionalProperties: false,
-  };
+  });
 }
 
 /** The agent whose inputs and context fill a function's arguments. */
@@ -77,13 +94,12 @@ export interface Caller {
   readonly faulty: Set<Condition>;
 }
 
-export function callerOf({ file, signature }: Header, context: TreeContext, vars: Vars, reporter: Reporter): Caller {
+export function callerOf({ signature }: Header, context: TreeContext, vars: Vars, reporter: Reporter): Caller {
   const scopes = new AgentScopes(context, vars, reporter);
   const isBroken = signature?.input.isBroken !== false;
   const scope = scopes.over({
     bindings: new Map(fieldTypes(signature?.input.schema).map(([name, type]) => [name, isBroken ? "broken" : type])),
-    // A spread of a type with a mistake loses names too.
-    isIncomplete: !signature || (isBroken && file.data.signature?.includes("...") === true),
+    isIncomplete: !signature,
     unknown: (name) => `This agent has no input ${quote(name)}.`,
   });
   return { context, scope, scopes, faulty: new Set() };

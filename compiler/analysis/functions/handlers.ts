@@ -3,7 +3,9 @@ import { type Diagnostic, Reporter } from "../../diagnostics/reporter.js";
 import { didYouMean, quote } from "../../diagnostics/wording.js";
 import type { HostFunction, Schema } from "../../model/ir.js";
 import { resolvePath } from "../../model/paths.js";
+import { linkedSchema, selfContained } from "../../model/references.js";
 import type { SourceTree } from "../../model/source-tree.js";
+import { withUnrolled } from "../../model/unrolling.js";
 import type { EntryDeclaration } from "../../syntax/declarations.js";
 import type { Place } from "../../syntax/place.js";
 import { referencedFile } from "../files.js";
@@ -90,7 +92,12 @@ export class Handlers {
         hint: `Write one here, or in a /** comment */ above the export in ${found.file}. The model reads it.`,
       });
     }
-    return { handler, description: facts.description, signature: needsSignature ? facts.signature : undefined };
+    const read = needsSignature ? facts.signature : undefined;
+    const signature = read && {
+      input: withUnrolled(linkedSchema(read.input, "compiler")),
+      output: selfContained(linkedSchema(read.output, "compiler")),
+    };
+    return { handler, description: facts.description, signature };
   }
 
   #factsOf(request: HandlerRequest, at: Place): HandlerFacts | undefined {

@@ -29,7 +29,7 @@ const NOTHING: Schema = { anyOf: [] };
 
 /**
  * Whether values of one schema can be passed where another is expected. Bounds and patterns that only some values
- * break are left to the run, unless `isStrict` asks that every value fit. `from` describes a checked value, whose
+ * break are left to the run, unless `isStrict` asks that every value fit as it is. `from` describes a checked value, whose
  * defaults are filled in. `{ anyOf: [] }` has no values, and so fits everything.
  */
 export function fits(from: Schema, to: Schema, isStrict = false): boolean {
@@ -109,7 +109,7 @@ class Comparison {
     const unnamed = (rest: Schema | undefined, keys: string[] | undefined, name: string): Schema =>
       rest && (keys?.includes(name) ?? true) ? rest : NOTHING;
     const takesField = (name: string): boolean =>
-      (!wanted.get(name)?.isRequired || given.get(name)?.isPresent === true) &&
+      (!wanted.get(name)?.[this.#isStrict ? "isPresent" : "isRequired"] || given.get(name)?.isPresent === true) &&
       this.fits(
         given.get(name)?.schema ?? unnamed(givenRest, givenKeys, name),
         wanted.get(name)?.schema ?? unnamed(wantedRest, wantedKeys, name),

@@ -20,7 +20,7 @@ export interface Position {
   readonly isInput: boolean;
 }
 
-const FORMATS = ["email", "uri", "date", "date-time"];
+const FORMATS = ["email", "uri", "date", "date-time", "time", "duration", "uuid"];
 
 /** The types that each modifier fits. Those with an empty list fit any type. */
 const FITS: ReadonlyMap<string, readonly string[]> = new Map([
@@ -34,6 +34,7 @@ const FITS: ReadonlyMap<string, readonly string[]> = new Map([
   ["maxItems", []],
   ["item", []],
   ["cache", []],
+  ["default", []],
 ]);
 
 export function refine(type: TypeNode, position: Position, refuse: Refuse): Refinement {
@@ -41,14 +42,15 @@ export function refine(type: TypeNode, position: Position, refuse: Refuse): Refi
   const seen = new Map<string, ModifierNode>();
   for (const modifier of type.modifiers) {
     const { name } = modifier;
-    const key = FITS.has(name.text) || type.name.text !== "code" ? name.text : "language";
+    const key = isLanguage(modifier, type) ? "language" : name.text;
     const earlier = seen.get(key);
     const misfit = misfitOf(modifier, type, position);
     if (misfit) refuse(name, ...misfit);
     else if (earlier) refuse(name, `The modifier ${quote(key)} is given twice.`, "Keep one.", earlier.name);
     else {
       seen.set(key, modifier);
-      apply(modifier, type, refinement, refuse);
+      // A default belongs to the field, and not to the part of its type that it follows.
+      if (key !== "default") apply(modifier, type, refinement, refuse);
     }
   }
   for (const [lower, upper] of [
@@ -63,11 +65,16 @@ export function refine(type: TypeNode, position: Position, refuse: Refuse): Refi
   return refinement;
 }
 
-function misfitOf({ name, value }: ModifierNode, type: TypeNode, position: Position): [string, string] | undefined {
+function isLanguage({ name: { text }, value }: ModifierNode, type: TypeNode): boolean {
+  return type.name.text === "code" && !value && (text === "default" || !FITS.has(text)) && /^[\w+#.-]+$/.test(text);
+}
+
+function misfitOf(modifier: ModifierNode, type: TypeNode, position: Position): [string, string] | undefined {
+  if (isLanguage(modifier, type)) return undefined;
+  const { name, value } = modifier;
   const word = quote(name.text);
   const fits = FITS.get(name.text);
   if (!fits) {
-    if (type.name.text === "code" && !value && /^[\w+#.-]+$/.test(name.text)) return undefined;
     return [`There is no modifier ${word} for ${quote(type.name.text)}.`, suggest(name.text, FITS.keys(), "")];
   }
   if (fits.length > 0 && !fits.includes(type.name.text)) {
@@ -76,6 +83,7 @@ function misfitOf({ name, value }: ModifierNode, type: TypeNode, position: Posit
   if (["minItems", "maxItems", "item"].includes(name.text) && !type.isArray) {
     return [`${word} fits only a list.`, "Add `[]` after the parentheses, or remove it."];
   }
+  if (name.text === "default" && !value) return ["`default` needs a value.", "Write `default 5`."];
   if (name.text === "item" && !position.isTopLevel) {
     return ["`item` fits only a top-level list.", "Describe the field instead, in quotes after its type."];
   }

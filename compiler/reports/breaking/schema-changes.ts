@@ -1,10 +1,12 @@
 // Puts the differences between two schemas into the words of `agentc breaking`.
 
-import { diffSchemas, labelsOnlyIn, type SchemaDifference } from "../../../runtime/schema/diff.js";
+import { labelsOnlyIn, type SchemaDifference } from "../../../runtime/schema/diff.js";
 import { asText } from "../../../runtime/support/text.js";
+import { propertiesOf } from "../../../runtime/support/unknown.js";
 import { typeName } from "../../analysis/types/assignability.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
-import type { Schema } from "../../model/ir.js";
+import { resolved, type Schema } from "../../model/ir.js";
+import { typeDifferences } from "./schema-walk.js";
 
 export interface SchemaChange extends Pick<SchemaDifference, "path" | "narrows" | "widens"> {
   /** What happened to the field at `path`, as the rest of a sentence. */
@@ -14,7 +16,7 @@ export interface SchemaChange extends Pick<SchemaDifference, "path" | "narrows" 
 
 /** Every difference in what two schemas allow. Descriptions and the names of types play no part. */
 export function schemaChanges(before: Schema, after: Schema): SchemaChange[] {
-  return diffSchemas(before, after).flatMap(describeDifference);
+  return typeDifferences(before, after).flatMap(describeDifference);
 }
 
 function describeDifference(difference: SchemaDifference): SchemaChange[] {
@@ -65,5 +67,8 @@ function labels(values: readonly unknown[]): string {
 /** A type by its structure. A named type is spelt out, since its name may be the same on both sides. */
 function spell(schema: Schema | boolean): string {
   if (typeof schema === "boolean") return schema ? typeName({}) : "nothing";
-  return schema.anyOf ? schema.anyOf.map(spell).join(" or ") : typeName(Object.fromEntries(Object.entries(schema)));
+  // The members of a union keep their names: any change inside one is reported by itself.
+  return schema.anyOf
+    ? schema.anyOf.map((member) => typeName(propertiesOf(member))).join(" or ")
+    : typeName(Object.fromEntries(Object.entries(resolved(schema))));
 }

@@ -182,7 +182,9 @@ const functionList = {
   ],
 };
 
-const namedType = text("A field list such as `'id:string, title:string'`, or `'class \"a, b\"'`.");
+const namedType = text(
+  "A field list such as `'id:string, title:string'`, or a type such as `'class \"a, b\"'`, `'Mail | Call'` or `'map<string, number>'`.",
+);
 
 const types = dictionary("Named types. Each name starts with a capital letter.", namedType);
 

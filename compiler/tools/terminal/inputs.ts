@@ -5,9 +5,11 @@ import { buffer } from "node:stream/consumers";
 import type { ClarificationRequest } from "../../../runtime/api/sessions.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
 import { isObject } from "../../../runtime/contract/json.js";
+import { hasType } from "../../../runtime/schema/keywords.js";
 import { describeError } from "../../../runtime/support/unknown.js";
 import { listOf } from "../../diagnostics/wording.js";
-import { elementOf, fieldsOf } from "../../model/ir.js";
+import { elementOf, fieldsOf, membersOf } from "../../model/ir.js";
+import { linkedSchema, selfContained } from "../../model/references.js";
 import type { Validate } from "../project/execution/runtime.js";
 import { Problem } from "./report.js";
 import { interrupted, type Parsed, type Prompter } from "./screen.js";
@@ -44,8 +46,9 @@ export async function readPipedInput(
   const bytes = await Promise.race([buffer(stdin), once(signal, "abort").then(() => Promise.reject(interrupted()))]);
   const text = decode(bytes).trim();
   if (text === "") return undefined;
-  const [only, other] = fieldsOf(schema).filter(({ isRequired }) => isRequired);
-  if (only?.schema.type === "string" && !other && !text.startsWith("{")) return { [only.name]: text };
+  const [only, other] = fieldsOf(linkedSchema(schema)).filter(({ isRequired }) => isRequired);
+  if (only && membersOf(only.schema).some(({ type }) => type === "string") && !other && !text.startsWith("{"))
+    return { [only.name]: text };
   return parseObject(text, "The piped input");
 }
 
@@ -71,7 +74,9 @@ export async function completed(
     throw new Problem("invalid-input", `The ${flag} is invalid: ${checked.problems}.`);
   };
   const value = refuseUnlessValid({ ...schema, required: [] }, given);
-  const missing = fieldsOf(schema).filter(({ name, isRequired }) => isRequired && !Object.hasOwn(value, name));
+  const missing = fieldsOf(linkedSchema(schema, "compiler")).filter(
+    ({ name, isRequired }) => isRequired && !Object.hasOwn(value, name),
+  );
   if (!prompter && missing.length > 0) {
     const names = missing.map(({ name }) => name);
     const example = `{${names.map((name) => `"${name}": …`).join(", ")}}`;
@@ -87,11 +92,18 @@ export async function completed(
   return refuseUnlessValid(schema, value);
 }
 
-function typeHint({ type, format, enum: choices }: JsonSchema): string | undefined {
+/** What to type. Plain text needs no hint, unless it is one of several choices. */
+function typeHint(schema: JsonSchema): string | undefined {
+  const hints = [...new Set(membersOf(schema).map(memberHint))];
+  return hints.length > 1 || hints[0] !== "text" ? hints.join(", or ") : undefined;
+}
+
+function memberHint({ type, format, enum: choices }: JsonSchema): string {
   if (choices) return choices.join(", ");
-  if (type === "string") return format;
+  if (type === "string") return format ?? "text";
   if (type === "boolean") return "y or n";
-  return type === "array" ? "with commas, or JSON" : type === "number" || type === "integer" ? type : "JSON";
+  if (type === "array") return "with commas, or JSON";
+  return type === "number" || type === "integer" || type === "null" ? type : "JSON";
 }
 
 export function parseYesNo(text: string): boolean | undefined {
@@ -106,17 +118,38 @@ function jsonOrText(text: string): JsonValue {
   }
 }
 
-/** Text stays as it is typed. A list may be JSON or separated by commas, and anything else is JSON. */
-function guess(schema: JsonSchema, text: string): JsonValue {
-  if (schema.type === "string") return text;
-  if (schema.type === "boolean") return parseYesNo(text) ?? text;
-  if (schema.type !== "array" || text.startsWith("[")) return jsonOrText(text);
-  return text === "" ? [] : text.split(",").map((item) => guess(elementOf(schema), item.trim()));
+/**
+ * What a text may mean, likeliest first. Text stays as it is typed. A list may be JSON or separated by commas, and
+ * anything else is JSON. In a union, `5` or `null` is that value if a member takes it, and else text.
+ */
+function guesses(schema: JsonSchema, text: string): JsonValue[] {
+  const rank = ({ type }: JsonSchema): number =>
+    type === "string" ? 1 : type === "array" && !text.startsWith("[") ? 2 : 0;
+  return membersOf(schema)
+    .sort((a, b) => rank(a) - rank(b))
+    .map((member) => guess(member, text));
+}
+
+function guess(member: JsonSchema, text: string): JsonValue {
+  if (member.type === "string") return text;
+  if (member.type === "boolean") return parseYesNo(text) ?? text;
+  if (member.type !== "array" || text.startsWith("[")) return jsonOrText(text);
+  const element = elementOf(member);
+  const item = (part: string): JsonValue => {
+    const members = membersOf(element).filter(({ type }) => type !== "array");
+    return (
+      guesses({ anyOf: members }, part).find((value) => members.some((one) => hasType(one, value))) ?? jsonOrText(part)
+    );
+  };
+  return text === "" ? [] : text.split(",").map((part) => item(part.trim()));
 }
 
 export function parseValue(schema: JsonSchema, text: string, validate: Validate): Parsed<JsonValue> {
-  const checked = validate(schema, guess(schema, text), "model");
-  return checked.ok ? { value: checked.value } : { problem: `${checked.problems.replace(/^the value/, "It")}.` };
+  const [whole, values] = [selfContained(schema), guesses(schema, text)];
+  const exact = values.find((value) => validate(whole, value, "caller").ok);
+  const outcomes = (exact === undefined ? values : [exact]).map((value) => validate(whole, value, "model"));
+  const checked = outcomes.find(({ ok }) => ok) ?? outcomes[0];
+  return checked?.ok ? { value: checked.value } : { problem: `${checked?.problems.replace(/^the value/, "It")}.` };
 }
 
 /** A choice by its text, or else by its number. */

@@ -1,13 +1,14 @@
 import type { JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
-import { isRecord } from "../../../runtime/schema/structure.js";
+import { hasType } from "../../../runtime/schema/keywords.js";
+import { isRecord, labelOf, tagsOf } from "../../../runtime/schema/structure.js";
 import { type Issue, validate } from "../../../runtime/schema/validate.js";
 import { propertiesOf } from "../../../runtime/support/unknown.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { listOf, quote, suggest } from "../../diagnostics/wording.js";
-import { elementOf, fieldsOf } from "../../model/ir.js";
+import { elementOf, fieldsOf, keysOfMap, membersOf, valueOfMap } from "../../model/ir.js";
 import type { Place } from "../../syntax/place.js";
 
-/** A part of a value in a test file. `schema` is empty below a union. */
+/** A part of a value in a test file. `schema` is empty below a union whose member cannot be told. */
 interface Part {
   readonly schema: JsonSchema;
   readonly value: unknown;
@@ -40,7 +41,7 @@ export class ValueChecker {
     for (const { path, message } of checked.issues) {
       const part = partAt(root, path);
       const isUnknown = message.startsWith("is not a known field");
-      if (!isUnknown && message !== "is required") {
+      if (!isUnknown && !message.startsWith("is required")) {
         // A map with fields left out may fit no member of its union, yet match a value that does.
         const mayBePartial = !isWhole && isRecord(part.value) && message.startsWith("fits no");
         if (!mayBePartial) this.#reportMismatch(part, message, subject);
@@ -65,7 +66,7 @@ export class ValueChecker {
   }
 
   #reportUnknown({ schema, place }: Part, name: string, subject: string): void {
-    const known = fieldsOf(schema).map((field) => field.name);
+    const known = keysOfMap(schema) ?? fieldsOf(schema).map((field) => field.name);
     this.#reporter.report("unknown-key", place.at(name).key, `There is no field ${quote(name)} in ${subject}.`, {
       hint: suggest(name, known, schema.properties ? "It has no fields." : "Remove it."),
     });
@@ -82,14 +83,25 @@ export class ValueChecker {
 
 function partAt(root: Part, path: Issue["path"]): Part {
   return path.reduce(
-    ({ schema, value, place }: Part, segment) => ({
-      schema:
+    ({ schema, value, place }: Part, segment) => {
+      const inner = propertiesOf(value)[segment];
+      const declared =
         typeof segment === "number"
           ? elementOf(schema)
-          : (fieldsOf(schema).find(({ name }) => name === segment)?.schema ?? {}),
-      value: propertiesOf(value)[segment],
-      place: place.at(segment),
-    }),
-    root,
+          : (fieldsOf(schema).find(({ name }) => name === segment)?.schema ?? valueOfMap(schema) ?? {});
+      return { schema: memberFor(declared, inner), value: inner, place: place.at(segment) };
+    },
+    { ...root, schema: memberFor(root.schema, root.value) },
   );
+}
+
+/** The member of a union that a value's type and tags choose. */
+function memberFor(schema: JsonSchema, value: unknown): JsonSchema {
+  const members = membersOf(schema);
+  const likely = members.length > 1 ? members.filter((member) => hasType(member, value)) : members;
+  const tags = likely.length > 1 ? tagsOf(likely) : [];
+  const [only = {}, other] = likely.filter((member) =>
+    tags.every((key) => labelOf(member, key) === propertiesOf(value)[key]),
+  );
+  return other ? {} : only;
 }

@@ -4,6 +4,9 @@ import type { AgentDefinition } from "../../contract/definition.js";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
 import { withoutFields } from "../../contract/model-view.js";
 import { FINISH } from "../../contract/names.js";
+import { hasType } from "../../schema/keywords.js";
+import { formsOf } from "../../schema/structure.js";
+import { propertiesOf } from "../../support/unknown.js";
 import type { EffectContext } from "../context.js";
 import type { StreamPart } from "./stream.js";
 import { splitThought } from "./text-reply.js";
@@ -42,26 +45,31 @@ export function deltaSender(context: EffectContext, agent: AgentDefinition): (pa
 }
 
 /** The part of a value that already has its schema's type. Half a label, or half a number, is not a value yet. */
-function typedPart(schema: JsonSchema | boolean | undefined, value: JsonValue): JsonValue | undefined {
-  if (typeof schema !== "object") return undefined;
-  if (schema.enum) return schema.enum.includes(value) ? value : undefined;
-  switch (schema.type) {
-    case undefined:
-      return value;
-    case "array":
-      if (!Array.isArray(value)) return undefined;
-      return value.map((item) => typedPart(schema.items as JsonSchema, item)).filter((item) => item !== undefined);
-    case "object":
-      if (!isObject(value)) return undefined;
-      return Object.fromEntries(
-        Object.entries(value).flatMap(([name, field]) => {
-          const part = typedPart(schema.properties?.[name], field);
-          return name !== "__proto__" && part !== undefined ? [[name, part]] : [];
-        }),
-      );
-    default:
-      return typeof value === (schema.type === "integer" ? "number" : schema.type) ? value : undefined;
+function typedPart(given: unknown, value: JsonValue, root: JsonSchema): JsonValue | undefined {
+  if (typeof given !== "object") return undefined;
+  const forms: JsonSchema[] = formsOf(propertiesOf(given), root).map(propertiesOf);
+  const isPossible = (form: JsonSchema, part: JsonValue): boolean =>
+    hasType(form, part) && (form.enum?.includes(part) ?? true);
+  const fieldOf = (form: JsonSchema, name: string): unknown => form.properties?.[name] ?? form.additionalProperties;
+  // An object in a union belongs to the first member that has all its fields, with labels that fit.
+  const hasFields = (form: JsonSchema): boolean =>
+    !form.type ||
+    Object.entries(isObject(value) ? value : {}).every(([name, field]) => {
+      const own = fieldOf(form, name);
+      return own && isPossible(propertiesOf(own), field);
+    });
+  const possible = forms.filter((form) => isPossible(form, value));
+  const schema = possible.length > 1 ? possible.find(hasFields) : possible[0];
+  if (!schema?.type || typeof value !== "object" || value === null) return schema && value;
+  if (Array.isArray(value)) {
+    return value.map((item) => typedPart(schema.items, item, root)).filter((item) => item !== undefined);
   }
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([name, field]) => {
+      const part = typedPart(fieldOf(schema, name), field, root);
+      return name !== "__proto__" && part !== undefined ? [[name, part]] : [];
+    }),
+  );
 }
 
 /** JSON text that is still arriving. */
@@ -104,7 +112,7 @@ function partialOutputReader(schema: JsonSchema, report: (output: JsonObject) =>
     if (length - parsedLength < length >> 7 && json.closers) return;
     parsedLength = length;
     try {
-      const output = typedPart(schema, json.parse()) ?? {};
+      const output = typedPart(schema, json.parse(), schema) ?? {};
       const text = JSON.stringify(output);
       if (text !== reported) report(output as JsonObject);
       reported = text;

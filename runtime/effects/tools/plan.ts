@@ -13,7 +13,7 @@ import { entryAt } from "../../core/transcript.js";
 import { evaluatorOf, findBuiltIn } from "../../features/registry.js";
 import { validate } from "../../schema/validate.js";
 import { copy, field, omit } from "../../support/json.js";
-import type { BoundAgent } from "../bindings.js";
+import { type BoundAgent, checkedContext } from "../bindings.js";
 import { type EffectContext, middlewaresFor, runContext, safeMessage } from "../context.js";
 import type { Tool, Toolbox } from "./toolbox.js";
 
@@ -185,12 +185,15 @@ export function actionOf(context: EffectContext, toolbox: Toolbox, tool: Tool): 
   const { entry } = tool;
   if (entry.kind !== "agent")
     return { kind: "tool", idempotent: entry.kind === "sandbox" || entry.idempotent === true };
+  const inherited = contextOf(context.state, context.thread);
+  const own = tool.requested ? checkedContext(entry.agent, inherited) : inherited;
   return {
     kind: "child",
     child: {
       agent: entry.agent.name,
       forwardTools: entry.forwardTools ?? false,
       ...(tool.requested && { requestedAs: tool.name }),
+      ...(own !== inherited && JSON.stringify(own) !== JSON.stringify(inherited) && { context: own }),
     },
     wrapped: middlewaresFor(context, toolbox.agent, "wrapToolCall").length > 0,
   };

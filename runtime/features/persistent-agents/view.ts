@@ -1,7 +1,7 @@
 import type { AgentDefinition, FeatureView, ToolSpec } from "../../contract/definition.js";
 import type { JsonSchema } from "../../contract/json.js";
 import { MAX_TIMEOUT_MS } from "../../contract/limits.js";
-import { builtInTool, resultNotes, SOME_TEXT, TEXT, withoutFilled } from "../../contract/model-view.js";
+import { builtInTool, forProviders, resultNotes, SOME_TEXT, TEXT, withoutFilled } from "../../contract/model-view.js";
 import { COMPANION_NAMESPACE } from "../../contract/names.js";
 
 export function companionName(tool: string): string {
@@ -12,7 +12,7 @@ export function companionName(tool: string): string {
 function companionTools({ persistentAgents: entries = [] }: AgentDefinition): ToolSpec[] {
   const companion: typeof builtInTool = (name, ...rest) => builtInTool(companionName(name), ...rest);
   const inputs = entries.map((entry) => ({
-    ...withoutFilled(entry.agent.input, entry.inputs),
+    ...withoutFilled(forProviders(entry.agent.input), entry.inputs),
     description: `The input of ${entry.name}`,
   }));
   const name: JsonSchema = { type: "string", pattern: "^[a-zA-Z0-9][a-zA-Z0-9_-]{0,63}$" };

@@ -1,5 +1,8 @@
 name: a
 signature: 'question -> tree:Node'
 types:
-  Node: 'label, edges:Edge[]'
+  Node: 'label, edge:Edge'
   Edge: 'to:Node'
+  Value: 'Value | string'
+  Folder: 'name, folders:object{ ...Folder }[]'
+  Chain: 'next?:Chain(default {})'

@@ -1,7 +1,7 @@
 interface Order {
   id: string;
   placedAt: Date;
-  replaces?: Order;
+  replaces: Order;
 }
 
 /** Finds an order. */

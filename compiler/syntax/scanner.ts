@@ -1,0 +1,103 @@
+// The tokens of a signature.
+import { lookalikeHint, quote } from "../diagnostics/wording.js";
+
+/** A piece of a signature, with its offsets in the signature's text. */
+export interface Token {
+  readonly text: string;
+  readonly start: number;
+  readonly end: number;
+}
+
+export class SignatureError extends Error {
+  readonly token: Token;
+  readonly hint: string;
+  readonly code: "invalid-signature" | "limit-exceeded";
+
+  constructor(token: Token, message: string, hint: string, code: SignatureError["code"] = "invalid-signature") {
+    super(message);
+    this.token = token;
+    this.hint = hint;
+    this.code = code;
+  }
+}
+
+const SPACE = /\s*/y;
+const NEXT_TOKEN = /->|[\p{L}\p{N}_]+|./suy;
+
+/** Reads tokens on demand, since what counts as a word depends on where it stands. Whitespace is skipped. */
+export class Scanner {
+  readonly #text: string;
+  #offset = 0;
+
+  constructor(text: string) {
+    this.#text = text;
+    this.#moveTo(0);
+  }
+
+  /** Where the next token starts. */
+  get offset(): number {
+    return this.#offset;
+  }
+
+  get isDone(): boolean {
+    return this.#offset >= this.#text.length;
+  }
+
+  /** A pattern must be sticky. */
+  sees(next: string | RegExp): boolean {
+    if (typeof next === "string") return this.#text.startsWith(next, this.#offset);
+    next.lastIndex = this.#offset;
+    return next.test(this.#text);
+  }
+
+  /** The text from an offset to the end of the last token, as one token. */
+  since(start: number): Token {
+    const text = this.#text.slice(start, this.#offset).trimEnd();
+    return { text, start, end: start + text.length };
+  }
+
+  take(symbol: string): Token | undefined {
+    return this.sees(symbol) ? this.#token(symbol, this.#offset + symbol.length) : undefined;
+  }
+
+  /** `pattern` must be sticky. */
+  match(pattern: RegExp): Token | undefined {
+    pattern.lastIndex = this.#offset;
+    if (!pattern.test(this.#text)) return undefined;
+    return this.#token(this.#text.slice(this.#offset, pattern.lastIndex), pattern.lastIndex);
+  }
+
+  /** A backslash escapes a quote or a backslash, and is otherwise kept. */
+  quoted(): Token | undefined {
+    const start = this.#offset;
+    const mark = this.#text[start];
+    if (mark !== '"' && mark !== "'") return undefined;
+    for (let index = start + 1; index < this.#text.length; index++) {
+      if (this.#text[index] === "\\") index++;
+      else if (this.#text[index] === mark) {
+        return this.#token(this.#text.slice(start + 1, index).replace(/\\(["'\\])/g, "$1"), index + 1);
+      }
+    }
+    const token = { text: mark, start, end: this.#text.length };
+    throw new SignatureError(token, "This quote is never closed.", `End the text with ${mark}.`);
+  }
+
+  fail(expected: string, hint: string): never {
+    const start = this.#offset;
+    const token = this.match(NEXT_TOKEN) ?? { text: "", start, end: start };
+    const found = token.text === "" ? "the text ends" : `found ${quote(token.text)}`;
+    throw new SignatureError(token, `Expected ${expected}, but ${found}.`, lookalikeHint(token.text) ?? hint);
+  }
+
+  #token(text: string, end: number): Token {
+    const start = this.#offset;
+    this.#moveTo(end);
+    return { text, start, end };
+  }
+
+  #moveTo(offset: number): void {
+    SPACE.lastIndex = offset;
+    SPACE.test(this.#text);
+    this.#offset = SPACE.lastIndex;
+  }
+}
