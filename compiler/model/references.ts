@@ -1,8 +1,8 @@
 // Recursive types in their two forms: linked, as the compiler reads them, and with `$defs`, as a validator does.
 
-import type { JsonSchema } from "../../runtime/contract/json.js";
+import { isObject, type JsonSchema } from "../../runtime/contract/json.js";
 import { isRecord, mapSubschemas, resolveReference, SCHEMA_MAPS, SUBSCHEMAS } from "../../runtime/schema/structure.js";
-import { fieldsOf, type NamedType, REFERENCE, type Schema } from "./ir.js";
+import { type NamedType, REFERENCE, type Schema } from "./ir.js";
 
 /** A use of a recursive type. Its `schema` is not read yet, and so may still be in the making. */
 export function referenceTo(type: NamedType): Schema {
@@ -14,7 +14,7 @@ export function referenceTo(type: NamedType): Schema {
  * is still a lowered schema. One without recursion is returned as it is.
  */
 export function selfContained(schema: Schema): Schema {
-  if (!schema.$defs && !partsOf(schema).some((part) => part[REFERENCE])) return schema;
+  if (!schema.$defs && !somePart(schema, (part) => REFERENCE in part)) return schema;
   const names = new Map<NamedType, string>();
   const taken = new Set<string>();
   const rewrite = (part: Schema): Schema => {
@@ -78,24 +78,25 @@ function finalTarget(reference: string, root: JsonSchema): JsonSchema | undefine
 
 /** Whether a field anywhere in a type has a default, so that what is given and what is read differ. */
 export function hasDefaults(schema: Schema): boolean {
-  return partsOf(schema).some((part) => fieldsOf(part).some(({ isPresent, isRequired }) => isPresent && !isRequired));
+  return somePart(schema, ({ properties = {}, required }) =>
+    Object.entries(properties).some(
+      ([name, field]) => typeof field === "object" && field.default !== undefined && !required?.includes(name),
+    ),
+  );
 }
 
-/** A schema and every schema in it or behind its references, once each. */
-function partsOf(schema: Schema): Schema[] {
-  const parts = new Set([schema]);
-  for (const part of parts) {
-    if (part[REFERENCE]) parts.add(part[REFERENCE].schema);
-    for (const keyword in part) {
-      const value = part[keyword];
-      if (typeof value !== "object" || value === null || keyword === "$defs") continue;
-      const inner = SCHEMA_MAPS.includes(keyword)
-        ? Object.values(value)
-        : SUBSCHEMAS.includes(keyword)
-          ? [value].flat()
-          : [];
-      for (const one of inner) if (isRecord(one)) parts.add(one);
-    }
+/** Whether a test holds for a schema, or for any schema in it or behind its references. */
+function somePart(schema: Schema, test: (part: Schema) => boolean, seen = new Set<NamedType>()): boolean {
+  if (test(schema)) return true;
+  const target = schema[REFERENCE];
+  if (target) return !seen.has(target) && somePart(target.schema, test, seen.add(target));
+  const holds = (part: unknown): boolean =>
+    Array.isArray(part) ? part.some(holds) : isObject(part) && somePart(part, test, seen);
+  for (const keyword in schema) {
+    const value = schema[keyword];
+    if (typeof value !== "object" || value === null || keyword === "$defs") continue;
+    if (SCHEMA_MAPS.includes(keyword) ? Object.values(value).some(holds) : SUBSCHEMAS.includes(keyword) && holds(value))
+      return true;
   }
-  return [...parts];
+  return false;
 }

@@ -76,11 +76,9 @@ export function isAnnotation(keyword: string): boolean {
   return ANNOTATIONS.includes(keyword) || keyword.startsWith("x-");
 }
 
-/** Whether a schema has this keyword, and no other rule beside it. */
+/** Whether a schema has no rule beside this keyword. */
 export function isOnly(keyword: string, schema: Keywords): boolean {
-  return (
-    keyword in schema && Object.keys(schema).every((key) => key === keyword || key === "$defs" || isAnnotation(key))
-  );
+  return Object.keys(schema).every((key) => key === keyword || key === "$defs" || isAnnotation(key));
 }
 
 /** The forms that a schema offers: the members of a union, through references and nested unions, or the schema alone. */

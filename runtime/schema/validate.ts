@@ -48,6 +48,8 @@ interface Walk {
   readonly maxIssues: number;
   /** By path and source. Without it, a recursive union whose members overlap would take exponential time. */
   readonly attempts: Map<string, Attempt[]>;
+  /** The forms of each union met so far, by its branches. */
+  readonly forms: Map<readonly Schema[], Schema[]>;
 }
 
 /** The outcome of checking a value without recording its issues. `problem` is the first of them. */
@@ -64,7 +66,16 @@ interface Attempt {
  */
 export function validate(schema: JsonSchema, value: unknown, source: ValueSource, maxIssues = 10): Validation {
   const issues: Issue[] = [];
-  const walk: Walk = { root: schema, source, path: [], ancestors: [], issues, maxIssues, attempts: new Map() };
+  const walk: Walk = {
+    root: schema,
+    source,
+    path: [],
+    ancestors: [],
+    issues,
+    maxIssues,
+    attempts: new Map(),
+    forms: new Map(),
+  };
   try {
     const copy = check(schema, asJson(value), walk);
     if (issues.length === 0) return { ok: true, value: copy };
@@ -124,7 +135,8 @@ function check(given: Schema, raw: unknown, walk: Walk): JsonValue {
     return report(walk, `must be ${types.join(" or ").replace(/a (?=[aio])/g, "an ")}`);
   }
   // The forms of a plain union or reference read the value itself, since only they know which getters are its fields.
-  if (isOnly("anyOf", schema) || isOnly("$ref", schema)) return checkUnion([schema], false, value, walk);
+  if (schema.anyOf && isOnly("anyOf", schema)) return checkUnion(schema.anyOf, false, value, walk);
+  if (schema.$ref && isOnly("$ref", schema)) return check(resolveReference(schema.$ref, root) ?? true, value, walk);
   let copy = copyValue(schema, value, walk);
   if (schema.$ref && issues.length === known) copy = check(resolveReference(schema.$ref, root) ?? true, copy, walk);
   for (const part of schema.allOf ?? []) if (issues.length === known) copy = check(part, copy, walk);
@@ -259,22 +271,26 @@ function countKept(copy: unknown, value: unknown): number {
 
 function checkUnion(branches: readonly Schema[], isExclusive: boolean, value: unknown, walk: Walk): JsonValue {
   const { root, source } = walk;
-  const forms = branches.flatMap((branch) => {
-    const own = formsOf(branch, root);
-    // The members of a union within `oneOf` count as one.
-    return isExclusive && own.length > 1 ? [branch] : own;
-  });
+  const forms =
+    walk.forms.get(branches) ??
+    branches.flatMap((branch) => {
+      const own = formsOf(branch, root);
+      // The members of a union within `oneOf` count as one.
+      return isExclusive && own.length > 1 ? [branch] : own;
+    });
+  walk.forms.set(branches, forms);
   const ofType = (given: unknown): Schema[] => forms.filter((form) => form && (form === true || hasType(form, given)));
   let likely = ofType(value);
   if (
     source === "model" &&
     typeof value === "string" &&
+    /^\s*[[{\dtfn-]/i.test(value) &&
     likely.every((form) => attempt(form, value, walk, source).problem)
   ) {
     const meant = fromText({ type: "null" }, value);
     if (typeof meant !== "string" && ofType(meant).length > 0) return checkUnion(branches, isExclusive, meant, walk);
   }
-  for (const key of isRecord(value) ? tagsOf(likely) : []) {
+  for (const key of likely.length > 1 && isRecord(value) ? tagsOf(likely) : []) {
     if (likely.length < 2) break;
     const labels = [...new Set(likely.map((form) => labelOf(form, key) ?? null))];
     const given = asJson(propertiesOf(value)[key]);

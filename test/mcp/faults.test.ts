@@ -252,7 +252,9 @@ test("a recursive input is offered a few levels deep, and checked and renamed at
 });
 
 test("a tool's defaults, and its reading of a time, are left to its server", async () => {
-  const server = stub({ tools: [tool("find", { n: { ...number, default: 5 }, at: { ...string, format: "time" } }, [])] });
+  const server = stub({
+    tools: [tool("find", { n: { ...number, default: 5 }, at: { ...string, format: "time" } }, [])],
+  });
   expect((await run(server, [["find", { at: "09:30" }]])).received).toEqual([{ at: "09:30" }]);
 });
 
