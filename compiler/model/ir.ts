@@ -91,6 +91,10 @@ export interface StepSource {
   readonly keyword: string;
   /** That key's value: a name, an expression or a template. Empty for `loop` and `parallel`. */
   readonly text: string;
+  /** The value of each of its `inputs`. Those that are passed by name are left out. */
+  readonly inputs: ReadonlyMap<string, string>;
+  /** The type of its value, if it has one. */
+  readonly value: { readonly schema: Schema; readonly isOptional: boolean } | undefined;
 }
 
 export interface Flow {

@@ -70,8 +70,8 @@ const ERROR = present(
 const MOST_TRIALS = 32;
 
 export class FlowWalker {
-  /** The written step behind each lowered one. */
-  readonly origins = new Map<Step, WrittenStep>();
+  /** The written step behind each lowered one, and the type of its value. */
+  readonly origins = new Map<Step, readonly [WrittenStep, StepValue | undefined]>();
   readonly #flow: FlowContext;
   readonly #knowledge: Knowledge;
   #reporter: Reporter;
@@ -106,7 +106,7 @@ export class FlowWalker {
       value = outcome.value;
       this.#knowledge.define(step, value ?? "none", state);
       const named = { ...defined({ id: step.data.id }), ...outcome.lowered };
-      if (!this.#isTrial) this.origins.set(named, step);
+      if (!this.#isTrial) this.origins.set(named, [step, value]);
       lowered.push(named);
     }
     return { lowered, value, state };

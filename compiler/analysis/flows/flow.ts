@@ -14,6 +14,7 @@ import type { FunctionList } from "../functions/function-list.js";
 import { lowerType } from "../types/lowering.js";
 import { type Callees, resolveCallees } from "./callees.js";
 import { FlowWalker } from "./control-flow.js";
+import type { StepValue } from "./knowledge.js";
 import { type Block, type FlowOutline, outlineFlow, type WrittenStep } from "./outline.js";
 import type { Wiring } from "./simple-steps.js";
 
@@ -88,7 +89,7 @@ export function lowerFlow(
   if (!isComplete) reportOpenEnd(outline.root, reporter);
   return {
     steps,
-    sources: new Map(Array.from(walker.origins, ([step, origin]): [Step, StepSource] => [step, sourceOf(origin)])),
+    sources: new Map(Array.from(walker.origins, ([step, origin]): [Step, StepSource] => [step, sourceOf(...origin)])),
   };
 }
 
@@ -134,9 +135,10 @@ function reportOpenEnd(root: Block, reporter: Reporter): void {
   reporter.report("incomplete-flow", at, "The flow can end here without a `return`.", { hint });
 }
 
-function sourceOf({ kind = "value", data }: WrittenStep): StepSource {
+function sourceOf({ kind = "value", data }: WrittenStep, value: StepValue | undefined): StepSource {
   const written = kind === "loop" || kind === "parallel" ? "" : data[kind];
-  return { keyword: kind, text: spelling(written) };
+  const inputs = new Map(Object.entries(data.inputs ?? {}).map(([name, given]) => [name, spelling(given)]));
+  return { keyword: kind, text: spelling(written), inputs, value: typeof value === "object" ? value : undefined };
 }
 
 /** A YAML value on one line, with its expressions as they were written. */

@@ -1,6 +1,8 @@
 // Where a flow's round stands: its branches, and the values that each of them can read.
 
 import type { Expression } from "../../contract/expression.js";
+import type { Block, Program, StepNode } from "../../contract/flow-program.js";
+import { nodeAt } from "../../contract/flow-program.js";
 import type { JsonObject, JsonValue } from "../../contract/json.js";
 import type { Branch, FlowState } from "../../core/flow-state.js";
 import { valueKey } from "../../core/flow-state.js";
@@ -8,8 +10,6 @@ import type { Thread } from "../../core/state.js";
 import { contextOf, recordOf } from "../../core/state.js";
 import type { Transaction } from "../../core/transaction.js";
 import { evaluate } from "../expressions/evaluate.js";
-import type { Block, Program, StepNode } from "./program.js";
-import { nodeAt } from "./program.js";
 
 /** An `each` step's list is stored under its number and this, and the `error` of a step that failed under that. */
 export const LIST = "list";

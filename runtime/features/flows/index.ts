@@ -3,6 +3,7 @@
 import { AgentError } from "../../api/errors.js";
 import type { AgentDefinition } from "../../contract/definition.js";
 import type { CallStep } from "../../contract/flow.js";
+import { nodeAt, programOf } from "../../contract/flow-program.js";
 import { FLOW_VERSION, isDeciding } from "../../core/flow-state.js";
 import type { Advance, Outcome, Prepared } from "../../core/inputs.js";
 import type { RoundConfig, Setup, State, Thread } from "../../core/state.js";
@@ -14,7 +15,6 @@ import { Branches, passKeys } from "./branches.js";
 import type { FlowCaller } from "./calls.js";
 import { callOf, openPlanned, planProposedCall } from "./calls.js";
 import { Interpreter } from "./interpreter.js";
-import { nodeAt, programOf } from "./program.js";
 import { FlowSpans } from "./spans.js";
 import { flowsView } from "./view.js";
 

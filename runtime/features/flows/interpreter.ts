@@ -5,6 +5,8 @@ import type { EventBody } from "../../api/events.js";
 import type { Failure } from "../../api/sessions.js";
 import type { Expression } from "../../contract/expression.js";
 import type { EachStep, LoopStep } from "../../contract/flow.js";
+import type { StepNode } from "../../contract/flow-program.js";
+import { caseKey, isAnnounced, isValueUsed } from "../../contract/flow-program.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../../contract/json.js";
 import { DEFAULT_LIMITS } from "../../contract/limits.js";
 import type { CallIn } from "../../core/call-state.js";
@@ -33,8 +35,6 @@ import {
   shareTurn,
   structuredResult,
 } from "./calls.js";
-import type { StepNode } from "./program.js";
-import { caseKey, isAnnounced, isValueUsed } from "./program.js";
 
 /** Steps that wait for nothing are committed this many at a time, so that a long loop can still be aborted. */
 const STEPS_PER_COMMIT = 2_000;

@@ -1,5 +1,7 @@
 // Spans for a flow's steps, under which those of their calls and children nest.
 
+import type { Program, StepNode } from "../../contract/flow-program.js";
+import { programOf } from "../../contract/flow-program.js";
 import type { Branch } from "../../core/flow-state.js";
 import type { State, Thread, TraceLink } from "../../core/state.js";
 import { setupOf } from "../../core/state.js";
@@ -7,8 +9,6 @@ import type { StepSpans } from "../registry.js";
 import type { Span } from "../tracing/spans.js";
 import { startSpan } from "../tracing/spans.js";
 import { BranchTree } from "./branches.js";
-import type { Program, StepNode } from "./program.js";
-import { programOf } from "./program.js";
 
 /** The open spans of the steps that this process has made calls in. */
 export class FlowSpans implements StepSpans {

@@ -1,6 +1,6 @@
 // A flow's steps, numbered and linked, so that a stored position is one number and moving on needs no search.
 
-import type { Step } from "../../contract/flow.js";
+import type { Step } from "./flow.js";
 
 /** A list of steps inside another step. `from` and `to` bound the numbers of all the steps under it. */
 export interface Block {
