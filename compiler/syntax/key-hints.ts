@@ -57,6 +57,8 @@ export function isStepSchema({ title }: JsonSchema): boolean {
 /** For a key that belongs to another kind of step than the one that takes the `allowed` keys. */
 export function stepKeyHint(key: string, allowed: readonly string[]): string | undefined {
   if (key === "if") return "A step has no condition of its own. Put it under the `then` of an `if` step.";
+  if (["while", "until", "repeat"].includes(key))
+    return "Write a `loop` with a `max`, and leave it with `break: condition`.";
   if (STEP_KINDS.some((kind) => kind === key)) return "A step does one thing. Start the next one with `- `.";
   if (key === "approval" || key === "idempotent" || key === "timeoutMs") {
     return `${quote(key)} belongs on the callee's entry, under the flow's \`functions\`.`;

@@ -145,6 +145,7 @@ function expressionCause(value: string, isInBraces: boolean): string | undefined
   if (/^(\{\{|["'])/.test(value)) return unquotedCause(value, "UNEXPECTED_TOKEN");
   if (/^[{[]/.test(value)) return undefined;
   if (/\{\{|\[[^\]]|(\?\?|[?:(]) *[[{]/.test(value)) return "inside `{ }` and `[ ]`, YAML ends a value at a bracket";
+  if (/\(.*,/.test(value)) return COMMA_CAUSE;
   return value.includes("?") ? unquotedCause(value, "BLOCK_AS_IMPLICIT_KEY") : undefined;
 }
 

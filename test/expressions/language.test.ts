@@ -194,6 +194,8 @@ describe("a YAML value", () => {
     ["inputs:\n  a:\n    ok ? 1 : 2", "single quotes"],
     ["inputs: {\n  a: ok ? 1 : 2,\n  b: 1 }", "single quotes"],
     ["inputs: { a: s, words }", "words: words"],
+    ['inputs: { a: words.join(", "), b: 1 }', "a: 'words.join(\", \")'"],
+    ["inputs: { a: s.concat('a', 'b') }", "a: 's.concat(''a'', ''b'')'"],
     ["inputs: { a: words[0] }", "a: 'words[0]'"],
     ["inputs: { a: words ?? [] }", "a: 'words ?? []'"],
     ['inputs:\n  a: ["a"].includes(s)', "a: '[\"a\"].includes(s)'"],

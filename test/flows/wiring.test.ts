@@ -176,6 +176,8 @@ test.each([
   ["- { id: a, agnet: writer, inputs: {} }\n- return: a", "unknown-key agnet"],
   ["- { name: a, agent: writer }\n- return: a", "unknown-key name"],
   [`- { if: count > 1, fail: No. }\n${DONE}`, "unknown-key if"],
+  [`- { while: count > 1, do: [] }\n${DONE}`, "unknown-key while"],
+  ["- return: { text: inputs.topic }", "unknown-variable inputs"],
   ["- retrun: { text: topic }", "unknown-key retrun"],
   [`- if: !done\n  then: []\n${DONE}`, "yaml-syntax !done"],
 ])("%j gives one diagnostic", (steps, mark) => {

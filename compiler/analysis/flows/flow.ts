@@ -107,7 +107,11 @@ function outerScope({ signature, file }: Header, scopes: AgentScopes): Scope {
     ),
   );
   const unknown = (name: string): string => `This flow has no input or step ${quote(name)}.`;
-  const shared = scopes.over({ bindings: inputs, isIncomplete: !signature, unknown });
+  const hint = (name: string): string | undefined =>
+    /^(steps?|inputs?)$/.test(name)
+      ? `Leave out ${quote(`${name}.`)}: inputs and steps are read by their own names.`
+      : undefined;
+  const shared = scopes.over({ bindings: inputs, isIncomplete: !signature, unknown, hint });
   const steps = file.place.at("steps");
   // A name that the file seems to declare may have been lost with a mistake that has been reported.
   const mayBeLost = (name: string): boolean =>

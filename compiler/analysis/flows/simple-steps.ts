@@ -160,7 +160,7 @@ export function checkValueStep(context: StepContext, stated: Schema | "broken" |
       step.place.at("value"),
       scope,
       reporter,
-      expected && { ...needs("this value", expected), takesJson: true },
+      expected && { ...needs("this `value` step", expected), takesJson: true },
     );
   if (stated === undefined || stated === "broken") {
     const { expression, type } = check();
