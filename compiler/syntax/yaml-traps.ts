@@ -63,13 +63,16 @@ export function quotingHint(key: string, value: string): string {
 export function reportYamlErrors(source: Source, document: Document, errors: YAMLError[], reporter: Reporter): void {
   const [first, ...rest] = errors.sort((a, b) => a.pos[0] - b.pos[0]);
   if (!first || reportFence(source, reporter)) return;
-  const trap = quotingTrap(source, first);
+  const split = splitCall(source, document, first);
+  const trap = split ?? quotingTrap(source, first);
   if (!trap) {
     reportOtherError(source, document, first, reporter);
     return;
   }
   let lastLine = 0;
-  for (const found of [trap, ...rest.slice(0, MOST_ERRORS_READ).map((error) => quotingTrap(source, error))]) {
+  // After a stray quote, the rest of the file is misread.
+  const later = split ? [] : rest.slice(0, MOST_ERRORS_READ);
+  for (const found of [trap, ...later.map((error) => quotingTrap(source, error))]) {
     if (!found || found.line === lastLine) continue;
     lastLine = found.line;
     reporter.report("yaml-syntax", found.at, found.message, { hint: found.hint });
@@ -110,6 +113,16 @@ function quotingTrap(source: Source, error: YAMLError): Trap | undefined {
   const cause = key && !value.startsWith("!") && unquotedCause(value, error.code);
   const found = cause ? { key, value, cause } : source.path !== CONFIG_FILE && unquotedExpression(text, column - 1);
   return found ? { at, line, ...needsQuotes(found) } : undefined;
+}
+
+/** In `{ a: words.join(", ") }` the comma ends the value, and the next quote opens a text that runs on to the error. */
+function splitCall(source: Source, document: Document, error: YAMLError): Trap | undefined {
+  const offset = lastQuoteBefore(document, error);
+  if (offset === undefined || source.path === CONFIG_FILE) return undefined;
+  const at = source.span(offset);
+  const { line, column, excerpt } = at.locate();
+  const found = unquotedExpression(excerpt?.text ?? "", column - 1);
+  return found?.cause === COMMA_CAUSE ? { at, line, ...needsQuotes(found) } : undefined;
 }
 
 interface Unquoted {
@@ -240,7 +253,11 @@ function reportOtherError(source: Source, document: Document, error: YAMLError, 
 
 /** The offset of a quote that is never closed. The `yaml` package reports where the text ends, often many lines later. */
 function openQuoteAt(document: Document, error: YAMLError): number | undefined {
-  if (error.code !== "MISSING_CHAR" || !error.message.includes("quote")) return undefined;
+  const isOpen = error.code === "MISSING_CHAR" && error.message.includes("quote");
+  return isOpen ? lastQuoteBefore(document, error) : undefined;
+}
+
+function lastQuoteBefore(document: Document, error: YAMLError): number | undefined {
   let start: number | undefined;
   visit(document, {
     Scalar(_key, { type, range }) {
