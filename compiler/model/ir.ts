@@ -36,6 +36,8 @@ export interface HostFunction {
   readonly output: Schema;
   readonly internal: readonly string[];
   readonly module: string | undefined;
+  /** The YAML file that declares it, which for an inherited function is an ancestor's. */
+  readonly file: string;
   /** `file` is relative to the project's root. `givesSignature` says that `input` and `output` are the export's types. */
   readonly handler: { readonly file: string; readonly export: string; readonly givesSignature?: boolean } | undefined;
 }

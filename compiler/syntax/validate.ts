@@ -209,6 +209,8 @@ function typeHint({ error: { data }, schema, place }: Fault): string | undefined
   if (place.parent?.segment === "providerOptions") return "Put the options one level down, under the provider's name.";
   if (!place.parent) return `Write ${schema.title} as \`key: value\` lines, with a space after each colon.`;
   if (data === null) return "Give it a value, or remove it. A value that starts with `#` needs quotes.";
+  // Here text is one of a few words, so quotes would not help.
+  if (propertiesOf(schema.then).enum) return schema.description;
   if (takes("string") && typeof data !== "object") return "Put it in quotes to make it text.";
   if (takes("boolean") && typeof data === "string" && /^(yes|no|on|off|y|n|true|false)$/i.test(data)) {
     return "Write `true` or `false`, without quotes.";

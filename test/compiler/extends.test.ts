@@ -202,6 +202,21 @@ describe("mistakes", () => {
     expect(places(family(parent, {}, heirs))).toEqual([[code, CODER]]);
   });
 
+  test("a collision with an inherited function says how to replace it", () => {
+    const { diagnostics } = compileFiles(family({ functions: [fn("f")] }, { functions: [fn("f")] }));
+    expect(diagnostics[0].hint).toContain("`without: [f]`");
+  });
+
+  test("run names the file that lacks a handler", () => {
+    const { stderr } = createProject(family({ functions: [fn("f")] }, {})).agentc([
+      "run",
+      "explorer",
+      "--input",
+      '{"task":"t"}',
+    ]);
+    expect(stderr).toContain(`${CODER} names no handler`);
+  });
+
   test("an inherited line that only an heir breaks names that heir, and not its own heirs", () => {
     const project = family({ systemPrompt: "{{task}}" }, { signature: "goal -> plan" }, heirs);
     expect(places(project)).toEqual([["unknown-variable", CODER, EXPLORER]]);

@@ -99,7 +99,7 @@ test("any small damage to a real project gives a result or a diagnostic", () => 
 
 test("any value under any key gives a result or a diagnostic", () => {
   const keys =
-    "name namespace functions agent function module mcp runtime only inputs approval idempotent forwardTools signature description handler types context persistentAgents systemPrompt file autoUpgrade agentIdentity models mcpServers constructor";
+    "name extends without vars when $text namespace functions agent function module mcp runtime only inputs approval idempotent forwardTools signature description handler types context persistentAgents systemPrompt file autoUpgrade agentIdentity models mcpServers constructor";
   const { value } = fc.letrec((tie) => ({
     value: fc.oneof(
       { maxDepth: 5 },

@@ -139,6 +139,7 @@ function hostMember(
     output: signature?.output.schema ?? resolved?.signature?.output ?? {},
     internal: signature?.internal ?? [],
     module: owner.module,
+    file: place.source.path,
     handler: resolved?.handler,
   };
   return {

@@ -11,7 +11,7 @@ import type { Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import type { Callable } from "../../model/ir.js";
-import { sortedEntries } from "../../model/paths.js";
+import { sortedEntries, sourceKind } from "../../model/paths.js";
 import { type EntryDeclaration, isList, itemsOf } from "../../syntax/declarations.js";
 import { type SourceText, textAt } from "../../syntax/expression.js";
 import type { Place } from "../../syntax/place.js";
@@ -104,6 +104,12 @@ export function knownNames(
   return new Set(items.map(([name]) => name));
 }
 
+/** The hint for a collision with something inherited, which is when its two sides are in two agents' files. */
+function replacingHint({ source: own }: Place, { source: earlier }: Place, name: string): string | undefined {
+  const isInherited = own !== earlier && [own, earlier].every(({ path }) => sourceKind(path) === "agent");
+  return isInherited ? `Rename this one, or replace the inherited one with ${quote(`without: [${name}]`)}.` : undefined;
+}
+
 const LONGEST_WIRE_NAME = 64;
 
 /** Records a group's namespace. Reports it, and returns false, when another group has it already. */
@@ -117,9 +123,10 @@ export function claimNamespace(group: Group, claimed: Map<string, Group>, report
   }
   reporter.report("namespace-collision", group.place, `Two groups share the namespace ${quote(key)}.`, {
     hint:
-      earlier.definition.namespace === namespace
+      replacingHint(group.place, earlier.place, earlier.definition.namespace) ??
+      (earlier.definition.namespace === namespace
         ? "Merge them, or rename one."
-        : "The model sees `-` as `_`. Rename one.",
+        : "The model sees `-` as `_`. Rename one."),
     related: [[earlier.place, "the other group"]],
   });
   return false;
@@ -170,9 +177,10 @@ function reportCollision(member: Member, earlier: Member, wire: string, reporter
       : `${written(member)} and ${written(earlier)} both reach the model as ${quote(wire)}.`;
   reporter.report("name-collision", member.place, message, {
     hint:
-      member.callable.target.kind === "mcp"
+      replacingHint(member.place, earlier.place, dottedName(earlier.callable)) ??
+      (member.callable.target.kind === "mcp"
         ? "Leave one out with `only`, or use another namespace."
-        : "Rename or remove one.",
+        : "Rename or remove one."),
     related: [[earlier.place, "the other one"]],
   });
 }

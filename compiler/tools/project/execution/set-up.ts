@@ -42,7 +42,7 @@ export function forCommandLine(
 /** Throws one `Problem` that lists every missing handler, model, package and variable, before the run starts. */
 export async function checkSetUp(project: Project, root: Agent, { presets = {} }: AgentDefinition): Promise<void> {
   const agents = treeOf(project, root);
-  const problems = missingHandlers(project, agents);
+  const problems = missingHandlers(agents);
   const used = new Map<string, ModelPreset>();
   for (const agent of agents) {
     const { model = agent === root ? "main" : "subagent" } = agent.settings;
@@ -62,13 +62,13 @@ const NO_MODEL = new Problem(
     "  models:\n    main: { provider: anthropic, model: claude-sonnet-4-5 }",
 );
 
-function missingHandlers(project: Project, agents: readonly Agent[]): Problem[] {
+function missingHandlers(agents: readonly Agent[]): Problem[] {
   const byFile = new Map<string, Set<string>>();
   for (const agent of agents) {
     for (const callable of agent.functions) {
       const { target } = callable;
       if (target.kind !== "host" || target.declared.handler) continue;
-      const { file } = project.modules.find(({ name }) => name === target.declared.module) ?? agent;
+      const { file } = target.declared;
       byFile.set(file, (byFile.get(file) ?? new Set<string>()).add(dottedName(callable)));
     }
   }
