@@ -46,6 +46,7 @@ interface Walk {
   readonly ancestors: unknown[];
   readonly issues: Issue[];
   readonly maxIssues: number;
+  readonly fillsDefaults: boolean;
   /** By path and source. Without it, a recursive union whose members overlap would take exponential time. */
   readonly attempts: Map<string, Attempt[]>;
   /** The forms of each union met so far, by its branches. */
@@ -62,9 +63,16 @@ interface Attempt {
 
 /**
  * Checks a value and gives a plain JSON copy of it with its defaults filled in, or its first `maxIssues` issues. Never
- * throws, and never quotes the value, which may be secret.
+ * throws, and never quotes the value, which may be secret. An outside schema's defaults are left to its owner, unless
+ * `fillsDefaults` asks for them.
  */
-export function validate(schema: JsonSchema, value: unknown, source: ValueSource, maxIssues = 10): Validation {
+export function validate(
+  schema: JsonSchema,
+  value: unknown,
+  source: ValueSource,
+  maxIssues = 10,
+  fillsDefaults = !isOutsideSchema(schema),
+): Validation {
   const issues: Issue[] = [];
   const walk: Walk = {
     root: schema,
@@ -73,6 +81,7 @@ export function validate(schema: JsonSchema, value: unknown, source: ValueSource
     ancestors: [],
     issues,
     maxIssues,
+    fillsDefaults,
     attempts: new Map(),
     forms: new Map(),
   };
@@ -229,7 +238,9 @@ function copyObject(schema: Keywords, object: Record<string, unknown>, walk: Wal
   for (const key in properties) {
     const field = properties[key];
     if (typeof field !== "object" || field.default === undefined) continue;
-    if (Object.hasOwn(copy, key) || isOutsideSchema(walk.root)) continue;
+    if (Object.hasOwn(copy, key) || !walk.fillsDefaults) continue;
+    // Servers write `default: null` for a field that cannot be null, and mean that it has none.
+    if (field.default === null && attempt(field, null, walk).problem) continue;
     // Checking it makes a fresh copy, and fills in the defaults inside it.
     copy[key] = check(field, field.default, { ...walk, source: "caller", path: [...walk.path, key] });
   }

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { dottedName } from "../../runtime/contract/names.js";
-import { createProject, type Files } from "../support/project.js";
+import { createProject, type Files, loadAgents } from "../support/project.js";
 import { built, codes, compileFiles, fn, marked } from "./support.js";
 
 const files = {
@@ -170,6 +170,43 @@ describe("without", () => {
   });
 
   test("needs a parent", () => expect(codes(family({ without: ["x"] }, {}))).toEqual(["invalid-value"]));
+});
+
+describe("a flow", () => {
+  const flow = {
+    vars: { greeting: "Hello" },
+    functions: [{ module: "files", approval: ["write"] }],
+    steps: [
+      { id: "saved", function: "files.write", inputs: { x: "task" } },
+      { return: { answer: { $text: "{{vars.greeting}} {{saved.y}}" } } },
+    ],
+  };
+
+  test("runs inherited steps with the heir's vars and functions", async () => {
+    const functions = [{ module: "files", only: ["read"] }];
+    const when = { namespace: "own", functions: [{ function: "files.write", approval: { when: 'x == "all"' } }] };
+    const heir = { vars: { greeting: "Bye" }, without: ["files"], functions: [...functions, when] };
+    const { createExplorer } = await loadAgents(family(flow, heir));
+    const explorer = createExplorer({ modules: { files: { read() {}, write: ({ x }) => ({ y: x }) } } });
+    expect(await explorer.forward({ task: "one" })).toEqual({ answer: "Bye one" });
+    await expect(explorer.forward({ task: "all" })).rejects.toMatchObject({ code: "input-required" });
+  });
+
+  test("cannot run a function that `without` has removed, along with its approval", () => {
+    expect(places(family(flow, { without: ["files.write"] }))).toEqual([
+      ["unknown-function", CODER, EXPLORER, EXPLORER],
+    ]);
+    expect(codes(family(flow, { without: ["files.write"], steps: [{ return: { answer: "task" } }] }))).toEqual([]);
+  });
+
+  test("has a mistake in its steps reported once", () => {
+    expect(places(family({ steps: [{ return: { answer: "nope" } }] }, {}))).toEqual([["unknown-variable", CODER]]);
+  });
+
+  test("takes no key of a model, from either file", () => {
+    expect(places(family(flow, { maxTurns: 2 }))).toEqual([["invalid-value", EXPLORER, CODER]]);
+    expect(places(family({ maxTurns: 2 }, flow))).toEqual([["invalid-value", CODER, EXPLORER, EXPLORER]]);
+  });
 });
 
 describe("mistakes", () => {

@@ -215,12 +215,15 @@ describe("approval: { when }", () => {
   it("reads an MCP tool's arguments, with the server's defaults", async () => {
     const force = { type: "boolean", default: true };
     const mode = { anyOf: [{ type: "object", properties: { force } }, { type: "null" }] };
-    const inputSchema = { type: "object", properties: { force, mode } };
+    const inputSchema = { type: "object", properties: { force, mode, note: { type: "string", default: null } } };
     const files = {
       "agentc.yaml": { mcpServers: { s: { command: "node", args: ["-e", ""] } } },
       "mcp.lock.json": { format: 1, servers: { s: { tools: [{ name: "wipe", inputSchema }] } } },
     };
     const functions = [{ mcp: "s", approval: { when: "force && mode?.force == true" } }];
-    expect(await asks(await start({ functions }, [callStep("s.wipe", { mode: {} }), done], { files }))).toBe(true);
+    const calling = (args) => start({ functions }, [callStep("s.wipe", args), done], { files });
+    const { requests } = await pauseOf((await calling({ mode: {} })).agent.forward({}));
+    expect(requests[0].arguments).toEqual({ mode: {} });
+    expect(await asks(await calling({ mode: { force: false } }))).toBe(false);
   });
 });

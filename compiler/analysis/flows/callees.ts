@@ -93,6 +93,16 @@ class Resolver {
   #entryFor(member: Member): Member {
     const known = this.#byTarget.get(identityOf(member.callable.target));
     if (known) return known;
+    // Otherwise the step would still run it, and without the removed entry's `approval` and `inputs`.
+    const identity = identityOf(member.callable.target);
+    const removal = this.#listed.removed.find((old) => identityOf(old.member.callable.target) === identity);
+    if (removal) {
+      const message = `This step runs ${quote(dottedName(member.callable))}, which \`without\` removes.`;
+      this.#analysis.reporter.report("unknown-function", member.place, message, {
+        hint: "Keep the function, list it again under `functions`, or replace `steps`.",
+        related: [[removal.place, "removed here"]],
+      });
+    }
     // No model sees these names, so one that is taken is changed and not reported.
     let { callable } = member;
     for (let count = 2; this.#wireNames.has(wireName(callable)); count++) {

@@ -44,8 +44,9 @@ export function withoutModelKeys(header: Header, reporter: Reporter): Header {
   const { data, place } = header.file;
   if (data.steps === undefined) return header;
   for (const [key, hint] of Object.entries(MODEL_KEYS).filter(([key]) => key in data)) {
+    const isInherited = place.at(key).source !== place.source;
     reporter.report("invalid-value", place.at(key).key, `A flow has no model, so it takes no ${quote(key)}.`, {
-      hint,
+      hint: isInherited ? "Extend an agent that has no such key. To use this one's model, run it in a step." : hint,
       related: [[place.at("steps").key, "this makes it a flow"]],
     });
   }

@@ -13,7 +13,7 @@ import {
   moduleMembers,
 } from "./entries.js";
 import { checkNames, claimNamespace, type Group, knownNames, type Member, type Members } from "./members.js";
-import { applyRemovals } from "./removals.js";
+import { applyRemovals, type Removed } from "./removals.js";
 
 export interface PersistentMember extends Member {
   readonly agent: string;
@@ -25,6 +25,7 @@ export interface PersistentMember extends Member {
 export interface FunctionList extends Members {
   readonly groups: readonly Group[];
   readonly persistent: readonly PersistentMember[];
+  readonly removed: readonly Removed[];
 }
 
 interface Expansion extends Members {
@@ -44,7 +45,7 @@ export function functionListOf(header: Header, analysis: AnalysisContext): Funct
     const at = place.at("functions").at(index);
     return item ? [{ ...expand(item, at, header, analysis), index, place: at, isGroup: isGroup(item) }] : [];
   });
-  const items = applyRemovals(written, removals, place.at("functions").isDamaged, analysis.reporter);
+  const { items, removed } = applyRemovals(written, removals, place.at("functions").isDamaged, analysis.reporter);
   checkUnmixed(items, analysis);
   const declared = new Map<string, Group>();
   const groups = new Map<string, Group>();
@@ -64,6 +65,7 @@ export function functionListOf(header: Header, analysis: AnalysisContext): Funct
     members,
     groups: [...groups.values()],
     persistent,
+    removed,
     isIncomplete:
       expansions.some(({ isIncomplete }) => isIncomplete) ||
       persistent.length < (data.persistentAgents?.length ?? 0) ||

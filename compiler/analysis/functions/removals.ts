@@ -2,11 +2,18 @@
 import { dottedName } from "../../../runtime/contract/names.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { listOf, quote, suggest } from "../../diagnostics/wording.js";
+import type { Place } from "../../syntax/place.js";
 import type { Removal } from "../agents/inheritance.js";
 import type { Member, Members } from "./members.js";
 
 /** The items of a merged `functions`, each with its index there and what it stands for. */
 type Items = readonly (Members & { readonly index: number })[];
+
+/** An inherited function that was left out, and the name in `without` that did it. */
+export interface Removed {
+  readonly member: Member;
+  readonly place: Place;
+}
 
 /**
  * The same items with only the members that no `without` names. An item that loses every member is left out.
@@ -17,22 +24,29 @@ export function applyRemovals<Item extends Items[number]>(
   removals: readonly Removal[],
   isDamaged: boolean,
   reporter: Reporter,
-): readonly Item[] {
+): { items: readonly Item[]; removed: Removed[] } {
   let kept = items;
+  const removed: Removed[] = [];
   for (const removal of removals.filter(({ names }) => names.length > 0)) {
     const isInherited = ({ index }: Item): boolean => index < removal.inheritedItems;
     const known = new Set(kept.filter(isInherited).flatMap(({ members }) => members.flatMap(namesOf)));
     if (!isDamaged && !kept.some((item) => isInherited(item) && item.isIncomplete)) {
       reportUnknown(removal, known, kept, reporter);
     }
-    const removed = new Set(removal.names.map(([name]) => name));
+    const places = new Map(removal.names);
     kept = kept.flatMap((item) => {
       if (!isInherited(item) || item.members.length === 0) return [item];
-      const members = item.members.filter((member) => !namesOf(member).some((name) => removed.has(name)));
+      const members = item.members.filter((member) => {
+        const place = namesOf(member)
+          .map((name) => places.get(name))
+          .find(Boolean);
+        if (place) removed.push({ member, place });
+        return !place;
+      });
       return members.length > 0 || item.isIncomplete ? [{ ...item, members }] : [];
     });
   }
-  return kept;
+  return { items: kept, removed };
 }
 
 /** What `without` may call a function: its dotted name, that with a tool's name on its server, or its namespace. */

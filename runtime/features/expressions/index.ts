@@ -3,14 +3,15 @@
 import { AgentError } from "../../api/errors.js";
 import type { PromptPart } from "../../contract/definition.js";
 import type { Expression } from "../../contract/expression.js";
-import { isObject, type JsonObject, type JsonValue } from "../../contract/json.js";
+import type { JsonObject, JsonValue } from "../../contract/json.js";
 import type { FilledPart } from "../../contract/model-view.js";
 import { CONTEXT_PREFIX, TODAY } from "../../contract/names.js";
 import { contextOf, currentInput, roundOf } from "../../core/state.js";
 import type { EffectContext } from "../../effects/context.js";
+import type { Tool } from "../../effects/tools/toolbox.js";
 import { validate } from "../../schema/validate.js";
 import { field } from "../../support/json.js";
-import { describeError, propertiesOf } from "../../support/unknown.js";
+import { describeError } from "../../support/unknown.js";
 import type { Feature } from "../registry.js";
 import { evaluate } from "./evaluate.js";
 import { expressionsView } from "./view.js";
@@ -41,24 +42,11 @@ function fillParts(context: EffectContext, parts: readonly PromptPart[]): Filled
 }
 
 /** Arguments as their function will take them. An MCP server's defaults are not sent, since it fills them in itself. */
-function withDefaults(schema: unknown, args: JsonObject): JsonObject {
-  const { properties, anyOf, oneOf, allOf } = propertiesOf(schema);
-  const inner = (part: unknown, value: JsonValue): JsonValue => {
-    if (Array.isArray(value)) return value.map((item) => inner(propertiesOf(part).items, item));
-    return isObject(value) ? withDefaults(part, value) : value;
-  };
-  const fields = Object.entries(propertiesOf(properties)).flatMap(([name, part]) => {
-    const value = Object.hasOwn(args, name) ? args[name] : (propertiesOf(part).default as JsonValue | undefined);
-    return value === undefined ? [] : [[name, inner(part, value)]];
-  });
-  // Of a union, only a member that the value fits says what it lacks.
-  const members = [anyOf, oneOf, allOf]
-    .flat()
-    .filter((member) => member && validate(propertiesOf(member), args, "caller").ok);
-  return members.reduce<JsonObject>((filled, member) => withDefaults(member, filled), {
-    ...args,
-    ...Object.fromEntries(fields),
-  });
+function withDefaults({ entry, input }: Tool, args: JsonObject): JsonObject {
+  if (entry.kind !== "mcp") return args;
+  const checked = validate(input, args, "caller", 1, true);
+  if (!checked.ok) throw new Error(`A default in the tool's schema is invalid: ${checked.problems}`);
+  return checked.value as JsonObject;
 }
 
 /** Evaluates what is more than a plain name or a constant. */
@@ -83,11 +71,11 @@ export const expressions: Feature = {
         throw new Error("Not run: the host could not fill in its own arguments. Other arguments will not help.");
       }
     },
-    needsApproval(context, { name, input }, when, args) {
+    needsApproval(context, tool, when, args) {
       try {
-        return valueIn(context, ["if", when, true, false], withDefaults(input, args)) !== false;
+        return valueIn(context, ["if", when, true, false], withDefaults(tool, args)) !== false;
       } catch (cause) {
-        warn(context, `The call of ${name} needs approval, since its \`when\` could not be evaluated`, cause);
+        warn(context, `The call of ${tool.name} needs approval, since its \`when\` could not be evaluated`, cause);
         return true;
       }
     },
