@@ -61,23 +61,25 @@ export function inputOf(entry: NamedFunction): JsonSchema {
   return entry.kind === "agent" ? entry.agent.input : entry.input;
 }
 
-function fieldNotes(schema: unknown, path: string): string[] {
-  const { description, properties, items, additionalProperties: values, anyOf } = propertiesOf(schema);
+/** `unread` has the recursive types by their `$ref`. Each is described where it first comes up. */
+function fieldNotes(schema: unknown, path: string, unread: Map<unknown, unknown>): string[] {
+  const { $ref, ...own } = propertiesOf(schema);
+  const { description, properties, items, additionalProperties, anyOf } = { ...propertiesOf(unread.get($ref)), ...own };
+  unread.delete($ref);
+  const below = (part: unknown, step: string): string[] => (part ? fieldNotes(part, path + step, unread) : []);
   return [
     ...(path && description ? [`${path}: ${description}`] : []),
-    ...(items ? fieldNotes(items, `${path}[]`) : []),
-    ...(values ? fieldNotes(values, `${path}.*`) : []),
-    ...Object.values(propertiesOf(anyOf)).flatMap((member) => fieldNotes(member, path)),
-    ...Object.entries(propertiesOf(properties)).flatMap(([name, field]) =>
-      fieldNotes(field, path ? `${path}.${name}` : name),
-    ),
+    ...below(items, "[]"),
+    ...below(additionalProperties, ".*"),
+    ...Object.values(propertiesOf(anyOf)).flatMap((member) => below(member, "")),
+    ...Object.entries(propertiesOf(properties)).flatMap(([name, field]) => below(field, path ? `.${name}` : name)),
   ];
 }
 
 /** What the author wrote about a result's fields, for the end of a description. Providers take no schema of a result. */
 export function resultNotes({ output = {}, internal }: { output?: JsonSchema; internal?: readonly string[] }): string {
-  const { [UNROLLED]: _unrolled, ...recursive } = propertiesOf(output.$defs);
-  const notes = [withoutFields(output, internal), { properties: recursive }].flatMap((part) => fieldNotes(part, ""));
+  const types = Object.entries(propertiesOf(output.$defs)).map(([name, type]) => [`#/$defs/${name}`, type] as const);
+  const notes = fieldNotes(withoutFields(output, internal), "", new Map(types));
   return notes.length > 0 ? `\nIn its result: ${notes.join("; ")}` : "";
 }
 

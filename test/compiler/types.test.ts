@@ -189,6 +189,13 @@ describe("recursion", () => {
     });
   });
 
+  test("in a result is described once, and not at all behind a `!`", () => {
+    const types = { Tree: "name 'Short', kids:Tree[]", Hidden: "why 'Private', more?:Hidden" };
+    const functions = [fn("f", { signature: "-> h!:Hidden, tree:Tree | null" })];
+    const [tool] = inspectAgent(built(agent({ types, functions })).project.agents.get("a")).tools;
+    expect(tool.description).toBe("Does it.\nIn its result: tree.name: Short");
+  });
+
   test("stays within its budget for types that all use each other, and still shows each", () => {
     const types = ring(12, (next) => Array.from({ length: 12 }, (_, i) => `f${i}?:${next(i)}`).join());
     const text = JSON.stringify(finish(types));

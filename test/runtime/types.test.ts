@@ -5,7 +5,7 @@ import { parseValue } from "../../compiler/tools/terminal/inputs.js";
 import { validate } from "../../runtime/schema/validate.js";
 import { agent, built } from "../compiler/support.js";
 import { loadAgents } from "../support/project.js";
-import { lastValues, scripted } from "../support/runs.js";
+import { lastValues, scripted, userText } from "../support/runs.js";
 
 const TYPES = {
   Mail: 'kind:class "mail", to, urgent?:boolean(default false)',
@@ -18,7 +18,7 @@ const FIELDS = `action?:Action, count?:integer | null, note?:string | null, size
   due?:date | null, scores?:map<class "low, high", number>, overlap?:Overlap, id?:string(format uuid),
   either?:object{ a:number, long?:string(default "a long, long text") } | object{ a:number, b:number }`;
 
-const { createDesk, createHelper, createGuest } = await loadAgents({
+const { createDesk, createHelper, createGuest, createOutline } = await loadAgents({
   "agents/all.types.yaml": TYPES,
   "agents/desk.yaml": {
     name: "desk",
@@ -39,6 +39,15 @@ const { createDesk, createHelper, createGuest } = await loadAgents({
     persistentAgents: [{ agent: "helper" }],
   },
   "agents/helper.yaml": { name: "helper", description: "Helps.", signature: "part:Part -> part:Part" },
+  "agents/outline.yaml": {
+    name: "outline",
+    signature: "title?:string(default Untitled) -> first:Part | null",
+    steps: [
+      { id: "draft", value: { title: "title" }, type: "Part" },
+      { id: "helped", agent: "helper", inputs: { part: "draft" } },
+      { return: { first: "helped.part.parts[0] ?? null" } },
+    ],
+  },
   "agents/guest.yaml": {
     name: "guest",
     description: "Visits.",
@@ -151,6 +160,13 @@ test("a recursive value passes through a child at any depth, up to the limit", a
   const { agent } = scripted(createHelper, { helper: [finishStep({ part: part(40) })] });
   expect(await agent.forward({ part: part(40) })).toEqual({ part: part(40) });
   await expect(agent.forward({ part: part(70) })).rejects.toThrow("nested more than 128 deep");
+});
+
+test("a flow's steps pass recursive values on, with their defaults", async () => {
+  const part = { title: "a", parts: [{ title: "b" }] };
+  const { agent, model } = scripted(createOutline, { helper: [finishStep({ part })] });
+  expect(await agent.forward({})).toEqual({ first: { title: "b", parts: [] } });
+  expect(userText(model.requests[0])).toContain('{"title":"Untitled","parts":[]}');
 });
 
 test("a streamed output has no half label, and has maps and recursive parts", async () => {
