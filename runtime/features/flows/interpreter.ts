@@ -370,7 +370,7 @@ export class Interpreter {
     const { tx, thread, branches } = this;
     const actsBefore = thread.actCount;
     const stopped = branches.flow.branches.filter(
-      (branch) => branch.phase === "call" && callOf(tx.state, branch).phase !== "done",
+      (branch) => branch.phase === "call" && branch.call !== undefined && callOf(tx.state, branch).phase !== "done",
     );
     stopCalls(tx, thread);
     for (const branch of stopped) {
