@@ -210,7 +210,7 @@ describe("the lowered flow", () => {
     expect(flow.steps[0]).toEqual({ id: "a", kind: "call", callee: "writer", inputs });
     expect(functions.map(({ name }) => name)).toEqual(["pay", "look", "file", "writer", "sorter"]);
     expect([descendants, settings.context.required]).toEqual([["sorter", "writer"], ["tenant"]]);
-    expect(flow.steps.map((step) => Object.values(flow.sources.get(step)).join(" "))).toEqual([
+    expect(flow.steps.map((step) => `${flow.sources.get(step).keyword} ${flow.sources.get(step).text}`)).toEqual([
       "agent writer",
       "agent sorter",
       "return { text: a.text }",
