@@ -109,4 +109,10 @@ export const CASE_SNIPPETS = [
     replies: [{ finish: "{ ${4:answer}: ${5:Because.} }" }],
     expect: { output: "{ ${4:answer}: ${5:Because.} }" },
   }),
+  snippet("New case for a flow", "An input, what a function or agent returns, and the expected steps.", {
+    name: "${1:takes the usual path}",
+    input: "{ ${2:question}: ${3:Why?} }",
+    stubs: "{ ${4:writer}: { ${5:answer}: ${6:Because.} } }",
+    expect: { steps: "[${7:draft}]", output: "{ ${5:answer}: ${6:Because.} }" },
+  }),
 ];

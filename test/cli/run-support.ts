@@ -29,7 +29,7 @@ export function modelServer() {
   };
 }
 
-const own = (name, signature, more = {}) => ({
+export const own = (name, signature, more = {}) => ({
   name,
   description: "Does it.",
   signature,

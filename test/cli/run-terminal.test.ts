@@ -6,6 +6,7 @@ import { Progress } from "../../compiler/tools/terminal/progress.js";
 import { runAgent } from "../../compiler/tools/terminal/run-agent.js";
 import { Prompter, Screen } from "../../compiler/tools/terminal/screen.js";
 import { eventually } from "../mcp/stubs.js";
+import { END, flowProject } from "./flow-support.js";
 import { call, calls, DESK, deskProject, modelServer } from "./run-support.js";
 
 const model = modelServer();
@@ -148,7 +149,9 @@ describe("on a terminal", () => {
 
   it("redraws running calls and streamed text, within the screen", async () => {
     const { output, text } = fakeTerminal(10);
-    const progress = new Progress(new Screen(output, true), paint, (_, name) => (name === "writer" ? name : undefined));
+    const progress = new Progress(new Screen(output, true), paint, {
+      childBehind: (_, name) => (name === "writer" ? name : undefined),
+    });
     onTestFinished(() => progress.stop());
     const show = (type, path, more) => progress.show({ type, agent: path.at(-1), path, ...more });
     const shows = (...lines) => eventually(() => expect(text()).toBe(`${lines.join("\n")}\n`));
@@ -180,4 +183,45 @@ describe("on a terminal", () => {
     progress.stop();
     await shows(...tree.map((line) => line.replace("*", "…")));
   });
+});
+
+it("shows a flow's steps and messages, counts a fan-out, and asks in place", async () => {
+  const project = flowProject([
+    { id: "count", ask: "How many?", type: "number" },
+    { each: "items", do: [{ id: "one", function: "twice", inputs: { n: "item" } }] },
+    { say: "Doubled." },
+    { id: "payment", function: "pay", inputs: { amount: "count" } },
+    END,
+  ]);
+  const { outcome, text, type } = await startOnTerminal(project);
+  await type("items", `${JSON.stringify(Array.from({ length: 12 }, (_, index) => index))}\r`);
+  await type("A number", "9\r");
+  await type("Approve", "y\r");
+  expect(await outcome).toMatchObject({ status: "completed" });
+  expect(text()).toMatchInlineSnapshot(`
+    "items (with commas, or JSON) › [0,1,2,3,4,5,6,7,8,9,10,11]
+    … count: ask
+    ? desk asks:
+        How many?
+    A number › 9
+    ✓ count: ask → {"answer":9}
+    ✓ one: twice {"n":0} → {"n":0}
+    ✓ one: twice {"n":1} → {"n":2}
+    ✓ one: twice {"n":2} → {"n":4}
+    ✓ one: twice {"n":3} → {"n":6}
+    ✓ one: twice {"n":4} → {"n":8}
+    ✓ one: twice {"n":5} → {"n":10}
+    ✓ one: twice {"n":6} → {"n":12}
+    ✓ one: twice {"n":7} → {"n":14}
+    ✓ one: twice {"n":8} → {"n":16}
+    ✓ one: twice {"n":9} → {"n":18}
+    ✓ one: twice → 12 runs
+    » Doubled.
+    … payment: pay {"amount":9}
+    ? desk wants to call pay
+        amount: 9
+    Approve? y, n, or n and a reason › y
+    ✓ payment: pay → {"receipt":"R9"}
+    "
+  `);
 });

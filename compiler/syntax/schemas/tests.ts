@@ -25,6 +25,8 @@ export const TESTABLE_ERRORS = [
   "invalid-output",
   "max-turns",
   "limit-exceeded",
+  "flow-failed",
+  "step-failed",
 ] as const;
 
 const fields = (description: string): Typed<JsonObject> => ofType(description, "object");
@@ -59,7 +61,19 @@ const call = {
   additionalProperties: callArguments,
 };
 
-const definitions = { reply, call };
+const step = {
+  ...ofType("A step's id, or `id: inputs` for one that calls. Only the inputs that are named are compared.", [
+    "string",
+    "object",
+  ]),
+  properties: {
+    $result: call.properties.$result,
+    $error: text("The step failed, with this text somewhere in its error's code or message."),
+  },
+  additionalProperties: ofType("The inputs that this step passed.", ["object", "null"]),
+};
+
+const definitions = { reply, call, step };
 
 const stubs = dictionary("Results by function name. `agent/function` stubs one agent's function only.", {
   ...anyValue("The result of every call, or a list with one result for each call."),
@@ -80,7 +94,7 @@ const testCase = map(
       refTo(definitions, "reply"),
     ),
     stubs,
-    answers: list("The answers to the agents' questions, in order.", {
+    answers: list("The answers to agents' questions and to `ask` steps, in order.", {
       ...ofType("One answer.", ["string", "number", "boolean", "array"]),
       items: anyText,
     }),
@@ -95,6 +109,15 @@ const testCase = map(
     expect: map("`expect`", "How the run must go.", {
       output: fields("The output. Only the fields that are named are compared; `null` means absent."),
       error: choice("The code of the error that the run ends with.", TESTABLE_ERRORS),
+      errorMessage: text("A part of that error's message, such as the text of a `fail` step."),
+      steps: byAgent(
+        "Every step with an `id` that a flow runs, in the order in which they start: one list, or lists by flow.",
+        refTo(definitions, "step"),
+      ),
+      messages: byAgent(
+        "The text of every `say` step that a flow runs, in order: one list, or lists by flow.",
+        text("The whole text of one message."),
+      ),
       calls: byAgent(
         "Every call of a function or child, in order: one list, or lists by agent or instance.",
         refTo(definitions, "call"),

@@ -46,6 +46,7 @@ export interface Conversation {
   readonly signal: AbortSignal;
   /** Called once the input is sound, before anything is stored. */
   onStart(): void;
+  onEvent(event: AgentEvent): void;
 }
 
 export interface Given {
@@ -124,11 +125,12 @@ async function newRound(conversation: Conversation, given: Given, session: Sessi
 }
 
 /** Calls the agent once. While the session is busy it retries, for as long as a dead process's lease can last. */
-async function attempt({ sessionId, progress, screen, signal }: Conversation, call: RoundCall): Promise<Ending> {
+async function attempt(conversation: Conversation, call: RoundCall): Promise<Ending> {
+  const { sessionId, progress, screen, signal } = conversation;
   let usage: Usage | undefined;
   const onEvent = (event: AgentEvent): void => {
     if (event.type === "finish") usage = event.usage;
-    progress.show(event);
+    conversation.onEvent(event);
   };
   const deadline = performance.now() + LEASE_MS + 4 * BUSY_POLL_MS;
   const whileBusy = (error: unknown, tries: number): number | undefined => {

@@ -1,6 +1,8 @@
 import type { AgentEvent } from "../../../runtime/api/events.js";
 import { escapeControls, oneLine, type Paint } from "../../diagnostics/terminal-text.js";
+import { digits } from "../../diagnostics/wording.js";
 import type { Screen } from "./screen.js";
+import { type EventOf, type Outline, StepTracker, type Tally } from "./step-tracker.js";
 import { asYaml, indent, wrap } from "./text.js";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
@@ -11,16 +13,18 @@ export class Progress {
   readonly #screen: Screen;
   readonly #paint: Paint;
   readonly #tree: CallTree;
+  readonly #steps: StepTracker;
   /** What the root's current model call has streamed. */
   #text = "";
   #output: unknown;
   #frame = 0;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(screen: Screen, paint: Paint, childBehind: ChildLookup) {
+  constructor(screen: Screen, paint: Paint, outline: Outline) {
     this.#screen = screen;
     this.#paint = paint;
-    this.#tree = new CallTree(childBehind);
+    this.#tree = new CallTree(outline.childBehind);
+    this.#steps = new StepTracker(outline);
   }
 
   start(): void {
@@ -32,6 +36,7 @@ export class Progress {
     clearInterval(this.#timer);
     this.#timer = undefined;
     this.#forgetStream();
+    this.#summarise([]);
     const nodes = this.#tree.take("all");
     if (this.#screen.isLive) {
       this.#screen.draw(
@@ -60,20 +65,52 @@ export class Progress {
         this.#note("dim", `${event.agent} emits ${event.name} ${oneLine(JSON.stringify(event.data) ?? "", 160)}`);
         break;
       case "message":
-        this.#note("dim", `${event.agent} says: ${event.text}`);
+        if (this.#steps.isOutsideLoops(event)) this.#summarise(event.path);
+        this.#flush();
+        this.#screen.print(indent(escapeControls(event.text.trimEnd()), this.#paint("cyan", "» ")));
         break;
       case "step-start":
       case "step-finish":
+        this.#showStep(event);
+        break;
       case "input-required":
       case "finish":
         break;
+      case "child-start":
+      case "child-finish":
+        if (!this.#steps.isBelowFolded(event.path)) this.#showNode(this.#tree.apply(event));
+        break;
       default: {
         if (event.type === "tool-call" && event.path.length === 1) this.#keepText();
-        const node = this.#tree.apply(event);
-        if (!node || this.#screen.isLive) break;
-        const shown = node.ending ? { ...node, arguments: undefined } : node;
-        this.#screen.print(`${"  ".repeat(node.depth)}${nodeLine(shown, "•", this.#paint)}`);
+        const { label, isFolded } = this.#steps.follow(event);
+        if (!isFolded) this.#showNode(this.#tree.apply(event, label));
       }
+    }
+  }
+
+  /** Prints a node that has changed. On a terminal, the next frame does. */
+  #showNode(node: Node | undefined): void {
+    if (!node || this.#screen.isLive) return;
+    const shown = node.ending ? { ...node, arguments: undefined } : node;
+    this.#screen.print(`${"  ".repeat(node.depth)}${nodeLine(shown, "•", this.#paint)}`);
+  }
+
+  #showStep(event: EventOf<"step-start" | "step-finish">): void {
+    const { path } = event;
+    if (this.#steps.isOutsideLoops(event)) this.#summarise(path);
+    if (event.type === "step-start") {
+      this.#steps.start(event);
+      return;
+    }
+    const label = this.#steps.finish(event);
+    const text = event.error?.message ?? (event.status === "terminated" ? "stopped" : "");
+    if (label !== undefined) this.#showNode(this.#tree.addEnded(path, label, event.status !== "completed", text));
+  }
+
+  /** Gives each step with folded runs one line, at the top level. */
+  #summarise(path: readonly string[]): void {
+    for (const tally of this.#steps.takeFinished(path)) {
+      this.#showNode(this.#tree.addEnded([""], tally.label, tally.failed > 0, tallyText(tally)));
     }
   }
 
@@ -104,7 +141,11 @@ export class Progress {
     const spinner = SPINNER.charAt(this.#frame++ % SPINNER.length);
     const lines = (node: Node): string[] => treeLines(node, spinner, this.#paint);
     const ended = this.#tree.take("ended").flatMap(lines);
-    const live = [...this.#tree.roots.flatMap(lines), ...this.#streamedLines()];
+    const counts = this.#steps.folded.map(
+      (tally) =>
+        `${nodeLine({ name: tally.label, depth: 0, children: [] }, spinner, this.#paint)} ${oneLine(tallyText(tally))}`,
+    );
+    const live = [...this.#tree.roots.flatMap(lines), ...counts, ...this.#streamedLines()];
     this.#screen.draw(ended, live.length > 0 ? live : [this.#paint("cyan", spinner)]);
   }
 
@@ -117,7 +158,7 @@ export class Progress {
 
 const LONGEST_VALUE = 160;
 
-/** A call, or one round of a child. */
+/** A call, a step, or one round of a child. */
 interface Node {
   readonly id?: string;
   readonly depth: number;
@@ -129,8 +170,7 @@ interface Node {
   ending?: { readonly failed: boolean; readonly text: string };
 }
 
-/** The agent behind a function of an agent, if it is a child. */
-export type ChildLookup = (agent: string, name: string) => string | undefined;
+type ChildLookup = Outline["childBehind"];
 
 type TreeEvent = Extract<AgentEvent, { type: `tool-${string}` | `child-${string}` }>;
 
@@ -144,12 +184,12 @@ class CallTree {
     this.#childBehind = childBehind;
   }
 
-  /** Returns the node that has changed, if any. */
-  apply(event: TreeEvent): Node | undefined {
+  /** Returns the node that has changed, if any. `label` replaces the name of a call that a step makes. */
+  apply(event: TreeEvent, label?: string): Node | undefined {
     const { path } = event;
     switch (event.type) {
       case "tool-call": {
-        const node = this.#add(path, event.name, event.callId);
+        const node = this.#add(path, label ?? event.name, event.callId);
         const child = this.#childBehind(event.agent, event.name);
         // A question is shown in full when it is asked.
         const shown = event.name === "askClarification" ? undefined : event.arguments;
@@ -158,7 +198,7 @@ class CallTree {
       case "tool-result": {
         const { callId, name, error, result } = event;
         const node = [...this.#open].find(({ id }) => id === callId) ?? this.#resumedCall(event);
-        return this.#end(node ?? this.#add(path, name, callId), error !== undefined, error ?? preview(result));
+        return this.#end(node ?? this.#add(path, label ?? name, callId), error !== undefined, error ?? preview(result));
       }
       // An inline child has no session, and its call stands for it.
       case "child-start":
@@ -169,6 +209,11 @@ class CallTree {
         return this.#end(this.#runner(path), failed, event.error?.message ?? preview(event.output));
       }
     }
+  }
+
+  /** Adds a line for something that has ended and is not a call. */
+  addEnded(path: readonly string[], name: string, failed: boolean, text: string): Node {
+    return this.#end(this.#add(path, name), failed, text);
   }
 
   /** Removes the leading roots in which nothing is left to happen, or all of them. */
@@ -203,6 +248,11 @@ class CallTree {
     this.#open.delete(node);
     return Object.assign(node, { ending: { failed, text } });
   }
+}
+
+function tallyText({ finished, failed, firstError }: Tally): string {
+  const failures = failed > 0 ? `, ${digits(failed)} failed${firstError ? `, first with: ${firstError}` : ""}` : "";
+  return `${digits(finished)} runs${failures}`;
 }
 
 function preview(value: unknown): string {

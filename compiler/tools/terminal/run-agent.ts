@@ -1,13 +1,13 @@
 import { randomBytes } from "node:crypto";
 import path from "node:path";
+import type { AgentEvent } from "../../../runtime/api/events.js";
 import type { InputRequest, TokenUsage, Usage } from "../../../runtime/api/sessions.js";
 import type { AgentDefinition } from "../../../runtime/contract/definition.js";
 import type { JsonObject } from "../../../runtime/contract/json.js";
-import { dottedName } from "../../../runtime/contract/names.js";
 import { describeError, errorCode, propertiesOf } from "../../../runtime/support/unknown.js";
 import { escapeControls, type Paint } from "../../diagnostics/terminal-text.js";
 import { digits, plural } from "../../diagnostics/wording.js";
-import type { Agent, Project } from "../../model/ir.js";
+import { type Agent, type Project, treeOf } from "../../model/ir.js";
 import { loadDefinitions, localFolder } from "../project/execution/bundle.js";
 import { loadCore, loadSqlite, loadValidator } from "../project/execution/runtime.js";
 import { checkSetUp, forCommandLine } from "../project/execution/set-up.js";
@@ -16,6 +16,7 @@ import { Progress } from "./progress.js";
 import { Problem } from "./report.js";
 import { requestLines } from "./requests.js";
 import type { Terminal } from "./screen.js";
+import { type EventOf, outlineOf } from "./step-tracker.js";
 import { asYaml, shellWord } from "./text.js";
 
 export interface RunRequest extends Given {
@@ -52,10 +53,13 @@ async function runSession(definition: AgentDefinition, request: RunRequest, term
   const [{ createAgent }, { sqliteStore }, validate] = await Promise.all([loadCore(), loadSqlite(), loadValidator()]);
   const store = sqliteStore(path.join(localFolder(root), "sessions.db"));
   const agent = createAgent<JsonObject, JsonObject>(definition, { store, leaseMs: LEASE_MS });
-  const progress = new Progress(screen, paint, (owner, name) => {
-    const { target } = project.agents.get(owner)?.functions.find((callable) => dottedName(callable) === name) ?? {};
-    return target?.kind === "agent" ? target.agent : undefined;
-  });
+  const progress = new Progress(screen, paint, outlineOf(project));
+  const events: FlowEvent[] = [];
+  const onEvent = (event: AgentEvent): void => {
+    if (event.type === "step-start" || event.type === "step-finish" || event.type === "message") events.push(event);
+    progress.show(event);
+  };
+  const ofFlows = treeOf(project, request.agent).some(({ flow }) => flow) && { events };
   // Closing leaves the round resumable, where an abort would end it.
   const letGo = (): void => void agent.close();
   signal.addEventListener("abort", letGo);
@@ -64,7 +68,7 @@ async function runSession(definition: AgentDefinition, request: RunRequest, term
     if (request.sessionId === undefined) screen.print(paint("dim", `Session ${sessionId}`));
   };
   try {
-    const conversation = { ...terminal, agent, store, sessionId, validate, progress, onStart };
+    const conversation = { ...terminal, agent, store, sessionId, validate, progress, onStart, onEvent };
     const outcome: Outcome = await converse(conversation, request).catch(failure);
     const session = await agent.getSession(sessionId).catch(() => undefined);
     const running = session?.children.filter(({ status }) => status === "running" || status === "paused") ?? [];
@@ -72,7 +76,7 @@ async function runSession(definition: AgentDefinition, request: RunRequest, term
       screen.print(`Unfinished, and kept for the next round: ${running.map(({ name }) => name).join(", ")}`);
       for (const line of requestLines(session?.pending ?? [], paint)) screen.print(line);
     }
-    return session ? { ...outcome, sessionId, usage: outcome.usage ?? session.usage } : outcome;
+    return session ? { ...outcome, sessionId, usage: outcome.usage ?? session.usage, ...ofFlows } : outcome;
   } finally {
     signal.removeEventListener("abort", letGo);
     await agent.close();
@@ -80,11 +84,15 @@ async function runSession(definition: AgentDefinition, request: RunRequest, term
   }
 }
 
+type FlowEvent = EventOf<"step-start" | "step-finish" | "message">;
+
 /** How `agentc run` ended. `--json` prints it as it is. */
 export type Outcome = {
   /** Set once the session exists. */
   readonly sessionId?: string | undefined;
   readonly usage?: Usage | undefined;
+  /** The steps and messages of this process's part of the run, if the tree has a flow. */
+  readonly events?: readonly FlowEvent[];
 } & (
   | { readonly status: "completed"; readonly output: JsonObject }
   | { readonly status: "paused"; readonly requests: readonly InputRequest[] }

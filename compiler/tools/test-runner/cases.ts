@@ -15,6 +15,12 @@ export interface ExpectedCall {
   readonly error?: string | undefined;
 }
 
+export interface ExpectedSteps {
+  readonly steps: readonly ExpectedCall[];
+  /** The flow's ids, and the paths of those steps without one that the list names. Other steps are not compared. */
+  readonly compared: ReadonlySet<string>;
+}
+
 /** A case whose names have been resolved and whose values fit the agent's types. */
 export interface TestCase {
   readonly name: string;
@@ -32,8 +38,12 @@ export interface TestCase {
   readonly decisions: ReadonlyMap<string, Supply>;
   readonly output: JsonObject | undefined;
   readonly error: string | undefined;
-  /** By agent or instance. One that is not listed is not compared. */
+  /** A part of the error's message. */
+  readonly errorMessage: string | undefined;
+  /** These three are by agent or instance. One that is not listed is not compared. */
   readonly calls: ReadonlyMap<string, readonly ExpectedCall[]>;
+  readonly steps: ReadonlyMap<string, ExpectedSteps>;
+  readonly messages: ReadonlyMap<string, readonly string[]>;
 }
 
 /** The message of a stub that is written `{ $error: message }`. */

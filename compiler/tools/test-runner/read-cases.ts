@@ -10,6 +10,7 @@ import { type CaseDeclaration, itemsOf } from "../../syntax/declarations.js";
 import { type ParsedFile, parseFile } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";
 import { type Supply, stubError, type TestCase, testFiles } from "./cases.js";
+import { readExpectedMessages, readExpectedSteps } from "./flow-cases.js";
 import { type Checking, readExpectedCalls, readReplies, Scope, spawnedInstances } from "./scripts.js";
 import { ValueChecker } from "./values.js";
 
@@ -63,6 +64,9 @@ function readFile(checking: Checking, file: ParsedFile<"test">): TestCase[] {
       decisions: readDecisions(checking, declared.decisions, place.at("decisions")),
       output: expect.output,
       error: expect.error,
+      errorMessage: expect.errorMessage,
+      steps: readExpectedSteps(checking, expect.steps, place.at("expect").at("steps"), spawned),
+      messages: readExpectedMessages(checking, expect.messages, place.at("expect").at("messages"), spawned),
       calls: readExpectedCalls(checking, expect.calls, place.at("expect").at("calls"), spawned),
     };
   });
@@ -86,7 +90,18 @@ function readInput(
 }
 
 function checkEnding({ scope, values, reporter }: Checking, { expect }: CaseDeclaration, place: Place): void {
-  const { name, visibleOutput } = scope.root;
+  const { name, visibleOutput, flow } = scope.root;
+  if (!flow && (expect?.error === "flow-failed" || expect?.error === "step-failed")) {
+    const message = `${quote(name)} is not a flow, so it cannot end with ${quote(expect.error)}.`;
+    reporter.report("invalid-value", place.at("error"), message, {
+      hint: "For a flow below it that fails, expect that call's `$error`.",
+    });
+  }
+  if (expect?.errorMessage !== undefined && expect.error === undefined && !place.at("error").isDamaged) {
+    reporter.report("missing-key", place.at("errorMessage").key, "`errorMessage` needs `error` beside it.", {
+      hint: "Add the error's code, as in `error: flow-failed`.",
+    });
+  }
   if (!expect?.output) return;
   values.part(visibleOutput, expect.output, place.at("output"), `the output of ${quote(name)}`);
   if (expect.error === undefined) return;

@@ -1,7 +1,7 @@
 import type { AgentDefinition, FunctionDefinition } from "../../../runtime/contract/definition.js";
 import type { JsonObject, JsonValue } from "../../../runtime/contract/json.js";
 import { isObject } from "../../../runtime/contract/json.js";
-import { COMPANION_NAMESPACE, dottedName, RESERVED_NAMES } from "../../../runtime/contract/names.js";
+import { dottedName } from "../../../runtime/contract/names.js";
 import { TIERS } from "../../../runtime/contract/tiers.js";
 import type { Agent, AgentEvent, InputRequest, RunContext } from "../../../runtime/index.js";
 import { sleep, withDeadline } from "../../../runtime/support/async.js";
@@ -12,21 +12,15 @@ import { loadCore, loadTestingKit } from "../project/execution/runtime.js";
 import { forCommandLine } from "../project/execution/set-up.js";
 import { openRequests, type Replies, resumeOptions } from "../terminal/requests.js";
 import { type Supply, stubError, type TestCase } from "./cases.js";
-
-export interface RecordedCall {
-  readonly id: string;
-  readonly agent: string;
-  readonly instance: string | undefined;
-  readonly name: string;
-  readonly arguments: JsonObject;
-  result?: JsonValue | undefined;
-  error?: string | undefined;
-}
+import { oneAtATime } from "./flow-cases.js";
+import { type RecordedCall, type RecordedMessage, Recorder } from "./recorder.js";
 
 /** What happened in one case. */
 export interface Transcript {
   readonly ending: { readonly output: JsonObject } | { readonly code: string; readonly message: string };
   readonly calls: readonly RecordedCall[];
+  readonly steps: readonly RecordedCall[];
+  readonly messages: readonly RecordedMessage[];
   /** The calls whose failure the case itself arranged, or that `mismatches` covers. */
   readonly excused: ReadonlySet<string>;
   /** Where the run did not match the case's replies, stubs, answers or decisions. */
@@ -45,7 +39,7 @@ export async function runCase(test: TestCase, definition: AgentDefinition, timeo
   const model = scriptedModel(Object.fromEntries(test.replies));
   const models = Object.fromEntries([...TIERS, ...Object.keys(definition.presets ?? {})].map((name) => [name, model]));
   const run = new CaseRun(test);
-  const stubbed = forCommandLine(definition, (entry, owner) => run.stubbed(entry, owner));
+  const stubbed = forCommandLine(definition, { entry: (entry, owner) => run.stubbed(entry, owner), steps: oneAtATime });
   const agent: TestedAgent = createAgent(stubbed, { models, env: {} });
   const timeout = new AbortController();
   const ended = run.drive(agent, timeout.signal).then(
@@ -59,7 +53,8 @@ export async function runCase(test: TestCase, definition: AgentDefinition, timeo
   const ending = await ended;
   await agent.close();
   const mismatches = [...new Set([...run.mismatches, ...scriptMismatches(model), ...run.leftovers()])];
-  return { ending, calls: run.calls, excused: run.excused, mismatches, errorsRead: errorsRead(model) };
+  const { calls, steps, messages } = run.recorder;
+  return { ending, calls, steps, messages, excused: run.excused, mismatches, errorsRead: errorsRead(model) };
 }
 
 /** Waits until no child is running, so that a background child can use up its scripted replies. */
@@ -91,7 +86,7 @@ function errorsRead({ requests }: ScriptedModel): Transcript["errorsRead"] {
 
 /** Plays the host and the person for one case. */
 class CaseRun {
-  readonly calls: RecordedCall[] = [];
+  readonly recorder = new Recorder();
   readonly excused = new Set<string>();
   readonly mismatches: string[] = [];
   readonly #test: TestCase;
@@ -105,10 +100,10 @@ class CaseRun {
     this.#answers = [...test.answers];
   }
 
-  stubbed(entry: FunctionDefinition, owner: string): FunctionDefinition {
+  stubbed(entry: FunctionDefinition, owner: AgentDefinition): FunctionDefinition {
     if (entry.kind === "sandbox") return entry;
     const name = dottedName(entry);
-    const stub = this.#test.stubs.get(`${owner}/${name}`);
+    const stub = this.#test.stubs.get(`${owner.name}/${name}`);
     if (!stub && (entry.kind === "agent" || (entry.kind === "host" && entry.handler))) return entry;
     const handler = (_args: JsonObject, { idempotencyKey }: RunContext): JsonValue => {
       const result = stub && this.#take(stub, stub.supply);
@@ -123,12 +118,13 @@ class CaseRun {
     };
     if (entry.kind !== "agent") return { ...entry, kind: "host", handler };
     const { input, output, internal = [] } = entry.agent;
-    return { ...entry, kind: "host", input, output, internal, handler };
+    // A step's `retries` repeat an agent that has not acted, and a function only if it is idempotent.
+    return { ...entry, kind: "host", input, output, internal, handler, ...(owner.steps && { idempotent: true }) };
   }
 
   async drive(agent: TestedAgent, signal: AbortSignal): Promise<JsonObject> {
     const { input, context } = this.#test;
-    const options = { sessionId: SESSION, signal, onEvent: (event: AgentEvent) => this.#record(event) };
+    const options = { sessionId: SESSION, signal, onEvent: (event: AgentEvent) => this.recorder.record(event) };
     for (let round = agent.forward(input, { ...options, context }); ; ) {
       try {
         const output = await round;
@@ -192,18 +188,4 @@ class CaseRun {
     if (this.#test.error !== "input-required") this.mismatches.push(...unanswered);
     return undefined;
   }
-
-  #record(event: AgentEvent): void {
-    if (event.type === "tool-call" && !isBuiltIn(event.name)) {
-      const { callId: id, agent, path, name, arguments: args } = event;
-      this.calls.push({ id, agent, instance: path.at(-1), name, arguments: args });
-    } else if (event.type === "tool-result") {
-      const call = this.calls.find(({ id }) => id === event.callId);
-      if (call) Object.assign(call, { result: event.result, error: event.error });
-    }
-  }
-}
-
-function isBuiltIn(name: string): boolean {
-  return RESERVED_NAMES.includes(name) || name.startsWith(`${COMPANION_NAMESPACE}.`);
 }

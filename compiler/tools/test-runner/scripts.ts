@@ -1,5 +1,5 @@
 // Resolves the names in a case, and reads the parts that hold one list for each agent: replies and expected calls.
-import type { JsonObject, JsonSchema } from "../../../runtime/contract/json.js";
+import type { JsonObject, JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
 import { isObject } from "../../../runtime/contract/json.js";
 import { COMPANION_NAMESPACE, dottedName, FINISH, RESERVED_NAMES } from "../../../runtime/contract/names.js";
 import type { ScriptedCall, ScriptedReply } from "../../../runtime/testing/steps.js";
@@ -76,7 +76,7 @@ const COMPANION_TOOLS = [
 ].map((name) => dottedName({ namespace: COMPANION_NAMESPACE, name }));
 
 /** A list for the agent under test, or lists by agent or instance. */
-type ByAgent<Item> = List<Item> | Dictionary<List<Item>>;
+export type ByAgent<Item> = List<Item> | Dictionary<List<Item>>;
 
 export interface Checking {
   readonly scope: Scope;
@@ -88,7 +88,7 @@ function isList<Item>(value: unknown): value is readonly Item[] {
   return Array.isArray(value);
 }
 
-function listsOf<Item>(
+export function listsOf<Item>(
   declared: ByAgent<Item> | undefined,
   place: Place,
   root: string,
@@ -115,7 +115,7 @@ export function spawnedInstances(declared: ByAgent<ReplyDeclaration> | undefined
 }
 
 export function readReplies(
-  { scope }: Checking,
+  { scope, reporter }: Checking,
   declared: ByAgent<ReplyDeclaration> | undefined,
   place: Place,
   spawned: ReadonlyMap<string, string>,
@@ -124,6 +124,15 @@ export function readReplies(
   for (const [key, at, replies] of listsOf(declared, place, scope.root.name)) {
     const agent = scope.agent(key, spawned, at.key);
     if (!agent) continue;
+    if (agent.flow && replies.length > 0) {
+      const modelled = agent.descendants.find((name) => !scope.agents.get(name)?.flow);
+      reporter.report("invalid-value", at.key, `${quote(agent.name)} is a flow, so it has no model to reply.`, {
+        hint: modelled
+          ? `Give each agent of its steps a list, as in ${quote(`replies: { ${modelled}: […] }`)}.`
+          : "Remove this. What its functions return goes in `stubs`.",
+      });
+      continue;
+    }
     const own = agent.functions.map(dottedName);
     const known = [...own, "finish", ...RESERVED_NAMES, ...(agent.persistentAgents.length > 0 ? COMPANION_TOOLS : [])];
     // Arguments are not checked here: a case may be about a model that gets them wrong.
@@ -159,34 +168,61 @@ export function readExpectedCalls(
   return expected;
 }
 
-function readExpectedCall(
-  { scope, values, reporter }: Checking,
-  agent: Agent,
+/** An item of `calls` or `steps`: a name, or `name: arguments` with `$result` or `$error` beside it. */
+export interface ListedItem {
+  readonly name: string;
+  readonly args: JsonValue;
+  readonly result: JsonValue | undefined;
+  readonly error: string | undefined;
+  readonly place: Place;
+  readonly namePlace: Locatable;
+}
+
+export function listedItem(
+  { reporter }: Checking,
   declared: string | JsonObject,
   place: Place,
-): ExpectedCall | undefined {
+  noun: "call" | "step",
+): ListedItem | undefined {
   const { $result: result, $error: error, ...named } = typeof declared === "string" ? { [declared]: null } : declared;
   const [first, second] = Object.entries(named);
   if (!first || second) {
     if (place.isDamaged) return undefined;
-    reporter.report("invalid-value", second ? place.at(second[0]).key : place, "An expected call names one function.", {
-      hint: "Start each call with `- `. Beside its function it may have `$result` or `$error`.",
+    const named = noun === "call" ? "function" : "id";
+    const at = second ? place.at(second[0]).key : place;
+    reporter.report("invalid-value", at, `An expected ${noun} names one ${named}.`, {
+      hint: `Start each ${noun} with \`- \`. Beside its ${named} it may have \`$result\` or \`$error\`.`,
     });
     return undefined;
   }
   const [name, args] = first;
+  const namePlace = typeof declared === "string" ? place : place.at(name).key;
+  return { name, args, result, error: error?.toString(), place, namePlace };
+}
+
+function readExpectedCall(
+  checking: Checking,
+  agent: Agent,
+  declared: string | JsonObject,
+  place: Place,
+): ExpectedCall | undefined {
+  const item = listedItem(checking, declared, place, "call");
+  if (!item) return undefined;
   const functions = agent.functions.filter(({ target }) => target.kind !== "sandbox");
-  const callable = functions.find((candidate) => dottedName(candidate) === name);
-  if (!callable) {
-    const at = typeof declared === "string" ? place : place.at(name).key;
-    scope.unknownFunction(name, functions.map(dottedName), at, `in ${quote(agent.name)}`);
-    return undefined;
-  }
+  const callable = functions.find((candidate) => dottedName(candidate) === item.name);
+  if (callable) return checkedCall(checking, callable, item);
+  checking.scope.unknownFunction(item.name, functions.map(dottedName), item.namePlace, `in ${quote(agent.name)}`);
+  return undefined;
+}
+
+/** Checks an item's arguments and result against the function that it stands for. */
+export function checkedCall({ scope, values }: Checking, callable: Callable, item: ListedItem): ExpectedCall {
+  const { name, args, result, error, place } = item;
   if (args !== null && error === undefined) {
     values.part(callable.input, args, place.at(name), `the arguments of ${quote(name)}`);
   }
   if (result !== undefined) {
     values.part(scope.resultOf(callable), result, place.at("$result"), `the result of ${quote(name)}`);
   }
-  return { name, arguments: isObject(args) ? args : undefined, result, error: error?.toString() };
+  return { name, arguments: isObject(args) ? args : undefined, result, error };
 }

@@ -2,7 +2,8 @@ import type { JsonValue } from "../../../runtime/contract/json.js";
 import { isObject } from "../../../runtime/contract/json.js";
 import { quote } from "../../diagnostics/wording.js";
 import type { ExpectedCall, TestCase } from "./cases.js";
-import type { RecordedCall, Transcript } from "./run-case.js";
+import type { Recorded, RecordedCall, RecordedMessage } from "./recorder.js";
+import type { Transcript } from "./run-case.js";
 
 /** `-` is expected and did not happen; `+` happened and was not expected. */
 export type DiffLine = readonly [sign: "-" | "+" | " ", text: string];
@@ -14,28 +15,52 @@ export interface Finding {
 
 /** Everything that makes a case fail. */
 export function findings(test: TestCase, transcript: Transcript): Finding[] {
-  const { ending, calls, excused, mismatches, errorsRead } = transcript;
+  const { ending, calls, steps, messages, excused, mismatches, errorsRead } = transcript;
   const found: Finding[] = mismatches.map((title) => ({ title }));
-  const matched = new Set<RecordedCall>();
-  const callDiffs = [...test.calls].flatMap(([key, expected]) => {
-    const listedAs = ({ agent, instance = agent }: RecordedCall): string =>
-      test.calls.has(instance) ? instance : agent;
-    const made = calls.filter((call) => listedAs(call) === key);
-    const diff = diffCalls(expected, made, matched);
-    return diff.some(([sign]) => sign !== " ") ? [{ title: `The calls of ${quote(key)} differ:`, diff }] : [];
-  });
+  const matched = new Set<string>();
+  const listDiffs = [
+    ...compareLists("calls", test.calls, calls, (expected, made) => diffCalls(expected, made, matched)),
+    ...compareLists("steps", test.steps, steps, (expected, made) => {
+      const compared = made.filter(({ name }) => expected.compared.has(name));
+      return diffCalls(expected.steps, compared, matched);
+    }),
+    ...compareLists("messages", test.messages, messages, diffMessages),
+  ];
   // Scripted replies ignore what a call returns, so an unexpected failure must be reported here.
-  const failed = calls.filter((call) => call.error !== undefined && !excused.has(call.id) && !matched.has(call));
+  const failed = calls.filter(
+    (call) => call.error !== undefined && !call.ids.some((id) => excused.has(id) || matched.has(id)),
+  );
   if (test.error === undefined) {
     found.push(...failed.map(({ name, error }) => ({ title: `${quote(name)} failed: ${error}` })));
   }
-  found.push(...endingFindings(test, ending, mismatches), ...callDiffs);
+  found.push(...endingFindings(test, ending, mismatches), ...listDiffs);
   if (found.length === 0) return found;
   const unseen = errorsRead.filter(
     ({ text }) => !calls.some(({ error }) => error !== undefined && text.includes(error)),
   );
   const notes = new Set(unseen.map(({ reader, text }) => `${quote(reader)} was told: ${text}`));
   return [...Array.from(notes, (title) => ({ title })), ...found];
+}
+
+/** A finding for each agent or instance whose list differs from what it did. */
+function compareLists<List, Made extends Recorded>(
+  noun: string,
+  lists: ReadonlyMap<string, List>,
+  recorded: readonly Made[],
+  compare: (expected: List, made: Made[]) => DiffLine[],
+): Finding[] {
+  const listedAs = ({ agent, instance = agent }: Made): string => (lists.has(instance) ? instance : agent);
+  return [...lists].flatMap(([key, expected]) => {
+    const made = recorded.filter((item) => listedAs(item) === key);
+    const diff = compare(expected, made);
+    return diff.some(([sign]) => sign !== " ") ? [{ title: `The ${noun} of ${quote(key)} differ:`, diff }] : [];
+  });
+}
+
+function diffMessages(expected: readonly string[], actual: readonly RecordedMessage[]): DiffLine[] {
+  // A YAML block ends in a line break, which nobody means to compare.
+  const rows = align(expected, actual, (wanted, { text }) => wanted.trimEnd() === text.trimEnd());
+  return rows.map(([sign, wanted, sent]) => [sign, show(wanted ?? sent?.text)]);
 }
 
 function endingFindings(test: TestCase, ending: Transcript["ending"], mismatches: readonly string[]): Finding[] {
@@ -51,7 +76,15 @@ function endingFindings(test: TestCase, ending: Transcript["ending"], mismatches
     return diff.length > 0 ? [{ title: "The output differs:", diff }] : [];
   }
   const isEcho = mismatches.some((text) => ending.code === "input-required" || ending.message.includes(text));
-  if (ending.code === test.error || isEcho) return [];
+  if (isEcho) return [];
+  if (ending.code === test.error) {
+    const { errorMessage = "" } = test;
+    const diff: DiffLine[] = [
+      ["-", show(errorMessage)],
+      ["+", show(ending.message)],
+    ];
+    return ending.message.includes(errorMessage) ? [] : [{ title: "The error's message differs:", diff }];
+  }
   const expected = test.error === undefined ? "" : `, not ${quote(test.error)}`;
   return [{ title: `The run failed with ${quote(ending.code)}${expected}: ${ending.message}` }];
 }
@@ -106,21 +139,21 @@ function align<Expected, Actual>(
 function fits({ name, arguments: args = {}, result, error }: ExpectedCall, call: RecordedCall): boolean {
   return (
     name === call.name &&
-    diffValues(args, call.arguments, "").length === 0 &&
+    diffValues(args, call.arguments ?? {}, "").length === 0 &&
     (result === undefined || diffValues(result, call.result, "").length === 0) &&
     (error === undefined || call.error?.includes(error) === true)
   );
 }
 
-/** Adds the calls that are expected to fail, and do, to `matched`. */
+/** Adds the ids of the calls that are expected to fail, and do, to `matched`. */
 function diffCalls(
   expected: readonly ExpectedCall[],
   actual: readonly RecordedCall[],
-  matched: Set<RecordedCall>,
+  matched: Set<string>,
 ): DiffLine[] {
   const showsResults = expected.some(({ result }) => result !== undefined);
   return align(expected, actual, fits).map(([sign, wanted, made]) => {
-    if (made && wanted?.error !== undefined) matched.add(made);
+    if (made && wanted?.error !== undefined) for (const id of made.ids) matched.add(id);
     const { name, arguments: args, result, error } = wanted ?? made ?? { name: "" };
     const parts = [
       name,

@@ -1,5 +1,7 @@
 import type { AgentDefinition, FunctionDefinition, ModelPreset } from "../../../../runtime/contract/definition.js";
 import { expandEnvironment } from "../../../../runtime/contract/environment.js";
+import type { Step } from "../../../../runtime/contract/flow.js";
+import { programOf } from "../../../../runtime/contract/flow-program.js";
 import { dottedName } from "../../../../runtime/contract/names.js";
 import { modelCandidates } from "../../../../runtime/contract/tiers.js";
 import { describeError } from "../../../../runtime/support/unknown.js";
@@ -10,27 +12,33 @@ import { CONFIG_FILE } from "../../../model/paths.js";
 import { providerToInstall } from "../../../model/providers.js";
 import { Problem } from "../../terminal/report.js";
 
+/** What takes the place of each function of a tree, and of each flow's steps. */
+export interface Replacements {
+  entry(entry: FunctionDefinition, owner: AgentDefinition): FunctionDefinition;
+  steps(steps: readonly Step[]): readonly Step[];
+}
+
+const UNCHANGED: Replacements = { entry: (entry) => entry, steps: (steps) => steps };
+
 /**
  * A tree as the command line runs it. Every call is forwarded, which changes nothing that a model sees. No host is
- * there to decide a `conditional` approval, so each one asks. `replace` may put another function in an entry's place.
+ * there to decide a `conditional` approval, so each one asks.
  */
-export function forCommandLine(
-  root: AgentDefinition,
-  replace: (entry: FunctionDefinition, owner: string) => FunctionDefinition = (entry) => entry,
-): AgentDefinition {
+export function forCommandLine(root: AgentDefinition, replace: Replacements = UNCHANGED): AgentDefinition {
   const adapted = new Map<AgentDefinition, AgentDefinition>();
-  const adaptEntry = (declared: FunctionDefinition, owner: string): FunctionDefinition => {
-    const entry = replace(
+  const adaptEntry = (declared: FunctionDefinition, owner: AgentDefinition): FunctionDefinition => {
+    const entry = replace.entry(
       declared.approval === "conditional" ? { ...declared, approval: "required" } : declared,
       owner,
     );
     return entry.kind === "agent" ? { ...entry, agent: adapt(entry.agent), forwardTools: true } : entry;
   };
   const adapt = (agent: AgentDefinition): AgentDefinition => {
-    const { name, functions = [], persistentAgents = [] } = agent;
+    const { steps, functions = [], persistentAgents = [] } = agent;
     const result = adapted.get(agent) ?? {
       ...agent,
-      functions: functions.map((entry) => adaptEntry(entry, name)),
+      functions: functions.map((entry) => adaptEntry(entry, agent)),
+      ...(steps && { steps: forwardingAll(replace.steps(steps)) }),
       persistentAgents: persistentAgents.map((entry) => ({ ...entry, agent: adapt(entry.agent), forwardTools: true })),
     };
     adapted.set(agent, result);
@@ -39,12 +47,19 @@ export function forCommandLine(
   return adapt(root);
 }
 
+/** Steps without their own `forwardTools`, which would replace that of the entry. */
+function forwardingAll(steps: readonly Step[]): readonly Step[] {
+  const copies = structuredClone(steps);
+  for (const { step } of programOf(copies).nodes) Reflect.deleteProperty(step, "forwardTools");
+  return copies;
+}
+
 /** Throws one `Problem` that lists every missing handler, model, package and variable, before the run starts. */
 export async function checkSetUp(project: Project, root: Agent, { presets = {} }: AgentDefinition): Promise<void> {
   const agents = treeOf(project, root);
   const problems = missingHandlers(agents);
   const used = new Map<string, ModelPreset>();
-  for (const agent of agents) {
+  for (const agent of agents.filter(({ flow }) => !flow)) {
     const { model = agent === root ? "main" : "subagent" } = agent.settings;
     const name = modelCandidates(model).find((candidate) => Object.hasOwn(presets, candidate)) ?? "main";
     const preset = presets[name];

@@ -1,0 +1,64 @@
+// Turns the events of a case's run into the calls, steps and messages that its expectations are compared with.
+
+import type { JsonObject, JsonValue } from "../../../runtime/contract/json.js";
+import { COMPANION_NAMESPACE, RESERVED_NAMES } from "../../../runtime/contract/names.js";
+import type { AgentEvent } from "../../../runtime/index.js";
+
+export interface Recorded {
+  readonly agent: string;
+  readonly instance: string | undefined;
+}
+
+/** A call, or a flow's step with the arguments and the result of its call. */
+export interface RecordedCall extends Recorded {
+  readonly name: string;
+  /** The ids of the calls behind it. A step has none, or one for each try. */
+  readonly ids: string[];
+  arguments?: JsonObject;
+  result?: JsonValue | undefined;
+  error?: string | undefined;
+}
+
+export interface RecordedMessage extends Recorded {
+  readonly text: string;
+}
+
+export class Recorder {
+  readonly calls: RecordedCall[] = [];
+  /** In the order in which they started. */
+  readonly steps: RecordedCall[] = [];
+  readonly messages: RecordedMessage[] = [];
+  readonly #byId = new Map<string, { call: RecordedCall; step: RecordedCall | undefined }>();
+  /** The open steps of the flow at each path, the innermost last. */
+  readonly #open = new Map<string, RecordedCall[]>();
+
+  record(event: AgentEvent): void {
+    const source = { agent: event.agent, instance: event.path.at(-1) };
+    const path = event.path.join("/");
+    const open = this.#open.get(path) ?? [];
+    if (event.type === "message") this.messages.push({ ...source, text: event.text });
+    else if (event.type === "step-start") {
+      const step = { ...source, name: event.id, ids: [] };
+      this.steps.push(step);
+      this.#open.set(path, [...open, step]);
+    } else if (event.type === "step-finish") {
+      const index = open.findLastIndex(({ name }) => name === event.id);
+      const [step] = index < 0 ? [] : open.splice(index, 1);
+      if (step && event.error) step.error = `${event.error.code}: ${event.error.message}`;
+    } else if (event.type === "tool-call" && !isBuiltIn(event.name)) {
+      const call = { ...source, name: event.name, ids: [event.callId], arguments: event.arguments };
+      const step = open.at(-1);
+      this.calls.push(call);
+      this.#byId.set(event.callId, { call, step });
+      if (step) Object.assign(step, { arguments: event.arguments }).ids.push(event.callId);
+    } else if (event.type === "tool-result") {
+      const { call, step } = this.#byId.get(event.callId) ?? {};
+      if (call) Object.assign(call, { result: event.result, error: event.error });
+      if (step) step.result = event.result;
+    }
+  }
+}
+
+function isBuiltIn(name: string): boolean {
+  return RESERVED_NAMES.includes(name) || name.startsWith(`${COMPANION_NAMESPACE}.`);
+}
