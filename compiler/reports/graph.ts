@@ -1,7 +1,8 @@
 import { type Agent, type Callable, type Project, treeOf } from "../model/ir.js";
+import { flowLines } from "./flow-graph.js";
+import { escaped, shortLabel } from "./mermaid.js";
 
 const MOST_LISTED = 8;
-const LONGEST_TITLE = 60;
 
 /** A Mermaid flowchart of one agent's tree, or of every agent. */
 export function renderGraph(project: Project, root?: Agent): string {
@@ -10,7 +11,7 @@ export function renderGraph(project: Project, root?: Agent): string {
   const ids = new Map(agents.map(({ name }, index) => [name, `a${index + 1}`]));
   const lines = [
     ...agents.map(({ name }) => `${ids.get(name)}(["${escaped(name)}"])`),
-    ...agents.flatMap((agent) => linesBelow(agent, ids)),
+    ...agents.flatMap((agent) => (agent.flow ? flowLines(agent, agent.flow, ids) : linesBelow(agent, ids))),
   ];
   return `flowchart LR\n${lines.map((line) => `  ${line}\n`).join("")}`;
 }
@@ -41,9 +42,7 @@ function linesBelow(agent: Agent, ids: ReadonlyMap<string, string>): string[] {
 
 function heading(namespace: string, title: string | undefined): string {
   const name = `<b>${escaped(namespace)}</b>`;
-  if (title === undefined) return name;
-  const letters = [...title.trim().replace(/\s+/g, " ")];
-  return `${name} · ${escaped(letters.slice(0, LONGEST_TITLE).join(""))}${letters.length > LONGEST_TITLE ? "…" : ""}`;
+  return title === undefined ? name : `${name} · ${shortLabel(title)}`;
 }
 
 function listed(members: readonly Callable[]): string[] {
@@ -52,15 +51,4 @@ function listed(members: readonly Callable[]): string[] {
     .map(({ name, approval }) => `${escaped(name)}${approval ? " (approval)" : ""}`);
   if (names.length <= MOST_LISTED) return names;
   return [...names.slice(0, MOST_LISTED - 1), `and ${names.length - MOST_LISTED + 1} more`];
-}
-
-/**
- * A label is read as Mermaid, then Markdown, then HTML, so all but plain words become Mermaid's entities. Its lexer
- * takes `direction` and a space for a statement even inside quotes.
- */
-function escaped(text: string): string {
-  const special = /[^\p{L}\p{M}\p{N} ,_-]|(?<![a-zA-Z0-9])_|_(?![a-zA-Z0-9])|(?<=direction) /gu;
-  // Formulas, icons and `\n` are looked for after entities are decoded, so an invisible word joiner breaks them up.
-  const inert = text.replace(/\$(?=\$)|:(?=fa-)|\\(?=n)/g, "$&\u2060");
-  return inert.replace(special, (found) => `#${found.codePointAt(0)};`);
 }

@@ -4,12 +4,13 @@ import { DEFAULT_INPUT_CHARS } from "../../runtime/contract/limits.js";
 import { declaredPrompt, hiddenNamespaces, offeredTools, systemPrompt } from "../../runtime/contract/model-view.js";
 import { dottedName, wireName } from "../../runtime/contract/names.js";
 import { digits, plural } from "../diagnostics/wording.js";
-import { type Agent, approvalText, fieldsOf, type Target } from "../model/ir.js";
+import { type Agent, approvalText, type Flow, fieldsOf, type Target } from "../model/ir.js";
 import { modelView } from "../model/model-view.js";
 import { selfContained } from "../model/references.js";
+import { fieldList, type InspectedStep, inspectSteps, stepLines } from "./flow-inspection.js";
 
-/** What a model sees of one agent in an ordinary first request. */
-export interface Inspection {
+/** What is shown of any agent. */
+interface Contract {
   readonly name: string;
   readonly file: string;
   readonly extends: string | undefined;
@@ -24,6 +25,14 @@ export interface Inspection {
     discovered: boolean;
     approval: string | undefined;
   }[];
+}
+
+export interface FlowInspection extends Contract {
+  readonly steps: readonly InspectedStep[];
+}
+
+/** What a model sees of one agent in an ordinary first request. */
+export interface Inspection extends Contract {
   readonly persistentAgents: readonly { name: string; mode: string }[];
   readonly discovery: { readonly enabled: boolean; readonly reason: string };
   readonly largeInputs: { readonly aboveChars: number | false; readonly always: readonly string[] };
@@ -33,12 +42,9 @@ export interface Inspection {
   readonly size: { readonly promptChars: number; readonly toolChars: number };
 }
 
-export function inspectAgent(agent: Agent): Inspection {
+/** `hidden` has the namespaces that a model must discover. */
+function contractOf(agent: Agent, hidden: ReadonlySet<string | undefined>): Contract {
   const { settings } = agent;
-  const view = modelView(agent);
-  const prompt = systemPrompt(view, agent.promptText ?? declaredPrompt(view, {}, []));
-  const tools = offeredTools(view, { interactive: true, keepsInputs: settings.contextFields !== undefined });
-  const hidden = hiddenNamespaces(view);
   return {
     name: agent.name,
     file: agent.file,
@@ -53,6 +59,20 @@ export function inspectAgent(agent: Agent): Inspection {
       discovered: hidden.has(callable.namespace),
       approval: approvalText(callable),
     })),
+  };
+}
+
+export function inspectFlow(agent: Agent, flow: Flow): FlowInspection {
+  return { ...contractOf(agent, new Set()), steps: inspectSteps(agent, flow) };
+}
+
+export function inspectAgent(agent: Agent): Inspection {
+  const { settings } = agent;
+  const view = modelView(agent);
+  const prompt = systemPrompt(view, agent.promptText ?? declaredPrompt(view, {}, []));
+  const tools = offeredTools(view, { interactive: true, keepsInputs: settings.contextFields !== undefined });
+  return {
+    ...contractOf(agent, hiddenNamespaces(view)),
     persistentAgents: agent.persistentAgents.map(({ name, mode }) => ({ name, mode })),
     discovery: { enabled: settings.discovery ?? false, reason: agent.discoveryReason },
     largeInputs: { aboveChars: settings.inputChars ?? DEFAULT_INPUT_CHARS, always: settings.contextFields ?? [] },
@@ -62,7 +82,26 @@ export function inspectAgent(agent: Agent): Inspection {
   };
 }
 
-export function renderInspection({ name, file, discovery, largeInputs, size, tools, ...rest }: Inspection): string {
+function heading({ name, file, extends: parent }: Contract): string[] {
+  return [`${name} (${file})`, ...(parent === undefined ? [] : [`  Extends: ${parent}`])];
+}
+
+export function renderInspection(inspection: Inspection | FlowInspection): string {
+  const lines = "steps" in inspection ? flowLines(inspection) : modelLines(inspection);
+  return [...heading(inspection), ...lines, ""].join("\n");
+}
+
+function flowLines({ input, output, context, steps }: FlowInspection): string[] {
+  return [
+    `  Input: ${fieldList(input)}`,
+    `  Output: ${fieldList(output)}`,
+    ...(context ? [`  Context: ${fieldList(context)}`] : []),
+    "\n  Steps",
+    ...stepLines(steps).map((line) => `    ${line}`),
+  ];
+}
+
+function modelLines({ discovery, largeInputs, size, tools, ...rest }: Inspection): string[] {
   const total = size.promptChars + size.toolChars;
   const indented = (text: string): string => text.replace(/^(?=.)/gm, "    ");
   const kept = [...largeInputs.always];
@@ -74,8 +113,6 @@ export function renderInspection({ name, file, discovery, largeInputs, size, too
     return `${tool.name}(${parameters.join(", ")})\n${tool.description.trim().replace(/^/gm, "  ")}`;
   });
   return [
-    `${name} (${file})`,
-    ...(rest.extends === undefined ? [] : [`  Extends: ${rest.extends}`]),
     `  Size: ${plural(total, "character")}, about ${plural(Math.ceil(total / 4), "token")}, before inputs`,
     `  Discovery: ${discovery.enabled ? "on" : "off"} (${discovery.reason})`,
     `  Kept out of the prompt: ${kept.join(", ") || "nothing"}`,
@@ -85,6 +122,5 @@ export function renderInspection({ name, file, discovery, largeInputs, size, too
       ? [`\n  Found through discover (${digits(hidden.length)})\n${indented(hidden.join("\n"))}`]
       : []),
     ...(approvals.length > 0 ? [`\n  Approvals (${digits(approvals.length)})\n${indented(approvals.join("\n"))}`] : []),
-    "",
-  ].join("\n");
+  ];
 }

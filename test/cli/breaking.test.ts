@@ -255,3 +255,26 @@ test.each([
   expect(found.length).toBeGreaterThan(0);
   expect(found.some((verdict) => verdict.includes("safety"))).toBe(isUnsafe);
 });
+
+test("says what breaks a paused flow, and that new steps do not", () => {
+  const flow = (field) =>
+    agent({
+      functions: [fn("find", { signature: `q -> ${field}?` })],
+      steps: [{ id: "found", function: "find" }, { return: { r: `found.${field} ?? q` } }],
+    });
+  const repo = repository(flow("title"));
+  repo.write(flow("heading"));
+  expect(repo.breaking().stdout).toMatchInlineSnapshot(`
+    "a (agents/a.yaml)
+      safe: The result \`heading\` of \`find\` was added, as optional.
+      breaks paused sessions: The result \`title\` of \`find\` was removed. The old steps read it.
+      safe: The steps changed. A paused round finishes on those that it began with.
+
+    3 changes since HEAD: 1 breaking.
+    "
+  `);
+  repo.write(agent({ functions: [fn("find", { signature: "q -> title?" })] }));
+  expect(repo.changes()).toContainEqual(
+    expect.objectContaining({ message: "The flow is now an agent with a model.", breaks: ["sessions"] }),
+  );
+});

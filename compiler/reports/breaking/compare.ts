@@ -3,6 +3,7 @@ import { listOf, quote } from "../../diagnostics/wording.js";
 import type { Agent, Project, Schema } from "../../model/ir.js";
 import { CONFIG_FILE } from "../../model/paths.js";
 import { type Change, differing, type Finding, finding, paired, schemaFinding } from "./change.js";
+import { flowChanges } from "./flow-changes.js";
 import { functionChanges, modelOptions, type Version } from "./function-changes.js";
 import { shownContext } from "./safeguards.js";
 import { schemaChanges } from "./schema-changes.js";
@@ -94,8 +95,9 @@ function agentChanges(before: Version, after: Version): Finding[] {
     ...outputChanges(before.agent, after.agent),
     ...context,
     ...shownContext(before.agent, after.agent),
-    ...functionChanges(before, after),
-    ...modelChanges(before, after),
+    ...(before.agent.flow || after.agent.flow
+      ? flowChanges(before, after)
+      : [...functionChanges(before, after), ...modelChanges(before, after)]),
     ...(settings.length > 0 ? [finding(`The agent changed its ${listOf(settings)}.`)] : []),
   ];
 }

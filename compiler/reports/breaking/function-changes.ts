@@ -2,7 +2,9 @@ import { dottedName } from "../../../runtime/contract/names.js";
 import { modelCandidates } from "../../../runtime/contract/tiers.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import type { Agent, Callable, Project } from "../../model/ir.js";
+import { callsByCallee } from "../../model/steps.js";
 import { differing, type Finding, finding, paired, schemaFinding } from "./change.js";
+import { fillsLeftToSteps, surelyWeakens } from "./flow-safeguards.js";
 import {
   becameRepeatable,
   bypasses,
@@ -15,6 +17,10 @@ import {
   weakensApproval,
 } from "./safeguards.js";
 import { schemaChanges } from "./schema-changes.js";
+
+const ENTRY_KEYS = ["description", "idempotent", "timeoutMs", "forwardTools"] as const;
+
+const KEEP_ENTRY = " The old steps call it: keep it under `functions` until paused rounds have finished.";
 
 /** What changed among one agent's functions and persistent children. */
 export function functionChanges(before: Version, after: Version): Finding[] {
@@ -36,24 +42,37 @@ export function functionChanges(before: Version, after: Version): Finding[] {
     return finding(message + advice, { bindings: duties.length > 0, sessions, safety });
   };
 
+  // A paused flow calls only what its own steps name, where a model may call anything.
+  const [oldCalls, newCalls] = [before, after].map(({ agent }) => agent.flow && callsByCallee(agent));
   const functions = paired(before.agent.functions, after.agent.functions, dottedName).flatMap(([name, old, now]) => {
     const subject = `The function ${quote(name)}`;
     const was = old ? functionOptions(old, before.project) : [];
     const is = now ? functionOptions(now, after.project) : [];
-    if (!now) return [rebound(`${subject} was removed.`, was, is, true)];
-    if (!old) return [rebound(`${subject} was added.`, was, is, false), ...bypasses(subject, now, before.agent)];
+    const [isInUse, isCalled] = [oldCalls?.has(name) ?? true, newCalls?.has(name) ?? true];
+    if (!now) {
+      const advice = isInUse && oldCalls && newCalls ? KEEP_ENTRY : "";
+      return [rebound(`${subject} was removed.${advice}`, was, is, isInUse)];
+    }
+    if (!old)
+      return [
+        rebound(`${subject} was added.`, was, is, false),
+        ...(isCalled ? bypasses(subject, now, before.agent) : []),
+      ];
     if (kindOf(old) !== kindOf(now)) {
       const message = `${subject} was ${kindOf(old)}, and is now ${kindOf(now)}.`;
-      return [rebound(message, was, is, true), ...lostSafeguards(subject, old, now)];
+      return [rebound(message, was, is, isInUse), ...(isCalled ? lostSafeguards(subject, old, now) : [])];
     }
     const found = [
-      ...signatureChanges(name, old, now),
-      ...settingChanges(subject, old, now, ["description", "idempotent", "timeoutMs", "forwardTools"]),
+      ...signatureChanges(name, old, now, isInUse, newCalls !== undefined),
+      ...(newCalls
+        ? flowEntryChanges(subject, old, now, after.agent, isInUse)
+        : settingChanges(subject, old, now, ENTRY_KEYS)),
     ];
     if (!isSameApproval(old, now)) {
       const predicates = (options: string[]): string[] => options.filter((option) => option.startsWith("approvals."));
       const message = `The approval of ${quote(name)} changed from ${approvalName(old)} to ${approvalName(now)}.`;
-      found.push(rebound(message, predicates(was), predicates(is), false, weakensApproval(old, now)));
+      const isWeaker = newCalls ? (isInUse || isCalled) && surelyWeakens(old, now) : weakensApproval(old, now);
+      found.push(rebound(message, predicates(was), predicates(is), false, isWeaker));
     }
     if (sourceOf(old) !== sourceOf(now)) {
       const [oldOption, newOption] = [handlerOption(old), handlerOption(now)];
@@ -103,7 +122,8 @@ function sourceOf(callable: Callable): string {
   return quote(handler ? `${handler.file}#${handler.export}` : (handlerOption(callable) ?? ""));
 }
 
-function signatureChanges(name: string, old: Callable, now: Callable): Finding[] {
+/** `isInUse` says that a paused round may call it. */
+function signatureChanges(name: string, old: Callable, now: Callable, isInUse: boolean, isOfFlow: boolean): Finding[] {
   const isHostsCode = handlerOption(old) !== undefined && handlerOption(now) !== undefined;
   const hasPredicate = old.approval === "conditional" && now.approval === "conditional";
   const args = schemaChanges(old.input, now.input)
@@ -113,7 +133,7 @@ function signatureChanges(name: string, old: Callable, now: Callable): Finding[]
       schemaFinding(
         "argument",
         change,
-        { bindings: change.widens && (isHostsCode || hasPredicate), sessions: change.narrows },
+        { bindings: change.widens && (isHostsCode || hasPredicate), sessions: change.narrows && isInUse },
         name,
       ),
     );
@@ -123,7 +143,9 @@ function signatureChanges(name: string, old: Callable, now: Callable): Finding[]
     schemaFinding("result", change, { bindings: isHostsCode && change.narrows && !change.isRemoval }, name),
   );
   const shown =
-    revealedResults(old, now).length > 0 ? [] : differing(old.target.declared, now.target.declared, ["internal"]);
+    revealedResults(old, now).length > 0 && !isOfFlow
+      ? []
+      : differing(old.target.declared, now.target.declared, ["internal"]);
   return [...args, ...results, ...shown.map(() => finding(`The \`!\` results of ${quote(name)} changed.`))];
 }
 
@@ -133,14 +155,25 @@ function settingChanges<Changed extends Entry>(
   old: Changed,
   now: Changed,
   keys: readonly (keyof Changed & string)[],
+  inputs: Finding[] = lostFills(subject, old, now),
+  shown: Finding[] = revealed(subject, old, now),
 ): Finding[] {
-  const inputs = lostFills(subject, old, now);
   const repeats = becameRepeatable(subject, old, now);
   const changed = differing(old, now, [...keys, "inputs"]).filter(
     (key) => !(key === "inputs" && inputs.length > 0) && !(key === "idempotent" && repeats.length > 0),
   );
   const rest = changed.length > 0 ? [finding(`${subject} changed its ${listOf(changed)}.`)] : [];
-  return [...inputs, ...repeats, ...revealed(subject, old, now), ...rest];
+  return [...inputs, ...repeats, ...shown, ...rest];
+}
+
+/** No model writes the arguments of a flow's calls, or reads their results. */
+function flowEntryChanges(subject: string, old: Callable, now: Callable, flow: Agent, isInUse: boolean): Finding[] {
+  const stillFilled = Object.entries(old.inputs ?? {}).filter(([name]) => Object.hasOwn(now.inputs ?? {}, name));
+  const inputs = [
+    ...fillsLeftToSteps(old, now, flow, isInUse),
+    ...lostFills(subject, { ...old, inputs: Object.fromEntries(stillFilled) }, now),
+  ];
+  return settingChanges(subject, old, now, ENTRY_KEYS, inputs, []);
 }
 
 /** An agent in one version of a project. */
@@ -187,8 +220,9 @@ function rootOptions({ agent, project }: Version): Set<string> {
   ]);
 }
 
-/** The models, one of which a host must pass for an agent. None when a preset serves. */
+/** The models, one of which a host must pass for an agent. None for a flow, or when a preset serves. */
 export function modelOptions({ agent, project }: Version, role: "main" | "subagent"): string[] {
+  if (agent.flow) return [];
   const { model = role } = agent.settings;
   const names = modelCandidates(model);
   return project.presets.some(({ name }) => names.includes(name)) ? [] : names;

@@ -1,4 +1,4 @@
-import { inspectAgent, renderInspection } from "../../reports/inspection.js";
+import { inspectAgent, inspectFlow, renderInspection } from "../../reports/inspection.js";
 import { loadProject, namedAgent } from "../project/load.js";
 import type { ExitCode, ProjectOptions } from "../terminal/report.js";
 
@@ -10,7 +10,9 @@ export async function inspect(name: string | undefined, options: InspectOptions)
   const format = options.json ? "json" : options.format;
   const project = (await loadProject({ ...options, format }))?.project;
   if (!project) return 1;
-  const agents = (name === undefined ? [...project.agents.values()] : [namedAgent(project, name)]).map(inspectAgent);
+  const agents = (name === undefined ? [...project.agents.values()] : [namedAgent(project, name)]).map((agent) =>
+    agent.flow ? inspectFlow(agent, agent.flow) : inspectAgent(agent),
+  );
   process.stdout.write(format === "json" ? `${JSON.stringify({ agents })}\n` : agents.map(renderInspection).join("\n"));
   return 0;
 }

@@ -45,7 +45,7 @@ export async function main(args: readonly string[], version: string): Promise<Ex
   run(
     program
       .command("inspect")
-      .description("show what the model will see, and its size")
+      .description("show what the model will see and its size, or a flow's steps and types")
       .argument("[agent]", "one agent (default: all)")
       .option("--json", "print JSON, with full schemas")
       .addOption(format()),
@@ -54,7 +54,7 @@ export async function main(args: readonly string[], version: string): Promise<Ex
   run(
     program
       .command("graph")
-      .description("draw agents, their groups and their children as a Mermaid flowchart")
+      .description("draw agents, their groups, their children and flows' steps as a Mermaid flowchart")
       .argument("[agent]", "one agent and all below it (default: every agent)")
       .addOption(format()),
     async (options, agent) => (await import("./graph.js")).graph(agent, options),

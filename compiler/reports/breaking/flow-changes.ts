@@ -1,0 +1,86 @@
+// What a change does to a flow. A paused round finishes on the steps that it began with, but calls today's functions and agents.
+
+import { withoutFields } from "../../../runtime/contract/model-view.js";
+import { listOf } from "../../diagnostics/wording.js";
+import { type Agent, type Flow, type Schema, treeOf } from "../../model/ir.js";
+import { calleeOf } from "../../model/steps.js";
+import { type Finding, finding, schemaFinding } from "./change.js";
+import { lostQuestions } from "./flow-safeguards.js";
+import { functionChanges, modelOptions, type Version } from "./function-changes.js";
+import { isReached, type Read, resultReads } from "./result-reads.js";
+import { type SchemaChange, schemaChanges } from "./schema-changes.js";
+
+/** The changes to the entries and steps of an agent that is a flow in one version or in both. */
+export function flowChanges(before: Version, after: Version): Finding[] {
+  const [old, now] = [before.agent, after.agent];
+  const entries = functionChanges(before, after);
+  if (!old.flow || !now.flow) {
+    const message = now.flow ? "The agent is now a flow." : "The flow is now an agent with a model.";
+    return [finding(message, { sessions: true }), ...entries, ...neededModels(before, after)];
+  }
+  const isSame = JSON.stringify(old.flow.steps) === JSON.stringify(now.flow.steps);
+  return [
+    ...merged(entries, resultChanges(old, old.flow, now)),
+    ...(isSame ? [] : [finding("The steps changed. A paused round finishes on those that it began with.")]),
+    ...lostQuestions(old, after),
+    ...neededModels(before, after),
+  ];
+}
+
+/** One finding for each change, where a result's may also have been found for the host that gives the function. */
+function merged(entries: readonly Finding[], results: readonly Finding[]): Finding[] {
+  const isBehind = (entry: Finding, result: Finding): boolean => result.message.startsWith(`${entry.message} `);
+  return [
+    ...entries.filter((entry) => !results.some((result) => isBehind(entry, result))),
+    ...results.map((result) => {
+      const { breaks = [] } = entries.find((entry) => isBehind(entry, result)) ?? {};
+      return { ...result, breaks: [...breaks, ...result.breaks] };
+    }),
+  ];
+}
+
+/** What a step gets from a callee. Nothing is known of an MCP tool's result. */
+function resultOf(agent: Agent, callee: string): Schema | undefined {
+  const { target } = calleeOf(agent, { callee }) ?? {};
+  if (target?.kind === "host") return withoutFields(target.declared.output, target.declared.internal);
+  return target?.kind === "agent" ? target.output : undefined;
+}
+
+function resultChanges(old: Agent, flow: Flow, now: Agent): Finding[] {
+  const reads = resultReads(flow);
+  const fieldOf = ({ path }: SchemaChange): string | undefined => path.split(".").at(-1);
+  /** A schema refuses a field that it does not know, so a new one must be new to the receiver too. */
+  const refuses = ({ use, receiver: callee }: Read, added: SchemaChange): boolean => {
+    if (use !== "checked" || callee === undefined) return use === "checked";
+    const [was = {}, is = {}] = [old, now].map((agent) => calleeOf(agent, { callee })?.input);
+    return !schemaChanges(was, is).some((change) => change.isAddition && fieldOf(change) === fieldOf(added));
+  };
+  return [...new Set(reads.map(({ callee }) => callee))].flatMap((callee) => {
+    const [was, is] = [resultOf(old, callee), resultOf(now, callee)];
+    const own = reads.filter((read) => read.callee === callee);
+    return (was && is ? schemaChanges(was, is) : []).flatMap((change) => {
+      const reached = own.filter((read) => isReached(read, change.path));
+      if (!reached.some((read) => (change.isAddition ? refuses(read, change) : change.widens))) return [];
+      const use = change.isAddition ? "pass it on where it is not allowed" : "read it";
+      const plain = schemaFinding("result", change, { sessions: true }, callee);
+      return [{ ...plain, message: `${plain.message} The old steps ${use}.` }];
+    });
+  });
+}
+
+/** For each agent of a tree whose model has no preset, the models of which a host must pass one. */
+function unsetModels({ agent: root, project }: Version): string[][] {
+  return treeOf(project, root)
+    .map((agent) => modelOptions({ agent, project }, agent === root ? "main" : "subagent"))
+    .filter((options) => options.length > 0);
+}
+
+/** The host of a flow without agents has never had to pass a model. */
+function neededModels(before: Version, after: Version): Finding[] {
+  const given = unsetModels(before);
+  const needed = unsetModels(after).find((is) => !given.some((was) => was.every((name) => is.includes(name))));
+  const options = needed?.map((name) => `models.${name}`);
+  return options
+    ? [finding(`A run now needs a model. Hosts must give ${listOf(options, "or")}.`, { bindings: true })]
+    : [];
+}

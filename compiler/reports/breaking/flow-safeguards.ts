@@ -1,0 +1,107 @@
+// The changes that break `safety` in a flow. Its calls are written by its author and not by a model, so only a certain loss counts.
+
+import type { Expression } from "../../../runtime/contract/expression.js";
+import type { StepNode } from "../../../runtime/contract/flow-program.js";
+import { dottedName } from "../../../runtime/contract/names.js";
+import { quote } from "../../diagnostics/wording.js";
+import { type Agent, type Callable, treeOf } from "../../model/ir.js";
+import { namesRead, readsInput } from "../../model/reads.js";
+import { allSteps, argumentsOf, calleeOf, callsByCallee } from "../../model/steps.js";
+import { type Finding, finding } from "./change.js";
+import type { Version } from "./function-changes.js";
+import { isSameApproval } from "./safeguards.js";
+
+/** Whether an approval is gone, or asks only in some of the cases in which it did. */
+export function surelyWeakens(old: Callable, now: Callable): boolean {
+  const [was, is] = [old.approval, now.approval];
+  if (was === undefined || is === "required" || isSameApproval(old, now)) return false;
+  if (is === undefined) return true;
+  if (typeof is === "object" && is.when === true) return false;
+  return was === "required" || (typeof was === "object" && typeof is === "object" && implies(is.when, was.when));
+}
+
+const isSame = (one: unknown, other: unknown): boolean => JSON.stringify(one) === JSON.stringify(other);
+
+/** Whether `wide` holds whenever `narrow` does, as far as `&&`, `||` and bounds on one value show. */
+function implies(narrow: Expression, wide: Expression): boolean {
+  if (narrow === false || wide === true || isSame(narrow, wide)) return true;
+  if (typeof narrow !== "object" || narrow === null || typeof wide !== "object" || wide === null) return false;
+  if (narrow[0] === "||") return implies(narrow[1], wide) && implies(narrow[2], wide);
+  if (wide[0] === "&&") return implies(narrow, wide[1]) && implies(narrow, wide[2]);
+  if (narrow[0] === "&&" && (implies(narrow[1], wide) || implies(narrow[2], wide))) return true;
+  if (wide[0] === "||") return implies(narrow, wide[1]) || implies(narrow, wide[2]);
+  const [[operator, subject, bound], [wideOperator, wideSubject, wideBound]] = [narrow, wide];
+  const side = /^[<>]/.exec(operator)?.[0];
+  if (!side || !wideOperator.startsWith(side) || !isSame(subject, wideSubject)) return false;
+  if (typeof bound !== "number" || typeof wideBound !== "number") return false;
+  return bound === wideBound ? operator === side : bound > wideBound === (side === ">");
+}
+
+/** A finding for each argument that an entry filled, and that steps must now pass. `isInUse` is about the old steps. */
+export function fillsLeftToSteps(old: Callable, now: Callable, flow: Agent, isInUse: boolean): Finding[] {
+  const name = dottedName(now);
+  const lost = Object.entries(old.inputs ?? {}).filter(
+    ([argument]) => !Object.hasOwn(now.inputs ?? {}, argument) && Object.hasOwn(now.input.properties ?? {}, argument),
+  );
+  return lost.map(([argument, source]) => {
+    const ids = new Set(allSteps(flow).map(({ step }) => step.id));
+    const passed = (callsByCallee(flow).get(name) ?? []).map(({ step }) => argumentsOf(step)[argument] ?? null);
+    const safety = passed.flatMap(namesRead).some((read) => (readsInput(source) ? ids.has(read) : read !== "context"));
+    const message = `The function ${quote(name)} now takes ${quote(argument)} from its steps, and no longer from its entry.`;
+    return finding(message, { sessions: isInUse && now.input.required?.includes(argument), safety });
+  });
+}
+
+/** A finding for each call that acts, that a person's answer could stop, and before which nobody can now be asked. */
+export function lostQuestions(old: Agent, { agent: now, project }: Version): Finding[] {
+  const [, ...below] = treeOf(project, now);
+  if (below.some((agent) => allSteps(agent).some(isQuestion))) return [];
+  const [oldCalls, guards, questions] = [callsByCallee(old), guardsOf(old), allSteps(now).filter(isQuestion)];
+  return [...callsByCallee(now)].flatMap(([callee, calls]) => {
+    const entry = calleeOf(now, { callee });
+    if (!entry || entry.target.kind === "agent" || entry.idempotent || entry.approval === "required") return [];
+    if (entry.approval && !calleeOf(old, { callee })?.approval) return [];
+    const wasGuarded = oldCalls.get(callee)?.every((call) => guards.some((guard) => canStop(guard, call)));
+    const isOpen = calls.some((call) => !questions.some((question) => mayPrecede(question, call)));
+    const message = `The function ${quote(callee)} is now called with no question before it, where an answer could stop it.`;
+    return wasGuarded && isOpen ? [finding(message, { safety: true })] : [];
+  });
+}
+
+function isQuestion({ step }: StepNode): boolean {
+  return step.kind === "ask";
+}
+
+function holds(outer: StepNode, inner: StepNode): boolean {
+  return outer.number < inner.number && inner.number <= outer.last;
+}
+
+/** An `if` or a `switch` on the answer to a question. */
+interface Guard {
+  readonly node: StepNode;
+  readonly endsRound: boolean;
+}
+
+function guardsOf(flow: Agent): Guard[] {
+  const nodes = allSteps(flow);
+  const answers = new Set(nodes.filter(isQuestion).map(({ step }) => step.id));
+  return nodes.flatMap((node) => {
+    const { step, number, last } = node;
+    const test = step.kind === "if" ? step.condition : step.kind === "switch" ? step.subject : null;
+    if (!namesRead(test).some((name) => answers.has(name))) return [];
+    const endsRound = nodes.slice(number, last + 1).some(({ step: { kind } }) => kind === "return" || kind === "fail");
+    return [{ node, endsRound }];
+  });
+}
+
+function canStop({ node, endsRound }: Guard, call: StepNode): boolean {
+  return holds(node, call) || (endsRound && node.last < call.number);
+}
+
+/** A question comes first if it is written first, or is in the same loop. */
+function mayPrecede(question: StepNode, call: StepNode): boolean {
+  for (let outer = question.parent; outer; outer = outer.parent) {
+    if (outer.step.kind === "loop" && holds(outer, call)) return true;
+  }
+  return question.number < call.number;
+}

@@ -1,0 +1,189 @@
+// Which parts of its callees' results a flow's steps depend on. A paused round runs those steps on the results of a later version.
+
+import type { Expression, Operation } from "../../../runtime/contract/expression.js";
+import type { Step } from "../../../runtime/contract/flow.js";
+import type { StepNode } from "../../../runtime/contract/flow-program.js";
+import type { Flow } from "../../model/ir.js";
+import { topLevel } from "../../model/steps.js";
+
+/** A part of a callee's result. A list and its items have the same path, and `*` is any key of a map. */
+interface Origin {
+  readonly callee: string;
+  readonly path: readonly string[];
+}
+
+export interface Read extends Origin {
+  /** `part` only tests the value or goes through it; `whole` uses all that is in it; `checked` hands that to a schema. */
+  readonly use: "part" | "whole" | "checked";
+  /** The callee that a `checked` value is passed to. Undefined where the schema is one that the round has pinned. */
+  readonly receiver?: string | undefined;
+}
+
+export function resultReads(flow: Flow): readonly Read[] {
+  const tracer = new Tracer();
+  tracer.block(topLevel(flow.steps));
+  return tracer.reads;
+}
+
+/** Whether a change at a path of a result, as `schemaChanges` writes it, reaches a read. */
+export function isReached({ path, use }: Read, changed: string): boolean {
+  const segments = changed.replaceAll("[]", "").split(".").filter(Boolean);
+  // A recursive type is reported once, under its name, and may stand anywhere in the result.
+  if (segments[0] === "$defs") return use !== "part" || segments[2] === undefined || path.includes(segments[2]);
+  if (use === "part" && segments.length > path.length) return false;
+  return segments.slice(0, path.length).every((name, index) => name === "*" || [name, "*"].includes(path[index] ?? ""));
+}
+
+/** Follows results through the steps' values, item names and arrows. */
+class Tracer {
+  readonly reads: Read[] = [];
+  readonly #names = new Map<string, Origin[]>();
+  /** How the steps that a loop reads before they run are used, by id. */
+  readonly #early = new Map<string, Read[]>();
+
+  /** Returns where the value of the last step may come from. */
+  block(nodes: readonly StepNode[]): Origin[] {
+    let value: Origin[] = [];
+    for (const node of nodes) {
+      const { id } = node.step;
+      const inner = (): Origin[] => [...node.blocks.values()].flatMap((block) => this.block(block.nodes));
+      value = unique(this.#step(node.step, inner));
+      if (id !== undefined) this.#define(id, value);
+    }
+    return value;
+  }
+
+  /** Until its step is reached, an id stands for itself, as the callee `?id`. */
+  #define(id: string, origins: Origin[]): void {
+    this.#names.set(id, origins);
+    const early = this.#early.get(id) ?? [];
+    for (const { path, use, receiver } of early.splice(0)) {
+      const others = origins.filter(({ callee }) => callee !== `?${id}`);
+      this.#use(below(others, ...path), use, receiver);
+    }
+  }
+
+  #step(step: Step, inner: () => Origin[]): Origin[] {
+    switch (step.kind) {
+      case "call":
+        this.#use(this.#trace(step.inputs), "checked", step.callee);
+        inner();
+        return [{ callee: step.callee, path: [] }];
+      case "value":
+        return step.schema ? this.#use(this.#trace(step.value), "checked") : this.#trace(step.value);
+      case "return":
+        return this.#use(this.#trace(step.value), "checked");
+      case "ask":
+        return this.#consume([step.question, step.choices ?? null]);
+      case "say":
+      case "fail":
+        return this.#consume([step.text]);
+      case "if":
+      case "break":
+        this.#consume([step.condition]);
+        return inner();
+      case "switch":
+        this.#consume([step.subject]);
+        return inner();
+      case "each":
+        this.#names.set(step.as, this.#trace(step.list));
+        this.#use(this.#names.get(step.as) ?? [], "part");
+        return inner();
+      case "loop":
+      case "parallel":
+        inner();
+        return [];
+    }
+  }
+
+  #use(origins: readonly Origin[], use: Read["use"], receiver?: string): [] {
+    for (const { callee, path } of origins) {
+      const read = { callee, path, use, receiver };
+      const id = callee.startsWith("?") ? callee.slice(1) : undefined;
+      const known = id === undefined ? undefined : this.#names.get(id);
+      if (id === undefined) this.reads.push(read);
+      else if (!known) this.#early.set(id, [...(this.#early.get(id) ?? []), read]);
+      // Steps of a loop may feed each other, so whatever is behind one is taken to be used whole.
+      else
+        for (const origin of this.#behind(known))
+          this.reads.push({ ...read, ...origin, use: use === "part" ? "whole" : use });
+    }
+    return [];
+  }
+
+  #behind(origins: readonly Origin[], seen = new Set<string>()): Origin[] {
+    return origins.flatMap((origin) => {
+      if (!origin.callee.startsWith("?")) return [origin];
+      if (seen.has(origin.callee)) return [];
+      return this.#behind(this.#names.get(origin.callee.slice(1)) ?? [], seen.add(origin.callee));
+    });
+  }
+
+  #consume(operands: readonly Expression[], slots: readonly Origin[][] = []): [] {
+    for (const operand of operands) this.#use(this.#trace(operand, slots), "whole");
+    return [];
+  }
+
+  /** Where an expression's value may come from. `slots` has the same for the parameters of the arrows around it. */
+  #trace(expression: Expression, slots: readonly Origin[][] = []): Origin[] {
+    return typeof expression === "object" && expression !== null ? this.#operation(expression, slots) : [];
+  }
+
+  #operation(operation: Operation, slots: readonly Origin[][]): Origin[] {
+    const trace = (operand: Expression): Origin[] => this.#trace(operand, slots);
+    const [, ...operands] = operation as readonly Expression[];
+    switch (operation[0]) {
+      case "var":
+        return this.#names.get(operation[1]) ?? [{ callee: `?${operation[1]}`, path: [] }];
+      case "arg":
+        return slots[operation[1]] ?? [];
+      case "get": {
+        const [, target, ...keys] = operation;
+        this.#consume(keys, slots);
+        const origins = keys.reduce((found: Origin[], key) => {
+          if (typeof key === "string") return below(found, key);
+          // A computed key is a map's, or else a list's index.
+          return typeof key === "number" ? found : found.concat(below(found, "*"));
+        }, trace(target));
+        this.#use(origins, "part");
+        return origins;
+      }
+      case "object": {
+        const members = Object.values(operation[1]).flatMap(trace);
+        this.#use(members, "whole");
+        return members;
+      }
+      case "if":
+        this.#consume([operation[1]], slots);
+        return [...trace(operation[2]), ...trace(operation[3])];
+      case "nullish":
+        return this.#use(trace(operation[1]), "part");
+      case "list":
+      case "??":
+      case "slice":
+      case "concat":
+        return operands.flatMap(trace);
+      case "map":
+      case "flatMap":
+        return this.#trace(operation[2], [...slots, trace(operation[1]), []]);
+      case "filter":
+      case "find":
+      case "some":
+      case "every": {
+        const items = trace(operation[1]);
+        this.#consume([operation[2]], [...slots, items, []]);
+        return operation[0] === "filter" || operation[0] === "find" ? items : [];
+      }
+      default:
+        return this.#consume(operands, slots);
+    }
+  }
+}
+
+function below(origins: readonly Origin[], ...names: string[]): Origin[] {
+  return origins.map(({ callee, path }) => ({ callee, path: [...path, ...names] }));
+}
+
+function unique(origins: readonly Origin[]): Origin[] {
+  return [...new Map(origins.map((origin) => [[origin.callee, ...origin.path].join(" "), origin])).values()];
+}
