@@ -15,5 +15,6 @@ export function printEvent(event: AgentEvent<unknown>): void {
   const brief = (value: unknown): string => JSON.stringify(value).replace(/^(.{110}).+/su, "$1…");
   if (event.type === "tool-call") print(`→ ${event.name} ${brief(event.arguments)}`);
   if (event.type === "tool-result") print(`← ${event.name} ${brief(event.error ?? event.result)}`);
+  if (event.type === "message") print(`» ${event.text}`);
   if (event.type === "warning") print(`warning: ${event.message}`);
 }

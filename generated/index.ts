@@ -8,6 +8,26 @@ export type {
 } from "./agents/assistant.js";
 export { assistantDefinition, createAssistant } from "./agents/assistant.js";
 export type {
+  ClaimsInput,
+  ClaimsOutput,
+  ClaimsContext,
+  ClaimsLookUpPriceArgs,
+  ClaimsLookUpPriceResult,
+  ClaimsLookUpPriceHandler,
+  ClaimsAddUpArgs,
+  ClaimsAddUpResult,
+  ClaimsAddUpHandler,
+  ClaimsPayArgs,
+  ClaimsPayResult,
+  ClaimsPayHandler,
+  ClaimsCheckLetterArgs,
+  ClaimsCheckLetterResult,
+  ClaimsCheckLetterHandler,
+  ClaimsBindings,
+  ClaimsOptions,
+} from "./agents/claims.js";
+export { claimsDefinition, createClaims } from "./agents/claims.js";
+export type {
   CoordinatorInput,
   CoordinatorOutput,
   CoordinatorContext,
@@ -15,6 +35,14 @@ export type {
   CoordinatorOptions,
 } from "./agents/coordinator.js";
 export { coordinatorDefinition, createCoordinator } from "./agents/coordinator.js";
+export type {
+  CorrespondentInput,
+  CorrespondentOutput,
+  CorrespondentContext,
+  CorrespondentBindings,
+  CorrespondentOptions,
+} from "./agents/correspondent.js";
+export { correspondentDefinition, createCorrespondent } from "./agents/correspondent.js";
 export type {
   CriticInput,
   CriticOutput,
@@ -26,6 +54,8 @@ export type {
   CriticOptions,
 } from "./agents/critic.js";
 export { criticDefinition, createCritic } from "./agents/critic.js";
+export type { IntakeInput, IntakeOutput, IntakeContext, IntakeBindings, IntakeOptions } from "./agents/intake.js";
+export { intakeDefinition, createIntake } from "./agents/intake.js";
 export type { MakerInput, MakerOutput, MakerContext, MakerBindings, MakerOptions } from "./agents/maker.js";
 export { makerDefinition, createMaker } from "./agents/maker.js";
 export type { QaInput, QaOutput, QaContext, QaBindings, QaOptions } from "./agents/qa.js";

@@ -56,6 +56,12 @@ it("shows the real error and the real diagram in the README", () => {
   expect(stdout + stderr).toContain(blocks("README.md", "text")[0]);
 });
 
+it("shows the real error for a wrong wire in the README", () => {
+  const project = examples();
+  project.write({ "agents/refunds.yaml": blocks("README.md", "yaml")[1].replace("order.reply", "payment.receipt") });
+  expect(project.agentc(["build"]).stderr).toContain(blocks("README.md", "text")[1]);
+});
+
 it.each(pages)("has no broken link in %s", (page) => {
   const anchors = (file) =>
     [...read(file).matchAll(/^#+ (.*)/gm)].map(([, title]) =>

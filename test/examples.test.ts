@@ -14,6 +14,15 @@ it.each([
   ],
   ["research", ["Brew green tea at about 75", "tea-agent-black: completed"]],
   ["review", ['{"words":8,"cliches":["next level"]}', "Passed after 2 drafts"]],
+  [
+    "claims",
+    [
+      "Pay 715 euros all the same? Yes.",
+      "? Approve pay?",
+      "» Paid 715 euros, receipt R1-715.",
+      '← checkLetter {"problems":[]}',
+    ],
+  ],
   ["workshop", ["Order: oak bookshelf", '← length.total {"value":5.4466}']],
 ])("runs the %s example offline, and says that its replies are scripted", (name, lines) => {
   const output = execFileSync(process.execPath, ["--import", "tsx", `agents/${name}/demo.ts`], {
