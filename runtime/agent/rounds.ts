@@ -20,6 +20,7 @@ import { canonical } from "../schema/structure.js";
 import { validate } from "../schema/validate.js";
 import { fromRunState } from "../session/records.js";
 import { fromStore } from "../stores/failures.js";
+import { errorCode } from "../support/unknown.js";
 import { checkReplies, requestFinder } from "./answers.js";
 import { Caller, inputRequired, type RoundOutcome } from "./caller.js";
 import { checkId, checkOptions, checkRunnable, checkScope, LONGEST_CHILD_ID } from "./checks.js";
@@ -28,6 +29,10 @@ import { checkDefinitions } from "./compatibility.js";
 function busy(): AgentError {
   const advice = "If its process has died, it can be taken over once the lease runs out.";
   return new AgentError("session-busy", `This session is in the middle of a round. ${advice}`);
+}
+
+function unlessBusy(error: unknown): undefined {
+  if (errorCode(error) !== "session-busy") throw error;
 }
 
 function adopt(tx: Transaction, owners: readonly string[]): void {
@@ -142,9 +147,11 @@ export async function forward(
         requestId === undefined
           ? await isSameRequest(replica, input, newContext)
           : repeatedRound(replica.state, requestId, input) === before.round;
-      if (isRetry) return carryOn(driver, caller, deadOwners, {}, undefined);
+      // If another process takes the round over first, a repeated request waits for it below.
+      const carried = isRetry && (await carryOn(driver, caller, deadOwners, {}, undefined).catch(unlessBusy));
+      if (carried) return carried;
       // Another request's round that a crash cut short is finished first, unheard, so that nothing is wedged or lost.
-      if (crashed)
+      if (crashed && !isRetry)
         await carryOn(driver, new Caller(driver, { signal: options.signal }), deadOwners, {}, undefined, true);
     }
     return caller.follow((tx) => {

@@ -49,5 +49,5 @@ export function describeActs(acts: readonly ActedCall[] = []): string {
         : `ran, and failed: ${clip(error, room)}`;
     return `- ${name}(${clip(asText(args), room)}) ${result === undefined && error === undefined ? "may have run" : ending}`;
   });
-  return `\nIt had already made these calls. Do not have them made again:\n${lines.join("\n")}`;
+  return `\nThese calls had been made already. Do not have them made again:\n${lines.join("\n")}`;
 }

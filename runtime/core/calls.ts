@@ -1,5 +1,6 @@
 // The life of a call, from the model's reply to its result. docs/architecture.md has the diagram of its phases.
 
+import type { EventBody } from "../api/events.js";
 import type { JsonObject } from "../contract/json.js";
 import { MAX_RESULT_CHARS, TURN_RESULT_CHARS } from "../contract/limits.js";
 import { FINISH } from "../contract/names.js";
@@ -47,10 +48,38 @@ export function requestOfCall({
   return { toolCallId, toolName, name, builtIn, arguments: args, ...(filled && { filled }), needsApproval };
 }
 
-/** A call without the fields of its phase. */
-function baseOf(call: CallBase): CallBase {
-  const { id, thread, serial, owner, startedAt, decisions } = call;
-  return { id, thread, ...requestOfCall(call), serial, owner, startedAt, decisions };
+/** A new record of a call, in another phase. It is spelt out because spreading was a fifth of the cost of a step. */
+function inPhase(call: CallBase, phase: CallPhase & { takeovers?: number }): CallBase & CallPhase {
+  const {
+    id,
+    thread,
+    toolCallId,
+    toolName,
+    name,
+    builtIn,
+    filled,
+    needsApproval,
+    serial,
+    owner,
+    startedAt,
+    decisions,
+  } = call;
+  const base = {
+    id,
+    thread,
+    toolCallId,
+    toolName,
+    name,
+    builtIn,
+    arguments: call.arguments,
+    filled,
+    needsApproval,
+    serial,
+    owner,
+    startedAt,
+    decisions,
+  };
+  return Object.assign(base, phase);
 }
 
 /** Moves a call to a phase that has an effect or waits, and announces any request that this opens. */
@@ -60,7 +89,7 @@ export function enterPhase(
   call: CallBase,
   phase: CallPhase & { takeovers?: number },
 ): void {
-  const request = requestOf(thread, tx.renewCall(thread, { ...baseOf(call), ...phase }));
+  const request = requestOf(thread, tx.renewCall(thread, inPhase(call, phase)));
   if (request) tx.emit(thread, { type: "input-required", request });
 }
 
@@ -75,25 +104,44 @@ export function settleCall(
     "error" in outcome
       ? { error: clip(asText(outcome.error), MAX_RESULT_CHARS) }
       : keepIfLarge(tx, thread, outcome.value);
-  tx.put("calls", call.id, { ...baseOf(call), phase: "done", action: call.action, outcome: stored, endedAt: tx.now });
+  tx.put("calls", call.id, inPhase(call, { phase: "done", action: call.action, outcome: stored, endedAt: tx.now }));
   tx.toAdvance.add(thread);
   if (!isForwarded(thread, call)) return;
-  const told = "error" in stored ? stored : { result: "value" in outcome ? outcome.value : null };
-  tx.emit(thread, { type: "tool-result", name: call.name, callId: call.id, ...told });
+  const event: EventBody = { type: "tool-result", name: call.name, callId: call.id };
+  if ("error" in stored) event.error = stored.error;
+  else if ("value" in outcome) event.result = outcome.value;
+  tx.emit(thread, event);
 }
 
 function newCall(tx: Transaction, thread: Thread, id: string, request: CallRequest): CallBase {
-  return { id, thread: thread.id, ...request, serial: 0, owner: "", startedAt: tx.now, decisions: [] };
+  const { toolCallId, toolName, name, builtIn, arguments: args, filled, needsApproval } = request;
+  return {
+    id,
+    thread: thread.id,
+    toolCallId,
+    toolName,
+    name,
+    builtIn,
+    arguments: args,
+    filled,
+    needsApproval,
+    serial: 0,
+    owner: "",
+    startedAt: tx.now,
+    decisions: [],
+  };
 }
 
 /** Records a call of a reply that the host's hooks must see before any of its calls may start. */
-export function proposeCall(tx: Transaction, thread: Thread, id: string, { plan, ...request }: PlannedCall): void {
+export function proposeCall(tx: Transaction, thread: Thread, id: string, request: PlannedCall): void {
+  const { plan } = request;
   const settled = plan.kind === "answer" || plan.kind === "repair" ? { settled: plan } : {};
   tx.put("calls", id, { ...newCall(tx, thread, id, request), phase: "proposed", action: { kind: "none" }, ...settled });
 }
 
 /** Records a call of a new reply, and starts it, holds it for a person, or answers it at once. */
-export function openCall(tx: Transaction, thread: Thread, id: string, { plan, ...request }: PlannedCall): void {
+export function openCall(tx: Transaction, thread: Thread, id: string, request: PlannedCall): void {
+  const { plan } = request;
   const call = newCall(tx, thread, id, request);
   if (isForwarded(thread, call)) {
     tx.emit(thread, { type: "tool-call", name: call.name, callId: id, arguments: call.arguments });

@@ -190,7 +190,7 @@ function adopt(tx: Transaction, dead: readonly string[]): void {
     if (mayHaveBegun) interruptCall(tx, thread, call);
     else if (call.phase === "tool")
       enterPhase(tx, thread, call, { phase: "tool", action: call.action, takeovers: call.takeovers ?? 0 });
-    else if (call.phase === "wait") tx.renewCall(thread, call);
+    else if (call.phase === "wait") tx.renewCall(thread, { ...call });
     else if (mayTakeOver(tx, thread, call, call.name))
       tx.renewCall(thread, { ...call, takeovers: (call.takeovers ?? 0) + 1 });
   }
@@ -226,6 +226,6 @@ function updateStatus(tx: Transaction, thread: Thread): void {
   if (status === "paused") return;
   for (const id of new Set([...moving, ...index.timed.in(thread.id)])) {
     const call = recordOf(calls, id);
-    if (awaitedThread(call) === undefined || index.timed.in(thread.id).has(id)) tx.renewCall(thread, call);
+    if (awaitedThread(call) === undefined || index.timed.in(thread.id).has(id)) tx.renewCall(thread, { ...call });
   }
 }

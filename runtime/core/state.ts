@@ -192,7 +192,7 @@ export interface Round {
   config?: RoundConfig;
 }
 
-/** A message to a persistent child, with the context of the round that sent it. Without one, it is data from a flow. */
+/** A message to a persistent child, with the context of the round that sent it. Without one, it is data from the runtime. */
 export interface Mail {
   text: string;
   context?: JsonObject;

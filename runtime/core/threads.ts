@@ -209,7 +209,10 @@ function endRound(tx: Transaction, thread: Thread, given: Ending): void {
   thread.status = given.status;
   thread.step = "idle";
   tx.touch(thread);
-  if (given.status !== "completed" || !settings.stored || thread.kind === "inline") terminateChildren(tx, thread);
+  const { actCount } = thread;
+  const goesOn = "output" in given || (thread.kind === "root" && given.error.retryable);
+  if (!goesOn || !settings.stored || thread.kind === "inline") terminateChildren(tx, thread);
+  if ("output" in given && thread.actCount > actCount) reportCutOff(tx, thread, actCount);
   stopCalls(tx, thread);
   closeCalls(tx, thread);
   if (thread.flow && !("error" in given && given.error.retryable)) thread.flow.branches = [];
@@ -230,6 +233,19 @@ function endRound(tx: Transaction, thread: Thread, given: Ending): void {
   tx.emit(thread, { type: "child-finish", ...childLabel(state, thread), ...given, usage });
   if (thread.kind === "inline") returnToCall(tx, parent, thread, ending, describeActs(acts));
   else reportToParent(tx, parent, thread);
+}
+
+/** Tells the host, and the parent's model, what the children had done that a thread's own end has just stopped. */
+function reportCutOff(tx: Transaction, thread: Thread, from: number): void {
+  const acts = actNames(thread)
+    .slice(from)
+    .map((key) => recordOf(tx.state.acts, key));
+  const what = `${thread.agent} finished before its background children had, so they were stopped.`;
+  tx.emit(thread, { type: "warning", message: `${what} They had called: ${acts.map(({ name }) => name).join(", ")}.` });
+  const parent = tx.state.threads[thread.parent ?? ""];
+  if (!parent || parent.flow) return;
+  parent.mailbox.push({ text: what + describeActs(acts) });
+  tx.touch(parent);
 }
 
 function returnToCall(tx: Transaction, parent: Thread, child: Thread, ending: Ending, acts: string): void {
@@ -270,7 +286,7 @@ export function childOutcome(child: Thread): CallOutcome {
 /** Gives a persistent child's outcome to the calls that wait for it, or else queues one notice. Unread mail opens a round. */
 function reportToParent(tx: Transaction, parent: Thread, child: Thread): void {
   const { state } = tx;
-  const mail = child.status === "completed" ? child.mailbox[0] : undefined;
+  const mail = child.status === "completed" ? child.mailbox.find(({ context }) => context) : undefined;
   const takers = [...state.index.waiting.in(child.id)]
     .map((id) => recordOf(state.calls, id))
     .filter((call) => !(mail && call.phase === "wait" && call.action.untilIdle));

@@ -1,5 +1,5 @@
 import type { AgentEvent, EventBody } from "../api/events.js";
-import type { Call } from "./call-state.js";
+import type { Call, CallBase, CallPhase } from "./call-state.js";
 import type { Slot, State, Table, Tables, Thread } from "./state.js";
 
 /** What the reducer needs to know about the world, since it has no clock and knows no driver. */
@@ -73,34 +73,38 @@ export class Transaction {
   }
 
   emit(thread: Thread, event: EventBody): void {
-    this.events.push(Object.assign(event, { agent: thread.agent, path: thread.path }));
+    const located = event as AgentEvent;
+    located.agent = thread.agent;
+    located.path = thread.path;
+    this.events.push(located);
   }
 
   /** Gives a thread a new effect, for the step that it is now in. */
   renewThread(thread: Thread, takeovers?: number): void {
     if (takeovers) thread.takeovers = takeovers;
     else if (thread.takeovers) delete thread.takeovers;
-    Object.assign(thread, this.nextSlot(thread, thread));
+    this.renew(thread, thread);
     this.touch(thread);
   }
 
-  /** Stores a call with a new effect or request, for the phase that it is now in. */
-  renewCall(thread: Thread, call: Call): Call {
-    const renewed = { ...call, ...this.nextSlot(thread, call) };
-    this.put("calls", call.id, renewed);
-    return renewed;
+  /** Stores a new record of a call, which it gives a new effect or request for the phase that it is now in. */
+  renewCall(thread: Thread, call: CallBase & CallPhase): Call {
+    this.renew(thread, call);
+    this.put("calls", call.id, call);
+    return call;
   }
 
   /**
    * A process keeps the threads that it runs, since its caller is listening. Where a scheduler is involved, whoever
    * creates an effect owns it, because nobody else would learn of it.
    */
-  private nextSlot(thread: Thread, { serial }: Slot): Slot {
+  private renew(thread: Thread, slot: Slot): void {
     const { isScheduled } = this.circumstances;
     if (thread.owner !== this.owner && (isScheduled(this.owner) || isScheduled(thread.owner))) {
       thread.owner = this.owner;
       this.touch(thread);
     }
-    return { serial: serial + 1, owner: thread.owner };
+    slot.serial++;
+    slot.owner = thread.owner;
   }
 }

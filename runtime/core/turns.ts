@@ -18,7 +18,7 @@ const MAX_REPAIRS = 3;
 /** Starts a last reply that gives a reason in place of an output. */
 const GIVING_UP = "CANNOT FINISH:";
 const LAST_TURN =
-  `This is your last turn, and no other tool will run. If you know the answer, call ${FINISH} with it now. ` +
+  `This is your last turn, so call no other tool. If you know the answer, call ${FINISH} with it now. ` +
   `Invent nothing: if you do not, reply "${GIVING_UP}" and then the reason.`;
 
 function isOutOfModelCalls({ session }: State): boolean {

@@ -6,6 +6,7 @@ import { reduce } from "../core/reduce.js";
 import { rootOf, type State } from "../core/state.js";
 import type { Changes } from "../core/state-index.js";
 import { fromStore } from "../stores/failures.js";
+import { Cancellation } from "../support/async.js";
 import { describeError } from "../support/unknown.js";
 import { Driver, warnOnConsole } from "./driver.js";
 import { expiredOwners } from "./owners.js";
@@ -15,7 +16,7 @@ import { type Change, type ChangeOptions, randomId } from "./replica.js";
 export class ProcessDriver extends Driver {
   private readonly owner = randomId();
   /** By effect. One that has ended stays, without its controller, until its outcome is committed. */
-  private readonly inFlight = new Map<string, AbortController | undefined>();
+  private readonly inFlight = new Map<string, Cancellation | undefined>();
   /** Its effects that have yet to start. */
   private readonly toStart = new Map<string, Effect>();
   /** The function calls that have been started, each until its outcome is committed. */
@@ -138,17 +139,17 @@ export class ProcessDriver extends Driver {
   }
 
   private async perform(state: State, effect: Effect): Promise<void> {
-    const controller = new AbortController();
+    const controller = new Cancellation();
     this.toStart.delete(effect.id);
     this.inFlight.set(effect.id, controller);
     try {
-      const outcome = await this.runner.perform(state, effect, controller.signal);
-      if (!outcome || controller.signal.aborted) return;
+      const outcome = await this.runner.perform(state, effect, controller);
+      if (!outcome || controller.aborted) return;
       this.inFlight.set(effect.id, undefined);
       if (outcome.type === "failed" && effect.thread === state.session.settings.root) this.cause = outcome.cause;
       await this.replica.transactPatiently(this.owner, (tx) => reduce(tx, { type: "outcome", effect, outcome }));
     } catch (error) {
-      if (controller.signal.aborted) return;
+      if (controller.aborted) return;
       if (!this.awaited && !this.stopped) {
         warnOnConsole(`Background work stopped until recover(): ${describeError(error)}`);
       }

@@ -6,6 +6,8 @@ import { redact, secretsIn } from "../contract/environment.js";
 import type { JsonObject } from "../contract/json.js";
 import type { TraceLink } from "../core/state.js";
 import { contextOf, currentInput, type State, type Thread } from "../core/state.js";
+import type { LazySignal } from "../support/async.js";
+import { signalOf } from "../support/async.js";
 import { copy } from "../support/json.js";
 import { describeError } from "../support/unknown.js";
 import type { AgentBindings, BoundAgent } from "./bindings.js";
@@ -27,9 +29,9 @@ export interface EffectContext {
   readonly thread: Thread;
   /** What the round sends of the transcript. The state holds these messages, the input and the setup. */
   readonly history: History;
-  readonly signal: AbortSignal;
+  readonly signal: LazySignal;
   /** The span of the flow's step that this effect is part of. */
-  readonly stepSpan?: TraceLink | undefined;
+  stepSpan: TraceLink | undefined;
   /** Whether anyone wants deltas. */
   readonly listening: boolean;
   readonly load: Load;
@@ -42,7 +44,12 @@ export interface EffectContext {
 /** The `ctx` that the host's handlers and hooks get. */
 export function runContext(context: EffectContext, idempotencyKey: string, signal = context.signal): RunContext {
   const { state, thread } = context;
-  return hostContext({ ...context, signal }, idempotencyKey, currentInput(state, thread), contextOf(state, thread));
+  return hostContext(
+    signal === context.signal ? context : { ...context, signal },
+    idempotencyKey,
+    currentInput(state, thread),
+    contextOf(state, thread),
+  );
 }
 
 /** A `ctx` with the given input and context, which a round that has yet to open has nowhere in the state. */
@@ -62,7 +69,9 @@ export function hostContext(
     scope: scope || undefined,
     agent: thread.agent,
     path: [...thread.path],
-    signal,
+    get signal() {
+      return signalOf(signal);
+    },
     idempotencyKey,
     get input() {
       copies.input ??= copy(input);

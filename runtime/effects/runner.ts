@@ -12,7 +12,8 @@ import type { StepSpans } from "../features/registry.js";
 import { flowEffectsOf } from "../features/registry.js";
 import { inModelSpan, inToolSpan, isTraced, RoundSpans } from "../features/tracing/spans.js";
 import { validate } from "../schema/validate.js";
-import { sleep } from "../support/async.js";
+import type { LazySignal } from "../support/async.js";
+import { signalOf, sleep } from "../support/async.js";
 import { copy } from "../support/json.js";
 import { describeError } from "../support/unknown.js";
 import type { AgentBindings, BoundAgent } from "./bindings.js";
@@ -83,7 +84,7 @@ export class Runner {
    * Resolves to an effect's outcome, which may be a failure, or to nothing if the effect is no longer wanted. It rejects
    * only when the store could not be read, since that is no fault of the model or the call and must not end them.
    */
-  async perform(state: State, effect: Effect, signal: AbortSignal): Promise<Outcome | undefined> {
+  async perform(state: State, effect: Effect, signal: LazySignal): Promise<Outcome | undefined> {
     const place = locate(state, effect);
     if (!place) return undefined;
     const { thread, call } = place;
@@ -97,7 +98,7 @@ export class Runner {
     try {
       const held = this.heldRound(state, thread) ?? (await this.holdRound(state, thread, signal, load));
       const checkLease = (): Promise<void> | undefined => this.owner.checkLease?.()?.catch(noteFailure);
-      const context = { ...this.contextOf(held, thread, signal, load), checkLease };
+      const context = this.contextOf(held, thread, signal, load, checkLease);
       const toolbox = await this.toolboxIn(held, context);
       if (effect.type === "model") await checkLease();
       if (isTraced(context) && (call || effect.type === "prepare"))
@@ -126,7 +127,7 @@ export class Runner {
   async toolboxOf(
     state: State,
     thread: Thread,
-    signal: AbortSignal,
+    signal: LazySignal,
     load: Load = (...args) => this.records.load(...args),
   ): Promise<Toolbox> {
     const held = this.heldRound(state, thread) ?? (await this.holdRound(state, thread, signal, load));
@@ -173,7 +174,7 @@ export class Runner {
   }
 
   /** Finds a thread's agent, and loads what its round needs. Later messages arrive with their commits. */
-  private async holdRound(state: State, thread: Thread, signal: AbortSignal, load: Load): Promise<HeldRound> {
+  private async holdRound(state: State, thread: Thread, signal: LazySignal, load: Load): Promise<HeldRound> {
     const { id, round, inputRound } = thread;
     const agent = await this.agentOf(state, thread, signal, load);
     const [history] = await Promise.all([
@@ -195,7 +196,7 @@ export class Runner {
     return held.requested;
   }
 
-  private async agentOf(state: State, thread: Thread, signal: AbortSignal, load: Load): Promise<BoundAgent> {
+  private async agentOf(state: State, thread: Thread, signal: LazySignal, load: Load): Promise<BoundAgent> {
     if (thread.parent === undefined) return this.bindings.root;
     const parent = threadOf(state, thread.parent);
     let agent: BoundAgent | undefined;
@@ -207,7 +208,7 @@ export class Runner {
     throw new AgentError("definition-changed", `${parent.agent} no longer has the child agent ${thread.agent}.`);
   }
 
-  private emit({ agent, path }: Thread, signal: AbortSignal, event: EventBody): void {
+  private emit({ agent, path }: Thread, signal: LazySignal, event: EventBody): void {
     if (signal.aborted) return;
     const safe = event.type === "warning" ? { ...event, message: safeMessage(this.bindings, event.message) } : event;
     this.owner.emit({ ...safe, agent, path });
@@ -216,14 +217,15 @@ export class Runner {
   private contextOf(
     { state, agent, history }: HeldRound,
     thread: Thread,
-    signal: AbortSignal,
+    signal: LazySignal,
     load: Load,
+    checkLease: EffectContext["checkLease"] = () => undefined,
   ): EffectContext {
     const { bindings, owner } = this;
     const emit = (event: EventBody): void => this.emit(thread, signal, event);
     // Deltas would show an output before `checkOutput` has.
     const listening = owner.listening && !agent.options.checkOutput;
-    return { bindings, state, thread, history, signal, listening, load, checkLease: () => undefined, emit };
+    return { bindings, state, thread, history, signal, listening, load, checkLease, emit, stepSpan: undefined };
   }
 
   private async performStep(context: EffectContext, toolbox: Toolbox, type: Effect["type"]): Promise<Outcome> {
@@ -256,17 +258,18 @@ export class Runner {
   private async performCall(context: EffectContext, toolbox: Toolbox, call: Call): Promise<Outcome> {
     switch (call.phase) {
       case "tool": {
-        if (call.action.delayMs) await sleep(call.action.delayMs, context.signal);
+        if (call.action.delayMs) await sleep(call.action.delayMs, signalOf(context.signal));
         const outcome = await inToolSpan(context, call, () => runTool(context, toolbox, call));
         const flow = context.thread.flow && flowEffectsOf(toolbox.definition);
-        return flow && outcome.type === "result" ? { ...outcome, advance: flow.afterCall(context, toolbox) } : outcome;
+        if (flow && outcome.type === "result") outcome.advance = flow.afterCall(context, toolbox);
+        return outcome;
       }
       case "enter":
         return this.childMiddleware.enter(context, toolbox, call);
       case "leave":
         return this.childMiddleware.leave(context, toolbox, call);
       case "wait":
-        await sleep(call.action.timeoutMs ?? 0, context.signal);
+        await sleep(call.action.timeoutMs ?? 0, signalOf(context.signal));
         return { type: "timed-out" };
       default:
         throw new Error(`A call has no effect in the phase ${call.phase}`);

@@ -1,3 +1,33 @@
+/** An `AbortController` that makes its signal only when asked, since that is slow and most effects never use one. */
+export class Cancellation {
+  aborted = false;
+  private reason: unknown;
+  private controller: AbortController | undefined;
+
+  get signal(): AbortSignal {
+    this.controller ??= new AbortController();
+    if (this.aborted) this.controller.abort(this.reason);
+    return this.controller.signal;
+  }
+
+  abort(reason: unknown): void {
+    if (this.aborted) return;
+    this.aborted = true;
+    this.reason = reason;
+    this.controller?.abort(reason);
+  }
+
+  throwIfAborted(): void {
+    if (this.aborted) this.signal.throwIfAborted();
+  }
+}
+
+export type LazySignal = AbortSignal | Cancellation;
+
+export function signalOf(lazy: LazySignal): AbortSignal {
+  return lazy instanceof Cancellation ? lazy.signal : lazy;
+}
+
 /** Resolves after `ms`, or as soon as the signal fires. */
 export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {

@@ -34,6 +34,7 @@ const agents = await loadAgents({
   },
   "agents/clerk.yaml": { ...common, name: "clerk", functions: [...functions, { agent: "intern" }] },
   "agents/intern.yaml": { ...common, name: "intern", functions },
+  "agents/chief.yaml": { ...common, name: "chief", functions: [{ agent: "boss" }] },
   "agents/asker.yaml": { ...common, name: "asker" },
 });
 
@@ -56,6 +57,64 @@ function boss(scripts, { handlers = {}, clerk = {}, ...options } = {}) {
   };
   return { refund, lookUp, pay, ...scripted(agents.createBoss, scripts, { ...bound, maxRetries: 0, ...options }) };
 }
+
+describe("a background child that is stopped after it has acted", () => {
+  const spawn = spawnStep("clerk", { name: "c", initialMessage: "Refund" });
+  const told = 'refund({"order":"7"})';
+
+  it("is reported by terminateChild", async () => {
+    const thinking = gate();
+    const terminate = () => thinking.reached.then(() => callStep("companion.terminateChild", { name: "c" }));
+    const { agent, model } = boss({ boss: [spawn, terminate, done], c: [refund7, held(thinking, done)] });
+    await agent.forward(task, inS);
+    expect(lastValues(model.requests.at(-1))).toMatchObject([{ warning: expect.stringContaining(told) }]);
+  });
+
+  it("by its parent's end is reported to the host, and to the model above", async () => {
+    const [paying, log] = [gate(), eventLog()];
+    const scripts = {
+      chief: [callStep("boss", task), done],
+      boss: [spawn, () => paying.reached.then(() => done)],
+      c: [refund7],
+    };
+    const own = { functions: { refund: paying.wait, lookUp() {}, pay() {} }, approvals: { pay: () => false } };
+    const { agent, model } = scripted(agents.createChief, scripts, { agents: { boss: own, clerk: own, intern: own } });
+    await agent.forward(task, { ...inS, ...log });
+    expect(userText(model.requests.at(-1))).toContain(`${told} may have run`);
+    expect(log.of("warning")).toMatchObject([{ message: expect.stringContaining("They had called: refund.") }]);
+  });
+
+  it("is not stopped by an outage in its parent's round", async () => {
+    const thinking = gate();
+    const { agent, refund } = boss({ boss: [spawn, outage], c: [held(thinking, refund7), done] });
+    await expect(agent.forward(task, inS)).rejects.toMatchObject({ retryable: true });
+    thinking.open();
+    await untilStatus(agent, "s-agent-c", "completed");
+    expect(refund).toHaveBeenCalledTimes(1);
+  });
+});
+
+describe("a handler that fails after it may have acted", () => {
+  const toldOf = async (refund) => {
+    const { agent, model } = boss({ boss: [callStep("refund", { order: "1" }), done] }, { handlers: { refund } });
+    await agent.forward(task);
+    return lastValues(model.requests[1])[0];
+  };
+
+  it("tells the model of the calls of an agent that it ran", async () => {
+    expect(await toldOf(() => boss({ boss: [refund7, outage] }).agent.forward(task))).toContain(
+      'refund({"order":"7"}) ran',
+    );
+  });
+
+  it("tells the model of its own timeout or lost connection, and of no other error", async () => {
+    const lost = new TypeError("fetch failed", { cause: { code: "UND_ERR_SOCKET" } });
+    for (const error of [new DOMException("Late", "TimeoutError"), lost]) {
+      expect(await toldOf(() => Promise.reject(error))).toContain("may have acted");
+    }
+    expect(await toldOf(() => Promise.reject(new Error("No such order")))).toBe("No such order");
+  });
+});
 
 describe("a child that fails after it has acted", () => {
   const callClerk = callStep("clerk", { task: "t" });

@@ -6,7 +6,7 @@ import { CALLING_AGENT, type CallingAgent } from "../../contract/calling-agent.j
 import { redact, secretsIn } from "../../contract/environment.js";
 import { setupOf } from "../../core/state.js";
 import { entryAt, refersToMedia } from "../../core/transcript.js";
-import { retry } from "../../support/async.js";
+import { retry, signalOf } from "../../support/async.js";
 import { clip } from "../../support/text.js";
 import { propertiesOf } from "../../support/unknown.js";
 import type { AgentBindings } from "../bindings.js";
@@ -88,7 +88,8 @@ async function openStream(
 }
 
 export async function callModel(context: EffectContext, toolbox: Toolbox, chosen: ChosenModel): Promise<ModelResponse> {
-  const { bindings, state, thread, signal } = context;
+  const { bindings, state, thread } = context;
+  const signal = signalOf(context.signal);
   const { agent, name, path } = thread;
   const { stream = true, modelTimeoutMs = DEFAULT_TIMEOUT_MS, maxRetries = DEFAULT_RETRIES } = bindings.options;
   const model = chosen.model as CallableModel;

@@ -1,14 +1,17 @@
 import { AgentError, OutcomeUnknownError } from "../../api/errors.js";
 import type { ToolCall } from "../../api/options.js";
+import type { ActedCall } from "../../api/sessions.js";
 import type { JsonObject } from "../../contract/json.js";
+import { describeActs } from "../../core/acts.js";
 import type { Call, CallIn, CallOutcome } from "../../core/call-state.js";
 import type { Outcome } from "../../core/inputs.js";
 import { currentInput } from "../../core/state.js";
 import { featuresOf } from "../../features/registry.js";
 import { validate } from "../../schema/validate.js";
-import { unlessAborted, withDeadline } from "../../support/async.js";
+import type { LazySignal } from "../../support/async.js";
+import { signalOf, unlessAborted, withDeadline } from "../../support/async.js";
 import { copy } from "../../support/json.js";
-import { describeError, errorCode } from "../../support/unknown.js";
+import { describeError, errorCode, propertiesOf } from "../../support/unknown.js";
 import { member } from "../bindings.js";
 import { type EffectContext, middlewaresFor, runContext, safeMessage, throughLayers } from "../context.js";
 import { checkedArguments, needsApproval } from "./plan.js";
@@ -81,14 +84,14 @@ async function execute(
   toolbox: Toolbox,
   call: Call,
   args: JsonObject,
-  signal: AbortSignal,
+  signal: LazySignal,
 ): Promise<unknown> {
   const { entry, handler } = toolOf(toolbox, call);
   const { bindings, state, thread } = context;
   if (entry.kind === "sandbox") {
     const inputs = { ...currentInput(state, thread) };
     for (const feature of featuresOf(toolbox.definition)) Object.assign(inputs, await feature.keptValues?.(context));
-    return entry.sandbox.run({ code: String(args.code), inputs, signal });
+    return entry.sandbox.run({ code: String(args.code), inputs, signal: signalOf(signal) });
   }
   const ctx = runContext(context, call.id, signal);
   if (handler) return underLease(context, () => handler(args, ctx));
@@ -99,7 +102,7 @@ async function execute(
   );
   const headers = (await holder?.mcp?.[entry.server.name]?.headers(ctx)) ?? {};
   const { scope } = state.session.settings;
-  const request = { tool: entry.tool, arguments: args, scope, headers, signal };
+  const request = { tool: entry.tool, arguments: args, scope, headers, signal: signalOf(signal) };
   return underLease(context, () => bindings.connections(entry.server).call(request));
 }
 
@@ -122,18 +125,30 @@ async function withTimeout<Result>(
   }
 }
 
+/** What the model must know, beside its message, of an error after which something may have happened all the same. */
+function caveatOf(error: unknown, { action }: CallIn<"tool">): string {
+  const { name, code, calls, cause } = propertiesOf(error);
+  // That of an agent which the handler ran.
+  if (name === "AgentError") return describeActs(calls as ActedCall[]);
+  const isCutOff = /timeout|timedout|connreset|socket/i.test([name, code, propertiesOf(cause).code].join());
+  return isCutOff && !action.idempotent
+    ? "\nIt may have acted all the same, so find out before you call it again."
+    : "";
+}
+
 export async function runTool(context: EffectContext, toolbox: Toolbox, call: CallIn<"tool">): Promise<Outcome> {
   const { entry } = toolOf(toolbox, call);
   const timeoutMs = "timeoutMs" in entry ? entry.timeoutMs : undefined;
   // Noted inside the middleware, which may wrap the error in one of its own.
   let mayHaveActed = false;
   let hasRun = false;
+  let caveat = "";
   const attempt = async (args: JsonObject): Promise<unknown> => {
-    const work = (signal: AbortSignal): Promise<unknown> => execute(context, toolbox, call, args, signal);
+    const work = (signal: LazySignal): Promise<unknown> => execute(context, toolbox, call, args, signal);
     try {
       const result = await (timeoutMs === undefined
         ? work(context.signal)
-        : withTimeout(context.signal, timeoutMs, work));
+        : withTimeout(signalOf(context.signal), timeoutMs, work));
       hasRun = true;
       return result;
     } catch (error) {
@@ -151,6 +166,7 @@ export async function runTool(context: EffectContext, toolbox: Toolbox, call: Ca
       mayHaveActed ||= errorCode(error) === "outcome-unknown";
       if (error instanceof AgentError && SET_UP_FAULT.test(error.code))
         context.emit({ type: "warning", message: error.message });
+      caveat = caveatOf(error, call);
       throw error;
     }
   };
@@ -158,6 +174,7 @@ export async function runTool(context: EffectContext, toolbox: Toolbox, call: Ca
     return { type: "result", outcome: await throughMiddleware(context, toolbox, call, attempt) };
   } catch (error) {
     if (mayHaveActed && !call.action.idempotent) return { type: "unknown" };
+    if (caveat) throw new Error(describeError(error) + caveat);
     if (!hasRun || call.action.idempotent) throw error;
     throw new Error(`${call.name} ran, so do not call it again, but its result was withheld: ${describeError(error)}`);
   }

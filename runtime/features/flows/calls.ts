@@ -4,10 +4,10 @@
 import type { AskStep, CallStep } from "../../contract/flow.js";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
 import { DEFAULT_RESULT_CHARS } from "../../contract/limits.js";
-import type { Call, CallRequest, ChildSpec } from "../../core/call-state.js";
+import type { Call, ChildSpec } from "../../core/call-state.js";
 import { enterPhase, openCall, proposeCall, requestOfCall } from "../../core/calls.js";
 import type { Branch } from "../../core/flow-state.js";
-import type { PlannedCall } from "../../core/inputs.js";
+import type { Plan, PlannedCall } from "../../core/inputs.js";
 import type { State, Thread } from "../../core/state.js";
 import { failedChildOf, recordOf, threadOf } from "../../core/state.js";
 import { addChild } from "../../core/threads.js";
@@ -24,6 +24,7 @@ import { asText, clip } from "../../support/text.js";
 import { describeError } from "../../support/unknown.js";
 import type { Branches } from "./branches.js";
 
+const DEFER: Plan = { kind: "defer" };
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 5_000;
 
@@ -101,16 +102,24 @@ export function openStepCall(caller: FlowCaller, branch: Branch, step: CallStep)
   const args = branches.evaluate(branch, step.inputs) as JsonObject;
   const id = nextCallId(caller);
   const { name, wireName: toolName } = tool;
-  const call: CallRequest = { toolCallId: id, toolName, name, builtIn: false, arguments: args, needsApproval: false };
+  const plan = tool.entry.approval || tool.child?.options.updateInputs ? DEFER : actionOf(context, toolbox, tool);
+  const call: PlannedCall = {
+    toolCallId: id,
+    toolName,
+    name,
+    builtIn: false,
+    arguments: args,
+    needsApproval: false,
+    plan,
+  };
   try {
     fillArguments(context, toolbox, call, tool, "caller");
   } catch (error) {
     throw new StepError("invalid-input", describeError(error));
   }
   branch.call = id;
-  if (tool.entry.approval || tool.child?.options.updateInputs)
-    proposeCall(tx, thread, id, { ...call, plan: { kind: "defer" } });
-  else openPlanned(caller, branch, step, { ...call, plan: actionOf(context, toolbox, tool) });
+  if (plan === DEFER) proposeCall(tx, thread, id, call);
+  else openPlanned(caller, branch, step, call);
 }
 
 /** Runs the hooks of a call that `openStepCall` only recorded. */

@@ -127,11 +127,9 @@ export class Interpreter {
 
   private announce(branch: Branch, node: StepNode, status?: Ending, error?: { code: string; message: string }): void {
     if (!isAnnounced(node)) return;
-    const step = { id: node.name, passes: this.branches.passesOf(branch, node) };
-    this.tx.emit(
-      this.thread,
-      status ? { type: "step-finish", ...step, status, ...(error && { error }) } : { type: "step-start", ...step },
-    );
+    const [id, passes] = [node.name, this.branches.passesOf(branch, node)];
+    const event: EventBody = status ? { type: "step-finish", id, passes, status } : { type: "step-start", id, passes };
+    this.tx.emit(this.thread, error ? Object.assign(event, { error }) : event);
   }
 
   /** Counts a step against `limits.steps`. */

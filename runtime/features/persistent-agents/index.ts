@@ -3,6 +3,7 @@
 import type { PersistentAgentDefinition } from "../../contract/definition.js";
 import { isObject, type JsonObject } from "../../contract/json.js";
 import { withoutFilled } from "../../contract/model-view.js";
+import { describeActs } from "../../core/acts.js";
 import type { CallOutcome, WaitAction } from "../../core/call-state.js";
 import type { Plan } from "../../core/inputs.js";
 import { childrenOf, contextOf, isLive, persistentThread, type State, type Thread } from "../../core/state.js";
@@ -193,7 +194,8 @@ const TOOLS: Record<string, BuiltIn> = {
     terminate(tx, child);
     const terminated = wasLive && child.status === "terminated";
     if (terminated) dropNotice(tx, child);
-    return { value: { name: child.name, terminated, status: child.status } };
+    const warning = describeActs(child.error?.calls).trim();
+    return { value: { name: child.name, terminated, status: child.status, ...(warning && { warning }) } };
   }),
 };
 

@@ -31,6 +31,11 @@ export interface ToolCall {
   attachmentLength: number;
 }
 
+/** The runtime puts an assistant's message of its own before a user's that would follow a result or another user's. */
+function isReply({ role, content }) {
+  return role === "assistant" && !/^I have read the results|^\[That request/.test(content[0].text ?? "");
+}
+
 /** The root agents, with every handler and model reply coming from the journal at `journalUrl`. */
 export function bindAgents(journalUrl: string, options: { store?: SessionStore; leaseMs?: number } = {}): Agents {
   async function ask(path: string, call: ModelCall | ToolCall, signal: AbortSignal) {
@@ -41,8 +46,8 @@ export function bindAgents(journalUrl: string, options: { store?: SessionStore; 
 
   async function script(request: RecordedRequest) {
     const { agent, name, prompt, tools, abortSignal, user } = request;
-    const turn = prompt.filter(({ role }) => role === "assistant").length;
-    const news = prompt.slice(prompt.findLastIndex(({ role }) => role === "assistant") + 1);
+    const turn = prompt.filter(isReply).length;
+    const news = prompt.slice(prompt.findLastIndex(isReply) + 1).filter(({ role }) => role !== "assistant");
     const reply = await ask(
       "model",
       { agent, name, turn, tools: tools.map((tool) => tool.name), news, user },
