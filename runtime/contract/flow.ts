@@ -23,6 +23,7 @@ export interface CallStep extends Named {
   readonly callee: string;
   /** An object with every argument, those taken from the flow's inputs by name included, but not the entry's own `inputs`. */
   readonly inputs: Expression;
+  /** An MCP tool's `outputSchema`, which the step's value is held to. */
   readonly output?: JsonSchema;
   readonly thread?: string;
   /** Replaces that of the agent's entry. */

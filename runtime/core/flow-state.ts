@@ -44,9 +44,9 @@ export interface Branch {
    * - `begin`: the step has yet to start. `again`: it has been announced, and starts anew.
    * - `call` and `fork`: it waits for its call, or for its branches.
    * - `resume`: its child failed in an outage, and goes on.
-   * - `handled`: it failed, and its `onError` is empty.
+   * - `ended`: its end has been announced. It rests there only after a failure with an empty `onError`.
    */
-  phase: "begin" | "again" | "call" | "fork" | "resume" | "handled";
+  phase: "begin" | "again" | "call" | "fork" | "resume" | "ended";
   call?: string;
   /** How often that call has been retried. */
   attempt?: number;

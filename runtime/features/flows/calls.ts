@@ -55,6 +55,13 @@ export function callOf(state: State, { call = "" }: Branch): Call {
   return recordOf(state.calls, call);
 }
 
+export function releaseCall(tx: Transaction, branch: Branch): void {
+  // A run without a session keeps no history, and its `state` would grow with every step.
+  if (branch.call !== undefined && !tx.state.session.settings.stored) tx.remove("calls", branch.call);
+  delete branch.call;
+  delete branch.attempt;
+}
+
 export function openQuestion(caller: FlowCaller, branch: Branch, step: AskStep): void {
   const { tx, thread, branches } = caller;
   if (!tx.state.session.settings.interactive) throw new StepError("denied", "There is nobody to ask.");

@@ -1,23 +1,19 @@
 // Takes a flow as far as it can go without waiting. It runs inside a transaction, so a step's value, its events and the
 // calls that follow from it are committed together or not at all.
 
-import type { EventBody } from "../../api/events.js";
 import type { Failure } from "../../api/sessions.js";
 import type { Expression } from "../../contract/expression.js";
 import type { EachStep, LoopStep } from "../../contract/flow.js";
 import type { StepNode } from "../../contract/flow-program.js";
-import { caseKey, isAnnounced, isValueUsed } from "../../contract/flow-program.js";
+import { caseKey, isValueUsed } from "../../contract/flow-program.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../../contract/json.js";
 import { DEFAULT_LIMITS } from "../../contract/limits.js";
 import type { CallIn } from "../../core/call-state.js";
-import { stopCalls } from "../../core/calls.js";
 import type { Branch, Fork, PinnedFlow } from "../../core/flow-state.js";
 import { isDeciding } from "../../core/flow-state.js";
 import type { Thread } from "../../core/state.js";
 import { recordOf, unreachable } from "../../core/state.js";
-import { failRound } from "../../core/threads.js";
 import type { Transaction } from "../../core/transaction.js";
-import { offerOutput } from "../../core/turns.js";
 import { validate } from "../../schema/validate.js";
 import { omit } from "../../support/json.js";
 import { ExpressionError } from "../expressions/evaluate.js";
@@ -29,17 +25,17 @@ import {
   failedChild,
   openQuestion,
   openStepCall,
+  releaseCall,
   resumeChild,
   retryCall,
   StepError,
   shareTurn,
   structuredResult,
 } from "./calls.js";
+import { announce, completeFlow, failFlow } from "./endings.js";
 
 /** Steps that wait for nothing are committed this many at a time, so that a long loop can still be aborted. */
 const STEPS_PER_COMMIT = 2_000;
-
-type Ending = Extract<EventBody, { type: "step-finish" }>["status"];
 
 /** Thrown to end the round from inside a step, past any `onError`. */
 class RoundFailure extends Error {
@@ -107,29 +103,22 @@ export class Interpreter {
     const node = this.branches.nodeOf(branch);
     try {
       const { phase } = branch;
-      if (phase === "begin") this.announce(branch, node);
+      if (phase === "begin") announce(this.caller, branch, node);
       if (phase === "begin" || phase === "again") this.begin(branch, node);
       else if (phase === "fork") this.join(branch, node);
       else if (phase === "call") this.takeResult(branch, node);
-      else if (phase === "handled") this.finish(branch, node, undefined, "onError");
+      else if (phase === "ended") this.finish(branch, node, undefined, "onError");
       else {
         branch.phase = "call";
         resumeChild(this.caller, callOf(this.tx.state, branch));
       }
     } catch (error) {
-      if (error instanceof RoundFailure) this.fail(branch, { code: error.code, message: error.message });
+      if (error instanceof RoundFailure) failFlow(this.caller, branch, { code: error.code, message: error.message });
       else if (error instanceof StepError) this.recover(branch, node, error);
       else if (error instanceof ExpressionError)
         this.recover(branch, node, new StepError("invalid-value", error.message));
       else throw error;
     }
-  }
-
-  private announce(branch: Branch, node: StepNode, status?: Ending, error?: { code: string; message: string }): void {
-    if (!isAnnounced(node)) return;
-    const [id, passes] = [node.name, this.branches.passesOf(branch, node)];
-    const event: EventBody = status ? { type: "step-finish", id, passes, status } : { type: "step-start", id, passes };
-    this.tx.emit(this.thread, error ? Object.assign(event, { error }) : event);
   }
 
   /** Counts a step against `limits.steps`. */
@@ -197,7 +186,7 @@ export class Interpreter {
         break;
       }
       case "return":
-        this.complete(branch, checked(this.pinned.output, compute(step.value), "invalid-output") as JsonObject);
+        this.complete(branch, compute(step.value));
         break;
       case "fail":
         throw new RoundFailure("flow-failed", String(compute(step.text)));
@@ -218,10 +207,12 @@ export class Interpreter {
     branch.phase = "begin";
   }
 
-  /** Records the end of a step, which `key` names the block of that ran, if any. */
+  /** Records the end of a step. `key` names the block of it that ran, if one did. */
   private close(branch: Branch, node: StepNode, value: JsonValue | undefined, key?: string): void {
     const { branches } = this;
     const { kind, id } = node.step;
+    branch.step = node.number;
+    branch.phase = "ended";
     if (kind === "loop") delete branch.loops[node.number];
     // After a loop's `else`, the values of its last pass still stand.
     if (kind !== "parallel" && !(kind === "loop" && key === "else"))
@@ -229,7 +220,7 @@ export class Interpreter {
     if (id !== undefined) branches.set(branch, node, value);
     // A step that failed was announced before its `onError` ran.
     if (key === "onError") branches.set(branch, node, undefined, ERROR);
-    else this.announce(branch, node, "completed");
+    else announce(this.caller, branch, node, "completed");
   }
 
   /** Ends a step, and goes on after it. */
@@ -238,10 +229,8 @@ export class Interpreter {
     this.close(branch, node, value, key);
     if (parent?.step.kind === "parallel") this.endBranch(branch, parent, value);
     else if (next) this.goTo(branch, next);
-    else if (!parent) {
-      branch.phase = "handled";
-      this.complete(branch, checked(this.pinned.output, {}, "invalid-output") as JsonObject);
-    } else if (parent.step.kind === "each") this.endBranch(branch, parent, value);
+    else if (!parent) this.complete(branch, {});
+    else if (parent.step.kind === "each") this.endBranch(branch, parent, value);
     else if (node.key === "loop") this.nextPass(branch, parent as StepNode<LoopStep>);
     else
       this.finish(
@@ -314,6 +303,11 @@ export class Interpreter {
     this.finish(branch, node, value);
   }
 
+  private complete(branch: Branch, output: JsonValue | undefined): void {
+    const valid = checked(this.pinned.output, output, "invalid-output") as JsonObject;
+    completeFlow(this.caller, branch, omit(valid, this.pinned.internal));
+  }
+
   private takeResult(branch: Branch, node: StepNode): void {
     const { state } = this.tx;
     const { step } = node;
@@ -326,15 +320,8 @@ export class Interpreter {
     const output = step.kind === "call" && isValueUsed(node) ? step.output : undefined;
     const value = output ? structuredResult(output, call.name, call.outcome.value) : call.outcome.value;
     if (step.kind === "call") shareTurn(this.caller, step, call, value);
-    this.releaseCall(branch);
+    releaseCall(this.tx, branch);
     this.finish(branch, node, step.kind === "ask" ? (value as JsonObject).answer : value);
-  }
-
-  private releaseCall(branch: Branch): void {
-    // A run without a session keeps no history, and its `state` would grow with every step.
-    if (branch.call !== undefined && !this.tx.state.session.settings.stored) this.tx.remove("calls", branch.call);
-    delete branch.call;
-    delete branch.attempt;
   }
 
   /** Runs a failed step's `onError`, or else fails the round. */
@@ -347,69 +334,16 @@ export class Interpreter {
         code: "step-failed",
         message: `The step ${node.name} of ${thread.agent} failed (${code}): ${message}`,
       };
-      this.fail(branch, failure, { code, message }, cause?.retryable);
+      failFlow(this.caller, branch, failure, { code, message }, cause?.retryable);
       return;
     }
-    this.announce(branch, node, "failed", { code, message });
-    this.releaseCall(branch);
+    announce(this.caller, branch, node, "failed", { code, message });
+    releaseCall(this.tx, branch);
     branches.set(branch, node, undefined);
     branches.set(branch, node, { code, message }, ERROR);
     // Going on may fail too, so it is left to the next move.
     const [first] = node.blocks.get("onError")?.nodes ?? [];
     if (first) this.goTo(branch, first);
-    else branch.phase = "handled";
-  }
-
-  /**
-   * Announces the end of every open step, and stops the calls of the other branches. Returns whether any of those may
-   * have acted.
-   */
-  private stopAll(ending: Branch, status: Ending, error?: { code: string; message: string }): boolean {
-    const { tx, thread, branches } = this;
-    const actsBefore = thread.actCount;
-    const stopped = branches.flow.branches.filter(
-      (branch) => branch.phase === "call" && branch.call !== undefined && callOf(tx.state, branch).phase !== "done",
-    );
-    stopCalls(tx, thread);
-    for (const branch of stopped) {
-      this.releaseCall(branch);
-      branch.phase = "again";
-    }
-    const chain = new Set(branches.around(ending, branches.nodeOf(ending)).map(({ branch }) => branch)).add(ending);
-    for (const branch of [...branches.flow.branches].reverse()) {
-      const node = branches.nodeOf(branch);
-      const own = branches
-        .around(branch, node)
-        .filter((open) => open.branch === branch)
-        .map((open) => open.node);
-      for (const open of branch.phase === "begin" || branch.phase === "handled" ? own : [node, ...own]) {
-        this.announce(branch, open, chain.has(branch) ? status : "terminated", chain.has(branch) ? error : undefined);
-      }
-    }
-    return thread.actCount > actsBefore;
-  }
-
-  /** Fails the round. One that an outage failed keeps its place, unless stopping its other branches cut off a call that acts. */
-  private fail(
-    branch: Branch,
-    failure: Failure,
-    error: { code: string; message: string } = failure,
-    mayPass = false,
-  ): void {
-    const retryable = !this.stopAll(branch, "failed", error) && mayPass;
-    if (retryable) branch.phase = "resume";
-    failRound(this.tx, this.thread, { ...failure, ...(retryable && { retryable }) });
-  }
-
-  private complete(branch: Branch, output: JsonObject): void {
-    const { tx, thread } = this;
-    if (this.stopAll(branch, "completed")) {
-      tx.emit(thread, {
-        type: "warning",
-        message: `A return in ${thread.agent} stopped a branch that had acted, or may have.`,
-      });
-    }
-    this.branches.flow.branches = [];
-    offerOutput(tx, thread, omit(output, this.pinned.internal));
+    else branch.phase = "ended";
   }
 }
