@@ -142,22 +142,25 @@ export async function forward(
     if (root.options.updateInputs) input = await updatedRootInput(driver, caller, root, input, newContext, history);
 
     const crashed = before.status === "running" && deadOwners.includes(before.owner);
-    if (before.status === "running" && !driver.isBusy(replica.state, deadOwners)) {
-      const isRetry =
-        requestId === undefined
-          ? await isSameRequest(replica, input, newContext)
-          : repeatedRound(replica.state, requestId, input) === before.round;
-      // If another process takes the round over first, a repeated request waits for it below.
-      const carried = isRetry && (await carryOn(driver, caller, deadOwners, {}, undefined).catch(unlessBusy));
+    // Without a `requestId`, only a crash is a reason to take the same input for a retry.
+    const wasCutShort = crashed || (before.status === "running" && replica.state.session.totals.deposed.length > 0);
+    const isRetry =
+      requestId === undefined
+        ? wasCutShort && (await isSameRequest(replica, input, newContext))
+        : before.status === "running" && repeatedRound(replica.state, requestId, input) === before.round;
+    const retried = isRetry ? before.round : undefined;
+    if (isRetry) {
+      // If another process has taken the round over, this call waits for it below.
+      const carried = await carryOn(driver, caller, deadOwners, {}, undefined).catch(unlessBusy);
       if (carried) return carried;
+    } else if (crashed) {
       // Another request's round that a crash cut short is finished first, unheard, so that nothing is wedged or lost.
-      if (crashed && !isRetry)
-        await carryOn(driver, new Caller(driver, { signal: options.signal }), deadOwners, {}, undefined, true);
+      await carryOn(driver, new Caller(driver, { signal: options.signal }), deadOwners, {}, undefined, true);
     }
     return caller.follow((tx) => {
       if (!crashed) adopt(tx, deadOwners);
       const { state } = tx;
-      const repeated = repeatedRound(state, requestId, input);
+      const repeated = retried ?? repeatedRound(state, requestId, input);
       if (repeated !== undefined) {
         const hasJoined = isLive(rootOf(state));
         if (repeated === rootOf(state).round) reduce(tx, { type: "retry" });

@@ -478,6 +478,20 @@ describe("after a crash", () => {
     expect(Object.fromEntries(statuses)).toEqual({ a: "completed", b: "completed", poison: "failed" });
   });
 
+  it("the same input waits for a round that recover has taken over", async () => {
+    const [store, hold] = [memoryStore(), gate()];
+    await crashed(store);
+    const recovering = boss({ boss: [held(hold, done)] }, { store }).agent.recover();
+    await hold.reached;
+    const { agent, model } = boss({}, { store });
+    await failsWith(agent.forward({ task: "Another" }, inS), "session-busy");
+    const joining = agent.forward(task, inS);
+    await new Promise((resolve) => setTimeout(resolve, 50));
+    hold.open();
+    expect([await joining, model.requests]).toEqual([{ answer: "done" }, []]);
+    await recovering;
+  });
+
   it("recover stops waiting when its signal fires, and aborts nothing", async () => {
     const [store, hold, controller] = [memoryStore(), gate(), new AbortController()];
     await crashed(store);

@@ -49,13 +49,14 @@ export async function wrong(env: Env) {
 
 /** Asks for a refund, and then replies with its result. */
 const model = createServer(async (request, response) => {
-  const last = Object(await json(request)).messages.at(-1);
-  const call = { id: "c1", type: "function", function: { name: "refund", arguments: '{"order":"7"}' } };
+  const last = (await json(request)).messages.at(-1);
+  const call = { index: 0, id: "c1", type: "function", function: { name: "refund", arguments: '{"order":"7"}' } };
   const choice =
     last.role === "tool"
-      ? { message: { content: `${request.headers.authorization} ${last.content}` }, finish_reason: "stop" }
-      : { message: { tool_calls: [call] }, finish_reason: "tool_calls" };
-  response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify({ choices: [choice] }));
+      ? { delta: { content: `${request.headers.authorization} ${last.content}` }, finish_reason: "stop" }
+      : { delta: { tool_calls: [call] }, finish_reason: "tool_calls" };
+  response.writeHead(200, { "content-type": "text/event-stream" });
+  response.end(`data: ${JSON.stringify({ choices: [choice] })}\n\ndata: [DONE]\n\n`);
 });
 await once(model.listen(0, "127.0.0.1"), "listening");
 const vars = { LLM_URL: `http://127.0.0.1:${(model.address() as AddressInfo).port}`, LLM_KEY: "key-from-env" };

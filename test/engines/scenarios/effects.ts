@@ -1,7 +1,7 @@
 import { callStep, finishStep, parallelStep, spawnStep } from "@agentc/core/testing";
 import { expect, test, vi } from "vitest";
 import { failsWith, gate } from "../../support/runs.js";
-import { newId, outcomeOf, PATIENTLY, resultsIn, type Stage, type Survives } from "./helpers.js";
+import { newId, outcomeOf, PATIENTLY, resultsIn, type Stage } from "./helpers.js";
 
 const task = { task: "Handle order 7" };
 const done = finishStep({ reply: "Done" });
@@ -114,8 +114,8 @@ export function effectScenarios(stage: Stage) {
   });
 }
 
-export function crashedEffectScenarios(stage: Stage, survives: Survives) {
-  test("after a kill, the same input joins the unfinished round", async () => {
+export function crashedEffectScenarios(stage: Stage) {
+  test("after a kill, the same input opens no second round", async () => {
     const { journal, desk } = stage;
     const [thinking, joined] = [gate(), gate()];
     journal.play({ models: { desk: [charge, () => thinking.hold(done)] }, tools: { charge: receipt } });
@@ -125,16 +125,19 @@ export function crashedEffectScenarios(stage: Stage, survives: Survives) {
     await stage.driver.kill();
     journal.play({ models: { desk: [charge, () => joined.hold(done)] }, tools: { charge: receipt } });
     await stage.driver.start("first");
+    // It joins the round once that has been taken over. On an engine, whose workflow never died, the session is busy.
+    let isCarriedOn = false;
     const again = vi.waitFor(async () => {
       const outcome = await outcomeOf(desk.forward(task, { sessionId }));
-      if (survives === "sessions") expect(outcome).not.toMatchObject({ code: "session-busy" });
+      if (!isCarriedOn) expect(outcome).not.toMatchObject({ code: "session-busy" });
       return outcome;
     }, PATIENTLY);
     await joined.reached;
-    // Long enough for the second call to have arrived, where the run went on unasked.
+    isCarriedOn = true;
     await new Promise((resolve) => setTimeout(resolve, 1000));
     joined.open();
-    expect(await again).toEqual({ reply: "Done" });
+    const outcome = await again;
+    expect(outcome.code === "session-busy" ? await desk.resume({ sessionId }) : outcome).toEqual({ reply: "Done" });
     expect(journal.toolCalls("charge")).toEqual([]);
     expect(journal.modelCalls("desk")).toHaveLength(1);
   });

@@ -19,7 +19,7 @@ export function describeScenarios<Of extends Driver>(
     describe("persistent agents", () => persistentScenarios(stage));
     describe("effects", () => {
       effectScenarios(stage);
-      if (survives !== "nothing") crashedEffectScenarios(stage, survives);
+      if (survives !== "nothing") crashedEffectScenarios(stage);
     });
     describe("flows", () => {
       flowScenarios(stage);
