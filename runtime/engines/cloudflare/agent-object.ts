@@ -6,7 +6,7 @@ import { findListings, putListings } from "./directory.js";
 import type { ObjectNamespace, WorkflowBinding } from "./platform.js";
 import {
   type Listing,
-  type MethodCall,
+  type ObjectCall,
   type ObjectMethods,
   type Packed,
   type RemoteCall,
@@ -45,7 +45,7 @@ export abstract class AgentObject<Env = unknown> extends DurableObject<Env> impl
   }
 
   async startCall(packed: Packed): Promise<RemoteCall> {
-    const call = await unpack<MethodCall>(packed);
+    const call = await unpack<ObjectCall>(packed);
     return new ServedCall(call, (observers) => this.#supervisor.call(call, observers));
   }
 

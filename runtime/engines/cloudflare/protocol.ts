@@ -1,8 +1,5 @@
-import { AgentError, type ErrorCode, InputRequiredError } from "../../api/errors.js";
-import type { AgentEvent } from "../../api/events.js";
-import type { Failure, InputRequest, RunState } from "../../api/sessions.js";
+import type { MethodCall } from "../../remote/remote-agent.js";
 import type { ListedSession, SessionFilter, SessionKey, SessionStore } from "../../stores/store.js";
-import { describeError, propertiesOf } from "../../support/unknown.js";
 import type { Launch } from "../jobs/job.js";
 import type { ObjectNamespace } from "./platform.js";
 
@@ -20,63 +17,12 @@ export async function unpack<Value>(packed: Packed): Promise<Value> {
   return typeof packed === "string" ? JSON.parse(packed) : (new Response(packed as ReadableStream).json() as Value);
 }
 
-/** RPC keeps only an error's message. */
-interface SentError extends Failure {
-  readonly cause?: { readonly name: string; readonly message: string };
-  readonly paused?: { requests: InputRequest[]; run: { sessionId: string } | { state: RunState } };
-}
-
-export type Settled = { readonly value?: unknown } | { readonly error: SentError };
-
-export async function settle(work: () => Promise<unknown>, fallback: ErrorCode): Promise<Settled> {
-  try {
-    return { value: await work() };
-  } catch (error) {
-    if (!(error instanceof AgentError)) return { error: { code: fallback, message: describeError(error) } };
-    const { code, message, cause, retryable, calls } = error;
-    if (error instanceof InputRequiredError) {
-      const run = error.state ? { state: error.state } : { sessionId: String(error.sessionId) };
-      return { error: { code, message, paused: { requests: error.requests, run } } };
-    }
-    if (cause === undefined) return { error: { code, message, retryable, calls } };
-    return {
-      error: {
-        code,
-        message,
-        retryable,
-        calls,
-        cause: { name: String(propertiesOf(cause).name ?? "Error"), message: describeError(cause) },
-      },
-    };
-  }
-}
-
-/** The value, or the error thrown again with its class. */
-export function unwrap<Value>(settled: Settled, signal?: AbortSignal): Value {
-  if (!("error" in settled)) return settled.value as Value;
-  const { code, message, cause, paused } = settled.error;
-  if (paused) throw new InputRequiredError(paused.requests, paused.run);
-  const copied = cause && Object.assign(new Error(cause.message), { name: cause.name });
-  throw new AgentError(code, message, {
-    ...settled.error,
-    cause: code === "aborted" && signal?.aborted ? signal.reason : copied,
-  });
-}
-
-/** One call of a method of an agent object. */
-export interface MethodCall {
+/** One call of a method of an agent object, as it is sent to a Durable Object. */
+export interface ObjectCall extends MethodCall {
   readonly agent: string;
-  readonly method: "forward" | "resume" | "getSession" | "deleteSession" | "abort" | "recover";
-  /** The input, or the session's id. */
-  readonly subject?: unknown;
-  readonly options: { readonly sessionId?: string | undefined; readonly scope?: string };
+  readonly method: Exclude<MethodCall["method"], "listSessions">;
   readonly listening?: boolean;
   readonly aborted?: boolean;
-}
-
-export interface Progress {
-  readonly events: readonly AgentEvent[];
-  readonly settled: Settled | undefined;
 }
 
 export interface RemoteCall {

@@ -1,6 +1,7 @@
 import { RpcTarget } from "cloudflare:workers";
+import { type Settled, settle, unwrap } from "../../remote/settled.js";
 import type { Revision, SessionStore } from "../../stores/store.js";
-import { type Packed, pack, type RemoteStore, release, type Settled, settle, unpack, unwrap } from "./protocol.js";
+import { type Packed, pack, type RemoteStore, release, unpack } from "./protocol.js";
 
 /** An object's store, as others reach it. */
 export class ServedStore extends RpcTarget implements RemoteStore {

@@ -1,29 +1,20 @@
 import { RpcTarget } from "cloudflare:workers";
-import type { ForwardOptions } from "../../api/agent.js";
 import type { AgentEvent } from "../../api/events.js";
 import type { JsonObject } from "../../contract/json.js";
+import type { Observers, Progress } from "../../remote/remote-agent.js";
+import { type Settled, settle } from "../../remote/settled.js";
 import { sleep } from "../../support/async.js";
 import type { ServedAgent } from "./placement.js";
-import {
-  type MethodCall,
-  type Packed,
-  type Progress,
-  pack,
-  type RemoteCall,
-  type Settled,
-  settle,
-} from "./protocol.js";
+import { type ObjectCall, type Packed, pack, type RemoteCall } from "./protocol.js";
 
 /** Cloudflare tells of a caller that has gone only once no `next` of its is waiting. */
 const LONGEST_WAIT_MS = 2000;
 
-export type Observers = Pick<ForwardOptions, "signal" | "onEvent">;
-
-export function isTemporary({ method, options }: MethodCall): boolean {
+export function isTemporary({ method, options }: ObjectCall): boolean {
   return (method === "forward" || method === "resume") && options.sessionId === undefined;
 }
 
-export function performCall(agent: ServedAgent, call: MethodCall, observers: Observers): Promise<unknown> {
+export function performCall(agent: ServedAgent, call: ObjectCall, observers: Observers): Promise<unknown> {
   const options = { ...call.options, ...observers };
   switch (call.method) {
     case "forward":
@@ -46,7 +37,7 @@ export class ServedCall extends RpcTarget implements RemoteCall {
   private settled: Settled | undefined;
   private waiting: AbortController | undefined;
 
-  constructor(call: MethodCall, work: (observers: Observers) => Promise<unknown>) {
+  constructor(call: ObjectCall, work: (observers: Observers) => Promise<unknown>) {
     super();
     this.temporary = isTemporary(call);
     if (call.aborted) this.controller.abort();

@@ -2,6 +2,7 @@ import type { AnyAgent } from "../../api/agent.js";
 import { AgentError } from "../../api/errors.js";
 import { warnOnConsole } from "../../driver/driver.js";
 import { bindingsOf } from "../../effects/bindings.js";
+import type { Observers } from "../../remote/remote-agent.js";
 import type { SessionKey } from "../../stores/store.js";
 import { withDeadline } from "../../support/async.js";
 import { describeError } from "../../support/unknown.js";
@@ -12,8 +13,8 @@ import { Instances } from "./instances.js";
 import { type ObjectStore, objectStore } from "./object-store.js";
 import { objectPlacement, type Placement, type ServedAgent, workflowPlacement } from "./placement.js";
 import type { ObjectNamespace, ObjectState, WorkflowBinding } from "./platform.js";
-import type { MethodCall } from "./protocol.js";
-import { type Observers, performCall } from "./served-call.js";
+import type { ObjectCall } from "./protocol.js";
+import { performCall } from "./served-call.js";
 
 /** Well under the 70 seconds after which Cloudflare evicts an object that nothing calls. */
 const LONGEST_BEAT_MS = 10_000;
@@ -64,7 +65,7 @@ export class SessionSupervisor {
     this.beatMs = Math.min(LONGEST_BEAT_MS, ...leases);
   }
 
-  async call(call: MethodCall, observers: Observers): Promise<unknown> {
+  async call(call: ObjectCall, observers: Observers): Promise<unknown> {
     const agent = this.options.agents.find(({ definition }) => definition.name === call.agent);
     if (!agent) throw new AgentError("invalid-options", `This Durable Object has no agent called ${call.agent}.`);
     this.calls++;
