@@ -1,3 +1,4 @@
+bindings: ./agents/host.ts
 models:
   main: { provider: anthropic, model: claude-sonnet-4-5, maxOutputTokens: 4096 }
 mcpServers:

@@ -191,3 +191,4 @@ export type {
 } from "./mcp.js";
 export { filesServer } from "./mcp.js";
 export { models } from "./models.js";
+export type { Bindings } from "./bindings.js";

@@ -10,6 +10,7 @@ import { type Header, headerOf, settingsOf } from "./agents/agent-file.js";
 import { AgentTree, type Outline } from "./agents/agent-tree.js";
 import { inherit } from "./agents/inheritance.js";
 import { textsOf } from "./agents/prompt.js";
+import { resolveBindings } from "./bindings.js";
 import { analyseConfig } from "./config.js";
 import { draftFlow, withoutModelKeys } from "./flows/flow.js";
 import { type AnalysisContext, type ModuleHeader, moduleMembers } from "./functions/entries.js";
@@ -66,6 +67,7 @@ export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Repor
   return {
     out: parsed.folders.out,
     package: config.package,
+    bindings: resolveBindings(parsed, tree, reporter),
     presets: config.presets,
     servers: analysis.mcp.servers,
     declaredServers: analysis.mcp.declared,

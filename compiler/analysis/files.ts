@@ -5,6 +5,16 @@ import { resolvePath } from "../model/paths.js";
 import type { FileContent, SourceTree } from "../model/source-tree.js";
 import type { Place } from "../syntax/place.js";
 
+/** Whether a path names a TypeScript or JavaScript module that has code, which a declaration file does not. */
+export function isScript(path: string): boolean {
+  return /.\.(?:[cm]?[jt]s|tsx)$/.test(path) && !/\.d\.[cm]?ts$/.test(path);
+}
+
+/** As in an import, `.js` may stand for a TypeScript file. */
+export function scriptSpellings(path: string): string[] {
+  return [path, path.replace(/js$/, "ts")];
+}
+
 /** The file that a path in the YAML names. `spellings` gives the paths that may stand for it. */
 export function referencedFile(
   written: string,

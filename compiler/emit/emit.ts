@@ -12,9 +12,9 @@ import { CONFIG_FILE, LOCK_FILE } from "../model/paths.js";
 import { agentFile } from "./agent.js";
 import { editorSchemas } from "./editor-schemas.js";
 import { exportFunctionTypes } from "./functions.js";
-import { fileOf, Identifiers, MCP_FILE, MODELS_FILE, TYPES_FILE } from "./identifiers.js";
+import { BINDINGS_FILE, fileOf, Identifiers, MCP_FILE, MODELS_FILE, TYPES_FILE } from "./identifiers.js";
 import { type EmittedFile, namesStatement, OutputFile } from "./output-file.js";
-import { Code, headerComment, JSON_NOTICE, literal, propertyName, stringLiteral } from "./text.js";
+import { Code, headerComment, JSON_NOTICE, literal, objectTypeText, propertyName, stringLiteral } from "./text.js";
 import { exportAlias, exportNamedTypes } from "./types.js";
 
 /** Every generated file, by its path from the project's root. */
@@ -34,6 +34,7 @@ export function emit(project: Project, cache?: EmitCache): Map<string, string> {
   add(typesFile(project.types, identifiers));
   add(mcpFile(project.servers, identifiers));
   if (project.presets.length > 0) add(modelsFile(project.presets, identifiers));
+  if (identifiers.bindings) add(bindingsFile(identifiers.bindings, project, identifiers));
   files.set(`${project.out}/index.ts`, index);
   if (project.package) files.set(`${project.out}/package.json`, manifest(project.package, project));
   for (const [path, text] of editorSchemas(project)) files.set(`${project.out}/${path}`, text);
@@ -80,6 +81,18 @@ function modelsFile(presets: readonly Preset[], identifiers: Identifiers): Outpu
     return `  ${propertyName(name)}: ${literal({ ...preset, load }, "  ", name.length + 2)},\n`;
   });
   file.exportValue("models", `const models: {\n${keys.join("")}} = {\n${values.join("")}};`);
+  return file;
+}
+
+function bindingsFile(typeName: string, { agents }: Project, identifiers: Identifiers): OutputFile {
+  const file = new OutputFile(BINDINGS_FILE, identifiers, CONFIG_FILE);
+  const members = Array.from(agents.values(), ({ name, settings }) => {
+    const names = identifiers.agent(name);
+    const type = file.generated("types", names.file, names.options);
+    return { name, isRequired: false, type, doc: settings.description };
+  });
+  const doc = "The default export of the `bindings` module: by an agent's name, the options of its factory.";
+  file.exportType(typeName, `type ${typeName} = ${objectTypeText(members, "")};`, doc);
   return file;
 }
 

@@ -32,6 +32,7 @@ export interface FunctionNames {
 export const TYPES_FILE = "types.ts";
 export const MODELS_FILE = "models.ts";
 export const MCP_FILE = "mcp.ts";
+export const BINDINGS_FILE = "bindings.ts";
 
 /** Windows refuses these as file names, with any extension. */
 const DEVICE_NAME = /^(con|prn|aux|nul|com\d|lpt\d)$/i;
@@ -45,6 +46,8 @@ export function fileOf(folder: "agents" | "modules", name: string): string {
  * clashes among agents' main exports and project types; any other name that is taken gets a number.
  */
 export class Identifiers {
+  /** The type of the `bindings` module's default export. Undefined in a project that has none. */
+  readonly bindings: string | undefined;
   readonly #taken = new Set<string>(["models"]);
   readonly #agents = new Map<string, AgentNames>();
   readonly #types = new Map<NamedType, TypeNames>();
@@ -68,6 +71,7 @@ export class Identifiers {
         this.#tools.set(tool, { file: MCP_FILE, name: this.#claim(`${pascalCase(`${name}.${tool.name}`)}Args`) });
       }
     }
+    this.bindings = project.bindings && this.#claim("Bindings");
   }
 
   /** In the order in which they were given out. */

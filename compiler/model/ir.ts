@@ -156,6 +156,8 @@ export interface Project {
   /** The output folder, relative to the root. */
   readonly out: string;
   readonly package: { readonly name: string; readonly version?: string } | undefined;
+  /** The module that holds the host's options for each agent, relative to the root. */
+  readonly bindings: string | undefined;
   readonly presets: readonly Preset[];
   readonly servers: readonly McpServer[];
   /** Every server of agentc.yaml with its locked tools, whether or not an agent uses it. */

@@ -25,6 +25,10 @@ export function modelServer() {
         server.addFixture({ match: { systemMessage: `the ${agent}`, sequenceIndex }, response });
       }
     },
+    /** The next replies, whoever asks. */
+    queue(...replies) {
+      server.addFixture({ match: { predicate: () => replies.length > 0 }, response: () => replies.shift() });
+    },
     requests: () => server.getRequests().map((request) => JSON.stringify(request.body.messages)),
   };
 }

@@ -8,7 +8,7 @@ import type { SourceTree } from "../../model/source-tree.js";
 import { withUnrolled } from "../../model/unrolling.js";
 import type { EntryDeclaration } from "../../syntax/declarations.js";
 import type { Place } from "../../syntax/place.js";
-import { referencedFile } from "../files.js";
+import { isScript, referencedFile, scriptSpellings } from "../files.js";
 import { ExportScan } from "./export-scan.js";
 
 /** What a `handler` names. `file` is relative to the project's root. */
@@ -154,8 +154,8 @@ export class Handlers {
 
 /** The file and export that a `handler` value names. Undefined once a mistake has been reported. */
 function resolveHandler(written: string, place: Place, tree: SourceTree, reporter: Reporter): HostFunction["handler"] {
-  const [, path, name] = /^([^#]+\.(?:[cm]?[jt]s|tsx))#([a-zA-Z_$][\w$]*)$/.exec(written) ?? [];
-  if (path === undefined || name === undefined || /\.d\.[cm]?ts$/.test(path)) {
+  const [, path, name] = /^([^#]+)#([a-zA-Z_$][\w$]*)$/.exec(written) ?? [];
+  if (path === undefined || name === undefined || !isScript(path)) {
     reporter.report(
       "invalid-value",
       place,
@@ -166,7 +166,7 @@ function resolveHandler(written: string, place: Place, tree: SourceTree, reporte
     );
     return undefined;
   }
-  const spellings = (found: string): string[] => [found, found.replace(/js$/, "ts")];
-  const file = referencedFile(path, place, tree, reporter, spellings, " `agentc stubs` creates a missing handler.");
+  const advice = " `agentc stubs` creates a missing handler.";
+  const file = referencedFile(path, place, tree, reporter, scriptSpellings, advice);
   return file && { file: file.path, export: name };
 }

@@ -83,6 +83,9 @@ export const configSchema = file(
       { name: text("The package's name."), version: text("Its version. Default 0.0.0.") },
       ["name"],
     ),
+    bindings: text(
+      "A module whose default export maps agents' names to their factories' options, for the commands that run agents.",
+    ),
     models: dictionary("Model presets by name. `main`, `subagent` and `utility` are the tiers.", preset),
     mcpServers: dictionary("MCP servers by key.", server),
   }),

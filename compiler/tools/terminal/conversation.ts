@@ -22,7 +22,7 @@ import {
 } from "./requests.js";
 import { interrupted, type Prompter, type Screen } from "./screen.js";
 
-/** How long after a crash a session can be taken over. */
+/** How long after a crash a session can be taken over, unless the bindings say. */
 export const LEASE_MS = 5000;
 const BUSY_POLL_MS = 250;
 /** How long to wait for piped input when resuming. None is needed then, and the pipe may only have been left open. */
@@ -35,6 +35,7 @@ export type Ending =
 export interface Conversation {
   readonly agent: Agent<JsonObject, JsonObject, JsonObject>;
   readonly store: SessionStore;
+  readonly leaseMs: number;
   readonly sessionId: string;
   readonly validate: Validate;
   readonly screen: Screen;
@@ -126,20 +127,20 @@ async function newRound(conversation: Conversation, given: Given, session: Sessi
 
 /** Calls the agent once. While the session is busy it retries, for as long as a dead process's lease can last. */
 async function attempt(conversation: Conversation, call: RoundCall): Promise<Ending> {
-  const { sessionId, progress, screen, signal } = conversation;
+  const { sessionId, leaseMs, progress, screen, signal } = conversation;
   let usage: Usage | undefined;
   const onEvent = (event: AgentEvent): void => {
     if (event.type === "finish") usage = event.usage;
     conversation.onEvent(event);
   };
-  const deadline = performance.now() + LEASE_MS + 4 * BUSY_POLL_MS;
+  const deadline = performance.now() + leaseMs + 4 * BUSY_POLL_MS;
   const whileBusy = (error: unknown, tries: number): number | undefined => {
     if (errorCode(error) !== "session-busy") return undefined;
     if (performance.now() > deadline) {
       throw new Problem("session-busy", "Another process is running this session. Stop it, or wait until it ends.");
     }
     if (tries === 1) {
-      screen.print(`Another process holds this session. If it has died, this takes up to ${LEASE_MS / 1000} seconds.`);
+      screen.print(`Another process holds this session. If it has died, this takes up to ${leaseMs / 1000} seconds.`);
     }
     return BUSY_POLL_MS;
   };

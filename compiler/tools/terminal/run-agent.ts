@@ -2,15 +2,14 @@ import { randomBytes } from "node:crypto";
 import path from "node:path";
 import type { AgentEvent } from "../../../runtime/api/events.js";
 import type { InputRequest, TokenUsage, Usage } from "../../../runtime/api/sessions.js";
-import type { AgentDefinition } from "../../../runtime/contract/definition.js";
 import type { JsonObject } from "../../../runtime/contract/json.js";
 import { describeError, errorCode, propertiesOf } from "../../../runtime/support/unknown.js";
 import { escapeControls, type Paint } from "../../diagnostics/terminal-text.js";
 import { digits, plural } from "../../diagnostics/wording.js";
 import { type Agent, type Project, treeOf } from "../../model/ir.js";
-import { loadDefinitions, localFolder } from "../project/execution/bundle.js";
-import { loadCore, loadSqlite, loadValidator } from "../project/execution/runtime.js";
-import { checkSetUp, forCommandLine } from "../project/execution/set-up.js";
+import { type BoundAgent, bindAgents } from "../project/execution/bind.js";
+import { localFolder } from "../project/execution/bundle.js";
+import { loadSqlite, loadValidator } from "../project/execution/runtime.js";
 import { converse, type Given, LEASE_MS } from "./conversation.js";
 import { Progress } from "./progress.js";
 import { Problem } from "./report.js";
@@ -30,10 +29,15 @@ export interface RunRequest extends Given {
 export async function runAgent(request: RunRequest, terminal: Terminal): Promise<Outcome> {
   const { root, project, agent } = request;
   try {
-    const [definition] = await loadDefinitions(root, project, [agent.name]);
-    if (!definition) throw new TypeError(`The bundle lacks the agent ${agent.name}.`);
-    await checkSetUp(project, agent, definition);
-    return await runSession(forCommandLine(definition), request, terminal);
+    const { agents, close } = await bindAgents(root, project, {
+      names: [agent.name],
+      openStore: async () => (await loadSqlite()).sqliteStore(path.join(localFolder(root), "sessions.db")),
+      defaults: { leaseMs: LEASE_MS },
+      forwardsAll: true,
+    });
+    const [bound] = agents;
+    if (!bound) throw new TypeError(`The agent ${agent.name} was not bound.`);
+    return await runSession(bound, request, terminal).finally(close);
   } catch (error) {
     return failure(error);
   }
@@ -47,12 +51,14 @@ export function failure(error: unknown): Outcome {
   return { status: "failed", error: { code, message: describeError(error) } };
 }
 
-async function runSession(definition: AgentDefinition, request: RunRequest, terminal: Terminal): Promise<Outcome> {
-  const { root, project, sessionId = randomBytes(4).toString("hex") } = request;
+async function runSession(bound: BoundAgent, request: RunRequest, terminal: Terminal): Promise<Outcome> {
+  const {
+    agent,
+    options: { store, leaseMs = LEASE_MS },
+  } = bound;
+  const { project, sessionId = randomBytes(4).toString("hex") } = request;
   const { screen, paint, signal } = terminal;
-  const [{ createAgent }, { sqliteStore }, validate] = await Promise.all([loadCore(), loadSqlite(), loadValidator()]);
-  const store = sqliteStore(path.join(localFolder(root), "sessions.db"));
-  const agent = createAgent<JsonObject, JsonObject>(definition, { store, leaseMs: LEASE_MS });
+  const validate = await loadValidator();
   const progress = new Progress(screen, paint, outlineOf(project));
   const events: FlowEvent[] = [];
   const onEvent = (event: AgentEvent): void => {
@@ -68,7 +74,7 @@ async function runSession(definition: AgentDefinition, request: RunRequest, term
     if (request.sessionId === undefined) screen.print(paint("dim", `Session ${sessionId}`));
   };
   try {
-    const conversation = { ...terminal, agent, store, sessionId, validate, progress, onStart, onEvent };
+    const conversation = { ...terminal, agent, store, leaseMs, sessionId, validate, progress, onStart, onEvent };
     const outcome: Outcome = await converse(conversation, request).catch(failure);
     const session = await agent.getSession(sessionId).catch(() => undefined);
     const running = session?.children.filter(({ status }) => status === "running" || status === "paused") ?? [];
@@ -79,8 +85,6 @@ async function runSession(definition: AgentDefinition, request: RunRequest, term
     return session ? { ...outcome, sessionId, usage: outcome.usage ?? session.usage, ...ofFlows } : outcome;
   } finally {
     signal.removeEventListener("abort", letGo);
-    await agent.close();
-    store.close();
   }
 }
 

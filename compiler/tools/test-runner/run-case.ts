@@ -39,7 +39,10 @@ export async function runCase(test: TestCase, definition: AgentDefinition, timeo
   const model = scriptedModel(Object.fromEntries(test.replies));
   const models = Object.fromEntries([...TIERS, ...Object.keys(definition.presets ?? {})].map((name) => [name, model]));
   const run = new CaseRun(test);
-  const stubbed = forCommandLine(definition, { entry: (entry, owner) => run.stubbed(entry, owner), steps: oneAtATime });
+  const stubbed = forCommandLine(definition, {
+    forwardsAll: true,
+    replace: { entry: (entry, owner) => run.stubbed(entry, owner), steps: oneAtATime },
+  });
   const agent: TestedAgent = createAgent(stubbed, { models, env: {} });
   const timeout = new AbortController();
   const ended = run.drive(agent, timeout.signal).then(

@@ -3,7 +3,7 @@
 import { oneLine, type Paint, painter } from "../../diagnostics/terminal-text.js";
 import { plural, quote, suggest } from "../../diagnostics/wording.js";
 import type { Project } from "../../model/ir.js";
-import { loadDefinitions } from "../project/execution/bundle.js";
+import { loadCode } from "../project/execution/bundle.js";
 import { type ExitCode, Problem, usesColor } from "../terminal/report.js";
 import type { TestCase } from "./cases.js";
 import { runCase } from "./run-case.js";
@@ -18,7 +18,8 @@ export async function runSuite(
 ): Promise<ExitCode> {
   process.chdir(root);
   const agents = [...new Set(chosen.map(({ agent }) => agent))];
-  const definitions = new Map((await loadDefinitions(root, project, agents)).map((found) => [found.name, found]));
+  const loaded = await loadCode(root, project, agents);
+  const definitions = new Map(loaded.definitions.map((found) => [found.name, found]));
 
   const paint = painter(usesColor(process.stdout));
   const print = (line: string): void => void process.stdout.write(`${line}\n`);

@@ -52,7 +52,7 @@ export function describeTool(entry: FunctionDefinition): Tool {
 }
 
 /** The function at `holder[group][name]` or `holder[name]`, bound to its object so that methods work. */
-function lookUp(holder: unknown, group: string | undefined, name: string): HostCode | undefined {
+export function lookUp(holder: unknown, group: string | undefined, name: string): HostCode | undefined {
   const object = group === undefined ? holder : member(holder, group);
   const found = member(object, name);
   return typeof found === "function" ? found.bind(object) : undefined;

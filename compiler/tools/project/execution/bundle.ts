@@ -16,37 +16,54 @@ const SCRIPT = /\.[cm]?[jt]sx?$/;
 const NAMES_ITS_PLACE = /\bimport\.meta\b|\b__(dir|file)name\b/;
 const SECOND_LOOK = Symbol("second look");
 
-/** The definitions of some agents, with their handlers. The generated code comes from memory, never from the disk. */
-export async function loadDefinitions(
+export interface LoadedCode {
+  /** In the order of the names that were asked for. */
+  readonly definitions: readonly AgentDefinition[];
+  /** The default export of the `bindings` module, unchecked. */
+  readonly bindings: unknown;
+}
+
+/**
+ * Loads the definitions of some agents with their handlers, and the module `bindings` if one is given. The generated
+ * code comes from memory, never from the disk.
+ */
+export async function loadCode(
   projectRoot: string,
   project: Project,
   agents: readonly string[],
-): Promise<AgentDefinition[]> {
+  bindings?: string,
+): Promise<LoadedCode> {
   // esbuild names files by their real paths.
   const root = fs.realpathSync(projectRoot);
   // Inside the project, so that whatever is imported later is looked for among its packages.
   const folder = fs.mkdtempSync(path.join(localFolder(root), "bundle-"));
   try {
     const outfile = path.join(folder, "agents.mjs");
-    await bundle(root, project, agents, outfile);
+    await bundle(root, project, entryModule(project, agents, bindings), outfile);
     const loaded = await import(/* @vite-ignore */ pathToFileURL(outfile).href).catch((error: unknown) => {
-      throw new Problem("handler-failed", `A handler's file failed while it was loading: ${describeError(error)}`);
+      const suspects = bindings === undefined ? "A handler's file" : `${bindings} or a handler's file`;
+      throw new Problem("handler-failed", `${suspects} failed while it was loading: ${describeError(error)}`);
     });
-    return agents.map((name) => loaded[agentExports(name).definition]);
+    return { definitions: agents.map((name) => loaded[agentExports(name).definition]), bindings: loaded.host?.default };
   } finally {
     fs.rmSync(folder, { recursive: true, force: true });
   }
 }
 
-async function bundle(root: string, project: Project, agents: readonly string[], outfile: string): Promise<void> {
-  const { build } = await import("esbuild");
+function entryModule(project: Project, agents: readonly string[], bindings: string | undefined): string {
   const exports = agents.map((name) => {
     const file = `./${project.out}/${fileOf("agents", name)}`;
     return `export { ${agentExports(name).definition} } from ${JSON.stringify(file)};`;
   });
+  if (bindings !== undefined) exports.push(`export * as host from ${JSON.stringify(`./${bindings}`)};`);
+  return exports.join("\n");
+}
+
+async function bundle(root: string, project: Project, contents: string, outfile: string): Promise<void> {
+  const { build } = await import("esbuild");
   try {
     await build({
-      stdin: { contents: exports.join("\n"), resolveDir: root },
+      stdin: { contents, resolveDir: root },
       absWorkingDir: root,
       outfile,
       bundle: true,
@@ -82,7 +99,8 @@ function knownFiles(root: string, project: Project, generated: Iterable<string>)
     .flatMap(({ functions }) => functions)
     .flatMap(({ target }) => (target.kind === "host" && target.declared.handler) || [])
     .map(({ file }) => path.join(root, file));
-  return new Map([...handlers, ...generated].map((file) => [importPath(file), file]));
+  const bindings = project.bindings === undefined ? [] : [path.join(root, project.bindings)];
+  return new Map([...handlers, ...bindings, ...generated].map((file) => [importPath(file), file]));
 }
 
 function importPath(file: string): string {

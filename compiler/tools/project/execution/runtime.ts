@@ -14,6 +14,13 @@ export async function loadSqlite(): Promise<typeof import("../../../../runtime/s
   return await import("../../../../runtime/stores/sqlite.js");
 }
 
+export type LookUp = typeof import("../../../../runtime/effects/tools/toolbox.js").lookUp;
+
+/** How the runtime finds a handler or a predicate in the host's options. */
+export async function loadLookUp(): Promise<LookUp> {
+  return (await import("../../../../runtime/effects/tools/toolbox.js")).lookUp;
+}
+
 export type Validate = typeof import("../../../../runtime/schema/validate.js").validate;
 
 export async function loadValidator(): Promise<Validate> {

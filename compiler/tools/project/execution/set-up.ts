@@ -1,4 +1,9 @@
-import type { AgentDefinition, FunctionDefinition, ModelPreset } from "../../../../runtime/contract/definition.js";
+import type {
+  AgentDefinition,
+  Environment,
+  FunctionDefinition,
+  ModelPreset,
+} from "../../../../runtime/contract/definition.js";
 import { expandEnvironment } from "../../../../runtime/contract/environment.js";
 import type { Step } from "../../../../runtime/contract/flow.js";
 import { programOf } from "../../../../runtime/contract/flow-program.js";
@@ -11,6 +16,7 @@ import { camelCase } from "../../../model/naming.js";
 import { CONFIG_FILE } from "../../../model/paths.js";
 import { providerToInstall } from "../../../model/providers.js";
 import { Problem } from "../../terminal/report.js";
+import type { HostOptions } from "./host-options.js";
 
 /** What takes the place of each function of a tree, and of each flow's steps. */
 export interface Replacements {
@@ -20,26 +26,31 @@ export interface Replacements {
 
 const UNCHANGED: Replacements = { entry: (entry) => entry, steps: (steps) => steps };
 
-/**
- * A tree as the command line runs it. Every call is forwarded, which changes nothing that a model sees. No host is
- * there to decide a `conditional` approval, so each one asks.
- */
-export function forCommandLine(root: AgentDefinition, replace: Replacements = UNCHANGED): AgentDefinition {
+export interface Adaptation {
+  /** Without a predicate from here, a `conditional` approval always asks. */
+  readonly host?: HostOptions | undefined;
+  /** Whether every child's calls reach the caller, whatever `forwardTools` says. No model sees a difference. */
+  readonly forwardsAll: boolean;
+  readonly replace?: Replacements | undefined;
+}
+
+/** A tree as the command line runs it. */
+export function forCommandLine(root: AgentDefinition, adaptation: Adaptation): AgentDefinition {
+  const { host, forwardsAll, replace = UNCHANGED } = adaptation;
   const adapted = new Map<AgentDefinition, AgentDefinition>();
+  const forwarding = forwardsAll && { forwardTools: true };
   const adaptEntry = (declared: FunctionDefinition, owner: AgentDefinition): FunctionDefinition => {
-    const entry = replace.entry(
-      declared.approval === "conditional" ? { ...declared, approval: "required" } : declared,
-      owner,
-    );
-    return entry.kind === "agent" ? { ...entry, agent: adapt(entry.agent), forwardTools: true } : entry;
+    const isUndecided = declared.approval === "conditional" && !host?.hasPredicate(owner.name, declared);
+    const entry = replace.entry(isUndecided ? { ...declared, approval: "required" } : declared, owner);
+    return entry.kind === "agent" ? { ...entry, agent: adapt(entry.agent), ...forwarding } : entry;
   };
   const adapt = (agent: AgentDefinition): AgentDefinition => {
     const { steps, functions = [], persistentAgents = [] } = agent;
     const result = adapted.get(agent) ?? {
       ...agent,
       functions: functions.map((entry) => adaptEntry(entry, agent)),
-      ...(steps && { steps: forwardingAll(replace.steps(steps)) }),
-      persistentAgents: persistentAgents.map((entry) => ({ ...entry, agent: adapt(entry.agent), forwardTools: true })),
+      ...(steps && { steps: forwardsAll ? forwardingAll(replace.steps(steps)) : replace.steps(steps) }),
+      persistentAgents: persistentAgents.map((entry) => ({ ...entry, agent: adapt(entry.agent), ...forwarding })),
     };
     adapted.set(agent, result);
     return result;
@@ -55,18 +66,25 @@ function forwardingAll(steps: readonly Step[]): readonly Step[] {
 }
 
 /** Throws one `Problem` that lists every missing handler, model, package and variable, before the run starts. */
-export async function checkSetUp(project: Project, root: Agent, { presets = {} }: AgentDefinition): Promise<void> {
+export async function checkSetUp(
+  project: Project,
+  root: Agent,
+  { presets = {} }: AgentDefinition,
+  host: HostOptions,
+): Promise<void> {
   const agents = treeOf(project, root);
-  const problems = missingHandlers(agents);
+  const problems = missingHandlers(agents, host);
   const used = new Map<string, ModelPreset>();
   for (const agent of agents.filter(({ flow }) => !flow)) {
     const { model = agent === root ? "main" : "subagent" } = agent.settings;
-    const name = modelCandidates(model).find((candidate) => Object.hasOwn(presets, candidate)) ?? "main";
+    const isDefined = (candidate: string): boolean => host.hasModel(candidate) || Object.hasOwn(presets, candidate);
+    const name = modelCandidates(model).find(isDefined) ?? "main";
+    if (host.hasModel(name)) continue;
     const preset = presets[name];
     if (preset) used.set(name, preset);
     else problems.push(NO_MODEL);
   }
-  for (const [name, preset] of used) problems.push(...(await presetProblems(name, preset)));
+  for (const [name, preset] of used) problems.push(...(await presetProblems(name, preset, host.env)));
   const [first] = problems;
   if (first) throw new Problem(first.code, [...new Set(problems.map(({ message }) => message))].join("\n"));
 }
@@ -77,12 +95,12 @@ const NO_MODEL = new Problem(
     "  models:\n    main: { provider: anthropic, model: claude-sonnet-4-5 }",
 );
 
-function missingHandlers(agents: readonly Agent[]): Problem[] {
+function missingHandlers(agents: readonly Agent[], host: HostOptions): Problem[] {
   const byFile = new Map<string, Set<string>>();
   for (const agent of agents) {
     for (const callable of agent.functions) {
       const { target } = callable;
-      if (target.kind !== "host" || target.declared.handler) continue;
+      if (target.kind !== "host" || target.declared.handler || host.hasHandler(agent.name, callable)) continue;
       const { file } = target.declared;
       byFile.set(file, (byFile.get(file) ?? new Set<string>()).add(dottedName(callable)));
     }
@@ -91,11 +109,11 @@ function missingHandlers(agents: readonly Agent[]): Problem[] {
     const [first = ""] = names;
     const example = `handler: ./handlers.ts#${camelCase(first.slice(first.lastIndexOf(".") + 1))}`;
     const fix = `Add a line such as ${quote(example)}; \`agentc stubs\` then writes the export.`;
-    return new Problem("missing-handler", `${file} names no handler for ${listOf([...names])}. ${fix}`);
+    return new Problem("missing-handler", `${file} names no handler for ${listOf([...names])}. ${fix} ${host.advice}`);
   });
 }
 
-async function presetProblems(name: string, preset: ModelPreset): Promise<Problem[]> {
+async function presetProblems(name: string, preset: ModelPreset, env: Environment): Promise<Problem[]> {
   const { connection, model, settings } = preset;
   const problems: Problem[] = [];
   const subject = `The preset ${quote(name)}`;
@@ -109,15 +127,15 @@ async function presetProblems(name: string, preset: ModelPreset): Promise<Proble
       ),
     );
   });
-  const { missing } = expandEnvironment({ connection, model, settings }, process.env);
-  for (const variable of [...missing, ...missingDefaultKey(preset)]) {
+  const { missing } = expandEnvironment({ connection, model, settings }, env);
+  for (const variable of [...missing, ...missingDefaultKey(preset, env)]) {
     problems.push(new Problem("missing-variable", `${subject} needs ${variable}. Set it: export ${variable}=…`));
   }
   return problems;
 }
 
 /** A provider with several ways to sign in says what it lacks itself, at its first call. */
-function missingDefaultKey({ credentials = {} }: ModelPreset): string[] {
+function missingDefaultKey({ credentials = {} }: ModelPreset, env: Environment): string[] {
   const names = Object.values(credentials);
-  return names.length === 1 ? names.filter((name) => !process.env[name]) : [];
+  return names.length === 1 ? names.filter((name) => !env[name] && !process.env[name]) : [];
 }
