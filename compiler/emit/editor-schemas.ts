@@ -7,7 +7,7 @@ import { propertiesOf } from "../../runtime/support/unknown.js";
 import type { Agent, Choice, Project } from "../model/ir.js";
 import { SCHEMAS } from "../syntax/schemas/index.js";
 import { firstOf, has, type Keys, ref } from "../syntax/schemas/parts.js";
-import { groupCondition } from "../syntax/schemas/sources.js";
+import { groupCondition, moduleListCondition } from "../syntax/schemas/sources.js";
 import * as snippets from "./editor-snippets.js";
 import { JSON_NOTICE } from "./text.js";
 
@@ -118,9 +118,15 @@ function unmixedList(): JsonSchema {
   const group = ref("isGroup");
   const mixed = (kind: string, first: string): JsonSchema =>
     refusal(`This is ${kind}, but the list starts with ${first}. A list holds one kind, never both.`);
-  return firstOf([[{ items: [group] }, { items: firstOf([[group, {}]], mixed("a flat entry", "a group")) }]], {
-    items: firstOf([[group, mixed("a group", "a flat entry")]], {}),
-  });
+  return firstOf(
+    [
+      [moduleListCondition, {}],
+      [{ items: [group] }, { items: firstOf([[group, {}]], mixed("a flat entry", "a group")) }],
+    ],
+    {
+      items: firstOf([[group, mixed("a group", "a flat entry")]], {}),
+    },
+  );
 }
 
 /** Refuses any map. The language server shows `errorMessage` for a wrong type, but not for `not`. */

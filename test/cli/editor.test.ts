@@ -169,6 +169,9 @@ test("the editor and the compiler give every fixture the same structural verdict
     ...entries.flatMap((entry) => [`functions: [${entry}]`, `functions: [{ namespace: g, functions: [${entry}] }]`]),
     ...["functions: []", "functions:", "maxTurns: 0", "maxTurns: '3'", "clarification: yes", "model: 4", "tools: []"],
     ...["systemPrompt: { file: p.md }", "systemPrompt: { path: p.md }", "autoUpgrade: { inputChars: 1 }"],
+    ...["{ function: email.send }", "{ function: email.send, namespace: n }"].flatMap((entry) =>
+      ["{ module: email }", GROUP].map((other) => `functions: [${entry}, ${other}]`),
+    ),
     "x-child: &child { agent: w }\nfunctions: [{ <<: *child, approval: required }]",
     "x-child: &child { agent: w, mode: 1 }\npersistentAgents: [*child]",
   ];

@@ -47,6 +47,16 @@ test("a shared function keeps its module's namespace and approval unless the ent
   ]);
 });
 
+test("shared functions stand beside modules, but not beside groups or under a namespace of their own", () => {
+  const list = (...functions) => ({ ...email, ...agent({ functions }) });
+  const [send, read] = [{ function: "email.send" }, { module: "email", only: ["read"] }];
+  expect(wireNames(list(send, read))).toEqual(["email__send", "email__read"]);
+  expect(wireNames(list(read, send))).toEqual(["email__read", "email__send"]);
+  expect(codes(list(send, { module: "email" }))).toEqual(["name-collision"]);
+  expect(codes(list({ ...send, namespace: "out" }, read))).toEqual(["mixed-functions"]);
+  expect(codes(list(send, read, { namespace: "kb", functions: [fn("f")] }))).toEqual(["mixed-functions"]);
+});
+
 test("a module holds any entry, and its `inputs` are checked in each agent that uses it", () => {
   const module = {
     "agents/m.module.yaml": {

@@ -1,7 +1,7 @@
 import { quote } from "../../diagnostics/wording.js";
 import { type ItemDeclaration, isList, itemsOf } from "../../syntax/declarations.js";
 import type { Place } from "../../syntax/place.js";
-import { isGroup } from "../../syntax/schemas/sources.js";
+import { isFromModule, isGroup } from "../../syntax/schemas/sources.js";
 import type { Header } from "../agents/agent-file.js";
 import {
   type AnalysisContext,
@@ -37,13 +37,24 @@ interface Item extends Expansion {
   readonly index: number;
   readonly place: Place;
   readonly isGroup: boolean;
+  readonly isFromModule: boolean;
 }
 
 export function functionListOf(header: Header, analysis: AnalysisContext): FunctionList {
   const { data, place, removals = [] } = header.file;
   const written = (data.functions ?? []).flatMap((item, index): Item[] => {
     const at = place.at("functions").at(index);
-    return item ? [{ ...expand(item, at, header, analysis), index, place: at, isGroup: isGroup(item) }] : [];
+    return item
+      ? [
+          {
+            ...expand(item, at, header, analysis),
+            index,
+            place: at,
+            isGroup: isGroup(item),
+            isFromModule: isFromModule(item),
+          },
+        ]
+      : [];
   });
   const { items, removed } = applyRemovals(written, removals, place.at("functions").isDamaged, analysis.reporter);
   checkUnmixed(items, analysis);
@@ -76,7 +87,7 @@ export function functionListOf(header: Header, analysis: AnalysisContext): Funct
 function checkUnmixed(items: readonly Item[], { reporter }: AnalysisContext): void {
   const [first] = items;
   const odd = first && items.find((item) => item.isGroup !== first.isGroup);
-  if (!first || !odd) return;
+  if (!first || !odd || items.every((item) => item.isFromModule)) return;
   const [kind, firstKind] = odd.isGroup ? ["a group", "a flat entry"] : ["a flat entry", "a group"];
   reporter.report("mixed-functions", odd.place, `This is ${kind}, but the list starts with ${firstKind}.`, {
     hint: "Move the flat entries into a group, or flatten the groups: an entry takes `namespace`, and `function: module.name` reuses a module.",

@@ -87,6 +87,16 @@ export const groupCondition: JsonSchema = {
   ],
 };
 
+/** Whether an item of `functions` takes its namespace from a module. A list of only such items is not mixed. */
+export function isFromModule(item: object): boolean {
+  return "module" in item || ("function" in item && !("namespace" in item));
+}
+
+/** A list whose items all pass `isFromModule`. */
+export const moduleListCondition: JsonSchema = {
+  items: { anyOf: [has("module"), { ...has("function"), not: has("namespace") }] },
+};
+
 const functionKeys = {
   name: text("The function's name."),
   description: text("What the function does. The model reads this."),
@@ -176,6 +186,7 @@ const functionList = {
       not: {
         type: "array",
         allOf: [{ contains: groupCondition }, { contains: { type: "object", not: groupCondition } }],
+        not: moduleListCondition,
       },
       errorMessage: "A list holds either groups or flat entries, never both.",
     },
