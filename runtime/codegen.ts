@@ -1,6 +1,7 @@
 // `@agentc/core/codegen/v2`: what generated code imports. The version is that of the definitions that it takes.
 
 export { createAgent } from "./agent/create-agent.js";
+export { connectPreset } from "./effects/model/preset.js";
 export { clarification } from "./features/clarification/index.js";
 export { discovery } from "./features/discovery/index.js";
 export { expressions } from "./features/expressions/index.js";

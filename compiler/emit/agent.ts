@@ -9,7 +9,7 @@ import { Code, Lines, literal } from "./text.js";
 import { exportAlias, exportForms, exportNamedTypes } from "./types.js";
 
 /** The runtime's entry point for generated code. */
-const CODEGEN_ENTRY = `/codegen/v${DEFINITION_FORMAT}`;
+export const CODEGEN_ENTRY = `/codegen/v${DEFINITION_FORMAT}`;
 
 export function agentFile(agent: Agent, project: Project, identifiers: Identifiers): OutputFile {
   const names = identifiers.agent(agent.name);

@@ -9,7 +9,7 @@ import {
   TYPE_TAG,
 } from "../model/ir.js";
 import { CONFIG_FILE, LOCK_FILE } from "../model/paths.js";
-import { agentFile } from "./agent.js";
+import { agentFile, CODEGEN_ENTRY } from "./agent.js";
 import { editorSchemas } from "./editor-schemas.js";
 import { exportFunctionTypes } from "./functions.js";
 import { BINDINGS_FILE, fileOf, Identifiers, MCP_FILE, MODELS_FILE, TYPES_FILE } from "./identifiers.js";
@@ -76,9 +76,10 @@ function moduleFile(module: SharedModule, identifiers: Identifiers): OutputFile 
 function modelsFile(presets: readonly Preset[], identifiers: Identifiers): OutputFile {
   const file = new OutputFile(MODELS_FILE, identifiers, CONFIG_FILE);
   const keys = presets.map(({ name }) => `  readonly ${propertyName(name)}: ${file.coreType("ModelPreset")};\n`);
+  const connect = new Code(file.packageValue("connectPreset", CODEGEN_ENTRY));
   const values = presets.map(({ name, ...preset }) => {
     const load = new Code(`() => import(${stringLiteral(preset.package)})`);
-    return `  ${propertyName(name)}: ${literal({ ...preset, load }, "  ", name.length + 2)},\n`;
+    return `  ${propertyName(name)}: ${literal({ ...preset, load, connect }, "  ", name.length + 2)},\n`;
   });
   file.exportValue("models", `const models: {\n${keys.join("")}} = {\n${values.join("")}};`);
   return file;

@@ -140,7 +140,7 @@ export interface SharedModule extends Choice {
   readonly functions: readonly HostFunction[];
 }
 
-export interface Preset extends Omit<ModelPreset, "load"> {
+export interface Preset extends Omit<ModelPreset, "load" | "connect"> {
   readonly name: string;
 }
 

@@ -3,11 +3,10 @@ import { AgentError } from "../api/errors.js";
 import type { Limits } from "../api/options.js";
 import { DEFAULT_LIMITS, MAX_TIMEOUT_MS } from "../contract/limits.js";
 import { TIERS } from "../contract/tiers.js";
-import type { AgentBindings } from "../effects/bindings.js";
+import type { AgentBindings, RootOptions } from "../effects/bindings.js";
 import { findModel } from "../effects/model/choose.js";
-import { isRecord } from "../schema/structure.js";
+import { checkKeys, checkSpelling } from "../effects/option-names.js";
 import { validate } from "../schema/validate.js";
-import { nearestName } from "../support/text.js";
 import { propertiesOf } from "../support/unknown.js";
 
 const LONGEST_ID = 200;
@@ -29,30 +28,6 @@ export function checkScope(options: ScopeOptions | undefined): string {
   if (options.scope !== undefined) return checkId("scope", options.scope);
   const message = "scope is undefined, so this would reach the sessions that have none. For those, leave the key out.";
   throw new AgentError("invalid-options", message);
-}
-
-function unknownName(where: string, name: string, near: string | undefined): AgentError {
-  return new AgentError(
-    "invalid-options",
-    `${where} has no option ${JSON.stringify(name)}.${near ? ` Did you mean ${near}?` : ""}`,
-  );
-}
-
-/** Refuses a key that would otherwise be ignored. A class's instance may have fields of its own. */
-function checkKeys(where: string, options: unknown, known: readonly string[]): void {
-  if (!isRecord(options) || ![null, Object.prototype].includes(Object.getPrototypeOf(options))) return;
-  for (const key of Object.keys(options))
-    if (!known.includes(key)) throw unknownName(where, key, nearestName(key, known));
-}
-
-/** For a map that several roots may share, where only a name that is close to a known one is surely a mistake. */
-function checkSpelling(where: string, map: object | undefined, known: readonly string[]): void {
-  const given = Object.keys(map ?? {});
-  const unused = known.filter((name) => !given.includes(name));
-  for (const key of given) {
-    const near = known.includes(key) ? undefined : nearestName(key, unused, 0.7);
-    if (near) throw unknownName(where, key, near);
-  }
 }
 
 const CALL_KEYS = ["sessionId", "scope", "requestId", "context", "signal", "onEvent"];
@@ -113,6 +88,17 @@ function checkValues(values: object): { limits?: Partial<Limits> } {
   return checked.value as object;
 }
 
+const WRAPPERS = ["wrapModelCall", "wrapToolCall"];
+
+function checkHooks({ middlewares = [], sharedMiddlewares = [], mcp }: RootOptions): void {
+  for (const layer of [middlewares, sharedMiddlewares].flat()) {
+    checkSpelling("A middleware", layer, WRAPPERS);
+    // Beside a wrapper, it may keep a name or a state.
+    if (!WRAPPERS.some((name) => name in propertiesOf(layer))) checkKeys("A middleware", layer, WRAPPERS);
+  }
+  for (const [name, own] of Object.entries(mcp ?? {})) checkKeys(`mcp.${name}`, own, ["headers"]);
+}
+
 /** Checks a factory's options, and gives the tree's limits. */
 export function checkedLimits({ options, root: { definition } }: AgentBindings): Limits {
   const { limits, maxRetries, leaseMs, stream, modelTimeoutMs } = propertiesOf(options);
@@ -120,7 +106,11 @@ export function checkedLimits({ options, root: { definition } }: AgentBindings):
   checkKeys("limits", limits, Object.keys(DEFAULT_LIMITS));
   checkKeys("telemetry", options.telemetry, ["enabled", "recordContent"]);
   checkSpelling("models", options.models, [...TIERS, ...Object.keys(definition.presets ?? {})]);
-  for (const [name, own] of Object.entries(options.agents ?? {})) checkKeys(`agents.${name}`, own, AGENT_KEYS);
+  checkHooks(options);
+  for (const [name, own] of Object.entries(options.agents ?? {})) {
+    checkKeys(`agents.${name}`, own, AGENT_KEYS);
+    checkHooks(propertiesOf(own));
+  }
   return { ...DEFAULT_LIMITS, ...checkValues({ limits, maxRetries, leaseMs, stream, modelTimeoutMs }).limits };
 }
 
@@ -135,7 +125,12 @@ export function checkRunnable(bindings: AgentBindings): void {
     bindings.options.agents,
     descendants.map(({ definition }) => definition.name),
   );
-  for (const agent of [...descendants, bindings.root]) {
+  const agents = [...descendants, bindings.root];
+  const servers = agents.flatMap(({ definition }) =>
+    (definition.functions ?? []).flatMap((entry) => (entry.kind === "mcp" ? entry.server.name : [])),
+  );
+  for (const agent of agents) {
+    checkSpelling("mcp", agent.options.mcp, servers, 0.5);
     if (!agent.definition.steps) findModel(bindings, agent, agent === bindings.root);
   }
   runnable.add(bindings);

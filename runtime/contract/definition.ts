@@ -150,6 +150,8 @@ export interface ModelPreset {
   /** The provider's npm package, named when it is missing. */
   readonly package: string;
   readonly load: () => Promise<object>;
+  /** The runtime's `connectPreset`, which only a project with presets bundles. */
+  readonly connect: (bindings: never, preset: ModelPreset) => Promise<object>;
   /** The package's export that creates a provider, such as `createAnthropic`. */
   readonly factory: string;
   /** What the factory is called with: `baseURL`, `apiKey` and what else that provider needs. */

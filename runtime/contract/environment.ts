@@ -5,7 +5,7 @@ import type { JsonValue } from "./json.js";
 export const ENV_REFERENCE: RegExp = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 
 /** Shorter values, such as a port or "true", are no secrets, and hiding them would garble ordinary text. */
-const SHORTEST_SECRET = 6;
+export const SHORTEST_SECRET = 6;
 
 export interface Expansion<Value> {
   readonly value: Value;
@@ -34,15 +34,90 @@ export function expandEnvironment<Value>(value: Value, env: Environment): Expans
   return { value: expanded, missing: [...missing], secrets: [...secrets] };
 }
 
-const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|_PASS$|_PAT$|AUTH(?!OR(?!IZ))/i;
-const URL_PASSWORD = /:\/\/[^/@:]*:([^/@]+)@/;
+const SECRET_NAME =
+  /KEY|TOKEN|SECRET|PASS(W|PH)|CRED(S|ENTIAL)|AUTH(?!OR(?!IZ))|COOKIE|WEBHOOK|CONN\w*STR|(^|_)(PASS|PAT|PW|DSN|SALT|SAS|SIG)$|_PWD/i;
+/** The shape of an ordinary setting, such as `production` or `us-east-1`. */
+export const PLAIN_WORDS: RegExp = /^[A-Za-z][a-z]{0,14}([-_ /][A-Za-z][a-z]{0,14}){0,3}(-?\d)?$/;
 
-/** The credentials in an environment and in the process's own: variables that are named like one, and passwords in URLs. */
+/**
+ * Every spelling of the credentials in an environment and in the process's own: variables that are named like one, and
+ * in any other, a URL's password or a parameter that is named like one.
+ */
 export function secretsIn(env: Environment): string[] {
-  return [...Object.entries(env), ...Object.entries(globalThis.process?.env ?? {})].flatMap(([name, value]) => {
-    if (typeof value !== "string") return [];
-    return SECRET_NAME.test(name) ? value : (URL_PASSWORD.exec(value)?.[1] ?? []);
-  });
+  return Object.entries(env)
+    .concat(Object.entries(globalThis.process?.env ?? {}))
+    .flatMap(([name, value]) => {
+      if (typeof value !== "string") return [];
+      return SECRET_NAME.test(name) ? value : [...passwordIn(value), ...parametersIn(value, () => false)];
+    })
+    .flatMap(spellings);
+}
+
+export function passwordIn(url: string): string[] {
+  return /:\/\/[^/:@]*:([^/@]+)@/.exec(url)?.slice(1) ?? [];
+}
+
+/** The values in a query, cookie or connection string that are named like a credential, or that pass `isSecret`. */
+function parametersIn(text: string, isSecret: (value: string) => boolean): string[] {
+  return [...text.matchAll(/(?:^|[?&;] *)([\w.-]+)=([^&;]{6,})/g)].flatMap(([, name = "", value = ""]) =>
+    SECRET_NAME.test(name) || /^pwd|pass|session/i.test(name) || isSecret(value) ? value : [],
+  );
+}
+
+/** The forms in which a secret may be repeated: without its `Bearer`, as a part of a URL or cookie, or encoded. */
+export function spellings(secret: string): string[] {
+  const whole = secret.trim();
+  const [, basic, credential = ""] = /^(?:(basic)|bearer|token) +(.+)/i.exec(whole) ?? [];
+  const login = basic ? converted(atob, credential) : "";
+  // Some services take their key as a segment of the path.
+  const segments = /^https?:\/\/[^/]+([^?#]*)/.exec(whole)?.[1]?.split("/") ?? [];
+  return [
+    whole,
+    credential,
+    login,
+    login.replace(/.*?:/, ""),
+    ...passwordIn(whole),
+    ...parametersIn(whole, (value) => !PLAIN_WORDS.test(value)),
+    ...segments.filter((segment) => segment.length >= 12 && !PLAIN_WORDS.test(segment)),
+    // A log may show only the last lines of a key.
+    ...(whole.match(/.{32,}/g) ?? []),
+  ]
+    .flatMap((text) => [text, converted(decodeURIComponent, text)])
+    .flatMap(encodings)
+    .filter(Boolean);
+}
+
+/** The text as JSON, a URL, HTML and base64 have it. */
+function encodings(text: string): string[] {
+  const json = JSON.stringify(text).slice(1, -1);
+  const base64 = (offset: number): string => converted(btoa, " ".repeat(offset) + text);
+  return [
+    text,
+    json,
+    json.replaceAll("/", "\\/"),
+    json.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
+    `${new URLSearchParams({ "": text })}`.slice(1),
+    converted(encodeURIComponent, text),
+    text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;").replaceAll('"', "&quot;"),
+    base64(0).replaceAll("=", ""),
+    // Inside a longer text, such as `user:secret`, it starts at one of three offsets and shares the digits at its ends.
+    ...[0, 1, 2]
+      .map((offset) =>
+        base64(offset)
+          .slice(offset && offset + 1)
+          .replace(/.=+$/, ""),
+      )
+      .filter((digits) => digits.length >= SHORTEST_SECRET),
+  ];
+}
+
+/** The converted text, or "" if it is not in the form that the conversion takes. */
+function converted(convert: (text: string) => string, text: string): string {
+  try {
+    return convert(text);
+  } catch {
+    return "";
+  }
 }
 
 export function redact(text: string, secrets: readonly string[]): string {

@@ -17,6 +17,8 @@ import { addTokens, addUsage } from "./usage.js";
 const MAX_REPAIRS = 3;
 /** Starts a last reply that gives a reason in place of an output. */
 const GIVING_UP = "CANNOT FINISH:";
+/** Those words as a model repeats them: at the start, or anywhere but in a quotation in mid-sentence. */
+const GIVES_UP = /^\W*[Cc]annot [Ff]inish\b|(?<!\w:? \\?["'`“])(CANNOT FINISH|Cannot [Ff]inish\W{0,2}:)/;
 const LAST_TURN =
   `This is your last turn, so call no other tool. If you know the answer, call ${FINISH} with it now. ` +
   `Invent nothing: if you do not, reply "${GIVING_UP}" and then the reason.`;
@@ -113,13 +115,18 @@ export function acceptReply(tx: Transaction, thread: Thread, reply: Reply): void
 
 /** Handles a reply without calls. */
 function acceptText(tx: Transaction, thread: Thread, verdict: NonNullable<Reply["verdict"]>, text: string): void {
+  const isAnswer = "output" in verdict && !GIVES_UP.test(text);
+  if (!isAnswer && text.trim() && failOnLastTurn(tx, thread, text)) return;
+  if ("output" in verdict) offerOutput(tx, thread, verdict.output);
+  else repair(tx, thread, verdict.problem, textParts([verdict.problem]));
+}
+
+/** Fails the round with what the model said in place of an output, if it has no turn left. */
+function failOnLastTurn(tx: Transaction, thread: Thread, said: string): boolean {
   const refusal = turnRefusal(tx.state, thread);
-  const mark = text.toUpperCase().indexOf(GIVING_UP.slice(0, -1));
-  const givesUp = refusal && mark >= 0 && !/\w/.test(text.slice(0, mark));
-  if ("output" in verdict && !givesUp) offerOutput(tx, thread, verdict.output);
-  else if (refusal && text.trim()) {
-    failRound(tx, thread, { ...refusal, message: `${refusal.message} It said: ${clip(asText(text.trim()), 1_000)}` });
-  } else if ("problem" in verdict) repair(tx, thread, verdict.problem, textParts([verdict.problem]));
+  if (refusal)
+    failRound(tx, thread, { ...refusal, message: `${refusal.message} It said: ${clip(asText(said.trim()), 1_000)}` });
+  return refusal !== undefined;
 }
 
 function refused(call: PlannedCall, error: string): PlannedCall {
@@ -172,7 +179,9 @@ export function endTurnIfReady(tx: Transaction, thread: Thread): void {
     }
   }
   closeCalls(tx, thread);
-  if (output) offerOutput(tx, thread, output);
+  const said = output && turnRefusal(tx.state, thread) && asText(output);
+  if (said && GIVES_UP.test(said)) failOnLastTurn(tx, thread, said);
+  else if (output) offerOutput(tx, thread, output);
   else if (problem) repair(tx, thread, problem, []);
   else beginTurn(tx, thread);
 }

@@ -9,7 +9,7 @@ import { contextOf, currentInput, type State, type Thread } from "../core/state.
 import type { LazySignal } from "../support/async.js";
 import { signalOf } from "../support/async.js";
 import { copy } from "../support/json.js";
-import { describeError } from "../support/unknown.js";
+import { describeError, propertiesOf } from "../support/unknown.js";
 import type { AgentBindings, BoundAgent } from "./bindings.js";
 import { type History, visibleHistory } from "./history.js";
 
@@ -94,13 +94,28 @@ export function safeMessage({ env }: AgentBindings, error: unknown): string {
   return redact(describeError(error), secretsIn(env));
 }
 
+/** How many of an error's values are searched, nearest first. Loggers print far fewer. */
+const SEARCHED_VALUES = 5_000;
+
+/** What was thrown, to keep as a `cause`, unless `hide` finds a credential in it, its fields or its own causes. */
+export function safeCause(error: unknown, hide: (text: string) => string): unknown {
+  const values = new Set([error, describeError(error)]);
+  for (const value of values) {
+    if (values.size > SEARCHED_VALUES || ArrayBuffer.isView(value)) continue;
+    for (const field of Object.values(Object.getOwnPropertyDescriptors(propertiesOf(value)))) values.add(field.value);
+  }
+  const text = [...values].filter((value) => typeof value === "string").join();
+  return hide(text) === text ? error : undefined;
+}
+
 /** Runs one of the host's hooks, whose failure ends the round or refuses it. */
 export async function inHook<Result>(agent: BoundAgent, hook: string, work: () => Awaitable<Result>): Promise<Result> {
   try {
     return await work();
-  } catch (cause) {
-    const message = `The ${hook} hook of ${agent.definition.name} failed: ${safeMessage(agent.bindings, cause)}`;
-    throw new AgentError("hook-failed", message, { cause });
+  } catch (error) {
+    const hide = (text: string): string => redact(text, secretsIn(agent.bindings.env));
+    const message = `The ${hook} hook of ${agent.definition.name} failed: ${hide(describeError(error))}`;
+    throw new AgentError("hook-failed", message, { cause: safeCause(error, hide) });
   }
 }
 

@@ -171,3 +171,14 @@ test.concurrent("a sibling's failed start is a warning, and close() still ends t
   await run.agent.close();
   expect(crm.running()).toEqual([]);
 });
+
+test("a misspelt server in the mcp option is refused before any model call", async () => {
+  const server = await httpStub();
+  const run = start(await compileClerk({ crm: server }, [{ mcp: "crm" }]), [], {
+    mcp: { CRM: { headers: () => ({}) } },
+  });
+  await expect(run.forward()).rejects.toMatchObject({
+    code: "invalid-options",
+    message: expect.stringContaining("Did you mean crm?"),
+  });
+});

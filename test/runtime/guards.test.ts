@@ -153,3 +153,30 @@ describe("an abort", () => {
     expect(functions.act).not.toHaveBeenCalled();
   });
 });
+
+describe("a misspelt name", () => {
+  const run = async (options) => boss({ boss: [done] }, options).agent.forward(task);
+  const wipe = { name: "wipe", description: "Wipes.", inputSchema: { type: "object" }, handler() {} };
+  class Guard {
+    wrapToolcall() {}
+  }
+  class Wipe {
+    needsApproval() {}
+  }
+
+  it.each([
+    [{ middlewares: [{ wrapToolcall() {} }] }, "Did you mean wrapToolCall?"],
+    [{ middlewares: [{ beforeRun() {} }] }, '"beforeRun"'],
+    [{ sharedMiddlewares: [new Guard()] }, "Did you mean wrapToolCall?"],
+    [{ agents: { worker: { middlewares: [{ wrapToolCall() {}, wrapModel() {} }] } } }, "Did you mean wrapModelCall?"],
+    [{ mcp: { files: { header() {} } } }, "Did you mean headers?"],
+    [{ requestFunctions: () => [{ ...wipe, aproval: "required" }] }, "Did you mean approval?"],
+    [{ requestFunctions: () => [{ ...wipe, confirm: true }] }, '"confirm"'],
+    [{ requestFunctions: () => [Object.assign(new Wipe(), wipe)] }, "Did you mean approval?"],
+  ])("is invalid-options (%#)", (options, text) => failsWith(run(options), "invalid-options", text));
+
+  it("is not a middleware's own state", async () => {
+    const middlewares = [{}, { name: "log", modelCalls: 0, wrapToolCall: (call, next) => next(call) }];
+    expect(await run({ middlewares })).toEqual({ answer: "done" });
+  });
+});

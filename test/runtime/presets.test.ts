@@ -42,7 +42,9 @@ const agents = await loadAgents({
         name: `desk${index}`,
         model,
         signature: "question, rules?:string(cache), scan?:file, photo?:image -> reply",
-        functions: [{ name: "look", description: "Looks.", signature: "topics?:string[] -> text:string" }],
+        functions: [
+          { name: "look", description: "Looks.", signature: "topics?:string[], amount?:number -> text:string" },
+        ],
       },
     ]),
   ),
@@ -136,6 +138,37 @@ describe.each(PROVIDER_NAMES)("the preset for %s", (provider) => {
     expect(given).not.toContain("of-the-process");
     expect(own).toContain("of-the-process");
   });
+});
+
+describe.each([true, false])("a finish reason that the package does not know (stream: %s)", (stream) => {
+  it.each(["max_tokens", "sensitive", "incomplete", "cancelled", "max_tool_calls"])("fails for %s", (reason) => {
+    server.reply({ text: half, reason });
+    return failsWith(desk("openai-compatible", { stream }).ask(), "model-failed", `cut off (${reason})`);
+  });
+
+  it.each(["eos_token", "end_turn", "STOP", "COMPLETE", "stop_sequence"])("passes for %s", async (reason) => {
+    server.reply({ ...yes, reason });
+    expect(await desk("openai-compatible", { stream }).ask()).toEqual(answer);
+  });
+
+  it("is retried where the server is short of capacity", async () => {
+    server.reply({ text: half, reason: "insufficient_system_resource" }, yes);
+    expect(await desk("openai-compatible", { stream }).ask()).toEqual(answer);
+  });
+});
+
+it.each([
+  ["anthropic", false],
+  ["amazon-bedrock", false],
+  ["google", false],
+  ["google", true],
+])("a number that the package of %s may have rounded reaches no handler (stream: %s)", async (provider, stream) => {
+  const amounts = [Number("99999999999999.99"), 0.1 + 0.2, 1 / 3, `${0.1 + 0.2}`, 19.99, 1234567890123456];
+  server.reply(...amounts.map((amount) => called("look", { amount })), yes);
+  const { ask, look } = desk(provider, { stream });
+  await ask({ question: `Refund ${1 / 3}?` });
+  expect(look.mock.calls.map(([{ amount }]) => amount)).toEqual(amounts.slice(2).map(Number));
+  expect(server.requests[1].text).toContain("Send it as a string");
 });
 
 describe("credentials", () => {

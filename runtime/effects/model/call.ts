@@ -3,7 +3,7 @@
 import { AgentError } from "../../api/errors.js";
 import type { ModelRequest, ModelResponse } from "../../api/models.js";
 import { CALLING_AGENT, type CallingAgent } from "../../contract/calling-agent.js";
-import { redact, secretsIn } from "../../contract/environment.js";
+import { redact, secretsIn, spellings } from "../../contract/environment.js";
 import { setupOf } from "../../core/state.js";
 import { entryAt, refersToMedia } from "../../core/transcript.js";
 import { retry, signalOf } from "../../support/async.js";
@@ -14,9 +14,9 @@ import { type EffectContext, middlewaresFor, runContext, throughLayers } from ".
 import type { Toolbox } from "../tools/toolbox.js";
 import type { ChosenModel } from "./choose.js";
 import { deltaSender } from "./deltas.js";
-import { modelName, withoutStorage } from "./model-rules.js";
+import { markRounded, modelName, withoutStorage } from "./model-rules.js";
 import { promptOf } from "./prompt.js";
-import { CutOff, malformedCall, modelFailure, readError, retryDelay } from "./provider-errors.js";
+import { CutOff, malformedCall, modelFailure, readError, retryDelay, TRANSIENT } from "./provider-errors.js";
 import { collectStream, type StreamPart } from "./stream.js";
 
 const DEFAULT_RETRIES = 3;
@@ -95,7 +95,8 @@ export async function callModel(context: EffectContext, toolbox: Toolbox, chosen
   const model = chosen.model as CallableModel;
   const known = learnt.get(bindings) ?? new Set<string>();
   learnt.set(bindings, known);
-  const hide = (text: string): string => redact(text, [...(chosen.secrets ?? []), ...secretsIn(bindings.env)]);
+  const hide = (text: string): string =>
+    redact(text, [...(chosen.secrets ?? []).flatMap(spellings), ...secretsIn(bindings.env)]);
 
   const onWarnings = (warnings: readonly object[] = []): void => {
     for (const warning of warnings) {
@@ -125,12 +126,13 @@ export async function callModel(context: EffectContext, toolbox: Toolbox, chosen
       send?.(part);
     };
     const collected = parts && (await collectStream(parts, request.abortSignal, onPart));
-    if (collected) return collected;
     request.abortSignal.throwIfAborted();
-    const response = await model.doGenerate(request);
-    if (streams) known.add(key);
+    const response = collected || (await model.doGenerate(request));
+    if (streams && !collected) known.add(key);
     onWarnings(response.warnings);
-    return response;
+    const raw = response.finishReason?.raw ?? "";
+    if (TRANSIENT.test(raw)) throw new CutOff(`The reply was cut off (${raw}).`);
+    return markRounded(response, request, chosen.model, Boolean(collected));
   };
 
   const attempt = (request: ModelRequest): Promise<ModelResponse> =>

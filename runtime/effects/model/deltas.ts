@@ -1,5 +1,6 @@
 // What a listener sees of a reply while it arrives: its text, and its typed output so far.
 
+import type { EventBody } from "../../api/events.js";
 import type { AgentDefinition } from "../../contract/definition.js";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
 import { withoutFields } from "../../contract/model-view.js";
@@ -11,34 +12,56 @@ import type { EffectContext } from "../context.js";
 import type { StreamPart } from "./stream.js";
 import { splitThought } from "./text-reply.js";
 
+/** The model calls whose latest attempt has sent a delta. */
+const hasSent = new WeakSet<EffectContext>();
+
+/** Tells listeners to discard the deltas of a model call, if it has sent any. */
+export function retractDeltas(context: EffectContext, error: string): void {
+  if (hasSent.delete(context)) context.emit({ type: "retry", attempt: context.thread.repairs + 1, delayMs: 0, error });
+}
+
 /** Takes the parts of one attempt's stream, and emits their deltas. */
 export function deltaSender(context: EffectContext, agent: AgentDefinition): (part: StreamPart) => void {
   let finishing: { id: string | undefined; read: (delta: string) => void } | undefined;
   /** The start of the text, until it is clear what it is. */
   let held: string | undefined = "";
   let isHidden = false;
+  let received = "";
+  let sent = "";
+  hasSent.delete(context);
+  const send = (event: EventBody): void => {
+    hasSent.add(context);
+    context.emit(event);
+  };
   const sendText = (delta: string, isLast: boolean): void => {
     let text = delta;
     if (held !== undefined) {
       held += delta;
-      const { tag, thought, rest } = splitThought(held);
-      if (tag && !rest) {
-        // Only its end can still hold the closing tag, and a long thought would be read again for every delta.
-        if (!held.includes(`</${tag}>`)) held = `<${tag}>${thought.slice(-12)}`;
-        return;
-      }
-      if (!tag && !isLast && "<thinking>".startsWith(rest.trimStart())) return;
+      const { tag, rest } = splitThought(held);
+      // Only its end can still hold the closing tag, and a long thought would be read again for every delta.
+      if (tag && !rest) held = `<${tag}>${held.trimEnd().slice(-12)}`;
+      if (!rest.trim() || (!isLast && "<thinking>".startsWith(rest.trimStart()))) return;
       // An output that is written as JSON would show its `!` fields.
       isHidden = agent.internal !== undefined && /^\s*[{`]/.test(rest);
       [text, held] = [rest, undefined];
     }
-    if (text && !isHidden) context.emit({ type: "text-delta", text });
+    if (!text || isHidden) return;
+    sent += text;
+    send({ type: "text-delta", text });
   };
   return ({ type, id, delta = "", toolName }) => {
-    if (type === "text-delta") sendText(delta, false);
-    else if (type === "finish" && held?.trim()) sendText("", true);
-    else if (type === "tool-input-start" && toolName === FINISH) {
-      const report = (output: JsonObject): void => context.emit({ type: "output-delta", output });
+    if (type === "text-delta") {
+      received += delta;
+      sendText(delta, false);
+    } else if (type === "finish") {
+      // Reasoning with no opening tag looks like the answer until it ends.
+      if (!splitThought(received).rest.startsWith(sent)) {
+        retractDeltas(context, "The text began with reasoning.");
+        held = received;
+      }
+      sendText("", true);
+    } else if (type === "tool-input-start" && toolName === FINISH) {
+      const report = (output: JsonObject): void => send({ type: "output-delta", output });
       finishing = { id, read: partialOutputReader(withoutFields(agent.output, agent.internal), report) };
     } else if (type === "tool-input-delta" && id === finishing?.id) finishing?.read(delta);
   };

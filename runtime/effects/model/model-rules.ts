@@ -1,6 +1,6 @@
 // What only some models need. A model is known by its names, since the host may pass one that no preset describes.
 
-import type { LanguageModel, ModelRequest } from "../../api/models.js";
+import type { LanguageModel, ModelRequest, ModelResponse } from "../../api/models.js";
 import { propertiesOf } from "../../support/unknown.js";
 
 /** Tells models apart. A preset makes a new object for each call. */
@@ -35,4 +35,31 @@ export function withoutStorage(request: ModelRequest, model: LanguageModel): Mod
   const key = name === "xai" || (name === "azure" && all.azure) ? name : "openai";
   const own = propertiesOf(all[key]);
   return { ...request, providerOptions: { ...all, [key]: { ...own, store: own.store ?? false } } };
+}
+
+/**
+ * Google's package parses a call's arguments and keeps no raw text, as Anthropic's and Bedrock's do for a whole reply.
+ * Past 15 digits a number may then not be what the model wrote, so its call is marked, unless the prompt has that number.
+ */
+export function markRounded(
+  response: ModelResponse,
+  { prompt }: ModelRequest,
+  { provider }: LanguageModel,
+  isStreamed: boolean,
+): ModelResponse {
+  if (!(isStreamed ? /^google(?!.*anthropic)/ : /google|anthropic|bedrock/).test(provider)) return response;
+  const isDoubtful = (token: string): boolean =>
+    token[0] !== '"' &&
+    !Number.isSafeInteger(Number(token)) &&
+    Number(Number(token).toPrecision(15)) !== Number(token) &&
+    !JSON.stringify(prompt).includes(token);
+  const content = response.content.map((part) =>
+    part.input
+      ?.replace(/\\./g, "")
+      .match(/"[^"]*"|\d[\d.e+-]*/g)
+      ?.some(isDoubtful)
+      ? { ...part, mayBeRounded: true }
+      : part,
+  );
+  return { ...response, content };
 }

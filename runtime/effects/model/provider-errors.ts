@@ -2,6 +2,7 @@
 
 import { AgentError } from "../../api/errors.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
+import { safeCause } from "../context.js";
 
 const FIRST_BACKOFF_MS = 500;
 const LONGEST_BACKOFF_MS = 30_000;
@@ -13,8 +14,9 @@ const OVERFLOW =
 const THROTTLED = /please wait|rate limit/i;
 /** Gemini words its limit for a minute as a quota too, but then says how long to wait. */
 const NO_QUOTA = /insufficient.(quota|balance)|PerDay|credit balance|spending limit|^(?!.*retry).*current.quota/is;
-const TRANSIENT =
-  /overload|rate_limit|server_error|api_error|internal|upstream|gateway|unavailable|timeout|throttl|InvalidResponseData/i;
+/** Codes, and finish reasons, of a fault that may pass. */
+export const TRANSIENT: RegExp =
+  /overload|rate_limit|server_error|api_error|internal|upstream|gateway|unavailable|timeout|throttl|system_resource|InvalidResponseData/i;
 
 const MALFORMED_CODE = /tool_use_failed|(malformed|unexpected)_(tool|function)\w*/i;
 const MALFORMED_WORDS = /failed to call a function|tool call validation|parsing tool call|invalid sequence as part/i;
@@ -80,8 +82,8 @@ export function retryDelay(error: unknown, attempt: number): number | undefined 
 /** A provider's error as ours, without any credential that it echoes. `hide` redacts them. `hook` names another thrower. */
 export function modelFailure(error: unknown, hide: (text: string) => string, hook?: string): AgentError {
   if (error instanceof AgentError && !hook) return error;
-  const { status, message, details, isOverflow, isTransient } = readError(error);
-  const cause = hide(details) === details ? error : undefined;
+  const { status, message, isOverflow, isTransient } = readError(error);
+  const cause = safeCause(error, hide);
   if (hook) return new AgentError("hook-failed", hide(`${hook} failed: ${message}`), { cause });
   const isUnset = /^AI_Load(APIKey|Setting)Error/.test(String(propertiesOf(error).name));
   return new AgentError(

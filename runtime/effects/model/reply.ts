@@ -5,12 +5,14 @@ import { FINISH, WIRE_NAME } from "../../contract/names.js";
 import type { Outcome, Reply } from "../../core/inputs.js";
 import { callIdAt } from "../../core/state.js";
 import { parseJson } from "../../schema/numbers.js";
+import { canonical } from "../../schema/structure.js";
 import { validate } from "../../schema/validate.js";
 import { copy } from "../../support/json.js";
 import { propertiesOf } from "../../support/unknown.js";
 import type { EffectContext } from "../context.js";
 import { planCall } from "../tools/plan.js";
 import type { Toolbox } from "../tools/toolbox.js";
+import { retractDeltas } from "./deltas.js";
 import { takeCallId } from "./prompt.js";
 import { malformedCall } from "./provider-errors.js";
 import { splitThought, textVerdict } from "./text-reply.js";
@@ -22,12 +24,13 @@ const CUT_SHORT: Record<string, string> = {
   interrupted: "was interrupted",
 };
 
-/** Reasons that provider packages pass on as "other", although the reply is not whole. */
-const UNFINISHED = /length|error|abort|malformed|prohibited|^language$/i;
+/** Packages pass on any reason that they do not know as "other". Its reply is whole only if it says no more than "stopped". */
+const STOPPED =
+  /^(?!.*(max|limit|many|length|err|not|filter|safety))(.*(stop|tool|function|(\b|_)(end|eo|complet|finish|done|normal|succe))|(other|unknown|null|none|compaction)?$)/i;
 
 function whyCutShort({ finishReason: { unified, raw = "" } }: ModelResponse, agent: string): Failure | undefined {
   const overflowed = raw === "model_context_window_exceeded";
-  const why = overflowed || (unified === "other" && UNFINISHED.test(raw)) ? "was cut off" : CUT_SHORT[unified];
+  const why = overflowed || (unified === "other" && !STOPPED.test(raw)) ? "was cut off" : CUT_SHORT[unified];
   if (!why) return undefined;
   return {
     code: overflowed ? "context-overflow" : "model-failed",
@@ -50,8 +53,9 @@ export function tokensOf({ usage }: ModelResponse): TokenUsage {
 }
 
 /** A call's arguments, or why they cannot be read. Providers send no text for a tool that has no parameters. */
-function parseArguments(text: string | undefined): JsonObject | string {
-  const parsed = parseJson(text?.trim() || "{}");
+function parseArguments({ input, mayBeRounded }: ResponsePart): JsonObject | string {
+  if (mayBeRounded) return "A number of over 15 digits cannot be held exactly. Send it as a string.";
+  const parsed = parseJson(input?.trim() || "{}");
   const checked = parsed.ok ? validate({ type: "object" }, parsed.value, "model") : parsed;
   return checked.ok ? (checked.value as JsonObject) : `The arguments must be one JSON object: ${checked.problems}.`;
 }
@@ -111,6 +115,7 @@ export async function readReply(
   const { raw = "" } = response.finishReason;
   if (malformedCall(raw)) {
     const problem = `Your tool call could not be read (${raw}). Make it again, with arguments that fit its schema.`;
+    retractDeltas(context, problem);
     return { type: "reply", content: [], model, usage, calls: [], verdict: { problem } };
   }
   const error = whyCutShort(response, definition.name);
@@ -118,12 +123,17 @@ export async function readReply(
   let content: AssistantPart[] = [];
   const planned: ReturnType<typeof planCall>[] = [];
   const usedIds = new Set<string>();
+  const seenCalls = new Set<string>();
   for (const part of response.content) {
     let kept = keptPart(part);
     if (part.type === "tool-call" && !part.providerExecuted) {
       const id = callIdAt(context.thread, context.thread.messageCount, planned.length);
-      const args = parseArguments(part.input);
+      const args = parseArguments(part);
       const name = String(part.toolName);
+      // A server that repeats a call under its id means one call. Some give every call "" or "0", which says nothing.
+      const key = canonical([/^0?$/.test(part.toolCallId ?? "") ? id : part.toolCallId, name, args]);
+      if (seenCalls.has(key)) continue;
+      seenCalls.add(key);
       // Results are paired by id, and history that holds an illegal name is refused for ever after.
       const toolCallId = takeCallId(usedIds, part.toolCallId);
       const toolName =
@@ -150,5 +160,7 @@ export async function readReply(
   const reply: Reply = { type: "reply", content: acceptable(content), model, usage, calls: await Promise.all(planned) };
   if (definition.internal) reply.internal = definition.internal;
   if (verdict) reply.verdict = verdict;
+  for (const judged of [verdict, ...reply.calls.map(({ plan }) => plan)])
+    if (judged && "problem" in judged) retractDeltas(context, judged.problem);
   return reply;
 }

@@ -7,9 +7,21 @@ import { isReservedName, WIRE_NAME, wireName } from "../../contract/names.js";
 import { outsideSchema } from "../../schema/patterns.js";
 import { describeError } from "../../support/unknown.js";
 import { bindingsOf, checkedContext } from "../bindings.js";
+import { checkKeys, checkSpelling } from "../option-names.js";
 import { describeTool, type Tool, type Toolbox } from "./toolbox.js";
 
 type RequestedTool = Tool & { readonly entry: NamedFunction };
+
+const FUNCTION_KEYS = [
+  "name",
+  "namespace",
+  "description",
+  "inputSchema",
+  "handler",
+  "approval",
+  "idempotent",
+  "timeoutMs",
+];
 
 function functionTool(given: RequestedFunction): RequestedTool {
   const { name, namespace, description, approval, idempotent = false, timeoutMs } = given;
@@ -81,20 +93,27 @@ export async function withRequested(
     toTool: (item: Item) => RequestedTool,
   ): Promise<void> => {
     const skip = (error: unknown): void => warn(`Left out from ${hook}: ${describeError(error)}`);
+    const items: Item[] = [];
     try {
-      for (const item of (await request()) ?? []) {
-        try {
-          const tool = { ...toTool(item), requested: true };
-          const problem = collision(toolbox, tool);
-          if (problem) throw new Error(`${tool.name} ${problem}`);
-          functions.push(tool.entry);
-          tools.set(tool.name, tool).set(tool.wireName, tool);
-        } catch (error) {
-          skip(error);
-        }
-      }
+      for (const item of (await request()) ?? []) items.push(item);
     } catch (error) {
       skip(error);
+    }
+    for (const item of items) {
+      if (hook === "requestFunctions") {
+        const where = `A function from ${hook}`;
+        checkKeys(where, item, FUNCTION_KEYS);
+        checkSpelling(where, item, FUNCTION_KEYS, 0.6);
+      }
+      try {
+        const tool = { ...toTool(item), requested: true };
+        const problem = collision(toolbox, tool);
+        if (problem) throw new Error(`${tool.name} ${problem}`);
+        functions.push(tool.entry);
+        tools.set(tool.name, tool).set(tool.wireName, tool);
+      } catch (error) {
+        skip(error);
+      }
     }
   };
   const { options } = declared.agent;

@@ -1,5 +1,13 @@
 import type { Environment } from "../../contract/definition.js";
-import { ENV_REFERENCE, expandEnvironment, redact } from "../../contract/environment.js";
+import {
+  ENV_REFERENCE,
+  expandEnvironment,
+  PLAIN_WORDS,
+  passwordIn,
+  redact,
+  SHORTEST_SECRET,
+  spellings,
+} from "../../contract/environment.js";
 import type { JsonValue } from "../../contract/json.js";
 import type { HttpSettings, StdioSettings, StringMap } from "./endpoint.js";
 
@@ -14,15 +22,12 @@ export interface PrivateValues {
 }
 
 const CREDENTIAL_NAME = /key|token|secret|pass|pwd|auth|cred|cookie|session|private|\bpat\b|_pat\b/i;
-const PLAIN_WORDS = /^[A-Za-z][a-z]{0,14}([-_ /][A-Za-z][a-z]{0,14}){0,3}(-?\d)?$/;
 const BARE_ORIGIN = /^https?:\/\/[\w.:-]+\/?$/;
 
 /** The last word of a name that can only be a credential's, unlike `MAX_TOKENS`, `AUTH_MODE` or `SORT_KEY`. */
 const SURE_NAME =
   /(passw(or)?d|passphrase|pwd|secret|token|(api|access|secret|private)[-_]?key|authorization|cookie|(\b|_)(pass|pin))$/i;
 const SWITCH = /^(true|false|yes|no|on|off|none|null|\d)$/i;
-/** `redact` leaves shorter values alone. */
-const SHORT = 6;
 
 /** Whatever reaches an HTTP server through a variable or a run's headers counts as a credential. */
 export function privateHttpValues(declared: HttpSettings, env: Environment, runHeaders: StringMap): PrivateValues {
@@ -79,75 +84,18 @@ function namedSecrets(settings: readonly (readonly [name: string, text: string])
   });
 }
 
-function passwordIn(url: string): string[] {
-  return /:\/\/[^/:@]*:([^/@]+)@/.exec(url)?.slice(1) ?? [];
-}
-
 function referencedValues(text: string, env: Environment): string[] {
   return [...text.matchAll(ENV_REFERENCE)].flatMap(([, name = ""]) => env[name] || []);
 }
 
 function longSpellings(secret: string): string[] {
-  return spellings(secret).filter((text) => text.length >= SHORT && secret.length >= SHORT);
-}
-
-/** The forms in which a server may repeat a secret: without its `Bearer`, as a part of a URL or cookie, or encoded. */
-function spellings(secret: string): string[] {
-  const whole = secret.trim();
-  const [, scheme, credential = []] = /^(bearer|basic|token) +(.+)/i.exec(whole) ?? [];
-  const login = /basic/i.test(scheme ?? "") ? converted(atob, String(credential)) : [];
-  const parameters = [...whole.matchAll(/(?:^|[?&;] *)([\w.-]+)=([^&;]+)/g)].flatMap(([, name = "", value = ""]) =>
-    value.length < SHORT || (PLAIN_WORDS.test(value) && !CREDENTIAL_NAME.test(name)) ? [] : value,
-  );
-  // Some hosted servers take their key as a segment of the path.
-  const segments = /^https?:\/\/[^/]+([^?#]*)/.exec(whole)?.[1]?.split("/") ?? [];
-  // A log may show only the last lines of a key.
-  const lines = whole.split(/\r?\n/).filter((line) => line.length >= 32);
-  const parts = [
-    whole,
-    credential,
-    login.flatMap((pair) => [pair, pair.slice(pair.indexOf(":") + 1)]),
-    passwordIn(whole),
-    parameters,
-    segments.filter((segment) => segment.length >= 12 && !PLAIN_WORDS.test(segment)),
-    lines,
-  ];
-  return parts
-    .flat()
-    .flatMap((text) => [text, ...converted(decodeURIComponent, text)])
-    .filter((text) => text !== "")
-    .flatMap(encodings);
-}
-
-/** The text as JSON, a URL, HTML and base64 have it. */
-function encodings(text: string): string[] {
-  const json = JSON.stringify(text).slice(1, -1);
-  const form = new URLSearchParams({ "": text }).toString().slice(1);
-  return [
-    text,
-    json,
-    json.replaceAll("/", "\\/"),
-    json.replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
-    form,
-    ...converted(encodeURIComponent, text),
-    text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;").replaceAll('"', "&quot;"),
-    ...converted(btoa, text).map((base64) => base64.replace(/=+$/, "")),
-  ];
-}
-
-/** The converted text, or nothing if it is not in the form that the conversion takes. */
-function converted(convert: (text: string) => string, text: string): string[] {
-  try {
-    return [convert(text)];
-  } catch {
-    return [];
-  }
+  return spellings(secret).filter((text) => text.length >= SHORTEST_SECRET && secret.length >= SHORTEST_SECRET);
 }
 
 /** Hides secrets in a text. A short one is hidden only as a whole word, so that it does not garble longer ones. */
 export function hideSecrets(text: string, secrets: readonly string[]): string {
   return secrets
-    .filter((secret) => secret.length < SHORT && text.includes(secret))
+    .filter((secret) => secret.length < SHORTEST_SECRET && text.includes(secret))
     .map(
       (secret) => new RegExp(`(?<![\\p{L}\\d[])${secret.replace(/[$()*+./?[\\\]^{|}]/g, "\\$&")}(?![\\p{L}\\d])`, "gu"),
     )

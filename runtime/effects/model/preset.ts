@@ -1,0 +1,55 @@
+// A preset's model. Generated code imports this, so a project without presets does not bundle it.
+
+import { AgentError } from "../../api/errors.js";
+import type { LanguageModel } from "../../api/models.js";
+import type { ModelPreset } from "../../contract/definition.js";
+import { expandEnvironment } from "../../contract/environment.js";
+import type { JsonObject } from "../../contract/json.js";
+import { describeError, propertiesOf } from "../../support/unknown.js";
+import type { AgentBindings } from "../bindings.js";
+import type { ChosenModel } from "./choose.js";
+
+type ProviderFactory = (connection: JsonObject) => { languageModel(id: string): LanguageModel };
+
+/**
+ * The settings that a provider's package would take from `process.env`, taken from the host's `env`. Credentials come
+ * all from one or all from the other, so that a key which the host failed to find is not replaced by the process's.
+ */
+function settingsFrom({ options, env }: AgentBindings, { variables = {}, credentials = {} }: ModelPreset): JsonObject {
+  const found: JsonObject = {};
+  if (!options.env) return found;
+  const hasCredentials = Object.values(credentials).some((name) => name in env);
+  for (const [key, name] of Object.entries({ ...variables, ...credentials })) {
+    if (env[name] || (hasCredentials && key in credentials)) found[key] = env[name] ?? "";
+  }
+  return found;
+}
+
+/** Reads the environment now, so that a rotated key takes effect without a restart. */
+export async function connectPreset(bindings: AgentBindings, preset: ModelPreset): Promise<ChosenModel> {
+  const { connection, model, settings } = preset;
+  const { value, missing, secrets } = expandEnvironment({ connection, model, settings }, bindings.env);
+  if (missing.length > 0) {
+    throw new AgentError(
+      "missing-variable",
+      `Set ${missing.join(" and ")} in the environment, for the model ${model}.`,
+    );
+  }
+  const exports = await preset.load().catch((cause: unknown) => {
+    const message = `Could not load ${preset.package}. Install a version that supports your Node: npm install ${preset.package} (${describeError(cause)})`;
+    throw new AgentError("missing-package", message, { cause });
+  });
+  const provider = (propertiesOf(exports)[preset.factory] as ProviderFactory)({
+    ...settingsFrom(bindings, preset),
+    ...value.connection,
+  });
+  // An error that names the model is of no use without its name.
+  const shown = expandEnvironment(model, bindings.env).secrets;
+  const hidden = secrets.filter((secret) => !shown.includes(secret));
+  return {
+    model: provider.languageModel(value.model),
+    settings: value.settings,
+    stream: preset.stream,
+    secrets: hidden,
+  };
+}
