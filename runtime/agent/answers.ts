@@ -51,10 +51,9 @@ async function decisionVerdict(open: OpenRequest, decision: unknown, toolboxOf: 
   if (kind === "approval") {
     const approved = typeof decision === "boolean" ? decision : given.approved;
     if (typeof approved !== "boolean") refuse(id, "an approval takes true, false or { approved, reason }");
-    const reason = given.reason ? { reason: String(given.reason) } : {};
-    if (approved) return { choice: "approved", ...reason };
-    const error = `A person denied this call.${reason.reason ? ` Their reason: ${reason.reason}` : ""}\nIt did not run. Do not try it again unless they ask you to.`;
-    return { choice: "denied", ...reason, outcome: { error } };
+    if (approved) return { choice: "approved" };
+    const error = `A person denied this call.${given.reason ? ` Their reason: ${given.reason}` : ""}\nIt did not run. Do not try it again unless they ask you to.`;
+    return { choice: "denied", outcome: { error } };
   }
   if (decision === "retry") return { choice: "retry" };
   if (typeof given.error === "string" && !("result" in given)) {
@@ -74,14 +73,19 @@ export function requestFinder(state: State): (id: string) => OpenRequest {
 /** Checks every answer and decision against its request. One that is wrong refuses them all. */
 export async function checkReplies(
   state: State,
-  { answers, decisions }: ResumeOptions,
+  { answers, decisions, by }: ResumeOptions,
   toolboxOf: ToolboxOf,
 ): Promise<Verdicts> {
   const find = requestFinder(state);
   const verdicts: Verdicts = new Map();
-  for (const [id, answer] of Object.entries(answers ?? {})) verdicts.set(id, answerVerdict(find(id), answer));
+  for (const [id, answer] of Object.entries(answers ?? {}))
+    verdicts.set(id, { ...answerVerdict(find(id), answer), by });
   for (const [id, decision] of Object.entries(decisions ?? {})) {
-    verdicts.set(id, await decisionVerdict(find(id), decision, toolboxOf));
+    const verdict = await decisionVerdict(find(id), decision, toolboxOf);
+    const given = propertiesOf(decision);
+    const name = by ?? given.by;
+    if (name !== undefined && typeof name !== "string") refuse(id, "by must be text");
+    verdicts.set(id, { ...verdict, by: name, reason: given.reason ? String(given.reason) : undefined });
   }
   return verdicts;
 }

@@ -1,7 +1,7 @@
 import type { CallOptions } from "../api/agent.js";
 import { AgentError, InputRequiredError } from "../api/errors.js";
 import type { AgentEvent } from "../api/events.js";
-import type { Usage } from "../api/sessions.js";
+import type { ResumedRound, Usage } from "../api/sessions.js";
 import type { JsonObject } from "../contract/json.js";
 import { isAtRest, openRequests } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
@@ -13,6 +13,9 @@ import { toRunState } from "../session/records.js";
 import { copy } from "../support/json.js";
 
 export type RoundOutcome = Ending & { usage: Usage };
+
+/** What a caller waits for: the round's end or, if it is detached, just its commit. */
+export type Followed = RoundOutcome | ResumedRound;
 
 export function inputRequired(state: State): InputRequiredError {
   const requests = copy(openRequests(state).map(({ request }) => request));
@@ -31,8 +34,10 @@ export class Caller {
   private readonly driver: Driver;
   readonly signal: AbortSignal | undefined;
   private readonly listener: Listener | undefined;
+  private readonly isDetached: boolean;
 
-  constructor(driver: Driver, { signal, onEvent }: CallOptions<JsonObject, JsonObject>) {
+  constructor(driver: Driver, { signal, onEvent }: CallOptions<JsonObject, JsonObject>, isDetached = false) {
+    this.isDetached = isDetached;
     this.driver = driver;
     this.signal = signal;
     // Wrapped, since two callers may pass one function.
@@ -53,9 +58,18 @@ export class Caller {
   }
 
   /** Applies `admit`, which names one of the root's rounds, and waits until it ends or pauses. `admit` may read `names`. */
-  async follow(admit: (tx: Transaction) => Admission, names?: readonly string[]): Promise<RoundOutcome> {
+  async follow(admit: (tx: Transaction) => Admission, names: readonly string[] = []): Promise<Followed> {
     const { driver, signal } = this;
     if (signal?.aborted) throw abortedEarly(signal);
+    if (this.isDetached) {
+      const started = { sessionId: "", round: 0, after: 0 };
+      const change = (tx: Transaction): void => {
+        if (signal?.aborted) throw abortedEarly(signal);
+        Object.assign(started, { sessionId: rootOf(tx.state).sessionId, after: tx.lastEvent, round: admit(tx).round });
+      };
+      await driver.transact(change, { fresh: true, names });
+      return started;
+    }
     let followed: (Admission & { uid: string }) | undefined;
     const abortRound = (tx: Transaction): void => {
       const root = rootOf(tx.state);
@@ -100,7 +114,8 @@ export class Caller {
   }
 
   /** A round's output, announced by a `finish` event; or its error, thrown. */
-  finish(outcome: RoundOutcome, agent: string): JsonObject {
+  finish(outcome: Followed, agent: string): JsonObject {
+    if ("after" in outcome) return outcome;
     if (outcome.status !== "completed") {
       const cause = outcome.status === "terminated" ? this.signal?.reason : this.driver.cause;
       throw new AgentError(outcome.error.code, outcome.error.message, { ...outcome.error, cause });

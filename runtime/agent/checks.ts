@@ -1,8 +1,10 @@
 import type { ScopeOptions } from "../api/agent.js";
 import { AgentError } from "../api/errors.js";
 import type { Limits } from "../api/options.js";
+import type { JsonSchema } from "../contract/json.js";
 import { DEFAULT_LIMITS, MAX_TIMEOUT_MS } from "../contract/limits.js";
 import { TIERS } from "../contract/tiers.js";
+import { STATUSES } from "../core/state.js";
 import type { AgentBindings, RootOptions } from "../effects/bindings.js";
 import { findModel } from "../effects/model/choose.js";
 import { checkKeys, checkSpelling } from "../effects/option-names.js";
@@ -30,13 +32,19 @@ export function checkScope(options: ScopeOptions | undefined): string {
   throw new AgentError("invalid-options", message);
 }
 
-const CALL_KEYS = ["sessionId", "scope", "requestId", "context", "signal", "onEvent"];
+const CALL_KEYS = ["sessionId", "scope", "requestId", "context", "signal"];
+const START_KEYS = [...CALL_KEYS, "interactive", "replaces"];
+const REPLY_KEYS = [...CALL_KEYS, "answers", "decisions", "by"];
 /** `sessionId` passes wherever it does no harm, so that one object can name a session for every method. */
 const METHOD_KEYS = {
-  forward: [...CALL_KEYS, "interactive"],
-  resume: [...CALL_KEYS, "state", "answers", "decisions"],
-  getSession: ["scope", "sessionId"],
-  listSessions: ["scope"],
+  forward: [...START_KEYS, "onEvent"],
+  start: START_KEYS,
+  resume: [...REPLY_KEYS, "state", "onEvent"],
+  startResume: REPLY_KEYS,
+  watch: ["scope", "sessionId", "after", "round", "signal"],
+  getSession: ["scope", "sessionId", "rounds"],
+  listSessions: ["scope", "limit", "cursor", "status", "before"],
+  deleteSessions: ["scope", "before", "allScopes"],
   deleteSession: ["scope", "sessionId"],
   abort: ["scope", "sessionId"],
   recover: ["scope", "signal"],
@@ -45,8 +53,10 @@ const METHOD_KEYS = {
 
 export function checkOptions(method: keyof typeof METHOD_KEYS, options: object | undefined): void {
   checkKeys(method, options, METHOD_KEYS[method]);
-  const { interactive, graceMs } = propertiesOf(options);
-  if (interactive !== undefined || graceMs !== undefined) checkValues({ interactive, graceMs });
+  checkKeys("rounds", propertiesOf(options).rounds, ["limit", "before"]);
+  for (const [key, value] of Object.entries(options ?? {})) {
+    if (value !== undefined && Object.hasOwn(METHOD_VALUES, key)) checkValues({ [key]: value }, METHOD_VALUES);
+  }
 }
 
 const AGENT_KEYS = [
@@ -60,30 +70,38 @@ const ROOT_KEYS = [
 ];
 
 const count = { type: "integer", minimum: 0 } as const;
+const positive = { ...count, minimum: 1 } as const;
+const METHOD_VALUES = {
+  interactive: { type: "boolean" },
+  graceMs: { type: "number", minimum: 0, maximum: MAX_TIMEOUT_MS },
+  by: { type: "string" },
+  after: count,
+  round: positive,
+  rounds: { type: "object", properties: { limit: count, before: positive }, additionalProperties: false },
+  limit: positive,
+  status: { enum: STATUSES },
+  allScopes: { type: "boolean" },
+} as const;
 const OPTION_VALUES = {
-  properties: {
-    limits: {
-      type: "object",
-      properties: {
-        modelCalls: count,
-        depth: count,
-        children: count,
-        steps: count,
-        parallelCalls: { ...count, minimum: 1 },
-      },
-      additionalProperties: false,
+  limits: {
+    type: "object",
+    properties: {
+      modelCalls: count,
+      depth: count,
+      children: count,
+      steps: count,
+      parallelCalls: positive,
     },
-    maxRetries: count,
-    interactive: { type: "boolean" },
-    graceMs: { type: "number", minimum: 0, maximum: MAX_TIMEOUT_MS },
-    modelTimeoutMs: { type: "integer", minimum: 1, maximum: MAX_TIMEOUT_MS },
-    stream: { type: "boolean" },
-    leaseMs: { type: "integer", minimum: 100, maximum: 3_600_000 },
+    additionalProperties: false,
   },
+  maxRetries: count,
+  modelTimeoutMs: { type: "integer", minimum: 1, maximum: MAX_TIMEOUT_MS },
+  stream: { type: "boolean" },
+  leaseMs: { type: "integer", minimum: 100, maximum: 3_600_000 },
 } as const;
 
-function checkValues(values: object): { limits?: Partial<Limits> } {
-  const checked = validate(OPTION_VALUES, values, "caller");
+function checkValues(values: object, properties: Record<string, JsonSchema>): { limits?: Partial<Limits> } {
+  const checked = validate({ properties }, values, "caller");
   if (!checked.ok) throw new AgentError("invalid-options", `Invalid options: ${checked.problems}`);
   return checked.value as object;
 }
@@ -111,7 +129,10 @@ export function checkedLimits({ options, root: { definition } }: AgentBindings):
     checkKeys(`agents.${name}`, own, AGENT_KEYS);
     checkHooks(propertiesOf(own));
   }
-  return { ...DEFAULT_LIMITS, ...checkValues({ limits, maxRetries, leaseMs, stream, modelTimeoutMs }).limits };
+  return {
+    ...DEFAULT_LIMITS,
+    ...checkValues({ limits, maxRetries, leaseMs, stream, modelTimeoutMs }, OPTION_VALUES).limits,
+  };
 }
 
 const runnable = new WeakSet<AgentBindings>();

@@ -5,10 +5,26 @@ interface Observed {
   onEvent?: ((event: AgentEvent) => unknown) | undefined;
 }
 
-/** A run as an iterator of its events. It starts with the first `next()`, and leaving early aborts it. */
+/** Calls `abort` as soon as the reader leaves. A generator itself takes `return()` only after a pending `next()`. */
+export function leavable<Item>(
+  iterator: AsyncGenerator<Item, undefined>,
+  abort: () => void,
+): AsyncIterableIterator<Item> {
+  const leave = iterator.return.bind(iterator);
+  iterator.return = (value) => {
+    abort();
+    return leave(value);
+  };
+  return iterator;
+}
+
+/**
+ * A run as an iterator of its events. It starts with the first `next()`, and leaving early aborts it.
+ * `drained` resolves once the reader has taken every event so far, or has left.
+ */
 export function eventStream<Options extends Observed>(
   options: Options | undefined,
-  start: (options: Options) => Promise<unknown>,
+  start: (options: Options, drained: () => Promise<void>) => Promise<unknown>,
 ): AsyncIterableIterator<AgentEvent> {
   const controller = new AbortController();
   const abort = (): void => controller.abort(options?.signal?.reason);
@@ -17,6 +33,13 @@ export function eventStream<Options extends Observed>(
     const queue: AgentEvent[] = [];
     let wake = (): void => undefined;
     let ended = false;
+    let onDrained = (): void => undefined;
+    const drained = (): Promise<void> =>
+      new Promise((resolve) => {
+        onDrained = resolve;
+        if (controller.signal.aborted) resolve();
+        wake();
+      });
     const onEvent = (event: AgentEvent): unknown => {
       queue.push(event);
       wake();
@@ -24,7 +47,7 @@ export function eventStream<Options extends Observed>(
     };
     if (options?.signal?.aborted) abort();
     options?.signal?.addEventListener("abort", abort);
-    const run = start({ ...options, signal: controller.signal, onEvent } as Options);
+    const run = start({ ...options, signal: controller.signal, onEvent } as Options, drained);
     const settled = Promise.allSettled([run]).then(() => {
       ended = true;
       wake();
@@ -33,6 +56,7 @@ export function eventStream<Options extends Observed>(
       while (!ended || queue.length > 0) {
         if (queue.length > 0) yield* queue.splice(0);
         else {
+          onDrained();
           await new Promise<void>((resolve) => {
             wake = resolve;
           });
@@ -42,16 +66,10 @@ export function eventStream<Options extends Observed>(
     } finally {
       options?.signal?.removeEventListener("abort", abort);
       abort();
+      onDrained();
       await settled;
     }
   }
 
-  const iterator = events();
-  const leave = iterator.return.bind(iterator);
-  // A generator takes `return()` only after a pending `next()`, which the abort must come before.
-  iterator.return = (value) => {
-    abort();
-    return leave(value);
-  };
-  return iterator;
+  return leavable(events(), abort);
 }

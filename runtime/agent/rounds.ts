@@ -1,4 +1,4 @@
-import type { CallOptions, ForwardOptions, ResumeOptions } from "../api/agent.js";
+import type { CallOptions, ForwardOptions, ResumeOptions, StartOptions } from "../api/agent.js";
 import { AgentError } from "../api/errors.js";
 import type { EventBody } from "../api/events.js";
 import type { Limits } from "../api/options.js";
@@ -6,7 +6,7 @@ import type { AgentDefinition } from "../contract/definition.js";
 import type { JsonObject } from "../contract/json.js";
 import { isAtRest } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
-import { contextOf, currentInput, isLive, rootOf, roundOf, type State } from "../core/state.js";
+import { contextOf, currentInput, isLive, rootOf, roundOf, type State, withReplaced } from "../core/state.js";
 import type { Transaction } from "../core/transaction.js";
 import type { Driver } from "../driver/driver.js";
 import { checkHead, childIdMismatch, type Replica, type SessionRef } from "../driver/replica.js";
@@ -20,11 +20,12 @@ import { canonical } from "../schema/structure.js";
 import { validate } from "../schema/validate.js";
 import { fromRunState } from "../session/records.js";
 import { fromStore } from "../stores/failures.js";
-import { errorCode } from "../support/unknown.js";
+import { errorCode, propertiesOf } from "../support/unknown.js";
 import { checkReplies, requestFinder } from "./answers.js";
-import { Caller, inputRequired, type RoundOutcome } from "./caller.js";
+import { Caller, type Followed, inputRequired } from "./caller.js";
 import { checkId, checkOptions, checkRunnable, checkScope, LONGEST_CHILD_ID } from "./checks.js";
 import { checkDefinitions } from "./compatibility.js";
+import { noSuchRound, notFound } from "./sessions.js";
 
 function busy(): AgentError {
   const advice = "If its process has died, it can be taken over once the lease runs out.";
@@ -43,12 +44,13 @@ function asCaller(
   manager: SessionManager,
   ref: SessionRef,
   options: CallOptions<JsonObject, JsonObject>,
+  isDetached: boolean,
   names: readonly string[],
-  work: (driver: Driver, caller: Caller, deadOwners: string[]) => Promise<RoundOutcome>,
+  work: (driver: Driver, caller: Caller, deadOwners: string[]) => Promise<Followed>,
 ): Promise<JsonObject> {
   checkRunnable(manager.bindings);
   return manager.using(ref, async (driver) => {
-    const caller = new Caller(driver, options);
+    const caller = new Caller(driver, options, isDetached);
     try {
       if (driver.replica.location) await driver.replica.refresh(names);
       return caller.finish(await work(driver, caller, await driver.deadOwners()), ref.agent);
@@ -109,27 +111,35 @@ async function isSameRequest(replica: Replica, input: JsonObject, context: JsonO
   return canonical([currentInput(state, root), current]) === canonical([input, context ?? current]);
 }
 
+function replacedRound({ replaces }: ForwardOptions): number | undefined {
+  const { round = replaces } = propertiesOf(replaces);
+  if (round === undefined || (Number.isInteger(round) && Number(round) > 0)) return round as number | undefined;
+  throw new AgentError("invalid-options", "replaces must be one of the session's rounds, or its number from 1.");
+}
+
 export async function forward(
   manager: SessionManager,
   limits: Limits,
   given: unknown,
   options: ForwardOptions = {},
+  method: "forward" | "start" = "forward",
 ): Promise<JsonObject> {
   const { root } = manager.bindings;
   const { definition } = root;
-  checkOptions("forward", options);
+  checkOptions(method, options);
   const { sessionId, requestId, interactive = true } = options;
   if (sessionId !== undefined) checkId("sessionId", sessionId, LONGEST_CHILD_ID);
   if (requestId !== undefined) checkId("requestId", requestId);
   if (requestId !== undefined && sessionId === undefined) {
     throw new AgentError("invalid-options", "requestId needs a sessionId: a run without one is not remembered.");
   }
+  const replaces = replacedRound(options);
   let input = checkedInput(definition, given);
   const newContext = options.context === undefined ? undefined : checkedContext(definition, options.context);
   const trace = activeTrace();
   const ref = { agent: definition.name, scope: scopeOfRun(options), sessionId };
   const request = requestId === undefined ? [] : [`requests/#${requestId}`];
-  return asCaller(manager, ref, options, request, async (driver, caller, deadOwners) => {
+  return asCaller(manager, ref, options, method === "start", request, async (driver, caller, deadOwners) => {
     const { replica } = driver;
     const before = rootOf(replica.state);
     let history: History = { earlier: [], from: before.messageCount, start: before.messageCount, gapFrom: 0 };
@@ -137,7 +147,9 @@ export async function forward(
     // The new round needs this anyway, and a damaged history is better found before the round opens.
     if (before.round > 0 && !isLive(before)) {
       const load: Load = (...args) => replica.load(...args);
-      history = await loadHistory(load, replica.state, before, before.round + 1, definition);
+      const { state } = replica;
+      const session = replaces && { ...state.session, replaced: withReplaced(state, replaces, before.round) };
+      history = await loadHistory(load, session ? { ...state, session } : state, before, before.round + 1, definition);
     }
     if (root.options.updateInputs) input = await updatedRootInput(driver, caller, root, input, newContext, history);
 
@@ -166,12 +178,24 @@ export async function forward(
         if (repeated === rootOf(state).round) reduce(tx, { type: "retry" });
         return { round: repeated, hasJoined };
       }
-      if (isLive(rootOf(state))) throw isAtRest(state) ? inputRequired(state) : busy();
+      const { id, round } = rootOf(state);
+      if (replaces && replaces > round) throw noSuchRound(replaces);
+      if (isLive(rootOf(state)) && !(replaces && isAtRest(state)))
+        throw isAtRest(state) ? inputRequired(state) : busy();
       const context = newContext ?? checkedContext(definition, state.session.settings.context);
-      reduce(tx, { type: "start", input, settings: { context, interactive, limits }, requestId, trace });
+      // A paused round is among those that are replaced, so nobody will answer it.
+      if (isLive(rootOf(state))) reduce(tx, { type: "abort", thread: id });
+      reduce(tx, { type: "start", input, settings: { context, interactive, limits }, requestId, replaces, trace });
       return { round: rootOf(state).round, hasJoined: false };
     }, request);
   });
+}
+
+/** The options of `start`, with a `sessionId`. A `requestId` is left to be refused, since its retry would get another. */
+export function withSessionId(options: StartOptions = {}): StartOptions {
+  return options.sessionId === undefined && options.requestId === undefined
+    ? { ...options, sessionId: crypto.randomUUID() }
+    : options;
 }
 
 /** Only a child's id may be long. Any other that belongs to a child is refused by the first commit. */
@@ -200,7 +224,7 @@ async function carryOn(
   replies: ResumeOptions,
   context: JsonObject | undefined,
   isBystander = false,
-): Promise<RoundOutcome> {
+): Promise<Followed> {
   const { state: stored } = driver.replica;
   if (driver.isBusy(stored, deadOwners)) throw busy();
   caller.listen();
@@ -246,16 +270,17 @@ function resumeRef(agent: string, options: ResumeOptions): SessionRef {
   return { agent, scope: state.session.settings.scope, sessionId: undefined, saved: records };
 }
 
-export async function resume(manager: SessionManager, options: ResumeOptions = {}): Promise<JsonObject> {
+export async function resume(
+  manager: SessionManager,
+  options: ResumeOptions = {},
+  method: "resume" | "startResume" = "resume",
+): Promise<JsonObject> {
   const { definition } = manager.bindings.root;
-  checkOptions("resume", options);
+  checkOptions(method, options);
   const ref = resumeRef(definition.name, options);
   const context = options.context === undefined ? undefined : checkedContext(definition, options.context);
-  return asCaller(manager, ref, options, [], async (driver, caller, deadOwners) => {
+  return asCaller(manager, ref, options, method !== "resume", [], async (driver, caller, deadOwners) => {
     if (rootOf(driver.replica.state).round > 0) return carryOn(driver, caller, deadOwners, options, context);
-    const parent = await fromStore(() => manager.store.parentOf({ scope: ref.scope, id: ref.sessionId ?? "" }));
-    throw parent === undefined
-      ? new AgentError("session-not-found", "There is no such session in this scope.")
-      : childIdMismatch();
+    throw await notFound(manager, { scope: ref.scope, id: ref.sessionId ?? "" });
   });
 }

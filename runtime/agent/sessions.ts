@@ -1,21 +1,21 @@
-import type { ScopeOptions } from "../api/agent.js";
-import type { Session, SessionSummary } from "../api/sessions.js";
+import type { GetSessionOptions, ScopeOptions } from "../api/agent.js";
+import { AgentError } from "../api/errors.js";
+import type { Session } from "../api/sessions.js";
 import type { JsonObject } from "../contract/json.js";
 import { openRequests } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
 import { childrenOf, isLive, persistentThread, rootOf, type State, type Thread, threadOf } from "../core/state.js";
-import { visibleMessages } from "../core/transcript.js";
 import { usageOf } from "../core/usage.js";
 import { checkHead, childIdMismatch, Replica, type SessionRef } from "../driver/replica.js";
 import type { SessionManager } from "../driver/session-manager.js";
-import { loadMessages } from "../effects/history.js";
 import { fromStore } from "../stores/failures.js";
-import type { ListedSession, SessionKey } from "../stores/store.js";
+import type { SessionKey } from "../stores/store.js";
 import { copy } from "../support/json.js";
 import { checkId, checkOptions, checkScope, LONGEST_CHILD_ID } from "./checks.js";
+import { RoundReader } from "./round-reader.js";
 
 export function keyOf(
-  method: "getSession" | "deleteSession" | "abort",
+  method: "getSession" | "watch" | "deleteSession" | "abort",
   id: string,
   options: ScopeOptions | undefined,
 ): SessionKey {
@@ -32,6 +32,17 @@ async function rootKey({ store }: SessionManager, key: SessionKey): Promise<Sess
   return { ...key, id: (await fromStore(() => store.parentOf(key))) ?? key.id };
 }
 
+/** Why a key leads to no session that has a round. */
+export async function notFound(manager: SessionManager, key: SessionKey): Promise<AgentError> {
+  return (await rootKey(manager, key)).id === key.id
+    ? new AgentError("session-not-found", "There is no such session in this scope.")
+    : childIdMismatch();
+}
+
+export function noSuchRound(round: number): AgentError {
+  return new AgentError("invalid-options", `This session has no round ${round}.`);
+}
+
 function findThread(state: State, sessionId: string): Thread | undefined {
   const root = rootOf(state);
   return root.sessionId === sessionId && root.round > 0 ? root : persistentThread(state, sessionId);
@@ -44,7 +55,7 @@ function outputOf({ status, output }: Thread): { output?: JsonObject } {
 export async function getSession(
   manager: SessionManager,
   id: string,
-  options?: ScopeOptions,
+  options?: GetSessionOptions,
 ): Promise<Session | undefined> {
   const key = await rootKey(manager, keyOf("getSession", id, options));
   // A copy of its own, which no commit that is still on its way has touched.
@@ -61,6 +72,7 @@ export async function getSession(
     ...outputOf(thread),
     ...(thread.error && { error: thread.error }),
     messages: [],
+    rounds: [],
     pending: openRequests(state, thread).map(({ request }) => request),
     usage: thread.kind === "root" ? state.session.totals.usage : usageOf(thread.agent, thread.usage),
     children: childrenOf(state, thread).map((child) => {
@@ -68,21 +80,16 @@ export async function getSession(
       return { sessionId, name, agent, status, ...outputOf(child) };
     }),
   });
-  await loadMessages((...args) => replica.load(...args), state, thread);
-  return { ...view, messages: visibleMessages(state, thread, 0) };
-}
-
-export function summaryOf({ id, status, updatedAt }: ListedSession): SessionSummary {
-  return { sessionId: id, status, updatedAt: new Date(updatedAt).toISOString() };
-}
-
-export async function listSessions(
-  { store, bindings }: SessionManager,
-  options?: ScopeOptions,
-): Promise<SessionSummary[]> {
-  checkOptions("listSessions", options);
-  const filter = { agent: bindings.root.definition.name, scope: checkScope(options) };
-  return (await fromStore(() => store.list(filter))).map(summaryOf);
+  const { before = Number.POSITIVE_INFINITY, limit = thread.round } = options?.rounds ?? {};
+  const to = Math.min(before, thread.round + 1);
+  const reader = new RoundReader(state, (...args) => replica.load(...args));
+  try {
+    return { ...view, ...(await reader.page(thread, Math.max(1, to - limit), to)) };
+  } catch (error) {
+    // It was deleted between two reads.
+    if (rootOf(replica.state).id !== rootOf(state).id) return undefined;
+    throw error;
+  }
 }
 
 export async function deleteSession(manager: SessionManager, id: string, options?: ScopeOptions): Promise<boolean> {
@@ -92,7 +99,12 @@ export async function deleteSession(manager: SessionManager, id: string, options
   const stored = await fromStore(() => manager.store.read(key, undefined, { skip: [""], names: [] }));
   if (stored) checkHead(stored, manager.bindings.root.definition.name);
   // The store is asked even if the session is gone, so that it can finish a delete that failed halfway.
-  const deleted = await fromStore(() => manager.store.delete(key));
+  return removeSession(manager, key);
+}
+
+/** Deletes a session, and lets its callers here know. With `idleBefore`, the store keeps one that is in use again. */
+export async function removeSession(manager: SessionManager, key: SessionKey, idleBefore?: number): Promise<boolean> {
+  const deleted = await fromStore(() => manager.store.delete(key, idleBefore));
   await manager.held(key)?.replica.refresh();
   return deleted;
 }

@@ -1,7 +1,17 @@
 import type { AgentDefinition } from "../contract/definition.js";
 import type { JsonObject } from "../contract/json.js";
-import type { AgentEvent } from "./events.js";
-import type { Answer, Decision, RecoveredSession, RunState, Session, SessionSummary } from "./sessions.js";
+import type { AgentEvent, ToolTypes, WatchEvent } from "./events.js";
+import type {
+  Answer,
+  Decision,
+  RecoveredSession,
+  ResumedRound,
+  RunState,
+  Session,
+  SessionPage,
+  StartedRound,
+  Status,
+} from "./sessions.js";
 
 export interface ScopeOptions {
   /** A tenant or user. It is part of a session's key, so an id alone never opens another's session. */
@@ -18,23 +28,27 @@ export interface CloseOptions {
   graceMs?: number | undefined;
 }
 
-export interface CallOptions<Output, Context> extends ScopeOptions {
+export interface CallOptions<Output, Context, Tools extends ToolTypes = ToolTypes> extends ScopeOptions {
   /** Values from the host, which a model sees only if its prompt names them. They are saved, and replace earlier ones. */
   context?: Context | undefined;
   signal?: AbortSignal | undefined;
-  onEvent?: ((event: AgentEvent<Output>) => unknown) | undefined;
+  onEvent?: ((event: AgentEvent<Output, Tools>) => unknown) | undefined;
 }
 
-export interface ForwardOptions<Output = JsonObject, Context = JsonObject> extends CallOptions<Output, Context> {
+export interface ForwardOptions<Output = JsonObject, Context = JsonObject, Tools extends ToolTypes = ToolTypes>
+  extends CallOptions<Output, Context, Tools> {
   /** Stores the run. A known id continues that conversation in a new round. */
   sessionId?: string | undefined;
   /** A retry with the same id and `sessionId` gets the first request's outcome. */
   requestId?: string | undefined;
   /** False removes `askClarification` from the whole tree and denies approvals. */
   interactive?: boolean | undefined;
+  /** One of the session's `rounds`, or its number. It and all later ones leave the prompt, and stay in the record. */
+  replaces?: number | { readonly round: number } | undefined;
 }
 
-export interface ResumeOptions<Output = JsonObject, Context = JsonObject> extends CallOptions<Output, Context> {
+export interface ResumeOptions<Output = JsonObject, Context = JsonObject, Tools extends ToolTypes = ToolTypes>
+  extends CallOptions<Output, Context, Tools> {
   /** Give this or `state`. Both may be passed on from an `InputRequiredError`, which sets one. */
   sessionId?: string | undefined;
   state?: RunState | undefined;
@@ -42,13 +56,52 @@ export interface ResumeOptions<Output = JsonObject, Context = JsonObject> extend
   answers?: { readonly [id: string]: Answer } | undefined;
   /** Decisions on approvals and unknown outcomes, by request id. */
   decisions?: { readonly [id: string]: Decision } | undefined;
+  /** Who gives all of these replies. It overrides a decision's own `by`, so that a client cannot forge one. */
+  by?: string | undefined;
+}
+
+/** `signal` counts only until the round is committed. */
+export type StartOptions<Context = JsonObject> = Omit<ForwardOptions<JsonObject, Context>, "onEvent">;
+
+export type StartResumeOptions<Context = JsonObject> = Omit<ResumeOptions<JsonObject, Context>, "onEvent" | "state">;
+
+export interface WatchOptions extends ScopeOptions {
+  /** Leaves out the stored events up to this `seq`. */
+  after?: number | undefined;
+  /** The round to follow. By default, the latest. */
+  round?: number | undefined;
+  /** Ends the watch, with no error. The run goes on. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface GetSessionOptions extends ScopeOptions {
+  /** A page: the last `limit` rounds whose number is below `before`. */
+  rounds?: { limit?: number | undefined; before?: number | undefined } | undefined;
+}
+
+/** A `Date`, an ISO 8601 time, or milliseconds since the epoch. */
+export type Time = Date | string | number;
+
+export interface ListSessionsOptions extends ScopeOptions {
+  limit?: number | undefined;
+  /** From the page before. */
+  cursor?: string | undefined;
+  status?: Status | undefined;
+  /** Only sessions that were last changed before this time. */
+  before?: Time | undefined;
+}
+
+export interface DeleteSessionsOptions extends ScopeOptions {
+  before: Time;
+  /** Covers every scope, and not just one. */
+  allScopes?: boolean | undefined;
 }
 
 /** A required context must be passed, unless a session may already hold it. */
-type ForwardArguments<Output, Context> =
+type RoundArguments<Options, Context> =
   Record<never, never> extends Context
-    ? [options?: ForwardOptions<Output, Context>]
-    : [options: ForwardOptions<Output, Context> & ({ context: Context } | { sessionId: string })];
+    ? [options?: Options]
+    : [options: Options & ({ context: Context } | { sessionId: string })];
 
 export interface ModuleScore {
   namespace: string;
@@ -63,22 +116,33 @@ export interface AnyAgent {
 }
 
 /** One agent object serves any number of concurrent runs. */
-export interface Agent<Input, Output, Context = JsonObject> extends AnyAgent {
-  forward(input: Input, ...options: ForwardArguments<Output, Context>): Promise<Output>;
+export interface Agent<Input, Output, Context = JsonObject, Tools extends ToolTypes = ToolTypes> extends AnyAgent {
+  forward(input: Input, ...options: RoundArguments<ForwardOptions<Output, Context, Tools>, Context>): Promise<Output>;
   /** The same run as events, ending with `finish`. Leaving the loop early aborts the run. */
   streamingForward(
     input: Input,
-    ...options: ForwardArguments<Output, Context>
-  ): AsyncIterableIterator<AgentEvent<Output>>;
+    ...options: RoundArguments<ForwardOptions<Output, Context, Tools>, Context>
+  ): AsyncIterableIterator<AgentEvent<Output, Tools>>;
   /** Continues a run that paused, crashed or failed for a passing cause. A finished one returns its output. */
-  resume(options: ResumeOptions<Output, Context>): Promise<Output>;
-  streamingResume(options: ResumeOptions<Output, Context>): AsyncIterableIterator<AgentEvent<Output>>;
+  resume(options: ResumeOptions<Output, Context, Tools>): Promise<Output>;
+  streamingResume(options: ResumeOptions<Output, Context, Tools>): AsyncIterableIterator<AgentEvent<Output, Tools>>;
+  /** Commits a round and leaves it running in the background. It makes a `sessionId` if given none. */
+  start(input: Input, ...options: RoundArguments<StartOptions<Context>, Context>): Promise<StartedRound>;
+  /** Commits what `resume` would, and leaves the round running in the background. */
+  startResume(options: StartResumeOptions<Context>): Promise<ResumedRound>;
+  /** A round's events so far and then live ones, from any process, up to `finish`, `paused`, `failed` or `aborted`. */
+  watch(sessionId: string, options?: WatchOptions): AsyncIterableIterator<WatchEvent<Output, Tools>>;
   /** Takes a persistent child's id too; `output` then has that child's type. */
-  getSession<Of = Output>(id: string, options?: ScopeOptions): Promise<Session<Of> | undefined>;
+  getSession<Of = Output, From = Input>(
+    id: string,
+    options?: GetSessionOptions,
+  ): Promise<Session<Of, From> | undefined>;
   /** This agent's sessions in one scope, the latest first. */
-  listSessions(options?: ScopeOptions): Promise<SessionSummary[]>;
+  listSessions(options?: ListSessionsOptions): Promise<SessionPage>;
   /** Removes a session with its children. Resolves to whether there was one. */
   deleteSession(id: string, options?: ScopeOptions): Promise<boolean>;
+  /** Removes the sessions that were last changed before a time and have no work in flight. Resolves to their number. */
+  deleteSessions(options: DeleteSessionsOptions): Promise<number>;
   /** Stops a session or a persistent child, from any process. Resolves to whether anything was left to stop. */
   abort(id: string, options?: ScopeOptions): Promise<boolean>;
   /** Takes over this agent's runs whose owner died, in every scope unless one is given, and runs them until they rest. */

@@ -10,12 +10,33 @@ export type PartialOutput<Value> = JsonValue extends Value
       ? { [Key in keyof Value]?: PartialOutput<Value[Key]> }
       : Value;
 
+/** What tool events hold for each function. The default fits any agent. */
+export interface ToolTypes {
+  call: { name: string; arguments: JsonObject };
+  result: { name: string; result?: JsonValue };
+}
+
+/** A page or document that a reply cites. */
+export interface Source {
+  sourceType: "url" | "document";
+  id: string;
+  url?: string;
+  title?: string;
+  mediaType?: string;
+  filename?: string;
+}
+
 /** An event without the `agent` and `path` that say where it happened. */
-export type EventBody<Output = JsonObject> =
+export type EventBody<Output = JsonObject, Tools extends ToolTypes = ToolTypes> =
+  /** Before each of the root's model calls. `turn` counts from 1 in each round. */
+  | { type: "turn-start"; turn: number }
   | { type: "text-delta"; text: string }
+  | { type: "reasoning-delta"; text: string }
+  | ({ type: "source" } & Source)
   | { type: "output-delta"; output: PartialOutput<Output> }
-  | { type: "tool-call"; name: string; callId: string; arguments: JsonObject }
-  | { type: "tool-result"; name: string; callId: string; result?: JsonValue; error?: string }
+  /** `filled` names the arguments that the host filled. */
+  | ({ type: "tool-call"; callId: string; filled?: string[] } & Tools["call"])
+  | ({ type: "tool-result"; callId: string; error?: string } & Tools["result"])
   | { type: "child-start"; name: string; sessionId?: string }
   | {
       type: "child-finish";
@@ -42,4 +63,22 @@ export type EventBody<Output = JsonObject> =
   | { type: "custom"; name: string; data: JsonValue }
   | { type: "finish"; output: Output; usage: Usage };
 
-export type AgentEvent<Output = JsonObject> = EventBody<Output> & { agent: string; path: Path };
+interface Origin {
+  agent: string;
+  path: Path;
+}
+
+export type AgentEvent<Output = JsonObject, Tools extends ToolTypes = ToolTypes> = EventBody<Output, Tools> & Origin;
+
+/** What ends a watch in place of `finish`. */
+export type StopBody =
+  | { type: "paused"; requests: InputRequest[] }
+  | { type: "failed"; error: Failure }
+  | { type: "aborted"; error: Failure };
+
+/** An event from `watch`. A stored one has a `seq`, which rises through the session. */
+export type WatchEvent<Output = JsonObject, Tools extends ToolTypes = ToolTypes> = (
+  | EventBody<Output, Tools>
+  | StopBody
+) &
+  Origin & { seq?: number };

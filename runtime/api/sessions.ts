@@ -1,5 +1,6 @@
 import type { JsonObject, JsonValue } from "../contract/json.js";
 import type { ErrorCode } from "./errors.js";
+import type { Source } from "./events.js";
 import type { Message } from "./models.js";
 
 export type Status = "running" | "paused" | "completed" | "failed" | "terminated";
@@ -47,6 +48,8 @@ export type QuestionType = "text" | "number" | "date" | "boolean" | "single_choi
 
 export interface ClarificationRequest {
   id: string;
+  /** The call that asks, as in events and `rounds`. */
+  callId: string;
   kind: "clarification";
   path: Path;
   question: string;
@@ -56,12 +59,16 @@ export interface ClarificationRequest {
 
 export interface DecisionRequest {
   id: string;
+  /** The call that waits, as in events and `rounds`. */
+  callId: string;
   kind: "approval" | "outcome-unknown";
   path: Path;
   /** The dotted name. */
   function: string;
   /** Exactly what will run, or what ran. */
   arguments: JsonObject;
+  /** The names of the arguments that the host filled. */
+  filled?: string[];
   /** The key that the handler gets, to look the call up with. */
   idempotencyKey: string;
 }
@@ -70,9 +77,15 @@ export type InputRequest = ClarificationRequest | DecisionRequest;
 
 export type Answer = string | number | boolean | readonly string[];
 
-export type ApprovalDecision = boolean | { approved: boolean; reason?: string | undefined };
+/** Who decided, and why. Both are kept with the call. */
+export interface Attribution {
+  by?: string | undefined;
+  reason?: string | undefined;
+}
 
-export type OutcomeDecision = "retry" | { result: JsonValue } | { error: string };
+export type ApprovalDecision = boolean | ({ approved: boolean } & Attribution);
+
+export type OutcomeDecision = "retry" | (({ result: JsonValue } | { error: string }) & Attribution);
 
 export type Decision = ApprovalDecision | OutcomeDecision;
 
@@ -89,14 +102,89 @@ export interface ChildSummary {
   output?: JsonObject;
 }
 
-export interface Session<Output = JsonObject> {
+/** A person's reply to one of a call's requests. Times in a round's record are ISO 8601. */
+export interface RoundDecision extends Attribution {
+  kind: InputRequest["kind"];
+  choice: "approved" | "denied" | "answered" | "retry" | "result" | "error";
+  /** For an approval. */
+  approved?: boolean;
+  at: string;
+}
+
+/** A call of a function, a child or a built-in tool. Once it has ended, it has `result` or `error`. */
+export interface RoundCall {
+  callId: string;
+  /** The dotted name. */
+  name: string;
+  arguments: JsonObject;
+  /** The names of the arguments that the host filled. */
+  filled?: string[];
+  /** Set when `forwardTools` keeps this call out of the events. */
+  hidden?: true;
+  /** The model that made the call. A flow's calls have none. */
+  model?: string;
+  result?: JsonValue;
+  error?: string;
+  startedAt?: string;
+  endedAt?: string;
+  decisions: RoundDecision[];
+  /** The round of the child that it started, if it started one. */
+  children: ChildRound[];
+}
+
+/** One reply of a model. `text` and `reasoning` are what a watcher is given of it. */
+export interface RoundTurn {
+  model?: string;
+  endedAt?: string;
+  usage?: TokenUsage;
+  text?: string;
+  reasoning?: string;
+  sources?: Source[];
+  callIds: string[];
+}
+
+/** One input and all that followed from it. A round that was stored in format 1 has no times. */
+export interface SessionRound<Output = JsonObject, Input = JsonObject> {
+  /** Counts from 1. */
+  round: number;
+  /** Absent from a persistent child's round that a message opened. */
+  input?: Input;
+  requestId?: string;
+  status: Status;
+  /** Set once `replaces` has taken it out of the prompt. */
+  replaced?: true;
+  output?: Output;
+  error?: Failure;
+  startedAt?: string;
+  endedAt?: string;
+  usage: Usage;
+  turns: RoundTurn[];
+  calls: RoundCall[];
+}
+
+export interface ChildRound extends SessionRound {
+  agent: string;
+  /** For a persistent child. Its own session has its later rounds. */
+  sessionId?: string;
+}
+
+/** A round that is committed and goes on in the background. Pass `round` to `watch` to follow just that one. */
+export type StartedRound = { sessionId: string; round: number };
+
+/** `after` is the `seq` that the round had reached before it went on. */
+export type ResumedRound = StartedRound & { after: number };
+
+export interface Session<Output = JsonObject, Input = JsonObject> {
   sessionId: string;
   agent: string;
   status: Status;
   /** The output of the latest round, once that has completed. */
   output?: Output;
   error?: Failure;
+  /** Those of `rounds`. */
   messages: Message[];
+  /** Oldest first: all of them, or the page that was asked for. */
+  rounds: SessionRound<Output, Input>[];
   pending: InputRequest[];
   usage: Usage;
   children: ChildSummary[];
@@ -108,6 +196,9 @@ export interface SessionSummary {
   /** An ISO 8601 time. */
   updatedAt: string;
 }
+
+/** `cursor` is set when there are more sessions than `limit`. It is not enumerable. */
+export type SessionPage = SessionSummary[] & { readonly cursor?: string };
 
 export interface RecoveredSession {
   sessionId: string;

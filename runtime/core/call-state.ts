@@ -1,6 +1,6 @@
 // A call's record: what it will do, where it stands, and how it ended.
 
-import type { InputRequest, QuestionType } from "../api/sessions.js";
+import type { Attribution, InputRequest, QuestionType, RoundDecision } from "../api/sessions.js";
 import type { ForwardTools } from "../contract/definition.js";
 import type { JsonObject, JsonValue } from "../contract/json.js";
 import type { Slot } from "./state.js";
@@ -34,6 +34,8 @@ export interface ChildAction {
   wrapped: boolean;
   /** Set in a flow once the child has failed, since the flow then reads the child's error. */
   failed?: boolean;
+  /** The child's round that the call opened, once it has. */
+  round?: number;
 }
 
 export interface AskAction {
@@ -107,10 +109,9 @@ export interface CallRequest {
 }
 
 /** A person's reply to one of a call's requests. */
-export interface DecisionRecord {
+export interface DecisionRecord extends Attribution {
   request: InputRequest["kind"];
-  choice: "approved" | "denied" | "answered" | "retry" | "result" | "error";
-  reason?: string;
+  choice: RoundDecision["choice"];
   at: number;
 }
 

@@ -28,7 +28,7 @@ import { appendEntry, keepIfLarge, toolOutput } from "./transcript.js";
 const SMALLEST_KEPT = 1_200;
 
 /** Whether the caller hears of this call. */
-export function isForwarded(thread: Thread, call: CallRequest): boolean {
+export function isForwarded(thread: Pick<Thread, "kind" | "forwardTools">, call: CallRequest): boolean {
   if (call.toolName === FINISH) return false;
   if (thread.kind === "root") return true;
   const { forwardTools } = thread;
@@ -144,7 +144,8 @@ export function openCall(tx: Transaction, thread: Thread, id: string, request: P
   const { plan } = request;
   const call = newCall(tx, thread, id, request);
   if (isForwarded(thread, call)) {
-    tx.emit(thread, { type: "tool-call", name: call.name, callId: id, arguments: call.arguments });
+    const { name, filled } = call;
+    tx.emit(thread, { type: "tool-call", name, callId: id, arguments: call.arguments, ...(filled && { filled }) });
   }
   const answer = (outcome: CallOutcome): void => settleCall(tx, thread, { ...call, action: { kind: "none" } }, outcome);
   switch (plan.kind) {
@@ -223,7 +224,7 @@ export function startInlineChild(
   const child = tx.state.threads[id] ?? addChild(tx, thread, id, action.child);
   child.forwardTools = isForwarded(thread, call) && action.child.forwardTools;
   openRound(tx, child, { input, context: action.child.context });
-  enterPhase(tx, thread, call, { phase: "child", action });
+  enterPhase(tx, thread, call, { phase: "child", action: { ...action, round: child.round } });
 }
 
 /** Handles an attempt that was cut off and may have acted. Only an idempotent call runs again unasked. */

@@ -1,5 +1,6 @@
 // What goes into the reducer, and the effects that come out of it.
 
+import type { Source } from "../api/events.js";
 import type { AssistantPart } from "../api/models.js";
 import type { Failure, TokenUsage } from "../api/sessions.js";
 import type { JsonObject } from "../contract/json.js";
@@ -51,6 +52,7 @@ export interface Reply {
   type: "reply";
   content: AssistantPart[];
   internal?: readonly string[];
+  sources?: Source[];
   model: string;
   usage: TokenUsage;
   calls: PlannedCall[];
@@ -75,7 +77,8 @@ export type ThreadOutcome =
   | Reply
   | { type: "planned"; calls: PlannedCall[] }
   | { type: "decided"; advance: Advance }
-  | { type: "checked"; output: JsonObject }
+  /** `text` is the root's output, where that is one string. */
+  | { type: "checked"; output: JsonObject; text?: string }
   /** `cause` is for a caller in this process, and is never stored. */
   | { type: "failed"; error: Failure; usage?: TokenUsage; cause?: unknown }
   | { type: "completed" };
@@ -91,7 +94,7 @@ export type CallEffectOutcome =
 export type Outcome = ThreadOutcome | CallEffectOutcome;
 
 /** A person's reply to a request: the call runs, or ends with `outcome`. */
-export interface Verdict extends Pick<DecisionRecord, "choice" | "reason"> {
+export interface Verdict extends Pick<DecisionRecord, "choice" | "reason" | "by"> {
   outcome?: CallOutcome;
 }
 
@@ -100,6 +103,8 @@ export interface Start {
   input: JsonObject;
   settings: Partial<Settings>;
   requestId?: string | undefined;
+  /** The first of the rounds that leave the prompt. */
+  replaces?: number | undefined;
   trace?: TraceLink | undefined;
 }
 

@@ -30,9 +30,19 @@ export function isAtRest(state: State): boolean {
 /** What a call asks of a person, if it is waiting for one. */
 export function requestOf({ path }: Thread, call: Call): InputRequest | undefined {
   const id = `${call.id}-q${call.serial}`;
-  if (call.phase === "clarification") return { id, ...call.action, kind: call.phase, path };
+  const { id: callId, name, arguments: args, filled } = call;
+  if (call.phase === "clarification") return { id, callId, ...call.action, kind: call.phase, path };
   if (call.phase !== "approval" && call.phase !== "outcome-unknown") return undefined;
-  return { id, kind: call.phase, path, function: call.name, arguments: call.arguments, idempotencyKey: call.id };
+  return {
+    id,
+    callId,
+    kind: call.phase,
+    path,
+    function: name,
+    arguments: args,
+    ...(filled && { filled }),
+    idempotencyKey: callId,
+  };
 }
 
 export interface OpenRequest {

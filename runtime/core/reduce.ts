@@ -4,7 +4,17 @@ import type { Call } from "./call-state.js";
 import { enterPhase, interruptCall, runCall, settleCall, startInlineChild, startQueued } from "./calls.js";
 import type { CallEffectOutcome, Input, Start, ThreadOutcome, Verdict } from "./inputs.js";
 import { effectsOwnedBy, locate, type OpenRequest, openRequests } from "./pending.js";
-import { awaitedThread, isLive, recordOf, rootOf, roundOf, type Thread, threadOf, unreachable } from "./state.js";
+import {
+  awaitedThread,
+  isLive,
+  recordOf,
+  rootOf,
+  roundOf,
+  type Thread,
+  threadOf,
+  unreachable,
+  withReplaced,
+} from "./state.js";
 import { completeRound, failRound, mayTakeOver, openRound, roundTotals, terminate } from "./threads.js";
 import type { Transaction } from "./transaction.js";
 import { acceptOutput, acceptReply, beginTurn, countUsage, endTurnIfReady, openCalls, retryTurn } from "./turns.js";
@@ -71,16 +81,19 @@ function apply(tx: Transaction, input: Input): void {
   }
 }
 
-function start(tx: Transaction, { input, settings, requestId, trace }: Start): void {
+function start(tx: Transaction, { input, settings, requestId, replaces, trace }: Start): void {
   const { session } = tx.state;
   const root = rootOf(tx.state);
   if (isLive(root)) return;
   tx.put("session", "settings", { ...session.settings, ...settings });
   tx.put("session", "totals", { ...session.totals, ...roundTotals() });
+  if (replaces) tx.put("session", "replaced", withReplaced(tx.state, replaces, root.round));
   if (trace) root.trace = trace;
   else delete root.trace;
   openRound(tx, root, { input, context: session.settings.context });
-  if (requestId !== undefined) tx.put("requests", `#${requestId}`, root.round);
+  if (requestId === undefined) return;
+  roundOf(tx.state, root).requestId = requestId;
+  tx.put("requests", `#${requestId}`, root.round);
 }
 
 /** The root's open round goes on under the new context. A persistent child's round keeps the one that it opened with. */
@@ -125,6 +138,7 @@ function applyToThread(tx: Transaction, thread: Thread, outcome: ThreadOutcome):
       outcome.advance(tx, thread);
       break;
     case "checked":
+      if (outcome.text) tx.note({ marks: "text", of: outcome.text });
       acceptOutput(tx, thread, outcome.output);
       break;
     case "failed":

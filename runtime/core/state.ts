@@ -1,4 +1,4 @@
-import type { AgentEvent } from "../api/events.js";
+import type { AgentEvent, Source } from "../api/events.js";
 import type { FilePart, Message, ModelRequest, TextPart } from "../api/models.js";
 import type { Limits } from "../api/options.js";
 import type { ActedCall, Failure, Path, Status, TokenUsage, Usage } from "../api/sessions.js";
@@ -13,7 +13,7 @@ import type { StateIndex } from "./state-index.js";
  * A process holds only the entries that it has needed. Times are milliseconds since the epoch.
  */
 export interface Tables {
-  session: { settings: Settings; totals: Totals; owners?: string[]; relay?: Relay };
+  session: { settings: Settings; totals: Totals; owners?: string[]; relay?: Relay; replaced?: RoundRange[] };
   threads: Record<string, Thread>;
   /** The persistent children that their parents can still address, by thread. The value orders them by age. */
   children: Record<string, number>;
@@ -34,7 +34,7 @@ export interface Tables {
   values: Record<string, JsonValue>;
   /** The root's round that each `requestId` opened, by `#requestId`. */
   requests: Record<string, number>;
-  /** Committed events, by sequence number. Append-only. */
+  /** Committed events in batches, each under the sequence number of its last. Append-only. */
   log: Record<string, LogEntry>;
   /** Transient events on their way to a caller in another process, by batch number. */
   relay: Record<string, RelayBatch>;
@@ -46,6 +46,9 @@ export interface State extends Tables {
   /** Derived from the tables, and never stored. */
   readonly index: StateIndex;
 }
+
+/** The first and last of a run of the root's rounds that `replaces` took out of the prompt. */
+export type RoundRange = [first: number, last: number];
 
 export interface Settings {
   /** The root thread's id. It is random, and starts every other id. */
@@ -181,6 +184,14 @@ export interface Round {
   firstMessage: number;
   /** The sequence number of the last event before it. */
   afterEvent?: number;
+  /** Once it has ended: the sequence number of its last event and, for a flow, how many calls it made. */
+  lastEvent?: number;
+  calls?: number;
+  requestId?: string;
+  /** For a round of a flow's named thread: the mail that earlier rounds of the root had left for it. */
+  mail?: Mail[];
+  /** For an inline child: the root's round that it was part of. */
+  epoch?: number;
   /** Absent for an inline child, which acts under its parent's. */
   context?: JsonObject;
   startedAt?: number;
@@ -196,6 +207,8 @@ export interface Round {
 export interface Mail {
   text: string;
   context?: JsonObject;
+  /** For data from a flow: the root's round that it came from. */
+  epoch?: number;
 }
 
 export interface Notice {
@@ -227,12 +240,23 @@ export interface Entry {
   usage?: TokenUsage;
   /** Arguments of `__finish__` that only the model may see. */
   internal?: readonly string[];
+  sources?: Source[];
+  /** Marks a reply whose text is for no watcher: it went back for repair, or `checkOutput` had yet to see it. */
+  withheld?: true;
 }
+
+/**
+ * Stands in the log for an event that a caller gets in another way. Text and reasoning are those of the root's message
+ * with the index `of`, unless `of` is the text itself.
+ */
+export type Marker = { marks: "text" | "reasoning"; of: number | string } | { marks: "finish" };
+
+export type CommittedEvent = AgentEvent | Marker;
 
 /** An event of a call is logged without its arguments or result, which the call's record holds. */
 export interface LogEntry {
   at: number;
-  event: AgentEvent;
+  events: CommittedEvent[];
 }
 
 /** The numbers of the batches that `relay` holds, and whether a caller wants more. */
@@ -298,6 +322,18 @@ export function childrenOf(state: State, thread: Thread): Thread[] {
 
 export function roundOf(state: Tables, thread: Thread): Round {
   return recordOf(state.rounds, `${thread.id}/${thread.round}`);
+}
+
+/** The range of replaced rounds that one of the root's rounds is in, if any. */
+export function replacedRange({ session }: Tables, round = 0): RoundRange | undefined {
+  return session.replaced?.find(([first, last]) => first <= round && round <= last);
+}
+
+/** The ranges of replaced rounds, once those from `first` to `last` have joined them. */
+export function withReplaced({ session }: Tables, first: number, last: number): RoundRange[] {
+  const ranges = session.replaced ?? [];
+  const kept = ranges.filter((range) => range[1] < first - 1);
+  return [...kept, [Math.min(first, ranges[kept.length]?.[0] ?? first), last]];
 }
 
 /** The host's context for a thread's current round. */

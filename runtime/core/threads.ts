@@ -15,6 +15,7 @@ import {
   isLive,
   type Round,
   recordOf,
+  replacedRange,
   rootOf,
   roundOf,
   type Slot,
@@ -148,12 +149,19 @@ export function openRound(
   const key = `${thread.id}/${++thread.round}`;
   const round: Round = { firstMessage: thread.messageCount, afterEvent: tx.lastEvent, startedAt: tx.now };
   if (context) round.context = context;
+  const epoch = rootOf(tx.state).round;
+  if (thread.kind === "inline") {
+    round.epoch = epoch;
+    thread.mailbox = thread.mailbox.filter((mail) => !replacedRange(tx.state, mail.epoch));
+    const inherited = thread.mailbox.filter((mail) => mail.epoch !== epoch);
+    if (inherited.length > 0) round.mail = inherited;
+  }
   tx.put("rounds", key, round);
   if (input) {
     thread.inputRound = thread.round;
     tx.put("inputs", key, input);
   }
-  thread.epoch = rootOf(tx.state).round;
+  thread.epoch = epoch;
   thread.status = "running";
   thread.step = "prepare";
   thread.owner = tx.owner;
@@ -223,7 +231,12 @@ function endRound(tx: Transaction, thread: Thread, given: Ending): void {
   const ending = "error" in given && acts.length > 0 ? { ...given, error: { ...given.error, calls: acts } } : given;
   Object.assign(thread, ending);
   round.ending = ending;
-  if (thread.kind === "root") round.usage = copy(totals.roundUsage);
+  if (thread.flow) round.calls = thread.flow.calls;
+  if (isQuiet) tx.note({ marks: "finish" });
+  if (thread.kind === "root") {
+    round.usage = copy(totals.roundUsage);
+    round.lastEvent = tx.lastEvent;
+  }
   tx.put("rounds", `${thread.id}/${thread.round}`, round);
   if (thread.parent === undefined) return;
   const parent = threadOf(state, thread.parent);

@@ -1,6 +1,6 @@
 import type { AgentEvent, EventBody } from "../api/events.js";
 import type { Call, CallBase, CallPhase } from "./call-state.js";
-import type { Slot, State, Table, Tables, Thread } from "./state.js";
+import type { CommittedEvent, Marker, Slot, State, Table, Tables, Thread } from "./state.js";
 
 /** What the reducer needs to know about the world, since it has no clock and knows no driver. */
 export interface Circumstances {
@@ -15,7 +15,7 @@ export interface Circumstances {
 export class Transaction {
   /** The keys that changed, by table. */
   readonly changed = new Map<Table, Set<string>>();
-  readonly events: AgentEvent[] = [];
+  readonly events: CommittedEvent[] = [];
   /** Session ids to reserve for new persistent children. */
   readonly childIds: string[] = [];
   /** Threads whose calls may all have ended. */
@@ -77,6 +77,11 @@ export class Transaction {
     located.agent = thread.agent;
     located.path = thread.path;
     this.events.push(located);
+  }
+
+  /** Adds to the log what only a watcher needs. */
+  note(marker: Marker): void {
+    if (this.state.session.settings.stored) this.events.push(marker);
   }
 
   /** Gives a thread a new effect, for the step that it is now in. */

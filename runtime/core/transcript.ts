@@ -15,9 +15,23 @@ export const RESULT_PREFIX = "result-";
 const PREVIEW_CHARS = 500;
 const SHAPE_CHARS = 300;
 
-export function appendEntry(tx: Transaction, thread: Thread, entry: Omit<Entry, "round" | "at">): void {
-  tx.put("messages", `${thread.id}/${thread.messageCount++}`, { round: thread.round, at: tx.now, ...entry });
+export function appendEntry(tx: Transaction, thread: Thread, fields: Omit<Entry, "round" | "at">): Entry {
+  const entry = { round: thread.round, at: tx.now, ...fields };
+  tx.put("messages", `${thread.id}/${thread.messageCount++}`, entry);
   tx.touch(thread);
+  return entry;
+}
+
+/** Whether a text may be an output that is written as JSON, which would show its `!` fields. */
+export function mayBeJson(text: string): boolean {
+  return /^\s*[{`]/.test(text);
+}
+
+/** What a watcher is given of a reply's text or reasoning. */
+export function shownText({ message, internal, withheld }: Entry, type: "text" | "reasoning"): string {
+  let text = "";
+  for (const part of message.content) if (part.type === type) text += part.text;
+  return withheld || (internal && type === "text" && mayBeJson(text)) ? "" : text;
 }
 
 export function entryAt(state: Tables, thread: Thread, index: number): Entry {

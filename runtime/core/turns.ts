@@ -8,10 +8,10 @@ import { asText, clip } from "../support/text.js";
 import type { Call } from "./call-state.js";
 import { closeCalls, openCall, proposeCall, settleCall } from "./calls.js";
 import type { PlannedCall, Reply } from "./inputs.js";
-import { callIdsOf, callsOf, configOf, roundOf, type State, type Thread, type UserPart } from "./state.js";
+import { callIdsOf, callsOf, configOf, type Entry, roundOf, type State, type Thread, type UserPart } from "./state.js";
 import { completeRound, failRound, takeNews } from "./threads.js";
 import type { Transaction } from "./transaction.js";
-import { appendEntry } from "./transcript.js";
+import { appendEntry, shownText } from "./transcript.js";
 import { addTokens, addUsage } from "./usage.js";
 
 const MAX_REPAIRS = 3;
@@ -62,6 +62,7 @@ function askModel(tx: Transaction, thread: Thread, opening: readonly UserPart[],
   if (content.length > 0) appendEntry(tx, thread, { message: { role: "user", content } });
   thread.step = "model";
   tx.renewThread(thread);
+  if (thread.kind === "root") tx.emit(thread, { type: "turn-start", turn: thread.turn });
 }
 
 /** Makes the model call again that failed a round for a passing cause. The calls before it keep their results. */
@@ -90,7 +91,7 @@ export function countUsage(tx: Transaction, thread: Thread, usage: TokenUsage): 
 }
 
 export function acceptReply(tx: Transaction, thread: Thread, reply: Reply): void {
-  const { model, usage, internal, verdict } = reply;
+  const { model, usage, internal, sources, verdict } = reply;
   // The calls past the limit are not even kept, since their results alone could overflow the next request.
   let seen = 0;
   const content = reply.content.filter((part) => part.type !== "tool-call" || ++seen <= MAX_CALLS);
@@ -100,7 +101,12 @@ export function acceptReply(tx: Transaction, thread: Thread, reply: Reply): void
   if (calls.length > 0) thread.reply = { message: thread.messageCount, calls: calls.length };
   tx.touch(thread);
   if (content.length > 0) {
-    appendEntry(tx, thread, { message: { role: "assistant", content }, model, usage, ...(internal && { internal }) });
+    const entry = appendEntry(tx, thread, { message: { role: "assistant", content }, model, usage });
+    const isRefused = verdict ? "problem" in verdict : calls.some(({ plan }) => plan.kind === "repair");
+    if (internal) entry.internal = internal;
+    if (isRefused || configOf(thread).hasCheckOutput) entry.withheld = true;
+    if (sources && !isRefused) entry.sources = sources;
+    if (thread.kind === "root") announceReply(tx, thread, entry);
   }
   if (verdict) acceptText(tx, thread, verdict, content.map((part) => (part.type === "text" ? part.text : "")).join(""));
   else if (reply.calls.length > MAX_CALLS) {
@@ -111,6 +117,13 @@ export function acceptReply(tx: Transaction, thread: Thread, reply: Reply): void
       calls.map((call) => refused(call, error)),
     );
   } else openCalls(tx, thread, calls);
+}
+
+function announceReply(tx: Transaction, root: Thread, entry: Entry): void {
+  for (const marks of ["reasoning", "text"] as const) {
+    if (shownText(entry, marks)) tx.note({ marks, of: root.messageCount - 1 });
+  }
+  for (const source of entry.sources ?? []) tx.emit(root, { type: "source", ...source });
 }
 
 /** Handles a reply without calls. */

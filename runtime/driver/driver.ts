@@ -1,11 +1,12 @@
 import { AgentError } from "../api/errors.js";
 import type { AgentEvent } from "../api/events.js";
-import type { State } from "../core/state.js";
+import type { CommittedEvent, State } from "../core/state.js";
 import type { Changes } from "../core/state-index.js";
 import type { AgentBindings } from "../effects/bindings.js";
 import { Runner } from "../effects/runner.js";
 import { copy } from "../support/json.js";
 import { describeError } from "../support/unknown.js";
+import { Feed } from "./feed.js";
 import { type Change, type ChangeOptions, Replica, type SessionLocation, type SessionRef } from "./replica.js";
 
 export type Listener = (event: AgentEvent) => unknown;
@@ -43,6 +44,7 @@ export abstract class Driver {
   readonly replica: Replica;
   readonly runner: Runner;
   readonly listeners = new Set<Listener>();
+  readonly feed = new Feed();
   /** How many calls of the agent object are using it. */
   users = 0;
   /** The lease that must be kept alive for it, if any. */
@@ -90,10 +92,14 @@ export abstract class Driver {
   abstract dispose(): Promise<void>;
 
   /** Sends a commit's events and acts on its changes, before any waiter sees the state. */
-  protected abstract react(state: State, events: readonly AgentEvent[], changes: Changes): void;
+  protected abstract react(state: State, events: readonly CommittedEvent[], changes: Changes): void;
 
   get listening(): boolean {
     return this.listeners.size > 0;
+  }
+
+  get isStopped(): boolean {
+    return this.stopped !== undefined;
   }
 
   get awaited(): boolean {
@@ -102,7 +108,7 @@ export abstract class Driver {
 
   emit(event: AgentEvent): void {
     for (const listener of this.listeners) tell(listener, event);
-    if (!this.listening && event.type === "warning") warnOnConsole(event.message);
+    if (event.type === "warning" && this.listeners.size === 0) warnOnConsole(event.message);
   }
 
   /** Applies a change, and then waits until `look` returns something or throws, trying it on each committed state. */
@@ -152,13 +158,15 @@ export abstract class Driver {
   stop(error: unknown): Promise<void> {
     this.stopped ??= { error };
     for (const waiter of this.waiters) waiter.reject(error);
+    for (const watcher of this.feed.watchers) watcher.lose();
     for (const check of this.checks) check.abort(error);
     return this.holder.retire(this);
   }
 
-  private committed(events: readonly AgentEvent[], changes: Changes): void {
+  private committed(events: readonly CommittedEvent[], changes: Changes): void {
     if (this.stopped) return;
     const { state } = this.replica;
+    this.feed.commit(state);
     this.react(state, events, changes);
     for (const waiter of this.waiters) {
       try {

@@ -3,7 +3,7 @@ import type { AgentEvent } from "../api/events.js";
 import type { Effect } from "../core/inputs.js";
 import { effectsOwnedBy } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
-import { rootOf, type State } from "../core/state.js";
+import { type CommittedEvent, rootOf, type State } from "../core/state.js";
 import type { Changes } from "../core/state-index.js";
 import { fromStore } from "../stores/failures.js";
 import { Cancellation } from "../support/async.js";
@@ -29,6 +29,20 @@ export class ProcessDriver extends Driver {
 
   get hasBackgroundWork(): boolean {
     return this.working;
+  }
+
+  get isWatchable(): boolean {
+    return this.replica.location !== undefined;
+  }
+
+  override get listening(): boolean {
+    return super.listening || this.feed.watchers.size > 0;
+  }
+
+  /** Takes an effect's transient event. Watchers read the committed ones from the log. */
+  override emit(event: AgentEvent): void {
+    this.feed.emit(event);
+    super.emit(event);
   }
 
   async transact(change: Change, options?: ChangeOptions): Promise<void> {
@@ -105,8 +119,8 @@ export class ProcessDriver extends Driver {
     await replica.location?.store.releaseLease(lease).catch(() => undefined);
   }
 
-  protected react(state: State, events: readonly AgentEvent[], changes: Changes): void {
-    for (const event of events) this.emit(event);
+  protected react(state: State, events: readonly CommittedEvent[], changes: Changes): void {
+    for (const event of events) if ("type" in event) super.emit(event);
     if (state.session.totals.deposed.includes(this.owner)) {
       const message = "This process stalled past its lease, and another took the run over.";
       void this.stop(new AgentError("lease-lost", message));

@@ -1,6 +1,5 @@
 import { AgentError } from "../api/errors.js";
-import type { AgentEvent } from "../api/events.js";
-import { rootOf, type State } from "../core/state.js";
+import { type CommittedEvent, rootOf, type State } from "../core/state.js";
 import { type Changes, emptyState } from "../core/state-index.js";
 import { blankState } from "../core/threads.js";
 import { Transaction } from "../core/transaction.js";
@@ -40,7 +39,7 @@ export interface ChangeOptions {
 }
 
 /** Called with a committed state's own events, and with everything that has changed since the last call. */
-export type CommitListener = (events: readonly AgentEvent[], changes: Changes) => void;
+export type CommitListener = (events: readonly CommittedEvent[], changes: Changes) => void;
 
 interface Queued {
   readonly options: ChangeOptions | undefined;

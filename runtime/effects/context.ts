@@ -32,8 +32,10 @@ export interface EffectContext {
   readonly signal: LazySignal;
   /** The span of the flow's step that this effect is part of. */
   stepSpan: TraceLink | undefined;
-  /** Whether anyone wants deltas. */
+  /** Whether anyone wants deltas, or may come to in the middle of a reply. */
   readonly listening: boolean;
+  /** Whether anyone does now. */
+  isHeard(): boolean;
   readonly load: Load;
   /** Undefined while this owner's lease surely holds. Otherwise a wait for the store's word, which may fire `signal`. */
   checkLease(): Promise<void> | undefined;

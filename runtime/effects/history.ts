@@ -2,7 +2,16 @@
 
 import type { Message } from "../api/models.js";
 import type { AgentDefinition } from "../contract/definition.js";
-import { configOf, type Ending, type Entry, type Round, recordOf, type State, type Thread } from "../core/state.js";
+import {
+  configOf,
+  type Ending,
+  type Entry,
+  type Round,
+  recordOf,
+  replacedRange,
+  type State,
+  type Thread,
+} from "../core/state.js";
 import { entryAt, isNotice, refersToMedia, visibleMessages } from "../core/transcript.js";
 import type { EffectContext, Load } from "./context.js";
 
@@ -11,6 +20,8 @@ export interface EarlierRound {
   readonly from: number;
   readonly to: number;
   readonly status: Ending["status"] | "unanswered";
+  /** Of a round that was replaced, just the mail is sent that it had from rounds which were not. */
+  readonly mail?: readonly string[];
 }
 
 /** The part of a thread's transcript that one round sends. */
@@ -24,7 +35,7 @@ export interface History {
   readonly gapFrom: number;
 }
 
-function range(from: number, to: number): number[] {
+export function range(from: number, to: number): number[] {
   return Array.from({ length: to - from }, (_, offset) => from + offset);
 }
 
@@ -33,13 +44,8 @@ async function loadEntries(load: Load, state: State, thread: Thread, indexes: nu
   return indexes.map((index) => entryAt(state, thread, index));
 }
 
-/** Loads some of a thread's messages, by default all, with the inputs that hold their media. */
-export async function loadMessages(
-  load: Load,
-  state: State,
-  thread: Thread,
-  indexes: number[] = range(0, thread.messageCount),
-): Promise<void> {
+/** Loads some of a thread's messages, with the inputs that hold their media. */
+export async function loadMessages(load: Load, state: State, thread: Thread, indexes: number[]): Promise<void> {
   const withMedia = (await loadEntries(load, state, thread, indexes)).filter(refersToMedia);
   if (withMedia.length > 0) await load(withMedia.map(({ round }) => `inputs/${thread.id}/${round}`));
 }
@@ -71,7 +77,15 @@ export async function loadHistory(
   let room = isPrepared ? round : historyRounds;
   let gapFrom = round;
   for (let number = round - 1, to = start; to > floor; number--) {
-    let { firstMessage: from, ending, config: own } = await roundAt(number);
+    const replaced = thread.kind === "root" && replacedRange(state, number);
+    if (replaced) [number] = replaced;
+    let { firstMessage: from, ending, config: own, epoch, mail = [] } = await roundAt(number);
+    if (replaced || replacedRange(state, epoch)) {
+      const kept = mail.filter((sent) => !replacedRange(state, sent.epoch)).map(({ text }) => text);
+      if (kept.length > 0) earlier.push({ from, to: from, status: "unanswered", mail: kept });
+      to = from;
+      continue;
+    }
     // Format 1 kept no ending for a child's rounds, and a child goes on only from one that has completed.
     const status = ending?.status ?? "completed";
     const entries = status === "failed" ? await loadEntries(load, state, thread, range(from, to)) : undefined;

@@ -31,6 +31,8 @@ import type { Toolbox } from "./tools/toolbox.js";
 /** Whoever runs the effects: it takes their transient events and, if it is a process, answers for its lease. */
 export interface EffectOwner {
   readonly listening: boolean;
+  /** Whether a watcher may join in the middle of a reply. */
+  readonly isWatchable?: boolean;
   checkLease?(): Promise<void> | undefined;
   emit(event: AgentEvent): void;
 }
@@ -46,7 +48,7 @@ interface HeldRound {
 }
 
 /** The thread's output after its `checkOutput` hook. The deltas that were held back then go out as one. */
-async function checkedOutput(context: EffectContext, { agent, definition }: Toolbox): Promise<JsonObject> {
+async function checkedOutput(context: EffectContext, { agent, definition }: Toolbox): Promise<Outcome> {
   const { thread } = context;
   const output = await inHook(agent, "checkOutput", async () => {
     const seen = copy(thread.output ?? {});
@@ -55,12 +57,11 @@ async function checkedOutput(context: EffectContext, { agent, definition }: Tool
     if (!checked.ok) throw new Error(`its output is invalid: ${checked.problems}`);
     return checked.value as JsonObject;
   });
-  if (thread.kind !== "root") return output;
+  if (thread.kind !== "root") return { type: "checked", output };
   const { textOutput } = definition;
-  context.emit(
-    textOutput ? { type: "text-delta", text: String(output[textOutput]) } : { type: "output-delta", output },
-  );
-  return output;
+  const text = textOutput ? String(output[textOutput]) : "";
+  context.emit(textOutput ? { type: "text-delta", text } : { type: "output-delta", output });
+  return { type: "checked", output, text };
 }
 
 /** Performs one session's effects. All of the host's code, and every model call, runs under here. */
@@ -224,8 +225,21 @@ export class Runner {
     const { bindings, owner } = this;
     const emit = (event: EventBody): void => this.emit(thread, signal, event);
     // Deltas would show an output before `checkOutput` has.
-    const listening = owner.listening && !agent.options.checkOutput;
-    return { bindings, state, thread, history, signal, listening, load, checkLease, emit, stepSpan: undefined };
+    const listening = (owner.listening || owner.isWatchable === true) && !agent.options.checkOutput;
+    const isHeard = (): boolean => owner.listening;
+    return {
+      bindings,
+      state,
+      thread,
+      history,
+      signal,
+      listening,
+      isHeard,
+      load,
+      checkLease,
+      emit,
+      stepSpan: undefined,
+    };
   }
 
   private async performStep(context: EffectContext, toolbox: Toolbox, type: Effect["type"]): Promise<Outcome> {
@@ -244,7 +258,7 @@ export class Runner {
     }
     if (type === "decide" && flow) return flow.decide(context, toolbox);
     if (type === "plan") return { type: "planned", calls: await planProposed(context, toolbox) };
-    if (type === "check") return { type: "checked", output: await checkedOutput(context, toolbox) };
+    if (type === "check") return checkedOutput(context, toolbox);
     if (type !== "complete") throw new AgentError("definition-changed", `${thread.agent} is no longer a flow.`);
     try {
       await toolbox.agent.options.onComplete?.(copy(thread.output ?? {}), roundContext(context));

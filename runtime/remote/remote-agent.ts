@@ -2,7 +2,15 @@
 // Browsers load this file, so it checks nothing against a definition.
 
 import { eventStream } from "../agent/event-stream.js";
-import type { Agent, ForwardOptions, ResumeOptions } from "../api/agent.js";
+import type {
+  Agent,
+  ForwardOptions,
+  GetSessionOptions,
+  ListSessionsOptions,
+  ResumeOptions,
+  StartOptions,
+  WatchOptions,
+} from "../api/agent.js";
 import { AgentError } from "../api/errors.js";
 import type { AgentEvent } from "../api/events.js";
 import type { JsonObject } from "../contract/json.js";
@@ -12,17 +20,31 @@ import { type Settled, unwrap } from "./settled.js";
 
 /** One call of a method of an agent object. */
 export interface MethodCall {
-  readonly method: "forward" | "resume" | "getSession" | "listSessions" | "deleteSession" | "abort" | "recover";
+  readonly method:
+    | "forward"
+    | "resume"
+    | "start"
+    | "startResume"
+    | "watch"
+    | "getSession"
+    | "listSessions"
+    | "deleteSession"
+    | "deleteSessions"
+    | "abort"
+    | "recover";
   /** The input, or the session's id. */
   readonly subject?: unknown;
-  readonly options: ForwardOptions & ResumeOptions;
+  readonly options: ForwardOptions & ResumeOptions & WatchOptions & GetSessionOptions & ListSessionsOptions & Observers;
 }
 
 /** Carries out a call, and gives its result. `closed` fires if the agent object is closed meanwhile. */
 export type Transport = (call: MethodCall, closed: AbortSignal) => Promise<unknown>;
 
 /** The options that stay with the caller. */
-export type Observers = Pick<ForwardOptions, "signal" | "onEvent">;
+export interface Observers extends Pick<ForwardOptions, "signal" | "onEvent"> {
+  /** For a watch, whose events go to `onEvent`: resolves when its reader wants more. */
+  drained?: (() => Promise<void>) | undefined;
+}
 
 export interface Progress {
   readonly events: readonly AgentEvent[];
@@ -46,7 +68,7 @@ export interface OpenCall {
  */
 export async function follow<Result>(
   open: () => Promise<OpenCall>,
-  { signal, onEvent }: Observers,
+  { signal, onEvent, drained }: Observers,
   closed: AbortSignal,
   unreachable: (cause: unknown) => AgentError,
 ): Promise<Result> {
@@ -68,6 +90,7 @@ export async function follow<Result>(
       });
       settled = progress?.settled;
       if (onEvent) for (const event of progress?.events ?? []) tell(onEvent, event);
+      if (!settled) await drained?.();
     }
   } catch (error) {
     if (!closed.aborted) throw unreachable(error);
@@ -81,7 +104,7 @@ export async function follow<Result>(
 }
 
 /** The methods that only read or delete, and so still work on a closed agent object. */
-const AFTER_CLOSE: readonly MethodCall["method"][] = ["getSession", "listSessions", "deleteSession"];
+const AFTER_CLOSE: readonly MethodCall["method"][] = ["getSession", "listSessions", "deleteSession", "deleteSessions"];
 
 /** Every member of an agent object but those that need its definition. */
 export function remoteAgent(transport: Transport): Omit<Agent<JsonObject, JsonObject>, "definition" | "rankModules"> {
@@ -109,6 +132,10 @@ export function remoteAgent(transport: Transport): Omit<Agent<JsonObject, JsonOb
       eventStream(options, (observed) => send("forward", input, observed)),
     resume: (options) => send("resume", undefined, options),
     streamingResume: (options) => eventStream(options, (observed) => send("resume", undefined, observed)),
+    start: (input, options?: StartOptions) => send("start", input, options),
+    startResume: (options) => send("startResume", undefined, options),
+    watch: (id, options) => eventStream(options, (observed, drained) => send("watch", id, { ...observed, drained })),
+    deleteSessions: (options) => send("deleteSessions", undefined, options),
     getSession: (id, options) => send("getSession", id, options),
     listSessions: (options) => send("listSessions", undefined, options),
     deleteSession: (id, options) => send("deleteSession", id, options),

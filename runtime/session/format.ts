@@ -16,7 +16,7 @@ export type ParsedRecords = Map<string, unknown>;
 /** Each turns a whole session of one format into the next. A record that changes is replaced, not edited. */
 const UPGRADES: Record<number, (records: ParsedRecords) => void> = { 1: upgradeFormat1 };
 
-const SESSION_RECORDS = ["settings", "totals", "owners", "relay"];
+const SESSION_RECORDS = ["settings", "totals", "owners", "relay", "replaced"];
 
 /** The kinds of action that a call may have in each phase. */
 const PHASES: { readonly [Phase in Call["phase"]]: readonly Action["kind"][] } = {

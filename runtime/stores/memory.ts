@@ -103,9 +103,9 @@ export function memoryStore(): SessionStore {
         .reverse();
     },
 
-    async delete({ scope, id }) {
+    async delete({ scope, id }, idleBefore) {
       const entry = sessions.get(slot(scope, id));
-      if (!entry) return false;
+      if (!entry || (idleBefore !== undefined && (entry.head.active || entry.updatedAt >= idleBefore))) return false;
       for (const childId of entry.childIds) parents.delete(slot(scope, childId));
       active.delete(entry);
       return sessions.delete(slot(scope, id));

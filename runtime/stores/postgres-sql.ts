@@ -117,16 +117,22 @@ export const REVISIONS = `
 export const PARENT_OF = `
   SELECT id FROM agentc_sessions WHERE key = (SELECT session FROM agentc_ids WHERE key = $1) AND key <> $1`;
 
-/** $1 agent, $2 scope or null, $3 whether to list only active sessions, $4 the name of a record or null. */
+const UPDATED_MS = "floor(extract(epoch FROM updated_at) * 1000)::float8";
+
+/** $1 agent, $2 scope, $3 whether to list only active sessions, $4 a record's name, $5 status, $6 before, $7 limit. */
 export const LIST = `
-  SELECT scope, id, status, floor(extract(epoch FROM updated_at) * 1000)::float8 AS "updatedAt", (
+  SELECT scope, id, status, ${UPDATED_MS} AS "updatedAt", (
     SELECT json FROM agentc_records WHERE $4::text IS NOT NULL AND key = sha256(
       convert_to(scope, 'UTF8') || decode('00', 'hex') || convert_to(id, 'UTF8') || decode('00', 'hex') || convert_to($4, 'UTF8')
     )
   ) AS record FROM agentc_sessions
-  WHERE agent = $1 AND ($2::text IS NULL OR scope = $2) AND (active OR NOT $3) ORDER BY updated_at DESC`;
+  WHERE agent = $1 AND ($2::text IS NULL OR scope = $2) AND (active OR NOT $3)
+    AND ($5::text IS NULL OR status = $5) AND ($6::float8 IS NULL OR ${UPDATED_MS} < $6)
+  ORDER BY updated_at DESC LIMIT $7::bigint`;
 
-export const DELETE = "DELETE FROM agentc_sessions WHERE key = $1 RETURNING 1";
+/** $1 the key, $2 null or the time before which the session must have been idle. */
+export const DELETE = `
+  DELETE FROM agentc_sessions WHERE key = $1 AND ($2::float8 IS NULL OR (NOT active AND ${UPDATED_MS} < $2)) RETURNING 1`;
 
 /** $1 owners, $2 milliseconds. */
 export const RENEW_LEASES = `

@@ -64,13 +64,13 @@ export function postgresStore(pool: PostgresPool): SessionStore {
       return parent?.id;
     },
 
-    async list({ agent, scope, activeOnly = false, record }) {
-      const rows = await query<ListedSession>(sql.LIST, agent, scope, activeOnly, record);
+    async list({ agent, scope, activeOnly = false, record, status, before, limit }) {
+      const rows = await query<ListedSession>(sql.LIST, agent, scope, activeOnly, record, status, before, limit);
       return record === undefined ? rows.map(({ record: _, ...row }) => row) : rows;
     },
 
-    async delete({ scope, id }) {
-      return (await query(sql.DELETE, digest(scope, id))).length > 0;
+    async delete({ scope, id }, idleBefore) {
+      return (await query(sql.DELETE, digest(scope, id), idleBefore)).length > 0;
     },
 
     async renewLeases(owners, ttlMs) {

@@ -103,7 +103,7 @@ export function storeOverTables(
         return holder === key.id ? undefined : holder;
       }),
     list: (filter) => schedule("read", () => listSessions(db, filter)),
-    delete: (key) => schedule("write", () => deleteSession(db, key)),
+    delete: (key, idleBefore) => schedule("write", () => deleteSession(db, key, idleBefore)),
     renewLeases: (owners, ttlMs) =>
       schedule("write", () => {
         const now = Date.now();
@@ -224,18 +224,40 @@ function writeCommit(db: SqliteDriver, key: SessionKey, commit: Commit, updatedA
 
 const NAMED_RECORD = `, (SELECT CAST(json AS BLOB) FROM agentc_records WHERE session = agentc_sessions.key AND name = ?) AS record`;
 
-function listSessions(db: SqliteDriver, { agent, scope, activeOnly, record }: SessionFilter): ListedSession[] {
+/** The end of a query for the sessions that a filter wants, and its values. */
+export function filterClauses({
+  agent,
+  scope,
+  activeOnly,
+  status,
+  before,
+  limit = -1,
+}: SessionFilter): [sql: string, ...values: SqlValue[]] {
+  const conditions = Object.entries({
+    "agent = ?": agent,
+    "scope = ?": scope,
+    "status = ?": status,
+    "updated_at < ?": before,
+  });
+  const given = conditions.filter((entry): entry is [string, string | number] => entry[1] !== undefined);
   // Naming both values of `active` lets one index serve every filter.
-  const sql = `SELECT ${asBytes("scope", "id", "status")}, CAST(updated_at AS INTEGER) AS updatedAt
-    ${record === undefined ? "" : NAMED_RECORD} FROM agentc_sessions
-    WHERE agent = ? AND active IN (${activeOnly ? "1" : "0, 1"}) ${scope === undefined ? "" : "AND scope = ?"}
-    ORDER BY updated_at DESC`;
-  return select<ListedSession>(db, sql, ...[record, agent, scope].filter((value) => value !== undefined));
+  const where = [`active IN (${activeOnly ? "1" : "0, 1"})`, ...given.map(([condition]) => condition)].join(" AND ");
+  return [`WHERE ${where} ORDER BY updated_at DESC LIMIT ?`, ...given.map(([, value]) => value), limit];
 }
 
-/** Returns whether the session existed. Call it inside a transaction. */
-export function deleteSession(db: SqliteDriver, { scope, id }: SessionKey): boolean {
-  const [row] = db.all("DELETE FROM agentc_sessions WHERE scope = ? AND id = ? RETURNING key", scope, id);
+function listSessions(db: SqliteDriver, filter: SessionFilter): ListedSession[] {
+  const { record } = filter;
+  const [clauses, ...values] = filterClauses(filter);
+  const sql = `SELECT ${asBytes("scope", "id", "status")}, CAST(updated_at AS INTEGER) AS updatedAt
+    ${record === undefined ? "" : NAMED_RECORD} FROM agentc_sessions ${clauses}`;
+  return select<ListedSession>(db, sql, ...(record === undefined ? [] : [record]), ...values);
+}
+
+/** Returns whether it deleted the session. Call it inside a transaction. */
+export function deleteSession(db: SqliteDriver, { scope, id }: SessionKey, idleBefore?: number): boolean {
+  const sql = `DELETE FROM agentc_sessions WHERE scope = ? AND id = ? AND (? IS NULL OR (active = 0 AND updated_at < ?))
+    RETURNING key`;
+  const [row] = db.all(sql, scope, id, idleBefore ?? null, idleBefore ?? null);
   if (!row) return false;
   db.run("DELETE FROM agentc_records WHERE session = ?", Number(row.key));
   db.run("DELETE FROM agentc_ids WHERE session = ?", Number(row.key));

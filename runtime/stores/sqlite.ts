@@ -58,9 +58,9 @@ export function sqliteStore(path: string): SqliteStore {
 
   return {
     ...storeOverTables(db, schedule),
-    async delete(key) {
+    async delete(key, idleBefore) {
       const { existed, mustErase } = await schedule("write", () => {
-        const existed = deleteSession(db, key);
+        const existed = deleteSession(db, key, idleBefore);
         if (existed && file !== IN_MEMORY) eraser.markDue();
         return { existed, mustErase: eraser.isDue() };
       });

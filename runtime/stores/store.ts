@@ -66,6 +66,11 @@ export interface SessionFilter {
   readonly activeOnly?: boolean;
   /** The name of one small record to return with each session. */
   readonly record?: string;
+  /** These three only save work. The runtime applies them again, so a store may ignore them all; but not some of them. */
+  readonly status?: Status | undefined;
+  /** Only sessions whose `updatedAt` is below this. */
+  readonly before?: number | undefined;
+  readonly limit?: number | undefined;
 }
 
 /**
@@ -89,8 +94,11 @@ export interface SessionStore {
   parentOf(key: SessionKey): Promise<string | undefined>;
   /** The latest commit first. */
   list(filter: SessionFilter): Promise<ListedSession[]>;
-  /** Removes a session, its records and its children's ids. Resolves to whether it existed. */
-  delete(key: SessionKey): Promise<boolean>;
+  /**
+   * Removes a session, its records and its children's ids. Resolves to whether it did. With `idleBefore` it should keep a
+   * session that is active or whose `updatedAt` is not below that, since it has been used since it was listed.
+   */
+  delete(key: SessionKey, idleBefore?: number): Promise<boolean>;
   /** Creates or extends leases until `ttlMs` from now, by the store's own clock. Long-expired leases may be dropped. */
   renewLeases(owners: readonly string[], ttlMs: number): Promise<void>;
   releaseLease(owner: string): Promise<void>;

@@ -429,7 +429,7 @@ describe("after a crash", () => {
     const heard = [];
     for await (const event of agent.streamingForward(input, { ...inS, ...options }))
       heard.push(event.text ?? event.type);
-    expect(heard).toEqual(["new", "finish"]);
+    expect(heard).toEqual(["turn-start", "new", "finish"]);
   });
 
   it("a reply whose approval predicate was running is neither lost nor paid for again", async () => {
@@ -632,7 +632,7 @@ describe("checkOutput", () => {
       const { agent } = boss({ boss: [leaking[0]] }, { checkOutput });
       const log = eventLog();
       await failsWith(agent.forward(task, { ...inS, onEvent: log.onEvent }), "hook-failed", "checkOutput");
-      expect(log.events).toEqual([]);
+      expect(log.events).toMatchObject([{ type: "turn-start" }]);
       expect(await agent.getSession("s")).not.toHaveProperty("output");
     },
   );

@@ -49,7 +49,7 @@ async function rewrite(store, at, change) {
 const replacing = (from, to) => (records) => records.map(([name, json]) => [name, json?.replace(from, to) ?? null]);
 
 const STRANGERS = [
-  ["step", /"step":"calls"/, '"step":"decide"'],
+  ["step", /"step":"calls"/, '"step":"ponder"'],
   ["phase", /"phase":"approval"/, '"phase":"escrow"'],
   ["action", /"kind":"tool"/, '"kind":"flow"'],
   ["status", /"status":"paused"/, '"status":"parked"'],
@@ -99,8 +99,8 @@ describe("what only a later release can read", () => {
   it("refuses a state with an unknown table, even an empty one", async () => {
     const { agent } = shop(undefined);
     const { state } = await pauseOf(agent.forward(ask));
-    await failsWith(agent.resume({ state: { ...state, values: {} } }), "unsupported-format", "table");
-    const old = { ...frozenJson("paused-state.json"), values: {} };
+    await failsWith(agent.resume({ state: { ...state, votes: {} } }), "unsupported-format", "table");
+    const old = { ...frozenJson("paused-state.json"), votes: {} };
     await failsWith(frozenDesk(undefined).agent.resume({ state: old }), "unsupported-format", "table");
   });
 });
@@ -194,8 +194,8 @@ describe("format 2", () => {
 
   it("numbers its events, without a second copy of arguments and results", async () => {
     const log = (await recordsAfterARound())("log");
-    expect(log.map(({ event }) => event.type).join(" ")).toBe(
-      "tool-call input-required tool-call child-start child-finish tool-result tool-result",
+    expect(log.flatMap(({ events }) => events.map((event) => event.type ?? event.marks)).join(" ")).toBe(
+      "turn-start tool-call input-required tool-call child-start child-finish tool-result tool-result turn-start text finish",
     );
     expect(JSON.stringify(log)).not.toContain("r1");
   });

@@ -74,7 +74,15 @@ describe("a clarification", () => {
     const pause = await pauseOf(agent.forward(task, { sessionId: "s" }));
     expect([pause.code, pause.sessionId, pause.state]).toEqual(["input-required", "s", undefined]);
     expect(pause.requests).toEqual([
-      { id: expect.any(String), kind: "clarification", path: ["clerk"], question: "Which?", type: "text", ...question },
+      {
+        id: expect.any(String),
+        callId: expect.any(String),
+        kind: "clarification",
+        path: ["clerk"],
+        question: "Which?",
+        type: "text",
+        ...question,
+      },
     ]);
     const answer = (value) => agent.resume({ sessionId: "s", answers: { [pause.requests[0].id]: value } });
     await failsWith(answer(bad), "invalid-answer");

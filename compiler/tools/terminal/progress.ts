@@ -73,6 +73,9 @@ export class Progress {
       case "step-finish":
         this.#showStep(event);
         break;
+      case "turn-start":
+      case "reasoning-delta":
+      case "source":
       case "input-required":
       case "finish":
         break;

@@ -1,10 +1,11 @@
-// What a listener sees of a reply while it arrives: its text, and its typed output so far.
+// What a listener sees of a reply while it arrives: its text and reasoning, and its typed output so far.
 
 import type { EventBody } from "../../api/events.js";
 import type { AgentDefinition } from "../../contract/definition.js";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
 import { withoutFields } from "../../contract/model-view.js";
 import { FINISH } from "../../contract/names.js";
+import { mayBeJson } from "../../core/transcript.js";
 import { hasType } from "../../schema/keywords.js";
 import { formsOf } from "../../schema/structure.js";
 import { propertiesOf } from "../../support/unknown.js";
@@ -22,7 +23,7 @@ export function retractDeltas(context: EffectContext, error: string): void {
 
 /** Takes the parts of one attempt's stream, and emits their deltas. */
 export function deltaSender(context: EffectContext, agent: AgentDefinition): (part: StreamPart) => void {
-  let finishing: { id: string | undefined; read: (delta: string) => void } | undefined;
+  let finishing: { id: string | undefined; unread: string; read: (delta: string) => void } | undefined;
   /** The start of the text, until it is clear what it is. */
   let held: string | undefined = "";
   let isHidden = false;
@@ -41,8 +42,7 @@ export function deltaSender(context: EffectContext, agent: AgentDefinition): (pa
       // Only its end can still hold the closing tag, and a long thought would be read again for every delta.
       if (tag && !rest) held = `<${tag}>${held.trimEnd().slice(-12)}`;
       if (!rest.trim() || (!isLast && "<thinking>".startsWith(rest.trimStart()))) return;
-      // An output that is written as JSON would show its `!` fields.
-      isHidden = agent.internal !== undefined && /^\s*[{`]/.test(rest);
+      isHidden = agent.internal !== undefined && mayBeJson(rest);
       [text, held] = [rest, undefined];
     }
     if (!text || isHidden) return;
@@ -53,7 +53,8 @@ export function deltaSender(context: EffectContext, agent: AgentDefinition): (pa
     if (type === "text-delta") {
       received += delta;
       sendText(delta, false);
-    } else if (type === "finish") {
+    } else if (type === "reasoning-delta" && delta) send({ type, text: delta });
+    else if (type === "finish") {
       // Reasoning with no opening tag looks like the answer until it ends.
       if (!splitThought(received).rest.startsWith(sent)) {
         retractDeltas(context, "The text began with reasoning.");
@@ -62,8 +63,13 @@ export function deltaSender(context: EffectContext, agent: AgentDefinition): (pa
       sendText("", true);
     } else if (type === "tool-input-start" && toolName === FINISH) {
       const report = (output: JsonObject): void => send({ type: "output-delta", output });
-      finishing = { id, read: partialOutputReader(withoutFields(agent.output, agent.internal), report) };
-    } else if (type === "tool-input-delta" && id === finishing?.id) finishing?.read(delta);
+      finishing = { id, unread: "", read: partialOutputReader(withoutFields(agent.output, agent.internal), report) };
+    } else if (type === "tool-input-delta" && finishing && id === finishing.id) {
+      finishing.unread += delta;
+      if (!context.isHeard()) return;
+      finishing.read(finishing.unread);
+      finishing.unread = "";
+    }
   };
 }
 

@@ -11,7 +11,7 @@ import type {
 } from "../../api/models.js";
 import { configOf, isOfFormat1, type RoundConfig, setupOf } from "../../core/state.js";
 import { entryAt, isNotice, messageOf } from "../../core/transcript.js";
-import { asText } from "../../support/text.js";
+import { asText, escapeTags } from "../../support/text.js";
 import type { EffectContext } from "../context.js";
 import type { EarlierRound } from "../history.js";
 import { callIdPattern, keepsReplies, maxCachePoints, modelName } from "./model-rules.js";
@@ -87,7 +87,9 @@ class Prompt {
     this.cachePoints = maxCachePoints(model);
     this.idPattern = callIdPattern(model);
     this.isPlain = isOfFormat1(configOf(thread)) && /claude/.test(model.modelId);
-    for (const { from, to, status } of history.earlier) {
+    for (const { from, to, status, mail = [] } of history.earlier) {
+      const tags = configOf(thread).tags ?? [];
+      this.add({ role: "user", content: mail.map((text) => ({ type: "text", text: escapeTags(text, tags) })) });
       this.extend(context, from, to, status);
       if (status === "failed" || status === "terminated") this.say(SAID[status]);
     }

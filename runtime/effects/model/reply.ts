@@ -1,3 +1,4 @@
+import type { Source } from "../../api/events.js";
 import type { AssistantPart, ModelResponse, ResponsePart, ToolCallPart } from "../../api/models.js";
 import type { Failure, TokenUsage } from "../../api/sessions.js";
 import type { JsonObject } from "../../contract/json.js";
@@ -83,6 +84,11 @@ function keptPart(part: ResponsePart): AssistantPart | undefined {
   return undefined;
 }
 
+/** A source without the provider's metadata, which may hold the whole page. */
+function sourceOf({ sourceType, id, url, title, mediaType, filename }: ResponsePart): Source {
+  return copy({ sourceType, id, url, title, mediaType, filename }) as Source;
+}
+
 /** Anthropic refuses a history with a blank text block, and both it and OpenAI one with reasoning that led to nothing. */
 function acceptable(content: AssistantPart[]): AssistantPart[] {
   const isBlank = (part: AssistantPart): boolean => part.type === "text" && !part.text.trim();
@@ -159,6 +165,8 @@ export async function readReply(
     content = withText(content, JSON.stringify(verdict.output));
   const reply: Reply = { type: "reply", content: acceptable(content), model, usage, calls: await Promise.all(planned) };
   if (definition.internal) reply.internal = definition.internal;
+  const sources = response.content.filter(({ type }) => type === "source").map(sourceOf);
+  if (sources.length > 0) reply.sources = sources;
   if (verdict) reply.verdict = verdict;
   for (const judged of [verdict, ...reply.calls.map(({ plan }) => plan)])
     if (judged && "problem" in judged) retractDeltas(context, judged.problem);

@@ -1,4 +1,5 @@
 import { warnOnConsole } from "../../driver/driver.js";
+import { filterClauses } from "../../stores/sqlite-tables.js";
 import type { ListedSession, SessionFilter, SessionKey } from "../../stores/store.js";
 import { describeError } from "../../support/unknown.js";
 import { directoryObjects } from "./addresses.js";
@@ -18,11 +19,10 @@ export function putListings(db: Database, listings: readonly Listing[]): void {
   }
 }
 
-export function findListings(db: Database, { agent, scope, activeOnly }: SessionFilter): ListedSession[] {
-  const sql = `SELECT scope, id, status, CAST(updated_at AS INTEGER) AS updatedAt FROM agentc_listings
-    WHERE agent = ? AND active IN (${activeOnly ? "1" : "0, 1"}) ${scope === undefined ? "" : "AND scope = ?"}
-    ORDER BY updated_at DESC`;
-  return db.rows(sql, agent, ...(scope === undefined ? [] : [scope]));
+export function findListings(db: Database, filter: SessionFilter): ListedSession[] {
+  const [clauses, ...values] = filterClauses(filter);
+  const sql = `SELECT scope, id, status, CAST(updated_at AS INTEGER) AS updatedAt FROM agentc_listings ${clauses}`;
+  return db.rows(sql, ...values);
 }
 
 const SELECT_HEAD =

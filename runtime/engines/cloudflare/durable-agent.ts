@@ -1,22 +1,34 @@
 import { waitUntil } from "cloudflare:workers";
 import { checkId, checkOptions, checkScope, LONGEST_CHILD_ID } from "../../agent/checks.js";
+import { deleteSessions, listSessions } from "../../agent/listing.js";
 import { recoveryAborted } from "../../agent/recovery.js";
-import { checkedInput, scopeOfRun } from "../../agent/rounds.js";
-import { keyOf, summaryOf } from "../../agent/sessions.js";
-import type { Agent, ForwardOptions, RecoverOptions, ResumeOptions } from "../../api/agent.js";
+import { checkedInput, scopeOfRun, withSessionId } from "../../agent/rounds.js";
+import { keyOf } from "../../agent/sessions.js";
+import type {
+  Agent,
+  DeleteSessionsOptions,
+  ForwardOptions,
+  RecoverOptions,
+  ResumeOptions,
+  WatchOptions,
+} from "../../api/agent.js";
 import { AgentError } from "../../api/errors.js";
+import type { AgentEvent, ToolTypes } from "../../api/events.js";
 import type { RecoveredSession } from "../../api/sessions.js";
 import type { JsonObject } from "../../contract/json.js";
+import { isDelta, RETRACTION } from "../../driver/feed.js";
 import { BINDINGS, bindingsOf, checkedContext } from "../../effects/bindings.js";
 import { follow, type Observers, type OpenCall, remoteAgent } from "../../remote/remote-agent.js";
 import { validate } from "../../schema/validate.js";
 import { fromStore } from "../../stores/failures.js";
-import type { ListedSession, SessionFilter } from "../../stores/store.js";
-import { unlessAborted } from "../../support/async.js";
-import { describeError } from "../../support/unknown.js";
+import type { ListedSession, SessionFilter, SessionKey } from "../../stores/store.js";
+import { retry, unlessAborted } from "../../support/async.js";
+import { describeError, errorCode } from "../../support/unknown.js";
 import { directoryObjects, sessionObject, temporaryObject } from "./addresses.js";
 import type { ObjectNamespace } from "./platform.js";
 import { type ObjectCall, pack, type RemoteCall, release, stubOf, unpack } from "./protocol.js";
+
+const RECONNECT_MS = [50, 250, 1000, 3000];
 
 function unreachable(cause: unknown): AgentError {
   const advice = "A run with a sessionId carries on by itself, and resume() joins it.";
@@ -45,10 +57,10 @@ function callObject<Result>(
  * The same agent, run by the `AgentObject` class that `objects` is bound to. `agent` gives the types and the definition;
  * the models and handlers that run are the object's. Make it inside the request that uses it.
  */
-export function durableAgent<Input, Output, Context>(
-  agent: Agent<Input, Output, Context>,
+export function durableAgent<Input, Output, Context, Tools extends ToolTypes>(
+  agent: Agent<Input, Output, Context, Tools>,
   objects: ObjectNamespace,
-): Agent<Input, Output, Context> {
+): Agent<Input, Output, Context, Tools> {
   const { definition } = agent;
   if (typeof objects?.idFromName !== "function") {
     throw new AgentError(
@@ -70,7 +82,7 @@ export function durableAgent<Input, Output, Context>(
 
   /** What JSON would garble is checked here. The object checks everything again. */
   function round(
-    method: "forward" | "resume",
+    method: "forward" | "resume" | "start" | "startResume",
     subject: unknown,
     given: ForwardOptions,
     closed: AbortSignal,
@@ -84,10 +96,31 @@ export function durableAgent<Input, Output, Context>(
     return send(object, { method, subject, options }, closed, { signal, onEvent });
   }
 
-  function resume(options: ResumeOptions, closed: AbortSignal): Promise<JsonObject> {
+  function resume(method: "resume" | "startResume", options: ResumeOptions, closed: AbortSignal): Promise<JsonObject> {
     const replies = validate({}, { answers: options.answers, decisions: options.decisions }, "caller");
-    if (replies.ok) return round("resume", undefined, options, closed);
+    if (replies.ok) return round(method, undefined, options, closed);
     throw new AgentError("invalid-answer", `A reply was refused, and nothing has changed: ${replies.problems}.`);
+  }
+
+  /** An object that restarts carries its run on, so a watch that loses it goes on from its last stored event. */
+  function watch(id: string, given: WatchOptions & Observers, closed: AbortSignal): Promise<void> {
+    const { signal, onEvent, drained, ...options } = given;
+    const object = sessionObject(objects, keyOf("watch", id, options));
+    let hasUnstoredText = false;
+    let failures = 0;
+    const pass = (event: AgentEvent & { seq?: number }): unknown => {
+      failures = 0;
+      options.after = event.seq ?? options.after;
+      if (event.path.length === 1 && (event.seq || event.type === "retry")) hasUnstoredText = false;
+      else if (isDelta(event)) hasUnstoredText = true;
+      return onEvent?.(event);
+    };
+    const connect = (): Promise<void> => {
+      if (hasUnstoredText) onEvent?.({ ...RETRACTION, agent: definition.name, path: [definition.name] });
+      hasUnstoredText = false;
+      return send(object, { method: "watch", subject: id, options }, closed, { signal, onEvent: pass, drained });
+    };
+    return retry(connect, (error) => (errorCode(error) === "engine-failed" ? RECONNECT_MS[failures++] : undefined));
   }
 
   async function list(filter: Omit<SessionFilter, "agent">): Promise<ListedSession[]> {
@@ -112,17 +145,27 @@ export function durableAgent<Input, Output, Context>(
     switch (method) {
       case "forward":
         return round(method, checkedInput(definition, subject), options, closed);
+      case "start":
+        return round(method, checkedInput(definition, subject), withSessionId(options), closed);
       case "resume":
-        return resume(options, closed);
+      case "startResume":
+        return resume(method, options, closed);
+      case "watch":
+        return watch(subject as string, options, closed);
       case "listSessions":
-        checkOptions(method, options);
-        return (await list({ scope: checkScope(options) })).map(summaryOf);
+        return listSessions(list, options);
+      case "deleteSessions": {
+        const remove = (key: SessionKey, idleBefore: number): Promise<boolean> => {
+          const call = { subject: key.id, options: { scope: key.scope }, idleBefore };
+          return send(sessionObject(objects, key), { method: "deleteSession", ...call }, closed);
+        };
+        return deleteSessions(list, remove, options as DeleteSessionsOptions);
+      }
       case "recover":
         return recover(options, closed);
       default: {
         const key = keyOf(method, subject as string, options);
-        const call = { method, subject, options: key.scope ? { scope: key.scope } : {} };
-        return send(sessionObject(objects, key), call, closed);
+        return send(sessionObject(objects, key), { method, subject, options }, closed);
       }
     }
   });
@@ -135,7 +178,7 @@ export function durableAgent<Input, Output, Context>(
       await remote.close();
     },
   };
-  return Object.defineProperty(client as unknown as Agent<Input, Output, Context>, BINDINGS, {
+  return Object.defineProperty(client as unknown as Agent<Input, Output, Context, Tools>, BINDINGS, {
     value: bindingsOf(agent),
   });
 }

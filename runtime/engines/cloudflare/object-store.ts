@@ -95,7 +95,7 @@ export function objectStore(db: Database): ObjectStore {
     revisions: async (keys) => (db.exists ? tables.revisions(keys) : keys.map(() => undefined)),
     parentOf: async (key) => (db.exists ? tables.parentOf(key) : undefined),
     list: async (filter) => (db.exists ? tables.list(filter) : []),
-    delete: async (key) => db.exists && tables.delete(key),
+    delete: async (key, idleBefore) => db.exists && tables.delete(key, idleBefore),
     async renewLeases(owners, ttlMs) {
       for (const owner of owners) leases.set(owner, Date.now() + ttlMs);
     },

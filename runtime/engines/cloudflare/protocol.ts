@@ -20,7 +20,9 @@ export async function unpack<Value>(packed: Packed): Promise<Value> {
 /** One call of a method of an agent object, as it is sent to a Durable Object. */
 export interface ObjectCall extends MethodCall {
   readonly agent: string;
-  readonly method: Exclude<MethodCall["method"], "listSessions">;
+  readonly method: Exclude<MethodCall["method"], "listSessions" | "deleteSessions">;
+  /** Makes a `deleteSession` part of an expiry, which keeps a session that is in use again. */
+  readonly idleBefore?: number;
   readonly listening?: boolean;
   readonly aborted?: boolean;
 }

@@ -10,17 +10,31 @@ import { type ObjectCall, type Packed, pack, type RemoteCall } from "./protocol.
 /** Cloudflare tells of a caller that has gone only once no `next` of its is waiting. */
 const LONGEST_WAIT_MS = 2000;
 
-export function isTemporary({ method, options }: ObjectCall): boolean {
-  return (method === "forward" || method === "resume") && options.sessionId === undefined;
+/** How many of a watch's events wait for its caller before it stops reading more. */
+const MOST_UNSENT = 200;
+
+/** Whether a call has no use once its caller has gone. */
+function needsCaller({ method, options }: ObjectCall): boolean {
+  return method === "watch" || ((method === "forward" || method === "resume") && options.sessionId === undefined);
 }
 
-export function performCall(agent: ServedAgent, call: ObjectCall, observers: Observers): Promise<unknown> {
-  const options = { ...call.options, ...observers };
+export async function performCall(agent: ServedAgent, call: ObjectCall, observers: Observers): Promise<unknown> {
+  const { signal, onEvent, drained } = observers;
+  const options = { ...call.options, signal, ...(onEvent && call.method !== "watch" && { onEvent }) };
   switch (call.method) {
     case "forward":
-      return agent.forward(call.subject as JsonObject, options);
+    case "start":
+      return agent[call.method](call.subject as JsonObject, options);
     case "resume":
-      return agent.resume(options);
+    case "startResume":
+      return agent[call.method](options);
+    case "watch":
+      for await (const event of agent.watch(call.subject as string, options)) {
+        // The events that only end a watch travel like any other.
+        onEvent?.(event as AgentEvent);
+        await drained?.();
+      }
+      return undefined;
     case "recover":
       return agent.recover(call.options);
     default:
@@ -31,21 +45,27 @@ export function performCall(agent: ServedAgent, call: ObjectCall, observers: Obs
 /** One call in progress, as its caller holds it. The caller pulls events, so they arrive in order and in batches. */
 export class ServedCall extends RpcTarget implements RemoteCall {
   private readonly controller = new AbortController();
-  private readonly temporary: boolean;
+  private readonly needsCaller: boolean;
   /** Undefined once the caller has gone. */
   private events: AgentEvent[] | undefined = [];
   private settled: Settled | undefined;
   private waiting: AbortController | undefined;
+  private onTaken = (): void => undefined;
 
   constructor(call: ObjectCall, work: (observers: Observers) => Promise<unknown>) {
     super();
-    this.temporary = isTemporary(call);
+    this.needsCaller = needsCaller(call);
     if (call.aborted) this.controller.abort();
     const onEvent = (event: AgentEvent): void => {
       this.events?.push(event);
       this.waiting?.abort();
     };
-    const observers = { signal: this.controller.signal, onEvent: call.listening ? onEvent : undefined };
+    const drained = (): Promise<void> =>
+      new Promise((resolve) => {
+        this.onTaken = resolve;
+        if ((this.events?.length ?? 0) < MOST_UNSENT) resolve();
+      });
+    const observers = { signal: this.controller.signal, onEvent: call.listening ? onEvent : undefined, drained };
     void settle(() => work(observers), "engine-failed").then((settled) => {
       this.settled = settled;
       this.waiting?.abort();
@@ -57,6 +77,7 @@ export class ServedCall extends RpcTarget implements RemoteCall {
       this.waiting = new AbortController();
       await sleep(LONGEST_WAIT_MS, this.waiting.signal);
     }
+    this.onTaken();
     return pack({ events: this.events?.splice(0) ?? [], settled: this.settled } satisfies Progress);
   }
 
@@ -67,6 +88,7 @@ export class ServedCall extends RpcTarget implements RemoteCall {
   /** The caller has gone. A stored run goes on; nobody could ever read the outcome of any other. */
   [Symbol.dispose](): void {
     this.events = undefined;
-    if (this.temporary) this.controller.abort();
+    if (this.needsCaller) this.controller.abort();
+    this.onTaken();
   }
 }

@@ -70,6 +70,8 @@ export class SessionSupervisor {
     if (!agent) throw new AgentError("invalid-options", `This Durable Object has no agent called ${call.agent}.`);
     this.calls++;
     try {
+      const key = { scope: call.options.scope ?? "", id: call.subject as string };
+      if (call.idleBefore !== undefined) return await this.store.delete(key, call.idleBefore);
       return await performCall(this.serve(agent), call, observers);
     } finally {
       this.calls--;
@@ -111,7 +113,7 @@ export class SessionSupervisor {
         const isNews = !(commit.active && before?.active && before.status === commit.status);
         return changing(key, isNews, () => store.commit(key, commit));
       },
-      delete: async (key) => this.db.exists && changing(key, true, () => store.delete(key)),
+      delete: async (key, idleBefore) => this.db.exists && changing(key, true, () => store.delete(key, idleBefore)),
     };
   }
 

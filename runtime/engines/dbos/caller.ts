@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import type { DBOSClient, GetWorkflowsInput, WorkflowStatus } from "@dbos-inc/dbos-sdk";
 import type { Agent } from "../../api/agent.js";
 import type { ErrorCode } from "../../api/errors.js";
+import type { ToolTypes } from "../../api/events.js";
 import { fromStore } from "../../stores/failures.js";
 import type { SessionStore } from "../../stores/store.js";
 import { propertiesOf } from "../../support/unknown.js";
@@ -60,9 +61,9 @@ function dbosEngine(dbos: Connection, queueName: string, store: SessionStore): E
 }
 
 /** The same agent, with its model and tool calls run as DBOS steps. It needs the store that the workers use. */
-export function dbosAgent<Input, Output, Context>(
-  agent: Agent<Input, Output, Context>,
+export function dbosAgent<Input, Output, Context, Tools extends ToolTypes>(
+  agent: Agent<Input, Output, Context, Tools>,
   { client, queue = DEFAULT_QUEUE }: DbosOptions = {},
-): Agent<Input, Output, Context> {
+): Agent<Input, Output, Context, Tools> {
   return engineAgent(agent, dbosEngine(client ?? thisProcess(), queue, sharedStore(agent)));
 }

@@ -1,10 +1,10 @@
 import { agentObject } from "../../agent/agent-object.js";
 import type { Agent, AnyAgent } from "../../api/agent.js";
 import { AgentError } from "../../api/errors.js";
-import type { AgentEvent } from "../../api/events.js";
+import type { ToolTypes } from "../../api/events.js";
 import type { Failure } from "../../api/sessions.js";
 import { reduce } from "../../core/reduce.js";
-import { isLive, rootOf, type State } from "../../core/state.js";
+import { type CommittedEvent, isLive, rootOf, type State } from "../../core/state.js";
 import type { Changes } from "../../core/state-index.js";
 import { Driver } from "../../driver/driver.js";
 import { expiredOwners, holderOf, isJob, JOB_PREFIX } from "../../driver/owners.js";
@@ -157,7 +157,7 @@ class EngineDriver extends Driver {
     if (this.temporary) await fromStore(() => this.location.store.delete(this.location.key)).catch(() => undefined);
   }
 
-  protected react(state: State, _events: readonly AgentEvent[], changes: Changes): void {
+  protected react(state: State, _events: readonly CommittedEvent[], changes: Changes): void {
     this.runner.prune(state, changes);
     const version = this.replica.revision?.version ?? 0;
     if (version !== this.progress.version) this.progress = { version, at: Date.now(), told: new Set() };
@@ -207,11 +207,11 @@ export function bindingsOverStore(agent: AnyAgent, store: SessionStore = sharedS
 }
 
 /** The same agent, with its effects run by an engine's workers. `store` replaces the one in the agent's options. */
-export function engineAgent<Input, Output, Context>(
-  agent: Agent<Input, Output, Context>,
+export function engineAgent<Input, Output, Context, Tools extends ToolTypes>(
+  agent: Agent<Input, Output, Context, Tools>,
   engine: Engine,
   store?: SessionStore,
-): Agent<Input, Output, Context> {
+): Agent<Input, Output, Context, Tools> {
   return agentObject(bindingsOverStore(agent, store), {
     pollMs: POLL_MS,
     createDriver: (...args) => new EngineDriver(engine, ...args),

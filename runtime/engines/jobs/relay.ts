@@ -45,7 +45,7 @@ export function readEvents(state: State, cursor: EventCursor): AgentEvent[] {
   const readLogTo = (last: number): void => {
     while (cursor.event < last) {
       const event = loggedEvent(state, ++cursor.event);
-      if (event) events.push(event);
+      if (event && "type" in event) events.push(event);
     }
   };
   while (cursor.batch < end.batch) {

@@ -1,6 +1,7 @@
 import type { Client, WorkflowExecutionDescription } from "@temporalio/client";
 import type { Agent } from "../../api/agent.js";
 import { AgentError, type ErrorCode } from "../../api/errors.js";
+import type { ToolTypes } from "../../api/events.js";
 import type { Failure } from "../../api/sessions.js";
 import { propertiesOf } from "../../support/unknown.js";
 import { type Engine, engineAgent } from "../jobs/engine-driver.js";
@@ -80,10 +81,10 @@ function temporalEngine(options: TemporalOptions): Engine {
 }
 
 /** The same agent, with its model and tool calls run as activities. It needs the store that the workers use. */
-export function temporalAgent<Input, Output, Context>(
-  agent: Agent<Input, Output, Context>,
+export function temporalAgent<Input, Output, Context, Tools extends ToolTypes>(
+  agent: Agent<Input, Output, Context, Tools>,
   options: TemporalOptions,
-): Agent<Input, Output, Context> {
+): Agent<Input, Output, Context, Tools> {
   if (!options?.client?.workflow || !options.taskQueue) {
     const message = 'temporalAgent needs { client, taskQueue }, where client is a Client from "@temporalio/client".';
     throw new AgentError("invalid-options", message);

@@ -9,7 +9,7 @@ import { enterPhase, openCall, proposeCall, requestOfCall } from "../../core/cal
 import type { Branch } from "../../core/flow-state.js";
 import type { Plan, PlannedCall } from "../../core/inputs.js";
 import type { State, Thread } from "../../core/state.js";
-import { failedChildOf, recordOf, threadOf } from "../../core/state.js";
+import { failedChildOf, recordOf, rootOf, threadOf } from "../../core/state.js";
 import { addChild } from "../../core/threads.js";
 import type { Transaction } from "../../core/transaction.js";
 import { retryTurn } from "../../core/turns.js";
@@ -213,7 +213,7 @@ export function shareTurn(caller: FlowCaller, step: CallStep, call: Call, answer
     const listener = toolbox.tools.get(callee)?.child?.definition;
     if (!listener || listener === speaker || listener.steps) continue;
     const other = ensureThread(caller, step.thread, { agent: listener.name, forwardTools: false });
-    other.mailbox.push({ text });
+    other.mailbox.push({ text, epoch: rootOf(tx.state).round });
     tx.touch(other);
   }
 }

@@ -2,7 +2,7 @@ import type { AgentDefinition } from "../../contract/definition.js";
 import type { JsonObject } from "../../contract/json.js";
 import { DEFAULT_INPUT_CHARS, DEFAULT_RESULT_CHARS } from "../../contract/limits.js";
 import type { Plan } from "../../core/inputs.js";
-import { currentInput, recordOf, type Thread } from "../../core/state.js";
+import { currentInput, recordOf, replacedRange, type Thread } from "../../core/state.js";
 import { previewOf, RESULT_PREFIX } from "../../core/transcript.js";
 import type { EffectContext } from "../../effects/context.js";
 import { field, omit } from "../../support/json.js";
@@ -39,6 +39,7 @@ async function keptText({ name, round }: Lookup, { context }: BuiltInCall): Prom
   const results = resultNames(thread);
   if (results.includes(name)) return asText((await keptResults(context, [name]))[name]);
   for (let earlier = Math.min(round ?? thread.round, thread.round); earlier > 0; earlier--) {
+    if (thread.kind === "root" && replacedRange(state, earlier)) continue;
     const key = `${thread.id}/${earlier}`;
     await load([`inputs/${key}`], { optional: true });
     const value = field(state.inputs[key] ?? {}, name);
