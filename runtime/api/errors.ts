@@ -32,7 +32,17 @@ export type ErrorCode =
   | "mcp-drift"
   | "outcome-unknown"
   | "definition-changed"
-  | "unsupported-format";
+  | "unsupported-format"
+  // Over HTTP only.
+  | "invalid-request"
+  | "unauthorized"
+  | "forbidden"
+  | "not-found"
+  | "method-not-allowed"
+  | "body-too-large"
+  | "unsupported-media-type"
+  | "server-failed"
+  | "connection-failed";
 
 /** Every error that the runtime throws. Branch on `code`; messages may change. */
 export class AgentError extends Error {

@@ -8,7 +8,7 @@ import { errorCode } from "../support/unknown.js";
 import type { Driver, DriverHolder } from "./driver.js";
 import type { SessionLocation, SessionRef } from "./replica.js";
 
-const DEFAULT_LEASE_MS = 10_000;
+export const DEFAULT_LEASE_MS = 10_000;
 const DEFAULT_GRACE_MS = 10_000;
 
 /** Where effects run: in this process, or on an engine. */

@@ -1,0 +1,70 @@
+// Reading a request's body: JSON only, and never more of it than the limit.
+
+import { AgentError } from "../api/errors.js";
+import { badRequest, HttpError } from "./errors.js";
+
+const JSON_TYPE = /^application\/([\w.-]+\+)?json\s*(;|$)/i;
+
+function tooLarge(maxBytes: number): HttpError {
+  return new HttpError(413, { code: "body-too-large", message: `The body is larger than ${maxBytes} bytes.` });
+}
+
+function notJson(message = "Send the body as JSON, with Content-Type: application/json."): HttpError {
+  return new HttpError(415, { code: "unsupported-media-type", message });
+}
+
+/** Refuses, from the headers alone, a body that is too large or that comes with a GET. */
+export function checkDeclaredBody({ method, headers }: Request, maxBytes: number): void {
+  const length = Number(headers.get("content-length"));
+  if (length > maxBytes) throw tooLarge(maxBytes);
+  if (method === "GET" && length > 0) throw badRequest("A GET takes no body.");
+}
+
+/** Whether a browser sent this for another site's page. */
+function isCrossOrigin({ headers, url }: Request): boolean {
+  const [site, origin] = [headers.get("sec-fetch-site"), headers.get("origin")];
+  return site ? site !== "same-origin" : origin !== null && origin !== new URL(url).origin;
+}
+
+async function readText(request: Request, maxBytes: number): Promise<string> {
+  if (request.bodyUsed) {
+    const advice = "Mount the handler before any body parser, and let auth read request.clone().";
+    throw new AgentError("invalid-options", `The request's body has already been read. ${advice}`);
+  }
+  const reader = request.body?.getReader();
+  if (!reader) return "";
+  const decoder = new TextDecoder("utf-8", { fatal: true });
+  let [text, size] = ["", 0];
+  try {
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+      size += chunk.value.byteLength;
+      if (size > maxBytes) throw tooLarge(maxBytes);
+      text += decoder.decode(chunk.value, { stream: true });
+    }
+    return text + decoder.decode();
+  } catch (error) {
+    throw error instanceof HttpError ? error : badRequest("The body was cut short, or is not UTF-8.");
+  } finally {
+    // Cancelling would make some servers drop the connection before the refusal is sent.
+    reader.releaseLock();
+  }
+}
+
+/**
+ * The body's JSON, or undefined if there is none. Another site's page can send a POST unasked, but not with a JSON
+ * content type. So only a request with no body, from no such page, may do without that type.
+ */
+export async function readJson(request: Request, maxBytes: number): Promise<unknown> {
+  const { headers, method } = request;
+  const type = headers.get("content-type");
+  if (type === null ? method === "POST" && isCrossOrigin(request) : !JSON_TYPE.test(type)) throw notJson();
+  if ((headers.get("content-encoding") ?? "identity") !== "identity") throw notJson("Send the body uncompressed.");
+  const text = await readText(request, maxBytes);
+  if (text === "") return undefined;
+  if (type === null) throw notJson();
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw badRequest("The body is not valid JSON.");
+  }
+}

@@ -1,0 +1,156 @@
+// What a client may see of events and sessions. Fields are listed one by one, so that a new one is hidden until it is added.
+
+import type { WatchEvent } from "../api/events.js";
+import type { ChildRound, InputRequest, RoundCall, Session, SessionRound } from "../api/sessions.js";
+import type { JsonObject, JsonValue } from "../contract/json.js";
+import { isReservedName } from "../contract/names.js";
+import type { PublicEvent, PublicSession } from "../remote/http.js";
+import { omit } from "../support/json.js";
+import { publicFailure } from "./errors.js";
+import type { HostValues } from "./host-values.js";
+
+/** The only two errors of a call that a client is shown. */
+export const CALL_FAILED = "The call failed.";
+export const CALL_DENIED = "The call was denied.";
+
+type Outcome = { result?: JsonValue; error?: string };
+
+/** Whether a call's error is the runtime's report of a denial. */
+export function isDenial(error: string): boolean {
+  return /^(A person denied this call|Denied: this call needs approval)/.test(error);
+}
+
+/** The runtime's own tools answer with prompt text, inputs and children's errors. Only a person's answer is shown. */
+function showsResult(name: string): boolean {
+  return name === "askClarification" || !isReservedName(name.replace(".", "__"));
+}
+
+function publicOutcome(name: string, { result, error }: Outcome): Outcome {
+  if (error !== undefined) return { error: isDenial(error) ? CALL_DENIED : CALL_FAILED };
+  return result === undefined ? {} : { result: showsResult(name) ? result : null };
+}
+
+function pick<Source extends object, Key extends keyof Source>(source: Source, ...keys: Key[]): Pick<Source, Key> {
+  return Object.fromEntries(keys.filter((key) => key in source).map((key) => [key, source[key]])) as Pick<Source, Key>;
+}
+
+/** A call that `forwardTools` hides still shows if a person decided on it, or on one below it. */
+function isShown({ hidden, decisions, children }: RoundCall): boolean {
+  return !hidden || decisions.length > 0 || children.some(({ calls }) => calls.some(isShown));
+}
+
+/** Removes prompts, warnings, errors' texts and the host's values from what one agent reports. */
+export class ClientView {
+  private readonly host: HostValues;
+
+  constructor(host: HostValues) {
+    this.host = host;
+  }
+
+  request(request: InputRequest): InputRequest {
+    if (request.kind === "clarification") {
+      return pick(request, "id", "callId", "kind", "path", "question", "type", "choices");
+    }
+    const call = { ...request, name: request.function };
+    return {
+      ...pick(request, "id", "callId", "kind", "path", "function", "idempotencyKey"),
+      arguments: this.arguments(call),
+    };
+  }
+
+  /** Undefined for an event that is the host's alone. */
+  event(event: WatchEvent, sessionId: string): PublicEvent | undefined {
+    switch (event.type) {
+      case "turn-start":
+      case "text-delta":
+      case "reasoning-delta":
+      case "source":
+      case "output-delta":
+      case "step-start":
+      case "message":
+      case "custom":
+        return event;
+      case "tool-call":
+        return {
+          ...pick(event, "type", "agent", "path", "seq", "name", "callId"),
+          arguments: this.arguments(event),
+        };
+      case "tool-result":
+        return {
+          ...pick(event, "type", "agent", "path", "seq", "name", "callId"),
+          ...publicOutcome(event.name, event),
+        };
+      case "child-start":
+        return pick(event, "type", "agent", "path", "seq", "name");
+      case "child-finish":
+        return {
+          ...pick(event, "type", "agent", "path", "seq", "name", "status", "usage"),
+          // A deeper child's output is the result of a call that may be hidden.
+          ...(event.path.length === 2 && pick(event, "output")),
+          ...(event.error && { error: publicFailure(event.error) }),
+        };
+      case "step-finish":
+        return event.error ? { ...event, error: { code: event.error.code, message: "The step failed." } } : event;
+      case "input-required":
+        return { ...event, request: this.request(event.request) };
+      case "retry":
+        return { ...event, error: "The attempt failed, or its reply was replaced." };
+      case "finish":
+        return { ...event, sessionId };
+      case "paused":
+        return { ...event, sessionId, requests: event.requests.map((request) => this.request(request)) };
+      case "failed":
+      case "aborted":
+        return { ...event, sessionId, error: publicFailure(event.error) };
+      default:
+        return undefined;
+    }
+  }
+
+  session(session: Session): PublicSession {
+    return {
+      ...pick(session, "sessionId", "agent", "status", "output", "usage"),
+      ...(session.error && { error: publicFailure(session.error) }),
+      pending: session.pending.map((request) => this.request(request)),
+      children: session.children.map((child) => pick(child, "sessionId", "name", "agent", "status", "output")),
+      rounds: session.rounds.map((round) => ({
+        ...this.round(round),
+        ...pick(round, "requestId", "output"),
+        ...(round.input && { input: omit(round.input, this.host.inputNames) }),
+        turns: round.turns.map((turn) =>
+          pick(turn, "model", "endedAt", "usage", "text", "reasoning", "sources", "callIds"),
+        ),
+      })),
+    };
+  }
+
+  /** What the root's rounds and children's have in common. */
+  private round(round: SessionRound): Omit<SessionRound, "turns"> {
+    return {
+      ...pick(round, "round", "status", "replaced", "startedAt", "endedAt", "usage"),
+      ...(round.error && { error: publicFailure(round.error) }),
+      calls: round.calls.filter(isShown).map((call) => this.call(call)),
+    };
+  }
+
+  private call(call: RoundCall): RoundCall {
+    const { hidden, decisions, result } = call;
+    const child = (round: ChildRound): ChildRound => ({
+      agent: round.agent,
+      ...this.round(round),
+      ...(!hidden && pick(round, "output")),
+      turns: [],
+    });
+    return {
+      ...pick(call, "callId", "name", "hidden", "model", "startedAt", "endedAt", "decisions"),
+      arguments: hidden && decisions.length === 0 ? {} : this.arguments(call),
+      ...publicOutcome(call.name, call),
+      ...(hidden && result !== undefined && call.name !== "askClarification" && { result: null }),
+      children: call.children.map(child),
+    };
+  }
+
+  private arguments(call: Pick<RoundCall, "name" | "arguments" | "filled">): JsonObject {
+    return omit(call.arguments, [...(call.filled ?? []), ...this.host.argumentNames(call.name, call.arguments)]);
+  }
+}

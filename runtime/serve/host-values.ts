@@ -1,0 +1,119 @@
+// Which of an agent's inputs and arguments come from the host, so that a client neither gives nor sees them.
+
+import { AgentError } from "../api/errors.js";
+import type { AgentDefinition } from "../contract/definition.js";
+import type { Expression } from "../contract/expression.js";
+import { programOf } from "../contract/flow-program.js";
+import type { JsonObject } from "../contract/json.js";
+import { namedFunctions } from "../contract/model-view.js";
+import { CONTEXT_PREFIX, dottedName } from "../contract/names.js";
+import { canonical } from "../schema/structure.js";
+import { propertiesOf } from "../support/unknown.js";
+import type { Access } from "./api.js";
+
+/** For each function or child, by dotted name, some of its arguments. */
+type ArgumentNames = Map<string, Set<string>>;
+
+/** Whether an expression reads the context, or one of these names. */
+function reads(expression: unknown, names: ReadonlySet<string>): boolean {
+  if (!Array.isArray(expression) || expression[0] !== "var") {
+    return Object.values(propertiesOf(expression)).some((part) => reads(part, names));
+  }
+  return names.has(expression[1]) || `${expression[1]}.`.startsWith(CONTEXT_PREFIX);
+}
+
+/** The members of a step's `inputs`. One that is no literal object may give any argument. */
+function membersOf(inputs: Expression, all: readonly string[]): [string, unknown][] {
+  const isLiteral = Array.isArray(inputs) && inputs[0] === "object";
+  return isLiteral ? Object.entries(propertiesOf(inputs[1])) : all.map((name) => [name, inputs]);
+}
+
+/** A flow's names that hold the host's values or an error's text: those given, and whatever steps compute from them. */
+function derivedNames({ steps = [] }: AgentDefinition, given: readonly string[]): Set<string> {
+  const names = new Set([...given, "error"]);
+  // Until nothing is added, since a loop's step may read a later one.
+  for (let known = 0; known < names.size; ) {
+    known = names.size;
+    for (const node of programOf(steps).nodes) {
+      const { step } = node;
+      if (step.kind === "each" && reads(step.list, names)) names.add(step.as);
+      if (step.kind !== "value" || !reads(step.value, names)) continue;
+      // A block's value is that of a step inside it.
+      for (let holder: typeof node | undefined = node; holder; holder = holder.parent) {
+        if (holder.step.id !== undefined && holder.step.kind !== "call") names.add(holder.step.id);
+      }
+    }
+  }
+  return names;
+}
+
+/**
+ * The arguments that the flows of a tree compute from the host's values. A call's own `filled` does not list them, since a
+ * step gives them as a model would.
+ */
+function flowArguments(root: AgentDefinition, inputNames: readonly string[]): ArgumentNames {
+  const found: ArgumentNames = new Map();
+  const visited = new Set<string>();
+  const visit = (agent: AgentDefinition, given: readonly string[]): void => {
+    const key = JSON.stringify([agent.name, given]);
+    if (visited.has(key)) return;
+    visited.add(key);
+    const names = derivedNames(agent, given);
+    const steps = agent.steps ? programOf(agent.steps).nodes.map(({ step }) => step) : [];
+    for (const entry of namedFunctions(agent)) {
+      const callee = dottedName(entry);
+      const all = Object.keys((entry.kind === "agent" ? entry.agent.input : entry.input).properties ?? {});
+      const derived = steps
+        .flatMap((step) => (step.kind === "call" && step.callee === callee ? membersOf(step.inputs, all) : []))
+        .flatMap(([name, value]) => (reads(value, names) ? [name] : []));
+      if (derived.length > 0) found.set(callee, new Set([...(found.get(callee) ?? []), ...derived]));
+      if (entry.kind === "agent") visit(entry.agent, [...Object.keys(entry.inputs ?? {}), ...derived]);
+    }
+    for (const entry of agent.persistentAgents ?? []) visit(entry.agent, Object.keys(entry.inputs ?? {}));
+  };
+  visit(root, inputNames);
+  return found;
+}
+
+/** The results of `flowArguments`, by the inputs that `auth` gave. */
+const analysed = new WeakMap<AgentDefinition, Map<string, ArgumentNames>>();
+
+function looseName(name: string): string {
+  return name.toLowerCase().replace(/[-_]/g, "");
+}
+
+/** What `auth` gave one request, as it bears on one agent. */
+export class HostValues {
+  /** Those of `auth`'s inputs that the agent declares. One that is undefined still keeps the client's value out. */
+  readonly input: JsonObject;
+  readonly inputNames: readonly string[];
+  private readonly definition: AgentDefinition;
+  private readonly granted: Readonly<Record<string, unknown>>;
+
+  constructor(definition: AgentDefinition, { input = {}, context }: Access) {
+    const declared = Object.keys(definition.input.properties ?? {});
+    // `in`, since a class's getters count.
+    this.inputNames = declared.filter((name) => Object.hasOwn(input, name) || (name in input && !(name in {})));
+    this.input = Object.fromEntries(this.inputNames.map((name) => [name, propertiesOf(input)[name]])) as JsonObject;
+    this.definition = definition;
+    this.granted = { ...context, ...input };
+    const open = declared.filter((name) => !this.inputNames.includes(name));
+    for (const given of Object.keys(input).filter((name) => !declared.includes(name))) {
+      const meant = open.find((name) => looseName(name) === looseName(given));
+      if (meant === undefined) continue;
+      const problem = `auth gives the input ${given}, but ${definition.name} calls it ${meant}`;
+      throw new AgentError("invalid-options", `${problem}, which would leave it to the client.`);
+    }
+  }
+
+  /** Beyond a call's `filled`: the arguments that a flow derives from the host's values, and those that a model copied. */
+  argumentNames(callee: string, args: JsonObject): string[] {
+    const { definition, inputNames, granted } = this;
+    const byInputs = analysed.get(definition) ?? new Map<string, ArgumentNames>();
+    const derived = byInputs.get(inputNames.join()) ?? flowArguments(definition, inputNames);
+    analysed.set(definition, byInputs.set(inputNames.join(), derived));
+    const isCopy = (name: string): boolean =>
+      Object.hasOwn(granted, name) && canonical(granted[name]) === canonical(args[name]);
+    return Object.keys(args).filter((name) => derived.get(callee)?.has(name) || isCopy(name));
+  }
+}
