@@ -41,8 +41,7 @@ function flowProblem(state: State, thread: Thread, toolbox: Toolbox): string | u
   if (thread.step === "prepare") return undefined;
   const flow = flowEffectsOf(toolbox.definition);
   if (!thread.flow !== !flow) return `${thread.agent} is ${flow ? "now" : "no longer"} a flow`;
-  const missing = flow?.missingCallee(state, thread, toolbox);
-  return missing && `${thread.agent} no longer has ${missing}, which its steps call`;
+  return flow?.programProblem(state, thread, toolbox);
 }
 
 /** Throws `definition-changed` unless today's definitions can carry on each open call of a thread. It changes nothing. */

@@ -114,3 +114,28 @@ export function isValueUsed({ step, next, parent }: StepNode): boolean {
   if (step.id !== undefined) return true;
   return !next && parent !== undefined && ["if", "switch", "each"].includes(parent.step.kind) && isValueUsed(parent);
 }
+
+function namesIn(expression: unknown): string[] {
+  if (typeof expression !== "object" || expression === null) return [];
+  const isName = Array.isArray(expression) && expression[0] === "var";
+  return isName ? [String(expression[1])] : Object.values(expression).flatMap(namesIn);
+}
+
+const guardedBlocks = new WeakMap<StepNode, Block[]>();
+
+/**
+ * The branches of an `if` or a `switch` whose steps its own condition reads, as in "fetch the token unless there is one".
+ * These keep their values when a pass of a loop skips them.
+ */
+export function selfGuarded({ byId }: Program, node: StepNode): readonly Block[] {
+  const { step, blocks } = node;
+  if (step.kind !== "if" && step.kind !== "switch") return [];
+  const known = guardedBlocks.get(node);
+  if (known) return known;
+  const read = namesIn(step.kind === "if" ? step.condition : step.subject).flatMap((name) => byId.get(name) ?? []);
+  const guarded = [...blocks.values()].filter(({ from, to }) =>
+    read.some(({ number }) => number >= from && number <= to),
+  );
+  guardedBlocks.set(node, guarded);
+  return guarded;
+}

@@ -7,9 +7,16 @@ import type { Thread } from "./state.js";
 /** Rises when a program or a branch may hold something that an earlier release would misread. */
 export const FLOW_VERSION = "1";
 
+export interface Signature {
+  readonly input: JsonSchema;
+  readonly result: JsonSchema;
+}
+
 /** What a round of a flow runs, whatever is deployed meanwhile. */
 export interface PinnedFlow {
   readonly steps: readonly Step[];
+  /** The functions and agents that they call, as the build checked them. */
+  readonly callees: Record<string, Signature>;
   readonly output: JsonSchema;
   readonly internal?: readonly string[];
 }

@@ -70,8 +70,8 @@ export interface FlowEffects {
   prepare(context: EffectContext, toolbox: Toolbox): Prepared;
   decide(context: EffectContext, toolbox: Toolbox): Promise<Outcome>;
   afterCall(context: EffectContext, toolbox: Toolbox): Advance;
-  /** A function or agent that a live flow's own program may still call, and that this deploy lacks. */
-  missingCallee(state: State, thread: Thread, toolbox: Toolbox): string | undefined;
+  /** Why a live flow's own program cannot go on with this deploy's functions and agents, if it cannot. */
+  programProblem(state: State, thread: Thread, toolbox: Toolbox): string | undefined;
   spans(): StepSpans;
 }
 

@@ -81,6 +81,24 @@ const agents = await loadAgents({
     },
     { return: { n: "i", odd: "seen" } },
   ]),
+  ...flow("best", "scores:number[] -> best?:number, at?:number", [
+    {
+      max: 3,
+      loop: [
+        { id: "i", value: "(i ?? -1) + 1", type: "number" },
+        { id: "score", value: "scores[i] ?? 0" },
+        {
+          if: "score > (top ?? 0)",
+          then: [
+            { id: "top", value: "score", type: "number" },
+            { id: "where", value: "i" },
+          ],
+        },
+      ],
+      else: [],
+    },
+    { return: { best: "top", at: "where" } },
+  ]),
   ...flow("spin", "-> n?:number", [{ max: 1_000_000, loop: [{ break: "1 > 2" }] }, { return: {} }]),
   ...flow("letter", "-> text", [
     {
@@ -187,6 +205,10 @@ describe("steps", () => {
     expect(await agent.forward({ to: 3 })).toEqual({ n: 3, odd: 3 });
     expect(await agent.forward({ to: 5000 })).toEqual({ n: 5000 });
     await failsWith(agent.forward({ to: 7000 }), "limit-exceeded", "6000 passes");
+  });
+
+  it("keep the values of a skipped branch whose own condition reads them", async () => {
+    expect(await bound(agents.createBest).agent.forward({ scores: [9, 2, 2] })).toEqual({ best: 9, at: 0 });
   });
 
   it("are bounded by limits.steps, even in a loop that does nothing", async () => {
@@ -411,6 +433,25 @@ describe("a run", () => {
     const resumed = bound(deployed.createClaim, { store, agents: {} }).agent.resume({ ...inS, ...repliesTo(requests) });
     await failsWith(resumed, "definition-changed", "no longer has writer");
     expect(await toTheEnd(agent, agent.resume(inS), inS)).toEqual(output);
+  });
+
+  it.each([
+    ["amount:number -> code", "result.receipt of pay has changed"],
+    ["amount:number -> receipt?:string", "result.receipt of pay has changed"],
+    ["amount:number, currency -> receipt", "input.currency of pay has changed"],
+    ["amount:number, note?:string -> receipt, fee?:number", undefined],
+  ])("is checked before it pays when a deploy makes that %s", async (signature, problem) => {
+    const changed = { functions: [functions[0], { ...functions[1], signature }, { agent: "writer" }] };
+    const deployed = await loadAgents({
+      ...helpers,
+      ...flow("claim", "ns:number[] -> out:string", [{ return: { out: { $text: "new" } } }], changed),
+    });
+    const store = memoryStore();
+    await pauseOf(bound(agents.createClaim, { scripts, store }).agent.forward(input, inS));
+    const { agent, pay } = bound(deployed.createClaim, { scripts, store });
+    const refusal = { code: "definition-changed", message: expect.stringContaining(problem ?? "") };
+    expect(await toTheEnd(agent, agent.resume(inS), inS)).toMatchObject(problem ? refusal : output);
+    expect(pay).toHaveBeenCalledTimes(problem ? 0 : 1);
   });
 
   it("can be aborted in a fan-out, and the session used again", async () => {

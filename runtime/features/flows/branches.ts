@@ -118,13 +118,13 @@ export class Branches extends BranchTree {
     return undefined;
   }
 
-  /** Makes the values of the steps inside a step absent, but for those in one of its blocks. */
-  forgetInside(branch: Branch, { number, last }: StepNode, kept?: Block): void {
+  /** Makes the values of the steps inside a step absent, but for those in some of its blocks. */
+  forgetInside(branch: Branch, { number, last }: StepNode, kept: readonly (Block | undefined)[] = []): void {
     if (last === number) return;
     const holder = this.holderOf(branch);
     holder.values = holder.values.filter((name) => {
       const step = Number.parseInt(name, 10);
-      return step <= number || step > last || (kept !== undefined && step >= kept.from && step <= kept.to);
+      return step <= number || step > last || kept.some((block) => block && step >= block.from && step <= block.to);
     });
   }
 

@@ -1,12 +1,11 @@
 // Flows: threads that run `steps` where an agent would call its model.
 
 import { AgentError } from "../../api/errors.js";
-import type { AgentDefinition } from "../../contract/definition.js";
 import type { CallStep } from "../../contract/flow.js";
 import { nodeAt, programOf } from "../../contract/flow-program.js";
 import { FLOW_VERSION, isDeciding } from "../../core/flow-state.js";
 import type { Advance, Outcome, Prepared } from "../../core/inputs.js";
-import type { RoundConfig, Setup, State, Thread } from "../../core/state.js";
+import type { RoundConfig, Setup } from "../../core/state.js";
 import { callsOf, configOf, currentInput, setupOf } from "../../core/state.js";
 import type { EffectContext } from "../../effects/context.js";
 import type { Toolbox } from "../../effects/tools/toolbox.js";
@@ -14,22 +13,10 @@ import type { Feature } from "../registry.js";
 import { Branches, passKeys } from "./branches.js";
 import type { FlowCaller } from "./calls.js";
 import { callOf, openPlanned, planProposedCall } from "./calls.js";
+import { programProblem, setupFor } from "./deploys.js";
 import { Interpreter } from "./interpreter.js";
 import { FlowSpans } from "./spans.js";
 import { flowsView } from "./view.js";
-
-const setups = new WeakMap<AgentDefinition, Setup>();
-
-function setupFor(definition: AgentDefinition): Setup {
-  const { steps = [], output, internal } = definition;
-  const setup = setups.get(definition) ?? {
-    system: "",
-    tools: [],
-    flow: { steps, output, ...(internal && { internal }) },
-  };
-  setups.set(definition, setup);
-  return setup;
-}
 
 /** Makes the change that takes a flow on. `before` runs first, and only the `decide` effect and a round's start have one. */
 function advanceWith(
@@ -54,7 +41,7 @@ function advanceWith(
 function prepare(context: EffectContext, toolbox: Toolbox): Prepared {
   const { state, thread } = context;
   const { options } = toolbox.agent;
-  const setup = setupFor(toolbox.definition);
+  const setup = setupFor(toolbox);
   const previous = thread.config && setupOf(state, thread);
   const isSame = previous === setup || (previous && JSON.stringify(previous) === JSON.stringify(setup));
   const config: RoundConfig = {
@@ -95,15 +82,6 @@ async function decide(context: EffectContext, toolbox: Toolbox): Promise<Outcome
   return { type: "decided", advance: advanceWith(context, toolbox, setupOf(state, thread), open) };
 }
 
-function missingCallee(state: State, thread: Thread, { tools }: Toolbox): string | undefined {
-  const { nodes } = programOf(setupOf(state, thread).flow?.steps ?? []);
-  // The main branch stands at or around every other, and goes back no further than the outermost loop that it is in.
-  const [main] = thread.flow?.branches ?? [];
-  const from = main ? Math.min(main.step, ...Object.keys(main.loops).map(Number)) : nodes.length;
-  const callees = nodes.slice(from).flatMap(({ step }) => (step.kind === "call" ? step.callee : []));
-  return callees.find((callee) => !tools.has(callee));
-}
-
 /** Runs the `steps` of a flow. */
 export const flows: Feature = {
   ...flowsView,
@@ -112,7 +90,7 @@ export const flows: Feature = {
     prepare,
     decide,
     afterCall: (context, toolbox) => advanceWith(context, toolbox, setupOf(context.state, context.thread)),
-    missingCallee,
+    programProblem,
     spans: () => new FlowSpans(),
   },
 };

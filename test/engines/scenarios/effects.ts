@@ -66,7 +66,7 @@ export function effectScenarios(stage: Stage) {
       models: {
         coordinator: ({ turn }) => (turn === 0 ? spawnStep("researcher", { name: "r", initialMessage: "Go" }) : done),
         researcher: ({ turn }) =>
-          thinking.hold(turn === 0 ? callStep("readInput", { name: "none" }) : { text: "Found" }),
+          thinking.hold(turn === 0 ? callStep("readInput", { name: "none" }) : finishStep({ findings: [] })),
       },
     });
     const sessionId = newId();

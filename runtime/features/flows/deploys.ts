@@ -1,0 +1,71 @@
+// Pinning a flow's program for a round, and checking it against the functions and agents of a later deploy.
+
+import type { StepNode } from "../../contract/flow-program.js";
+import { programOf } from "../../contract/flow-program.js";
+import { withoutFilled } from "../../contract/model-view.js";
+import type { Signature } from "../../core/flow-state.js";
+import type { Setup, State, Thread } from "../../core/state.js";
+import { setupOf } from "../../core/state.js";
+import type { Tool, Toolbox } from "../../effects/tools/toolbox.js";
+import type { SchemaDifference } from "../../schema/diff.js";
+import { diffSchemas } from "../../schema/diff.js";
+
+const setups = new WeakMap<Toolbox, Setup>();
+
+/** What a step passes to a function or an agent, and what it gets back. */
+function signatureOf({ entry, input, result }: Tool): Signature {
+  return { input: withoutFilled(input, "inputs" in entry ? entry.inputs : undefined), result };
+}
+
+function calleesOf(nodes: readonly StepNode[]): Set<string> {
+  return new Set(nodes.flatMap(({ step }) => (step.kind === "call" ? step.callee : [])));
+}
+
+export function setupFor(toolbox: Toolbox): Setup {
+  const known = setups.get(toolbox);
+  if (known) return known;
+  const { steps = [], output, internal } = toolbox.definition;
+  const tools = [...calleesOf(programOf(steps).nodes)].flatMap((name) => toolbox.tools.get(name) ?? []);
+  const callees = Object.fromEntries(tools.map((tool) => [tool.name, signatureOf(tool)]));
+  const setup = { system: "", tools: [], flow: { steps, callees, output, ...(internal && { internal }) } };
+  setups.set(toolbox, setup);
+  return setup;
+}
+
+/** The first change to a signature that these steps could meet. A field that they never name may change freely. */
+function changeOf(before: Signature, after: Signature, steps: () => string): string | undefined {
+  const isNamed = ({ path }: SchemaDifference): boolean => {
+    const [field] = /(?<=\.)[^.[\]*]+(?=[.[\]*]*$)/.exec(path) ?? [];
+    return field === undefined || steps().includes(JSON.stringify(field));
+  };
+  // Bounds are checked when a value is passed, as they were before.
+  const isStructural = (change: SchemaDifference): boolean => change.kind !== "keyword" || change.keyword === "enum";
+  const isDemanded = (change: SchemaDifference): boolean => "isRequired" in change && change.isRequired;
+  return [
+    ...diffSchemas(before.input, after.input, "input").filter(
+      (change) => change.narrows && (isDemanded(change) || isNamed(change)),
+    ),
+    ...diffSchemas(before.result, after.result, "result").filter((change) => change.widens && isNamed(change)),
+  ].find(isStructural)?.path;
+}
+
+/** Why a live flow's own program cannot go on with this deploy's functions and agents, if it cannot. */
+export function programProblem(state: State, thread: Thread, { tools }: Toolbox): string | undefined {
+  const { steps = [], callees = {} } = setupOf(state, thread).flow ?? {};
+  // The main branch stands at or around every other, and goes back no further than the outermost loop that it is in.
+  const [main] = thread.flow?.branches ?? [];
+  if (!main) return undefined;
+  const from = Math.min(main.step, ...Object.keys(main.loops).map(Number));
+  let text: string | undefined;
+  const stepsText = (): string => {
+    text ??= JSON.stringify(steps);
+    return text;
+  };
+  for (const name of calleesOf(programOf(steps).nodes.slice(from))) {
+    const [before, tool] = [callees[name], tools.get(name)];
+    if (!tool) return `${thread.agent} no longer has ${name}, which its steps call`;
+    const changed = before && changeOf(before, signatureOf(tool), stepsText);
+    if (changed) return `${changed} of ${name} has changed, and the steps of ${thread.agent} depend on it`;
+  }
+  return undefined;
+}
