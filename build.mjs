@@ -14,7 +14,7 @@ const require = createRequire(import.meta.url);
 const packageFile = (name, file) => path.join(path.dirname(require.resolve(`${name}/package.json`)), file);
 
 const CLI = "dist/compiler/tools/cli";
-const BUNDLED_PACKAGES = ["yaml", "commander", "es-module-lexer"];
+const BUNDLED_PACKAGES = ["yaml", "commander", "es-module-lexer", "get-tsconfig", "resolve-pkg-maps"];
 
 function transpile() {
   fs.rmSync("dist", { recursive: true, force: true });

@@ -23,7 +23,11 @@ export default defineConfig({
       },
       {
         extends: true,
-        test: { name: "engines", include: ["test/engines/**/*.test.ts"], globalSetup: ["test/support/postgres.ts"] },
+        test: {
+          name: "engines",
+          include: ["test/engines/**/*.test.ts"],
+          globalSetup: ["test/support/postgres.ts", "test/support/run-folder.ts"],
+        },
       },
     ],
   },

@@ -67,6 +67,7 @@ export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Repor
   return {
     out: parsed.folders.out,
     package: config.package,
+    importExtension: parsed.config.data.importExtension,
     bindings: resolveBindings(parsed, tree, reporter),
     presets: config.presets,
     servers: analysis.mcp.servers,

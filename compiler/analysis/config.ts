@@ -26,7 +26,7 @@ const VERSION = /^\d+\.\d+\.\d+(-[\w.-]+)?(\+[\w.-]+)?$/;
 const ADDRESS = /^(https?:\/\/|\/|\w*:?\/*\$\{)/i;
 
 export function analyseConfig({ data, place }: ParsedFile<"config">, reporter: Reporter): Config {
-  const { name, version } = data.package ?? {};
+  const { name, version, description, license, private: isPrivate } = data.package ?? {};
   if (name !== undefined && !PACKAGE_NAME.test(name)) {
     reporter.report("invalid-name", place.at("package").at("name"), `${quote(name)} cannot be a package's name.`, {
       hint: "Use lower-case letters, digits and `-`, with an optional scope: `@acme/agents`.",
@@ -61,7 +61,7 @@ export function analyseConfig({ data, place }: ParsedFile<"config">, reporter: R
       return [entry, value, at];
     });
   return {
-    package: name === undefined ? undefined : defined({ name, version }),
+    package: name === undefined ? undefined : defined({ name, version, description, license, private: isPrivate }),
     presets: checkedEntries("models", data.models).flatMap(([key, preset, at]) =>
       lowerPreset(key, preset, at, reporter),
     ),

@@ -36,6 +36,8 @@ export const SEVERITIES = {
   "agent-cycle": "error",
   "too-many-tools": "error",
   "limit-exceeded": "error",
+  "unreadable-tsconfig": "warning",
+  "incomplete-package": "warning",
   "stale-output": "error",
   "foreign-file": "error",
 } as const satisfies Record<string, Severity>;

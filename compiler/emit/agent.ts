@@ -13,7 +13,7 @@ export const CODEGEN_ENTRY = `/codegen/v${DEFINITION_FORMAT}`;
 
 export function agentFile(agent: Agent, project: Project, identifiers: Identifiers): OutputFile {
   const names = identifiers.agent(agent.name);
-  const file = new OutputFile(names.file, identifiers, agent.file);
+  const file = new OutputFile(names.file, project, identifiers, agent.file);
   const { settings } = agent;
   exportNamedTypes(file, agent.types);
   exportForms(file, { give: names.input, read: names.filledInput }, settings.input);
@@ -26,14 +26,15 @@ export function agentFile(agent: Agent, project: Project, identifiers: Identifie
   exportBindings(file, agent);
   const needsOptions = exportOptions(file, agent, project);
 
-  const head = `const ${names.definition}: ${file.coreType("AgentDefinition")} = `;
-  file.exportValue(names.definition, `${head}${literal(definitionValue(file, agent, project), "", head.length)};`);
+  const head = `const ${names.definition}: ${file.coreType("AgentDefinition")}`;
+  file.exportValue(names.definition, head, `= ${literal(definitionValue(file, agent, project), "", head.length + 3)};`);
   const parameter = `options${needsOptions ? "" : "?"}: ${names.options}`;
   const result = `${file.coreType("Agent")}<${names.input}, ${names.output}, ${names.context}>`;
   const body = `return ${file.packageValue("createAgent", CODEGEN_ENTRY)}(${names.definition}, options);`;
   file.exportValue(
     names.factory,
-    `function ${names.factory}(${parameter}): ${result} {\n  ${body}\n}`,
+    `function ${names.factory}(${parameter}): ${result}`,
+    `{\n  ${body}\n}`,
     settings.description,
   );
   return file;
@@ -48,7 +49,7 @@ function definitionValue(file: OutputFile, agent: Agent, project: Project): obje
     systemPrompt: settings.systemPrompt && new Lines(settings.systemPrompt),
     presets: project.presets.length > 0 ? new Code(file.generated("values", MODELS_FILE, "models")) : undefined,
     features: usedFeatures(agent).map(({ name }) => new Code(file.packageValue(name, CODEGEN_ENTRY))),
-    functions: unlessEmpty(agent.functions.map((callable) => functionValue(file, callable, project.out, names))),
+    functions: unlessEmpty(agent.functions.map((callable) => functionValue(file, callable, names))),
     steps: agent.flow && new Lines(agent.flow.steps),
     persistentAgents: unlessEmpty(
       agent.persistentAgents.map((child) => ({

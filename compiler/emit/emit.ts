@@ -1,70 +1,48 @@
-import {
-  type Agent,
-  type McpServer,
-  type NamedType,
-  type Preset,
-  type Project,
-  REFERENCE,
-  type SharedModule,
-  TYPE_TAG,
-} from "../model/ir.js";
+import { type Agent, type Project, REFERENCE, type SharedModule, TYPE_TAG } from "../model/ir.js";
 import { CONFIG_FILE, LOCK_FILE } from "../model/paths.js";
 import { agentFile, CODEGEN_ENTRY } from "./agent.js";
 import { editorSchemas } from "./editor-schemas.js";
 import { exportFunctionTypes } from "./functions.js";
 import { BINDINGS_FILE, fileOf, Identifiers, MCP_FILE, MODELS_FILE, TYPES_FILE } from "./identifiers.js";
-import { type EmittedFile, namesStatement, OutputFile } from "./output-file.js";
-import { Code, headerComment, JSON_NOTICE, literal, objectTypeText, propertyName, stringLiteral } from "./text.js";
+import { type EmittedFile, indexStatements, OutputFile } from "./output-file.js";
+import { declarationFiles, manifest } from "./package.js";
+import { Code, headerComment, literal, objectTypeText, propertyName, stringLiteral } from "./text.js";
 import { exportAlias, exportNamedTypes } from "./types.js";
 
-/** Every generated file, by its path from the project's root. */
+/** Every generated file, by its path from the project's root, apart from a package's JavaScript. */
 export function emit(project: Project, cache?: EmitCache): Map<string, string> {
   const identifiers = new Identifiers(project);
   const files = new Map<string, string>();
-  let index = headerComment();
-  const add = ({ path, exportedTypes, exportedValues, text }: EmittedFile): void => {
-    if (exportedTypes.length + exportedValues.length === 0) return;
-    const from = `./${path.replace(/\.ts$/, ".js")}`;
-    index += namesStatement("export type", exportedTypes, from) + namesStatement("export", exportedValues, from);
-    files.set(`${project.out}/${path}`, text);
+  const emitted: EmittedFile[] = [];
+  const add = (file: EmittedFile): void => {
+    if (file.exportedTypes.length + file.exportedValues.length === 0) return;
+    files.set(`${project.out}/${file.path}`, file.text);
+    emitted.push(file);
   };
   if (cache) cache.agentFiles(project, identifiers).forEach(add);
   else for (const agent of project.agents.values()) add(agentFile(agent, project, identifiers));
-  for (const module of project.modules) add(moduleFile(module, identifiers));
-  add(typesFile(project.types, identifiers));
-  add(mcpFile(project.servers, identifiers));
-  if (project.presets.length > 0) add(modelsFile(project.presets, identifiers));
+  for (const module of project.modules) add(moduleFile(module, project, identifiers));
+  add(typesFile(project, identifiers));
+  add(mcpFile(project, identifiers));
+  if (project.presets.length > 0) add(modelsFile(project, identifiers));
   if (identifiers.bindings) add(bindingsFile(identifiers.bindings, project, identifiers));
-  files.set(`${project.out}/index.ts`, index);
-  if (project.package) files.set(`${project.out}/package.json`, manifest(project.package, project));
+  files.set(`${project.out}/index.ts`, headerComment() + indexStatements(emitted, project.importExtension));
+  if (project.package) {
+    for (const [path, text] of declarationFiles(emitted)) files.set(`${project.out}/${path}`, text);
+    files.set(`${project.out}/package.json`, manifest(project));
+  }
   for (const [path, text] of editorSchemas(project)) files.set(`${project.out}/${path}`, text);
   return files;
 }
 
-function manifest({ name, version = "0.0.0" }: NonNullable<Project["package"]>, { presets }: Project): string {
-  const providers = [...new Set(presets.map((preset) => preset.package))].sort();
-  const content = {
-    "//": JSON_NOTICE,
-    name,
-    version,
-    private: true,
-    type: "module",
-    sideEffects: false,
-    types: "./index.ts",
-    exports: { ".": "./index.ts" },
-    peerDependencies: Object.fromEntries(["@agentc/core", ...providers].map((peer) => [peer, "*"])),
-  };
-  return `${JSON.stringify(content, null, 2)}\n`;
-}
-
-function typesFile(types: readonly NamedType[], identifiers: Identifiers): OutputFile {
-  const file = new OutputFile(TYPES_FILE, identifiers);
-  exportNamedTypes(file, types);
+function typesFile(project: Project, identifiers: Identifiers): OutputFile {
+  const file = new OutputFile(TYPES_FILE, project, identifiers);
+  exportNamedTypes(file, project.types);
   return file;
 }
 
-function moduleFile(module: SharedModule, identifiers: Identifiers): OutputFile {
-  const file = new OutputFile(fileOf("modules", module.name), identifiers, module.file);
+function moduleFile(module: SharedModule, project: Project, identifiers: Identifiers): OutputFile {
+  const file = new OutputFile(fileOf("modules", module.name), project, identifiers, module.file);
   exportNamedTypes(file, module.types);
   for (const declared of module.functions) {
     const anyAgent = file.coreType("JsonObject");
@@ -73,21 +51,22 @@ function moduleFile(module: SharedModule, identifiers: Identifiers): OutputFile 
   return file;
 }
 
-function modelsFile(presets: readonly Preset[], identifiers: Identifiers): OutputFile {
-  const file = new OutputFile(MODELS_FILE, identifiers, CONFIG_FILE);
+function modelsFile(project: Project, identifiers: Identifiers): OutputFile {
+  const { presets } = project;
+  const file = new OutputFile(MODELS_FILE, project, identifiers, CONFIG_FILE);
   const keys = presets.map(({ name }) => `  readonly ${propertyName(name)}: ${file.coreType("ModelPreset")};\n`);
   const connect = new Code(file.packageValue("connectPreset", CODEGEN_ENTRY));
   const values = presets.map(({ name, ...preset }) => {
     const load = new Code(`() => import(${stringLiteral(preset.package)})`);
     return `  ${propertyName(name)}: ${literal({ ...preset, load, connect }, "  ", name.length + 2)},\n`;
   });
-  file.exportValue("models", `const models: {\n${keys.join("")}} = {\n${values.join("")}};`);
+  file.exportValue("models", `const models: {\n${keys.join("")}}`, `= {\n${values.join("")}};`);
   return file;
 }
 
-function bindingsFile(typeName: string, { agents }: Project, identifiers: Identifiers): OutputFile {
-  const file = new OutputFile(BINDINGS_FILE, identifiers, CONFIG_FILE);
-  const members = Array.from(agents.values(), ({ name, settings }) => {
+function bindingsFile(typeName: string, project: Project, identifiers: Identifiers): OutputFile {
+  const file = new OutputFile(BINDINGS_FILE, project, identifiers, CONFIG_FILE);
+  const members = Array.from(project.agents.values(), ({ name, settings }) => {
     const names = identifiers.agent(name);
     const type = file.generated("types", names.file, names.options);
     return { name, isRequired: false, type, doc: settings.description };
@@ -97,15 +76,15 @@ function bindingsFile(typeName: string, { agents }: Project, identifiers: Identi
   return file;
 }
 
-function mcpFile(servers: readonly McpServer[], identifiers: Identifiers): OutputFile {
-  const file = new OutputFile(MCP_FILE, identifiers, `${CONFIG_FILE} and ${LOCK_FILE}`);
-  for (const { name, transport, tools } of servers) {
+function mcpFile(project: Project, identifiers: Identifiers): OutputFile {
+  const file = new OutputFile(MCP_FILE, project, identifiers, `${CONFIG_FILE} and ${LOCK_FILE}`);
+  for (const { name, transport, tools } of project.servers) {
     for (const tool of tools)
       exportAlias(file, identifiers.toolArguments(tool).name, tool.input, "give", tool.description);
     const value = { name, transport, tools: Object.fromEntries(tools.map((tool) => [tool.name, tool.locked])) };
     const call = `/* @__PURE__ */ ${file.packageValue("mcpServer", "/mcp")}(${literal(value, "", 80)})`;
     const constant = identifiers.server(name).name;
-    file.exportValue(constant, `const ${constant}: ${file.coreType("ToolServer")} = ${call};`);
+    file.exportValue(constant, `const ${constant}: ${file.coreType("ToolServer")}`, `= ${call};`);
   }
   return file;
 }
@@ -129,8 +108,8 @@ export class EmitCache {
       const isStale = changed.has(agent.name) || agent.descendants.some((name) => changed.has(name));
       const kept = isStale ? undefined : known?.get(agent.name);
       if (kept) return kept;
-      const { path, exportedTypes, exportedValues, text } = agentFile(agent, project, identifiers);
-      return { agent, file: { path, exportedTypes, exportedValues, text } };
+      const { path, exportedTypes, exportedValues, text, declarations } = agentFile(agent, project, identifiers);
+      return { agent, file: { path, exportedTypes, exportedValues, text, declarations } };
     });
     this.#analysis = analysis;
     this.#known = new Map(entries.map((entry) => [entry.agent.name, entry]));

@@ -1,7 +1,6 @@
 import { dottedName } from "../../runtime/contract/names.js";
 import { type Callable, fieldsOf, type HostFunction, unlessEmpty } from "../model/ir.js";
 import { camelCase } from "../model/naming.js";
-import { importSpecifier } from "../model/paths.js";
 import type { OutputFile } from "./output-file.js";
 import { Code, literal } from "./text.js";
 import { exportAlias, typeText } from "./types.js";
@@ -47,8 +46,8 @@ export function agentReference(file: OutputFile, name: string): Code {
   return new Code(file.generated("values", names.file, names.definition));
 }
 
-/** One item of a definition's `functions`. `out` is the output folder, and `scope` has the agent's types. */
-export function functionValue(file: OutputFile, callable: Callable, out: string, scope: HandlerScope): object {
+/** One item of a definition's `functions`. `scope` has the agent's types. */
+export function functionValue(file: OutputFile, callable: Callable, scope: HandlerScope): object {
   const { target, namespace, name, description, input, inputs, idempotent, timeoutMs } = callable;
   const approval = typeof callable.approval === "object" ? { when: callable.approval.when } : callable.approval;
   const { kind } = target;
@@ -82,8 +81,7 @@ export function functionValue(file: OutputFile, callable: Callable, out: string,
       const { output, module, handler: source } = target.declared;
       const internal = unlessEmpty(target.declared.internal);
       const wanted = `${camelCase(dottedName(callable))}Handler`;
-      const local =
-        source && file.userValue(importSpecifier(`${out}/${file.path}`, source.file), source.export, wanted);
+      const local = source && file.userValue(source.file, source.export, wanted);
       const handler = local && new Code(`${local} satisfies ${expectedType(file, target.declared, scope)}`);
       return {
         kind,

@@ -1,6 +1,7 @@
-import { compareText, importSpecifier } from "../model/paths.js";
+import type { Project } from "../model/ir.js";
+import { compareText, type ImportExtension, importSpecifier } from "../model/paths.js";
 import type { Identifiers } from "./identifiers.js";
-import { docComment, headerComment, stringLiteral } from "./text.js";
+import { docComment, headerComment, PACKAGE_HEADER, stringLiteral } from "./text.js";
 
 const CORE = "@agentc/core";
 
@@ -16,7 +17,18 @@ export function namesStatement(keyword: string, names: readonly string[], from: 
   return line.length <= 121 ? line : `${keyword} {\n  ${names.join(",\n  ")},\n} from ${stringLiteral(from)};\n`;
 }
 
-export type EmittedFile = Pick<OutputFile, "path" | "exportedTypes" | "exportedValues" | "text">;
+type Layout = Pick<Project, "out" | "package" | "importExtension">;
+
+export type EmittedFile = Pick<OutputFile, "path" | "exportedTypes" | "exportedValues" | "text" | "declarations">;
+
+/** The statements with which an index passes on every export of some files. */
+export function indexStatements(files: readonly EmittedFile[], extension: ImportExtension | undefined): string {
+  const statements = files.map(({ path, exportedTypes, exportedValues }) => {
+    const from = importSpecifier("index.ts", path, extension);
+    return namesStatement("export type", exportedTypes, from) + namesStatement("export", exportedValues, from);
+  });
+  return statements.join("");
+}
 
 /** One generated TypeScript file. Its imports are collected as its text asks for them. */
 export class OutputFile {
@@ -25,14 +37,18 @@ export class OutputFile {
   readonly names: Identifiers;
   readonly exportedTypes: string[] = [];
   readonly exportedValues: string[] = [];
+  readonly #project: Layout;
   readonly #source: string | undefined;
+  /** By a package's name, or by `/` and a path from the project's root. */
   readonly #imports = new Map<string, Imports>();
   readonly #locals = new Set<string>();
   readonly #privateTypes = new Map<object, Map<string, string>>();
-  readonly #blocks: string[] = [];
+  /** Each statement, and the same without its value. */
+  readonly #blocks: (readonly [text: string, declaration?: string])[] = [];
 
-  constructor(path: string, names: Identifiers, source?: string) {
+  constructor(path: string, project: Layout, names: Identifiers, source?: string) {
     this.path = path;
+    this.#project = project;
     this.names = names;
     this.#source = source;
   }
@@ -46,12 +62,13 @@ export class OutputFile {
     return this.#import(CORE + entry, "values", name, () => this.local(name));
   }
 
-  userValue(specifier: string, name: string, wanted: string): string {
-    return this.#import(specifier, "values", name, () => this.local(wanted));
+  /** `file` is relative to the project's root. */
+  userValue(file: string, name: string, wanted: string): string {
+    return this.#import(`/${file}`, "values", name, () => this.local(wanted));
   }
 
   generated(kind: keyof Imports, file: string, name: string): string {
-    return file === this.path ? name : this.#import(importSpecifier(this.path, file), kind, name, () => name);
+    return file === this.path ? name : this.#import(`/${this.#project.out}/${file}`, kind, name, () => name);
   }
 
   /** A name that hides no export of the project and nothing else in this file. */
@@ -74,31 +91,49 @@ export class OutputFile {
     if (known) return known;
     const name = this.local(wanted);
     this.#privateTypes.set(owner, names.set(wanted, name));
-    this.#blocks.push(`type ${name} = ${define()};\n`);
+    this.#blocks.push([`type ${name} = ${define()};\n`]);
     return name;
   }
 
   exportType(name: string, declaration: string, doc?: string): void {
     this.exportedTypes.push(name);
-    this.#blocks.push(`${docComment(doc)}export ${declaration}\n`);
+    this.#blocks.push([`${docComment(doc)}export ${declaration}\n`]);
   }
 
-  exportValue(name: string, declaration: string, doc?: string): void {
+  /** `head` is all that a declaration file says of the value, and `body` is its initialiser or its block. */
+  exportValue(name: string, head: string, body: string, doc?: string): void {
     this.exportedValues.push(name);
-    this.#blocks.push(`${docComment(doc)}export ${declaration}\n`);
+    const comment = docComment(doc);
+    this.#blocks.push([`${comment}export ${head} ${body}\n`, `${comment}export declare ${head};\n`]);
   }
 
   get text(): string {
+    const imports = this.#importStatements(this.#project.importExtension, true);
+    return [headerComment(this.#source) + imports, ...this.#blocks.map(([text]) => text)].join("\n");
+  }
+
+  /** The text of this file's .d.ts in the package. Undefined in a project that has no `package`. */
+  get declarations(): string | undefined {
+    if (!this.#project.package) return undefined;
+    const blocks = this.#blocks.map(([text, declaration = text]) => declaration);
+    return [PACKAGE_HEADER + this.#importStatements("js", false), ...blocks].join("\n");
+  }
+
+  #importStatements(extension: ImportExtension | undefined, hasValues: boolean): string {
+    const own = `${this.#project.out}/${this.path}`;
+    const specifier = (from: string): string =>
+      from.startsWith("/") ? importSpecifier(own, from.slice(1), extension) : from;
     const rank = (from: string): string => (from.startsWith(".") ? `b${from}` : `a${from}`);
     const list = (names: Map<string, string>): string[] =>
       Array.from(names, ([name, local]) => (name === local ? name : `${name} as ${local}`)).sort(compareText);
-    const imports = [...this.#imports]
-      .sort(([a], [b]) => compareText(rank(a), rank(b)))
+    return Array.from(this.#imports, ([from, imports]) => ({ from: specifier(from), ...imports }))
+      .sort((a, b) => compareText(rank(a.from), rank(b.from)))
       .map(
-        ([from, { types, values }]) =>
-          namesStatement("import type", list(types), from) + namesStatement("import", list(values), from),
-      );
-    return [headerComment(this.#source) + imports.join(""), ...this.#blocks].join("\n");
+        ({ from, types, values }) =>
+          namesStatement("import type", list(types), from) +
+          (hasValues ? namesStatement("import", list(values), from) : ""),
+      )
+      .join("");
   }
 
   #import(from: string, kind: keyof Imports, name: string, choose: () => string): string {

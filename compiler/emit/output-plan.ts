@@ -2,7 +2,8 @@ import { type Diagnostic, diagnostic } from "../diagnostics/reporter.js";
 import { Source, wholeFile } from "../diagnostics/source.js";
 import { isWithin } from "../model/paths.js";
 import { contentText, type SourceTree } from "../model/source-tree.js";
-import { hasHeader } from "./text.js";
+import { COMPILED_FOLDER } from "./package.js";
+import { hasHeader, hasPackageHeader } from "./text.js";
 
 /** What a build must do to the output folder. */
 export interface OutputPlan {
@@ -12,7 +13,7 @@ export interface OutputPlan {
   readonly obstacles: readonly Diagnostic[];
 }
 
-/** The kinds of file that a build writes. The .js and .d.ts that `tsc` makes of them keep the header, and must stay. */
+/** The kinds of source that a build writes. The .js and .d.ts that `tsc` makes of them keep the header, and must stay. */
 const OUR_KINDS = /(?<!\.d)\.ts$|\.json$/;
 
 /** Every output folder has this file, so it identifies another project's output folder nested in this one. */
@@ -24,7 +25,11 @@ export function planOutput(out: string, files: ReadonlyMap<string, string>, tree
     return content === undefined ? undefined : contentText(content).replaceAll("\r\n", "\n");
   };
   const existing = tree.list(out, { skipLinks: true });
-  const strays = existing.filter((path) => !files.has(path) && OUR_KINDS.test(path) && hasHeader(textOf(path) ?? ""));
+  const isOurs = (path: string): boolean =>
+    OUR_KINDS.test(path)
+      ? hasHeader(textOf(path) ?? "")
+      : isWithin(path, `${out}/${COMPILED_FOLDER}`) && hasPackageHeader(textOf(path) ?? "");
+  const strays = existing.filter((path) => !files.has(path) && isOurs(path));
   const otherOutputs = strays
     .filter((path) => path.endsWith(OUTPUT_MARK))
     .map((path) => path.slice(0, -OUTPUT_MARK.length));

@@ -100,6 +100,14 @@ export function headerComment(source?: string): string {
   return `// ${MARK}${source === undefined ? "" : ` from ${commentText(source)}`}. Do not edit.\n`;
 }
 
+/** Marks a package's compiled files. It differs from `headerComment`, which the user's own `tsc` copies into its output. */
+export const PACKAGE_NOTICE = `${MARK} for the package. Do not edit.`;
+export const PACKAGE_HEADER = `// ${PACKAGE_NOTICE}\n`;
+
+export function hasPackageHeader(text: string): boolean {
+  return hasHeader(text) && text.slice(0, 2 * PACKAGE_HEADER.length).includes(PACKAGE_NOTICE);
+}
+
 const HEADER = new RegExp(String.raw`^\ufeff?(?:// |\{\s*"(?://|\$comment)": ")${MARK}\b`);
 
 /** Whether a build may overwrite or remove a file that starts with this text. */

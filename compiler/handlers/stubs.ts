@@ -47,7 +47,12 @@ export function planStubs(
     const missing = program ? missingIn(file, skeletons, program, handlerFiles, reporter) : skeletons;
     if (missing.length === 0) return [];
     const before = typeof content === "string" ? content : withMark.decode(content);
-    const text = withSkeletons(file, before, missing, importSpecifier(file, `${project.out}/index.ts`));
+    const text = withSkeletons(
+      file,
+      before,
+      missing,
+      importSpecifier(file, `${project.out}/index.ts`, project.importExtension),
+    );
     return [{ file, text, added: missing.map(({ name }) => name), isNew: !program }];
   });
   return { edits, diagnostics: reporter.diagnostics };

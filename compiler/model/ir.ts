@@ -10,6 +10,7 @@ import type { Step } from "../../runtime/contract/flow.js";
 import type { JsonObject, JsonSchema } from "../../runtime/contract/json.js";
 import { hasType } from "../../runtime/schema/keywords.js";
 import { propertiesOf } from "../../runtime/support/unknown.js";
+import type { ImportExtension } from "./paths.js";
 
 /** Tags a schema with the type that it spells out. A symbol key survives a spread and never reaches JSON. */
 export const TYPE_TAG: unique symbol = Symbol("type");
@@ -151,11 +152,22 @@ export interface McpServer {
   readonly tools: readonly McpTool[];
 }
 
+/** The fields of the output's package.json that agentc.yaml gives. */
+export interface PackageSettings {
+  readonly name: string;
+  readonly version?: string;
+  readonly description?: string;
+  readonly license?: string;
+  readonly private?: boolean;
+}
+
 /** A project without errors. Every list and map is sorted by name. */
 export interface Project {
   /** The output folder, relative to the root. */
   readonly out: string;
-  readonly package: { readonly name: string; readonly version?: string } | undefined;
+  readonly package: PackageSettings | undefined;
+  /** Undefined when nothing has chosen one, and then `js` is used. */
+  readonly importExtension: ImportExtension | undefined;
   /** The module that holds the host's options for each agent, relative to the root. */
   readonly bindings: string | undefined;
   readonly presets: readonly Preset[];

@@ -40,9 +40,18 @@ export function resolvePath(folder: string, written: string): ResolvedPath {
   return { path };
 }
 
+export const IMPORT_EXTENSIONS = ["js", "ts", "none"] as const;
+
+/** How an import of a TypeScript file ends. */
+export type ImportExtension = (typeof IMPORT_EXTENSIONS)[number];
+
 /** The specifier with which one root-relative file imports another. */
-export function importSpecifier(from: string, to: string): string {
-  const path = posix.relative(posix.dirname(`/${from}`), `/${to}`).replace(/\.([cm]?)tsx?$/, ".$1js");
+export function importSpecifier(from: string, to: string, extension: ImportExtension = "js"): string {
+  let path = posix.relative(posix.dirname(`/${from}`), `/${to}`);
+  // No tool finds a .mts or .cts file without an extension, so those keep one under `none`.
+  if (extension === "none") path = path.replace(/\.tsx?$/, "");
+  if (extension === "js" || (extension === "none" && /\.[cm]ts$/.test(to)))
+    path = path.replace(/\.([cm]?)tsx?$/, ".$1js");
   return path.startsWith("../") ? path : `./${path}`;
 }
 

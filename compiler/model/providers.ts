@@ -90,8 +90,18 @@ export function providerOptionsKey(provider: Provider, preset: string, written: 
   return meant === provider ? "bedrock" : meant === "anthropic" ? meant : undefined;
 }
 
+function majorOf(name: string): number | undefined {
+  return Object.values(PROVIDERS).find((provider) => provider.package === name)?.major;
+}
+
+/** The versions of a provider's package that the runtime takes: the tested major, and the next, of specification v4. */
+export function providerRange(name: string): string {
+  const major = majorOf(name);
+  return major === undefined ? "*" : `^${major}.0.0 || ^${major + 1}.0.0`;
+}
+
 /** What follows `npm install` for a provider's package. */
 export function providerToInstall(name: string): string {
-  const major = Object.values(PROVIDERS).find((provider) => provider.package === name)?.major;
+  const major = majorOf(name);
   return major === undefined ? name : `${name}@${major}`;
 }

@@ -54,6 +54,33 @@ test("follows an edit, also one that keeps the file's size and time", async () =
   }
 });
 
+test("follows a package's handlers, the files that they import, and their versions", async () => {
+  const { project, watch } = await start({
+    ...agent({ functions: [fn("f", { handler: "./h.ts#f" })] }),
+    "agentc.yaml": { package: { name: "p" } },
+    "agents/h.ts": 'import { word } from "../lib/word"; export const f = () => ({ word });',
+  });
+  await watch.reports("invalid-handler");
+  for (const word of ["Created.", "Edited."]) {
+    project.write({ "lib/word.ts": `export const word = "${word}";` });
+    await watch.yields(word);
+  }
+  project.write({ "agents/h.ts": 'export { parse as f } from "yaml";' });
+  await watch.reports("incomplete-package");
+  project.write({ "package.json": { dependencies: { yaml: "^2.1.0" } } });
+  await watch.yields("^2.1.0");
+});
+
+test("follows the tsconfig.json, and the one that it extends", async () => {
+  const { project, watch } = await start(agent());
+  project.write({ "tsconfig.json": { extends: "./base" } });
+  await watch.reports("unreadable-tsconfig");
+  project.write({ "base.json": { compilerOptions: { moduleResolution: "bundler" } } });
+  await watch.yields('"./agents/a"');
+  project.write({ "base.json": { compilerOptions: { allowImportingTsExtensions: true } } });
+  await watch.yields('"./agents/a.ts"');
+});
+
 test("follows one atomic save after another, of either kind", async () => {
   const { project, watch } = await start(agent());
   for (const round of [1, 2]) {

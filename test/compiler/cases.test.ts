@@ -22,7 +22,7 @@ test.each(Object.entries(SEVERITIES))("%s is rendered as its case expects", asyn
 test("the tour compiles to its expected files", async () => {
   const { output } = built(caseFiles("tour"));
   const text = Object.entries(output)
-    .filter(([file]) => !file.includes("/schemas/"))
+    .filter(([file]) => !file.includes("/schemas/") && !/\/esm\/(?!index|agents\/writer)/.test(file))
     .map(([file, content]) => `==> ${file}\n${content}`);
   await expect(text.join("\n")).toMatchFileSnapshot(path.join(CASES, "tour/expected.txt"));
 });

@@ -144,7 +144,7 @@ test("with `package`, another package imports the output by name", async () => {
     ...caseFiles("tour"),
     "app/main.ts": 'export { createDesk, type DeskInput } from "@acme/agents";',
   });
-  project.build();
+  expect(project.agentc(["build"]).stderr).toBe("");
   project.link("@acme/agents", project.at("generated"));
   expect(project.tsc()).toBe("");
   const external = ["@agentc/core", "@ai-sdk/*"];

@@ -9,6 +9,13 @@ import { checkout, STRICT_OPTIONS } from "../support/project.js";
 export const npm = (args: string[], cwd: string) =>
   execFileSync("npm", args, { cwd, encoding: "utf8", stdio: "pipe", shell: process.platform === "win32" });
 
+/** A copy to pack. Packing the checkout would run `prepare`, which rebuilds dist/ under the other tests. */
+export function copyPublished(copy: string) {
+  for (const entry of manifest.files)
+    fs.cpSync(path.join(checkout, entry), path.join(copy, entry), { recursive: true });
+  fs.writeFileSync(path.join(copy, "package.json"), JSON.stringify({ ...manifest, scripts: {} }));
+}
+
 const HOST = `import { scriptedModel, textStep } from "@agentc/core/testing";
 import { createQa } from "./generated/index.js";
 const qa = createQa({ models: { main: scriptedModel({ qa: [textStep("Paris")] }) } });

@@ -3,15 +3,12 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { checkout, tempFolder } from "../support/project.js";
-import { expectWorkingInstall, npm } from "./installed.js";
+import { copyPublished, expectWorkingInstall, npm } from "./installed.js";
 
 // This needs no registry. test/engines/install.test.ts installs for real, from a tarball and from a git URL.
 test("the files that npm packs, with only the declared dependencies, build and run an agent", () => {
-  // npm runs `prepare` when it packs a folder, which would rebuild dist/ under the other tests.
   const copy = tempFolder();
-  for (const entry of manifest.files)
-    fs.cpSync(path.join(checkout, entry), path.join(copy, entry), { recursive: true });
-  fs.writeFileSync(path.join(copy, "package.json"), JSON.stringify({ ...manifest, scripts: {} }));
+  copyPublished(copy);
   const packed: string[] = JSON.parse(npm(["pack", "--dry-run", "--json"], copy))[0].files.map(
     (file: { path: string }) => file.path,
   );

@@ -46,22 +46,30 @@ export function contentOf(content: Files[string]): string | Uint8Array {
   return typeof content === "string" || content instanceof Uint8Array ? content : JSON.stringify(content, null, 2);
 }
 
+export function writeFiles(dir: string, files: Files): void {
+  for (const [file, content] of Object.entries(files)) {
+    fs.mkdirSync(path.dirname(path.join(dir, file)), { recursive: true });
+    fs.writeFileSync(path.join(dir, file), contentOf(content));
+  }
+}
+
 export interface RunOptions {
   cwd?: string;
   env?: Record<string, string | undefined>;
   input?: string;
 }
 
+export interface TscOptions {
+  compiler?: "typescript" | "typescript5";
+  options?: object;
+  include?: string[];
+}
+
 /** A user's project in a temporary folder, with this checkout installed as @agentc/core and its providers beside it. */
 export function createProject(files: Files = {}) {
   const dir = tempFolder();
   const at = (file: string) => path.join(dir, file);
-  const write = (more: Files) => {
-    for (const [file, content] of Object.entries(more)) {
-      fs.mkdirSync(path.dirname(at(file)), { recursive: true });
-      fs.writeFileSync(at(file), contentOf(content));
-    }
-  };
+  const write = (more: Files) => writeFiles(dir, more);
   const link = (name: string, target = path.join(checkout, "node_modules", name)) => {
     fs.mkdirSync(path.dirname(at(`node_modules/${name}`)), { recursive: true });
     fs.symlinkSync(target, at(`node_modules/${name}`), "junction");
@@ -101,8 +109,8 @@ export function createProject(files: Files = {}) {
       return at(`${project.out}/index.ts`);
     },
     /** Type-checks every .ts file against the built package. Gives tsc's complaints, or "". */
-    tsc({ compiler = "typescript", options = {} }: { compiler?: "typescript" | "typescript5"; options?: object } = {}) {
-      write({ "tsconfig.json": { compilerOptions: { ...STRICT_OPTIONS, ...options }, include: ["**/*.ts"] } });
+    tsc({ compiler = "typescript", options = {}, include = ["**/*.ts"] }: TscOptions = {}) {
+      write({ "tsconfig.json": { compilerOptions: { ...STRICT_OPTIONS, ...options }, include } });
       const { status, stdout, stderr } = node([path.join(checkout, "node_modules", compiler, "bin/tsc"), "-p", "."]);
       return status === 0 ? "" : stdout || stderr || "tsc failed";
     },

@@ -1,3 +1,4 @@
+import { IMPORT_EXTENSIONS } from "../../model/paths.js";
 import { PROVIDER_NAMES } from "../../model/providers.js";
 import {
   choice,
@@ -79,9 +80,19 @@ export const configSchema = file(
     out: text("The output folder. Default `generated`."),
     package: map(
       "`package`",
-      "Also emits a package.json, so that the output is a workspace package.",
-      { name: text("The package's name."), version: text("Its version. Default 0.0.0.") },
+      "Makes the output an npm package, with JavaScript, declarations and the compiled handlers.",
+      {
+        name: text("The package's name."),
+        version: text("Its version. Default 0.0.0."),
+        description: text("What it is for."),
+        license: text("Its licence, as an SPDX expression such as `MIT`."),
+        private: flag("Whether npm refuses to publish it. Default true."),
+      },
       ["name"],
+    ),
+    importExtension: choice(
+      "How the generated TypeScript ends its relative imports. Default: what the root's tsconfig.json suits, or `js`.",
+      IMPORT_EXTENSIONS,
     ),
     bindings: text(
       "A module whose default export maps agents' names to their factories' options, for the commands that run agents.",

@@ -2,12 +2,13 @@ import path from "node:path";
 import { listOf } from "../../diagnostics/wording.js";
 import { planStubs } from "../../handlers/stubs.js";
 import { disk, findRoot, updateFile } from "../project/disk.js";
+import { followTsconfig } from "../project/import-extension.js";
 import { checkFolder } from "../project/load.js";
 import { type ExitCode, type ProjectOptions, report } from "../terminal/report.js";
 
 export async function stubs(options: ProjectOptions): Promise<ExitCode> {
   const root = findRoot(options.project);
-  const checked = await checkFolder(root, { allowMissingHandlers: true });
+  const checked = await followTsconfig(await checkFolder(root, { allowMissingHandlers: true }), root, disk);
   if (!checked.project) return report(root, checked.diagnostics, options.format);
   const { edits, diagnostics } = planStubs(checked.project, root, disk);
   if (diagnostics.length > 0) return report(root, diagnostics, options.format);

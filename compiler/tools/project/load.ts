@@ -2,13 +2,16 @@ import { setFlagsFromString } from "node:v8";
 import type { Config } from "../../analysis/config.js";
 import { type HandlerFacts, type HandlerRequest, handlerKey } from "../../analysis/functions/handlers.js";
 import { type CheckResult, type CompileOptions, type CompileResult, check, checkConfig } from "../../compile.js";
+import { hasErrors } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
-import { emit } from "../../emit/emit.js";
+import { type EmitCache, emit } from "../../emit/emit.js";
 import type { Agent, Project } from "../../model/ir.js";
 import type { FileSystem, SourceTree } from "../../model/source-tree.js";
 import { foldersOf } from "../../syntax/parse.js";
 import { Problem, type ProjectOptions, report } from "../terminal/report.js";
 import { disk, diskTree, findRoot } from "./disk.js";
+import { followTsconfig } from "./import-extension.js";
+import type { StripCache } from "./packaging/compile-package.js";
 
 export interface LoadOptions extends Omit<CompileOptions, "handlers" | "onUnreadHandler"> {
   /** The project's sources. Default: the folder on disk. */
@@ -50,10 +53,25 @@ export async function checkFolder(
   return result;
 }
 
+export interface CompileFolderOptions extends LoadOptions {
+  /** These two spare a second build the emitting and the compiling of what has not changed. */
+  readonly emitted?: EmitCache | undefined;
+  readonly stripped?: StripCache | undefined;
+}
+
 /** `checkFolder`, and the generated files. It writes nothing. */
-export async function compileFolder(root: string, options?: LoadOptions): Promise<CompileResult> {
-  const checked = await checkFolder(root, options);
-  return { ...checked, files: checked.project ? emit(checked.project) : new Map() };
+export async function compileFolder(root: string, options: CompileFolderOptions = {}): Promise<CompileResult> {
+  const { fileSystem = disk, emitted, stripped } = options;
+  const checked = await followTsconfig(await checkFolder(root, options), root, fileSystem);
+  const { project } = checked;
+  const files = project ? emit(project, emitted) : new Map<string, string>();
+  if (!project?.package) return { ...checked, files };
+  releaseOptimiser();
+  const { compilePackage } = await import("./packaging/compile-package.js");
+  const compiled = await compilePackage({ root, project, generated: files, fileSystem }, stripped);
+  const diagnostics = [...checked.diagnostics, ...compiled.diagnostics];
+  if (hasErrors(diagnostics)) return { ...checked, diagnostics, project: undefined, files: new Map() };
+  return { ...checked, diagnostics, files: compiled.files };
 }
 
 /** The checked project, for commands that work on one. Undefined once its errors have been printed. */

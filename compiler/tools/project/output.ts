@@ -85,14 +85,19 @@ function linkProblem(root: string, link: string): string | undefined {
 
 /** Carries out a plan that has no obstacles. Each file is replaced atomically, so another build may run beside it. */
 export function applyPlan(root: string, plan: DiskPlan, onRemoval?: (orphan: string) => void): void {
-  // Orphans go first: where the disk ignores case, one may be the old spelling of a file that is about to be written.
-  for (const orphan of plan.orphans) {
+  const remove = (orphan: string): void => {
     onRemoval?.(orphan);
     fs.rmSync(path.join(root, orphan), { force: true });
-  }
+  };
+  // Where the disk ignores case, an orphan may be the old spelling of a file that is about to be written. Any other
+  // stays until the files that import it have been replaced.
+  const written = new Set(plan.writes.map((write) => write.path.toLowerCase()));
+  const isInTheWay = (orphan: string): boolean => written.has(orphan.toLowerCase());
+  plan.orphans.filter(isInTheWay).forEach(remove);
   for (const folder of plan.folders) {
     fs.mkdirSync(path.join(root, folder), { recursive: true });
     removeDrafts(path.join(root, folder));
   }
   for (const write of plan.writes) replaceFile(path.join(root, write.path), write.text);
+  plan.orphans.filter((orphan) => !isInTheWay(orphan)).forEach(remove);
 }

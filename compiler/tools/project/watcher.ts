@@ -2,13 +2,14 @@ import fs from "node:fs";
 import path from "node:path";
 import { errorCode } from "../../../runtime/support/unknown.js";
 import type { Format } from "../../diagnostics/render.js";
-import { EmitCache, emit } from "../../emit/emit.js";
+import { EmitCache } from "../../emit/emit.js";
 import { sourceKind } from "../../model/paths.js";
 import { type FileContent, type FileSystem, isIgnoredName, type SourceTree } from "../../model/source-tree.js";
 import { ParseCache } from "../../syntax/parse.js";
 import { disk, diskTree } from "./disk.js";
-import { checkFolder } from "./load.js";
+import { compileFolder } from "./load.js";
 import { writeOutput } from "./output.js";
+import type { StripCache } from "./packaging/compile-package.js";
 
 /** How long the disk must be quiet before a rebuild. One save is often several operations, and a checkout is many. */
 const QUIET_MS = 15;
@@ -154,6 +155,7 @@ export class Rebuilder {
   readonly #format: Format;
   readonly #parsed = new ParseCache();
   readonly #emitted = new EmitCache();
+  readonly #stripped: StripCache = new Map();
   readonly #contents = new Map<string, FileContent>();
 
   constructor(root: string, format: Format) {
@@ -164,11 +166,8 @@ export class Rebuilder {
   async build(watcher: Watcher): Promise<void> {
     const root = this.#root;
     const tree = this.#followedTree(watcher);
-    const checked = await checkFolder(root, { tree, fileSystem: followedFiles(watcher), cache: this.#parsed });
-    const result = {
-      ...checked,
-      files: checked.project ? emit(checked.project, this.#emitted) : new Map<string, string>(),
-    };
+    const caches = { cache: this.#parsed, emitted: this.#emitted, stripped: this.#stripped };
+    const result = await compileFolder(root, { tree, fileSystem: followedFiles(watcher), ...caches });
     const outputs = Array.from(result.files.keys(), (file) => path.join(root, file));
     const existing = outputs.filter((file) => fs.existsSync(file));
     const isWritten = writeOutput(root, diskTree(root), result, this.#format) === 0;
@@ -209,7 +208,7 @@ export class Rebuilder {
   }
 }
 
-/** Follows what TypeScript reads or looks for on behalf of handlers, apart from installed packages. */
+/** Follows what is read or looked for on behalf of handlers and tsconfig.json, apart from installed packages. */
 function followedFiles(watcher: Watcher): FileSystem {
   const followed = (file: string): string => {
     if (!/[\\/]node_modules\b/.test(file)) watcher.followFile(path.resolve(file));

@@ -2,19 +2,18 @@ import fs from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import type { BuildFailure, Message, OnLoadResult, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
+import type { Message, OnLoadResult, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import type { AgentDefinition } from "../../../../runtime/contract/definition.js";
-import { describeError, propertiesOf } from "../../../../runtime/support/unknown.js";
+import { describeError } from "../../../../runtime/support/unknown.js";
 import { emit } from "../../../emit/emit.js";
 import { fileOf } from "../../../emit/identifiers.js";
 import type { Project } from "../../../model/ir.js";
 import { agentExports } from "../../../model/naming.js";
 import { Problem } from "../../terminal/report.js";
+import { isBuildFailure, knownFiles, SCRIPT, SECOND_LOOK } from "../bundling.js";
 
 const OWN_PACKAGE = /^@agentc\/core(\/|$)/;
-const SCRIPT = /\.[cm]?[jt]sx?$/;
 const NAMES_ITS_PLACE = /\bimport\.meta\b|\b__(dir|file)name\b/;
-const SECOND_LOOK = Symbol("second look");
 
 export interface LoadedCode {
   /** In the order of the names that were asked for. */
@@ -83,41 +82,16 @@ async function bundle(root: string, project: Project, contents: string, outfile:
   }
 }
 
-function isBuildFailure(error: unknown): error is BuildFailure {
-  return Array.isArray(propertiesOf(error).errors);
-}
-
 function explain({ text, location }: Message): string {
   const [, missing] = /^Could not resolve "((?:@[\w.-]+\/)?\w[\w.-]*)/.exec(text) ?? [];
   const place = location ? `${location.file}:${location.line}:${location.column + 1}: ` : "";
   return `${place}${text}${missing ? `. Install it: npm install ${missing}` : ""}`;
 }
 
-/** The files that generated code imports, by the path that an import gives them. */
-function knownFiles(root: string, project: Project, generated: Iterable<string>): Map<string, string> {
-  const handlers = [...project.agents.values()]
-    .flatMap(({ functions }) => functions)
-    .flatMap(({ target }) => (target.kind === "host" && target.declared.handler) || [])
-    .map(({ file }) => path.join(root, file));
-  const bindings = project.bindings === undefined ? [] : [path.join(root, project.bindings)];
-  return new Map([...handlers, ...bindings, ...generated].map((file) => [importPath(file), file]));
-}
-
-function importPath(file: string): string {
-  return file.replace(/\.([cm]?)[jt]sx?$/, ".$1js");
-}
-
 /** Serves generated code from memory and handlers from their sources. On disk, the output or a compiled .js may be stale. */
 function projectPlugin(root: string, project: Project): Plugin {
   const generated = new Map(Array.from(emit(project), ([file, text]) => [path.join(root, file), text]));
-  const known = knownFiles(root, project, generated.keys());
-  const knownFile = ({ path: specifier, importer }: OnResolveArgs): string | undefined => {
-    if (specifier === project.package?.name) return path.join(root, project.out, "index.ts");
-    if (!specifier.startsWith(".")) return undefined;
-    const target = path.resolve(root, path.dirname(importer), specifier);
-    const spellings = [importPath(target), `${target}.js`, path.join(target, "index.js")];
-    return spellings.map((spelling) => known.get(spelling)).find(Boolean);
-  };
+  const knownFile = knownFiles(root, project, generated.keys());
   return {
     name: "agentc-project",
     setup(bundler): void {

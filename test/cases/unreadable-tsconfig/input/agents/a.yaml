@@ -1,0 +1,2 @@
+name: a
+signature: q -> r

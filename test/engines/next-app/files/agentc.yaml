@@ -1,0 +1,2 @@
+models:
+  main: { provider: openai-compatible, model: mock, baseURL: "${MODEL_URL}" }

@@ -1,0 +1,3 @@
+import type { GuideCapitalOfHandler } from "@/generated";
+
+export const capitalOf: GuideCapitalOfHandler = ({ country }) => ({ city: country === "France" ? "Paris" : "unknown" });
