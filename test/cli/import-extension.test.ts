@@ -58,6 +58,12 @@ test.each([
   expect(imports.slice(1)).toEqual(expected.map((name) => `../../agents/${name}`));
 });
 
+test("a tsconfig.json in UTF-16 gets a warning", async () => {
+  const text = Buffer.from(`\ufeff${JSON.stringify(BUNDLER)}`, "utf16le");
+  const { diagnostics } = await compileFolder(createProject({ ...agent(), "tsconfig.json": text }).dir);
+  expect(diagnostics).toMatchObject([{ code: "unreadable-tsconfig", message: expect.stringContaining("not UTF-8") }]);
+});
+
 test("a stub imports the output in the same way", () => {
   const project = createProject({
     ...agent({ functions: [fn("f", { handler: "./h.ts#f" })] }),

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import os from "node:os";
 import { expect, test } from "vitest";
+import { compileFolder } from "../../compiler/tools/project/load.js";
 import { createProject } from "../support/project.js";
 import { agent, built, caseFiles, filesIn } from "./support.js";
 
@@ -23,12 +24,14 @@ function builtTour() {
   return { project, stale };
 }
 
-test("the bytes depend on no directory, locale, time zone or variable, nor on which executable runs", () => {
+test("the bytes depend on no directory, locale, time zone or variable, nor on which executable runs", async () => {
   const files = {
     ...caseFiles("tour"),
     "agents/my team/Åke.yaml": { name: "Zed", description: "漢字 😀", signature: "q -> r" },
   };
-  const expected = built(files).output;
+  const expected = Object.fromEntries((await compileFolder(createProject(files).dir)).files);
+  // Only the JavaScript needs more than `compile`.
+  expect(expected).toMatchObject(built(files).output);
   const runs = [
     (project) => project.agentc(["build"], { env: { LANG: "C", LC_ALL: "C" } }),
     (project) =>
@@ -59,7 +62,7 @@ test("a build rewrites only what changed", () => {
   expect(touched()).toEqual([]);
   project.write({ "agents/team/writer.md": "Be curt." });
   project.agentc(["build"]);
-  expect(touched()).toEqual(["generated/agents/writer.ts"]);
+  expect(touched()).toEqual(["generated/agents/writer.ts", "generated/esm/agents/writer.js"]);
 });
 
 test("--check fails on an edited prompt, and passes on converted line ends", () => {
@@ -68,7 +71,7 @@ test("--check fails on an edited prompt, and passes on converted line ends", () 
     project.write({ [file]: text.replaceAll("\n", "\r\n") });
   expect(stale()).toEqual([]);
   project.write({ "agents/team/writer.md": "Be curt." });
-  expect(stale()).toEqual(["stale-output generated/agents/writer.ts"]);
+  expect(stale()).toEqual(["stale-output generated/esm/agents/writer.js", "stale-output generated/agents/writer.ts"]);
 });
 
 test("a build removes its own orphans, and nobody else's files", () => {
@@ -81,7 +84,8 @@ test("a build removes its own orphans, and nobody else's files", () => {
     "generated/node_modules/x/index.ts": header,
   };
   project.write({ ...others, "agentc.yaml": project.read("agentc.yaml").replace(/^package.*/, "") });
-  expect(stale()).toEqual(["stale-output generated/package.json"]);
+  const compiled = Object.keys(generatedIn(project.dir)).filter((file) => file.startsWith("generated/esm/"));
+  expect(stale()).toEqual([...compiled.sort(), "generated/package.json"].map((file) => `stale-output ${file}`));
   project.agentc(["build"]);
   expect(project.exists("generated/package.json")).toBe(false);
   expect(Object.keys(others).filter(project.exists)).toHaveLength(4);

@@ -5,14 +5,18 @@ import type { FileSystem } from "../../model/source-tree.js";
 export const TSCONFIG = "tsconfig.json";
 
 /**
- * A tsconfig.json on disk, merged with those that it extends. Throws when one cannot be found. `fileSystem` is asked
+ * A tsconfig.json on disk, merged with those that it extends. Throws when one cannot be found or read. `fileSystem` is asked
  * about each file that took part, so that a watcher follows them.
  */
 export async function readTsconfig(file: string, fileSystem: FileSystem): Promise<TsConfigJsonResolved> {
   const { parseTsconfig } = await import("get-tsconfig");
   const cache = new Map<string, string>();
   try {
-    return parseTsconfig(file, cache);
+    const config = parseTsconfig(file, cache);
+    // The library's parser is lenient, and would take UTF-16 for an empty file.
+    if ([...cache.values()].some((read) => typeof read === "string" && read.includes("\0")))
+      throw new Error("It, or a file that it extends, is not UTF-8.");
+    return config;
   } finally {
     // The library tells what it has looked at only through the keys of its cache.
     for (const key of cache.keys()) {
