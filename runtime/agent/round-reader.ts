@@ -94,6 +94,7 @@ export class RoundReader {
     return {
       round: number,
       input: state.inputs[key],
+      filled: round.filled,
       requestId: round.requestId,
       status: status ?? "completed",
       replaced: kind === "root" && replacedRange(state, number) ? true : undefined,

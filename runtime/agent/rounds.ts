@@ -14,7 +14,7 @@ import type { SessionManager } from "../driver/session-manager.js";
 import { type BoundAgent, checkedContext } from "../effects/bindings.js";
 import { hostContext, inHook, type Load } from "../effects/context.js";
 import { type History, loadHistory } from "../effects/history.js";
-import { patchedInput } from "../effects/tools/plan.js";
+import { changedNames, patchedInput } from "../effects/tools/plan.js";
 import { activeTrace } from "../features/tracing/spans.js";
 import { canonical } from "../schema/structure.js";
 import { validate } from "../schema/validate.js";
@@ -151,7 +151,9 @@ export async function forward(
       const session = replaces && { ...state.session, replaced: withReplaced(state, replaces, before.round) };
       history = await loadHistory(load, session ? { ...state, session } : state, before, before.round + 1, definition);
     }
+    const unpatched = input;
     if (root.options.updateInputs) input = await updatedRootInput(driver, caller, root, input, newContext, history);
+    const filled = changedNames(unpatched, input);
 
     const crashed = before.status === "running" && deadOwners.includes(before.owner);
     // Without a `requestId`, only a crash is a reason to take the same input for a retry.
@@ -185,7 +187,8 @@ export async function forward(
       const context = newContext ?? checkedContext(definition, state.session.settings.context);
       // A paused round is among those that are replaced, so nobody will answer it.
       if (isLive(rootOf(state))) reduce(tx, { type: "abort", thread: id });
-      reduce(tx, { type: "start", input, settings: { context, interactive, limits }, requestId, replaces, trace });
+      const settings = { context, interactive, limits };
+      reduce(tx, { type: "start", input, filled, settings, requestId, replaces, trace });
       return { round: rootOf(state).round, hasJoined: false };
     }, request);
   });

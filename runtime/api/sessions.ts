@@ -149,6 +149,8 @@ export interface SessionRound<Output = JsonObject, Input = JsonObject> {
   round: number;
   /** Absent from a persistent child's round that a message opened. */
   input?: Input;
+  /** For the root: the inputs that `updateInputs` set or changed. */
+  filled?: string[];
   requestId?: string;
   status: Status;
   /** Set once `replaces` has taken it out of the prompt. */

@@ -101,6 +101,7 @@ export interface Verdict extends Pick<DecisionRecord, "choice" | "reason" | "by"
 export interface Start {
   type: "start";
   input: JsonObject;
+  filled?: string[] | undefined;
   settings: Partial<Settings>;
   requestId?: string | undefined;
   /** The first of the rounds that leave the prompt. */

@@ -81,7 +81,7 @@ function apply(tx: Transaction, input: Input): void {
   }
 }
 
-function start(tx: Transaction, { input, settings, requestId, replaces, trace }: Start): void {
+function start(tx: Transaction, { input, filled, settings, requestId, replaces, trace }: Start): void {
   const { session } = tx.state;
   const root = rootOf(tx.state);
   if (isLive(root)) return;
@@ -91,6 +91,7 @@ function start(tx: Transaction, { input, settings, requestId, replaces, trace }:
   if (trace) root.trace = trace;
   else delete root.trace;
   openRound(tx, root, { input, context: session.settings.context });
+  if (filled) roundOf(tx.state, root).filled = filled;
   if (requestId === undefined) return;
   roundOf(tx.state, root).requestId = requestId;
   tx.put("requests", `#${requestId}`, root.round);

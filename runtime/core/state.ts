@@ -188,6 +188,8 @@ export interface Round {
   lastEvent?: number;
   calls?: number;
   requestId?: string;
+  /** For the root: the inputs that `updateInputs` set or changed. */
+  filled?: string[];
   /** For a round of a flow's named thread: the mail that earlier rounds of the root had left for it. */
   mail?: Mail[];
   /** For an inline child: the root's round that it was part of. */

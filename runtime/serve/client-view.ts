@@ -116,7 +116,7 @@ export class ClientView {
       rounds: session.rounds.map((round) => ({
         ...this.round(round),
         ...pick(round, "requestId", "output"),
-        ...(round.input && { input: omit(round.input, this.host.inputNames) }),
+        ...(round.input && { input: omit(round.input, [...this.host.inputNames, ...(round.filled ?? [])]) }),
         turns: round.turns.map((turn) =>
           pick(turn, "model", "endedAt", "usage", "text", "reasoning", "sources", "callIds"),
         ),

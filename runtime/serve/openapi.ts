@@ -38,6 +38,10 @@ class Components {
     return shared(name);
   }
 
+  target({ $ref }: JsonSchema): JsonSchema | undefined {
+    return this.schemas.get(String($ref).replace(/.*\//, ""));
+  }
+
   /**
    * Adds an input or output. Each recursive type that it reaches becomes a component too, since a `$ref` in the document
    * counts from the document's root. The others, such as those of `!` fields, are left out.
@@ -62,7 +66,9 @@ function schemasOf(agent: ServedAgent, components: Components): AgentSchemas {
   const prefix = agent.name.replace(/(?:^|[-_])(.)/g, (_, letter: string) => letter.toUpperCase());
   const input = components.addSignature(`${prefix}Input`, agent.inputSchema);
   const output = components.addSignature(`${prefix}Output`, agent.outputSchema);
-  const { result, session, event } = typedSchemas(input, output);
+  // A round's input lacks whatever `updateInputs` changed.
+  const storedInput = { ...components.target(input), required: [] };
+  const { result, session, event } = typedSchemas(storedInput, output);
   return {
     agent,
     input,

@@ -149,11 +149,11 @@ export function sharedSchemas(): Fields {
 
 /** The schemas that hold one agent's input or output. */
 export function typedSchemas(
-  input: JsonSchema,
+  storedInput: JsonSchema,
   output: JsonSchema,
 ): Record<"result" | "session" | "event", JsonSchema> {
   const child = object({ sessionId: TEXT, name: TEXT, agent: TEXT, status: STATUS }, { output: ANY_OBJECT });
-  const rounds = listOf(round({}, { requestId: TEXT, input, output }));
+  const rounds = listOf(round({}, { requestId: TEXT, input: storedInput, output }));
   return {
     result: {
       oneOf: [

@@ -11,6 +11,7 @@ import type { Plan, PlannedCall } from "../../core/inputs.js";
 import { callsOf, contextOf, currentInput, setupOf } from "../../core/state.js";
 import { entryAt } from "../../core/transcript.js";
 import { evaluatorOf, findBuiltIn } from "../../features/registry.js";
+import { canonical } from "../../schema/structure.js";
 import { validate } from "../../schema/validate.js";
 import { copy, field, omit } from "../../support/json.js";
 import { type BoundAgent, checkedContext } from "../bindings.js";
@@ -62,6 +63,13 @@ export async function patchedInput(
 ): Promise<JsonObject> {
   const patch = await options.updateInputs?.(copy(input), ctx);
   return checkedArguments(definition.input, { ...input, ...patch }, "caller");
+}
+
+/** The inputs that `updateInputs` set or changed, if there are any. They count as filled by the host. */
+export function changedNames(given: JsonObject, patched: JsonObject): string[] | undefined {
+  if (given === patched) return undefined;
+  const names = Object.keys(patched).filter((name) => canonical(patched[name]) !== canonical(field(given, name)));
+  return names.length > 0 ? names : undefined;
 }
 
 export async function needsApproval(
@@ -176,7 +184,12 @@ export async function planWithHooks(
   call: CallRequest,
   tool: Tool,
 ): Promise<Plan> {
-  if (tool.child) call.arguments = await updatedInput(context, tool.child, id, call.arguments);
+  if (tool.child) {
+    const given = call.arguments;
+    call.arguments = await updatedInput(context, tool.child, id, given);
+    const patched = changedNames(given, call.arguments);
+    if (patched) call.filled = [...new Set([...(call.filled ?? []), ...patched])];
+  }
   if (tool.entry.approval) call.needsApproval = await needsApproval(context, toolbox, tool, id, call.arguments);
   return actionOf(context, toolbox, tool);
 }
