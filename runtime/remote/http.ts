@@ -8,8 +8,13 @@ import type { JsonObject } from "../contract/json.js";
 /** Percent-encoded, on a run's response. */
 export const SESSION_HEADER = "agentc-session-id";
 export const ROUND_HEADER = "agentc-round";
+/** The `seq` that the round had reached before this request. */
+export const AFTER_HEADER = "agentc-after";
 /** On a page of sessions that is not the last. */
 export const CURSOR_HEADER = "agentc-cursor";
+
+/** The comment that ends a stream which had no event left to send, so that it is not taken for a lost connection. */
+export const END_COMMENT = "end";
 
 /** An error as a client may see it. A response holds it under `error`. */
 export interface PublicError {

@@ -100,7 +100,11 @@ export async function follow<Result>(
     call?.release();
   }
   if (settled) return unwrap(settled, signal);
-  throw new AgentError("closed", "The agent was closed. A stored run carries on, and resume() joins it.");
+  throw closedWhileWaiting();
+}
+
+export function closedWhileWaiting(): AgentError {
+  return new AgentError("closed", "The agent was closed. A stored run carries on, and resume() joins it.");
 }
 
 /** The methods that only read or delete, and so still work on a closed agent object. */

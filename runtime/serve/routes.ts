@@ -2,7 +2,15 @@
 
 import type { Status } from "../api/sessions.js";
 import { isObject, type JsonObject, type JsonSchema } from "../contract/json.js";
-import { CURSOR_HEADER, type PublicEvent, ROUND_HEADER, SESSION_HEADER, type StreamError } from "../remote/http.js";
+import {
+  AFTER_HEADER,
+  CURSOR_HEADER,
+  END_COMMENT,
+  type PublicEvent,
+  ROUND_HEADER,
+  SESSION_HEADER,
+  type StreamError,
+} from "../remote/http.js";
 import { omit } from "../support/json.js";
 import type { Operation, Protocol } from "./api.js";
 import { badRequest, checkedValue, sessionNotFound } from "./errors.js";
@@ -46,8 +54,13 @@ function numberParameter({ url }: Exchange, name: string, least: number): number
 }
 
 function eventResponse(exchange: Exchange, events: AsyncIterable<PublicEvent>, headers = {}): Response {
+  let isEmpty = true;
   return exchange.stream(events, {
-    encode: (event) => sseFrame(event, event.seq),
+    encode(event) {
+      isEmpty = false;
+      return sseFrame(event, event.seq);
+    },
+    encodeEnd: () => (isEmpty ? `: ${END_COMMENT}\n\n` : ""),
     encodeError: (error) => sseFrame({ type: "error", error: exchange.explain(error).body } satisfies StreamError),
     headers,
   });
@@ -57,7 +70,11 @@ function eventResponse(exchange: Exchange, events: AsyncIterable<PublicEvent>, h
 async function runResponse(exchange: Exchange, run: Run): Promise<Response> {
   const { sessionId, round, after } = run;
   const asks = (header: string, pattern: RegExp): boolean => pattern.test(exchange.request.headers.get(header) ?? "");
-  const headers = { [SESSION_HEADER]: encodeURIComponent(sessionId), [ROUND_HEADER]: String(round) };
+  const headers = {
+    [SESSION_HEADER]: encodeURIComponent(sessionId),
+    [ROUND_HEADER]: String(round),
+    [AFTER_HEADER]: String(after),
+  };
   if (asks("accept", /\btext\/event-stream\b(?!\s*;\s*q=0(?![.\d]*[1-9]))/i)) {
     return eventResponse(exchange, run.events(), headers);
   }
@@ -93,6 +110,10 @@ function describeRun(agent: AgentSchemas, body: JsonSchema): Omit<Operation, "op
   const headers = {
     [SESSION_HEADER]: { description: "The session's id, percent-encoded", schema: { type: "string" } },
     [ROUND_HEADER]: { description: "The round's number", schema: { type: "integer" } },
+    [AFTER_HEADER]: {
+      description: "The id of the round's last event before this request",
+      schema: { type: "integer" },
+    },
   };
   return {
     parameters: parameters("header", { Prefer: [TEXT, "`respond-async` answers as soon as the round is committed"] }),

@@ -5,6 +5,8 @@ export interface StreamFormat<Item> {
   encode(item: Item): string;
   /** The frames that end a stream whose source has thrown. */
   encodeError(error: unknown): string;
+  /** The frames that end a stream whose source has ended. */
+  encodeEnd?(): string;
   readonly headers?: Readonly<Record<string, string>>;
 }
 
@@ -41,7 +43,7 @@ export function sseResponse<Item>(
         const text = format.encode(next.value);
         if (text) return { text, isLast: false };
       }
-      return { text: "", isLast: true };
+      return { text: format.encodeEnd?.() ?? "", isLast: true };
     } catch (error) {
       return { text: isOver ? "" : format.encodeError(error), isLast: true };
     }

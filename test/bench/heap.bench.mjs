@@ -1,22 +1,12 @@
 // Whether one agent object keeps anything of the runs that it has served.
 import path from "node:path";
-import v8 from "node:v8";
-import vm from "node:vm";
 import { sqliteStore } from "../../dist/runtime/stores/sqlite.js";
 import { instantAgent } from "./instant.mjs";
-import { machine, scratchFolder, target } from "./measure.mjs";
+import { heapMb, machine, scratchFolder, target } from "./measure.mjs";
 
 const RUNS = 100_000;
 const FIRST_READING = 10_000;
 const AT_ONCE = 100;
-
-v8.setFlagsFromString("--expose-gc");
-const collectGarbage = vm.runInNewContext("gc");
-
-function heapMb() {
-  collectGarbage();
-  return process.memoryUsage().heapUsed / 2 ** 20;
-}
 
 const sqlite = sqliteStore(path.join(scratchFolder(), "sessions.db"));
 // One signal for all runs, as a server's shutdown signal would be.

@@ -2,6 +2,8 @@ import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
+import v8 from "node:v8";
+import vm from "node:vm";
 
 export const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1];
 
@@ -32,6 +34,16 @@ export function processMs({ args, cwd }) {
 export function processMb({ args, cwd }) {
   const { stderr } = run("time", ["-f", "%M", process.execPath, ...args], cwd);
   return Number(stderr.trim().split("\n").at(-1)) / 1024;
+}
+
+let collectGarbage;
+
+/** The heap in use after a garbage collection. */
+export function heapMb() {
+  if (!collectGarbage) v8.setFlagsFromString("--expose-gc");
+  collectGarbage ??= vm.runInNewContext("gc");
+  collectGarbage();
+  return process.memoryUsage().heapUsed / 2 ** 20;
 }
 
 /** Prints a ratio beside its target. A miss makes the benchmark exit with 1. */

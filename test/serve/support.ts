@@ -1,7 +1,10 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { memoryStore } from "@agentc/core";
 import { createHandler } from "@agentc/core/serve";
 import { callStep, scriptedModel } from "@agentc/core/testing";
-import { onTestFinished } from "vitest";
+import { getRequestListener } from "@hono/node-server";
+import { expect, onTestFinished } from "vitest";
 
 /** Everything that a client must never see holds this word. */
 export const SECRET = "SECRET";
@@ -59,18 +62,14 @@ export function auth(request: Request) {
   return scope && { scope, ...grants, ...(user === "boss" && { canApprove: true, by: "boss" }) };
 }
 
+export const HANDLERS = {
+  functions: { lookUp: () => ({ state: "sent", cost: "SECRET cost" }), refund: () => ({ receipt: "R-1" }) },
+  agents: { clerk: { functions: { file: () => ({ shelf: "SECRET shelf" }), shred: () => ({ bin: "SECRET bin" }) } } },
+};
+
 export function deskOn(generated, model, options = {}) {
-  const agent = generated.createDesk({
-    models: { main: model },
-    maxRetries: 1,
-    agents: { clerk: { functions: { file: () => ({ shelf: "SECRET shelf" }), shred: () => ({ bin: "SECRET bin" }) } } },
-    ...options,
-    functions: {
-      lookUp: () => ({ state: "sent", cost: "SECRET cost" }),
-      refund: () => ({ receipt: "R-1" }),
-      ...options.functions,
-    },
-  });
+  const functions = { ...HANDLERS.functions, ...options.functions };
+  const agent = generated.createDesk({ ...HANDLERS, models: { main: model }, maxRetries: 1, ...options, functions });
   onTestFinished(() => agent.close({ graceMs: 0 }));
   return agent;
 }
@@ -128,4 +127,57 @@ export async function eventsOf(pending) {
 
 export function textOf(events) {
   return events.flatMap((event) => (event.type === "text-delta" ? event.text : [])).join("");
+}
+
+/** Serves a Node listener on a loopback port until the test ends. */
+export async function listen(listener) {
+  const server = createServer(listener);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => {
+    server.close();
+    server.closeAllConnections();
+  });
+  return { server, url: `http://127.0.0.1:${server.address().port}` };
+}
+
+export function nodeListener(handler) {
+  return getRequestListener(handler, { overrideGlobalObjects: false });
+}
+
+/** A model whose reply is whatever the test writes: `say` sends a delta, and `end` finishes it. */
+export function pacedModel() {
+  const calls = [];
+  const usage = { inputTokens: { total: 1 }, outputTokens: { total: 1 } };
+  const start = (controller) => {
+    controller.enqueue({ type: "text-start", id: "0" });
+    calls.push(controller);
+  };
+  const current = async () => {
+    await expect.poll(() => calls.length, { interval: 2, timeout: 30_000 }).toBeGreaterThan(0);
+    return calls[0];
+  };
+  return {
+    model: { ...scriptedModel({}), doStream: async () => ({ stream: new ReadableStream({ start }) }) },
+    async say(...deltas: string[]) {
+      const controller = await current();
+      for (const delta of deltas) controller.enqueue({ type: "text-delta", id: "0", delta });
+    },
+    async end() {
+      const controller = await current();
+      calls.shift();
+      controller.enqueue({ type: "finish", finishReason: { unified: "stop", raw: "stop" }, usage });
+      controller.close();
+    },
+  };
+}
+
+/** Reads a stream until its text so far holds `wanted`. */
+export async function readUntil(reader, wanted: string) {
+  let text = "";
+  while (!text.includes(wanted)) {
+    const { done, value } = await reader.read();
+    if (done) throw new Error(`The stream ended without ${wanted}: ${text}`);
+    text += Buffer.from(value).toString();
+  }
+  return text;
 }

@@ -62,6 +62,9 @@ export async function main(args: readonly string[], version: string): Promise<Ex
   run(describeRun(program.command("run")), async (options, agent = "") =>
     (await import("./run.js")).run(agent, options),
   );
+  run(describeServe(program.command("serve")), async (options, ...agents) =>
+    (await import("./serve.js")).serve(agents, options),
+  );
   run(describeTest(program.command("test")), async (options, filter) =>
     (await import("./test.js")).test(filter, options),
   );
@@ -138,6 +141,26 @@ Examples:
   agentc run qa --session 3fa9c1d2               go on after Ctrl-C, or ask a follow-up
 
 Sessions are kept in .agentc/. Exit codes: 0 completed, 1 failed or paused, 2 wrong usage, 130 Ctrl-C.`,
+    );
+}
+
+function describeServe(command: Command): Command {
+  return command
+    .description("serve the project's agents over HTTP, with their sessions in SQLite")
+    .argument("[agents...]", "only these (default: every agent that has what it needs to run)")
+    .option("--port <port>", "0 picks a free one", "4000")
+    .option("--host <address>", "any but a loopback address needs a token", "127.0.0.1")
+    .addOption(new Option("--token <token>", "callers must send it as a bearer token").env("AGENTC_TOKEN"))
+    .option("--context <json>", "the context of every run")
+    .option("--db <file>", "where sessions are kept (default: .agentc/serve.db)")
+    .option("--grace <ms>", "how long runs get to rest after SIGTERM", "10000")
+    .addHelpText(
+      "after",
+      `
+Example:
+  curl localhost:4000/agents/qa/runs --json '{"input": {"question": "Why?"}}'
+
+GET /openapi.json describes every route.`,
     );
 }
 

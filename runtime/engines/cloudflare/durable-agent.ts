@@ -13,16 +13,16 @@ import type {
   WatchOptions,
 } from "../../api/agent.js";
 import { AgentError } from "../../api/errors.js";
-import type { AgentEvent, ToolTypes } from "../../api/events.js";
+import type { ToolTypes } from "../../api/events.js";
 import type { RecoveredSession } from "../../api/sessions.js";
 import type { JsonObject } from "../../contract/json.js";
-import { isDelta, RETRACTION } from "../../driver/feed.js";
 import { BINDINGS, bindingsOf, checkedContext } from "../../effects/bindings.js";
+import { reconnecting } from "../../remote/reconnect.js";
 import { follow, type Observers, type OpenCall, remoteAgent } from "../../remote/remote-agent.js";
 import { validate } from "../../schema/validate.js";
 import { fromStore } from "../../stores/failures.js";
 import type { ListedSession, SessionFilter, SessionKey } from "../../stores/store.js";
-import { retry, unlessAborted } from "../../support/async.js";
+import { unlessAborted } from "../../support/async.js";
 import { describeError, errorCode } from "../../support/unknown.js";
 import { directoryObjects, sessionObject, temporaryObject } from "./addresses.js";
 import type { ObjectNamespace } from "./platform.js";
@@ -106,21 +106,12 @@ export function durableAgent<Input, Output, Context, Tools extends ToolTypes>(
   function watch(id: string, given: WatchOptions & Observers, closed: AbortSignal): Promise<void> {
     const { signal, onEvent, drained, ...options } = given;
     const object = sessionObject(objects, keyOf("watch", id, options));
-    let hasUnstoredText = false;
-    let failures = 0;
-    const pass = (event: AgentEvent & { seq?: number }): unknown => {
-      failures = 0;
-      options.after = event.seq ?? options.after;
-      if (event.path.length === 1 && (event.seq || event.type === "retry")) hasUnstoredText = false;
-      else if (isDelta(event)) hasUnstoredText = true;
-      return onEvent?.(event);
+    const connect = (after: number | undefined, pass: Observers["onEvent"]): Promise<void> => {
+      const call = { method: "watch", subject: id, options: { ...options, after: after ?? options.after } } as const;
+      return send(object, call, closed, { signal, onEvent: pass, drained });
     };
-    const connect = (): Promise<void> => {
-      if (hasUnstoredText) onEvent?.({ ...RETRACTION, agent: definition.name, path: [definition.name] });
-      hasUnstoredText = false;
-      return send(object, { method: "watch", subject: id, options }, closed, { signal, onEvent: pass, drained });
-    };
-    return retry(connect, (error) => (errorCode(error) === "engine-failed" ? RECONNECT_MS[failures++] : undefined));
+    const isLost = (error: unknown): boolean => errorCode(error) === "engine-failed";
+    return reconnecting(connect, { agent: definition.name, onEvent, delaysMs: RECONNECT_MS, isLost });
   }
 
   async function list(filter: Omit<SessionFilter, "agent">): Promise<ListedSession[]> {

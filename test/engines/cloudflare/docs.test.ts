@@ -3,8 +3,10 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
+import { createClient } from "@agentc/core/client";
 import { afterAll, expect, test } from "vitest";
 import { checkout, createProject } from "../../support/project.js";
+import { failsWith, pauseOf } from "../../support/runs.js";
 import { bundleWorker, Workerd } from "./workerd.js";
 
 const page = readFileSync(`${checkout}/docs/cloudflare.md`, "utf8");
@@ -90,6 +92,35 @@ test("each set-up runs as the page gives it, and takes over the other's paused s
     if (earlier) await finishRun(`left-${index - 1}`, earlier);
     earlier = await post({ sessionId: `left-${index}`, question: "Refund order 7" });
   }
+});
+
+const SERVED = `import { durableAgent } from "@agentc/core/cloudflare";
+import { createHandler } from "@agentc/core/serve";
+import { shop } from "./shop.js";
+
+export { Sessions } from "./sessions.js";
+
+const auth = () => ({ scope: "ann", canApprove: true });
+
+export default {
+  fetch: (request, env, ctx) =>
+    createHandler({ agents: [durableAgent(shop(env), env.SESSIONS)], auth })(request, env, ctx),
+};
+`;
+
+test("a handler serves a durable agent", async () => {
+  const files = SET_UPS["Durable Objects"];
+  const project = createProject({ ...files, "src/index.ts": SERVED });
+  project.build();
+  await workerd.start(await bundleWorker(project.at("src/index.ts")), { ...JSON.parse(files["wrangler.jsonc"]), vars });
+  const client = createClient({ url: workerd.url, agent: "shop" });
+  const { sessionId, requests } = await pauseOf(client.forward({ question: "Refund order 7" }));
+  await failsWith(client.forward({ question: "More" }, { sessionId }), "input-required");
+  const { reply } = await client.resume({ sessionId, decisions: { [requests[0].id]: true } });
+  expect(reply).toContain('{"receipt":"7/');
+  expect(await client.getSession(sessionId)).toMatchObject({ output: { reply } });
+  expect(await client.listSessions()).toMatchObject([{ sessionId }]);
+  expect([await client.deleteSession(sessionId), await client.deleteSession(sessionId)]).toEqual([true, false]);
 });
 
 test.each(["typescript", "typescript5"] as const)(

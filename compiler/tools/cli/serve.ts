@@ -1,0 +1,95 @@
+import path from "node:path";
+import { MAX_TIMEOUT_MS } from "../../../runtime/contract/limits.js";
+import { checkedContext } from "../../../runtime/effects/bindings.js";
+import { describeError } from "../../../runtime/support/unknown.js";
+import { escapeControls } from "../../diagnostics/terminal-text.js";
+import { bindAgents } from "../project/execution/bind.js";
+import { localFolder } from "../project/execution/bundle.js";
+import { loadSqlite } from "../project/execution/runtime.js";
+import { loadProject } from "../project/load.js";
+import { isLoopback } from "../server/guard.js";
+import { startServer } from "../server/local-server.js";
+import { LEASE_MS } from "../terminal/conversation.js";
+import { parseObject } from "../terminal/inputs.js";
+import { exitAfterOutput, Problem, type ProjectOptions } from "../terminal/report.js";
+
+export interface ServeOptions extends ProjectOptions {
+  readonly host?: string | undefined;
+  readonly port?: string | undefined;
+  readonly token?: string | undefined;
+  readonly context?: string | undefined;
+  readonly db?: string | undefined;
+  readonly grace?: string | undefined;
+}
+
+function wholeNumber(flag: string, text: string | undefined, most: number): number {
+  if (/^\d+$/.test(text ?? "") && Number(text) <= most) return Number(text);
+  throw new Problem("invalid-options", `${flag} takes a whole number from 0 to ${most}.`);
+}
+
+function log(text: string): void {
+  process.stderr.write(`${text.split("\n").map(escapeControls).join("\n  ")}\n`);
+}
+
+/** Resolves at the first SIGTERM or Ctrl-C. The second ends the process at once. */
+function stopSignal(): Promise<void> {
+  return new Promise((resolve) => {
+    const signals = ["SIGTERM", "SIGINT"];
+    const stop = (): void => {
+      for (const signal of signals) process.off(signal, stop);
+      resolve();
+    };
+    for (const signal of signals) process.on(signal, stop);
+  });
+}
+
+export async function serve(names: readonly string[], options: ServeOptions): Promise<never> {
+  const { host = "" } = options;
+  const token = options.token || undefined;
+  const port = wholeNumber("--port", options.port, 65_535);
+  const graceMs = wholeNumber("--grace", options.grace, MAX_TIMEOUT_MS);
+  const context = options.context === undefined ? undefined : parseObject(options.context, "--context");
+  const database = options.db === undefined ? undefined : path.resolve(options.db);
+  if (!isLoopback(host) && token === undefined) {
+    const risk = `Other machines could reach ${JSON.stringify(host)}, and run your agents.`;
+    throw new Problem("invalid-options", `${risk} Set AGENTC_TOKEN to a long random token, or pass --token.`);
+  }
+  const loaded = await loadProject(options);
+  if (!loaded) return exitAfterOutput(1);
+  const { root, project } = loaded;
+  // Handlers and MCP servers find their files the same way from any folder.
+  process.chdir(root);
+  const leaveOut = (name: string, { message }: Problem): void => log(`warning: ${name} is not served. ${message}`);
+  const bound = await bindAgents(root, project, {
+    ...(names.length > 0 ? { names: [...new Set(names)] } : { onUnready: leaveOut }),
+    // Not the file of `run`, whose interrupted sessions would be taken over.
+    openStore: async () => (await loadSqlite()).sqliteStore(database ?? path.join(localFolder(root), "serve.db")),
+    defaults: { leaseMs: LEASE_MS },
+  });
+  const definitions = bound.agents.map(({ agent }) => agent.definition);
+  try {
+    if (definitions.length === 0) throw new Problem("unknown-agent", "There is no agent to serve.");
+    for (const definition of definitions) {
+      try {
+        checkedContext(definition, context ?? {});
+      } catch (error) {
+        log(`warning: ${describeError(error)}. Its runs will fail until --context gives that.`);
+      }
+    }
+    const onError = (error: unknown, { agent = "agentc", sessionId = "" }): void =>
+      log(`error: ${`${agent} ${sessionId}`.trim()}: ${describeError(error)}`);
+    const server = await startServer(bound, { host, port, token, context, onError });
+    const stopped = stopSignal();
+    process.stdout.write(`Serving ${definitions.map(({ name }) => name).join(", ")} at ${server.url}\n`);
+    await stopped;
+    log("Stopping once the runs in flight rest. Ctrl-C again stops at once.");
+    await server.drain(graceMs);
+  } catch (error) {
+    // The bindings may hold connections that would keep the process alive.
+    if (!(error instanceof Problem)) throw error;
+    await bound.close();
+    log(`error: ${error.message}`);
+    return exitAfterOutput(2);
+  }
+  return exitAfterOutput(0);
+}
