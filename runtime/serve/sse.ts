@@ -48,6 +48,8 @@ export function sseResponse<Item>(
       return { text: isOver ? "" : format.encodeError(error), isLast: true };
     }
   };
+  // Asked for at once, since events that are not stored reach only a watcher that is already attached.
+  let first: ReturnType<typeof nextFrames> | undefined = nextFrames();
   const body = new ReadableStream<Uint8Array>(
     {
       // Servers hold the headers back until the first bytes.
@@ -59,7 +61,8 @@ export function sseResponse<Item>(
           else if (controller.desiredSize === 0) controller.enqueue(encoder.encode(KEEP_ALIVE));
         }, keepAliveMs);
         isWaiting = true;
-        const { text, isLast } = await nextFrames();
+        const { text, isLast } = await (first ?? nextFrames());
+        first = undefined;
         isWaiting = false;
         if (isOver) return;
         if (text) controller.enqueue(encoder.encode(text));

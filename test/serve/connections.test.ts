@@ -70,6 +70,18 @@ describe("a client's connection", () => {
     expect(events.at(-1).type).toBe("finish");
   });
 
+  it("misses no event that came before its first read", async () => {
+    const lookUp = (_, ctx) => {
+      ctx.emit("progress");
+      return { state: "sent" };
+    };
+    const desk = [callStep("lookUp", { order: "1" }), textStep("Sent")];
+    const { run, agent } = served(generated, { desk }, { agent: { functions: { lookUp } } });
+    const response = await run({}, { headers: STREAM });
+    await statusOf(agent).toBe("completed");
+    expect(await eventsOf(response)).toContainEqual(expect.objectContaining({ type: "custom", name: "progress" }));
+  });
+
   it("gets comments while the run is silent, and none pile up while it reads nothing", async () => {
     const { run, say, end } = paced({ keepAliveMs: 2 });
     const reader = (await run({}, { headers: STREAM })).body.getReader();

@@ -157,6 +157,13 @@ it("hides warnings, what updateInputs sets, and what a model copies from auth", 
   warn.mockRestore();
 });
 
+it("shows an input that updateInputs only trimmed", async () => {
+  const agent = { updateInputs: ({ question }) => ({ question: question.trim() }) };
+  const { ask, inspect } = await audited(served(generated, { desk: [textStep("Done")] }, { agent }).send);
+  await ask("POST", "/runs", run({ question: " Hi\n" }));
+  expect((await inspect()).rounds[0].input).toEqual({ question: "Hi" });
+});
+
 it("hides a hook's refusal and a store's failure, and logs them by default", async () => {
   const log = vi.spyOn(console, "error").mockImplementation(() => {});
   const { send, store } = served(generated, {}, { onError: undefined, agent: { updateInputs: fail("SECRET hook") } });

@@ -68,7 +68,12 @@ export async function patchedInput(
 /** The inputs that `updateInputs` set or changed, if there are any. They count as filled by the host. */
 export function changedNames(given: JsonObject, patched: JsonObject): string[] | undefined {
   if (given === patched) return undefined;
-  const names = Object.keys(patched).filter((name) => canonical(patched[name]) !== canonical(field(given, name)));
+  // Text that was only trimmed or cut holds nothing of the host's.
+  const isKept = (before: JsonValue | undefined, after: JsonValue | undefined): boolean =>
+    typeof before === "string" && typeof after === "string"
+      ? before.includes(after)
+      : canonical(before) === canonical(after);
+  const names = Object.keys(patched).filter((name) => !isKept(field(given, name), patched[name]));
   return names.length > 0 ? names : undefined;
 }
 
