@@ -102,7 +102,7 @@ export function runScenarios(stage: Stage) {
     }
     expect(events.flatMap((event) => (event.type === "text-delta" ? [event.text] : [])).join("")).toBe(text);
     const partials = events.flatMap((event) =>
-      event.type === "output-delta" ? [String(Object(event.output).reply)] : [],
+      event.type === "output-delta" ? [String(event.output.reply)] : [],
     );
     expect(partials.length).toBeGreaterThan(1);
     expect(partials.filter((partial) => !reply.startsWith(partial))).toEqual([]);
