@@ -45,7 +45,7 @@ export function requestOfCall({
   filled,
   needsApproval,
 }: CallRequest): CallRequest {
-  return { toolCallId, toolName, name, builtIn, arguments: args, ...(filled && { filled }), needsApproval };
+  return { toolCallId, toolName, name, builtIn, arguments: args, filled, needsApproval };
 }
 
 /** A new record of a call, in another phase. It is spelt out because spreading was a fifth of the cost of a step. */
@@ -114,22 +114,14 @@ export function settleCall(
 }
 
 function newCall(tx: Transaction, thread: Thread, id: string, request: CallRequest): CallBase {
-  const { toolCallId, toolName, name, builtIn, arguments: args, filled, needsApproval } = request;
-  return {
+  return Object.assign(requestOfCall(request), {
     id,
     thread: thread.id,
-    toolCallId,
-    toolName,
-    name,
-    builtIn,
-    arguments: args,
-    filled,
-    needsApproval,
     serial: 0,
     owner: "",
     startedAt: tx.now,
     decisions: [],
-  };
+  });
 }
 
 /** Records a call of a reply that the host's hooks must see before any of its calls may start. */

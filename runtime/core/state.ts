@@ -370,7 +370,7 @@ export function callIdAt(thread: Thread, message: number, index: number): string
 export function callIdsOf(thread: Thread): string[] {
   if (thread.flow) return thread.flow.branches.flatMap(({ call }) => call ?? []);
   const { message = 0, calls = 0 } = thread.reply ?? {};
-  return Array.from({ length: calls }, (_, index) => callIdAt(thread, message, index));
+  return new Array(calls).fill(0).map((_, index) => callIdAt(thread, message, index));
 }
 
 export function callsOf(state: Tables, thread: Thread): Call[] {

@@ -1,6 +1,6 @@
 // The start of a round: its system prompt, its tools and its opening message.
 
-import type { AgentDefinition } from "../../contract/definition.js";
+import type { AgentDefinition, RoundFacts } from "../../contract/definition.js";
 import type { JsonObject, JsonValue, Media } from "../../contract/json.js";
 import { DEFAULT_MAX_TURNS } from "../../contract/limits.js";
 import { declaredPrompt, type FilledPart, offeredTools, systemPrompt } from "../../contract/model-view.js";
@@ -68,6 +68,18 @@ async function authoredPrompt(context: EffectContext, { agent }: Toolbox, declar
   });
 }
 
+/** For each definition, by the facts of the round. */
+const toolLists = new WeakMap<AgentDefinition, Setup["tools"][]>();
+
+function toolsFor(agent: AgentDefinition, facts: RoundFacts): Setup["tools"] {
+  const lists = toolLists.get(agent) ?? [];
+  const index = Number(facts.interactive) + 2 * Number(facts.keepsInputs);
+  toolLists.set(agent, lists);
+  // Strict modes refuse optional fields and bounds, and some APIs turn strict on unless told not to.
+  lists[index] ??= offeredTools(agent, facts).map((tool) => ({ type: "function", ...tool, strict: false }));
+  return lists[index];
+}
+
 /** Fixes the prompt and the tools of a new round, and writes its first message. */
 export async function prepareRound(context: EffectContext, toolbox: Toolbox): Promise<Prepared> {
   const { state, thread } = context;
@@ -91,10 +103,7 @@ export async function prepareRound(context: EffectContext, toolbox: Toolbox): Pr
 
   const previous = thread.config;
   const keepsInputs = draft.previews.size > 0 || previous?.keepsInputs === true || thread.resultCount > 0;
-  const tools = offeredTools(definition, { interactive: state.session.settings.interactive, keepsInputs }).map(
-    // Strict modes refuse optional fields and bounds, and some APIs turn strict on unless told not to.
-    (tool) => ({ type: "function" as const, ...tool, strict: false }),
-  );
+  const tools = toolsFor(definition, { interactive: state.session.settings.interactive, keepsInputs });
   const setup: Setup = { system, tools };
   const isSameSetup = previous && JSON.stringify(setupOf(state, thread)) === JSON.stringify(setup);
   const config: RoundConfig = {

@@ -129,7 +129,7 @@ export async function readReply(
   let content: AssistantPart[] = [];
   const planned: ReturnType<typeof planCall>[] = [];
   const usedIds = new Set<string>();
-  const seenCalls = new Set<string>();
+  const seenCalls = new Set<string | false>();
   for (const part of response.content) {
     let kept = keptPart(part);
     if (part.type === "tool-call" && !part.providerExecuted) {
@@ -137,7 +137,9 @@ export async function readReply(
       const args = parseArguments(part);
       const name = String(part.toolName);
       // A server that repeats a call under its id means one call. Some give every call "" or "0", which says nothing.
-      const key = canonical([/^0?$/.test(part.toolCallId ?? "") ? id : part.toolCallId, name, args]);
+      const key =
+        response.content.length > 1 &&
+        canonical([/^0?$/.test(part.toolCallId ?? "") ? id : part.toolCallId, name, args]);
       if (seenCalls.has(key)) continue;
       seenCalls.add(key);
       // Results are paired by id, and history that holds an illegal name is refused for ever after.

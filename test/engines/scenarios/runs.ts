@@ -101,9 +101,7 @@ export function runScenarios(stage: Stage) {
       if (event.type === "custom") seen.open();
     }
     expect(events.flatMap((event) => (event.type === "text-delta" ? [event.text] : [])).join("")).toBe(text);
-    const partials = events.flatMap((event) =>
-      event.type === "output-delta" ? [String(event.output.reply)] : [],
-    );
+    const partials = events.flatMap((event) => (event.type === "output-delta" ? [String(event.output.reply)] : []));
     expect(partials.length).toBeGreaterThan(1);
     expect(partials.filter((partial) => !reply.startsWith(partial))).toEqual([]);
     expect(events.at(-1)).toMatchObject({ type: "finish", output: { reply } });
