@@ -3,6 +3,7 @@ export type {
   AssistantInput,
   AssistantOutput,
   AssistantContext,
+  AssistantTools,
   AssistantBindings,
   AssistantOptions,
 } from "./agents/assistant.js";
@@ -23,6 +24,7 @@ export type {
   ClaimsCheckLetterArgs,
   ClaimsCheckLetterResult,
   ClaimsCheckLetterHandler,
+  ClaimsTools,
   ClaimsBindings,
   ClaimsOptions,
 } from "./agents/claims.js";
@@ -31,6 +33,7 @@ export type {
   CoordinatorInput,
   CoordinatorOutput,
   CoordinatorContext,
+  CoordinatorTools,
   CoordinatorBindings,
   CoordinatorOptions,
 } from "./agents/coordinator.js";
@@ -50,13 +53,14 @@ export type {
   CriticMeasureArgs,
   CriticMeasureResult,
   CriticMeasureHandler,
+  CriticTools,
   CriticBindings,
   CriticOptions,
 } from "./agents/critic.js";
 export { criticDefinition, createCritic } from "./agents/critic.js";
 export type { IntakeInput, IntakeOutput, IntakeContext, IntakeBindings, IntakeOptions } from "./agents/intake.js";
 export { intakeDefinition, createIntake } from "./agents/intake.js";
-export type { MakerInput, MakerOutput, MakerContext, MakerBindings, MakerOptions } from "./agents/maker.js";
+export type { MakerInput, MakerOutput, MakerContext, MakerTools, MakerBindings, MakerOptions } from "./agents/maker.js";
 export { makerDefinition, createMaker } from "./agents/maker.js";
 export type { QaInput, QaOutput, QaContext, QaBindings, QaOptions } from "./agents/qa.js";
 export { qaDefinition, createQa } from "./agents/qa.js";
@@ -67,6 +71,7 @@ export type {
   ResearcherSearchLibraryArgs,
   ResearcherSearchLibraryResult,
   ResearcherSearchLibraryHandler,
+  ResearcherTools,
   ResearcherBindings,
   ResearcherOptions,
 } from "./agents/researcher.js";
@@ -83,6 +88,7 @@ export type {
   SupportKbListOrdersArgs,
   SupportKbListOrdersResult,
   SupportKbListOrdersHandler,
+  SupportTools,
   SupportBindings,
   SupportOptions,
 } from "./agents/support.js";
@@ -97,6 +103,7 @@ export type {
   WeatherPlannerPickOutfitArgs,
   WeatherPlannerPickOutfitResult,
   WeatherPlannerPickOutfitHandler,
+  WeatherPlannerTools,
   WeatherPlannerBindings,
   WeatherPlannerOptions,
 } from "./agents/weather-planner.js";
@@ -165,6 +172,7 @@ export type {
   WorkshopTorqueRatioArgs,
   WorkshopTorqueRatioResult,
   WorkshopTorqueRatioHandler,
+  WorkshopTools,
   WorkshopBindings,
   WorkshopOptions,
 } from "./agents/workshop.js";
@@ -176,6 +184,7 @@ export type {
   WriterCheckToneArgs,
   WriterCheckToneResult,
   WriterCheckToneHandler,
+  WriterTools,
   WriterBindings,
   WriterOptions,
 } from "./agents/writer.js";

@@ -1,7 +1,7 @@
 export { catalogue, createAgent } from "./agent/create-agent.js";
 export type * from "./api/agent.js";
 export { AgentError, type ErrorCode, InputRequiredError, OutcomeUnknownError } from "./api/errors.js";
-export type { AgentEvent, PartialOutput, Source, ToolTypes, WatchEvent } from "./api/events.js";
+export type { AgentEvent, PartialOutput, Source, ToolTypes, TypedTool, TypedTools, WatchEvent } from "./api/events.js";
 export type { LanguageModel, Message, ModelRequest, ModelResponse } from "./api/models.js";
 export type * from "./api/options.js";
 export type * from "./api/sessions.js";

@@ -6,6 +6,7 @@ import { type Identifiers, MODELS_FILE } from "./identifiers.js";
 import { exportBindings, exportOptions } from "./options.js";
 import { OutputFile } from "./output-file.js";
 import { Code, Lines, literal } from "./text.js";
+import { exportToolTypes } from "./tool-types.js";
 import { exportAlias, exportForms, exportNamedTypes } from "./types.js";
 
 /** The runtime's entry point for generated code. */
@@ -23,13 +24,14 @@ export function agentFile(agent: Agent, project: Project, identifiers: Identifie
     if (target.kind === "host" && target.declared.module === undefined)
       exportFunctionTypes(file, target.declared, names);
   }
+  const tools = exportToolTypes(file, agent, project);
   exportBindings(file, agent);
   const needsOptions = exportOptions(file, agent, project);
 
   const head = `const ${names.definition}: ${file.coreType("AgentDefinition")}`;
   file.exportValue(names.definition, head, `= ${literal(definitionValue(file, agent, project), "", head.length + 3)};`);
   const parameter = `options${needsOptions ? "" : "?"}: ${names.options}`;
-  const result = `${file.coreType("Agent")}<${names.input}, ${names.output}, ${names.context}>`;
+  const result = `${file.coreType("Agent")}<${names.input}, ${names.output}, ${names.context}${tools ? `, ${tools}` : ""}>`;
   const body = `return ${file.packageValue("createAgent", CODEGEN_ENTRY)}(${names.definition}, options);`;
   file.exportValue(
     names.factory,

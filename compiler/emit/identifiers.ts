@@ -53,6 +53,7 @@ export class Identifiers {
   readonly #types = new Map<NamedType, TypeNames>();
   readonly #functions = new Map<HostFunction, FunctionNames>();
   readonly #tools = new Map<McpTool, Export>();
+  readonly #toolTypes = new Map<string, Export>();
   readonly #servers = new Map<string, Export>();
 
   constructor(project: Project) {
@@ -72,6 +73,9 @@ export class Identifiers {
       }
     }
     this.bindings = project.bindings && this.#claim("Bindings");
+    for (const [name, { file }] of this.#agents) {
+      this.#toolTypes.set(name, { file, name: this.#claim(`${pascalCase(name)}Tools`) });
+    }
   }
 
   /** In the order in which they were given out. */
@@ -97,6 +101,11 @@ export class Identifiers {
 
   toolArguments(tool: McpTool): Export {
     return named(this.#tools, tool);
+  }
+
+  /** The type of an agent's tool events. */
+  toolTypes(agent: string): Export {
+    return named(this.#toolTypes, agent);
   }
 
   server(name: string): Export {

@@ -43,7 +43,7 @@ function handlerSlot(file: OutputFile, declared: HostFunction, context: string):
   };
 }
 
-function argumentsType(file: OutputFile, { target }: Callable): string {
+export function argumentsType(file: OutputFile, { target }: Callable): string {
   switch (target.kind) {
     case "sandbox":
       return "{ code: string }";

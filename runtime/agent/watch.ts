@@ -3,7 +3,7 @@
 import type { WatchOptions } from "../api/agent.js";
 import type { AgentEvent, EventBody, StopBody, WatchEvent } from "../api/events.js";
 import { isAtRest, openRequests } from "../core/pending.js";
-import { recordOf, rootOf, type State } from "../core/state.js";
+import { rootOf, type State } from "../core/state.js";
 import { entryAt, shownText } from "../core/transcript.js";
 import { noUsage } from "../core/usage.js";
 import { loadEvents, loggedEvent } from "../driver/event-log.js";
@@ -61,7 +61,7 @@ class TextJoiner {
 
   /** Ends a reply. Text that was not stored went back for repair, or its process died. */
   *close(): Generator<Body> {
-    if (this.open.has("text-delta")) yield this.retract();
+    if (this.open.has(this.shown["text-delta"] ? "text-delta" : "reasoning-delta")) yield this.retract();
     this.reset();
   }
 
@@ -139,6 +139,14 @@ class Attachment implements Watcher {
   }
 }
 
+/** Throws an error of a read again, unless the session was deleted meanwhile, which a watcher hears of as an event. */
+function unlessDeleted(replica: Replica): (error: unknown) => void {
+  const { state } = replica;
+  return (error) => {
+    if (replica.state === state) throw error;
+  };
+}
+
 interface Position {
   uid?: string;
   round: number | undefined;
@@ -163,8 +171,8 @@ function attach(manager: SessionManager, key: SessionKey, at: Position): Promise
         at.round ??= latest;
         if (id === at.uid) {
           if (at.round > latest) throw noSuchRound(at.round);
-          await replica.load([`rounds/${id}/${at.round}`]);
-          at.seq = Math.max(at.seq, recordOf(replica.state.rounds, `${id}/${at.round}`).afterEvent ?? 0);
+          await replica.load([`rounds/${id}/${at.round}`]).catch(unlessDeleted(replica));
+          at.seq = Math.max(at.seq, replica.state.rounds[`${id}/${at.round}`]?.afterEvent ?? 0);
         }
         const attachment = new Attachment(feed, at.uid, at.round);
         const held = new Promise<void>((release) => {
@@ -226,9 +234,7 @@ async function* follow(
         const last = Math.min(queue[0]?.[0] ?? attachment.last, at.seq + PAGE);
         if (at.seq < last && !isGone()) {
           const first = at.seq + 1;
-          await loadEvents((...args) => replica.load(...args), state, first, last).catch((error: unknown) => {
-            if (replica.state === state) throw error;
-          });
+          await loadEvents((...args) => replica.load(...args), state, first, last).catch(unlessDeleted(replica));
           if (replica.state !== state) continue;
           at.seq = last;
           for (const body of [...storedEvents(state, joiner, first, last)]) if (!signal.aborted) yield sent(body);

@@ -16,6 +16,22 @@ export interface ToolTypes {
   result: { name: string; result?: JsonValue };
 }
 
+/** The name of a tool that every agent may have. */
+type BuiltInName = "askClarification" | "discover" | "invoke" | "readInput" | "searchInput" | `companion.${string}`;
+
+/** The `ToolTypes` of one function. Generated code lists an agent's in `TypedTools`. */
+export interface TypedTool<Name extends string, Args, Result> {
+  call: { name: Name; arguments: Args };
+  result: { name: Name; result?: Result };
+}
+
+/**
+ * Comparing an event's `name` with a function's gives its `arguments` and `result` their types. Any other name may come
+ * too, from `requestFunctions` or a model's slip. Its types are `never`, since wider ones would blur all the others.
+ */
+export type TypedTools<Declared extends ToolTypes> =
+  Declared | TypedTool<BuiltInName, JsonObject, JsonValue> | TypedTool<string, never, never>;
+
 /** A page or document that a reply cites. */
 export interface Source {
   sourceType: "url" | "document";

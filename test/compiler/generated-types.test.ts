@@ -3,9 +3,9 @@ import { createProject, loadAgents } from "../support/project.js";
 import { agent, caseFiles, fn } from "./support.js";
 
 const HOST = `
-import type { JsonObject, JsonValue } from "@agentc/core";
+import type { Agent, AgentEvent, JsonObject, JsonValue } from "@agentc/core";
 import { createDesk, createResearcher, createWriter } from "./generated/index.js";
-import type { DeskKbFindPolicyHandler, DeskOptions, DeskOutput, EmailSendEmailHandler, Money, WriterCheckToneHandler } from "./generated/index.js";
+import type { DeskContext, DeskInput, DeskKbFindPolicyHandler, DeskOptions, DeskOutput, EmailSendEmailHandler, Money, WriterCheckToneHandler } from "./generated/index.js";
 
 const findPolicy: DeskKbFindPolicyHandler = ({ topic }, ctx) => ({ policies: [{ id: ctx.context.tenantId, title: topic, tags: [] }] });
 const sendEmail: EmailSendEmailHandler = async () => {};
@@ -22,6 +22,16 @@ export const refund: Money | undefined = output.refund;
 export const asJson: [JsonValue, JsonObject] = [output, output];
 export const { findings } = await createResearcher().forward({ topic: "t" });
 export const writer = createWriter;
+export const untyped: Agent<DeskInput, DeskOutput, DeskContext> = desk;
+export const said: (string | undefined)[] = [];
+await desk.forward(input, { ...call, onEvent: (event: AgentEvent<DeskOutput>) => said.push(event.type) });
+const { sessionId, round } = await desk.start(input, call);
+const { value: event } = (await desk.watch(sessionId, { round }).next()) as IteratorYieldResult<ReturnType<typeof desk.watch> extends AsyncIterable<infer Event> ? Event : never>;
+if (event.type === "tool-call" && event.name === "kb.findPolicy") said.push(event.arguments.topic);
+if (event.type === "tool-result" && event.name === "kb.findPolicy") said.push(event.result?.policies[0]?.title);
+if (event.type === "tool-call" && event.name === "askClarification") said.push(String(event.arguments.question));
+if (event.type === "tool-call" && event.name === "requestedAtRunTime") said.push(JSON.stringify(event.arguments));
+said.push((await desk.getSession(sessionId))?.rounds[0]?.input?.question);
 `;
 
 const MISTAKES = {
@@ -37,6 +47,9 @@ const MISTAKES = {
   "no options": "createWriter()",
   "a misspelt input": 'desk.forward({ questoin: "q", customerId: "c" }, call)',
   "a missing context": "desk.forward(input)",
+  "a misread event": 'event.type === "tool-call" && event.name === "kb.findPolicy" && event.arguments.topik',
+  "a misread result": 'event.type === "tool-result" && event.name === "kb.findPolicy" && event.result?.policy',
+  "a start without its context": "desk.start(input)",
   "a misread output": "output.replay",
   "an internal output": "output.notes",
 };

@@ -5,6 +5,7 @@ import { afterAll, expect, it } from "vitest";
 import { frozen, frozenDesk, frozenJson, itOpensFrozenSessions, repliesTo } from "../support/frozen-sessions.js";
 import { tempFolder } from "../support/project.js";
 import { pauseOf } from "../support/runs.js";
+import { collect, types } from "../support/watching.js";
 
 const file = join(tempFolder(), "sessions.db");
 copyFileSync(frozen("sessions.db"), file);
@@ -13,6 +14,21 @@ afterAll(() => store.close());
 
 it.each(frozenJson("views.json"))("shows the session $sessionId whole", async (view) => {
   expect(await frozenDesk(store).agent.getSession(view.sessionId, { scope: "acme" })).toMatchObject(view);
+});
+
+it.each(frozenJson("views.json"))("gives the rounds of $sessionId, which has no times or log", async (view) => {
+  const { agent } = frozenDesk(store);
+  const { rounds, messages } = await agent.getSession(view.sessionId, { scope: "acme" });
+  expect(rounds.at(-1).status).toBe(view.status);
+  expect(rounds.at(-1).output).toEqual(view.output);
+  expect(JSON.stringify(rounds)).not.toMatch(/startedAt|endedAt/);
+  const made = messages
+    .flatMap(({ content }) => content)
+    .filter(({ type, toolName }) => type === "tool-call" && toolName !== "__finish__");
+  expect(rounds.flatMap(({ calls }) => calls)).toMatchObject(made.map(({ input }) => ({ arguments: input })));
+  const ending = { completed: "finish", terminated: "aborted", paused: "paused", failed: "failed" }[view.status];
+  if (ending && view.agent === "desk")
+    expect(types(await collect(agent.watch(view.sessionId, { scope: "acme" })))).toEqual([ending]);
 });
 
 itOpensFrozenSessions(store);

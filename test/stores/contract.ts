@@ -206,6 +206,14 @@ export function describeStoreContract(name: string, open: () => SessionStore | P
       expect(latest?.updatedAt).toBeLessThanOrEqual(Date.now());
     });
 
+    test("keeps a session from expiry if it is active, or has changed since the given time", async () => {
+      await store.commit(a, commit(1));
+      await store.commit(b, commit(1, { status: "completed", active: false }));
+      const [{ updatedAt }] = await store.list({ agent: "support" });
+      expect([await store.delete(a, updatedAt + 1), await store.delete(b, updatedAt)]).toEqual([false, false]);
+      expect(await store.delete(b, updatedAt + 1)).toBe(true);
+    });
+
     test("deletes one session whole, and refuses its old writer once the key is used again", async () => {
       await store.commit(b, commit(1, { records: [["kept", "1"]], childIds: ["b-child"] }));
       await store.commit(a, commit(1, { records: [["old", "1"]], childIds: ["a-child"] }));

@@ -5,10 +5,19 @@ import { type Agent, AgentError, type AgentEvent, InputRequiredError, type JsonO
 /** The part of an agent object that the scenarios use. */
 export type Client = Pick<
   Agent<JsonObject, JsonObject>,
-  "forward" | "streamingForward" | "resume" | "getSession" | "listSessions" | "abort"
+  | "forward"
+  | "streamingForward"
+  | "resume"
+  | "getSession"
+  | "listSessions"
+  | "abort"
+  | "start"
+  | "startResume"
+  | "watch"
+  | "deleteSessions"
 >;
 
-type Line = { event: AgentEvent } | { value?: unknown } | { error: JsonObject };
+type Line = { event: AgentEvent } | { value?: unknown; cursor?: string } | { error: JsonObject };
 
 /** Answers a request of `remoteClient` with lines of JSON: the events, then a value or an error. */
 export async function serveCall(request: Request, agents: Record<string, Client>): Promise<Response> {
@@ -23,8 +32,9 @@ export async function serveCall(request: Request, agents: Record<string, Client>
       if (abortAfterMs) args.splice(-1, 1, { ...options, signal: AbortSignal.timeout(abortAfterMs) });
       try {
         const result = agents[agent][method](...args);
-        if (method === "streamingForward") for await (const event of result) send({ event });
-        send({ value: method === "streamingForward" ? undefined : await result });
+        if (Symbol.asyncIterator in result) for await (const event of result) send({ event });
+        const value = Symbol.asyncIterator in result ? undefined : await result;
+        send({ value, cursor: value?.cursor });
       } catch (error) {
         // A class does not cross HTTP, so the check for it is made here.
         const typed = error instanceof InputRequiredError ? "paused" : error instanceof AgentError ? "agent" : "other";
@@ -54,6 +64,7 @@ export function remoteClient(url: () => string, agent: string): Client {
       rest = lines.pop() ?? "";
       for (const line of lines.map((json) => JSON.parse(json))) {
         if (line.error) throw revive(line.error);
+        if (line.cursor) Object.defineProperty(line.value, "cursor", { value: line.cursor });
         if (!line.event) return line.value;
         yield line.event;
       }
@@ -79,6 +90,10 @@ export function remoteClient(url: () => string, agent: string): Client {
     resume: call("resume"),
     getSession: call("getSession"),
     listSessions: call("listSessions"),
+    start: call("start"),
+    startResume: call("startResume"),
+    watch: (...args) => exchange("watch", args, false),
+    deleteSessions: call("deleteSessions"),
     abort: call("abort"),
   };
 }

@@ -1,4 +1,5 @@
 import { describe } from "vitest";
+import { attachingScenarios, crashedAttachingScenarios } from "./attaching.js";
 import { crashScenarios, deployScenarios, forgetfulScenarios } from "./crashes.js";
 import type { Driver, HostUnderTest } from "./driver.js";
 import { crashedEffectScenarios, effectScenarios } from "./effects.js";
@@ -24,6 +25,10 @@ export function describeScenarios<Of extends Driver>(
     describe("flows", () => {
       flowScenarios(stage);
       if (survives !== "nothing") crashedFlowScenarios(stage, survives);
+    });
+    describe("attaching", () => {
+      attachingScenarios(stage);
+      if (survives !== "nothing") crashedAttachingScenarios(stage, survives);
     });
     describe("crashes", () => (survives === "nothing" ? forgetfulScenarios(stage) : crashScenarios(stage, survives)));
     own?.(stage);
