@@ -6,7 +6,7 @@ import type { AgentDefinition } from "../contract/definition.js";
 import type { JsonObject } from "../contract/json.js";
 import { isAtRest } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
-import { contextOf, currentInput, isLive, rootOf, roundOf, type State, withReplaced } from "../core/state.js";
+import { contextOf, currentInput, isLive, replacedRange, rootOf, roundOf, type State, withReplaced } from "../core/state.js";
 import type { Transaction } from "../core/transaction.js";
 import type { Driver } from "../driver/driver.js";
 import { checkHead, childIdMismatch, type Replica, type SessionRef } from "../driver/replica.js";
@@ -158,9 +158,10 @@ export async function forward(
     const crashed = before.status === "running" && deadOwners.includes(before.owner);
     // Without a `requestId`, only a crash is a reason to take the same input for a retry.
     const wasCutShort = crashed || (before.status === "running" && replica.state.session.totals.deposed.length > 0);
+    const replacesSame = !replaces || replacedRange(replica.state, replaces)?.[1] === before.round - 1;
     const isRetry =
       requestId === undefined
-        ? wasCutShort && (await isSameRequest(replica, input, newContext))
+        ? wasCutShort && replacesSame && (await isSameRequest(replica, input, newContext))
         : before.status === "running" && repeatedRound(replica.state, requestId, input) === before.round;
     const retried = isRetry ? before.round : undefined;
     if (isRetry) {

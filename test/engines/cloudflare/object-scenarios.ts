@@ -1,6 +1,7 @@
 import { callStep, finishStep, spawnStep } from "@agentc/core/testing";
 import { beforeEach, expect, test, vi } from "vitest";
 import { gate, pauseOf } from "../../support/runs.js";
+import { collect, until } from "../../support/watching.js";
 import { newId, outcomeOf, PATIENTLY, resultsIn, type Stage, toEach } from "../scenarios/helpers.js";
 import type { CloudflareDriver } from "./driver.js";
 
@@ -62,6 +63,17 @@ export function objectScenarios(stage: Stage<CloudflareDriver>) {
     held.open();
     expect(await Promise.all(joined)).toEqual([{ reply: "Done" }, { reply: "Done" }]);
     expect(stage.journal.modelCalls("desk")).toHaveLength(2);
+  });
+
+  test("a watch outlasts an eviction, with no gap and nothing twice", async () => {
+    const { held } = playHeldCall(stage, "lookUp");
+    const { sessionId } = await stage.desk.start(task, {});
+    const watch = stage.desk.watch(sessionId, {});
+    const events = await until(watch, "tool-call");
+    await held.reached;
+    await probe("evict");
+    held.open();
+    expect((await collect(watch, events)).flatMap(({ seq }) => seq ?? [])).toEqual([1, 2, 3, 4, 5]);
   });
 
   test("an eviction leaves nothing of a run with no sessionId", async () => {
