@@ -179,7 +179,7 @@ function attach(manager: SessionManager, key: SessionKey, at: Position): Promise
           attachment.release = release;
         });
         if (driver.isStopped) attachment.lose();
-        else feed.watchers.add(attachment);
+        else feed.add(attachment);
         // A change of nothing shows it the committed state. If that fails, it attaches again.
         replica.transact("", () => undefined).catch(() => attachment.lose());
         resolve([attachment, replica]);

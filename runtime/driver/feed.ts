@@ -1,5 +1,6 @@
 import type { AgentEvent } from "../api/events.js";
 import { rootOf, type State } from "../core/state.js";
+import type { LateListeners } from "../effects/context.js";
 import { copy } from "../support/json.js";
 
 export type Delta = Extract<AgentEvent, { type: "text-delta" | "reasoning-delta" }>;
@@ -33,15 +34,29 @@ export interface Watcher {
 }
 
 /** Tells a session's watchers in this process what happens, and keeps the reply in progress for those yet to come. */
-export class Feed {
+export class Feed implements LateListeners {
   readonly watchers = new Set<Watcher>();
   draft: Draft | undefined;
+  private catchUp: (() => void) | undefined;
   /** The root's effect that the draft belongs to. */
   private serial = 0;
 
+  whenWatched(catchUp: () => void): void {
+    if (this.watchers.size > 0) catchUp();
+    else this.catchUp = catchUp;
+  }
+
+  /** Adds a watcher, and brings the draft up to date. */
+  add(watcher: Watcher): void {
+    const { catchUp } = this;
+    this.catchUp = undefined;
+    catchUp?.();
+    this.watchers.add(watcher);
+  }
+
   commit(state: State): void {
     const { serial, step } = rootOf(state);
-    if (serial !== this.serial || (step !== "model" && step !== "check")) this.draft = undefined;
+    if (serial !== this.serial || (step !== "model" && step !== "check")) this.endAttempt();
     this.serial = serial;
     for (const watcher of this.watchers) watcher.see(state);
   }
@@ -50,12 +65,17 @@ export class Feed {
     if (isDelta(event)) {
       this.draft ??= emptyDraft();
       this.draft[event.type] += event.text;
-    } else if (isRootRetry(event)) this.draft = undefined;
+    } else if (isRootRetry(event)) this.endAttempt();
     if (this.watchers.size === 0) return;
     // A handler may go on changing its data, or give some that is no JSON, of which a listener is warned.
     try {
       const kept = isDelta(event) ? event : copy(event);
       for (const watcher of this.watchers) watcher.hear(kept);
     } catch {}
+  }
+
+  private endAttempt(): void {
+    this.draft = undefined;
+    this.catchUp = undefined;
   }
 }

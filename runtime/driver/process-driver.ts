@@ -9,6 +9,7 @@ import { fromStore } from "../stores/failures.js";
 import { Cancellation } from "../support/async.js";
 import { describeError } from "../support/unknown.js";
 import { Driver, warnOnConsole } from "./driver.js";
+import type { Feed } from "./feed.js";
 import { expiredOwners } from "./owners.js";
 import { type Change, type ChangeOptions, randomId } from "./replica.js";
 
@@ -31,8 +32,8 @@ export class ProcessDriver extends Driver {
     return this.working;
   }
 
-  get isWatchable(): boolean {
-    return this.replica.location !== undefined;
+  get lateListeners(): Feed | undefined {
+    return this.replica.location && this.feed;
   }
 
   override get listening(): boolean {

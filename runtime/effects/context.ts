@@ -21,6 +21,11 @@ export interface RecordSource {
   load: Load;
 }
 
+export interface LateListeners {
+  /** Has `catchUp` called once the root's current attempt at a model call has a watcher, if it ever does. */
+  whenWatched(catchUp: () => void): void;
+}
+
 /** What an effect runs with. It may read the state, and changes it only through its outcome. */
 export interface EffectContext {
   /** Those of the agent object whose run this is. */
@@ -32,10 +37,10 @@ export interface EffectContext {
   readonly signal: LazySignal;
   /** The span of the flow's step that this effect is part of. */
   stepSpan: TraceLink | undefined;
-  /** Whether anyone wants deltas, or may come to in the middle of a reply. */
+  /** Whether anyone wants deltas. */
   readonly listening: boolean;
-  /** Whether anyone does now. */
-  isHeard(): boolean;
+  /** Set where a watcher may come to want them in the middle of a reply. */
+  readonly lateListeners: LateListeners | undefined;
   readonly load: Load;
   /** Undefined while this owner's lease surely holds. Otherwise a wait for the store's word, which may fire `signal`. */
   checkLease(): Promise<void> | undefined;

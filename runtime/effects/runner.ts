@@ -17,7 +17,15 @@ import { signalOf, sleep } from "../support/async.js";
 import { copy } from "../support/json.js";
 import { describeError } from "../support/unknown.js";
 import type { AgentBindings, BoundAgent } from "./bindings.js";
-import { type EffectContext, inHook, type Load, type RecordSource, roundContext, safeMessage } from "./context.js";
+import {
+  type EffectContext,
+  inHook,
+  type LateListeners,
+  type Load,
+  type RecordSource,
+  roundContext,
+  safeMessage,
+} from "./context.js";
 import { type History, loadHistory } from "./history.js";
 import { callModel } from "./model/call.js";
 import { findModel, loadPreset } from "./model/choose.js";
@@ -31,8 +39,7 @@ import type { Toolbox } from "./tools/toolbox.js";
 /** Whoever runs the effects: it takes their transient events and, if it is a process, answers for its lease. */
 export interface EffectOwner {
   readonly listening: boolean;
-  /** Whether a watcher may join in the middle of a reply. */
-  readonly isWatchable?: boolean;
+  readonly lateListeners?: LateListeners | undefined;
   checkLease?(): Promise<void> | undefined;
   emit(event: AgentEvent): void;
 }
@@ -225,8 +232,8 @@ export class Runner {
     const { bindings, owner } = this;
     const emit = (event: EventBody): void => this.emit(thread, signal, event);
     // Deltas would show an output before `checkOutput` has.
-    const listening = (owner.listening || owner.isWatchable === true) && !agent.options.checkOutput;
-    const isHeard = (): boolean => owner.listening;
+    const listening = owner.listening && !agent.options.checkOutput;
+    const lateListeners = agent.options.checkOutput ? undefined : owner.lateListeners;
     return {
       bindings,
       state,
@@ -234,7 +241,7 @@ export class Runner {
       history,
       signal,
       listening,
-      isHeard,
+      lateListeners,
       load,
       checkLease,
       emit,

@@ -13,7 +13,7 @@ import type { AgentBindings } from "../bindings.js";
 import { type EffectContext, middlewaresFor, runContext, throughLayers } from "../context.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import type { ChosenModel } from "./choose.js";
-import { deltaSender } from "./deltas.js";
+import { partListener } from "./deltas.js";
 import { markRounded, modelName, withoutStorage } from "./model-rules.js";
 import { promptOf } from "./prompt.js";
 import { CutOff, malformedCall, modelFailure, readError, retryDelay, TRANSIENT } from "./provider-errors.js";
@@ -117,8 +117,7 @@ export async function callModel(context: EffectContext, toolbox: Toolbox, chosen
     const key = modelName(chosen.model);
     const streams = stream && chosen.stream !== false && !known.has(key);
     const parts = streams && (await openStream(model, request));
-    // A child's deltas reach nobody.
-    const send = context.listening && thread.kind === "root" ? deltaSender(context, toolbox.definition) : undefined;
+    const send = parts ? partListener(context, toolbox.definition) : undefined;
     const onPart = (part: StreamPart): void => {
       if (part.type === "stream-start") onWarnings(part.warnings);
       // A keep-alive may come as an empty delta, or as a chunk that only describes the response.

@@ -21,9 +21,24 @@ export function retractDeltas(context: EffectContext, error: string): void {
   if (hasSent.delete(context)) context.emit({ type: "retry", attempt: context.thread.repairs + 1, delayMs: 0, error });
 }
 
-/** Takes the parts of one attempt's stream, and emits their deltas. */
-export function deltaSender(context: EffectContext, agent: AgentDefinition): (part: StreamPart) => void {
-  let finishing: { id: string | undefined; unread: string; read: (delta: string) => void } | undefined;
+/** Takes the parts of one attempt's stream. While nobody listens it only keeps them, for a watcher that may yet come. */
+export function partListener(context: EffectContext, agent: AgentDefinition): ((part: StreamPart) => void) | undefined {
+  // A child's deltas reach nobody.
+  if (context.thread.kind !== "root") return undefined;
+  if (context.listening) return deltaSender(context, agent);
+  if (!context.lateListeners) return undefined;
+  const unsent: StreamPart[] = [];
+  let send = (part: StreamPart): void => void unsent.push(part);
+  context.lateListeners.whenWatched(() => {
+    send = deltaSender(context, agent);
+    for (const part of unsent.splice(0)) send(part);
+  });
+  return (part) => send(part);
+}
+
+/** Emits the deltas of a stream's parts. */
+function deltaSender(context: EffectContext, agent: AgentDefinition): (part: StreamPart) => void {
+  let finishing: { id: string | undefined; read: (delta: string) => void } | undefined;
   /** The start of the text, until it is clear what it is. */
   let held: string | undefined = "";
   let isHidden = false;
@@ -63,13 +78,8 @@ export function deltaSender(context: EffectContext, agent: AgentDefinition): (pa
       sendText("", true);
     } else if (type === "tool-input-start" && toolName === FINISH) {
       const report = (output: JsonObject): void => send({ type: "output-delta", output });
-      finishing = { id, unread: "", read: partialOutputReader(withoutFields(agent.output, agent.internal), report) };
-    } else if (type === "tool-input-delta" && finishing && id === finishing.id) {
-      finishing.unread += delta;
-      if (!context.isHeard()) return;
-      finishing.read(finishing.unread);
-      finishing.unread = "";
-    }
+      finishing = { id, read: partialOutputReader(withoutFields(agent.output, agent.internal), report) };
+    } else if (type === "tool-input-delta" && id === finishing?.id) finishing?.read(delta);
   };
 }
 
