@@ -1,6 +1,6 @@
 // The numbered log of a stored session's committed events.
 
-import type { JsonValue } from "../contract/json.js";
+import type { RoundCall } from "../api/sessions.js";
 import type { Call } from "../core/call-state.js";
 import type { CommittedEvent, Tables } from "../core/state.js";
 import type { Transaction } from "../core/transaction.js";
@@ -54,7 +54,7 @@ export function keptResult(call: Call | undefined): string[] {
 }
 
 /** A call's whole result or its error, once it has ended. */
-export function outcomeOf(state: Tables, call: Call): { result?: JsonValue; error?: string } {
+export function outcomeOf(state: Tables, call: Call): Pick<RoundCall, "result" | "error"> {
   if (call.phase !== "done") return {};
   const { outcome } = call;
   if ("error" in outcome) return outcome;

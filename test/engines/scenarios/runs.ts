@@ -56,7 +56,7 @@ export function runScenarios(stage: Stage) {
     await desk.forward(task, { sessionId: newId(), onEvent: (event) => events.push(event) });
     expect(resultsIn(journal.modelCalls("desk")[1])).toEqual([{ draft: "Sorry", words: 1 }]);
     const child = ["desk", "writer"];
-    expect(events.filter(({ type }) => !type.endsWith("-delta"))).toMatchObject([
+    expect(events.filter(({ type }) => !type.endsWith("-delta") && type !== "turn-start")).toMatchObject([
       { type: "tool-call", name: "writer", path: ["desk"], arguments: { topic: "delay" } },
       { type: "child-start", path: child },
       { type: "tool-call", name: "checkTone", path: child },
