@@ -4,7 +4,8 @@ import type { RoundCall, RoundTurn, Session, SessionRound } from "../api/session
 import { FINISH } from "../contract/names.js";
 import type { Call } from "../core/call-state.js";
 import { isForwarded } from "../core/calls.js";
-import { callIdAt, childOf, isLive, recordOf, replacedRange, type State, type Thread } from "../core/state.js";
+import { replacedRange } from "../core/replaced.js";
+import { callIdAt, childOf, isLive, recordOf, type State, type Thread } from "../core/state.js";
 import { entryAt, shownText, visibleMessages } from "../core/transcript.js";
 import { addUsage, noUsage } from "../core/usage.js";
 import { keptResult, outcomeOf } from "../driver/event-log.js";

@@ -6,16 +6,8 @@ import type { AgentDefinition } from "../contract/definition.js";
 import type { JsonObject } from "../contract/json.js";
 import { isAtRest } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
-import {
-  contextOf,
-  currentInput,
-  isLive,
-  replacedRange,
-  rootOf,
-  roundOf,
-  type State,
-  withReplaced,
-} from "../core/state.js";
+import { replacedRange, withReplaced } from "../core/replaced.js";
+import { contextOf, currentInput, isLive, rootOf, roundOf, type State } from "../core/state.js";
 import type { Transaction } from "../core/transaction.js";
 import type { Driver } from "../driver/driver.js";
 import { checkHead, childIdMismatch, type Replica, type SessionRef } from "../driver/replica.js";

@@ -4,17 +4,8 @@ import type { Call } from "./call-state.js";
 import { enterPhase, interruptCall, runCall, settleCall, startInlineChild, startQueued } from "./calls.js";
 import type { CallEffectOutcome, Input, Start, ThreadOutcome, Verdict } from "./inputs.js";
 import { effectsOwnedBy, locate, type OpenRequest, openRequests } from "./pending.js";
-import {
-  awaitedThread,
-  isLive,
-  recordOf,
-  rootOf,
-  roundOf,
-  type Thread,
-  threadOf,
-  unreachable,
-  withReplaced,
-} from "./state.js";
+import { withReplaced } from "./replaced.js";
+import { awaitedThread, isLive, recordOf, rootOf, roundOf, type Thread, threadOf, unreachable } from "./state.js";
 import { completeRound, failRound, mayTakeOver, openRound, roundTotals, terminate } from "./threads.js";
 import type { Transaction } from "./transaction.js";
 import { acceptOutput, acceptReply, beginTurn, countUsage, endTurnIfReady, openCalls, retryTurn } from "./turns.js";

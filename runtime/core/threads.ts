@@ -8,6 +8,7 @@ import { asText, clip, delimited, escapeTags } from "../support/text.js";
 import { actNames, addAct, describeActs } from "./acts.js";
 import type { CallOutcome, ChildSpec } from "./call-state.js";
 import { closeCalls, enterPhase, settleCall, stopCalls } from "./calls.js";
+import { replacedRange } from "./replaced.js";
 import {
   childrenOf,
   contextOf,
@@ -15,7 +16,6 @@ import {
   isLive,
   type Round,
   recordOf,
-  replacedRange,
   rootOf,
   roundOf,
   type Slot,

@@ -2,16 +2,8 @@
 
 import type { Message } from "../api/models.js";
 import type { AgentDefinition } from "../contract/definition.js";
-import {
-  configOf,
-  type Ending,
-  type Entry,
-  type Round,
-  recordOf,
-  replacedRange,
-  type State,
-  type Thread,
-} from "../core/state.js";
+import { replacedRange } from "../core/replaced.js";
+import { configOf, type Ending, type Entry, type Round, recordOf, type State, type Thread } from "../core/state.js";
 import { entryAt, isNotice, refersToMedia, visibleMessages } from "../core/transcript.js";
 import type { EffectContext, Load } from "./context.js";
 
