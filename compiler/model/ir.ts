@@ -15,12 +15,16 @@ import type { ImportExtension } from "./paths.js";
 /** Tags a schema with the type that it spells out. A symbol key survives a spread and never reaches JSON. */
 export const TYPE_TAG: unique symbol = Symbol("type");
 
+/** Tells `image` and `audio` from `file`. They are one type everywhere else. */
+export const MEDIA_KIND: unique symbol = Symbol("media kind");
+
 /** Beside a `$ref`, the type that it refers to. A part of a schema can thus be read without the schema's root. */
 export const REFERENCE: unique symbol = Symbol("reference");
 
 /** A lowered type. A recursive one is a `$ref` wherever it is used, so read a schema's kind through `membersOf`. */
 export interface Schema extends JsonSchema {
   readonly [TYPE_TAG]?: NamedType | "media" | undefined;
+  readonly [MEDIA_KIND]?: "image" | "audio" | undefined;
   readonly [REFERENCE]?: NamedType;
 }
 

@@ -36,12 +36,26 @@ function answerSchema({ type, choices = [] }: ClarificationRequest): JsonSchema 
   }
 }
 
-function answerVerdict({ request }: OpenRequest, answer: unknown): Verdict {
+function answerVerdict({ request, thread }: OpenRequest, answer: unknown): Verdict {
   if (request.kind !== "clarification") refuse(request.id, "it is no question, and belongs under decisions");
+  // A model can make sense of any words, where a flow's later steps rely on the type.
+  const { text } = propertiesOf(answer);
+  if (typeof text === "string" && !thread.flow) return { choice: "answered", outcome: { value: { answer: text } } };
   const checked = validate(answerSchema(request), answer, "caller");
   return checked.ok
     ? { choice: "answered", outcome: { value: { answer: checked.value } } }
     : refuse(request.id, checked.problems);
+}
+
+function denial(reason?: unknown): Verdict {
+  const error = `A person denied this call.${reason ? ` Their reason: ${reason}` : ""}\nIt did not run. Do not try it again unless they ask you to.`;
+  return { choice: "denied", outcome: { error } };
+}
+
+/** Denies every open approval. */
+export function denials(state: State, by: string | undefined): Verdicts {
+  const approvals = openRequests(state).filter(({ request }) => request.kind === "approval");
+  return new Map(approvals.map(({ request }) => [request.id, { ...denial(), by }]));
 }
 
 async function decisionVerdict(open: OpenRequest, decision: unknown, toolboxOf: ToolboxOf): Promise<Verdict> {
@@ -51,9 +65,7 @@ async function decisionVerdict(open: OpenRequest, decision: unknown, toolboxOf: 
   if (kind === "approval") {
     const approved = typeof decision === "boolean" ? decision : given.approved;
     if (typeof approved !== "boolean") refuse(id, "an approval takes true, false or { approved, reason }");
-    if (approved) return { choice: "approved" };
-    const error = `A person denied this call.${given.reason ? ` Their reason: ${given.reason}` : ""}\nIt did not run. Do not try it again unless they ask you to.`;
-    return { choice: "denied", outcome: { error } };
+    return approved ? { choice: "approved" } : denial(given.reason);
   }
   if (decision === "retry") return { choice: "retry" };
   if (typeof given.error === "string" && !("result" in given)) {

@@ -33,15 +33,15 @@ export function checkScope(options: ScopeOptions | undefined): string {
 }
 
 const CALL_KEYS = ["sessionId", "scope", "requestId", "context", "signal"];
-const START_KEYS = [...CALL_KEYS, "interactive", "replaces"];
-const REPLY_KEYS = [...CALL_KEYS, "answers", "decisions", "by"];
+const START_KEYS = [...CALL_KEYS, "interactive", "replaces", "supersede", "note"];
+const REPLY_KEYS = [...CALL_KEYS, "answers", "decisions", "by", "note"];
 /** `sessionId` passes wherever it does no harm, so that one object can name a session for every method. */
 const METHOD_KEYS = {
   forward: [...START_KEYS, "onEvent"],
   start: START_KEYS,
   resume: [...REPLY_KEYS, "state", "onEvent"],
   startResume: REPLY_KEYS,
-  watch: ["scope", "sessionId", "after", "round", "signal"],
+  watch: ["scope", "sessionId", "after", "round", "replies", "live", "signal"],
   getSession: ["scope", "sessionId", "rounds"],
   listSessions: ["scope", "limit", "cursor", "status", "before"],
   deleteSessions: ["scope", "before", "allScopes"],
@@ -75,6 +75,9 @@ const METHOD_VALUES = {
   interactive: { type: "boolean" },
   graceMs: { type: "number", minimum: 0, maximum: MAX_TIMEOUT_MS },
   by: { type: "string" },
+  supersede: { type: "object" },
+  replies: { type: "boolean" },
+  live: { type: "boolean" },
   after: count,
   round: positive,
   rounds: { type: "object", properties: { limit: count, before: positive }, additionalProperties: false },

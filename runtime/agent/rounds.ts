@@ -3,7 +3,7 @@ import { AgentError } from "../api/errors.js";
 import type { EventBody } from "../api/events.js";
 import type { Limits } from "../api/options.js";
 import type { AgentDefinition } from "../contract/definition.js";
-import type { JsonObject } from "../contract/json.js";
+import type { JsonObject, JsonValue } from "../contract/json.js";
 import { isAtRest } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
 import { replacedRange, withReplaced } from "../core/replaced.js";
@@ -22,7 +22,7 @@ import { validate } from "../schema/validate.js";
 import { fromRunState } from "../session/records.js";
 import { fromStore } from "../stores/failures.js";
 import { errorCode, propertiesOf } from "../support/unknown.js";
-import { checkReplies, requestFinder } from "./answers.js";
+import { checkReplies, denials, requestFinder } from "./answers.js";
 import { Caller, type Followed, inputRequired } from "./caller.js";
 import { checkId, checkOptions, checkRunnable, checkScope, LONGEST_CHILD_ID } from "./checks.js";
 import { checkDefinitions } from "./compatibility.js";
@@ -31,6 +31,13 @@ import { noSuchRound, notFound } from "./sessions.js";
 function busy(): AgentError {
   const advice = "If its process has died, it can be taken over once the lease runs out.";
   return new AgentError("session-busy", `This session is in the middle of a round. ${advice}`);
+}
+
+function requestMismatch(): AgentError {
+  return new AgentError(
+    "request-mismatch",
+    "This requestId was used with another input. Give each request its own id.",
+  );
 }
 
 function unlessBusy(error: unknown): undefined {
@@ -100,7 +107,7 @@ function updatedRootInput(
 function repeatedRound(state: State, requestId: string | undefined, input: JsonObject): number | undefined {
   const round = requestId === undefined ? undefined : state.requests[`#${requestId}`];
   if (round === undefined || canonical(state.inputs[`${rootOf(state).id}/${round}`]) === canonical(input)) return round;
-  throw new AgentError("request-mismatch", "This requestId was used with another input. Give each request its own id.");
+  throw requestMismatch();
 }
 
 /** Whether the root's open round has this input and context, so that a caller without a `requestId` is trying it again. */
@@ -118,6 +125,13 @@ function replacedRound({ replaces }: ForwardOptions): number | undefined {
   throw new AgentError("invalid-options", "replaces must be one of the session's rounds, or its number from 1.");
 }
 
+function checkedNote({ note }: Pick<ForwardOptions, "note">): JsonValue | undefined {
+  if (note === undefined) return undefined;
+  const checked = validate({}, note, "caller");
+  if (checked.ok) return checked.value;
+  throw new AgentError("invalid-options", `Invalid options: note is no JSON: ${checked.problems}`);
+}
+
 export async function forward(
   manager: SessionManager,
   limits: Limits,
@@ -128,7 +142,8 @@ export async function forward(
   const { root } = manager.bindings;
   const { definition } = root;
   checkOptions(method, options);
-  const { sessionId, requestId, interactive = true } = options;
+  const { sessionId, requestId, interactive = true, supersede } = options;
+  const note = checkedNote(options);
   if (sessionId !== undefined) checkId("sessionId", sessionId, LONGEST_CHILD_ID);
   if (requestId !== undefined) checkId("requestId", requestId);
   if (requestId !== undefined && sessionId === undefined) {
@@ -184,13 +199,15 @@ export async function forward(
       }
       const { id, round } = rootOf(state);
       if (replaces && replaces > round) throw noSuchRound(replaces);
-      if (isLive(rootOf(state)) && !(replaces && isAtRest(state)))
+      if (isLive(rootOf(state)) && !((replaces || supersede) && isAtRest(state)))
         throw isAtRest(state) ? inputRequired(state) : busy();
       const context = newContext ?? checkedContext(definition, state.session.settings.context);
-      // A paused round is among those that are replaced, so nobody will answer it.
+      if (supersede && isAtRest(state)) reduce(tx, { type: "answer", verdicts: denials(state, supersede.by) });
+      // A paused round is replaced or superseded, so nobody will answer it.
       if (isLive(rootOf(state))) reduce(tx, { type: "abort", thread: id });
       const settings = { context, interactive, limits };
       reduce(tx, { type: "start", input, filled, settings, requestId, replaces, trace });
+      if (note !== undefined) reduce(tx, { type: "note", note });
       return { round: rootOf(state).round, hasJoined: false };
     }, request);
   });
@@ -235,6 +252,9 @@ async function carryOn(
   caller.listen();
   const state = context ? withContext(stored, context) : stored;
   const { root } = stored.session.settings;
+  const note = checkedNote(replies);
+  const requestId = note === undefined ? undefined : replies.requestId;
+  const request = requestId === undefined ? [] : [`requests/#${checkId("requestId", requestId)}`];
   const hasReplies = Object.keys({ ...replies.answers, ...replies.decisions }).length > 0;
   const verdicts = await driver.unlessStopped(async (signal) => {
     if (hasReplies || deadOwners.length > 0 || isLive(rootOf(state)))
@@ -245,16 +265,18 @@ async function carryOn(
     (tx) => {
       if (rootOf(tx.state).id !== root) throw new AgentError("session-not-found", "The session was deleted.");
       if (driver.isBusy(tx.state, deadOwners)) throw busy();
+      if (requestId !== undefined && tx.state.requests[`#${requestId}`] !== undefined) throw requestMismatch();
       const find = requestFinder(tx.state);
       for (const id of verdicts.keys()) find(id);
       const { status, owner, round } = rootOf(tx.state);
       const hasJoined = isBystander || (status === "running" && !deadOwners.includes(owner));
       adopt(tx, deadOwners);
       if (!isBystander) reduce(tx, { type: "retry" });
+      if (note !== undefined && isLive(rootOf(tx.state))) reduce(tx, { type: "note", note, requestId });
       reduce(tx, { type: "answer", verdicts, context });
       return { round, hasJoined };
     },
-    [`rounds/${root}/${rootOf(stored).round}`],
+    [`rounds/${root}/${rootOf(stored).round}`, ...request],
   );
 }
 

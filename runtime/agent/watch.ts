@@ -1,7 +1,7 @@
 // Following one round of a stored session. Stored events are pulled from the log, so a slow watcher queues none of them.
 
 import type { WatchOptions } from "../api/agent.js";
-import type { AgentEvent, EventBody, StopBody, WatchEvent } from "../api/events.js";
+import type { AgentEvent, EventBody, ReplyBody, StopBody, WatchEvent } from "../api/events.js";
 import { isAtRest, openRequests } from "../core/pending.js";
 import { rootOf, type State } from "../core/state.js";
 import { entryAt, shownText } from "../core/transcript.js";
@@ -29,7 +29,7 @@ const MOST_QUEUED = 1_000;
 /** How many stored events are read at a time. */
 const PAGE = 200;
 
-type Body = (EventBody | StopBody) & Partial<Pick<WatchEvent, "agent" | "path" | "seq">>;
+type Body = (EventBody | StopBody | ReplyBody) & Partial<Pick<WatchEvent, "agent" | "path" | "seq">>;
 
 const DELETED: Body = { type: "aborted", error: { code: "aborted", message: "The session was deleted." } };
 
@@ -86,7 +86,8 @@ class Attachment implements Watcher {
   isOver = false;
   wake = (): void => undefined;
   release = (): void => undefined;
-  private isReady = false;
+  /** Whether it has seen the round running. */
+  isReady = false;
   /** The reply of which it has dropped a delta. */
   private dropped: Draft | undefined;
   private readonly feed: Feed;
@@ -102,7 +103,7 @@ class Attachment implements Watcher {
   see(state: State): void {
     const { id, agent, path } = rootOf(state);
     const { ending, usage = noUsage(), lastEvent = 0 } = state.rounds[`${id}/${this.round}`] ?? {};
-    const before = this.last;
+    const [before, wasReady] = [this.last, this.isReady];
     this.last = ending ? lastEvent : state.session.totals.events;
     if (id !== this.uid) this.ending = DELETED;
     else if (ending?.status === "completed") {
@@ -117,7 +118,7 @@ class Attachment implements Watcher {
       }
     }
     if (this.ending) this.lose();
-    else if (this.last > before) this.wake();
+    else if (this.last > before || !wasReady) this.wake();
   }
 
   hear(event: AgentEvent): void {
@@ -190,7 +191,13 @@ function attach(manager: SessionManager, key: SessionKey, at: Position): Promise
 }
 
 /** Stored events as a watcher gets them, after the live deltas that it has had. */
-function* storedEvents(state: State, joiner: TextJoiner, first: number, last: number): Generator<Body> {
+function* storedEvents(
+  state: State,
+  joiner: TextJoiner,
+  first: number,
+  last: number,
+  replies: boolean,
+): Generator<Body> {
   for (let seq = first; seq <= last; seq++) {
     const event = loggedEvent(state, seq);
     if (event && "of" in event) {
@@ -201,7 +208,8 @@ function* storedEvents(state: State, joiner: TextJoiner, first: number, last: nu
       // The events of a background child may come in the middle of the root's reply.
       if (event.path.length === 1) yield* joiner.close();
       yield { ...event, seq };
-    } else yield* joiner.close();
+    } else if (event?.marks !== "reply") yield* joiner.close();
+    else if (replies) yield { ...event.event, seq };
   }
 }
 
@@ -212,7 +220,7 @@ async function* follow(
   left: AbortSignal,
 ): AsyncGenerator<WatchEvent, undefined> {
   const key = keyOf("watch", id, options);
-  const { after = 0, round } = options;
+  const { after = 0, round, replies = false, live = true } = options;
   const signal = options.signal ? AbortSignal.any([left, options.signal]) : left;
   const at: Position = { round, seq: after };
   const agent = manager.bindings.root.definition.name;
@@ -237,7 +245,8 @@ async function* follow(
           await loadEvents((...args) => replica.load(...args), state, first, last).catch(unlessDeleted(replica));
           if (replica.state !== state) continue;
           at.seq = last;
-          for (const body of [...storedEvents(state, joiner, first, last)]) if (!signal.aborted) yield sent(body);
+          for (const body of [...storedEvents(state, joiner, first, last, replies)])
+            if (!signal.aborted) yield sent(body);
         } else if (queue[0] && !isGone()) {
           const [[, event]] = queue;
           queue.shift();
@@ -248,6 +257,7 @@ async function* follow(
           if (!(ending.seq && ending.seq <= after)) yield sent(ending);
           return;
         } else if (attachment.isOver) break;
+        else if (!live && attachment.isReady) return;
         else {
           await new Promise<void>((wake) => {
             attachment.wake = wake;

@@ -1,5 +1,5 @@
 import type { AgentDefinition } from "../contract/definition.js";
-import type { JsonObject } from "../contract/json.js";
+import type { JsonObject, JsonValue } from "../contract/json.js";
 import type { AgentEvent, ToolTypes, WatchEvent } from "./events.js";
 import type {
   Answer,
@@ -45,6 +45,10 @@ export interface ForwardOptions<Output = JsonObject, Context = JsonObject, Tools
   interactive?: boolean | undefined;
   /** One of the session's `rounds`, or its number. It and all later ones leave the prompt, and stay in the record. */
   replaces?: number | { readonly round: number } | undefined;
+  /** Ends a paused round to make way for this one, and denies its approvals in the name of `by`. It stays in the prompt. */
+  supersede?: { readonly by?: string | undefined } | undefined;
+  /** Kept with a stored round, for a watch with `replies`. No model sees it. */
+  note?: JsonValue | undefined;
 }
 
 export interface ResumeOptions<Output = JsonObject, Context = JsonObject, Tools extends ToolTypes = ToolTypes>
@@ -58,6 +62,10 @@ export interface ResumeOptions<Output = JsonObject, Context = JsonObject, Tools 
   decisions?: { readonly [id: string]: Decision } | undefined;
   /** Who gives all of these replies. It overrides a decision's own `by`, so that a client cannot forge one. */
   by?: string | undefined;
+  /** Kept before these replies, for a watch with `replies`. No model sees it. */
+  note?: JsonValue | undefined;
+  /** Counts only beside a `note`, and makes this `request-mismatch` if the session has had that id. */
+  requestId?: string | undefined;
 }
 
 /** `signal` counts only until the round is committed. */
@@ -70,6 +78,10 @@ export interface WatchOptions extends ScopeOptions {
   after?: number | undefined;
   /** The round to follow. By default, the latest. */
   round?: number | undefined;
+  /** Adds the notes, people's replies, and what a page needs to show the calls that they decide on. */
+  replies?: boolean | undefined;
+  /** False ends the watch after the events so far, even if the round is still running. */
+  live?: boolean | undefined;
   /** Ends the watch, with no error. The run goes on. */
   signal?: AbortSignal | undefined;
 }

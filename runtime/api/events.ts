@@ -1,5 +1,5 @@
 import type { JsonObject, JsonValue } from "../contract/json.js";
-import type { Failure, InputRequest, Path, Status, Usage } from "./sessions.js";
+import type { Failure, InputRequest, Path, RoundDecision, Status, Usage } from "./sessions.js";
 
 /** An output that is still arriving: any field may be missing, and strings and arrays may be cut short. */
 export type PartialOutput<Value> = JsonValue extends Value
@@ -92,9 +92,21 @@ export type StopBody =
   | { type: "failed"; error: Failure }
   | { type: "aborted"; error: Failure };
 
+/** What people said and decided in a round. Only a watch with `replies` gets these. */
+export type ReplyBody =
+  /** The `note` that was given to `start` or `resume`. */
+  | { type: "note"; note: JsonValue }
+  /** A person's reply to the request `id`. `answer` is set for a question. */
+  | ({ type: "reply"; id: string; callId: string; answer?: JsonValue } & Omit<RoundDecision, "at" | "approved">)
+  /** Comes before the `tool-call` of a call that needs approval. */
+  | { type: "approval-ahead"; callId: string }
+  /** The end of a call that `forwardTools` hides, and on which a person has decided. */
+  | { type: "hidden-result"; callId: string; failed: boolean };
+
 /** An event from `watch`. A stored one has a `seq`, which rises through the session. */
 export type WatchEvent<Output = JsonObject, Tools extends ToolTypes = ToolTypes> = (
   | EventBody<Output, Tools>
   | StopBody
+  | ReplyBody
 ) &
   Origin & { seq?: number };

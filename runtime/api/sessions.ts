@@ -75,7 +75,8 @@ export interface DecisionRequest {
 
 export type InputRequest = ClarificationRequest | DecisionRequest;
 
-export type Answer = string | number | boolean | readonly string[];
+/** `{ text }` is in the person's own words, whatever the question's type. A flow's `ask` does not take it. */
+export type Answer = string | number | boolean | readonly string[] | { readonly text: string };
 
 /** Who decided, and why. Both are kept with the call. */
 export interface Attribution {

@@ -21,6 +21,8 @@ export interface AgentDefinition {
   readonly textOutput?: string;
   /** Inputs of type `image`, `file` or `audio`. */
   readonly media?: readonly string[];
+  /** Where there are several media inputs, those of type `image` or `audio`, so that a chat can sort files into them. */
+  readonly mediaKinds?: { readonly [input: string]: "image" | "audio" };
   /** Inputs marked `cache`. */
   readonly cache?: readonly string[];
   readonly contextFields?: readonly string[];

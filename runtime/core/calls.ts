@@ -106,7 +106,12 @@ export function settleCall(
       : keepIfLarge(tx, thread, outcome.value);
   tx.put("calls", call.id, inPhase(call, { phase: "done", action: call.action, outcome: stored, endedAt: tx.now }));
   tx.toAdvance.add(thread);
-  if (!isForwarded(thread, call)) return;
+  if (!isForwarded(thread, call)) {
+    const failed = "error" in stored;
+    if (call.decisions.length > 0)
+      tx.note({ marks: "reply", event: { type: "hidden-result", callId: call.id, failed } });
+    return;
+  }
   const event: EventBody = { type: "tool-result", name: call.name, callId: call.id };
   if ("error" in stored) event.error = stored.error;
   else if ("value" in outcome) event.result = outcome.value;
@@ -137,6 +142,7 @@ export function openCall(tx: Transaction, thread: Thread, id: string, request: P
   const call = newCall(tx, thread, id, request);
   if (isForwarded(thread, call)) {
     const { name, filled } = call;
+    if (call.needsApproval) tx.note({ marks: "reply", event: { type: "approval-ahead", callId: id } });
     tx.emit(thread, { type: "tool-call", name, callId: id, arguments: call.arguments, ...(filled && { filled }) });
   }
   const answer = (outcome: CallOutcome): void => settleCall(tx, thread, { ...call, action: { kind: "none" } }, outcome);

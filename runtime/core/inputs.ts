@@ -3,7 +3,7 @@
 import type { Source } from "../api/events.js";
 import type { AssistantPart } from "../api/models.js";
 import type { Failure, TokenUsage } from "../api/sessions.js";
-import type { JsonObject } from "../contract/json.js";
+import type { JsonObject, JsonValue } from "../contract/json.js";
 import type {
   AskAction,
   CallOutcome,
@@ -114,6 +114,8 @@ export type Input =
   | { type: "outcome"; effect: Effect; outcome: Outcome }
   /** `verdicts` is by request id. */
   | { type: "answer"; verdicts: ReadonlyMap<string, Verdict>; context?: JsonObject | undefined }
+  /** Keeps the host's note in the root's round, and takes `requestId` for it. */
+  | { type: "note"; note: JsonValue; requestId?: string | undefined }
   /** Takes over from owners that have died. */
   | { type: "adopt"; owners: readonly string[] }
   /** A scheduled owner is about to run a call. A second claim means that the first attempt was cut off. */

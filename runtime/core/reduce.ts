@@ -1,4 +1,4 @@
-import type { JsonObject } from "../contract/json.js";
+import { isObject, type JsonObject } from "../contract/json.js";
 import { recordAct } from "./acts.js";
 import type { Call } from "./call-state.js";
 import { enterPhase, interruptCall, runCall, settleCall, startInlineChild, startQueued } from "./calls.js";
@@ -44,6 +44,10 @@ function apply(tx: Transaction, input: Input): void {
         const verdict = input.verdicts.get(open.request.id);
         if (verdict) applyVerdict(tx, open, verdict);
       }
+      break;
+    case "note":
+      tx.note({ marks: "reply", event: { type: "note", note: input.note } });
+      if (input.requestId !== undefined) tx.put("requests", `#${input.requestId}`, rootOf(state).round);
       break;
     case "adopt":
       adopt(tx, input.owners);
@@ -102,6 +106,9 @@ function applyVerdict(
   { outcome, ...decision }: Verdict,
 ): void {
   const decided = { ...call, decisions: [...call.decisions, { request: request.kind, ...decision, at: tx.now }] };
+  const { id, callId, kind } = request;
+  const value = kind === "clarification" && outcome && "value" in outcome && outcome.value;
+  tx.note({ marks: "reply", event: { type: "reply", id, callId, kind, ...decision, ...(isObject(value) && value) } });
   if (outcome) {
     recordAct(tx, thread, call, outcome);
     settleCall(tx, thread, decided, outcome);

@@ -1,4 +1,4 @@
-import type { AgentEvent, Source } from "../api/events.js";
+import type { AgentEvent, ReplyBody, Source } from "../api/events.js";
 import type { FilePart, Message, ModelRequest, TextPart } from "../api/models.js";
 import type { Limits } from "../api/options.js";
 import type { ActedCall, Failure, Path, Status, TokenUsage, Usage } from "../api/sessions.js";
@@ -251,7 +251,8 @@ export interface Entry {
  * Stands in the log for an event that a caller gets in another way. Text and reasoning are those of the root's message
  * with the index `of`, unless `of` is the text itself.
  */
-export type Marker = { marks: "text" | "reasoning"; of: number | string } | { marks: "finish" };
+export type Marker =
+  { marks: "text" | "reasoning"; of: number | string } | { marks: "finish" } | { marks: "reply"; event: ReplyBody };
 
 export type CommittedEvent = AgentEvent | Marker;
 

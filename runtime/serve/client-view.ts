@@ -69,7 +69,12 @@ export class ClientView {
       case "step-start":
       case "message":
       case "custom":
+      case "note":
+      case "approval-ahead":
+      case "hidden-result":
         return event;
+      case "reply":
+        return pick(event, "type", "agent", "path", "seq", "id", "callId", "kind", "choice", "reason", "answer");
       case "tool-call":
         return {
           ...pick(event, "type", "agent", "path", "seq", "name", "callId"),

@@ -10,6 +10,7 @@ import { validate } from "../schema/validate.js";
 import { propertiesOf } from "../support/unknown.js";
 import type { Access, ErrorOrigin, ErrorReporter, HandlerOptions, RequestHandler, Route, WaitUntil } from "./api.js";
 import { checkDeclaredBody } from "./body.js";
+import { chatRoutes } from "./chat/routes.js";
 import { badRequest, HttpError, toHttpError } from "./errors.js";
 import { Exchange, type HandlerSettings, jsonResponse } from "./exchange.js";
 import { openApi } from "./openapi.js";
@@ -59,7 +60,7 @@ function settingsOf(options: HandlerOptions): HandlerSettings {
   ];
   return {
     supervisors: new Map(agents.map(supervise)),
-    routes: [sessionRoutes, openApi, ...protocols].flatMap(({ routes }) => routes),
+    routes: [sessionRoutes, chatRoutes, openApi, ...protocols].flatMap(({ routes }) => routes),
     // Through URL, so that it is encoded as a request's path is.
     basePath: new URL(`http://host/${basePath.replace(/^\/+/, "")}`).pathname.replace(/\/+$/, ""),
     maxBodyBytes: maxBodyBytes ?? DEFAULT_MAX_BODY_BYTES,

@@ -23,9 +23,17 @@ import { badRequest, checkedValue, failureResponse, HttpError, sessionNotFound }
 import { HostValues } from "./host-values.js";
 import type { Supervisor, UntypedAgent } from "./supervisor.js";
 
-export type RunOptions = Pick<ForwardOptions, "sessionId" | "requestId" | "interactive" | "replaces">;
+export type RunOptions = Pick<ForwardOptions, "sessionId" | "requestId" | "interactive" | "replaces" | "note"> & {
+  /** Ends a paused round to make way. Like `abort`, it needs no `canApprove`. */
+  supersede?: boolean | undefined;
+};
 
-export type Replies = Pick<ResumeOptions, "answers" | "decisions">;
+export type Replies = Pick<ResumeOptions, "answers" | "decisions" | "note" | "requestId"> & {
+  /** Approvals that a person has passed over. They are denied, which needs no `canApprove`. */
+  passedOver?: readonly string[] | undefined;
+};
+
+export type EventOptions = Pick<WatchOptions, "after" | "round" | "replies" | "live">;
 
 /** A committed round. It goes on whether or not anyone calls these methods. */
 export interface Run extends ResumedRound {
@@ -73,11 +81,13 @@ export class ServedAgent {
   }
 
   /** Checks the client's input, adds that of `auth`, and commits a round. */
-  async start(given: unknown, { sessionId, requestId, interactive, replaces }: RunOptions = {}): Promise<Run> {
+  async start(given: unknown, runOptions: RunOptions = {}): Promise<Run> {
+    const { sessionId, requestId, interactive, replaces, note } = runOptions;
+    const supersede = runOptions.supersede ? { by: this.access.by ?? this.access.scope } : undefined;
     if (sessionId === "." || sessionId === "..") throw badRequest("sessionId must be usable in a URL's path.");
     const own = isObject(given) ? omit(given, this.host.inputNames) : given;
     const input = checkedValue(this.inputSchema, own, "invalid-input", "The input") as JsonObject;
-    const options = { ...this.grants, sessionId, requestId, interactive, replaces };
+    const options = { ...this.grants, sessionId, requestId, interactive, replaces, supersede, note };
     const started = this.agent.start({ ...input, ...this.host.input }, options).catch((error: unknown) => {
       throw errorCode(error) === "input-required" ? this.pausedError(error as InputRequiredError) : error;
     });
@@ -85,13 +95,18 @@ export class ServedAgent {
   }
 
   /** Commits answers and decisions in the name that `auth` gave. Without any, it carries on a round that failed or crashed. */
-  async resume(sessionId: string, { answers, decisions }: Replies = {}): Promise<Run> {
+  async resume(
+    sessionId: string,
+    { answers, decisions, note, requestId, passedOver = [] }: Replies = {},
+  ): Promise<Run> {
     const { canApprove, scope, by = scope } = this.access;
     if (canApprove !== true && Object.keys(decisions ?? {}).length > 0) {
       await this.find(sessionId);
       throw new HttpError(403, { code: "forbidden", message: "You may not decide approvals or unknown outcomes." });
     }
-    return this.run(this.agent.startResume({ ...this.grants, sessionId, answers, decisions, by }).catch(hideMismatch));
+    const decided = { ...Object.fromEntries(passedOver.map((id) => [id, false])), ...decisions };
+    const options = { ...this.grants, sessionId, answers, decisions: decided, by, note, requestId };
+    return this.run(this.agent.startResume(options).catch(hideMismatch));
   }
 
   /** A round's events. It resolves once the session is found, so that a 404 comes before any stream. */
@@ -181,19 +196,15 @@ export class ServedAgent {
     return { status: "paused", sessionId, requests: last.requests.map((request) => this.view.request(request)) };
   }
 
-  /** `ending` stands in for the last event of a round that had ended before `after`. */
-  private events(
-    sessionId: string,
-    { after, round }: Pick<WatchOptions, "after" | "round">,
-    ending?: Promise<LastEvent>,
-  ): AsyncIterableIterator<PublicEvent> {
+  /** `watch` for a round that is known to exist. `ending` stands in for the last event of one that ended before `after`. */
+  events(sessionId: string, options: EventOptions, ending?: Promise<LastEvent>): AsyncIterableIterator<PublicEvent> {
     const { agent, access, view, supervisor, waitUntil } = this;
     const left = new AbortController();
     async function* visible(): AsyncGenerator<PublicEvent, undefined> {
       const stopSweeping = supervisor.sweepWhileWatching(waitUntil);
       let isEmpty = true;
       try {
-        for await (const event of agent.watch(sessionId, { scope: access.scope, after, round, signal: left.signal })) {
+        for await (const event of agent.watch(sessionId, { ...options, scope: access.scope, signal: left.signal })) {
           const shown = view.event(event, sessionId);
           isEmpty = false;
           if (shown) yield shown;

@@ -96,7 +96,7 @@ export function sharedSchemas(): Fields {
         }),
       ],
     },
-    Answer: { oneOf: [TEXT, { type: "number" }, BOOLEAN, listOf(TEXT)] },
+    Answer: { oneOf: [TEXT, { type: "number" }, BOOLEAN, listOf(TEXT), object({ text: TEXT })] },
     Decision: {
       oneOf: [
         BOOLEAN,

@@ -6,6 +6,7 @@ import {
   defined,
   elementOf,
   fieldsOf,
+  MEDIA_KIND,
   type NamedType,
   TYPE_TAG,
   unlessEmpty,
@@ -62,6 +63,10 @@ export function settingsOf(header: Header, config: ParsedFile<"config">, reporte
   const media = inputs
     .filter(({ schema }) => (schema[TYPE_TAG] ?? elementOf(schema)[TYPE_TAG]) === "media")
     .map(({ name }) => name);
+  const kinds = inputs.flatMap(({ name, schema }) => {
+    const kind = schema[MEDIA_KIND] ?? elementOf(schema)[MEDIA_KIND];
+    return kind && media.length > 1 ? [[name, kind] as const] : [];
+  });
   const contextFields = contextFieldsOf(file, names, new Set(media), reporter);
   checkModel(file, config, reporter);
   return defined({
@@ -73,6 +78,7 @@ export function settingsOf(header: Header, config: ParsedFile<"config">, reporte
     internal: unlessEmpty(signature?.internal ?? []),
     textOutput: soleText(signature?.output),
     media: unlessEmpty(media),
+    mediaKinds: kinds.length > 0 ? Object.fromEntries(kinds) : undefined,
     cache: unlessEmpty(signature?.cached ?? []),
     contextFields: unlessEmpty(contextFields),
     model: data.model,

@@ -1,4 +1,4 @@
-import { type Schema, TYPE_TAG } from "../../model/ir.js";
+import { MEDIA_KIND, type Schema, TYPE_TAG } from "../../model/ir.js";
 
 function range(format: string): Schema {
   const bound: Schema = { type: "string", format };
@@ -37,9 +37,9 @@ export const BUILT_IN_TYPES: ReadonlyMap<string, Schema> = new Map<string, Schem
   ["datetimeRange", range("date-time")],
   ["json", {}],
   ["object", {}],
-  ["image", media],
+  ["image", { ...media, [MEDIA_KIND]: "image" }],
   ["file", media],
-  ["audio", media],
+  ["audio", { ...media, [MEDIA_KIND]: "audio" }],
 ]);
 
 /** What other languages call these types, in lower case. */

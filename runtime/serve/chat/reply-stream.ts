@@ -1,0 +1,63 @@
+// One assistant's message as a UI message stream. Its round is always read from the start, and sent from a given point.
+
+import { isLastEvent, type PublicEvent } from "../../remote/http.js";
+import type { Exchange } from "../exchange.js";
+import { sseFrame } from "../sse.js";
+import type { Chat } from "./history.js";
+import type { PostedApprovals } from "./posted.js";
+import { Translator } from "./translator.js";
+import type { Chunk, Item } from "./ui-messages.js";
+
+const HEADERS = { "x-vercel-ai-ui-message-stream": "v1" };
+const DONE = "data: [DONE]\n\n";
+const FINISH: Chunk = { type: "finish", finishReason: "stop" };
+
+/** The id of the user's message that is replied to, or the approvals after which a reply goes on. */
+export type StreamStart = string | PostedApprovals;
+
+export function replyStream(
+  exchange: Exchange,
+  { agent, shape, id }: Chat,
+  round: number,
+  from: StreamStart,
+): Response {
+  const translator = new Translator(shape, round);
+  const events = agent.events(id, { round, replies: true });
+  const posted = typeof from === "string" ? undefined : from;
+  const approvalIds = new Set(posted?.approvals.map((approval) => approval.id));
+  /** A client fails on a chunk for a call of which it has no part. */
+  const callIds = new Set(posted?.callIds);
+  const start = sseFrame({ type: "start", messageId: posted?.messageId } satisfies Chunk);
+  let state: "before" | "sending" | "over" = "before";
+
+  const framesOf = (item: Item): string => {
+    if (state === "before") {
+      if (item.type === "user" ? item.id === from : item.type === "decided" && approvalIds.has(item.approval.id)) {
+        state = "sending";
+        return posted ? start : "";
+      }
+      return "";
+    }
+    if (state === "over" || item.type === "decided") return "";
+    if (item.type === "user") {
+      // The message ended with a question, which has been answered since.
+      state = "over";
+      events.return?.().catch(() => undefined);
+      return sseFrame(FINISH) + DONE;
+    }
+    if (item.type === "tool-input-available") callIds.add(item.toolCallId);
+    return "toolCallId" in item && !callIds.has(item.toolCallId) ? "" : sseFrame(item);
+  };
+
+  return exchange.stream<PublicEvent>(events, {
+    encode(event) {
+      let frames = "";
+      for (const item of translator.take(event)) frames += framesOf(item);
+      if (!isLastEvent(event) || state === "over") return frames;
+      return (state === "before" ? start + sseFrame(FINISH) : frames) + DONE;
+    },
+    encodeError: (error) =>
+      sseFrame({ type: "error", errorText: exchange.explain(error).message } satisfies Chunk) + DONE,
+    headers: HEADERS,
+  });
+}

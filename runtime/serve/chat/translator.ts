@@ -1,0 +1,324 @@
+// Turns a round's events into what a chat page shows. Streams and the history both come from here, and live events give
+// the same parts as stored ones, so a page that is loaded again looks as it did.
+
+import type { Source } from "../../api/events.js";
+import type { InputRequest } from "../../api/sessions.js";
+import type { JsonObject } from "../../contract/json.js";
+import type { LastEvent, PublicEvent } from "../../remote/http.js";
+import { asText } from "../../support/text.js";
+import { propertiesOf } from "../../support/unknown.js";
+import { CALL_FAILED } from "../client-view.js";
+import { questionText } from "./questions.js";
+import type { ChatShape } from "./shape.js";
+import { type PartWriter, StreamedPart } from "./streamed-part.js";
+import type { ChatNote, Chunk, Item, TextKind } from "./ui-messages.js";
+
+type EventOf<Type> = Extract<PublicEvent, { type: Type }>;
+
+interface Call {
+  readonly name: string;
+  readonly input: JsonObject;
+  /** The step that last showed it. Steps are numbered through the round. */
+  step?: number;
+}
+
+function sourceChunk({ id: sourceId, url, title, mediaType = "application/octet-stream", filename }: Source): Chunk {
+  if (url !== undefined) return { type: "source-url", sourceId, url, ...(title !== undefined && { title }) };
+  const named = { title: title ?? filename ?? sourceId, ...(filename !== undefined && { filename }) };
+  return { type: "source-document", sourceId, mediaType, ...named };
+}
+
+export class Translator implements PartWriter {
+  private items: Item[] = [];
+  private readonly shape: ChatShape;
+  private readonly round: number;
+  private hasBegun = false;
+
+  private step = 0;
+  /** The number that the current message's first step has. */
+  private firstStep = 1;
+  private isInStep = false;
+  /** Whether the step holds anything that no retry can void. */
+  private hasContent = false;
+
+  private readonly reasoning = new StreamedPart("reasoning", this);
+  private readonly text = new StreamedPart("text", this);
+  /** The text of the output, where the model gives it through `__finish__`. */
+  private readonly answer = new StreamedPart("text", this);
+  private textCount = 0;
+  /** The latest turn's text or a flow's latest message, which the output need not repeat. */
+  private said = "";
+  /** Whether the reply is a structured output written as JSON, which shows as that output and not as text. */
+  private isJson = false;
+  /** Background children's events, while the root's model writes. They are stored before its text, and shown after. */
+  private held: PublicEvent[] | undefined;
+
+  /** The calls that have not ended. */
+  private readonly calls = new Map<string, Call>();
+  private readonly needApproval = new Set<string>();
+  private readonly open = new Map<string, InputRequest>();
+  /** The requests that the current message shows. */
+  private readonly asked = new Set<string>();
+  /** The requests that the latest user's message replies to. */
+  private replied: readonly string[] = [];
+
+  constructor(shape: ChatShape, round: number) {
+    this.shape = shape;
+    this.round = round;
+  }
+
+  /** Takes each event of a watch with `replies`, from the round's first. */
+  take(event: PublicEvent): Item[] {
+    this.items = [];
+    const note = event.type === "note" && propertiesOf(event.note).chatMessage ? (event.note as ChatNote) : undefined;
+    if (note) this.user(note.chatMessage.id, note);
+    else {
+      if (!this.hasBegun) this.user(`round-${this.round}`, undefined);
+      if (this.held && event.seq !== undefined && (event.path.length > 1 || event.type === "hidden-result")) {
+        this.held.push(event);
+      } else this.apply(event);
+    }
+    return this.items;
+  }
+
+  write(chunk: Item): void {
+    this.items.push(chunk);
+  }
+
+  begin(kind: TextKind): string {
+    this.openStep();
+    // A client keeps a reasoning part's id, so it must not depend on how many attempts there were.
+    return kind === "text" ? `t${++this.textCount}` : `r${this.step}`;
+  }
+
+  private apply(event: PublicEvent): void {
+    switch (event.type) {
+      case "turn-start":
+        this.beginTurn();
+        break;
+      case "reasoning-delta":
+        this.reasoning.add(event.text);
+        break;
+      case "text-delta":
+        if (this.text.isEmpty && this.shape.isStructured) this.isJson ||= /^\s*(\{|```)/.test(event.text);
+        if (!this.isJson) this.text.add(event.text);
+        break;
+      case "output-delta":
+        this.showOutput(event.output as JsonObject, (text) => this.text.text.startsWith(text));
+        break;
+      case "retry":
+        if (event.path.length > 1) break;
+        for (const part of [this.reasoning, this.text, this.answer]) part.rewind();
+        this.isJson = false;
+        break;
+      case "source":
+        this.endText();
+        this.addPart(sourceChunk(event));
+        break;
+      case "message":
+        this.say(event.text);
+        this.said = event.text;
+        break;
+      case "custom":
+        this.write({ type: `data-${event.name}`, data: event.data, transient: true });
+        break;
+      case "approval-ahead":
+        this.needApproval.add(event.callId);
+        break;
+      case "tool-call":
+        this.endReply();
+        if (event.name === "askClarification") break;
+        this.calls.set(event.callId, { name: event.name, input: event.arguments });
+        if (!this.needApproval.delete(event.callId)) this.showCall(event.callId);
+        break;
+      case "tool-result":
+        this.endCall(event.callId, event);
+        break;
+      case "hidden-result":
+        this.endCall(event.callId, event.failed ? { error: CALL_FAILED } : {});
+        break;
+      case "input-required":
+        this.open.set(event.request.id, event.request);
+        break;
+      case "reply":
+        this.takeReply(event);
+        break;
+      case "finish":
+      case "paused":
+      case "failed":
+      case "aborted":
+        this.end(event);
+        break;
+      default:
+    }
+  }
+
+  private user(id: string, note: ChatNote | undefined): void {
+    if (this.hasBegun) {
+      this.ask();
+      this.closeStep();
+    }
+    this.hasBegun = true;
+    this.firstStep = this.step + 1;
+    this.asked.clear();
+    this.said = "";
+    this.replied = note?.replies ?? [];
+    this.write({ type: "user", id, note });
+    this.write({ type: "start", messageId: `${id}-r${this.round}` });
+  }
+
+  private openStep(): void {
+    if (this.isInStep) return;
+    this.isInStep = true;
+    this.step++;
+    this.write({ type: "start-step" });
+  }
+
+  private closeStep(): void {
+    this.endText();
+    this.answer.end();
+    if (this.isInStep) this.write({ type: "finish-step" });
+    this.isInStep = this.hasContent = false;
+  }
+
+  private addPart(chunk: Chunk): void {
+    this.openStep();
+    this.hasContent = true;
+    this.write(chunk);
+  }
+
+  private say(text: string): void {
+    const part = new StreamedPart("text", this);
+    part.add(text);
+    if (part.end()) this.hasContent = true;
+  }
+
+  /** A step that holds only a reply that was sent back for repair goes on, so that the next turn can repeat its text. */
+  private beginTurn(): void {
+    if (!this.text.isEmpty || !this.reasoning.isEmpty || this.held?.length) this.endReply();
+    this.answer.rewind();
+    if (this.hasContent) this.closeStep();
+    [this.said, this.isJson, this.held] = ["", false, []];
+  }
+
+  private endText(): void {
+    this.said = this.text.text || this.said;
+    for (const part of [this.reasoning, this.text]) if (part.end()) this.hasContent = true;
+  }
+
+  private endReply(): void {
+    const { held = [] } = this;
+    this.held = undefined;
+    this.endText();
+    for (const event of held) this.apply(event);
+  }
+
+  private showOutput(output: JsonObject, isSaid: (text: string) => boolean): void {
+    const { isStructured, textOutput } = this.shape;
+    if (isStructured) {
+      this.openStep();
+      this.write({ type: "data-output", id: "output", data: output });
+    }
+    const text = textOutput === undefined ? undefined : output[textOutput];
+    this.answer.rewind();
+    if (typeof text === "string" && !isSaid(text)) this.answer.add(text);
+  }
+
+  /** In the step that has the call, this sets its state back to running. In any other, it adds a part. */
+  private showCall(toolCallId: string): void {
+    const call = this.calls.get(toolCallId);
+    if (!call) return;
+    this.addPart({ type: "tool-input-available", toolCallId, toolName: call.name, input: call.input });
+    call.step = this.step;
+  }
+
+  private endCall(
+    toolCallId: string,
+    { result = null, error }: Pick<EventOf<"tool-result">, "result" | "error">,
+  ): void {
+    for (const { id, callId } of this.open.values()) {
+      if (callId !== toolCallId) continue;
+      // It was stopped while it waited, perhaps long after the page showed it.
+      this.ask();
+      this.open.delete(id);
+    }
+    const call = this.calls.get(toolCallId);
+    if (!call) return;
+    // A stream cannot change an earlier message.
+    if ((call.step ?? 0) < this.firstStep) this.showCall(toolCallId);
+    this.calls.delete(toolCallId);
+    if (error === undefined) this.write({ type: "tool-output-available", toolCallId, output: result });
+    else this.write({ type: "tool-output-error", toolCallId, errorText: error });
+  }
+
+  /**
+   * Shows what the round waits for. A client sends approvals by itself only if they are in the last step, beside no other
+   * unfinished call, such as that of the child who asks. So they wait until the round rests, and may get a step of their own.
+   */
+  private ask(): void {
+    this.endReply();
+    const open = [...this.open.values()];
+    const decisions = open.filter((request) => request.kind !== "clarification");
+    const waiting = new Set(decisions.map(({ callId }) => callId));
+    const unasked = decisions.filter(({ id }) => !this.asked.has(id));
+    if (unasked.length > 0 && [...this.calls].some(([id, { step }]) => step === this.step && !waiting.has(id))) {
+      this.closeStep();
+    }
+    for (const { id, callId, kind, function: name, arguments: input } of unasked) {
+      if (!this.calls.has(callId)) this.calls.set(callId, { name, input });
+      if (!this.isInStep || this.calls.get(callId)?.step !== this.step) this.showCall(callId);
+      this.write({ type: "tool-approval-request", toolCallId: callId, approvalId: id });
+      if (kind === "outcome-unknown") this.say(`The call of ${name} was cut off, and may have acted. Run it again?`);
+      this.asked.add(id);
+    }
+    // One at a time, since a message answers one.
+    const question = open.find((request) => request.kind === "clarification");
+    if (!question || this.asked.has(question.id)) return;
+    this.asked.add(question.id);
+    this.say(questionText(question));
+    const { type, choices } = question;
+    this.addPart({ type: "data-question", data: { question: question.question, type, ...(choices && { choices }) } });
+  }
+
+  private takeReply({ id, callId: toolCallId, kind, choice, reason, answer }: EventOf<"reply">): void {
+    const isByMessage = this.replied.includes(id);
+    // The log does not say where the round rested, but it was before this.
+    if (!isByMessage) this.ask();
+    if (kind === "clarification" && !isByMessage) {
+      const text = [answer].flat().map(asText).join(", ");
+      this.user(id, { chatMessage: { id, role: "user", parts: [{ type: "text", text }] } });
+    }
+    this.open.delete(id);
+    if (kind === "clarification") return;
+    const approved = choice !== "denied" && choice !== "error";
+    this.write({ type: "decided", toolCallId, approval: { id, approved, ...(reason !== undefined && { reason }) } });
+    const { step = 0 } = this.calls.get(toolCallId) ?? {};
+    if (!approved) {
+      this.calls.delete(toolCallId);
+      if (step >= this.firstStep) this.write({ type: "tool-output-denied", toolCallId });
+    } else if (this.isInStep && step === this.step) this.showCall(toolCallId);
+  }
+
+  private end(event: LastEvent): void {
+    if (event.type !== "finish") this.answer.rewind();
+    this.endReply();
+    if (event.type === "finish") this.showOutput(event.output, (text) => text.trim() === this.said.trim());
+    else if (event.type === "paused") {
+      const known = [...this.open.keys()].flatMap((id) => event.requests.filter((request) => request.id === id));
+      this.open.clear();
+      for (const request of [...known, ...event.requests]) this.open.set(request.id, request);
+      this.ask();
+    } else {
+      if (event.type === "aborted") this.ask();
+      const shown = [...this.calls].filter(([, { step = 0 }]) => step >= this.firstStep);
+      for (const [id] of shown) this.endCall(id, { error: CALL_FAILED });
+    }
+    this.closeStep();
+    if (event.type === "failed") {
+      const { code, message, retryable = false } = event.error;
+      this.write({ type: "message-metadata", messageMetadata: { error: { code, message, retryable } } });
+      this.write({ type: "error", errorText: message });
+    } else if (event.type === "aborted") this.write({ type: "abort" });
+    else this.write({ type: "finish", finishReason: event.type === "finish" ? "stop" : "tool-calls" });
+  }
+}

@@ -1,0 +1,154 @@
+// What a posted message does to its session: it opens a round, replies to a paused one, replaces one, or has been seen before.
+
+import type { ClarificationRequest, Decision, InputRequest } from "../../api/sessions.js";
+import { canonical } from "../../schema/structure.js";
+import { errorCode, propertiesOf } from "../../support/unknown.js";
+import { badRequest, HttpError, sessionNotFound } from "../errors.js";
+import type { RunOptions } from "../served-agent.js";
+import { type Chat, type ChatRound, readRound, readRounds } from "./history.js";
+import type { PostedApprovals, PostedMessage } from "./posted.js";
+import { typedAnswer } from "./questions.js";
+import { inputOf } from "./shape.js";
+import { type Approval, textOf, type UiMessage, type UserMessage } from "./ui-messages.js";
+
+/** A message that the session has had. */
+interface Found extends ChatRound {
+  readonly index: number;
+  readonly latestRound: number;
+}
+
+/** The refusals that a message may meet only because it has been taken before. */
+const REPEAT_CODES = ["request-mismatch", "invalid-input", "invalid-answer", "session-busy"];
+
+async function find(chat: Chat, { id }: UserMessage, inAllRounds: boolean): Promise<Found | undefined> {
+  let latestRound: number | undefined;
+  for await (const read of readRounds(chat)) {
+    latestRound ??= read.round.round;
+    const index = read.messages.findIndex((message) => message.id === id && message.role === "user");
+    if (index >= 0) return { ...read, index, latestRound };
+    if (!inAllRounds) break;
+  }
+  return undefined;
+}
+
+function isUnchanged({ messages, index }: Found, message: UserMessage): boolean {
+  return canonical(messages[index]?.parts) === canonical(message.parts);
+}
+
+/** Gives a message the reply that it has, and carries that on if an outage ended it. */
+async function repeat({ agent, id }: Chat, { round, latestRound }: Found): Promise<number> {
+  if (round.error?.retryable && round.round === latestRound) await agent.resume(id);
+  return round.round;
+}
+
+async function open({ agent, shape, id }: Chat, message: UserMessage, options: RunOptions = {}): Promise<number> {
+  const { input, note } = inputOf(shape, message);
+  return (await agent.start(input, { sessionId: id, requestId: message.id, note, ...options })).round;
+}
+
+/** The message that opened a round, with the questions and answers that followed it as further text. */
+function withAnswers(first: UserMessage, rest: readonly UiMessage[]): UserMessage {
+  const lines = rest.map((message) => {
+    if (message.role === "user") return `The answer: ${textOf(message)}`;
+    const asked = message.parts.findLast(({ type }) => type === "data-question");
+    return `\nYou asked: ${propertiesOf(asked?.data).question ?? ""}`;
+  });
+  return { ...first, parts: [...first.parts, { type: "text", text: lines.join("\n") }] };
+}
+
+/** A round cannot be wound back to one of its answers. So it starts again, and a model is told the answers up to this one. */
+function replace(chat: Chat, { round, messages, index, latestRound }: Found, message: UserMessage): Promise<number> {
+  const options = { replaces: round.round, requestId: `${message.id}/${latestRound + 1}` };
+  const earlier = messages.slice(0, index);
+  const [first, ...rest] = earlier;
+  if (first?.role !== "user") return open(chat, message, options);
+  const { note } = inputOf({ ...chat.shape, media: [] }, message);
+  const opening = chat.agent.definition.steps ? first : withAnswers(first, [...rest, message]);
+  return open(chat, opening, { ...options, note: { ...note, earlier } });
+}
+
+/** Answers a question, and denies the approvals beside it. A flow that cannot use the answer asks again. */
+async function answer(
+  { agent, shape, id }: Chat,
+  message: UserMessage,
+  question: ClarificationRequest,
+  pending: readonly InputRequest[],
+): Promise<number> {
+  if (message.parts.some(({ type }) => type === "file")) throw badRequest("An answer to a question takes no files.");
+  const text = textOf(message);
+  const { note } = inputOf(shape, message);
+  const passedOver = pending.flatMap((request) => (request.kind === "approval" ? [request.id] : []));
+  const answered = agent.resume(id, {
+    answers: { [question.id]: typedAnswer(question, text) ?? { text } },
+    passedOver,
+    requestId: message.id,
+    note: { ...note, replies: [question.id, ...passedOver] },
+  });
+  const { round } = await answered.catch((error: unknown) => {
+    const isUnfit = errorCode(error) === "invalid-answer" && typedAnswer(question, text) === undefined;
+    if (!isUnfit) throw error;
+    return agent.resume(id, { requestId: message.id, note });
+  });
+  return round;
+}
+
+async function send(chat: Chat, message: UserMessage): Promise<number> {
+  try {
+    return await open(chat, message);
+  } catch (error) {
+    // An answer need not be a valid input.
+    if (errorCode(error) !== "input-required" && errorCode(error) !== "invalid-input") throw error;
+    const session = await chat.agent.getSession(chat.id, { rounds: { limit: 0 } });
+    if (session?.status !== "paused") throw error;
+    const question = session.pending.find((request) => request.kind === "clarification");
+    return question ? answer(chat, message, question, session.pending) : open(chat, message, { supersede: true });
+  }
+}
+
+/** Commits what a user's message asks for, and gives the number of the round that has its reply. */
+export async function takeMessage(chat: Chat, { message, rewrite }: PostedMessage): Promise<number> {
+  const rewritten = rewrite && (await find(chat, message, true));
+  if (rewritten) {
+    const { round, messages, index, latestRound, isRunning } = rewritten;
+    const isLast = round.round === latestRound && index >= messages.length - 2;
+    // Starting afresh after an outage would hide from the model what its calls had done by then.
+    const isRetry = rewrite === "edit" || isRunning || round.error?.retryable;
+    if (isLast && isRetry && isUnchanged(rewritten, message)) return repeat(chat, rewritten);
+    return replace(chat, rewritten, message);
+  }
+  try {
+    return await send(chat, message);
+  } catch (error) {
+    const code = errorCode(error) ?? "";
+    const found = REPEAT_CODES.includes(code) && (await find(chat, message, code === "request-mismatch"));
+    if (found && isUnchanged(found, message)) return repeat(chat, found);
+    throw error;
+  }
+}
+
+function decisionOf({ kind }: InputRequest, { approved, reason }: Approval): Decision {
+  if (kind === "approval") return { approved, reason };
+  const error = "This call was cut off and may have acted. A person chose not to run it again.";
+  return approved ? "retry" : { error: reason ? `${error} Their reason: ${reason}` : error, reason };
+}
+
+/** Commits the posted decisions that are still open, and gives the round's number. Others may have been posted before. */
+export async function takeApprovals(chat: Chat, { approvals }: PostedApprovals): Promise<number> {
+  const { agent, id } = chat;
+  const session = await agent.getSession(id, { rounds: { limit: 1 } });
+  const round = session?.rounds[0];
+  if (!round) throw sessionNotFound();
+  const posted = new Map(approvals.map((approval) => [approval.id, approval]));
+  const decisions = session.pending.flatMap((request) => {
+    const approval = request.kind !== "clarification" && posted.get(request.id);
+    return approval ? [[request.id, decisionOf(request, approval)]] : [];
+  });
+  try {
+    if (decisions.length > 0) return (await agent.resume(id, { decisions: Object.fromEntries(decisions) })).round;
+    throw new HttpError(400, { code: "invalid-answer", message: "No such approval is open." });
+  } catch (error) {
+    const mayBeRepeat = REPEAT_CODES.includes(errorCode(error) ?? "");
+    if (mayBeRepeat && (await readRound(chat, round)).decided.some((one) => posted.has(one))) return round.round;
+    throw error;
+  }
+}
