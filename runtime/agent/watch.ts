@@ -116,6 +116,7 @@ class Attachment implements Watcher {
       for (const [type, text] of Object.entries(this.feed.draft ?? {})) {
         if (text) this.hear({ type, text, agent, path } as Delta);
       }
+      if (this.feed.output) this.hear(this.feed.output);
     }
     if (this.ending) this.lose();
     else if (this.last > before || !wasReady) this.wake();

@@ -37,6 +37,8 @@ export interface Watcher {
 export class Feed implements LateListeners {
   readonly watchers = new Set<Watcher>();
   draft: Draft | undefined;
+  /** The latest `output-delta` of the same attempt. */
+  output: AgentEvent | undefined;
   private catchUp: (() => void) | undefined;
   /** The root's effect that the draft belongs to. */
   private serial = 0;
@@ -65,7 +67,8 @@ export class Feed implements LateListeners {
     if (isDelta(event)) {
       this.draft ??= emptyDraft();
       this.draft[event.type] += event.text;
-    } else if (isRootRetry(event)) this.endAttempt();
+    } else if (event.type === "output-delta") this.output = event;
+    else if (isRootRetry(event)) this.endAttempt();
     if (this.watchers.size === 0) return;
     // A handler may go on changing its data, or give some that is no JSON, of which a listener is warned.
     try {
@@ -76,6 +79,7 @@ export class Feed implements LateListeners {
 
   private endAttempt(): void {
     this.draft = undefined;
+    this.output = undefined;
     this.catchUp = undefined;
   }
 }
