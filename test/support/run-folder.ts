@@ -15,7 +15,8 @@ declare module "vitest" {
 export default function setup(project: TestProject) {
   const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "agentc-run-")));
   project.provide("runFolder", folder);
-  return () => fs.rmSync(folder, { recursive: true, force: true });
+  // A synchronous removal of so many files would keep vitest from hearing that its workers have ended.
+  return () => fs.promises.rm(folder, { recursive: true, force: true });
 }
 
 /** The folder of this name, which the first caller of the run fills. Others wait for it, and share its failure. */
