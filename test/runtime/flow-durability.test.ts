@@ -1,6 +1,9 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { memoryStore } from "@agentc/core";
-import { textStep } from "@agentc/core/testing";
+import { finishStep, textStep } from "@agentc/core/testing";
 import { describe, expect, it } from "vitest";
+import { fixtures } from "../freeze/samples.js";
 import { loadAgents } from "../support/project.js";
 import { eventLog, failsWith, gate, pauseOf, processView } from "../support/runs.js";
 import { agents, bound, flow, functions, helpers, inS } from "../support/sample-flows.js";
@@ -121,6 +124,17 @@ describe("a run", () => {
     const refusal = { code: "definition-changed", message: expect.stringContaining(problem ?? "") };
     expect(await toTheEnd(agent, agent.resume(inS), inS)).toMatchObject(problem ? refusal : output);
     expect(pay).toHaveBeenCalledTimes(problem ? 0 : 1);
+  });
+
+  it("that was frozen in a fan-out, or in a loop, goes on", async () => {
+    const frozen = JSON.parse(readFileSync(join(fixtures, "sessions-v2/flow-states.json"), "utf8"));
+    const claim = bound(agents.createClaim, { scripts });
+    expect(await toTheEnd(claim.agent, claim.agent.resume({ state: frozen.claim }), {})).toEqual(output);
+    expect(claim.pay.mock.calls.map(([{ amount }]) => amount)).toEqual([600]);
+    const critic = [finishStep({ passed: true, notes: "Good" })];
+    const { agent, model } = bound(agents.createLetter, { scripts: { ...scripts, critic } });
+    expect(await toTheEnd(agent, agent.resume({ state: frozen.letter }), {})).toEqual({ text: "letter" });
+    expect(JSON.stringify(model.requests.at(-1).prompt)).toContain("Too long");
   });
 
   it("can be aborted in a fan-out, and the session used again", async () => {

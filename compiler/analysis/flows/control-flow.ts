@@ -99,7 +99,7 @@ export class FlowWalker {
       const previous = block?.steps[index - 1];
       if (value === undefined && previous) {
         this.#unreachable(step, previous);
-        this.#knowledge.skip(block?.steps.slice(index) ?? []);
+        this.#knowledge.passOver(block?.steps.slice(index) ?? []);
         break;
       }
       const outcome = this.#step(step, state);
@@ -257,7 +257,7 @@ export class FlowWalker {
     const [stranded] = pass.value === undefined ? (after?.steps ?? []) : [];
     const last = body?.steps.at(-1);
     if (stranded && last) this.#unreachable(stranded, last);
-    if (stranded) this.#knowledge.skip(after?.steps ?? []);
+    if (stranded) this.#knowledge.passOver(after?.steps ?? []);
     const exhausted = after && pass.value !== undefined ? this.#block(after, settled(pass.state)) : undefined;
     const value = this.#rejoin(state, exhausted ? [...branches, exhausted] : branches);
     const lowered = defined({ kind: "loop", max: step.data.max ?? 1, steps: pass.lowered, else: exhausted?.lowered });

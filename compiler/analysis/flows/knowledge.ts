@@ -84,7 +84,7 @@ export class Knowledge {
     if (value !== "none") state.own.set(id, { type: value });
   }
 
-  skip(steps: readonly WrittenStep[]): void {
+  passOver(steps: readonly WrittenStep[]): void {
     for (const step of steps) {
       for (const { data } of [step, ...step.blocks.flatMap((block) => stepsWithin(block))]) {
         if (data.id !== undefined) this.#skipped.add(data.id);
