@@ -6,6 +6,7 @@ import type { JsonSchema, JsonValue } from "../contract/json.js";
 import type { PublicError } from "../remote/http.js";
 import { validate } from "../schema/validate.js";
 import { errorCode, propertiesOf } from "../support/unknown.js";
+import type { ErrorOrigin, ErrorReporter } from "./api.js";
 
 /** An error that is sent as it is, so its message must be fit for a client. */
 export class HttpError extends AgentError {
@@ -24,6 +25,11 @@ export class HttpError extends AgentError {
 
 export function badRequest(message: string): HttpError {
   return new HttpError(400, { code: "invalid-request", message });
+}
+
+/** Refuses decisions from a caller that may not make them. */
+export function mayNotDecide(): HttpError {
+  return new HttpError(403, { code: "forbidden", message: "You may not decide approvals or unknown outcomes." });
 }
 
 /** The same for a session that does not exist, another scope's, another agent's and a child's. */
@@ -97,4 +103,10 @@ export function toHttpError(error: unknown): HttpError {
 export function isWithheld(error: unknown): boolean {
   const { status, code } = toHttpError(error);
   return !(error instanceof HttpError) && code !== "closed" && (status > 409 || code === "definition-changed");
+}
+
+/** What a client may be told of an error. One whose cause that leaves out is reported to the host. */
+export function explain(error: unknown, report: ErrorReporter, origin: ErrorOrigin): HttpError {
+  if (isWithheld(error)) report(error, origin);
+  return toHttpError(error);
 }

@@ -2,7 +2,7 @@
 
 import type { Access, ErrorReporter, Route, WaitUntil } from "./api.js";
 import { readJson } from "./body.js";
-import { HttpError, isWithheld, toHttpError } from "./errors.js";
+import { explain, HttpError } from "./errors.js";
 import { ServedAgent } from "./served-agent.js";
 import { type StreamFormat, sseResponse } from "./sse.js";
 import type { Supervisor } from "./supervisor.js";
@@ -75,8 +75,7 @@ export class Exchange implements RoutedRequest {
   /** What the client may be told of an error. One whose cause that leaves out goes to the host's `onError`. */
   explain(error: unknown): HttpError {
     const origin = { agent: this.params.name, scope: this.access.scope, sessionId: this.params.id };
-    if (isWithheld(error)) this.settings.report(error, origin);
-    return toHttpError(error);
+    return explain(error, this.settings.report, origin);
   }
 
   /** Server-sent events with keep-alives, read from `items` no faster than the client takes them. */

@@ -19,7 +19,7 @@ import { omit } from "../support/json.js";
 import { errorCode } from "../support/unknown.js";
 import type { Access, WaitUntil } from "./api.js";
 import { ClientView } from "./client-view.js";
-import { badRequest, checkedValue, failureResponse, HttpError, sessionNotFound } from "./errors.js";
+import { badRequest, checkedValue, failureResponse, HttpError, mayNotDecide, sessionNotFound } from "./errors.js";
 import { HostValues } from "./host-values.js";
 import type { Supervisor, UntypedAgent } from "./supervisor.js";
 
@@ -102,7 +102,7 @@ export class ServedAgent {
     const { canApprove, scope, by = scope } = this.access;
     if (canApprove !== true && Object.keys(decisions ?? {}).length > 0) {
       await this.find(sessionId);
-      throw new HttpError(403, { code: "forbidden", message: "You may not decide approvals or unknown outcomes." });
+      throw mayNotDecide();
     }
     const decided = { ...Object.fromEntries(passedOver.map((id) => [id, false])), ...decisions };
     const options = { ...this.grants, sessionId, answers, decisions: decided, by, note, requestId };

@@ -154,6 +154,10 @@ function describeServe(command: Command): Command {
     .option("--context <json>", "the context of every run")
     .option("--db <file>", "where sessions are kept (default: .agentc/serve.db)")
     .option("--grace <ms>", "how long runs get to rest after SIGTERM", "10000")
+    .option("--mcp", "also serve MCP, at /mcp")
+    .option("--a2a", "also serve A2A, at /agents/<name>/a2a")
+    .addOption(new Option("--stdio", "serve only MCP, on standard input and output").conflicts(["port", "host", "a2a"]))
+    .option("--allow-approvals", "let a model that calls over MCP or A2A decide approvals")
     .addHelpText(
       "after",
       `

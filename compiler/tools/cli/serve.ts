@@ -9,11 +9,12 @@ import { loadSqlite } from "../project/execution/runtime.js";
 import { loadProject } from "../project/load.js";
 import { isLoopback } from "../server/guard.js";
 import { startServer } from "../server/local-server.js";
+import { type ProtocolOptions, protocolsOf, reserveStandardOutput, serveStdio } from "../server/protocols.js";
 import { LEASE_MS } from "../terminal/conversation.js";
 import { parseObject } from "../terminal/inputs.js";
 import { exitAfterOutput, Problem, type ProjectOptions } from "../terminal/report.js";
 
-export interface ServeOptions extends ProjectOptions {
+export interface ServeOptions extends ProjectOptions, ProtocolOptions {
   readonly host?: string | undefined;
   readonly port?: string | undefined;
   readonly token?: string | undefined;
@@ -54,6 +55,9 @@ export async function serve(names: readonly string[], options: ServeOptions): Pr
     const risk = `Other machines could reach ${JSON.stringify(host)}, and run your agents.`;
     throw new Problem("invalid-options", `${risk} Set AGENTC_TOKEN to a long random token, or pass --token.`);
   }
+  // Before any of the project's code runs, since a stray line would break the protocol.
+  const output = options.stdio ? reserveStandardOutput() : undefined;
+  const protocols = await protocolsOf(options);
   const loaded = await loadProject(options);
   if (!loaded) return exitAfterOutput(1);
   const { root, project } = loaded;
@@ -78,9 +82,16 @@ export async function serve(names: readonly string[], options: ServeOptions): Pr
     }
     const onError = (error: unknown, { agent = "agentc", sessionId = "" }): void =>
       log(`error: ${`${agent} ${sessionId}`.trim()}: ${describeError(error)}`);
-    const server = await startServer(bound, { host, port, token, context, onError });
+    const serving = `Serving ${definitions.map(({ name }) => name).join(", ")}`;
+    if (output) {
+      log(`${serving} over MCP on standard input and output`);
+      await Promise.race([stopSignal(), serveStdio(bound, output, { ...options, context, onError })]);
+      await bound.close({ graceMs });
+      return exitAfterOutput(0);
+    }
+    const server = await startServer(bound, { host, port, token, context, onError, protocols });
     const stopped = stopSignal();
-    process.stdout.write(`Serving ${definitions.map(({ name }) => name).join(", ")} at ${server.url}\n`);
+    process.stdout.write(`${serving} at ${server.url}\n`);
     await stopped;
     log("Stopping once the runs in flight rest. Ctrl-C again stops at once.");
     await server.drain(graceMs);

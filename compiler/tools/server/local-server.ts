@@ -12,7 +12,7 @@ import { Problem } from "../terminal/report.js";
 import { crossSiteProblem, hasToken } from "./guard.js";
 
 /** Every caller is the same user. */
-const SCOPE = "local";
+export const SCOPE = "local";
 /** How long clients get to read the ends of their responses. */
 const FLUSH_MS = 1000;
 

@@ -3,15 +3,9 @@
 import type { JsonObject, JsonSchema, Media } from "../../contract/json.js";
 import { propertiesOf } from "../../support/unknown.js";
 import { badRequest } from "../errors.js";
+import { inputForFile, type MediaInput, mediaInputsOf } from "../media-inputs.js";
 import type { ServedAgent } from "../served-agent.js";
 import { type ChatNote, type FilePart, type StoredFile, textOf, type UserMessage } from "./ui-messages.js";
-
-interface MediaInput {
-  readonly name: string;
-  readonly isList: boolean;
-  /** `image` or `audio`, for an input that is meant for those alone. */
-  readonly kind: string | undefined;
-}
 
 export interface ChatShape {
   readonly textInput: string;
@@ -27,10 +21,10 @@ function fieldOf({ properties }: JsonSchema, name: string): JsonSchema {
 }
 
 /** Undefined unless `auth` leaves the agent with one required input beside its media, and that is a string. */
-export function shapeOf({ definition, inputSchema, outputSchema }: ServedAgent): ChatShape | undefined {
-  const { required = [], properties = {} } = inputSchema;
-  const media = (definition.media ?? []).filter((name) => Object.hasOwn(properties, name));
-  const [textInput, other] = required.filter((name) => !media.includes(name));
+export function shapeOf(agent: ServedAgent): ChatShape | undefined {
+  const { definition, inputSchema, outputSchema } = agent;
+  const media = mediaInputsOf(agent);
+  const [textInput, other] = (inputSchema.required ?? []).filter((name) => !definition.media?.includes(name));
   if (textInput === undefined || other !== undefined || fieldOf(inputSchema, textInput).type !== "string") {
     return undefined;
   }
@@ -41,13 +35,7 @@ export function shapeOf({ definition, inputSchema, outputSchema }: ServedAgent):
   const textOutput = definition.textOutput ?? (texts.length === 1 ? texts[0] : undefined);
   return {
     textInput,
-    media: media
-      .sort((a, b) => Number(required.includes(b)) - Number(required.includes(a)))
-      .map((name) => ({
-        name,
-        isList: fieldOf(inputSchema, name).type === "array",
-        kind: definition.mediaKinds?.[name],
-      })),
+    media,
     textOutput,
     isStructured: Object.keys(outputSchema.properties ?? {}).some((name) => name !== textOutput),
   };
@@ -66,8 +54,7 @@ export function inputOf(shape: ChatShape, message: UserMessage): { input: JsonOb
   const input: JsonObject = { [shape.textInput]: textOf(message) };
   const taken = new Map<string, Media[]>();
   const place = (file: FilePart): StoredFile => {
-    const free = shape.media.filter(({ name, isList }) => isList || !taken.has(name));
-    const target = free.find(({ kind }) => file.mediaType.startsWith(`${kind}/`)) ?? free.find(({ kind }) => !kind);
+    const target = inputForFile(shape.media, taken, file.mediaType);
     if (!target) throw badRequest(`This agent takes no ${taken.size > 0 ? "more files" : "files"} of this type.`);
     const { name, isList } = target;
     const [media, list] = [mediaOf(file), taken.get(name) ?? []];

@@ -1,0 +1,113 @@
+// A2A's JSON-RPC binding. The library parses and serializes; this gives it the operations, and makes its answer a response.
+
+import { A2A_VERSION_HEADER, AgentCard } from "@a2a-js/sdk";
+import {
+  A2A_ERROR_CODE,
+  A2AError,
+  ExtendedAgentCardNotConfiguredError,
+  PushNotificationNotSupportedError,
+  RequestMalformedError,
+  TaskNotFoundError,
+  toJsonRpcError,
+  UnsupportedOperationError,
+  VersionNotSupportedError,
+} from "@a2a-js/sdk/errors";
+import { type A2ARequestHandler, JsonRpcTransportHandler, ServerCallContext } from "@a2a-js/sdk/server";
+import { leavable } from "../../agent/event-stream.js";
+import { propertiesOf } from "../../support/unknown.js";
+import { type Exchange, jsonResponse } from "../exchange.js";
+import { sseFrame } from "../sse.js";
+import { cardOf } from "./card.js";
+import { Operations } from "./operations.js";
+import type { A2aOptions } from "./protocol.js";
+
+interface Refusal {
+  readonly status: number;
+  readonly error: A2AError;
+}
+
+/** The A2A error for anything that was thrown. The library would send any other error's own text. */
+function refusalOf(exchange: Exchange, thrown: unknown): Refusal {
+  if (thrown instanceof A2AError) return { status: 400, error: thrown };
+  const { status, code, message } = exchange.explain(thrown);
+  const details = { message, metadata: { code } };
+  if (status === 404)
+    return { status, error: new TaskNotFoundError({ ...details, message: "There is no such task." }) };
+  if (status === 400) return { status, error: new RequestMalformedError(details) };
+  return { status, error: status < 500 ? new UnsupportedOperationError(details) : new A2AError(details) };
+}
+
+/** A missing header means 0.3, but a method's name tells the versions apart, so only a method of 0.3 is refused for it. */
+function checkVersion({ request, url }: Exchange, method: unknown): void {
+  const version = request.headers.get(A2A_VERSION_HEADER) || url.searchParams.get(A2A_VERSION_HEADER);
+  if (version ? /^1\.0(\.\d+)?$/.test(version) : !(typeof method === "string" && method.includes("/"))) return;
+  throw new VersionNotSupportedError("This server speaks A2A 1.0.");
+}
+
+function handlerOf(operations: Operations, card: () => object, refuse: (thrown: unknown) => never): A2ARequestHandler {
+  const noPush = async (): Promise<never> => refuse(new PushNotificationNotSupportedError());
+  return {
+    getAgentCard: async () => AgentCard.fromJSON(card()),
+    getAuthenticatedExtendedAgentCard: async () => refuse(new ExtendedAgentCardNotConfiguredError()),
+    sendMessage: (request) => operations.send(request).catch(refuse),
+    getTask: ({ id, historyLength }) => operations.get(id, historyLength).catch(refuse),
+    cancelTask: ({ id }) => operations.cancel(id).catch(refuse),
+    listTasks: (request) => operations.list(request).catch(refuse),
+    // The library leaves a stream's errors to whoever reads it.
+    sendMessageStream: (request) => operations.stream(request),
+    resubscribe: ({ id }) => operations.subscribe(id),
+    createTaskPushNotificationConfig: noPush,
+    getTaskPushNotificationConfig: noPush,
+    listTaskPushNotificationConfigs: noPush,
+    deleteTaskPushNotificationConfig: noPush,
+  };
+}
+
+export async function respond(exchange: Exchange, options: A2aOptions): Promise<Response> {
+  const operations = new Operations(exchange.agent, options.modelDecides !== false);
+  const body = await exchange.readJson();
+  const { id: givenId, method } = propertiesOf(body);
+  const id = typeof givenId === "string" || typeof givenId === "number" ? givenId : null;
+  const envelope = (error: object): object => ({ jsonrpc: "2.0", id, error });
+  const refused = ({ status, error }: Refusal): Response => jsonResponse(envelope(toJsonRpcError(error)), status);
+  let refusal: Refusal | undefined;
+  const refuse = (thrown: unknown): never => {
+    refusal = refusalOf(exchange, thrown);
+    throw refusal.error;
+  };
+  try {
+    checkVersion(exchange, method);
+    if (typeof method !== "string") {
+      return jsonResponse(
+        envelope({ code: A2A_ERROR_CODE.INVALID_REQUEST, message: "Send one JSON-RPC request." }),
+        400,
+      );
+    }
+    const transport = new JsonRpcTransportHandler(handlerOf(operations, () => cardOf(exchange, options), refuse));
+    const answer = await transport.handle(propertiesOf(body), new ServerCallContext());
+    if (refusal) return refused(refusal);
+    if (!(Symbol.asyncIterator in answer)) {
+      if (!answer.error) return jsonResponse(answer);
+      // No operation failed, so the library's parser did.
+      const crashed = propertiesOf(answer.error).code === A2A_ERROR_CODE.INTERNAL_ERROR;
+      if (crashed) throw new RequestMalformedError("The parameters are malformed.");
+      return jsonResponse(answer, 400);
+    }
+    // The first item is awaited here, so that a refusal has its status and is no stream.
+    const first = await answer.next();
+    async function* all(rest: AsyncIterable<object>): AsyncGenerator<object, undefined> {
+      if (!first.done) yield first.value;
+      yield* rest;
+    }
+    return exchange.stream(
+      leavable(all(answer), () => operations.leave()),
+      {
+        encode: (item) => sseFrame(item),
+        encodeError: (thrown) =>
+          `event: error\n${sseFrame(envelope(toJsonRpcError(refusalOf(exchange, thrown).error)))}`,
+      },
+    );
+  } catch (thrown) {
+    return refused(refusalOf(exchange, thrown));
+  }
+}
