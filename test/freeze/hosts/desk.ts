@@ -33,7 +33,7 @@ const desk = createDesk({
   models: { main: model },
   functions: {
     export: (_, { sessionId }) =>
-      sessionId === "crashed" ? new Promise(() => {}) : { rows: `${"row, ".repeat(4100)}last row` },
+      sessionId === "crashed" ? new Promise(() => {}) : { rows: `${"row, ".repeat(10_100)}last row` },
   },
   agents: { clerk: { functions: { refund: () => ({ receipt: "r1" }) } } },
 });
