@@ -72,8 +72,12 @@ export interface Callable {
   /** Every argument, those that `inputs` fills included. */
   readonly input: Schema;
   readonly inputs?: FilledInputs | undefined;
-  /** A condition has its text too, for reports. */
-  readonly approval?: "required" | "conditional" | { readonly when: Expression; readonly text: string } | undefined;
+  /** A condition has its text and the vars that it reads too, for reports. */
+  readonly approval?:
+    | "required"
+    | "conditional"
+    | { readonly when: Expression; readonly text: string; readonly vars: ReadonlyMap<string, string> }
+    | undefined;
   readonly idempotent?: boolean | undefined;
   readonly timeoutMs?: number | undefined;
   readonly forwardTools?: ForwardTools | undefined;

@@ -198,3 +198,91 @@ test("follows a result that a loop reads before its step, through a value", () =
     "The result `y` of `spare` was removed. The old steps read it.",
   );
 });
+
+const guarded = ({ when = "amount > context.limit", args = "amount:number", entry = {}, ...keys }) => ({
+  name: "a",
+  description: "D.",
+  signature: "q -> r",
+  context: "limit?:number(default 100), other?:number(default 1)",
+  functions: [fn("pay", `${args} ->`, { approval: { when }, ...entry })],
+  ...keys,
+});
+const STEPS = { steps: [{ function: "pay", inputs: { amount: 1 } }, { return: { r: "q" } }] };
+const unsafe = (...versions) =>
+  compareProjects(...versions.map((files) => built(files).project))
+    .filter(({ breaks }) => breaks.includes("safety"))
+    .map(({ agent, message }) => `${agent}: ${message}`);
+
+const limit = (value, more = {}) => ({ context: `limit?:number(default ${value})`, ...more });
+const cap = (value) => ({ when: "amount > cap", args: `amount:number, cap?:number(default ${value})` });
+const filled = (value, more = {}) => ({ ...cap(1), entry: { inputs: { cap: value } }, ...more });
+const policy = (most, other) => ({
+  when: "amount > context.policy.most",
+  context: `policy:object{ most?:number(default ${most}), other?:number(default ${other}) }`,
+});
+const lines = (value) => ({
+  when: "(lines ?? []).some(line => line.n > 1)",
+  args: `amount:number, lines?:object{ n?:number(default ${value}) }[]`,
+});
+const chain = (sign, from) => ({ when: Array.from({ length: 40 }, (_, n) => `amount == ${from + n}`).join(sign) });
+
+test.each([
+  ["a context default rises", limit(100), limit(900), true, true],
+  ["a context default falls", limit(100), limit(50), true, false],
+  [
+    "an upper bound's default falls",
+    limit(9, { when: "context.limit > amount" }),
+    limit(5, { when: "context.limit > amount" }),
+    true,
+    true,
+  ],
+  [
+    "a default that it does not read",
+    {},
+    { context: "limit?:number(default 100), other?:number(default 2)" },
+    false,
+    false,
+  ],
+  [
+    "a first default",
+    { when: "amount > (context.limit ?? 1)", context: "limit?:number" },
+    limit(9, { when: "amount > (context.limit ?? 1)" }),
+    true,
+    true,
+  ],
+  ["a required field gains a default", { context: "limit:number" }, limit(9), false, false],
+  ["an argument's default rises", cap(1), cap(2), true, true],
+  ["a nested default", policy(1, 1), policy(2, 1), true, true],
+  ["a nested default that it does not read", policy(1, 1), policy(1, 2), false, false],
+  ["the default of an item's field", lines(2), lines(1), true, true],
+  ["a constant under `inputs` rises", filled(5), filled(50), true, true],
+  ["a constant under `inputs` falls", filled(50), filled(5), true, false],
+  ["the default behind `inputs`", filled("context.limit", limit(1)), filled("context.limit", limit(2)), true, true],
+  ["another subject", {}, { when: "amount > context.other" }, true, true],
+  ["a rewritten bound", { when: "amount > 5" }, { when: "amount / 2 > 5" }, true, true],
+  ["a condition becomes `conditional`", {}, { entry: { approval: "conditional" } }, true, true],
+  ["`conditional` becomes a condition", { entry: { approval: "conditional" } }, {}, true, true],
+  ["a tighter bound, turned round", { when: "amount > 5" }, { when: "4 <= amount" }, true, false],
+  ["a further case", { when: "!(amount < 5)" }, { when: "!(amount < 4) || amount == 0" }, true, false],
+  ["two long chains", chain(" && ", 0), chain(" || ", 100), true, true],
+])("an approval's condition: %s", (_name, old, now, inAgent, inFlow) => {
+  const breaks = (more) =>
+    unsafe(...[old, now].map((keys) => ({ "agents/a.yaml": guarded({ ...keys, ...more }) }))).length;
+  expect([breaks({}), breaks(STEPS)]).toEqual([Number(inAgent), Number(inFlow)]);
+});
+
+test("names the var or the default that changed, and the agent above that declares it", () => {
+  const version = (root, most) => ({
+    "agents/a.yaml": guarded({
+      when: "!path.startsWith(vars.root) || amount > (context.limit ?? 1)",
+      args: "amount:number, path",
+      context: "limit?:number",
+      vars: { root },
+    }),
+    "agents/top.yaml": { name: "top", signature: "q -> r", functions: [{ agent: "a" }], ...limit(most) },
+  });
+  expect(unsafe(version("/src", 1), version("/", 2))).toEqual([
+    "a: The approval of `pay` reads `vars.root`, which changed from `/src` to `/`.",
+    "top: The approval of `pay` in `a` reads `context.limit`, whose default changed from `1` to `2`.",
+  ]);
+});

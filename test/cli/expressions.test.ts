@@ -127,3 +127,15 @@ test("check: a condition must fit every tool of an MCP entry, and is reported on
   expect(compileFiles(project({})).diagnostics).toMatchObject([{ hint: expect.stringContaining("`only`") }]);
   expect(compileFiles(project({ only: ["a"] })).diagnostics).toEqual([]);
 });
+
+test("breaking: a condition reads the default of an MCP tool's argument", () => {
+  const version = (path: string) => {
+    const inputSchema = { type: "object", properties: { path: { type: "string", default: path } } };
+    return built({
+      "agentc.yaml": { mcpServers: { s: { command: "node" } } },
+      "mcp.lock.json": { format: 1, servers: { s: { tools: [{ name: "t", inputSchema }] } } },
+      ...agent({ functions: [{ mcp: "s", ...when('path != "/tmp"') }] }),
+    }).project;
+  };
+  expect(compareProjects(version("/"), version("/tmp")).flatMap(({ breaks }) => breaks)).toEqual(["safety"]);
+});

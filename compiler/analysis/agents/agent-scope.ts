@@ -51,6 +51,12 @@ export class AgentScopes {
     };
   }
 
+  /** The text of each of these names that is a var. */
+  varsAmong(names: readonly string[]): Map<string, string> {
+    const vars = names.filter((name) => name.startsWith(VARS_PREFIX));
+    return new Map(vars.map((name) => [name, this.#vars.entries.get(name.slice(VARS_PREFIX.length))?.text ?? ""]));
+  }
+
   #unknown(name: string, own: OwnNames): Binding | undefined {
     const refusal = (message: string, hint: Refusal["hint"]): Refusal => ({ code: "unknown-variable", message, hint });
     const under = (prefix: string): string[] => [...this.#shared.keys()].filter((key) => key.startsWith(prefix));

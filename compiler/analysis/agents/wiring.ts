@@ -159,9 +159,10 @@ export function approvalOf(member: Member, caller: Caller, reporter: Reporter): 
       );
     },
   });
-  const { expression, type } = checkCondition(condition, scope, reporter);
+  const { expression, type, reads } = checkCondition(condition, scope, reporter);
   if (!type) caller.faulty.add(condition);
-  return { when: expression, text: condition.text.trim().replace(/\s*\n\s*/g, " ") };
+  const text = condition.text.trim().replace(/\s*\n\s*/g, " ");
+  return { when: expression, text, vars: caller.scopes.varsAmong(reads.map(({ name }) => name)) };
 }
 
 /** Resolves `forwardTools` to the child's dotted names. A name without its namespace is accepted if it is unique. */

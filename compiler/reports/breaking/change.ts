@@ -36,6 +36,13 @@ export function schemaFinding(noun: string, { path, text }: SchemaChange, harm: 
   return finding(`${subject} ${text}.`, harm);
 }
 
+/** One thing in the old version and in the new. */
+export type Both<Item> = readonly [old: Item, now: Item];
+
+export function both<Item, Result>([old, now]: Both<Item>, convert: (item: Item) => Result): Both<Result> {
+  return [convert(old), convert(now)];
+}
+
 /** Pairs the items of two lists by name. The old list's order comes first. */
 export function paired<Item>(
   before: Iterable<Item>,

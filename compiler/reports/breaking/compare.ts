@@ -2,6 +2,7 @@ import { TIERS } from "../../../runtime/contract/tiers.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import type { Agent, Project, Schema } from "../../model/ir.js";
 import { CONFIG_FILE } from "../../model/paths.js";
+import { changedOperands } from "./approval-operands.js";
 import { type Change, differing, type Finding, finding, paired, schemaFinding } from "./change.js";
 import { flowChanges } from "./flow-changes.js";
 import { functionChanges, modelOptions, type Version } from "./function-changes.js";
@@ -94,6 +95,7 @@ function agentChanges(before: Version, after: Version): Finding[] {
     ...inputs,
     ...outputChanges(before.agent, after.agent),
     ...context,
+    ...changedOperands(before, after),
     ...shownContext(before.agent, after.agent),
     ...(before.agent.flow || after.agent.flow
       ? flowChanges(before, after)

@@ -1,40 +1,22 @@
-// The changes that break `safety` in a flow. Its calls are written by its author and not by a model, so only a certain loss counts.
+// The changes that break `safety` in a flow. Its calls are written by its author and not by a model.
 
-import type { Expression } from "../../../runtime/contract/expression.js";
 import type { StepNode } from "../../../runtime/contract/flow-program.js";
 import { dottedName } from "../../../runtime/contract/names.js";
 import { quote } from "../../diagnostics/wording.js";
 import { type Agent, type Callable, treeOf } from "../../model/ir.js";
 import { namesRead, readsInput } from "../../model/reads.js";
 import { allSteps, argumentsOf, calleeOf, callsByCallee } from "../../model/steps.js";
-import { type Finding, finding } from "./change.js";
+import { both, type Finding, finding } from "./change.js";
 import type { Version } from "./function-changes.js";
-import { isSameApproval } from "./safeguards.js";
+import { weakensApproval } from "./safeguards.js";
+import { implies } from "./strictness.js";
 
-/** Whether an approval is gone, or asks only in some of the cases in which it did. */
-export function surelyWeakens(old: Callable, now: Callable): boolean {
-  const [was, is] = [old.approval, now.approval];
-  if (was === undefined || is === "required" || isSameApproval(old, now)) return false;
-  if (is === undefined) return true;
-  if (typeof is === "object" && is.when === true) return false;
-  return was === "required" || (typeof was === "object" && typeof is === "object" && implies(is.when, was.when));
-}
-
-const isSame = (one: unknown, other: unknown): boolean => JSON.stringify(one) === JSON.stringify(other);
-
-/** Whether `wide` holds whenever `narrow` does, as far as `&&`, `||` and bounds on one value show. */
-function implies(narrow: Expression, wide: Expression): boolean {
-  if (narrow === false || wide === true || isSame(narrow, wide)) return true;
-  if (typeof narrow !== "object" || narrow === null || typeof wide !== "object" || wide === null) return false;
-  if (narrow[0] === "||") return implies(narrow[1], wide) && implies(narrow[2], wide);
-  if (wide[0] === "&&") return implies(narrow, wide[1]) && implies(narrow, wide[2]);
-  if (narrow[0] === "&&" && (implies(narrow[1], wide) || implies(narrow[2], wide))) return true;
-  if (wide[0] === "||") return implies(narrow, wide[1]) || implies(narrow, wide[2]);
-  const [[operator, subject, bound], [wideOperator, wideSubject, wideBound]] = [narrow, wide];
-  const side = /^[<>]/.exec(operator)?.[0];
-  if (!side || !wideOperator.startsWith(side) || !isSame(subject, wideSubject)) return false;
-  if (typeof bound !== "number" || typeof wideBound !== "number") return false;
-  return bound === wideBound ? operator === side : bound > wideBound === (side === ">");
+/** Whether an approval may let through a call that it held. Only a condition that is provably as strict does not. */
+export function mayAskLess(old: Callable, now: Callable): boolean {
+  const [was, is] = both([old, now], ({ approval }) =>
+    typeof approval === "object" ? approval.when : approval === "required" || undefined,
+  );
+  return weakensApproval(old, now) && !(is === true || (was !== undefined && is !== undefined && implies(was, is)));
 }
 
 /** A finding for each argument that an entry filled, and that steps must now pass. `isInUse` is about the old steps. */

@@ -1,10 +1,11 @@
 import { dottedName } from "../../../runtime/contract/names.js";
 import { modelCandidates } from "../../../runtime/contract/tiers.js";
+import { clip } from "../../../runtime/support/text.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import type { Agent, Callable, Project } from "../../model/ir.js";
 import { callsByCallee } from "../../model/steps.js";
 import { differing, type Finding, finding, paired, schemaFinding } from "./change.js";
-import { fillsLeftToSteps, surelyWeakens } from "./flow-safeguards.js";
+import { fillsLeftToSteps, mayAskLess } from "./flow-safeguards.js";
 import {
   becameRepeatable,
   bypasses,
@@ -19,6 +20,8 @@ import {
 import { schemaChanges } from "./schema-changes.js";
 
 const ENTRY_KEYS = ["description", "idempotent", "timeoutMs", "forwardTools"] as const;
+
+const LONGEST_VAR_SHOWN = 80;
 
 const KEEP_ENTRY = " The old steps call it: keep it under `functions` until paused rounds have finished.";
 
@@ -70,8 +73,8 @@ export function functionChanges(before: Version, after: Version): Finding[] {
     ];
     if (!isSameApproval(old, now)) {
       const predicates = (options: string[]): string[] => options.filter((option) => option.startsWith("approvals."));
-      const message = `The approval of ${quote(name)} changed from ${approvalName(old)} to ${approvalName(now)}.`;
-      const isWeaker = newCalls ? (isInUse || isCalled) && surelyWeakens(old, now) : weakensApproval(old, now);
+      const message = `The approval of ${quote(name)} ${approvalChange(old, now)}.`;
+      const isWeaker = newCalls ? (isInUse || isCalled) && mayAskLess(old, now) : weakensApproval(old, now);
       found.push(rebound(message, predicates(was), predicates(is), false, isWeaker));
     }
     if (sourceOf(old) !== sourceOf(now)) {
@@ -100,6 +103,20 @@ export function functionChanges(before: Version, after: Version): Finding[] {
     },
   );
   return [...functions, ...children];
+}
+
+function approvalChange(old: Callable, now: Callable): string {
+  const [was, is] = [old.approval, now.approval];
+  if (typeof was !== "object" || typeof is !== "object" || was.text !== is.text) {
+    return `changed from ${approvalName(old)} to ${approvalName(now)}`;
+  }
+  const shown = (text = ""): string =>
+    quote(text.length > LONGEST_VAR_SHOWN ? `${clip(text, LONGEST_VAR_SHOWN)}…` : text);
+  const changed = [...is.vars].filter(([name, text]) => was.vars.get(name) !== text);
+  const parts = changed.map(
+    ([name, text]) => `${quote(name)}, which changed from ${shown(was.vars.get(name))} to ${shown(text)}`,
+  );
+  return `reads ${parts.join(", and ") || "a name that now stands for another value"}`;
 }
 
 function approvalName({ approval }: Callable): string {

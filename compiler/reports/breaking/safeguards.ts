@@ -91,7 +91,7 @@ export function bypasses(subject: string, added: Entry, before: Agent): Finding[
 }
 
 /** Identifies the code behind an entry, whatever it is called. A function that the host passes is known by its name. */
-function codeOf(entry: Entry): string {
+export function codeOf(entry: Entry): string {
   if ("agent" in entry) return `agent ${entry.agent}`;
   const { target } = entry;
   if (target.kind === "agent") return `agent ${target.agent}`;
