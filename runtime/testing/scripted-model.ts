@@ -80,9 +80,9 @@ export function scriptedModel(scripts: Scripts): ScriptedModel {
     if (problems.length > 0) refuse(`A provider would refuse this request of ${caller.name}: ${problems.join("; ")}.`);
     const script = remaining.get(caller.name) ?? remaining.get(caller.agent);
     if (!script) refuse(`There is no script for ${[...new Set([caller.name, caller.agent])].join(" or ")}.`);
-    const step =
+    let reply: Step =
       (typeof script === "function" ? script : script.shift()) ?? refuse(`The script for ${caller.name} is exhausted.`);
-    const reply = typeof step === "function" ? await step(request) : step;
+    while (typeof reply === "function") reply = await reply(request);
     if (reply.reasoning) sign(reply.reasoning.text, reply.reasoning.providerMetadata);
     const content = contentOf(reply, request);
     const { inputTokens = request.prompt.length, outputTokens = content.length } = reply.usage ?? {};

@@ -33,8 +33,8 @@ export interface ScriptedReply {
   readonly usage?: { readonly inputTokens: number; readonly outputTokens: number };
 }
 
-/** A reply, or a function that makes one from the request. It may wait, or throw as a provider would. */
-export type Step = ScriptedReply | ((request: RecordedRequest) => Awaitable<ScriptedReply>);
+/** A reply, or a function that picks a step from the request. It may wait, or throw as a provider would. */
+export type Step = ScriptedReply | ((request: RecordedRequest) => Awaitable<Step>);
 
 export function textStep(text: string): ScriptedReply {
   return { text };

@@ -329,6 +329,7 @@ describe("errors", () => {
 
   it.each([
     [errorStep("Bad request"), "model-failed", 1],
+    [async () => errorStep("Down", { status: 503 }), "model-failed", 4],
     [errorStep("Down", { status: 503 }), "model-failed", 4],
     [errorStep("Come back tomorrow", { status: 429, retryAfterMs: 86_400_000 }), "model-failed", 1],
     [errorStep("prompt is too long: 300000 tokens > 200000 maximum"), "context-overflow", 1],
