@@ -10,6 +10,7 @@ import { type Header, headerOf, settingsOf } from "./agents/agent-file.js";
 import { AgentTree, type Outline } from "./agents/agent-tree.js";
 import { inherit } from "./agents/inheritance.js";
 import { textsOf } from "./agents/prompt.js";
+import { warnOfUnusedVars } from "./agents/vars.js";
 import { resolveBindings } from "./bindings.js";
 import { analyseConfig } from "./config.js";
 import { draftFlow, withoutModelKeys } from "./flows/flow.js";
@@ -64,6 +65,10 @@ export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Repor
   }
   const agentTree = new AgentTree((name) => outlines.get(analysis.agents.get(name)), reporter);
   const agents = Array.from(outlines.values(), (outline) => agentTree.agent(outline)).sort(byName);
+  warnOfUnusedVars(
+    Array.from(outlines.values(), ({ header, texts }) => [header.file, texts.vars]),
+    reporter,
+  );
   return {
     out: parsed.folders.out,
     package: config.package,

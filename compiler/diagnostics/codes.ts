@@ -33,6 +33,7 @@ export const SEVERITIES = {
   "unsupported-schema": "error",
   "type-mismatch": "error",
   "incomplete-flow": "error",
+  "unused-value": "warning",
   "agent-cycle": "error",
   "too-many-tools": "error",
   "limit-exceeded": "error",

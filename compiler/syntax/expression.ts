@@ -106,7 +106,33 @@ export function parseExpression(source: SourceText, start = 0, end = source.text
     throw new SyntaxProblem(own.span(0, 1), message, "Split it, or move the work to a function.", "limit-exceeded");
   }
   // Most expressions are plain paths, and a project that has no others never loads acorn.
-  return PLAIN_PATH.test(text) ? plainPath(own, text.length) : new Subset(own).node(readJavaScript(own), 1);
+  if (PLAIN_PATH.test(text)) return plainPath(own, text.length);
+  refuseBareDate(own);
+  return new Subset(own).node(readJavaScript(own), 1);
+}
+
+/** A quoted text, or else in group 1 a date such as `2024-10-15`, `2024/10/15`, `10/15/2024` or a whole `2024-10`. */
+const TEXT_OR_DATE =
+  /"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|(?<![\w$.*/-])((?:19|20)\d\d([-/])[01]?\d\2[0-3]?\d(?:[T ]\d\d:[\d:.+Z-]+)?|[0-3]?\d([-/])[0-3]?\d\3(?:19|20)\d\d|^(?:19|20)\d\d-[01]\d$)(?![\d.])/g;
+
+/** JavaScript would subtract or divide the parts of a date. */
+function refuseBareDate({ text, span }: SourceText): void {
+  if (!/\d[-/]\d/.test(text)) return;
+  for (const { 1: date, index } of text.matchAll(TEXT_OR_DATE)) {
+    if (date === undefined) continue;
+    const fixed = date === text ? `{ $text: ${date} }` : `"${date}"`;
+    const hint = `For a date, write ${quote(fixed)}. For arithmetic, put spaces around the signs.`;
+    throw new SyntaxProblem(
+      span(index, index + date.length),
+      `An expression reads ${quote(date)} as arithmetic.`,
+      hint,
+    );
+  }
+}
+
+/** The expression of a text that is one `{{placeholder}}` and nothing else. */
+export function solePlaceholder(text: string): string | undefined {
+  return /^\$?\{\{([^{}#]+)\}\}$/.exec(text)?.[1]?.trim() || undefined;
 }
 
 function plainPath(source: SourceText, end: number): Node {
@@ -182,7 +208,8 @@ function unreadable(source: SourceText, offset: number, reason = ""): SyntaxProb
   const word = before?.[1];
   let found: SyntaxProblem;
   if (template && template.index <= offset) {
-    const hint = "Write the name alone, as in `order.id`.";
+    const sole = solePlaceholder(text);
+    const hint = sole ? `Write ${quote(sole)} alone.` : "Write each name alone, without its braces.";
     found = problem(template.index, template[0].length, `An expression needs no ${quote(template[0])}.`, hint);
   } else if (reason.startsWith("Unterminated string")) {
     found = problem(offset, 1, "This quote is never closed.", "Close it on the same line.");

@@ -7,6 +7,8 @@ import type { Declarations } from "./declarations.js";
 import { intendedKey, isStepSchema, misplacedHint, providerHint, stepKeyHint, unknownKeyHint } from "./key-hints.js";
 import type { Place } from "./place.js";
 import type { FileKind } from "./schemas/index.js";
+import { isKindSchema } from "./schemas/steps.js";
+import { reportMisshapenStep } from "./step-shapes.js";
 import { schemaErrors } from "./validators.js";
 import { quotingHint } from "./yaml-traps.js";
 
@@ -22,12 +24,19 @@ const TYPE_NAMES: { readonly [type: string]: string } = {
   object: "keys and values",
 };
 
-interface Fault {
+const WHOLE_ANSWER_HINT =
+  "Ask for a `number`, and have the run check the answer: `{ id: count, type: integer, value: answer }`.";
+
+interface Found {
+  readonly value: unknown;
+  readonly place: Place;
+  /** Removes the value from the data. */
+  drop(): void;
+}
+
+interface Fault extends Found {
   readonly error: ErrorObject;
   readonly schema: JsonSchema;
-  readonly place: Place;
-  /** Removes the refused value from the data. */
-  drop(): void;
 }
 
 /** Reports what the schema refuses and drops those values, so that the rest of the file can still be checked. */
@@ -38,10 +47,11 @@ export function validate<Kind extends FileKind>(
   reporter: Reporter,
 ): Declarations[Kind] {
   const holder = { data };
-  const faults = schemaErrors(kind, data)
+  const all = schemaErrors(kind, data)
     // A mixed list is reported later, when it is known which of its items are sound.
     .filter((error) => error.keyword !== "if" && error.parentSchema?.title !== "a mixed list")
-    .map((error) => faultOf(error, holder, root));
+    .map((error): Fault => ({ error, schema: error.parentSchema ?? {}, ...valueAt(error.instancePath, holder, root) }));
+  const faults = withoutMisshapenSteps(all, (path) => valueAt(path, holder, root), reporter);
   const settled = new Set<string>();
   const meant = new Set<string>();
   const unknownKeys = faults.filter(({ error }) => error.keyword === "additionalProperties");
@@ -65,9 +75,29 @@ export function validate<Kind extends FileKind>(
   return (holder.data ?? {}) as Declarations[Kind];
 }
 
-function faultOf(error: ErrorObject, holder: object, root: Place): Fault {
+/** Reports and drops each step whose whole shape is wrong. Returns the faults outside those. */
+function withoutMisshapenSteps(faults: readonly Fault[], find: (path: string) => Found, reporter: Reporter): Fault[] {
+  const misshapen = new Set<string>();
+  const seen = new Set<string>();
+  const isInside = (path: string): boolean =>
+    misshapen.has(path) || (path !== "" && isInside(path.slice(0, path.lastIndexOf("/"))));
+  for (const fault of faults) {
+    const { instancePath } = fault.error;
+    const isOfKey = !isStepSchema(fault.schema) && isKindSchema(fault.schema);
+    const path = isOfKey ? instancePath.slice(0, instancePath.lastIndexOf("/")) : instancePath;
+    if (!(isOfKey || isStepSchema(fault.schema)) || seen.has(path) || isInside(path)) continue;
+    seen.add(path);
+    const { value, place, drop } = find(path);
+    if (!reportMisshapenStep(propertiesOf(value), place, reporter)) continue;
+    misshapen.add(path);
+    drop();
+  }
+  return faults.filter(({ error }) => !isInside(error.instancePath));
+}
+
+function valueAt(path: string, holder: object, root: Place): Found {
   let [parent, key, place] = [holder, "data", root];
-  for (const escaped of error.instancePath.split("/").slice(1)) {
+  for (const escaped of path.split("/").slice(1)) {
     parent = Reflect.get(parent, key);
     key = escaped.replaceAll("~1", "/").replaceAll("~0", "~");
     place = place.at(Array.isArray(parent) ? Number(key) : key);
@@ -76,7 +106,7 @@ function faultOf(error: ErrorObject, holder: object, root: Place): Fault {
     Reflect.deleteProperty(parent, key);
     place.markDamaged();
   };
-  return { error, schema: error.parentSchema ?? {}, place, drop };
+  return { value: Reflect.get(parent, key), place, drop };
 }
 
 function openKeys({ error, schema }: Fault): string[] {
@@ -147,7 +177,9 @@ function reportValue(fault: Fault, reporter: Reporter): void {
     case "enum": {
       const allowed: string[] = error.params.allowedValues.map(String);
       const written = typeof error.data === "string" ? error.data : "";
-      const hint = segment === "provider" ? providerHint(written) : didYouMean(written, allowed);
+      const isWhole = written === "integer" && allowed.includes("single_choice");
+      const hint =
+        segment === "provider" ? providerHint(written) : isWhole ? WHOLE_ANSWER_HINT : didYouMean(written, allowed);
       const mayBeCondition = segment === "approval" && allowed.includes("conditional") && written.length < 100;
       const asCondition = `For a condition, write ${quote(`{ when: '${written.replaceAll("'", "''")}' }`)}.`;
       invalid(

@@ -15,6 +15,7 @@ import type { Locatable, Source } from "../diagnostics/source.js";
 import { lookalikeHint, quote } from "../diagnostics/wording.js";
 import { CONFIG_FILE } from "../model/paths.js";
 import { FLOW_HINT, misplacedHint } from "./key-hints.js";
+import { placeholderHint } from "./value-hints.js";
 
 const PROSE_KEYS = new Set([
   "description",
@@ -64,7 +65,7 @@ export function reportYamlErrors(source: Source, document: Document, errors: YAM
   const [first, ...rest] = errors.sort((a, b) => a.pos[0] - b.pos[0]);
   if (!first || reportFence(source, reporter)) return;
   const split = splitCall(source, document, first);
-  const trap = split ?? quotingTrap(source, first);
+  const trap = split ?? quotingTrap(source, document, first);
   if (!trap) {
     reportOtherError(source, document, first, reporter);
     return;
@@ -72,7 +73,7 @@ export function reportYamlErrors(source: Source, document: Document, errors: YAM
   let lastLine = 0;
   // After a stray quote, the rest of the file is misread.
   const later = split ? [] : rest.slice(0, MOST_ERRORS_READ);
-  for (const found of [trap, ...later.map((error) => quotingTrap(source, error))]) {
+  for (const found of [trap, ...later.map((error) => quotingTrap(source, document, error))]) {
     if (!found || found.line === lastLine) continue;
     lastLine = found.line;
     reporter.report("yaml-syntax", found.at, found.message, { hint: found.hint });
@@ -101,7 +102,7 @@ function offsetOf(source: Source, error: YAMLError): number {
   return Math.min(error.pos[0], Math.max(0, source.text.trimEnd().length - 1));
 }
 
-function quotingTrap(source: Source, error: YAMLError): Trap | undefined {
+function quotingTrap(source: Source, document: Document, error: YAMLError): Trap | undefined {
   const offset = offsetOf(source, error);
   const at = source.span(offset, error.pos[1]);
   const { line, column, excerpt } = at.locate();
@@ -112,7 +113,10 @@ function quotingTrap(source: Source, error: YAMLError): Trap | undefined {
   const [, key = "", value = ""] = /^[ -]*(\w[\w-]*): +(\S.*)$/.exec(entry) ?? [];
   const cause = key && !value.startsWith("!") && unquotedCause(value, error.code);
   const found = cause ? { key, value, cause } : source.path !== CONFIG_FILE && unquotedExpression(text, column - 1);
-  return found ? { at, line, ...needsQuotes(found) } : undefined;
+  if (!found) return undefined;
+  const { message, hint } = needsQuotes(found);
+  const isTemplate = found.value.includes("{{") && source.path !== CONFIG_FILE;
+  return { at, line, message, hint: (isTemplate && placeholderHint(found.key, found.value, document, offset)) || hint };
 }
 
 /** In `{ a: words.join(", ") }` the comma ends the value, and the next quote opens a text that runs on to the error. */
@@ -171,9 +175,6 @@ function valueInBraces(text: string): string {
   }
   return text;
 }
-
-/** Keys below which a string is an expression or a template. */
-export const EXPRESSION_KEYS: ReadonlySet<unknown> = new Set(["steps", "inputs", "approval"]);
 
 /**
  * Reports the expressions and templates of a map or a list that YAML has read without an error, but as something else:

@@ -18,7 +18,9 @@ import type { Locatable, Source } from "../diagnostics/source.js";
 import { digits, quote, suggest } from "../diagnostics/wording.js";
 import { MAX_ALIASES, MAX_EXPANDED_CHARS, MAX_EXPANDED_VALUES, MAX_NESTING, MAX_TOKENS } from "../model/limits.js";
 import { CONFIG_FILE, sourceKind } from "../model/paths.js";
-import { EXPRESSION_KEYS, reportCutText, reportMisreadValues, reportYamlErrors } from "./yaml-traps.js";
+import { STEP_KINDS } from "./schemas/steps.js";
+import { EXPRESSION_KEYS } from "./value-hints.js";
+import { reportCutText, reportMisreadValues, reportYamlErrors } from "./yaml-traps.js";
 
 /** A file's plain data, in which no two places share an object. Undefined when it cannot be read. */
 export function readYaml(source: Source, reporter: Reporter): { data: unknown } | undefined {
@@ -105,6 +107,11 @@ class Walk {
           hint: "Remove one. If this should start a new list item, put `- ` before it.",
           related: [[spanOf(this.#source, earlier), "first set here"]],
         });
+        // Two steps that have run together would also give a mistake for each other key, and each use of the lost id.
+        if (hasExpressions && STEP_KINDS.some((kind) => keys.has(kind))) {
+          this.hasFailed = true;
+          return;
+        }
       }
       keys.set(name, pair.key);
       if (isScalar(pair.value)) reportCutText(this.#source, name, pair.value, this.#reporter);

@@ -42,7 +42,7 @@ function randomFlow(seed: number, left = new Set<number>()) {
   const probe = () => {
     const listed = lists.length > 0 ? `${lists.at(-1)}.map(pass => pass.text).join()` : path();
     const read = pick(path(), `${pick(...sources)}.text`, listed, tested.at(-1), pick(...tested));
-    return { value: `${left.has(++probes) ? "topic" : read} + "#${probes}"` };
+    return { id: `p${++probes}`, value: `${left.has(probes) ? "topic" : read} + "#${probes}"` };
   };
   const condition = () => {
     const [subject, sign] = [source(), pick("==", "!=")];

@@ -86,6 +86,7 @@ export class AgentScopes {
   }
 
   #varText(name: string): string {
+    this.#vars.used.add(name);
     const text = this.#vars.entries.get(name)?.text ?? "";
     if (this.#varChars > MAX_EXPANDED_CHARS) return "";
     this.#varChars += text.length;

@@ -10,7 +10,7 @@ import { type Node, type NodeOf, possibleNames, type SourceText } from "../../sy
 import { type Piece, parseTemplate } from "../../syntax/template.js";
 import { fits } from "../types/assignability.js";
 import { checkList, checkObject } from "./collections.js";
-import { CONDITION, type Expected, incomparable, labelsIn, mismatch, needs } from "./expectation.js";
+import { CONDITION, type Expected, incomparable, mismatch, needs } from "./expectation.js";
 import { checkCall, checkMember } from "./members.js";
 import {
   both,
@@ -18,6 +18,7 @@ import {
   either,
   flagOutcomes,
   NO_OUTCOMES,
+  narrowedEntry,
   type Outcomes,
   pathOf,
   swapped,
@@ -30,6 +31,7 @@ import {
   INTEGER,
   itemSchema,
   joinTypes,
+  labelsIn,
   literalSchema,
   NULL,
   NUMBER,
@@ -226,7 +228,7 @@ export class Checker {
     const typed = checkMember(this, node, scope);
     const [read, path] = [this.reads[first], pathOf(node)];
     if (read && path) this.reads[first] = { ...read, keys: path.slice(1) };
-    return typed;
+    return typed.type ? { ...typed, type: narrowedEntry(node, typed.expression, typed.type, scope) } : typed;
   }
 
   #unary({ operator, operand }: NodeOf<"unary">, scope: Scope): Typed {

@@ -16,7 +16,7 @@ export function checkList(checker: Checker, node: NodeOf<"list">, scope: Scope, 
     target ? `an item of ${expected.subject}` : "an item of a list",
     target ? elementOf(target) : ANYTHING,
   );
-  const items = node.items.map((part) => checker.check(part, scope, item));
+  const items = node.items.map((part) => checker.check(part, scope, { ...item, isCast: expected?.isCast }));
   const types = items.flatMap(({ type }) => (type ? [type.schema] : []));
   const expression: Expression = ["list", ...items.map((part) => part.expression)];
   if (types.length < items.length) return { expression, type: undefined };
@@ -49,7 +49,7 @@ function expectedFields(
   checker: Checker,
   node: NodeOf<"object">,
   target: Schema,
-  { subject, fieldNoun: noun = "field", supplied }: Expected,
+  { subject, fieldNoun: noun = "field", supplied, isCast }: Expected,
 ): { fields: Map<string, Expected>; isSound: boolean } {
   const declared = new Map(fieldsOf(target).map((field) => [field.name, field]));
   const written = new Set(node.members.map(({ key }) => key.text));
@@ -62,7 +62,12 @@ function expectedFields(
     const field = declared.get(key.text);
     const schema = field?.schema ?? ((keysOfMap(target)?.includes(key.text) ?? true) ? rest : undefined);
     if (schema) {
-      fields.set(key.text, { schema, isOptional: !field?.isRequired, subject: `the ${noun} ${quote(key.text)}` });
+      fields.set(key.text, {
+        schema,
+        isOptional: !field?.isRequired,
+        isCast,
+        subject: `the ${noun} ${quote(key.text)}`,
+      });
       continue;
     }
     const intended = meant.size < 100 ? nearest(key.text, open) : undefined;

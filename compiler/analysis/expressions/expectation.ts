@@ -1,22 +1,22 @@
 // Checking a value against the type that its place expects, and the words for when it does not fit.
 
 import { didYouMean, listOf, quote } from "../../diagnostics/wording.js";
-import { fieldsOf, membersOf, type Schema } from "../../model/ir.js";
+import { membersOf, type Schema } from "../../model/ir.js";
 import type { Node, NodeOf } from "../../syntax/expression.js";
-import { fits, typeName } from "../types/assignability.js";
+import { fits, fitsOnceChecked, typeName } from "../types/assignability.js";
+import { absenceHint, conditionHint, mismatchHint } from "./mismatch-hints.js";
 import type { Refusal } from "./scope.js";
 import {
   BOOLEAN,
   describe,
   isAnything,
-  isNull,
+  labelsIn,
   labelsOf,
   literalSchema,
   memberType,
   NUMBER,
   STRING,
   type ValueType,
-  withoutNull,
 } from "./value-types.js";
 
 export interface Expected extends ValueType {
@@ -26,8 +26,8 @@ export interface Expected extends ValueType {
   readonly fieldNoun?: string | undefined;
   /** Required fields that an object may leave out, since something else supplies them. */
   readonly supplied?: ReadonlySet<string> | undefined;
-  /** Whether `json` is taken too, since the run checks it. */
-  readonly takesJson?: boolean | undefined;
+  /** Whether the run checks the value, so that one which only may fit is taken too. */
+  readonly isCast?: boolean | undefined;
 }
 
 export const CONDITION: Expected = { schema: BOOLEAN, isOptional: false, subject: "a condition" };
@@ -46,91 +46,15 @@ export function mismatch(node: Node, type: ValueType, expected: Expected): Refus
   const refuse = (message: string, hint: string): Refusal => ({ code: "type-mismatch", message, hint });
   const { subject, schema } = expected;
   // A constant is held to every bound and pattern, since no run can change it.
-  if (
-    fits(type.schema, schema, node.kind === "literal") ||
-    (expected.takesJson && membersOf(type.schema).some(isAnything))
-  ) {
+  const isConstant = node.kind === "literal";
+  const isCast = expected.isCast && !isConstant;
+  if (isCast ? fitsOnceChecked(type.schema, schema) : fits(type.schema, schema, isConstant)) {
     if (!type.isOptional || expected.isOptional) return undefined;
-    const hint = `Give a fallback, as in ${quote(`${shortened(node)} ?? ${sampleOf(schema)}`)}, or test it with \`!= null\` first.`;
-    return refuse(`${capitalised(given)} may be absent, but ${subject} needs a value.`, hint);
+    return refuse(`${capitalised(given)} may be absent, but ${subject} needs a value.`, absenceHint(node, schema));
   }
   const wanted = expected === CONDITION ? "true or false" : typeName(schema);
   const message = `${capitalised(subject)} must be ${wanted}, but ${given} is ${describe(type.schema)}.`;
   return refuse(message, expected === CONDITION ? conditionHint(node, type) : mismatchHint(node, type.schema, schema));
-}
-
-function shortened({ text }: Node): string {
-  return text.length > 40 || text === "" ? "value" : text;
-}
-
-function sampleOf(schema: Schema): string {
-  const [first = {}] = membersOf(schema);
-  const label = first.type === "boolean" ? false : labelsOf(first)?.[0];
-  if (label !== undefined) return JSON.stringify(label);
-  if (first.type === "array") return "[]";
-  return first.type === "object" ? "{ … }" : fits(first, NUMBER) ? "0" : '""';
-}
-
-function conditionHint(node: Node, { schema, isOptional }: ValueType): string {
-  const members = membersOf(schema);
-  const [first = {}] = members;
-  const test = fits(withoutNull(schema), BOOLEAN)
-    ? " == true"
-    : isOptional || members.some(isNull)
-      ? " != null"
-      : first.type === "array"
-        ? ".length > 0"
-        : isAnything(first)
-          ? " == true"
-          : first.type === "object"
-            ? " != null"
-            : ` != ${sampleOf(schema)}`;
-  return `No other value counts as true or false. Compare it, as in ${quote(shortened(node) + test)}.`;
-}
-
-function mismatchHint(node: Node, given: Schema, wanted: Schema): string {
-  const members = membersOf(given);
-  if (members.some(isNull) && members.length > 1 && fits(withoutNull(given), wanted)) {
-    return `Give a fallback for \`null\`, as in ${quote(`${shortened(node)} ?? ${sampleOf(wanted)}`)}.`;
-  }
-  if (node.kind === "literal" && node.value === null && node.text === "") {
-    return "YAML reads a key with no value as `null`. Write `name: name` to pass one on, or leave an optional key out.";
-  }
-  if (node.kind === "literal" && typeof node.value === "string") {
-    const labels = labelsIn(wanted);
-    if (labels.length > 0) return didYouMean(node.value, labels) ?? `Choose from ${listOf(labels)}.`;
-  }
-  if (members.some(isAnything))
-    return "A `json` value can be anything. Give it a type where it is declared, or in a flow with a `value` step that has a `type`.";
-  if (members.some((member) => fits(member, wanted))) return "Test which member of the union it is first.";
-  const fields = fieldsOf(wanted);
-  const taker = members.some(({ type }) => type === "object")
-    ? undefined
-    : fields.find(({ schema }) => fits(given, schema));
-  if (taker) return `Name the field, as in ${quote(`{ ${taker.name}: ${shortened(node)} }`)}.`;
-  const [field] = members.length === 1 ? fieldsOf(given).filter(({ schema }) => fits(schema, wanted)) : [];
-  if (field && node.kind !== "object") return `Did you mean ${quote(`${shortened(node)}.${field.name}`)}?`;
-  if (fits(STRING, wanted)) {
-    return `To make text of it, write ${quote(`{ $text: '{{${shortened(node)}}}' }`)} as the value.`;
-  }
-  return differenceOf(given, wanted) ?? "Pass another value, or change one of the two types.";
-}
-
-/** The first field in which two objects disagree. */
-function differenceOf(given: Schema, wanted: Schema): string | undefined {
-  const [[from, ...others], [to, ...alternatives]] = [membersOf(given), membersOf(wanted)];
-  if (from?.type !== "object" || to?.type !== "object" || others.length + alternatives.length > 0) return undefined;
-  for (const { name, schema, isRequired } of fieldsOf(to)) {
-    const field = memberType(from, name);
-    if (isRequired && (!field || field.isOptional)) return `Its ${quote(name)} ${field ? "may be" : "is"} missing.`;
-    if (field && !fits(field.schema, schema)) return `Its ${quote(name)} is ${describe(field.schema)}.`;
-  }
-  const extra = fieldsOf(from).find(({ name }) => !memberType(to, name));
-  return extra && `Its ${quote(extra.name)} is one field too many. Name the fields to pass, as in \`{ a: value.a }\`.`;
-}
-
-export function labelsIn(schema: Schema): string[] {
-  return membersOf(schema).flatMap((member) => labelsOf(member)?.filter((label) => typeof label === "string") ?? []);
 }
 
 /** The member of the expected union that a written list or object is meant as, if that is clear. */

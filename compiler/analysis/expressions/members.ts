@@ -6,7 +6,8 @@ import { fieldsOf, keysOfMap, membersOf, type Schema, valueOfMap } from "../../m
 import type { Node, NodeOf } from "../../syntax/expression.js";
 import { fits } from "../types/assignability.js";
 import { BROKEN, type Checker, type Typed } from "./checker.js";
-import { incomparable, labelsIn, needs } from "./expectation.js";
+import { incomparable, needs } from "./expectation.js";
+import { NO_VALUE_HINT } from "./mismatch-hints.js";
 import { membershipOutcomes } from "./narrowing.js";
 import { type Refusal, type Scope, scopeOf } from "./scope.js";
 import {
@@ -18,9 +19,11 @@ import {
   isNull,
   itemSchema,
   joinTypes,
+  labelsIn,
   labelsOf,
   listSchema,
   memberType,
+  NO_VALUE,
   NUMBER,
   optional,
   present,
@@ -46,7 +49,7 @@ function checkTarget(checker: Checker, node: NodeOf<"member" | "call">, scope: S
   const isNullable = members.length < all.length;
   if (isNullable && !node.isGuarded) {
     const message = `${quote(node.target.text)} may be \`null\`.`;
-    const hint = "Write `?.` after it, or test it with `!= null` first.";
+    const hint = type.schema === NO_VALUE ? NO_VALUE_HINT : "Write `?.` after it, or test it with `!= null` first.";
     checker.refuse(node.target.at, { code: "type-mismatch", message, hint });
     return undefined;
   }
@@ -186,6 +189,14 @@ const METHOD_SPELLINGS: ReadonlyMap<string, string> = new Map([
   ["all", "every"],
 ]);
 
+const SUM_HINT = "Add a list up in a function, or in a flow's `loop` with a `value` step that reads itself.";
+
+const METHOD_HINTS: ReadonlyMap<string, string> = new Map([
+  ["length", "Write `length` without parentheses."],
+  ["reduce", SUM_HINT],
+  ["sum", SUM_HINT],
+]);
+
 export function checkCall(checker: Checker, node: NodeOf<"call">, scope: Scope): Typed {
   const target = checkTarget(checker, node, scope);
   if (!target) return BROKEN;
@@ -207,12 +218,9 @@ export function checkCall(checker: Checker, node: NodeOf<"call">, scope: Scope):
       : typed;
   const known = [...signatures.map(({ method }) => method), ...arrowMethods];
   const hint =
-    name === "length"
-      ? "Write `length` without parentheses."
-      : (didYouMean(METHOD_SPELLINGS.get(name) ?? name, known) ??
-        (known.length > 0
-          ? `Its methods are ${listOf(known, "and", known.length)}.`
-          : "Only text and lists have methods."));
+    METHOD_HINTS.get(name) ??
+    didYouMean(METHOD_SPELLINGS.get(name) ?? name, known) ??
+    (known.length > 0 ? `Its methods are ${listOf(known, "and", known.length)}.` : "Only text and lists have methods.");
   const message = `${quote(node.target.text)} is ${describe(target.schema)}, which has no method ${quote(name)}.`;
   return checker.refuse(node.method.at, {
     code: METHODS.includes(name) ? "type-mismatch" : "invalid-expression",

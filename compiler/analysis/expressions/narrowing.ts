@@ -1,9 +1,11 @@
 // What a condition shows about the names that it tests. A test of `a.b.c` gives `a` a narrower type.
 
+import type { Expression } from "../../../runtime/contract/expression.js";
 import { membersOf, type Schema } from "../../model/ir.js";
+import { namesRead } from "../../model/reads.js";
 import type { Node, NodeOf, Scalar } from "../../syntax/expression.js";
 import { fits } from "../types/assignability.js";
-import { type Facts, isType, type Scope } from "./scope.js";
+import { entryName, type Facts, isType, type Scope } from "./scope.js";
 import {
   isAnything,
   isImpossible,
@@ -51,9 +53,55 @@ type Key = string | number;
 /** A name and its constant keys, as in `a.b[0]`. Undefined for any other expression. */
 export function pathOf(node: Node): [name: string, ...keys: Key[]] | undefined {
   if (node.kind === "name") return [node.text];
-  if (node.kind !== "member" || node.key.kind !== "literal") return undefined;
-  const [path, { value }] = [pathOf(node.target), node.key];
-  return path && (typeof value === "string" || typeof value === "number") ? [...path, value] : undefined;
+  if (node.kind !== "member") return undefined;
+  const key = constantKey(node);
+  const path = key !== undefined && pathOf(node.target);
+  return path ? [...path, key] : undefined;
+}
+
+function constantKey({ key }: NodeOf<"member">): Key | undefined {
+  const value = key.kind === "literal" ? key.value : undefined;
+  return typeof value === "string" || typeof value === "number" ? value : undefined;
+}
+
+/** The checked items and entries in brackets that a test can narrow, each with its type before that test. */
+const entries = new WeakMap<Node, { readonly name: string; readonly type: ValueType }>();
+
+/** The type of a checked member. For one such as `scores[name]` or `rows[0]`, that is what tests have left of `type`. */
+export function narrowedEntry(node: NodeOf<"member">, lowered: Expression, type: ValueType, scope: Scope): ValueType {
+  // An arrow's parameters are lowered by depth, so two different ones can look alike.
+  if (typeof constantKey(node) === "string" || node.text.includes("=>")) return type;
+  if (namesRead(lowered).some((name) => scope.mayChange?.(name))) return type;
+  const name = entryName(lowered);
+  const known = scope.lookup(name);
+  // A later test of what holds the entry may have shown more.
+  const narrowed = isType(known) && {
+    schema: fits(type.schema, known.schema, true) ? type.schema : known.schema,
+    isOptional: type.isOptional && known.isOptional,
+  };
+  entries.set(node, { name, type: narrowed || type });
+  return narrowed || type;
+}
+
+/** A name or an entry, and the constant keys that lead from it to a tested value. */
+interface Subject {
+  readonly name: string;
+  readonly type?: ValueType;
+  readonly keys: readonly Key[];
+}
+
+/** All that a test of a checked expression narrows. */
+function subjectsOf(node: Node): Subject[] {
+  if (node.kind === "name") return [{ name: node.text, keys: [] }];
+  if (node.kind !== "member") return [];
+  const [entry, key] = [entries.get(node), constantKey(node)];
+  const outer = key === undefined ? [] : subjectsOf(node.target).map((one) => ({ ...one, keys: [...one.keys, key] }));
+  return entry ? [...outer, { ...entry, keys: [] }] : outer;
+}
+
+/** Whether a test of a checked expression narrows it. */
+export function isTestable(node: Node): boolean {
+  return subjectsOf(node).length > 0;
 }
 
 /** Which values pass a test: whether an absent one does, and what is left of each member of a union. */
@@ -97,7 +145,7 @@ export function comparisonOutcomes({ operator, left, right }: NodeOf<"binary">, 
   const [subject, literal] = left.kind === "literal" ? [right, left] : [left, right];
   if (literal.kind !== "literal") return NO_OUTCOMES;
   const { value } = literal;
-  const measured = subject.kind === "member" && pathOf(subject)?.at(-1) === "length" ? subject.target : undefined;
+  const measured = subject.kind === "member" && constantKey(subject) === "length" ? subject.target : undefined;
   const longer = (count: number): Facts => (measured ? factsOf(measured, atLeast(Math.ceil(count)), scope) : NO_FACTS);
   if (/^[<>]/.test(operator)) {
     if (typeof value !== "number") return NO_OUTCOMES;
@@ -135,12 +183,14 @@ export function membershipOutcomes(values: readonly Scalar[], node: Node, scope:
 }
 
 function factsOf(node: Node, test: Test, scope: Scope): Facts {
-  const [name, ...keys] = pathOf(node) ?? [];
-  const type = name === undefined ? undefined : scope.lookup(name);
-  if (name === undefined || !isType(type)) return NO_FACTS;
-  const result = narrow(type, keys, test);
-  // What a test that never passes guards is still checked, against the whole type.
-  return result === type || isImpossible(result) ? NO_FACTS : new Map([[name, result]]);
+  const facts = new Map<string, ValueType>();
+  for (const { name, keys, type = scope.lookup(name) } of subjectsOf(node)) {
+    if (!isType(type)) continue;
+    const result = narrow(type, keys, test);
+    // What a test that never passes guards is still checked, against the whole type.
+    if (result !== type && !isImpossible(result)) facts.set(name, result);
+  }
+  return facts;
 }
 
 /** Returns the same object if the test shows nothing. */

@@ -22,12 +22,23 @@ export interface Scope {
   readonly unknown?: ((name: string) => string) | undefined;
   /** What a name lowers to, where that is not `["var", name]`. */
   readonly lower?: ((name: string) => Expression | undefined) | undefined;
+  /** Whether a name may get another value while a test of it still seems to hold. */
+  readonly mayChange?: ((name: string) => boolean) | undefined;
   /** Whether `name.field` is one name, such as `context.tenant`, and not a field of `name`. */
   readonly isQualified?: ((name: string, field: string) => boolean) | undefined;
 }
 
 /** Names with narrower types than their scope gives them. */
 export type Facts = ReadonlyMap<string, ValueType>;
+
+/** An entry such as `scores[name]` is narrowed under a name that no expression can write: its lowered form, as JSON. */
+export function entryName(expression: Expression): string {
+  return JSON.stringify(expression);
+}
+
+export function isEntryName(name: string): boolean {
+  return name.startsWith("[");
+}
 
 export function isType(binding: Binding | undefined): binding is ValueType {
   return typeof binding === "object" && "schema" in binding;
@@ -41,9 +52,11 @@ export function scopeOf(bindings: Iterable<readonly [name: string, binding: Bind
   if (own.size === 0) return outer;
   return {
     lookup: (name) => own.get(name) ?? outer.lookup(name),
-    names: () => new Set([...[...own.keys()].filter((name) => isType(own.get(name))), ...outer.names()]),
+    names: () =>
+      new Set([...[...own.keys()].filter((name) => isType(own.get(name)) && !isEntryName(name)), ...outer.names()]),
     unknown: outer.unknown,
     lower: outer.lower,
+    mayChange: outer.mayChange,
     isQualified: outer.isQualified,
   };
 }

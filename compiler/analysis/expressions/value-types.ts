@@ -19,6 +19,8 @@ export const NUMBER: Schema = { type: "number" };
 export const INTEGER: Schema = { type: "integer" };
 export const BOOLEAN: Schema = { type: "boolean" };
 export const NULL: Schema = { type: "null" };
+/** The `null` that an `each` lists for a last step that never has a value. Hints know it by its identity. */
+export const NO_VALUE: Schema = { type: "null" };
 export const SCALAR: Schema = { anyOf: [STRING, NUMBER, BOOLEAN, NULL] };
 
 export const present = (schema: Schema): ValueType => ({ schema, isOptional: false });
@@ -52,6 +54,10 @@ export function fieldTypes(schema: Schema | undefined): [name: string, type: Val
 export function labelsOf(member: Schema): readonly unknown[] | undefined {
   if (member.const !== undefined) return [member.const];
   return member.enum ?? (member.type === "null" ? [null] : member.type === "boolean" ? [true, false] : undefined);
+}
+
+export function labelsIn(schema: Schema): string[] {
+  return membersOf(schema).flatMap((member) => labelsOf(member)?.filter((label) => typeof label === "string") ?? []);
 }
 
 /** Whether a member of a union is `json`. */

@@ -5,7 +5,7 @@ import type { Step } from "../../../runtime/contract/flow.js";
 import { Reporter } from "../../diagnostics/reporter.js";
 import { quote } from "../../diagnostics/wording.js";
 import { defined, type Schema } from "../../model/ir.js";
-import { testedNames } from "../expressions/checker.js";
+import { BROKEN, testedNames } from "../expressions/checker.js";
 import { type Expected, needs } from "../expressions/expectation.js";
 import { checkCondition, checkValue, type Scope, textAt } from "../expressions/index.js";
 import type { Facts } from "../expressions/scope.js";
@@ -14,6 +14,7 @@ import {
   itemSchema,
   joinTypes,
   listSchema,
+  NO_VALUE,
   NOTHING,
   NULL,
   objectSchema,
@@ -24,12 +25,14 @@ import {
 } from "../expressions/value-types.js";
 import type { Member } from "../functions/members.js";
 import { Knowledge, State, type StepValue } from "./knowledge.js";
+import { LoopExits } from "./loop-exits.js";
 import {
   type Block,
   blockOf,
   blocksAround,
   DEFAULT_CONCURRENCY,
   type FlowOutline,
+  foreignHeader,
   itemName,
   stepsWithin,
   type WrittenStep,
@@ -76,8 +79,8 @@ export class FlowWalker {
   readonly #knowledge: Knowledge;
   #reporter: Reporter;
   #isTrial = false;
-  /** The open loops, each with the state that it began in and those in which a `break` leaves it. */
-  readonly #loops: { readonly base: State; readonly exits: State[] }[] = [];
+  /** The exits of each open loop. */
+  readonly #loops: LoopExits[] = [];
 
   constructor(flow: FlowContext, reporter: Reporter) {
     this.#flow = flow;
@@ -128,7 +131,7 @@ export class FlowWalker {
     switch (step.kind) {
       case undefined:
         state.mayHaveEnded = true;
-        this.#loops.at(-1)?.exits.push(state.snapshot(this.#loops.at(-1)?.base ?? state));
+        this.#loops.at(-1)?.add(state);
         return { lowered: { kind: "value", value: null }, value: "broken" };
       case "agent":
       case "function":
@@ -251,9 +254,9 @@ export class FlowWalker {
     if (isOutermost) reportUntyped(this.#knowledge.unknownReads, this.#flow, this.#reporter);
     const repeated = body ? stepsWithin(body) : [];
     const settled = (end: State): State => this.#knowledge.settle(end, repeated);
-    const branches = exits.map(
-      (exit): Branch => ({ lowered: [], value: "none", state: this.#enter(step, body, settled(exit)) }),
-    );
+    const branches = exits
+      .states()
+      .map((exit): Branch => ({ lowered: [], value: "none", state: this.#enter(step, body, settled(exit)) }));
     const [stranded] = pass.value === undefined ? (after?.steps ?? []) : [];
     const last = body?.steps.at(-1);
     if (stranded && last) this.#unreachable(stranded, last);
@@ -265,9 +268,9 @@ export class FlowWalker {
   }
 
   /** One pass stands for all: it begins knowing nothing of the loop's own steps but their types. */
-  #pass(step: WrittenStep, state: State): { pass: Branch; exits: State[] } {
-    const exits: State[] = [];
-    this.#loops.push({ base: state, exits });
+  #pass(step: WrittenStep, state: State): { pass: Branch; exits: LoopExits } {
+    const exits = new LoopExits(state);
+    this.#loops.push(exits);
     const pass = this.#block(blockOf(step, "loop"), this.#enter(step, undefined, new State(state)));
     this.#loops.pop();
     return { pass, exits };
@@ -293,7 +296,7 @@ export class FlowWalker {
     const lowered: Step = { kind: "break", condition };
     const around = blocksAround(step).filter(({ key }) => key === "loop" || key === "do" || key === "parallel");
     const loop = around.some(({ key }) => key === "loop") ? this.#loops.at(-1) : undefined;
-    loop?.exits.push(holds.snapshot(loop.base));
+    loop?.add(holds);
     if (around[0]?.key !== "loop") {
       const message = loop
         ? `A \`break\` cannot leave ${quote(around[0]?.owner?.kind ?? "")}, whose steps run at once.`
@@ -310,13 +313,9 @@ export class FlowWalker {
   }
 
   #each({ step, scope, reporter }: StepContext, state: State): Outcome<Step> {
-    const list = checkValue(
-      step.data.each,
-      step.place.at("each"),
-      scope,
-      reporter,
-      needs("`each`", listSchema(ANYTHING)),
-    );
+    const list = foreignHeader(step)
+      ? BROKEN
+      : checkValue(step.data.each, step.place.at("each"), scope, reporter, needs("`each`", listSchema(ANYTHING)));
     const as = itemName(step);
     const item = list.type ? present(itemSchema(list.type.schema)) : "broken";
     // The list may be empty, so nothing that a pass shows holds afterwards.
@@ -324,7 +323,7 @@ export class FlowWalker {
     const concurrency = step.data.concurrency ?? DEFAULT_CONCURRENCY;
     const lowered: Step = { kind: "each", list: list.expression, as, concurrency, steps };
     if (value === "broken") return { lowered, value };
-    const last = value === "none" ? optional(NOTHING) : (value ?? present(NOTHING));
+    const last = value === "none" ? present(NO_VALUE) : (value ?? present(NOTHING));
     return { lowered, value: present(listSchema(last.isOptional ? unionOf([last.schema, NULL]) : last.schema)) };
   }
 

@@ -15,7 +15,7 @@ import { lowerType } from "../types/lowering.js";
 import { type Callees, resolveCallees } from "./callees.js";
 import { FlowWalker } from "./control-flow.js";
 import type { StepValue } from "./knowledge.js";
-import { type Block, type FlowOutline, outlineFlow, type WrittenStep } from "./outline.js";
+import { type Block, type FlowOutline, outlineFlow, type WrittenStep, writtenValue } from "./outline.js";
 import type { Wiring } from "./simple-steps.js";
 
 /** A flow with all resolved that does not depend on the agents below it. */
@@ -142,14 +142,6 @@ function reportOpenEnd(root: Block, reporter: Reporter): void {
 
 function sourceOf({ kind = "value", data }: WrittenStep, value: StepValue | undefined): StepSource {
   const written = kind === "loop" || kind === "parallel" ? "" : data[kind];
-  const inputs = new Map(Object.entries(data.inputs ?? {}).map(([name, given]) => [name, spelling(given)]));
-  return { keyword: kind, text: spelling(written), inputs, value: typeof value === "object" ? value : undefined };
-}
-
-/** A YAML value on one line, with its expressions as they were written. */
-function spelling(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(spelling).join(", ")}]`;
-  if (typeof value !== "object" || value === null) return String(value).trim();
-  const members = Object.entries(value).map(([key, member]) => `${key}: ${spelling(member)}`);
-  return members.length > 0 ? `{ ${members.join(", ")} }` : "{}";
+  const inputs = new Map(Object.entries(data.inputs ?? {}).map(([name, given]) => [name, writtenValue(given)]));
+  return { keyword: kind, text: writtenValue(written), inputs, value: typeof value === "object" ? value : undefined };
 }

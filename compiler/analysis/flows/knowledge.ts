@@ -2,26 +2,36 @@
 
 import { quote } from "../../diagnostics/wording.js";
 import type { Schema } from "../../model/ir.js";
-import type { Binding, Facts, Refusal, Scope } from "../expressions/scope.js";
+import { type Binding, type Facts, isEntryName, type Refusal, type Scope } from "../expressions/scope.js";
 import { joinTypes, optional, type ValueType } from "../expressions/value-types.js";
 import { blocksAround, type FlowOutline, partingBlocks, stepsWithin, type WrittenStep } from "./outline.js";
 
-interface Entry {
+export interface Entry {
   /** "unsure" stands for a type that a broken condition may have been meant to narrow. */
   readonly type: ValueType | "broken" | "unsure";
   /** Set for the id of a step that has not run in this pass of its loop, so that the value is an earlier pass's. */
   readonly isPrevious?: boolean;
 }
 
+class Entries extends Map<string, Entry> {
+  /** The name of each write, oldest first. */
+  readonly written: string[] = [];
+
+  override set(name: string, entry: Entry): this {
+    this.written.push(name);
+    return super.set(name, entry);
+  }
+}
+
 /** The entries that one stretch of steps has added to those of the state that it began in. */
 export class State {
-  readonly own = new Map<string, Entry>();
+  readonly own = new Entries();
   readonly parent: State | undefined;
   /** Whether a step that could not be read may have ended this path. */
   mayHaveEnded = false;
 
   /** A name that holds only in this state and those inside it. */
-  #local: string | undefined;
+  local: string | undefined;
 
   constructor(parent?: State) {
     this.parent = parent;
@@ -34,17 +44,24 @@ export class State {
   /** A state inside this one with one more name: `error`, or the item of an `each`. */
   withLocal(name: string, type: Entry["type"]): State {
     const inner = new State(this);
-    inner.#local = name;
+    inner.local = name;
     inner.own.set(name, { type });
     return inner;
+  }
+
+  /** This state and those around it that are inside `base`, from the inside out. */
+  layersAbove(base: State | undefined): State[] {
+    const layers: State[] = [];
+    for (let state: State | undefined = this; state && state !== base; state = state.parent) layers.push(state);
+    return layers;
   }
 
   /** A copy of all that this has added to `base`, which later steps do not change. */
   snapshot(base: State): State {
     const copy = new State(base);
-    for (let state: State | undefined = this; state && state !== base; state = state.parent) {
+    for (const state of this.layersAbove(base)) {
       for (const [name, entry] of state.own) if (!copy.own.has(name)) copy.own.set(name, entry);
-      if (state.#local !== undefined) copy.own.delete(state.#local);
+      if (state.local !== undefined) copy.own.delete(state.local);
       copy.mayHaveEnded ||= state.mayHaveEnded;
     }
     return copy;
@@ -94,11 +111,15 @@ export class Knowledge {
 
   narrow(state: State, facts: Facts): State {
     for (const [name, type] of facts) {
-      const isPrevious = this.#outline.byId.has(name) && (state.get(name)?.isPrevious ?? !state.get(name));
+      const isPrevious = this.#isPrevious(name, state);
       if (isPrevious) this.#narrowedEarly.add(name);
       state.own.set(name, { type, isPrevious });
     }
     return state;
+  }
+
+  #isPrevious(name: string, state: State): boolean {
+    return this.#outline.byId.has(name) && (state.get(name)?.isPrevious ?? !state.get(name));
   }
 
   /** Undoes what conditions have shown about the previous pass of some steps, whose values may now be cleared. */
@@ -136,6 +157,7 @@ export class Knowledge {
   }
 
   #joinEntries(name: string, base: State, branches: readonly State[]): Entry | undefined {
+    if (isEntryName(name) && branches.some((branch) => !branch.get(name))) return undefined;
     const types: ValueType[] = [];
     let [current, previous] = [0, 0];
     for (const branch of branches) {
@@ -166,15 +188,19 @@ export class Knowledge {
       const hidden = source && hiddenFrom(step, source);
       if (hidden) return hidden;
       if (entry) return entry.type === "unsure" ? "broken" : entry.type;
+      if (isEntryName(name)) return undefined;
       return source ? this.#notYetRun(name, source, step) : this.#outer.lookup(name);
     };
     const names = (): string[] => {
-      const local: string[] = [];
-      for (let layer: State | undefined = state; layer; layer = layer.parent) local.push(...layer.own.keys());
+      const local = state
+        .layersAbove(undefined)
+        .flatMap(({ own }) => [...own.keys()].filter((name) => !isEntryName(name)));
       const repeated = [...byId].filter(([, source]) => sharesLoop(step, source)).map(([id]) => id);
       return [...new Set([...this.#outer.names(), ...local, ...repeated])];
     };
-    return { ...this.#outer, lookup, names };
+    // The next `onError` has an `error` of its own.
+    const mayChange = (name: string): boolean => name === "error" || this.#isPrevious(name, state);
+    return { ...this.#outer, lookup, names, mayChange };
   }
 
   #notYetRun(id: string, source: WrittenStep, reader: WrittenStep): Binding {

@@ -8,6 +8,7 @@ import { isName } from "../../syntax/expression.js";
 import type { Place } from "../../syntax/place.js";
 import type { List } from "../../syntax/schemas/parts.js";
 import { kindsWithKey, STEP_KINDS, type StepKind } from "../../syntax/schemas/steps.js";
+import { asYaml } from "../../syntax/value-hints.js";
 
 /** A list of steps. Each step of a `parallel` is a block of its own. */
 export interface Block {
@@ -43,6 +44,17 @@ export const DEFAULT_CONCURRENCY = 8;
 
 export function itemName({ data }: WrittenStep): string {
   return data.as ?? "item";
+}
+
+/** The parts of an `each` that is written as another language's loop, such as `x in list`. */
+export function foreignHeader({ data: { each } }: WrittenStep): { item: string; list: string } | undefined {
+  const text = typeof each === "string" ? each.trim() : "";
+  const { item, list } =
+    (
+      /^(?:(?:for|const|let|var) +){0,2}(?<item>\w+) +(?:in|of) +(?<list>\S.*)$/.exec(text) ??
+      /^(?<list>.*\S) as (?<item>\w+)$/.exec(text)
+    )?.groups ?? {};
+  return item && list ? { item, list } : undefined;
 }
 
 /** The blocks around a step, from the inside out. */
@@ -160,6 +172,14 @@ function declareNames(
     if (id !== undefined && isFree(id, step.place.at("id"), byId.get(id)?.place.at("id"), hint)) byId.set(id, step);
   }
   for (const step of all.filter(({ kind }) => kind === "each")) {
+    const header = foreignHeader(step);
+    if (header) {
+      reporter.report("invalid-expression", step.place.at("each"), "`each` takes the list alone.", {
+        hint: `Name the item with \`as\`:\neach: ${asYaml(header.list)}\nas: ${header.item}`,
+      });
+      faultyNames.add(header.item);
+      continue;
+    }
     const name = itemName(step);
     const outer = blocksAround(step).find(({ key, owner }) => key === "do" && owner && itemName(owner) === name);
     const earlier = byId.get(name)?.place.at("id") ?? outer?.owner?.place.at("as");
@@ -195,4 +215,12 @@ function checkThreads(all: readonly WrittenStep[], reporter: Reporter): void {
       });
     }
   }
+}
+
+/** A YAML value on one line, with its expressions as they were written. */
+export function writtenValue(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(writtenValue).join(", ")}]`;
+  if (typeof value !== "object" || value === null) return String(value).trim();
+  const members = Object.entries(value).map(([key, member]) => `${key}: ${writtenValue(member)}`);
+  return members.length > 0 ? `{ ${members.join(", ")} }` : "{}";
 }

@@ -11,7 +11,8 @@ import { selfContained } from "../../model/references.js";
 import { itemsOf } from "../../syntax/declarations.js";
 import { forwardedTools } from "../agents/wiring.js";
 import { needs } from "../expressions/expectation.js";
-import { type Checked, checkTemplate, checkValue, type Scope, textAt } from "../expressions/index.js";
+import { checkTemplate, checkValue, type Scope, textAt } from "../expressions/index.js";
+import { castHint } from "../expressions/mismatch-hints.js";
 import { isType } from "../expressions/scope.js";
 import {
   ANYTHING,
@@ -25,10 +26,11 @@ import {
   unionOf,
 } from "../expressions/value-types.js";
 import { forwardToolsOf, type Member, type Members } from "../functions/members.js";
-import { fits, typeName } from "../types/assignability.js";
+import { fits, fitsOnceChecked, typeName } from "../types/assignability.js";
 import type { StepValue } from "./knowledge.js";
 import type { WrittenStep } from "./outline.js";
 import { resultShape } from "./tool-results.js";
+import { warnOfUnpassedItem, warnOfUnreadValue } from "./unused-values.js";
 
 /** One step, and where to look up its names and report its mistakes. */
 export interface StepContext {
@@ -104,7 +106,8 @@ function resultOf(target: Target): Schema {
   }
 }
 
-function checkInputs({ step, scope, reporter }: StepContext, callee: Member | undefined, wiring: Wiring): Expression {
+function checkInputs(context: StepContext, callee: Member | undefined, wiring: Wiring): Expression {
+  const { step, scope, reporter } = context;
   const place = step.place.at("inputs");
   const written = step.data.inputs ?? {};
   if (!callee?.isTyped) return checkValue(written, place, scope, reporter).expression;
@@ -135,15 +138,19 @@ function checkInputs({ step, scope, reporter }: StepContext, callee: Member | un
     const [is, takes] = isAbsent
       ? ["optional", "needs a value"]
       : [describe(given.schema), `takes ${typeName(field.schema)}`];
+    const cast =
+      !isAbsent && fitsOnceChecked(given.schema, field.schema) ? `\n${castHint(field.name, field.schema)}` : "";
     reporter.report(
       "type-mismatch",
       calleePlace,
       `The flow's input ${quote(field.name)} is ${is}, but ${name} ${takes} for it.`,
       {
-        hint: `It is passed by name, since \`inputs\` leaves it out. Give it a value there${isAbsent ? ", with `??` for a fallback" : ""}.`,
+        hint: `It is passed by name, since \`inputs\` leaves it out. Give it a value there${isAbsent ? ", with `??` for a fallback" : ""}.${cast}`,
       },
     );
   }
+  const unsupplied = omitted.filter((field) => !supplied.has(field.name));
+  if (type) warnOfUnpassedItem(context, unsupplied, expression);
   const own = typeof expression === "object" && expression?.[0] === "object" ? expression[1] : {};
   return [
     "object",
@@ -154,22 +161,12 @@ function checkInputs({ step, scope, reporter }: StepContext, callee: Member | un
 /** `stated` is its `type`. */
 export function checkValueStep(context: StepContext, stated: Schema | "broken" | undefined): Lowered<ValueStep> {
   const { step, scope, reporter } = context;
-  const check = (expected?: Schema): Checked =>
-    checkValue(
-      step.data.value,
-      step.place.at("value"),
-      scope,
-      reporter,
-      expected && { ...needs("this `value` step", expected), takesJson: true },
-    );
-  if (stated === undefined || stated === "broken") {
-    const { expression, type } = check();
-    return { lowered: { kind: "value", value: expression }, value: stated ?? type ?? "broken" };
-  }
-  return {
-    lowered: { kind: "value", value: check(stated).expression, schema: selfContained(stated) },
-    value: present(stated),
-  };
+  const schema = stated === "broken" ? undefined : stated;
+  const expected = schema && { ...needs("this `value` step", schema), isCast: true };
+  const { expression: value, type } = checkValue(step.data.value, step.place.at("value"), scope, reporter, expected);
+  if (type && stated !== "broken") warnOfUnreadValue(step, reporter);
+  if (!schema) return { lowered: { kind: "value", value }, value: stated ? "broken" : (type ?? "broken") };
+  return { lowered: { kind: "value", value, schema: selfContained(schema) }, value: present(schema) };
 }
 
 const ANSWERS = { text: STRING, number: NUMBER, boolean: BOOLEAN, date: { ...STRING, format: "date" } } as const;

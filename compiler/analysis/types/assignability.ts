@@ -33,18 +33,25 @@ const NOTHING: Schema = { anyOf: [] };
  * defaults are filled in. `{ anyOf: [] }` has no values, and so fits everything.
  */
 export function fits(from: Schema, to: Schema, isStrict = false): boolean {
-  return new Comparison(isStrict).fits(from, to);
+  return new Comparison(isStrict ? "strict" : "wire").fits(from, to);
+}
+
+/** As `fits`, where the run checks the value: `json` may be anything, text a date or a label, and a number whole. */
+export function fitsOnceChecked(from: Schema, to: Schema): boolean {
+  return new Comparison("cast").fits(from, to);
 }
 
 /** Compares types that may be recursive: a pair that comes up again while it is being compared is taken to fit. */
 class Comparison {
   readonly #isStrict: boolean;
+  readonly #isCast: boolean;
   readonly #verdicts = new Map<Schema, Map<Schema, boolean>>();
   /** The pairs that are taken to fit, oldest first. When one turns out not to, the later ones are in doubt again. */
   readonly #assumed: [verdicts: Map<Schema, boolean>, to: Schema][] = [];
 
-  constructor(isStrict: boolean) {
-    this.#isStrict = isStrict;
+  constructor(mode: "strict" | "wire" | "cast") {
+    this.#isStrict = mode === "strict";
+    this.#isCast = mode === "cast";
   }
 
   fits(given: Schema, wanted: Schema): boolean {
@@ -81,6 +88,7 @@ class Comparison {
 
   #takes(to: Schema, from: Schema): boolean {
     if (from === to || (from[TYPE_TAG] === "media" && to[TYPE_TAG] === "media")) return true;
+    if (this.#isCast && mayBe(from, to)) return true;
     if (valuesOf(to) || !subschemas(to.allOf).every((part) => this.fits(from, part))) return false;
     if (to.type === undefined) return !to.properties || (from.type === "object" && this.#takesObject(to, from));
     if (to.type !== from.type && !(to.type === "number" && from.type === "integer")) return false;
@@ -117,6 +125,13 @@ class Comparison {
     if (![...new Set([...wanted.keys(), ...given.keys(), ...(givenKeys ?? [])])].every(takesField)) return false;
     return !givenRest || !!givenKeys || this.fits(givenRest, wantedRest && !wantedKeys ? wantedRest : NOTHING);
   }
+}
+
+/** Whether `to` is a part of `from` that a check can tell apart. */
+function mayBe(from: Schema, to: Schema): boolean {
+  if (from.type === undefined) return !from.properties;
+  if (from.type === "number") return to.type === "integer" && !excludes(from, to) && !excludes(to, from);
+  return from.type === "string" && to.type === "string" && from.format === undefined;
 }
 
 /** Every value of a type that has only a few. */

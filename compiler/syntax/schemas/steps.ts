@@ -51,6 +51,11 @@ const KIND_KEYS = {
 export type StepKind = keyof typeof KIND_KEYS;
 export const STEP_KINDS = Object.keys(KIND_KEYS) as readonly StepKind[];
 
+/** Whether a schema is that of a key which says what a step does. */
+export function isKindSchema({ description }: { readonly description?: unknown }): boolean {
+  return Object.values(KIND_KEYS).some((key) => key.description === description);
+}
+
 const id = text("A name for the step, by which later steps read its value.");
 
 const callKeys = {
@@ -71,7 +76,7 @@ const OTHER_KEYS = {
     forwardTools,
   },
   function: callKeys,
-  value: { type: text("Its type, as in a signature. Needed when it reads itself, or to give `json` a type.") },
+  value: { type: text("Its type, as in a signature. The run checks it. Needed when it reads itself.") },
   ask: {
     type: choice("The kind of answer. Default: `single_choice` with `choices`, and otherwise `text`.", QUESTION_TYPES),
     choices: or(

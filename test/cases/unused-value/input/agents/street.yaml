@@ -1,0 +1,3 @@
+name: street
+extends: prices
+vars: { sorce: market }
