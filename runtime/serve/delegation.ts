@@ -8,7 +8,7 @@ import type { PublicEvent, PublicSession } from "../remote/http.js";
 import { canonical, mapSubschemas } from "../schema/structure.js";
 import { validate } from "../schema/validate.js";
 import { describeError, errorCode, propertiesOf } from "../support/unknown.js";
-import { HttpError, sessionNotFound } from "./errors.js";
+import { checkedValue, HttpError, sessionNotFound } from "./errors.js";
 import type { ServedAgent } from "./served-agent.js";
 
 /** Imports the module that uses an optional peer. If that is not installed, the error says how to install it. */
@@ -55,7 +55,9 @@ export async function findRound(agent: ServedAgent, id: string): Promise<FoundRo
 
 /** An id for the session of a request that names none. A repeat of the request gets the same, and so runs nothing twice. */
 export async function sessionIdFor(agent: ServedAgent, requestId: string, input: unknown): Promise<string> {
-  const bytes = new TextEncoder().encode(canonical([agent.name, requestId, input]));
+  // Checked first, since `canonical` has no limit on depth.
+  const value = checkedValue({}, input, "invalid-input", "The input");
+  const bytes = new TextEncoder().encode(canonical([agent.name, requestId, value]));
   const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes), 0, 16);
   return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }

@@ -265,6 +265,13 @@ it("lists tasks a page at a time", async () => {
   for (const token of ["x", "0:x"]) await expect(pages({}, token)).rejects.toThrow(RequestMalformedError);
 });
 
+it("refuses an input that is nested too deep to walk", async () => {
+  const parts = `[{"data":{"seed":${"[".repeat(50_000)}${"]".repeat(50_000)}}}]`;
+  const raw = `{"jsonrpc":"2.0","id":1,"method":"SendMessage","params":{"message":{"messageId":"m","parts":${parts}}}}`;
+  const refusal = await reply(setUp().send("POST", "/agents/outline/a2a", { raw }));
+  expect(refusal).toMatchObject({ http: 400, error: { message: expect.stringContaining("nested more than") } });
+});
+
 it("refuses no user, another scope, a malformed body and an oversized one, and stores nothing", async () => {
   const { connect, send, agent, errors } = setUp({ desk: [REFUND] }, { maxBodyBytes: 1000 });
   const { id } = await (await connect()).say("Hi");
@@ -280,13 +287,13 @@ it("refuses no user, another scope, a malformed body and an oversized one, and s
     const params = { id, message: { ...message, taskId: id } };
     expect(await rpc(method, params, { user: "bob" })).toMatchObject({ http: 404, error: { code: -32001 } });
   }
-  expect((await rpc("ListTasks", {}, { user: "bob" })).result.tasks).toEqual([]);
+  expect((await rpc("ListTasks", undefined, { user: "bob" })).result.tasks).toEqual([]);
   await expect((await connect("survey")).read(id)).rejects.toThrow(TaskNotFoundError);
   for (const raw of ["{", "", "null", "[]", '"x"', '{"method":"GetTask"}'])
     expect((await post({ raw })).http).toBe(400);
   const broken = [{ parts: [] }, { parts: [null] }, { parts: [{}] }, { parts: [{ data: [] }] }, { messageId: "" }];
   for (const method of ["SendMessage", "SendStreamingMessage"]) {
-    for (const fields of [...broken, { role: "ROLE_AGENT" }, { contextId: "\n" }]) {
+    for (const fields of [...broken, { role: "ROLE_AGENT" }, { parts: [{ text: {} }] }, { contextId: "\n" }]) {
       expect(await rpc(method, { message: { ...message, ...fields } })).toMatchObject({
         http: 400,
         error: { code: -32602 },

@@ -44,6 +44,16 @@ function checkVersion({ request, url }: Exchange, method: unknown): void {
   throw new VersionNotSupportedError("This server speaks A2A 1.0.");
 }
 
+/** The library would turn any value into text, so that an object reached the agent as "[object Object]". */
+function checkTexts(params: unknown): void {
+  const { messageId, contextId, taskId, parts } = propertiesOf(propertiesOf(params).message);
+  const inParts = (Array.isArray(parts) ? parts : [])
+    .map(propertiesOf)
+    .flatMap(({ text, raw, url }) => [text, raw, url]);
+  if ([messageId, contextId, taskId, ...inParts].every((value) => typeof (value ?? "") === "string")) return;
+  throw new RequestMalformedError("A message's ids, and a part's text, raw and url, must be strings.");
+}
+
 function handlerOf(operations: Operations, card: () => object, refuse: (thrown: unknown) => never): A2ARequestHandler {
   const noPush = async (): Promise<never> => refuse(new PushNotificationNotSupportedError());
   return {
@@ -66,7 +76,7 @@ function handlerOf(operations: Operations, card: () => object, refuse: (thrown: 
 export async function respond(exchange: Exchange, options: A2aOptions): Promise<Response> {
   const operations = new Operations(exchange.agent, options.modelDecides !== false);
   const body = await exchange.readJson();
-  const { id: givenId, method } = propertiesOf(body);
+  const { id: givenId, method, params = {} } = propertiesOf(body);
   const id = typeof givenId === "string" || typeof givenId === "number" ? givenId : null;
   const envelope = (error: object): object => ({ jsonrpc: "2.0", id, error });
   const refused = ({ status, error }: Refusal): Response => jsonResponse(envelope(toJsonRpcError(error)), status);
@@ -83,8 +93,9 @@ export async function respond(exchange: Exchange, options: A2aOptions): Promise<
         400,
       );
     }
+    checkTexts(params);
     const transport = new JsonRpcTransportHandler(handlerOf(operations, () => cardOf(exchange, options), refuse));
-    const answer = await transport.handle(propertiesOf(body), new ServerCallContext());
+    const answer = await transport.handle({ ...propertiesOf(body), params }, new ServerCallContext());
     if (refusal) return refused(refusal);
     if (!(Symbol.asyncIterator in answer)) {
       if (!answer.error) return jsonResponse(answer);
