@@ -1,13 +1,11 @@
-import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
 import { parse } from "yaml";
+import { codeBlocks as blocks, readPage as read } from "./support/manual.js";
 import { checkout, createProject } from "./support/project.js";
 
 const pages = ["README.md", "CONTRIBUTING.md", ...readdirSync(join(checkout, "docs")).map((name) => `docs/${name}`)];
-const read = (page) => readFileSync(join(checkout, page), "utf8");
-const blocks = (page, language) =>
-  [...read(page).matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"))].map(([, code]) => code);
 
 /** The example agents, with the README's own beside them. */
 function examples() {
@@ -22,9 +20,10 @@ it("compiles every TypeScript example against the example agents", () => {
   const project = examples();
   for (const name of ["@types", "pg", "@temporalio", "@dbos-inc", "hono", "@hono", "express"]) project.link(name);
   project.build();
-  const snippets = pages.flatMap((page) =>
-    blocks(page, "ts").map((code, index) => [`${page.replace(/\W/g, "-")}-${index}.ts`, code]),
-  );
+  // test/engines/next-chat.test.ts builds that page's code, in the app that it is written for.
+  const snippets = pages
+    .filter((page) => page !== "docs/chat.md")
+    .flatMap((page) => blocks(page, "ts").map((code, index) => [`${page.replace(/\W/g, "-")}-${index}.ts`, code]));
   expect(snippets.length).toBeGreaterThan(10);
   project.write(Object.fromEntries(snippets));
   expect(project.tsc({ options: { types: ["node"], noUnusedLocals: false } })).toBe("");

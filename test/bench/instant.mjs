@@ -40,7 +40,7 @@ export function instantModel(turns) {
   };
 }
 
-export function instantAgent(turns, store) {
+export function instantAgent(turns, store, main = instantModel(turns)) {
   const functions = Object.fromEntries(TOOLS.map((name) => [name, lookUp]));
-  return createBench({ models: { main: instantModel(turns) }, functions, limits: { modelCalls: turns }, store });
+  return createBench({ models: { main }, functions, limits: { modelCalls: turns }, store });
 }

@@ -5,13 +5,22 @@ import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { onTestFinished } from "vitest";
+import { codeBlocks } from "../../support/manual.js";
+import { writeFiles } from "../../support/project.js";
 import { oncePerRun } from "../../support/run-folder.js";
 import { coreTarball, install, run, runInstalled, shopTarball, USER_ENV } from "../tarballs.js";
 
 /** The timeout for a test that may be the one to make the app. */
 export const APP_TIMEOUT_MS = 900_000;
 
-const PACKAGES = ["@ai-sdk/openai-compatible@2", "quickjs-emscripten@0.32"];
+const PACKAGES = ["@ai-sdk/openai-compatible@2", "quickjs-emscripten@0.32", "ai@6", "@ai-sdk/react@3"];
+
+/** The chat's server and page are the manual's own. */
+export const CHAT_ROUTE = codeBlocks("docs/chat.md", "ts")[0];
+const CHAT_FILES = {
+  "app/api/agents/[...path]/route.ts": CHAT_ROUTE,
+  "app/chat/[id]/page.tsx": codeBlocks("docs/chat.md", "tsx")[0],
+};
 
 /** The folder of the built app. Its tsconfig.json and next.config.ts are as `create-next-app` wrote them. */
 export async function nextApp(): Promise<string> {
@@ -29,6 +38,7 @@ export async function nextApp(): Promise<string> {
     await run(parent, "npm", "exec", "--yes", "--prefer-offline", "--", "create-next-app@16", "app", ...choices);
     const dir = path.join(parent, "app");
     fs.cpSync(new URL("files", import.meta.url), dir, { recursive: true });
+    writeFiles(dir, CHAT_FILES);
     await install(dir, await coreTarball(), await shopTarball(), ...PACKAGES);
     await runInstalled(dir, "agentc", "build");
     await runInstalled(dir, "next", "build");
