@@ -93,8 +93,10 @@ class Attachment implements Watcher {
   private readonly feed: Feed;
   private readonly uid: string;
   private readonly round: number;
+  private readonly hasDeltas: boolean;
 
-  constructor(feed: Feed, uid: string, round: number) {
+  constructor(feed: Feed, uid: string, round: number, hasDeltas: boolean) {
+    this.hasDeltas = hasDeltas;
     this.feed = feed;
     this.uid = uid;
     this.round = round;
@@ -124,7 +126,7 @@ class Attachment implements Watcher {
 
   hear(event: AgentEvent): void {
     const { queue, feed } = this;
-    if (!this.isReady) return;
+    if (!this.isReady || (!this.hasDeltas && event.type.endsWith("-delta"))) return;
     // Each holds the whole output so far.
     if (event.type === "output-delta" && queue.at(-1)?.[1].type === event.type) queue.pop();
     const isFull = queue.length >= MOST_QUEUED && !isRootRetry(event);
@@ -157,7 +159,12 @@ interface Position {
 }
 
 /** Attaches to the session's driver, which all its watchers and callers here share, and settles what `at` leaves open. */
-function attach(manager: SessionManager, key: SessionKey, at: Position): Promise<[Attachment, Replica]> {
+function attach(
+  manager: SessionManager,
+  key: SessionKey,
+  at: Position,
+  hasDeltas: boolean,
+): Promise<[Attachment, Replica]> {
   return new Promise((resolve, reject) => {
     manager
       .using(refOf(manager, key), async (driver) => {
@@ -167,7 +174,10 @@ function attach(manager: SessionManager, key: SessionKey, at: Position): Promise
         const read: Change = ({ state }) => {
           ({ id, round: latest } = rootOf(state));
         };
-        await replica.transact("", read, { fresh: true });
+        // A round that is running here needs no read: others can only stop it, and a poll finds that.
+        const { status, round } = rootOf(replica.state);
+        const isRunningHere = driver.hasBackgroundWork && status === "running" && round === at.round;
+        await replica.transact("", read, { fresh: !isRunningHere });
         if (!at.uid && latest === 0) throw await notFound(manager, key);
         at.uid ??= id;
         at.round ??= latest;
@@ -176,7 +186,7 @@ function attach(manager: SessionManager, key: SessionKey, at: Position): Promise
           await replica.load([`rounds/${id}/${at.round}`]).catch(unlessDeleted(replica));
           at.seq = Math.max(at.seq, replica.state.rounds[`${id}/${at.round}`]?.afterEvent ?? 0);
         }
-        const attachment = new Attachment(feed, at.uid, at.round);
+        const attachment = new Attachment(feed, at.uid, at.round, hasDeltas);
         const held = new Promise<void>((release) => {
           attachment.release = release;
         });
@@ -214,30 +224,38 @@ function* storedEvents(
   }
 }
 
+/** Whether a watcher has left. It stands in for an `AbortController`, which costs more than a short watch does. */
+interface Departure {
+  hasLeft: boolean;
+  onLeave?: (() => void) | undefined;
+}
+
 async function* follow(
   manager: SessionManager,
   id: string,
   options: WatchOptions,
-  left: AbortSignal,
+  departure: Departure,
 ): AsyncGenerator<WatchEvent, undefined> {
   const key = keyOf("watch", id, options);
-  const { after = 0, round, replies = false, live = true } = options;
-  const signal = options.signal ? AbortSignal.any([left, options.signal]) : left;
+  const { after = 0, round, replies = false, live = true, deltas = true } = options;
+  const { signal } = options;
+  const isWanted = (): boolean => !departure.hasLeft && !signal?.aborted;
   const at: Position = { round, seq: after };
   const agent = manager.bindings.root.definition.name;
-  const sent = (body: Body): WatchEvent => ({
-    agent,
-    ...(isDelta(body) ? body : copy(body)),
-    path: [...(body.path ?? [agent])],
-  });
+  const sent = (body: Body): WatchEvent =>
+    isDelta(body) && !("seq" in body)
+      ? { agent, type: body.type, text: body.text, path: [agent] }
+      : { agent, ...copy(body), path: [...(body.path ?? [agent])] };
   const joiner = new TextJoiner();
   // A driver that stops without closing the agent, as when its run is taken over, is replaced by another.
-  while (!signal.aborted) {
-    const [attachment, replica] = await attach(manager, key, at);
+  while (isWanted()) {
+    const [attachment, replica] = await attach(manager, key, at, deltas);
     const { queue } = attachment;
-    signal.onabort = () => attachment.lose();
+    const leave = (): void => attachment.lose();
+    departure.onLeave = leave;
+    signal?.addEventListener("abort", leave);
     try {
-      while (!signal.aborted) {
+      while (isWanted()) {
         const { state } = replica;
         const isGone = (): boolean => rootOf(replica.state).id !== at.uid;
         const last = Math.min(queue[0]?.[0] ?? attachment.last, at.seq + PAGE);
@@ -246,8 +264,7 @@ async function* follow(
           await loadEvents((...args) => replica.load(...args), state, first, last).catch(unlessDeleted(replica));
           if (replica.state !== state) continue;
           at.seq = last;
-          for (const body of [...storedEvents(state, joiner, first, last, replies)])
-            if (!signal.aborted) yield sent(body);
+          for (const body of [...storedEvents(state, joiner, first, last, replies)]) if (isWanted()) yield sent(body);
         } else if (queue[0] && !isGone()) {
           const [[, event]] = queue;
           queue.shift();
@@ -266,10 +283,10 @@ async function* follow(
         }
       }
     } finally {
-      signal.onabort = null;
+      signal?.removeEventListener("abort", leave);
       attachment.lose();
     }
-    if (!signal.aborted) for (const body of joiner.close()) yield sent(body);
+    if (isWanted()) for (const body of joiner.close()) yield sent(body);
   }
 }
 
@@ -278,6 +295,9 @@ export function watch(
   id: string,
   options: WatchOptions = {},
 ): AsyncIterableIterator<WatchEvent> {
-  const left = new AbortController();
-  return leavable(follow(manager, id, options, left.signal), () => left.abort());
+  const departure: Departure = { hasLeft: false };
+  return leavable(follow(manager, id, options, departure), () => {
+    departure.hasLeft = true;
+    departure.onLeave?.();
+  });
 }

@@ -80,6 +80,8 @@ export interface WatchOptions extends ScopeOptions {
   round?: number | undefined;
   /** Adds the notes, people's replies, and what a page needs to show the calls that they decide on. */
   replies?: boolean | undefined;
+  /** False leaves out the live pieces of text, reasoning and output. Stored text still comes, whole. */
+  deltas?: boolean | undefined;
   /** False ends the watch after the events so far, even if the round is still running. */
   live?: boolean | undefined;
   /** Ends the watch, with no error. The run goes on. */

@@ -219,7 +219,9 @@ export class Runner {
   private emit({ agent, path }: Thread, signal: LazySignal, event: EventBody): void {
     if (signal.aborted) return;
     const safe = event.type === "warning" ? { ...event, message: safeMessage(this.bindings, event.message) } : event;
-    this.owner.emit({ ...safe, agent, path });
+    // Spelt out for the commonest event, since a spread of many shapes is slow.
+    if (safe.type === "text-delta") this.owner.emit({ type: safe.type, text: safe.text, agent, path });
+    else this.owner.emit({ ...safe, agent, path });
   }
 
   private contextOf(

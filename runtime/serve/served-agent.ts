@@ -199,22 +199,26 @@ export class ServedAgent {
   /** `watch` for a round that is known to exist. `ending` stands in for the last event of one that ended before `after`. */
   events(sessionId: string, options: EventOptions, ending?: Promise<LastEvent>): AsyncIterableIterator<PublicEvent> {
     const { agent, access, view, supervisor, waitUntil } = this;
-    const left = new AbortController();
+    const watched = agent.watch(sessionId, { ...options, scope: access.scope });
+    let hasLeft = false;
     async function* visible(): AsyncGenerator<PublicEvent, undefined> {
       const stopSweeping = supervisor.sweepWhileWatching(waitUntil);
       let isEmpty = true;
       try {
-        for await (const event of agent.watch(sessionId, { ...options, scope: access.scope, signal: left.signal })) {
+        for await (const event of watched) {
           const shown = view.event(event, sessionId);
           isEmpty = false;
           if (shown) yield shown;
         }
-        const last = isEmpty && ending && !left.signal.aborted && view.event(await ending, sessionId);
+        const last = isEmpty && ending && !hasLeft && view.event(await ending, sessionId);
         if (last) yield last;
       } finally {
         stopSweeping();
       }
     }
-    return leavable(visible(), () => left.abort());
+    return leavable(visible(), () => {
+      hasLeft = true;
+      watched.return?.().catch(() => undefined);
+    });
   }
 }

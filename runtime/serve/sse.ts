@@ -1,4 +1,4 @@
-// Server-sent events. The next one is asked for only when the client has taken the last, so nothing queues here.
+// Server-sent events. More are asked for only when the client takes the last, so at most one write waits here.
 
 export interface StreamFormat<Item> {
   /** An item's frames, from `sseFrame`. Empty text sends nothing. */
@@ -11,7 +11,14 @@ export interface StreamFormat<Item> {
 }
 
 const KEEP_ALIVE = ": keep-alive\n\n";
+/** Past this, the events that are ready go into another write. */
+const BATCH_CHARS = 16_384;
 const encoder = new TextEncoder();
+
+/** Resolves once the work that needs no waiting is done. Without `nextTick` that is at once, and writes are smaller. */
+function settled(): Promise<void> {
+  return new Promise((resolve) => (globalThis.process?.nextTick ?? queueMicrotask)(resolve));
+}
 
 /** One event. JSON has no line breaks, so no text inside `data` can forge another. */
 export function sseFrame(data: object, id?: number): string {
@@ -37,19 +44,27 @@ export function sseResponse<Item>(
     stopTimer();
     iterator.return?.().catch(() => undefined);
   };
-  const nextFrames = async (): Promise<{ text: string; isLast: boolean }> => {
+  let [unsent, isLast, isReading] = ["", false, false];
+  let wake = (): void => undefined;
+  /** Adds to `unsent` until that is full. It ends after one item if the client is not waiting. */
+  const read = async (): Promise<void> => {
+    isReading = true;
     try {
-      for (let next = await iterator.next(); !next.done; next = await iterator.next()) {
-        const text = format.encode(next.value);
-        if (text) return { text, isLast: false };
-      }
-      return { text: format.encodeEnd?.() ?? "", isLast: true };
+      do {
+        const next = await iterator.next();
+        isLast = next.done === true;
+        unsent += next.done ? (format.encodeEnd?.() ?? "") : format.encode(next.value);
+        if (unsent || isLast) wake();
+      } while (!isLast && (!unsent || (isWaiting && unsent.length < BATCH_CHARS)));
     } catch (error) {
-      return { text: isOver ? "" : format.encodeError(error), isLast: true };
+      if (!isOver) unsent += format.encodeError(error);
+      isLast = true;
+      wake();
     }
+    isReading = false;
   };
   // Asked for at once, since events that are not stored reach only a watcher that is already attached.
-  let first: ReturnType<typeof nextFrames> | undefined = nextFrames();
+  void read();
   const body = new ReadableStream<Uint8Array>(
     {
       // Servers hold the headers back until the first bytes.
@@ -61,11 +76,17 @@ export function sseResponse<Item>(
           else if (controller.desiredSize === 0) controller.enqueue(encoder.encode(KEEP_ALIVE));
         }, keepAliveMs);
         isWaiting = true;
-        const { text, isLast } = await (first ?? nextFrames());
-        first = undefined;
+        if (!isReading && !isLast && unsent.length < BATCH_CHARS) void read();
+        if (!unsent && !isLast) {
+          await new Promise<void>((resolve) => {
+            wake = resolve;
+          });
+        }
+        await settled();
         isWaiting = false;
         if (isOver) return;
-        if (text) controller.enqueue(encoder.encode(text));
+        if (unsent) controller.enqueue(encoder.encode(unsent));
+        unsent = "";
         if (!isLast) return;
         leave();
         controller.close();

@@ -90,7 +90,7 @@ export class Supervisor {
   async follow(scope: string, { sessionId, round, after }: ResumedRound): Promise<LastEvent> {
     const origin = { agent: this.agent.definition.name, scope, sessionId };
     try {
-      for await (const event of this.agent.watch(sessionId, { scope, round, after })) {
+      for await (const event of this.agent.watch(sessionId, { scope, round, after, deltas: false })) {
         const error = withheldError(event);
         if (error) this.report(error, origin);
         if (isLastEvent(event)) return event;

@@ -46,7 +46,8 @@ async function microsPerTurn(one, pace) {
 
 const servers = await Promise.all([PEER, "memory", "SQLite"].map(server));
 // Compiling a function costs CPU time too, and one that runs once a turn is compiled late.
-for (let sample = 0; sample < WARM_UPS; sample++) for (const one of servers) await microsPerTurn(one, PACES["10 deltas"]);
+for (let sample = 0; sample < WARM_UPS; sample++)
+  for (const one of servers) await microsPerTurn(one, PACES["10 deltas"]);
 const results = {};
 for (const [name, pace] of Object.entries(PACES)) {
   const samples = servers.map(() => []);
