@@ -6,7 +6,7 @@ import type { JsonSchema } from "./json.js";
 
 /**
  * An expression in a step reads, by name: `error` inside `onError`, the `as` of an enclosing `each`, a step's id, an input
- * of the flow, and `context`.
+ * of the flow, `context` and `$today`.
  *
  * An id holds the value of its step's latest run. It is absent before that, when that run failed into `onError`, and once
  * an `if`, `switch`, `onError` or loop's `else` around it has been passed without running it, unless that

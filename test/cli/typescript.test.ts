@@ -252,7 +252,7 @@ describe("exports", () => {
       ...agent({ functions: [{ ...uses("f")[0], inputs: { n: "q" } }] }),
       "agents/h.ts": "/** F. */ export function f(args: { n: number }) {}",
     };
-    expect((await problems(files))[0][2]).toBe("`q` is `string`, but `n` of `f` takes `number`.");
+    expect((await problems(files))[0][2]).toBe("The input `n` of `f` must be `number`, but `q` is `string`.");
     expect(compileFiles(files).diagnostics).toMatchObject([{ code: "missing-key" }]);
   });
 });

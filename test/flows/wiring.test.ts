@@ -111,7 +111,6 @@ test.each([
     "unknown-variable error",
   ],
   ["- return: { text: context.tenant }", "unknown-variable context.tenant"],
-  ["- return: { text: $today }", "unknown-variable $today"],
   ["- return: { text: topic, piad: 1 }", "unknown-variable piad"],
   [`- { function: pay, inputs: { amuont: 1 } }\n${DONE}`, "unknown-variable amuont"],
   ["- { if: count > 1, then: [{ id: a, agent: writer }] }\n- return: { text: a.text }", "type-mismatch a.text"],

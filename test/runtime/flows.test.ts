@@ -1,6 +1,6 @@
 import { memoryStore } from "@agentc/core";
 import { callStep, errorStep, finishStep, spawnStep, textStep } from "@agentc/core/testing";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { eventLog, failsWith, gate, lastValues, pauseOf, processView, requestsOf, userText } from "../support/runs.js";
 import { agents, bound, inS, outage, steps } from "../support/sample-flows.js";
 
@@ -58,6 +58,15 @@ describe("steps", () => {
 
   it("keep the values of a skipped branch whose own condition reads them", async () => {
     expect(await bound(agents.createBest).agent.forward({ scores: [9, 2, 2] })).toEqual({ best: 9, at: 0 });
+  });
+
+  it("read the date on which their round opened", async () => {
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.parse("2030-01-31T23:59:00Z") });
+    onTestFinished(() => vi.useRealTimers());
+    const { agent } = bound(agents.createDated);
+    const { state, requests } = await pauseOf(agent.forward({}));
+    vi.setSystemTime(Date.parse("2030-02-02"));
+    expect(await agent.resume({ state, answers: { [requests[0].id]: true } })).toEqual({ day: "2030-01-31" });
   });
 
   it("are bounded by limits.steps, even in a loop that does nothing", async () => {

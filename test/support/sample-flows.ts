@@ -88,6 +88,7 @@ export const agents = await loadAgents({
     },
     { return: { best: "top", at: "where" } },
   ]),
+  ...flow("dated", "-> day:date", [{ id: "sure", ask: "Sure?", type: "boolean" }, { return: { day: "$today" } }]),
   ...flow("spin", "-> n?:number", [{ max: 1_000_000, loop: [{ break: "1 > 2" }] }, { return: {} }]),
   ...flow("letter", "-> text", [
     {

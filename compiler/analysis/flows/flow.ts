@@ -1,14 +1,14 @@
 // An agent with `steps`: what it may declare, and its steps checked and lowered to the program that the runtime runs.
 
 import type { Step } from "../../../runtime/contract/flow.js";
-import { CONTEXT_PREFIX, TODAY } from "../../../runtime/contract/names.js";
+import { CONTEXT_PREFIX } from "../../../runtime/contract/names.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote } from "../../diagnostics/wording.js";
 import type { Flow, Schema, StepSource } from "../../model/ir.js";
 import type { Header } from "../agents/agent-file.js";
 import type { AgentScopes } from "../agents/agent-scope.js";
 import { needs } from "../expressions/expectation.js";
-import { type Binding, fieldTypes, type Scope } from "../expressions/index.js";
+import { fieldTypes, type Scope } from "../expressions/index.js";
 import type { AnalysisContext } from "../functions/entries.js";
 import type { FunctionList } from "../functions/function-list.js";
 import { lowerType } from "../types/lowering.js";
@@ -94,12 +94,6 @@ export function lowerFlow(
   };
 }
 
-const NO_CLOCK: Binding = {
-  code: "unknown-variable",
-  message: `A flow's steps cannot read ${quote(TODAY)}.`,
-  hint: "Use it in an agent's prompt, or in the `inputs` of an entry of `functions`.",
-};
-
 /** The flow's inputs, its context and its vars. A run gives a flow its context as one object. */
 function outerScope({ signature, file }: Header, scopes: AgentScopes): Scope {
   const inputs = new Map(
@@ -119,8 +113,8 @@ function outerScope({ signature, file }: Header, scopes: AgentScopes): Scope {
     steps.isDamaged &&
     new RegExp(`\\b(id|name|as)\\W{1,4}${name.replaceAll("$", "\\$")}\\b`, "i").test(steps.source.text);
   return {
-    lookup: (name) => (name === TODAY ? NO_CLOCK : (shared.lookup(name) ?? (mayBeLost(name) ? "broken" : undefined))),
-    names: () => [...shared.names()].filter((name) => name !== TODAY),
+    lookup: (name) => shared.lookup(name) ?? (mayBeLost(name) ? "broken" : undefined),
+    names: () => shared.names(),
     unknown,
     lower: (name) =>
       name.startsWith(CONTEXT_PREFIX)

@@ -14,13 +14,13 @@ import { field } from "../../support/json.js";
 import { describeError } from "../../support/unknown.js";
 import type { Feature } from "../registry.js";
 import { evaluate } from "./evaluate.js";
+import { dayOf } from "./today.js";
 import { expressionsView } from "./view.js";
 
 /** The value of an expression in a thread's round. `own` has the names that stand alone: by default, the inputs. */
 function valueIn({ state, thread }: EffectContext, expression: Expression, own?: JsonObject): JsonValue | undefined {
   return evaluate(expression, (name) => {
-    // A round that was upgraded from format 1 has no start time.
-    if (name === TODAY) return new Date(roundOf(state, thread).startedAt ?? Date.now()).toISOString().slice(0, 10);
+    if (name === TODAY) return dayOf(roundOf(state, thread));
     if (name.startsWith(CONTEXT_PREFIX)) return field(contextOf(state, thread), name.slice(CONTEXT_PREFIX.length));
     return field(own ?? currentInput(state, thread), name);
   });

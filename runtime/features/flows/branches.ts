@@ -4,12 +4,14 @@ import type { Expression } from "../../contract/expression.js";
 import type { Block, Program, StepNode } from "../../contract/flow-program.js";
 import { nodeAt } from "../../contract/flow-program.js";
 import type { JsonObject, JsonValue } from "../../contract/json.js";
+import { TODAY } from "../../contract/names.js";
 import type { Branch, FlowState } from "../../core/flow-state.js";
 import { valueKey } from "../../core/flow-state.js";
 import type { Thread } from "../../core/state.js";
-import { contextOf, recordOf } from "../../core/state.js";
+import { contextOf, recordOf, roundOf } from "../../core/state.js";
 import type { Transaction } from "../../core/transaction.js";
 import { evaluate } from "../expressions/evaluate.js";
+import { dayOf } from "../expressions/today.js";
 
 /** An `each` step's list is stored under its number and this, and the `error` of a step that failed under that. */
 export const LIST = "list";
@@ -148,6 +150,7 @@ export class Branches extends BranchTree {
     const named = this.program.byId.get(name);
     if (named) return this.get(branch, named);
     if (Object.hasOwn(this.input, name)) return this.input[name];
+    if (name === TODAY) return dayOf(roundOf(this.tx.state, this.thread));
     return name === "context" ? contextOf(this.tx.state, this.thread) : undefined;
   }
 }
