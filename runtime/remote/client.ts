@@ -20,8 +20,10 @@ import { remoteAgent } from "./remote-agent.js";
 export { AgentError, InputRequiredError } from "../api/errors.js";
 export type { ClientOptions, PublicEvent, PublicSession };
 
-/** Options without those that the server's `auth` gives. */
-type Own<Options> = Omit<Options, "scope" | "context" | "by" | "state">;
+/** Options without those that the server's `auth` gives, and those that the routes do not take. */
+type Own<Options> = Omit<Options, "scope" | "context" | "by" | "state" | HostOnly>;
+
+type HostOnly = "note" | "supersede" | "replies" | "deltas" | "live";
 
 type RunOptions<Output, Tools extends ToolTypes> = Own<ForwardOptions<Output, never, Tools>>;
 

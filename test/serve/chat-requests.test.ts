@@ -77,6 +77,24 @@ describe("a posted chat", () => {
     for (const response of responses) expect(textOf(await chunksOf(response))).toBe("Two");
   });
 
+  it("keeps a history of many pages in order, without the rounds that were replaced", async () => {
+    const { post, send } = chatting(Array(61).fill(textStep("Yes")));
+    for (let id = 0; id < 60; id++) await chunksOf(post(user(`${id}`, "Hi")));
+    await chunksOf(post(user("30", "Edited"), { body: { messageId: "30" } }));
+    const messages = await (await send("GET", `${CHAT}/c`)).json();
+    expect(messages.filter(({ role }) => role === "user").map(({ id }) => Number(id))).toEqual([...Array(31).keys()]);
+    expect(messages.at(-2)).toEqual(user("30", "Edited"));
+  });
+
+  it("refuses metadata that is nested too deeply", async () => {
+    const deep = "[".repeat(100_000) + "]".repeat(100_000);
+    const raw = JSON.stringify({ id: "c", messages: [{ ...user("1", "Hi"), metadata: "deep" }] }).replace(
+      '"deep"',
+      deep,
+    );
+    expect((await chatting([]).send("POST", CHAT, { raw })).status).toBe(400);
+  });
+
   it("refuses an approval that was never asked for", async () => {
     const { post } = chatting([REFUND]);
     await chunksOf(post(user("1", "Refund")));

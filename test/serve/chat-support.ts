@@ -7,6 +7,8 @@ export const SDKS = [
   ["ai 7", ai7],
 ];
 
+const WAIT = { timeout: 20_000, interval: 5 };
+
 export const plain = (value) => JSON.parse(JSON.stringify(value));
 
 /** A model whose replies are lists of stream parts. A function among them is awaited, and may throw. */
@@ -30,12 +32,14 @@ export function partsModel(...replies) {
 }
 
 /** The official client on a handler, as `useChat` sets it up. It sends approvals by itself. */
-export function page(sdk, handler, { agent = "desk", id = "c", user = "boss", messages = [], ...options } = {}) {
-  const api = `http://localhost/agents/${agent}/chat`;
+export function page(sdk, handler, settings = {}) {
+  const { origin = "http://localhost", agent = "desk", id = "c", user = "boss", messages = [], ...options } = settings;
+  const api = `${origin}/agents/${agent}/chat`;
   const headers = { "x-user": user };
   const posts = [];
   const fetch = (url, init) => {
     if (init.body) posts.push(JSON.parse(init.body));
+    if (posts.length > 200) throw new Error(`The client keeps posting: ${outline(state.messages).at(-1)}`);
     return handler(new Request(url, init));
   };
   const state = {
@@ -64,7 +68,7 @@ export function page(sdk, handler, { agent = "desk", id = "c", user = "boss", me
     say: (text, more = {}) => chat.sendMessage({ text, ...more }),
     shown: () => outline(chat.messages),
     /** Waits until the last message shows this. */
-    shows: (text) => vi.waitFor(() => expect(outline(chat.messages).at(-1)).toContain(text), 20_000),
+    shows: (text) => vi.waitFor(() => expect(outline(chat.messages).at(-1)).toContain(text), WAIT),
     /** Responds to each open approval in turn, and waits for the reply to go on and rest. */
     async decide(...responses) {
       const before = posts.length;
@@ -73,7 +77,7 @@ export function page(sdk, handler, { agent = "desk", id = "c", user = "boss", me
       for (const [index, { approval }] of asked.entries()) {
         await chat.addToolApprovalResponse({ id: approval.id, ...responses[index] });
       }
-      await vi.waitFor(() => expect(posts.length > before && /ready|error/.test(chat.status)).toBe(true), 20_000);
+      await vi.waitFor(() => expect(posts.length > before && /ready|error/.test(chat.status)).toBe(true), WAIT);
     },
     /** The history is valid, holds no secret, and equals what the client has built, less the parts marked as discarded. */
     async expectSameHistory() {
@@ -83,7 +87,7 @@ export function page(sdk, handler, { agent = "desk", id = "c", user = "boss", me
       expect(JSON.stringify(stored)).not.toContain("SECRET");
       await sdk.validateUIMessages({ messages: stored.filter(({ parts }) => parts.length > 0) });
     },
-    reload: async () => page(sdk, handler, { agent, id, user, messages: await history() }),
+    reload: async () => page(sdk, handler, { ...settings, messages: await history() }),
   };
 }
 

@@ -349,6 +349,20 @@ describe.each(SDKS)("useChat of %s", (_name, sdk) => {
       await first.expectSameHistory();
     });
 
+    it("takes a request off a page that is loaded while the approved call runs", async () => {
+      const hold = gate();
+      const first = desk({ desk: [REFUND, textStep("Paid")] }, { functions: { refund: hold.wait } });
+      await first.say("Refund");
+      const deciding = first.decide(YES);
+      await hold.reached;
+      const ui = await first.reload();
+      const resuming = ui.chat.resumeStream();
+      await ui.shows("refund:input-available");
+      hold.open({ receipt: "R-1" });
+      await Promise.all([deciding, resuming]);
+      expect([ui.posts, ui.shown()]).toEqual([[], first.shown()]);
+    });
+
     it("finds nothing to resume in a new, a finished or a paused chat", async () => {
       const ui = desk({ desk: [textStep("Hello"), REFUND] });
       await ui.chat.resumeStream();

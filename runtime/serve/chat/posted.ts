@@ -38,6 +38,8 @@ export interface PostedApprovals {
   /** The id of the assistant's message that holds them. */
   readonly messageId: string;
   readonly approvals: readonly Approval[];
+  /** The ids of those in its last step. Earlier ones were sent before, and stay `approval-responded` until their calls end. */
+  readonly latest: readonly string[];
   /** The calls that the client has parts for in that message. */
   readonly callIds: readonly string[];
 }
@@ -55,6 +57,12 @@ function userParts(part: Part): UserMessage["parts"] {
   return [{ type: "file", mediaType, url, ...(typeof filename === "string" && { filename }) }];
 }
 
+function approvalsIn(parts: readonly Part[]): Approval[] {
+  return parts
+    .filter(({ state }) => state === "approval-responded")
+    .map((part) => checked<{ approval: Approval }>(RESPONSE, part, "An approval").approval);
+}
+
 export function readPosted(body: unknown): { id: string } & (PostedMessage | PostedApprovals) {
   const given = propertiesOf(body);
   // The rest is not even checked, so that a long chat costs no more than a short one.
@@ -65,11 +73,17 @@ export function readPosted(body: unknown): { id: string } & (PostedMessage | Pos
   type Last = { id: string; role: string; parts: Part[]; metadata?: JsonValue };
   const last = checked<Last>(UI_MESSAGE, rest.messages[0], "The last message");
   if (last.role === "assistant") {
-    const approvals = last.parts
-      .filter(({ state }) => state === "approval-responded")
-      .map((part) => checked<{ approval: Approval }>(RESPONSE, part, "An approval").approval);
+    const approvals = approvalsIn(last.parts);
+    const lastStep = last.parts.slice(last.parts.findLastIndex(({ type }) => type === "step-start") + 1);
+    const latest = approvalsIn(lastStep).map((approval) => approval.id);
     if (approvals.length === 0) throw badRequest("The last message must be the user's, or respond to an approval.");
-    return { id, messageId: last.id, approvals, callIds: last.parts.map(({ toolCallId }) => String(toolCallId)) };
+    return {
+      id,
+      messageId: last.id,
+      approvals,
+      latest,
+      callIds: last.parts.map(({ toolCallId }) => String(toolCallId)),
+    };
   }
   const { metadata } = last;
   const parts = last.parts.flatMap(userParts);

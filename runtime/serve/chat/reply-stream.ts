@@ -13,7 +13,8 @@ const DONE = "data: [DONE]\n\n";
 const FINISH: Chunk = { type: "finish", finishReason: "stop" };
 
 /** The id of the user's message that is replied to, or the approvals after which a reply goes on. */
-export type StreamStart = string | PostedApprovals;
+export type StreamStart =
+  string | (Pick<PostedApprovals, "messageId" | "callIds"> & { readonly after: readonly string[] });
 
 export function replyStream(
   exchange: Exchange,
@@ -24,7 +25,7 @@ export function replyStream(
   const translator = new Translator(shape, round);
   const events = agent.events(id, { round, replies: true });
   const posted = typeof from === "string" ? undefined : from;
-  const approvalIds = new Set(posted?.approvals.map((approval) => approval.id));
+  const approvalIds = new Set(posted?.after);
   /** A client fails on a chunk for a call of which it has no part. */
   const callIds = new Set(posted?.callIds);
   const start = sseFrame({ type: "start", messageId: posted?.messageId } satisfies Chunk);
@@ -38,7 +39,9 @@ export function replyStream(
       }
       return "";
     }
-    if (state === "over" || item.type === "decided") return "";
+    if (state === "over") return "";
+    if (item.type === "decided")
+      return item.running && !approvalIds.has(item.approval.id) ? sseFrame(item.running) : "";
     if (item.type === "user") {
       // The message ended with a question, which has been answered since.
       state = "over";

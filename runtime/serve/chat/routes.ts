@@ -41,8 +41,9 @@ export const chatRoutes: Protocol = {
         const unnamed = chatOf(exchange);
         const posted = readPosted(await exchange.readJson());
         const chat = { ...unnamed, id: posted.id };
-        if ("approvals" in posted) return replyStream(exchange, chat, await takeApprovals(chat, posted), posted);
-        return replyStream(exchange, chat, await takeMessage(chat, posted), posted.message.id);
+        if ("message" in posted) return replyStream(exchange, chat, await takeMessage(chat, posted), posted.message.id);
+        const { round, after } = await takeApprovals(chat, posted);
+        return replyStream(exchange, chat, round, { ...posted, after });
       },
       describe: described({
         operationId: "Chat",

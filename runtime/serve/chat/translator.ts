@@ -20,6 +20,13 @@ interface Call {
   readonly input: JsonObject;
   /** The step that last showed it. Steps are numbered through the round. */
   step?: number;
+  /** Set while its part says that an approval has been given. */
+  isApproved?: boolean;
+}
+
+/** In the step that has the call, this sets its part back to running. In any other, it adds a part. */
+function callChunk(toolCallId: string, { name, input }: Call): Chunk {
+  return { type: "tool-input-available", toolCallId, toolName: name, input };
 }
 
 function sourceChunk({ id: sourceId, url, title, mediaType = "application/octet-stream", filename }: Source): Chunk {
@@ -224,11 +231,10 @@ export class Translator implements PartWriter {
     if (typeof text === "string" && !isSaid(text)) this.answer.add(text);
   }
 
-  /** In the step that has the call, this sets its state back to running. In any other, it adds a part. */
   private showCall(toolCallId: string): void {
     const call = this.calls.get(toolCallId);
     if (!call) return;
-    this.addPart({ type: "tool-input-available", toolCallId, toolName: call.name, input: call.input });
+    this.addPart(callChunk(toolCallId, call));
     call.step = this.step;
   }
 
@@ -258,21 +264,28 @@ export class Translator implements PartWriter {
   private ask(): void {
     this.endReply();
     const open = [...this.open.values()];
+    // One at a time, since a message answers one.
+    const question = open.find((request) => request.kind === "clarification");
     const decisions = open.filter((request) => request.kind !== "clarification");
     const waiting = new Set(decisions.map(({ callId }) => callId));
     const unasked = decisions.filter(({ id }) => !this.asked.has(id));
-    if (unasked.length > 0 && [...this.calls].some(([id, { step }]) => step === this.step && !waiting.has(id))) {
-      this.closeStep();
-    }
+    const running = [...this.calls].filter(([id, { step }]) => step === this.step && !waiting.has(id));
+    // A client would also send an approval again and again whose call is still unfinished in the last step.
+    const wouldResend = question && decisions.length === 0 && running.some(([, { isApproved }]) => isApproved);
+    if (wouldResend) this.asked.delete(question.id);
+    if (wouldResend || (unasked.length > 0 && running.length > 0)) this.closeStep();
     for (const { id, callId, kind, function: name, arguments: input } of unasked) {
       if (!this.calls.has(callId)) this.calls.set(callId, { name, input });
-      if (!this.isInStep || this.calls.get(callId)?.step !== this.step) this.showCall(callId);
+      const { step = 0 } = this.calls.get(callId) ?? {};
+      if (!this.isInStep || step !== this.step) {
+        if (step >= this.firstStep)
+          this.write({ type: "tool-output-error", toolCallId: callId, errorText: CALL_FAILED });
+        this.showCall(callId);
+      }
       this.write({ type: "tool-approval-request", toolCallId: callId, approvalId: id });
       if (kind === "outcome-unknown") this.say(`The call of ${name} was cut off, and may have acted. Run it again?`);
       this.asked.add(id);
     }
-    // One at a time, since a message answers one.
-    const question = open.find((request) => request.kind === "clarification");
     if (!question || this.asked.has(question.id)) return;
     this.asked.add(question.id);
     this.say(questionText(question));
@@ -291,12 +304,14 @@ export class Translator implements PartWriter {
     this.open.delete(id);
     if (kind === "clarification") return;
     const approved = choice !== "denied" && choice !== "error";
-    this.write({ type: "decided", toolCallId, approval: { id, approved, ...(reason !== undefined && { reason }) } });
-    const { step = 0 } = this.calls.get(toolCallId) ?? {};
-    if (!approved) {
-      this.calls.delete(toolCallId);
-      if (step >= this.firstStep) this.write({ type: "tool-output-denied", toolCallId });
-    } else if (this.isInStep && step === this.step) this.showCall(toolCallId);
+    const approval = { id, approved, ...(reason !== undefined && { reason }) };
+    const call = this.calls.get(toolCallId);
+    const isInStep = approved && call && this.isInStep && call.step === this.step;
+    this.write({ type: "decided", toolCallId, approval, running: isInStep ? callChunk(toolCallId, call) : undefined });
+    if (call) call.isApproved = approved;
+    if (approved) return;
+    this.calls.delete(toolCallId);
+    if ((call?.step ?? 0) >= this.firstStep) this.write({ type: "tool-output-denied", toolCallId });
   }
 
   private end(event: LastEvent): void {

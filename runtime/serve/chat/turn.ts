@@ -132,8 +132,11 @@ function decisionOf({ kind }: InputRequest, { approved, reason }: Approval): Dec
   return approved ? "retry" : { error: reason ? `${error} Their reason: ${reason}` : error, reason };
 }
 
-/** Commits the posted decisions that are still open, and gives the round's number. Others may have been posted before. */
-export async function takeApprovals(chat: Chat, { approvals }: PostedApprovals): Promise<number> {
+/** Commits the posted decisions that are still open. Gives the round, and the approvals after which its reply goes on. */
+export async function takeApprovals(
+  chat: Chat,
+  { approvals, latest }: PostedApprovals,
+): Promise<{ round: number; after: readonly string[] }> {
   const { agent, id } = chat;
   const session = await agent.getSession(id, { rounds: { limit: 1 } });
   const round = session?.rounds[0];
@@ -141,14 +144,18 @@ export async function takeApprovals(chat: Chat, { approvals }: PostedApprovals):
   const posted = new Map(approvals.map((approval) => [approval.id, approval]));
   const decisions = session.pending.flatMap((request) => {
     const approval = request.kind !== "clarification" && posted.get(request.id);
-    return approval ? [[request.id, decisionOf(request, approval)]] : [];
+    return approval ? [[request.id, decisionOf(request, approval)] as const] : [];
   });
   try {
-    if (decisions.length > 0) return (await agent.resume(id, { decisions: Object.fromEntries(decisions) })).round;
-    throw new HttpError(400, { code: "invalid-answer", message: "No such approval is open." });
+    if (decisions.length === 0)
+      throw new HttpError(400, { code: "invalid-answer", message: "No such approval is open." });
+    const run = await agent.resume(id, { decisions: Object.fromEntries(decisions) });
+    return { round: run.round, after: decisions.map(([requestId]) => requestId) };
   } catch (error) {
     const mayBeRepeat = REPEAT_CODES.includes(errorCode(error) ?? "");
-    if (mayBeRepeat && (await readRound(chat, round)).decided.some((one) => posted.has(one))) return round.round;
+    if (mayBeRepeat && (await readRound(chat, round)).decided.some((one) => latest.includes(one))) {
+      return { round: round.round, after: latest };
+    }
     throw error;
   }
 }

@@ -52,7 +52,8 @@ export type Item =
   | Chunk
   /** A round that was not started through the chat has no note. */
   | { type: "user"; id: string; note: ChatNote | undefined }
-  | { type: "decided"; toolCallId: string; approval: Approval };
+  /** `running` takes the request off a page on which it was not approved. */
+  | { type: "decided"; toolCallId: string; approval: Approval; running: Chunk | undefined };
 
 export function textOf({ parts }: { readonly parts: readonly { type: string; text?: string }[] }): string {
   return parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");

@@ -33,7 +33,7 @@ export function attachingScenarios(stage: Stage) {
     refunding.open();
     const live = [...first, ...(await watching)];
     const late = await collect(desk.watch(sessionId, { scope }));
-    expect(numbers(late)).toEqual([1, 2, 3, 4, 5, 6, 7, 8]);
+    expect(numbers(late)).toEqual([1, 2, 4, 5, 7, 8, 9, 10]);
     expect(stored(live)).toEqual(stored(late));
     expect([joined(live), joined(late)]).toEqual(Array(2).fill("Let me refund that. All done."));
     const call = {
