@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { createClient } from "@agentc/core/client";
 import { afterAll, expect, test } from "vitest";
-import { page, SDKS } from "../../serve/chat-support.js";
+import { page as chatPage, SDKS } from "../../serve/chat-support.js";
 import { checkout, createProject } from "../../support/project.js";
 import { failsWith, pauseOf } from "../../support/runs.js";
 import { bundleWorker, Workerd } from "./workerd.js";
@@ -123,7 +123,7 @@ test("a handler serves a durable agent", async () => {
   expect(await client.listSessions()).toMatchObject([{ sessionId }]);
   expect([await client.deleteSession(sessionId), await client.deleteSession(sessionId)]).toEqual([true, false]);
 
-  const ui = page(SDKS[0][1], fetch, { agent: "shop", origin: new URL(workerd.url).origin });
+  const ui = chatPage(SDKS[0][1], fetch, { agent: "shop", origin: new URL(workerd.url).origin });
   await ui.say("Refund order 7");
   await ui.decide({ approved: true });
   expect(ui.shown()[1]).toMatch(/^refund:output-available .*"receipt"/);
