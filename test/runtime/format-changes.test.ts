@@ -195,7 +195,7 @@ describe("format 2", () => {
   it("numbers its events, without a second copy of arguments and results", async () => {
     const log = (await recordsAfterARound())("log");
     expect(log.flatMap(({ events }) => events.map((event) => event.type ?? event.marks)).join(" ")).toBe(
-      "turn-start tool-call input-required tool-call child-start child-finish tool-result tool-result turn-start text finish",
+      "turn-start reply tool-call input-required tool-call child-start child-finish tool-result reply tool-result turn-start text finish",
     );
     expect(JSON.stringify(log)).not.toContain("r1");
   });
