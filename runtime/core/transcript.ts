@@ -5,6 +5,7 @@ import type { JsonValue, Media } from "../contract/json.js";
 import { FINISH } from "../contract/names.js";
 import { copy, omit } from "../support/json.js";
 import { asText, clip } from "../support/text.js";
+import { propertiesOf } from "../support/unknown.js";
 import type { StoredOutcome } from "./call-state.js";
 import { type Entry, recordOf, type Tables, type Thread } from "./state.js";
 import type { Transaction } from "./transaction.js";
@@ -22,16 +23,24 @@ export function appendEntry(tx: Transaction, thread: Thread, fields: Omit<Entry,
   return entry;
 }
 
-/** Whether a text may be an output that is written as JSON, which would show its `!` fields. */
-export function mayBeJson(text: string): boolean {
-  return /^\s*[{`]/.test(text);
+/** Whether a text may show `!` fields: it has JSON, one of their names, or a value that these parts' calls give one. */
+export function mayReveal(text: string, internal?: readonly string[], parts: readonly object[] = []): boolean {
+  const signs = internal?.flatMap((name) => [
+    "{",
+    name,
+    ...parts.flatMap((part) => propertiesOf(propertiesOf(part).input)[name] || []),
+  ]);
+  return signs?.some((sign) => text.toLowerCase().includes(String(sign).toLowerCase())) === true;
 }
 
 /** What a watcher is given of a reply's text or reasoning. */
-export function shownText({ message, internal, withheld }: Entry, type: "text" | "reasoning"): string {
+export function shownText(
+  { message, internal, withheld }: Pick<Entry, "message" | "internal" | "withheld">,
+  type: "text" | "reasoning",
+): string {
   let text = "";
   for (const part of message.content) if (part.type === type) text += part.text;
-  return withheld || (internal && type === "text" && mayBeJson(text)) ? "" : text;
+  return withheld || mayReveal(text, internal, message.content) ? "" : text;
 }
 
 export function entryAt(state: Tables, thread: Thread, index: number): Entry {

@@ -11,7 +11,7 @@ import type { PlannedCall, Reply } from "./inputs.js";
 import { callIdsOf, callsOf, configOf, type Entry, roundOf, type State, type Thread, type UserPart } from "./state.js";
 import { completeRound, failRound, takeNews } from "./threads.js";
 import type { Transaction } from "./transaction.js";
-import { appendEntry, shownText } from "./transcript.js";
+import { appendEntry, mayReveal, shownText } from "./transcript.js";
 import { addTokens, addUsage } from "./usage.js";
 
 const MAX_REPAIRS = 3;
@@ -108,8 +108,11 @@ export function acceptReply(tx: Transaction, thread: Thread, reply: Reply): void
     if (sources && !isRefused) entry.sources = sources;
     if (thread.kind === "root") announceReply(tx, thread, entry);
   }
-  if (verdict) acceptText(tx, thread, verdict, content.map((part) => (part.type === "text" ? part.text : "")).join(""));
-  else if (reply.calls.length > MAX_CALLS) {
+  if (verdict) {
+    const text = content.map((part) => (part.type === "text" ? part.text : "")).join("");
+    // A failure quotes it. An accepted output has lost its `!` fields already.
+    acceptText(tx, thread, verdict, "problem" in verdict && mayReveal(text, internal) ? "" : text);
+  } else if (reply.calls.length > MAX_CALLS) {
     const error = `Not run: your reply made ${reply.calls.length} calls. Make at most ${MAX_CALLS} at a time.`;
     openCalls(
       tx,

@@ -55,11 +55,11 @@ async function collect(stream) {
 }
 
 describe("streamingForward", () => {
-  it("gives live text, typed partial output, and last the output with the tree's usage", async () => {
+  it("gives text, typed partial output, and last the output with the tree's usage", async () => {
     const { agent, model } = report({ report: [delegate, finish], clerk: counting() });
     const events = await collect(agent.streamingForward(topic));
     const of = (type) => events.filter((event) => event.type === type);
-    expect(of("text-delta").map((event) => event.text)).toEqual(["Here it come", "s, in a mome", "nt."]);
+    expect(of("text-delta").map((event) => event.text)).toEqual(["Here it comes, in a moment."]);
     const partials = of("output-delta").map((event) => event.output);
     expect(partials.at(-1)).toEqual(output);
     expect(partials.filter(({ title }) => title !== output.title).length).toBeGreaterThan(1);

@@ -5,7 +5,6 @@ import type { AgentDefinition } from "../../contract/definition.js";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
 import { withoutFields } from "../../contract/model-view.js";
 import { FINISH } from "../../contract/names.js";
-import { mayBeJson } from "../../core/transcript.js";
 import { hasType } from "../../schema/keywords.js";
 import { formsOf } from "../../schema/structure.js";
 import { propertiesOf } from "../../support/unknown.js";
@@ -41,7 +40,6 @@ function deltaSender(context: EffectContext, agent: AgentDefinition): (part: Str
   let finishing: { id: string | undefined; read: (delta: string) => void } | undefined;
   /** The start of the text, until it is clear what it is. */
   let held: string | undefined = "";
-  let isHidden = false;
   let received = "";
   let sent = "";
   hasSent.delete(context);
@@ -57,14 +55,15 @@ function deltaSender(context: EffectContext, agent: AgentDefinition): (part: Str
       // Only its end can still hold the closing tag, and a long thought would be read again for every delta.
       if (tag && !rest) held = `<${tag}>${held.trimEnd().slice(-12)}`;
       if (!rest.trim() || (!isLast && "<thinking>".startsWith(rest.trimStart()))) return;
-      isHidden = agent.internal !== undefined && mayBeJson(rest);
       [text, held] = [rest, undefined];
     }
-    if (!text || isHidden) return;
+    if (!text) return;
     sent += text;
     send({ type: "text-delta", text });
   };
   return ({ type, id, delta = "", toolName }) => {
+    // Only a whole reply tells whether its text shows a `!` field, so `readReply` sends that.
+    if (agent.internal && !type.startsWith("tool-")) return;
     if (type === "text-delta") {
       received += delta;
       sendText(delta, false);

@@ -5,6 +5,7 @@ import type { JsonObject } from "../../contract/json.js";
 import { FINISH, WIRE_NAME } from "../../contract/names.js";
 import type { Outcome, Reply } from "../../core/inputs.js";
 import { callIdAt } from "../../core/state.js";
+import { shownText } from "../../core/transcript.js";
 import { parseJson } from "../../schema/numbers.js";
 import { canonical } from "../../schema/structure.js";
 import { validate } from "../../schema/validate.js";
@@ -163,14 +164,24 @@ export async function readReply(
   if (thought.trim()) content.unshift({ type: "reasoning", text: thought.trim() });
   const verdict = planned.length === 0 ? textVerdict(toolbox, rest) : undefined;
   // The host reads the transcript, where only the arguments of a call can have their `!` fields taken out.
-  if (definition.internal && verdict && "output" in verdict)
-    content = withText(content, JSON.stringify(verdict.output));
+  const { internal } = definition;
+  if (internal && verdict && "output" in verdict) content = withText(content, JSON.stringify(verdict.output));
   const reply: Reply = { type: "reply", content: acceptable(content), model, usage, calls: await Promise.all(planned) };
-  if (definition.internal) reply.internal = definition.internal;
   const sources = response.content.filter(({ type }) => type === "source").map(sourceOf);
   if (sources.length > 0) reply.sources = sources;
   if (verdict) reply.verdict = verdict;
-  for (const judged of [verdict, ...reply.calls.map(({ plan }) => plan)])
-    if (judged && "problem" in judged) retractDeltas(context, judged.problem);
+  let withheld = !context.listening || context.thread.kind !== "root";
+  for (const judged of [verdict, ...reply.calls.map(({ plan }) => plan)]) {
+    if (!judged || !("problem" in judged)) continue;
+    retractDeltas(context, judged.problem);
+    withheld = true;
+  }
+  if (internal) {
+    reply.internal = internal;
+    for (const type of ["reasoning", "text"] as const) {
+      const text = !withheld && shownText({ message: { role: "assistant", content: reply.content }, internal }, type);
+      if (text) context.emit({ type: `${type}-delta`, text });
+    }
+  }
   return reply;
 }

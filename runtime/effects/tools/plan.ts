@@ -114,14 +114,18 @@ export async function planCall(
     arguments: toolName === FINISH || typeof args === "string" ? {} : args,
     needsApproval: false,
   };
+  const { internal } = toolbox.definition;
   let plan: Plan;
   try {
     if (toolName === FINISH) plan = planFinish(toolbox.definition, args);
     else if (typeof args === "string") throw new Error(args);
     else if (context.thread.step === "model" && runsHooks(toolbox, call)) plan = { kind: "defer" };
     else plan = await (tool ? planFunction(context, toolbox, id, call, tool) : planBuiltIn(context, toolbox, id, call));
+    if (call.builtIn && plan.kind !== "defer") call.arguments = omit(call.arguments, internal);
   } catch (error) {
     plan = { kind: "answer", outcome: { error: safeMessage(context.bindings, error) } };
+    // A call that fits no tool may be the output under a wrong name.
+    if (internal) call.arguments = {};
   }
   return { ...call, plan };
 }
