@@ -33,7 +33,7 @@ export function checkScope(options: ScopeOptions | undefined): string {
 }
 
 const CALL_KEYS = ["sessionId", "scope", "requestId", "context", "signal"];
-const START_KEYS = [...CALL_KEYS, "interactive", "replaces", "supersede", "note"];
+const START_KEYS = [...CALL_KEYS, "interactive", "replaces", "supersede", "keepUnknown", "filled", "note"];
 const REPLY_KEYS = [...CALL_KEYS, "answers", "decisions", "by", "note"];
 /** `sessionId` passes wherever it does no harm, so that one object can name a session for every method. */
 const METHOD_KEYS = {
@@ -76,6 +76,8 @@ const METHOD_VALUES = {
   graceMs: { type: "number", minimum: 0, maximum: MAX_TIMEOUT_MS },
   by: { type: "string" },
   supersede: { type: "object" },
+  keepUnknown: { type: "boolean" },
+  filled: { type: "array", items: { type: "string" } },
   replies: { type: "boolean" },
   deltas: { type: "boolean" },
   live: { type: "boolean" },

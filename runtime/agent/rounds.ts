@@ -4,7 +4,7 @@ import type { EventBody } from "../api/events.js";
 import type { Limits } from "../api/options.js";
 import type { AgentDefinition } from "../contract/definition.js";
 import type { JsonObject, JsonValue } from "../contract/json.js";
-import { isAtRest } from "../core/pending.js";
+import { isAtRest, openRequests } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
 import { replacedRange, withReplaced } from "../core/replaced.js";
 import { contextOf, currentInput, isLive, rootOf, roundOf, type State } from "../core/state.js";
@@ -169,7 +169,8 @@ export async function forward(
     }
     const unpatched = input;
     if (root.options.updateInputs) input = await updatedRootInput(driver, caller, root, input, newContext, history);
-    const filled = changedNames(unpatched, input);
+    const names = new Set([...(options.filled ?? []), ...(changedNames(unpatched, input) ?? [])]);
+    const filled = names.size > 0 ? [...names] : undefined;
 
     const crashed = before.status === "running" && deadOwners.includes(before.owner);
     // Without a `requestId`, only a crash is a reason to take the same input for a retry.
@@ -201,6 +202,9 @@ export async function forward(
       if (replaces && replaces > round) throw noSuchRound(replaces);
       if (isLive(rootOf(state)) && !((replaces || supersede) && isAtRest(state)))
         throw isAtRest(state) ? inputRequired(state) : busy();
+      const isGuarded = options.keepUnknown && (replaces || supersede);
+      if (isGuarded && openRequests(state).some(({ request }) => request.kind === "outcome-unknown"))
+        throw inputRequired(state);
       const context = newContext ?? checkedContext(definition, state.session.settings.context);
       if (supersede && isAtRest(state)) reduce(tx, { type: "answer", verdicts: denials(state, supersede.by) });
       // A paused round is replaced or superseded, so nobody will answer it.

@@ -47,6 +47,10 @@ export interface ForwardOptions<Output = JsonObject, Context = JsonObject, Tools
   replaces?: number | { readonly round: number } | undefined;
   /** Ends a paused round to make way for this one, and denies its approvals in the name of `by`. It stays in the prompt. */
   supersede?: { readonly by?: string | undefined } | undefined;
+  /** Makes `replaces` and `supersede` throw `input-required` while an unknown outcome waits for a decision. */
+  keepUnknown?: boolean | undefined;
+  /** The names of the inputs that the host gave, and not its user. They are kept as the round's `filled`. */
+  filled?: readonly string[] | undefined;
   /** Kept with a stored round, for a watch with `replies`. No model sees it. */
   note?: JsonValue | undefined;
 }

@@ -69,6 +69,8 @@ export interface DecisionRequest {
   arguments: JsonObject;
   /** The names of the arguments that the host filled. */
   filled?: string[];
+  /** From a handler: the names of the arguments that were left out of `arguments`. */
+  withheld?: string[];
   /** The key that the handler gets, to look the call up with. */
   idempotencyKey: string;
 }
@@ -150,7 +152,7 @@ export interface SessionRound<Output = JsonObject, Input = JsonObject> {
   round: number;
   /** Absent from a persistent child's round that a message opened. */
   input?: Input;
-  /** For the root: the inputs that `updateInputs` set or changed. */
+  /** For the root: the inputs that the option `filled` named, and those that `updateInputs` set or changed. */
   filled?: string[];
   requestId?: string;
   status: Status;

@@ -10,11 +10,16 @@ import type { AgentSchemas } from "./openapi.js";
 export interface Access {
   /** The tenant or user whose sessions the request may reach. */
   readonly scope: string;
+  /** The context of the rounds that the request opens. A round keeps it, whoever replies to its pauses. */
   readonly context?: object | undefined;
   /** Inputs that replace the client's, and that it never sees. An agent takes those that it declares. */
   readonly input?: object | undefined;
   /** Lets the request decide approvals and unknown outcomes. */
   readonly canApprove?: boolean | undefined;
+  /** Shows the arguments that come from the host, so that an approver sees exactly what will run. */
+  readonly canSeeHostValues?: boolean | undefined;
+  /** Deleting a session erases its decisions too. It is allowed if this key is absent or `true`. */
+  readonly canDelete?: boolean | undefined;
   /** The name that is kept with the request's decisions and answers. By default, `scope`. */
   readonly by?: string | undefined;
 }

@@ -7,11 +7,12 @@ import { isReservedName } from "../contract/names.js";
 import type { PublicEvent, PublicSession } from "../remote/http.js";
 import { omit } from "../support/json.js";
 import { publicFailure } from "./errors.js";
-import type { HostValues } from "./host-values.js";
+import type { HostValues, RoundInputs } from "./host-values.js";
 
-/** The only two errors of a call that a client is shown. */
+/** The only errors of a call that a client is shown. */
 export const CALL_FAILED = "The call failed.";
 export const CALL_DENIED = "The call was denied.";
+export const CALL_CUT_OFF = "The call was cut off, and may have acted.";
 
 type Outcome = { result?: JsonValue; error?: string };
 
@@ -25,8 +26,19 @@ function showsResult(name: string): boolean {
   return name === "askClarification" || !isReservedName(name.replace(".", "__"));
 }
 
+function publicError(error: string): string {
+  if (isDenial(error)) return CALL_DENIED;
+  // The runtime's words for a call that was stopped or timed out, and for a child that had made one.
+  return /may have acted|\) may have run$/m.test(error) ? CALL_CUT_OFF : CALL_FAILED;
+}
+
+/** Whether the view of an event depends on its round's inputs. */
+export function holdsArguments({ type }: WatchEvent): boolean {
+  return type === "tool-call" || type === "input-required" || type === "paused";
+}
+
 function publicOutcome(name: string, { result, error }: Outcome): Outcome {
-  if (error !== undefined) return { error: isDenial(error) ? CALL_DENIED : CALL_FAILED };
+  if (error !== undefined) return { error: publicError(error) };
   return result === undefined ? {} : { result: showsResult(name) ? result : null };
 }
 
@@ -42,19 +54,30 @@ function isShown({ hidden, decisions, children }: RoundCall): boolean {
 /** Removes prompts, warnings, errors' texts and the host's values from what one agent reports. */
 export class ClientView {
   private readonly host: HostValues;
+  private readonly showsHostValues: boolean;
+  private readonly inputs: RoundInputs;
 
-  constructor(host: HostValues) {
+  constructor(host: HostValues, showsHostValues: boolean, inputs: RoundInputs = {}) {
     this.host = host;
+    this.showsHostValues = showsHostValues;
+    this.inputs = inputs;
+  }
+
+  /** The view of one round's calls and requests. */
+  of({ input = {}, filled = [] }: RoundInputs): ClientView {
+    return new ClientView(this.host, this.showsHostValues, { input, filled });
   }
 
   request(request: InputRequest): InputRequest {
     if (request.kind === "clarification") {
       return pick(request, "id", "callId", "kind", "path", "question", "type", "choices");
     }
-    const call = { ...request, name: request.function };
+    const shown = this.arguments({ ...request, name: request.function });
+    const withheld = Object.keys(omit(request.arguments, Object.keys(shown)));
     return {
       ...pick(request, "id", "callId", "kind", "path", "function", "idempotencyKey"),
-      arguments: this.arguments(call),
+      arguments: shown,
+      ...(withheld.length > 0 && { withheld }),
     };
   }
 
@@ -112,6 +135,7 @@ export class ClientView {
     }
   }
 
+  /** Called on the view of the latest round, to which the pending requests belong. */
   session(session: Session): PublicSession {
     return {
       ...pick(session, "sessionId", "agent", "status", "output", "usage"),
@@ -119,9 +143,9 @@ export class ClientView {
       pending: session.pending.map((request) => this.request(request)),
       children: session.children.map((child) => pick(child, "sessionId", "name", "agent", "status", "output")),
       rounds: session.rounds.map((round) => ({
-        ...this.round(round),
+        ...this.of(round).round(round),
         ...pick(round, "requestId", "output"),
-        ...(round.input && { input: omit(round.input, [...this.host.inputNames, ...(round.filled ?? [])]) }),
+        ...(round.input && { input: omit(round.input, this.host.hiddenInputs(round)) }),
         turns: round.turns.map((turn) =>
           pick(turn, "model", "endedAt", "usage", "text", "reasoning", "sources", "callIds"),
         ),
@@ -156,6 +180,8 @@ export class ClientView {
   }
 
   private arguments(call: Pick<RoundCall, "name" | "arguments" | "filled">): JsonObject {
-    return omit(call.arguments, [...(call.filled ?? []), ...this.host.argumentNames(call.name, call.arguments)]);
+    if (this.showsHostValues) return call.arguments;
+    const derived = this.host.argumentNames(call.name, call.arguments, this.inputs);
+    return omit(call.arguments, [...(call.filled ?? []), ...derived]);
   }
 }

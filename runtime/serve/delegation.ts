@@ -53,10 +53,13 @@ export async function findRound(agent: ServedAgent, id: string): Promise<FoundRo
   return round;
 }
 
-/** An id for the session of a request that names none. A repeat of the request gets the same, and so runs nothing twice. */
-export async function sessionIdFor(agent: ServedAgent, requestId: string, input: unknown): Promise<string> {
+/**
+ * An id for the session of a request that names none. A repeat of the request gets the same, and so runs nothing twice.
+ * Requests with one id and different values of `qualifier` get different sessions.
+ */
+export async function sessionIdFor(agent: ServedAgent, requestId: string, qualifier: unknown): Promise<string> {
   // Checked first, since `canonical` has no limit on depth.
-  const value = checkedValue({}, input, "invalid-input", "The input");
+  const value = checkedValue({}, qualifier, "invalid-input", "The input");
   const bytes = new TextEncoder().encode(canonical([agent.name, requestId, value]));
   const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes), 0, 16);
   return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
@@ -85,7 +88,8 @@ export function summaryOf({ name, definition }: ServedAgent): string {
 /** A request as a question to a person. */
 export function questionOf(request: InputRequest): string {
   if (request.kind === "clarification") return request.question;
-  const call = `${request.function} with ${JSON.stringify(request.arguments)}`;
+  const withheld = request.withheld ? ` (not shown: ${request.withheld.join(", ")})` : "";
+  const call = `${request.function} with ${JSON.stringify(request.arguments)}${withheld}`;
   return request.kind === "approval"
     ? `May ${request.path.at(-1)} call ${call}?`
     : `The call of ${call} was cut off, and may have acted. Should it run again?`;

@@ -27,9 +27,13 @@ export function badRequest(message: string): HttpError {
   return new HttpError(400, { code: "invalid-request", message });
 }
 
+export function forbidden(message: string): HttpError {
+  return new HttpError(403, { code: "forbidden", message });
+}
+
 /** Refuses decisions from a caller that may not make them. */
 export function mayNotDecide(): HttpError {
-  return new HttpError(403, { code: "forbidden", message: "You may not decide approvals or unknown outcomes." });
+  return forbidden("You may not decide approvals or unknown outcomes.");
 }
 
 /** The same for a session that does not exist, another scope's, another agent's and a child's. */

@@ -77,7 +77,10 @@ function checkedAccess(granted: Access): Access {
     if (value !== undefined && !isRecord(value)) throw invalid(`The ${name} from auth must be an object.`);
   }
   if (by !== undefined && typeof by !== "string") throw invalid("The by from auth must be text.");
-  return { scope, context, input, canApprove: canApprove === true, by };
+  const canSeeHostValues = granted.canSeeHostValues === true;
+  // So that `canDelete: user.isAdmin` forbids it where that is undefined.
+  const canDelete = !("canDelete" in granted) || granted.canDelete === true;
+  return { scope, context, input, canApprove: canApprove === true, canSeeHostValues, canDelete, by };
 }
 
 /** The still encoded parameters, if a route's path fits. */

@@ -1,6 +1,7 @@
 // Which of an agent's inputs and arguments come from the host, so that a client neither gives nor sees them.
 
 import { AgentError } from "../api/errors.js";
+import type { SessionRound } from "../api/sessions.js";
 import type { AgentDefinition } from "../contract/definition.js";
 import type { Expression } from "../contract/expression.js";
 import { programOf } from "../contract/flow-program.js";
@@ -82,6 +83,9 @@ function looseName(name: string): string {
   return name.toLowerCase().replace(/[-_]/g, "");
 }
 
+/** What a round records of the inputs that the host gave it. */
+export type RoundInputs = Pick<SessionRound, "input" | "filled">;
+
 /** What `auth` gave one request, as it bears on one agent. */
 export class HostValues {
   /** Those of `auth`'s inputs that the agent declares. One that is undefined still keeps the client's value out. */
@@ -106,14 +110,25 @@ export class HostValues {
     }
   }
 
+  /** The inputs that are the host's: by this request's `auth`, or by that of whoever opened the round. */
+  hiddenInputs({ filled = [] }: RoundInputs): string[] {
+    return [...new Set([...this.inputNames, ...filled])];
+  }
+
   /** Beyond a call's `filled`: the arguments that a flow derives from the host's values, and those that a model copied. */
-  argumentNames(callee: string, args: JsonObject): string[] {
-    const { definition, inputNames, granted } = this;
+  argumentNames(callee: string, args: JsonObject, round: RoundInputs): string[] {
+    const { definition, granted } = this;
+    const inputNames = this.hiddenInputs(round);
+    const recorded = Object.fromEntries(
+      Object.entries(round.input ?? {}).filter(([name]) => inputNames.includes(name)),
+    );
     const byInputs = analysed.get(definition) ?? new Map<string, ArgumentNames>();
     const derived = byInputs.get(inputNames.join()) ?? flowArguments(definition, inputNames);
     analysed.set(definition, byInputs.set(inputNames.join(), derived));
     const isCopy = (name: string): boolean =>
-      Object.hasOwn(granted, name) && canonical(granted[name]) === canonical(args[name]);
+      [granted, recorded].some(
+        (values) => Object.hasOwn(values, name) && canonical(values[name]) === canonical(args[name]),
+      );
     return Object.keys(args).filter((name) => derived.get(callee)?.has(name) || isCopy(name));
   }
 }

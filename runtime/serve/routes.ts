@@ -13,6 +13,7 @@ import {
 } from "../remote/http.js";
 import { omit } from "../support/json.js";
 import type { Operation, Protocol } from "./api.js";
+import { sessionIdFor } from "./delegation.js";
 import { badRequest, checkedValue, sessionNotFound } from "./errors.js";
 import { type Exchange, jsonResponse } from "./exchange.js";
 import type { AgentSchemas } from "./openapi.js";
@@ -139,7 +140,11 @@ export const sessionRoutes: Protocol = {
       async handle(exchange) {
         const { agent } = exchange;
         const { input, ...options } = await readBody<RunOptions & { input: unknown }>(exchange, RUN_BODY);
-        return runResponse(exchange, await agent.start(input, options));
+        const { requestId } = options;
+        const sessionId =
+          options.sessionId ??
+          (requestId === undefined ? undefined : await sessionIdFor(agent, requestId, exchange.access.scope));
+        return runResponse(exchange, await agent.start(input, { ...options, sessionId }));
       },
       describe: (agent) => ({
         operationId: "Run",
@@ -172,7 +177,7 @@ export const sessionRoutes: Protocol = {
           limit: numberParameter(exchange, "limit", 1),
           cursor: text("cursor"),
           status: text("status") as Status | undefined,
-          before: text("before"),
+          before: /^\d{1,15}$/.test(text("before") ?? "") ? Number(text("before")) : text("before"),
         });
         return jsonResponse(page, 200, page.cursor === undefined ? {} : { [CURSOR_HEADER]: page.cursor });
       },
@@ -183,7 +188,10 @@ export const sessionRoutes: Protocol = {
           limit: [POSITIVE, "The size of a page"],
           cursor: [TEXT, `The ${CURSOR_HEADER} header of the page before`],
           status: [STATUS, "Only sessions with this status"],
-          before: [TIME, "Only sessions that were last changed before this time"],
+          before: [
+            { oneOf: [TIME, COUNT] },
+            "Only sessions that were last changed before this time, or milliseconds since the epoch",
+          ],
         }),
         responses: ok("A page of sessions", json(listOf(shared("SessionSummary"))), {
           [CURSOR_HEADER]: { description: "Set when there is another page", schema: { type: "string" } },

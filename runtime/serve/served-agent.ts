@@ -10,21 +10,30 @@ import type {
   WatchOptions,
 } from "../api/agent.js";
 import type { InputRequiredError } from "../api/errors.js";
-import type { ResumedRound, Session, SessionPage } from "../api/sessions.js";
+import type { InputRequest, ResumedRound, Session, SessionPage } from "../api/sessions.js";
 import type { AgentDefinition } from "../contract/definition.js";
 import { isObject, type JsonObject, type JsonSchema } from "../contract/json.js";
 import { withoutFields } from "../contract/model-view.js";
+import { bindingsOf } from "../effects/bindings.js";
 import type { LastEvent, PublicEvent, PublicSession, RunResult } from "../remote/http.js";
 import { omit } from "../support/json.js";
 import { errorCode } from "../support/unknown.js";
 import type { Access, WaitUntil } from "./api.js";
-import { ClientView } from "./client-view.js";
-import { badRequest, checkedValue, failureResponse, HttpError, mayNotDecide, sessionNotFound } from "./errors.js";
+import { ClientView, holdsArguments } from "./client-view.js";
+import {
+  badRequest,
+  checkedValue,
+  failureResponse,
+  forbidden,
+  HttpError,
+  mayNotDecide,
+  sessionNotFound,
+} from "./errors.js";
 import { HostValues } from "./host-values.js";
 import type { Supervisor, UntypedAgent } from "./supervisor.js";
 
 export type RunOptions = Pick<ForwardOptions, "sessionId" | "requestId" | "interactive" | "replaces" | "note"> & {
-  /** Ends a paused round to make way. Like `abort`, it needs no `canApprove`. */
+  /** Ends a paused round to make way. Like `abort`, it needs `canApprove` only past an unknown outcome. */
   supersede?: boolean | undefined;
 };
 
@@ -48,6 +57,10 @@ function hideMismatch(error: unknown): never {
   throw errorCode(error) === "session-mismatch" ? sessionNotFound() : error;
 }
 
+function isUnknownOutcome({ kind }: InputRequest): boolean {
+  return kind === "outcome-unknown";
+}
+
 export class ServedAgent {
   readonly name: string;
   /** Holds the prompts: send none of it but the name and the description. */
@@ -58,6 +71,8 @@ export class ServedAgent {
   private readonly waitUntil: WaitUntil;
   private readonly host: HostValues;
   private readonly view: ClientView;
+  /** The views of the rounds that were last read or opened, which saves reading one again for its events. */
+  private known: { sessionId: string; views: Map<number, ClientView> } | undefined;
 
   constructor(supervisor: Supervisor, access: Access, waitUntil: WaitUntil) {
     this.agent = supervisor.agent;
@@ -67,7 +82,7 @@ export class ServedAgent {
     this.access = access;
     this.waitUntil = waitUntil;
     this.host = new HostValues(this.definition, access);
-    this.view = new ClientView(this.host);
+    this.view = new ClientView(this.host, access.canSeeHostValues === true);
   }
 
   /** The inputs that are left for the client once `auth` has given its own. */
@@ -87,11 +102,18 @@ export class ServedAgent {
     if (sessionId === "." || sessionId === "..") throw badRequest("sessionId must be usable in a URL's path.");
     const own = isObject(given) ? omit(given, this.host.inputNames) : given;
     const input = checkedValue(this.inputSchema, own, "invalid-input", "The input") as JsonObject;
-    const options = { ...this.grants, sessionId, requestId, interactive, replaces, supersede, note };
-    const started = this.agent.start({ ...input, ...this.host.input }, options).catch((error: unknown) => {
-      throw errorCode(error) === "input-required" ? this.pausedError(error as InputRequiredError) : error;
+    // Without a context, the round would get that of the round before, which another user may have opened.
+    const { scope, context = {}, canApprove } = this.access;
+    const grants = { scope, context: context as JsonObject, filled: this.host.inputNames, keepUnknown: !canApprove };
+    const options = { ...grants, sessionId, requestId, interactive, replaces, supersede, note };
+    const started = this.agent.start({ ...input, ...this.host.input }, options).catch(async (error: unknown) => {
+      throw errorCode(error) === "input-required" ? await this.pausedError(error as InputRequiredError) : error;
     });
-    return this.run(started.then((round) => ({ ...round, after: 0 })));
+    const run = await this.run(started.then((round) => ({ ...round, after: 0 })));
+    // Only this hook adds inputs that the request does not know of.
+    if (!bindingsOf(this.agent).options.updateInputs)
+      this.known = { sessionId: run.sessionId, views: new Map([[run.round, this.view]]) };
+    return run;
   }
 
   /** Commits answers and decisions in the name that `auth` gave. Without any, it carries on a round that failed or crashed. */
@@ -105,7 +127,8 @@ export class ServedAgent {
       throw mayNotDecide();
     }
     const decided = { ...Object.fromEntries(passedOver.map((id) => [id, false])), ...decisions };
-    const options = { ...this.grants, sessionId, answers, decisions: decided, by, note, requestId };
+    // No context: the round keeps its own, so that an approver's limits and keys never become the customer's.
+    const options = { scope, sessionId, answers, decisions: decided, by, note, requestId };
     return this.run(this.agent.startResume(options).catch(hideMismatch));
   }
 
@@ -115,15 +138,18 @@ export class ServedAgent {
     options: Pick<WatchOptions, "after" | "round"> = {},
   ): Promise<AsyncIterableIterator<PublicEvent>> {
     const { round } = options;
-    const { rounds } = await this.find(sessionId, round === undefined ? undefined : { limit: 1, before: round + 1 });
+    const { rounds } = await this.find(sessionId, { limit: 1, before: round && round + 1 });
     if (round !== undefined && rounds[0]?.round !== round) throw badRequest(`This session has no round ${round}.`);
-    return this.events(sessionId, options);
+    return this.events(sessionId, { ...options, round: rounds[0]?.round });
   }
 
   /** Undefined when this scope has no such session. */
   async getSession(id: string, { rounds }: Pick<GetSessionOptions, "rounds"> = {}): Promise<PublicSession | undefined> {
     const session = await this.read(id, rounds);
-    return session && this.view.session(session);
+    if (!session) return undefined;
+    if (session.pending.every(({ kind }) => kind === "clarification")) return this.view.session(session);
+    const latest = rounds?.before === undefined ? session.rounds.at(-1) : undefined;
+    return (latest ? this.view.of(latest) : await this.viewOf(id)).session(session);
   }
 
   listSessions({ limit, cursor, status, before }: Omit<ListSessionsOptions, "scope"> = {}): Promise<SessionPage> {
@@ -132,25 +158,37 @@ export class ServedAgent {
 
   /** Throws a 404 when there is no such session. */
   async deleteSession(id: string): Promise<void> {
+    if (this.access.canDelete === false) {
+      await this.find(id);
+      throw forbidden("You may not delete sessions.");
+    }
     if (!(await this.agent.deleteSession(id, { scope: this.access.scope }).catch(hideMismatch)))
       throw sessionNotFound();
   }
 
   /** Resolves to whether anything was left to stop. Throws a 404 when there is no such session. */
   async abort(id: string): Promise<boolean> {
-    await this.find(id);
+    const { status, pending } = await this.find(id);
+    // Aborting would drop the request, and the next round could then make the call again.
+    if (!this.access.canApprove && status === "paused" && pending.some(isUnknownOutcome)) throw mayNotDecide();
     return this.agent.abort(id, { scope: this.access.scope });
   }
 
-  private get grants(): { scope: string; context: JsonObject | undefined } {
-    return { scope: this.access.scope, context: this.access.context as JsonObject | undefined };
+  /** The view of a round, by default the latest. If that has been deleted, any input may have been the host's. */
+  private async viewOf(sessionId: string, round?: number): Promise<ClientView> {
+    const known = round && this.known?.sessionId === sessionId && this.known.views.get(round);
+    if (known) return known;
+    const session = await this.read(sessionId, { limit: 1, before: round && round + 1 });
+    return this.view.of(session?.rounds[0] ?? { filled: Object.keys(this.definition.input.properties ?? {}) });
   }
 
   private async read(id: string, rounds: GetSessionOptions["rounds"]): Promise<Session | undefined> {
     try {
       const session = await this.agent.getSession(id, { scope: this.access.scope, rounds });
       // No agent is its own descendant, so another name means a persistent child.
-      return session?.agent === this.name ? session : undefined;
+      if (session?.agent !== this.name) return undefined;
+      this.known = { sessionId: id, views: new Map(session.rounds.map((one) => [one.round, this.view.of(one)])) };
+      return session;
     } catch (error) {
       if (errorCode(error) === "session-mismatch") return undefined;
       throw error;
@@ -163,12 +201,15 @@ export class ServedAgent {
     throw sessionNotFound();
   }
 
-  private pausedError({ sessionId = "", requests }: InputRequiredError): HttpError {
+  private async pausedError({ sessionId = "", requests }: InputRequiredError): Promise<HttpError> {
+    const view = await this.viewOf(sessionId);
     return new HttpError(409, {
       code: "input-required",
-      message: "This session is waiting for a person. Resume or abort it first.",
+      message: requests.some(isUnknownOutcome)
+        ? "A call was cut off, and may have acted. Someone who may approve must decide on it first."
+        : "This session is waiting for a person. Resume or abort it first.",
       sessionId,
-      requests: requests.map((request) => this.view.request(request)),
+      requests: requests.map((request) => view.request(request)),
     });
   }
 
@@ -186,14 +227,15 @@ export class ServedAgent {
       round,
       after,
       events: () => this.events(sessionId, { round, after }, ending),
-      result: async () => this.resultOf(sessionId, await ending),
+      result: async () => this.resultOf(sessionId, round, await ending),
     };
   }
 
-  private resultOf(sessionId: string, last: LastEvent): RunResult {
+  private async resultOf(sessionId: string, round: number, last: LastEvent): Promise<RunResult> {
     if (last.type === "finish") return { status: "completed", sessionId, output: last.output };
     if (last.type !== "paused") throw failureResponse(last.error, sessionId);
-    return { status: "paused", sessionId, requests: last.requests.map((request) => this.view.request(request)) };
+    const view = await this.viewOf(sessionId, round);
+    return { status: "paused", sessionId, requests: last.requests.map((request) => view.request(request)) };
   }
 
   /** `watch` for a round that is known to exist. `ending` stands in for the last event of one that ended before `after`. */
@@ -201,16 +243,19 @@ export class ServedAgent {
     const { agent, access, view, supervisor, waitUntil } = this;
     const watched = agent.watch(sessionId, { ...options, scope: access.scope });
     let hasLeft = false;
+    let roundView: ClientView | undefined;
+    const readView = (): Promise<ClientView> => this.viewOf(sessionId, options.round);
     async function* visible(): AsyncGenerator<PublicEvent, undefined> {
       const stopSweeping = supervisor.sweepWhileWatching(waitUntil);
       let isEmpty = true;
       try {
         for await (const event of watched) {
-          const shown = view.event(event, sessionId);
+          if (holdsArguments(event)) roundView ??= await readView();
+          const shown = (roundView ?? view).event(event, sessionId);
           isEmpty = false;
           if (shown) yield shown;
         }
-        const last = isEmpty && ending && !hasLeft && view.event(await ending, sessionId);
+        const last = isEmpty && ending && !hasLeft && (await readView()).event(await ending, sessionId);
         if (last) yield last;
       } finally {
         stopSweeping();

@@ -87,13 +87,16 @@ export function sharedSchemas(): Fields {
           { ...request, kind: oneOfTexts("clarification"), question: TEXT, type: questionType },
           { choices: listOf(TEXT) },
         ),
-        object({
-          ...request,
-          kind: oneOfTexts("approval", "outcome-unknown"),
-          function: TEXT,
-          arguments: ANY_OBJECT,
-          idempotencyKey: TEXT,
-        }),
+        object(
+          {
+            ...request,
+            kind: oneOfTexts("approval", "outcome-unknown"),
+            function: TEXT,
+            arguments: ANY_OBJECT,
+            idempotencyKey: TEXT,
+          },
+          { withheld: listOf(TEXT) },
+        ),
       ],
     },
     Answer: { oneOf: [TEXT, { type: "number" }, BOOLEAN, listOf(TEXT), object({ text: TEXT })] },

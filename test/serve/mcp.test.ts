@@ -75,7 +75,7 @@ describe.each(["legacy", "auto"])("a client in the mode %s", (mode) => {
     const [ann, bob, boss] = await Promise.all(["ann", "bob", "boss"].map((user) => connect({ mode, user })));
     const paused = await ann.callTool(ASK);
     expect(paused.content[0].text).toMatch(
-      /desk_resume.*\n- May desk call refund with {"amount":5}\? You cannot decide/,
+      /desk_resume.*\n- May desk call refund with {"amount":5} \(not shown: customerId\)\? You cannot decide/,
     );
     const { sessionId, resumeTool: name, requests } = pauseOf(paused);
     const approval = { name, arguments: { sessionId, decisions: { [requests[0].id]: true } } };

@@ -51,7 +51,7 @@ describe("runs", () => {
     [{ sessionId: "x".repeat(201) }],
     [{ sessionId: 1 }],
     [{ sessionID: "s" }],
-    [{ sessionId: undefined, requestId: "r" }],
+    [{ sessionId: undefined, requestId: "" }],
     [{ replaces: 3 }],
   ])("refuses %j with 400 and stores nothing", async (body) => {
     const { run, agent, errors } = served(generated, {});

@@ -3,6 +3,7 @@
 import type { JsonObject } from "../../contract/json.js";
 import { isLastEvent, type PublicSession } from "../../remote/http.js";
 import type { ServedAgent } from "../served-agent.js";
+import { type Delivery, seqAfter } from "./deliveries.js";
 import { type ChatShape, messageOf } from "./shape.js";
 import { Translator } from "./translator.js";
 import type { AssistantMessage, Item, UiMessage } from "./ui-messages.js";
@@ -14,6 +15,7 @@ export interface Chat {
   readonly agent: ServedAgent;
   readonly shape: ChatShape;
   readonly id: string;
+  readonly delivery: Delivery;
 }
 
 type Round = PublicSession["rounds"][number];
@@ -23,6 +25,8 @@ export interface ChatRound {
   /** While the round runs, they end with the user's: a stream gives the reply from its start. */
   readonly messages: UiMessage[];
   readonly isRunning: boolean;
+  /** How far the round has got, as `Delivery` counts it. */
+  readonly seq: number;
   /** The ids of the approvals that have been decided. */
   readonly decided: string[];
 }
@@ -105,8 +109,10 @@ export async function readRound({ agent, shape, id }: Chat, round: Round): Promi
   const messages = new Messages();
   const decided: string[] = [];
   let isRunning = true;
+  let seq = 0;
   for await (const event of agent.events(id, { round: round.round, replies: true, live: false })) {
     isRunning = !isLastEvent(event);
+    seq = seqAfter(seq, event);
     for (const item of translator.take(event)) {
       if (item.type === "decided") decided.push(item.approval.id);
       if (item.type !== "user") messages.add(item);
@@ -116,7 +122,13 @@ export async function readRound({ agent, shape, id }: Chat, round: Round): Promi
   // A round that was not started through the chat may have no event yet.
   const opening = (): UiMessage[] => [messageOf(shape, `round-${round.round}`, undefined, round.input ?? {})];
   const { all } = messages;
-  return { round, isRunning, decided, messages: all.length === 0 ? opening() : isRunning ? all.slice(0, -1) : all };
+  return {
+    round,
+    isRunning,
+    seq,
+    decided,
+    messages: all.length === 0 ? opening() : isRunning ? all.slice(0, -1) : all,
+  };
 }
 
 /** The rounds that have not been replaced, the latest first. The latest is read alone, since it is often all that is needed. */

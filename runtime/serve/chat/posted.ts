@@ -21,7 +21,7 @@ export const UI_MESSAGE: JsonSchema = having(
 
 export const CHAT_BODY: JsonSchema = having(
   { id: TEXT, messages: { type: "array", minItems: 1 } },
-  { trigger: { type: "string", enum: ["submit-message", "regenerate-message"] }, messageId: TEXT },
+  { trigger: { type: "string", enum: ["submit-message", "regenerate-message"] }, messageId: TEXT, seen: BOOLEAN },
 );
 
 const TEXT_PART = having({ text: TEXT });
@@ -32,6 +32,8 @@ export interface PostedMessage {
   readonly message: UserMessage;
   /** Set when the client has dropped whatever followed this message. */
   readonly rewrite: "regenerate" | "edit" | undefined;
+  /** Whether the user has seen the reply that is to be regenerated, if the page says. */
+  readonly seen: boolean | undefined;
 }
 
 export interface PostedApprovals {
@@ -67,9 +69,15 @@ export function readPosted(body: unknown): { id: string } & (PostedMessage | Pos
   const given = propertiesOf(body);
   // The rest is not even checked, so that a long chat costs no more than a short one.
   const messages = Array.isArray(given.messages) ? given.messages.slice(-1) : given.messages;
-  const known = { id: given.id, messages, trigger: given.trigger, messageId: given.messageId ?? undefined };
-  type Body = { id: string; messages: unknown[]; trigger?: string; messageId?: string };
-  const { id, trigger, messageId, ...rest } = checked<Body>(CHAT_BODY, known, "The body");
+  const known = {
+    id: given.id,
+    messages,
+    trigger: given.trigger,
+    messageId: given.messageId ?? undefined,
+    seen: given.seen,
+  };
+  type Body = { id: string; messages: unknown[]; trigger?: string; messageId?: string; seen?: boolean };
+  const { id, trigger, messageId, seen, ...rest } = checked<Body>(CHAT_BODY, known, "The body");
   type Last = { id: string; role: string; parts: Part[]; metadata?: JsonValue };
   const last = checked<Last>(UI_MESSAGE, rest.messages[0], "The last message");
   if (last.role === "assistant") {
@@ -90,5 +98,5 @@ export function readPosted(body: unknown): { id: string } & (PostedMessage | Pos
   const message: UserMessage = { id: last.id, role: "user", parts, ...(metadata !== undefined && { metadata }) };
   if (!textOf(message).trim() && parts.every(({ type }) => type === "text")) throw badRequest("The message is empty.");
   const rewrite = trigger === "regenerate-message" ? "regenerate" : messageId === last.id ? "edit" : undefined;
-  return { id, message, rewrite };
+  return { id, message, rewrite, seen };
 }

@@ -3,6 +3,7 @@
 import { isLastEvent, type PublicEvent } from "../../remote/http.js";
 import type { Exchange } from "../exchange.js";
 import { sseFrame } from "../sse.js";
+import { seqAfter } from "./deliveries.js";
 import type { Chat } from "./history.js";
 import type { PostedApprovals } from "./posted.js";
 import { Translator } from "./translator.js";
@@ -18,7 +19,7 @@ export type StreamStart =
 
 export function replyStream(
   exchange: Exchange,
-  { agent, shape, id }: Chat,
+  { agent, shape, id, delivery }: Chat,
   round: number,
   from: StreamStart,
 ): Response {
@@ -30,6 +31,8 @@ export function replyStream(
   const callIds = new Set(posted?.callIds);
   const start = sseFrame({ type: "start", messageId: posted?.messageId } satisfies Chunk);
   let state: "before" | "sending" | "over" = "before";
+  let seq = 0;
+  delivery.record(round, -1);
 
   const framesOf = (item: Item): string => {
     if (state === "before") {
@@ -56,7 +59,9 @@ export function replyStream(
     encode(event) {
       let frames = "";
       for (const item of translator.take(event)) frames += framesOf(item);
+      seq = seqAfter(seq, event);
       if (!isLastEvent(event) || state === "over") return frames;
+      delivery.record(round, seq);
       return (state === "before" ? start + sseFrame(FINISH) : frames) + DONE;
     },
     encodeError: (error) =>

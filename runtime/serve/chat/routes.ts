@@ -5,6 +5,7 @@ import type { Operation, Protocol, Route } from "../api.js";
 import { badRequest, sessionNotFound } from "../errors.js";
 import { type Exchange, jsonResponse } from "../exchange.js";
 import { listOf } from "../wire-schemas.js";
+import { Delivery } from "./deliveries.js";
 import { type Chat, readRound, readRounds } from "./history.js";
 import { CHAT_BODY, readPosted, UI_MESSAGE } from "./posted.js";
 import { replyStream } from "./reply-stream.js";
@@ -19,9 +20,10 @@ const STREAM: JsonObject = {
   content: { "text/event-stream": { schema: { type: "string" } } },
 };
 
-function chatOf({ agent }: Exchange, id = ""): Chat {
+function chatOf(exchange: Exchange, id = ""): Chat {
+  const { agent } = exchange;
   const shape = shapeOf(agent);
-  if (shape) return { agent, shape, id };
+  if (shape) return { agent, shape, id, delivery: new Delivery(exchange, id) };
   throw badRequest(
     "This agent cannot chat: auth must leave it one required input beside its media, and that a string.",
   );
@@ -40,7 +42,7 @@ export const chatRoutes: Protocol = {
       async handle(exchange) {
         const unnamed = chatOf(exchange);
         const posted = readPosted(await exchange.readJson());
-        const chat = { ...unnamed, id: posted.id };
+        const chat = { ...unnamed, id: posted.id, delivery: new Delivery(exchange, posted.id) };
         if ("message" in posted) return replyStream(exchange, chat, await takeMessage(chat, posted), posted.message.id);
         const { round, after } = await takeApprovals(chat, posted);
         return replyStream(exchange, chat, round, { ...posted, after });
@@ -57,7 +59,11 @@ export const chatRoutes: Protocol = {
       path: `${CHAT}/:id`,
       async handle(exchange) {
         const rounds: UiMessage[][] = [];
-        for await (const { messages } of readRounds(chatOf(exchange, exchange.params.id))) rounds.push(messages);
+        const chat = chatOf(exchange, exchange.params.id);
+        for await (const { round, messages, isRunning, seq } of readRounds(chat)) {
+          if (rounds.length === 0 && !isRunning) chat.delivery.record(round.round, seq);
+          rounds.push(messages);
+        }
         if (rounds.length === 0) throw sessionNotFound();
         return jsonResponse(rounds.reverse().flat());
       },

@@ -7,7 +7,7 @@ import type { JsonObject } from "../../contract/json.js";
 import type { LastEvent, PublicEvent } from "../../remote/http.js";
 import { asText } from "../../support/text.js";
 import { propertiesOf } from "../../support/unknown.js";
-import { CALL_FAILED } from "../client-view.js";
+import { CALL_CUT_OFF, CALL_FAILED } from "../client-view.js";
 import { questionText } from "./questions.js";
 import type { ChatShape } from "./shape.js";
 import { type PartWriter, StreamedPart } from "./streamed-part.js";
@@ -242,8 +242,10 @@ export class Translator implements PartWriter {
     toolCallId: string,
     { result = null, error }: Pick<EventOf<"tool-result">, "result" | "error">,
   ): void {
-    for (const { id, callId } of this.open.values()) {
+    let isCutOff = false;
+    for (const { id, callId, kind } of this.open.values()) {
       if (callId !== toolCallId) continue;
+      isCutOff = kind === "outcome-unknown";
       // It was stopped while it waited, perhaps long after the page showed it.
       this.ask();
       this.open.delete(id);
@@ -254,7 +256,7 @@ export class Translator implements PartWriter {
     if ((call.step ?? 0) < this.firstStep) this.showCall(toolCallId);
     this.calls.delete(toolCallId);
     if (error === undefined) this.write({ type: "tool-output-available", toolCallId, output: result });
-    else this.write({ type: "tool-output-error", toolCallId, errorText: error });
+    else this.write({ type: "tool-output-error", toolCallId, errorText: isCutOff ? CALL_CUT_OFF : error });
   }
 
   /**
@@ -274,15 +276,16 @@ export class Translator implements PartWriter {
     const wouldResend = question && decisions.length === 0 && running.some(([, { isApproved }]) => isApproved);
     if (wouldResend) this.asked.delete(question.id);
     if (wouldResend || (unasked.length > 0 && running.length > 0)) this.closeStep();
-    for (const { id, callId, kind, function: name, arguments: input } of unasked) {
+    for (const { id, callId, kind, function: name, arguments: input, withheld } of unasked) {
       if (!this.calls.has(callId)) this.calls.set(callId, { name, input });
       const { step = 0 } = this.calls.get(callId) ?? {};
       if (!this.isInStep || step !== this.step) {
-        if (step >= this.firstStep)
-          this.write({ type: "tool-output-error", toolCallId: callId, errorText: CALL_FAILED });
+        const errorText = kind === "outcome-unknown" ? CALL_CUT_OFF : CALL_FAILED;
+        if (step >= this.firstStep) this.write({ type: "tool-output-error", toolCallId: callId, errorText });
         this.showCall(callId);
       }
       this.write({ type: "tool-approval-request", toolCallId: callId, approvalId: id });
+      if (withheld) this.addPart({ type: "data-withheld", data: { toolCallId: callId, withheld } });
       if (kind === "outcome-unknown") this.say(`The call of ${name} was cut off, and may have acted. Run it again?`);
       this.asked.add(id);
     }

@@ -105,16 +105,26 @@ async function send(chat: Chat, message: UserMessage): Promise<number> {
   }
 }
 
+/** Whether the user was sent a reply to its end. In doubt, one that made calls counts as lost, so that none is repeated. */
+function wasDelivered({ delivery }: Chat, { round, seq }: Found): boolean {
+  return delivery.hasReached(round.round, seq) ?? round.calls.every(({ name }) => name === "askClarification");
+}
+
 /** Commits what a user's message asks for, and gives the number of the round that has its reply. */
-export async function takeMessage(chat: Chat, { message, rewrite }: PostedMessage): Promise<number> {
+export async function takeMessage(chat: Chat, { message, rewrite, seen }: PostedMessage): Promise<number> {
   const rewritten = rewrite && (await find(chat, message, true));
   if (rewritten) {
     const { round, messages, index, latestRound, isRunning } = rewritten;
     const isLast = round.round === latestRound && index >= messages.length - 2;
     // Starting afresh after an outage would hide from the model what its calls had done by then.
     const isRetry = rewrite === "edit" || isRunning || round.error?.retryable;
-    if (isLast && isRetry && isUnchanged(rewritten, message)) return repeat(chat, rewritten);
-    return replace(chat, rewritten, message);
+    const mayReplay = isLast && isUnchanged(rewritten, message);
+    if (mayReplay && (isRetry || !(seen ?? wasDelivered(chat, rewritten)))) return repeat(chat, rewritten);
+    return replace(chat, rewritten, message).catch((error: unknown) => {
+      // An unknown outcome is not this user's to pass over, so the page is shown its request again.
+      if (mayReplay && errorCode(error) === "input-required") return round.round;
+      throw error;
+    });
   }
   try {
     return await send(chat, message);

@@ -1,0 +1,43 @@
+// How much of each chat's latest reply has reached its user. `useChat` posts the same for "try again" after a lost
+// connection as for "give me another reply", so only this tells them apart. It is kept in memory, and may be unknown.
+
+import type { PublicEvent } from "../../remote/http.js";
+import type { Exchange } from "../exchange.js";
+
+/** How many chats a handler remembers. The least recently used one goes first. */
+const MOST_CHATS = 10_000;
+
+/** A place in a round: the `seq` of an event, or -1 before any. */
+type Place = readonly [round: number, seq: number];
+
+const byHandler = new WeakMap<object, Map<string, Place>>();
+
+/** The place after an event. Deltas do not count, since live ones have no `seq` where stored ones do. */
+export function seqAfter(seq: number, event: PublicEvent): number {
+  return event.seq === undefined || event.type.endsWith("-delta") ? seq : event.seq;
+}
+
+/** What one user has been sent of one chat. */
+export class Delivery {
+  private readonly places: Map<string, Place>;
+  private readonly key: string;
+
+  constructor({ settings, access, agent }: Exchange, id: string) {
+    this.places = byHandler.get(settings) ?? new Map();
+    byHandler.set(settings, this.places);
+    this.key = JSON.stringify([agent.name, access.scope, access.by, id]);
+  }
+
+  record(round: number, seq: number): void {
+    const { places, key } = this;
+    places.delete(key);
+    places.set(key, [round, seq]);
+    if (places.size > MOST_CHATS) places.delete(places.keys().next().value ?? key);
+  }
+
+  /** Undefined if this handler has sent the user nothing of that round, though another may have. */
+  hasReached(round: number, seq: number): boolean | undefined {
+    const place = this.places.get(this.key);
+    return place?.[0] === round ? place[1] >= seq : undefined;
+  }
+}
