@@ -123,7 +123,18 @@ describe("watch", () => {
     expect(seen.map((events) => types(events).includes("retry"))).toEqual([true, true, false, false]);
   });
 
-  it("takes back a reply that went for repair, and shows no ! field", async () => {
+  it("takes back a reply that went for repair", async () => {
+    const hold = gate();
+    const { agent } = chat({ chat: [held(hold, textStep("<tool_call>look</tool_call>")), textStep("A")] });
+    const watch = agent.watch((await agent.start(ask)).sessionId);
+    const first = await until(watch, "turn-start");
+    hold.open();
+    const live = await collect(watch, first);
+    expect(types(live).slice(0, 2)).toEqual(["turn-start", "text-delta"]);
+    expect([types(live).includes("retry"), joined(live)]).toEqual([true, "A"]);
+  });
+
+  it("shows no reply that may hold a ! field", async () => {
     const hold = gate();
     const replies = [held(hold, textStep("Quite good.")), textStep('{"scratch":"hush","stars":4}')];
     const { agent } = scripted(agents.createRate, { rate: replies });
@@ -132,7 +143,7 @@ describe("watch", () => {
     const first = await until(watch, "turn-start");
     hold.open();
     const live = await collect(watch, first);
-    expect(types(live)).toEqual(["turn-start", "text-delta", "retry", "turn-start", "finish"]);
+    expect(types(live)).toEqual(["turn-start", "turn-start", "finish"]);
     const late = await collect(agent.watch(sessionId));
     expect(types(late)).toEqual(["turn-start", "turn-start", "finish"]);
     expect(JSON.stringify([live, late, (await agent.getSession(sessionId)).rounds])).not.toContain("hush");
