@@ -221,7 +221,7 @@ async function shipping() {
 
 async function help() {
   const commands = Array.from((await sh("agentc --help")).matchAll(/^ {2}(?!help)([a-z]+) /gm), ([, name]) => name);
-  expect(commands).toHaveLength(10);
+  expect(commands).toHaveLength(11);
   for (const name of [...commands, "mcp sync"]) {
     expect(await sh(`agentc ${name} --help`)).toContain(`Usage: agentc ${name}`);
   }
