@@ -180,8 +180,7 @@ export function openCall(tx: Transaction, thread: Thread, id: string, request: P
 }
 
 function hasRoom({ index, session }: State, thread: Thread): boolean {
-  // A flow's own `concurrency` bounds its calls.
-  return thread.flow !== undefined || index.busy.in(thread.id).size < session.settings.limits.parallelCalls;
+  return index.busy.in(thread.id).size < session.settings.limits.parallelCalls;
 }
 
 /** Starts a call, or queues it behind the others of its reply. */

@@ -15,8 +15,8 @@ class Groups {
     if (before === group) return false;
     if (before !== undefined) {
       const members = this.members.get(before);
-      members?.delete(id);
-      if (members?.size === 0) this.members.delete(before);
+      if (members?.size === 1) this.members.delete(before);
+      else members?.delete(id);
     }
     if (group === undefined) this.groupOf.delete(id);
     else {
@@ -148,9 +148,11 @@ export class StateIndex {
     const isMoving = isWorking || (awaited !== undefined && threads[awaited]?.status === "running");
     const isTimed = call?.phase === "wait" && call.action.timeoutMs !== undefined;
     this.changes.calls.add(id);
-    this.open.assign(id, phase === "done" || phase === "finish" ? undefined : call?.thread);
+    // A flow has no turns, and no queue.
+    const replying = call && !threads[call.thread]?.flow ? call.thread : undefined;
+    this.open.assign(id, phase === "done" || phase === "finish" ? undefined : replying);
     this.moving.assign(id, isMoving ? call?.thread : undefined);
-    this.busy.assign(id, isMoving && phase !== "wait" ? call?.thread : undefined);
+    this.busy.assign(id, isMoving && phase !== "wait" ? replying : undefined);
     this.queued.assign(id, phase === "queued" ? call?.thread : undefined);
     this.waiting.assign(id, awaited);
     this.timed.assign(id, isTimed ? call.thread : undefined);

@@ -106,6 +106,7 @@ export class Replica implements RecordSource {
 
   /** For a change that is safe to apply twice and costly to lose, such as a finished call: outlasts a brief outage. */
   transactPatiently(owner: string, change: Change, options?: ChangeOptions): Promise<void> {
+    if (!this.location) return this.transact(owner, change, options);
     return retry(
       () => this.transact(owner, change, options),
       (error, attempt) => (errorCode(error) === "store-failed" ? RETRY_DELAYS_MS[attempt - 1] : undefined),

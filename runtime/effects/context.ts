@@ -59,41 +59,69 @@ export function runContext(context: EffectContext, idempotencyKey: string, signa
   );
 }
 
+type ContextSource = Pick<EffectContext, "state" | "thread" | "history" | "signal" | "emit">;
+
+/** Its costly members are made on first use, since most handlers read none of them. */
+class HostContext implements RunContext {
+  /** They are set on each object, so that `{ ...ctx }` keeps them. Shared getters keep that cheap. */
+  static readonly #lazy = Object.entries({
+    signal(this: HostContext) {
+      return signalOf(this.#source.signal);
+    },
+    input(this: HostContext) {
+      this.#copies.input ??= copy(this.#input);
+      return this.#copies.input;
+    },
+    context(this: HostContext) {
+      this.#copies.context ??= copy(this.#values);
+      return this.#copies.context;
+    },
+    messages(this: HostContext) {
+      this.#copies.messages ??= visibleHistory(this.#source, this.#messageCount);
+      return this.#copies.messages;
+    },
+  }).map(([name, get]) => [name, { get, enumerable: true, configurable: true }] as const);
+
+  declare readonly signal: AbortSignal;
+  declare readonly input: JsonObject;
+  declare readonly context: JsonObject;
+  declare readonly messages: Message[];
+  readonly sessionId: string | undefined;
+  readonly scope: string | undefined;
+  readonly agent: string;
+  readonly path: string[];
+  readonly idempotencyKey: string;
+  readonly emit: RunContext["emit"] = (name, data = null) => this.#source.emit({ type: "custom", name, data });
+  readonly #source: ContextSource;
+  readonly #input: JsonObject;
+  readonly #values: JsonObject;
+  readonly #messageCount: number;
+  readonly #copies: { input?: JsonObject; context?: JsonObject; messages?: Message[] } = {};
+
+  constructor(source: ContextSource, idempotencyKey: string, input: JsonObject, values: JsonObject) {
+    const { state, thread } = source;
+    const { stored, scope } = state.session.settings;
+    this.sessionId = stored ? thread.sessionId : undefined;
+    this.scope = scope || undefined;
+    this.agent = thread.agent;
+    this.path = [...thread.path];
+    this.idempotencyKey = idempotencyKey;
+    this.#source = source;
+    this.#input = input;
+    this.#values = values;
+    this.#messageCount = thread.messageCount;
+    for (const [name, descriptor] of HostContext.#lazy) Object.defineProperty(this, name, descriptor);
+  }
+}
+
 /** A `ctx` with the given input and context, which a round that has yet to open has nowhere in the state. */
 export function hostContext(
-  context: Pick<EffectContext, "state" | "thread" | "history" | "signal" | "emit">,
+  context: ContextSource,
   idempotencyKey: string,
   input: JsonObject,
   values: JsonObject,
 ): RunContext {
-  const { state, thread, signal } = context;
-  const { stored, scope } = state.session.settings;
-  const { messageCount } = thread;
-  // Copied on first use, since most handlers read none of them.
-  const copies: { input?: JsonObject; context?: JsonObject; messages?: Message[] } = {};
-  return {
-    sessionId: stored ? thread.sessionId : undefined,
-    scope: scope || undefined,
-    agent: thread.agent,
-    path: [...thread.path],
-    get signal() {
-      return signalOf(signal);
-    },
-    idempotencyKey,
-    get input() {
-      copies.input ??= copy(input);
-      return copies.input;
-    },
-    get context() {
-      copies.context ??= copy(values);
-      return copies.context;
-    },
-    get messages() {
-      copies.messages ??= visibleHistory(context, messageCount);
-      return copies.messages;
-    },
-    emit: (name, data = null) => context.emit({ type: "custom", name, data }),
-  };
+  return new HostContext(context, idempotencyKey, input, values);
 }
 
 /** What was thrown, in words that may reach a model, an event or the store: without the environment's credentials. */

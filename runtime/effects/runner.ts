@@ -13,7 +13,7 @@ import { flowEffectsOf } from "../features/registry.js";
 import { inModelSpan, inToolSpan, isTraced, RoundSpans } from "../features/tracing/spans.js";
 import { validate } from "../schema/validate.js";
 import type { LazySignal } from "../support/async.js";
-import { signalOf, sleep } from "../support/async.js";
+import { sleep } from "../support/async.js";
 import { copy } from "../support/json.js";
 import { describeError } from "../support/unknown.js";
 import type { AgentBindings, BoundAgent } from "./bindings.js";
@@ -281,7 +281,7 @@ export class Runner {
   private async performCall(context: EffectContext, toolbox: Toolbox, call: Call): Promise<Outcome> {
     switch (call.phase) {
       case "tool": {
-        if (call.action.delayMs) await sleep(call.action.delayMs, signalOf(context.signal));
+        if (call.action.delayMs) await sleep(call.action.delayMs, context.signal);
         const outcome = await inToolSpan(context, call, () => runTool(context, toolbox, call));
         const flow = context.thread.flow && flowEffectsOf(toolbox.definition);
         if (flow && outcome.type === "result") outcome.advance = flow.afterCall(context, toolbox);
@@ -292,7 +292,7 @@ export class Runner {
       case "leave":
         return this.childMiddleware.leave(context, toolbox, call);
       case "wait":
-        await sleep(call.action.timeoutMs ?? 0, signalOf(context.signal));
+        await sleep(call.action.timeoutMs ?? 0, context.signal);
         return { type: "timed-out" };
       default:
         throw new Error(`A call has no effect in the phase ${call.phase}`);

@@ -47,10 +47,11 @@ interface Walk {
   readonly issues: Issue[];
   readonly maxIssues: number;
   readonly fillsDefaults: boolean;
-  /** By path and source. Without it, a recursive union whose members overlap would take exponential time. */
-  readonly attempts: Map<string, Attempt[]>;
-  /** The forms of each union met so far, by its branches. */
-  readonly forms: Map<readonly Schema[], Schema[]>;
+  /**
+   * Made on first use. Without `attempts`, by path and source, a recursive union whose members overlap would take
+   * exponential time. `forms` are those of each union met so far, by its branches.
+   */
+  readonly known: { attempts?: Map<string, Attempt[]>; forms?: Map<readonly Schema[], Schema[]> };
 }
 
 /** The outcome of checking a value without recording its issues. `problem` is the first of them. */
@@ -82,8 +83,7 @@ export function validate(
     issues,
     maxIssues,
     fillsDefaults,
-    attempts: new Map(),
-    forms: new Map(),
+    known: {},
   };
   try {
     const copy = check(schema, asJson(value), walk);
@@ -196,6 +196,10 @@ function copyArray({ items, prefixItems, additionalItems }: Keywords, array: unk
   return copy;
 }
 
+function isListed(object: object, key: string): boolean {
+  return Object.prototype.propertyIsEnumerable.call(object, key);
+}
+
 function copyObject(schema: Keywords, object: Record<string, unknown>, walk: Walk): JsonObject {
   const { properties = {}, additionalProperties = true } = schema;
   // Older drafts put `required: true` on the property itself.
@@ -203,8 +207,10 @@ function copyObject(schema: Keywords, object: Record<string, unknown>, walk: Wal
   const copy: JsonObject = {};
   const allowedKeys = typeof schema.propertyNames === "object" ? schema.propertyNames.enum : undefined;
   // A class's getters are not own keys, so the declared fields are looked for too.
-  const inherited = Object.keys(properties).filter((key) => key in object && !(key in {}));
-  for (const key of new Set([...Object.keys(object), ...inherited])) {
+  const keys = Object.keys(object);
+  for (const key in properties)
+    if (key in object && !(key in Object.prototype) && !isListed(object, key)) keys.push(key);
+  for (const key of keys) {
     if (walk.issues.length >= walk.maxIssues) break;
     const declared = Object.hasOwn(properties, key) ? properties[key] : undefined;
     const own = schema.patternProperties ? withPatterns(declared, schema.patternProperties, key, walk.root) : declared;
@@ -263,13 +269,15 @@ function withPatterns(
 
 function attempt(schema: Schema, value: unknown, walk: Walk, source?: ValueSource): Attempt {
   const key = typeof value === "object" ? JSON.stringify([source, walk.path]) : undefined;
-  const earlier = (key && walk.attempts.get(key)) || [];
+  walk.known.attempts ??= new Map();
+  const { attempts } = walk.known;
+  const earlier = (key && attempts.get(key)) || [];
   const known = earlier.find((one) => one.schema === schema && one.value === value);
   if (known) return known;
   const issues: Issue[] = [];
   const copy = check(schema, value, { ...walk, source, issues });
   const outcome = { schema, value, copy, problem: issues.map(describeIssue)[0] };
-  if (key) walk.attempts.set(key, [...earlier, outcome]);
+  if (key) attempts.set(key, [...earlier, outcome]);
   return outcome;
 }
 
@@ -282,14 +290,15 @@ function countKept(copy: unknown, value: unknown): number {
 
 function checkUnion(branches: readonly Schema[], isExclusive: boolean, value: unknown, walk: Walk): JsonValue {
   const { root, source } = walk;
+  walk.known.forms ??= new Map();
   const forms =
-    walk.forms.get(branches) ??
+    walk.known.forms.get(branches) ??
     branches.flatMap((branch) => {
       const own = formsOf(branch, root);
       // The members of a union within `oneOf` count as one.
       return isExclusive && own.length > 1 ? [branch] : own;
     });
-  walk.forms.set(branches, forms);
+  walk.known.forms.set(branches, forms);
   const ofType = (given: unknown): Schema[] => forms.filter((form) => form && (form === true || hasType(form, given)));
   let likely = ofType(value);
   if (

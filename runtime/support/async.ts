@@ -1,8 +1,9 @@
-/** An `AbortController` that makes its signal only when asked, since that is slow and most effects never use one. */
+/** Works as an `AbortSignal` does, but makes a real one only when asked, since that is slow and few effects need it. */
 export class Cancellation {
   aborted = false;
-  private reason: unknown;
+  reason: unknown;
   private controller: AbortController | undefined;
+  private listeners: (() => void)[] = [];
 
   get signal(): AbortSignal {
     this.controller ??= new AbortController();
@@ -15,10 +16,19 @@ export class Cancellation {
     this.aborted = true;
     this.reason = reason;
     this.controller?.abort(reason);
+    for (const listener of this.listeners) listener();
   }
 
   throwIfAborted(): void {
     if (this.aborted) this.signal.throwIfAborted();
+  }
+
+  addEventListener(_type: "abort", listener: () => void): void {
+    this.listeners.push(listener);
+  }
+
+  removeEventListener(_type: "abort", listener: () => void): void {
+    this.listeners = this.listeners.filter((other) => other !== listener);
   }
 }
 
@@ -29,7 +39,7 @@ export function signalOf(lazy: LazySignal): AbortSignal {
 }
 
 /** Resolves after `ms`, or as soon as the signal fires. */
-export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+export function sleep(ms: number, signal?: LazySignal): Promise<void> {
   return new Promise((resolve) => {
     const wake = (): void => {
       clearTimeout(timer);
@@ -68,7 +78,7 @@ export function withDeadline<Result>(work: PromiseLike<Result>, ms: number, onLa
 export async function retry<Result>(
   work: () => Promise<Result>,
   delayFor: (error: unknown, attempt: number) => number | undefined,
-  signal?: AbortSignal,
+  signal?: LazySignal,
 ): Promise<Result> {
   for (let attempt = 1; ; attempt++) {
     signal?.throwIfAborted();

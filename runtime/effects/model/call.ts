@@ -6,6 +6,7 @@ import { CALLING_AGENT, type CallingAgent } from "../../contract/calling-agent.j
 import { redact, secretsIn, spellings } from "../../contract/environment.js";
 import { setupOf } from "../../core/state.js";
 import { entryAt, refersToMedia } from "../../core/transcript.js";
+import type { LazySignal } from "../../support/async.js";
 import { retry, signalOf } from "../../support/async.js";
 import { clip } from "../../support/text.js";
 import { propertiesOf } from "../../support/unknown.js";
@@ -42,7 +43,7 @@ const learnt = new WeakMap<AgentBindings, Set<string>>();
  */
 function untilSilent<Result>(
   ms: number,
-  outer: readonly (AbortSignal | undefined)[],
+  outer: readonly (LazySignal | undefined)[],
   work: (signal: AbortSignal, heard: () => void) => Promise<Result>,
 ): Promise<Result> {
   return new Promise((resolve, reject) => {
@@ -88,8 +89,7 @@ async function openStream(
 }
 
 export async function callModel(context: EffectContext, toolbox: Toolbox, chosen: ChosenModel): Promise<ModelResponse> {
-  const { bindings, state, thread } = context;
-  const signal = signalOf(context.signal);
+  const { bindings, state, thread, signal } = context;
   const { agent, name, path } = thread;
   const { stream = true, modelTimeoutMs = DEFAULT_TIMEOUT_MS, maxRetries = DEFAULT_RETRIES } = bindings.options;
   const model = chosen.model as CallableModel;
@@ -167,7 +167,8 @@ export async function callModel(context: EffectContext, toolbox: Toolbox, chosen
     prompt: promptOf(context, chosen.model),
     tools: setupOf(state, thread).tools,
     toolChoice: { type: "auto" },
-    abortSignal: signal,
+    // Each attempt gets a signal of its own, so only middleware would see this one.
+    abortSignal: (layers.length > 0 ? signalOf(signal) : signal) as AbortSignal,
     [CALLING_AGENT]: { agent, name, path } satisfies CallingAgent,
   };
   try {

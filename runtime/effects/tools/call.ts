@@ -70,23 +70,27 @@ export async function throughMiddleware(
  * Starts a call in the very tick in which the lease is known to hold. A sibling's handler may have blocked the event
  * loop for so long that another process has taken this call over.
  */
-async function underLease(context: EffectContext, start: () => unknown): Promise<unknown> {
-  for (;;) {
-    context.signal.throwIfAborted();
-    const confirming = context.checkLease();
-    if (!confirming) return start();
-    await confirming;
-  }
+function underLease(context: EffectContext, start: () => unknown): unknown {
+  context.signal.throwIfAborted();
+  const confirming = context.checkLease();
+  return confirming ? confirming.then(() => underLease(context, start)) : start();
 }
 
-async function execute(
+/** Runs a call's handler, or else its sandbox or MCP tool. */
+function execute(context: EffectContext, toolbox: Toolbox, call: Call, args: JsonObject, signal: LazySignal): unknown {
+  const { handler } = toolOf(toolbox, call);
+  if (!handler) return executeRemotely(context, toolbox, call, args, signal);
+  return underLease(context, () => handler(args, runContext(context, call.id, signal)));
+}
+
+async function executeRemotely(
   context: EffectContext,
   toolbox: Toolbox,
   call: Call,
   args: JsonObject,
   signal: LazySignal,
 ): Promise<unknown> {
-  const { entry, handler } = toolOf(toolbox, call);
+  const { entry } = toolOf(toolbox, call);
   const { bindings, state, thread } = context;
   if (entry.kind === "sandbox") {
     const inputs = { ...currentInput(state, thread) };
@@ -94,7 +98,6 @@ async function execute(
     return entry.sandbox.run({ code: String(args.code), inputs, signal: signalOf(signal) });
   }
   const ctx = runContext(context, call.id, signal);
-  if (handler) return underLease(context, () => handler(args, ctx));
   if (entry.kind !== "mcp") throw new Error(`${call.name} is no longer a function.`);
   const { agent } = toolbox;
   const holder = [agent.options, agent.bindings.options, bindings.options].find(({ mcp }) =>
@@ -144,11 +147,11 @@ export async function runTool(context: EffectContext, toolbox: Toolbox, call: Ca
   let hasRun = false;
   let caveat = "";
   const attempt = async (args: JsonObject): Promise<unknown> => {
-    const work = (signal: LazySignal): Promise<unknown> => execute(context, toolbox, call, args, signal);
+    const work = (signal: LazySignal): unknown => execute(context, toolbox, call, args, signal);
     try {
       const result = await (timeoutMs === undefined
         ? work(context.signal)
-        : withTimeout(signalOf(context.signal), timeoutMs, work));
+        : withTimeout(signalOf(context.signal), timeoutMs, async (signal) => work(signal)));
       hasRun = true;
       return result;
     } catch (error) {
