@@ -7,7 +7,7 @@ import { isAtRest, openRequests } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
 import { type Ending, isLive, rootOf, type State } from "../core/state.js";
 import type { Transaction } from "../core/transaction.js";
-import { noUsage } from "../core/usage.js";
+import { copyUsage, noUsage } from "../core/usage.js";
 import { abortedEarly, type Driver, type Listener, tell } from "../driver/driver.js";
 import { toRunState } from "../session/records.js";
 import { copy } from "../support/json.js";
@@ -103,7 +103,7 @@ export class Caller {
       if (!ending && !isAtRest(state)) return undefined;
       this.leave();
       if (!ending) throw inputRequired(state);
-      return copy({ ...ending, usage });
+      return Object.assign(copy(ending), { usage: copyUsage(usage) });
     };
     signal?.addEventListener("abort", abort);
     try {

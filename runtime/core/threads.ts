@@ -3,7 +3,6 @@
 import type { Failure } from "../api/sessions.js";
 import type { JsonObject } from "../contract/json.js";
 import { DEFAULT_LIMITS, MAX_TAKEOVERS } from "../contract/limits.js";
-import { copy } from "../support/json.js";
 import { asText, clip, delimited, escapeTags } from "../support/text.js";
 import { actNames, addAct, describeActs } from "./acts.js";
 import type { CallOutcome, ChildSpec } from "./call-state.js";
@@ -27,7 +26,7 @@ import {
 import { emptyState } from "./state-index.js";
 import type { Transaction } from "./transaction.js";
 import { keepIfLarge, NOTICE_PREFIX, toolOutput } from "./transcript.js";
-import { noTokens, noUsage, usageOf } from "./usage.js";
+import { copyUsage, noTokens, noUsage, usageOf } from "./usage.js";
 
 /** Delimits a parent's message to its child. */
 export const MAIL_TAG = "message";
@@ -78,9 +77,16 @@ export function blankState({ uid, agent, scope, sessionId }: SessionIdentity): S
   const state = emptyState();
   const stored = sessionId !== undefined;
   state.session.settings = { root: uid, scope, stored, context: {}, interactive: true, limits: DEFAULT_LIMITS };
-  state.session.totals = { usage: noUsage(), ...roundTotals(), events: 0, order: 0 };
-  const identity = { id: uid, agent, name: agent, path: [agent], sessionId: sessionId ?? uid };
-  state.threads[uid] = idleThread({ ...identity, kind: "root", forwardTools: true });
+  state.session.totals = Object.assign(roundTotals(), { usage: noUsage(), events: 0, order: 0 });
+  state.threads[uid] = idleThread({
+    id: uid,
+    kind: "root",
+    agent,
+    name: agent,
+    path: [agent],
+    sessionId: sessionId ?? uid,
+    forwardTools: true,
+  });
   return state;
 }
 
@@ -211,7 +217,8 @@ export function mayTakeOver(tx: Transaction, thread: Thread, { takeovers = 0 }: 
 function endRound(tx: Transaction, thread: Thread, given: Ending): void {
   const { state } = tx;
   const { settings, totals } = state.session;
-  const round: Round = { ...roundOf(state, thread), endedAt: tx.now };
+  const round = roundOf(state, thread);
+  round.endedAt = tx.now;
   if (thread.config && thread.step !== "prepare") round.config = thread.config;
   delete thread.output;
   thread.status = given.status;
@@ -234,7 +241,7 @@ function endRound(tx: Transaction, thread: Thread, given: Ending): void {
   if (thread.flow) round.calls = thread.flow.calls;
   if (isQuiet) tx.note({ marks: "finish" });
   if (thread.kind === "root") {
-    round.usage = copy(totals.roundUsage);
+    round.usage = copyUsage(totals.roundUsage);
     round.lastEvent = tx.lastEvent;
   }
   tx.put("rounds", `${thread.id}/${thread.round}`, round);

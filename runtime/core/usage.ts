@@ -37,3 +37,9 @@ export function addUsage(total: Usage, agent: string, more: TokenUsage): void {
 export function usageOf(agent: string, tokens: TokenUsage): Usage {
   return { ...tokens, byAgent: { [agent]: { ...tokens } } };
 }
+
+export function copyUsage(usage: Usage): Usage {
+  const copy = noUsage();
+  for (const [agent, tokens] of Object.entries(usage.byAgent)) addUsage(copy, agent, tokens);
+  return copy;
+}
