@@ -38,7 +38,7 @@ function endsSoon(work: Promise<unknown>): Promise<boolean> {
   );
 }
 
-/** Runs one object's sessions. An alarm is set for as long as any has work in flight or a listing is unsent. */
+/** Runs one object's sessions. An alarm is set while one has work in flight or a listing is unsent. */
 export class SessionSupervisor {
   readonly db: Database;
   readonly store: ObjectStore;
