@@ -33,3 +33,10 @@ export type Method =
   "includes" | "startsWith" | "endsWith" | "toLowerCase" | "toUpperCase" | "trim" | "slice" | "join" | "concat";
 
 export type ArrowMethod = "map" | "filter" | "flatMap" | "find" | "some" | "every";
+
+/** The names that an expression, or any part of one, reads. */
+export function namesIn(expression: unknown): string[] {
+  if (typeof expression !== "object" || expression === null) return [];
+  const isName = Array.isArray(expression) && expression[0] === "var";
+  return isName ? [String(expression[1])] : Object.values(expression).flatMap(namesIn);
+}

@@ -1,5 +1,6 @@
 // A flow's steps, numbered and linked, so that a stored position is one number and moving on needs no search.
 
+import { namesIn } from "./expression.js";
 import type { Step } from "./flow.js";
 
 /** A list of steps inside another step. `from` and `to` bound the numbers of all the steps under it. */
@@ -113,12 +114,6 @@ export function isAnnounced({ step }: StepNode): boolean {
 export function isValueUsed({ step, next, parent }: StepNode): boolean {
   if (step.id !== undefined) return true;
   return !next && parent !== undefined && ["if", "switch", "each"].includes(parent.step.kind) && isValueUsed(parent);
-}
-
-function namesIn(expression: unknown): string[] {
-  if (typeof expression !== "object" || expression === null) return [];
-  const isName = Array.isArray(expression) && expression[0] === "var";
-  return isName ? [String(expression[1])] : Object.values(expression).flatMap(namesIn);
 }
 
 const guardedBlocks = new WeakMap<StepNode, Block[]>();

@@ -5,7 +5,8 @@ import type { JsonValue } from "../contract/json.js";
 import { omit } from "../support/json.js";
 import { asText, clip } from "../support/text.js";
 import type { Call, CallOutcome } from "./call-state.js";
-import type { Thread } from "./state.js";
+import type { Tables, Thread } from "./state.js";
+import { recordOf } from "./state.js";
 import type { Transaction } from "./transaction.js";
 
 /** The longest JSON of one argument list or result that is kept whole. */
@@ -36,6 +37,11 @@ export function recordAct(tx: Transaction, thread: Thread, call: Call, outcome?:
 
 export function actNames({ id, actCount }: Thread): string[] {
   return Array.from({ length: actCount }, (_, index) => `${id}/${index + 1}`);
+}
+
+/** The calls that have acted in a thread's latest round, in order. */
+export function actsOf(state: Tables, thread: Thread): ActedCall[] {
+  return actNames(thread).map((key) => recordOf(state.acts, key));
 }
 
 /** A paragraph that tells a model of these calls, or nothing if there are none. */

@@ -4,7 +4,7 @@ import type { Failure } from "../api/sessions.js";
 import type { JsonObject } from "../contract/json.js";
 import { DEFAULT_LIMITS, MAX_TAKEOVERS } from "../contract/limits.js";
 import { asText, clip, delimited, escapeTags } from "../support/text.js";
-import { actNames, addAct, describeActs } from "./acts.js";
+import { actsOf, addAct, describeActs } from "./acts.js";
 import type { CallOutcome, ChildSpec } from "./call-state.js";
 import { closeCalls, enterPhase, settleCall, stopCalls } from "./calls.js";
 import { replacedRange } from "./replaced.js";
@@ -233,7 +233,7 @@ function endRound(tx: Transaction, thread: Thread, given: Ending): void {
   if (thread.flow && !("error" in given && given.error.retryable)) thread.flow.branches = [];
   const isQuiet = thread.kind === "root" && "output" in given;
   // A child that was carried on after an outage has reported its earlier calls twice.
-  const recorded = isQuiet ? [] : actNames(thread).map((key) => recordOf(state.acts, key));
+  const recorded = isQuiet ? [] : actsOf(state, thread);
   const acts = [...new Map(recorded.map((act) => [act.callId, act])).values()];
   const ending = "error" in given && acts.length > 0 ? { ...given, error: { ...given.error, calls: acts } } : given;
   Object.assign(thread, ending);
@@ -257,9 +257,7 @@ function endRound(tx: Transaction, thread: Thread, given: Ending): void {
 
 /** Tells the host, and the parent's model, what the children had done that a thread's own end has just stopped. */
 function reportCutOff(tx: Transaction, thread: Thread, from: number): void {
-  const acts = actNames(thread)
-    .slice(from)
-    .map((key) => recordOf(tx.state.acts, key));
+  const acts = actsOf(tx.state, thread).slice(from);
   const what = `${thread.agent} finished before its background children had, so they were stopped.`;
   tx.emit(thread, { type: "warning", message: `${what} They had called: ${acts.map(({ name }) => name).join(", ")}.` });
   const parent = tx.state.threads[thread.parent ?? ""];

@@ -1,5 +1,5 @@
 import type { JsonObject, JsonSchema, JsonValue } from "../contract/json.js";
-import { asText, clip } from "../support/text.js";
+import { asText, shorten } from "../support/text.js";
 import { propertiesOf } from "../support/unknown.js";
 import { hasType, isPartlyChecked, unmetRule } from "./keywords.js";
 import { isUnsafeInteger, parseJson } from "./numbers.js";
@@ -107,10 +107,6 @@ function describeIssue({ path, message }: Issue): string {
     typeof step === "string" && /^[\p{L}_$][\p{L}\d_$]*$/u.test(step) ? `.${step}` : `[${JSON.stringify(step)}]`,
   );
   return `${shorten(steps.join("").replace(/^\./, "") || "the value", MAX_PATH_CHARS)} ${message}`;
-}
-
-function shorten(text: string, length: number): string {
-  return text.length > length ? `${clip(text, length)}…` : text;
 }
 
 /** What `JSON.stringify` would see, except that an invalid Date stays one, to be refused. */

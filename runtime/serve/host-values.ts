@@ -4,6 +4,7 @@ import { AgentError } from "../api/errors.js";
 import type { SessionRound } from "../api/sessions.js";
 import type { AgentDefinition } from "../contract/definition.js";
 import type { Expression } from "../contract/expression.js";
+import { namesIn } from "../contract/expression.js";
 import { programOf } from "../contract/flow-program.js";
 import type { JsonObject } from "../contract/json.js";
 import { namedFunctions } from "../contract/model-view.js";
@@ -17,10 +18,7 @@ type ArgumentNames = Map<string, Set<string>>;
 
 /** Whether an expression reads the context, or one of these names. */
 function reads(expression: unknown, names: ReadonlySet<string>): boolean {
-  if (!Array.isArray(expression) || expression[0] !== "var") {
-    return Object.values(propertiesOf(expression)).some((part) => reads(part, names));
-  }
-  return names.has(expression[1]) || `${expression[1]}.`.startsWith(CONTEXT_PREFIX);
+  return namesIn(expression).some((name) => names.has(name) || `${name}.`.startsWith(CONTEXT_PREFIX));
 }
 
 /** The members of a step's `inputs`. One that is no literal object may give any argument. */

@@ -8,6 +8,11 @@ export function clip(text: string, length: number): string {
   return text.length <= length ? text : text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
 }
 
+/** A text that is cut after `length` units, with an ellipsis where it was. */
+export function shorten(text: string, length: number): string {
+  return text.length > length ? `${clip(text, length)}…` : text;
+}
+
 /**
  * Escapes the start of anything that reads as one of these tags, so that text inside a tag cannot close or forge one.
  * `isUntrusted` is asked, in order, about the offset of each.

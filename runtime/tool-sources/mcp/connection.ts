@@ -3,7 +3,7 @@ import { AgentError, OutcomeUnknownError } from "../../api/errors.js";
 import type { ToolServerCall } from "../../contract/definition.js";
 import { redact } from "../../contract/environment.js";
 import type { JsonValue } from "../../contract/json.js";
-import { clip } from "../../support/text.js";
+import { shorten } from "../../support/text.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 import { type Endpoint, type EndpointOptions, type Link, type LinkFailure, resolveEndpoint } from "./endpoint.js";
 import { errorText, isLostReply, resultValue } from "./results.js";
@@ -186,6 +186,6 @@ export class Connection {
     const failure: LinkFailure = this.#link?.explain(error) ?? { reason: describeError(error), outcome: "refused" };
     const { secrets, paths, settings } = endpoint.privateValues;
     const shown = redact(hideSecrets(failure.reason, secrets), [...paths, ...settings]);
-    return { ...failure, reason: shown.length > MAX_REASON_CHARS ? `${clip(shown, MAX_REASON_CHARS)}…` : shown };
+    return { ...failure, reason: shorten(shown, MAX_REASON_CHARS) };
   }
 }
