@@ -4,7 +4,7 @@ import type { HandlerOptions } from "./analysis/functions/handlers.js";
 import { type Diagnostic, hasErrors, Reporter } from "./diagnostics/reporter.js";
 import { emit } from "./emit/emit.js";
 import type { Project } from "./model/ir.js";
-import { memoryTree, type SourceFiles, type SourceTree } from "./model/source-tree.js";
+import { asTree, type SourceFiles, type SourceTree } from "./model/source-tree.js";
 import type { ParseCache } from "./syntax/parse.js";
 import { parseConfig, parseProject } from "./syntax/parse.js";
 
@@ -28,7 +28,7 @@ export interface CompileResult extends CheckResult {
 
 /** Finds every mistake in a project and lowers it, without generating code. */
 export function check(sources: SourceTree | SourceFiles, options: CompileOptions = {}): CheckResult {
-  const given = isTree(sources) ? sources : memoryTree(sources);
+  const given = asTree(sources);
   const dependencies = new Set<string>();
   const tree: SourceTree = {
     list: (folder, options) => given.list(folder, options),
@@ -38,7 +38,7 @@ export function check(sources: SourceTree | SourceFiles, options: CompileOptions
     },
   };
   const reporter = new Reporter();
-  const project = analyse(parseProject(tree, reporter, options.cache), tree, reporter, options);
+  const { project } = analyse(parseProject(tree, reporter, options.cache), tree, reporter, options);
   const { diagnostics } = reporter;
   return { diagnostics, project: hasErrors(diagnostics) ? undefined : project, dependencies };
 }
@@ -55,8 +55,4 @@ export function checkConfig(tree: SourceTree): { diagnostics: readonly Diagnosti
   const config = analyseConfig(parseConfig(tree, reporter).config, reporter);
   const { diagnostics } = reporter;
   return { diagnostics, config: hasErrors(diagnostics) ? undefined : config };
-}
-
-function isTree(sources: SourceTree | SourceFiles): sources is SourceTree {
-  return "read" in sources && typeof sources.read === "function";
 }

@@ -19,13 +19,19 @@ import { functionListOf } from "./functions/function-list.js";
 import { type HandlerOptions, Handlers } from "./functions/handlers.js";
 import { LockedTools } from "./functions/mcp.js";
 import { checkNames } from "./functions/members.js";
+import type { AgentModel, ModuleModel, PartialModel } from "./partial-model.js";
 import { Registry } from "./registry.js";
 import { TypeScope } from "./types/type-scope.js";
 
 const byName = (a: { name: string }, b: { name: string }): number => compareText(a.name, b.name);
 
 /** Resolves and checks a whole project. The result holds only if no error was reported. */
-export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Reporter, options: HandlerOptions): Project {
+export function analyse(
+  parsed: ParsedProject,
+  tree: SourceTree,
+  reporter: Reporter,
+  options: HandlerOptions,
+): { project: Project; model: PartialModel } {
   const config = analyseConfig(parsed.config, reporter);
   const projectTypes = declareProjectTypes(parsed, reporter);
   const types = projectTypes.resolveAll();
@@ -69,7 +75,7 @@ export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Repor
     Array.from(outlines.values(), ({ header, texts }) => [header.file, texts.vars]),
     reporter,
   );
-  return {
+  const project: Project = {
     out: parsed.folders.out,
     package: config.package,
     importExtension: parsed.config.data.importExtension,
@@ -81,6 +87,30 @@ export function analyse(parsed: ParsedProject, tree: SourceTree, reporter: Repor
     modules: modules.sort(byName),
     agents: new Map(agents.map((agent) => [agent.name, agent])),
   };
+  const agentModel = (header: Header | undefined): AgentModel | undefined => {
+    const outline = outlines.get(header);
+    return outline && { outline, agent: agentTree.agent(outline) };
+  };
+  const moduleModel = (header: ModuleHeader | undefined): ModuleModel | undefined => {
+    const module = modules.find(({ file }) => file === header?.file.path);
+    return header && module && { header, module };
+  };
+  const model: PartialModel = {
+    folders: parsed.folders,
+    config: parsed.config,
+    presets: project.presets,
+    servers: project.declaredServers,
+    usedServers: project.servers,
+    types,
+    typeScope: projectTypes,
+    agentNames: () => analysis.agents.all().map(({ name }) => name),
+    moduleNames: () => analysis.modules.all().flatMap(({ file }) => file.data.namespace ?? []),
+    agent: (name) => agentModel(analysis.agents.get(name)),
+    module: (name) => moduleModel(analysis.modules.get(name)),
+    agentIn: (path) => agentModel(headers.find(({ file }) => file.path === path)),
+    moduleIn: (path) => moduleModel(moduleHeaders.find(({ file }) => file.path === path)),
+  };
+  return { project, model };
 }
 
 function declareProjectTypes(parsed: ParsedProject, reporter: Reporter): TypeScope {

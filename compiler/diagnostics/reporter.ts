@@ -1,6 +1,20 @@
 import { compareText } from "../model/paths.js";
 import { type Code, SEVERITIES, type Severity } from "./codes.js";
-import type { Locatable, Location } from "./source.js";
+import type { FactLog } from "./facts.js";
+import type { Locatable, Location, Range } from "./source.js";
+
+/** Puts `text` in place of a range. Its lines end with line feeds, whatever the file's own do. */
+export interface TextEdit extends Range {
+  readonly text: string;
+}
+
+/** A change that puts a mistake right. Its edits do not overlap, and one may create a file. */
+export interface Fix {
+  readonly title: string;
+  /** Whether it is the only sensible reading, so that `agentc check --fix` applies it unasked. */
+  readonly isCertain: boolean;
+  readonly edits: readonly TextEdit[];
+}
 
 export interface Diagnostic extends Location {
   readonly code: Code;
@@ -9,6 +23,7 @@ export interface Diagnostic extends Location {
   readonly hint?: string;
   /** Other places that take part, such as the other side of a collision. */
   readonly related?: readonly (Location & { readonly message: string })[];
+  readonly fixes?: readonly Fix[];
 }
 
 /** A hint that searches the project's names is a function, so that it is worked out only if it will be kept. */
@@ -58,6 +73,12 @@ export class Reporter {
   /** What was found for heirs, outside their own files. */
   readonly #inherited: { heir: Heir; found: Diagnostic }[] = [];
   #heir: Heir | undefined;
+  /** Where to note what editors ask about. Undefined in a plain build. */
+  readonly facts: FactLog | undefined;
+
+  constructor(facts?: FactLog) {
+    this.facts = facts;
+  }
 
   /** Runs the checks of one agent. `heir` is undefined when it extends none. */
   checking<Result>(heir: Heir | undefined, work: () => Result): Result {

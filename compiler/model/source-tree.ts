@@ -30,6 +30,14 @@ export function memoryTree(files: SourceFiles): SourceTree {
   };
 }
 
+export function asTree(sources: SourceTree | SourceFiles): SourceTree {
+  return isTree(sources) ? sources : memoryTree(sources);
+}
+
+function isTree(sources: SourceTree | SourceFiles): sources is SourceTree {
+  return "read" in sources && typeof sources.read === "function";
+}
+
 export type EntryKind = "file" | "folder" | "linked folder";
 
 /**

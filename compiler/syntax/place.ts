@@ -46,6 +46,12 @@ export class Place implements Locatable {
     return this.#file.source;
   }
 
+  /** The syntax tree of the whole file. */
+  get document(): Document.Parsed | undefined {
+    this.#file.document ??= parseDocuments(this.source.text)[0];
+    return this.#file.document;
+  }
+
   at(segment: PathSegment): Place {
     return this.#merged?.at(segment) ?? new Place(this.#file, this, segment);
   }
@@ -110,8 +116,7 @@ export class Place implements Locatable {
 
   /** The nodes at this place, or at the closest place above it that exists. */
   #find(): { key?: unknown; value: unknown } {
-    this.#file.document ??= parseDocuments(this.source.text)[0];
-    const { document } = this.#file;
+    const { document } = this;
     if (!this.parent || !document) return { value: document?.contents };
     const above = this.parent.#find();
     const found = isSeq(above.value)

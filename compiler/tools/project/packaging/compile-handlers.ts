@@ -142,5 +142,6 @@ function placeOf({ location }: Message): Locatable {
   // esbuild counts bytes.
   const units = (bytes: number): number => Buffer.from(text).subarray(0, bytes).toString().length;
   const excerpt = { text, length: Math.max(1, units(column + length) - units(column)) };
-  return { locate: () => ({ file, line, column: units(column) + 1, excerpt }) };
+  const start = units(column) + 1;
+  return { locate: () => ({ file, line, column: start, endLine: line, endColumn: start + excerpt.length, excerpt }) };
 }

@@ -1,0 +1,38 @@
+import type { Agent, McpServer, NamedType, Preset, Project, SharedModule } from "../model/ir.js";
+import type { Folders, ParsedFile } from "../syntax/parse.js";
+import type { Outline } from "./agents/agent-tree.js";
+import type { ModuleHeader } from "./functions/entries.js";
+import type { TypeScope } from "./types/type-scope.js";
+
+/** One agent's file, as far as it could be understood. `outline` says where each part was written. */
+export interface AgentModel {
+  readonly agent: Agent;
+  readonly outline: Outline;
+}
+
+export interface ModuleModel {
+  readonly module: SharedModule;
+  readonly header: ModuleHeader;
+}
+
+/** What is known of a project despite its errors. Whatever a mistake has lost is missing, or has the empty schema. */
+export interface PartialModel {
+  readonly folders: Folders;
+  readonly config: ParsedFile<"config">;
+  readonly presets: readonly Preset[];
+  /** Every server of agentc.yaml, with the names of its locked tools. */
+  readonly servers: Project["declaredServers"];
+  /** The servers and tools that some agent uses. */
+  readonly usedServers: readonly McpServer[];
+  /** The types of *.types.yaml. An agent's or a module's own are in the `scope` of its header. */
+  readonly types: readonly NamedType[];
+  readonly typeScope: TypeScope;
+  agentNames(): readonly string[];
+  moduleNames(): readonly string[];
+  /** Of two with one name, the first by path. */
+  agent(name: string): AgentModel | undefined;
+  module(name: string): ModuleModel | undefined;
+  /** The agent of a file, even if it has no name or one that is taken. */
+  agentIn(path: string): AgentModel | undefined;
+  moduleIn(path: string): ModuleModel | undefined;
+}
