@@ -17,10 +17,11 @@ import { draftFlow, withoutModelKeys } from "./flows/flow.js";
 import { type AnalysisContext, type ModuleHeader, moduleMembers } from "./functions/entries.js";
 import { functionListOf } from "./functions/function-list.js";
 import { type HandlerOptions, Handlers } from "./functions/handlers.js";
-import { LockedTools } from "./functions/mcp.js";
 import { checkNames } from "./functions/members.js";
 import type { AgentModel, ModuleModel, PartialModel } from "./partial-model.js";
 import { Registry } from "./registry.js";
+import { McpReader } from "./tool-sources/mcp.js";
+import { ToolSources } from "./tool-sources/sources.js";
 import { TypeScope } from "./types/type-scope.js";
 
 const byName = (a: { name: string }, b: { name: string }): number => compareText(a.name, b.name);
@@ -40,7 +41,7 @@ export function analyse(
     handlers: new Handlers(tree, reporter, options),
     agents: new Registry("agent", reporter),
     modules: new Registry("module", reporter),
-    mcp: new LockedTools(parsed, config, reporter),
+    sources: new ToolSources({ mcp: new McpReader(parsed, config, reporter) }, reporter),
     openModules: [],
   };
 
@@ -81,8 +82,8 @@ export function analyse(
     importExtension: parsed.config.data.importExtension,
     bindings: resolveBindings(parsed, tree, reporter),
     presets: config.presets,
-    servers: analysis.mcp.servers,
-    declaredServers: analysis.mcp.declared,
+    sources: analysis.sources.used,
+    declaredSources: analysis.sources.declared,
     types,
     modules: modules.sort(byName),
     agents: new Map(agents.map((agent) => [agent.name, agent])),
@@ -99,8 +100,8 @@ export function analyse(
     folders: parsed.folders,
     config: parsed.config,
     presets: project.presets,
-    servers: project.declaredServers,
-    usedServers: project.servers,
+    servers: project.declaredSources,
+    usedServers: project.sources,
     types,
     typeScope: projectTypes,
     agentNames: () => analysis.agents.all().map(({ name }) => name),

@@ -1,4 +1,5 @@
-import type { Agent, McpServer, NamedType, Preset, Project, SharedModule } from "../model/ir.js";
+import type { Agent, NamedType, Preset, Project, SharedModule } from "../model/ir.js";
+import type { ToolSource } from "../model/tool-sources.js";
 import type { Folders, ParsedFile } from "../syntax/parse.js";
 import type { Outline } from "./agents/agent-tree.js";
 import type { ModuleHeader } from "./functions/entries.js";
@@ -20,10 +21,10 @@ export interface PartialModel {
   readonly folders: Folders;
   readonly config: ParsedFile<"config">;
   readonly presets: readonly Preset[];
-  /** Every server of agentc.yaml, with the names of its locked tools. */
-  readonly servers: Project["declaredServers"];
-  /** The servers and tools that some agent uses. */
-  readonly usedServers: readonly McpServer[];
+  /** Every tool source of agentc.yaml, with the names of its tools. */
+  readonly servers: Project["declaredSources"];
+  /** The tool sources and tools that some agent uses. */
+  readonly usedServers: readonly ToolSource[];
   /** The types of *.types.yaml. An agent's or a module's own are in the `scope` of its header. */
   readonly types: readonly NamedType[];
   readonly typeScope: TypeScope;

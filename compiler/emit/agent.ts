@@ -4,13 +4,10 @@ import { usedFeatures } from "../model/model-view.js";
 import { agentReference, exportFunctionTypes, functionValue } from "./functions.js";
 import { type Identifiers, MODELS_FILE } from "./identifiers.js";
 import { exportBindings, exportOptions } from "./options.js";
-import { OutputFile } from "./output-file.js";
+import { CODEGEN_ENTRY, OutputFile } from "./output-file.js";
 import { Code, Lines, literal } from "./text.js";
 import { exportToolTypes } from "./tool-types.js";
 import { exportAlias, exportForms, exportNamedTypes } from "./types.js";
-
-/** The runtime's entry point for generated code. */
-export const CODEGEN_ENTRY = `/codegen/v${DEFINITION_FORMAT}`;
 
 export function agentFile(agent: Agent, project: Project, identifiers: Identifiers): OutputFile {
   const names = identifiers.agent(agent.name);

@@ -49,7 +49,8 @@ export function editorSchemas(project: Project): [path: string, text: string][] 
   ]);
 }
 
-function entryAdditions({ modules, declaredServers }: Project, agentName: JsonSchema): Additions {
+function entryAdditions({ modules, declaredSources }: Project, agentName: JsonSchema): Additions {
+  const declaredServers = declaredSources.filter(({ kind }) => kind === "mcp");
   return {
     "definitions/agentName": agentName,
     "definitions/childAgent/properties/agent": { allOf: [ref("agentName")] },

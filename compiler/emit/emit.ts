@@ -1,13 +1,14 @@
 import { type Agent, type Project, REFERENCE, type SharedModule, TYPE_TAG } from "../model/ir.js";
-import { CONFIG_FILE, LOCK_FILE } from "../model/paths.js";
-import { agentFile, CODEGEN_ENTRY } from "./agent.js";
+import { CONFIG_FILE } from "../model/paths.js";
+import { agentFile } from "./agent.js";
 import { editorSchemas } from "./editor-schemas.js";
 import { exportFunctionTypes } from "./functions.js";
-import { BINDINGS_FILE, fileOf, Identifiers, MCP_FILE, MODELS_FILE, TYPES_FILE } from "./identifiers.js";
-import { type EmittedFile, indexStatements, OutputFile } from "./output-file.js";
+import { BINDINGS_FILE, fileOf, Identifiers, MODELS_FILE, TYPES_FILE } from "./identifiers.js";
+import { CODEGEN_ENTRY, type EmittedFile, indexStatements, OutputFile } from "./output-file.js";
 import { declarationFiles, manifest } from "./package.js";
 import { Code, headerComment, literal, objectTypeText, propertyName, stringLiteral } from "./text.js";
-import { exportAlias, exportNamedTypes } from "./types.js";
+import { sourceFiles } from "./tool-sources.js";
+import { exportNamedTypes } from "./types.js";
 
 /** Every generated file, by its path from the project's root, apart from a package's JavaScript. */
 export function emit(project: Project, cache?: EmitCache): Map<string, string> {
@@ -23,7 +24,7 @@ export function emit(project: Project, cache?: EmitCache): Map<string, string> {
   else for (const agent of project.agents.values()) add(agentFile(agent, project, identifiers));
   for (const module of project.modules) add(moduleFile(module, project, identifiers));
   add(typesFile(project, identifiers));
-  add(mcpFile(project, identifiers));
+  sourceFiles(project, identifiers).forEach(add);
   if (project.presets.length > 0) add(modelsFile(project, identifiers));
   if (identifiers.bindings) add(bindingsFile(identifiers.bindings, project, identifiers));
   files.set(`${project.out}/index.ts`, headerComment() + indexStatements(emitted, project.importExtension));
@@ -73,19 +74,6 @@ function bindingsFile(typeName: string, project: Project, identifiers: Identifie
   });
   const doc = "The default export of the `bindings` module: by an agent's name, the options of its factory.";
   file.exportType(typeName, `type ${typeName} = ${objectTypeText(members, "")};`, doc);
-  return file;
-}
-
-function mcpFile(project: Project, identifiers: Identifiers): OutputFile {
-  const file = new OutputFile(MCP_FILE, project, identifiers, `${CONFIG_FILE} and ${LOCK_FILE}`);
-  for (const { name, transport, tools } of project.servers) {
-    for (const tool of tools)
-      exportAlias(file, identifiers.toolArguments(tool).name, tool.input, "give", tool.description);
-    const value = { name, transport, tools: Object.fromEntries(tools.map((tool) => [tool.name, tool.locked])) };
-    const call = `/* @__PURE__ */ ${file.packageValue("mcpServer", "/mcp")}(${literal(value, "", 80)})`;
-    const constant = identifiers.server(name).name;
-    file.exportValue(constant, `const ${constant}: ${file.coreType("ToolServer")}`, `= ${call};`);
-  }
   return file;
 }
 

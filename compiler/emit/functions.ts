@@ -1,11 +1,11 @@
 import { dottedName } from "../../runtime/contract/names.js";
 import { type Callable, fieldsOf, type HostFunction, unlessEmpty } from "../model/ir.js";
 import { camelCase } from "../model/naming.js";
-import type { OutputFile } from "./output-file.js";
+import { CODEGEN_ENTRY, type OutputFile } from "./output-file.js";
 import { Code, literal } from "./text.js";
 import { exportAlias, typeText } from "./types.js";
 
-/** The keywords that the validator treats differently in a server's schema, which must then be marked as one. */
+/** The keywords that the validator treats differently in a tool source's schema, which must then be marked as one. */
 const READ_DIFFERENTLY = /"(pattern|default"|format":"(uuid|time|duration)")/;
 
 /** The types of `ctx.input` and `ctx.context` that a handler is written against. */
@@ -58,18 +58,20 @@ export function functionValue(file: OutputFile, callable: Callable, scope: Handl
       const agent = agentReference(file, target.agent);
       return { kind, namespace, name, description, agent, inputs, forwardTools: callable.forwardTools, approval };
     }
-    case "mcp": {
-      const exported = file.names.server(target.server);
-      const server = new Code(file.generated("values", exported.file, exported.name));
+    case "source": {
+      const exported = file.names.source(target.source);
+      const source = new Code(file.generated("values", exported.file, exported.name));
       return {
         kind,
         namespace,
         name,
         description,
-        server,
+        source,
         tool: target.tool.name,
         input: READ_DIFFERENTLY.test(JSON.stringify(input))
-          ? new Code(`/* @__PURE__ */ ${file.packageValue("outsideSchema", "/mcp")}(${literal(input, "      ")})`)
+          ? new Code(
+              `/* @__PURE__ */ ${file.packageValue("outsideSchema", CODEGEN_ENTRY)}(${literal(input, "      ")})`,
+            )
           : input,
         inputs,
         approval,

@@ -1,7 +1,8 @@
 import { dottedName } from "../../runtime/contract/names.js";
-import type { Agent, HostFunction, McpTool, NamedType, Project, Schema } from "../model/ir.js";
+import type { Agent, HostFunction, NamedType, Project, Schema } from "../model/ir.js";
 import { type AgentExports, agentExports, camelCase, pascalCase } from "../model/naming.js";
 import { hasDefaults } from "../model/references.js";
+import { type SourceId, type SourceKind, type SourceTool, sourceKey } from "../model/tool-sources.js";
 
 /** An export of a generated file. `file` is relative to the output folder. */
 export interface Export {
@@ -31,8 +32,12 @@ export interface FunctionNames {
 
 export const TYPES_FILE = "types.ts";
 export const MODELS_FILE = "models.ts";
-export const MCP_FILE = "mcp.ts";
 export const BINDINGS_FILE = "bindings.ts";
+
+/** For each kind of tool source, its generated file and the end of each source's name there. */
+export const SOURCE_FILES: { readonly [Kind in SourceKind]: { readonly file: string; readonly suffix: string } } = {
+  mcp: { file: "mcp.ts", suffix: "Server" },
+};
 
 /** Windows refuses these as file names, with any extension. */
 const DEVICE_NAME = /^(con|prn|aux|nul|com\d|lpt\d)$/i;
@@ -52,9 +57,9 @@ export class Identifiers {
   readonly #agents = new Map<string, AgentNames>();
   readonly #types = new Map<NamedType, TypeNames>();
   readonly #functions = new Map<HostFunction, FunctionNames>();
-  readonly #tools = new Map<McpTool, Export>();
+  readonly #tools = new Map<SourceTool, Export>();
   readonly #toolTypes = new Map<string, Export>();
-  readonly #servers = new Map<string, Export>();
+  readonly #sources = new Map<string, Export>();
 
   constructor(project: Project) {
     const agents = Array.from(project.agents.values(), (agent) => ({ agent, exports: agentExports(agent.name) }));
@@ -66,10 +71,12 @@ export class Identifiers {
       this.#addTypes(file, pascalCase(name), types);
       for (const declared of functions) this.#addFunction(file, pascalCase(`${name}.${declared.name}`), declared);
     }
-    for (const { name, tools } of project.servers) {
-      this.#servers.set(name, { file: MCP_FILE, name: this.#claim(`${camelCase(name)}Server`) });
+    for (const source of project.sources) {
+      const { name, tools } = source;
+      const { file, suffix } = SOURCE_FILES[source.kind];
+      this.#sources.set(sourceKey(source), { file, name: this.#claim(camelCase(name) + suffix) });
       for (const tool of tools) {
-        this.#tools.set(tool, { file: MCP_FILE, name: this.#claim(`${pascalCase(`${name}.${tool.name}`)}Args`) });
+        this.#tools.set(tool, { file, name: this.#claim(`${pascalCase(`${name}.${tool.name}`)}Args`) });
       }
     }
     this.bindings = project.bindings && this.#claim("Bindings");
@@ -99,7 +106,7 @@ export class Identifiers {
     return named(this.#functions, declared);
   }
 
-  toolArguments(tool: McpTool): Export {
+  toolArguments(tool: SourceTool): Export {
     return named(this.#tools, tool);
   }
 
@@ -108,8 +115,8 @@ export class Identifiers {
     return named(this.#toolTypes, agent);
   }
 
-  server(name: string): Export {
-    return named(this.#servers, name);
+  source(id: SourceId): Export {
+    return named(this.#sources, sourceKey(id));
   }
 
   #addAgent({ name, types, functions, settings }: Agent, exports: AgentExports): void {

@@ -55,7 +55,7 @@ export function argumentsType(file: OutputFile, { target }: Callable): string {
       const names = file.names.agent(target.agent);
       return file.generated("types", names.file, names.filledInput);
     }
-    case "mcp": {
+    case "source": {
       const exported = file.names.toolArguments(target.tool);
       return file.generated("types", exported.file, exported.name);
     }

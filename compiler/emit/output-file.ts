@@ -1,9 +1,13 @@
+import { DEFINITION_FORMAT } from "../../runtime/contract/definition.js";
 import type { Project } from "../model/ir.js";
 import { compareText, type ImportExtension, importSpecifier } from "../model/paths.js";
 import type { Identifiers } from "./identifiers.js";
 import { docComment, headerComment, PACKAGE_HEADER, stringLiteral } from "./text.js";
 
 const CORE = "@agentc/core";
+
+/** The runtime's entry point for generated code. */
+export const CODEGEN_ENTRY = `/codegen/v${DEFINITION_FORMAT}`;
 
 interface Imports {
   readonly types: Map<string, string>;

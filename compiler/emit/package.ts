@@ -22,11 +22,14 @@ export const PEER_RANGES = {
 } as const;
 
 /** The runtime and what it loads for this project. They are peers, since the application must share one runtime. */
-export function peersOf({ presets, servers, agents }: Project): Dependencies {
+export function peersOf({ presets, sources, agents }: Project): Dependencies {
   const hasSandbox = [...agents.values()].some(({ functions }) =>
     functions.some(({ target }) => target.kind === "sandbox"),
   );
-  const isNeeded = { "@modelcontextprotocol/client": servers.length > 0, "quickjs-emscripten": hasSandbox };
+  const isNeeded = {
+    "@modelcontextprotocol/client": sources.some(({ kind }) => kind === "mcp"),
+    "quickjs-emscripten": hasSandbox,
+  };
   return Object.fromEntries([
     ...Object.entries(PEER_RANGES).filter(([name]) => Reflect.get(isNeeded, name) !== false),
     ...presets.map((preset) => [preset.package, providerRange(preset.package)]),

@@ -7,10 +7,11 @@ import type {
 } from "../../runtime/contract/definition.js";
 import type { Expression } from "../../runtime/contract/expression.js";
 import type { Step } from "../../runtime/contract/flow.js";
-import type { JsonObject, JsonSchema } from "../../runtime/contract/json.js";
+import type { JsonSchema } from "../../runtime/contract/json.js";
 import { hasType } from "../../runtime/schema/keywords.js";
 import { propertiesOf } from "../../runtime/support/unknown.js";
 import type { ImportExtension } from "./paths.js";
+import type { SourceId, SourceTool, ToolSource } from "./tool-sources.js";
 
 /** Tags a schema with the type that it spells out. A symbol key survives a spread and never reaches JSON. */
 export const TYPE_TAG: unique symbol = Symbol("type");
@@ -47,20 +48,11 @@ export interface HostFunction {
   readonly handler: { readonly file: string; readonly export: string; readonly givesSignature?: boolean } | undefined;
 }
 
-export interface McpTool {
-  /** Its name on the server. */
-  readonly name: string;
-  readonly description: string;
-  /** The input schema with its references written out. */
-  readonly input: Schema;
-  readonly locked: { readonly inputSchema: JsonObject; readonly outputSchema?: JsonObject };
-}
-
 export type Target =
   | { readonly kind: "host"; readonly declared: HostFunction }
   /** `output` is without `!` fields. */
   | { readonly kind: "agent"; readonly agent: string; readonly output: Schema }
-  | { readonly kind: "mcp"; readonly server: string; readonly tool: McpTool }
+  | { readonly kind: "source"; readonly source: SourceId; readonly tool: SourceTool }
   | { readonly kind: "sandbox" };
 
 /** One entry of an agent's final function list. */
@@ -153,13 +145,6 @@ export interface Preset extends Omit<ModelPreset, "load" | "connect"> {
   readonly name: string;
 }
 
-export interface McpServer {
-  readonly name: string;
-  readonly transport: JsonObject;
-  /** The locked tools that some agent uses. */
-  readonly tools: readonly McpTool[];
-}
-
 /** The fields of the output's package.json that agentc.yaml gives. */
 export interface PackageSettings {
   readonly name: string;
@@ -179,9 +164,9 @@ export interface Project {
   /** The module that holds the host's options for each agent, relative to the root. */
   readonly bindings: string | undefined;
   readonly presets: readonly Preset[];
-  readonly servers: readonly McpServer[];
-  /** Every server of agentc.yaml with its locked tools, whether or not an agent uses it. */
-  readonly declaredServers: readonly (Choice & { readonly members: readonly Choice[] })[];
+  readonly sources: readonly ToolSource[];
+  /** Every tool source of agentc.yaml with its tools, whether or not an agent uses it. */
+  readonly declaredSources: readonly (SourceId & { readonly members: readonly Choice[] })[];
   readonly types: readonly NamedType[];
   readonly modules: readonly SharedModule[];
   readonly agents: ReadonlyMap<string, Agent>;
@@ -205,7 +190,7 @@ export function resolved(schema: Schema): Schema {
 
 /**
  * The members of a union, or the schema alone. None of them is a reference or a union, and each has at most one `type`.
- * The other ways in which MCP servers write a union count too: `oneOf`, a list of types, and `nullable`.
+ * The other ways in which tool sources write a union count too: `oneOf`, a list of types, and `nullable`.
  */
 export function membersOf(schema: Schema): Schema[] {
   const members: Schema[] = [];

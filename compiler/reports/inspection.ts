@@ -7,6 +7,7 @@ import { digits, plural } from "../diagnostics/wording.js";
 import { type Agent, approvalText, type Flow, fieldsOf, type Target } from "../model/ir.js";
 import { modelView } from "../model/model-view.js";
 import { selfContained } from "../model/references.js";
+import type { SourceKind } from "../model/tool-sources.js";
 import { fieldList, type InspectedStep, inspectSteps, stepLines } from "./flow-inspection.js";
 
 /** What is shown of any agent. */
@@ -21,7 +22,7 @@ interface Contract {
   readonly functions: readonly {
     name: string;
     wireName: string;
-    kind: Target["kind"];
+    kind: Exclude<Target["kind"], "source"> | SourceKind;
     discovered: boolean;
     approval: string | undefined;
   }[];
@@ -55,7 +56,7 @@ function contractOf(agent: Agent, hidden: ReadonlySet<string | undefined>): Cont
     functions: agent.functions.map((callable) => ({
       name: dottedName(callable),
       wireName: wireName(callable),
-      kind: callable.target.kind,
+      kind: callable.target.kind === "source" ? callable.target.source.kind : callable.target.kind,
       discovered: hidden.has(callable.namespace),
       approval: approvalText(callable),
     })),

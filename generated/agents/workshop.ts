@@ -10,8 +10,7 @@ import type {
   TypedTool,
   TypedTools,
 } from "@agentc/core";
-import { clarification, createAgent, discovery, largeValues } from "@agentc/core/codegen/v2";
-import { outsideSchema } from "@agentc/core/mcp";
+import { clarification, createAgent, discovery, largeValues, outsideSchema } from "@agentc/core/codegen/v2";
 import type {
   FilesGetFileInfoArgs,
   FilesListAllowedDirectoriesArgs,
@@ -436,41 +435,41 @@ export const workshopDefinition: AgentDefinition = {
   features: [discovery, largeValues, clarification],
   functions: [
     {
-      kind: "mcp",
+      kind: "source",
       namespace: "files",
       name: "get_file_info",
       description: "Retrieve detailed metadata about a file or directory. Returns comprehensive information including size, creation time, last modified time, permissions, and type. This tool is perfect for understanding file characteristics without reading the actual content. Only works within allowed directories.",
-      server: filesServer,
+      source: filesServer,
       tool: "get_file_info",
       input: { type: "object", properties: { path: { type: "string" } }, required: ["path"] },
       idempotent: true,
     },
     {
-      kind: "mcp",
+      kind: "source",
       namespace: "files",
       name: "list_allowed_directories",
       description: "Returns the list of directories that this server is allowed to access. Subdirectories within these allowed directories are also accessible. Use this to understand which directories and their nested paths are available before trying to access files.",
-      server: filesServer,
+      source: filesServer,
       tool: "list_allowed_directories",
       input: { type: "object", properties: {} },
       idempotent: true,
     },
     {
-      kind: "mcp",
+      kind: "source",
       namespace: "files",
       name: "list_directory",
       description: "Get a detailed listing of all files and directories in a specified path. Results clearly distinguish between files and directories with [FILE] and [DIR] prefixes. This tool is essential for understanding directory structure and finding specific files within a directory. Only works within allowed directories.",
-      server: filesServer,
+      source: filesServer,
       tool: "list_directory",
       input: { type: "object", properties: { path: { type: "string" } }, required: ["path"] },
       idempotent: true,
     },
     {
-      kind: "mcp",
+      kind: "source",
       namespace: "files",
       name: "read_multiple_files",
       description: "Read the contents of multiple files simultaneously. This is more efficient than reading files one by one when you need to analyze or compare multiple files. Each file's content is returned with its path as a reference. Failed reads for individual files won't stop the entire operation. Only works within allowed directories.",
-      server: filesServer,
+      source: filesServer,
       tool: "read_multiple_files",
       input: {
         type: "object",
@@ -487,11 +486,11 @@ export const workshopDefinition: AgentDefinition = {
       idempotent: true,
     },
     {
-      kind: "mcp",
+      kind: "source",
       namespace: "files",
       name: "read_text_file",
       description: "Read the complete contents of a file from the file system as text. Handles various text encodings and provides detailed error messages if the file cannot be read. Use this tool when you need to examine the contents of a single file. Use the 'head' parameter to read only the first N lines of a file, or the 'tail' parameter to read only the last N lines of a file. Operates on the file as text regardless of extension. Only works within allowed directories.",
-      server: filesServer,
+      source: filesServer,
       tool: "read_text_file",
       input: {
         type: "object",
@@ -505,11 +504,11 @@ export const workshopDefinition: AgentDefinition = {
       idempotent: true,
     },
     {
-      kind: "mcp",
+      kind: "source",
       namespace: "files",
       name: "search_files",
       description: "Recursively search for files and directories matching a pattern. The patterns should be glob-style patterns that match paths relative to the working directory. Use pattern like '*.ext' to match files in current directory, and '**/*.ext' to match files in all subdirectories. Returns full paths to all matching items. Great for finding files when you don't know their exact location. Only searches within allowed directories.",
-      server: filesServer,
+      source: filesServer,
       tool: "search_files",
       input: /* @__PURE__ */ outsideSchema({
         type: "object",

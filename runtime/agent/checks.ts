@@ -153,11 +153,11 @@ export function checkRunnable(bindings: AgentBindings): void {
     descendants.map(({ definition }) => definition.name),
   );
   const agents = [...descendants, bindings.root];
-  const servers = agents.flatMap(({ definition }) =>
-    (definition.functions ?? []).flatMap((entry) => (entry.kind === "mcp" ? entry.server.name : [])),
+  const sources = agents.flatMap(({ definition }) =>
+    (definition.functions ?? []).flatMap((entry) => (entry.kind === "source" ? entry.source.name : [])),
   );
   for (const agent of agents) {
-    checkSpelling("mcp", agent.options.mcp, servers, 0.5);
+    checkSpelling("mcp", agent.options.mcp, sources, 0.5);
     if (!agent.definition.steps) findModel(bindings, agent, agent === bindings.root);
   }
   runnable.add(bindings);

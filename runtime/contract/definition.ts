@@ -114,10 +114,11 @@ export interface ChildAgentDefinition extends Callable {
   readonly forwardTools?: ForwardTools;
 }
 
-export interface McpFunctionDefinition extends EffectfulCallable {
-  readonly kind: "mcp";
-  readonly server: ToolServer;
-  /** The tool's name on the server. */
+/** A tool of a source, such as an MCP server. */
+export interface SourceFunctionDefinition extends EffectfulCallable {
+  readonly kind: "source";
+  readonly source: ToolSource;
+  /** The tool's name at its source. */
   readonly tool: string;
 }
 
@@ -129,7 +130,7 @@ export interface SandboxDefinition {
 }
 
 export type FunctionDefinition =
-  HostFunctionDefinition | ChildAgentDefinition | McpFunctionDefinition | SandboxDefinition;
+  HostFunctionDefinition | ChildAgentDefinition | SourceFunctionDefinition | SandboxDefinition;
 
 export interface PersistentAgentDefinition {
   /** The name that the model passes as `agent`. */
@@ -169,22 +170,23 @@ export interface ModelPreset {
   readonly stream?: boolean;
 }
 
-/** A source of remote tools. `@agentc/core/mcp` makes these, so that the main entry needs no MCP client. */
-export interface ToolServer {
-  /** Its key under `mcpServers`. */
+/** Runs tools that were written elsewhere. Each kind has an entry point, so that other agents' bundles lack its code. */
+export interface ToolSource {
   readonly name: string;
-  /** Starts nothing: a connection opens with its first call. One agent object opens a server once. */
+  /** The host's option that may hold headers for one run, under `name`. */
+  readonly credentials?: "mcp";
+  /** Starts nothing: a connection opens with its first call. One agent object opens a source once. */
   open(env: Environment): ToolConnections;
 }
 
 export interface ToolConnections {
   /** Rejects when the tool reports an error, and with `OutcomeUnknownError` when the call may have acted. */
-  call(request: ToolServerCall): Promise<JsonValue>;
+  call(request: SourceCall): Promise<JsonValue>;
   /** Ends every connection and process. A later call opens new ones. */
   close(): Promise<void>;
 }
 
-export interface ToolServerCall {
+export interface SourceCall {
   readonly tool: string;
   readonly arguments: JsonObject;
   /** A connection is never shared across scopes, nor across different `headers`. */

@@ -87,7 +87,7 @@ export function toolSpec(entry: NamedFunction): ToolSpec {
   return {
     name: wireName(entry),
     description:
-      entry.description + (entry.kind === "mcp" ? "" : resultNotes(entry.kind === "agent" ? entry.agent : entry)),
+      entry.description + (entry.kind === "source" ? "" : resultNotes(entry.kind === "agent" ? entry.agent : entry)),
     inputSchema: withoutFilled(forProviders(inputOf(entry)), entry.inputs),
   };
 }

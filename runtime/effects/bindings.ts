@@ -1,7 +1,7 @@
 import type { AnyAgent } from "../api/agent.js";
 import { AgentError } from "../api/errors.js";
 import type { AgentHooks, TreeOptions } from "../api/options.js";
-import type { AgentDefinition, Environment, ToolConnections, ToolServer } from "../contract/definition.js";
+import type { AgentDefinition, Environment, ToolConnections, ToolSource } from "../contract/definition.js";
 import type { JsonObject } from "../contract/json.js";
 import { validate } from "../schema/validate.js";
 import { propertiesOf } from "../support/unknown.js";
@@ -40,7 +40,7 @@ export class AgentBindings {
   readonly options: RootOptions;
   private readonly agents = new Map<AgentDefinition, BoundAgent>();
   private readonly toolboxes = new Map<BoundAgent, Toolbox>();
-  private readonly servers = new Map<ToolServer, ToolConnections>();
+  private readonly sources = new Map<ToolSource, ToolConnections>();
 
   constructor(definition: AgentDefinition, options: RootOptions) {
     this.options = options;
@@ -73,14 +73,14 @@ export class AgentBindings {
     return [...agents].slice(1);
   }
 
-  connections(server: ToolServer): ToolConnections {
-    const connections = this.servers.get(server) ?? server.open(this.env);
-    this.servers.set(server, connections);
+  connections(source: ToolSource): ToolConnections {
+    const connections = this.sources.get(source) ?? source.open(this.env);
+    this.sources.set(source, connections);
     return connections;
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.servers.values()].map((connections) => connections.close()));
+    await Promise.all([...this.sources.values()].map((connections) => connections.close()));
   }
 }
 

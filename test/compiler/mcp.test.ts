@@ -42,7 +42,7 @@ test("names that collide or overflow once normalised are refused, and `only` lea
     "name-collision",
     "unsupported-schema",
   ]);
-  expect(built(files(servers, [{ mcp: "s", only: ["a.b"] }])).project.servers).toMatchObject([
+  expect(built(files(servers, [{ mcp: "s", only: ["a.b"] }])).project.sources).toMatchObject([
     { tools: [{ name: "a.b" }] },
   ]);
   expect(codes(files({ companion: [tool("spawnAgent")] }, [{ mcp: "companion" }]))).toEqual(["reserved-name"]);

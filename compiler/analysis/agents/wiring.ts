@@ -90,7 +90,7 @@ export interface Caller {
   /** What its prompt and its `inputs` can read. */
   readonly scope: Scope;
   readonly scopes: AgentScopes;
-  /** The conditions with a reported mistake, so that one on an MCP server is not reported for each of its tools. */
+  /** The conditions with a reported mistake, so that one on a tool source is not reported for each of its tools. */
   readonly faulty: Set<Condition>;
 }
 
@@ -148,7 +148,7 @@ export function approvalOf(member: Member, caller: Caller, reporter: Reporter): 
       if (isType(caller.scope.lookup(name))) {
         return "A condition reads the call's arguments and the context. To test an input, pass it to an argument under `inputs`.";
       }
-      if (callable.target.kind !== "mcp") return undefined;
+      if (callable.target.kind !== "source") return undefined;
       const meant = didYouMean(
         name,
         fieldsOf(callable.input).map((field) => field.name),

@@ -39,7 +39,7 @@ export function resolveCallees(
 
 /** What makes two entries the same callee. */
 function identityOf(target: Target): unknown {
-  return target.kind === "agent" ? target.agent : target.kind === "mcp" ? target.tool : target;
+  return target.kind === "agent" ? target.agent : target.kind === "source" ? target.tool : target;
 }
 
 class Resolver {

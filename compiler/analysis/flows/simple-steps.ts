@@ -63,14 +63,14 @@ export function checkCall(context: StepContext, callee: Member | undefined, wiri
   if (!callee) return { lowered: { kind: "call", callee: "", inputs }, value: "broken" };
   const { target, idempotent } = callee.callable;
   const name = dottedName(callee.callable);
-  if (retries && !idempotent && (target.kind === "host" || target.kind === "mcp")) {
+  if (retries && !idempotent && (target.kind === "host" || target.kind === "source")) {
     const message = `${quote(name)} is not \`idempotent\`, so a retry might act twice.`;
     reporter.report("invalid-value", step.place.at("retries").key, message, {
       hint: "If it is safe to repeat, set `idempotent: true` on the function. Otherwise use `onError`.",
     });
   }
   const child = target.kind === "agent" ? wiring.functionsOf(target.agent) : undefined;
-  const output = target.kind === "mcp" ? resultShape(target.tool) : undefined;
+  const output = target.kind === "source" ? resultShape(target.tool) : undefined;
   const asked = forwardToolsOf(step.data, step.place);
   const forwardTools =
     child && asked !== undefined
@@ -101,7 +101,7 @@ function resultOf(target: Target): Schema {
       return target.output;
     case "sandbox":
       return STRING;
-    case "mcp":
+    case "source":
       return resultShape(target.tool) ?? ANYTHING;
   }
 }

@@ -1,21 +1,22 @@
-// The type of an MCP tool's result in a flow.
+// The type of the result of a source's tool in a flow.
 
-import { elementOf, fieldsOf, type McpTool, membersOf, type Schema, valueOfMap } from "../../model/ir.js";
+import { elementOf, fieldsOf, membersOf, type Schema, valueOfMap } from "../../model/ir.js";
 import { linkedSchema } from "../../model/references.js";
+import type { SourceTool } from "../../model/tool-sources.js";
 import { ANYTHING, labelsOf, listSchema, objectSchema } from "../expressions/value-types.js";
 
 /** What lies deeper, as in a recursive type, or past this many parts, is `json`. */
 const MOST_LEVELS = 8;
 const MOST_PARTS = 2_000;
 
-const known = new WeakMap<McpTool, Schema>();
+const known = new WeakMap<SourceTool, Schema>();
 
 /**
  * The shape of a tool's `outputSchema`, without its bounds and formats. A run holds the result to it, since a server may
  * break its word. Undefined for a tool that declares none.
  */
-export function resultShape(tool: McpTool): Schema | undefined {
-  const { outputSchema } = tool.locked;
+export function resultShape(tool: SourceTool): Schema | undefined {
+  const { outputSchema } = tool.declared;
   if (!outputSchema) return undefined;
   let parts = 0;
   const shapeOf = (schema: Schema, level: number): Schema => {

@@ -8,10 +8,10 @@ import type { ParsedFile } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";
 import { type Header, identityOf } from "../agents/agent-file.js";
 import type { Registry } from "../registry.js";
+import type { ToolSources } from "../tool-sources/sources.js";
 import { lowerSignature } from "../types/lowering.js";
 import type { TypeScope } from "../types/type-scope.js";
 import type { Handlers } from "./handlers.js";
-import type { LockedTools } from "./mcp.js";
 import { approving, fillsOf, forwardToolsOf, type Group, type Member, type Members } from "./members.js";
 
 export interface ModuleHeader {
@@ -29,7 +29,7 @@ export interface AnalysisContext {
   readonly handlers: Handlers;
   readonly agents: Registry<Header>;
   readonly modules: Registry<ModuleHeader>;
-  readonly mcp: LockedTools;
+  readonly sources: ToolSources;
   /** The modules that are being resolved, each for an entry of the one before. */
   readonly openModules: ModuleHeader[];
 }
@@ -99,7 +99,7 @@ export function entryMembers(
   owner: Owner,
   analysis: AnalysisContext,
 ): Member[] | undefined {
-  if (entry.mcp !== undefined) return analysis.mcp.members(entry.mcp, entry, place);
+  if (entry.mcp !== undefined) return analysis.sources.members("mcp", entry.mcp, entry, place);
   const member = singleMember(entry, place, owner, analysis);
   if (!member) return undefined;
   const own = fillsOf(entry, place);

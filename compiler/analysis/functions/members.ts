@@ -166,7 +166,7 @@ export function checkNames(members: readonly Member[], reporter: Reporter): Memb
 /** The name as its author wrote it. */
 function written({ callable }: Member): string {
   return quote(
-    dottedName(callable.target.kind === "mcp" ? { ...callable, name: callable.target.tool.name } : callable),
+    dottedName(callable.target.kind === "source" ? { ...callable, name: callable.target.tool.name } : callable),
   );
 }
 
@@ -178,7 +178,7 @@ function reportCollision(member: Member, earlier: Member, wire: string, reporter
   reporter.report("name-collision", member.place, message, {
     hint:
       replacingHint(member.place, earlier.place, dottedName(earlier.callable)) ??
-      (member.callable.target.kind === "mcp"
+      (member.callable.target.kind === "source"
         ? "Leave one out with `only`, or use another namespace."
         : "Rename or remove one."),
     related: [[earlier.place, "the other one"]],
@@ -220,7 +220,7 @@ function checkName(member: Member, wire: string, reporter: Reporter): boolean {
   if (WIRE_NAME.test(wire) && name !== "__proto__" && name !== "") return true;
   if (wire.length > LONGEST_WIRE_NAME && isName(wire)) {
     const message = `The model would see ${quote(wire)}, which has ${wire.length} characters. Providers take ${LONGEST_WIRE_NAME}.`;
-    const other = callable.target.kind === "mcp" ? "leave the tool out with `only`" : "the name";
+    const other = callable.target.kind === "source" ? "leave the tool out with `only`" : "the name";
     return refuse("invalid-name", place, message, `Shorten the namespace, or ${other}.`);
   }
   // An agent's own name is checked where it is declared.

@@ -54,7 +54,7 @@ function namesOf({ callable }: Member): string[] {
   const { target, namespace } = callable;
   return [
     dottedName(callable),
-    ...(target.kind === "mcp" ? [dottedName({ ...callable, name: target.tool.name })] : []),
+    ...(target.kind === "source" ? [dottedName({ ...callable, name: target.tool.name })] : []),
     ...(namespace === undefined ? [] : [namespace]),
   ];
 }

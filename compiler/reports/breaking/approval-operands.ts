@@ -106,9 +106,9 @@ function shiftsOf(when: Expression, entries: Both<Callable>, owners: Both<Agent>
   return [...new Map(shifts.map((shift) => [shift.text, shift])).values()];
 }
 
-/** A condition sees an MCP server's defaults too, though they are no part of the entry's type. */
+/** A condition sees a tool source's defaults too, though they are no part of the entry's type. */
 function argumentsOf({ target, input }: Callable): Schema {
-  return target.kind === "mcp" ? linkedSchema(target.tool.locked.inputSchema, "compiler") : input;
+  return target.kind === "source" ? linkedSchema(target.tool.declared.inputSchema, "compiler") : input;
 }
 
 function expressionOf(source: FilledValue | false | undefined): Expression | undefined {

@@ -2,6 +2,7 @@ import { TIERS } from "../../../runtime/contract/tiers.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import type { Agent, Project, Schema } from "../../model/ir.js";
 import { CONFIG_FILE } from "../../model/paths.js";
+import { SOURCE_KINDS, sourceKey } from "../../model/tool-sources.js";
 import { changedOperands } from "./approval-operands.js";
 import { type Change, differing, type Finding, finding, paired, schemaFinding } from "./change.js";
 import { flowChanges } from "./flow-changes.js";
@@ -71,9 +72,9 @@ function configChanges(before: Project, after: Project): Finding[] {
     // A host may pass its own model under a preset's name. A tier's name stays valid, and agents report its loss.
     found.push(finding(`The model preset ${quote(name)} ${event}.`, { bindings: !now && !TIERS.includes(name) }));
   }
-  for (const [name, old, now] of paired(before.servers, after.servers, (server) => server.name)) {
-    const hasMoved = old && now && differing(old, now, ["transport"]).length > 0;
-    if (hasMoved) found.push(finding(`The connection to the MCP server ${quote(name)} changed.`));
+  for (const [, old, now] of paired(before.sources, after.sources, sourceKey)) {
+    if (!old || !now || differing(old, now, ["settings"]).length === 0) continue;
+    found.push(finding(`The connection to the ${SOURCE_KINDS[now.kind].noun} ${quote(now.name)} changed.`));
   }
   return found;
 }

@@ -4,6 +4,7 @@ import { clip } from "../../../runtime/support/text.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import type { Agent, Callable, Project } from "../../model/ir.js";
 import { callsByCallee } from "../../model/steps.js";
+import { SOURCE_KINDS } from "../../model/tool-sources.js";
 import { differing, type Finding, finding, paired, schemaFinding } from "./change.js";
 import { fillsLeftToSteps, mayAskLess } from "./flow-safeguards.js";
 import {
@@ -125,7 +126,8 @@ function approvalName({ approval }: Callable): string {
 
 function kindOf({ target }: Callable): string {
   if (target.kind === "agent") return `the agent ${quote(target.agent)}`;
-  return { host: "a host function", mcp: "an MCP tool", sandbox: "the code runtime" }[target.kind];
+  if (target.kind === "source") return SOURCE_KINDS[target.source.kind].toolNoun;
+  return { host: "a host function", sandbox: "the code runtime" }[target.kind];
 }
 
 function moduleOf({ target }: Callable): string | undefined {
@@ -134,7 +136,7 @@ function moduleOf({ target }: Callable): string | undefined {
 
 function sourceOf(callable: Callable): string {
   const { target } = callable;
-  if (target.kind === "mcp") return `the tool ${quote(target.tool.name)} of ${quote(target.server)}`;
+  if (target.kind === "source") return `the tool ${quote(target.tool.name)} of ${quote(target.source.name)}`;
   const handler = target.kind === "host" ? target.declared.handler : undefined;
   return quote(handler ? `${handler.file}#${handler.export}` : (handlerOption(callable) ?? ""));
 }

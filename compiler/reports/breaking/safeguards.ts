@@ -3,6 +3,7 @@ import { dottedName } from "../../../runtime/contract/names.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import { type Agent, type Callable, fieldsOf, type PersistentChild } from "../../model/ir.js";
 import { contextInPrompt, namesRead, readsInput } from "../../model/reads.js";
+import { sourceKey } from "../../model/tool-sources.js";
 import { type Finding, finding } from "./change.js";
 
 /** Something that a model can call. A persistent child has no approval, and no target but its agent. */
@@ -95,7 +96,7 @@ export function codeOf(entry: Entry): string {
   if ("agent" in entry) return `agent ${entry.agent}`;
   const { target } = entry;
   if (target.kind === "agent") return `agent ${target.agent}`;
-  if (target.kind === "mcp") return `mcp ${target.server} ${target.tool.name}`;
+  if (target.kind === "source") return `${sourceKey(target.source)} ${target.tool.name}`;
   if (target.kind === "sandbox") return target.kind;
   const { handler, module = "", name } = target.declared;
   return handler ? `handler ${handler.file}#${handler.export}` : `host ${module}.${name}`;

@@ -33,7 +33,7 @@ type TestedAgent = Agent<JsonObject, JsonObject, JsonObject>;
 
 const SESSION = "test";
 
-/** Runs one case. Every model is the scripted one and every MCP tool a stub, so nothing outside is reached. */
+/** Runs one case. Every model is the scripted one and every source's tool a stub, so nothing outside is reached. */
 export async function runCase(test: TestCase, definition: AgentDefinition, timeoutMs: number): Promise<Transcript> {
   const [{ createAgent }, { scriptedModel }] = await Promise.all([loadCore(), loadTestingKit()]);
   const model = scriptedModel(Object.fromEntries(test.replies));

@@ -76,7 +76,7 @@ function underLease(context: EffectContext, start: () => unknown): unknown {
   return confirming ? confirming.then(() => underLease(context, start)) : start();
 }
 
-/** Runs a call's handler, or else its sandbox or MCP tool. */
+/** Runs a call's handler, or else its sandbox or its source's tool. */
 function execute(context: EffectContext, toolbox: Toolbox, call: Call, args: JsonObject, signal: LazySignal): unknown {
   const { handler } = toolOf(toolbox, call);
   if (!handler) return executeRemotely(context, toolbox, call, args, signal);
@@ -98,15 +98,16 @@ async function executeRemotely(
     return entry.sandbox.run({ code: String(args.code), inputs, signal: signalOf(signal) });
   }
   const ctx = runContext(context, call.id, signal);
-  if (entry.kind !== "mcp") throw new Error(`${call.name} is no longer a function.`);
+  if (entry.kind !== "source") throw new Error(`${call.name} is no longer a function.`);
+  const { name, credentials } = entry.source;
   const { agent } = toolbox;
-  const holder = [agent.options, agent.bindings.options, bindings.options].find(({ mcp }) =>
-    member(mcp, entry.server.name),
-  );
-  const headers = (await holder?.mcp?.[entry.server.name]?.headers(ctx)) ?? {};
+  const own = [agent.options, agent.bindings.options, bindings.options]
+    .map((options) => credentials && options[credentials])
+    .find((sources) => member(sources, name));
+  const headers = (await own?.[name]?.headers(ctx)) ?? {};
   const { scope } = state.session.settings;
   const request = { tool: entry.tool, arguments: args, scope, headers, signal: signalOf(signal) };
-  return underLease(context, () => bindings.connections(entry.server).call(request));
+  return underLease(context, () => bindings.connections(entry.source).call(request));
 }
 
 /** Gives `work` a signal that also fires after `ms`, and stops waiting for it then. */

@@ -41,9 +41,9 @@ function fillParts(context: EffectContext, parts: readonly PromptPart[]): Filled
   });
 }
 
-/** Arguments as their function will take them. An MCP server's defaults are not sent, since it fills them in itself. */
+/** Arguments as their function will take them. A tool source's defaults are not sent, since it fills them in itself. */
 function withDefaults({ entry, input }: Tool, args: JsonObject): JsonObject {
-  if (entry.kind !== "mcp") return args;
+  if (entry.kind !== "source") return args;
   const checked = validate(input, args, "caller", 1, true);
   if (!checked.ok) throw new Error(`A default in the tool's schema is invalid: ${checked.problems}`);
   return checked.value as JsonObject;

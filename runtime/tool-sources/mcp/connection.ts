@@ -1,6 +1,6 @@
 import type { CallToolResult, Client } from "@modelcontextprotocol/client";
 import { AgentError, OutcomeUnknownError } from "../../api/errors.js";
-import type { ToolServerCall } from "../../contract/definition.js";
+import type { SourceCall } from "../../contract/definition.js";
 import { redact } from "../../contract/environment.js";
 import type { JsonValue } from "../../contract/json.js";
 import { shorten } from "../../support/text.js";
@@ -59,7 +59,7 @@ export class Connection {
     );
   }
 
-  async call(request: ToolServerCall, locked: ToolSchemas): Promise<JsonValue> {
+  async call(request: SourceCall, locked: ToolSchemas): Promise<JsonValue> {
     const session = await this.#open();
     const { secrets } = session.endpoint.privateValues;
     const live = this.#requireUnchanged(request.tool, locked, await this.#tools(session), secrets);
@@ -155,7 +155,7 @@ export class Connection {
     throw new AgentError("mcp-drift", lines.join("\n"));
   }
 
-  async #send({ endpoint, client }: Session, request: ToolServerCall, live: ListedTool): Promise<CallToolResult> {
+  async #send({ endpoint, client }: Session, request: SourceCall, live: ListedTool): Promise<CallToolResult> {
     const { tool, signal } = request;
     const server = `the MCP server "${this.#options.name}"`;
     if (this.#closed) throw new AgentError("closed", `The connection to ${server} was closed before the call.`);

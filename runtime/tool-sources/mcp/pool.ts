@@ -1,10 +1,8 @@
 import { AgentError } from "../../api/errors.js";
-import type { Environment, ToolConnections, ToolServerCall } from "../../contract/definition.js";
-import type { JsonObject, JsonValue } from "../../contract/json.js";
-import { outsideSchema } from "../../schema/patterns.js";
-import { withOriginalKeys } from "../../schema/portable-keys.js";
-import { validate } from "../../schema/validate.js";
+import type { Environment, SourceCall, ToolConnections } from "../../contract/definition.js";
+import type { JsonValue } from "../../contract/json.js";
 import { retry } from "../../support/async.js";
+import { sourceArguments } from "../arguments.js";
 import { Connection, StaleConnectionError } from "./connection.js";
 import type { TransportSettings } from "./endpoint.js";
 import type { ToolSchemas } from "./tool-list.js";
@@ -43,14 +41,14 @@ export class ConnectionPool implements ToolConnections {
     this.#env = env;
   }
 
-  async call(request: ToolServerCall): Promise<JsonValue> {
+  async call(request: SourceCall): Promise<JsonValue> {
     const { name, tools } = this.#config;
     const locked = Object.hasOwn(tools, request.tool) ? tools[request.tool] : undefined;
     if (!locked) {
       const problem = `The MCP server "${name}" has no locked tool "${request.tool}".`;
       throw new AgentError("mcp-drift", `${problem} Run \`agentc mcp sync\`, then \`agentc build\`.`);
     }
-    const sent = { ...request, arguments: serverArguments(locked, request.arguments) };
+    const sent = { ...request, arguments: sourceArguments(locked.inputSchema, request.arguments) };
     return retry(
       () => this.#attempt(sent, locked),
       (error, attempt) => (error instanceof StaleConnectionError && attempt === 1 ? 0 : undefined),
@@ -61,7 +59,7 @@ export class ConnectionPool implements ToolConnections {
     await Promise.all([...this.#live.keys()].map((entry) => this.#end(entry)));
   }
 
-  async #attempt(request: ToolServerCall, locked: ToolSchemas): Promise<JsonValue> {
+  async #attempt(request: SourceCall, locked: ToolSchemas): Promise<JsonValue> {
     const { signal } = request;
     signal.throwIfAborted();
     const entry = this.#acquire(request);
@@ -74,7 +72,7 @@ export class ConnectionPool implements ToolConnections {
     }
   }
 
-  #acquire({ scope, headers }: ToolServerCall): Entry {
+  #acquire({ scope, headers }: SourceCall): Entry {
     const key = JSON.stringify([scope, Object.entries(headers).sort()]);
     let entry = this.#current.get(key);
     if (!entry?.connection.usable) {
@@ -119,16 +117,6 @@ export class ConnectionPool implements ToolConnections {
     this.#live.set(entry, closing);
     return closing;
   }
-}
-
-/**
- * The arguments under the server's own keys. They are checked against the locked schema, because the one that the model
- * saw has no positions in its tuples and only a few levels of a recursive type.
- */
-function serverArguments({ inputSchema }: ToolSchemas, args: JsonObject): JsonObject {
-  const checked = validate(outsideSchema(inputSchema), withOriginalKeys(inputSchema, args), "caller");
-  if (!checked.ok) throw new Error(`Invalid arguments: ${checked.problems}`);
-  return checked.value as JsonObject;
 }
 
 /** Connecting is shared between calls, so one call's signal stops only its own wait. */

@@ -1,4 +1,4 @@
-// Turns the input schema of an MCP tool into one that every provider takes.
+// Turns the input schema of a source's tool into one that every provider takes.
 
 import { isObject, type JsonObject, type JsonValue } from "../../../runtime/contract/json.js";
 import { portableKeys } from "../../../runtime/schema/portable-keys.js";
@@ -48,7 +48,7 @@ class TooLarge extends UnsupportedSchema {}
 
 /**
  * A tool's input schema as providers take it: a plain object at the root, no references, portable keys and lists with
- * one type of item. What this leaves out is checked against the locked schema before each call.
+ * one type of item. What this leaves out is checked against the source's own schema before each call.
  */
 export function toolInput(root: JsonObject): Schema {
   const schema = unrolled(root);

@@ -1,0 +1,155 @@
+// Turns the tools of any source into an agent's functions. A kind of source only has to say what it offers.
+
+import { fingerprint, portableKeys } from "../../../runtime/schema/portable-keys.js";
+import type { Reporter } from "../../diagnostics/reporter.js";
+import { quote, suggest } from "../../diagnostics/wording.js";
+import { fieldsOf, type Project } from "../../model/ir.js";
+import { compareText } from "../../model/paths.js";
+import { type SourceTool, sourceKey, type ToolSchemas, type ToolSource } from "../../model/tool-sources.js";
+import { type EntryDeclaration, isList } from "../../syntax/declarations.js";
+import type { Place } from "../../syntax/place.js";
+import type { List } from "../../syntax/schemas/parts.js";
+import { approving, fillsOf, knownNames, type Member } from "../functions/members.js";
+import { toolInput, UnsupportedSchema } from "./tool-schema.js";
+
+export interface OfferedTool {
+  readonly name: string;
+  /** Where its schema is written, for messages. */
+  readonly place?: Place;
+  /** Runs once, and only for a tool that is used. It may throw `UnsupportedSchema`. */
+  read(): { readonly description: string | undefined; readonly declared: ToolSchemas };
+}
+
+/** A source with all that it has, before an entry chooses from it. */
+export interface Offer extends Omit<ToolSource, "tools"> {
+  /** Its name at the start of a sentence. */
+  readonly label: string;
+  readonly tools: readonly OfferedTool[];
+}
+
+/** Finds the sources of one kind that agentc.yaml declares. */
+export interface SourceReader {
+  /** Undefined after a mistake, which it reports at `reference`. */
+  offer(name: string, reference: Place): Offer | undefined;
+  readonly declared: Project["declaredSources"];
+}
+
+/** The kinds whose entries name a source in agentc.yaml. */
+export type SourceReaders = { readonly mcp: SourceReader };
+
+/**
+ * A tool's name in the characters that providers allow. One in another script gets a suffix made from the whole name if
+ * no Latin letter is left, or if too little is left to tell it from the source's other tools.
+ */
+function functionName(name: string, all: readonly string[]): string {
+  const plain = (text: string): string => text.replace(/[^\w-]/gu, "_");
+  if (/^\p{ASCII}*$/u.test(name)) return plain(name);
+  const isDistinct = /[a-z]/i.test(name) && !all.some((other) => other !== name && plain(other) === plain(name));
+  if (isDistinct) return plain(name);
+  return [...(name.match(/[a-z][a-z\d]*/gi) ?? ["tool"]), fingerprint(name)].join("_");
+}
+
+/** The tool sources of a project, and which of their tools its entries use. */
+export class ToolSources {
+  readonly #used = new Map<string, { readonly offer: Offer; readonly tools: Map<string, SourceTool> }>();
+  readonly #readers: SourceReaders;
+  readonly #reporter: Reporter;
+
+  constructor(readers: SourceReaders, reporter: Reporter) {
+    this.#readers = readers;
+    this.#reporter = reporter;
+  }
+
+  /** The sources and tools that entries have asked for. */
+  get used(): ToolSource[] {
+    return [...this.#used]
+      .sort(([a], [b]) => compareText(a, b))
+      .flatMap(([, { offer, tools }]) => {
+        const sorted = [...tools.values()].sort((a, b) => compareText(a.name, b.name));
+        return sorted.length > 0
+          ? [{ kind: offer.kind, name: offer.name, settings: offer.settings, tools: sorted }]
+          : [];
+      });
+  }
+
+  get declared(): Project["declaredSources"] {
+    return Object.values(this.#readers).flatMap((reader) => reader.declared);
+  }
+
+  /** The functions of an entry such as `{ mcp: files, only: […] }`. Undefined after a mistake. */
+  members(kind: keyof SourceReaders, name: string, entry: EntryDeclaration, place: Place): Member[] | undefined {
+    const reference = place.at(kind);
+    const offer = this.#readers[kind].offer(name, reference);
+    if (!offer) return undefined;
+    const all = offer.tools.map((tool) => tool.name);
+    const listed = (key: string, list: List<string>): Set<string> =>
+      knownNames(list, place.at(key), all, offer.label, this.#reporter);
+    const only = entry.only && listed("only", entry.only);
+    const approval = isList(entry.approval) ? listed("approval", entry.approval) : undefined;
+    const idempotent = typeof entry.idempotent === "object" ? listed("idempotent", entry.idempotent) : entry.idempotent;
+    const tools = offer.tools
+      .filter((tool) => only?.has(tool.name) ?? true)
+      .flatMap((tool) => this.use(offer, tool, reference) ?? [])
+      .sort((a, b) => compareText(a.name, b.name));
+    const fillsFor = this.fills(tools, entry, place);
+    const members = tools.map(
+      (tool): Member => ({
+        callable: {
+          target: { kind: "source", source: { kind, name }, tool },
+          name: functionName(tool.name, all),
+          namespace: name.replaceAll(".", "_"),
+          description: tool.description,
+          input: tool.input,
+          approval: approval?.has(tool.name) ? "required" : undefined,
+          idempotent: (typeof idempotent === "object" ? idempotent.has(tool.name) : idempotent) || undefined,
+          timeoutMs: entry.timeoutMs,
+        },
+        place: reference,
+        fills: fillsFor(tool),
+        isTyped: true,
+      }),
+    );
+    return members.map(approving(entry, place));
+  }
+
+  /** Converts a tool and marks it as used. Every entry that names it gets the same object. Undefined after a mistake. */
+  use(offer: Offer, offered: OfferedTool, reference: Place): SourceTool | undefined {
+    const { name, place } = offered;
+    const used = this.#used.get(sourceKey(offer)) ?? { offer, tools: new Map<string, SourceTool>() };
+    this.#used.set(sourceKey(offer), used);
+    if (used.tools.has(name)) return used.tools.get(name);
+    try {
+      const { description, declared } = offered.read();
+      const input = toolInput(declared.inputSchema);
+      used.tools.set(name, { name, description: description?.trim() ? description : name, input, declared });
+    } catch (error) {
+      if (!(error instanceof UnsupportedSchema)) throw error;
+      const message = `The schema of the tool ${quote(name)} ${error.message}.`;
+      this.#reporter.report("unsupported-schema", reference, message, {
+        hint: "Leave this tool out by listing the others under `only`.",
+        related: place ? [[place, "its schema"]] : [],
+      });
+    }
+    return used.tools.get(name);
+  }
+
+  /** Checks that each line of an entry's `inputs` fits one of its tools, and gives each tool those that fit it. */
+  fills(tools: readonly SourceTool[], entry: EntryDeclaration, place: Place): (tool: SourceTool) => Member["fills"] {
+    const fills = fillsOf(entry, place);
+    // `inputs` may name an argument as the source does, or as the model sees it.
+    const keyOf = (tool: SourceTool, argument: string): string =>
+      portableKeys(tool.declared.inputSchema).get(argument) ?? argument;
+    const takes = (tool: SourceTool, argument: string): boolean =>
+      Object.hasOwn(tool.input.properties ?? {}, keyOf(tool, argument));
+    for (const { argument, place: at } of fills.filter((fill) => !tools.some((tool) => takes(tool, fill.argument)))) {
+      const known = new Set(tools.flatMap((tool) => fieldsOf(tool.input).map((field) => field.name)));
+      this.#reporter.report("unknown-variable", at.key, `None of these tools has an argument ${quote(argument)}.`, {
+        hint: () => suggest(argument, known, "They take no arguments."),
+      });
+    }
+    return (tool) =>
+      fills
+        .filter(({ argument }) => takes(tool, argument))
+        .map((fill) => ({ ...fill, argument: keyOf(tool, fill.argument) }));
+  }
+}

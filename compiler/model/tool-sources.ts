@@ -1,0 +1,45 @@
+// A tool source is anything that brings tools whose schemas were written elsewhere. All kinds share one form in the IR.
+
+import type { JsonObject } from "../../runtime/contract/json.js";
+import type { Schema } from "./ir.js";
+
+/** What messages call each kind of source, and one of its tools. A kind's key is also the key of its entries in YAML. */
+export const SOURCE_KINDS = {
+  mcp: { noun: "MCP server", toolNoun: "an MCP tool" },
+} as const;
+
+export type SourceKind = keyof typeof SOURCE_KINDS;
+
+export interface SourceId {
+  readonly kind: SourceKind;
+  /** Distinct within its kind. */
+  readonly name: string;
+}
+
+/** A tool's schemas as its source states them. */
+export interface ToolSchemas {
+  readonly inputSchema: JsonObject;
+  readonly outputSchema?: JsonObject;
+}
+
+export interface SourceTool {
+  /** Its name at its source. */
+  readonly name: string;
+  readonly description: string;
+  /** The input schema with its references written out. Types, `inputs`, conditions and reports all read this one. */
+  readonly input: Schema;
+  /** What the source's runtime needs to call the tool: its schemas, and whatever else that kind adds. */
+  readonly declared: ToolSchemas;
+}
+
+export interface ToolSource extends SourceId {
+  /** How the source is reached. `${NAME}` references are still in its strings. */
+  readonly settings: JsonObject;
+  /** The tools that some agent uses. */
+  readonly tools: readonly SourceTool[];
+}
+
+/** Identifies a source across kinds. */
+export function sourceKey({ kind, name }: SourceId): string {
+  return `${kind} ${name}`;
+}

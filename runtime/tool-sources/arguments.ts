@@ -1,0 +1,14 @@
+import type { JsonObject, JsonSchema } from "../contract/json.js";
+import { outsideSchema } from "../schema/patterns.js";
+import { withOriginalKeys } from "../schema/portable-keys.js";
+import { validate } from "../schema/validate.js";
+
+/**
+ * A call's arguments under the source's own keys. They are checked against the source's own schema, because the one that
+ * the model saw has no positions in its tuples and only a few levels of a recursive type.
+ */
+export function sourceArguments(inputSchema: JsonSchema, args: JsonObject): JsonObject {
+  const checked = validate(outsideSchema(inputSchema), withOriginalKeys(inputSchema, args), "caller");
+  if (!checked.ok) throw new Error(`Invalid arguments: ${checked.problems}`);
+  return checked.value as JsonObject;
+}
