@@ -22,11 +22,24 @@ const TIER_DESCRIPTIONS: { readonly [tier: string]: string } = {
   utility: "For small jobs. Falls back on subagent.",
 };
 
+/** The parts of a project whose names the schemas offer. */
+type Named = Pick<Project, "agents" | "modules" | "presets" | "declaredSources">;
+
+const NO_NAMES: Named = { agents: new Map(), modules: [], presets: [], declaredSources: [] };
+
 /** The text of each schema, by its path in the output folder. */
 export function editorSchemas(project: Project): [path: string, text: string][] {
+  return Object.entries(schemasWithSnippets(project)).map(([kind, schema]) => [
+    `schemas/${kind}.schema.json`,
+    `${JSON.stringify({ $comment: JSON_NOTICE, ...schema }, null, 2)}\n`,
+  ]);
+}
+
+/** The schema of each kind of file that people write. The language server passes no project: it finds names itself. */
+export function schemasWithSnippets(project: Named = NO_NAMES): { readonly [kind: string]: JsonSchema } {
   const agentName = offering(Array.from(project.agents.values(), ({ settings }) => settings));
   const entries = entryAdditions(project, agentName);
-  const schemas = {
+  return {
     agent: extended(extended(SCHEMAS.agent, entries), agentAdditions(project)),
     module: extended(SCHEMAS.module, {
       ...entries,
@@ -43,13 +56,9 @@ export function editorSchemas(project: Project): [path: string, text: string][] 
       "properties/cases": { defaultSnippets: snippets.CASE_SNIPPETS },
     }),
   };
-  return Object.entries(schemas).map(([kind, schema]) => [
-    `schemas/${kind}.schema.json`,
-    `${JSON.stringify({ $comment: JSON_NOTICE, ...schema }, null, 2)}\n`,
-  ]);
 }
 
-function entryAdditions({ modules, declaredSources }: Project, agentName: JsonSchema): Additions {
+function entryAdditions({ modules, declaredSources }: Named, agentName: JsonSchema): Additions {
   const declaredServers = declaredSources.filter(({ kind }) => kind === "mcp");
   return {
     "definitions/agentName": agentName,
@@ -68,7 +77,7 @@ function entryAdditions({ modules, declaredSources }: Project, agentName: JsonSc
   };
 }
 
-function agentAdditions({ presets, modules, agents }: Project): Additions {
+function agentAdditions({ presets, modules, agents }: Named): Additions {
   const parents = new Set(Array.from(agents.values(), ({ parent }) => parent));
   const inheritable = [...agents.values()]
     .filter(({ name }) => parents.has(name))

@@ -12,12 +12,13 @@ import type { Place } from "./place.js";
 /** A text, and where each stretch of it stands in its file. */
 export interface SourceText {
   readonly text: string;
+  readonly file: string;
   span(start: number, end: number): Locatable;
 }
 
 /** The string at a place in a YAML file. */
 export function textAt(text: string, place: Place): SourceText {
-  return { text, span: (start, end) => place.within(start, end) };
+  return { text, file: place.source.path, span: (start, end) => place.within(start, end) };
 }
 
 /** Something that the user wrote, and where. */
@@ -94,7 +95,7 @@ export function parseExpression(source: SourceText, start = 0, end = source.text
   const padded = source.text.slice(start, end);
   const text = padded.trim();
   const offset = start + padded.length - padded.trimStart().length;
-  const own: SourceText = { text, span: (from, to) => source.span(offset + from, offset + to) };
+  const own: SourceText = { text, file: source.file, span: (from, to) => source.span(offset + from, offset + to) };
   if (text === "")
     throw new SyntaxProblem(
       own.span(0, 1),

@@ -67,7 +67,7 @@ const BARE_TEXT = /[^\s,:()[\]{}"']+/y;
 const BARE_VALUE = /[^\s,()[\]{}"']+/y;
 const DEFAULT_NEXT = /\(\s*default\b/y;
 /** How a declaration starts when it is a type. A word alone, or before `:` or `,`, is a field. */
-const TYPE_START = /\(|class\s*["']|\w+\s*[|[(<{]/y;
+export const TYPE_START = /\(|class\s*["']|\w+\s*[|[(<{]/y;
 const LITERALS: ReadonlyMap<string, JsonValue> = new Map([
   ["true", true],
   ["false", false],

@@ -1,10 +1,13 @@
 // What the expressions of an agent can read: its inputs or a call's arguments, `context.name`, `vars.name` and `$today`.
+
 import { CONTEXT_PREFIX, TODAY } from "../../../runtime/contract/names.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { nearest, quote, suggest } from "../../diagnostics/wording.js";
+import type { Schema } from "../../model/ir.js";
 import { MAX_EXPANDED_CHARS } from "../../model/limits.js";
 import { type Binding, present, type Refusal, type Scope } from "../expressions/index.js";
 import { STRING } from "../expressions/value-types.js";
+import { fieldSites, type Site, site } from "../mentions.js";
 import type { Vars } from "./vars.js";
 import type { TreeContext } from "./wiring.js";
 
@@ -13,6 +16,8 @@ const VARS_PREFIX = "vars.";
 /** The names that stand alone: an agent's inputs, or a function's arguments. */
 export interface OwnNames {
   readonly bindings: ReadonlyMap<string, Binding>;
+  /** The object whose fields they are. */
+  readonly schema: Schema | undefined;
   /** Whether a reported mistake may have lost a name. */
   readonly isIncomplete: boolean;
   unknown(name: string): string;
@@ -44,6 +49,7 @@ export class AgentScopes {
       lookup: (name) => own.bindings.get(name) ?? this.#shared.get(name) ?? this.#unknown(name, own),
       names: () => [...own.bindings.keys(), ...this.#shared.keys()],
       unknown: own.unknown,
+      sites: (name) => this.#sites(name, own),
       lower: (name) => (name.startsWith(VARS_PREFIX) ? this.#varText(name.slice(VARS_PREFIX.length)) : undefined),
       // An input may itself be called `context`. Only a declared field then wins over one of the input's own.
       isQualified: (name, field) =>
@@ -55,6 +61,13 @@ export class AgentScopes {
   varsAmong(names: readonly string[]): Map<string, string> {
     const vars = names.filter((name) => name.startsWith(VARS_PREFIX));
     return new Map(vars.map((name) => [name, this.#vars.entries.get(name.slice(VARS_PREFIX.length))?.text ?? ""]));
+  }
+
+  #sites(name: string, own: OwnNames): readonly Site[] {
+    const key = name.slice(name.indexOf(".") + 1);
+    if (name.startsWith(CONTEXT_PREFIX)) return this.#context.fields.get(key)?.sites ?? [];
+    if (!name.startsWith(VARS_PREFIX)) return fieldSites(own.schema, name);
+    return this.#vars.entries.has(key) ? [site("var", key, this.#vars.place.at(key).key)] : [];
   }
 
   #unknown(name: string, own: OwnNames): Binding | undefined {

@@ -64,5 +64,5 @@ export function writtenText(
   const found = value?.file === undefined ? undefined : referencedFile(value.file, place.at("file"), tree, reporter);
   const source = found && decode(found.path, found.content, reporter);
   // Trailing whitespace is dropped, so that the text does not depend on how an editor ends files.
-  return source && { text: source.text.trimEnd(), span: (start, end) => source.span(start, end) };
+  return source && { text: source.text.trimEnd(), file: source.path, span: (start, end) => source.span(start, end) };
 }

@@ -12,6 +12,7 @@ import { misplacedHint } from "../../syntax/key-hints.js";
 import { checkCondition, checkValue, fieldTypes, type Scope } from "../expressions/index.js";
 import { isType } from "../expressions/scope.js";
 import type { Condition, Member, Members } from "../functions/members.js";
+import { fieldSites, Notes, type Site, withSites } from "../mentions.js";
 import { fits, typeName } from "../types/assignability.js";
 import { defaultProblem, withoutDefault } from "../types/defaults.js";
 import type { Header } from "./agent-file.js";
@@ -22,6 +23,8 @@ export interface ContextField {
   readonly schema: Schema;
   readonly isRequired: boolean;
   readonly place: Locatable;
+  /** For editors. Any other declaration in the tree is tied to these. */
+  readonly sites: readonly Site[];
 }
 
 /** The context that an agent and its descendants declare. */
@@ -39,7 +42,13 @@ export function treeContext({ context, file }: Header, below: readonly TreeConte
   const tokens = new Map(context?.fields.map(({ name }) => [name.text, name]));
   for (const { name, schema, isRequired } of fieldsOf(context?.schema)) {
     const token = tokens.get(name);
-    if (context && token) fields.set(name, { schema, isRequired, place: context.place.within(token.start, token.end) });
+    if (context && token)
+      fields.set(name, {
+        schema,
+        isRequired,
+        place: context.place.within(token.start, token.end),
+        sites: reporter.facts ? fieldSites(context.schema, name) : [],
+      });
   }
   for (const [name, field] of below.flatMap((child) => [...child.fields])) {
     const known = fields.get(name) ?? field;
@@ -69,19 +78,22 @@ export function treeContext({ context, file }: Header, below: readonly TreeConte
         related: [[field.place, "the other declaration"]],
       });
     }
-    fields.set(name, { schema: merged, place, isRequired });
+    if (known !== field) Notes.on(file.path, reporter)?.tie([...known.sites, ...field.sites]);
+    fields.set(name, { schema: merged, place, isRequired, sites: known.sites });
   }
   return { fields, isIncomplete };
 }
 
 export function contextSchema({ fields }: TreeContext): Schema | undefined {
   if (fields.size === 0) return undefined;
-  return selfContained({
+  const schema = selfContained({
     type: "object",
     properties: Object.fromEntries([...fields].map(([name, { schema }]) => [name, schema])),
     required: [...fields].filter(([, field]) => field.isRequired).map(([name]) => name),
     additionalProperties: false,
   });
+  const sites = [...fields].flatMap(([name, { sites }]) => (sites.length > 0 ? [[name, sites] as const] : []));
+  return sites.length > 0 ? withSites(schema, new Map(sites)) : schema;
 }
 
 /** The agent whose inputs and context fill a function's arguments. */
@@ -99,6 +111,7 @@ export function callerOf({ signature }: Header, context: TreeContext, vars: Vars
   const isBroken = signature?.input.isBroken !== false;
   const scope = scopes.over({
     bindings: new Map(fieldTypes(signature?.input.schema).map(([name, type]) => [name, isBroken ? "broken" : type])),
+    schema: signature?.input.schema,
     isIncomplete: !signature,
     unknown: (name) => `This agent has no input ${quote(name)}.`,
   });
@@ -142,6 +155,7 @@ export function approvalOf(member: Member, caller: Caller, reporter: Reporter): 
   if (!condition || caller.faulty.has(condition)) return callable.approval;
   const scope = caller.scopes.over({
     bindings: new Map(isTyped ? fieldTypes(callable.input) : []),
+    schema: callable.input,
     isIncomplete: !isTyped,
     unknown: (name) => `${quote(callable.name)} has no argument ${quote(name)}.`,
     hint: (name) => {

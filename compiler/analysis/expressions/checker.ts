@@ -8,6 +8,7 @@ import { membersOf, type Schema, TYPE_TAG } from "../../model/ir.js";
 import { MAX_EXPANDED_VALUES, MAX_VALUE_DEPTH } from "../../model/limits.js";
 import { type Node, type NodeOf, possibleNames, type SourceText } from "../../syntax/expression.js";
 import { type Piece, parseTemplate } from "../../syntax/template.js";
+import { Notes } from "../mentions.js";
 import { fits } from "../types/assignability.js";
 import { checkList, checkObject } from "./collections.js";
 import { CONDITION, type Expected, incomparable, mismatch, needs } from "./expectation.js";
@@ -84,9 +85,11 @@ export class Checker {
   readonly bareValues = new Set<Node>();
   /** Whether any mistake was reported. */
   hasFailed = false;
+  readonly notes: Notes | undefined;
   readonly #reporter: Reporter;
 
-  constructor(reporter: Reporter) {
+  constructor(reporter: Reporter, file: string) {
+    this.notes = Notes.on(file, reporter);
     this.#reporter = reporter;
   }
 
@@ -114,6 +117,8 @@ export class Checker {
   }
 
   verify(node: Node, typed: Typed, expected: Expected | undefined): Typed {
+    if (expected && typed.type) this.notes?.passing(typed.type.schema, expected.schema);
+    if (expected && node.kind === "literal") this.notes?.labels(String(node.value), expected.schema);
     const refusal = expected && typed.type && mismatch(node, typed.type, expected);
     return refusal ? this.refuse(node.at, refusal) : typed;
   }
@@ -138,6 +143,7 @@ export class Checker {
   }
 
   template(source: SourceText, scope: Scope): Typed & { readonly pieces: readonly Piece<Checked>[] } {
+    this.notes?.template();
     const parsed = parseTemplate(source);
     for (const { at, code, message, hint } of parsed.problems) this.refuse(at, { code, message, hint });
     const pieces = this.#pieces(parsed.pieces, scope);
@@ -202,6 +208,7 @@ export class Checker {
   #name(node: Node, scope: Scope, expected: Expected | undefined): Typed {
     const { text: name, at } = node;
     const binding = scope.lookup(name);
+    this.notes?.name(node, scope);
     const slot = this.slots.lastIndexOf(name);
     if (binding !== undefined && slot < 0) this.reads.push({ name, keys: [], at });
     if (isType(binding)) {
@@ -316,6 +323,7 @@ export class Checker {
     const left = this.check(subject, scope);
     // The expected type only improves the hint for a label that lacks its quotes.
     const labels = left.type && needs("", left.type.schema);
+    if (labels && other.kind === "literal") this.notes?.labels(other.text, labels.schema);
     const right = other.kind === "name" ? this.#name(other, scope, labels) : this.check(other, scope);
     if (!left.type || !right.type) return BROKEN;
     const isWithNull = other.kind === "literal" && other.value === null;

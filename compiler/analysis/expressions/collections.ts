@@ -4,6 +4,7 @@ import type { Expression } from "../../../runtime/contract/expression.js";
 import { listOf, nearest, quote, suggest } from "../../diagnostics/wording.js";
 import { elementOf, fieldsOf, keysOfMap, type Schema, TYPE_TAG, valueOfMap } from "../../model/ir.js";
 import type { NodeOf } from "../../syntax/expression.js";
+import { fieldOffers, fieldSites, type Notes, type Site, withSites } from "../mentions.js";
 import { typeName } from "../types/assignability.js";
 import type { Checker, Typed } from "./checker.js";
 import { capitalised, type Expected, intendedMember, needs } from "./expectation.js";
@@ -37,11 +38,32 @@ export function checkObject(checker: Checker, node: NodeOf<"object">, scope: Sco
     return [key.text, checker.check(value, scope, wanted?.fields.get(key.text))] as const;
   });
   const expression: Expression = ["object", Object.fromEntries(members.map(([key, typed]) => [key, typed.expression]))];
+  const sites = checker.notes && noteKeys(checker.notes, node, members, target ?? expected?.schema);
   const types = members.flatMap(([key, { type }]): [string, ValueType][] => (type ? [[key, type]] : []));
   if (types.length < members.length || wanted?.isSound === false) return { expression, type: undefined };
   // Media needs exactly one of two fields, which only a look at the whole shows.
   const isVerified = target && target[TYPE_TAG] !== "media";
-  return checker.verify(node, { expression, type: present(objectSchema(types)) }, isVerified ? undefined : expected);
+  const schema = sites ? withSites(objectSchema(types), sites) : objectSchema(types);
+  return checker.verify(node, { expression, type: present(schema) }, isVerified ? undefined : expected);
+}
+
+/** A key names a field of the expected type. Where there is none, it declares one. */
+function noteKeys(
+  notes: Notes,
+  node: NodeOf<"object">,
+  members: readonly (readonly [string, Typed])[],
+  expected: Schema | undefined,
+): Map<string, Site[]> {
+  const isOpen = ({ text }: { text: string }): boolean => !members.some(([key]) => key === text);
+  return new Map(
+    node.members.map(({ key }, index) => {
+      const [sites, type] = [fieldSites(expected, key.text), members[index]?.[1].type];
+      notes.offer(key.text, () => fieldOffers(expected ?? {}).filter(isOpen));
+      if (sites.length === 0) return [key.text, [notes.declaration("field", key, type)]];
+      notes.mention(key, sites, type);
+      return [key.text, sites];
+    }),
+  );
 }
 
 /** What each written field must be. Reports those that the target does not take, and those that it lacks. */

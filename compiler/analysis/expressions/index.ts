@@ -28,7 +28,7 @@ export function checkExpression(
   reporter: Reporter,
   expected?: Expected,
 ): Checked & { readonly node: Node } {
-  const checker = new Checker(reporter);
+  const checker = new Checker(reporter, source.file);
   const node = parse(source, scope, checker, false);
   return { ...finished(checker, checker.check(node, scope, expected)), node };
 }
@@ -42,7 +42,7 @@ export interface CheckedCondition extends Checked {
 
 /** A YAML `true` or `false` can be passed as its text. */
 export function checkCondition(source: SourceText, scope: Scope, reporter: Reporter): CheckedCondition {
-  const checker = new Checker(reporter);
+  const checker = new Checker(reporter, source.file);
   const { test, yes, no } = checker.branches(parse(source, scope, checker, false), scope);
   return { ...finished(checker, test), outcomes: test.outcomes, whenTrue: yes, whenFalse: no };
 }
@@ -53,7 +53,7 @@ export interface CheckedTemplate extends Checked {
 
 /** A template's expression always gives text. A special name, such as `$today`, is a name in `scope` like any other. */
 export function checkTemplate(source: SourceText, scope: Scope, reporter: Reporter): CheckedTemplate {
-  const checker = new Checker(reporter);
+  const checker = new Checker(reporter, source.file);
   const template = checker.template(source, scope);
   return { ...finished(checker, template), pieces: template.pieces };
 }
@@ -69,7 +69,7 @@ export function checkValue(
   reporter: Reporter,
   expected?: Expected,
 ): Checked {
-  const checker = new Checker(reporter);
+  const checker = new Checker(reporter, place.source.path);
   return finished(checker, checker.check(valueNode(data, place, scope, checker), scope, expected));
 }
 

@@ -3,7 +3,8 @@
 import type { ArrowMethod, Expression, Method } from "../../../runtime/contract/expression.js";
 import { didYouMean, listOf, plural, quote, suggest } from "../../diagnostics/wording.js";
 import { fieldsOf, keysOfMap, membersOf, type Schema, valueOfMap } from "../../model/ir.js";
-import type { Node, NodeOf } from "../../syntax/expression.js";
+import type { Node, NodeOf, Written } from "../../syntax/expression.js";
+import { fieldOffers, fieldSites, type Notes, type Offer } from "../mentions.js";
 import { fits } from "../types/assignability.js";
 import { BROKEN, type Checker, type Typed } from "./checker.js";
 import { incomparable, needs } from "./expectation.js";
@@ -66,6 +67,8 @@ export function checkMember(checker: Checker, node: NodeOf<"member">, scope: Sco
     typeof constant === "string" || typeof constant === "number"
       ? constantMember(node, target, constant)
       : computedMember(node, target, key.type);
+  if (checker.notes && typeof constant === "string")
+    noteMember(checker.notes, { ...node.key, text: constant }, target, found);
   if ("code" in found) return checker.refuse(node.key.at, found);
   const { expression: start } = target;
   const isPath = typeof start === "object" && start?.[0] === "get";
@@ -73,6 +76,19 @@ export function checkMember(checker: Checker, node: NodeOf<"member">, scope: Sco
     expression: isPath ? [...start, key.expression] : ["get", start, key.expression],
     type: target.isOptional ? optional(found.schema) : found,
   };
+}
+
+function noteMember(notes: Notes, key: Written, { members, schema }: Target, found: ValueType | Refusal): void {
+  notes.mention(key, fieldSites(schema, key.text), "code" in found ? undefined : found);
+  notes.offer(key.text, () => {
+    const { signatures, arrowMethods } = methodsOf(members, schema);
+    const methods = [...signatures.map(({ method }) => method), ...arrowMethods];
+    const length: Offer[] = members.every(isSequence)
+      ? [{ text: "length", kind: "field", type: present(INTEGER) }]
+      : [];
+    const shared = fieldOffers(schema).filter(({ text }) => members.every((member) => memberType(member, text)));
+    return [...shared, ...length, ...methods.map((text): Offer => ({ text, kind: "method" }))];
+  });
 }
 
 function constantMember(
@@ -197,14 +213,22 @@ const METHOD_HINTS: ReadonlyMap<string, string> = new Map([
   ["sum", SUM_HINT],
 ]);
 
+function methodsOf(
+  members: readonly Schema[],
+  schema: Schema,
+): { signatures: Signature[]; arrowMethods: readonly ArrowMethod[] } {
+  const isList = members.every(({ type }) => type === "array");
+  return {
+    signatures: [...(fits(schema, STRING) ? STRING_METHODS : []), ...(isList ? listMethods(itemSchema(schema)) : [])],
+    arrowMethods: isList ? ARROW_METHODS : [],
+  };
+}
+
 export function checkCall(checker: Checker, node: NodeOf<"call">, scope: Scope): Typed {
   const target = checkTarget(checker, node, scope);
   if (!target) return BROKEN;
   const name = node.method.text;
-  const isList = target.members.every(({ type }) => type === "array");
-  const isText = fits(target.schema, STRING);
-  const signatures = [...(isText ? STRING_METHODS : []), ...(isList ? listMethods(itemSchema(target.schema)) : [])];
-  const arrowMethods = isList ? ARROW_METHODS : [];
+  const { signatures, arrowMethods } = methodsOf(target.members, target.schema);
   const [plain, withArrow] = [
     signatures.find(({ method }) => method === name),
     arrowMethods.find((one) => one === name),
@@ -212,6 +236,7 @@ export function checkCall(checker: Checker, node: NodeOf<"call">, scope: Scope):
   const typed = plain
     ? checkPlainCall(checker, node, target, plain, scope)
     : withArrow && checkArrowCall(checker, node, target, withArrow, scope);
+  if (typed?.type) checker.notes?.mention(node.method, [], typed.type);
   if (typed)
     return typed.type && target.isOptional
       ? { expression: typed.expression, type: optional(typed.type.schema) }
@@ -305,10 +330,18 @@ function checkArrowCall(
   }
   const item = itemSchema(target.schema);
   const [itemName, indexName] = arrow.parameters.map(({ text }) => text);
-  const inner = scopeOf(
-    arrow.parameters.map(({ text }, index) => [text, present(index === 0 ? item : INTEGER)]),
-    scope,
+  const typeAt = (index: number): ValueType => present(index === 0 ? item : INTEGER);
+  const own = arrow.parameters.flatMap(
+    (written, index) => checker.notes?.declaration("item", written, typeAt(index)) ?? [],
   );
+  const inner: Scope = {
+    ...scopeOf(
+      arrow.parameters.map(({ text }, index) => [text, typeAt(index)]),
+      scope,
+    ),
+    sites: (name) =>
+      own.some(({ text }) => text === name) ? own.filter(({ text }) => text === name) : (scope.sites?.(name) ?? []),
+  };
   checker.slots.push(itemName, indexName);
   const body =
     method === "map" || method === "flatMap"

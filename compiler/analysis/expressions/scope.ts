@@ -3,6 +3,7 @@
 import type { Expression } from "../../../runtime/contract/expression.js";
 import type { Code } from "../../diagnostics/codes.js";
 import type { Details } from "../../diagnostics/reporter.js";
+import type { Site } from "../mentions.js";
 import type { ValueType } from "./value-types.js";
 
 /** Why a name cannot be read here. */
@@ -26,6 +27,8 @@ export interface Scope {
   readonly mayChange?: ((name: string) => boolean) | undefined;
   /** Whether `name.field` is one name, such as `context.tenant`, and not a field of `name`. */
   readonly isQualified?: ((name: string, field: string) => boolean) | undefined;
+  /** Where a name is declared. Only editors ask. */
+  readonly sites?: ((name: string) => readonly Site[]) | undefined;
 }
 
 /** Names with narrower types than their scope gives them. */
@@ -58,5 +61,6 @@ export function scopeOf(bindings: Iterable<readonly [name: string, binding: Bind
     lower: outer.lower,
     mayChange: outer.mayChange,
     isQualified: outer.isQualified,
+    sites: outer.sites,
   };
 }

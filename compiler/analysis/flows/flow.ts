@@ -106,7 +106,13 @@ function outerScope({ signature, file }: Header, scopes: AgentScopes): Scope {
     /^(steps?|inputs?)$/.test(name)
       ? `Leave out ${quote(`${name}.`)}: inputs and steps are read by their own names.`
       : undefined;
-  const shared = scopes.over({ bindings: inputs, isIncomplete: !signature, unknown, hint });
+  const shared = scopes.over({
+    bindings: inputs,
+    schema: signature?.input.schema,
+    isIncomplete: !signature,
+    unknown,
+    hint,
+  });
   const steps = file.place.at("steps");
   // A name that the file seems to declare may have been lost with a mistake that has been reported.
   const mayBeLost = (name: string): boolean =>
@@ -115,6 +121,7 @@ function outerScope({ signature, file }: Header, scopes: AgentScopes): Scope {
   return {
     lookup: (name) => shared.lookup(name) ?? (mayBeLost(name) ? "broken" : undefined),
     names: () => shared.names(),
+    sites: shared.sites,
     unknown,
     lower: (name) =>
       name.startsWith(CONTEXT_PREFIX)

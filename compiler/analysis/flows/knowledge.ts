@@ -4,6 +4,7 @@ import { quote } from "../../diagnostics/wording.js";
 import type { Schema } from "../../model/ir.js";
 import { type Binding, type Facts, isEntryName, type Refusal, type Scope } from "../expressions/scope.js";
 import { joinTypes, optional, type ValueType } from "../expressions/value-types.js";
+import { type Site, site } from "../mentions.js";
 import { blocksAround, type FlowOutline, partingBlocks, stepsWithin, type WrittenStep } from "./outline.js";
 
 export interface Entry {
@@ -200,7 +201,13 @@ export class Knowledge {
     };
     // The next `onError` has an `error` of its own.
     const mayChange = (name: string): boolean => name === "error" || this.#isPrevious(name, state);
-    return { ...this.#outer, lookup, names, mayChange };
+    const sites = (name: string): readonly Site[] => {
+      const each = blocksAround(step).find(({ key, owner }) => key === "do" && owner?.data.as === name)?.owner;
+      if (each) return [site("item", name, each.place.at("as"))];
+      const source = byId.get(name);
+      return source ? [site("step", name, source.place.at("id"))] : (this.#outer.sites?.(name) ?? []);
+    };
+    return { ...this.#outer, lookup, names, mayChange, sites };
   }
 
   #notYetRun(id: string, source: WrittenStep, reader: WrittenStep): Binding {

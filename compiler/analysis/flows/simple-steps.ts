@@ -26,6 +26,7 @@ import {
   unionOf,
 } from "../expressions/value-types.js";
 import { forwardToolsOf, type Member, type Members } from "../functions/members.js";
+import { fieldSites, Notes } from "../mentions.js";
 import { fits, fitsOnceChecked, typeName } from "../types/assignability.js";
 import type { StepValue } from "./knowledge.js";
 import type { WrittenStep } from "./outline.js";
@@ -133,6 +134,9 @@ function checkInputs(context: StepContext, callee: Member | undefined, wiring: W
   for (const field of type ? byName : []) {
     const given = scope.lookup(field.name);
     if (!isType(given)) continue;
+    const notes = Notes.on(place.source.path, reporter);
+    notes?.tie([...(scope.sites?.(field.name) ?? []), ...fieldSites(callee.callable.input, field.name)]);
+    notes?.passing(given.schema, field.schema);
     const isAbsent = given.isOptional && field.isRequired;
     if (!isAbsent && fits(given.schema, field.schema)) continue;
     const [is, takes] = isAbsent

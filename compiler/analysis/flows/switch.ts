@@ -8,6 +8,7 @@ import { checkExpression, textAt } from "../expressions/index.js";
 import { membershipOutcomes } from "../expressions/narrowing.js";
 import type { Facts } from "../expressions/scope.js";
 import { describe, isNull, labelsOf, literalSchema, SCALAR } from "../expressions/value-types.js";
+import { Notes } from "../mentions.js";
 import { fits } from "../types/assignability.js";
 import { type Block, blockOf } from "./outline.js";
 import type { StepContext } from "./simple-steps.js";
@@ -42,6 +43,7 @@ export function checkSwitch({ step, scope, reporter }: StepContext): CheckedSwit
   const covered: Scalar[] = [];
   for (const block of cases) {
     const { label = "" } = block;
+    Notes.on(at.source.path, reporter)?.offer(label, () => missing.map((text) => ({ text, kind: "label" })));
     const values = valuesNamed(label, type.schema);
     covered.push(...values);
     if (values.length > 0) facts.set(block, membershipOutcomes(values, node, scope).whenTrue);

@@ -10,8 +10,8 @@ const BEYOND_THE_LEXER =
   /\bmodule\.exports\b|\bexports\s*[.[,]|\bexport\s*=|\bexport\s+(?:import\b|(?:let|var)\b[^=;]{0,500}!)|\0/;
 
 interface FileExports {
-  /** Its exported values. Types are left out. */
-  readonly names: ReadonlySet<string>;
+  /** Its exported values, each with the offset of its name. Types are left out. */
+  readonly names: ReadonlyMap<string, number>;
   /** The specifier of each `export * from`. */
   readonly stars: readonly string[];
   /** Whether the file may have an export of this name that is not in `names`. */
@@ -32,7 +32,7 @@ export class ExportScan {
 
   /** The names that a file is known to export. */
   namesIn(file: string): string[] {
-    return [...(this.#scan(file)?.names ?? [])];
+    return [...(this.#scan(file)?.names.keys() ?? [])];
   }
 
   /** False only when the file, and all that it re-exports, certainly lack the export. */
@@ -44,9 +44,17 @@ export class ExportScan {
     // `export *` never passes a default export on.
     if (name === "default") return false;
     return scanned.stars.some((specifier) => {
-      const target = posix.join(posix.dirname(file), specifier).replace(/js$/, "ts");
-      return !specifier.startsWith(".") || this.mayExport(target, name, seen);
+      return !specifier.startsWith(".") || this.mayExport(importedFile(file, specifier), name, seen);
     });
+  }
+
+  /** The file that names an export, which an `export *` may lead to, and the offset of the name there. */
+  find(file: string, name: string, seen: Set<string> = new Set()): { file: string; offset: number } | undefined {
+    const scanned = seen.has(file) ? undefined : this.#scan(file);
+    seen.add(file);
+    const offset = scanned?.names.get(name);
+    if (offset !== undefined) return { file, offset };
+    return scanned?.stars.map((specifier) => this.find(importedFile(file, specifier), name, seen)).find(Boolean);
   }
 
   #scan(file: string): FileExports | undefined {
@@ -58,8 +66,12 @@ export class ExportScan {
   }
 }
 
+function importedFile(from: string, specifier: string): string {
+  return posix.join(posix.dirname(from), specifier).replace(/js$/, "ts");
+}
+
 function lexExports(file: string, text: string): FileExports {
-  const names = new Set<string>();
+  const names = new Map<string, number>();
   const stars: string[] = [];
   // The lexer can mistake JSX for a regular expression, and skip the exports that follow it.
   let isReliable = !file.endsWith("x");
@@ -67,12 +79,12 @@ function lexExports(file: string, text: string): FileExports {
     for (const found of parse(text.replace(/^\ufeff/, ""))[1]) {
       if (found.typeOnly) continue;
       if (found.type === "reexport-all") stars.push(found.from);
-      else names.add(found.name);
+      else names.set(found.name, found.start);
     }
   } catch {
     isReliable = false;
   }
-  const hasEscapedName = [...names].some((name) => name.includes("\\"));
+  const hasEscapedName = [...names.keys()].some((name) => name.includes("\\"));
   const mayHide = (name: string): boolean =>
     hasEscapedName || BEYOND_THE_LEXER.test(text) || (!isReliable && (text.includes(name) || /export\s*\*/.test(text)));
   return { names, stars, mayHide };

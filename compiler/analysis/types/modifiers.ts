@@ -20,10 +20,10 @@ export interface Position {
   readonly isInput: boolean;
 }
 
-const FORMATS = ["email", "uri", "date", "date-time", "time", "duration", "uuid"];
+export const FORMATS = ["email", "uri", "date", "date-time", "time", "duration", "uuid"];
 
 /** The types that each modifier fits. Those with an empty list fit any type. */
-const FITS: ReadonlyMap<string, readonly string[]> = new Map([
+export const FITS: ReadonlyMap<string, readonly string[]> = new Map([
   ["min", ["string", "number", "integer"]],
   ["max", ["string", "number", "integer"]],
   ["format", ["string"]],

@@ -14,6 +14,7 @@ import {
   type TypeNode,
 } from "../../syntax/signature.js";
 import { quotingHint } from "../../syntax/yaml-traps.js";
+import { type Site as Declaration, fieldSites, Notes, site as siteAt, withSites } from "../mentions.js";
 import { spelling, typeName } from "./assignability.js";
 import { BUILT_IN_TYPES, TYPE_SPELLINGS } from "./built-in-types.js";
 import { defaultProblem, withoutDefault, writtenDefaults } from "./defaults.js";
@@ -71,11 +72,13 @@ export class Lowering {
   readonly #place: Place;
   readonly #types: TypeLookup;
   readonly #reporter: Reporter;
+  readonly #notes: Notes | undefined;
 
   constructor(place: Place, types: TypeLookup, reporter: Reporter) {
     this.#place = place;
     this.#types = types;
     this.#reporter = reporter;
+    this.#notes = Notes.on(place.source.path, reporter);
   }
 
   readonly refuse: Refuse = (token, message, hint, other, code) =>
@@ -109,6 +112,7 @@ export class Lowering {
     const properties: Record<string, Schema> = {};
     const required: string[] = [];
     const fields = new Map<string, { node: FieldNode; spread: string | undefined }>();
+    const sites = this.#notes && new Map<string, readonly Declaration[]>();
     for (const entry of entries) {
       const spread = "spread" in entry ? entry.spread.text : undefined;
       const given = "spread" in entry ? this.#spread(entry.spread, depth) : [this.#field(entry, side, depth)];
@@ -119,6 +123,7 @@ export class Lowering {
         if (!earlier) {
           fields.set(name.text, { node, spread });
           properties[name.text] = schema;
+          sites?.set(name.text, this.#sitesOf(node, schema, spread));
           if (!node.optional && schema.default === undefined) required.push(name.text);
         } else if (!hasClashed) {
           hasClashed = true;
@@ -138,7 +143,18 @@ export class Lowering {
     const schema: Schema = description
       ? { type: "object", description, properties, required, additionalProperties: false }
       : { type: "object", properties, required, additionalProperties: false };
-    return { schema, fields: Array.from(fields.values(), ({ node }) => node) };
+    return {
+      schema: sites ? withSites(schema, sites) : schema,
+      fields: Array.from(fields.values(), ({ node }) => node),
+    };
+  }
+
+  /** A field that a spread gives is declared in that type. */
+  #sitesOf({ name, optional }: FieldNode, schema: Schema, spread: string | undefined): Declaration[] {
+    const from = spread === undefined ? undefined : this.#types.expand(spread);
+    if (typeof from === "object") return fieldSites(from.schema, name.text);
+    const written = { text: name.text, at: this.#place.within(name.start, name.end) };
+    return [this.#notes?.declaration("field", written, { schema, isOptional: optional !== undefined }) ?? []].flat();
   }
 
   /** This comes last, since a default may have a recursive type that was not complete where the default stands. */
@@ -309,6 +325,11 @@ export class Lowering {
   }
 
   #use(name: Token, found: ResolvedType | "broken" | undefined, depth: number): Schema | undefined {
+    const declared = this.#notes && this.#types.placeOf(name.text);
+    if (declared) {
+      const written = { text: name.text, at: this.#place.within(name.start, name.end) };
+      this.#notes?.mention(written, [siteAt("type", name.text, declared.key)]);
+    }
     if (found === "broken") this.isBroken = true;
     else if (found === undefined) {
       const hint = (): string => {
