@@ -1,15 +1,23 @@
+import type { Price } from "../../runtime/contract/definition.js";
 import { ENV_REFERENCE } from "../../runtime/contract/environment.js";
 import { isObject, type JsonObject, type JsonValue } from "../../runtime/contract/json.js";
 import type { Reporter } from "../diagnostics/reporter.js";
 import { isLiteralSecret } from "../diagnostics/secrets.js";
 import type { Locatable } from "../diagnostics/source.js";
-import { quote } from "../diagnostics/wording.js";
+import { listOf, quote } from "../diagnostics/wording.js";
 import { defined, type Preset, type Project } from "../model/ir.js";
 import { sortedEntries } from "../model/paths.js";
-import { PROVIDERS, type Provider, type ProviderPackage, providerOptionsKey } from "../model/providers.js";
+import {
+  PROVIDER_KEYS,
+  PROVIDERS,
+  type Provider,
+  type ProviderPackage,
+  providerOptionsKey,
+} from "../model/providers.js";
 import type { PresetDeclaration } from "../syntax/declarations.js";
 import type { ParsedFile } from "../syntax/parse.js";
 import type { Place } from "../syntax/place.js";
+import { resolveFallbacks } from "./fallbacks.js";
 
 /** The checked content of agentc.yaml. `${NAME}` references are still in its strings. */
 export interface Config {
@@ -60,10 +68,11 @@ export function analyseConfig({ data, place }: ParsedFile<"config">, reporter: R
       }
       return [entry, value, at];
     });
+  const fallbacks = resolveFallbacks(data.models, place.at("models"), reporter);
   return {
     package: name === undefined ? undefined : defined({ name, version, description, license, private: isPrivate }),
     presets: checkedEntries("models", data.models).flatMap(([key, preset, at]) =>
-      lowerPreset(key, preset, at, reporter),
+      lowerPreset(key, preset, fallbacks.get(key) ?? [], at, reporter),
     ),
     mcpServers: new Map(
       checkedEntries("mcpServers", data.mcpServers).map(([key, server, at]) => [
@@ -81,10 +90,27 @@ function checkAddress(address: JsonValue | undefined, place: Place, reporter: Re
   });
 }
 
-function lowerPreset(name: string, declared: PresetDeclaration, place: Place, reporter: Reporter): Preset[] {
-  const { provider, model, baseURL, apiKey, stream } = declared;
+function lowerPreset(
+  name: string,
+  declared: PresetDeclaration,
+  fallback: string[],
+  place: Place,
+  reporter: Reporter,
+): Preset[] {
+  const { provider, model, baseURL, apiKey, stream, api, region, apiVersion, cache, maxRetries } = declared;
   const settings = checkedObject(declared, place, reporter);
+  // The schema requires `input` and `output`, and this copy has its keys in order.
+  const price = settings.price as Price | undefined;
   for (const key of ["provider", "model", "baseURL", "apiKey", "stream"]) delete settings[key];
+  for (const key of ["cache", "fallback", "maxRetries", "price"]) delete settings[key];
+  for (const [key, takers] of Object.entries(PROVIDER_KEYS)) {
+    if (key in settings && provider !== undefined && !takers.includes(provider)) {
+      reporter.report("unknown-key", place.at(key).key, `The provider ${quote(provider)} takes no ${quote(key)}.`, {
+        hint: `Remove it. It is for ${listOf(takers)}.`,
+      });
+    }
+    delete settings[key];
+  }
   const isCompatible = provider === "openai-compatible";
   if (isCompatible && baseURL === undefined && !place.at("baseURL").isDamaged) {
     reporter.report("missing-key", place, "An `openai-compatible` preset needs a `baseURL`.", {
@@ -97,7 +123,13 @@ function lowerPreset(name: string, declared: PresetDeclaration, place: Place, re
   }
   if (provider === undefined || model === undefined) return [];
   // An OpenAI-compatible server reports the usage of a streamed reply only under `includeUsage`.
-  const connection = defined({ ...(isCompatible && { name, includeUsage: true }), baseURL, apiKey });
+  const connection = defined({
+    ...(isCompatible && { name, includeUsage: true }),
+    baseURL,
+    apiKey,
+    region,
+    apiVersion,
+  });
   const unlessBare = (object: JsonObject): JsonObject | undefined =>
     Object.keys(object).length > 0 ? object : undefined;
   const { package: packageName, factory, credentials, variables = {} }: ProviderPackage = PROVIDERS[provider];
@@ -113,6 +145,11 @@ function lowerPreset(name: string, declared: PresetDeclaration, place: Place, re
       model,
       settings: unlessBare(settings),
       stream,
+      api,
+      cache,
+      price,
+      maxRetries,
+      fallback: fallback.length > 0 ? fallback : undefined,
     }),
   ];
 }

@@ -35,6 +35,7 @@ export const SEVERITIES = {
   "incomplete-flow": "error",
   "unused-value": "warning",
   "agent-cycle": "error",
+  "fallback-cycle": "error",
   "too-many-tools": "error",
   "limit-exceeded": "error",
   "unreadable-tsconfig": "warning",

@@ -48,6 +48,7 @@ export const PROVIDERS = {
   },
   azure: sdkPackage("azure", 3, "createAzure", "AZURE_API_KEY", { resourceName: "AZURE_RESOURCE_NAME" }),
   deepseek: sdkPackage("deepseek", 2, "createDeepSeek", "DEEPSEEK_API_KEY"),
+  gateway: sdkPackage("gateway", 3, "createGateway", "AI_GATEWAY_API_KEY"),
   groq: sdkPackage("groq", 3, "createGroq", "GROQ_API_KEY"),
   mistral: sdkPackage("mistral", 3, "createMistral", "MISTRAL_API_KEY"),
   xai: sdkPackage("xai", 3, "createXai", "XAI_API_KEY"),
@@ -57,9 +58,17 @@ export type Provider = keyof typeof PROVIDERS;
 
 export const PROVIDER_NAMES = Object.keys(PROVIDERS) as readonly Provider[];
 
+/** The keys of a preset that only some providers take. */
+export const PROVIDER_KEYS: { readonly [Key in "region" | "apiVersion" | "api"]: readonly Provider[] } = {
+  region: ["amazon-bedrock"],
+  apiVersion: ["azure"],
+  api: ["openai", "azure"],
+};
+
 /** Other names for a provider: its models' brand, or a name that one version of its package uses. See `plainName`. */
 const ALIASES: { readonly [Name in Provider]?: readonly string[] } = {
   anthropic: ["claude"],
+  gateway: ["aigateway", "vercelaigateway"],
   google: ["gemini", "googleai", "googlegenerativeai"],
   "amazon-bedrock": ["bedrock", "awsbedrock", "aws"],
   azure: ["azureopenai"],
@@ -84,6 +93,8 @@ export function providerOptionsKey(provider: Provider, preset: string, written: 
     const [own = preset] = preset.split(".");
     return meant === provider || [own, preset].map(plainName).includes(plainName(written)) ? own : undefined;
   }
+  // The gateway passes each group on to the provider of that name.
+  if (provider === "gateway") return meant === provider ? provider : written;
   // Azure's package reads `openai` only while `azure` is absent, so the two are merged.
   if (provider === "azure" && meant === "openai") return provider;
   if (provider !== "amazon-bedrock") return meant === provider ? provider : undefined;

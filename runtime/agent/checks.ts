@@ -6,7 +6,7 @@ import { DEFAULT_LIMITS, MAX_TIMEOUT_MS } from "../contract/limits.js";
 import { TIERS } from "../contract/tiers.js";
 import { STATUSES } from "../core/state.js";
 import type { AgentBindings, RootOptions } from "../effects/bindings.js";
-import { findModel } from "../effects/model/choose.js";
+import { checkPriced, findModels } from "../effects/model/choose.js";
 import { checkKeys, checkSpelling } from "../effects/option-names.js";
 import { validate } from "../schema/validate.js";
 import { propertiesOf } from "../support/unknown.js";
@@ -71,6 +71,7 @@ const ROOT_KEYS = [
 
 const count = { type: "integer", minimum: 0 } as const;
 const positive = { ...count, minimum: 1 } as const;
+const amount = { type: "number", minimum: 0 } as const;
 const METHOD_VALUES = {
   interactive: { type: "boolean" },
   graceMs: { type: "number", minimum: 0, maximum: MAX_TIMEOUT_MS },
@@ -97,6 +98,8 @@ const OPTION_VALUES = {
       children: count,
       steps: count,
       parallelCalls: positive,
+      tokens: count,
+      cost: amount,
     },
     additionalProperties: false,
   },
@@ -104,6 +107,17 @@ const OPTION_VALUES = {
   modelTimeoutMs: { type: "integer", minimum: 1, maximum: MAX_TIMEOUT_MS },
   stream: { type: "boolean" },
   leaseMs: { type: "integer", minimum: 100, maximum: 3_600_000 },
+} as const;
+
+const MODEL_VALUES = {
+  price: {
+    type: "object",
+    properties: { input: amount, output: amount, cacheRead: amount, cacheWrite: amount },
+    required: ["input", "output"],
+    additionalProperties: false,
+  },
+  cache: { type: "boolean" },
+  maxRetries: count,
 } as const;
 
 function checkValues(values: object, properties: Record<string, JsonSchema>): { limits?: Partial<Limits> } {
@@ -127,9 +141,15 @@ function checkHooks({ middlewares = [], sharedMiddlewares = [], mcp }: RootOptio
 export function checkedLimits({ options, root: { definition } }: AgentBindings): Limits {
   const { limits, maxRetries, leaseMs, stream, modelTimeoutMs } = propertiesOf(options);
   checkKeys(definition.name, options, ROOT_KEYS);
-  checkKeys("limits", limits, Object.keys(DEFAULT_LIMITS));
+  checkKeys("limits", limits, Object.keys(OPTION_VALUES.limits.properties));
   checkKeys("telemetry", options.telemetry, ["enabled", "recordContent"]);
   checkSpelling("models", options.models, [...TIERS, ...Object.keys(definition.presets ?? {})]);
+  for (const entry of Object.values(options.models ?? {}).flat()) {
+    const { model, specificationVersion, ...settings } = propertiesOf(entry);
+    if (!model || specificationVersion) continue;
+    checkKeys("A model", settings, Object.keys(MODEL_VALUES));
+    checkValues(settings, MODEL_VALUES);
+  }
   checkHooks(options);
   for (const [name, own] of Object.entries(options.agents ?? {})) {
     checkKeys(`agents.${name}`, own, AGENT_KEYS);
@@ -158,7 +178,8 @@ export function checkRunnable(bindings: AgentBindings): void {
   );
   for (const agent of agents) {
     checkSpelling("mcp", agent.options.mcp, sources, 0.5);
-    if (!agent.definition.steps) findModel(bindings, agent, agent === bindings.root);
+    if (!agent.definition.steps)
+      checkPriced(bindings.options.limits, findModels(bindings, agent, agent === bindings.root));
   }
   runnable.add(bindings);
 }

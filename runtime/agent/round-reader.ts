@@ -7,7 +7,7 @@ import { isForwarded } from "../core/calls.js";
 import { replacedRange } from "../core/replaced.js";
 import { callIdAt, childOf, isLive, recordOf, type State, type Thread } from "../core/state.js";
 import { entryAt, shownText, visibleMessages } from "../core/transcript.js";
-import { addUsage, noUsage } from "../core/usage.js";
+import { addUsage, copyUsage, mergeUsage, noUsage } from "../core/usage.js";
 import { keptResult, outcomeOf } from "../driver/event-log.js";
 import type { Load } from "../effects/context.js";
 import { loadMessages, range } from "../effects/history.js";
@@ -82,14 +82,12 @@ export class RoundReader {
           ),
         );
       }
-      if (usage) addUsage(own, thread.agent, usage);
+      if (usage) addUsage(own, thread.agent, usage, model);
       const [text, reasoning] = [shownText(entry, "text") || undefined, shownText(entry, "reasoning") || undefined];
       turns.push({ model, endedAt: isoTime(entry.at), usage, text, reasoning, sources, callIds });
     }
     const calls = (await Promise.all(reads)).filter((call) => call !== undefined);
-    for (const { usage } of calls.flatMap(({ children }) => children)) {
-      for (const [agent, share] of Object.entries(usage.byAgent)) addUsage(own, agent, share);
-    }
+    for (const { usage } of calls.flatMap(({ children }) => children)) mergeUsage(own, usage);
     // Format 1 kept no ending for a child's rounds, and a child goes on only from one that has completed.
     const { status, output, error }: Partial<Thread> = (!isOpen && round.ending) || (isLatest ? thread : {});
     return {
@@ -104,7 +102,7 @@ export class RoundReader {
       error,
       startedAt: isoTime(round.startedAt),
       endedAt: isOpen ? undefined : isoTime(round.endedAt),
-      usage: kind === "root" ? (round.usage ?? roundUsage) : own,
+      usage: kind === "root" ? copyUsage(round.usage ?? roundUsage) : own,
       turns: turns as RoundTurn[],
       calls,
     } satisfies Sparse<SessionRound> as SessionRound;

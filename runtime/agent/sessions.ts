@@ -5,7 +5,7 @@ import type { JsonObject } from "../contract/json.js";
 import { openRequests } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
 import { childrenOf, isLive, persistentThread, rootOf, type State, type Thread, threadOf } from "../core/state.js";
-import { usageOf } from "../core/usage.js";
+import { copyUsage, usageOf } from "../core/usage.js";
 import { checkHead, childIdMismatch, Replica, type SessionRef } from "../driver/replica.js";
 import type { SessionManager } from "../driver/session-manager.js";
 import { fromStore } from "../stores/failures.js";
@@ -74,7 +74,7 @@ export async function getSession(
     messages: [],
     rounds: [],
     pending: openRequests(state, thread).map(({ request }) => request),
-    usage: thread.kind === "root" ? state.session.totals.usage : usageOf(thread.agent, thread.usage),
+    usage: thread.kind === "root" ? copyUsage(state.session.totals.usage) : usageOf(thread),
     children: childrenOf(state, thread).map((child) => {
       const { sessionId, name, agent, status } = child;
       return { sessionId, name, agent, status, ...outputOf(child) };

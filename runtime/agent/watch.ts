@@ -5,7 +5,7 @@ import type { AgentEvent, EventBody, ReplyBody, StopBody, WatchEvent } from "../
 import { isAtRest, openRequests } from "../core/pending.js";
 import { rootOf, type State } from "../core/state.js";
 import { entryAt, shownText } from "../core/transcript.js";
-import { noUsage } from "../core/usage.js";
+import { copyUsage, noUsage } from "../core/usage.js";
 import { loadEvents, loggedEvent } from "../driver/event-log.js";
 import {
   type Delta,
@@ -109,7 +109,12 @@ class Attachment implements Watcher {
     this.last = ending ? lastEvent : state.session.totals.events;
     if (id !== this.uid) this.ending = DELETED;
     else if (ending?.status === "completed") {
-      this.ending = { type: "finish", output: ending.output, usage, ...(lastEvent > 0 && { seq: lastEvent }) };
+      this.ending = {
+        type: "finish",
+        output: ending.output,
+        usage: copyUsage(usage),
+        ...(lastEvent > 0 && { seq: lastEvent }),
+      };
     } else if (ending) this.ending = { type: ending.status === "failed" ? "failed" : "aborted", error: ending.error };
     else if (isAtRest(state))
       this.ending = { type: "paused", requests: openRequests(state).map(({ request }) => request) };

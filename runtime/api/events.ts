@@ -74,7 +74,8 @@ export type EventBody<Output = JsonObject, Tools extends ToolTypes = ToolTypes> 
     }
   | { type: "message"; text: string }
   | { type: "input-required"; request: InputRequest }
-  | { type: "retry"; attempt: number; delayMs: number; error: string }
+  /** `model` is set when a fallback takes the call. */
+  | { type: "retry"; attempt: number; delayMs: number; error: string; model?: string }
   | { type: "warning"; message: string }
   | { type: "custom"; name: string; data: JsonValue }
   | { type: "finish"; output: Output; usage: Usage };

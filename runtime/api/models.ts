@@ -1,4 +1,4 @@
-import type { ToolSpec } from "../contract/definition.js";
+import type { Price, ToolSpec } from "../contract/definition.js";
 import type { JsonObject, JsonValue } from "../contract/json.js";
 
 /**
@@ -13,6 +13,18 @@ export interface LanguageModel {
   /** A model without it is asked for whole replies. */
   doStream?(options: never): PromiseLike<unknown>;
 }
+
+/** A host's model, with the settings that a preset has under the same names. */
+export interface ConfiguredModel {
+  readonly model: LanguageModel;
+  readonly price?: Price | undefined;
+  /** `false` sends no prompt cache marks. */
+  readonly cache?: boolean | undefined;
+  readonly maxRetries?: number | undefined;
+}
+
+/** A model, or a list in which each takes the calls that those before it could not serve. */
+export type ModelOption = LanguageModel | ConfiguredModel | readonly (LanguageModel | ConfiguredModel)[];
 
 interface WithProviderOptions {
   providerOptions?: JsonObject;

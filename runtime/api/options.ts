@@ -1,7 +1,7 @@
 import type { JsonObject, JsonSchema, JsonValue } from "../contract/json.js";
 import type { SessionStore } from "../stores/store.js";
 import type { AnyAgent } from "./agent.js";
-import type { LanguageModel, Message, ModelRequest, ModelResponse } from "./models.js";
+import type { Message, ModelOption, ModelRequest, ModelResponse } from "./models.js";
 import type { Path } from "./sessions.js";
 
 export type Awaitable<Value> = Value | PromiseLike<Value>;
@@ -88,6 +88,10 @@ export interface Limits {
   parallelCalls: number;
   /** The steps of flows that call, ask, say or compute a value. */
   steps: number;
+  /** Input and output tokens. No model call starts once they are spent. */
+  tokens?: number;
+  /** The same for `usage.cost`. Every model then needs a `price`. */
+  cost?: number;
 }
 
 export type Tier = "main" | "subagent" | "utility";
@@ -95,7 +99,7 @@ export type Tier = "main" | "subagent" | "utility";
 /** Options that only the root takes. `Preset` is the union of the project's preset names. */
 export interface TreeOptions<Context, Preset extends string = never> {
   /** A model given here replaces the preset of that name. */
-  models?: { readonly [Name in Tier | Preset]?: LanguageModel };
+  models?: { readonly [Name in Tier | Preset]?: ModelOption };
   /** Where sessions live. By default, in this agent object's memory. */
   store?: SessionStore;
   limits?: Partial<Limits>;

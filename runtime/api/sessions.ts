@@ -16,11 +16,14 @@ export interface TokenUsage {
   cacheReadTokens: number;
   cacheWriteTokens: number;
   reasoningTokens: number;
+  /** What the calls to models with a `price` cost. Absent if there were none. */
+  cost?: number;
 }
 
-/** The totals of a tree, and each agent's share. */
+/** The totals of a tree, and the share of each agent and of each model, by its id. */
 export interface Usage extends TokenUsage {
   byAgent: Record<string, TokenUsage>;
+  byModel: Record<string, TokenUsage>;
 }
 
 /** A call that is not `idempotent` and ran. With neither `result` nor `error`, it was cut off and may have acted. */

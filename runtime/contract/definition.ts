@@ -148,6 +148,14 @@ export interface Environment {
   readonly [name: string]: string | undefined;
 }
 
+/** What a million tokens cost, in any one currency. Cached tokens cost the same as `input` unless they have a price. */
+export interface Price {
+  readonly input: number;
+  readonly output: number;
+  readonly cacheRead?: number;
+  readonly cacheWrite?: number;
+}
+
 /** A model preset. Its strings may hold `${NAME}`, which is read when the agent runs. */
 export interface ModelPreset {
   /** The provider's npm package, named when it is missing. */
@@ -168,6 +176,14 @@ export interface ModelPreset {
   readonly settings?: JsonObject;
   /** `false` asks the provider for whole replies, for a server that cannot stream. */
   readonly stream?: boolean;
+  /** Which of OpenAI's two APIs to call. */
+  readonly api?: "chat" | "responses";
+  /** `false` sends no prompt cache marks. */
+  readonly cache?: boolean;
+  readonly price?: Price;
+  readonly maxRetries?: number;
+  /** The presets to try next, in order, their own fallbacks included. */
+  readonly fallback?: readonly string[];
 }
 
 /** Runs tools that were written elsewhere. Each kind has an entry point, so that other agents' bundles lack its code. */

@@ -54,6 +54,7 @@ export interface Reply {
   internal?: readonly string[];
   sources?: Source[];
   model: string;
+  fallback?: number;
   usage: TokenUsage;
   calls: PlannedCall[];
   /** For a reply without calls: the output that its text is, or why it is none. */
@@ -80,7 +81,7 @@ export type ThreadOutcome =
   /** `text` is the root's output, where that is one string. */
   | { type: "checked"; output: JsonObject; text?: string }
   /** `cause` is for a caller in this process, and is never stored. */
-  | { type: "failed"; error: Failure; usage?: TokenUsage; cause?: unknown }
+  | { type: "failed"; error: Failure; model?: string; usage?: TokenUsage; cause?: unknown }
   | { type: "completed" };
 
 /** How an effect of a call ended. */

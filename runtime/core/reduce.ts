@@ -141,7 +141,7 @@ function applyToThread(tx: Transaction, thread: Thread, outcome: ThreadOutcome):
       acceptOutput(tx, thread, outcome.output);
       break;
     case "failed":
-      if (outcome.usage) countUsage(tx, thread, outcome.usage);
+      if (outcome.usage) countUsage(tx, thread, outcome.usage, outcome.model);
       failRound(tx, thread, outcome.error);
       break;
     case "completed":

@@ -139,6 +139,8 @@ export interface Thread extends Slot {
   output?: JsonObject;
   error?: Failure;
   usage: TokenUsage;
+  /** For a child. The root's is in the totals. */
+  byModel?: Usage["byModel"];
   trace?: TraceLink;
 }
 
@@ -239,6 +241,8 @@ export interface Entry {
   at?: number;
   /** For a reply: the model that gave it, and its tokens. */
   model?: string;
+  /** That model's index in its list, unless it was the first. */
+  fallback?: number;
   usage?: TokenUsage;
   /** Arguments of `__finish__` that only the model may see. */
   internal?: readonly string[];

@@ -248,7 +248,7 @@ function endRound(tx: Transaction, thread: Thread, given: Ending): void {
   if (thread.parent === undefined) return;
   const parent = threadOf(state, thread.parent);
   for (const act of acts) addAct(tx, parent, act);
-  const usage = usageOf(thread.agent, thread.usage);
+  const usage = usageOf(thread);
   // A child's calls reach a listener only through `forwardTools`.
   tx.emit(thread, { type: "child-finish", ...childLabel(state, thread), ...given, usage });
   if (thread.kind === "inline") returnToCall(tx, parent, thread, ending, describeActs(acts));

@@ -12,7 +12,7 @@ import { callIdsOf, callsOf, configOf, type Entry, roundOf, type State, type Thr
 import { completeRound, failRound, takeNews } from "./threads.js";
 import type { Transaction } from "./transaction.js";
 import { appendEntry, mayReveal, shownText } from "./transcript.js";
-import { addTokens, addUsage } from "./usage.js";
+import { addShare, addTokens, addUsage } from "./usage.js";
 
 const MAX_REPAIRS = 3;
 /** Starts a last reply that gives a reason in place of an output. */
@@ -23,21 +23,28 @@ const LAST_TURN =
   `This is your last turn, so call no other tool. If you know the answer, call ${FINISH} with it now. ` +
   `Invent nothing: if you do not, reply "${GIVING_UP}" and then the reason.`;
 
-function isOutOfModelCalls({ session }: State): boolean {
-  return session.totals.modelCalls >= session.settings.limits.modelCalls;
+/** The limit on tokens or cost that the tree has reached in this round, in words, if it has reached one. */
+export function spentBudget({ session: { totals, settings } }: State): string | undefined {
+  const { tokens = Number.POSITIVE_INFINITY, cost = Number.POSITIVE_INFINITY } = settings.limits;
+  if (totals.roundUsage.totalTokens >= tokens) return `${tokens} tokens (limits.tokens)`;
+  return (totals.roundUsage.cost ?? 0) >= cost ? `${cost} in cost (limits.cost)` : undefined;
+}
+
+/** The same for any limit that allows no further model call. */
+function reachedLimit(state: State): string | undefined {
+  const { modelCalls } = state.session.settings.limits;
+  return state.session.totals.modelCalls >= modelCalls
+    ? `${modelCalls} model calls (limits.modelCalls)`
+    : spentBudget(state);
 }
 
 /** Why this thread may not call its model again, if it may not. */
 function turnRefusal(state: State, thread: Thread): Failure | undefined {
   const { maxTurns } = configOf(thread);
-  const { modelCalls } = state.session.settings.limits;
   if (thread.turn >= maxTurns)
     return { code: "max-turns", message: `${thread.agent} did not finish in ${maxTurns} turns.` };
-  if (!isOutOfModelCalls(state)) return undefined;
-  return {
-    code: "limit-exceeded",
-    message: `The run reached its limit of ${modelCalls} model calls (limits.modelCalls).`,
-  };
+  const limit = reachedLimit(state);
+  return limit ? { code: "limit-exceeded", message: `The run reached its limit of ${limit}.` } : undefined;
 }
 
 function textParts(texts: readonly string[]): UserPart[] {
@@ -82,11 +89,15 @@ function askToDecide(tx: Transaction, flow: Thread): void {
   tx.renewThread(flow);
 }
 
-export function countUsage(tx: Transaction, thread: Thread, usage: TokenUsage): void {
+export function countUsage(tx: Transaction, thread: Thread, usage: TokenUsage, model?: string): void {
   const { totals } = tx.state.session;
   addTokens(thread.usage, usage);
-  addUsage(totals.usage, thread.agent, usage);
-  addUsage(totals.roundUsage, thread.agent, usage);
+  if (thread.kind !== "root" && model !== undefined) {
+    thread.byModel ??= {};
+    addShare(thread.byModel, model, usage);
+  }
+  addUsage(totals.usage, thread.agent, usage, model);
+  addUsage(totals.roundUsage, thread.agent, usage, model);
   tx.mark("session", "totals");
 }
 
@@ -96,13 +107,14 @@ export function acceptReply(tx: Transaction, thread: Thread, reply: Reply): void
   let seen = 0;
   const content = reply.content.filter((part) => part.type !== "tool-call" || ++seen <= MAX_CALLS);
   const calls = reply.calls.slice(0, MAX_CALLS);
-  countUsage(tx, thread, usage);
+  countUsage(tx, thread, usage, model);
   thread.step = "calls";
   if (calls.length > 0) thread.reply = { message: thread.messageCount, calls: calls.length };
   tx.touch(thread);
   if (content.length > 0) {
     const entry = appendEntry(tx, thread, { message: { role: "assistant", content }, model, usage });
     const isRefused = verdict ? "problem" in verdict : calls.some(({ plan }) => plan.kind === "repair");
+    if (reply.fallback) entry.fallback = reply.fallback;
     if (internal) entry.internal = internal;
     if (isRefused || configOf(thread).hasCheckOutput) entry.withheld = true;
     if (sources && !isRefused) entry.sources = sources;
@@ -155,7 +167,7 @@ export function openCalls(tx: Transaction, thread: Thread, planned: readonly Pla
   // Nothing may act if no model would read the results, unless this reply itself ends the round for someone who can.
   const isRead =
     !refusal ||
-    (planned.some(({ plan }) => plan.kind === "finish") && (thread.kind === "root" || !isOutOfModelCalls(tx.state)));
+    (planned.some(({ plan }) => plan.kind === "finish") && (thread.kind === "root" || !reachedLimit(tx.state)));
   const calls = isRead
     ? planned
     : planned.map((call) => (call.plan.kind === "finish" ? call : refused(call, "Not run: no turns are left.")));

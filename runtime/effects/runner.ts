@@ -28,7 +28,8 @@ import {
 } from "./context.js";
 import { type History, loadHistory } from "./history.js";
 import { callModel } from "./model/call.js";
-import { findModel, loadPreset } from "./model/choose.js";
+import { findModels } from "./model/choose.js";
+import { withFallback } from "./model/fallback.js";
 import { prepareRound } from "./model/prepare.js";
 import { readReply } from "./model/reply.js";
 import { ChildMiddleware, runTool, SET_UP_FAULT } from "./tools/call.js";
@@ -254,10 +255,10 @@ export class Runner {
   private async performStep(context: EffectContext, toolbox: Toolbox, type: Effect["type"]): Promise<Outcome> {
     const { thread } = context;
     if (type === "model") {
-      const found = findModel(this.bindings, toolbox.agent, thread.kind === "root");
-      const chosen = "load" in found ? await loadPreset(this.bindings, found) : found;
-      return inModelSpan(context, chosen.model, async () =>
-        readReply(context, toolbox, await callModel(context, toolbox, chosen), String(chosen.model.modelId)),
+      return withFallback(context, findModels(this.bindings, toolbox.agent, thread.kind === "root"), (chosen) =>
+        inModelSpan(context, chosen.model, async () =>
+          readReply(context, toolbox, await callModel(context, toolbox, chosen), chosen),
+        ),
       );
     }
     const flow = flowEffectsOf(toolbox.definition);

@@ -42,6 +42,8 @@ const TIMES = { startedAt: TIME, endedAt: TIME };
 const OUTCOME = { result: {}, error: TEXT };
 const SOURCE = { sourceType: oneOfTexts("url", "document"), id: TEXT };
 const SOURCE_DETAILS = { url: TEXT, title: TEXT, mediaType: TEXT, filename: TEXT };
+const SHARES = mapOf(shared("TokenUsage"));
+const COST: Fields = { cost: { type: "number" } };
 const TOKENS: Fields = {
   modelCalls: COUNT,
   inputTokens: COUNT,
@@ -79,8 +81,9 @@ export function sharedSchemas(): Fields {
       { retryable: BOOLEAN, sessionId: TEXT, issues: listOf(issue), requests: REQUESTS },
     ),
     ErrorResponse: object({ error: FAILURE }),
-    TokenUsage: object(TOKENS),
-    Usage: object({ ...TOKENS, byAgent: mapOf(shared("TokenUsage")) }),
+    TokenUsage: object(TOKENS, COST),
+    // An event that an earlier release logged has no `byModel`.
+    Usage: object({ ...TOKENS, byAgent: SHARES }, { ...COST, byModel: SHARES }),
     InputRequest: {
       oneOf: [
         object(
@@ -139,7 +142,7 @@ export function sharedSchemas(): Fields {
         event("step-finish", { ...step, status: STATUS }, { error: FAILURE }),
         event("message", { text: TEXT }),
         event("input-required", { request: shared("InputRequest") }),
-        event("retry", { attempt: COUNT, delayMs: { type: "number" }, error: TEXT }),
+        event("retry", { attempt: COUNT, delayMs: { type: "number" }, error: TEXT }, { model: TEXT }),
         event("custom", { name: TEXT, data: {} }),
         event("paused", { sessionId: TEXT, requests: REQUESTS }),
         event("failed", { sessionId: TEXT, error: FAILURE }),

@@ -1,7 +1,7 @@
 import { createAzure } from "@ai-sdk/azure";
 import { createOpenAI } from "@ai-sdk/openai";
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { PROVIDER_NAMES, PROVIDERS } from "../../compiler/model/providers.js";
+import { PROVIDERS } from "../../compiler/model/providers.js";
 import { loadAgents } from "../support/project.js";
 import { called, providerServer, refusal } from "../support/provider-server.js";
 import { eventLog, failsWith } from "../support/runs.js";
@@ -20,6 +20,9 @@ const MODELS = {
   mistral: "mistral-large-latest",
   xai: "grok-4",
 };
+
+// The gateway has a protocol of its own, and is in preset-keys.test.ts.
+const PROVIDER_NAMES = Object.keys(PROVIDERS).filter((name) => name !== "gateway");
 
 const preset = (provider, more = {}) => ({ provider, model: MODELS[provider], baseURL: server.url, ...more });
 const PRESETS = {

@@ -20,6 +20,8 @@ import {
 
 const number = (description: string): Typed<number> => ofType(description, "number");
 
+const amount = (description: string): Typed<number> => ({ ...number(description), minimum: 0 });
+
 const preset = map(
   "a model preset",
   "A provider, a model and its call settings. `${NAME}` is read from the environment when the agent runs.",
@@ -29,6 +31,26 @@ const preset = map(
     baseURL: text("Where the provider's API is. Needed for `openai-compatible`."),
     apiKey: text("A reference such as `${MY_KEY}`, never the key itself. Default: the provider's usual variable."),
     stream: flag("Whether replies are streamed from the provider. Default true."),
+    api: choice("For `openai` and `azure`: Chat Completions, or the Responses API. Default `responses`.", [
+      "chat",
+      "responses",
+    ]),
+    region: text("For `amazon-bedrock`: the AWS region. Default: `AWS_REGION`."),
+    apiVersion: text("For `azure`: the `api-version`, such as `preview` or `2024-10-21`."),
+    cache: flag("Whether a model that caches only when asked gets cache marks. Default true."),
+    fallback: names("The presets that take a call which this one could not serve, in order."),
+    maxRetries: whole("How often a passing failure is retried. Default: the `maxRetries` option, or 3.", 0),
+    price: map(
+      "`price`",
+      "What a million tokens cost, for `usage.cost` and `limits.cost`.",
+      {
+        input: amount("Input that is not cached."),
+        output: amount("Output, reasoning included."),
+        cacheRead: amount("Input that is read from the cache. Default: as `input`."),
+        cacheWrite: amount("Input that is written to the cache. Default: as `input`."),
+      },
+      ["input", "output"],
+    ),
     maxOutputTokens: whole("The most tokens in one reply.", 1),
     temperature: { ...number("Sampling temperature."), minimum: 0 },
     topP: { ...number("Nucleus sampling."), minimum: 0, maximum: 1 },

@@ -127,10 +127,19 @@ export function summaryLines(outcome: Outcome, commandLine: readonly string[], p
 }
 
 function usageLines(usage: Usage): string[] {
-  const describe = ({ modelCalls, inputTokens, outputTokens, cacheReadTokens }: TokenUsage): string => {
+  const describe = ({ modelCalls, inputTokens, outputTokens, cacheReadTokens, cost }: TokenUsage): string => {
     const cached = cacheReadTokens > 0 ? ` (${digits(cacheReadTokens)} cached)` : "";
-    return `${plural(modelCalls, "model call")}, ${plural(inputTokens, "token")} in${cached}, ${digits(outputTokens)} out`;
+    const priced = cost === undefined ? "" : `, cost ${cost.toFixed(cost > 0 && cost < 0.01 ? 6 : 4)}`;
+    return `${plural(modelCalls, "model call")}, ${plural(inputTokens, "token")} in${cached}, ${digits(outputTokens)} out${priced}`;
   };
-  const shares = Object.entries(usage.byAgent).map(([agent, share]) => `  ${agent}: ${describe(share)}`);
-  return [describe(usage), ...(shares.length > 1 ? shares : [])];
+  const shareLines = (shares: Usage["byAgent"], prefix: string): string[] => {
+    const entries = Object.entries(shares);
+    return entries.length > 1
+      ? entries.map(([name, share]) => `  ${prefix}${escapeControls(name)}: ${describe(share)}`)
+      : [];
+  };
+  const unpriced = Object.entries(usage.byModel).flatMap(([model, { cost }]) => (cost === undefined ? model : []));
+  const caveat =
+    usage.cost !== undefined && unpriced.length > 0 ? ` (no price for ${escapeControls(unpriced.join(", "))})` : "";
+  return [describe(usage) + caveat, ...shareLines(usage.byAgent, ""), ...shareLines(usage.byModel, "model ")];
 }

@@ -13,6 +13,7 @@ import { propertiesOf } from "../../support/unknown.js";
 import type { AgentBindings } from "../bindings.js";
 import { type EffectContext, middlewaresFor, runContext, throughLayers } from "../context.js";
 import type { Toolbox } from "../tools/toolbox.js";
+import { withCacheMarks } from "./cache-marks.js";
 import type { ChosenModel } from "./choose.js";
 import { partListener } from "./deltas.js";
 import { markRounded, modelName, withoutStorage } from "./model-rules.js";
@@ -22,9 +23,13 @@ import { collectStream, type StreamPart } from "./stream.js";
 
 const DEFAULT_RETRIES = 3;
 const DEFAULT_TIMEOUT_MS = 300_000;
+/** A longer wait for a retry is not worth it while another model could take the call. */
+const LONGEST_WAIT_WITH_FALLBACK_MS = 10_000;
 
 /** How a server, or a hand-written model's `doStream`, says that it gives only whole replies. */
 const CANNOT_STREAM = /(?<!up)stream|implement|^(un|not )(supported|used)\W*$/i;
+/** How Bedrock, or a server that imitates Anthropic, refuses cache marks. */
+const CANNOT_CACHE = /cach(ing|e.?(point|control))/i;
 const DROPPED_FILE = /\b(files?|pdf|media|images?|audio)\b|user message/i;
 /** Warnings about what the runtime itself sends, which the host could do nothing about. */
 const EXPECTED_WARNING = /^strict\b|reasoning (part|metadata)|thoughtSignature/i;
@@ -34,8 +39,20 @@ interface CallableModel {
   doStream?(request: ModelRequest): PromiseLike<{ stream?: ReadableStream<StreamPart> } | undefined>;
 }
 
-/** For each agent object: the names of the models that cannot stream, and the warnings that it has given. */
+/** For each agent object: the names of the models that cannot stream or cache, and the warnings that it has given. */
 const learnt = new WeakMap<AgentBindings, Set<string>>();
+
+function learntBy(bindings: AgentBindings): Set<string> {
+  const known = learnt.get(bindings) ?? new Set<string>();
+  learnt.set(bindings, known);
+  return known;
+}
+
+export function warnOnce(context: EffectContext, message: string): void {
+  const known = learntBy(context.bindings);
+  if (!known.has(message)) context.emit({ type: "warning", message });
+  known.add(message);
+}
 
 /**
  * Runs one attempt under a signal of its own, and fails it once `ms` have passed since it began or last called `heard`.
@@ -93,8 +110,7 @@ export async function callModel(context: EffectContext, toolbox: Toolbox, chosen
   const { agent, name, path } = thread;
   const { stream = true, modelTimeoutMs = DEFAULT_TIMEOUT_MS, maxRetries = DEFAULT_RETRIES } = bindings.options;
   const model = chosen.model as CallableModel;
-  const known = learnt.get(bindings) ?? new Set<string>();
-  learnt.set(bindings, known);
+  const known = learntBy(bindings);
   const hide = (text: string): string =>
     redact(text, [...(chosen.secrets ?? []).flatMap(spellings), ...secretsIn(bindings.env)]);
 
@@ -107,9 +123,7 @@ export async function callModel(context: EffectContext, toolbox: Toolbox, chosen
       if (DROPPED_FILE.test(text) && refersToMedia(entryAt(state, thread, context.history.start))) {
         throw new AgentError("model-failed", `An attached file did not reach the model. ${said}`);
       }
-      if (EXPECTED_WARNING.test(text) || known.has(said)) continue;
-      known.add(said);
-      context.emit({ type: "warning", message: said });
+      if (!EXPECTED_WARNING.test(text)) warnOnce(context, said);
     }
   };
 
@@ -134,20 +148,28 @@ export async function callModel(context: EffectContext, toolbox: Toolbox, chosen
     return markRounded(response, request, chosen.model, Boolean(collected));
   };
 
-  const attempt = (request: ModelRequest): Promise<ModelResponse> =>
+  const refusedMarks = `${chosen.model.modelId} refused cache marks, so it gets none.`;
+  const attempt = (
+    request: ModelRequest,
+    caches = chosen.cache !== false && !known.has(refusedMarks),
+  ): Promise<ModelResponse> =>
     untilSilent(modelTimeoutMs, [signal, request.abortSignal], (abortSignal, heard) =>
-      ask({ ...withoutStorage(request, chosen.model), abortSignal }, heard),
+      ask({ ...withCacheMarks(withoutStorage(request, chosen.model), chosen.model, caches), abortSignal }, heard),
     ).catch((error: unknown) => {
-      const { details, message } = readError(error);
+      const { details, message, isTransient } = readError(error);
+      if (caches && !isTransient && CANNOT_CACHE.test(message)) {
+        warnOnce(context, refusedMarks);
+        return attempt(request, false);
+      }
       const reason = malformedCall(details);
       if (!reason) throw error;
       // Other providers report the same slip as a reply, which is repaired.
       return { content: [], finishReason: { unified: "error", raw: `${reason}: ${clip(hide(message), 500)}` } };
     });
   const delayFor = (error: unknown, count: number): number | undefined => {
-    const delayMs = count > maxRetries ? undefined : retryDelay(error, count);
-    if (delayMs !== undefined)
-      context.emit({ type: "retry", attempt: count, delayMs, error: modelFailure(error, hide).message });
+    const delayMs = count > (chosen.maxRetries ?? maxRetries) ? undefined : retryDelay(error, count);
+    if (delayMs === undefined || (chosen.hasNext && delayMs > LONGEST_WAIT_WITH_FALLBACK_MS)) return undefined;
+    context.emit({ type: "retry", attempt: count, delayMs, error: modelFailure(error, hide).message });
     return delayMs;
   };
   const providerErrors: unknown[] = [];
@@ -164,7 +186,7 @@ export async function callModel(context: EffectContext, toolbox: Toolbox, chosen
   );
   const request = {
     ...chosen.settings,
-    prompt: promptOf(context, chosen.model),
+    prompt: promptOf(context, chosen.model, chosen.place),
     tools: setupOf(state, thread).tools,
     toolChoice: { type: "auto" },
     // Each attempt gets a signal of its own, so only middleware would see this one.

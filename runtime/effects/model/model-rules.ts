@@ -15,10 +15,21 @@ export function callIdPattern(model: LanguageModel): RegExp {
   return /anthropic|bedrock/.test(name) ? /^[\w-]{1,64}$/ : /./;
 }
 
-/** Anthropic and Bedrock take four cache points a request, but Bedrock none for a model that cannot cache. */
-export function maxCachePoints({ provider, modelId }: LanguageModel): number {
-  const mayCache = /nova|application-inference|claude-(3-7|3-5-haiku|[a-z]+-\d)/.test(modelId);
-  return provider === "amazon-bedrock" && !mayCache ? 0 : 4;
+/** The most cache marks that Anthropic and Bedrock take in a request. */
+export const MAX_CACHE_MARKS = 4;
+
+/** Whether a model caches a prompt only up to a mark, whichever package or gateway it is reached through. */
+export function cachesOnRequest({ provider, modelId }: LanguageModel): boolean {
+  return provider === "amazon-bedrock"
+    ? /nova|application-inference|claude-(3-7|3-5-haiku|[a-z]+-\d)/.test(modelId)
+    : /anthropic|claude/.test(provider + modelId);
+}
+
+/** How many `cache` inputs keep their marks in a prompt. Bedrock refuses any for a model that cannot cache. */
+export function maxCachePoints(model: LanguageModel): number {
+  // `withCacheMarks` chooses among them for each request.
+  if (cachesOnRequest(model)) return Number.POSITIVE_INFINITY;
+  return model.provider === "amazon-bedrock" ? 0 : MAX_CACHE_MARKS;
 }
 
 /** Whether a model is behind a Responses API, which by default keeps replies and is sent only references to them. */

@@ -20,12 +20,7 @@ import { field } from "../../support/json.js";
 import { asText, delimited } from "../../support/text.js";
 import { type EffectContext, inHook, roundContext } from "../context.js";
 import type { Toolbox } from "../tools/toolbox.js";
-
-/** The providers that cache only when asked. The others cache any repeated prefix. */
-const CACHE_POINT = {
-  anthropic: { cacheControl: { type: "ephemeral" } },
-  bedrock: { cachePoint: { type: "default" } },
-};
+import { CACHE_MARK } from "./cache-marks.js";
 
 function mediaParts(input: string, value: JsonValue): MediaReference[] {
   return ([value].flat() as Media[]).map(({ mimeType }, index) => ({
@@ -54,7 +49,7 @@ function inputParts(agent: AgentDefinition, input: JsonObject, draft: RoundDraft
     parts.push({ type: "text", text, ...brief });
   }
   const lastCached = cached.at(-1);
-  if (lastCached) lastCached.providerOptions = CACHE_POINT;
+  if (lastCached) lastCached.providerOptions = CACHE_MARK;
   const parts = [...cached, ...rest];
   return parts.length > 0 ? parts : [{ type: "text", text: "Begin." }];
 }

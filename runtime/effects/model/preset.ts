@@ -4,12 +4,15 @@ import { AgentError } from "../../api/errors.js";
 import type { LanguageModel } from "../../api/models.js";
 import type { ModelPreset } from "../../contract/definition.js";
 import { expandEnvironment } from "../../contract/environment.js";
-import type { JsonObject } from "../../contract/json.js";
+import { isObject, type JsonObject } from "../../contract/json.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 import type { AgentBindings } from "../bindings.js";
+import { azureVersion } from "./azure.js";
 import type { ChosenModel } from "./choose.js";
 
-type ProviderFactory = (connection: JsonObject) => { languageModel(id: string): LanguageModel };
+type ProviderFactory = (
+  connection: object,
+) => Record<"languageModel" | "chat" | "responses", (id: string) => LanguageModel>;
 
 /**
  * The settings that a provider's package would take from `process.env`, taken from the host's `env`. Credentials come
@@ -39,17 +42,26 @@ export async function connectPreset(bindings: AgentBindings, preset: ModelPreset
     const message = `Could not load ${preset.package}. Install a version that supports your Node: npm install ${preset.package} (${describeError(cause)})`;
     throw new AgentError("missing-package", message, { cause });
   });
+  const azure = azureVersion(value.connection);
   const provider = (propertiesOf(exports)[preset.factory] as ProviderFactory)({
     ...settingsFrom(bindings, preset),
     ...value.connection,
+    ...azure.settings,
   });
   // An error that names the model is of no use without its name.
   const shown = expandEnvironment(model, bindings.env).secrets;
   const hidden = secrets.filter((secret) => !shown.includes(secret));
+  const made = provider[preset.api ?? azure.api ?? "languageModel"](value.model);
+  // Azure's chat model is OpenAI's, and reads its options under that name.
+  const options = made.provider === "azure.chat" && value.settings?.providerOptions;
+  if (isObject(options) && options.azure) options.openai = options.azure;
   return {
-    model: provider.languageModel(value.model),
+    model: made,
     settings: value.settings,
     stream: preset.stream,
+    cache: preset.cache,
+    price: preset.price,
+    maxRetries: preset.maxRetries,
     secrets: hidden,
   };
 }

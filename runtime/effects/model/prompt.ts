@@ -18,7 +18,7 @@ import { callIdPattern, keepsReplies, maxCachePoints, modelName } from "./model-
 
 const UNSENT_FILE = { type: "text", text: "[This attachment is left out.]" } as const;
 /** What the model is made to have said: between a result and a user's message, and after a round that it did not end. */
-const SAID = {
+export const SAID = {
   afterResults: "I have read the results.",
   failed: "[That request ended in an error.]",
   terminated: "[That request was cancelled. I will not act on it.]",
@@ -71,6 +71,8 @@ export function takeCallId(taken: Set<string>, given = "", pattern = /./): strin
 class Prompt {
   readonly messages: PromptMessage[];
   readonly model: LanguageModel;
+  /** The model's index in its list, which tells apart two accounts or clouds that serve one model. */
+  private readonly place: number;
   private next = 0;
   private cachePoints: number;
   private readonly idPattern: RegExp;
@@ -80,10 +82,11 @@ class Prompt {
   /** Claude's reasoning is bound to all before it, so a round that format 1 began goes on with nothing put in. */
   private readonly isPlain: boolean;
 
-  constructor(context: EffectContext, model: LanguageModel) {
+  constructor(context: EffectContext, model: LanguageModel, place: number) {
     const { state, thread, history } = context;
     this.messages = [{ role: "system", content: setupOf(state, thread).system }];
     this.model = model;
+    this.place = place;
     this.cachePoints = maxCachePoints(model);
     this.idPattern = callIdPattern(model);
     this.isPlain = isOfFormat1(configOf(thread)) && /claude/.test(model.modelId);
@@ -112,7 +115,10 @@ class Prompt {
       } else if (role === "assistant") {
         // Format 1, whose entries have no time, left a Responses API's reasoning with the provider, where it expires.
         const isStale = index < configOf(thread).reasoningFrom || (entry.at === undefined && keepsReplies(this.model));
-        parts = this.withUniqueIds(isStale ? withoutReasoning(content) : content);
+        const modelId = String(this.model.modelId);
+        // Only the model that signed reasoning can take it back.
+        const isForeign = (entry.model ?? modelId) !== modelId || (entry.fallback ?? 0) !== this.place;
+        parts = this.withUniqueIds(isStale || isForeign ? withoutReasoning(content) : content);
       } else {
         parts = (status === "unanswered" ? content.filter(isNotice) : content).map((part) => {
           // No model has read this file, and one that the provider cannot take would fail every later round.
@@ -151,14 +157,17 @@ class Prompt {
   }
 }
 
-const prompts = new WeakMap<RoundConfig, Prompt>();
+/** For each round, by the model's index in its list. */
+const prompts = new WeakMap<RoundConfig, Prompt[]>();
 
-export function promptOf(context: EffectContext, model: LanguageModel): PromptMessage[] {
+export function promptOf(context: EffectContext, model: LanguageModel, place = 0): PromptMessage[] {
   const config = configOf(context.thread);
-  let prompt = prompts.get(config);
+  const held = prompts.get(config) ?? [];
+  let prompt = held[place];
   if (!prompt || modelName(prompt.model) !== modelName(model)) {
-    prompt = new Prompt(context, model);
-    prompts.set(config, prompt);
+    prompt = new Prompt(context, model, place);
+    held[place] = prompt;
+    prompts.set(config, held);
   }
   prompt.extend(context);
   // A provider or a middleware may hold on to the list, which must not grow under it.

@@ -63,7 +63,9 @@ export function readError(thrown: unknown): ProviderError {
 
 /** The wait that a provider asks for, or NaN. Gemini's is in the body. */
 function retryAfter(error: unknown, details: string): number {
-  const headers = propertiesOf(propertiesOf(error).responseHeaders);
+  // The gateway's package wraps the error that has the headers.
+  const { cause, responseHeaders = propertiesOf(cause).responseHeaders } = propertiesOf(error);
+  const headers = propertiesOf(responseHeaders);
   const milliseconds = Number.parseFloat(String(headers["retry-after-ms"]));
   if (milliseconds >= 0) return milliseconds;
   const value = String(headers["retry-after"] ?? /"retryDelay":\s*"([\d.]+)s/.exec(details)?.[1]);

@@ -1,11 +1,13 @@
 import type { Source } from "../../api/events.js";
 import type { AssistantPart, ModelResponse, ResponsePart, ToolCallPart } from "../../api/models.js";
 import type { Failure, TokenUsage } from "../../api/sessions.js";
+import type { Price } from "../../contract/definition.js";
 import type { JsonObject } from "../../contract/json.js";
 import { FINISH, WIRE_NAME } from "../../contract/names.js";
 import type { Outcome, Reply } from "../../core/inputs.js";
 import { callIdAt } from "../../core/state.js";
 import { shownText } from "../../core/transcript.js";
+import { roundedCost } from "../../core/usage.js";
 import { parseJson } from "../../schema/numbers.js";
 import { canonical } from "../../schema/structure.js";
 import { validate } from "../../schema/validate.js";
@@ -14,6 +16,8 @@ import { propertiesOf } from "../../support/unknown.js";
 import type { EffectContext } from "../context.js";
 import { planCall } from "../tools/plan.js";
 import type { Toolbox } from "../tools/toolbox.js";
+import { warnOnce } from "./call.js";
+import type { ChosenModel } from "./choose.js";
 import { retractDeltas } from "./deltas.js";
 import { takeCallId } from "./prompt.js";
 import { malformedCall } from "./provider-errors.js";
@@ -40,10 +44,10 @@ function whyCutShort({ finishReason: { unified, raw = "" } }: ModelResponse, age
   };
 }
 
-export function tokensOf({ usage }: ModelResponse): TokenUsage {
+export function tokensOf({ usage }: ModelResponse, price?: Price): TokenUsage {
   const inputTokens = usage?.inputTokens?.total || 0;
   const outputTokens = usage?.outputTokens?.total || 0;
-  return {
+  const tokens: TokenUsage = {
     modelCalls: 1,
     inputTokens,
     outputTokens,
@@ -52,6 +56,16 @@ export function tokensOf({ usage }: ModelResponse): TokenUsage {
     cacheWriteTokens: usage?.inputTokens?.cacheWrite || 0,
     reasoningTokens: usage?.outputTokens?.reasoning || 0,
   };
+  if (price) {
+    const { input, output, cacheRead = input, cacheWrite = input } = price;
+    const { cacheReadTokens: read, cacheWriteTokens: written } = tokens;
+    // The input's total includes what was read from the cache and written to it, and the output's includes reasoning.
+    const uncached = Math.max(0, inputTokens - read - written);
+    tokens.cost = roundedCost(
+      (uncached * input + read * cacheRead + written * cacheWrite + outputTokens * output) / 1e6,
+    );
+  }
+  return tokens;
 }
 
 /** A call's arguments, or why they cannot be read. Providers send no text for a tool that has no parameters. */
@@ -115,10 +129,14 @@ export async function readReply(
   context: EffectContext,
   toolbox: Toolbox,
   response: ModelResponse,
-  model: string,
+  chosen: ChosenModel,
 ): Promise<Outcome> {
   const { definition } = toolbox;
-  const usage = tokensOf(response);
+  const model = String(chosen.model.modelId);
+  const usage = tokensOf(response, chosen.price);
+  const { limits } = context.state.session.settings;
+  if (usage.totalTokens === 0 && (limits.tokens ?? limits.cost) !== undefined)
+    warnOnce(context, `${model} reports no tokens, so limits.tokens and limits.cost cannot count its calls.`);
   const { raw = "" } = response.finishReason;
   if (malformedCall(raw)) {
     const problem = `Your tool call could not be read (${raw}). Make it again, with arguments that fit its schema.`;
@@ -126,7 +144,7 @@ export async function readReply(
     return { type: "reply", content: [], model, usage, calls: [], verdict: { problem } };
   }
   const error = whyCutShort(response, definition.name);
-  if (error) return { type: "failed", usage, error };
+  if (error) return { type: "failed", model, usage, error };
   let content: AssistantPart[] = [];
   const planned: ReturnType<typeof planCall>[] = [];
   const usedIds = new Set<string>();
@@ -169,6 +187,7 @@ export async function readReply(
   const reply: Reply = { type: "reply", content: acceptable(content), model, usage, calls: await Promise.all(planned) };
   const sources = response.content.filter(({ type }) => type === "source").map(sourceOf);
   if (sources.length > 0) reply.sources = sources;
+  if (chosen.place) reply.fallback = chosen.place;
   if (verdict) reply.verdict = verdict;
   let withheld = !context.listening || context.thread.kind !== "root";
   for (const judged of [verdict, ...reply.calls.map(({ plan }) => plan)]) {

@@ -14,6 +14,7 @@ import { isDeciding } from "../../core/flow-state.js";
 import type { Thread } from "../../core/state.js";
 import { recordOf, unreachable } from "../../core/state.js";
 import type { Transaction } from "../../core/transaction.js";
+import { spentBudget } from "../../core/turns.js";
 import { validate } from "../../schema/validate.js";
 import { omit } from "../../support/json.js";
 import { ExpressionError } from "../expressions/evaluate.js";
@@ -331,7 +332,8 @@ export class Interpreter {
       const cause =
         branch.phase === "call" ? failedChild(this.tx.state, callOf(this.tx.state, branch))?.error : undefined;
       const failure: Failure = {
-        code: "step-failed",
+        // The budget is the whole tree's, so no one step is at fault.
+        code: code === "limit-exceeded" && spentBudget(this.tx.state) ? code : "step-failed",
         message: `The step ${node.name} of ${thread.agent} failed (${code}): ${message}`,
       };
       failFlow(this.caller, branch, failure, { code, message }, cause?.retryable);

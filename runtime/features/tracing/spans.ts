@@ -7,7 +7,7 @@ import type { Thread, TraceLink } from "../../core/state.js";
 import type { BoundAgent } from "../../effects/bindings.js";
 import type { EffectContext } from "../../effects/context.js";
 import { visibleHistory } from "../../effects/history.js";
-import { type ChosenModel, findModel } from "../../effects/model/choose.js";
+import { type ChosenModel, findModels } from "../../effects/model/choose.js";
 import { propertiesOf } from "../../support/unknown.js";
 
 type Attributes = Record<string, string | number | readonly string[] | undefined>;
@@ -253,7 +253,9 @@ export class RoundSpans {
     const { id, agent, round, usage, trace } = context.thread;
     this.end(id);
     // An agent without a model fails at its first turn, with its span open.
-    const provider = guarded(() => providerName(findModel(context.bindings, runsOn, context.thread.kind === "root")));
+    const provider = guarded(
+      () => findModels(context.bindings, runsOn, context.thread.kind === "root").map(providerName)[0],
+    );
     const span = startSpan("invoke_agent", agent, context.stepSpan ?? trace, {
       ...common(context),
       "gen_ai.provider.name": provider,

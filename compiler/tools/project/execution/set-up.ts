@@ -83,6 +83,11 @@ export async function checkSetUp(
     const preset = presets[name];
     if (preset) used.set(name, preset);
     else problems.push(NO_MODEL);
+    // An outage is a bad time to find that a fallback has no key.
+    for (const next of preset?.fallback ?? []) {
+      const fallback = presets[next];
+      if (fallback && !host.hasModel(next)) used.set(next, fallback);
+    }
   }
   for (const [name, preset] of used) problems.push(...(await presetProblems(name, preset, host.env)));
   const [first] = problems;
@@ -137,5 +142,7 @@ async function presetProblems(name: string, preset: ModelPreset, env: Environmen
 /** A provider with several ways to sign in says what it lacks itself, at its first call. */
 function missingDefaultKey({ credentials = {} }: ModelPreset, env: Environment): string[] {
   const names = Object.values(credentials);
+  // The gateway also signs in with Vercel's own token.
+  if (names.includes("AI_GATEWAY_API_KEY") && process.env.VERCEL_OIDC_TOKEN) return [];
   return names.length === 1 ? names.filter((name) => !env[name] && !process.env[name]) : [];
 }
