@@ -1,9 +1,12 @@
-import { analyse } from "./analysis/analyse.js";
+import { analyser } from "./analysis/analyse.js";
 import { analyseConfig, type Config } from "./analysis/config.js";
 import type { HandlerOptions } from "./analysis/functions/handlers.js";
+import type { PartialModel } from "./analysis/partial-model.js";
+import type { FactLog } from "./diagnostics/facts.js";
 import { type Diagnostic, hasErrors, Reporter } from "./diagnostics/reporter.js";
 import { emit } from "./emit/emit.js";
 import type { Project } from "./model/ir.js";
+import { compareText } from "./model/paths.js";
 import { asTree, type SourceFiles, type SourceTree } from "./model/source-tree.js";
 import type { ParseCache } from "./syntax/parse.js";
 import { parseConfig, parseProject } from "./syntax/parse.js";
@@ -26,21 +29,48 @@ export interface CompileResult extends CheckResult {
   readonly files: ReadonlyMap<string, string>;
 }
 
+/** All that one run has found. */
+export interface Checked {
+  readonly diagnostics: readonly Diagnostic[];
+  /** Undefined when there is an error. */
+  readonly project: Project | undefined;
+  readonly model: PartialModel;
+  readonly logs: readonly FactLog[];
+}
+
+/** A function that checks a project as it is now. With an incremental reporter, it may be called after each change. */
+export function checker(given: SourceTree, options: CompileOptions, reporter: Reporter): () => Checked {
+  const { memo } = reporter;
+  const listed = memo.tracked((folder: string, skipLinks: boolean) => given.list(folder, { skipLinks }));
+  // Sorted, so that no hint depends on the order of a disk.
+  const list = memo.cached((folder: string, skipLinks: boolean) => listed(folder, skipLinks).toSorted(compareText));
+  const tree: SourceTree = {
+    list: (folder, how) => list(folder, how?.skipLinks ?? false),
+    read: memo.tracked((path) => given.read(path)),
+  };
+  const analyse = analyser(tree, reporter, options);
+  return () =>
+    memo.run(() => {
+      reporter.clear();
+      const { project, model } = analyse(parseProject(tree, reporter, options.cache));
+      const { diagnostics, logs } = reporter;
+      return { diagnostics, project: hasErrors(diagnostics) ? undefined : project, model, logs };
+    });
+}
+
 /** Finds every mistake in a project and lowers it, without generating code. */
 export function check(sources: SourceTree | SourceFiles, options: CompileOptions = {}): CheckResult {
   const given = asTree(sources);
   const dependencies = new Set<string>();
   const tree: SourceTree = {
-    list: (folder, options) => given.list(folder, options),
+    list: (folder, how) => given.list(folder, how),
     read: (path) => {
       dependencies.add(path);
       return given.read(path);
     },
   };
-  const reporter = new Reporter();
-  const { project } = analyse(parseProject(tree, reporter, options.cache), tree, reporter, options);
-  const { diagnostics } = reporter;
-  return { diagnostics, project: hasErrors(diagnostics) ? undefined : project, dependencies };
+  const { diagnostics, project } = checker(tree, options, new Reporter())();
+  return { diagnostics, project, dependencies };
 }
 
 /** Sources in, files and diagnostics out. It touches no disk, clock or environment. */

@@ -1,14 +1,17 @@
 import type { Document } from "yaml";
-import { analyse } from "./analysis/analyse.js";
 import type { HandlerOptions } from "./analysis/functions/handlers.js";
 import type { PartialModel } from "./analysis/partial-model.js";
-import { type FactKind, FactLog } from "./diagnostics/facts.js";
-import { type Diagnostic, hasErrors, Reporter } from "./diagnostics/reporter.js";
+import { type Checked, checker } from "./compile.js";
+import type { FactKind } from "./diagnostics/facts.js";
+import { type Diagnostic, Reporter } from "./diagnostics/reporter.js";
 import type { Source } from "./diagnostics/source.js";
-import { emit } from "./emit/emit.js";
+import { emitter } from "./emit/emit.js";
+import { EditedTree } from "./model/edited-tree.js";
 import type { Project } from "./model/ir.js";
-import { asTree, type FileContent, memoryTree, type SourceFiles, type SourceTree } from "./model/source-tree.js";
-import { decode, ParseCache, type ParsedFile, parseProject } from "./syntax/parse.js";
+import { Memo } from "./model/memo.js";
+import { CONFIG_FILE } from "./model/paths.js";
+import { asTree, type FileContent, type SourceFiles, type SourceTree } from "./model/source-tree.js";
+import { decode, ParseCache, type ParsedFile } from "./syntax/parse.js";
 import type { FileKind } from "./syntax/schemas/index.js";
 
 export interface WorkspaceOptions extends HandlerOptions {
@@ -16,51 +19,43 @@ export interface WorkspaceOptions extends HandlerOptions {
   readonly recordFacts?: boolean | undefined;
 }
 
-interface Analysed {
-  readonly project: Project;
-  readonly model: PartialModel;
-  readonly diagnostics: readonly Diagnostic[];
-  readonly log: FactLog;
-}
-
-/** A project that is being edited. Every answer is that of a cold `check` or `compile` of the same files. */
+/**
+ * A project that is being edited. Every answer is that of a cold `check` or `compile` of the same files. It works when
+ * it is asked, and then only on what depends on the changes. Paths are relative to the root, with forward slashes.
+ */
 export class Workspace {
-  /** The project's files, with every update. */
-  readonly tree: SourceTree;
+  protected readonly files: EditedTree;
   readonly #options: WorkspaceOptions;
-  readonly #updates = new Map<string, FileContent | undefined>();
   readonly #parsed = new ParseCache();
-  #analysed: Analysed | undefined;
+  readonly #emit = emitter();
+  #check: (() => Checked) | undefined;
+  #checked: Checked | undefined;
 
   constructor(sources: SourceTree | SourceFiles = {}, options: WorkspaceOptions = {}) {
-    const [base, updates] = [asTree(sources), this.#updates];
+    this.files = new EditedTree(asTree(sources));
     this.#options = options;
-    this.tree = {
-      read: (path) => (updates.has(path) ? updates.get(path) : base.read(path)),
-      list: (folder, how) => [
-        ...base.list(folder, how).filter((path) => !updates.has(path)),
-        ...memoryTree(new Map([...updates].flatMap(([path, text]) => (text === undefined ? [] : [[path, text]])))).list(
-          folder,
-        ),
-      ],
-    };
+  }
+
+  /** The project's files, with every update. */
+  get tree(): SourceTree {
+    return this.files;
   }
 
   /** Sets the content of a file, in place of what the sources hold. It creates a new file, and `undefined` deletes one. */
   update(path: string, content: FileContent | undefined): void {
-    this.#updates.set(path, content);
-    this.#analysed = undefined;
+    if (this.files.update(path, content)) this.invalidate();
   }
 
   /** Drops the update of a file, as when an editor closes it, so that the sources count again. */
   revert(path: string): void {
-    this.#updates.delete(path);
-    this.#analysed = undefined;
+    this.files.revert(path);
+    this.invalidate();
   }
 
   /** Reads the sources again after they have changed. Updates stay. */
   refresh(): void {
-    this.#analysed = undefined;
+    this.files.refresh();
+    this.invalidate();
   }
 
   /** The diagnostics of one file, or of all, in the order of files and positions. */
@@ -104,28 +99,40 @@ export class Workspace {
 
   /** What analysis has recorded about one file, or about all. Empty without the option `recordFacts`. */
   facts<Fact>(kind: FactKind<Fact>, path?: string): readonly Fact[] {
-    const byFile = kind.in(this.#analyse().log);
-    return path === undefined ? [...byFile.values()].flat() : (byFile.get(path) ?? []);
+    return kind.in(this.#analyse().logs, path);
   }
 
   /** Undefined when there is an error. */
   get project(): Project | undefined {
-    const { project, diagnostics } = this.#analyse();
-    return hasErrors(diagnostics) ? undefined : project;
+    return this.#analyse().project;
   }
 
   /** Generated text by root-relative path. Empty when there is an error. */
-  emit(): ReadonlyMap<string, string> {
-    const { project } = this;
-    return project ? emit(project) : new Map();
+  emit(project: Project | undefined = this.project): ReadonlyMap<string, string> {
+    return project ? this.#emit(project) : new Map();
   }
 
-  #analyse(): Analysed {
-    if (this.#analysed) return this.#analysed;
-    const log = new FactLog();
-    const reporter = new Reporter(this.#options.recordFacts ? log : undefined);
-    const found = analyse(parseProject(this.tree, reporter, this.#parsed), this.tree, reporter, this.#options);
-    this.#analysed = { ...found, diagnostics: reporter.diagnostics, log };
-    return this.#analysed;
+  /** Makes the next question check the project again. */
+  protected invalidate(): void {
+    this.#checked = undefined;
+  }
+
+  /** Checks the project as it is now. */
+  protected recheck(): Checked {
+    this.#check ??= this.newChecker(this.#options);
+    return this.#check();
+  }
+
+  /** A function that checks these files incrementally, with what is known of their handlers. */
+  protected newChecker(options: HandlerOptions): () => Checked {
+    const reporter = new Reporter(new Memo(true), this.#options.recordFacts);
+    return checker(this.files, { ...options, cache: this.#parsed }, reporter);
+  }
+
+  #analyse(): Checked {
+    if (this.#checked) return this.#checked;
+    this.#checked = this.recheck();
+    this.#parsed.forget((path) => !this.files.isInUse(path) && path !== CONFIG_FILE);
+    return this.#checked;
   }
 }

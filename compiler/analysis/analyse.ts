@@ -5,16 +5,16 @@ import type { NamedType, Project, SharedModule } from "../model/ir.js";
 import { agentExports } from "../model/naming.js";
 import { compareText } from "../model/paths.js";
 import type { SourceTree } from "../model/source-tree.js";
-import type { ParsedProject } from "../syntax/parse.js";
+import type { ParsedFile, ParsedProject } from "../syntax/parse.js";
 import { type Header, headerOf, settingsOf } from "./agents/agent-file.js";
 import { AgentTree, type Outline } from "./agents/agent-tree.js";
-import { inherit } from "./agents/inheritance.js";
+import { type AgentFile, inheriting } from "./agents/inheritance.js";
 import { textsOf } from "./agents/prompt.js";
 import { warnOfUnusedVars } from "./agents/vars.js";
 import { resolveBindings } from "./bindings.js";
 import { analyseConfig } from "./config.js";
 import { draftFlow, withoutModelKeys } from "./flows/flow.js";
-import { type AnalysisContext, type ModuleHeader, moduleMembers } from "./functions/entries.js";
+import { type AnalysisContext, ModuleContents, type ModuleHeader, moduleMembers } from "./functions/entries.js";
 import { functionListOf } from "./functions/function-list.js";
 import { type HandlerOptions, Handlers } from "./functions/handlers.js";
 import { checkNames } from "./functions/members.js";
@@ -26,97 +26,133 @@ import { TypeScope } from "./types/type-scope.js";
 
 const byName = (a: { name: string }, b: { name: string }): number => compareText(a.name, b.name);
 
-/** Resolves and checks a whole project. The result holds only if no error was reported. */
-export function analyse(
-  parsed: ParsedProject,
+/** A project, which holds only if no error was reported, and what is known of it either way. */
+export interface Analysis {
+  readonly project: Project;
+  readonly model: PartialModel;
+}
+
+/**
+ * Resolves and checks a whole project, once for a build and after each edit for a `Workspace`. The functions made with
+ * `memo.cached` are its units, and one is skipped while all that it read is the same. A unit reads the project through
+ * `tree` and `analysis`, which record that. A member of `analysis` that each run makes anew is always safe, since each
+ * unit that touches it runs again. One in `lasting` must keep its state in the memo, as `Handlers` does.
+ */
+export function analyser(
   tree: SourceTree,
   reporter: Reporter,
   options: HandlerOptions,
-): { project: Project; model: PartialModel } {
-  const config = analyseConfig(parsed.config, reporter);
-  const projectTypes = declareProjectTypes(parsed, reporter);
-  const types = projectTypes.resolveAll();
-  const analysis: AnalysisContext = {
+): (parsed: ParsedProject) => Analysis {
+  const { memo } = reporter;
+  let now: { parsed: ParsedProject; projectTypes: TypeScope; analysis: AnalysisContext };
+  const outlines = new Map<Header | undefined, Outline>();
+  const analysis = memo.latest(() => now.analysis);
+  const configFile = memo.latest(() => now.parsed.config);
+  const outerTypes = memo.latest(() => now.projectTypes);
+  const lasting = {
     reporter,
     handlers: new Handlers(tree, reporter, options),
-    agents: new Registry("agent", reporter),
-    modules: new Registry("module", reporter),
-    sources: new ToolSources({ mcp: new McpReader(parsed, config, reporter) }, reporter),
-    openModules: [],
+    agents: new Registry<Header>("agent", reporter),
+    modules: new Registry<ModuleHeader>("module", reporter),
+    contents: new ModuleContents(memo, analysis),
   };
-
-  const headers = inherit(parsed.agents, reporter).map((file) =>
-    reporter.checking(file.heir, () => withoutModelKeys(headerOf(file, projectTypes, reporter), reporter)),
-  );
-  const named = headers.filter((header) =>
-    analysis.agents.add(header.file.data.name, header.file.place.at("name"), header),
-  );
-  checkExports(named, types, projectTypes, reporter);
-  const moduleHeaders = parsed.modules.map((file) => {
-    const scope = new TypeScope(reporter, projectTypes).declare(file.data.types, file.place.at("types"));
-    const module: ModuleHeader = { file, scope, types: scope.resolveAll() };
-    analysis.modules.add(file.data.namespace, file.place.at("namespace"), module);
-    return module;
-  });
-  const modules = moduleHeaders.map((module) => sharedModule(module, analysis));
-
-  const outlines = new Map<Header | undefined, Outline>();
-  for (const header of headers) {
-    const outline = reporter.checking(header.file.heir, (): Outline => {
-      const list = functionListOf(header, analysis);
-      const flow = draftFlow(header, list, analysis);
-      const settings = settingsOf(header, parsed.config, reporter);
-      return { header, settings, texts: textsOf(header.file, tree, reporter), list: flow?.list ?? list, flow };
-    });
-    outlines.set(header, outline);
-  }
-  const agentTree = new AgentTree((name) => outlines.get(analysis.agents.get(name)), reporter);
-  const agents = Array.from(outlines.values(), (outline) => agentTree.agent(outline)).sort(byName);
-  warnOfUnusedVars(
-    Array.from(outlines.values(), ({ header, texts }) => [header.file, texts.vars]),
+  const agentTree = new AgentTree(
+    memo.tracked((name) => outlines.get(lasting.agents.get(name))),
     reporter,
   );
-  const project: Project = {
-    out: parsed.folders.out,
-    package: config.package,
-    importExtension: parsed.config.data.importExtension,
-    bindings: resolveBindings(parsed, tree, reporter),
-    presets: config.presets,
-    sources: analysis.sources.used,
-    declaredSources: analysis.sources.declared,
-    types,
-    modules: modules.sort(byName),
-    agents: new Map(agents.map((agent) => [agent.name, agent])),
+
+  const inherit = inheriting(reporter);
+  const configOf = memo.cached((file: ParsedFile<"config">) => analyseConfig(file, reporter));
+  const typesOf = memo.cached((...files: ParsedFile<"types">[]) => {
+    const scope = declareProjectTypes(files, reporter);
+    return { scope, types: scope.resolveAll() };
+  });
+  const agentHeader = memo.cached((file: AgentFile) =>
+    reporter.checking(file.heir, () => withoutModelKeys(headerOf(file, outerTypes, reporter), reporter)),
+  );
+  const moduleHeader = memo.cached((file: ParsedFile<"module">): ModuleHeader => {
+    const scope = new TypeScope(reporter, outerTypes).declare(file.data.types, file.place.at("types"));
+    return { file, scope, types: scope.resolveAll() };
+  });
+  const moduleOf = memo.cached((header: ModuleHeader) => sharedModule(header, analysis));
+  const outlineOf = memo.cached((header: Header) =>
+    reporter.checking(header.file.heir, (): Outline => {
+      header.scope.recounting();
+      const list = functionListOf(header, analysis);
+      const flow = draftFlow(header, list, analysis);
+      const settings = settingsOf(header, configFile, reporter);
+      return { header, settings, texts: textsOf(header.file, tree, reporter), list: flow?.list ?? list, flow };
+    }),
+  );
+
+  return (parsed) => {
+    for (const kept of [lasting.agents, lasting.modules, agentTree, outlines]) kept.clear();
+    const config = configOf(parsed.config);
+    const { scope: projectTypes, types } = typesOf(...parsed.types);
+    const sources = new ToolSources({ mcp: new McpReader(parsed, config, reporter) }, reporter);
+    now = { parsed, projectTypes, analysis: { ...lasting, sources } };
+
+    const headers = inherit(parsed.agents).map((file) => agentHeader(file));
+    const named = headers.filter((header) =>
+      lasting.agents.add(header.file.data.name, header.file.place.at("name"), header),
+    );
+    checkExports(named, types, projectTypes, reporter);
+    const moduleHeaders = parsed.modules.map((file) => {
+      const header = moduleHeader(file);
+      header.content = undefined;
+      lasting.modules.add(file.data.namespace, file.place.at("namespace"), header);
+      return header;
+    });
+    const modules = moduleHeaders.map((header) => moduleOf(header));
+
+    for (const header of headers) outlines.set(header, outlineOf(header));
+    const agents = Array.from(outlines.values(), (outline) => agentTree.agent(outline)).sort(byName);
+    warnOfUnusedVars(
+      Array.from(outlines.values(), ({ header, texts }) => [header.file, texts.vars]),
+      reporter,
+    );
+    const project: Project = {
+      out: parsed.folders.out,
+      package: config.package,
+      importExtension: parsed.config.data.importExtension,
+      bindings: resolveBindings(parsed, tree, reporter),
+      presets: config.presets,
+      sources: sources.used,
+      declaredSources: sources.declared,
+      types,
+      modules: modules.sort(byName),
+      agents: new Map(agents.map((agent) => [agent.name, agent])),
+    };
+    const agentModel = (header: Header | undefined): AgentModel | undefined => {
+      const outline = outlines.get(header);
+      return outline && { outline, agent: agentTree.agent(outline) };
+    };
+    const moduleModel = (header: ModuleHeader | undefined): ModuleModel | undefined => {
+      const module = modules.find(({ file }) => file === header?.file.path);
+      return header && module && { header, module };
+    };
+    const model: PartialModel = {
+      folders: parsed.folders,
+      config: parsed.config,
+      presets: project.presets,
+      servers: project.declaredSources,
+      usedServers: project.sources,
+      types,
+      typeScope: projectTypes,
+      agentNames: () => lasting.agents.all().map(({ name }) => name),
+      moduleNames: () => lasting.modules.all().flatMap(({ file }) => file.data.namespace ?? []),
+      agent: (name) => agentModel(lasting.agents.get(name)),
+      module: (name) => moduleModel(lasting.modules.get(name)),
+      agentIn: (path) => agentModel(headers.find(({ file }) => file.path === path)),
+      moduleIn: (path) => moduleModel(moduleHeaders.find(({ file }) => file.path === path)),
+    };
+    return { project, model };
   };
-  const agentModel = (header: Header | undefined): AgentModel | undefined => {
-    const outline = outlines.get(header);
-    return outline && { outline, agent: agentTree.agent(outline) };
-  };
-  const moduleModel = (header: ModuleHeader | undefined): ModuleModel | undefined => {
-    const module = modules.find(({ file }) => file === header?.file.path);
-    return header && module && { header, module };
-  };
-  const model: PartialModel = {
-    folders: parsed.folders,
-    config: parsed.config,
-    presets: project.presets,
-    servers: project.declaredSources,
-    usedServers: project.sources,
-    types,
-    typeScope: projectTypes,
-    agentNames: () => analysis.agents.all().map(({ name }) => name),
-    moduleNames: () => analysis.modules.all().flatMap(({ file }) => file.data.namespace ?? []),
-    agent: (name) => agentModel(analysis.agents.get(name)),
-    module: (name) => moduleModel(analysis.modules.get(name)),
-    agentIn: (path) => agentModel(headers.find(({ file }) => file.path === path)),
-    moduleIn: (path) => moduleModel(moduleHeaders.find(({ file }) => file.path === path)),
-  };
-  return { project, model };
 }
 
-function declareProjectTypes(parsed: ParsedProject, reporter: Reporter): TypeScope {
+function declareProjectTypes(files: readonly ParsedFile<"types">[], reporter: Reporter): TypeScope {
   const scope = new TypeScope(reporter);
-  for (const { data, place } of parsed.types) {
+  for (const { data, place } of files) {
     const own = Object.entries(data).filter(([key]) => key !== "$schema" && !key.startsWith("x-"));
     scope.declare(Object.fromEntries(own), place).declare(data.types, place.at("types"));
   }

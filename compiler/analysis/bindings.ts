@@ -24,7 +24,7 @@ export function resolveBindings(parsed: ParsedProject, tree: SourceTree, reporte
     reporter.report("invalid-value", place, `${quote(file)} is in the output folder.`, {
       hint: "The bindings are your own code. Keep them beside agentc.yaml, or among the agents.",
     });
-  } else if (!new ExportScan(tree).mayExport(file, "default")) {
+  } else if (!new ExportScan(tree, reporter.memo).mayExport(file, "default")) {
     reporter.report("missing-export", place, `${quote(file)} has no default export.`, {
       hint: "Export each agent's options by its name: `export default { support: { functions } } satisfies Bindings;`",
     });

@@ -45,18 +45,15 @@ export function referencedFile(
   return undefined;
 }
 
-/** The results of `pathsNear`, cached because one moved folder can break a reference in every agent. */
-const nearbyPaths = new WeakMap<SourceTree, Map<string, string[]>>();
+/** The results of `pathsNear` by the two listings, cached because one moved folder can break a reference in every agent. */
+const nearbyPaths = new WeakMap<readonly string[], WeakMap<readonly string[], string[]>>();
 
 /** The files under two folders, relative to the first. */
 function pathsNear(folder: string, other: string, tree: SourceTree): string[] {
-  const known = nearbyPaths.get(tree) ?? new Map<string, string[]>();
-  const key = `${folder}\0${other}`;
+  const [own, others] = [tree.list(folder), tree.list(other)];
+  const known = nearbyPaths.get(own) ?? new WeakMap<readonly string[], string[]>();
   const paths =
-    known.get(key) ??
-    Array.from(new Set([...tree.list(folder), ...tree.list(other)]), (path) =>
-      posix.relative(`/${folder}`, `/${path}`),
-    );
-  nearbyPaths.set(tree, known.set(key, paths));
+    known.get(others) ?? Array.from(new Set([...own, ...others]), (path) => posix.relative(`/${folder}`, `/${path}`));
+  nearbyPaths.set(own, known.set(others, paths));
   return paths;
 }

@@ -14,13 +14,37 @@ export function isName(text: string): boolean {
 export class Registry<Item> {
   readonly #items = new Map<string, { item: Item; place: Place }>();
   readonly #byLowerCase = new Map<string, string>();
-  readonly #nameless: Place[] = [];
+  #nameless: Place[] = [];
   readonly #kind: "agent" | "module";
   readonly #reporter: Reporter;
 
+  /** What units ask. Each then depends on the names that it looked up, and not on the rest. */
+  readonly get: (name: string) => Item | undefined;
+  readonly all: () => Item[];
+  readonly #mayBeNameless: (name: string) => boolean;
+  readonly #namesOutside: (path: string) => string[];
+
   constructor(kind: "agent" | "module", reporter: Reporter) {
+    const { memo } = reporter;
     this.#kind = kind;
     this.#reporter = reporter;
+    this.get = memo.tracked((name) => this.#items.get(name)?.item);
+    this.all = memo.tracked(() => Array.from(this.#items.values(), ({ item }) => item));
+    this.#mayBeNameless = memo.tracked((name) =>
+      this.#nameless.some(({ source }) => source.text.includes(name) || source.path.includes(name)),
+    );
+    this.#namesOutside = memo.tracked((path) => {
+      const names: string[] = [];
+      for (const [name, { place }] of this.#items) if (place.source.path !== path) names.push(name);
+      return names;
+    });
+  }
+
+  /** Forgets the items of one run, before the next. */
+  clear(): void {
+    this.#items.clear();
+    this.#byLowerCase.clear();
+    this.#nameless = [];
   }
 
   /** Registers an item, and returns whether its name is valid and free. `place` is where the name belongs. */
@@ -55,24 +79,14 @@ export class Registry<Item> {
     return isValid && !other;
   }
 
-  get(name: string): Item | undefined {
-    return this.#items.get(name)?.item;
-  }
-
-  all(): Item[] {
-    return Array.from(this.#items.values(), ({ item }) => item);
-  }
-
   /** Reports a reference that does not resolve, unless it may mean a file whose name could not be read. */
   resolve(name: string, reference: Place): Item | undefined {
     const found = this.get(name);
     if (found !== undefined) return found;
-    if (this.#nameless.some(({ source }) => source.text.includes(name) || source.path.includes(name))) return undefined;
+    if (this.#mayBeNameless(name)) return undefined;
     const how = this.#kind === "agent" ? "an agent's `name`" : "the `namespace` of a *.module.yaml file";
-    const others = (): string[] =>
-      [...this.#items].filter(([, { place }]) => place.source !== reference.source).map(([key]) => key);
     this.#reporter.report(`unknown-${this.#kind}`, reference, `There is no ${this.#kind} ${quote(name)}.`, {
-      hint: () => suggest(name, others(), `A reference gives ${how}.`),
+      hint: () => suggest(name, this.#namesOutside(reference.source.path), `A reference gives ${how}.`),
     });
     return undefined;
   }

@@ -5,11 +5,23 @@
 export class FactKind<Fact> {
   readonly #byLog = new WeakMap<FactLog, Map<string, Fact[]>>();
 
-  /** The facts of this kind in one log, by the file that they are about. */
-  in(log: FactLog): Map<string, Fact[]> {
+  /** The facts of this kind in some logs: those about one file, or all. */
+  in(logs: readonly FactLog[], file?: string): Fact[] {
+    const facts: Fact[] = [];
+    for (const log of logs) {
+      const byFile = this.#byLog.get(log);
+      if (!byFile) continue;
+      for (const list of file === undefined ? byFile.values() : [byFile.get(file) ?? []])
+        for (const fact of list) facts.push(fact);
+    }
+    return facts;
+  }
+
+  add(log: FactLog, file: string, fact: Fact): void {
     const byFile = this.#byLog.get(log) ?? new Map<string, Fact[]>();
-    this.#byLog.set(log, byFile);
-    return byFile;
+    const facts = byFile.get(file) ?? [];
+    facts.push(fact);
+    this.#byLog.set(log, byFile.set(file, facts));
   }
 }
 
@@ -17,9 +29,6 @@ export class FactKind<Fact> {
 export class FactLog {
   /** `file` is where the fact is written. A line that several agents inherit is recorded once for each. */
   record<Fact>(kind: FactKind<Fact>, file: string, fact: Fact): void {
-    const byFile = kind.in(this);
-    const facts = byFile.get(file);
-    if (facts) facts.push(fact);
-    else byFile.set(file, [fact]);
+    kind.add(this, file, fact);
   }
 }

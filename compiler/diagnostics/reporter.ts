@@ -1,6 +1,7 @@
+import { Memo } from "../model/memo.js";
 import { compareText } from "../model/paths.js";
 import { type Code, SEVERITIES, type Severity } from "./codes.js";
-import type { FactLog } from "./facts.js";
+import { FactLog } from "./facts.js";
 import type { Locatable, Location, Range } from "./source.js";
 
 /** Puts `text` in place of a range. Its lines end with line feeds, whatever the file's own do. */
@@ -66,49 +67,105 @@ export interface Heir {
 /** Mistakes that an ancestor's keys might have put right. */
 const MAYBE_INHERITED: readonly Code[] = ["unknown-type", "unknown-variable", "unknown-function"];
 
+/** What a reporter knows of one unit of analysis while that runs. Its reports count for the rest only once it has ended. */
+interface UnitState {
+  heir?: Heir | undefined;
+  log?: FactLog;
+  readonly searched: Code[];
+  readonly found: Diagnostic[];
+}
+
 /** Collects diagnostics. A mistake that is reached twice, through an alias, a shared module or `extends`, is kept once. */
 export class Reporter {
+  /** Keeps results between the runs of a `Workspace`. What a unit reports is kept with it. */
+  readonly memo: Memo;
   readonly #found = new Map<string, Diagnostic>();
   readonly #searches = new Map<Code, number>();
   /** What was found for heirs, outside their own files. */
-  readonly #inherited: { heir: Heir; found: Diagnostic }[] = [];
-  #heir: Heir | undefined;
-  /** Where to note what editors ask about. Undefined in a plain build. */
-  readonly facts: FactLog | undefined;
+  #inherited: { heir: Heir; found: Diagnostic }[] = [];
+  #logs: FactLog[] | undefined;
+  #units: WeakMap<object, UnitState> | undefined;
+  readonly #maySearch: (code: Code, ownSearches: number) => boolean;
+  readonly #sorted: () => Diagnostic[];
 
-  constructor(facts?: FactLog) {
-    this.facts = facts;
+  constructor(memo: Memo = new Memo(), recordsFacts = false) {
+    this.memo = memo;
+    this.#logs = recordsFacts ? [] : undefined;
+    this.#maySearch = memo.tracked((code, own) => (this.#searches.get(code) ?? 0) + own < MOST_SEARCHED_HINTS);
+    this.#sorted = memo.tracked(() => [...this.#found.values(), ...this.#causedByHeirs()].sort(byPosition));
+  }
+
+  /** Forgets what one run has found, before the next. */
+  clear(): void {
+    this.#found.clear();
+    this.#searches.clear();
+    this.#inherited = [];
+    this.#logs &&= [];
+    this.#units = undefined;
+  }
+
+  /** Where to note what editors ask about. Undefined in a plain build. */
+  get facts(): FactLog | undefined {
+    if (!this.#logs) return undefined;
+    const unit = this.#unit();
+    if (unit.log) return unit.log;
+    const log = new FactLog();
+    this.memo.effect(() => this.#logs?.push(log));
+    unit.log = log;
+    return log;
+  }
+
+  get logs(): readonly FactLog[] {
+    return this.#logs ?? [];
   }
 
   /** Runs the checks of one agent. `heir` is undefined when it extends none. */
   checking<Result>(heir: Heir | undefined, work: () => Result): Result {
-    const outer = this.#heir;
-    this.#heir = heir;
+    if (!heir && !this.#units) return work();
+    const unit = this.#unit();
+    const outer = unit.heir;
+    unit.heir = heir;
     const result = work();
-    this.#heir = outer;
+    unit.heir = outer;
     return result;
   }
 
   report(code: Code, at: Locatable, message: string, details: Details = {}): void {
-    const searches = this.#searches.get(code) ?? 0;
-    const isSearched = typeof details.hint === "function";
-    if (isSearched) this.#searches.set(code, searches + 1);
-    const isSkipped = isSearched && searches >= MOST_SEARCHED_HINTS;
+    const isSkipped = typeof details.hint === "function" && !this.#search(code);
     this.add(diagnostic(code, at, message, isSkipped ? { ...details, hint: undefined } : details));
   }
 
   add(found: Diagnostic): void {
-    const heir = this.#heir;
+    const unit = this.#unit();
+    const { heir } = unit;
     if (heir?.isOrphan && MAYBE_INHERITED.includes(found.code)) return;
-    if (heir && found.file !== heir.file) this.#inherited.push({ heir, found });
-    else if (!this.#found.has(keyOf(found))) this.#found.set(keyOf(found), found);
+    if (this.memo.current) unit.found.push(found);
+    this.memo.effect(() => {
+      if (heir && found.file !== heir.file) this.#inherited.push({ heir, found });
+      else if (!this.#found.has(keyOf(found))) this.#found.set(keyOf(found), found);
+    });
   }
 
-  /** In the order of files and positions. */
+  /** In the order of files and positions. A unit that reads them depends on all that came before it. */
   get diagnostics(): Diagnostic[] {
-    return [...this.#found.values(), ...this.#causedByHeirs()].sort(
-      (a, b) => compareText(a.file, b.file) || a.line - b.line || a.column - b.column,
-    );
+    return this.memo.current ? [...this.#sorted(), ...this.#unit().found].sort(byPosition) : this.#sorted();
+  }
+
+  #unit(): UnitState {
+    const key = this.memo.current ?? this;
+    this.#units ??= new WeakMap();
+    const unit = this.#units.get(key) ?? { searched: [], found: [] };
+    this.#units.set(key, unit);
+    return unit;
+  }
+
+  /** Counts a search for a hint. False when there have been too many. */
+  #search(code: Code): boolean {
+    const { searched } = this.#unit();
+    if (!this.#maySearch(code, searched.filter((other) => other === code).length)) return false;
+    if (this.memo.current) searched.push(code);
+    this.memo.effect(() => this.#searches.set(code, (this.#searches.get(code) ?? 0) + 1));
+    return true;
   }
 
   /** The mistakes in inherited lines that no ancestor has too, each with a note of the heirs that have it. */
@@ -130,6 +187,10 @@ export class Reporter {
     }
     return caused.values();
   }
+}
+
+function byPosition(a: Diagnostic, b: Diagnostic): number {
+  return compareText(a.file, b.file) || a.line - b.line || a.column - b.column;
 }
 
 function spotOf({ file, line, column, code }: Diagnostic): string {

@@ -1,4 +1,5 @@
-import { type Agent, type Project, REFERENCE, type SharedModule, TYPE_TAG } from "../model/ir.js";
+import type { Agent, Project, SharedModule } from "../model/ir.js";
+import { Memo } from "../model/memo.js";
 import { CONFIG_FILE } from "../model/paths.js";
 import { agentFile } from "./agent.js";
 import { editorSchemas } from "./editor-schemas.js";
@@ -11,8 +12,32 @@ import { sourceFiles } from "./tool-sources.js";
 import { exportNamedTypes } from "./types.js";
 
 /** Every generated file, by its path from the project's root, apart from a package's JavaScript. */
-export function emit(project: Project, cache?: EmitCache): Map<string, string> {
+export function emit(project: Project): Map<string, string> {
   const identifiers = new Identifiers(project);
+  return allFiles(project, identifiers, (agent) => agentFile(agent, project, identifiers));
+}
+
+/** `emit` for a project that is being edited. An agent's file is made again only when something that it read differs. */
+export function emitter(): (project: Project) => Map<string, string> {
+  const memo = new Memo(true);
+  let now: { project: Project; agents: Project["agents"]; identifiers: Identifiers };
+  const agents = memo.latest(() => now.agents);
+  const [view, names] = [memo.latest(() => now.project), memo.latest(() => now.identifiers)];
+  const fileOfAgent = memo.cached((agent: Agent): EmittedFile => {
+    const { path, exportedTypes, exportedValues, text, declarations } = agentFile(agent, view, names);
+    return { path, exportedTypes, exportedValues, text, declarations };
+  });
+  return (project) => {
+    now = { project: { ...project, agents }, agents: project.agents, identifiers: new Identifiers(project) };
+    return memo.run(() => allFiles(project, now.identifiers, fileOfAgent));
+  };
+}
+
+function allFiles(
+  project: Project,
+  identifiers: Identifiers,
+  fileOfAgent: (agent: Agent) => EmittedFile,
+): Map<string, string> {
   const files = new Map<string, string>();
   const emitted: EmittedFile[] = [];
   const add = (file: EmittedFile): void => {
@@ -20,8 +45,7 @@ export function emit(project: Project, cache?: EmitCache): Map<string, string> {
     files.set(`${project.out}/${file.path}`, file.text);
     emitted.push(file);
   };
-  if (cache) cache.agentFiles(project, identifiers).forEach(add);
-  else for (const agent of project.agents.values()) add(agentFile(agent, project, identifiers));
+  for (const agent of project.agents.values()) add(fileOfAgent(agent));
   for (const module of project.modules) add(moduleFile(module, project, identifiers));
   add(typesFile(project, identifiers));
   sourceFiles(project, identifiers).forEach(add);
@@ -75,48 +99,4 @@ function bindingsFile(typeName: string, project: Project, identifiers: Identifie
   const doc = "The default export of the `bindings` module: by an agent's name, the options of its factory.";
   file.exportType(typeName, `type ${typeName} = ${objectTypeText(members, "")};`, doc);
   return file;
-}
-
-/**
- * Keeps agents' files in memory between builds. A file is made from its agent, the agents below it, the project's
- * identifiers and the rest of the project, so it is kept only while every one of those is the same.
- */
-export class EmitCache {
-  #analysis: unknown;
-  #known = new Map<string, { agent: Agent; file: EmittedFile }>();
-
-  agentFiles(project: Project, identifiers: Identifiers): EmittedFile[] {
-    const analysis = [{ ...project, agents: [...project.agents.keys()] }, identifiers.all];
-    const known = isSame(analysis, this.#analysis) ? this.#known : undefined;
-    const agents = [...project.agents.values()];
-    const changed = new Set(
-      agents.filter((agent) => !isSame(agent, known?.get(agent.name)?.agent)).map(({ name }) => name),
-    );
-    const entries = agents.map((agent) => {
-      const isStale = changed.has(agent.name) || agent.descendants.some((name) => changed.has(name));
-      const kept = isStale ? undefined : known?.get(agent.name);
-      if (kept) return kept;
-      const { path, exportedTypes, exportedValues, text, declarations } = agentFile(agent, project, identifiers);
-      return { agent, file: { path, exportedTypes, exportedValues, text, declarations } };
-    });
-    this.#analysis = analysis;
-    this.#known = new Map(entries.map((entry) => [entry.agent.name, entry]));
-    return entries.map(({ file }) => file);
-  }
-}
-
-/** Deep equality in which the order of keys counts, since it is the order of fields. */
-function isSame(a: unknown, b: unknown): boolean {
-  if (a === b) return true;
-  if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false;
-  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, at) => isSame(item, b[at]));
-  // An instance of a class, such as a Map, may hold data that its keys do not show.
-  if (Object.getPrototypeOf(a) !== Object.prototype || Object.getPrototypeOf(b) !== Object.prototype) return false;
-  const [keys, others] = [Object.keys(a), Object.keys(b)];
-  return (
-    keys.length === others.length &&
-    keys.every((key, at) => key === others[at] && isSame(Reflect.get(a, key), Reflect.get(b, key))) &&
-    // A reference names its type, which is compared where it is declared and under `$defs`.
-    (REFERENCE in a || isSame(Reflect.get(a, TYPE_TAG), Reflect.get(b, TYPE_TAG)))
-  );
 }

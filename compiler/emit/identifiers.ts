@@ -85,11 +85,6 @@ export class Identifiers {
     }
   }
 
-  /** In the order in which they were given out. */
-  get all(): string[] {
-    return [...this.#taken];
-  }
-
   isTaken(name: string): boolean {
     return this.#taken.has(name);
   }

@@ -18,14 +18,15 @@ export function isIgnoredName(name: string): boolean {
   return name.startsWith(".") || name === "node_modules";
 }
 
+/** Whether the listing of a folder has a file. */
+export function isListedIn(path: string, folder: string): boolean {
+  return isWithin(path, folder) && !(folder === "." ? path : path.slice(folder.length)).split("/").some(isIgnoredName);
+}
+
 export function memoryTree(files: SourceFiles): SourceTree {
   const contents: ReadonlyMap<string, FileContent> = files instanceof Map ? files : new Map(Object.entries(files));
   return {
-    list: (folder) =>
-      [...contents.keys()].filter(
-        (path) =>
-          isWithin(path, folder) && !(folder === "." ? path : path.slice(folder.length)).split("/").some(isIgnoredName),
-      ),
+    list: (folder) => [...contents.keys()].filter((path) => isListedIn(path, folder)),
     read: (path) => contents.get(path),
   };
 }

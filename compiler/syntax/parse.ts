@@ -60,8 +60,10 @@ export function foldersOf(tree: SourceTree): Folders | undefined {
 export function parseConfig(
   tree: SourceTree,
   reporter: Reporter,
+  cache?: ParseCache,
 ): { config: ParsedFile<"config">; folders: Folders | undefined } {
-  const config = parseFile("config", CONFIG_FILE, tree.read(CONFIG_FILE) ?? "");
+  const content = tree.read(CONFIG_FILE) ?? "";
+  const config = cache?.parse("config", CONFIG_FILE, content) ?? parseFile("config", CONFIG_FILE, content);
   for (const found of config.diagnostics) reporter.add(found);
   if (config.place.source.text === "" && tree.read("agentc.yml") !== undefined) {
     reporter.report("missing-file", wholeFile("agentc.yml"), `The project's settings must be in ${CONFIG_FILE}.`, {
@@ -93,7 +95,7 @@ export function parseConfig(
 
 /** Reads every source file. Each is checked on its own; nothing is resolved yet. */
 export function parseProject(tree: SourceTree, reporter: Reporter, cache?: ParseCache): ParsedProject {
-  const { config, folders } = parseConfig(tree, reporter);
+  const { config, folders } = parseConfig(tree, reporter, cache);
   const parse = <Kind extends FileKind>(kind: Kind, path: string): ParsedFile<Kind>[] => {
     const content = tree.read(path);
     if (content === undefined) return [];
@@ -101,9 +103,9 @@ export function parseProject(tree: SourceTree, reporter: Reporter, cache?: Parse
     for (const found of parsed.diagnostics) reporter.add(found);
     return [parsed];
   };
-  const paths = folders ? sourcePaths(tree, folders) : [];
+  const paths = Array.from(folders ? sourcePaths(tree, folders) : [], (path) => ({ path, kind: sourceKind(path) }));
   const parseAll = <Kind extends FileKind>(kind: Kind): ParsedFile<Kind>[] =>
-    paths.filter((path) => sourceKind(path) === kind).flatMap((path) => parse(kind, path));
+    paths.filter((file) => file.kind === kind).flatMap(({ path }) => parse(kind, path));
   const agents = parseAll("agent");
   if (folders && agents.length === 0 && !config.place.at("agents").isDamaged) {
     const at = config.data.agents === undefined ? wholeFile(folders.agents) : config.place.at("agents");
@@ -173,6 +175,12 @@ export class ParseCache {
     const parsed = parseFile(kind, path, content);
     entries.set(path, { content, parsed });
     return parsed;
+  }
+
+  /** Drops the files that are gone. */
+  forget(isGone: (path: string) => boolean): void {
+    for (const entries of Object.values(this.#byKind))
+      for (const path of entries.keys()) if (isGone(path)) entries.delete(path);
   }
 }
 

@@ -58,11 +58,22 @@ export class AgentTree {
   readonly #path: { outline: Outline; through: Member }[] = [];
   readonly #outlineOf: (name: string) => Outline | undefined;
   readonly #reporter: Reporter;
+  readonly #join: (outline: Outline, ...children: (Linked | undefined)[]) => Linked;
   #isTooDeep = false;
 
   constructor(outlineOf: (name: string) => Outline | undefined, reporter: Reporter) {
     this.#outlineOf = outlineOf;
     this.#reporter = reporter;
+    this.#join = reporter.memo.cached((outline, ...found) =>
+      reporter.checking(outline.header.file.heir, () => this.#withChildren(outline, found)),
+    );
+  }
+
+  /** Forgets the links of one run, before the next. */
+  clear(): void {
+    this.#linked.clear();
+    this.#path.length = 0;
+    this.#isTooDeep = false;
   }
 
   agent(outline: Outline): Agent {
@@ -74,14 +85,21 @@ export class AgentTree {
   }
 
   #linkNew(outline: Outline): Linked {
-    const { header, list } = outline;
+    const { list } = outline;
     const references = [...list.members, ...list.persistent].filter(({ callable }) => callable.target.kind === "agent");
-    const found = references.map((member) => this.#child(outline, member));
+    const linked = this.#join(outline, ...references.map((member) => this.#child(outline, member)));
+    this.#linked.set(outline, linked);
+    return linked;
+  }
+
+  /** `found` has a gap for each child that could not be linked. */
+  #withChildren(outline: Outline, found: readonly (Linked | undefined)[]): Linked {
+    const { header, list } = outline;
     const children = found.filter((child) => child !== undefined);
     const below = found.map((child) => child?.context ?? LOST_CONTEXT);
     const context = treeContext(header, list.isIncomplete ? [...below, LOST_CONTEXT] : below, this.#reporter);
     const descendants = new Set(children.flatMap(({ agent }) => [agent.name, ...agent.descendants]));
-    const linked = {
+    return {
       agent: this.#finish(
         outline,
         callerOf(header, context, outline.texts.vars, this.#reporter),
@@ -90,8 +108,6 @@ export class AgentTree {
       context,
       height: children.reduce((most, child) => Math.max(most, child.height), 0) + 1,
     };
-    this.#linked.set(outline, linked);
-    return linked;
   }
 
   #childOutline({ callable: { target } }: Member): Outline | undefined {

@@ -27,8 +27,19 @@ type Data = Declarations["agent"];
 /** Keys that speak only of the file that has them. */
 const OWN_KEYS: readonly string[] = ["name", "extends", "without"];
 
-/** The files in the same order, each merged with its ancestors. */
-export function inherit(files: readonly ParsedFile<"agent">[], reporter: Reporter): AgentFile[] {
+/** A function that gives the files in the same order, each merged with its ancestors. */
+export function inheriting(reporter: Reporter): (files: readonly ParsedFile<"agent">[]) => AgentFile[] {
+  const mergeOne = reporter.memo.cached((file: ParsedFile<"agent">, parent: AgentFile | undefined) =>
+    withParent(file, parent, reporter),
+  );
+  return (files) => inherit(files, mergeOne, reporter);
+}
+
+function inherit(
+  files: readonly ParsedFile<"agent">[],
+  mergeOne: (file: ParsedFile<"agent">, parent: AgentFile | undefined) => AgentFile,
+  reporter: Reporter,
+): AgentFile[] {
   const parents = parentsOf(files, reporter);
   const merged = new Map<ParsedFile<"agent">, AgentFile>();
   for (const file of files) {
@@ -38,7 +49,7 @@ export function inherit(files: readonly ParsedFile<"agent">[], reporter: Reporte
     if (next && chain.has(next)) reportCycle([...chain].slice([...chain].indexOf(next)), reporter);
     let parent = next && merged.get(next);
     for (const link of [...chain].reverse()) {
-      parent = withParent(link, parent, reporter);
+      parent = mergeOne(link, parent);
       merged.set(link, parent);
     }
   }

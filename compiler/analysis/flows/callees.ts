@@ -4,7 +4,7 @@ import { dottedName, wireName } from "../../../runtime/contract/names.js";
 import { didYouMean, listOf, quote, suggest } from "../../diagnostics/wording.js";
 import type { Target } from "../../model/ir.js";
 import type { Place } from "../../syntax/place.js";
-import { type AnalysisContext, memberForAgent, sharedMember } from "../functions/entries.js";
+import { type AnalysisContext, memberForAgent, moduleMembers, sharedMember } from "../functions/entries.js";
 import type { FunctionList } from "../functions/function-list.js";
 import type { Member } from "../functions/members.js";
 import type { WrittenStep } from "./outline.js";
@@ -79,7 +79,7 @@ class Resolver {
           "or",
         )}.`;
       if (agents.get(name)) return `It is an agent. Write ${quote(`agent: ${name}`)}.`;
-      const shared = modules.all().flatMap(({ content }) => content?.members ?? []);
+      const shared = modules.all().flatMap((module) => moduleMembers(module, at, this.#analysis).members);
       const names = [...this.#byName.keys(), ...shared.map(({ callable }) => dottedName(callable))];
       const qualified = names.find((known) => known.endsWith(`.${name}`)) ?? name;
       return didYouMean(qualified, names) ?? suggest(name, this.#byName.keys(), "Declare it under `functions`.");

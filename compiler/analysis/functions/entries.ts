@@ -3,6 +3,7 @@ import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import { type Callable, defined, type HostFunction, type NamedType } from "../../model/ir.js";
 import { MAX_NESTING } from "../../model/limits.js";
+import type { Memo } from "../../model/memo.js";
 import { type EntryDeclaration, type GroupDeclaration, itemsOf } from "../../syntax/declarations.js";
 import type { ParsedFile } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";
@@ -18,9 +19,12 @@ export interface ModuleHeader {
   readonly file: ParsedFile<"module">;
   readonly scope: TypeScope;
   readonly types: readonly NamedType[];
-  /** Its functions, as a list and by name. Filled in on first use. */
-  content?: Members;
-  byName?: ReadonlyMap<string, Member>;
+  /** Its functions. Filled in on first use in each run. */
+  content?: ModuleContent | undefined;
+}
+
+export interface ModuleContent extends Members {
+  readonly byName?: ReadonlyMap<string, Member>;
 }
 
 /** All that an entry can refer to. */
@@ -30,8 +34,7 @@ export interface AnalysisContext {
   readonly agents: Registry<Header>;
   readonly modules: Registry<ModuleHeader>;
   readonly sources: ToolSources;
-  /** The modules that are being resolved, each for an entry of the one before. */
-  readonly openModules: ModuleHeader[];
+  readonly contents: ModuleContents;
 }
 
 /** The agent or module that declares an entry. */
@@ -70,26 +73,50 @@ export function groupMembers(group: GroupDeclaration, place: Place, owner: Owner
   };
 }
 
-/** A module's functions. They are resolved once, however many agents use them. */
-export function moduleMembers(module: ModuleHeader, reference: Place, analysis: AnalysisContext): Members {
-  if (module.content) return module.content;
-  const { data, place } = module.file;
-  const { openModules, reporter } = analysis;
-  if (openModules.includes(module)) {
-    reporter.report("invalid-value", reference, `The module ${quote(data.namespace ?? "")} includes itself.`, {
+/** Resolves each module's functions once, however many agents use them. */
+export class ModuleContents {
+  /** A module's functions, or why they cannot be resolved from here. */
+  readonly of: (module: ModuleHeader) => ModuleContent | "cycle" | "too deep";
+
+  constructor(memo: Memo, analysis: AnalysisContext) {
+    /** The modules that are being resolved, each for an entry of the one before. */
+    const open: ModuleHeader[] = [];
+    const resolve = memo.cached(({ file: { data, place }, scope }: ModuleHeader): ModuleContent => {
+      const content = groupMembers(data, place, { scope: scope.recounting(), module: data.namespace }, analysis);
+      const byName = new Map(content.members.toReversed().map((member) => [member.callable.name, member]));
+      return { ...content, byName };
+    });
+    this.of = memo.tracked((module) => {
+      if (module.content) return module.content;
+      if (open.includes(module)) return "cycle";
+      if (open.length >= MAX_NESTING) return "too deep";
+      open.push(module);
+      try {
+        module.content = resolve(module);
+      } finally {
+        open.pop();
+      }
+      return module.content;
+    });
+  }
+}
+
+/** A module's functions. One that leads back to itself is reported at `reference`. */
+export function moduleMembers(module: ModuleHeader, reference: Place, analysis: AnalysisContext): ModuleContent {
+  const content = analysis.contents.of(module);
+  if (typeof content === "object") return content;
+  const { reporter } = analysis;
+  if (content === "cycle") {
+    const message = `The module ${quote(module.file.data.namespace ?? "")} includes itself.`;
+    reporter.report("invalid-value", reference, message, {
       hint: "Move the functions that both sides need to a module of their own.",
     });
-  } else if (openModules.length >= MAX_NESTING) {
+  } else {
     reporter.report("limit-exceeded", reference, `This is a chain of more than ${MAX_NESTING} modules.`, {
       hint: "Name the module that declares the function.",
     });
-  } else {
-    openModules.push(module);
-    module.content = groupMembers(data, place, { scope: module.scope, module: data.namespace }, analysis);
-    module.byName = new Map(module.content.members.toReversed().map((member) => [member.callable.name, member]));
-    openModules.pop();
   }
-  return module.content ?? { members: [], isIncomplete: true };
+  return { members: [], isIncomplete: true };
 }
 
 /** The functions that one entry stands for. Undefined after a mistake. */
@@ -214,8 +241,8 @@ export function sharedMember(reference: string, place: Place, analysis: Analysis
   }
   const module = analysis.modules.resolve(moduleName, place);
   if (!module) return undefined;
-  const { members, isIncomplete } = moduleMembers(module, place, analysis);
-  const member = module.byName?.get(name);
+  const { members, isIncomplete, byName } = moduleMembers(module, place, analysis);
+  const member = byName?.get(name);
   if (!member && !isIncomplete) {
     const at = place.within(moduleName.length + 1, reference.length);
     analysis.reporter.report(

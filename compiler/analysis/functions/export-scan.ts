@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { parse } from "es-module-lexer";
+import type { Memo } from "../../model/memo.js";
 import { contentText, type SourceTree } from "../../model/source-tree.js";
 
 /**
@@ -23,11 +24,13 @@ interface FileExports {
  * A doubtful case counts as exported, and `tsc` then checks the generated import.
  */
 export class ExportScan {
-  readonly #tree: SourceTree;
-  readonly #files = new Map<string, FileExports | undefined>();
+  readonly #scan: (file: string) => FileExports | undefined;
 
-  constructor(tree: SourceTree) {
-    this.#tree = tree;
+  constructor(tree: SourceTree, memo: Memo) {
+    this.#scan = memo.cached((file) => {
+      const content = file.startsWith("../") ? undefined : tree.read(file);
+      return content === undefined ? undefined : lexExports(file, contentText(content));
+    });
   }
 
   /** The names that a file is known to export. */
@@ -55,14 +58,6 @@ export class ExportScan {
     const offset = scanned?.names.get(name);
     if (offset !== undefined) return { file, offset };
     return scanned?.stars.map((specifier) => this.find(importedFile(file, specifier), name, seen)).find(Boolean);
-  }
-
-  #scan(file: string): FileExports | undefined {
-    if (!this.#files.has(file)) {
-      const content = file.startsWith("../") ? undefined : this.#tree.read(file);
-      this.#files.set(file, content === undefined ? undefined : lexExports(file, contentText(content)));
-    }
-    return this.#files.get(file);
   }
 }
 

@@ -52,16 +52,24 @@ export interface ResolvedHandler extends Pick<HandlerFacts, "description" | "sig
 
 /** Resolves `handler` keys. */
 export class Handlers {
+  /** The project's files without their content, so that a function depends on its own export and not on the rest. */
   readonly #tree: SourceTree;
   readonly #reporter: Reporter;
   readonly #options: HandlerOptions;
-  readonly #scan: ExportScan;
+  readonly #mayExport: (file: string, name: string) => boolean;
+  readonly #namesIn: (file: string) => string[];
+  readonly #facts: (key: string) => HandlerFacts | undefined;
 
   constructor(tree: SourceTree, reporter: Reporter, options: HandlerOptions) {
-    this.#tree = tree;
+    const { memo } = reporter;
+    const scan = new ExportScan(tree, memo);
+    const blank = memo.cached((path: string) => (tree.read(path) === undefined ? undefined : ""));
+    this.#tree = { list: tree.list, read: blank };
     this.#reporter = reporter;
     this.#options = options;
-    this.#scan = new ExportScan(tree);
+    this.#mayExport = memo.tracked((file, name) => scan.mayExport(file, name));
+    this.#namesIn = memo.tracked((file) => scan.namesIn(file));
+    this.#facts = memo.tracked((key) => options.handlers?.get(key));
   }
 
   resolve(entry: EntryDeclaration, place: Place): ResolvedHandler | undefined {
@@ -77,7 +85,7 @@ export class Handlers {
     const handler = needsSignature ? { ...found, givesSignature: true } : found;
     const missing = (): ResolvedHandler | undefined => (mayBeMissing ? { handler } : this.#missing(found, entry, at));
     if (mayBeMissing && this.#tree.read(found.file) === undefined) return missing();
-    if (!this.#scan.mayExport(found.file, found.export)) return missing();
+    if (!this.#mayExport(found.file, found.export)) return missing();
     if (!needsSignature && !lacks("description")) return { handler };
 
     const facts = this.#factsOf({ ...found, needsSignature }, at);
@@ -101,10 +109,10 @@ export class Handlers {
   }
 
   #factsOf(request: HandlerRequest, at: Place): HandlerFacts | undefined {
-    const { handlers, onUnreadHandler } = this.#options;
-    const facts = handlers?.get(handlerKey(request));
+    const { onUnreadHandler } = this.#options;
+    const facts = this.#facts(handlerKey(request));
     if (facts) return facts;
-    if (onUnreadHandler) onUnreadHandler(request);
+    if (onUnreadHandler) this.#reporter.memo.effect(() => onUnreadHandler(request));
     else {
       const key = request.needsSignature ? "signature" : "description";
       const message = `This function has no ${quote(key)}, and its handler's TypeScript was not read.`;
@@ -125,7 +133,7 @@ export class Handlers {
       hint: () =>
         didYouMean(
           name,
-          this.#scan.namesIn(file).filter((other) => other !== name),
+          this.#namesIn(file).filter((other) => other !== name),
         ) ?? advice,
     });
     return undefined;

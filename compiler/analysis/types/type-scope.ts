@@ -41,6 +41,7 @@ export class TypeScope implements TypeLookup {
   #nesting = 0;
   #hasGroups = false;
   #usedChars = 0;
+  #charsBeforeFunctions: number | undefined;
 
   constructor(reporter: Reporter, outer?: TypeScope) {
     this.#reporter = reporter;
@@ -121,6 +122,13 @@ export class TypeScope implements TypeLookup {
       aliases.add(declared);
       next = target.name;
     }
+  }
+
+  /** Call it before a file's functions are lowered. A workspace may lower them many times, and each use counts once. */
+  recounting(): this {
+    this.#charsBeforeFunctions ??= this.#usedChars;
+    this.#usedChars = this.#charsBeforeFunctions;
+    return this;
   }
 
   countUse({ chars }: ResolvedType, at: Locatable): boolean {

@@ -9,8 +9,10 @@ import { CONFIG_FILE, type ImportExtension } from "../../model/paths.js";
 import type { FileSystem } from "../../model/source-tree.js";
 import { readTsconfig, TSCONFIG } from "./tsconfig.js";
 
+type Outcome = Omit<CheckResult, "dependencies">;
+
 /** Gives a project that sets no `importExtension` the one that suits its tsconfig.json, if it has one. */
-export async function followTsconfig(checked: CheckResult, root: string, fileSystem: FileSystem): Promise<CheckResult> {
+export async function followTsconfig(checked: Outcome, root: string, fileSystem: FileSystem): Promise<Outcome> {
   const { project } = checked;
   const file = path.join(root, TSCONFIG);
   if (!project || project.importExtension || fileSystem.kind(file) !== "file") return checked;

@@ -4,7 +4,7 @@ import { type HandlerFacts, type HandlerRequest, handlerKey } from "../../analys
 import { type CheckResult, type CompileOptions, type CompileResult, check, checkConfig } from "../../compile.js";
 import { hasErrors } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
-import { type EmitCache, emit } from "../../emit/emit.js";
+import { emit } from "../../emit/emit.js";
 import type { Agent, Project } from "../../model/ir.js";
 import type { FileSystem, SourceTree } from "../../model/source-tree.js";
 import { foldersOf } from "../../syntax/parse.js";
@@ -53,25 +53,30 @@ export async function checkFolder(
   return result;
 }
 
-export interface CompileFolderOptions extends LoadOptions {
-  /** These two spare a second build the emitting and the compiling of what has not changed. */
-  readonly emitted?: EmitCache | undefined;
-  readonly stripped?: StripCache | undefined;
+/** `checkFolder`, and the generated files. It writes nothing. */
+export async function compileFolder(root: string, options: LoadOptions = {}): Promise<CompileResult> {
+  const checked = await checkFolder(root, options);
+  return { ...checked, ...(await compileChecked(checked, root, options.fileSystem ?? disk, emit)) };
 }
 
-/** `checkFolder`, and the generated files. It writes nothing. */
-export async function compileFolder(root: string, options: CompileFolderOptions = {}): Promise<CompileResult> {
-  const { fileSystem = disk, emitted, stripped } = options;
-  const checked = await followTsconfig(await checkFolder(root, options), root, fileSystem);
+/** The generated files of a checked project, with a package's JavaScript. `stripped` keeps some of that for next time. */
+export async function compileChecked(
+  given: Omit<CheckResult, "dependencies">,
+  root: string,
+  fileSystem: FileSystem,
+  generate: (project: Project) => ReadonlyMap<string, string>,
+  stripped?: StripCache,
+): Promise<Omit<CompileResult, "dependencies">> {
+  const checked = await followTsconfig(given, root, fileSystem);
   const { project } = checked;
-  const files = project ? emit(project, emitted) : new Map<string, string>();
+  const files = project ? generate(project) : new Map<string, string>();
   if (!project?.package) return { ...checked, files };
   releaseOptimiser();
   const { compilePackage } = await import("./packaging/compile-package.js");
   const compiled = await compilePackage({ root, project, generated: files, fileSystem }, stripped);
   const diagnostics = [...checked.diagnostics, ...compiled.diagnostics];
-  if (hasErrors(diagnostics)) return { ...checked, diagnostics, project: undefined, files: new Map() };
-  return { ...checked, diagnostics, files: compiled.files };
+  if (hasErrors(diagnostics)) return { diagnostics, project: undefined, files: new Map() };
+  return { project, diagnostics, files: compiled.files };
 }
 
 /** The checked project, for commands that work on one. Undefined once its errors have been printed. */

@@ -13,8 +13,10 @@ import type { SourceTree } from "../../model/source-tree.js";
 import { type ExitCode, report } from "../terminal/report.js";
 import { disk, removeDrafts, replaceFile } from "./disk.js";
 
+type Compiled = Omit<CompileResult, "dependencies">;
+
 /** Brings the output folder up to date with a compilation, and says what happened. */
-export function writeOutput(root: string, tree: SourceTree, result: CompileResult, format?: Format): ExitCode {
+export function writeOutput(root: string, tree: SourceTree, result: Compiled, format?: Format): ExitCode {
   const { project, files, diagnostics } = result;
   if (!project) return report(root, diagnostics, format);
   const plan = planOnDisk(root, project.out, files, tree);
@@ -36,7 +38,7 @@ export function writeOutput(root: string, tree: SourceTree, result: CompileResul
 }
 
 /** Reports each difference between the output folder and a compilation, for `build --check`. */
-export function verifyOutput(root: string, tree: SourceTree, result: CompileResult, format?: Format): ExitCode {
+export function verifyOutput(root: string, tree: SourceTree, result: Compiled, format?: Format): ExitCode {
   const { project, files, diagnostics } = result;
   if (!project) return report(root, diagnostics, format);
   const stale = staleOutput(planOnDisk(root, project.out, files, tree));

@@ -2,14 +2,11 @@ import fs from "node:fs";
 import path from "node:path";
 import { errorCode } from "../../../runtime/support/unknown.js";
 import type { Format } from "../../diagnostics/render.js";
-import { EmitCache } from "../../emit/emit.js";
 import { sourceKind } from "../../model/paths.js";
-import { type FileContent, type FileSystem, isIgnoredName, type SourceTree } from "../../model/source-tree.js";
-import { ParseCache } from "../../syntax/parse.js";
-import { disk, diskTree } from "./disk.js";
-import { compileFolder } from "./load.js";
+import { isIgnoredName } from "../../model/source-tree.js";
+import { diskTree } from "./disk.js";
+import { FolderWorkspace } from "./folder-workspace.js";
 import { writeOutput } from "./output.js";
-import type { StripCache } from "./packaging/compile-package.js";
 
 /** How long the disk must be quiet before a rebuild. One save is often several operations, and a checkout is many. */
 const QUIET_MS = 15;
@@ -147,27 +144,29 @@ function reachable<Result>(action: () => Result): Result | undefined {
 }
 
 /**
- * Builds a project again and again. Each build reads and checks everything, since events and timestamps can be wrong.
- * It skips only the parsing of the same bytes and the emitting of the same agents, which are most of the work.
+ * Builds a project again and again. Each build reads every file, since events and timestamps can be wrong, and the
+ * workspace then works only on what depends on the bytes that differ.
  */
 export class Rebuilder {
-  readonly #root: string;
   readonly #format: Format;
-  readonly #parsed = new ParseCache();
-  readonly #emitted = new EmitCache();
-  readonly #stripped: StripCache = new Map();
-  readonly #contents = new Map<string, FileContent>();
+  readonly #workspace: FolderWorkspace;
+  #watcher: Watcher | undefined;
 
   constructor(root: string, format: Format) {
-    this.#root = root;
     this.#format = format;
+    this.#workspace = new FolderWorkspace(root, {
+      follower: {
+        followFile: (file) => this.#watcher?.followFile(file),
+        followFolder: (folder) => this.#watcher?.followFolder(folder),
+      },
+    });
   }
 
   async build(watcher: Watcher): Promise<void> {
-    const root = this.#root;
-    const tree = this.#followedTree(watcher);
-    const caches = { cache: this.#parsed, emitted: this.#emitted, stripped: this.#stripped };
-    const result = await compileFolder(root, { tree, fileSystem: followedFiles(watcher), ...caches });
+    const { root } = this.#workspace;
+    this.#watcher = watcher;
+    this.#workspace.refresh();
+    const result = await this.#workspace.compile();
     const outputs = Array.from(result.files.keys(), (file) => path.join(root, file));
     const existing = outputs.filter((file) => fs.existsSync(file));
     const isWritten = writeOutput(root, diskTree(root), result, this.#format) === 0;
@@ -179,40 +178,4 @@ export class Rebuilder {
     // Output can only be followed once its folders exist, and a file may have gone in between.
     if (!(isWritten ? outputs : existing).every((file) => fs.existsSync(file))) watcher.markChanged();
   }
-
-  #followedTree(watcher: Watcher): SourceTree {
-    const tree = diskTree(this.#root);
-    return {
-      list: (folder) => {
-        watcher.followFolder(path.join(this.#root, folder));
-        return tree.list(folder);
-      },
-      read: (file) => {
-        const absolute = path.join(this.#root, file);
-        watcher.followFile(absolute);
-        const content = tree.read(file);
-        // The tree keeps its listings, so it may not know of a file that came just before it was followed.
-        const isLate = content === undefined && fs.existsSync(absolute);
-        return this.#sameAsBefore(file, isLate ? diskTree(this.#root).read(file) : content);
-      },
-    };
-  }
-
-  /** Returns the earlier buffer when its bytes are the same, since the parse cache compares by identity. */
-  #sameAsBefore(file: string, content: FileContent | undefined): FileContent | undefined {
-    const before = this.#contents.get(file);
-    if (typeof before === "object" && typeof content === "object" && Buffer.compare(before, content) === 0)
-      return before;
-    if (content !== undefined) this.#contents.set(file, content);
-    return content;
-  }
-}
-
-/** Follows what is read or looked for on behalf of handlers and tsconfig.json, apart from installed packages. */
-function followedFiles(watcher: Watcher): FileSystem {
-  const followed = (file: string): string => {
-    if (!/[\\/]node_modules\b/.test(file)) watcher.followFile(path.resolve(file));
-    return file;
-  };
-  return { ...disk, kind: (file) => disk.kind(followed(file)), read: (file) => disk.read(followed(file)) };
 }

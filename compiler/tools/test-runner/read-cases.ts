@@ -5,6 +5,7 @@ import { type Diagnostic, Reporter } from "../../diagnostics/reporter.js";
 import { wholeFile } from "../../diagnostics/source.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import type { Agent, Project } from "../../model/ir.js";
+import { Memo } from "../../model/memo.js";
 import type { SourceTree } from "../../model/source-tree.js";
 import { type CaseDeclaration, itemsOf } from "../../syntax/declarations.js";
 import { type ParsedFile, parseFile } from "../../syntax/parse.js";
@@ -20,14 +21,36 @@ export async function readCases(
   project: Project,
 ): Promise<{ cases: TestCase[]; diagnostics: Diagnostic[] }> {
   const reporter = new Reporter();
-  const values = new ValueChecker(reporter);
-  const cases = testFiles(tree).flatMap((path) => {
-    const file = parseFile("test", path, tree.read(path) ?? "");
-    for (const found of file.diagnostics) reporter.add(found);
-    const agent = testedAgent(file, project, reporter);
-    return agent ? readFile({ scope: new Scope(project, agent, reporter), values, reporter }, file) : [];
-  });
+  const cases = testFiles(tree).flatMap((path) => casesIn(parseTest(path, tree), project, reporter));
   return { cases, diagnostics: reporter.diagnostics };
+}
+
+/** The diagnostics of `readCases` for a project that is being edited. A file is checked again when it or its agents change. */
+export function testChecker(files: SourceTree): (project: Project) => readonly Diagnostic[] {
+  const memo = new Memo(true);
+  const reporter = new Reporter(memo);
+  let now: Project;
+  const agents = memo.latest(() => now.agents);
+  const [tree, project] = [memo.latest(() => files), memo.latest(() => ({ ...now, agents }))];
+  const parse = memo.cached((path: string) => parseTest(path, tree));
+  const check = memo.cached((path: string) => void casesIn(parse(path), project, reporter));
+  return (checked) => {
+    now = checked;
+    reporter.clear();
+    memo.run(() => testFiles(files).map((path) => check(path)));
+    return reporter.diagnostics;
+  };
+}
+
+function parseTest(path: string, tree: SourceTree): ParsedFile<"test"> {
+  return parseFile("test", path, tree.read(path) ?? "");
+}
+
+function casesIn(file: ParsedFile<"test">, project: Project, reporter: Reporter): TestCase[] {
+  for (const found of file.diagnostics) reporter.add(found);
+  const agent = testedAgent(file, project, reporter);
+  if (!agent) return [];
+  return readFile({ scope: new Scope(project, agent, reporter), values: new ValueChecker(reporter), reporter }, file);
 }
 
 function testedAgent(
