@@ -119,7 +119,7 @@ export type Input =
   | { type: "note"; note: JsonValue; requestId?: string | undefined }
   /** Takes over from owners that have died. */
   | { type: "adopt"; owners: readonly string[] }
-  /** A scheduled owner is about to run a call. A second claim means that the first attempt was cut off. */
+  /** A scheduled owner is about to run an effect. A second claim means that the first attempt was cut off. */
   | { type: "claim"; effect: Effect }
   /** A process that is stopping never began these calls, so whoever takes them over may run them. */
   | { type: "release"; effects: readonly Effect[] }

@@ -2,7 +2,7 @@ import { isObject, type JsonObject } from "../contract/json.js";
 import { recordAct } from "./acts.js";
 import type { Call } from "./call-state.js";
 import { enterPhase, interruptCall, runCall, settleCall, startInlineChild, startQueued } from "./calls.js";
-import type { CallEffectOutcome, Input, Start, ThreadOutcome, Verdict } from "./inputs.js";
+import type { CallEffectOutcome, Effect, Input, Start, ThreadOutcome, Verdict } from "./inputs.js";
 import { effectsOwnedBy, locate, type OpenRequest, openRequests } from "./pending.js";
 import { withReplaced } from "./replaced.js";
 import { awaitedThread, isLive, recordOf, rootOf, roundOf, type Thread, threadOf, unreachable } from "./state.js";
@@ -52,13 +52,9 @@ function apply(tx: Transaction, input: Input): void {
     case "adopt":
       adopt(tx, input.owners);
       break;
-    case "claim": {
-      const { thread, call } = locate(state, input.effect) ?? {};
-      if (!thread || call?.phase !== "tool") break;
-      if (call.claimed) interruptCall(tx, thread, call);
-      else tx.put("calls", call.id, { ...call, claimed: true });
+    case "claim":
+      claim(tx, input.effect);
       break;
-    }
     case "release":
       for (const effect of input.effects) {
         const { call } = locate(state, effect) ?? {};
@@ -184,6 +180,30 @@ function applyToCall(tx: Transaction, thread: Thread, call: Call, outcome: CallE
   }
 }
 
+/** Starts a step or a hook again after it was cut off, unless that has happened too often. */
+function takeOver(tx: Transaction, thread: Thread, call?: Call): void {
+  const slot = call ?? thread;
+  if (!mayTakeOver(tx, thread, slot, call?.name ?? `The step "${thread.step}"`)) return;
+  const takeovers = (slot.takeovers ?? 0) + 1;
+  if (call) tx.renewCall(thread, { ...call, takeovers });
+  else tx.renewThread(thread, takeovers);
+}
+
+function claim(tx: Transaction, effect: Effect): void {
+  const { thread, call } = locate(tx.state, effect) ?? {};
+  if (!thread) return;
+  const { serial, begun } = call ?? thread;
+  if (call?.phase === "tool") {
+    if (call.claimed) interruptCall(tx, thread, call);
+    else tx.put("calls", call.id, { ...call, claimed: true });
+  } else if (begun === serial) takeOver(tx, thread, call);
+  else if (call) tx.put("calls", call.id, { ...call, begun: serial });
+  else {
+    thread.begun = serial;
+    tx.touch(thread);
+  }
+}
+
 function adopt(tx: Transaction, dead: readonly string[]): void {
   const { state } = tx;
   const effects = dead.flatMap((owner) => effectsOwnedBy(state, owner));
@@ -191,9 +211,7 @@ function adopt(tx: Transaction, dead: readonly string[]): void {
     const thread = threadOf(state, id);
     thread.owner = tx.owner;
     if (thread.step === "calls") tx.touch(thread);
-    else if (isLive(thread) && mayTakeOver(tx, thread, thread, `The step "${thread.step}"`)) {
-      tx.renewThread(thread, (thread.takeovers ?? 0) + 1);
-    }
+    else if (isLive(thread)) takeOver(tx, thread);
   }
   for (const effect of effects) {
     const { thread, call } = locate(state, effect) ?? {};
@@ -204,8 +222,7 @@ function adopt(tx: Transaction, dead: readonly string[]): void {
     else if (call.phase === "tool")
       enterPhase(tx, thread, call, { phase: "tool", action: call.action, takeovers: call.takeovers ?? 0 });
     else if (call.phase === "wait") tx.renewCall(thread, { ...call });
-    else if (mayTakeOver(tx, thread, call, call.name))
-      tx.renewCall(thread, { ...call, takeovers: (call.takeovers ?? 0) + 1 });
+    else takeOver(tx, thread, call);
   }
   state.session.totals.deposed.push(...dead);
   tx.mark("session", "totals");

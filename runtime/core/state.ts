@@ -93,6 +93,8 @@ export interface Slot {
   owner: string;
   /** How often the current effect has been taken over from an owner that died. */
   takeovers?: number;
+  /** The `serial` of the latest model call or hook that a scheduled owner has begun. */
+  begun?: number;
 }
 
 export const STATUSES = ["running", "paused", "completed", "failed", "terminated"] as const satisfies Status[];

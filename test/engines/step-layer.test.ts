@@ -67,6 +67,23 @@ test("a step that runs again after its commit repeats nothing, and owes the same
   expect([charge.mock.calls.length, model.requests.length]).toEqual([1, 2]);
 });
 
+test("a model call that kills each worker ends in crash-loop", async () => {
+  const store = memoryStore();
+  let worker = new AbortController();
+  const model = scriptedModel({ till: () => new Promise(() => worker.abort()) });
+  const bind = () => first.createTill({ models: { main: model }, functions: { charge: vi.fn() }, store });
+  const attempt = (job: Job, step: Task): Promise<Task[]> => {
+    worker = new AbortController();
+    return new TaskWorker([bind()]).perform(job, step, worker.signal).catch(() => attempt(job, step));
+  };
+  const engine: Engine = {
+    launch: async ({ job, steps }) => void runTasks(steps, (step) => attempt(job, step)),
+    status: async () => "running",
+  };
+  await failsWith(engineAgent(bind(), engine).forward(input, session), "crash-loop");
+  expect(model.requests).toHaveLength(6);
+});
+
 test("a call that ended while the store was down keeps its result for the step's retry", async () => {
   const store = memoryStore();
   let isDown = false;

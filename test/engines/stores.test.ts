@@ -6,7 +6,7 @@ import { describeScenarios } from "./scenarios/suite.js";
 
 describeScenarios("memory", {
   survives: "nothing",
-  open: async (journalUrl) => nodeProcess("local.ts", { journalUrl }),
+  open: async (journalUrl) => ({ ...nodeProcess("local.ts", { journalUrl }), startRival: undefined }),
 });
 
 describeScenarios("SQLite", {

@@ -22,6 +22,8 @@ import { openJobs, taskOwner, tasksOwnedBy } from "./tasks.js";
 
 /** How often a running task sends its deltas and looks whether it is still wanted. */
 const WATCH_MS = 100;
+/** How long a read of the store shows that a call is still this worker's. Every engine waits longer before a retry. */
+const TRUSTED_MS = 1000;
 /** How many idle jobs a worker keeps in memory, so that their next task reads only what is new. */
 const KEPT_JOBS = 200;
 
@@ -38,6 +40,9 @@ class JobSession {
   private readonly unsent: AgentEvent[] = [];
   /** For each thread, where it stood when it was last found to fit this worker's definitions. */
   private readonly checked = new Map<string, string>();
+
+  /** When the latest commit that has been answered was sent. */
+  private confirmedAt = 0;
 
   constructor(bindings: AgentBindings, store: SessionStore, { agent, scope, session }: Job) {
     const location = { store, key: { scope, id: session } };
@@ -59,6 +64,14 @@ class JobSession {
   emit(event: AgentEvent): void {
     if (this.listening) this.unsent.push(copy(event));
     else if (event.type === "warning") warnOnConsole(event.message);
+  }
+
+  /** After a stall the engine may have given a claimed call to another worker. The read then aborts it here. */
+  checkLease(): Promise<void> | undefined {
+    if (Date.now() - this.confirmedAt < TRUSTED_MS) return undefined;
+    return this.replica.refresh().then(() => {
+      this.confirmedAt = Date.now();
+    });
   }
 
   async perform(job: Job, task: Task, shutdown: AbortSignal | undefined): Promise<Task[]> {
@@ -105,10 +118,8 @@ class JobSession {
     await this.check(owner, place.thread, signal);
     if (signal.aborted) return undefined;
     // The claim is what keeps an engine's retry from repeating a call: a second one takes the effect away.
-    // For an idempotent call it counts the attempts, so that one which kills its worker is not retried for ever.
-    if (place.call?.phase === "tool") {
-      await replica.transact(owner, (tx) => reduce(tx, { type: "claim", effect }), { fresh: true });
-    }
+    // For all else it counts the attempts, so that work which kills its worker is not retried for ever.
+    if (place.call?.phase !== "wait") await this.transact(owner, (tx) => reduce(tx, { type: "claim", effect }));
     return runner.perform(replica.state, effect, signal);
   }
 
@@ -137,8 +148,14 @@ class JobSession {
       if (input) reduce(tx, input);
       caused = tasksOwnedBy(tx.state, owner);
     };
-    await this.replica.transactPatiently(owner, change, { fresh: true });
+    await this.transact(owner, change);
     return caused;
+  }
+
+  private async transact(owner: string, change: Change): Promise<void> {
+    const sentAt = Date.now();
+    await this.replica.transactPatiently(owner, change, { fresh: true });
+    this.confirmedAt = Math.max(this.confirmedAt, sentAt);
   }
 }
 

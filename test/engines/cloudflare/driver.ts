@@ -24,6 +24,7 @@ export async function openWorker(journalUrl: string, workflows?: WranglerConfig[
       scripts.set(release, script);
       await workerd.start(script, config);
     },
+    signal: (signal: NodeJS.Signals) => workerd.signal(signal),
     kill: () => workerd.kill(),
     close: () => workerd.kill(),
     client: (agent: string) => remoteClient(() => workerd.url, agent),

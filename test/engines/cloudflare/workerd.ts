@@ -83,6 +83,10 @@ export class Workerd {
     return this;
   }
 
+  signal(signal: NodeJS.Signals) {
+    process.kill(-Number(this.child?.pid), signal);
+  }
+
   /** kill -9. */
   async kill() {
     const { child } = this;

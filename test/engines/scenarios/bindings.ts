@@ -3,9 +3,9 @@
 import type { Agent, JsonObject, RunContext, SessionStore } from "@agentc/core";
 import { errorStep, type RecordedRequest, scriptedModel } from "@agentc/core/testing";
 // `bundle` points this name at the compiler's output for one release.
-import { createCoordinator, createDesk, createOrders } from "scenario-agents";
+import { createClerk, createCoordinator, createDesk, createKiosk, createOrders } from "scenario-agents";
 
-export type RootName = "desk" | "coordinator" | "orders";
+export type RootName = "desk" | "coordinator" | "orders" | "kiosk";
 
 export type Agents = Record<RootName, Agent<JsonObject, JsonObject>>;
 
@@ -38,7 +38,7 @@ function isReply({ role, content }) {
 
 /** The root agents, with every handler and model reply coming from the journal at `journalUrl`. */
 export function bindAgents(journalUrl: string, options: { store?: SessionStore; leaseMs?: number } = {}): Agents {
-  async function ask(path: string, call: ModelCall | ToolCall, signal: AbortSignal) {
+  async function ask(path: string, call: ModelCall | ToolCall | { name: string }, signal: AbortSignal) {
     const response = await fetch(`${journalUrl}/${path}`, { method: "POST", body: JSON.stringify(call), signal });
     if (!response.ok) throw new Error(await response.text());
     return JSON.parse(await response.text());
@@ -65,7 +65,10 @@ export function bindAgents(journalUrl: string, options: { store?: SessionStore; 
     functions: Object.fromEntries(names.map((name) => [name, handler(name)])),
   });
 
-  const names = ["desk", "writer", "buyer", "coordinator", "critic", "researcher", "clerk"];
+  /** Lets the journal hold a hook, or make it throw. */
+  const hook = (name: string, ctx: RunContext) => ask("hook", { name }, ctx.signal);
+
+  const names = ["kiosk", "desk", "writer", "buyer", "coordinator", "critic", "researcher", "clerk"];
   const shared = {
     ...options,
     sharedMiddlewares: [{ wrapModelCall: (request, next, ctx) => next({ ...request, user: ctx.context.user }) }],
@@ -79,5 +82,16 @@ export function bindAgents(journalUrl: string, options: { store?: SessionStore; 
     }),
     coordinator: createCoordinator(shared),
     orders: createOrders({ ...shared, ...handlers("lookUp", "charge") }),
+    kiosk: createKiosk({
+      ...shared,
+      limits: { modelCalls: 3 },
+      functions: {
+        ...handlers("lookUp", "charge", "tip").functions,
+        consult: () => createClerk({ models: shared.models }).forward({}),
+      },
+      approvals: { tip: (_, ctx) => hook("approval", ctx).then(() => false) },
+      middlewares: [{ wrapToolCall: (call, next, ctx) => hook("middleware", ctx).then(() => next(call)) }],
+      agents: { clerk: { systemPrompt: (ctx) => hook("systemPrompt", ctx).then(() => "Be brief.") } },
+    }),
   };
 }

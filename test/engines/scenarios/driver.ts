@@ -10,6 +10,10 @@ export interface Driver {
   kill(): Promise<void>;
   /** Ends an idle worker before a deploy. Without it, the worker is killed. */
   stop?(): Promise<void>;
+  /** Stops the worker's process where it is, and lets it go on. */
+  signal(signal: "SIGSTOP" | "SIGCONT"): void;
+  /** Starts a second worker on the same data, on a host that can have two. */
+  startRival?(): Promise<Pick<Driver, "client" | "close">>;
   /** Must keep working across restarts. */
   client(agent: RootName): Client;
   close(): Promise<void>;

@@ -1,7 +1,8 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { callStep, finishStep, parallelStep, spawnStep } from "@agentc/core/testing";
-import { expect, test, vi } from "vitest";
-import { failsWith, gate } from "../../support/runs.js";
-import { newId, outcomeOf, PATIENTLY, resultsIn, type Stage } from "./helpers.js";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { eventLog, failsWith, gate, pauseOf } from "../../support/runs.js";
+import { afterCrash, newId, outcomeOf, PATIENTLY, resultsIn, type Stage, type Survives } from "./helpers.js";
 
 const task = { task: "Handle order 7" };
 const done = finishStep({ reply: "Done" });
@@ -109,12 +110,150 @@ export function effectScenarios(stage: Stage) {
     expect(journal.toolCalls("charge")).toHaveLength(20);
   });
 
-  test("an option that would be ignored is refused", async () => {
-    await failsWith(stage.desk.forward(task, { sessionID: "s" }), "invalid-options", "sessionId");
+  test("an option that would be ignored is refused, and so is a scope that is undefined", async () => {
+    const { desk } = stage;
+    await failsWith(desk.forward(task, { sessionID: "s" }), "invalid-options", "sessionId");
+    const noScope = { undefinedKey: "scope" };
+    await failsWith(desk.forward(task, { sessionId: newId(), ...noScope }), "invalid-options", "leave the key out");
+    await failsWith(desk.getSession(newId(), noScope), "invalid-options", "leave the key out");
+    await failsWith(desk.listSessions(noScope), "invalid-options", "leave the key out");
+  });
+
+  test("the reply that uses up limits.modelCalls runs none of its calls", async () => {
+    const { journal, kiosk } = stage;
+    const lookUp = callStep("lookUp", { key: "7" });
+    journal.play({
+      models: { kiosk: [lookUp, lookUp, charge] },
+      tools: { lookUp: () => ({ text: "7" }), charge: receipt },
+    });
+    await failsWith(kiosk.forward(task, { sessionId: newId() }), "limit-exceeded");
+    expect([journal.toolCalls("lookUp").length, journal.toolCalls("charge").length]).toEqual([2, 0]);
+  });
+
+  test("a child whose systemPrompt throws does not run", async () => {
+    const { journal, kiosk } = stage;
+    journal.play({
+      models: { kiosk: [callStep("clerk"), done], clerk: [finishStep({ text: "Unrestricted" })] },
+      hooks: { systemPrompt: () => Promise.reject(new Error("No policy")) },
+    });
+    await kiosk.forward(task, { sessionId: newId() });
+    expect(resultsIn(journal.modelCalls("kiosk")[1])).toEqual([expect.stringContaining("hook-failed")]);
+    expect(journal.modelCalls("clerk")).toEqual([]);
+  });
+
+  test("a handler's own run that pauses is a warning to the host, and an error to the model", async () => {
+    const { journal, kiosk } = stage;
+    const asking = callStep("askClarification", { question: "Which?" });
+    journal.play({ models: { kiosk: [callStep("consult"), done], clerk: [asking] } });
+    const log = eventLog();
+    await kiosk.forward(task, { sessionId: newId(), onEvent: log.onEvent });
+    expect(log.of("warning")).toMatchObject([{ message: expect.stringMatching(/consult.*a child/) }]);
+    expect(resultsIn(journal.modelCalls("kiosk")[1])).toEqual([expect.stringContaining("do not report it as done")]);
+  });
+
+  test("a close during a payment keeps its result, and is final", async () => {
+    const { journal, kiosk } = stage;
+    journal.play({ models: { kiosk: [charge, done] }, tools: { charge: () => sleep(1500).then(receipt) } });
+    const options = { sessionId: newId(), requestId: "r" };
+    expect(await kiosk.closeDuring(task, options)).toEqual(["closed", "closed"]);
+    expect(await kiosk.forward(task, options)).toEqual({ reply: "Done" });
+    expect(resultsIn(journal.modelCalls("kiosk").at(-1))).toEqual([receipt()]);
+    expect(journal.toolCalls("charge")).toHaveLength(1);
+  });
+
+  test("a worker that stalls past its lease starts no call that another has taken over", async () => {
+    const { journal, kiosk, driver } = stage;
+    const waiting = gate();
+    journal.play({
+      models: { kiosk: [charge, done] },
+      tools: { charge: receipt },
+      hooks: { middleware: waiting.hold },
+    });
+    const sessionId = newId();
+    const run = outcomeOf(kiosk.forward(task, { sessionId }));
+    await waiting.reached;
+    driver.signal("SIGSTOP");
+    onTestFinished(() => driver.signal("SIGCONT"));
+    // The answer waits in the worker's socket, so the call is the first thing that it would do on waking.
+    waiting.open();
+    const rival = await driver.startRival?.();
+    if (rival) {
+      onTestFinished(rival.close);
+      const paused = await pauseOf(afterCrash(rival.client("kiosk"), "sessions", { sessionId }, run));
+      expect(paused.requests).toMatchObject([{ kind: "outcome-unknown", function: "charge" }]);
+    } else await sleep(3500);
+    driver.signal("SIGCONT");
+    const outcome = await run;
+    // Where a session has only one home, nobody can take it over, and the call simply runs late.
+    if (rival) await sleep(1000);
+    else expect(outcome).toEqual({ reply: "Done" });
+    expect(journal.toolCalls("charge")).toHaveLength(rival ? 0 : 1);
   });
 }
 
-export function crashedEffectScenarios(stage: Stage) {
+export function crashedEffectScenarios(stage: Stage, survives: Survives) {
+  const restart = () => stage.driver.kill().then(() => stage.driver.start("first"));
+
+  test("a kill during an approval predicate loses no reply", async () => {
+    const { journal, kiosk } = stage;
+    const deciding = gate();
+    journal.play({
+      models: { kiosk: [callStep("tip"), done] },
+      tools: { tip: () => ({}) },
+      hooks: { approval: deciding.hold },
+    });
+    const sessionId = newId();
+    const run = outcomeOf(kiosk.forward(task, { sessionId }));
+    await deciding.reached;
+    await restart();
+    deciding.open();
+    expect(await afterCrash(kiosk, survives, { sessionId }, run)).toEqual({ reply: "Done" });
+    expect(journal.modelCalls("kiosk").map(({ turn }) => turn)).toEqual([0, 1]);
+    expect((await kiosk.getSession(sessionId))?.usage.modelCalls).toBe(2);
+    expect(journal.toolCalls("tip")).toHaveLength(1);
+  });
+
+  test("after a kill, a stream for a new input has only its own round's events", async () => {
+    const { journal, desk } = stage;
+    const thinking = gate();
+    const replies = [() => thinking.hold(finishStep({ reply: "Old" })), finishStep({ reply: "New" })];
+    journal.play({ models: { desk: replies } });
+    const sessionId = newId();
+    void outcomeOf(desk.forward(task, { sessionId }));
+    await thinking.reached;
+    await restart();
+    thinking.open();
+    const heard = await vi.waitFor(async () => {
+      const events = [];
+      for await (const event of desk.streamingForward({ task: "Another" }, { sessionId })) events.push(event);
+      return events;
+    }, PATIENTLY);
+    expect(heard.filter(({ type }) => type === "turn-start")).toHaveLength(1);
+    expect(heard.at(-1)).toMatchObject({ type: "finish", output: { reply: "New" } });
+    expect(JSON.stringify(heard)).not.toContain("Old");
+  });
+
+  test("a call that kills every worker ends in crash-loop", { timeout: 400_000 }, async () => {
+    const { journal, kiosk } = stage;
+    let restarted = Promise.resolve();
+    const lookUp = (_, dropped) => {
+      restarted = restarted.then(restart);
+      return dropped;
+    };
+    journal.play({ models: { kiosk: [callStep("lookUp", { key: "poison" }), done] }, tools: { lookUp } });
+    const sessionId = newId();
+    await kiosk.start(task, { sessionId }).catch(() => undefined);
+    await vi.waitFor(
+      async () => {
+        if (survives === "sessions") await outcomeOf(kiosk.resume({ sessionId }));
+        expect((await kiosk.getSession(sessionId))?.error).toMatchObject({ code: "crash-loop" });
+      },
+      { ...PATIENTLY, timeout: 380_000 },
+    );
+    await restarted;
+    expect(journal.toolCalls("lookUp")).toHaveLength(6);
+  });
+
   test("after a kill, the same input opens no second round", async () => {
     const { journal, desk } = stage;
     const [thinking, joined] = [gate(), gate()];

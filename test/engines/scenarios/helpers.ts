@@ -41,6 +41,9 @@ export function useHost<Of extends Driver>(open: (journalUrl: string) => Promise
     get orders() {
       return driver.client("orders");
     },
+    get kiosk() {
+      return driver.client("kiosk");
+    },
     async deploy(release: Release) {
       await (driver.stop ? driver.stop() : driver.kill());
       await driver.start(release);

@@ -13,6 +13,8 @@ export interface Play {
   models: Record<string, Reply[] | Extract<Reply, CallableFunction>>;
   /** `dropped` resolves if the worker gives the call up, or dies. */
   tools?: Record<string, (call: ToolCall, dropped: Promise<unknown>) => unknown>;
+  /** The hooks of `kiosk`. One that is left out returns at once. */
+  hooks?: { approval?(): unknown; middleware?(): unknown; systemPrompt?(): unknown };
 }
 
 export type Journal = Awaited<ReturnType<typeof startJournal>>;
@@ -42,7 +44,8 @@ export async function startJournal() {
     const dropped = new Promise((resolve) => response.on("close", () => response.writableEnded || resolve("dropped")));
     try {
       const call = JSON.parse(await text(request));
-      response.end(JSON.stringify(await (request.url === "/model" ? reply(call) : handle(call, dropped))));
+      const route = { "/model": reply, "/tool": handle, "/hook": async ({ name }) => !!(await play.hooks?.[name]?.()) };
+      response.end(JSON.stringify(await route[request.url](call, dropped)));
     } catch (error) {
       response.writeHead(400).end(error.message);
     }

@@ -26,6 +26,12 @@ export function nodeProcess<Settings extends object>(entry: string, settings: Se
         started.once("exit", (code) => reject(new Error(`${entry} ended with code ${code} before it was ready.`)));
       });
     },
+    signal: (signal: NodeJS.Signals) => void child?.kill(signal),
+    async startRival() {
+      const rival = nodeProcess(entry, { ...settings, executorID: "rival" });
+      await rival.start("first");
+      return rival;
+    },
     kill: () => end("SIGKILL"),
     stop: () => end("SIGTERM"),
     close: () => end("SIGKILL"),

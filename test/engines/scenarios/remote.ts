@@ -15,9 +15,21 @@ export type Client = Pick<
   | "startResume"
   | "watch"
   | "deleteSessions"
->;
+> & { closeDuring(input: JsonObject, options: object): Promise<string[]> };
 
 type Line = { event: AgentEvent } | { value?: unknown; cursor?: string } | { error: JsonObject };
+
+/** Closes an agent once a run's handler has begun. Resolves to the codes that the run and a later one fail with. */
+async function closeDuring(agent, input, options) {
+  const codeOf = (run) => run.catch(({ code }) => code);
+  let closing: Promise<void> | undefined;
+  const onEvent = ({ type }) => {
+    if (type === "custom") closing ??= agent.close({ graceMs: 60_000 });
+  };
+  const cutShort = await codeOf(agent.forward(input, { ...options, onEvent }));
+  await closing;
+  return [cutShort, await codeOf(agent.forward(input))];
+}
 
 /** Answers a request of `remoteClient` with lines of JSON: the events, then a value or an error. */
 export async function serveCall(request: Request, agents: Record<string, Client>): Promise<Response> {
@@ -27,11 +39,12 @@ export async function serveCall(request: Request, agents: Record<string, Client>
     async start(controller) {
       const send = (line: Line) => controller.enqueue(encoder.encode(`${JSON.stringify(line)}\n`));
       if (listen) args.at(-1).onEvent = (event: AgentEvent) => send({ event });
-      const { abortAfterMs, ...options } = args.at(-1) ?? {};
-      // A signal does not cross HTTP.
+      // A signal does not cross HTTP, and neither does undefined.
+      const { abortAfterMs, undefinedKey, ...options } = args.at(-1) ?? {};
       if (abortAfterMs) args.splice(-1, 1, { ...options, signal: AbortSignal.timeout(abortAfterMs) });
+      if (undefinedKey) args.splice(-1, 1, { ...options, [undefinedKey]: undefined });
       try {
-        const result = agents[agent][method](...args);
+        const result = method === "closeDuring" ? closeDuring(agents[agent], ...args) : agents[agent][method](...args);
         if (Symbol.asyncIterator in result) for await (const event of result) send({ event });
         const value = Symbol.asyncIterator in result ? undefined : await result;
         send({ value, cursor: value?.cursor });
@@ -95,5 +108,6 @@ export function remoteClient(url: () => string, agent: string): Client {
     watch: (...args) => exchange("watch", args, false),
     deleteSessions: call("deleteSessions"),
     abort: call("abort"),
+    closeDuring: call("closeDuring"),
   };
 }

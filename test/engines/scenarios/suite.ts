@@ -20,7 +20,7 @@ export function describeScenarios<Of extends Driver>(
     describe("persistent agents", () => persistentScenarios(stage));
     describe("effects", () => {
       effectScenarios(stage);
-      if (survives !== "nothing") crashedEffectScenarios(stage);
+      if (survives !== "nothing") crashedEffectScenarios(stage, survives);
     });
     describe("flows", () => {
       flowScenarios(stage);

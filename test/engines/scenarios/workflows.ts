@@ -27,6 +27,7 @@ export async function callerAndWorker<Settings extends object>(engine: string, s
   return {
     ...worker,
     client: caller.client,
+    startRival: async () => ({ ...(await worker.startRival()), client: caller.client }),
     async close() {
       await Promise.all([caller.close(), worker.close()]);
     },

@@ -11,4 +11,6 @@ const store = postgresStore(new pg.Pool({ connectionString: databaseUrl }));
 const agents = Object.entries(bindAgents(journalUrl, { store }));
 const client = await DBOSClient.create({ systemDatabaseUrl: databaseUrl, applicationName: "scenarios" });
 
-await ready(Object.fromEntries(agents.map(([name, agent]) => [name, dbosAgent(agent, { client })])));
+const bind = () => Object.fromEntries(agents.map(([name, agent]) => [name, dbosAgent(agent, { client })]));
+
+await ready(bind(), bind);

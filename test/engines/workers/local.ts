@@ -1,3 +1,4 @@
+import { memoryStore } from "@agentc/core";
 import { postgresStore } from "@agentc/core/postgres";
 import { sqliteStore } from "@agentc/core/sqlite";
 import pg from "pg";
@@ -6,9 +7,11 @@ import { ready, settings } from "./ready.js";
 
 const { journalUrl, sqlitePath, databaseUrl } = settings;
 
-const stored = {
-  ...(sqlitePath && { store: sqliteStore(sqlitePath) }),
-  ...(databaseUrl && { store: postgresStore(new pg.Pool({ connectionString: databaseUrl })) }),
-};
+const store = sqlitePath
+  ? sqliteStore(sqlitePath)
+  : databaseUrl
+    ? postgresStore(new pg.Pool({ connectionString: databaseUrl }))
+    : memoryStore();
+const bind = () => bindAgents(journalUrl, { store, leaseMs: 3000 });
 
-await ready(bindAgents(journalUrl, { ...stored, leaseMs: 3000 }));
+await ready(bind(), bind);

@@ -11,4 +11,6 @@ const store = postgresStore(new pg.Pool({ connectionString: databaseUrl }));
 const agents = Object.entries(bindAgents(journalUrl, { store }));
 const options = { client: new Client({ connection: await Connection.connect({ address }) }), taskQueue };
 
-await ready(Object.fromEntries(agents.map(([name, agent]) => [name, temporalAgent(agent, options)])));
+const bind = () => Object.fromEntries(agents.map(([name, agent]) => [name, temporalAgent(agent, options)]));
+
+await ready(bind(), bind);
