@@ -7,6 +7,7 @@ import type { JsonObject, JsonValue } from "../contract/json.js";
 import { isAtRest, openRequests } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
 import { replacedRange, withReplaced } from "../core/replaced.js";
+import type { TraceLink } from "../core/state.js";
 import { contextOf, currentInput, isLive, rootOf, roundOf, type State } from "../core/state.js";
 import type { Transaction } from "../core/transaction.js";
 import type { Driver } from "../driver/driver.js";
@@ -23,6 +24,7 @@ import { fromRunState } from "../session/records.js";
 import { fromStore } from "../stores/failures.js";
 import { errorCode, propertiesOf } from "../support/unknown.js";
 import { checkReplies, denials, requestFinder } from "./answers.js";
+import type { Admission } from "./caller.js";
 import { Caller, type Followed, inputRequired } from "./caller.js";
 import { checkId, checkOptions, checkRunnable, checkScope, LONGEST_CHILD_ID } from "./checks.js";
 import { checkDefinitions } from "./compatibility.js";
@@ -132,6 +134,80 @@ function checkedNote({ note }: Pick<ForwardOptions, "note">): JsonValue | undefi
   throw new AgentError("invalid-options", `Invalid options: note is no JSON: ${checked.problems}`);
 }
 
+/** A call of `forward` or `start`, checked. */
+interface RoundRequest {
+  readonly options: ForwardOptions;
+  readonly input: JsonObject;
+  /** The inputs that the host gave, and not its user. */
+  readonly filled: readonly string[];
+  /** Undefined keeps the session's. */
+  readonly context: JsonObject | undefined;
+  readonly replaces: number | undefined;
+  readonly note: JsonValue | undefined;
+  readonly trace: TraceLink | undefined;
+}
+
+function checkedRequest(definition: AgentDefinition, given: unknown, options: ForwardOptions): RoundRequest {
+  const { sessionId, requestId } = options;
+  const note = checkedNote(options);
+  if (sessionId !== undefined) checkId("sessionId", sessionId, LONGEST_CHILD_ID);
+  if (requestId !== undefined) checkId("requestId", requestId);
+  if (requestId !== undefined && sessionId === undefined) {
+    throw new AgentError("invalid-options", "requestId needs a sessionId: a run without one is not remembered.");
+  }
+  const replaces = replacedRound(options);
+  const input = checkedInput(definition, given);
+  const context = options.context === undefined ? undefined : checkedContext(definition, options.context);
+  return { options, input, filled: options.filled ?? [], context, replaces, note, trace: activeTrace() };
+}
+
+/** The history that the next round will send. A damaged one is better found before that round opens. */
+function historyBefore(replica: Replica, definition: AgentDefinition, replaces: number | undefined): Promise<History> {
+  const { state } = replica;
+  const root = rootOf(state);
+  const load: Load = (...args) => replica.load(...args);
+  const session = replaces && { ...state.session, replaced: withReplaced(state, replaces, root.round) };
+  return loadHistory(load, session ? { ...state, session } : state, root, root.round + 1, definition);
+}
+
+/** Whether a request is the one that opened the running round. Without a `requestId`, only a crash is a reason to think so. */
+async function isRetry(replica: Replica, request: RoundRequest, hasCrashed: boolean): Promise<boolean> {
+  const { state } = replica;
+  const { options, input, context, replaces } = request;
+  const { round } = rootOf(state);
+  if (options.requestId !== undefined) return repeatedRound(state, options.requestId, input) === round;
+  const wasCutShort = hasCrashed || state.session.totals.deposed.length > 0;
+  const replacesSame = !replaces || replacedRange(state, replaces)?.[1] === round - 1;
+  return wasCutShort && replacesSame && isSameRequest(replica, input, context);
+}
+
+/** Follows a round that an earlier copy of the request opened, and carries it on if an outage ended it. */
+function joinRound(tx: Transaction, round: number): Admission {
+  const hasJoined = isLive(rootOf(tx.state));
+  if (round === rootOf(tx.state).round) reduce(tx, { type: "retry" });
+  return { round, hasJoined };
+}
+
+/** Opens the root's next round. A paused one gives way only to `replaces` or `supersede`. */
+function openRound(tx: Transaction, definition: AgentDefinition, request: RoundRequest, limits: Limits): Admission {
+  const { state } = tx;
+  const { input, replaces, note, trace } = request;
+  const { requestId, interactive = true, supersede, keepUnknown } = request.options;
+  const { id, round } = rootOf(state);
+  const endsPause = replaces || supersede;
+  if (replaces && replaces > round) throw noSuchRound(replaces);
+  if (isLive(rootOf(state)) && !(endsPause && isAtRest(state))) throw isAtRest(state) ? inputRequired(state) : busy();
+  if (keepUnknown && endsPause && openRequests(state).some(({ request }) => request.kind === "outcome-unknown"))
+    throw inputRequired(state);
+  const context = request.context ?? checkedContext(definition, state.session.settings.context);
+  if (supersede && isAtRest(state)) reduce(tx, { type: "answer", verdicts: denials(state, supersede.by) });
+  if (isLive(rootOf(state))) reduce(tx, { type: "abort", thread: id });
+  const filled = request.filled.length > 0 ? [...new Set(request.filled)] : undefined;
+  reduce(tx, { type: "start", input, filled, settings: { context, interactive, limits }, requestId, replaces, trace });
+  if (note !== undefined) reduce(tx, { type: "note", note });
+  return { round: rootOf(state).round, hasJoined: false };
+}
+
 export async function forward(
   manager: SessionManager,
   limits: Limits,
@@ -142,78 +218,38 @@ export async function forward(
   const { root } = manager.bindings;
   const { definition } = root;
   checkOptions(method, options);
-  const { sessionId, requestId, interactive = true, supersede } = options;
-  const note = checkedNote(options);
-  if (sessionId !== undefined) checkId("sessionId", sessionId, LONGEST_CHILD_ID);
-  if (requestId !== undefined) checkId("requestId", requestId);
-  if (requestId !== undefined && sessionId === undefined) {
-    throw new AgentError("invalid-options", "requestId needs a sessionId: a run without one is not remembered.");
-  }
-  const replaces = replacedRound(options);
-  let input = checkedInput(definition, given);
-  const newContext = options.context === undefined ? undefined : checkedContext(definition, options.context);
-  const trace = activeTrace();
+  let request = checkedRequest(definition, given, options);
+  const { sessionId, requestId } = options;
   const ref = { agent: definition.name, scope: scopeOfRun(options), sessionId };
-  const request = requestId === undefined ? [] : [`requests/#${requestId}`];
-  return asCaller(manager, ref, options, method === "start", request, async (driver, caller, deadOwners) => {
+  const records = requestId === undefined ? [] : [`requests/#${requestId}`];
+  return asCaller(manager, ref, options, method === "start", records, async (driver, caller, deadOwners) => {
     const { replica } = driver;
     const before = rootOf(replica.state);
-    let history: History = { earlier: [], from: before.messageCount, start: before.messageCount, gapFrom: 0 };
     if (before.round === 0 && sessionId !== undefined) await checkNewId(manager, ref.scope, sessionId);
-    // The new round needs this anyway, and a damaged history is better found before the round opens.
-    if (before.round > 0 && !isLive(before)) {
-      const load: Load = (...args) => replica.load(...args);
-      const { state } = replica;
-      const session = replaces && { ...state.session, replaced: withReplaced(state, replaces, before.round) };
-      history = await loadHistory(load, session ? { ...state, session } : state, before, before.round + 1, definition);
+    const history: History =
+      before.round > 0 && !isLive(before)
+        ? await historyBefore(replica, definition, request.replaces)
+        : { earlier: [], from: before.messageCount, start: before.messageCount, gapFrom: 0 };
+    if (root.options.updateInputs) {
+      const input = await updatedRootInput(driver, caller, root, request.input, request.context, history);
+      request = { ...request, input, filled: [...request.filled, ...(changedNames(request.input, input) ?? [])] };
     }
-    const unpatched = input;
-    if (root.options.updateInputs) input = await updatedRootInput(driver, caller, root, input, newContext, history);
-    const names = new Set([...(options.filled ?? []), ...(changedNames(unpatched, input) ?? [])]);
-    const filled = names.size > 0 ? [...names] : undefined;
-
-    const crashed = before.status === "running" && deadOwners.includes(before.owner);
-    // Without a `requestId`, only a crash is a reason to take the same input for a retry.
-    const wasCutShort = crashed || (before.status === "running" && replica.state.session.totals.deposed.length > 0);
-    const replacesSame = !replaces || replacedRange(replica.state, replaces)?.[1] === before.round - 1;
-    const isRetry =
-      requestId === undefined
-        ? wasCutShort && replacesSame && (await isSameRequest(replica, input, newContext))
-        : before.status === "running" && repeatedRound(replica.state, requestId, input) === before.round;
-    const retried = isRetry ? before.round : undefined;
-    if (isRetry) {
+    const hasCrashed = before.status === "running" && deadOwners.includes(before.owner);
+    const retried =
+      before.status === "running" && (await isRetry(replica, request, hasCrashed)) ? before.round : undefined;
+    if (retried) {
       // If another process has taken the round over, this call waits for it below.
       const carried = await carryOn(driver, caller, deadOwners, {}, undefined).catch(unlessBusy);
       if (carried) return carried;
-    } else if (crashed) {
+    } else if (hasCrashed) {
       // Another request's round that a crash cut short is finished first, unheard, so that nothing is wedged or lost.
       await carryOn(driver, new Caller(driver, { signal: options.signal }), deadOwners, {}, undefined, true);
     }
     return caller.follow((tx) => {
-      if (!crashed) adopt(tx, deadOwners);
-      const { state } = tx;
-      const repeated = retried ?? repeatedRound(state, requestId, input);
-      if (repeated !== undefined) {
-        const hasJoined = isLive(rootOf(state));
-        if (repeated === rootOf(state).round) reduce(tx, { type: "retry" });
-        return { round: repeated, hasJoined };
-      }
-      const { id, round } = rootOf(state);
-      if (replaces && replaces > round) throw noSuchRound(replaces);
-      if (isLive(rootOf(state)) && !((replaces || supersede) && isAtRest(state)))
-        throw isAtRest(state) ? inputRequired(state) : busy();
-      const isGuarded = options.keepUnknown && (replaces || supersede);
-      if (isGuarded && openRequests(state).some(({ request }) => request.kind === "outcome-unknown"))
-        throw inputRequired(state);
-      const context = newContext ?? checkedContext(definition, state.session.settings.context);
-      if (supersede && isAtRest(state)) reduce(tx, { type: "answer", verdicts: denials(state, supersede.by) });
-      // A paused round is replaced or superseded, so nobody will answer it.
-      if (isLive(rootOf(state))) reduce(tx, { type: "abort", thread: id });
-      const settings = { context, interactive, limits };
-      reduce(tx, { type: "start", input, filled, settings, requestId, replaces, trace });
-      if (note !== undefined) reduce(tx, { type: "note", note });
-      return { round: rootOf(state).round, hasJoined: false };
-    }, request);
+      if (!hasCrashed) adopt(tx, deadOwners);
+      const repeated = retried ?? repeatedRound(tx.state, requestId, request.input);
+      return repeated === undefined ? openRound(tx, definition, request, limits) : joinRound(tx, repeated);
+    }, records);
   });
 }
 

@@ -84,6 +84,42 @@ test("a model call that kills each worker ends in crash-loop", async () => {
   expect(model.requests).toHaveLength(6);
 });
 
+test("a worker that stalls after its claim does not start a call that the engine has retried elsewhere", async () => {
+  const [store, middleware, network] = [memoryStore(), gate(), gate()];
+  const charge = vi.fn();
+  const models = { main: scriptedModel({ till: [callStep("charge")] }) };
+  const bind = (options = {}) => first.createTill({ models, functions: { charge }, store, ...options });
+  let isStalled = false;
+  const late =
+    (method) =>
+    (...args) =>
+      isStalled ? network.hold().then(() => method(...args)) : method(...args);
+  const stalling = bind({
+    store: Object.fromEntries(Object.entries(store).map(([name, method]) => [name, late(method)])),
+    middlewares: [{ wrapToolCall: (call, next) => middleware.hold().then(() => next(call)) }],
+  });
+  const [worker, rival] = [new TaskWorker([stalling]), new TaskWorker([bind()])];
+  let stalledAttempt: Promise<unknown> | undefined;
+  async function perform(job: Job, step: Task) {
+    if (step.kind !== "tool") return worker.perform(job, step);
+    stalledAttempt = worker.perform(job, step);
+    await middleware.reached;
+    isStalled = true;
+    await sleep(1100);
+    return rival.perform(job, step);
+  }
+  const engine: Engine = {
+    launch: async ({ job, steps }) => void runTasks(steps, (step) => perform(job, step)),
+    status: async () => "running",
+  };
+  await failsWith(engineAgent(bind(), engine).forward(input, session), "input-required");
+  middleware.open();
+  await sleep(50);
+  network.open();
+  await stalledAttempt;
+  expect(charge).not.toHaveBeenCalled();
+});
+
 test("a call that ended while the store was down keeps its result for the step's retry", async () => {
   const store = memoryStore();
   let isDown = false;

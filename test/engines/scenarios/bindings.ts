@@ -38,7 +38,7 @@ function isReply({ role, content }) {
 
 /** The root agents, with every handler and model reply coming from the journal at `journalUrl`. */
 export function bindAgents(journalUrl: string, options: { store?: SessionStore; leaseMs?: number } = {}): Agents {
-  async function ask(path: string, call: ModelCall | ToolCall | { name: string }, signal: AbortSignal) {
+  async function ask(path: string, call: ModelCall | ToolCall | { name: string }, signal?: AbortSignal) {
     const response = await fetch(`${journalUrl}/${path}`, { method: "POST", body: JSON.stringify(call), signal });
     if (!response.ok) throw new Error(await response.text());
     return JSON.parse(await response.text());
@@ -56,11 +56,18 @@ export function bindAgents(journalUrl: string, options: { store?: SessionStore; 
     return reply.outage ? errorStep("Overloaded", { status: 529 })(request) : reply;
   }
 
-  const handler = (name: string) => (args: JsonObject, ctx: RunContext) => {
-    const { idempotencyKey: key, sessionId, input, signal } = ctx;
-    ctx.emit("calling", name);
-    return ask("tool", { name, args, key, sessionId, attachmentLength: String(input.attachment ?? "").length }, signal);
-  };
+  const handler =
+    (name: string, { ignoresSignal = false } = {}) =>
+    (args: JsonObject, ctx: RunContext) => {
+      const { idempotencyKey: key, sessionId, input } = ctx;
+      const signal = ignoresSignal ? undefined : ctx.signal;
+      ctx.emit("calling", name);
+      return ask(
+        "tool",
+        { name, args, key, sessionId, attachmentLength: String(input.attachment ?? "").length },
+        signal,
+      );
+    };
   const handlers = (...names: string[]) => ({
     functions: Object.fromEntries(names.map((name) => [name, handler(name)])),
   });
@@ -86,7 +93,8 @@ export function bindAgents(journalUrl: string, options: { store?: SessionStore; 
       ...shared,
       limits: { modelCalls: 3 },
       functions: {
-        ...handlers("lookUp", "charge", "tip").functions,
+        ...handlers("lookUp", "tip").functions,
+        charge: handler("charge", { ignoresSignal: true }),
         consult: () => createClerk({ models: shared.models }).forward({}),
       },
       approvals: { tip: (_, ctx) => hook("approval", ctx).then(() => false) },
