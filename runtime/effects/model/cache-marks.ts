@@ -66,7 +66,8 @@ export function withCacheMarks(request: ModelRequest, model: LanguageModel, isOn
   if (isOn && !cachesOnRequest(model)) return request;
   const { prompt } = request;
   const inputs = new Map<Markable, number>();
-  let hasOwnMarks = marksOn(request) > 0;
+  // Bedrock's package ignores a mark on the call itself.
+  let hasOwnMarks = model.provider !== "amazon-bedrock" && marksOn(request) > 0;
   for (const [index, message] of prompt.entries()) {
     hasOwnMarks ||= marksOn(message) > 0;
     for (const part of partsOf(message)) {

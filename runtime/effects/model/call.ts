@@ -16,7 +16,7 @@ import type { Toolbox } from "../tools/toolbox.js";
 import { withCacheMarks } from "./cache-marks.js";
 import type { ChosenModel } from "./choose.js";
 import { partListener } from "./deltas.js";
-import { markRounded, modelName, withoutStorage } from "./model-rules.js";
+import { cachesOnRequest, markRounded, modelName, withoutStorage } from "./model-rules.js";
 import { promptOf } from "./prompt.js";
 import { CutOff, malformedCall, modelFailure, readError, retryDelay, TRANSIENT } from "./provider-errors.js";
 import { collectStream, type StreamPart } from "./stream.js";
@@ -157,7 +157,7 @@ export async function callModel(context: EffectContext, toolbox: Toolbox, chosen
       ask({ ...withCacheMarks(withoutStorage(request, chosen.model), chosen.model, caches), abortSignal }, heard),
     ).catch((error: unknown) => {
       const { details, message, isTransient } = readError(error);
-      if (caches && !isTransient && CANNOT_CACHE.test(message)) {
+      if (caches && !isTransient && cachesOnRequest(chosen.model) && CANNOT_CACHE.test(message)) {
         warnOnce(context, refusedMarks);
         return attempt(request, false);
       }

@@ -1,0 +1,2 @@
+name: a
+signature: 'question -> answer'
