@@ -4,6 +4,7 @@ import type { ClaimsOptions } from "./agents/claims.js";
 import type { CoordinatorOptions } from "./agents/coordinator.js";
 import type { CorrespondentOptions } from "./agents/correspondent.js";
 import type { CriticOptions } from "./agents/critic.js";
+import type { HandbookOptions } from "./agents/handbook.js";
 import type { IntakeOptions } from "./agents/intake.js";
 import type { MakerOptions } from "./agents/maker.js";
 import type { QaOptions } from "./agents/qa.js";
@@ -25,6 +26,8 @@ export type Bindings = {
   correspondent?: CorrespondentOptions;
   /** Judges a slogan. */
   critic?: CriticOptions;
+  /** Answers a question from a staff handbook. */
+  handbook?: HandbookOptions;
   /** Lists the items that an email claims for. */
   intake?: IntakeOptions;
   /** Writes a product slogan, and revises it until the critic passes it. */

@@ -58,6 +58,18 @@ export type {
   CriticOptions,
 } from "./agents/critic.js";
 export { criticDefinition, createCritic } from "./agents/critic.js";
+export type {
+  HandbookInput,
+  HandbookOutput,
+  HandbookContext,
+  HandbookLeaveLeftArgs,
+  HandbookLeaveLeftResult,
+  HandbookLeaveLeftHandler,
+  HandbookTools,
+  HandbookBindings,
+  HandbookOptions,
+} from "./agents/handbook.js";
+export { handbookDefinition, createHandbook } from "./agents/handbook.js";
 export type { IntakeInput, IntakeOutput, IntakeContext, IntakeBindings, IntakeOptions } from "./agents/intake.js";
 export { intakeDefinition, createIntake } from "./agents/intake.js";
 export type { MakerInput, MakerOutput, MakerContext, MakerTools, MakerBindings, MakerOptions } from "./agents/maker.js";

@@ -26,6 +26,6 @@ it("keeps one agent with the runtime small, and free of Node and of evaluation, 
   const bytes = gzipSync(text, { level: 9 }).length;
   console.log(`One agent with the runtime: ${text.length} bytes minified, ${bytes} gzipped`);
   expect(bytes).toBeLessThanOrEqual(MOST_BYTES);
-  expect(text).not.toMatch(/spawnAgent|More functions are in these modules/);
+  expect(text).not.toMatch(/api-version|spawnAgent|More functions are in these modules/);
   expect(text).not.toMatch(/not used|"node:|\beval\(|\bFunction\(/);
 });

@@ -23,6 +23,7 @@ it.each([
       '← checkLetter {"problems":[]}',
     ],
   ],
+  ["budget", ['← leaveLeft {"days":16}', "Over to second", "first cost 0.00675", "0.02 in cost (limits.cost)"]],
   ["workshop", ["Order: oak bookshelf", '← length.total {"value":5.4466}']],
 ])("runs the %s example offline, and says that its replies are scripted", (name, lines) => {
   const output = execFileSync(process.execPath, ["--import", "tsx", `agents/${name}/demo.ts`], {

@@ -31,6 +31,27 @@ describe("a run", () => {
     expect([project.exists(".agentc/sessions.db"), project.read(".agentc/.gitignore")]).toEqual([true, "*\n"]);
   });
 
+  it("says which model took over, and what each cost", async () => {
+    model.script("desk", calls(call("writer", { topic: "tea" })), { content: "Because." });
+    model.script("writer", { error: { message: "Down" }, status: 503 }, { content: "A draft" });
+    const models = {
+      main: { ...model.preset, price: { input: 1000, output: 2000 } },
+      subagent: { ...model.preset, model: "small", maxRetries: 0, fallback: ["spare"] },
+      spare: { ...model.preset, model: "spare" },
+    };
+    const { stderr } = await run(deskProject(model, { "agentc.yaml": { models } }), ASK);
+    expect(stderr).toContain("writer falls back to spare (small: The model call failed (503): Down)");
+    expect(stderr).toContain("3 model calls, 30 tokens in, 15 out, cost 0.0400 (no price for spare)\n");
+    expect(stderr).toContain("  model mock: 2 model calls, 20 tokens in, 10 out, cost 0.0400\n");
+  });
+
+  it("names the variable that a fallback lacks before it starts", async () => {
+    const models = { main: { ...model.preset, fallback: ["spare"] }, spare: { ...model.preset, apiKey: "${SPARE}" } };
+    const { stderr } = await run(deskProject(model, { "agentc.yaml": { models } }), ASK);
+    expect(stderr).toContain("The preset `spare` needs SPARE");
+    expect(model.requests()).toEqual([]);
+  });
+
   it("prints only JSON with --json, and lets no escape sequence through", async () => {
     const hostile = "\x1b]0;title\x07\x9b2J\r\u202e";
     const script = [

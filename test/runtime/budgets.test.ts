@@ -3,7 +3,7 @@ import { createHandler } from "@agentc/core/serve";
 import { callStep, scriptedModel, textStep } from "@agentc/core/testing";
 import { describe, expect, it, vi } from "vitest";
 import { documentChecker } from "../serve/documents.js";
-import { caller } from "../serve/support.js";
+import { caller, STREAM } from "../serve/support.js";
 import { loadAgents } from "../support/project.js";
 import { eventLog, failsWith, gate, held, pauseOf, processView } from "../support/runs.js";
 
@@ -97,10 +97,11 @@ describe("usage", () => {
 
   it("reaches a served client in the form that the OpenAPI document gives", async () => {
     const send = caller(createHandler({ agents: [lead([delegate, done]).agent], auth: () => ({ scope: "ann" }) }));
-    const { responseProblems } = documentChecker(await (await send("GET", "/openapi.json")).json());
-    const body = await (await send("POST", "/agents/lead/runs", { input: ask })).json();
-    expect(body.usage).toMatchObject({ cost: 0.42, byModel: { small: { cost: 0.02 } } });
-    expect(responseProblems("POST", "/agents/lead/runs", 200, body)).toBe("");
+    const { checkResponse } = documentChecker(await (await send("GET", "/openapi.json")).json());
+    const response = await send("POST", "/agents/lead/runs", { body: { input: ask }, headers: STREAM });
+    await checkResponse("POST", "/agents/lead/runs", response);
+    const finish = (await response.text()).match(/(?<=^data: ).*/gm).at(-1);
+    expect(JSON.parse(finish).usage).toMatchObject({ cost: 0.42, byModel: { small: { cost: 0.02 } } });
   });
 });
 
@@ -160,7 +161,7 @@ describe.each([
 });
 
 describe("a cost limit", () => {
-  const limits = { cost: 5 };
+  const limits = { cost: 1 };
 
   it("is refused before any call if a child or a fallback has no price", async () => {
     const models = { main: modelOf("large", {}), subagent: modelOf("other", {}) };

@@ -18,7 +18,7 @@ const { createDesk } = await loadAgents({
   "agentc.yaml": {
     models: {
       main: preset("anthropic", "claude-sonnet-4-5", { fallback: ["second", "third"], maxRetries: 1 }),
-      second: preset("openai", "gpt-5", { fallback: ["third"], temperature: 0.5, api: "chat" }),
+      second: preset("openai", "gpt-5", { fallback: ["third"], api: "chat" }),
       third: preset("groq", "llama"),
     },
   },

@@ -56,7 +56,7 @@ describe("Claude", () => {
       10,
       [looks(12), looks(9), looks(10), looks(1), [...looks(11), ...finish]],
     ],
-  ])("reads 85%% of its input from the cache over 50 turns of %s", async (name, rounds, replies) => {
+  ])("over 50 turns of %s, reads over 0.85 of its input from the cache", async (name, rounds, replies) => {
     const agent = desk(agents.createClaude);
     const log = eventLog();
     for (let round = 0; round < rounds; round++) {

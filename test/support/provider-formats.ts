@@ -22,7 +22,7 @@ const chat = {
   read: ({ messages, tools }) => ({
     tools: tools.map((tool) => tool.function),
     turns: messages
-      .filter(({ role }) => role !== "system")
+      .filter(({ role }) => role !== "system" && role !== "developer")
       .map(({ role, content, tool_calls = [], tool_call_id }) =>
         turn(role, {
           calls: tool_calls.map(({ id }) => id),

@@ -56,7 +56,7 @@ export class Progress {
         break;
       case "retry":
         if (event.path.length === 1) this.#forgetStream();
-        if (event.model) this.#note("yellow", `${event.agent} falls back to ${event.model}: ${event.error}`);
+        if (event.model) this.#note("yellow", `${event.agent} falls back to ${event.model} (${event.error})`);
         else
           this.#note("yellow", `${event.agent} tries again in ${(event.delayMs / 1000).toFixed(1)} s: ${event.error}`);
         break;

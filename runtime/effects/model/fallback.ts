@@ -16,24 +16,25 @@ export async function withFallback<Result>(
 ): Promise<Result> {
   checkPriced(context.state.session.settings.limits, sources);
   const failures: AgentError[] = [];
+  const lines: string[] = [];
   for (const [place, source] of sources.entries()) {
-    const failure = failures.at(-1);
-    if (failure) {
-      // The event also tells listeners to discard what the failed model has streamed.
-      context.emit({ type: "retry", attempt: place, delayMs: 0, error: failure.message, model: idOf(source) });
-      // A revoked key does not mend itself, and the fallback would hide it.
-      if (!failure.retryable) warnOnce(context, `Falling back to ${idOf(source)}. ${failure.message}`);
-    }
+    let model = idOf(source);
     try {
       const chosen = "load" in source ? await loadPreset(context.bindings, source) : source;
+      model = idOf(chosen);
+      // The event also tells listeners to discard what the failed model has streamed.
+      if (place > 0) context.emit({ type: "retry", attempt: place, delayMs: 0, error: String(lines.at(-1)), model });
       return await work(sources.length > 1 ? { ...chosen, place, hasNext: place < sources.length - 1 } : chosen);
     } catch (error) {
       const movesOn = error instanceof AgentError && MOVES_ON.test(error.code) && !context.signal.aborted;
       if (!movesOn || sources.length === 1) throw error;
+      const line = `${model}: ${error.message}`;
       failures.push(error);
+      lines.push(line);
+      // A revoked key does not mend itself, and the fallback would hide it.
+      if (!error.retryable && place < sources.length - 1) warnOnce(context, `Falling back from ${line}`);
     }
   }
-  const { code, cause } = failures.find(({ retryable }) => retryable) ?? (failures[0] as AgentError);
-  const message = sources.map((source, place) => `${idOf(source)}: ${failures[place]?.message}`).join("\n");
-  throw new AgentError(code, message, { cause, retryable: failures.some(({ retryable }) => retryable) });
+  const { code, cause, retryable } = failures.find((failure) => failure.retryable) ?? (failures[0] as AgentError);
+  throw new AgentError(code, lines.join("\n"), { cause, retryable });
 }

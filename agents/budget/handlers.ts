@@ -1,0 +1,3 @@
+export function leaveLeft({ allowance, taken }: { allowance: number; taken: number }): { days: number } {
+  return { days: allowance - taken };
+}
