@@ -69,7 +69,7 @@ test.each([
 ])("`provider: %s` lists every provider, and says what to write", (provider, hint) => {
   const [only] = found({ ...agent(), "agentc.yaml": { models: { main: { provider, model: "m" } } } });
   expect(only.hint).toContain(hint);
-  expect(PROVIDER_NAMES.filter((name) => only.message.includes(`\`${name}\``))).toHaveLength(10);
+  expect(PROVIDER_NAMES.filter((name) => only.message.includes(`\`${name}\``))).toEqual(PROVIDER_NAMES);
 });
 
 describe("a sign that does not separate labels", () => {
