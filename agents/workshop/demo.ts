@@ -16,11 +16,22 @@ const models = demoModels({
     callStep("invoke", { function: "files.read_text_file", arguments: { path: "bookshelf.txt" } }),
     callStep("invoke", { function: "length.total", arguments: { parts: boards, to: "m" } }),
     textStep("The bookshelf takes about 5.45 metres of oak board."),
+    // The ranker is sure of the second question, so the schema comes with it and the model needs no `discover`.
+    ({ prompt }) =>
+      JSON.stringify(prompt).includes("pressure.convert: ")
+        ? callStep("invoke", { function: "pressure.convert", arguments: { value: 90, from: "psi", to: "bar" } })
+        : textStep("I was not shown that function."),
+    textStep("90 psi is about 6.2 bar."),
   ],
 });
 
 const workshop = createWorkshop({ models, functions });
-const question = "What length of board does the bookshelf order take, in metres?";
-const { answer } = await workshop.forward({ question }, { onEvent: printEvent });
-console.log(`\nAnswer: ${answer}`);
+for (const question of [
+  "What length of board does the bookshelf order take, in metres?",
+  "Convert a pressure of 90 psi to bar.",
+]) {
+  console.log(`Question: ${question}`);
+  const { answer } = await workshop.forward({ question }, { onEvent: printEvent });
+  console.log(`Answer: ${answer}\n`);
+}
 await workshop.close();

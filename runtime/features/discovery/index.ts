@@ -15,43 +15,43 @@ import {
   type Redirect,
   type RoundDraft,
 } from "../registry.js";
-import { createRanker } from "./ranker.js";
+import { createRanker, rarityOf } from "./ranker.js";
 import { discoveryView, modulesOf } from "./view.js";
-
-type Ranker = ReturnType<typeof createRanker>;
 
 const FLAGGED_MODULES = 3;
 
 /** Builds an agent's index on first use, and keeps it for as long as the definition lives. */
-function perAgent(
-  documents: (agent: AgentDefinition) => { name: string; text: string }[],
-): (agent: AgentDefinition) => Ranker {
-  const rankers = new WeakMap<AgentDefinition, Ranker>();
+function perAgent<Index>(build: (agent: AgentDefinition) => Index): (agent: AgentDefinition) => Index {
+  const indexes = new WeakMap<AgentDefinition, Index>();
   return (agent) => {
-    const ranker = rankers.get(agent) ?? createRanker(documents(agent));
-    rankers.set(agent, ranker);
-    return ranker;
+    const index = indexes.get(agent) ?? build(agent);
+    indexes.set(agent, index);
+    return index;
   };
 }
 
 const moduleRanker = perAgent((agent) =>
-  modulesOf(agent).map(({ namespace, title, description, selectionCriteria, functions }) => ({
-    name: namespace,
-    text: [
-      title,
-      description,
-      selectionCriteria,
-      ...functions.flatMap((entry) => [entry.name, entry.description]),
-    ].join(" "),
-  })),
+  createRanker(
+    modulesOf(agent).map(({ namespace, title, description, selectionCriteria, functions }) => ({
+      name: namespace,
+      text: [
+        title,
+        description,
+        selectionCriteria,
+        ...functions.flatMap((entry) => [entry.name, entry.description]),
+      ].join(" "),
+    })),
+  ),
 );
 
 const functionRanker = perAgent((agent) =>
-  modulesOf(agent).flatMap(({ title, description, selectionCriteria, functions }) =>
-    functions.map((entry) => ({
-      name: dottedName(entry),
-      text: [entry.description, title, description, selectionCriteria].join(" "),
-    })),
+  createRanker(
+    modulesOf(agent).flatMap(({ title, description, selectionCriteria, functions }) =>
+      functions.map((entry) => ({
+        name: dottedName(entry),
+        text: [entry.description, title, description, selectionCriteria].join(" "),
+      })),
+    ),
   ),
 );
 
@@ -64,8 +64,52 @@ function rankFunctions(agent: AgentDefinition, query: string): string[] {
   return functionRanker(agent)(query).map(({ name }) => name);
 }
 
-function likelyModules(agent: AgentDefinition, text: string): string[] {
-  const hidden = hiddenNamespaces(agent);
+/** The room that schemas have in the opening message, with the line before them. */
+const OPENING_CHARS = 2_000;
+const OPENING_LINE = "These functions may fit, and you can call them with invoke at once. If none does, use discover.";
+
+/** A function with less than this share of the best score is not worth its tokens. */
+const LEAST_SHARE = 0.2;
+
+/**
+ * The ranker is sure when the best score, less this many times that of its best rival without room, is at least
+ * `SURE_LEAD` times the weight of a word that only one function has. That weight follows the catalogue's size, and the
+ * rival follows the size of its schemas. Both were chosen on half of MetaTool's requests; see test/bench/ranker.mjs.
+ */
+const RIVAL_WEIGHT = 1.5;
+const SURE_LEAD = 0.9;
+
+const functionsByName = perAgent((agent) => {
+  const inModules = modulesOf(agent).flatMap(({ functions }) => functions);
+  return new Map(inModules.map((entry) => [dottedName(entry), entry]));
+});
+
+/** The schemas of the hidden functions that fit a request best. Undefined unless it most likely needs one of them. */
+function sureSchemas(
+  agent: AgentDefinition,
+  text: string,
+  hidden: ReadonlySet<string | undefined>,
+): string | undefined {
+  const [ranked, functions] = [functionRanker(agent)(text), functionsByName(agent)];
+  const [best] = ranked;
+  if (!best || !hidden.has(functions.get(best.name)?.namespace)) return undefined;
+  let note = OPENING_LINE;
+  let count = 0;
+  for (const { name, score } of ranked) {
+    const entry = functions.get(name);
+    // The tool list has the schemas of the others.
+    const longer = entry && hidden.has(entry.namespace) ? `${note}\n\n${documentation(entry)}` : note;
+    if (longer.length > OPENING_CHARS || score < LEAST_SHARE * best.score) break;
+    note = longer;
+    count++;
+  }
+  // The best function's siblings share its module's words and so score almost as high, but are no rivals for that.
+  const rival = ranked.find(({ isOutdone }, index) => index >= count && !isOutdone);
+  const lead = best.score - RIVAL_WEIGHT * (rival?.score ?? 0);
+  return lead >= SURE_LEAD * rarityOf(1, functions.size) ? note : undefined;
+}
+
+function likelyModules(agent: AgentDefinition, text: string, hidden: ReadonlySet<string | undefined>): string[] {
   return rankModules(agent, text)
     .map((module) => module.namespace)
     .filter((namespace) => hidden.has(namespace))
@@ -133,12 +177,16 @@ function invoke(request: { function: string; arguments?: JsonObject }, { toolbox
   return { kind: "redirect", tool, arguments: request.arguments ?? {} };
 }
 
-/** Names the likeliest hidden modules in the opening message. */
+/** Names the likeliest hidden modules in the opening message and, when the ranker is sure, gives schemas too. */
 function prepare({ input = {}, notes }: RoundDraft, agent: AgentDefinition, { mailbox }: Thread): void {
   if (!agent.discovery) return;
   const readable = Object.values(omit(input, [...(agent.media ?? []), ...(agent.contextFields ?? [])]));
-  const likely = likelyModules(agent, [...mailbox.map(({ text }) => text), ...readable.map(asText)].join("\n"));
+  const request = [...mailbox.map(({ text }) => text), ...readable.map(asText)].join("\n");
+  const hidden = hiddenNamespaces(agent);
+  const likely = likelyModules(agent, request, hidden);
   if (likely.length > 0) notes.push(`Modules that may fit: ${likely.join(", ")}.`);
+  const schemas = sureSchemas(agent, request, hidden);
+  if (schemas) notes.push(schemas);
 }
 
 /** Describes and ranks an agent's modules and, with `discovery` on, lets the model find and call their functions. */

@@ -50,6 +50,8 @@ export function stemsOf(text: string): string[] {
 export interface RankedDocument {
   name: string;
   score: number;
+  /** Whether the first document has every word of the query that this one has, and more. */
+  isOutdone: boolean;
 }
 
 /** BM25's k1 and b. */
@@ -62,18 +64,22 @@ const RARITY_POWER = 1.5;
 /** Fragments find a word inside a run-together name, and survive a typo. Those of one word share this weight. */
 const FRAGMENT_LENGTH = 4;
 const FRAGMENTS_WEIGHT = 1.5;
+/** Keeps a fragment apart from a word of the same letters. */
+const FRAGMENT_MARK = "#";
 
 /** What a long text asks for is at its start or its end, so this much of each is read. */
 const QUERY_END_CHARS = 10_000;
 
 function fragmentsOf(stem: string): string[] {
-  // The mark keeps a fragment apart from a word of the same letters.
-  return windows(` ${stem} `, FRAGMENT_LENGTH).map((fragment) => `#${fragment}`);
+  return windows(` ${stem} `, FRAGMENT_LENGTH).map((fragment) => FRAGMENT_MARK + fragment);
 }
 
-/** For each stem and fragment, how often each document has it. */
-function countTerms(documents: readonly string[][]): Map<string, Map<number, number>> {
-  const counts = new Map<string, Map<number, number>>();
+/** For one term, how often each document has it. */
+type Postings = Map<number, number>;
+
+/** The postings of each stem and fragment. */
+function countTerms(documents: readonly string[][]): Map<string, Postings> {
+  const counts = new Map<string, Postings>();
   const termsByStem = new Map<string, string[]>();
   for (const [index, stems] of documents.entries()) {
     for (const stem of stems) {
@@ -102,6 +108,21 @@ function weighQuery(query: string): Map<string, number> {
   return weights;
 }
 
+/** The weight of a term that `count` of `total` documents have. */
+export function rarityOf(count: number, total: number): number {
+  return Math.log((total + 1) / (count + 0.5)) ** RARITY_POWER;
+}
+
+/** Tells the documents whose words, among those of a query, are a strict subset of the first one's. */
+function outdoneBy(first: number, words: readonly Postings[], total: number): (index: number) => boolean {
+  const matches = new Float64Array(total);
+  for (const inDocuments of words) {
+    const step = inDocuments.has(first) ? 1 : Number.POSITIVE_INFINITY;
+    for (const index of inDocuments.keys()) matches[index] = (matches[index] ?? 0) + step;
+  }
+  return (index) => (matches[index] ?? 0) < (matches[first] ?? 0);
+}
+
 /** Ranks by BM25 over stems and their fragments: best first, ties in document order, and only those that match. */
 export function createRanker(
   documents: readonly { name: string; text: string }[],
@@ -114,16 +135,19 @@ export function createRanker(
 
   return (query) => {
     const scores = new Float64Array(documents.length);
+    const words: Postings[] = [];
     for (const [term, weight] of weighQuery(query)) {
       const inDocuments = counts.get(term);
       if (!inDocuments) continue;
-      const rarity = Math.log((documents.length + 1) / (inDocuments.size + 0.5)) ** RARITY_POWER;
+      if (!term.startsWith(FRAGMENT_MARK)) words.push(inDocuments);
+      const rarity = rarityOf(inDocuments.size, documents.length);
       for (const [index, count] of inDocuments) {
         scores[index] = (scores[index] ?? 0) + (weight * rarity * count) / (count + (damping[index] ?? 0));
       }
     }
+    const isOutdone = outdoneBy(scores.indexOf(scores.reduce((a, b) => Math.max(a, b), 0)), words, documents.length);
     return documents
-      .map(({ name }, index) => ({ name, score: scores[index] ?? 0 }))
+      .map(({ name }, index) => ({ name, score: scores[index] ?? 0, isOutdone: isOutdone(index) }))
       .filter(({ score }) => score > 0)
       .sort((a, b) => b.score - a.score);
   };

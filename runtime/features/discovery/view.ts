@@ -17,7 +17,7 @@ const DISCOVER: ToolSpec = builtInTool(
 
 const INVOKE: ToolSpec = builtInTool(
   "invoke",
-  "Call a function of a module, with arguments that fit the schema from discover.",
+  "Call a function of a module, with arguments that fit its schema.",
   {
     function: { type: "string", description: "module.function" },
     arguments: { type: "object", additionalProperties: true },
