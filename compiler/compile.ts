@@ -1,17 +1,16 @@
-import { analyser } from "./analysis/analyse.js";
+import { type AnalysisOptions, analyser } from "./analysis/analyse.js";
 import { analyseConfig, type Config } from "./analysis/config.js";
-import type { HandlerOptions } from "./analysis/functions/handlers.js";
 import type { PartialModel } from "./analysis/partial-model.js";
 import type { FactLog } from "./diagnostics/facts.js";
 import { type Diagnostic, hasErrors, Reporter } from "./diagnostics/reporter.js";
 import { emit } from "./emit/emit.js";
 import type { Project } from "./model/ir.js";
 import { compareText } from "./model/paths.js";
-import { asTree, type SourceFiles, type SourceTree } from "./model/source-tree.js";
+import { asTree, realPathOf, type SourceFiles, type SourceTree } from "./model/source-tree.js";
 import type { ParseCache } from "./syntax/parse.js";
 import { parseConfig, parseProject } from "./syntax/parse.js";
 
-export interface CompileOptions extends HandlerOptions {
+export interface CompileOptions extends AnalysisOptions {
   /** Spares a second compilation the parsing of files that have not changed. */
   readonly cache?: ParseCache | undefined;
 }
@@ -47,6 +46,7 @@ export function checker(given: SourceTree, options: CompileOptions, reporter: Re
   const tree: SourceTree = {
     list: (folder, how) => list(folder, how?.skipLinks ?? false),
     read: memo.tracked((path) => given.read(path)),
+    realPath: memo.tracked((path) => realPathOf(given, path)),
   };
   const analyse = analyser(tree, reporter, options);
   return () =>
@@ -64,6 +64,7 @@ export function check(sources: SourceTree | SourceFiles, options: CompileOptions
   const dependencies = new Set<string>();
   const tree: SourceTree = {
     list: (folder, how) => given.list(folder, how),
+    realPath: (path) => realPathOf(given, path),
     read: (path) => {
       dependencies.add(path);
       return given.read(path);

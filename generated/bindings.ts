@@ -4,6 +4,7 @@ import type { ClaimsOptions } from "./agents/claims.js";
 import type { CoordinatorOptions } from "./agents/coordinator.js";
 import type { CorrespondentOptions } from "./agents/correspondent.js";
 import type { CriticOptions } from "./agents/critic.js";
+import type { ExpensesOptions } from "./agents/expenses.js";
 import type { HandbookOptions } from "./agents/handbook.js";
 import type { IntakeOptions } from "./agents/intake.js";
 import type { MakerOptions } from "./agents/maker.js";
@@ -26,6 +27,8 @@ export type Bindings = {
   correspondent?: CorrespondentOptions;
   /** Judges a slogan. */
   critic?: CriticOptions;
+  /** Answers employees' questions about expenses. */
+  expenses?: ExpensesOptions;
   /** Answers a question from a staff handbook. */
   handbook?: HandbookOptions;
   /** Lists the items that an email claims for. */

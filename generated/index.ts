@@ -59,6 +59,14 @@ export type {
 } from "./agents/critic.js";
 export { criticDefinition, createCritic } from "./agents/critic.js";
 export type {
+  ExpensesInput,
+  ExpensesOutput,
+  ExpensesContext,
+  ExpensesBindings,
+  ExpensesOptions,
+} from "./agents/expenses.js";
+export { expensesDefinition, createExpenses } from "./agents/expenses.js";
+export type {
   HandbookInput,
   HandbookOutput,
   HandbookContext,
@@ -202,6 +210,8 @@ export type {
 } from "./agents/writer.js";
 export { writerDefinition, createWriter } from "./agents/writer.js";
 export type { EmailSendEmailArgs, EmailSendEmailResult, EmailSendEmailHandler } from "./modules/email.js";
+export { skillApprovalLimits } from "./skills/approval-limits.js";
+export { skillTravelExpenses } from "./skills/travel-expenses.js";
 export type {
   FilesGetFileInfoArgs,
   FilesListAllowedDirectoriesArgs,

@@ -8,4 +8,5 @@ export { expressions } from "./features/expressions/index.js";
 export { flows } from "./features/flows/index.js";
 export { largeValues } from "./features/large-values/index.js";
 export { persistentAgents } from "./features/persistent-agents/index.js";
+export { skills } from "./features/skills/index.js";
 export { outsideSchema } from "./schema/patterns.js";

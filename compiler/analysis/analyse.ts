@@ -1,7 +1,7 @@
-import type { Reporter } from "../diagnostics/reporter.js";
+import { Reporter } from "../diagnostics/reporter.js";
 import type { Locatable } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
-import type { NamedType, Project, SharedModule } from "../model/ir.js";
+import { defined, type NamedType, type Project, type SharedModule } from "../model/ir.js";
 import { agentExports } from "../model/naming.js";
 import { compareText } from "../model/paths.js";
 import type { SourceTree } from "../model/source-tree.js";
@@ -20,9 +20,15 @@ import { type HandlerOptions, Handlers } from "./functions/handlers.js";
 import { checkNames } from "./functions/members.js";
 import type { AgentModel, ModuleModel, PartialModel } from "./partial-model.js";
 import { Registry } from "./registry.js";
+import { Skills, usedSkills } from "./skills/skills.js";
 import { McpReader } from "./tool-sources/mcp.js";
 import { ToolSources } from "./tool-sources/sources.js";
 import { TypeScope } from "./types/type-scope.js";
+
+export interface AnalysisOptions extends HandlerOptions {
+  /** Leaves out the skills that cannot be read, in place of reporting them. A commit may not hold those that are installed. */
+  readonly allowMissingSkills?: boolean | undefined;
+}
 
 const byName = (a: { name: string }, b: { name: string }): number => compareText(a.name, b.name);
 
@@ -41,7 +47,7 @@ export interface Analysis {
 export function analyser(
   tree: SourceTree,
   reporter: Reporter,
-  options: HandlerOptions,
+  options: AnalysisOptions,
 ): (parsed: ParsedProject) => Analysis {
   const { memo } = reporter;
   let now: { parsed: ParsedProject; projectTypes: TypeScope; analysis: AnalysisContext };
@@ -61,6 +67,11 @@ export function analyser(
     reporter,
   );
 
+  const skills = new Skills(
+    tree,
+    memo.tracked(() => now.parsed.folders.out),
+    options.allowMissingSkills ? new Reporter() : reporter,
+  );
   const inherit = inheriting(reporter);
   const configOf = memo.cached((file: ParsedFile<"config">) => analyseConfig(file, reporter));
   const typesOf = memo.cached((...files: ParsedFile<"types">[]) => {
@@ -80,7 +91,10 @@ export function analyser(
       header.scope.recounting();
       const list = functionListOf(header, analysis);
       const flow = draftFlow(header, list, analysis);
-      const settings = settingsOf(header, configFile, reporter);
+      const settings = {
+        ...settingsOf(header, configFile, reporter),
+        ...defined({ skills: skills.of(header.file, list) }),
+      };
       return { header, settings, texts: textsOf(header.file, tree, reporter), list: flow?.list ?? list, flow };
     }),
   );
@@ -121,6 +135,7 @@ export function analyser(
       declaredSources: sources.declared,
       types,
       modules: modules.sort(byName),
+      skills: usedSkills(agents),
       agents: new Map(agents.map((agent) => [agent.name, agent])),
     };
     const agentModel = (header: Header | undefined): AgentModel | undefined => {

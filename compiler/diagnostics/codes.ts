@@ -31,6 +31,8 @@ export const SEVERITIES = {
   "unsupported-type": "error",
   "missing-lock": "error",
   "unsupported-schema": "error",
+  "invalid-skill": "error",
+  "omitted-file": "warning",
   "type-mismatch": "error",
   "incomplete-flow": "error",
   "unused-value": "warning",

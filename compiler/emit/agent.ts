@@ -46,6 +46,9 @@ function definitionValue(file: OutputFile, agent: Agent, project: Project): obje
     format: DEFINITION_FORMAT,
     ...settings,
     systemPrompt: settings.systemPrompt && new Lines(settings.systemPrompt),
+    skills: settings.skills
+      ?.map((skill) => file.names.skill(skill))
+      .map((exported) => new Code(file.generated("values", exported.file, exported.name))),
     presets: project.presets.length > 0 ? new Code(file.generated("values", MODELS_FILE, "models")) : undefined,
     features: usedFeatures(agent).map(({ name }) => new Code(file.packageValue(name, CODEGEN_ENTRY))),
     functions: unlessEmpty(agent.functions.map((callable) => functionValue(file, callable, names))),

@@ -1,4 +1,4 @@
-import type { Agent, Project, SharedModule } from "../model/ir.js";
+import type { Agent, Project, SharedModule, Skill } from "../model/ir.js";
 import { Memo } from "../model/memo.js";
 import { CONFIG_FILE } from "../model/paths.js";
 import { agentFile } from "./agent.js";
@@ -47,6 +47,7 @@ function allFiles(
   };
   for (const agent of project.agents.values()) add(fileOfAgent(agent));
   for (const module of project.modules) add(moduleFile(module, project, identifiers));
+  for (const skill of project.skills) add(skillFile(skill, project, identifiers));
   add(typesFile(project, identifiers));
   sourceFiles(project, identifiers).forEach(add);
   if (project.presets.length > 0) add(modelsFile(project, identifiers));
@@ -73,6 +74,14 @@ function moduleFile(module: SharedModule, project: Project, identifiers: Identif
     const anyAgent = file.coreType("JsonObject");
     exportFunctionTypes(file, declared, { filledInput: anyAgent, filledContext: anyAgent });
   }
+  return file;
+}
+
+function skillFile(skill: Skill, project: Project, identifiers: Identifiers): OutputFile {
+  const { file: path, name } = identifiers.skill(skill);
+  const file = new OutputFile(path, project, identifiers, skill.folder);
+  const value = literal({ ...skill, folder: undefined }, "", 80);
+  file.exportValue(name, `const ${name}: ${file.coreType("SkillDefinition")}`, `= ${value};`);
   return file;
 }
 

@@ -1,5 +1,5 @@
 import { dottedName } from "../../runtime/contract/names.js";
-import type { Agent, HostFunction, NamedType, Project, Schema } from "../model/ir.js";
+import type { Agent, HostFunction, NamedType, Project, Schema, Skill } from "../model/ir.js";
 import { type AgentExports, agentExports, camelCase, pascalCase } from "../model/naming.js";
 import { hasDefaults } from "../model/references.js";
 import { type SourceId, type SourceKind, type SourceTool, sourceKey } from "../model/tool-sources.js";
@@ -42,7 +42,7 @@ export const SOURCE_FILES: { readonly [Kind in SourceKind]: { readonly file: str
 /** Windows refuses these as file names, with any extension. */
 const DEVICE_NAME = /^(con|prn|aux|nul|com\d|lpt\d)$/i;
 
-export function fileOf(folder: "agents" | "modules", name: string): string {
+export function fileOf(folder: "agents" | "modules" | "skills", name: string): string {
   return `${folder}/${DEVICE_NAME.test(name) ? "_" : ""}${name}.ts`;
 }
 
@@ -60,6 +60,8 @@ export class Identifiers {
   readonly #tools = new Map<SourceTool, Export>();
   readonly #toolTypes = new Map<string, Export>();
   readonly #sources = new Map<string, Export>();
+  /** By folder. */
+  readonly #skills = new Map<string, Export>();
 
   constructor(project: Project) {
     const agents = Array.from(project.agents.values(), (agent) => ({ agent, exports: agentExports(agent.name) }));
@@ -83,6 +85,7 @@ export class Identifiers {
     for (const [name, { file }] of this.#agents) {
       this.#toolTypes.set(name, { file, name: this.#claim(`${pascalCase(name)}Tools`) });
     }
+    this.#addSkills(project.skills);
   }
 
   isTaken(name: string): boolean {
@@ -112,6 +115,26 @@ export class Identifiers {
 
   source(id: SourceId): Export {
     return named(this.#sources, sourceKey(id));
+  }
+
+  skill({ folder }: Skill): Export {
+    return named(this.#skills, folder);
+  }
+
+  /** A skill's name may be any text, and two agents may each have their own skill of one name. */
+  #addSkills(skills: readonly Skill[]): void {
+    const stems = new Set<string>();
+    for (const { name, folder } of skills) {
+      const words =
+        name
+          .toLowerCase()
+          .match(/[a-z0-9]+/g)
+          ?.join("-") ?? "skill";
+      let stem = words;
+      for (let number = 2; stems.has(stem); number++) stem = `${words}_${number}`;
+      stems.add(stem);
+      this.#skills.set(folder, { file: fileOf("skills", stem), name: this.#claim(`skill${pascalCase(words)}`) });
+    }
   }
 
   #addAgent({ name, types, functions, settings }: Agent, exports: AgentExports): void {

@@ -1,7 +1,7 @@
 // The type that gives an agent's tool events their arguments and results, by function name.
 
 import { withoutFields } from "../../runtime/contract/model-view.js";
-import { dottedName } from "../../runtime/contract/names.js";
+import { dottedName, READ_SKILL } from "../../runtime/contract/names.js";
 import { type Agent, type Callable, fieldsOf, type Project } from "../model/ir.js";
 import { hasDefaults } from "../model/references.js";
 import { argumentsType } from "./options.js";
@@ -50,6 +50,11 @@ export function exportToolTypes(file: OutputFile, agent: Agent, project: Project
       const types = [stringLiteral(dottedName(callable)), argumentsType(file, callable), resultType(file, callable)];
       return `${file.coreType("TypedTool")}<${types.join(", ")}>`;
     }),
+    ...(agent.settings.skills
+      ? [
+          `${file.coreType("TypedTool")}<"${READ_SKILL}", ${file.coreType("JsonObject")}, ${file.coreType("JsonValue")}>`,
+        ]
+      : []),
     ...forwardedChildren(agent, project).map(({ name }) => {
       const { file: path, name: exported } = file.names.toolTypes(name);
       return file.generated("types", path, exported);

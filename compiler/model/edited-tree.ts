@@ -1,4 +1,4 @@
-import { type FileContent, isListedIn, type SourceTree } from "./source-tree.js";
+import { type FileContent, isListedIn, realPathOf, type SourceTree } from "./source-tree.js";
 
 /** Sources with unsaved edits over them. A file's content stays the same object for as long as its bytes do. */
 export class EditedTree implements SourceTree {
@@ -39,6 +39,10 @@ export class EditedTree implements SourceTree {
     // A path that is being typed names many folders that do not exist.
     if (paths.length > 0) this.#listings.set(key, paths);
     return paths;
+  }
+
+  realPath(path: string): string {
+    return realPathOf(this.#sources, path);
   }
 
   /** Sets a file's content, or deletes it. Returns whether that changed anything. */

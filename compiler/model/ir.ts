@@ -4,6 +4,7 @@ import type {
   ForwardTools,
   ModelPreset,
   PersistentAgentDefinition,
+  SkillDefinition,
 } from "../../runtime/contract/definition.js";
 import type { Expression } from "../../runtime/contract/expression.js";
 import type { Step } from "../../runtime/contract/flow.js";
@@ -85,8 +86,13 @@ export interface PersistentChild extends Omit<PersistentAgentDefinition, "agent"
 /** The part of a definition that is plain data. Keys at their default are left out. */
 export type AgentSettings = Omit<
   AgentDefinition,
-  "format" | "features" | "presets" | "steps" | "functions" | "persistentAgents"
->;
+  "format" | "features" | "presets" | "steps" | "functions" | "persistentAgents" | "skills"
+> & { readonly skills?: readonly Skill[] };
+
+export interface Skill extends SkillDefinition {
+  /** Relative to the root. No other skill of the project has it. */
+  readonly folder: string;
+}
 
 /** How a step was written, for labels and messages. */
 export interface StepSource {
@@ -169,6 +175,8 @@ export interface Project {
   readonly declaredSources: readonly (SourceId & { readonly members: readonly Choice[] })[];
   readonly types: readonly NamedType[];
   readonly modules: readonly SharedModule[];
+  /** Those that some agent uses. */
+  readonly skills: readonly Skill[];
   readonly agents: ReadonlyMap<string, Agent>;
 }
 

@@ -39,3 +39,13 @@ export const MAX_VALUE_DEPTH = 128;
 
 /** Further tries of one step of a flow. */
 export const MAX_RETRIES = 100;
+
+/** One text file of a skill, and all of one skill's together. They become part of the agent's bundle. */
+export const MAX_SKILL_FILE_BYTES = 2 * 1024 * 1024;
+export const MAX_SKILL_BYTES = MAX_FILE_BYTES;
+
+/** Files in one skill's folder, binary ones included. */
+export const MAX_SKILL_FILES = 2_000;
+
+/** Characters of one agent's prompt that its skills' names and descriptions may take. */
+export const MAX_SKILL_LIST_CHARS = 200_000;

@@ -13,6 +13,7 @@ import { expressionsView } from "../../runtime/features/expressions/view.js";
 import { flowsView } from "../../runtime/features/flows/view.js";
 import { largeValuesView } from "../../runtime/features/large-values/view.js";
 import { persistentAgentsView } from "../../runtime/features/persistent-agents/view.js";
+import { skillsView } from "../../runtime/features/skills/view.js";
 import { type Agent, type Callable, defined } from "./ir.js";
 import { usesExpressions } from "./reads.js";
 
@@ -27,6 +28,7 @@ const FEATURES: readonly { name: string; view: FeatureView; isUsed(agent: Parts)
       settings.discovery === true || functions.some(({ namespace }) => namespace !== undefined),
   },
   { name: "persistentAgents", view: persistentAgentsView, isUsed: (agent) => agent.persistentAgents.length > 0 },
+  { name: "skills", view: skillsView, isUsed: ({ settings }) => settings.skills !== undefined },
   { name: "largeValues", view: largeValuesView, isUsed: () => true },
   { name: "clarification", view: clarificationView, isUsed: ({ settings }) => settings.clarification !== false },
   { name: "expressions", view: expressionsView, isUsed: usesExpressions, servesFlows: true },

@@ -1,4 +1,4 @@
-import { join, posix, sep } from "node:path";
+import { join, posix, relative, sep } from "node:path";
 import { isWithin } from "./paths.js";
 
 export type FileContent = string | Uint8Array;
@@ -9,6 +9,12 @@ export interface SourceTree {
   list(folder: string, options?: { readonly skipLinks?: boolean }): readonly string[];
   /** Undefined unless a file has exactly this path, case included. */
   read(path: string): FileContent | undefined;
+  /** Where the links on a path lead, which may be out of the project. A tree without links needs none. */
+  realPath?(path: string): string;
+}
+
+export function realPathOf(tree: SourceTree, path: string): string {
+  return tree.realPath?.(path) ?? path;
 }
 
 export type SourceFiles = { readonly [path: string]: FileContent } | ReadonlyMap<string, FileContent>;
@@ -82,6 +88,11 @@ export function sourceTree(files: FileSystem, root: string): SourceTree {
   return {
     list: (folder, { skipLinks = false } = {}) => list(folder, skipLinks, []),
     read: (file) => (kindOf(file) === "file" ? files.read(join(root, file)) : undefined),
+    realPath: (path) => {
+      // Asked of the file system and not of the listings, since the file may have gone in the middle of a build.
+      if (!files.kind(join(root, path))) return path;
+      return relative(files.realPath(root), files.realPath(join(root, path))).replaceAll(sep, "/") || ".";
+    },
   };
 }
 

@@ -35,6 +35,7 @@ export interface FlowInspection extends Contract {
 /** What a model sees of one agent in an ordinary first request. */
 export interface Inspection extends Contract {
   readonly persistentAgents: readonly { name: string; mode: string }[];
+  readonly skills: readonly { name: string; folder: string; files: string[]; binaryFiles: readonly string[] }[];
   readonly discovery: { readonly enabled: boolean; readonly reason: string };
   readonly largeInputs: { readonly aboveChars: number | false; readonly always: readonly string[] };
   /** With its vars put in, and every other placeholder as it was written. */
@@ -75,6 +76,12 @@ export function inspectAgent(agent: Agent): Inspection {
   return {
     ...contractOf(agent, hiddenNamespaces(view)),
     persistentAgents: agent.persistentAgents.map(({ name, mode }) => ({ name, mode })),
+    skills: (settings.skills ?? []).map(({ name, folder, files, binaryFiles = [] }) => ({
+      name,
+      folder,
+      files: files.map(({ path }) => path),
+      binaryFiles,
+    })),
     discovery: { enabled: settings.discovery ?? false, reason: agent.discoveryReason },
     largeInputs: { aboveChars: settings.inputChars ?? DEFAULT_INPUT_CHARS, always: settings.contextFields ?? [] },
     systemPrompt: prompt,
@@ -109,6 +116,10 @@ function modelLines({ discovery, largeInputs, size, tools, ...rest }: Inspection
   if (largeInputs.aboveChars !== false) kept.push(`any input above ${plural(largeInputs.aboveChars, "character")}`);
   const hidden = rest.functions.filter((entry) => entry.discovered).map((entry) => entry.name);
   const approvals = rest.functions.flatMap(({ name, approval }) => (approval ? [`${name}: ${approval}`] : []));
+  const skills = rest.skills.map(({ name, folder, files, binaryFiles }) => {
+    const binary = binaryFiles.length > 0 ? `, ${plural(binaryFiles.length, "binary file")} left out` : "";
+    return `${name} (${folder}): ${plural(files.length + 1, "text file")}${binary}`;
+  });
   const toolLines = tools.map((tool) => {
     const parameters = fieldsOf(tool.inputSchema).map((field) => field.name + (field.isRequired ? "" : "?"));
     return `${tool.name}(${parameters.join(", ")})\n${tool.description.trim().replace(/^/gm, "  ")}`;
@@ -122,6 +133,7 @@ function modelLines({ discovery, largeInputs, size, tools, ...rest }: Inspection
     ...(hidden.length > 0
       ? [`\n  Found through discover (${digits(hidden.length)})\n${indented(hidden.join("\n"))}`]
       : []),
+    ...(skills.length > 0 ? [`\n  Skills (${digits(skills.length)})\n${indented(skills.join("\n"))}`] : []),
     ...(approvals.length > 0 ? [`\n  Approvals (${digits(approvals.length)})\n${indented(approvals.join("\n"))}`] : []),
   ];
 }

@@ -18,6 +18,7 @@ import type { FileContent, SourceTree } from "../model/source-tree.js";
 import type { Declarations } from "./declarations.js";
 import { Place } from "./place.js";
 import type { FileKind } from "./schemas/index.js";
+import { withoutSkills } from "./skill-sources.js";
 import { validate } from "./validate.js";
 import { readYaml } from "./yaml.js";
 
@@ -45,8 +46,11 @@ const NO_ENVIRONMENT: ResolvedPath = {
 
 /** The paths of a project's source files, or of those of one kind, in order. */
 export function sourcePaths(tree: SourceTree, { agents, out }: Folders, kind?: SourceKind): string[] {
-  return tree
-    .list(agents)
+  return withoutSkills(
+    tree.list(agents),
+    tree,
+    (path) => parseFile("agent", path, tree.read(path) ?? "").data.skills ?? [],
+  )
     .filter((path) => path !== CONFIG_FILE && !isWithin(path, out) && (!kind || sourceKind(path) === kind))
     .sort(compareText);
 }

@@ -50,6 +50,21 @@ export interface AgentDefinition {
   readonly groups?: readonly GroupDefinition[];
   readonly functions?: readonly FunctionDefinition[];
   readonly persistentAgents?: readonly PersistentAgentDefinition[];
+  /** Never empty. Its `features` then hold `skills`. */
+  readonly skills?: readonly SkillDefinition[];
+}
+
+/** An Agent Skill, with its text compiled in. Paths are relative to its folder. */
+export interface SkillDefinition {
+  readonly name: string;
+  /** Set where it differs from `name`. */
+  readonly folderName?: string;
+  readonly description: string;
+  /** SKILL.md without its front matter. */
+  readonly instructions: string;
+  readonly files: readonly { readonly path: string; readonly text: string }[];
+  /** Known by path alone, so that a model that asks for one can be told why it gets nothing. */
+  readonly binaryFiles?: readonly string[];
 }
 
 /** Text, a whole input, any other value, or a branch. */

@@ -16,6 +16,13 @@ export function isReservedName(name: string): boolean {
   return RESERVED_NAMES.includes(name) || name.startsWith(`${COMPANION_NAMESPACE}__`);
 }
 
+export const READ_SKILL = "readSkill";
+
+/** Whether a name is that of a built-in tool for this agent. One without skills may have a `readSkill` of its own. */
+export function isBuiltInName(agent: { readonly skills?: unknown }, name: string): boolean {
+  return isReservedName(name) || (name === READ_SKILL && agent.skills !== undefined);
+}
+
 /** The tool names that every provider accepts. */
 export const WIRE_NAME: RegExp = /^[a-zA-Z][a-zA-Z0-9_]{0,63}$/;
 

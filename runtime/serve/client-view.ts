@@ -2,8 +2,9 @@
 
 import type { WatchEvent } from "../api/events.js";
 import type { ChildRound, InputRequest, RoundCall, Session, SessionRound } from "../api/sessions.js";
+import type { AgentDefinition } from "../contract/definition.js";
 import type { JsonObject, JsonValue } from "../contract/json.js";
-import { isReservedName } from "../contract/names.js";
+import { isBuiltInName } from "../contract/names.js";
 import type { PublicEvent, PublicSession } from "../remote/http.js";
 import { omit } from "../support/json.js";
 import { publicFailure } from "./errors.js";
@@ -22,8 +23,8 @@ export function isDenial(error: string): boolean {
 }
 
 /** The runtime's own tools answer with prompt text, inputs and children's errors. Only a person's answer is shown. */
-function showsResult(name: string): boolean {
-  return name === "askClarification" || !isReservedName(name.replace(".", "__"));
+function showsResult(agent: AgentDefinition, name: string): boolean {
+  return name === "askClarification" || !isBuiltInName(agent, name.replace(".", "__"));
 }
 
 function publicError(error: string): string {
@@ -37,9 +38,9 @@ export function holdsArguments({ type }: WatchEvent): boolean {
   return type === "tool-call" || type === "input-required" || type === "paused";
 }
 
-function publicOutcome(name: string, { result, error }: Outcome): Outcome {
+function publicOutcome(agent: AgentDefinition, name: string, { result, error }: Outcome): Outcome {
   if (error !== undefined) return { error: publicError(error) };
-  return result === undefined ? {} : { result: showsResult(name) ? result : null };
+  return result === undefined ? {} : { result: showsResult(agent, name) ? result : null };
 }
 
 function pick<Source extends object, Key extends keyof Source>(source: Source, ...keys: Key[]): Pick<Source, Key> {
@@ -106,7 +107,7 @@ export class ClientView {
       case "tool-result":
         return {
           ...pick(event, "type", "agent", "path", "seq", "name", "callId"),
-          ...publicOutcome(event.name, event),
+          ...publicOutcome(this.host.definition, event.name, event),
         };
       case "child-start":
         return pick(event, "type", "agent", "path", "seq", "name");
@@ -173,7 +174,7 @@ export class ClientView {
     return {
       ...pick(call, "callId", "name", "hidden", "model", "startedAt", "endedAt", "decisions"),
       arguments: hidden && decisions.length === 0 ? {} : this.arguments(call),
-      ...publicOutcome(call.name, call),
+      ...publicOutcome(this.host.definition, call.name, call),
       ...(hidden && result !== undefined && call.name !== "askClarification" && { result: null }),
       children: call.children.map(child),
     };

@@ -89,7 +89,7 @@ export class HostValues {
   /** Those of `auth`'s inputs that the agent declares. One that is undefined still keeps the client's value out. */
   readonly input: JsonObject;
   readonly inputNames: readonly string[];
-  private readonly definition: AgentDefinition;
+  readonly definition: AgentDefinition;
   private readonly granted: Readonly<Record<string, unknown>>;
 
   constructor(definition: AgentDefinition, { input = {}, context }: Access) {

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { expect, test } from "vitest";
 import { compareProjects } from "../../compiler/reports/breaking/compare.js";
 import { agent, built, filesIn, fn } from "../compiler/support.js";
+import { skillText } from "../skills/support.js";
 import { createProject, type Files } from "../support/project.js";
 
 function repository(files: Files) {
@@ -277,4 +278,21 @@ test("says what breaks a paused flow, and that new steps do not", () => {
   expect(repo.changes()).toContainEqual(
     expect.objectContaining({ message: "The flow is now an agent with a model.", breaks: ["sessions"] }),
   );
+});
+
+test("compares skills, and counts as added those in a submodule or in an ignored folder", () => {
+  const repo = repository({
+    ...agent({ skills: ["../own", "../installed", "../vendor"] }),
+    ".gitignore": "node_modules\ninstalled\n",
+    "own/SKILL.md": skillText("own"),
+    "installed/SKILL.md": skillText("installed"),
+  });
+  repo.git("update-index", "--add", "--cacheinfo", `160000,${repo.git("rev-parse", "HEAD").trim()},vendor`);
+  repo.git("commit", "-qm", "Add a submodule");
+  repo.write({ "vendor/SKILL.md": skillText("vendor"), "own/more.md": "More." });
+  expect(repo.changes().map(({ message }) => message)).toEqual([
+    "The skill `own` changed its `files`.",
+    "The skill `installed` was added.",
+    "The skill `vendor` was added.",
+  ]);
 });

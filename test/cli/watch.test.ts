@@ -4,6 +4,7 @@ import fs from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { compileFolder } from "../../compiler/tools/project/load.js";
 import { agent, filesIn, fn } from "../compiler/support.js";
+import { skillText } from "../skills/support.js";
 import { cliPath, createProject, type Files, type TestProject } from "../support/project.js";
 
 const PATIENCE = { timeout: 60_000, interval: 25 };
@@ -224,4 +225,19 @@ test("follows a parent, and the files that it names, into its heir", async () =>
   project.write({ "agents/base/p.yaml": parent({ systemPrompt: "Be {{vars.role}}" }) });
   await watch.yields("Be Two.");
   expect(project.read("generated/agents/heir.ts")).toContain("Be Two.");
+});
+
+test("follows skills: an edit, a new file, a new skill and a removal", async () => {
+  const skill = (name: string, body: string) => ({ [`skills/${name}/SKILL.md`]: skillText(name, body) });
+  const { project, watch } = await start({ ...agent({ skills: ["../skills"] }), ...skill("notes", "One.") });
+  for (const [files, text] of [
+    [skill("notes", "Two."), "Two."],
+    [{ "skills/notes/more.txt": "Three." }, "Three."],
+    [skill("other", "Four."), "Four."],
+  ] as const) {
+    project.write(files);
+    await watch.yields(text);
+  }
+  project.remove("skills/notes");
+  await watch.yields("Four.");
 });

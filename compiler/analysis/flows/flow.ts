@@ -37,6 +37,7 @@ const MODEL_KEYS = {
   functionDiscovery: ON_AN_AGENT,
   autoUpgrade: ON_AN_AGENT,
   contextFields: ON_AN_AGENT,
+  skills: ON_AN_AGENT,
 } as const;
 
 /** A flow's header without the keys of a model, which are reported. Any other agent's is returned as it is. */

@@ -101,6 +101,7 @@ function agentChanges(before: Version, after: Version): Finding[] {
     ...(before.agent.flow || after.agent.flow
       ? flowChanges(before, after)
       : [...functionChanges(before, after), ...modelChanges(before, after)]),
+    ...skillChanges(before.agent, after.agent),
     ...(settings.length > 0 ? [finding(`The agent changed its ${listOf(settings)}.`)] : []),
   ];
 }
@@ -125,6 +126,16 @@ function outputChanges(old: Agent, now: Agent): Finding[] {
     }),
     ...internal.map((change) => schemaFinding("`!` output", change, { sessions: change.narrows })),
   ];
+}
+
+/** None breaks anything: a paused round that asks for a skill that has gone gets an error result, and goes on. */
+function skillChanges(before: Agent, after: Agent): Finding[] {
+  const pairs = paired(before.settings.skills ?? [], after.settings.skills ?? [], ({ name }) => name);
+  return pairs.flatMap(([name, old, now]) => {
+    if (!old || !now) return finding(`The skill ${quote(name)} was ${old ? "removed" : "added"}.`);
+    const parts = differing(old, now, ["description", "instructions", "files"]);
+    return parts.length > 0 ? finding(`The skill ${quote(name)} changed its ${listOf(parts)}.`) : [];
+  });
 }
 
 function modelChanges(before: Version, after: Version): Finding[] {

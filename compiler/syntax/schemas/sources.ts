@@ -264,6 +264,7 @@ const agent = map(
       "Children that keep their history. Declaring any adds the `companion__` tools.",
       persistentAgent,
     ),
+    skills: names("Agent Skills: folders that have a SKILL.md, or folders of those, relative to this file."),
     functionDiscovery: flag("Whether the model finds functions through `discover`. Unset: `autoUpgrade` decides."),
     autoUpgrade: or(
       "boolean",

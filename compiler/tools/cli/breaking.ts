@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { painter } from "../../diagnostics/terminal-text.js";
 import { quote } from "../../diagnostics/wording.js";
-import type { SourceTree } from "../../model/source-tree.js";
+import { type SourceTree, sourceTree } from "../../model/source-tree.js";
 import { renderChanges } from "../../reports/breaking/change.js";
 import { compareProjects } from "../../reports/breaking/compare.js";
 import { foldersOf, sourcePaths } from "../../syntax/parse.js";
@@ -19,9 +19,10 @@ export async function breaking({ against = "", ...options }: BreakingOptions): P
   const commit = new GitCommit(root, against);
   const current = await loadProject(options);
   if (!current) return 1;
-  const tree = commit.tree(root);
-  const old = hasSources(tree)
-    ? await checkFolder(root, { tree, fileSystem: commit.files, allowMissingHandlers: true })
+  // `hasSources` refuses a submodule among the sources. One that holds skills only looks empty.
+  const tree = sourceTree(commit.files, root);
+  const old = hasSources(commit.tree(root))
+    ? await checkFolder(root, { tree, fileSystem: commit.files, allowMissingHandlers: true, allowMissingSkills: true })
     : undefined;
   if (old && !old.project) {
     report(root, old.diagnostics, "human");

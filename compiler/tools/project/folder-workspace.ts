@@ -4,7 +4,7 @@ import type { Checked, CompileResult } from "../../compile.js";
 import type { Diagnostic } from "../../diagnostics/reporter.js";
 import type { readHandlers } from "../../handlers/read-handlers.js";
 import type { Project } from "../../model/ir.js";
-import type { FileSystem, SourceTree } from "../../model/source-tree.js";
+import { type FileSystem, realPathOf, type SourceTree } from "../../model/source-tree.js";
 import { Workspace, type WorkspaceOptions } from "../../workspace.js";
 import { testChecker } from "../test-runner/read-cases.js";
 import { disk, diskTree } from "./disk.js";
@@ -133,6 +133,10 @@ class FolderSources implements SourceTree {
   list(folder: string, how?: { readonly skipLinks?: boolean }): readonly string[] {
     this.#follower?.followFolder(path.join(this.#root, folder));
     return this.#tree.list(folder, how);
+  }
+
+  realPath(file: string): string {
+    return realPathOf(this.#tree, file);
   }
 
   read(file: string): ReturnType<SourceTree["read"]> {

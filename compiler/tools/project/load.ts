@@ -123,6 +123,7 @@ export async function optimisingIfLarge<Result>(
 ): Promise<Result> {
   let bytes = 0;
   const watched: SourceTree = {
+    ...tree,
     list(folder, options) {
       const paths = tree.list(folder, options);
       if (paths.length > LARGE_FILE_COUNT) releaseOptimiser();

@@ -3,8 +3,9 @@ import path from "node:path";
 import { errorCode } from "../../../runtime/support/unknown.js";
 import type { Format } from "../../diagnostics/render.js";
 import { sourceKind } from "../../model/paths.js";
+import { SKILL_FILES } from "../../model/skill-paths.js";
 import { isIgnoredName } from "../../model/source-tree.js";
-import { diskTree } from "./disk.js";
+import { diskTree, findUpward } from "./disk.js";
 import { FolderWorkspace } from "./folder-workspace.js";
 import { writeOutput } from "./output.js";
 
@@ -122,7 +123,9 @@ function matters(file: string, { entries, isListed }: Folder): boolean {
   const name = path.basename(file).normalize();
   const concern = entries.get(name);
   if (concern) return concern === "change" || !fs.existsSync(file);
-  return isListed && !isIgnoredName(name) && (sourceKind(name) !== undefined || isFolder(file));
+  if (!isListed || isIgnoredName(name)) return false;
+  const isInSkill = (): boolean => SKILL_FILES.some((main) => findUpward(path.dirname(file), main) !== undefined);
+  return sourceKind(name) !== undefined || isFolder(file) || isInSkill();
 }
 
 function isInside(inner: string, folder: string): boolean {

@@ -1,8 +1,8 @@
 // Turns the events of a case's run into the calls, steps and messages that its expectations are compared with.
 
 import type { JsonObject, JsonValue } from "../../../runtime/contract/json.js";
-import { COMPANION_NAMESPACE, RESERVED_NAMES } from "../../../runtime/contract/names.js";
-import type { AgentEvent } from "../../../runtime/index.js";
+import { COMPANION_NAMESPACE, isBuiltInName } from "../../../runtime/contract/names.js";
+import type { AgentDefinition, AgentEvent } from "../../../runtime/index.js";
 
 export interface Recorded {
   readonly agent: string;
@@ -31,6 +31,17 @@ export class Recorder {
   readonly #byId = new Map<string, { call: RecordedCall; step: RecordedCall | undefined }>();
   /** The open steps of the flow at each path, the innermost last. */
   readonly #open = new Map<string, RecordedCall[]>();
+  /** The agents of the tree, by name. */
+  readonly #agents = new Map<string, AgentDefinition>();
+
+  constructor(root: AgentDefinition) {
+    // A map's iterator also visits what is added on the way.
+    for (const { functions = [], persistentAgents = [] } of this.#agents.set(root.name, root).values()) {
+      for (const entry of [...functions, ...persistentAgents]) {
+        if ("agent" in entry) this.#agents.set(entry.agent.name, entry.agent);
+      }
+    }
+  }
 
   record(event: AgentEvent): void {
     const source = { agent: event.agent, instance: event.path.at(-1) };
@@ -45,7 +56,7 @@ export class Recorder {
       const index = open.findLastIndex(({ name }) => name === event.id);
       const [step] = index < 0 ? [] : open.splice(index, 1);
       if (step && event.error) step.error = `${event.error.code}: ${event.error.message}`;
-    } else if (event.type === "tool-call" && !isBuiltIn(event.name)) {
+    } else if (event.type === "tool-call" && !isBuiltIn(this.#agents.get(event.agent), event.name)) {
       const call = { ...source, name: event.name, ids: [event.callId], arguments: event.arguments };
       const step = open.at(-1);
       this.calls.push(call);
@@ -59,6 +70,6 @@ export class Recorder {
   }
 }
 
-function isBuiltIn(name: string): boolean {
-  return RESERVED_NAMES.includes(name) || name.startsWith(`${COMPANION_NAMESPACE}.`);
+function isBuiltIn(agent: AgentDefinition | undefined, name: string): boolean {
+  return isBuiltInName(agent ?? {}, name) || name.startsWith(`${COMPANION_NAMESPACE}.`);
 }

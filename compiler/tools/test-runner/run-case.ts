@@ -38,7 +38,7 @@ export async function runCase(test: TestCase, definition: AgentDefinition, timeo
   const [{ createAgent }, { scriptedModel }] = await Promise.all([loadCore(), loadTestingKit()]);
   const model = scriptedModel(Object.fromEntries(test.replies));
   const models = Object.fromEntries([...TIERS, ...Object.keys(definition.presets ?? {})].map((name) => [name, model]));
-  const run = new CaseRun(test);
+  const run = new CaseRun(test, definition);
   const stubbed = forCommandLine(definition, {
     forwardsAll: true,
     replace: { entry: (entry, owner) => run.stubbed(entry, owner), steps: oneAtATime },
@@ -89,7 +89,7 @@ function errorsRead({ requests }: ScriptedModel): Transcript["errorsRead"] {
 
 /** Plays the host and the person for one case. */
 class CaseRun {
-  readonly recorder = new Recorder();
+  readonly recorder: Recorder;
   readonly excused = new Set<string>();
   readonly mismatches: string[] = [];
   readonly #test: TestCase;
@@ -98,7 +98,8 @@ class CaseRun {
   readonly #uses = new Map<object | string, number>();
   readonly #requests: InputRequest[] = [];
 
-  constructor(test: TestCase) {
+  constructor(test: TestCase, definition: AgentDefinition) {
+    this.recorder = new Recorder(definition);
     this.#test = test;
     this.#answers = [...test.answers];
   }

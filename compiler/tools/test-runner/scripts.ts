@@ -1,7 +1,13 @@
 // Resolves the names in a case, and reads the parts that hold one list for each agent: replies and expected calls.
 import type { JsonObject, JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
 import { isObject } from "../../../runtime/contract/json.js";
-import { COMPANION_NAMESPACE, dottedName, FINISH, RESERVED_NAMES } from "../../../runtime/contract/names.js";
+import {
+  COMPANION_NAMESPACE,
+  dottedName,
+  FINISH,
+  READ_SKILL,
+  RESERVED_NAMES,
+} from "../../../runtime/contract/names.js";
 import type { ScriptedCall, ScriptedReply } from "../../../runtime/testing/steps.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
@@ -135,6 +141,7 @@ export function readReplies(
     }
     const own = agent.functions.map(dottedName);
     const known = [...own, "finish", ...RESERVED_NAMES, ...(agent.persistentAgents.length > 0 ? COMPANION_TOOLS : [])];
+    if (agent.settings.skills) known.push(READ_SKILL);
     // Arguments are not checked here: a case may be about a model that gets them wrong.
     const callOf = ([name, args, written]: [string, JsonObject, Place]): ScriptedCall => {
       if (!known.includes(name)) scope.unknownFunction(name, known, written.key, `in ${quote(agent.name)}`);

@@ -2,7 +2,7 @@
 
 import type { AgentDefinition } from "../../contract/definition.js";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
-import { FINISH, isReservedName } from "../../contract/names.js";
+import { FINISH, isBuiltInName } from "../../contract/names.js";
 import type { Reply } from "../../core/inputs.js";
 import { hasType } from "../../schema/keywords.js";
 import { parseJson } from "../../schema/numbers.js";
@@ -47,12 +47,12 @@ export function splitThought(text: string): { tag: string | undefined; thought: 
  * Whether a reply is a call, or leads up to one. One that is quoted in mid-sentence is only spoken of. `text` is the
  * reply without a code fence around it.
  */
-function isWrittenCall({ tools }: Toolbox, reply: string, text: string): boolean {
+function isWrittenCall({ definition, tools }: Toolbox, reply: string, text: string): boolean {
   const namesTool = (source: string, pattern: RegExp): boolean =>
     [...source.matchAll(pattern)].some(([, ...groups]) => {
       const name = groups.join("");
       return [name, name.replace(/^(functions|tools|default_api)\./, "")].some(
-        (called) => tools.has(called) || isReservedName(called),
+        (called) => tools.has(called) || isBuiltInName(definition, called),
       );
     });
   return (

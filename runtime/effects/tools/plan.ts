@@ -4,7 +4,7 @@ import type { ToolCallPart } from "../../api/models.js";
 import type { RunContext } from "../../api/options.js";
 import type { AgentDefinition, FilledInputs } from "../../contract/definition.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../../contract/json.js";
-import { FINISH, isReservedName } from "../../contract/names.js";
+import { FINISH, isBuiltInName, isReservedName } from "../../contract/names.js";
 import type { CallRequest, ChildAction, ToolAction } from "../../core/call-state.js";
 import { requestOfCall } from "../../core/calls.js";
 import type { Plan, PlannedCall } from "../../core/inputs.js";
@@ -109,7 +109,7 @@ export async function planCall(
     toolCallId,
     toolName,
     name: tool?.name ?? (isReservedName(toolName) ? toolName.replace(/(?<=\w)__(?=\w)/, ".") : toolName),
-    builtIn: isReservedName(toolName),
+    builtIn: isBuiltInName(toolbox.definition, toolName),
     // The transcript has the output, with `!` fields that no other record may hold.
     arguments: toolName === FINISH || typeof args === "string" ? {} : args,
     needsApproval: false,

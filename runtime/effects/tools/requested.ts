@@ -3,7 +3,7 @@ import type { RequestedFunction, RunContext } from "../../api/options.js";
 import type { JsonObject } from "../../contract/json.js";
 import { MAX_TIMEOUT_MS, MAX_TOOLS } from "../../contract/limits.js";
 import { type NamedFunction, namedFunctions, offeredTools } from "../../contract/model-view.js";
-import { isReservedName, WIRE_NAME, wireName } from "../../contract/names.js";
+import { isBuiltInName, WIRE_NAME, wireName } from "../../contract/names.js";
 import { outsideSchema } from "../../schema/patterns.js";
 import { describeError } from "../../support/unknown.js";
 import { bindingsOf, checkedContext } from "../bindings.js";
@@ -67,7 +67,7 @@ function agentTool(given: AnyAgent, context: JsonObject): RequestedTool {
 function collision({ definition, tools }: Toolbox, tool: RequestedTool): string | undefined {
   const { namespace } = tool.entry;
   if (!WIRE_NAME.test(tool.wireName)) return "is not a name that providers accept";
-  if (isReservedName(tool.wireName)) return "is reserved";
+  if (isBuiltInName(definition, tool.wireName)) return "is reserved";
   const clashes = (entry: NamedFunction): boolean =>
     namespace === undefined
       ? entry.namespace !== undefined && wireName({ name: entry.namespace }) === tool.wireName

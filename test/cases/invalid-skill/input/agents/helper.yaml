@@ -1,0 +1,3 @@
+name: helper
+signature: "question -> answer"
+skills: [./skills]
