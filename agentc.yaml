@@ -5,3 +5,8 @@ mcpServers:
   files:
     command: node
     args: [node_modules/@modelcontextprotocol/server-filesystem/dist/index.js, agents/workshop/orders]
+apis:
+  shop:
+    spec: ./agents/shop/openapi.yaml
+    baseURL: "${SHOP_URL}"
+    headers: { Authorization: "Bearer ${SHOP_TOKEN}" }

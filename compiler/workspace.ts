@@ -6,17 +6,20 @@ import type { FactKind } from "./diagnostics/facts.js";
 import { type Diagnostic, Reporter } from "./diagnostics/reporter.js";
 import type { Source } from "./diagnostics/source.js";
 import { emitter } from "./emit/emit.js";
+import type { BuildCache } from "./model/build-cache.js";
 import { EditedTree } from "./model/edited-tree.js";
 import type { Project } from "./model/ir.js";
 import { Memo } from "./model/memo.js";
 import { CONFIG_FILE } from "./model/paths.js";
 import { asTree, type FileContent, type SourceFiles, type SourceTree } from "./model/source-tree.js";
-import { decode, ParseCache, type ParsedFile } from "./syntax/parse.js";
+import { decode } from "./syntax/decode.js";
+import { ParseCache, type ParsedFile } from "./syntax/parse.js";
 import type { FileKind } from "./syntax/schemas/index.js";
 
 export interface WorkspaceOptions extends HandlerOptions {
   /** Whether analysis keeps what `facts` returns. */
   readonly recordFacts?: boolean | undefined;
+  readonly buildCache?: BuildCache | undefined;
 }
 
 /**
@@ -126,7 +129,7 @@ export class Workspace {
   /** A function that checks these files incrementally, with what is known of their handlers. */
   protected newChecker(options: HandlerOptions): () => Checked {
     const reporter = new Reporter(new Memo(true), this.#options.recordFacts);
-    return checker(this.files, { ...options, cache: this.#parsed }, reporter);
+    return checker(this.files, { ...options, cache: this.#parsed, buildCache: this.#options.buildCache }, reporter);
   }
 
   #analyse(): Checked {

@@ -10,6 +10,7 @@ import type { IntakeOptions } from "./agents/intake.js";
 import type { MakerOptions } from "./agents/maker.js";
 import type { QaOptions } from "./agents/qa.js";
 import type { ResearcherOptions } from "./agents/researcher.js";
+import type { ShopkeeperOptions } from "./agents/shopkeeper.js";
 import type { SupportOptions } from "./agents/support.js";
 import type { WeatherPlannerOptions } from "./agents/weather-planner.js";
 import type { WorkshopOptions } from "./agents/workshop.js";
@@ -38,6 +39,8 @@ export type Bindings = {
   qa?: QaOptions;
   /** Looks one topic up in the library. */
   researcher?: ResearcherOptions;
+  /** Looks up and cancels a customer's orders, through the shop's REST API. */
+  shopkeeper?: ShopkeeperOptions;
   /** Answers a customer's question about an order. */
   support?: SupportOptions;
   /** Says what to wear in a city in a given month. */

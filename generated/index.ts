@@ -97,6 +97,15 @@ export type {
 } from "./agents/researcher.js";
 export { researcherDefinition, createResearcher } from "./agents/researcher.js";
 export type {
+  ShopkeeperInput,
+  ShopkeeperOutput,
+  ShopkeeperContext,
+  ShopkeeperTools,
+  ShopkeeperBindings,
+  ShopkeeperOptions,
+} from "./agents/shopkeeper.js";
+export { shopkeeperDefinition, createShopkeeper } from "./agents/shopkeeper.js";
+export type {
   SupportOrder,
   SupportPolicy,
   SupportInput,
@@ -212,6 +221,8 @@ export { writerDefinition, createWriter } from "./agents/writer.js";
 export type { EmailSendEmailArgs, EmailSendEmailResult, EmailSendEmailHandler } from "./modules/email.js";
 export { skillApprovalLimits } from "./skills/approval-limits.js";
 export { skillTravelExpenses } from "./skills/travel-expenses.js";
+export type { ShopCancelOrderArgs, ShopListOrdersArgs } from "./apis.js";
+export { shopApi } from "./apis.js";
 export type {
   FilesGetFileInfoArgs,
   FilesListAllowedDirectoriesArgs,

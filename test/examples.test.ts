@@ -26,6 +26,7 @@ it.each([
   ["budget", ['← leaveLeft {"days":16}', "Over to second", "first cost 0.00675", "0.02 in cost (limits.cost)"]],
   ["workshop", ["Order: oak bookshelf", '← length.total {"value":5.4466}', '← pressure.convert {"value":6.2']],
   ["expenses", ["Meals are paid at a daily rate", "Lisbon: { meals: 32"]],
+  ["shop", ['← shop.cancelOrder {"id":8,"customer":"ada","item":"Glass teapot","status":"cancelled"}']],
 ])("runs the %s example offline, and says that its replies are scripted", (name, lines) => {
   const output = execFileSync(process.execPath, ["--import", "tsx", `agents/${name}/demo.ts`], {
     cwd: checkout,

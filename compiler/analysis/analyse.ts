@@ -22,6 +22,7 @@ import type { AgentModel, ModuleModel, PartialModel } from "./partial-model.js";
 import { Registry } from "./registry.js";
 import { Skills, usedSkills } from "./skills/skills.js";
 import { McpReader } from "./tool-sources/mcp.js";
+import { ApiReader } from "./tool-sources/openapi/reader.js";
 import { ToolSources } from "./tool-sources/sources.js";
 import { TypeScope } from "./types/type-scope.js";
 
@@ -103,7 +104,11 @@ export function analyser(
     for (const kept of [lasting.agents, lasting.modules, agentTree, outlines]) kept.clear();
     const config = configOf(parsed.config);
     const { scope: projectTypes, types } = typesOf(...parsed.types);
-    const sources = new ToolSources({ mcp: new McpReader(parsed, config, reporter) }, reporter);
+    const readers = {
+      mcp: new McpReader(parsed, config, reporter),
+      api: new ApiReader(parsed, config, tree, reporter),
+    };
+    const sources = new ToolSources(readers, reporter);
     now = { parsed, projectTypes, analysis: { ...lasting, sources } };
 
     const headers = inherit(parsed.agents).map((file) => agentHeader(file));

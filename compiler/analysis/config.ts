@@ -25,6 +25,8 @@ export interface Config {
   readonly presets: readonly Preset[];
   /** Each is `{ command, args?, env?, cwd? }` or `{ url, headers? }`. */
   readonly mcpServers: ReadonlyMap<string, JsonObject>;
+  /** Each is `{ spec, baseURL?, headers? }`. */
+  readonly apis: ReadonlyMap<string, JsonObject>;
 }
 
 const PACKAGE_NAME = /^(@[a-z0-9~-][a-z0-9._~-]*\/)?[a-z0-9~-][a-z0-9._~-]*$/;
@@ -50,6 +52,9 @@ export function analyseConfig({ data, place }: ParsedFile<"config">, reporter: R
   }
   for (const [key, { url }] of sortedEntries(data.mcpServers)) {
     checkAddress(url, place.at("mcpServers").at(key).at("url"), reporter);
+  }
+  for (const [key, { baseURL }] of sortedEntries(data.apis)) {
+    checkAddress(baseURL, place.at("apis").at(key).at("baseURL"), reporter);
   }
   const checkedEntries = <Value>(
     key: string,
@@ -80,6 +85,7 @@ export function analyseConfig({ data, place }: ParsedFile<"config">, reporter: R
         checkedObject(server, at, reporter),
       ]),
     ),
+    apis: new Map(checkedEntries("apis", data.apis).map(([key, api, at]) => [key, checkedObject(api, at, reporter)])),
   };
 }
 

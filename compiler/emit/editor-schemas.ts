@@ -66,11 +66,14 @@ function entryAdditions({ modules, declaredSources }: Named, agentName: JsonSche
     "definitions/sharedFunction/properties/function": offering(sharedFunctions(modules)),
     "definitions/mcpTools/properties/mcp": offering(declaredServers),
     "definitions/mcpTools": offeringMembers("mcp", declaredServers, ["only", "approval", "idempotent"]),
+    // An API may have thousands of operations, and generated files hold only those that are in use.
+    "definitions/apiOperations/properties/api": offering(declaredSources.filter(({ kind }) => kind === "api")),
     "definitions/entry": offeringKeys({
       name: "hostFunction",
       agent: "childAgent",
       function: "sharedFunction",
       mcp: "mcpTools",
+      api: "apiOperations",
       runtime: "codeRuntime",
     }),
     "definitions/groupedEntry/then": refusal("Groups do not nest."),
@@ -172,7 +175,7 @@ function offeringKeys(kinds: { readonly [key: string]: string }): JsonSchema {
   const keys = Object.entries(kinds).map(([key, kind]) => [key, ref(`${kind}/properties/${key}`)]);
   const isStarted: JsonSchema = {
     type: "object",
-    ...has("name", "agent", "function", "mcp", "runtime", "module", "namespace"),
+    ...has("name", "agent", "function", "mcp", "api", "runtime", "module", "namespace"),
   };
   return { allOf: [firstOf([[isStarted, {}]], { properties: Object.fromEntries(keys) })] };
 }

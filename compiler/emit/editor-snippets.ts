@@ -53,6 +53,7 @@ export const ENTRY_SNIPPETS = [
   snippet("New child agent", "Another agent, called as a tool.", { agent: "$1" }),
   snippet("New shared function", "One function of a module.", { function: "$1" }),
   snippet("New MCP entry", "The tools of an MCP server.", { mcp: "$1" }),
+  snippet("New API entry", "The operations of an API.", { api: "$1" }),
   snippet("New code runtime", "A sandbox for the model's code.", { runtime: "javascript" }),
 ];
 

@@ -37,6 +37,7 @@ export const BINDINGS_FILE = "bindings.ts";
 /** For each kind of tool source, its generated file and the end of each source's name there. */
 export const SOURCE_FILES: { readonly [Kind in SourceKind]: { readonly file: string; readonly suffix: string } } = {
   mcp: { file: "mcp.ts", suffix: "Server" },
+  api: { file: "apis.ts", suffix: "Api" },
 };
 
 /** Windows refuses these as file names, with any extension. */

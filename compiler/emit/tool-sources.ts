@@ -1,8 +1,11 @@
 // The generated files that hold tool sources: one for each kind, with its tools' argument types.
 
+import type { JsonSchema } from "../../runtime/contract/json.js";
+import { portableKeys } from "../../runtime/schema/portable-keys.js";
+import { mapSubschemas } from "../../runtime/schema/structure.js";
 import type { Project } from "../model/ir.js";
 import { CONFIG_FILE, LOCK_FILE } from "../model/paths.js";
-import type { SourceKind, ToolSource } from "../model/tool-sources.js";
+import type { SourceKind, ToolSchemas, ToolSource } from "../model/tool-sources.js";
 import { type Identifiers, SOURCE_FILES } from "./identifiers.js";
 import { OutputFile } from "./output-file.js";
 import { literal } from "./text.js";
@@ -21,7 +24,24 @@ const EMITTERS: { readonly [Kind in SourceKind]: SourceEmitter } = {
     value: (file, source) =>
       `${file.packageValue("mcpServer", "/mcp")}(${literal({ name: source.name, transport: source.settings, tools: declaredTools(source) }, "", 80)})`,
   },
+  api: {
+    origin: `${CONFIG_FILE} and its OpenAPI documents`,
+    value: (file, { name, settings, tools }) => {
+      const operations = Object.fromEntries(tools.map((tool) => [tool.name, operationValue(tool.declared)]));
+      return `${file.packageValue("openApi", "/openapi")}(${literal({ name, ...settings, operations }, "", 80)})`;
+    },
+  },
 };
+
+/** The entry's own `input` checks a call, so the schema is repeated only where that one is simpler or has other keys. */
+function operationValue({ request, inputSchema }: ToolSchemas): object {
+  const isExact = !/"(\$ref|prefixItems)"/.test(JSON.stringify(inputSchema)) && portableKeys(inputSchema).size === 0;
+  return { ...request, inputSchema: isExact ? undefined : withoutDescriptions(inputSchema) };
+}
+
+function withoutDescriptions({ description: _description, ...rules }: JsonSchema): JsonSchema {
+  return mapSubschemas(rules, withoutDescriptions);
+}
 
 function declaredTools({ tools }: ToolSource): object {
   return Object.fromEntries(tools.map((tool) => [tool.name, tool.declared]));

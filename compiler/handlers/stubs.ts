@@ -7,7 +7,7 @@ import { hostFunctions, type Project } from "../model/ir.js";
 import { camelCase } from "../model/naming.js";
 import { importSpecifier } from "../model/paths.js";
 import type { FileSystem } from "../model/source-tree.js";
-import { decode } from "../syntax/parse.js";
+import { decode } from "../syntax/decode.js";
 import { findExport, HandlerFiles, openProject, syntaxProblem } from "./programs.js";
 
 export interface StubEdit {

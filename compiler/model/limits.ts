@@ -1,5 +1,8 @@
 export const MAX_FILE_BYTES = 10 * 1024 * 1024;
 
+/** One file of an OpenAPI document. GitHub's has 13 MB. */
+export const MAX_SPEC_BYTES = 64 * 1024 * 1024;
+
 /** Levels of YAML collections, and of objects in a type. */
 export const MAX_NESTING = 64;
 

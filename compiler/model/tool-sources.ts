@@ -1,11 +1,13 @@
 // A tool source is anything that brings tools whose schemas were written elsewhere. All kinds share one form in the IR.
 
+import type { HttpOperation } from "../../runtime/contract/http-operation.js";
 import type { JsonObject } from "../../runtime/contract/json.js";
 import type { Schema } from "./ir.js";
 
 /** What messages call each kind of source, and one of its tools. A kind's key is also the key of its entries in YAML. */
 export const SOURCE_KINDS = {
   mcp: { noun: "MCP server", toolNoun: "an MCP tool" },
+  api: { noun: "API", toolNoun: "an operation of an API" },
 } as const;
 
 export type SourceKind = keyof typeof SOURCE_KINDS;
@@ -20,7 +22,12 @@ export interface SourceId {
 export interface ToolSchemas {
   readonly inputSchema: JsonObject;
   readonly outputSchema?: JsonObject;
+  /** For an operation of an API: how its arguments are sent. */
+  readonly request?: HttpOperation;
 }
+
+/** The key of a function that gives an output schema on demand. A symbol is no part of the IR as data. */
+export const READ_OUTPUT: unique symbol = Symbol("read output");
 
 export interface SourceTool {
   /** Its name at its source. */
@@ -30,6 +37,8 @@ export interface SourceTool {
   readonly input: Schema;
   /** What the source's runtime needs to call the tool: its schemas, and whatever else that kind adds. */
   readonly declared: ToolSchemas;
+  /** In place of `declared.outputSchema`, where that is too costly to make for every tool. */
+  readonly [READ_OUTPUT]?: (() => JsonObject | undefined) | undefined;
 }
 
 export interface ToolSource extends SourceId {

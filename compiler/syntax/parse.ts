@@ -2,7 +2,7 @@ import { propertiesOf } from "../../runtime/support/unknown.js";
 import { type Diagnostic, Reporter } from "../diagnostics/reporter.js";
 import { Source, wholeFile } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
-import { MAX_FILE_BYTES } from "../model/limits.js";
+import { type BuildCache, NO_BUILD_CACHE } from "../model/build-cache.js";
 import {
   CONFIG_FILE,
   compareText,
@@ -16,9 +16,11 @@ import {
 } from "../model/paths.js";
 import type { FileContent, SourceTree } from "../model/source-tree.js";
 import type { Declarations } from "./declarations.js";
+import { decode } from "./decode.js";
 import { Place } from "./place.js";
 import type { FileKind } from "./schemas/index.js";
 import { withoutSkills } from "./skill-sources.js";
+import { readSpecFile, readSpecFiles, type SpecFile } from "./spec-files.js";
 import { validate } from "./validate.js";
 import { readYaml } from "./yaml.js";
 
@@ -32,6 +34,8 @@ export interface ParsedProject {
   readonly config: ParsedFile<"config">;
   readonly folders: Folders;
   readonly lock: ParsedFile<"lock"> | undefined;
+  /** The OpenAPI documents that agentc.yaml names, and the files that they refer to, by path. */
+  readonly specs: ReadonlyMap<string, SpecFile>;
   readonly agents: readonly ParsedFile<"agent">[];
   readonly modules: readonly ParsedFile<"module">[];
   readonly types: readonly ParsedFile<"types">[];
@@ -41,7 +45,7 @@ const DEFAULT_FOLDERS: Folders = { agents: "agents", out: "generated" };
 
 const NO_ENVIRONMENT: ResolvedPath = {
   problem: "names a variable, but a build never reads the environment",
-  hint: "Write the folder itself. `${NAME}` works only in `models` and `mcpServers`.",
+  hint: "Write the folder itself. `${NAME}` works only in `models`, `mcpServers` and `apis`.",
 };
 
 /** The paths of a project's source files, or of those of one kind, in order. */
@@ -98,7 +102,12 @@ export function parseConfig(
 }
 
 /** Reads every source file. Each is checked on its own; nothing is resolved yet. */
-export function parseProject(tree: SourceTree, reporter: Reporter, cache?: ParseCache): ParsedProject {
+export function parseProject(
+  tree: SourceTree,
+  reporter: Reporter,
+  cache?: ParseCache,
+  buildCache: BuildCache = NO_BUILD_CACHE,
+): ParsedProject {
   const { config, folders } = parseConfig(tree, reporter, cache);
   const parse = <Kind extends FileKind>(kind: Kind, path: string): ParsedFile<Kind>[] => {
     const content = tree.read(path);
@@ -107,7 +116,11 @@ export function parseProject(tree: SourceTree, reporter: Reporter, cache?: Parse
     for (const found of parsed.diagnostics) reporter.add(found);
     return [parsed];
   };
-  const paths = Array.from(folders ? sourcePaths(tree, folders) : [], (path) => ({ path, kind: sourceKind(path) }));
+  const specs = readSpecFiles(config.data.apis, tree, (path, content) =>
+    cache ? cache.spec(path, content, buildCache) : readSpecFile(path, content, buildCache),
+  );
+  const sources = folders ? sourcePaths(tree, folders).filter((path) => !specs.has(path)) : [];
+  const paths = sources.map((path) => ({ path, kind: sourceKind(path) }));
   const parseAll = <Kind extends FileKind>(kind: Kind): ParsedFile<Kind>[] =>
     paths.filter((file) => file.kind === kind).flatMap(({ path }) => parse(kind, path));
   const agents = parseAll("agent");
@@ -121,6 +134,7 @@ export function parseProject(tree: SourceTree, reporter: Reporter, cache?: Parse
     config,
     folders: folders ?? DEFAULT_FOLDERS,
     lock: config.data.mcpServers && parse("lock", LOCK_FILE)[0],
+    specs,
     agents,
     modules: parseAll("module"),
     types: parseAll("types"),
@@ -169,6 +183,7 @@ type Entries<Kind extends FileKind> = Map<string, { content: FileContent; parsed
 /** Keeps parsed files in memory between builds. A file is parsed again unless its content is the same string or object. */
 export class ParseCache {
   readonly #byKind: { [Kind in FileKind]?: Entries<Kind> } = {};
+  readonly #specs = new Map<string, SpecFile>();
 
   parse<Kind extends FileKind>(kind: Kind, path: string, content: FileContent): ParsedFile<Kind> {
     const byKind: { [Key in Kind]?: Entries<Key> } = this.#byKind;
@@ -183,36 +198,14 @@ export class ParseCache {
 
   /** Drops the files that are gone. */
   forget(isGone: (path: string) => boolean): void {
-    for (const entries of Object.values(this.#byKind))
+    for (const entries of [...Object.values(this.#byKind), this.#specs])
       for (const path of entries.keys()) if (isGone(path)) entries.delete(path);
   }
-}
 
-const utf8 = new TextDecoder("utf-8", { fatal: true });
-
-/** A file as text, without its byte-order mark and with line feeds alone. */
-export function decode(path: string, content: FileContent, reporter: Reporter): Source | undefined {
-  if (content.length > MAX_FILE_BYTES) {
-    reporter.report("limit-exceeded", wholeFile(path), "This file is larger than 10 MB.", {
-      hint: "Split it, or pass large text to the agent as an input.",
-    });
-    return undefined;
-  }
-  const text = typeof content === "string" ? content.replace(/^\ufeff/, "") : decodeUtf8(content);
-  // UTF-16 without a byte-order mark is valid UTF-8, full of NULs.
-  if (text === undefined || text.includes("\0")) {
-    reporter.report("invalid-encoding", wholeFile(path), "This file is not UTF-8 text.", {
-      hint: "Save it again with the encoding UTF-8, not UTF-16 or a Windows code page.",
-    });
-    return undefined;
-  }
-  return new Source(path, text.replace(/\r\n?/g, "\n"));
-}
-
-function decodeUtf8(bytes: Uint8Array): string | undefined {
-  try {
-    return utf8.decode(bytes);
-  } catch {
-    return undefined;
+  spec(path: string, content: FileContent, buildCache: BuildCache): SpecFile {
+    const known = this.#specs.get(path);
+    const file = known?.content === content ? known : readSpecFile(path, content, buildCache);
+    this.#specs.set(path, file);
+    return file;
   }
 }

@@ -13,7 +13,7 @@ import { schemaErrors } from "./validators.js";
 import { quotingHint } from "./yaml-traps.js";
 
 /** Keys that decide what kind of entry a map is. When one is misspelt, the map's other errors follow from that. */
-const KIND_KEYS = ["agent", "function", "mcp", "runtime", "module"];
+const KIND_KEYS = ["agent", "function", "mcp", "api", "runtime", "module"];
 
 const TYPE_NAMES: { readonly [type: string]: string } = {
   string: "text",
@@ -206,7 +206,7 @@ function reportTrap({ error, schema, place }: Fault, reporter: Reporter): boolea
   const key = String(place.segment);
   const owner = String(place.parent?.segment);
   const misplaced =
-    ["types", "vars", "inputs", "models", "mcpServers"].includes(owner) && misplacedHint(key, place.source);
+    ["types", "vars", "inputs", "models", "mcpServers", "apis"].includes(owner) && misplacedHint(key, place.source);
   if (misplaced) {
     reporter.report("unknown-key", place.key, `${quote(key)} is inside ${quote(owner)}.`, { hint: misplaced });
     return true;
@@ -249,7 +249,7 @@ function typeHint({ error: { data }, schema, place }: Fault): string | undefined
   }
   if (takes("array")) return "Start each item with `- `, or write `[one, two]`.";
   if (typeof data === "string" && place.parent.segment === "functions") {
-    return "An entry starts with `name:`, `agent:`, `function:`, `mcp:` or `runtime:`.";
+    return "An entry starts with `name:`, `agent:`, `function:`, `mcp:`, `api:` or `runtime:`.";
   }
   if (typeof data === "string" && (takes("integer") || takes("number")))
     return "Write digits alone, without quotes or units.";

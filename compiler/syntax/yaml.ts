@@ -23,7 +23,7 @@ import { EXPRESSION_KEYS } from "./value-hints.js";
 import { reportCutText, reportMisreadValues, reportYamlErrors } from "./yaml-traps.js";
 
 /** A file's plain data, in which no two places share an object. Undefined when it cannot be read. */
-export function readYaml(source: Source, reporter: Reporter): { data: unknown } | undefined {
+export function readYaml(source: Source, reporter: Reporter, maxAliasCount = 100): { data: unknown } | undefined {
   const document = parseOne(source, reporter);
   if (!document) return undefined;
   const walk = new Walk(source, reporter);
@@ -31,11 +31,11 @@ export function readYaml(source: Source, reporter: Reporter): { data: unknown } 
   if (walk.hasFailed) return undefined;
   if (!walk.firstAlias) return { data: document.toJS() };
   try {
-    return { data: unshare(document.toJS(), source.text.length + MAX_EXPANDED_CHARS) };
+    return { data: unshare(document.toJS({ maxAliasCount }), source.text.length + MAX_EXPANDED_CHARS) };
   } catch (error) {
     if (!(error instanceof ReferenceError || error instanceof RangeError)) throw error;
     reporter.report("limit-exceeded", spanOf(source, walk.firstAlias), "The aliases in this file expand too far.", {
-      hint: "Use an anchor at most 100 times. Share functions through a module, and fields through a named type.",
+      hint: `Use an anchor at most ${digits(maxAliasCount)} times. Share functions through a module, and fields through a named type.`,
     });
     return undefined;
   }

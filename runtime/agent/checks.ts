@@ -61,7 +61,7 @@ export function checkOptions(method: keyof typeof METHOD_KEYS, options: object |
 
 const AGENT_KEYS = [
   ...["functions", "approvals", "systemPrompt", "requestFunctions", "requestAgents", "updateInputs", "middlewares"],
-  ...["checkOutput", "onComplete", "mcp"],
+  ...["checkOutput", "onComplete", "mcp", "apis"],
 ];
 const ROOT_KEYS = [
   ...AGENT_KEYS,
@@ -128,13 +128,14 @@ function checkValues(values: object, properties: Record<string, JsonSchema>): { 
 
 const WRAPPERS = ["wrapModelCall", "wrapToolCall"];
 
-function checkHooks({ middlewares = [], sharedMiddlewares = [], mcp }: RootOptions): void {
+function checkHooks({ middlewares = [], sharedMiddlewares = [], mcp, apis }: RootOptions): void {
   for (const layer of [middlewares, sharedMiddlewares].flat()) {
     checkSpelling("A middleware", layer, WRAPPERS);
     // Beside a wrapper, it may keep a name or a state.
     if (!WRAPPERS.some((name) => name in propertiesOf(layer))) checkKeys("A middleware", layer, WRAPPERS);
   }
-  for (const [name, own] of Object.entries(mcp ?? {})) checkKeys(`mcp.${name}`, own, ["headers"]);
+  for (const [option, sources] of Object.entries({ mcp, apis }))
+    for (const [name, own] of Object.entries(sources ?? {})) checkKeys(`${option}.${name}`, own, ["headers"]);
 }
 
 /** Checks a factory's options, and gives the tree's limits. */
@@ -178,6 +179,7 @@ export function checkRunnable(bindings: AgentBindings): void {
   );
   for (const agent of agents) {
     checkSpelling("mcp", agent.options.mcp, sources, 0.5);
+    checkSpelling("apis", agent.options.apis, sources, 0.5);
     if (!agent.definition.steps)
       checkPriced(bindings.options.limits, findModels(bindings, agent, agent === bindings.root));
   }

@@ -30,6 +30,7 @@ export type ErrorCode =
   | "engine-failed"
   | "mcp-failed"
   | "mcp-drift"
+  | "api-failed"
   | "outcome-unknown"
   | "definition-changed"
   | "unsupported-format"

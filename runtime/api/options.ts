@@ -74,9 +74,14 @@ export interface AgentHooks<Input, Output, Context> {
   checkOutput?: (output: Output, ctx: RunContext<Input, Context>) => Awaitable<Output | undefined> | Awaitable<void>;
   onComplete?: (output: Output, ctx: RunContext<Input, Context>) => unknown;
   /** Credentials for MCP servers, by their key. The root's cover every agent that has none of its own. */
-  mcp?: {
-    readonly [server: string]: { headers(ctx: RunContext<Input, Context>): Awaitable<Record<string, string>> };
-  };
+  mcp?: RunCredentials<Input, Context>;
+  /** The same for APIs, by their key under `apis`. */
+  apis?: RunCredentials<Input, Context>;
+}
+
+/** By the key of a server or an API, the headers that one run sends it. */
+export interface RunCredentials<Input, Context> {
+  readonly [key: string]: { headers(ctx: RunContext<Input, Context>): Awaitable<Record<string, string>> };
 }
 
 /** Caps on a whole tree, counted afresh for each `forward`. */

@@ -205,7 +205,7 @@ export interface ModelPreset {
 export interface ToolSource {
   readonly name: string;
   /** The host's option that may hold headers for one run, under `name`. */
-  readonly credentials?: "mcp";
+  readonly credentials?: "mcp" | "apis";
   /** Starts nothing: a connection opens with its first call. One agent object opens a source once. */
   open(env: Environment): ToolConnections;
 }

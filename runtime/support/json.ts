@@ -1,4 +1,4 @@
-import type { JsonObject, JsonValue } from "../contract/json.js";
+import type { JsonObject } from "../contract/json.js";
 
 /** A deep copy of plain JSON, so that host code and stored state never share an object. */
 export function copy<Value>(value: Value): Value {
@@ -6,7 +6,7 @@ export function copy<Value>(value: Value): Value {
 }
 
 /** A field of a JSON object, which may be called `constructor`. */
-export function field(object: JsonObject, name: string): JsonValue | undefined {
+export function field<Value>(object: { readonly [name: string]: Value }, name: string): Value | undefined {
   return Object.hasOwn(object, name) ? object[name] : undefined;
 }
 

@@ -16,7 +16,7 @@ export interface Texts {
 }
 
 /** A list of functions that was indented too far, and so became part of the prompt. */
-const SWALLOWED_LIST = /^ *(functions|persistentAgents):\n *- (?:name|agent|namespace|module|function|mcp):/m;
+const SWALLOWED_LIST = /^ *(functions|persistentAgents):\n *- (?:name|agent|namespace|module|function|mcp|api):/m;
 
 export function textsOf(file: ParsedFile<"agent">, tree: SourceTree, reporter: Reporter): Texts {
   const { data } = file;

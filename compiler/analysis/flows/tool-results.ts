@@ -2,10 +2,10 @@
 
 import { elementOf, fieldsOf, membersOf, type Schema, valueOfMap } from "../../model/ir.js";
 import { linkedSchema } from "../../model/references.js";
-import type { SourceTool } from "../../model/tool-sources.js";
+import { READ_OUTPUT, type SourceTool } from "../../model/tool-sources.js";
 import { ANYTHING, labelsOf, listSchema, objectSchema } from "../expressions/value-types.js";
 
-/** What lies deeper, as in a recursive type, or past this many parts, is `json`. */
+/** What lies deeper, as in a recursive type, or on a level that takes it past this many parts, is `json`. */
 const MOST_LEVELS = 8;
 const MOST_PARTS = 2_000;
 
@@ -16,18 +16,24 @@ const known = new WeakMap<SourceTool, Schema>();
  * break its word. Undefined for a tool that declares none.
  */
 export function resultShape(tool: SourceTool): Schema | undefined {
-  const { outputSchema } = tool.declared;
-  if (!outputSchema) return undefined;
+  if (!known.has(tool)) {
+    const outputSchema = tool.declared.outputSchema ?? tool[READ_OUTPUT]?.();
+    known.set(tool, outputSchema ? deepestShape(linkedSchema(outputSchema), MOST_LEVELS) : ANYTHING);
+  }
+  return known.get(tool) === ANYTHING ? undefined : known.get(tool);
+}
+
+/** Gives up levels until the shape fits, so that one deep field cannot cost its later siblings their types. */
+function deepestShape(root: Schema, levels: number): Schema {
   let parts = 0;
   const shapeOf = (schema: Schema, level: number): Schema => {
-    if (level > MOST_LEVELS || ++parts > MOST_PARTS) return ANYTHING;
+    if (level > levels || ++parts > MOST_PARTS) return ANYTHING;
     const members = membersOf(schema).map((member) => memberShape(member, (inner) => shapeOf(inner, level + 1)));
     if (members.length === 0 || members.includes(ANYTHING)) return ANYTHING;
     return members.length === 1 ? (members[0] ?? ANYTHING) : { anyOf: members };
   };
-  const shape = known.get(tool) ?? shapeOf(linkedSchema(outputSchema), 0);
-  known.set(tool, shape);
-  return shape === ANYTHING ? undefined : shape;
+  const shape = shapeOf(root, 0);
+  return parts > MOST_PARTS && levels > 1 ? deepestShape(root, levels - 1) : shape;
 }
 
 function memberShape(member: Schema, shapeOf: (inner: Schema) => Schema): Schema {

@@ -127,6 +127,7 @@ export function entryMembers(
   analysis: AnalysisContext,
 ): Member[] | undefined {
   if (entry.mcp !== undefined) return analysis.sources.members("mcp", entry.mcp, entry, place);
+  if (entry.api !== undefined) return analysis.sources.members("api", entry.api, entry, place);
   const member = singleMember(entry, place, owner, analysis);
   if (!member) return undefined;
   const own = fillsOf(entry, place);

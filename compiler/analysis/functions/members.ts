@@ -66,9 +66,9 @@ export function fillsOf({ inputs }: EntryDeclaration, entry: Place): Fill[] {
   }));
 }
 
-/** A function that gives a member the entry's `approval`, unless that is absent or a list. */
+/** A function that gives a member the entry's `approval`, unless that is absent, a list or a boolean. */
 export function approving({ approval }: EntryDeclaration, entry: Place): (member: Member) => Member {
-  if (approval === undefined || isList(approval)) return (member) => member;
+  if (approval === undefined || isList(approval) || typeof approval === "boolean") return (member) => member;
   const isWord = typeof approval === "string";
   const condition =
     isWord || approval.when === undefined ? undefined : textAt(String(approval.when), entry.at("approval").at("when"));
@@ -110,7 +110,7 @@ function replacingHint({ source: own }: Place, { source: earlier }: Place, name:
   return isInherited ? `Rename this one, or replace the inherited one with ${quote(`without: [${name}]`)}.` : undefined;
 }
 
-const LONGEST_WIRE_NAME = 64;
+export const LONGEST_WIRE_NAME = 64;
 
 /** Records a group's namespace. Reports it, and returns false, when another group has it already. */
 export function claimNamespace(group: Group, claimed: Map<string, Group>, reporter: Reporter): boolean {

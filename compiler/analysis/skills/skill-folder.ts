@@ -8,7 +8,7 @@ import { defined, type Skill, unlessEmpty } from "../../model/ir.js";
 import { MAX_FILE_BYTES, MAX_SKILL_BYTES, MAX_SKILL_FILE_BYTES, MAX_SKILL_FILES } from "../../model/limits.js";
 import { isWithin } from "../../model/paths.js";
 import { type FileContent, isIgnoredName, realPathOf, type SourceTree } from "../../model/source-tree.js";
-import { decode } from "../../syntax/parse.js";
+import { decode } from "../../syntax/decode.js";
 import { readSkillFile } from "../../syntax/skill-file.js";
 
 export interface LoadedSkill {

@@ -1,23 +1,39 @@
 // Turns the tools of any source into an agent's functions. A kind of source only has to say what it offers.
 
+import type { JsonObject } from "../../../runtime/contract/json.js";
 import { fingerprint, portableKeys } from "../../../runtime/schema/portable-keys.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import { fieldsOf, type Project } from "../../model/ir.js";
 import { compareText } from "../../model/paths.js";
-import { type SourceTool, sourceKey, type ToolSchemas, type ToolSource } from "../../model/tool-sources.js";
-import { type EntryDeclaration, isList } from "../../syntax/declarations.js";
+import {
+  READ_OUTPUT,
+  type SourceTool,
+  sourceKey,
+  type ToolSchemas,
+  type ToolSource,
+} from "../../model/tool-sources.js";
+import { type EntryDeclaration, isList, itemsOf } from "../../syntax/declarations.js";
 import type { Place } from "../../syntax/place.js";
 import type { List } from "../../syntax/schemas/parts.js";
-import { approving, fillsOf, knownNames, type Member } from "../functions/members.js";
+import { approving, fillsOf, knownNames, LONGEST_WIRE_NAME, type Member } from "../functions/members.js";
 import { toolInput, UnsupportedSchema } from "./tool-schema.js";
 
 export interface OfferedTool {
   readonly name: string;
   /** Where its schema is written, for messages. */
   readonly place?: Place;
-  /** Runs once, and only for a tool that is used. It may throw `UnsupportedSchema`. */
-  read(): { readonly description: string | undefined; readonly declared: ToolSchemas };
+  readonly tags?: readonly string[];
+  /** Set by a source that knows. A tool that only reads is idempotent by default, and any other needs approval. */
+  readonly onlyReads?: boolean;
+  /** Runs only for a tool that is used. Undefined after a mistake that it has reported. It may throw `UnsupportedSchema`. */
+  read(): ReadTool | undefined;
+}
+
+export interface ReadTool {
+  readonly description: string | undefined;
+  readonly declared: ToolSchemas;
+  readonly readOutput?: () => JsonObject | undefined;
 }
 
 /** A source with all that it has, before an entry chooses from it. */
@@ -35,7 +51,7 @@ export interface SourceReader {
 }
 
 /** The kinds whose entries name a source in agentc.yaml. */
-export type SourceReaders = { readonly mcp: SourceReader };
+export type SourceReaders = { readonly mcp: SourceReader; readonly api: SourceReader };
 
 /**
  * A tool's name in the characters that providers allow. One in another script gets a suffix made from the whole name if
@@ -47,6 +63,13 @@ function functionName(name: string, all: readonly string[]): string {
   const isDistinct = /[a-z]/i.test(name) && !all.some((other) => other !== name && plain(other) === plain(name));
   if (isDistinct) return plain(name);
   return [...(name.match(/[a-z][a-z\d]*/gi) ?? ["tool"]), fingerprint(name)].join("_");
+}
+
+/** An API's `operationId` is often longer than providers allow, and its user cannot rename it. */
+function fitted(name: string, namespace: string): string {
+  const room = LONGEST_WIRE_NAME - `${namespace}__`.length;
+  const suffix = `_${fingerprint(name)}`;
+  return name.length > room && room > 2 * suffix.length ? name.slice(0, room - suffix.length) + suffix : name;
 }
 
 /** The tool sources of a project, and which of their tools its entries use. */
@@ -84,32 +107,58 @@ export class ToolSources {
     const all = offer.tools.map((tool) => tool.name);
     const listed = (key: string, list: List<string>): Set<string> =>
       knownNames(list, place.at(key), all, offer.label, this.#reporter);
-    const only = entry.only && listed("only", entry.only);
-    const approval = isList(entry.approval) ? listed("approval", entry.approval) : undefined;
+    const [only, without] = (["only", "without"] as const).map((key) => entry[key] && listed(key, entry[key]));
+    const tags = entry.tags && this.#knownTags(entry.tags, place.at("tags"), offer);
+    const approval = isList(entry.approval) ? listed("approval", entry.approval) : entry.approval;
     const idempotent = typeof entry.idempotent === "object" ? listed("idempotent", entry.idempotent) : entry.idempotent;
-    const tools = offer.tools
-      .filter((tool) => only?.has(tool.name) ?? true)
-      .flatMap((tool) => this.use(offer, tool, reference) ?? [])
-      .sort((a, b) => compareText(a.name, b.name));
-    const fillsFor = this.fills(tools, entry, place);
-    const members = tools.map(
-      (tool): Member => ({
+    const isChosen = (tool: OfferedTool): boolean =>
+      (!(only || tags) || only?.has(tool.name) === true || tool.tags?.some((tag) => tags?.has(tag)) === true) &&
+      !without?.has(tool.name);
+    const needsApproval = (tool: OfferedTool): boolean =>
+      approval instanceof Set ? approval.has(tool.name) : (approval ?? tool.onlyReads === false) !== false;
+    const isIdempotent = (tool: OfferedTool): boolean =>
+      typeof idempotent === "boolean" ? idempotent : (idempotent?.has(tool.name) ?? false) || tool.onlyReads === true;
+    const chosen = offer.tools.filter(isChosen).sort((a, b) => compareText(a.name, b.name));
+    const read = chosen.flatMap((offered) => {
+      const tool = this.use(offer, offered, reference);
+      return tool ? [{ offered, tool }] : [];
+    });
+    if (kind === "api" && read.length < chosen.length) return undefined;
+    const fillsFor = this.fills(
+      read.map(({ tool }) => tool),
+      entry,
+      place,
+    );
+    const namespace = name.replaceAll(".", "_");
+    const members = read.map(({ offered, tool }): Member => {
+      const portable = functionName(tool.name, all);
+      return {
         callable: {
           target: { kind: "source", source: { kind, name }, tool },
-          name: functionName(tool.name, all),
-          namespace: name.replaceAll(".", "_"),
+          name: kind === "api" ? fitted(portable, entry.namespace ?? namespace) : portable,
+          namespace,
           description: tool.description,
           input: tool.input,
-          approval: approval?.has(tool.name) ? "required" : undefined,
-          idempotent: (typeof idempotent === "object" ? idempotent.has(tool.name) : idempotent) || undefined,
+          approval: needsApproval(offered) ? "required" : undefined,
+          idempotent: isIdempotent(offered) || undefined,
           timeoutMs: entry.timeoutMs,
         },
         place: reference,
         fills: fillsFor(tool),
         isTyped: true,
-      }),
-    );
+      };
+    });
     return members.map(approving(entry, place));
+  }
+
+  #knownTags(list: List<string>, place: Place, { label, tools }: Offer): Set<string | undefined> {
+    const known = new Set(tools.flatMap(({ tags = [] }) => tags));
+    for (const [tag, at] of itemsOf(list, place).filter(([tag]) => !known.has(tag))) {
+      this.#reporter.report("invalid-value", at, `${label} has no operation with the tag ${quote(tag)}.`, {
+        hint: () => suggest(tag, known, "It has no tags. Choose operations with `only`."),
+      });
+    }
+    return new Set(list);
   }
 
   /** Converts a tool and marks it as used. Every entry that names it gets the same object. Undefined after a mistake. */
@@ -119,9 +168,17 @@ export class ToolSources {
     this.#used.set(sourceKey(offer), used);
     if (used.tools.has(name)) return used.tools.get(name);
     try {
-      const { description, declared } = offered.read();
-      const input = toolInput(declared.inputSchema);
-      used.tools.set(name, { name, description: description?.trim() ? description : name, input, declared });
+      const read = offered.read();
+      if (!read) return undefined;
+      const { description, declared, readOutput } = read;
+      const input = toolInput(declared.inputSchema, offer.kind === "api");
+      used.tools.set(name, {
+        name,
+        description: description?.trim() ? description : name,
+        input,
+        declared,
+        [READ_OUTPUT]: readOutput,
+      });
     } catch (error) {
       if (!(error instanceof UnsupportedSchema)) throw error;
       const message = `The schema of the tool ${quote(name)} ${error.message}.`;

@@ -42,6 +42,7 @@ const UNROLLINGS: readonly Unrolling[] = [
   ...[3, 2].map((depth) => ({ repeats: 1, depth })),
 ];
 const LAST_UNROLLING: Unrolling = { repeats: 1, depth: 1 };
+const NO_UNROLLING: Unrolling = { repeats: 1, depth: 0 };
 const MAX_UNROLLED_PARTS = 300;
 
 class TooLarge extends UnsupportedSchema {}
@@ -49,9 +50,10 @@ class TooLarge extends UnsupportedSchema {}
 /**
  * A tool's input schema as providers take it: a plain object at the root, no references, portable keys and lists with
  * one type of item. What this leaves out is checked against the source's own schema before each call.
+ * With `mayShorten`, a schema that is too large is cut short at its references, as a recursive one is.
  */
-export function toolInput(root: JsonObject): Schema {
-  const schema = unrolled(root);
+export function toolInput(root: JsonObject, mayShorten = false): Schema {
+  const schema = unrolled(root, mayShorten);
   const combinator = ["anyOf", "oneOf", "allOf"].find((key) => key in schema);
   if (combinator)
     throw new UnsupportedSchema(`has ${quote(combinator)} at its root, where providers need a plain object`);
@@ -59,17 +61,21 @@ export function toolInput(root: JsonObject): Schema {
   return { type: "object", properties: {}, ...schema };
 }
 
-function unrolled(root: JsonObject): JsonObject {
+function unrolled(root: JsonObject, mayShorten: boolean): JsonObject {
   const names = portableKeys(root);
-  for (const unrolling of UNROLLINGS) {
-    const conversion = new Conversion(root, names, unrolling, MAX_UNROLLED_PARTS);
+  const attempts = [
+    ...UNROLLINGS.map((unrolling) => [unrolling, MAX_UNROLLED_PARTS] as const),
+    ...(mayShorten ? [[LAST_UNROLLING, MAX_EXPANDED_FIELDS] as const] : []),
+  ];
+  for (const [unrolling, mostParts] of attempts) {
+    const conversion = new Conversion(root, names, unrolling, mostParts);
     try {
       return conversion.convert(root);
     } catch (error) {
-      if (!(error instanceof TooLarge && conversion.isCut)) throw error;
+      if (!(error instanceof TooLarge && (conversion.isCut || mayShorten))) throw error;
     }
   }
-  return new Conversion(root, names, LAST_UNROLLING, MAX_EXPANDED_FIELDS).convert(root);
+  return new Conversion(root, names, mayShorten ? NO_UNROLLING : LAST_UNROLLING, MAX_EXPANDED_FIELDS).convert(root);
 }
 
 /** One pass over a schema, which writes its references out and converts its keywords. */
@@ -186,7 +192,7 @@ function withItems(schema: JsonObject): JsonObject {
 }
 
 /** Draft 4 writes an exclusive bound as `minimum` and a boolean, which later drafts refuse. */
-function withNumericBounds(schema: JsonObject): JsonObject {
+export function withNumericBounds(schema: JsonObject): JsonObject {
   const result = { ...schema };
   for (const [exclusive, inclusive] of [
     ["exclusiveMinimum", "minimum"],

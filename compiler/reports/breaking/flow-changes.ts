@@ -1,6 +1,7 @@
 // What a change does to a flow. A paused round finishes on the steps that it began with, but calls today's functions and agents.
 
 import { withoutFields } from "../../../runtime/contract/model-view.js";
+import { resultShape } from "../../analysis/flows/tool-results.js";
 import { listOf } from "../../diagnostics/wording.js";
 import { type Agent, type Flow, type Schema, treeOf } from "../../model/ir.js";
 import { calleeOf } from "../../model/steps.js";
@@ -39,10 +40,11 @@ function merged(entries: readonly Finding[], results: readonly Finding[]): Findi
   ];
 }
 
-/** What a step gets from a callee. Nothing is known of an MCP tool's result. */
+/** What a step gets from a callee. */
 function resultOf(agent: Agent, callee: string): Schema | undefined {
   const { target } = calleeOf(agent, { callee }) ?? {};
   if (target?.kind === "host") return withoutFields(target.declared.output, target.declared.internal);
+  if (target?.kind === "source") return resultShape(target.tool);
   return target?.kind === "agent" ? target.output : undefined;
 }
 

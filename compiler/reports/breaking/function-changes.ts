@@ -78,6 +78,8 @@ export function functionChanges(before: Version, after: Version): Finding[] {
       const isWeaker = newCalls ? (isInUse || isCalled) && mayAskLess(old, now) : weakensApproval(old, now);
       found.push(rebound(message, predicates(was), predicates(is), false, isWeaker));
     }
+    if (requestOf(old) !== requestOf(now) && sourceOf(old) === sourceOf(now))
+      found.push(finding(`${subject} was ${quote(requestOf(old))}, and is now ${quote(requestOf(now))}.`));
     if (sourceOf(old) !== sourceOf(now)) {
       const [oldOption, newOption] = [handlerOption(old), handlerOption(now)];
       // Where a `handler` takes over, the host's own function is still accepted, and replaces it.
@@ -128,6 +130,12 @@ function kindOf({ target }: Callable): string {
   if (target.kind === "agent") return `the agent ${quote(target.agent)}`;
   if (target.kind === "source") return SOURCE_KINDS[target.source.kind].toolNoun;
   return { host: "a host function", sandbox: "the code runtime" }[target.kind];
+}
+
+/** Where an operation of an API is sent. Empty for any other function. */
+function requestOf({ target }: Callable): string {
+  const request = target.kind === "source" ? target.tool.declared.request : undefined;
+  return request ? `${request.method} ${request.server ?? ""}${request.path}` : "";
 }
 
 function moduleOf({ target }: Callable): string | undefined {

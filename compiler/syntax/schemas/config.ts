@@ -96,6 +96,17 @@ const server = kinds(
   ),
 );
 
+const api = map(
+  "an API",
+  "A REST API that an OpenAPI document describes.",
+  {
+    spec: text("The OpenAPI 3.0 or 3.1 document: a JSON or YAML file in the project."),
+    baseURL: text("Where the API is. Default: the document's first server."),
+    headers: textMap("Headers for each request. Use `${NAME}` for secrets."),
+  },
+  ["spec"],
+);
+
 export const configSchema = file(
   map("agentc.yaml", "A project's settings. This file marks the project's root.", {
     agents: text("The source folder. Default `agents`."),
@@ -121,6 +132,7 @@ export const configSchema = file(
     ),
     models: dictionary("Model presets by name. `main`, `subagent` and `utility` are the tiers.", preset),
     mcpServers: dictionary("MCP servers by key.", server),
+    apis: dictionary("REST APIs by key.", api),
   }),
 );
 

@@ -62,6 +62,7 @@ const KIND_KEYS = {
   agent: text("The name of an agent to call as a tool."),
   function: text("One function of a shared module, as `module.function`."),
   mcp: text("A key of `mcpServers` in agentc.yaml. Its tools come from mcp.lock.json."),
+  api: text("A key of `apis` in agentc.yaml. Its operations come from its OpenAPI document."),
   runtime: choice("Lets the model run code in a sandbox, through the tool `runJavaScript`.", ["javascript"]),
 };
 
@@ -133,6 +134,30 @@ const entryKinds = {
       listOrMap(names(`${APPROVAL} A list names the tools that always need approval.`), condition),
     ),
   }),
+  apiOperations: map("an `api` entry", "The operations of an API.", {
+    api: KIND_KEYS.api,
+    only: nonEmpty(names("The operations to offer, by `operationId`. Default: all, or those of `tags`.")),
+    tags: nonEmpty(names("Offers the operations that have any of these tags, beside those of `only`.")),
+    without: names("The operations to leave out."),
+    idempotent: or(
+      "boolean",
+      names("Whether calls are safe to repeat, or the operations that are, beside GET and HEAD."),
+    ),
+    timeoutMs,
+    ...common,
+    approval: or(
+      "boolean",
+      choiceOr(
+        APPROVALS,
+        listOrMap(
+          names(
+            `Default: every method but GET and HEAD needs it. \`false\`: none does. A list names those that do. ${APPROVAL}`,
+          ),
+          condition,
+        ),
+      ),
+    ),
+  }),
   codeRuntime: map("a `runtime` entry", "A sandbox for the model's code.", { runtime: KIND_KEYS.runtime, approval }),
 };
 
@@ -141,6 +166,7 @@ const entry = kinds(
     [has("agent"), refTo(entryKinds, "childAgent")],
     [has("function"), refTo(entryKinds, "sharedFunction")],
     [has("mcp"), refTo(entryKinds, "mcpTools")],
+    [has("api"), refTo(entryKinds, "apiOperations")],
     [has("runtime"), refTo(entryKinds, "codeRuntime")],
     [has("handler"), refTo(entryKinds, "handlerFunction")],
   ],

@@ -125,3 +125,13 @@ export function removeDrafts(folder: string): void {
     if (DRAFT_NAME.test(name)) fs.rmSync(path.join(folder, name), { force: true });
   }
 }
+
+export const LOCAL_FOLDER = ".agentc";
+
+/** Makes the project's `.agentc/`. It holds transcripts, so it keeps itself out of git whatever the project ignores. */
+export function localFolder(root: string): string {
+  const folder = path.join(root, LOCAL_FOLDER);
+  fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+  replaceFile(path.join(folder, ".gitignore"), "*\n");
+  return folder;
+}

@@ -8,6 +8,7 @@ import { type FileSystem, realPathOf, type SourceTree } from "../../model/source
 import { Workspace, type WorkspaceOptions } from "../../workspace.js";
 import { testChecker } from "../test-runner/read-cases.js";
 import { disk, diskTree } from "./disk.js";
+import { diskCache } from "./disk-cache.js";
 import { compileChecked } from "./load.js";
 import type { StripCache } from "./packaging/compile-package.js";
 
@@ -40,7 +41,7 @@ export class FolderWorkspace extends Workspace {
 
   constructor(root: string, { follower, ...options }: FolderOptions = {}) {
     const sources = new FolderSources(root, follower);
-    super(sources, options);
+    super(sources, { buildCache: diskCache(root), ...options });
     this.root = root;
     this.#sources = sources;
     this.#checkTests = testChecker(this.tree);

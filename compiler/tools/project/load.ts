@@ -10,6 +10,7 @@ import type { FileSystem, SourceTree } from "../../model/source-tree.js";
 import { foldersOf } from "../../syntax/parse.js";
 import { Problem, type ProjectOptions, report } from "../terminal/report.js";
 import { disk, diskTree, findRoot } from "./disk.js";
+import { diskCache } from "./disk-cache.js";
 import { followTsconfig } from "./import-extension.js";
 import type { StripCache } from "./packaging/compile-package.js";
 
@@ -26,8 +27,9 @@ export interface LoadOptions extends Omit<CompileOptions, "handlers" | "onUnread
  */
 export async function checkFolder(
   root: string,
-  { tree = diskTree(root), fileSystem = disk, ...options }: LoadOptions = {},
+  { tree = diskTree(root), fileSystem = disk, ...given }: LoadOptions = {},
 ): Promise<CheckResult> {
+  const options = { ...given, buildCache: given.buildCache ?? diskCache(root) };
   const handlers = new Map<string, HandlerFacts>();
   const unread = new Map<string, HandlerRequest>();
   const onUnreadHandler = (request: HandlerRequest): void => {

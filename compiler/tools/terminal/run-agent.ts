@@ -7,8 +7,8 @@ import { describeError, errorCode, propertiesOf } from "../../../runtime/support
 import { escapeControls, type Paint } from "../../diagnostics/terminal-text.js";
 import { digits, plural } from "../../diagnostics/wording.js";
 import { type Agent, type Project, treeOf } from "../../model/ir.js";
+import { localFolder } from "../project/disk.js";
 import { type BoundAgent, bindAgents } from "../project/execution/bind.js";
-import { localFolder } from "../project/execution/bundle.js";
 import { loadSqlite, loadValidator } from "../project/execution/runtime.js";
 import { converse, type Given, LEASE_MS } from "./conversation.js";
 import { Progress } from "./progress.js";

@@ -18,7 +18,7 @@ import { checkedArguments, needsApproval } from "./plan.js";
 import type { Tool, Toolbox } from "./toolbox.js";
 
 /** Faults in the host's set-up, which the model can do nothing about. */
-export const SET_UP_FAULT: RegExp = /^(missing|mcp)-/;
+export const SET_UP_FAULT: RegExp = /^(missing|mcp|api)-/;
 
 export function toolOf(toolbox: Toolbox, call: Call): Tool {
   const tool = toolbox.tools.get(call.name);

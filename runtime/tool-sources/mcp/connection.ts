@@ -5,9 +5,9 @@ import { redact } from "../../contract/environment.js";
 import type { JsonValue } from "../../contract/json.js";
 import { shorten } from "../../support/text.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
+import { hideSecrets, redactJson } from "../secrets.js";
 import { type Endpoint, type EndpointOptions, type Link, type LinkFailure, resolveEndpoint } from "./endpoint.js";
 import { errorText, isLostReply, resultValue } from "./results.js";
-import { hideSecrets, redactJson } from "./secrets.js";
 import { type ListedTool, listTools, schemaChanges, type ToolSchemas } from "./tool-list.js";
 
 /**

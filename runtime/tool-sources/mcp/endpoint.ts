@@ -3,28 +3,9 @@
 import type { Transport } from "@modelcontextprotocol/client";
 import { AgentError } from "../../api/errors.js";
 import type { Environment } from "../../contract/definition.js";
-import { expandEnvironment } from "../../contract/environment.js";
+import { type PrivateValues, privateHttpValues, privateStdioValues } from "../secrets.js";
+import { expandSettings, type HttpSettings, type StdioSettings, type StringMap } from "../settings.js";
 import { httpLink } from "./http.js";
-import { type PrivateValues, privateHttpValues, privateStdioValues } from "./secrets.js";
-
-export interface StringMap {
-  readonly [name: string]: string;
-}
-
-/** A server that runs as a child process. Its strings may hold `${NAME}`. */
-export interface StdioSettings {
-  readonly command: string;
-  readonly args?: readonly string[];
-  readonly env?: StringMap;
-  /** Relative to the project root, which is the default. */
-  readonly cwd?: string;
-}
-
-/** A server that speaks streamable HTTP. Its strings may hold `${NAME}`. */
-export interface HttpSettings {
-  readonly url: string;
-  readonly headers?: StringMap;
-}
 
 export type TransportSettings = StdioSettings | HttpSettings;
 
@@ -101,16 +82,17 @@ export interface Endpoint {
 
 export async function resolveEndpoint(options: EndpointOptions): Promise<Endpoint> {
   const { transport: declared, env, headers = {}, client = installedClient } = options;
+  const owner = `The MCP server "${options.name}"`;
   const sdk = await client.main();
   if ("url" in declared) {
-    const settings = expand(declared, options);
+    const settings = expandSettings(declared, env, owner);
     return {
       sdk,
       privateValues: privateHttpValues(declared, env, headers),
       createLink: () => httpLink(sdk, settings, headers),
     };
   }
-  const settings = expand(declared, options);
+  const settings = expandSettings(declared, env, owner);
   // Loaded here, so that HTTP servers work where there are no processes.
   const { StdioLink, isPath, workingDirectory } = await import("./stdio.js");
   const { getDefaultEnvironment } = await client.stdio();
@@ -126,12 +108,4 @@ export async function resolveEndpoint(options: EndpointOptions): Promise<Endpoin
     privateValues: privateStdioValues(declared, env, (value) => isPath(cwd, value)),
     createLink: () => new StdioLink(sdk, launch),
   };
-}
-
-function expand<Settings>(declared: Settings, { name, env }: EndpointOptions): Settings {
-  const { value, missing } = expandEnvironment(declared, env);
-  if (missing.length === 0) return value;
-  const variables =
-    missing.length === 1 ? `variable ${missing[0]}, which is` : `variables ${missing.join(", ")}, which are`;
-  throw new AgentError("missing-variable", `The MCP server "${name}" needs the environment ${variables} not set.`);
 }

@@ -1,26 +1,18 @@
 import { withDeadline } from "../../support/async.js";
-import { describeError, propertiesOf } from "../../support/unknown.js";
-import type { ClientModule, HttpSettings, Link, LinkFailure, StringMap } from "./endpoint.js";
+import { propertiesOf } from "../../support/unknown.js";
+import { explainNetworkError, mergeHeaders, parseUrl } from "../http.js";
+import type { HttpSettings, StringMap } from "../settings.js";
+import type { ClientModule, Link, LinkFailure } from "./endpoint.js";
 import { isLostReply, withExactDigits } from "./results.js";
 
 const END_SESSION_MS = 2_000;
 /** A blank line, with any of the three line endings that server-sent events allow. */
 const EVENT_END = /(?:\r\n|\r(?!\n)|\n){2}/;
 
-/** Failures that come before any byte of a request is sent. */
-const UNREACHABLE = new Set([
-  "ECONNREFUSED",
-  "ENOTFOUND",
-  "EAI_AGAIN",
-  "ENETUNREACH",
-  "EHOSTUNREACH",
-  "UND_ERR_CONNECT_TIMEOUT",
-]);
-
 export function httpLink(sdk: ClientModule, settings: HttpSettings, runHeaders: StringMap): Link {
   /** The requests whose answer has begun as a stream. */
   const streamed = new Set<unknown>();
-  const transport = new sdk.StreamableHTTPClientTransport(parseUrl(settings.url), {
+  const transport = new sdk.StreamableHTTPClientTransport(parseUrl(settings.url, "url"), {
     requestInit: { headers: mergeHeaders(settings.headers ?? {}, runHeaders) },
     async fetch(url, init): Promise<Response> {
       const response = await fetchWithoutListening(url, init);
@@ -63,26 +55,6 @@ export function httpLink(sdk: ClientModule, settings: HttpSettings, runHeaders: 
       await transport.close();
     },
   };
-}
-
-function parseUrl(text: string): URL {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url?.protocol !== "http:" && url?.protocol !== "https:") throw new Error("its url is no http or https address");
-  if (url.username || url.password) throw new Error("its url holds credentials, which belong in `headers`");
-  return url;
-}
-
-function mergeHeaders(declared: StringMap, forRun: StringMap): Headers {
-  const headers = new Headers();
-  for (const [name, value] of [...Object.entries(declared), ...Object.entries(forRun)]) {
-    try {
-      headers.set(name, value);
-    } catch {
-      // The platform's own message quotes the value.
-      throw new Error(`the header ${JSON.stringify(name)} holds a character that HTTP does not allow`);
-    }
-  }
-  return headers;
 }
 
 /** Declines the optional stream of unprompted messages, whose open socket would keep a finished script alive. */
@@ -131,13 +103,4 @@ function withExactData(event: string): string {
   const data = lines.flatMap((line) => (isData(line) ? line.slice("data:".length) : [])).join("\n");
   const exact = withExactDigits(data);
   return exact === data ? event : [...lines.filter((line) => !isData(line)), `data: ${exact}`].join("\n");
-}
-
-/** Gives a system error's code alone, since its message holds the address. */
-function explainNetworkError(error: unknown): LinkFailure {
-  for (let cause = error; cause instanceof Error; cause = cause.cause) {
-    if (cause === error || !("code" in cause) || typeof cause.code !== "string") continue;
-    return { reason: `network error ${cause.code}`, outcome: UNREACHABLE.has(cause.code) ? "refused" : "unknown" };
-  }
-  return { reason: describeError(error), outcome: "unknown" };
 }

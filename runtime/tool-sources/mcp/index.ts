@@ -1,7 +1,7 @@
 import type { Environment, ToolConnections, ToolSource } from "../../contract/definition.js";
 import { ConnectionPool, type McpServerConfig } from "./pool.js";
 
-export type { HttpSettings, StdioSettings } from "./endpoint.js";
+export type { HttpSettings, StdioSettings } from "../settings.js";
 export type { McpServerConfig } from "./pool.js";
 export type { ToolSchemas } from "./tool-list.js";
 

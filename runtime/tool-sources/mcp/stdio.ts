@@ -10,7 +10,8 @@ import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
 import spawn from "cross-spawn";
 import { sleep, withDeadline } from "../../support/async.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
-import type { ClientModule, Link, LinkFailure, StdioSettings, StringMap } from "./endpoint.js";
+import type { StdioSettings, StringMap } from "../settings.js";
+import type { ClientModule, Link, LinkFailure } from "./endpoint.js";
 import { withExactDigits } from "./results.js";
 
 const ROOT_MARKERS = ["agentc.yaml", "mcp.lock.json"];

@@ -11,6 +11,7 @@ import type { Project } from "../../../model/ir.js";
 import { agentExports } from "../../../model/naming.js";
 import { Problem } from "../../terminal/report.js";
 import { isBuildFailure, knownFiles, SCRIPT, SECOND_LOOK } from "../bundling.js";
+import { localFolder } from "../disk.js";
 
 const OWN_PACKAGE = /^@agentc\/core(\/|$)/;
 const NAMES_ITS_PLACE = /\bimport\.meta\b|\b__(dir|file)name\b/;
@@ -143,12 +144,4 @@ async function keepPlace({ esbuild }: PluginBuild, file: string): Promise<OnLoad
   // A syntax error is left to the bundler, which reports it at its place.
   const changed = await esbuild.transform(source, { loader, define }).catch(() => undefined);
   return changed && { contents: changed.code, loader: "js" };
-}
-
-/** The project's `.agentc/`. It holds transcripts, so it keeps itself out of git whatever the project ignores. */
-export function localFolder(root: string): string {
-  const folder = path.join(root, ".agentc");
-  fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
-  fs.writeFileSync(path.join(folder, ".gitignore"), "*\n");
-  return folder;
 }

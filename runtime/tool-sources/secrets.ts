@@ -1,4 +1,4 @@
-import type { Environment } from "../../contract/definition.js";
+import type { Environment } from "../contract/definition.js";
 import {
   ENV_REFERENCE,
   expandEnvironment,
@@ -7,9 +7,9 @@ import {
   redact,
   SHORTEST_SECRET,
   spellings,
-} from "../../contract/environment.js";
-import type { JsonValue } from "../../contract/json.js";
-import type { HttpSettings, StdioSettings, StringMap } from "./endpoint.js";
+} from "../contract/environment.js";
+import type { JsonValue } from "../contract/json.js";
+import type { HttpSettings, StdioSettings, StringMap } from "./settings.js";
 
 /** The values that a connection was given, grouped by where they are hidden. Connection errors hide them all. */
 export interface PrivateValues {
@@ -23,6 +23,8 @@ export interface PrivateValues {
 
 const CREDENTIAL_NAME = /key|token|secret|pass|pwd|auth|cred|cookie|session|private|\bpat\b|_pat\b/i;
 const BARE_ORIGIN = /^https?:\/\/[\w.:-]+\/?$/;
+/** An origin, and a path whose segments are too short to be a key. */
+const PLAIN_ADDRESS = /^https?:\/\/[\w.:-]+(\/[\w.-]{0,11})*$/;
 
 /** The last word of a name that can only be a credential's, unlike `MAX_TOKENS`, `AUTH_MODE` or `SORT_KEY`. */
 const SURE_NAME =
@@ -38,6 +40,12 @@ export function privateHttpValues(declared: HttpSettings, env: Environment, runH
     namedSecrets(Object.entries(runHeaders), {}),
   );
   return { secrets: [...values.flatMap(longSpellings), ...named], paths: [], settings: [] };
+}
+
+/** The same for an API, but for a plain address: responses link to it, and a model must be able to read those links. */
+export function privateApiValues(declared: HttpSettings, env: Environment, runHeaders: StringMap): readonly string[] {
+  const isPlain = PLAIN_ADDRESS.test(expandEnvironment(declared.url, env).value);
+  return privateHttpValues(isPlain ? { ...declared, url: "" } : declared, env, runHeaders).secrets;
 }
 
 /** A process also takes ordinary settings, so a value is a secret unless both its name and its shape say otherwise. */

@@ -1,0 +1,145 @@
+import { isReadMethod } from "../../../../runtime/contract/http-operation.js";
+import { isObject, type JsonObject } from "../../../../runtime/contract/json.js";
+import { propertiesOf } from "../../../../runtime/support/unknown.js";
+import type { Reporter } from "../../../diagnostics/reporter.js";
+import { quote, suggest } from "../../../diagnostics/wording.js";
+import { defined, type Project } from "../../../model/ir.js";
+import { CONFIG_FILE } from "../../../model/paths.js";
+import type { SourceTree } from "../../../model/source-tree.js";
+import type { ParsedProject } from "../../../syntax/parse.js";
+import type { Place } from "../../../syntax/place.js";
+import { isUrl } from "../../../syntax/spec-files.js";
+import type { Config } from "../../config.js";
+import { referencedFile } from "../../files.js";
+import type { Offer, OfferedTool, ReadTool, SourceReader } from "../sources.js";
+import { UnsupportedSchema } from "../tool-schema.js";
+import { SpecDocument, SpecError } from "./document.js";
+import { describeOperation, type Operation, operationsOf } from "./operations.js";
+import { type HostValues, RequestReader } from "./request.js";
+import { successOf } from "./response.js";
+
+/** One API of agentc.yaml, with its document. */
+interface Api {
+  readonly place: Place;
+  readonly settings: JsonObject;
+  readonly document: SpecDocument;
+}
+
+/** Reads the APIs of agentc.yaml from their checked-in documents. Only an operation that is used is checked in full. */
+export class ApiReader implements SourceReader {
+  readonly #offers = new Map<string, Offer | undefined>();
+  readonly #place: Place;
+  readonly #reporter: Reporter;
+
+  constructor(project: ParsedProject, config: Config, tree: SourceTree, reporter: Reporter) {
+    this.#place = project.config.place.at("apis");
+    this.#reporter = reporter;
+    for (const [name, { spec, ...settings }] of config.apis) {
+      const place = this.#place.at(name);
+      const path = typeof spec === "string" ? this.#specPath(spec, place.at("spec"), tree) : undefined;
+      const file = path === undefined ? undefined : project.specs.get(path);
+      for (const found of file?.diagnostics ?? []) reporter.add(found);
+      const document = file?.data === undefined ? undefined : new SpecDocument(file.path, project.specs, reporter);
+      this.#offers.set(name, document && this.#offer(name, { place, settings, document }));
+    }
+  }
+
+  get declared(): Project["declaredSources"] {
+    return Array.from(this.#offers, ([name, offer]) => ({
+      kind: "api",
+      name,
+      members: offer?.tools.map((tool) => ({ name: tool.name })) ?? [],
+    }));
+  }
+
+  offer(name: string, reference: Place): Offer | undefined {
+    if (!this.#offers.has(name) && !this.#place.at(name).isDamaged) {
+      this.#reporter.report("unknown-api", reference, `There is no API ${quote(name)}.`, {
+        hint: () => suggest(name, this.#offers.keys(), `Declare it under \`apis\` in ${CONFIG_FILE}.`),
+      });
+    }
+    return this.#offers.get(name);
+  }
+
+  #specPath(spec: string, place: Place, tree: SourceTree): string | undefined {
+    if (!isUrl(spec) && !spec.includes("${")) return referencedFile(spec, place, tree, this.#reporter)?.path;
+    this.#reporter.report(
+      "invalid-value",
+      place,
+      "A build follows no URL and reads no variable, so this must be a file.",
+      {
+        hint: "Save the document in the project, check it in, and write its path here.",
+      },
+    );
+    return undefined;
+  }
+
+  #offer(name: string, api: Api): Offer | undefined {
+    const { settings, document } = api;
+    const given: HostValues = {
+      headers: new Set(Object.keys(propertiesOf(settings.headers)).map((header) => header.toLowerCase())),
+      query: new Set(new URLSearchParams(/\?(.*)/.exec(String(settings.baseURL))?.[1]).keys()),
+    };
+    const tools = this.#reporting(document, () => operationsOf(document))?.map(
+      (operation): OfferedTool => ({
+        name: operation.name,
+        tags: operation.tags,
+        onlyReads: isReadMethod(operation.method),
+        read: () => this.#reporting(document, () => this.#read(operation, api, given), operation),
+      }),
+    );
+    return tools && { kind: "api", name, label: `The API ${quote(name)}`, settings, tools };
+  }
+
+  #read(operation: Operation, { place, settings, document }: Api, given: HostValues): ReadTool {
+    const { name, twin, data, method, path } = operation;
+    if (twin) {
+      const both = [`${method} ${path}`, `${twin.method} ${twin.path}`].sort().map(quote).join(" and ");
+      throw new SpecError(`${both} share the \`operationId\` ${quote(name)}.`, [data, "operationId"], "Rename one.");
+    }
+    const server = settings.baseURL === undefined ? serverOf(operation, document.root()) : undefined;
+    if (settings.baseURL === undefined && server === undefined && !place.at("baseURL").isDamaged) {
+      this.#reporter.report("missing-key", place, "This API needs a `baseURL`, since its document gives no address.", {
+        hint: 'For example: baseURL: "${SHOP_URL}"',
+      });
+    }
+    const { inputSchema, request } = new RequestReader(operation, document).read(given);
+    const { accept, schema } = successOf(operation, document);
+    return {
+      description: describeOperation(operation),
+      declared: { inputSchema, request: { ...request, ...defined({ server, accept }) } },
+      readOutput: () => this.#reporting(document, () => unlessTooLarge(schema), operation),
+    };
+  }
+
+  /** The result of `work`, or undefined once the mistake that it met in the document has been reported. */
+  #reporting<Result>(document: SpecDocument, work: () => Result, operation?: Operation): Result | undefined {
+    try {
+      return work();
+    } catch (error) {
+      if (!(error instanceof SpecError)) throw error;
+      const hint = operation ? `${error.hint} Or leave ${quote(operation.name)} out with \`without\`.` : error.hint;
+      this.#reporter.report(error.code, document.locate(error), error.message, { hint });
+      return undefined;
+    }
+  }
+}
+
+/** A result whose schema is too large to convert has no type. */
+function unlessTooLarge(convert: () => JsonObject | undefined): JsonObject | undefined {
+  try {
+    return convert();
+  } catch (error) {
+    if (error instanceof UnsupportedSchema) return undefined;
+    throw error;
+  }
+}
+
+/** The first server that the document lists for an operation, with its variables' defaults, if that is a full address. */
+function serverOf({ data, item }: Operation, root: JsonObject): string | undefined {
+  const { url, variables } = propertiesOf([data, item, root].flatMap(({ servers }) => servers ?? []).find(isObject));
+  const address = String(url).replace(/\{([^{}]*)\}/g, (written, name: string) =>
+    String(propertiesOf(propertiesOf(variables)[name]).default ?? written),
+  );
+  return /^https?:\/\/[^{}]+$/i.test(address) ? address : undefined;
+}

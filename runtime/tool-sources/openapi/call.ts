@@ -1,0 +1,139 @@
+// One call of an operation: it is sent, redirects are followed, and the answer becomes a result or one of three failures.
+
+import { AgentError, OutcomeUnknownError } from "../../api/errors.js";
+import type { Environment, SourceCall } from "../../contract/definition.js";
+import { type HttpOperation, isReadMethod } from "../../contract/http-operation.js";
+import type { JsonSchema, JsonValue } from "../../contract/json.js";
+import { field } from "../../support/json.js";
+import { asText, shorten } from "../../support/text.js";
+import { describeError } from "../../support/unknown.js";
+import { sourceArguments } from "../arguments.js";
+import { explainNetworkError, mergeHeaders, parseUrl } from "../http.js";
+import { hideSecrets, privateApiValues, redactJson } from "../secrets.js";
+import { expandSettings, type StringMap } from "../settings.js";
+import { buildRequest, type Endpoint, type HttpRequest } from "./request.js";
+import { bodyValue, MAX_RESPONSE_MB, readBounded } from "./response.js";
+
+export interface ApiOperation extends HttpOperation {
+  /** Only where the schema that the model saw is a simpler one, or has other keys. */
+  readonly inputSchema?: JsonSchema;
+}
+
+/** An API as generated code describes it. `baseURL` and `headers` may hold `${NAME}`. */
+export interface ApiConfig {
+  /** Its key under `apis`. */
+  readonly name: string;
+  readonly baseURL?: string;
+  readonly headers?: StringMap;
+  readonly operations: { readonly [name: string]: ApiOperation };
+}
+
+const MAX_REDIRECTS = 5;
+const MAX_ERROR_CHARS = 4_000;
+const REDIRECTS = [301, 302, 303, 307, 308];
+
+export class ApiCall {
+  readonly #operation: ApiOperation;
+  readonly #call: SourceCall;
+  readonly #owner: string;
+  readonly #endpoint: Endpoint;
+  readonly #secrets: readonly string[];
+  /** Whether a write has been answered by a redirect to its result. No later failure then means that it did not act. */
+  #wasReceived = false;
+
+  constructor({ name, baseURL, headers = {}, operations }: ApiConfig, call: SourceCall, env: Environment) {
+    const operation = field(operations, call.tool);
+    if (!operation) throw new AgentError("api-failed", `The API "${name}" has no operation "${call.tool}".`);
+    this.#operation = operation;
+    this.#call = call;
+    this.#owner = `the API "${name}"`;
+    const declared = { url: baseURL ?? "", headers };
+    const settings = expandSettings(declared, env, `The API "${name}"`);
+    this.#secrets = privateApiValues(declared, env, call.headers);
+    try {
+      const base = parseUrl(operation.server ?? settings.url, "baseURL");
+      this.#endpoint = { base, headers: mergeHeaders(settings.headers, call.headers) };
+    } catch (error) {
+      throw this.#notSent(describeError(error));
+    }
+  }
+
+  async run(): Promise<JsonValue> {
+    const { inputSchema } = this.#operation;
+    const args = inputSchema ? sourceArguments(inputSchema, this.#call.arguments) : this.#call.arguments;
+    let request = buildRequest(this.#operation, args, this.#endpoint);
+    for (let redirects = 0; ; redirects++) {
+      const response = await this.#send(request);
+      const location = REDIRECTS.includes(response.status) ? response.headers.get("location") : null;
+      if (location === null) return this.#result(response);
+      // Its body is not needed, so a failure to drop it changes nothing.
+      await response.body?.cancel().catch(() => {});
+      request = this.#redirected(request, response.status, location);
+      if (redirects === MAX_REDIRECTS) throw this.#refused(`it redirected more than ${MAX_REDIRECTS} times`);
+    }
+  }
+
+  async #send({ method, url, headers, body }: HttpRequest): Promise<Response> {
+    const { signal } = this.#call;
+    if (method === "TRACE") throw this.#notSent("`fetch` does not send TRACE");
+    try {
+      return await fetch(url, { method, headers, body: body ?? null, signal, redirect: "manual" });
+    } catch (error) {
+      signal.throwIfAborted();
+      const { reason, outcome } = explainNetworkError(error);
+      throw outcome === "unknown" || this.#wasReceived ? this.#unclear(reason) : this.#notSent(reason);
+    }
+  }
+
+  #redirected(request: HttpRequest, status: number, location: string): HttpRequest {
+    const { method } = request;
+    const showsResult = !isReadMethod(method) && (status === 303 || (status === 302 && method === "POST"));
+    this.#wasReceived ||= showsResult;
+    const url = URL.canParse(location, request.url.href) ? new URL(location, request.url) : undefined;
+    if (url?.origin !== request.url.origin || url.username || url.password)
+      throw this.#refused(`HTTP ${status} redirects to another origin, which is never followed`);
+    if (!showsResult) return { ...request, url };
+    const headers = new Headers(request.headers);
+    headers.delete("content-type");
+    return { method: "GET", url, headers };
+  }
+
+  async #result(response: Response): Promise<JsonValue> {
+    const { status, ok } = response;
+    const isRefusal = status >= 300 && status < 500;
+    let value: JsonValue | undefined;
+    try {
+      value = await this.#read(response);
+    } catch (error) {
+      this.#call.signal.throwIfAborted();
+      if (!isRefusal) throw this.#unclear(`the response broke off (${explainNetworkError(error).reason})`);
+    }
+    if (ok) return value === undefined ? { status } : value;
+    const reason = `HTTP ${status}${value === undefined ? "" : `: ${shorten(asText(value), MAX_ERROR_CHARS)}`}`;
+    throw isRefusal && !this.#wasReceived ? new Error(reason) : this.#unclear(reason);
+  }
+
+  /** The body without any credential. Undefined when it is empty. */
+  async #read(response: Response): Promise<JsonValue | undefined> {
+    const bytes = await readBounded(response);
+    if (!bytes) return `[HTTP ${response.status}, with a body of more than ${MAX_RESPONSE_MB} MB, not shown]`;
+    if (bytes.length === 0) return undefined;
+    const contentType = response.headers.get("content-type") ?? "";
+    return redactJson(bodyValue(bytes, contentType, this.#operation.accept !== undefined), this.#secrets);
+  }
+
+  #notSent(reason: string): Error {
+    const message = `Could not call "${this.#call.tool}" of ${this.#owner}: ${hideSecrets(reason, this.#secrets)}`;
+    return new AgentError("api-failed", message);
+  }
+
+  #refused(reason: string): Error {
+    return this.#wasReceived ? this.#unclear(reason) : new Error(`"${this.#call.tool}" failed: ${reason}`);
+  }
+
+  /** For a request that was sent and got no clear answer. A read can have changed nothing. */
+  #unclear(reason: string): Error {
+    const message = `"${this.#call.tool}" was sent to ${this.#owner}, but no result came back: ${hideSecrets(reason, this.#secrets)}`;
+    return isReadMethod(this.#operation.method) ? new Error(message) : new OutcomeUnknownError(message);
+  }
+}

@@ -1,0 +1,2 @@
+apis:
+  shop: { spec: ./shop.yaml, baseURL: "${SHOP_URL}" }

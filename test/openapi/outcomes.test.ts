@@ -1,0 +1,164 @@
+import { expect, test } from "vitest";
+import { loadAgents } from "../support/project.js";
+import {
+  content,
+  document,
+  integer,
+  listen,
+  object,
+  parameter,
+  ref,
+  sendJson,
+  shopClerk,
+  shopFiles,
+  string,
+} from "./support.js";
+
+const responses = { 200: content(ref("Order")) };
+const spec = document(
+  {
+    "/{what}": {
+      parameters: [parameter("what", "path", { schema: string })],
+      get: { operationId: "read", responses },
+      post: { operationId: "write", requestBody: content({}), responses },
+    },
+  },
+  {
+    Order: { allOf: [object({ id: integer }, { required: ["id"] }), object({ pin: { ...string, writeOnly: true } })] },
+  },
+);
+const call = (name, what) => [name, name === "write" ? { what, body: { n: 1 } } : { what }];
+const failure = (text) => ({ error: expect.stringContaining(text) });
+
+const ANSWERS = {
+  stray: (response) => sendJson(response, { id: "seven", extra: true }),
+  order: (response) => sendJson(response, { id: 7 }),
+  empty: (response) => response.writeHead(204).end(),
+  long: (response) => response.writeHead(200, { "content-type": "text/plain" }).end('{"id":1234567890123456789}'),
+  latin: (response) => response.writeHead(200, { "content-type": "text/csv; charset=latin1" }).end("é", "latin1"),
+  pdf: (response) => response.writeHead(200, { "content-type": "application/pdf" }).end("%PDF"),
+  huge: (response) => response.end(Buffer.alloc(11 * 2 ** 20, "a")),
+  missing: (response) => sendJson(response, { message: "No such order" }, 404),
+  down: (response) => response.writeHead(503).end("Try later"),
+  cut: (response) => response.destroy(),
+  half: (response) => response.writeHead(200, { "content-length": 99 }).write("{", () => response.destroy()),
+  silent: () => {},
+};
+
+/** `/307-order` redirects to `/order`. */
+const shop = (elsewhere) =>
+  listen(({ url }, response) => {
+    const [, status, what] = /^\/(?:(3\d\d)-)?(.*)/.exec(url);
+    const location = { away: elsewhere, loop: url }[what] ?? `/${what}`;
+    if (status) response.writeHead(Number(status), { location }).end();
+    else ANSWERS[what](response);
+  });
+
+test("a model gets each response as it is, or a line about it", async () => {
+  const [run, server] = [await shopClerk(spec), await shop()];
+  const asked = ["stray", "empty", "long", "latin", "pdf", "huge"];
+  const { results } = await run(server.url, [...asked.map((what) => call("read", what)), call("write", "missing")]);
+  expect(results).toEqual([
+    { id: "seven", extra: true },
+    { status: 204 },
+    { id: "1234567890123456789" },
+    "é",
+    "[application/pdf, 4 bytes, not shown]",
+    "[HTTP 200, with a body of more than 10 MB, not shown]",
+    { error: 'HTTP 404: {"message":"No such order"}' },
+  ]);
+  expect(server.requests[0].headers.accept).toBe("application/json");
+});
+
+test("a write without a clear answer is sent once and waits for a person, where a read only fails", async () => {
+  const [run, server] = [await shopClerk(spec, { approval: false, timeoutMs: 500 }), await shop("http://127.0.0.1:1/")];
+  for (const what of ["down", "cut", "half", "silent", "303-missing", "303-away"]) {
+    const { outcome } = await run(server.url, [call("write", what)]);
+    expect(outcome.requests, what).toMatchObject([{ kind: "outcome-unknown", function: "shop.write" }]);
+    expect(server.requests.splice(0).filter(({ method }) => method === "POST")).toHaveLength(1);
+    expect(await run(server.url, [call("read", what)])).toMatchObject({
+      outcome: { reply: "done" },
+      results: [failure("")],
+    });
+  }
+});
+
+test("a request that was never sent is an error and a warning", async () => {
+  const [run, server] = [await shopClerk(spec), await shop()];
+  await server.close();
+  for (const [url, reason] of [
+    [server.url, "ECONNREFUSED"],
+    [undefined, "SHOP_URL, which is not set"],
+    ["shop.invalid", "its baseURL is no http or https address"],
+  ]) {
+    const { results, events } = await run(url, [call("write", "order")]);
+    expect(results).toEqual([failure(reason)]);
+    expect(events).toContainEqual(expect.objectContaining({ type: "warning" }));
+  }
+});
+
+test("redirects are followed on the origin alone", async () => {
+  const other = await listen();
+  const [run, server] = [await shopClerk(spec), await shop(other.url)];
+  const { results } = await run(server.url, [
+    call("write", "307-order"),
+    call("write", "303-order"),
+    call("write", "307-away"),
+    call("read", "302-away"),
+    call("read", "302-loop"),
+  ]);
+  expect(results).toEqual([
+    { id: 7 },
+    { id: 7 },
+    failure("another origin"),
+    failure("another origin"),
+    failure("5 times"),
+  ]);
+  expect([1, 3].map((index) => server.requests[index])).toMatchObject([
+    { method: "POST", url: "/order", body: '{"n":1}' },
+    { method: "GET", url: "/order", body: "" },
+  ]);
+  expect(other.requests).toEqual([]);
+});
+
+test("credentials, declared or for one run, reach the server and nothing else", async () => {
+  const headers = { Authorization: "Bearer ${SHOP_TOKEN}", "X-Key": "${SHOP_SECOND}" };
+  const run = await shopClerk(spec, {}, { headers });
+  const server = await listen(({ url, headers: seen }, response) =>
+    sendJson(response, { seen, url, self: `${server.url}/next` }, Number(url.slice(1, 4))),
+  );
+  const options = {
+    env: { SHOP_TOKEN: "declared-7f3a9c", SHOP_SECOND: "second-51be20" },
+    apis: { shop: { headers: ({ input }) => ({ authorization: `Bearer run-${input.request}-88d1e4` }) } },
+  };
+  const calls = [...["200", "401", "500"].map((what) => call("read", what)), call("write", "200")];
+  const { outcome, events, model, results } = await run(server.url, calls, options);
+  expect(server.requests[0].headers).toMatchObject({
+    authorization: "Bearer run-Go.-88d1e4",
+    "x-key": "second-51be20",
+  });
+  expect(outcome.requests).toMatchObject([{ kind: "approval", function: "shop.write" }]);
+  expect(JSON.stringify([events, model.requests, outcome.state])).not.toMatch(/7f3a9c|51be20|88d1e4/);
+  expect(results[0]).toMatchObject({ seen: { authorization: "[redacted]" }, self: `${server.url}/next` });
+
+  const keyed = await run(`${server.url}?api_key=query-0c44aa`, calls.slice(0, 3), options);
+  expect(server.requests.at(-1).url).toBe("/500?api_key=query-0c44aa");
+  expect(JSON.stringify(keyed.events)).not.toContain("0c44aa");
+});
+
+test("a flow's step has the response's type, and fails when the response strays from it", async () => {
+  const flow = (field) => ({
+    ...shopFiles(spec),
+    "agents/clerk.yaml": {
+      name: "clerk",
+      signature: "what:string -> next:integer",
+      functions: [{ api: "shop", only: ["read"] }],
+      steps: [{ id: "order", function: "shop.read" }, { return: { next: `order.${field} + 1` } }],
+    },
+  });
+  await expect(loadAgents(flow("pin"))).rejects.toThrow("`pin`");
+  const { createClerk } = await loadAgents(flow("id"));
+  const clerk = createClerk({ env: { SHOP_URL: (await shop()).url } });
+  expect(await clerk.forward({ what: "order" })).toEqual({ next: 8 });
+  await expect(clerk.forward({ what: "stray" })).rejects.toThrow("its result is invalid: id must be an integer");
+});
