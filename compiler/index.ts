@@ -1,8 +1,10 @@
 export type { HandlerFacts, HandlerRequest } from "./analysis/functions/handlers.js";
 export { type CheckResult, type CompileOptions, type CompileResult, check, compile } from "./compile.js";
 export type { Code, Severity } from "./diagnostics/codes.js";
+export { applyEdits, type Fix, type TextEdit } from "./diagnostics/fixes.js";
 export { type Format, type RenderOptions, renderDiagnostics } from "./diagnostics/render.js";
-export type { Diagnostic, Fix, TextEdit } from "./diagnostics/reporter.js";
+export type { Diagnostic } from "./diagnostics/reporter.js";
+export type { Range } from "./diagnostics/source.js";
 export type { BuildCache } from "./model/build-cache.js";
 export type { FileContent, SourceFiles, SourceTree } from "./model/source-tree.js";
 export { ParseCache } from "./syntax/parse.js";

@@ -58,7 +58,10 @@ export function analyser(
   const outerTypes = memo.latest(() => now.projectTypes);
   const lasting = {
     reporter,
-    handlers: new Handlers(tree, reporter, options),
+    handlers: new Handlers(tree, reporter, options, () => ({
+      out: now.parsed.folders.out,
+      importExtension: now.parsed.config.data.importExtension,
+    })),
     agents: new Registry<Header>("agent", reporter),
     modules: new Registry<ModuleHeader>("module", reporter),
     contents: new ModuleContents(memo, analysis),

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
+import type { Fix } from "../diagnostics/fixes.js";
 import type { Reporter } from "../diagnostics/reporter.js";
-import { nearest, quote } from "../diagnostics/wording.js";
+import { didYouMean, quote } from "../diagnostics/wording.js";
 import { resolvePath } from "../model/paths.js";
 import type { FileContent, SourceTree } from "../model/source-tree.js";
 import type { Place } from "../syntax/place.js";
@@ -23,6 +24,7 @@ export function referencedFile(
   reporter: Reporter,
   spellings: (path: string) => string[] = (path) => [path],
   advice = "",
+  create?: (path: string) => readonly Fix[],
 ): { path: string; content: FileContent } | undefined {
   const folder = posix.dirname(place.source.path);
   const resolved = resolvePath(folder, written);
@@ -36,11 +38,11 @@ export function referencedFile(
   }
   reporter.report("missing-file", place, `There is no file ${quote(resolved.path)}.`, {
     hint: () => {
-      const meant = nearest(written.replace(/^\.\//, ""), pathsNear(folder, posix.dirname(resolved.path), tree));
-      return meant
-        ? `Did you mean ${quote(meant.replace(/^(?!\.\.\/)/, "./"))}? Case matters.`
-        : `The path is relative to this file.${advice}`;
+      const near = pathsNear(folder, posix.dirname(resolved.path), tree);
+      const meant = didYouMean(written.replace(/^\.\//, ""), near, (path) => path.replace(/^(?!\.\.\/)/, "./"));
+      return meant ? `${meant} Case matters.` : `The path is relative to this file.${advice}`;
     },
+    fixes: create && (() => create(resolved.path)),
   });
   return undefined;
 }

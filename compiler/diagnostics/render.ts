@@ -1,5 +1,5 @@
 import type { Diagnostic } from "./reporter.js";
-import type { Location } from "./source.js";
+import type { Location, Range } from "./source.js";
 import { oneLine, type Paint, painter } from "./terminal-text.js";
 
 export const FORMATS = ["human", "json", "github"] as const;
@@ -22,9 +22,14 @@ export function renderDiagnostics(
   return diagnostics.map((found) => `${block(found, paint)}\n\n`).join("");
 }
 
-function asJson({ code, severity, message, file, line, column, hint, related }: Diagnostic): object {
-  const others = related?.map((at) => ({ file: at.file, line: at.line, column: at.column, message: at.message }));
-  return { code, severity, message, file, line, column, hint, related: others };
+function asJson(found: Diagnostic): object {
+  const { code, severity, message, hint, related, fixes } = found;
+  const others = related?.map((at) => ({ ...rangeOf(at), message: at.message }));
+  return { code, severity, message, ...rangeOf(found), hint, related: others, fixes };
+}
+
+function rangeOf({ file, line, column, endLine, endColumn }: Range): Range {
+  return { file, line, column, endLine, endColumn };
 }
 
 function annotation(found: Diagnostic, pathPrefix: string): string {
@@ -32,7 +37,8 @@ function annotation(found: Diagnostic, pathPrefix: string): string {
   const file = data(pathPrefix + found.file).replace(/[:,]/g, encodeURIComponent);
   const related = (found.related ?? []).map((at) => `${position(at)}: ${at.message}`);
   const text = [found.message, ...related, found.hint].filter(Boolean).join("\n");
-  return `::${found.severity} file=${file},line=${found.line},col=${found.column},title=${found.code}::${data(text)}\n`;
+  const range = `line=${found.line},col=${found.column},endLine=${found.endLine},endColumn=${found.endColumn}`;
+  return `::${found.severity} file=${file},${range},title=${found.code}::${data(text)}\n`;
 }
 
 function position({ file, line, column }: Location): string {

@@ -2,20 +2,10 @@ import { Memo } from "../model/memo.js";
 import { compareText } from "../model/paths.js";
 import { type Code, SEVERITIES, type Severity } from "./codes.js";
 import { FactLog } from "./facts.js";
-import type { Locatable, Location, Range } from "./source.js";
+import { type Fix, spellingFixes } from "./fixes.js";
+import type { Locatable, Location } from "./source.js";
 
-/** Puts `text` in place of a range. Its lines end with line feeds, whatever the file's own do. */
-export interface TextEdit extends Range {
-  readonly text: string;
-}
-
-/** A change that puts a mistake right. Its edits do not overlap, and one may create a file. */
-export interface Fix {
-  readonly title: string;
-  /** Whether it is the only sensible reading, so that `agentc check --fix` applies it unasked. */
-  readonly isCertain: boolean;
-  readonly edits: readonly TextEdit[];
-}
+export type { Fix, TextEdit } from "./fixes.js";
 
 export interface Diagnostic extends Location {
   readonly code: Code;
@@ -36,16 +26,24 @@ const MOST_SEARCHED_HINTS = 100;
 export interface Details {
   readonly hint?: Hint | undefined;
   readonly related?: readonly (readonly [at: Locatable, message: string])[];
+  /** Besides those that a "did you mean" in the hint brings by itself. A function is skipped with a searched hint. */
+  readonly fixes?: readonly Fix[] | (() => readonly Fix[]) | undefined;
 }
 
-export function diagnostic(code: Code, at: Locatable, message: string, { hint, related }: Details = {}): Diagnostic {
+export function diagnostic(code: Code, at: Locatable, message: string, details: Details = {}): Diagnostic {
+  const { related } = details;
+  const location = at.locate();
+  const hint = typeof details.hint === "function" ? details.hint() : details.hint;
+  const given = typeof details.fixes === "function" ? details.fixes() : details.fixes;
+  const fixes = [...(hint ? spellingFixes(code, location, hint) : []), ...(given ?? [])];
   return {
     code,
     severity: SEVERITIES[code],
     message,
-    ...at.locate(),
-    ...(hint && { hint: typeof hint === "string" ? hint : hint() }),
+    ...location,
+    ...(hint && { hint }),
     ...(related?.length && { related: related.map(([other, note]) => ({ ...other.locate(), message: note })) }),
+    ...(fixes.length > 0 && { fixes }),
   };
 }
 
@@ -60,7 +58,7 @@ export interface Heir {
   readonly ancestors: readonly string[];
   /** Added to a mistake in an inherited line that only this agent has. */
   readonly note: readonly [at: Locatable, message: string];
-  /** Whether an ancestor could not be found, which has been reported. */
+  /** Whether an ancestor could not be found or wholly read, which has been reported. */
   readonly isOrphan: boolean;
 }
 
@@ -132,7 +130,7 @@ export class Reporter {
 
   report(code: Code, at: Locatable, message: string, details: Details = {}): void {
     const isSkipped = typeof details.hint === "function" && !this.#search(code);
-    this.add(diagnostic(code, at, message, isSkipped ? { ...details, hint: undefined } : details));
+    this.add(diagnostic(code, at, message, isSkipped ? { ...details, hint: undefined, fixes: undefined } : details));
   }
 
   add(found: Diagnostic): void {
@@ -183,7 +181,10 @@ export class Reporter {
       noted.add(key + heir.file);
       const [at, message] = heir.note;
       const first = caused.get(key) ?? found;
-      caused.set(key, { ...first, related: [...(first.related ?? []), { ...at.locate(), message }] });
+      const related = [...(first.related ?? []), { ...at.locate(), message }];
+      // The line is right for the ancestor that has it.
+      const fixes = first.fixes?.map((fix) => ({ ...fix, isCertain: false }));
+      caused.set(key, { ...first, related, ...(fixes && { fixes }) });
     }
     return caused.values();
   }

@@ -25,24 +25,47 @@ export function digits(count: number): string {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
-/** The candidate that a word is most likely a slip for. */
-export function nearest(word: string, candidates: Iterable<string>): string | undefined {
+const MOST_OFFERED = 3;
+
+/** The candidates that a word is most likely a slip for: several, if they are equally near. */
+function allNearest(word: string, candidates: Iterable<string>): string[] {
   const typed = plainName(word);
-  let best: string | undefined;
-  let bound = Math.min(4, Math.max(1, Math.floor(typed.length / 3))) + 1;
+  let best: string[] = [];
+  let most = mostSlips(typed);
   for (const candidate of candidates) {
     const other = plainName(candidate);
-    if (Math.abs(other.length - typed.length) >= bound || other.length > 200) continue;
-    const distance = editDistance(typed, other, bound);
-    if (distance < bound) [best, bound] = [candidate, distance];
+    if (Math.abs(other.length - typed.length) > most || other.length > 200) continue;
+    const distance = editDistance(typed, other, most + 1);
+    if (distance < most) [best, most] = [[], distance];
+    if (distance === most && best.length < MOST_OFFERED && !best.includes(candidate)) best.push(candidate);
   }
   return best;
 }
 
-/** "Did you mean", if any candidate is near the word. */
-export function didYouMean(word: string, candidates: Iterable<string>): string | undefined {
-  const best = nearest(word, candidates);
-  return best === undefined ? undefined : `Did you mean ${quote(best)}?`;
+function mostSlips(typed: string): number {
+  return Math.min(4, Math.max(1, Math.floor(typed.length / 3)));
+}
+
+/** How many slips turn a word into a name, case and separators aside. Undefined when it is too far to be meant. */
+export function spellingDistance(word: string, name: string): number | undefined {
+  const typed = plainName(word);
+  const distance = editDistance(typed, plainName(name), mostSlips(typed) + 1);
+  return distance <= mostSlips(typed) ? distance : undefined;
+}
+
+/** The candidate that a word is most likely a slip for. */
+export function nearest(word: string, candidates: Iterable<string>): string | undefined {
+  return allNearest(word, candidates)[0];
+}
+
+/** "Did you mean", if any candidate is near the word. `spell` gives a candidate as it is to be written. */
+export function didYouMean(
+  word: string,
+  candidates: Iterable<string>,
+  spell: (candidate: string) => string = (candidate) => candidate,
+): string | undefined {
+  const best = allNearest(word, candidates);
+  return best.length === 0 ? undefined : `Did you mean ${listOf(best.map(spell), "or")}?`;
 }
 
 /** "Did you mean", or else the choices, or else `none`. */

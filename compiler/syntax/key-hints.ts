@@ -1,6 +1,6 @@
 import type { JsonSchema } from "../../runtime/contract/json.js";
 import type { Source } from "../diagnostics/source.js";
-import { listOf, lookalikeHint, nearest, quote } from "../diagnostics/wording.js";
+import { didYouMean, listOf, lookalikeHint, nearest, quote } from "../diagnostics/wording.js";
 import { plainName } from "../model/naming.js";
 import { CONFIG_FILE, sourceKind } from "../model/paths.js";
 import { PROVIDER_NAMES, providerNamed } from "../model/providers.js";
@@ -116,7 +116,7 @@ export function unknownKeyHint({ key, owner, allowed, open, intended }: UnknownK
   }
   return (
     lookalikeHint(key) ??
-    (intended && `Did you mean ${quote(intended)}?`) ??
+    (intended && (intended === nearest(key, open) ? didYouMean(key, open) : `Did you mean ${quote(intended)}?`)) ??
     misplacedHint(key, source) ??
     otherFileHint(key, source) ??
     `The keys here are ${allowed.map(quote).join(", ")}.`

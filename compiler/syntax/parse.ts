@@ -18,11 +18,11 @@ import type { FileContent, SourceTree } from "../model/source-tree.js";
 import type { Declarations } from "./declarations.js";
 import { decode } from "./decode.js";
 import { Place } from "./place.js";
-import type { FileKind } from "./schemas/index.js";
+import { type FileKind, SCHEMAS } from "./schemas/index.js";
 import { withoutSkills } from "./skill-sources.js";
 import { readSpecFile, readSpecFiles, type SpecFile } from "./spec-files.js";
 import { validate } from "./validate.js";
-import { readYaml } from "./yaml.js";
+import { readPastMistakes } from "./yaml.js";
 
 /** The source folder and the output folder, relative to the root. */
 export interface Folders {
@@ -153,8 +153,10 @@ export interface ParsedFile<Kind extends FileKind> {
 export function parseFile<Kind extends FileKind>(kind: Kind, path: string, content: FileContent): ParsedFile<Kind> {
   const reporter = new Reporter();
   const source = decode(path, content, reporter);
-  const place = Place.root(source ?? new Source(path, ""));
-  let read = source && readYaml(source, reporter);
+  let read = source && readPastMistakes(source, reporter);
+  const place = Place.root(source ?? new Source(path, ""), read?.mending?.text);
+  const lost = read?.mending?.markDamage(place);
+  if (lost) markAbsentKeys(kind, propertiesOf(read?.data), place);
   if (kind === "agent" && isModule(read?.data)) {
     reporter.report(
       "unknown-key",
@@ -168,9 +170,16 @@ export function parseFile<Kind extends FileKind>(kind: Kind, path: string, conte
   }
   if (!read) place.markDamaged();
   const data = read
-    ? validate(kind, read.data ?? (kind === "config" || kind === "types" ? {} : null), place, reporter)
+    ? validate(kind, read.data ?? (kind === "config" || kind === "types" ? {} : null), place, reporter, lost)
     : {};
   return { path, data, place, diagnostics: reporter.diagnostics };
+}
+
+/** A file that is not YAML yet may be half written, so no key is missed from it. One that extends another has its keys. */
+function markAbsentKeys(kind: FileKind, data: object, root: Place): void {
+  if ("extends" in data) return;
+  for (const key of Object.keys(SCHEMAS[kind].properties ?? {}))
+    if (!(key in data) && key !== "extends") root.at(key).markDamaged();
 }
 
 function isModule(data: unknown): boolean {

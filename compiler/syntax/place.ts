@@ -1,6 +1,8 @@
 import type { Scalar } from "yaml";
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, type Node, type Pair } from "yaml";
+import type { Fix } from "../diagnostics/fixes.js";
 import type { Locatable, Location, Source } from "../diagnostics/source.js";
+import { quotingFixes } from "./quoting.js";
 import { parseDocuments } from "./yaml.js";
 import { commentAfter } from "./yaml-traps.js";
 
@@ -12,6 +14,8 @@ interface FileState {
   /** The pointers of the places that are marked as damaged, and of every place above one. */
   readonly damaged: Set<string>;
   readonly aboveDamage: Set<string>;
+  /** The source's text, with spaces in place of the lines that are not YAML. */
+  readonly readable: string;
   document?: Document.Parsed | undefined;
 }
 
@@ -31,8 +35,8 @@ export class Place implements Locatable {
     this.segment = segment;
   }
 
-  static root(source: Source): Place {
-    return new Place({ source, damaged: new Set(), aboveDamage: new Set() }, undefined, "");
+  static root(source: Source, readable: string = source.text): Place {
+    return new Place({ source, readable, damaged: new Set(), aboveDamage: new Set() }, undefined, "");
   }
 
   /** A map or a list that is put together from `parts` in several files. It is shown at `shown`, and `at` finds a member. */
@@ -48,7 +52,7 @@ export class Place implements Locatable {
 
   /** The syntax tree of the whole file. */
   get document(): Document.Parsed | undefined {
-    this.#file.document ??= parseDocuments(this.source.text)[0];
+    this.#file.document ??= parseDocuments(this.#file.readable)[0];
     return this.#file.document;
   }
 
@@ -97,6 +101,13 @@ export class Place implements Locatable {
         return this.source.span(from, last + 1).locate();
       },
     };
+  }
+
+  /** Puts quotes round this value, if it has none and ends with its line. `length` leaves the rest of the line outside. */
+  quotingFixes(length?: number): Fix[] {
+    const { value } = this.#find();
+    const start = isNode(value) ? value.range?.[0] : undefined;
+    return start === undefined ? [] : quotingFixes(this.source, start, length);
   }
 
   /** The comment that follows this value, if the value has no quotes. */

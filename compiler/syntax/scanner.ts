@@ -89,6 +89,30 @@ export class Scanner {
     throw new SignatureError(token, `Expected ${expected}, but ${found}.`, lookalikeHint(token.text) ?? hint);
   }
 
+  /**
+   * Moves past the broken field at `start`: to the next that clearly is one, or to `closer`, or else to the end. False
+   * when `closer` never comes, and so nothing more can be understood.
+   */
+  skipField(start: number, closer: string | undefined): boolean {
+    const signs = /"(?:[^"\\]|\\.)*"|->|,(?=\s*\w+[?!]*:)|["'([{)\]}]/gs;
+    signs.lastIndex = start;
+    let depth = 0;
+    let isClear = true;
+    for (let match = signs.exec(this.#text); match; match = signs.exec(this.#text)) {
+      const [sign] = match;
+      if (sign === closer || (sign === "," && depth === 0 && isClear)) {
+        this.#moveTo(sign === "," ? signs.lastIndex : match.index);
+        return true;
+      }
+      if ("([{".includes(sign)) depth++;
+      else if (")]}".includes(sign)) depth--;
+      // After a lone quote, or an arrow among the outputs, a comma may be anything.
+      else if (sign === "'" || sign === '"' || sign === "->") isClear = false;
+    }
+    this.#moveTo(this.#text.length);
+    return closer === undefined;
+  }
+
   #token(text: string, end: number): Token {
     const start = this.#offset;
     this.#moveTo(end);

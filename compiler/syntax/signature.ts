@@ -49,6 +49,8 @@ export interface ModifierNode {
 export interface SignatureNode {
   readonly description: string | undefined;
   readonly inputs: readonly EntryNode[];
+  /** False when one was skipped for a mistake. */
+  readonly hasAllInputs: boolean;
   readonly arrow: Token;
   readonly outputs: readonly EntryNode[];
 }
@@ -73,15 +75,48 @@ const LITERALS: ReadonlyMap<string, JsonValue> = new Map([
   ["false", false],
   ["null", null],
 ]);
+const COMMA_HINT = "Put a comma between fields, and quotes around a description.";
 const EXAMPLE = "A signature looks like `question:string -> answer:string`.";
 
-/** Each of these throws `SignatureError` at the first break in the grammar. */
-export function parseSignature(text: string): SignatureNode {
+/** Takes a mistake in one field, after which the parser goes on with the next. */
+export type Skip = (error: SignatureError) => void;
+
+const MOST_SKIPPED = 20;
+
+/** Each of these throws `SignatureError` at the first break in the grammar. With `skip`, a broken field is left out. */
+export function parseSignature(text: string, skip?: Skip): SignatureNode {
   const scanner: Scanner = new Scanner(text);
   const description = scanner.quoted()?.text;
-  const inputs = fields(scanner, 1, "->");
+  const inputs = side(scanner, "->", skip);
   const arrow = scanner.take("->") ?? scanner.fail("`,` or `->`", EXAMPLE);
-  return { description, inputs, arrow, outputs: lastFields(scanner) };
+  return {
+    description,
+    inputs: inputs.list,
+    hasAllInputs: inputs.isWhole,
+    arrow,
+    outputs: side(scanner, undefined, skip).list,
+  };
+}
+
+/** The inputs, up to `closer`, or the outputs. */
+function side(scanner: Scanner, closer: "->" | undefined, skip?: Skip): { list: EntryNode[]; isWhole: boolean } {
+  const list: EntryNode[] = [];
+  const isAtEnd = (): boolean => (closer ? scanner.sees(closer) : scanner.isDone);
+  let skipped = 0;
+  while (!scanner.isDone && !isAtEnd()) {
+    const start = scanner.offset;
+    try {
+      const entry = scanner.take("...") ? spread(scanner) : field(scanner, 1);
+      if (!scanner.take(",") && !isAtEnd())
+        scanner.fail(closer ? "`,` or `->`" : "`,` or the end", closer ? EXAMPLE : COMMA_HINT);
+      list.push(entry);
+    } catch (error) {
+      if (!skip || !(error instanceof SignatureError) || ++skipped > MOST_SKIPPED) throw error;
+      if (error.code === "limit-exceeded" || !scanner.skipField(start, closer)) throw error;
+      skip(error);
+    }
+  }
+  return { list, isWhole: skipped === 0 };
 }
 
 export function parseFieldList(text: string): DeclarationNode {
@@ -114,7 +149,7 @@ export function parseType(text: string): DeclarationNode {
 
 function lastFields(scanner: Scanner): EntryNode[] {
   const list = fields(scanner, 1);
-  if (!scanner.isDone) scanner.fail("`,` or the end", "Put a comma between fields, and quotes around a description.");
+  if (!scanner.isDone) scanner.fail("`,` or the end", COMMA_HINT);
   return list;
 }
 

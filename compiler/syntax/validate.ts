@@ -6,11 +6,11 @@ import { didYouMean, digits, listOf, lookalikeHint, nearest, quote } from "../di
 import type { Declarations } from "./declarations.js";
 import { intendedKey, isStepSchema, misplacedHint, providerHint, stepKeyHint, unknownKeyHint } from "./key-hints.js";
 import type { Place } from "./place.js";
+import { quotingHint } from "./quoting.js";
 import type { FileKind } from "./schemas/index.js";
 import { isKindSchema } from "./schemas/steps.js";
 import { reportMisshapenStep } from "./step-shapes.js";
 import { schemaErrors } from "./validators.js";
-import { quotingHint } from "./yaml-traps.js";
 
 /** Keys that decide what kind of entry a map is. When one is misspelt, the map's other errors follow from that. */
 const KIND_KEYS = ["agent", "function", "mcp", "api", "runtime", "module"];
@@ -23,6 +23,8 @@ const TYPE_NAMES: { readonly [type: string]: string } = {
   array: "a list",
   object: "keys and values",
 };
+
+const AS_TEXT_HINT = "Put it in quotes to make it text.";
 
 const WHOLE_ANSWER_HINT =
   "Ask for a `number`, and have the run check the answer: `{ id: count, type: integer, value: answer }`.";
@@ -39,19 +41,29 @@ interface Fault extends Found {
   readonly schema: JsonSchema;
 }
 
-/** Reports what the schema refuses and drops those values, so that the rest of the file can still be checked. */
+/**
+ * Reports what the schema refuses and drops those values, so that the rest of the file can still be checked. `lost` are
+ * the values that were not YAML. They are dropped too, and nothing is reported that follows from their damage.
+ */
 export function validate<Kind extends FileKind>(
   kind: Kind,
   data: unknown,
   root: Place,
   reporter: Reporter,
+  lost: readonly Place[] = [],
 ): Declarations[Kind] {
   const holder = { data };
   const all = schemaErrors(kind, data)
     // A mixed list is reported later, when it is known which of its items are sound.
     .filter((error) => error.keyword !== "if" && error.parentSchema?.title !== "a mixed list")
     .map((error): Fault => ({ error, schema: error.parentSchema ?? {}, ...valueAt(error.instancePath, holder, root) }));
-  const faults = withoutMisshapenSteps(all, (path) => valueAt(path, holder, root), reporter);
+  const explained = new Set(root.isDamaged ? all.filter(followsFromDamage) : []);
+  const gone = lost.map((place) => valueAt(pointerOf(place), holder, root));
+  const faults = withoutMisshapenSteps(
+    all.filter((fault) => !explained.has(fault)),
+    (path) => valueAt(path, holder, root),
+    reporter,
+  );
   const settled = new Set<string>();
   const meant = new Set<string>();
   const unknownKeys = faults.filter(({ error }) => error.keyword === "additionalProperties");
@@ -71,8 +83,22 @@ export function validate<Kind extends FileKind>(
       fault.drop();
     } else if (!meant.has(`${instancePath}/${params.missingProperty}`)) reportMissingKey(fault, reporter);
   }
+  for (const { error, place, drop } of explained) {
+    if (error.keyword === "required") place.at(error.params.missingProperty).markDamaged();
+    else drop();
+  }
+  for (const { drop } of gone) drop();
   // Every value that is left has passed the schema.
   return (holder.data ?? {}) as Declarations[Kind];
+}
+
+function followsFromDamage({ error, place }: Fault): boolean {
+  if (error.keyword !== "required") return error.data === null && place.isDamaged;
+  return place.at(error.params.missingProperty).isDamaged || place.at("").isDamaged;
+}
+
+function pointerOf({ parent, segment }: Place): string {
+  return parent ? `${pointerOf(parent)}/${String(segment).replaceAll("~", "~0").replaceAll("/", "~1")}` : "";
 }
 
 /** Reports and drops each step whose whole shape is wrong. Returns the faults outside those. */
@@ -98,7 +124,7 @@ function withoutMisshapenSteps(faults: readonly Fault[], find: (path: string) =>
 function valueAt(path: string, holder: object, root: Place): Found {
   let [parent, key, place] = [holder, "data", root];
   for (const escaped of path.split("/").slice(1)) {
-    parent = Reflect.get(parent, key);
+    parent = Reflect.get(parent, key) ?? {};
     key = escaped.replaceAll("~1", "/").replaceAll("~0", "~");
     place = place.at(Array.isArray(parent) ? Number(key) : key);
   }
@@ -162,7 +188,10 @@ function reportValue(fault: Fault, reporter: Reporter): void {
       ? `An item of ${quote(`${parent.segment}`)}`
       : quote(segment);
   const invalid = (problem: string, hint = schema.description ?? "Choose one of these."): void =>
-    reporter.report("invalid-value", place, `${subject} ${problem}.`, { hint });
+    reporter.report("invalid-value", place, `${subject} ${problem}.`, {
+      hint,
+      fixes: hint === AS_TEXT_HINT ? place.quotingFixes(place.locate().excerpt?.length) : undefined,
+    });
   switch (error.keyword) {
     case "false schema":
       reporter.report("unknown-key", place.key, "An entry of a group cannot have a `namespace` of its own.", {
@@ -217,7 +246,10 @@ function reportTrap({ error, schema, place }: Fault, reporter: Reporter): boolea
   );
   if (key !== "signature" || !text.join().includes("->")) return false;
   const message = "This `signature` needs quotes: YAML reads a colon before a space as a new key.";
-  reporter.report("yaml-syntax", place, message, { hint: quotingHint(key, text.join(" ")) });
+  reporter.report("yaml-syntax", place, message, {
+    hint: quotingHint(key, text.join(" ")),
+    fixes: place.quotingFixes(),
+  });
   return true;
 }
 
@@ -243,7 +275,7 @@ function typeHint({ error: { data }, schema, place }: Fault): string | undefined
   if (data === null) return "Give it a value, or remove it. A value that starts with `#` needs quotes.";
   // Here text is one of a few words, so quotes would not help.
   if (propertiesOf(schema.then).enum) return schema.description;
-  if (takes("string") && typeof data !== "object") return "Put it in quotes to make it text.";
+  if (takes("string") && typeof data !== "object") return AS_TEXT_HINT;
   if (takes("boolean") && typeof data === "string" && /^(yes|no|on|off|y|n|true|false)$/i.test(data)) {
     return "Write `true` or `false`, without quotes.";
   }

@@ -10,11 +10,13 @@ import {
   type YAMLMap,
   type YAMLSeq,
 } from "yaml";
+import type { Fix } from "../diagnostics/fixes.js";
 import type { Reporter } from "../diagnostics/reporter.js";
 import type { Locatable, Source } from "../diagnostics/source.js";
 import { lookalikeHint, quote } from "../diagnostics/wording.js";
 import { CONFIG_FILE } from "../model/paths.js";
 import { FLOW_HINT, misplacedHint } from "./key-hints.js";
+import { quotingFixes, quotingHint } from "./quoting.js";
 import { placeholderHint } from "./value-hints.js";
 
 const PROSE_KEYS = new Set([
@@ -53,11 +55,7 @@ interface Trap {
   readonly line: number;
   readonly message: string;
   readonly hint: string;
-}
-
-export function quotingHint(key: string, value: string): string {
-  const fixed = value.length > 200 ? "..." : value.trim().replaceAll("'", "''");
-  return `Put the whole value in single quotes:\n${key}: '${fixed}'`;
+  readonly fixes: readonly Fix[];
 }
 
 /** Reports the first YAML error, since later ones mostly follow from it. Missing quotes are reported on every line. */
@@ -65,6 +63,7 @@ export function reportYamlErrors(source: Source, document: Document, errors: YAM
   const [first, ...rest] = errors.sort((a, b) => a.pos[0] - b.pos[0]);
   if (!first || reportFence(source, reporter)) return;
   const split = splitCall(source, document, first);
+  if (!split && reportOpenBracket(source, document, first, reporter)) return;
   const trap = split ?? quotingTrap(source, document, first);
   if (!trap) {
     reportOtherError(source, document, first, reporter);
@@ -76,7 +75,7 @@ export function reportYamlErrors(source: Source, document: Document, errors: YAM
   for (const found of [trap, ...later.map((error) => quotingTrap(source, document, error))]) {
     if (!found || found.line === lastLine) continue;
     lastLine = found.line;
-    reporter.report("yaml-syntax", found.at, found.message, { hint: found.hint });
+    reporter.report("yaml-syntax", found.at, found.message, { hint: found.hint, fixes: found.fixes });
   }
 }
 
@@ -116,7 +115,43 @@ function quotingTrap(source: Source, document: Document, error: YAMLError): Trap
   if (!found) return undefined;
   const { message, hint } = needsQuotes(found);
   const isTemplate = found.value.includes("{{") && source.path !== CONFIG_FILE;
-  return { at, line, message, hint: (isTemplate && placeholderHint(found.key, found.value, document, offset)) || hint };
+  const otherHint = isTemplate && placeholderHint(found.key, found.value, document, offset);
+  return { at, line, message, hint: otherHint || hint, fixes: otherHint ? [] : fixesFor(source, at, found.value) };
+}
+
+/** Quotes a value of the line at `at`: the last copy of it that starts at or before that place. */
+function fixesFor(source: Source, at: Locatable, value: string): Fix[] {
+  const { line, column, excerpt } = at.locate();
+  const index = excerpt?.text.lastIndexOf(value, column - 1) ?? -1;
+  return index < 0 ? [] : quotingFixes(source, source.offsetAt(line, index + 1), value.length);
+}
+
+/** Reports a bracket that is never closed. The `yaml` package reports the next key, which is sound. Returns whether it did. */
+function reportOpenBracket(source: Source, document: Document, error: YAMLError, reporter: Reporter): boolean {
+  if (!/^Flow (map|sequence).* end with/.test(error.message)) return false;
+  let start: number | undefined;
+  visit(document, {
+    Collection(_key, { flow, range }) {
+      if (flow && range && range[0] < error.pos[0]) start = range[0];
+      return flow ? visit.SKIP : undefined;
+    },
+  });
+  // Where the bracket is closed further down, the mistake is the indentation.
+  const rest = source.text.slice(start);
+  const count = (pattern: RegExp): number => rest.match(pattern)?.length ?? 0;
+  if (start === undefined || count(/[[{]/g) <= count(/[\]}]/g)) return false;
+  const isTemplate = rest.startsWith("{{");
+  const bracket = rest.slice(0, isTemplate ? 2 : 1);
+  const closer = isTemplate ? "}}" : bracket === "{" ? "}" : "]";
+  reporter.report(
+    "yaml-syntax",
+    source.span(start, start + bracket.length),
+    `This ${quote(bracket)} is never closed.`,
+    {
+      hint: `Close it with ${quote(closer)}${isTemplate ? ", and put the whole value in single quotes" : ". If it is text, put it in quotes"}.`,
+    },
+  );
+  return true;
 }
 
 /** In `{ a: words.join(", ") }` the comma ends the value, and the next quote opens a text that runs on to the error. */
@@ -126,7 +161,9 @@ function splitCall(source: Source, document: Document, error: YAMLError): Trap |
   const at = source.span(offset);
   const { line, column, excerpt } = at.locate();
   const found = unquotedExpression(excerpt?.text ?? "", column - 1);
-  return found?.cause === COMMA_CAUSE ? { at, line, ...needsQuotes(found) } : undefined;
+  return found?.cause === COMMA_CAUSE
+    ? { at, line, ...needsQuotes(found), fixes: fixesFor(source, at, found.value) }
+    : undefined;
 }
 
 interface Unquoted {
@@ -210,7 +247,8 @@ export function reportMisreadValues(source: Source, collection: YAMLMap | YAMLSe
     const key = isPair(next) && isScalar(next.key) && !isTagged ? String(next.key.source) : "";
     const mayBeKey = /^[a-z]\w*$/.test(key) && !/\s/.test(String(value.value));
     const asKey = mayBeKey ? `\nIf ${quote(key)} is a key, give it a value, as in ${quote(`${key}: ${key}`)}.` : "";
-    reporter.report("yaml-syntax", source.span(offset), message, { hint: hint + asKey });
+    const fixes = quotingFixes(source, start, text.length, !mayBeKey);
+    reporter.report("yaml-syntax", source.span(offset), message, { hint: hint + asKey, fixes });
     isFound = true;
     // The further pieces of a cut value would be reported again.
     if (!isTagged) break;
@@ -307,5 +345,6 @@ export function reportCutText(source: Source, key: string, scalar: Scalar, repor
   const message = `YAML drops the rest of this ${quote(key)} as a comment.`;
   reporter.report("suspicious-text", source.span(start, start + comment.length), message, {
     hint: `${quotingHint(key, scalar.source + comment)}\nIf it is a comment, put a space after the \`#\`.`,
+    fixes: quotingFixes(source, scalar.range?.[0] ?? 0, undefined, false),
   });
 }

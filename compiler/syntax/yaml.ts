@@ -13,18 +13,50 @@ import {
   Parser,
   type YAMLMap,
 } from "yaml";
-import type { Hint, Reporter } from "../diagnostics/reporter.js";
+import { type Hint, Reporter } from "../diagnostics/reporter.js";
 import type { Locatable, Source } from "../diagnostics/source.js";
 import { digits, quote, suggest } from "../diagnostics/wording.js";
 import { MAX_ALIASES, MAX_EXPANDED_CHARS, MAX_EXPANDED_VALUES, MAX_NESTING, MAX_TOKENS } from "../model/limits.js";
 import { CONFIG_FILE, sourceKind } from "../model/paths.js";
+import { Mending } from "./recovery.js";
 import { STEP_KINDS } from "./schemas/steps.js";
 import { EXPRESSION_KEYS } from "./value-hints.js";
 import { reportCutText, reportMisreadValues, reportYamlErrors } from "./yaml-traps.js";
 
+/** How often a file is read again without its mistakes, and how much text that may come to. */
+const MOST_MENDINGS = 25;
+const MOST_CHARS_MENDED = 2_000_000;
+
+/** Mistakes about the file as a whole, which no line's removal puts right. */
+const BEYOND_MENDING = /code fence|second document/;
+
+/** `readYaml` that reports and leaves out the lines that are not YAML. `mending` then says which. */
+export function readPastMistakes(source: Source, reporter: Reporter): { data: unknown; mending?: Mending } | undefined {
+  let mending: Mending | undefined;
+  for (let round = 1; ; round++) {
+    const attempt = new Reporter();
+    const read = readYaml(source, attempt, undefined, mending?.text);
+    const { diagnostics } = attempt;
+    for (const found of diagnostics) if (read || !mending?.follows(found)) reporter.add(found);
+    if (read) return mending ? { ...read, mending } : read;
+    const errors = diagnostics.filter(({ severity }) => severity === "error");
+    if (errors.some(({ code, message }) => code !== "yaml-syntax" || BEYOND_MENDING.test(message))) return undefined;
+    // A file that is one collection in brackets, as JSON is, has no lines that stand alone.
+    if (round > MOST_MENDINGS || round * source.text.length > MOST_CHARS_MENDED || /^\s*[{[]/.test(source.text))
+      return undefined;
+    mending ??= new Mending(source);
+    if (!mending.leaveOut(errors)) return undefined;
+  }
+}
+
 /** A file's plain data, in which no two places share an object. Undefined when it cannot be read. */
-export function readYaml(source: Source, reporter: Reporter, maxAliasCount = 100): { data: unknown } | undefined {
-  const document = parseOne(source, reporter);
+export function readYaml(
+  source: Source,
+  reporter: Reporter,
+  maxAliasCount = 100,
+  text: string = source.text,
+): { data: unknown } | undefined {
+  const document = parseOne(source, text, reporter);
   if (!document) return undefined;
   const walk = new Walk(source, reporter);
   walk.visit(document.contents, 1);
@@ -41,10 +73,10 @@ export function readYaml(source: Source, reporter: Reporter, maxAliasCount = 100
   }
 }
 
-function parseOne(source: Source, reporter: Reporter): Document.Parsed | undefined {
+function parseOne(source: Source, text: string, reporter: Reporter): Document.Parsed | undefined {
   let documents: Document.Parsed[];
   try {
-    documents = parseDocuments(source.text);
+    documents = parseDocuments(text);
   } catch (error) {
     if (!(error instanceof PastLimit)) throw error;
     reporter.report("limit-exceeded", source.span(error.offset), error.message, { hint: error.hint });

@@ -132,13 +132,15 @@ test("--format json prints diagnostics and nothing else; github prints annotatio
         file: "agents/a.yaml",
         line: 2,
         column: 16,
+        endLine: 2,
+        endColumn: 17,
         hint: "Rename or remove one.",
-        related: [{ file: "agents/a.yaml", line: 2, column: 13, message: "first here" }],
+        related: [{ file: "agents/a.yaml", line: 2, column: 13, endLine: 2, endColumn: 14, message: "first here" }],
       },
     ],
   });
   expect(check("github").stdout).toBe(
-    "::error file=app%2C 1/agents/a.yaml,line=2,col=16,title=invalid-signature::The field `q` is declared twice.%0Aagents/a.yaml:2:13: first here%0ARename or remove one.\n",
+    "::error file=app%2C 1/agents/a.yaml,line=2,col=16,endLine=2,endColumn=17,title=invalid-signature::The field `q` is declared twice.%0Aagents/a.yaml:2:13: first here%0ARename or remove one.\n",
   );
 });
 

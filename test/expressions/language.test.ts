@@ -196,7 +196,7 @@ describe("a YAML value", () => {
     ["inputs: { a: s, words }", "words: words"],
     ['inputs: { a: words.join(", "), b: 1 }', "a: 'words.join(\", \")'"],
     ["inputs: { a: s.concat('a', 'b') }", "a: 's.concat(''a'', ''b'')'"],
-    ['inputs: { a: words.join(", ") }\nb: { c: words.join(", ") }\nd: 1', "a: 'words.join("],
+    ['inputs: { a: words.join(", ") }\nb: { c: ", " }\nd: 1', "a: 'words.join("],
     ["inputs: { a: words[0] }", "a: 'words[0]'"],
     ["inputs: { a: words ?? [] }", "a: 'words ?? []'"],
     ['inputs:\n  a: ["a"].includes(s)', "a: '[\"a\"].includes(s)'"],

@@ -27,18 +27,26 @@ export interface Header {
   readonly scope: TypeScope;
   readonly types: readonly NamedType[];
   readonly signature: Signature | undefined;
+  /** The inputs of a signature whose outputs have a mistake, so that the prompt can still be checked. */
+  readonly inputAlone: Shape | undefined;
   readonly context: Shape | undefined;
 }
 
 export function headerOf(file: AgentFile, projectTypes: TypeScope, reporter: Reporter): Header {
   const { data, place } = file;
   const scope = new TypeScope(reporter, projectTypes).declare(data.types, place.at("types"));
+  const types = scope.resolveAll();
+  let inputAlone: Shape | undefined;
+  const signature = lowerSignature("agent", data.signature, place.at("signature"), scope, reporter, (input) => {
+    inputAlone = input;
+  });
   return {
     file,
     name: data.name ?? "",
     scope,
-    types: scope.resolveAll(),
-    signature: lowerSignature("agent", data.signature, place.at("signature"), scope, reporter),
+    types,
+    signature,
+    inputAlone,
     context: data.context === undefined ? undefined : lowerContext(data.context, place.at("context"), scope, reporter),
   };
 }

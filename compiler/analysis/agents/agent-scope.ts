@@ -2,7 +2,7 @@
 
 import { CONTEXT_PREFIX, TODAY } from "../../../runtime/contract/names.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
-import { nearest, quote, suggest } from "../../diagnostics/wording.js";
+import { didYouMean, quote, suggest } from "../../diagnostics/wording.js";
 import type { Schema } from "../../model/ir.js";
 import { MAX_EXPANDED_CHARS } from "../../model/limits.js";
 import { type Binding, present, type Refusal, type Scope } from "../expressions/index.js";
@@ -75,10 +75,9 @@ export class AgentScopes {
     const under = (prefix: string): string[] => [...this.#shared.keys()].filter((key) => key.startsWith(prefix));
     if (name.startsWith(CONTEXT_PREFIX)) {
       const field = name.slice(CONTEXT_PREFIX.length);
-      const hint = (): string => {
-        const meant = nearest(field, this.#context.fields.keys());
-        return meant ? `Did you mean ${quote(CONTEXT_PREFIX + meant)}?` : "Declare it under the agent's `context`.";
-      };
+      const hint = (): string =>
+        didYouMean(field, this.#context.fields.keys(), (meant) => CONTEXT_PREFIX + meant) ??
+        "Declare it under the agent's `context`.";
       return this.#context.isIncomplete ? "broken" : refusal(`This agent declares no ${quote(name)}.`, hint);
     }
     if (name.startsWith(VARS_PREFIX)) {

@@ -97,12 +97,17 @@ function withParent(file: ParsedFile<"agent">, parent: AgentFile | undefined, re
     return file;
   }
   if (!parent) return merge(file, unknownParent(file), true);
-  if ((parent.heir?.ancestors.length ?? 0) + 1 < MAX_AGENT_DEPTH) return merge(file, parent, false);
+  if ((parent.heir?.ancestors.length ?? 0) + 1 < MAX_AGENT_DEPTH) return merge(file, parent, isHalfRead(parent));
   if (!parent.heir?.isOrphan) {
     const message = `This is a chain of more than ${MAX_AGENT_DEPTH} agents that extend each other.`;
     reporter.report("limit-exceeded", place.at("extends"), message, { hint: "Extend one that is nearer the top." });
   }
   return merge(file, unknownParent(file), true);
+}
+
+/** Whether lines of a file were left out, because they are not YAML. */
+function isHalfRead({ place, diagnostics }: AgentFile): boolean {
+  return place.isDamaged && diagnostics.some(({ code }) => code === "yaml-syntax");
 }
 
 /** Stands for a parent that could not be found: it may have had any key. */

@@ -106,13 +106,19 @@ export interface Caller {
   readonly faulty: Set<Condition>;
 }
 
-export function callerOf({ signature }: Header, context: TreeContext, vars: Vars, reporter: Reporter): Caller {
+export function callerOf(
+  { signature, inputAlone }: Header,
+  context: TreeContext,
+  vars: Vars,
+  reporter: Reporter,
+): Caller {
   const scopes = new AgentScopes(context, vars, reporter);
-  const isBroken = signature?.input.isBroken !== false;
+  const input = signature?.input ?? inputAlone;
+  const isBroken = input?.isBroken !== false;
   const scope = scopes.over({
-    bindings: new Map(fieldTypes(signature?.input.schema).map(([name, type]) => [name, isBroken ? "broken" : type])),
-    schema: signature?.input.schema,
-    isIncomplete: !signature,
+    bindings: new Map(fieldTypes(input?.schema).map(([name, type]) => [name, isBroken ? "broken" : type])),
+    schema: input?.schema,
+    isIncomplete: !input,
     unknown: (name) => `This agent has no input ${quote(name)}.`,
   });
   return { context, scope, scopes, faulty: new Set() };

@@ -1,9 +1,11 @@
 import { SANDBOX_TOOL, withoutFields } from "../../../runtime/contract/model-view.js";
+import { dottedName } from "../../../runtime/contract/names.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import { type Callable, defined, type HostFunction, type NamedType } from "../../model/ir.js";
 import { MAX_NESTING } from "../../model/limits.js";
 import type { Memo } from "../../model/memo.js";
+import { pascalCase } from "../../model/naming.js";
 import { type EntryDeclaration, type GroupDeclaration, itemsOf } from "../../syntax/declarations.js";
 import type { ParsedFile } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";
@@ -41,6 +43,9 @@ export interface AnalysisContext {
 export interface Owner {
   readonly scope: TypeScope;
   readonly module?: string | undefined;
+  /** An agent's name, and the namespace of the group that the entry is in. */
+  readonly name?: string;
+  readonly group?: string | undefined;
 }
 
 export function groupOf(declared: GroupDeclaration, place: Place): Group | undefined {
@@ -63,7 +68,7 @@ export function inNamespace(member: Member, namespace: string, namespacePlace: P
 
 export function groupMembers(group: GroupDeclaration, place: Place, owner: Owner, analysis: AnalysisContext): Members {
   const lists = itemsOf(group.functions, place.at("functions")).map(([entry, at]) =>
-    entryMembers(entry, at, owner, analysis),
+    entryMembers(entry, at, { ...owner, group: group.namespace }, analysis),
   );
   const { namespace } = group;
   if (namespace === undefined) return { members: [], isIncomplete: true };
@@ -155,7 +160,10 @@ function hostMember(
   owner: Owner,
   { handlers, reporter }: AnalysisContext,
 ): Member | undefined {
-  const resolved = handlers.resolve(entry, place);
+  const resolved = handlers.resolve(entry, place, () => {
+    const dotted = dottedName({ name: entry.name ?? "", namespace: owner.group ?? entry.namespace });
+    return `${pascalCase(owner.name ?? "")}${pascalCase(dotted)}Handler`;
+  });
   const { name, description = resolved?.description ?? "", idempotent, timeoutMs } = entry;
   const signature = lowerSignature("function", entry.signature, place.at("signature"), owner.scope, reporter);
   if (name === undefined) return undefined;
@@ -194,7 +202,9 @@ export function childMember(
   const child = analysis.agents.resolve(name, place.at("agent"));
   if (!child) return undefined;
   const { place: childPlace } = child.file;
-  if (identityOf(child).description === undefined && !childPlace.at("description").isDamaged) {
+  const mayBeLost = (): boolean =>
+    ["description", "signature", "agentIdentity"].some((key) => childPlace.at(key).isDamaged);
+  if (identityOf(child).description === undefined && !mayBeLost()) {
     analysis.reporter.report(
       "missing-key",
       childPlace.at("name"),

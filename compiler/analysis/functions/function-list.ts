@@ -12,6 +12,7 @@ import {
   inNamespace,
   moduleMembers,
 } from "./entries.js";
+import { groupingFixes } from "./function-fixes.js";
 import { checkNames, claimNamespace, type Group, knownNames, type Member, type Members } from "./members.js";
 import { applyRemovals, type Removed } from "./removals.js";
 
@@ -57,7 +58,10 @@ export function functionListOf(header: Header, analysis: AnalysisContext): Funct
       : [];
   });
   const { items, removed } = applyRemovals(written, removals, place.at("functions").isDamaged, analysis.reporter);
-  checkUnmixed(items, analysis);
+  checkUnmixed(
+    items.filter((item) => item.isGroup || !item.place.at("module").isDamaged),
+    analysis,
+  );
   const declared = new Map<string, Group>();
   const groups = new Map<string, Group>();
   const expansions = items.map((item): Expansion => {
@@ -92,6 +96,10 @@ function checkUnmixed(items: readonly Item[], { reporter }: AnalysisContext): vo
   reporter.report("mixed-functions", odd.place, `This is ${kind}, but the list starts with ${firstKind}.`, {
     hint: "Move the flat entries into a group, or flatten the groups: an entry takes `namespace`, and `function: module.name` reuses a module.",
     related: [[first.place, firstKind]],
+    fixes: groupingFixes(
+      items.filter((item) => !item.isGroup).map(({ place }) => place),
+      items.map(({ group }) => group?.definition.namespace),
+    ),
   });
 }
 

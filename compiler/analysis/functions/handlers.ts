@@ -1,15 +1,17 @@
 import { posix } from "node:path";
+import type { Fix } from "../../diagnostics/fixes.js";
 import { type Diagnostic, Reporter } from "../../diagnostics/reporter.js";
 import { didYouMean, quote } from "../../diagnostics/wording.js";
 import type { HostFunction, Schema } from "../../model/ir.js";
 import { resolvePath } from "../../model/paths.js";
 import { linkedSchema, selfContained } from "../../model/references.js";
-import type { SourceTree } from "../../model/source-tree.js";
+import { contentText, type SourceTree } from "../../model/source-tree.js";
 import { withUnrolled } from "../../model/unrolling.js";
 import type { EntryDeclaration } from "../../syntax/declarations.js";
 import type { Place } from "../../syntax/place.js";
 import { isScript, referencedFile, scriptSpellings } from "../files.js";
 import { ExportScan } from "./export-scan.js";
+import { type Stub, stubFixes } from "./function-fixes.js";
 
 /** What a `handler` names. `file` is relative to the project's root. */
 export interface HandlerExport {
@@ -50,6 +52,11 @@ export interface ResolvedHandler extends Pick<HandlerFacts, "description" | "sig
   readonly handler: HostFunction["handler"];
 }
 
+type Layout = Pick<Stub, "out" | "importExtension">;
+
+/** The fixes that write a missing handler. */
+type Stubbing = (handler: HandlerExport) => readonly Fix[];
+
 /** Resolves `handler` keys. */
 export class Handlers {
   /** The project's files without their content, so that a function depends on its own export and not on the rest. */
@@ -59,8 +66,9 @@ export class Handlers {
   readonly #mayExport: (file: string, name: string) => boolean;
   readonly #namesIn: (file: string) => string[];
   readonly #facts: (key: string) => HandlerFacts | undefined;
+  readonly #stubFixes: (handler: HandlerExport, type: string) => readonly Fix[];
 
-  constructor(tree: SourceTree, reporter: Reporter, options: HandlerOptions) {
+  constructor(tree: SourceTree, reporter: Reporter, options: HandlerOptions, layout: () => Layout) {
     const { memo } = reporter;
     const scan = new ExportScan(tree, memo);
     const blank = memo.cached((path: string) => (tree.read(path) === undefined ? undefined : ""));
@@ -70,20 +78,26 @@ export class Handlers {
     this.#mayExport = memo.tracked((file, name) => scan.mayExport(file, name));
     this.#namesIn = memo.tracked((file) => scan.namesIn(file));
     this.#facts = memo.tracked((key) => options.handlers?.get(key));
+    const layoutNow = memo.tracked(layout);
+    this.#stubFixes = (handler, type) =>
+      stubFixes({ ...handler, text: contentText(tree.read(handler.file) ?? ""), type, ...layoutNow() });
   }
 
-  resolve(entry: EntryDeclaration, place: Place): ResolvedHandler | undefined {
+  /** `typeName` gives the generated type of the handler, for a stub. */
+  resolve(entry: EntryDeclaration, place: Place, typeName?: () => string): ResolvedHandler | undefined {
     if (entry.handler === undefined) return undefined;
     const at = place.at("handler");
     const lacks = (key: "signature" | "description"): boolean => entry[key] === undefined && !place.at(key).isDamaged;
     const needsSignature = lacks("signature");
     const mayBeMissing = this.#options.allowMissingHandlers === true && !needsSignature;
+    const stubbing: Stubbing = (handler) => (needsSignature || !typeName ? [] : this.#stubFixes(handler, typeName()));
     const found = mayBeMissing
       ? this.#planned(entry.handler, at)
-      : resolveHandler(entry.handler, at, this.#tree, this.#reporter);
+      : resolveHandler(entry.handler, at, this.#tree, this.#reporter, stubbing);
     if (!found) return undefined;
     const handler = needsSignature ? { ...found, givesSignature: true } : found;
-    const missing = (): ResolvedHandler | undefined => (mayBeMissing ? { handler } : this.#missing(found, entry, at));
+    const missing = (): ResolvedHandler | undefined =>
+      mayBeMissing ? { handler } : this.#missing(found, entry, at, stubbing);
     if (mayBeMissing && this.#tree.read(found.file) === undefined) return missing();
     if (!this.#mayExport(found.file, found.export)) return missing();
     if (!needsSignature && !lacks("description")) return { handler };
@@ -122,7 +136,7 @@ export class Handlers {
     return undefined;
   }
 
-  #missing({ file, export: name }: HandlerExport, entry: EntryDeclaration, at: Place): undefined {
+  #missing({ file, export: name }: HandlerExport, entry: EntryDeclaration, at: Place, stubbing: Stubbing): undefined {
     const advice =
       entry.signature === undefined
         ? "Export it, or write a `signature` here and run `agentc stubs`."
@@ -135,6 +149,7 @@ export class Handlers {
           name,
           this.#namesIn(file).filter((other) => other !== name),
         ) ?? advice,
+      fixes: () => stubbing({ file, export: name }),
     });
     return undefined;
   }
@@ -161,7 +176,13 @@ export class Handlers {
 }
 
 /** The file and export that a `handler` value names. Undefined once a mistake has been reported. */
-function resolveHandler(written: string, place: Place, tree: SourceTree, reporter: Reporter): HostFunction["handler"] {
+function resolveHandler(
+  written: string,
+  place: Place,
+  tree: SourceTree,
+  reporter: Reporter,
+  stubbing?: Stubbing,
+): HostFunction["handler"] {
   const [, path, name] = /^([^#]+)#([a-zA-Z_$][\w$]*)$/.exec(written) ?? [];
   if (path === undefined || name === undefined || !isScript(path)) {
     reporter.report(
@@ -175,6 +196,8 @@ function resolveHandler(written: string, place: Place, tree: SourceTree, reporte
     return undefined;
   }
   const advice = " `agentc stubs` creates a missing handler.";
-  const file = referencedFile(path, place, tree, reporter, scriptSpellings, advice);
+  const create = (missing: string): readonly Fix[] =>
+    stubbing?.({ file: missing.replace(/js$/, "ts"), export: name }) ?? [];
+  const file = referencedFile(path, place, tree, reporter, scriptSpellings, advice, create);
   return file && { file: file.path, export: name };
 }

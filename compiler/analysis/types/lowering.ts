@@ -27,24 +27,34 @@ export interface Signature {
   readonly cached: readonly string[];
 }
 
-/** Undefined when the text is missing, or when a mistake leaves the names of its fields unknown. */
+/**
+ * Undefined when the text is missing, or when a mistake leaves the names of its fields unknown. If only outputs were
+ * lost, `keepInput` gets the inputs.
+ */
 export function lowerSignature(
   owner: "agent" | "function",
   text: string | undefined,
   place: Place,
   types: TypeLookup,
   reporter: Reporter,
+  keepInput?: (input: Shape) => void,
 ): Signature | undefined {
   const lowering = new Lowering(place, types, reporter);
   const node = text === undefined ? undefined : lowering.parse(text, parseSignature);
   if (!node) return undefined;
-  if (owner === "agent" && node.outputs.length === 0) {
+  if (owner === "agent" && node.outputs.length === 0 && !lowering.hasLostFields) {
     lowering.refuse(node.arrow, "An agent needs an output.", "Add one after the arrow, such as `answer:string`.");
   }
+  const hasSkipped = lowering.hasLostFields;
+  lowering.hasLostFields = !node.hasAllInputs;
   const input = lowering.object(node.inputs, "input", node.description);
+  const hasInput = !lowering.hasLostFields;
   const output = lowering.object(node.outputs, "output");
   lowering.checkDefaults();
-  if (lowering.hasLostFields) return undefined;
+  if (hasSkipped || lowering.hasLostFields) {
+    if (hasInput) keepInput?.({ ...input, place, isBroken: true });
+    return undefined;
+  }
   const { isBroken, isRecursive, cached } = lowering;
   // No model writes the result of a function.
   const finishOutput = owner === "agent" ? withUnrolled : selfContained;

@@ -1,19 +1,20 @@
 import { type Code, SEVERITIES } from "../../diagnostics/codes.js";
 import type { Hint, Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
-import { digits, nearest, quote } from "../../diagnostics/wording.js";
+import { didYouMean, digits, quote } from "../../diagnostics/wording.js";
 import { fieldsOf, membersOf, REFERENCE, type Schema, TYPE_TAG } from "../../model/ir.js";
 import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../../model/limits.js";
 import type { Place } from "../../syntax/place.js";
+import { quotingHint } from "../../syntax/quoting.js";
 import {
   type DeclarationNode,
   type EntryNode,
   type FieldNode,
   SignatureError,
+  type Skip,
   type Token,
   type TypeNode,
 } from "../../syntax/signature.js";
-import { quotingHint } from "../../syntax/yaml-traps.js";
 import { type Site as Declaration, fieldSites, Notes, site as siteAt, withSites } from "../mentions.js";
 import { spelling, typeName } from "./assignability.js";
 import { BUILT_IN_TYPES, TYPE_SPELLINGS } from "./built-in-types.js";
@@ -60,7 +61,7 @@ const MISTAKEN_FOR_FIELDS = /^(string|number|integer|boolean|json|object|datetim
 export class Lowering {
   /** Whether a mistake was reported, so that the schemas are not to be trusted. */
   isBroken = false;
-  /** Whether a spread failed, so that not even the names of the fields are known. */
+  /** Whether a field could not be read or a spread failed, so that not even the names of the fields are known. */
   hasLostFields = false;
   isRecursive = false;
   fieldCount = 0;
@@ -84,16 +85,25 @@ export class Lowering {
   readonly refuse: Refuse = (token, message, hint, other, code) =>
     this.#report(code ?? "invalid-signature", token, message, hint, other);
 
-  parse<Node>(text: string, parser: (text: string) => Node): Node | undefined {
-    try {
-      return parser(text);
-    } catch (error) {
-      if (!(error instanceof SignatureError)) throw error;
+  /** Undefined after a mistake, unless the parser has gone on past it. Some fields are then lost. */
+  parse<Node>(text: string, parser: (text: string, skip: Skip) => Node): Node | undefined {
+    const skip = (error: SignatureError): void => {
+      this.hasLostFields = true;
       const comment = error.token.end >= text.length ? this.#place.trailingComment : undefined;
       if (comment !== undefined && (error.message.includes("never closed") || comment.includes("->"))) {
-        const message = "YAML cuts this signature at ` #`, which starts a comment.";
-        this.#report("yaml-syntax", error.token, message, quotingHint(String(this.#place.segment), text + comment));
+        this.isBroken = true;
+        const at = this.#place.within(error.token.start, error.token.end);
+        this.#reporter.report("yaml-syntax", at, "YAML cuts this signature at ` #`, which starts a comment.", {
+          hint: quotingHint(String(this.#place.segment), text + comment),
+          fixes: this.#place.quotingFixes(),
+        });
       } else this.#report(error.code, error.token, error.message, error.hint);
+    };
+    try {
+      return parser(text, skip);
+    } catch (error) {
+      if (!(error instanceof SignatureError)) throw error;
+      skip(error);
       return undefined;
     }
   }
@@ -334,10 +344,11 @@ export class Lowering {
     else if (found === undefined) {
       const hint = (): string => {
         const candidates = [...this.#types.names(), ...BUILT_IN_TYPES.keys(), "class"];
-        const meant = TYPE_SPELLINGS.get(name.text.toLowerCase()) ?? nearest(name.text, candidates);
-        return meant
-          ? `Did you mean ${quote(meant)}?`
-          : "Declare it under `types`, or use a built-in type such as `string`, `number`, `boolean` or `json`.";
+        const spelt = TYPE_SPELLINGS.get(name.text.toLowerCase());
+        return (
+          (spelt ? `Did you mean ${quote(spelt)}?` : didYouMean(name.text, candidates)) ??
+          "Declare it under `types`, or use a built-in type such as `string`, `number`, `boolean` or `json`."
+        );
       };
       this.#report("unknown-type", name, `There is no type ${quote(name.text)}.`, hint);
     } else {

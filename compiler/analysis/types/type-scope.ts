@@ -221,8 +221,8 @@ export class TypeScope implements TypeLookup {
 
   #mayHaveLost(name: string): boolean {
     return (
-      /^[A-Z]/.test(name) &&
-      this.#maps.some((map) => map.at(name).isDamaged && map.at(name).source.text.includes(`${name}:`))
+      /^[A-Z]\w*$/.test(name) &&
+      this.#maps.some((map) => map.at(name).isDamaged && new RegExp(`${name}(:|$)`, "m").test(map.at(name).source.text))
     );
   }
 }

@@ -1,11 +1,22 @@
+import { oneLine } from "../../diagnostics/terminal-text.js";
 import { plural } from "../../diagnostics/wording.js";
 import { diskTree, findRoot } from "../project/disk.js";
 import { checkFolder, optimisingIfLarge } from "../project/load.js";
 import { type ExitCode, type ProjectOptions, report } from "../terminal/report.js";
 import { testFiles } from "../test-runner/cases.js";
 
-export async function check(options: ProjectOptions): Promise<ExitCode> {
+export interface CheckOptions extends ProjectOptions {
+  readonly fix?: boolean;
+}
+
+export async function check(options: CheckOptions): Promise<ExitCode> {
   const root = findRoot(options.project);
+  if (options.fix) {
+    // In a format for programs, standard output holds only diagnostics.
+    const log = (options.format ?? "human") === "human" ? process.stdout : process.stderr;
+    for (const { file, line, message } of await (await import("../project/fix.js")).fixFolder(root))
+      log.write(`${oneLine(`Fixed ${file}:${line}: ${message}`)}\n`);
+  }
   const sources = diskTree(root);
   const { diagnostics, project } = await optimisingIfLarge(sources, (tree) => checkFolder(root, { tree }));
   const hasTests = project && testFiles(sources).length > 0;

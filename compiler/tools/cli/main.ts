@@ -39,8 +39,13 @@ export async function main(args: readonly string[], version: string): Promise<Ex
     async (options) =>
       options.watch ? (await import("./watch.js")).watch(options) : (await import("./build.js")).build(options),
   );
-  run(program.command("check").description("report mistakes, and write nothing").addOption(format()), async (options) =>
-    (await import("./check.js")).check(options),
+  run(
+    program
+      .command("check")
+      .description("report mistakes, and generate nothing")
+      .option("--fix", "first apply the fixes that are certain")
+      .addOption(format()),
+    async (options) => (await import("./check.js")).check(options),
   );
   run(
     program
