@@ -1,7 +1,8 @@
 // The type that gives an agent's tool events their arguments and results, by function name.
 
 import { withoutFields } from "../../runtime/contract/model-view.js";
-import { dottedName, READ_SKILL } from "../../runtime/contract/names.js";
+import { dottedName } from "../../runtime/contract/names.js";
+import { READ_SKILL } from "../../runtime/features/skills/view.js";
 import { type Agent, type Callable, fieldsOf, type Project } from "../model/ir.js";
 import { hasDefaults } from "../model/references.js";
 import { argumentsType } from "./options.js";

@@ -250,6 +250,8 @@ export interface RoundFacts {
 export interface FeatureView {
   /** Its built-in tools for one round. `offered` are the tools before them. */
   tools(agent: AgentDefinition, round: RoundFacts, offered: readonly ToolSpec[]): ToolSpec[];
+  /** A tool's name that is reserved only in agents with this feature, so that any other may give it to a function. */
+  readonly reserves?: string;
   /** The namespaces whose functions are left out of the tool list. */
   hiddenNamespaces?(agent: AgentDefinition): string[];
   /** Paragraphs for the system prompt. */

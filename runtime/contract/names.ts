@@ -1,3 +1,5 @@
+import type { AgentDefinition } from "./definition.js";
+
 export const FINISH = "__finish__";
 export const COMPANION_NAMESPACE = "companion";
 
@@ -16,11 +18,9 @@ export function isReservedName(name: string): boolean {
   return RESERVED_NAMES.includes(name) || name.startsWith(`${COMPANION_NAMESPACE}__`);
 }
 
-export const READ_SKILL = "readSkill";
-
-/** Whether a name is that of a built-in tool for this agent. One without skills may have a `readSkill` of its own. */
-export function isBuiltInName(agent: { readonly skills?: unknown }, name: string): boolean {
-  return isReservedName(name) || (name === READ_SKILL && agent.skills !== undefined);
+/** Whether a name is that of a built-in tool for this agent. */
+export function isBuiltInName({ features = [] }: Pick<AgentDefinition, "features">, name: string): boolean {
+  return isReservedName(name) || features.some(({ reserves }) => reserves === name);
 }
 
 /** The tool names that every provider accepts. */

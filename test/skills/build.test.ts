@@ -219,7 +219,7 @@ describe("what is compiled in", () => {
       return buildSync({ stdin, bundle: true, minify: true, format: "esm", write: false }).outputFiles[0].text;
     };
     expect(bundle("createB")).toMatch(/Steps of notes/);
-    expect(bundle("createPlain")).not.toMatch(/Steps of notes|You have these skills|no such skill/);
+    expect(bundle("createPlain")).not.toMatch(/skill/i);
   });
 });
 

@@ -1,8 +1,8 @@
 // An agent's `skills`: the folders that its entries name, and the checks of those skills together.
 
 import { posix } from "node:path";
-import { READ_SKILL, wireName } from "../../../runtime/contract/names.js";
-import { skillList } from "../../../runtime/features/skills/view.js";
+import { wireName } from "../../../runtime/contract/names.js";
+import { READ_SKILL, skillList } from "../../../runtime/features/skills/view.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { digits, nearest, plural, quote } from "../../diagnostics/wording.js";
 import { type Agent, type Skill, unlessEmpty } from "../../model/ir.js";

@@ -1,13 +1,8 @@
 // Resolves the names in a case, and reads the parts that hold one list for each agent: replies and expected calls.
 import type { JsonObject, JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
 import { isObject } from "../../../runtime/contract/json.js";
-import {
-  COMPANION_NAMESPACE,
-  dottedName,
-  FINISH,
-  READ_SKILL,
-  RESERVED_NAMES,
-} from "../../../runtime/contract/names.js";
+import { COMPANION_NAMESPACE, dottedName, FINISH, RESERVED_NAMES } from "../../../runtime/contract/names.js";
+import { READ_SKILL } from "../../../runtime/features/skills/view.js";
 import type { ScriptedCall, ScriptedReply } from "../../../runtime/testing/steps.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";

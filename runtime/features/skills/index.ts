@@ -1,8 +1,7 @@
 import type { SkillDefinition } from "../../contract/definition.js";
-import { READ_SKILL } from "../../contract/names.js";
 import { asText, clip, nearestName } from "../../support/text.js";
 import { answerWith, checkedBuiltIn, type Feature } from "../registry.js";
-import { skillsView } from "./view.js";
+import { READ_SKILL, skillsView } from "./view.js";
 
 /** The room for a list of names or paths in a result. */
 const LIST_CHARS = 4_000;

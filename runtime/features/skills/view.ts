@@ -2,7 +2,8 @@
 
 import type { FeatureView, SkillDefinition, ToolSpec } from "../../contract/definition.js";
 import { builtInTool, SOME_TEXT } from "../../contract/model-view.js";
-import { READ_SKILL } from "../../contract/names.js";
+
+export const READ_SKILL = "readSkill";
 
 const READ: ToolSpec = builtInTool(
   READ_SKILL,
@@ -21,6 +22,7 @@ export function skillList(skills: readonly SkillDefinition[]): string {
 }
 
 export const skillsView: FeatureView = {
+  reserves: READ_SKILL,
   tools: () => [READ],
   instructions: ({ skills = [] }) => [skillList(skills)],
 };
