@@ -14,7 +14,10 @@ export const CACHE_MARK = {
 const LOOK_BACK = 20;
 
 /** A request, a message or a part. */
-type Markable = object & { providerOptions?: unknown };
+type Markable = object & { providerOptions?: unknown; content?: unknown };
+
+/** A message or one of its parts, with that message's index. */
+type Place = [holder: Markable, index: number];
 
 /** For how many providers something is marked. A `cache` input is marked for both. */
 function marksOn({ providerOptions }: Markable): number {
@@ -31,17 +34,18 @@ function partsOf({ role, content }: PromptMessage): readonly Markable[] {
 }
 
 /** The last place that can take a mark, in the message at `index` or before it, and no later than the part `upTo`. */
-function placeAt(prompt: readonly PromptMessage[], model: LanguageModel, index: number, upTo?: Markable): Markable[] {
+function placeAt(prompt: readonly PromptMessage[], model: LanguageModel, index: number, upTo?: Markable): Place[] {
   const isBedrock = model.provider === "amazon-bedrock";
   for (let at = index; at > 0; at--) {
     const message = prompt[at];
     // Bedrock refuses a mark straight after one of Nova's tool results, or after a document that is not a PDF.
-    if (message?.role === "tool" && !(isBedrock && /nova/.test(model.modelId))) return [message];
+    if (message?.role === "tool" && !(isBedrock && /nova/.test(model.modelId))) return [[message, at]];
     if (message?.role !== "user") continue;
     return message.content
       .slice(0, upTo && partsOf(message).indexOf(upTo) + 1)
       .filter((part) => !(isBedrock && part.type === "file" && !/^image|pdf/.test(part.mediaType)))
-      .slice(-1);
+      .slice(-1)
+      .map((part) => [part, at]);
   }
   return [];
 }
@@ -65,42 +69,42 @@ function distantEnd(prompt: readonly PromptMessage[]): number {
 export function withCacheMarks(request: ModelRequest, model: LanguageModel, isOn: boolean): ModelRequest {
   if (isOn && !cachesOnRequest(model)) return request;
   const { prompt } = request;
-  const inputs = new Map<Markable, number>();
+  const inputs: Place[] = [];
   // Bedrock's package ignores a mark on the call itself.
   let hasOwnMarks = model.provider !== "amazon-bedrock" && marksOn(request) > 0;
-  for (const [index, message] of prompt.entries()) {
+  for (let index = 0; index < prompt.length; index++) {
+    const message = prompt[index] as PromptMessage;
     hasOwnMarks ||= marksOn(message) > 0;
     for (const part of partsOf(message)) {
       const marks = marksOn(part);
-      if (marks > 1) inputs.set(part, index);
+      if (marks > 1) inputs.push([part, index]);
       else hasOwnMarks ||= marks > 0;
     }
   }
-  const [first = [], last = []] = [0, -1].map((end) => {
-    const [part, index = 0] = [...inputs].at(end) ?? [];
-    return placeAt(prompt, model, index, part);
-  });
+  const atInput = ([part, index]: Place): Place[] => placeAt(prompt, model, index, part);
+  const first = inputs.slice(0, 1).flatMap(atInput);
   // More marks could pass the limit, or put a short-lived one before the host's long-lived one, which is refused.
-  const wanted = hasOwnMarks
+  const wanted: Place[] = hasOwnMarks
     ? first
     : [
-        ...prompt.slice(0, 1),
+        [prompt[0] as PromptMessage, 0],
         ...placeAt(prompt, model, prompt.length - 1),
         ...first,
         ...placeAt(prompt, model, distantEnd(prompt)),
-        ...last,
+        ...inputs.slice(-1).flatMap(atInput),
       ];
-  const marked = isOn ? [...new Set(wanted)].slice(0, MAX_CACHE_MARKS) : [];
-  const isChanged = (holder: Markable): boolean => marked.includes(holder) || inputs.has(holder);
-  const changed = (holder: Markable): Markable => {
-    if (!isChanged(holder)) return holder;
+  const marked = new Map(isOn ? [...new Map(wanted)].slice(0, MAX_CACHE_MARKS) : []);
+  const messages: Markable[] = prompt.slice();
+  for (const [holder, index] of new Map([...inputs, ...marked])) {
     const { providerOptions, ...bare } = holder;
-    return marked.includes(holder)
+    const changed = marked.has(holder)
       ? { ...bare, providerOptions: { ...CACHE_MARK, ...propertiesOf(providerOptions) } }
       : bare;
-  };
-  const messages = prompt.map((message) =>
-    partsOf(message).some(isChanged) ? { ...message, content: partsOf(message).map(changed) } : changed(message),
-  );
+    const message = messages[index] as PromptMessage;
+    messages[index] =
+      holder === prompt[index]
+        ? { ...changed, content: message.content }
+        : { ...message, content: partsOf(message).map((part) => (part === holder ? changed : part)) };
+  }
   return { ...request, prompt: messages as PromptMessage[] };
 }

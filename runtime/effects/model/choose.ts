@@ -29,8 +29,7 @@ function givenModels(bindings: AgentBindings, name: string, preset?: ModelPreset
   const given = member(bindings.options.models, name);
   if (given === undefined) return undefined;
   // An empty list is refused as a missing model is.
-  const [first, ...rest] = [given].flat();
-  return [first, ...rest].map((entry) => {
+  return (Array.isArray(given) && given.length > 0 ? given : [given]).map((entry: unknown) => {
     const chosen = (
       propertiesOf(entry).specificationVersion ? { model: entry } : { ...propertiesOf(entry) }
     ) as ChosenModel;
