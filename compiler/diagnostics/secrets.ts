@@ -1,4 +1,4 @@
-import { ENV_REFERENCE } from "../../runtime/contract/environment.js";
+import { ENV_REFERENCE, PLAIN_WORDS } from "../../runtime/contract/environment.js";
 
 const SECRET_WORD = "(?:(?:api|access|secret|private)[-_]?key|token|secret|passw(?:or)?d|authorization|cookie)";
 const SECRET_NAME = new RegExp(`${SECRET_WORD}$`, "i");
@@ -23,6 +23,19 @@ export function isLiteralSecret(name: string, value: string): boolean {
   if (texts.some((text) => SECRET_SHAPES.some((shape) => text.search(shape) >= 0))) return true;
   if (!SECRET_NAME.test(name) || value === "") return false;
   return defaults.length === 0 || defaults.some((text) => text.length > LONGEST_PLACEHOLDER);
+}
+
+/** The texts in a JSON value that look like credentials, by their shape or by the name of their field. */
+export function secretsInValue(value: unknown): string[] {
+  const found: string[] = [];
+  JSON.stringify(value, (name, part: unknown) => {
+    if (typeof part !== "string") return part;
+    if (SECRET_NAME.test(name)) found.push(part);
+    const shaped = SECRET_SHAPES.flatMap((shape) => Array.from(part.matchAll(shape), ([, secret = ""]) => secret));
+    found.push(...shaped.filter((secret) => !PLAIN_WORDS.test(secret)));
+    return part;
+  });
+  return found;
 }
 
 /** A line of configuration with stars for its credentials, so that an error does not copy one into a CI log. */

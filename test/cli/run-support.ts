@@ -29,6 +29,8 @@ export function modelServer() {
     queue(...replies) {
       server.addFixture({ match: { predicate: () => replies.length > 0 }, response: () => replies.shift() });
     },
+    /** Makes each reply from its request. */
+    answer: (reply) => server.addFixture({ match: { predicate: () => true }, response: reply }),
     requests: () => server.getRequests().map((request) => JSON.stringify(request.body.messages)),
   };
 }

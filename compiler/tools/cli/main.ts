@@ -70,6 +70,21 @@ export async function main(args: readonly string[], version: string): Promise<Ex
   run(describeServe(program.command("serve")), async (options, ...agents) =>
     (await import("./serve.js")).serve(agents, options),
   );
+  const sessions = program.command("sessions").description("list, show and delete stored sessions");
+  run(
+    describeSessions(sessions.command("list", { isDefault: true }), "list sessions, the latest first")
+      .option("--agent <name>", "only this agent's")
+      .option("--limit <count>", "the most to list", "50"),
+    async (options) => (await import("./sessions.js")).list(options),
+  );
+  run(
+    describeSessions(sessions.command("show"), "show a session's rounds, calls and open requests").argument("<id>"),
+    async (options, id = "") => (await import("./sessions.js")).show(id, options),
+  );
+  run(
+    describeSessions(sessions.command("delete"), "delete sessions, with their children").argument("<ids...>"),
+    async (options, ...ids) => (await import("./sessions.js")).remove(ids, options),
+  );
   run(describeTest(program.command("test")), async (options, filter) =>
     (await import("./test.js")).test(filter, options),
   );
@@ -128,6 +143,7 @@ function describeRun(command: Command): Command {
     .option("--input <json>", "its input (default: read from a pipe, or asked for)")
     .option("--context <json>", "its context, which the session keeps")
     .option("--session <id>", "continue this session, or start it")
+    .option("--record <file>", "append the run to this *.test.yaml, as a case")
     .option("--json", "print the outcome as JSON, and never ask")
     .optionsGroup("Replies to a paused --session, each of which may be repeated:")
     .option("--answer <id=value>", "answer a question", collect)
@@ -171,6 +187,14 @@ Example:
 
 GET /openapi.json describes every route.`,
     );
+}
+
+function describeSessions(command: Command, description: string): Command {
+  return command
+    .description(description)
+    .option("--scope <scope>", "the scope that the host gave")
+    .option("--db <file>", "only this SQLite file (default: those in .agentc/, and the bindings' stores)")
+    .option("--json", "print JSON");
 }
 
 function describeTest(command: Command): Command {

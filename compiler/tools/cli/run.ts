@@ -1,9 +1,11 @@
 import { constants } from "node:os";
+import path from "node:path";
 import { escapeControls } from "../../diagnostics/terminal-text.js";
 import { loadProject, namedAgent } from "../project/load.js";
 import { parseObject } from "../terminal/inputs.js";
 import { exitAfterOutput, Problem, type ProjectOptions } from "../terminal/report.js";
 import { hasReplyFlags, type ReplyFlags } from "../terminal/requests.js";
+import type { RunRequest } from "../terminal/run-agent.js";
 import { failure, type Outcome, outputText, runAgent, summaryLines } from "../terminal/run-agent.js";
 import { divertStandardOutput, openTerminal } from "../terminal/screen.js";
 
@@ -11,6 +13,7 @@ export interface RunOptions extends ProjectOptions, ReplyFlags {
   readonly input?: string | undefined;
   readonly context?: string | undefined;
   readonly session?: string | undefined;
+  readonly record?: string | undefined;
   readonly json?: boolean | undefined;
 }
 
@@ -26,6 +29,8 @@ const WRONG_USAGE = [
 export async function run(name: string, options: RunOptions): Promise<never> {
   const loaded = await loadProject({ ...options, format: options.json ? "json" : "human" });
   if (!loaded) return exitAfterOutput(1);
+  const file = options.record === undefined ? undefined : path.resolve(options.record);
+  let isRecordAmiss = false;
   // Handlers and MCP servers find their files the same way from any folder.
   process.chdir(loaded.root);
   const terminal = openTerminal(options.json === true);
@@ -37,21 +42,34 @@ export async function run(name: string, options: RunOptions): Promise<never> {
     }
     const input = options.input === undefined ? undefined : parseObject(options.input, "--input");
     const context = options.context === undefined ? undefined : parseObject(options.context, "--context");
-    return runAgent({ ...loaded, agent, sessionId: options.session, input, context, flags: options }, terminal);
+    const request = { ...loaded, agent, sessionId: options.session, input, context, flags: options };
+    if (file === undefined) return runAgent(request, terminal);
+    const { recorder } = await import("../terminal/recorder.js");
+    const record = recorder({ ...loaded, file }, agent.name, terminal);
+    const onEnd: RunRequest["onEnd"] = async (outcome, store) => {
+      isRecordAmiss = !(await record(outcome, store));
+    };
+    return runAgent({ ...request, onEnd }, terminal);
   };
   const outcome = await start().catch(failure);
   if (options.json) await writeResult(`${escapeControls(JSON.stringify(outcome))}\n`);
   else if (outcome.status === "completed") await writeResult(`${outputText(outcome.output)}\n`);
-  for (const line of summaryLines(outcome, commandLine(name, options), terminal.paint)) terminal.screen.print(line);
-  return exitAfterOutput(exitCodeOf(outcome, terminal.signal));
+  for (const line of summaryLines(outcome, commandLine(name, options, outcome), terminal.paint))
+    terminal.screen.print(line);
+  return exitAfterOutput(exitCodeOf(outcome, terminal.signal) || Number(isRecordAmiss));
 }
 
 /** The words that run this agent again. */
-function commandLine(agent: string, { project }: RunOptions): string[] {
+function commandLine(agent: string, { project, record }: RunOptions, { status }: Outcome): string[] {
   // Under npx, `agentc` is not on the user's PATH.
   const { npm_lifecycle_event: event, npm_lifecycle_script: script = "" } = process.env;
   const launcher = event === "npx" && /^["']?agentc\b/.test(script) ? ["npx"] : [];
-  return [...launcher, "agentc", "run", agent, ...(project === undefined ? [] : ["--project", project])];
+  const isRecordOwed = record !== undefined && (status === "paused" || status === "interrupted");
+  const flags = [
+    ...(project === undefined ? [] : ["--project", project]),
+    ...(isRecordOwed ? ["--record", record] : []),
+  ];
+  return [...launcher, "agentc", "run", agent, ...flags];
 }
 
 function exitCodeOf(outcome: Outcome, { reason = constants.signals.SIGINT }: AbortSignal): number {

@@ -3,6 +3,7 @@ import path from "node:path";
 import type { AgentEvent } from "../../../runtime/api/events.js";
 import type { InputRequest, TokenUsage, Usage } from "../../../runtime/api/sessions.js";
 import type { JsonObject } from "../../../runtime/contract/json.js";
+import type { SessionStore } from "../../../runtime/stores/store.js";
 import { describeError, errorCode, propertiesOf } from "../../../runtime/support/unknown.js";
 import { escapeControls, type Paint } from "../../diagnostics/terminal-text.js";
 import { digits, plural } from "../../diagnostics/wording.js";
@@ -23,6 +24,8 @@ export interface RunRequest extends Given {
   readonly project: Project;
   readonly agent: Agent;
   readonly sessionId: string | undefined;
+  /** Called after a run that has a session, while its store is still open. */
+  onEnd?(outcome: Outcome, store: SessionStore): Promise<void>;
 }
 
 /** Runs an agent from its sources until it ends, pauses or is stopped. Nothing of it is left running afterwards. */
@@ -37,7 +40,13 @@ export async function runAgent(request: RunRequest, terminal: Terminal): Promise
     });
     const [bound] = agents;
     if (!bound) throw new TypeError(`The agent ${agent.name} was not bound.`);
-    return await runSession(bound, request, terminal).finally(close);
+    try {
+      const outcome = await runSession(bound, request, terminal);
+      if (outcome.sessionId !== undefined) await request.onEnd?.(outcome, bound.options.store);
+      return outcome;
+    } finally {
+      await close();
+    }
   } catch (error) {
     return failure(error);
   }
@@ -126,7 +135,7 @@ export function summaryLines(outcome: Outcome, commandLine: readonly string[], p
   return lines;
 }
 
-function usageLines(usage: Usage): string[] {
+export function usageLines(usage: Usage): string[] {
   const describe = ({ modelCalls, inputTokens, outputTokens, cacheReadTokens, cost }: TokenUsage): string => {
     const cached = cacheReadTokens > 0 ? ` (${digits(cacheReadTokens)} cached)` : "";
     const priced = cost === undefined ? "" : `, cost ${cost.toFixed(cost > 0 && cost < 0.01 ? 6 : 4)}`;

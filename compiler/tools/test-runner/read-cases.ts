@@ -1,4 +1,4 @@
-import { posix } from "node:path";
+import { basename, posix } from "node:path";
 import type { JsonObject, JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
 import { isObject } from "../../../runtime/contract/json.js";
 import { type Diagnostic, Reporter } from "../../diagnostics/reporter.js";
@@ -6,7 +6,8 @@ import { wholeFile } from "../../diagnostics/source.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import type { Agent, Project } from "../../model/ir.js";
 import { Memo } from "../../model/memo.js";
-import type { SourceTree } from "../../model/source-tree.js";
+import type { FileContent, SourceTree } from "../../model/source-tree.js";
+import { contentText } from "../../model/source-tree.js";
 import { type CaseDeclaration, itemsOf } from "../../syntax/declarations.js";
 import { type ParsedFile, parseFile } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";
@@ -23,6 +24,17 @@ export async function readCases(
   const reporter = new Reporter();
   const cases = testFiles(tree).flatMap((path) => casesIn(parseTest(path, tree), project, reporter));
   return { cases, diagnostics: reporter.diagnostics };
+}
+
+/** The same for one file. `isBlank` says that it holds nothing, or only comments. */
+export function readTestFile(
+  path: string,
+  content: FileContent,
+  project: Project,
+): { cases: TestCase[]; diagnostics: Diagnostic[]; isBlank: boolean } {
+  const reporter = new Reporter();
+  const cases = casesIn(parseFile("test", basename(path), content), project, reporter);
+  return { cases, diagnostics: reporter.diagnostics, isBlank: !/^\s*[^\s#]/m.test(contentText(content)) };
 }
 
 /** The diagnostics of `readCases` for a project that is being edited. A file is checked again when it or its agents change. */

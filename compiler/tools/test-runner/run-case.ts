@@ -7,13 +7,14 @@ import type { Agent, AgentEvent, InputRequest, RunContext } from "../../../runti
 import { sleep, withDeadline } from "../../../runtime/support/async.js";
 import { describeError, errorCode } from "../../../runtime/support/unknown.js";
 import type { ScriptedModel } from "../../../runtime/testing/index.js";
-import { plural, quote } from "../../diagnostics/wording.js";
+import { quote } from "../../diagnostics/wording.js";
 import { loadCore, loadTestingKit } from "../project/execution/runtime.js";
 import { forCommandLine } from "../project/execution/set-up.js";
 import { openRequests, type Replies, resumeOptions } from "../terminal/requests.js";
-import { type Supply, stubError, type TestCase } from "./cases.js";
+import { stubError, type TestCase } from "./cases.js";
 import { oneAtATime } from "./flow-cases.js";
 import { type RecordedCall, type RecordedMessage, Recorder } from "./recorder.js";
+import type { Supplies } from "./supplies.js";
 
 /** What happened in one case. */
 export interface Transcript {
@@ -31,14 +32,21 @@ export interface Transcript {
 
 type TestedAgent = Agent<JsonObject, JsonObject, JsonObject>;
 
+type Given = Pick<TestCase, "input" | "context" | "error">;
+
 const SESSION = "test";
 
 /** Runs one case. Every model is the scripted one and every source's tool a stub, so nothing outside is reached. */
-export async function runCase(test: TestCase, definition: AgentDefinition, timeoutMs: number): Promise<Transcript> {
+export async function runCase(
+  test: Given,
+  definition: AgentDefinition,
+  timeoutMs: number,
+  supplies: Supplies,
+): Promise<Transcript> {
   const [{ createAgent }, { scriptedModel }] = await Promise.all([loadCore(), loadTestingKit()]);
-  const model = scriptedModel(Object.fromEntries(test.replies));
+  const model = scriptedModel(supplies.scripts);
   const models = Object.fromEntries([...TIERS, ...Object.keys(definition.presets ?? {})].map((name) => [name, model]));
-  const run = new CaseRun(test, definition);
+  const run = new CaseRun(test, supplies, definition);
   const stubbed = forCommandLine(definition, {
     forwardsAll: true,
     replace: { entry: (entry, owner) => run.stubbed(entry, owner), steps: oneAtATime },
@@ -55,7 +63,7 @@ export async function runCase(test: TestCase, definition: AgentDefinition, timeo
   await withDeadline<unknown>(ended, timeoutMs, () => timeout.abort());
   const ending = await ended;
   await agent.close();
-  const mismatches = [...new Set([...run.mismatches, ...scriptMismatches(model), ...run.leftovers()])];
+  const mismatches = [...new Set([...run.mismatches, ...scriptMismatches(model), ...supplies.leftovers()])];
   const { calls, steps, messages } = run.recorder;
   return { ending, calls, steps, messages, excused: run.excused, mismatches, errorsRead: errorsRead(model) };
 }
@@ -92,25 +100,23 @@ class CaseRun {
   readonly recorder: Recorder;
   readonly excused = new Set<string>();
   readonly mismatches: string[] = [];
-  readonly #test: TestCase;
-  readonly #answers: JsonValue[];
-  /** How often each stub, and each function's decision, has been used. */
-  readonly #uses = new Map<object | string, number>();
+  readonly #test: Given;
+  readonly #supplies: Supplies;
   readonly #requests: InputRequest[] = [];
 
-  constructor(test: TestCase, definition: AgentDefinition) {
+  constructor(test: Given, supplies: Supplies, definition: AgentDefinition) {
     this.recorder = new Recorder(definition);
     this.#test = test;
-    this.#answers = [...test.answers];
+    this.#supplies = supplies;
   }
 
   stubbed(entry: FunctionDefinition, owner: AgentDefinition): FunctionDefinition {
     if (entry.kind === "sandbox") return entry;
     const name = dottedName(entry);
-    const stub = this.#test.stubs.get(`${owner.name}/${name}`);
+    const stub = this.#supplies.stub(owner.name, name);
     if (!stub && (entry.kind === "agent" || (entry.kind === "host" && entry.handler))) return entry;
-    const handler = (_args: JsonObject, { idempotencyKey }: RunContext): JsonValue => {
-      const result = stub && this.#take(stub, stub.supply);
+    const handler = (args: JsonObject, { idempotencyKey, path }: RunContext): JsonValue => {
+      const result = stub?.(args, path);
       const lack = stub
         ? "was called more often than its stub has results"
         : "was called, and needs an entry in `stubs`";
@@ -150,22 +156,6 @@ class CaseRun {
     return message.replace(request.id, () => (request.kind === "clarification" ? request.question : request.function));
   }
 
-  /** The answers and decisions that nothing asked for. */
-  leftovers(): string[] {
-    const decisions = [...this.#test.decisions].flatMap(([name, supply]) => {
-      const left = (Array.isArray(supply) ? supply.length : 1) - (this.#uses.get(name) ?? 0);
-      return left > 0 ? [`Nothing asked for ${plural(left, "decision")} on ${quote(name)}.`] : [];
-    });
-    const { length } = this.#answers;
-    return length > 0 ? [`Nothing asked for ${plural(length, "answer")}.`, ...decisions] : decisions;
-  }
-
-  #take(key: object | string, supply: Supply | undefined): JsonValue | undefined {
-    const used = this.#uses.get(key) ?? 0;
-    this.#uses.set(key, used + 1);
-    return Array.isArray(supply) ? supply[used] : supply;
-  }
-
   /** The case's replies to open requests. Undefined when it has none. */
   #reply(requests: readonly InputRequest[]): Replies | undefined {
     const replies: Replies = { answers: {}, decisions: {} };
@@ -173,9 +163,7 @@ class CaseRun {
     this.#requests.push(...requests);
     for (const request of requests) {
       const isQuestion = request.kind === "clarification";
-      const reply = isQuestion
-        ? this.#answers.shift()
-        : this.#take(request.function, this.#test.decisions.get(request.function));
+      const reply = this.#supplies.reply(request);
       if (reply === undefined) {
         unanswered.push(
           isQuestion

@@ -7,6 +7,7 @@ import { loadCode } from "../project/execution/bundle.js";
 import { type ExitCode, Problem, usesColor } from "../terminal/report.js";
 import type { TestCase } from "./cases.js";
 import { runCase } from "./run-case.js";
+import { listedSupplies } from "./supplies.js";
 import { type Finding, findings } from "./verdict.js";
 
 /** Runs the cases in order. The exit code is 1 when any failed. */
@@ -28,7 +29,7 @@ export async function runSuite(
     const definition = definitions.get(testCase.agent);
     if (!definition) throw new TypeError(`The bundle lacks the agent ${testCase.agent}.`);
     if (testCase.file !== chosen[index - 1]?.file) print(paint("bold", oneLine(testCase.file)));
-    const found = findings(testCase, await runCase(testCase, definition, timeoutMs));
+    const found = findings(testCase, await runCase(testCase, definition, timeoutMs, listedSupplies(testCase)));
     if (found.length > 0) failures++;
     print(renderCase(testCase, found, paint));
   }
@@ -54,14 +55,17 @@ export function chooseCases(cases: readonly TestCase[], filter = ""): TestCase[]
 function renderCase({ name, place }: TestCase, found: readonly Finding[], paint: Paint): string {
   if (found.length === 0) return `  ${paint("green", "✓")} ${oneLine(name)}`;
   const { file, line } = place.locate();
-  const details = found.flatMap(({ title, diff = [] }) => [
+  const legend = found.some(({ diff }) => diff) ? "  - expected, + actual" : "";
+  const heading = `  ${paint("red", "✗")} ${oneLine(name)}  ${paint("dim", `${oneLine(file)}:${line}${legend}`)}`;
+  return [heading, ...findingLines(found, paint)].join("\n");
+}
+
+export function findingLines(found: readonly Finding[], paint: Paint): string[] {
+  return found.flatMap(({ title, diff = [] }) => [
     `      ${oneLine(title)}`,
     ...diff.map(
       ([sign, text]) =>
         `        ${paint(sign === " " ? "dim" : sign === "-" ? "green" : "red", `${sign} ${oneLine(text)}`)}`,
     ),
   ]);
-  const legend = found.some(({ diff }) => diff) ? "  - expected, + actual" : "";
-  const heading = `  ${paint("red", "✗")} ${oneLine(name)}  ${paint("dim", `${oneLine(file)}:${line}${legend}`)}`;
-  return [heading, ...details].join("\n");
 }

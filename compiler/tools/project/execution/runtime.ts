@@ -1,6 +1,7 @@
 // The one door from `run` and `test` to the runtime. It is lazy, so that the compiler itself needs only the contract.
 import type { JsonObject } from "../../../../runtime/contract/json.js";
-import type { SessionStore } from "../../../../runtime/stores/store.js";
+import type { State } from "../../../../runtime/core/state.js";
+import type { SessionKey, SessionStore } from "../../../../runtime/stores/store.js";
 
 export async function loadCore(): Promise<typeof import("../../../../runtime/index.js")> {
   return await import("../../../../runtime/index.js");
@@ -25,6 +26,26 @@ export type Validate = typeof import("../../../../runtime/schema/validate.js").v
 
 export async function loadValidator(): Promise<Validate> {
   return (await import("../../../../runtime/schema/validate.js")).validate;
+}
+
+/** What reads a session's records, where `getSession` does not tell enough. */
+export interface SessionReader
+  extends Pick<typeof import("../../../../runtime/core/transcript.js"), "entryAt" | "messageOf">,
+    Pick<typeof import("../../../../runtime/core/state.js"), "rootOf">,
+    Pick<typeof import("../../../../runtime/driver/event-log.js"), "outcomeOf"> {
+  wholeState(store: SessionStore, key: SessionKey): Promise<State | undefined>;
+}
+
+export async function loadSessionReader(): Promise<SessionReader> {
+  const { entryAt, messageOf } = await import("../../../../runtime/core/transcript.js");
+  const { rootOf } = await import("../../../../runtime/core/state.js");
+  const { outcomeOf } = await import("../../../../runtime/driver/event-log.js");
+  const { SessionRecords } = await import("../../../../runtime/session/records.js");
+  const wholeState: SessionReader["wholeState"] = async (store, key) => {
+    const stored = await store.read(key);
+    return stored && SessionRecords.fromWhole(stored.records, stored.format).state;
+  };
+  return { entryAt, messageOf, rootOf, outcomeOf, wholeState };
 }
 
 /** The input of a stored session's latest round, which `getSession` does not tell. */

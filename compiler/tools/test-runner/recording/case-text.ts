@@ -1,0 +1,24 @@
+// Adding a case to the text of a test file.
+
+import { isSeq, parseDocument, stringify } from "yaml";
+import type { JsonObject } from "../../../../runtime/contract/json.js";
+
+/** Text that YAML 1.1 would take for something else, such as `no` or a date, is put in quotes too. */
+const STYLE = { lineWidth: 0, aliasDuplicateObjects: false, compat: "yaml-1.1" } as const;
+
+/** The text with one more case. Where `cases` is a block list, as it nearly always is, every other byte stays. */
+export function withCase(text: string, agent: string, added: JsonObject): string {
+  const lineEnd = text.includes("\r\n") ? "\r\n" : "\n";
+  const document = parseDocument(text, { compat: STYLE.compat });
+  const cases = document.get("cases", true);
+  if (isSeq(cases) && !cases.flow && cases.range) {
+    const [start, end] = cases.range;
+    const margin = " ".repeat(start - text.lastIndexOf("\n", start) - 1);
+    const item = stringify([added], STYLE).replace(/^(?=[^\n])/gm, margin);
+    const before = text.slice(0, end);
+    return before + `${before.endsWith("\n") ? "" : "\n"}${item}`.replaceAll("\n", lineEnd) + text.slice(end);
+  }
+  if (document.contents === null) document.set("agent", agent);
+  document.set("cases", document.createNode([...(isSeq(cases) ? cases.items : []), added], STYLE));
+  return document.toString({ lineWidth: 0 }).replaceAll("\n", lineEnd);
+}
