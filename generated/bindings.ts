@@ -8,6 +8,7 @@ import type { ExpensesOptions } from "./agents/expenses.js";
 import type { HandbookOptions } from "./agents/handbook.js";
 import type { IntakeOptions } from "./agents/intake.js";
 import type { MakerOptions } from "./agents/maker.js";
+import type { ParcelsOptions } from "./agents/parcels.js";
 import type { QaOptions } from "./agents/qa.js";
 import type { ResearcherOptions } from "./agents/researcher.js";
 import type { ShopkeeperOptions } from "./agents/shopkeeper.js";
@@ -36,6 +37,8 @@ export type Bindings = {
   intake?: IntakeOptions;
   /** Writes a product slogan, and revises it until the critic passes it. */
   maker?: MakerOptions;
+  /** Quotes and books parcels. */
+  parcels?: ParcelsOptions;
   qa?: QaOptions;
   /** Looks one topic up in the library. */
   researcher?: ResearcherOptions;

@@ -82,6 +82,15 @@ export type { IntakeInput, IntakeOutput, IntakeContext, IntakeBindings, IntakeOp
 export { intakeDefinition, createIntake } from "./agents/intake.js";
 export type { MakerInput, MakerOutput, MakerContext, MakerTools, MakerBindings, MakerOptions } from "./agents/maker.js";
 export { makerDefinition, createMaker } from "./agents/maker.js";
+export type {
+  ParcelsInput,
+  ParcelsOutput,
+  ParcelsContext,
+  ParcelsTools,
+  ParcelsBindings,
+  ParcelsOptions,
+} from "./agents/parcels.js";
+export { parcelsDefinition, createParcels } from "./agents/parcels.js";
 export type { QaInput, QaOutput, QaContext, QaBindings, QaOptions } from "./agents/qa.js";
 export { qaDefinition, createQa } from "./agents/qa.js";
 export type {
@@ -232,5 +241,7 @@ export type {
   FilesSearchFilesArgs,
 } from "./mcp.js";
 export { filesServer } from "./mcp.js";
+export type { BookToolArgs, QuoteToolArgs } from "./tools.js";
+export { bookTool, quoteTool } from "./tools.js";
 export { models } from "./models.js";
 export type { Bindings } from "./bindings.js";

@@ -12,6 +12,7 @@ export type {
 } from "./api/models.js";
 export type * from "./api/options.js";
 export type * from "./api/sessions.js";
+export type * from "./contract/ai-sdk.js";
 export type * from "./contract/definition.js";
 export type * from "./contract/json.js";
 export { memoryStore } from "./stores/memory.js";

@@ -27,6 +27,7 @@ it.each([
   ["workshop", ["Order: oak bookshelf", '← length.total {"value":5.4466}', '← pressure.convert {"value":6.2']],
   ["expenses", ["Meals are paid at a daily rate", "Lisbon: { meals: 32"]],
   ["shop", ['← shop.cancelOrder {"id":8,"customer":"ada","item":"Glass teapot","status":"cancelled"}']],
+  ["parcels", ["kilograms: Too big", '← quote {"euros":11.5,"days":3}', "Approve book?", "P-OSL-5"]],
 ])("runs the %s example offline, and says that its replies are scripted", (name, lines) => {
   const output = execFileSync(process.execPath, ["--import", "tsx", `agents/${name}/demo.ts`], {
     cwd: checkout,

@@ -1,5 +1,5 @@
 import { dottedName } from "../../runtime/contract/names.js";
-import { type Callable, fieldsOf, type HostFunction, unlessEmpty } from "../model/ir.js";
+import { type Callable, fieldsOf, type HostFunction, mediaFields, unlessEmpty } from "../model/ir.js";
 import { camelCase } from "../model/naming.js";
 import { CODEGEN_ENTRY, type OutputFile } from "./output-file.js";
 import { Code, literal } from "./text.js";
@@ -68,6 +68,7 @@ export function functionValue(file: OutputFile, callable: Callable, scope: Handl
         description,
         source,
         tool: target.tool.name,
+        overridesDescription: description !== target.tool.description || undefined,
         input: READ_DIFFERENTLY.test(JSON.stringify(input))
           ? new Code(
               `/* @__PURE__ */ ${file.packageValue("outsideSchema", CODEGEN_ENTRY)}(${literal(input, "      ")})`,
@@ -94,6 +95,7 @@ export function functionValue(file: OutputFile, callable: Callable, scope: Handl
         input,
         output,
         internal,
+        media: unlessEmpty(mediaFields(output)),
         inputs,
         approval,
         idempotent,

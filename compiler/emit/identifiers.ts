@@ -38,6 +38,7 @@ export const BINDINGS_FILE = "bindings.ts";
 export const SOURCE_FILES: { readonly [Kind in SourceKind]: { readonly file: string; readonly suffix: string } } = {
   mcp: { file: "mcp.ts", suffix: "Server" },
   api: { file: "apis.ts", suffix: "Api" },
+  tool: { file: "tools.ts", suffix: "Tool" },
 };
 
 /** Windows refuses these as file names, with any extension. */
@@ -75,11 +76,17 @@ export class Identifiers {
       for (const declared of functions) this.#addFunction(file, pascalCase(`${name}.${declared.name}`), declared);
     }
     for (const source of project.sources) {
-      const { name, tools } = source;
+      const { tools } = source;
+      // An export is a source of one tool, and both go by the export's name.
+      const isExport = source.kind === "tool";
+      const name = isExport ? source.name.replace(/.*#/, "") : source.name;
       const { file, suffix } = SOURCE_FILES[source.kind];
       this.#sources.set(sourceKey(source), { file, name: this.#claim(camelCase(name) + suffix) });
       for (const tool of tools) {
-        this.#tools.set(tool, { file, name: this.#claim(`${pascalCase(`${name}.${tool.name}`)}Args`) });
+        this.#tools.set(tool, {
+          file,
+          name: this.#claim(`${pascalCase(isExport ? `${name}.tool` : `${name}.${tool.name}`)}Args`),
+        });
       }
     }
     this.bindings = project.bindings && this.#claim("Bindings");

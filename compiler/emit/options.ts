@@ -1,8 +1,10 @@
 import { TIERS } from "../../runtime/contract/tiers.js";
 import { type Agent, type Callable, type HostFunction, type Project, treeOf } from "../model/ir.js";
+import { exportOf } from "../model/tool-sources.js";
 import { handlerType } from "./functions.js";
 import type { OutputFile } from "./output-file.js";
 import { objectTypeText, stringLiteral } from "./text.js";
+import { resultType } from "./tool-types.js";
 
 /** A key of an options type. A key that holds others is required when one of them is. */
 interface Slot {
@@ -66,6 +68,7 @@ function needsBindings({ functions }: Agent): boolean {
   return functions.some(
     ({ target, approval }) =>
       approval === "conditional" ||
+      exportOf(target)?.runner === "host" ||
       (target.kind === "host" && target.declared.module === undefined && !target.declared.handler),
   );
 }
@@ -79,6 +82,19 @@ export function exportBindings(file: OutputFile, agent: Agent): void {
       ? [[namespace, handlerSlot(file, target.declared, context)] as const]
       : [],
   );
+  for (const callable of agent.functions) {
+    const runner = exportOf(callable.target)?.runner;
+    if (runner === undefined || runner === "provider") continue;
+    const { name, namespace, description: doc } = callable;
+    const { target } = callable;
+    const result =
+      target.kind === "source" && target.tool.declared.outputSchema
+        ? resultType(file, callable, namespace === undefined ? "    " : "      ")
+        : "unknown";
+    const types = [argumentsType(file, callable), result, input, context];
+    const type = `${file.coreType("Handler")}<${types.join(", ")}>`;
+    handlers.push([namespace, { name, isRequired: runner === "host", type, doc }]);
+  }
   const predicates = agent.functions
     .filter(({ approval }) => approval === "conditional")
     .map((callable) => {

@@ -71,6 +71,11 @@ export class OutputFile {
     return this.#import(`/${file}`, "values", name, () => this.local(wanted));
   }
 
+  /** The specifier with which this file imports one of the user's at run time. */
+  userSpecifier(file: string): string {
+    return importSpecifier(`${this.#project.out}/${this.path}`, file, this.#project.importExtension);
+  }
+
   generated(kind: keyof Imports, file: string, name: string): string {
     return file === this.path ? name : this.#import(`/${this.#project.out}/${file}`, kind, name, () => name);
   }

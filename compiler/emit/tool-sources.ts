@@ -8,7 +8,7 @@ import { CONFIG_FILE, LOCK_FILE } from "../model/paths.js";
 import type { SourceKind, ToolSchemas, ToolSource } from "../model/tool-sources.js";
 import { type Identifiers, SOURCE_FILES } from "./identifiers.js";
 import { OutputFile } from "./output-file.js";
-import { literal } from "./text.js";
+import { Code, literal, stringLiteral } from "./text.js";
 import { exportAlias } from "./types.js";
 
 interface SourceEmitter {
@@ -24,6 +24,7 @@ const EMITTERS: { readonly [Kind in SourceKind]: SourceEmitter } = {
     value: (file, source) =>
       `${file.packageValue("mcpServer", "/mcp")}(${literal({ name: source.name, transport: source.settings, tools: declaredTools(source) }, "", 80)})`,
   },
+  tool: { origin: "the agents' `tool` entries", value: exportValue },
   api: {
     origin: `${CONFIG_FILE} and its OpenAPI documents`,
     value: (file, { name, settings, tools }) => {
@@ -43,6 +44,18 @@ function withoutDescriptions({ description: _description, ...rules }: JsonSchema
   return mapSubschemas(rules, withoutDescriptions);
 }
 
+/** The import waits for a round, so that an agent that does not use a tool bundles neither it nor its libraries. */
+function exportValue(file: OutputFile, { name, tools }: ToolSource): string {
+  const exported = tools[0]?.declared.exported;
+  const imported = (from: string, member: string): string => `(await import(${stringLiteral(from)})).${member}`;
+  const values = [
+    exported && imported(file.userSpecifier(exported.file), exported.export),
+    exported?.sdk && imported(exported.sdk, "asSchema"),
+  ];
+  const load = new Code(`async () => [${values.filter(Boolean).join(", ")}]`);
+  return literal({ name, needsHandler: exported?.runner === "host" || undefined, load }, "", 80);
+}
+
 function declaredTools({ tools }: ToolSource): object {
   return Object.fromEntries(tools.map((tool) => [tool.name, tool.declared]));
 }
@@ -56,11 +69,8 @@ export function sourceFiles(project: Project, identifiers: Identifiers): OutputF
     for (const tool of source.tools)
       exportAlias(file, identifiers.toolArguments(tool).name, tool.input, "give", tool.description);
     const { name } = identifiers.source(source);
-    file.exportValue(
-      name,
-      `const ${name}: ${file.coreType("ToolSource")}`,
-      `= /* @__PURE__ */ ${value(file, source)};`,
-    );
+    const [type, mark] = source.kind === "tool" ? ["ToolExport", ""] : ["ToolSource", "/* @__PURE__ */ "];
+    file.exportValue(name, `const ${name}: ${file.coreType(type)}`, `= ${mark}${value(file, source)};`);
   }
   return [...files.values()];
 }

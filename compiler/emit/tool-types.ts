@@ -4,17 +4,20 @@ import { withoutFields } from "../../runtime/contract/model-view.js";
 import { dottedName } from "../../runtime/contract/names.js";
 import { READ_SKILL } from "../../runtime/features/skills/view.js";
 import { type Agent, type Callable, fieldsOf, type Project } from "../model/ir.js";
-import { hasDefaults } from "../model/references.js";
+import { hasDefaults, linkedSchema } from "../model/references.js";
+import { exportOf } from "../model/tool-sources.js";
 import { argumentsType } from "./options.js";
 import type { OutputFile } from "./output-file.js";
 import { stringLiteral } from "./text.js";
 import { typeText } from "./types.js";
 
-function resultType(file: OutputFile, { target }: Callable): string {
+export function resultType(file: OutputFile, { target }: Callable, indent = "  "): string {
   if (target.kind === "agent") {
     const names = file.names.agent(target.agent);
     return file.generated("types", names.file, names.output);
   }
+  const declared = exportOf(target) && target.kind === "source" && target.tool.declared.outputSchema;
+  if (declared) return typeText(file, linkedSchema(declared, "compiler"), "read", indent);
   if (target.kind !== "host") return file.coreType("JsonValue");
   const { output, internal } = target.declared;
   // The exported type is what a handler gives, which may be nothing, lack a default or have `!` fields.

@@ -41,7 +41,7 @@ export function typeText(file: OutputFile, schema: Schema, use: Use, indent: str
 
 function alternatives(file: OutputFile, schema: Schema, use: Use, indent: string): string[] {
   const tag = schema[TYPE_TAG];
-  if (tag === "media") return [file.coreType("Media")];
+  if (tag === "media") return [file.coreType("Media"), ...(schema.anyOf ? ["string"] : [])];
   if (tag) {
     const names = file.names.type(tag);
     return [file.generated("types", names.file, use === "give" ? names.init : names.name)];

@@ -9,6 +9,7 @@ import { fieldsOf, hostFunctions, type Project, resolved, type Schema } from "..
 import { selfContained } from "../model/references.js";
 import type { FileSystem } from "../model/source-tree.js";
 import { findExport, HandlerFiles, openProject, syntaxProblem } from "./programs.js";
+import { readTool } from "./read-tool.js";
 import { docOf, isAbsent, partsOf, TypeSchemas, UNRESOLVED } from "./type-schema.js";
 
 export interface HandlerSources {
@@ -99,6 +100,7 @@ function readHandler(
   const [signature, overload] = type.getCallSignatures();
   const own = signature?.declaration && "body" in signature.declaration ? docOf(signature, checker) : undefined;
   const description = docOf(found.target, checker) ?? own;
+  if (request.isTool) return readTool(found.target, nameNode, description, checker, handlerFiles);
   if (!request.needsSignature) return { exists: true, description, problems: [] };
 
   const schemas = new TypeSchemas(checker, handlerFiles, declared);

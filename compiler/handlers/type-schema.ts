@@ -60,7 +60,7 @@ export class TypeSchemas {
     this.#declared = declared;
   }
 
-  refuse({ path, node }: Declaration, problem: string, hint: string): Schema {
+  refuse({ path, node }: Declaration, problem: string, hint: string, _instance?: string): Schema {
     this.problems.push(
       diagnostic("unsupported-type", this.#handlerFiles.at(node), `${quote(path)} ${problem}`, { hint }),
     );
@@ -196,7 +196,7 @@ export class TypeSchemas {
     const instance = !isList && (type.isIntersection() ? type.types : [type]).find((part) => this.#isInstance(part));
     if (instance) {
       const hint = INSTEAD.get(instance.symbol.name.replace(/^Readonly/, "")) ?? "Use a type that holds only its data.";
-      return this.refuse(site, `is ${this.#spell(instance)}, which JSON cannot carry.`, hint);
+      return this.refuse(site, `is ${this.#spell(instance)}, which JSON cannot carry.`, hint, instance.symbol.name);
     }
     this.#ancestors.push(type);
     const schema = isList ? this.#list(type as ts.TypeReference, site) : this.#object(type, site);

@@ -23,6 +23,9 @@ export const MEDIA_KIND: unique symbol = Symbol("media kind");
 /** Beside a `$ref`, the type that it refers to. A part of a schema can thus be read without the schema's root. */
 export const REFERENCE: unique symbol = Symbol("reference");
 
+/** Marks an argument of an AI SDK tool that has a default, whose value the build cannot know. */
+export const DEFAULTED = "x-defaulted";
+
 /** A lowered type. A recursive one is a `$ref` wherever it is used, so read a schema's kind through `membersOf`. */
 export interface Schema extends JsonSchema {
   readonly [TYPE_TAG]?: NamedType | "media" | undefined;
@@ -233,6 +236,13 @@ export interface Field {
   readonly isPresent: boolean;
 }
 
+/** The names of a signature's fields that are of type `image`, `file` or `audio`, or a list of one. */
+export function mediaFields(schema: Schema): string[] {
+  return fieldsOf(schema).flatMap(({ name, schema: field }) =>
+    (field[TYPE_TAG] ?? elementOf(field)[TYPE_TAG]) === "media" ? name : [],
+  );
+}
+
 /** An object schema's fields. A field that any value fits has the empty schema. */
 export function fieldsOf(schema: Schema | undefined): Field[] {
   const object = resolved(schema ?? {});
@@ -241,7 +251,12 @@ export function fieldsOf(schema: Schema | undefined): Field[] {
   return Object.entries(object.properties).map(([name, given]) => {
     const field = typeof given === "object" ? given : {};
     const isRequired = required.has(name);
-    return { name, schema: field, isRequired, isPresent: isRequired || field.default !== undefined };
+    return {
+      name,
+      schema: field,
+      isRequired,
+      isPresent: isRequired || field.default !== undefined || DEFAULTED in field,
+    };
   });
 }
 

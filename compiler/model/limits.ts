@@ -3,9 +3,6 @@ export const MAX_FILE_BYTES = 10 * 1024 * 1024;
 /** One file of an OpenAPI document. GitHub's has 13 MB. */
 export const MAX_SPEC_BYTES = 64 * 1024 * 1024;
 
-/** Levels of YAML collections, and of objects in a type. */
-export const MAX_NESTING = 64;
-
 /** Words, signs and spaces in one YAML file. The parser keeps some hundred bytes for each. */
 export const MAX_TOKENS = 3_000_000;
 
@@ -17,9 +14,6 @@ export const MAX_EXPANDED_CHARS = MAX_FILE_BYTES;
 
 /** Aliases in one file. The `yaml` package searches the whole file for each one's anchor. */
 export const MAX_ALIASES = 10_000;
-
-/** Fields in one signature or tool schema once its named types are written out. */
-export const MAX_EXPANDED_FIELDS = 20_000;
 
 /** Named types that are all recursive through each other. */
 export const MAX_RECURSIVE_TYPES = 256;
@@ -52,3 +46,4 @@ export const MAX_SKILL_FILES = 2_000;
 
 /** Characters of one agent's prompt that its skills' names and descriptions may take. */
 export const MAX_SKILL_LIST_CHARS = 200_000;
+export { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../../runtime/contract/limits.js";

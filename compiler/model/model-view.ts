@@ -7,15 +7,18 @@ import {
   type ToolSpec,
 } from "../../runtime/contract/definition.js";
 import { offeredTools } from "../../runtime/contract/model-view.js";
+import { aiSdkToolsView } from "../../runtime/features/ai-sdk-tools/view.js";
 import { clarificationView } from "../../runtime/features/clarification/view.js";
 import { discoveryView } from "../../runtime/features/discovery/view.js";
 import { expressionsView } from "../../runtime/features/expressions/view.js";
 import { flowsView } from "../../runtime/features/flows/view.js";
 import { largeValuesView } from "../../runtime/features/large-values/view.js";
+import { mediaResultsView } from "../../runtime/features/media-results/view.js";
 import { persistentAgentsView } from "../../runtime/features/persistent-agents/view.js";
 import { skillsView } from "../../runtime/features/skills/view.js";
-import { type Agent, type Callable, defined } from "./ir.js";
+import { type Agent, type Callable, defined, mediaFields } from "./ir.js";
 import { usesExpressions } from "./reads.js";
+import { exportOf } from "./tool-sources.js";
 
 type Parts = Pick<Agent, "settings" | "functions" | "persistentAgents" | "flow">;
 
@@ -27,6 +30,13 @@ const FEATURES: readonly { name: string; view: FeatureView; isUsed(agent: Parts)
     isUsed: ({ settings, functions }) =>
       settings.discovery === true || functions.some(({ namespace }) => namespace !== undefined),
   },
+  {
+    name: "aiSdkTools",
+    view: aiSdkToolsView,
+    isUsed: ({ functions }) => functions.some(({ target }) => exportOf(target)),
+    servesFlows: true,
+  },
+  { name: "mediaResults", view: mediaResultsView, isUsed: ({ functions }) => functions.some(mayGiveMedia) },
   { name: "persistentAgents", view: persistentAgentsView, isUsed: (agent) => agent.persistentAgents.length > 0 },
   { name: "skills", view: skillsView, isUsed: ({ settings }) => settings.skills !== undefined },
   { name: "largeValues", view: largeValuesView, isUsed: () => true },
@@ -34,6 +44,13 @@ const FEATURES: readonly { name: string; view: FeatureView; isUsed(agent: Parts)
   { name: "expressions", view: expressionsView, isUsed: usesExpressions, servesFlows: true },
   { name: "flows", view: flowsView, isUsed: ({ flow }) => flow !== undefined, servesFlows: true },
 ];
+
+function mayGiveMedia({ target }: Callable): boolean {
+  return (
+    (target.kind === "source" && target.source.kind !== "api") ||
+    (target.kind === "host" && mediaFields(target.declared.output).length > 0)
+  );
+}
 
 export function usedFeatures(agent: Parts): typeof FEATURES {
   return FEATURES.filter(({ isUsed, servesFlows }) => (servesFlows || !agent.flow) && isUsed(agent));
@@ -64,7 +81,8 @@ function functionView({ target, name, namespace, description, input, inputs }: C
     target.kind === "host"
       ? target.declared
       : { output: target.kind === "agent" ? target.output : undefined, internal: undefined };
-  return defined({ kind: "host", name, namespace, description, input, inputs, output, internal });
+  const alwaysInclude = exportOf(target)?.isProviders;
+  return defined({ kind: "host", name, namespace, description, input, inputs, output, internal, alwaysInclude });
 }
 
 /** The longest tool list that any round can have. */

@@ -2,12 +2,13 @@
 
 import type { HttpOperation } from "../../runtime/contract/http-operation.js";
 import type { JsonObject } from "../../runtime/contract/json.js";
-import type { Schema } from "./ir.js";
+import type { Project, Schema, Target } from "./ir.js";
 
 /** What messages call each kind of source, and one of its tools. A kind's key is also the key of its entries in YAML. */
 export const SOURCE_KINDS = {
   mcp: { noun: "MCP server", toolNoun: "an MCP tool" },
   api: { noun: "API", toolNoun: "an operation of an API" },
+  tool: { noun: "AI SDK tool", toolNoun: "an AI SDK tool" },
 } as const;
 
 export type SourceKind = keyof typeof SOURCE_KINDS;
@@ -24,6 +25,29 @@ export interface ToolSchemas {
   readonly outputSchema?: JsonObject;
   /** For an operation of an API: how its arguments are sent. */
   readonly request?: HttpOperation;
+  /** For an AI SDK tool, whose schemas here are only those of its types. */
+  readonly exported?: ToolExport;
+}
+
+/** An AI SDK tool, as far as its text tells. `file` is relative to the project's root. */
+export interface ToolExport {
+  readonly file: string;
+  readonly export: string;
+  /** Who runs a call: its own `execute`, a handler that the host binds, or the provider. */
+  readonly runner: "tool" | "host" | "provider";
+  /** Whether a provider's package made it, whoever runs it. */
+  readonly isProviders?: boolean | undefined;
+  readonly needsApproval?: "required" | "conditional" | undefined;
+  /** The package whose `asSchema` must describe its schema, since that cannot describe itself. */
+  readonly sdk?: string | undefined;
+}
+
+export function exportOf(target: Target): ToolExport | undefined {
+  return target.kind === "source" ? target.tool.declared.exported : undefined;
+}
+
+export function toolExports({ sources }: Project): ToolExport[] {
+  return sources.flatMap(({ tools }) => tools.flatMap(({ declared }) => declared.exported ?? []));
 }
 
 /** The key of a function that gives an output schema on demand. A symbol is no part of the IR as data. */

@@ -10,7 +10,14 @@ import type {
   TypedTool,
   TypedTools,
 } from "@agentc/core";
-import { clarification, createAgent, discovery, largeValues, outsideSchema } from "@agentc/core/codegen/v2";
+import {
+  clarification,
+  createAgent,
+  discovery,
+  largeValues,
+  mediaResults,
+  outsideSchema,
+} from "@agentc/core/codegen/v2";
 import type {
   FilesGetFileInfoArgs,
   FilesListAllowedDirectoriesArgs,
@@ -432,7 +439,7 @@ export const workshopDefinition: AgentDefinition = {
   ],
   discovery: true,
   presets: models,
-  features: [discovery, largeValues, clarification],
+  features: [discovery, mediaResults, largeValues, clarification],
   functions: [
     {
       kind: "source",

@@ -6,7 +6,7 @@ import type { Call } from "../core/call-state.js";
 import { isForwarded } from "../core/calls.js";
 import { replacedRange } from "../core/replaced.js";
 import { callIdAt, childOf, isLive, recordOf, type State, type Thread } from "../core/state.js";
-import { entryAt, shownText, visibleMessages } from "../core/transcript.js";
+import { entryAt, isOwnCall, shownText, visibleMessages } from "../core/transcript.js";
 import { addUsage, copyUsage, mergeUsage, noUsage } from "../core/usage.js";
 import { keptResult, outcomeOf } from "../driver/event-log.js";
 import type { Load } from "../effects/context.js";
@@ -66,9 +66,10 @@ export class RoundReader {
       const entry = entryAt(state, thread, index);
       const { message, model, usage, sources } = entry;
       if (message.role !== "assistant") continue;
-      const callIds: string[] = [];
+      const callIds = range(0, entry.providerCalls ?? 0).map((place) => `${callIdAt(thread, index, place)}p`);
+      reads.push(...callIds.map((callId) => this.call(thread, callId)));
       const next = state.messages[`${id}/${index + 1}`]?.message;
-      for (const [place, part] of message.content.filter((part) => part.type === "tool-call").entries()) {
+      for (const [place, part] of message.content.filter(isOwnCall).entries()) {
         if (part.toolName === FINISH) continue;
         const callId = callIdAt(thread, index, place);
         // Format 1 kept a finished call only in the transcript.

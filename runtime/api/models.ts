@@ -54,18 +54,26 @@ export interface ToolCallPart extends WithProviderOptions {
   toolCallId: string;
   toolName: string;
   input: JsonObject;
+  /** Marks a call that the provider ran. Its result is a part of a reply too. */
+  providerExecuted?: true;
 }
 
-export type ToolOutput = { type: "json"; value: JsonValue } | { type: "text" | "error-text"; value: string };
+export type ToolOutput =
+  | { type: "json" | "error-json"; value: JsonValue }
+  /** Only in a request: text and files, in the form of the model's specification. */
+  | { type: "content"; value: JsonValue }
+  | { type: "text" | "error-text"; value: string };
 
-export interface ToolResultPart {
+export interface ToolResultPart extends WithProviderOptions {
   type: "tool-result";
   toolCallId: string;
   toolName: string;
   output: ToolOutput;
+  /** The media of the result. A provider gets it inside the result, or in a message after it. */
+  files?: FilePart[];
 }
 
-export type AssistantPart = TextPart | FilePart | CustomPart | ToolCallPart;
+export type AssistantPart = TextPart | FilePart | CustomPart | ToolCallPart | ToolResultPart;
 
 export type Message =
   | { role: "user"; content: (TextPart | FilePart)[] }

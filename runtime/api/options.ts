@@ -1,3 +1,4 @@
+import type { AiSdkTool } from "../contract/ai-sdk.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../contract/json.js";
 import type { SessionStore } from "../stores/store.js";
 import type { AnyAgent } from "./agent.js";
@@ -44,6 +45,18 @@ export interface RequestedFunction<Input = JsonObject, Context = JsonObject> {
   readonly timeoutMs?: number;
 }
 
+/** An AI SDK tool from `requestFunctions`. `handler` stands in for a missing `execute`. */
+export interface RequestedAiSdkTool<Input = JsonObject, Context = JsonObject>
+  extends Partial<Omit<RequestedFunction<Input, Context>, "inputSchema">> {
+  readonly name: string;
+  readonly tool: AiSdkTool;
+}
+
+/** A list, or an AI SDK tool set. */
+export type RequestedFunctions<Input = JsonObject, Context = JsonObject> =
+  | readonly (RequestedFunction<Input, Context> | RequestedAiSdkTool<Input, Context>)[]
+  | { readonly [name: string]: AiSdkTool };
+
 export interface ToolCall {
   /** The dotted name. */
   readonly name: string;
@@ -64,7 +77,7 @@ export interface Middleware<Input = JsonObject, Context = JsonObject> {
 export interface AgentHooks<Input, Output, Context> {
   /** Replaces the YAML prompt, which is `ctx.declared`. */
   systemPrompt?: (ctx: RunContext<Input, Context> & { readonly declared: string }) => Awaitable<string>;
-  requestFunctions?: (ctx: RunContext<Input, Context>) => Awaitable<readonly RequestedFunction<Input, Context>[]>;
+  requestFunctions?: (ctx: RunContext<Input, Context>) => Awaitable<RequestedFunctions<Input, Context>>;
   requestAgents?: (ctx: RunContext<Input, Context>) => Awaitable<readonly AnyAgent[]>;
   /** Patches this agent's input before anything is stored. A throw refuses it. For a child, `ctx` is the parent's. */
   updateInputs?: (input: Input, ctx: RunContext<JsonObject, Context>) => Awaitable<Partial<Input> | undefined>;

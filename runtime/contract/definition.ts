@@ -1,3 +1,4 @@
+import type { AiSdkTool } from "./ai-sdk.js";
 import type { Expression } from "./expression.js";
 import type { Step } from "./flow.js";
 import type { JsonObject, JsonSchema, JsonValue } from "./json.js";
@@ -102,6 +103,8 @@ interface Callable {
   readonly description: string;
   readonly inputs?: FilledInputs;
   readonly approval?: Approval;
+  /** Keeps it in the tool list when discovery hides its namespace, as a provider's tool must be. */
+  readonly alwaysInclude?: boolean;
 }
 
 interface EffectfulCallable extends Callable {
@@ -117,6 +120,8 @@ export interface HostFunctionDefinition extends EffectfulCallable {
   readonly output?: JsonSchema;
   /** Outputs marked `!`, which the model and events never see. */
   readonly internal?: readonly string[];
+  /** Outputs of type `image`, `file` or `audio`. */
+  readonly media?: readonly string[];
   /** The shared module that it comes from. The host then binds it under `modules`. */
   readonly module?: string;
   /** The export that `handler` names. A binding from the host replaces it. */
@@ -132,7 +137,9 @@ export interface ChildAgentDefinition extends Callable {
 /** A tool of a source, such as an MCP server. */
 export interface SourceFunctionDefinition extends EffectfulCallable {
   readonly kind: "source";
-  readonly source: ToolSource;
+  readonly source: ToolSource | ToolExport;
+  /** Whether `description` is the YAML's, and replaces an AI SDK tool's own. */
+  readonly overridesDescription?: boolean;
   /** The tool's name at its source. */
   readonly tool: string;
 }
@@ -208,6 +215,16 @@ export interface ToolSource {
   readonly credentials?: "mcp" | "apis";
   /** Starts nothing: a connection opens with its first call. One agent object opens a source once. */
   open(env: Environment): ToolConnections;
+}
+
+/** The source of one AI SDK tool: an export of the host's own code. The feature `aiSdkTools` runs it. */
+export interface ToolExport {
+  /** `file#export`. */
+  readonly name: string;
+  /** Set when the tool has no `execute`, so that the host binds a handler. */
+  readonly needsHandler?: boolean;
+  /** Imports it, and so only an agent that uses it bundles it. `asSchema` is the AI SDK's, for a schema that needs it. */
+  load(): Promise<readonly [tool: AiSdkTool, asSchema?: (schema: never) => unknown]>;
 }
 
 export interface ToolConnections {

@@ -27,3 +27,9 @@ export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 /** Caps on a whole tree for one `forward`, unless `limits` says otherwise. */
 export const DEFAULT_LIMITS = { modelCalls: 500, depth: 8, children: 64, parallelCalls: 16, steps: 10_000 } as const;
+
+/** Levels of YAML collections, and of objects in a type. */
+export const MAX_NESTING = 64;
+
+/** Fields in one signature or tool schema once its named types are written out. */
+export const MAX_EXPANDED_FIELDS = 20_000;

@@ -101,7 +101,7 @@ export function hiddenNamespaces(agent: AgentDefinition): Set<string | undefined
 export function offeredTools(agent: AgentDefinition, round: RoundFacts): ToolSpec[] {
   const hidden = hiddenNamespaces(agent);
   const tools = namedFunctions(agent)
-    .filter((entry) => !hidden.has(entry.namespace))
+    .filter((entry) => entry.alwaysInclude || !hidden.has(entry.namespace))
     .map(toolSpec);
   for (const entry of agent.functions ?? []) if (entry.kind === "sandbox") tools.push(SANDBOX_TOOL);
   for (const feature of agent.features ?? []) tools.push(...feature.tools(agent, round, tools));

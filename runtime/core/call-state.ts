@@ -1,14 +1,22 @@
 // A call's record: what it will do, where it stands, and how it ended.
 
+import type { FilePart } from "../api/models.js";
 import type { Attribution, InputRequest, QuestionType, RoundDecision } from "../api/sessions.js";
 import type { ForwardTools } from "../contract/definition.js";
 import type { JsonObject, JsonValue } from "../contract/json.js";
 import type { Slot } from "./state.js";
 
-export type CallOutcome = { value: JsonValue } | { error: string };
+/** What a model gets in place of a result's value, and the files that go with it. */
+export interface Shown<Outcome = CallOutcome> {
+  shown?: Outcome;
+  files?: FilePart[];
+}
+
+export type CallOutcome = ({ value: JsonValue } & Shown) | { error: string };
 
 /** A large value is under `kept` in the thread's `results`, and the model gets `preview`. */
-export type StoredOutcome = CallOutcome | { kept: number; preview: string };
+export type StoredOutcome =
+  ({ value: JsonValue } & Shown<StoredOutcome>) | { error: string } | { kept: number; preview: string };
 
 export interface ChildSpec {
   agent: string;

@@ -15,6 +15,7 @@ import type {
   CallPhase,
   CallRequest,
   ChildAction,
+  StoredOutcome,
   ToolAction,
 } from "./call-state.js";
 import type { PlannedCall } from "./inputs.js";
@@ -93,6 +94,14 @@ export function enterPhase(
   if (request) tx.emit(thread, { type: "input-required", request });
 }
 
+/** An outcome as its call's record holds it. Only what the model would get is kept apart for its size. */
+function storedOutcome(tx: Transaction, thread: Thread, outcome: StoredOutcome, maxChars?: number): StoredOutcome {
+  if ("kept" in outcome) return outcome;
+  if ("error" in outcome) return { error: clip(asText(outcome.error), MAX_RESULT_CHARS) };
+  if (outcome.shown) return { ...outcome, shown: storedOutcome(tx, thread, outcome.shown, maxChars) };
+  return keepIfLarge(tx, thread, outcome.value, maxChars);
+}
+
 /** Ends a call. Its result enters the transcript once all the calls of its reply have ended. */
 export function settleCall(
   tx: Transaction,
@@ -100,10 +109,7 @@ export function settleCall(
   call: CallBase & { action: Action },
   outcome: CallOutcome,
 ): void {
-  const stored =
-    "error" in outcome
-      ? { error: clip(asText(outcome.error), MAX_RESULT_CHARS) }
-      : keepIfLarge(tx, thread, outcome.value);
+  const stored = storedOutcome(tx, thread, outcome);
   tx.put("calls", call.id, inPhase(call, { phase: "done", action: call.action, outcome: stored, endedAt: tx.now }));
   tx.toAdvance.add(thread);
   if (!isForwarded(thread, call)) {
@@ -264,6 +270,7 @@ export function closeCalls(tx: Transaction, thread: Thread): void {
     toolCallId,
     toolName,
     output: toolOutput(outcome),
+    ...("files" in outcome && { files: outcome.files }),
   }));
   delete thread.reply;
   appendEntry(tx, thread, { message: { role: "tool", content } });
@@ -278,8 +285,7 @@ function shareRoom(tx: Transaction, thread: Thread, calls: CallIn<"done">[]): Ca
   let excess = sized.reduce((sum, { size }) => sum + size, -Math.max(TURN_RESULT_CHARS, large.maxChars));
   for (const { call, index, size } of sized) {
     if (excess <= 0) break;
-    if (!("value" in call.outcome)) continue;
-    const kept = { ...call, outcome: keepIfLarge(tx, thread, call.outcome.value, SMALLEST_KEPT) };
+    const kept = { ...call, outcome: storedOutcome(tx, thread, call.outcome, SMALLEST_KEPT) };
     tx.put("calls", call.id, kept);
     calls[index] = kept;
     excess -= size - sizeOf(kept);

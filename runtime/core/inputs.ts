@@ -57,7 +57,9 @@ export interface Reply {
   fallback?: number;
   usage: TokenUsage;
   calls: PlannedCall[];
-  /** For a reply without calls: the output that its text is, or why it is none. */
+  /** Those that the provider ran, each with its outcome. */
+  providerCalls?: PlannedCall[];
+  /** For a reply without calls: the output that its text is, or why it is none. One that the provider paused has none. */
   verdict?: { output: JsonObject } | { problem: string };
 }
 

@@ -249,6 +249,8 @@ export interface Entry {
   /** Arguments of `__finish__` that only the model may see. */
   internal?: readonly string[];
   sources?: Source[];
+  /** How many calls that the provider ran ended with this reply. Each id is that of a call at its place, and then `p`. */
+  providerCalls?: number;
   /** Marks a reply whose text is for no watcher: it went back for repair, or `checkOutput` had yet to see it. */
   withheld?: true;
 }

@@ -1,6 +1,6 @@
 // A thread's messages: adding them, reading them, and keeping large values out of them.
 
-import type { Message, ToolOutput } from "../api/models.js";
+import type { Message, ToolCallPart, ToolOutput } from "../api/models.js";
 import type { JsonValue, Media } from "../contract/json.js";
 import { FINISH } from "../contract/names.js";
 import { copy, omit } from "../support/json.js";
@@ -52,6 +52,11 @@ export const NOTICE_PREFIX = "Data from your child agent";
 
 export function isNotice(part: { type: string; text?: string }): boolean {
   return part.text?.startsWith(NOTICE_PREFIX) === true;
+}
+
+/** Whether a part is a call for the runtime to make, and not one that the provider has run. */
+export function isOwnCall(part: { type: string; providerExecuted?: unknown }): part is ToolCallPart {
+  return part.type === "tool-call" && !part.providerExecuted;
 }
 
 export function refersToMedia({ message }: Entry): boolean {
@@ -132,6 +137,7 @@ export function keepIfLarge(
 /** An outcome as the transcript holds it. */
 export function toolOutput(outcome: StoredOutcome): ToolOutput {
   if ("error" in outcome) return { type: "error-text", value: outcome.error };
+  if ("shown" in outcome) return toolOutput(outcome.shown);
   const value = "kept" in outcome ? outcome.preview : outcome.value;
   return typeof value === "string" ? { type: "text", value: asText(value) } : { type: "json", value };
 }

@@ -8,10 +8,20 @@ import { asText, clip } from "../support/text.js";
 import type { Call } from "./call-state.js";
 import { closeCalls, openCall, proposeCall, settleCall } from "./calls.js";
 import type { PlannedCall, Reply } from "./inputs.js";
-import { callIdsOf, callsOf, configOf, type Entry, roundOf, type State, type Thread, type UserPart } from "./state.js";
+import {
+  callIdAt,
+  callIdsOf,
+  callsOf,
+  configOf,
+  type Entry,
+  roundOf,
+  type State,
+  type Thread,
+  type UserPart,
+} from "./state.js";
 import { completeRound, failRound, takeNews } from "./threads.js";
 import type { Transaction } from "./transaction.js";
-import { appendEntry, mayReveal, shownText } from "./transcript.js";
+import { appendEntry, isOwnCall, mayReveal, shownText } from "./transcript.js";
 import { addShare, addTokens, addUsage } from "./usage.js";
 
 const MAX_REPAIRS = 3;
@@ -102,10 +112,10 @@ export function countUsage(tx: Transaction, thread: Thread, usage: TokenUsage, m
 }
 
 export function acceptReply(tx: Transaction, thread: Thread, reply: Reply): void {
-  const { model, usage, internal, sources, verdict } = reply;
+  const { model, usage, internal, sources, verdict, providerCalls = [] } = reply;
   // The calls past the limit are not even kept, since their results alone could overflow the next request.
   let seen = 0;
-  const content = reply.content.filter((part) => part.type !== "tool-call" || ++seen <= MAX_CALLS);
+  const content = reply.content.filter((part) => !isOwnCall(part) || ++seen <= MAX_CALLS);
   const calls = reply.calls.slice(0, MAX_CALLS);
   countUsage(tx, thread, usage, model);
   thread.step = "calls";
@@ -118,6 +128,10 @@ export function acceptReply(tx: Transaction, thread: Thread, reply: Reply): void
     if (internal) entry.internal = internal;
     if (isRefused || configOf(thread).hasCheckOutput) entry.withheld = true;
     if (sources && !isRefused) entry.sources = sources;
+    for (const [index, call] of providerCalls.entries()) {
+      entry.providerCalls = index + 1;
+      openCall(tx, thread, `${callIdAt(thread, thread.messageCount - 1, index)}p`, call);
+    }
     if (thread.kind === "root") announceReply(tx, thread, entry);
   }
   if (verdict) {
@@ -131,7 +145,8 @@ export function acceptReply(tx: Transaction, thread: Thread, reply: Reply): void
       thread,
       calls.map((call) => refused(call, error)),
     );
-  } else openCalls(tx, thread, calls);
+  } else if (calls.length > 0) openCalls(tx, thread, calls);
+  else beginTurn(tx, thread);
 }
 
 function announceReply(tx: Transaction, root: Thread, entry: Entry): void {

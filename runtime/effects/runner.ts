@@ -9,7 +9,7 @@ import type { TraceLink } from "../core/state.js";
 import { type State, type Thread, threadOf } from "../core/state.js";
 import type { Changes } from "../core/state-index.js";
 import type { StepSpans } from "../features/registry.js";
-import { flowEffectsOf } from "../features/registry.js";
+import { featuresOf, flowEffectsOf } from "../features/registry.js";
 import { inModelSpan, inToolSpan, isTraced, RoundSpans } from "../features/tracing/spans.js";
 import { validate } from "../schema/validate.js";
 import type { LazySignal } from "../support/async.js";
@@ -51,7 +51,7 @@ interface HeldRound {
   readonly round: number;
   readonly agent: BoundAgent;
   readonly history: History;
-  /** With what `requestFunctions` and `requestAgents` contributed, if the agent has either. */
+  /** With its AI SDK tools loaded, and what `requestFunctions` and `requestAgents` contributed, if it has any of those. */
   requested?: Promise<Toolbox>;
 }
 
@@ -199,9 +199,13 @@ export class Runner {
   private toolboxIn(held: HeldRound, context: EffectContext): Toolbox | Promise<Toolbox> {
     const { agent } = held;
     const declared = agent.bindings.toolbox(agent);
-    if (!agent.options.requestFunctions && !agent.options.requestAgents) return declared;
+    const complete = featuresOf(agent.definition).find((feature) => feature.completeToolbox)?.completeToolbox;
+    const isRequested = agent.options.requestFunctions || agent.options.requestAgents;
+    if (!complete && !isRequested) return declared;
     const warn = (message: string): void => context.emit({ type: "warning", message });
-    held.requested ??= withRequested(declared, roundContext(context), warn);
+    held.requested ??= Promise.resolve(complete?.(declared, roundContext(context)) ?? declared).then((toolbox) =>
+      isRequested ? withRequested(toolbox, roundContext(context), warn) : toolbox,
+    );
     return held.requested;
   }
 

@@ -1,11 +1,13 @@
 // How a feature plugs into a round. Generated code lists an agent's features, so a bundle holds only those in use.
 
 import type { ModuleScore } from "../api/agent.js";
-import type { Awaitable } from "../api/options.js";
+import type { LanguageModel, ModelRequest, ModelResponse } from "../api/models.js";
+import type { Awaitable, RunContext } from "../api/options.js";
 import type { AgentDefinition, FeatureView, PromptPart } from "../contract/definition.js";
 import type { Expression } from "../contract/expression.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../contract/json.js";
 import type { FilledPart } from "../contract/model-view.js";
+import type { Shown } from "../core/call-state.js";
 import type { Advance, Outcome, Plan, Prepared } from "../core/inputs.js";
 import type { LargeResults, State, Thread, TraceLink } from "../core/state.js";
 import type { EffectContext } from "../effects/context.js";
@@ -84,6 +86,17 @@ export interface Feature extends FeatureView {
   /** The values that `runJavaScript` gets beside the input. */
   keptValues?(context: EffectContext): Promise<JsonObject>;
   readonly evaluator?: Evaluator;
+  /** Adds to the declared functions what only their own code knows. */
+  completeToolbox?(declared: Toolbox, ctx: RunContext): Promise<Toolbox>;
+  /** What a model gets of a result, if that is not the result itself. */
+  showResult?(tool: Tool, value: JsonValue): Shown | undefined;
+  /** Sends a request with the files of its results. */
+  sendFiles?(
+    context: EffectContext,
+    model: LanguageModel,
+    request: ModelRequest,
+    send: (request: ModelRequest) => Promise<ModelResponse>,
+  ): Promise<ModelResponse>;
   rankModules?(agent: AgentDefinition, text: string): ModuleScore[];
 }
 

@@ -28,7 +28,8 @@ function* schemaProblems(schema: unknown): Generator<string> {
 function* toolProblems(tools: Tools): Generator<string> {
   if (tools.length > MAX_TOOLS) yield `${tools.length} tools are more than ${MAX_TOOLS}`;
   if (new Set(tools.map((tool) => tool.name)).size < tools.length) yield "two tools share a name";
-  for (const { name, description, inputSchema, strict } of tools) {
+  for (const { type, name, description, inputSchema, strict } of tools) {
+    if (type !== "function") continue;
     if (!TOOL_NAME.test(name)) yield `the tool name "${name}" is illegal`;
     if (!description) yield `${name} has an empty description`;
     if (inputSchema.type !== "object" || inputSchema.anyOf || inputSchema.oneOf || inputSchema.allOf) {
@@ -41,7 +42,9 @@ function* toolProblems(tools: Tools): Generator<string> {
 
 function callIds(message: PromptMessage | undefined): string[] {
   if (message?.role !== "assistant") return [];
-  return message.content.flatMap((part) => (part.type === "tool-call" ? part.toolCallId : []));
+  return message.content.flatMap((part) =>
+    part.type === "tool-call" && !part.providerExecuted ? part.toolCallId : [],
+  );
 }
 
 /** What is wrong with a message coming after another. With no `next`, the prompt ends there. */
@@ -53,7 +56,8 @@ function* orderProblems(previous: PromptMessage | undefined, next: PromptMessage
   if (before === "system" && role !== "system" && role !== "user") yield "no user message comes first";
   if (before === "tool" && role === "user") yield "a user message follows a tool result";
   if (before === role && role !== "system") yield `two ${role} messages are in a row`;
-  if (before === "assistant" && !role) yield "the last message is the model's own";
+  const isPaused = previous?.role === "assistant" && previous.content.some((part) => "providerExecuted" in part);
+  if (before === "assistant" && !role && !isPaused) yield "the last message is the model's own";
 }
 
 function* contentProblems(message: PromptMessage): Generator<string> {
@@ -61,7 +65,7 @@ function* contentProblems(message: PromptMessage): Generator<string> {
   if (message.role === "system") return;
   for (const part of message.content) {
     if (part.type === "text" && !part.text && !part.providerOptions) yield "a text part is empty";
-    if (part.type === "tool-call" && !TOOL_NAME.test(part.toolName))
+    if (part.type === "tool-call" && !part.providerExecuted && !TOOL_NAME.test(part.toolName))
       yield `the history holds the illegal tool name "${part.toolName}"`;
     if (part.type === "file" && String(part.data).startsWith("data:")) yield "a file is a data: URL";
     if (part.type !== "tool-result") continue;

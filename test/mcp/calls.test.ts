@@ -18,7 +18,7 @@ describe.each([
   ["HTTP with sessions", httpStub],
   ["stateless HTTP", (settings) => httpStub({ ...settings, handler: {} })],
 ])("over %s", (_kind, start) => {
-  test("a result is its structured content, or else its text with bytes summarised", async () => {
+  test("a result is its structured content, or else its text, with its bytes beside it as media", async () => {
     const { call } = open(await start());
     expect(await call("reply", { result: { content: [text("3")], structuredContent: { n: 3 } } })).toEqual({ n: 3 });
     const content = [
@@ -28,12 +28,17 @@ describe.each([
       { type: "resource", resource: { uri: "file:///b.pdf", mimeType: "application/pdf", blob: "AAAA" } },
       { type: "resource_link", name: "c", uri: "file:///c" },
     ];
-    expect((await call("reply", { result: { content } })).split("\n")).toEqual([
+    const result = await call("reply", { result: { content } });
+    expect(result.media).toEqual([
+      { mimeType: "image/png", data: content[1].data },
+      { mimeType: "application/pdf", data: "AAAA" },
+    ]);
+    expect(result.text.split("\n")).toEqual([
       "Zwölf 日本",
-      "[image, image/png, 1000 bytes, not shown]",
+      "[image, image/png, 1000 bytes]",
       "[resource file:///a.txt]",
       "hello",
-      "[resource file:///b.pdf, application/pdf, 3 bytes, not shown]",
+      "[resource file:///b.pdf, application/pdf, 3 bytes]",
       "[link to c: file:///c]",
     ]);
   });
@@ -268,8 +273,9 @@ test("the reference filesystem server lists, writes, reads and refuses", async (
   await call("write_file", { path, content: "héllo" });
   expect(await call("read_text_file", { path })).toEqual({ content: "héllo" });
   expect(await call("search_files", { path: folder, pattern: "*.txt" })).toEqual({ content: path });
-  const image = JSON.stringify(await call("read_media_file", { path: join(folder, "dot.png") }));
-  expect(image).toContain("3000 bytes, not shown");
-  expect(image).not.toContain("AAAA");
+  const { media, ...image } = await call("read_media_file", { path: join(folder, "dot.png") });
+  expect(media).toEqual([{ mimeType: "image/png", data: "A".repeat(4000) }]);
+  expect(JSON.stringify(image)).toContain("3000 bytes");
+  expect(JSON.stringify(image)).not.toContain("AAAA");
   await expect(call("read_text_file", { path: join(folder, "absent.txt") })).rejects.toThrow(/ENOENT/);
 });

@@ -3,7 +3,13 @@
 import { crc32 } from "node:zlib";
 
 /** A message of a request, in no particular format. */
-const turn = (role, { calls = [], results = [], texts = [] }) => ({ role, calls, results, texts });
+const turn = (role, { calls = [], results = [], texts = [], running = [] }) => ({
+  role,
+  calls,
+  results,
+  texts,
+  running,
+});
 const pick = (parts, read) => parts.map(read).filter((value) => value !== undefined);
 const listOf = (content) => (typeof content === "string" ? [{ text: content }] : (content ?? []));
 const sse = (data) => `${data.type ? `event: ${data.type}\n` : ""}data: ${JSON.stringify(data)}\n\n`;
@@ -54,7 +60,8 @@ const chat = {
   encode: sse,
 };
 
-const responseItems = ({ text, call }) => [
+const responseItems = ({ text, call, own = [] }) => [
+  ...own,
   ...(text
     ? [
         {
@@ -92,12 +99,13 @@ const response = (reply) => ({
 const responses = {
   path: /responses/,
   read: ({ input, tools }) => ({
-    tools,
+    tools: tools.filter(({ type }) => type === "function"),
     turns: input
       .filter(({ role }) => role !== "system" && role !== "developer")
       .map(({ type, role, content, call_id }) => {
         if (type === "function_call") return turn("assistant", { calls: [call_id] });
         if (type === "function_call_output") return turn("tool", { results: [call_id] });
+        if (type === "web_search_call") return turn("assistant", {});
         return turn(role ?? type, { texts: pick(listOf(content), (part) => part.text) });
       }),
   }),
@@ -128,27 +136,31 @@ const responses = {
   encode: sse,
 };
 
-const message = ({ text, call }) => ({
+const message = ({ text, call, own = [], reason }) => ({
   id: "msg_1",
   type: "message",
   role: "assistant",
   model: "m",
   content: [
+    ...own,
     ...(text ? [{ type: "text", text }] : []),
     ...(call ? [{ type: "tool_use", id: call.id, name: call.name, input: JSON.parse(call.input) }] : []),
   ],
-  stop_reason: call ? "tool_use" : "end_turn",
+  stop_reason: reason ?? (call ? "tool_use" : "end_turn"),
   usage: { input_tokens: 10, output_tokens: 5 },
 });
 
 const anthropic = {
   path: /messages/,
   read: ({ messages, tools }) => ({
-    tools: tools.map((tool) => ({ ...tool, parameters: tool.input_schema })),
+    tools: tools.filter(({ type }) => !type).map((tool) => ({ ...tool, parameters: tool.input_schema })),
     turns: messages.map(({ role, content }) =>
       turn(role, {
-        calls: pick(content, (part) => part.id),
-        results: pick(content, (part) => part.tool_use_id),
+        calls: pick(content, (part) => (part.type === "tool_use" ? part.id : undefined)),
+        results: pick(content, (part) => (part.type === "tool_result" ? part.tool_use_id : undefined)),
+        running: content
+          .filter(({ type, id }) => type === "server_tool_use" && !content.some((part) => part.tool_use_id === id))
+          .map(({ id }) => id),
         texts: pick(content, (part) => part.text),
       }),
     ),
@@ -162,11 +174,13 @@ const anthropic = {
         index,
         content_block: { ...block, ...(block.text ? { text: "" } : { input: {} }) },
       },
-      ...halves(block.text ?? reply.call.input).map((piece) => ({
-        type: "content_block_delta",
-        index,
-        delta: block.text ? { type: "text_delta", text: piece } : { type: "input_json_delta", partial_json: piece },
-      })),
+      ...halves(block.text ?? (block.type === "tool_use" ? reply.call.input : JSON.stringify(block.input))).map(
+        (piece) => ({
+          type: "content_block_delta",
+          index,
+          delta: block.text ? { type: "text_delta", text: piece } : { type: "input_json_delta", partial_json: piece },
+        }),
+      ),
       { type: "content_block_stop", index },
     ]),
     { type: "message_delta", delta: { stop_reason: message(reply).stop_reason }, usage: { output_tokens: 5 } },

@@ -23,11 +23,13 @@ function* historyProblems(turns, format, idPattern) {
   const ids = turns.flatMap(({ calls }) => calls);
   if (!format.hasNoIds && new Set(ids).size < ids.length) yield "Duplicate call id";
   if (ids.some((id) => !idPattern.test(id))) yield "Illegal call id";
-  if (turns[0].role !== "user" || turns.at(-1).role === "assistant") yield "The user must speak first and last";
+  if (turns[0].role !== "user" || (turns.at(-1).role === "assistant" && turns.at(-1).running.length === 0))
+    yield "The user must speak first and last";
   for (const [index, { role, results, texts }] of turns.entries()) {
     const before = turns[index - 1];
     if (role === "item_reference") yield "Item not found: it has expired";
     if (`${before?.calls ?? []}` !== `${results}`) yield "Each call needs its result in the next message";
+    if (before?.running.length > 0 && texts.length > 0) yield "A server tool's call has no result";
     if (before?.role === role) yield "Roles must alternate";
     if (role === "user" && (before?.role === "tool" || (results.length > 0 && texts.length > 0)))
       yield "A user message cannot follow a tool result";

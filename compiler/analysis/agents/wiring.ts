@@ -168,7 +168,7 @@ export function approvalOf(member: Member, caller: Caller, reporter: Reporter): 
       if (isType(caller.scope.lookup(name))) {
         return "A condition reads the call's arguments and the context. To test an input, pass it to an argument under `inputs`.";
       }
-      if (callable.target.kind !== "source") return undefined;
+      if (callable.target.kind !== "source" || callable.target.source.kind === "tool") return undefined;
       const meant = didYouMean(
         name,
         fieldsOf(callable.input).map((field) => field.name),

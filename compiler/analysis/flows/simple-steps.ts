@@ -8,6 +8,7 @@ import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote } from "../../diagnostics/wording.js";
 import { defined, fieldsOf, type Schema, type Target } from "../../model/ir.js";
 import { selfContained } from "../../model/references.js";
+import { exportOf } from "../../model/tool-sources.js";
 import { itemsOf } from "../../syntax/declarations.js";
 import { forwardedTools } from "../agents/wiring.js";
 import { needs } from "../expressions/expectation.js";
@@ -64,6 +65,16 @@ export function checkCall(context: StepContext, callee: Member | undefined, wiri
   if (!callee) return { lowered: { kind: "call", callee: "", inputs }, value: "broken" };
   const { target, idempotent } = callee.callable;
   const name = dottedName(callee.callable);
+  if (exportOf(target)?.runner === "provider") {
+    reporter.report(
+      "invalid-value",
+      step.place.at("function"),
+      `${quote(name)} runs at its provider, so only a model can call it.`,
+      {
+        hint: "Give the tool to an agent, and make that agent the step.",
+      },
+    );
+  }
   if (retries && !idempotent && (target.kind === "host" || target.kind === "source")) {
     const message = `${quote(name)} is not \`idempotent\`, so a retry might act twice.`;
     reporter.report("invalid-value", step.place.at("retries").key, message, {

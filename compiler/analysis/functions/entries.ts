@@ -11,6 +11,7 @@ import type { ParsedFile } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";
 import { type Header, identityOf } from "../agents/agent-file.js";
 import type { Registry } from "../registry.js";
+import { exportedToolMember } from "../tool-sources/ai-sdk.js";
 import type { ToolSources } from "../tool-sources/sources.js";
 import { lowerSignature } from "../types/lowering.js";
 import type { TypeScope } from "../types/type-scope.js";
@@ -133,6 +134,10 @@ export function entryMembers(
 ): Member[] | undefined {
   if (entry.mcp !== undefined) return analysis.sources.members("mcp", entry.mcp, entry, place);
   if (entry.api !== undefined) return analysis.sources.members("api", entry.api, entry, place);
+  if (entry.tool !== undefined) {
+    const tool = exportedToolMember(entry.tool, entry, place, analysis);
+    return tool && [tool];
+  }
   const member = singleMember(entry, place, owner, analysis);
   if (!member) return undefined;
   const own = fillsOf(entry, place);

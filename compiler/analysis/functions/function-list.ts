@@ -3,6 +3,7 @@ import { type ItemDeclaration, isList, itemsOf } from "../../syntax/declarations
 import type { Place } from "../../syntax/place.js";
 import { isFromModule, isGroup } from "../../syntax/schemas/sources.js";
 import type { Header } from "../agents/agent-file.js";
+import { checkProviderTool } from "../tool-sources/ai-sdk.js";
 import {
   type AnalysisContext,
   childMember,
@@ -75,6 +76,7 @@ export function functionListOf(header: Header, analysis: AnalysisContext): Funct
     expansions.flatMap((expansion) => expansion.members),
     analysis.reporter,
   );
+  for (const member of members) checkProviderTool(member, analysis.reporter);
   const persistent = persistentMembers(header, analysis);
   return {
     members,

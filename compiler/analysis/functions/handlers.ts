@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import type { JsonObject } from "../../../runtime/contract/json.js";
 import type { Fix } from "../../diagnostics/fixes.js";
 import { type Diagnostic, Reporter } from "../../diagnostics/reporter.js";
 import { didYouMean, quote } from "../../diagnostics/wording.js";
@@ -6,6 +7,7 @@ import type { HostFunction, Schema } from "../../model/ir.js";
 import { resolvePath } from "../../model/paths.js";
 import { linkedSchema, selfContained } from "../../model/references.js";
 import { contentText, type SourceTree } from "../../model/source-tree.js";
+import type { ToolExport } from "../../model/tool-sources.js";
 import { withUnrolled } from "../../model/unrolling.js";
 import type { EntryDeclaration } from "../../syntax/declarations.js";
 import type { Place } from "../../syntax/place.js";
@@ -22,6 +24,13 @@ export interface HandlerExport {
 /** A handler whose function leaves something out of the YAML. */
 export interface HandlerRequest extends HandlerExport {
   readonly needsSignature: boolean;
+  /** Set for the export of a `tool` key. */
+  readonly isTool?: true;
+}
+
+export interface ToolFacts extends Omit<ToolExport, "file" | "export"> {
+  readonly inputSchema: JsonObject;
+  readonly outputSchema: JsonObject | undefined;
 }
 
 /** What TypeScript says of one export, as plain data. */
@@ -31,11 +40,12 @@ export interface HandlerFacts {
   readonly description?: string | undefined;
   /** Absent when it was not asked for, or there are problems. */
   readonly signature?: { readonly input: Schema; readonly output: Schema } | undefined;
+  readonly tool?: ToolFacts;
   readonly problems: readonly Diagnostic[];
 }
 
-export function handlerKey(handler: HandlerExport): string {
-  return `${handler.file}#${handler.export}`;
+export function handlerKey(handler: HandlerExport & Pick<HandlerRequest, "isTool">): string {
+  return `${handler.file}#${handler.export}${handler.isTool ? " as a tool" : ""}`;
 }
 
 export interface HandlerOptions {
@@ -105,9 +115,7 @@ export class Handlers {
     const facts = this.#factsOf({ ...found, needsSignature }, at);
     if (!facts) return { handler };
     if (!facts.exists) return missing();
-    for (const problem of facts.problems) {
-      this.#reporter.add({ ...problem, related: [{ ...at.locate(), message: "read for this function" }] });
-    }
+    this.#reportProblems(facts, at);
     if (lacks("description") && facts.description === undefined && facts.problems.length === 0) {
       const message = `This function has no \`description\`, and ${quote(found.export)} has no doc comment.`;
       this.#reporter.report("missing-key", at, message, {
@@ -122,12 +130,35 @@ export class Handlers {
     return { handler, description: facts.description, signature };
   }
 
+  /** The export that a `tool` key names. `facts` is undefined until its TypeScript has been read without a mistake. */
+  resolveTool(
+    written: string,
+    at: Place,
+  ): (HandlerExport & { description: string | undefined; facts: ToolFacts | undefined }) | undefined {
+    const found = resolveHandler(written, at, this.#tree, this.#reporter, undefined, "tool");
+    if (!found) return undefined;
+    const mayExist = this.#mayExport(found.file, found.export);
+    const facts = mayExist ? this.#factsOf({ ...found, needsSignature: true, isTool: true }, at) : undefined;
+    if (!mayExist || facts?.exists === false) return this.#missing(found, { tool: written }, at);
+    if (facts) this.#reportProblems(facts, at);
+    return { ...found, description: facts?.description, facts: facts?.tool };
+  }
+
+  #reportProblems({ problems }: HandlerFacts, at: Place): void {
+    for (const problem of problems) {
+      this.#reporter.add({ ...problem, related: [{ ...at.locate(), message: "read for this function" }] });
+    }
+  }
+
   #factsOf(request: HandlerRequest, at: Place): HandlerFacts | undefined {
     const { onUnreadHandler } = this.#options;
     const facts = this.#facts(handlerKey(request));
     if (facts) return facts;
     if (onUnreadHandler) this.#reporter.memo.effect(() => onUnreadHandler(request));
-    else {
+    else if (request.isTool) {
+      const hint = "Use `agentc build`: `compile` reads no TypeScript itself.";
+      this.#reporter.report("invalid-handler", at, "This tool's TypeScript was not read.", { hint });
+    } else {
       const key = request.needsSignature ? "signature" : "description";
       const message = `This function has no ${quote(key)}, and its handler's TypeScript was not read.`;
       const hint = "Write the key, or use `agentc build`: `compile` reads no TypeScript itself.";
@@ -136,12 +167,13 @@ export class Handlers {
     return undefined;
   }
 
-  #missing({ file, export: name }: HandlerExport, entry: EntryDeclaration, at: Place, stubbing: Stubbing): undefined {
-    const advice =
-      entry.signature === undefined
+  #missing({ file, export: name }: HandlerExport, entry: EntryDeclaration, at: Place, stubbing?: Stubbing): undefined {
+    const advice = entry.tool
+      ? "Export the tool under this name."
+      : entry.signature === undefined
         ? "Export it, or write a `signature` here and run `agentc stubs`."
         : "Export it, or run `agentc stubs` to add a typed skeleton.";
-    const end = entry.handler?.length ?? 0;
+    const end = (entry.handler ?? entry.tool)?.length ?? 0;
     const message = `${quote(file)} has no export ${quote(name)}.`;
     this.#reporter.report("missing-export", at.within(end - name.length, end), message, {
       hint: () =>
@@ -149,7 +181,7 @@ export class Handlers {
           name,
           this.#namesIn(file).filter((other) => other !== name),
         ) ?? advice,
-      fixes: () => stubbing({ file, export: name }),
+      fixes: () => stubbing?.({ file, export: name }) ?? [],
     });
     return undefined;
   }
@@ -182,20 +214,21 @@ function resolveHandler(
   tree: SourceTree,
   reporter: Reporter,
   stubbing?: Stubbing,
+  key: "handler" | "tool" = "handler",
 ): HostFunction["handler"] {
   const [, path, name] = /^([^#]+)#([a-zA-Z_$][\w$]*)$/.exec(written) ?? [];
   if (path === undefined || name === undefined || !isScript(path)) {
     reporter.report(
       "invalid-value",
       place,
-      "A `handler` names a TypeScript or JavaScript file and one of its exports.",
+      `A ${quote(key)} names a TypeScript or JavaScript file and one of its exports.`,
       {
-        hint: "Write it as `./handlers.ts#findPolicy`, with no space before the `#`.",
+        hint: `Write it as ${quote(`./${key}s.ts#findPolicy`)}, with no space before the \`#\`.`,
       },
     );
     return undefined;
   }
-  const advice = " `agentc stubs` creates a missing handler.";
+  const advice = key === "tool" ? "" : " `agentc stubs` creates a missing handler.";
   const create = (missing: string): readonly Fix[] =>
     stubbing?.({ file: missing.replace(/js$/, "ts"), export: name }) ?? [];
   const file = referencedFile(path, place, tree, reporter, scriptSpellings, advice, create);

@@ -10,7 +10,7 @@ import {
 import type { Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
-import type { Callable } from "../../model/ir.js";
+import type { Callable, Target } from "../../model/ir.js";
 import { sortedEntries, sourceKind } from "../../model/paths.js";
 import { type EntryDeclaration, isList, itemsOf } from "../../syntax/declarations.js";
 import { type SourceText, textAt } from "../../syntax/expression.js";
@@ -43,6 +43,8 @@ export interface Member extends Wiring {
   readonly callable: Callable;
   /** Where its name, or the reference that brought it in, is written. */
   readonly place: Place;
+  /** The entry that declares an AI SDK tool. */
+  readonly entry?: Place;
   readonly namespacePlace?: Locatable | undefined;
 }
 
@@ -163,10 +165,14 @@ export function checkNames(members: readonly Member[], reporter: Reporter): Memb
   return [...byWireName.values()];
 }
 
+function isNamedBySource(target: Target): target is Extract<Target, { kind: "source" }> {
+  return target.kind === "source" && target.source.kind !== "tool";
+}
+
 /** The name as its author wrote it. */
 function written({ callable }: Member): string {
   return quote(
-    dottedName(callable.target.kind === "source" ? { ...callable, name: callable.target.tool.name } : callable),
+    dottedName(isNamedBySource(callable.target) ? { ...callable, name: callable.target.tool.name } : callable),
   );
 }
 
@@ -178,7 +184,7 @@ function reportCollision(member: Member, earlier: Member, wire: string, reporter
   reporter.report("name-collision", member.place, message, {
     hint:
       replacingHint(member.place, earlier.place, dottedName(earlier.callable)) ??
-      (member.callable.target.kind === "source"
+      (isNamedBySource(member.callable.target)
         ? "Leave one out with `only`, or use another namespace."
         : "Rename or remove one."),
     related: [[earlier.place, "the other one"]],
@@ -220,7 +226,7 @@ function checkName(member: Member, wire: string, reporter: Reporter): boolean {
   if (WIRE_NAME.test(wire) && name !== "__proto__" && name !== "") return true;
   if (wire.length > LONGEST_WIRE_NAME && isName(wire)) {
     const message = `The model would see ${quote(wire)}, which has ${wire.length} characters. Providers take ${LONGEST_WIRE_NAME}.`;
-    const other = callable.target.kind === "source" ? "leave the tool out with `only`" : "the name";
+    const other = isNamedBySource(callable.target) ? "leave the tool out with `only`" : "the name";
     return refuse("invalid-name", place, message, `Shorten the namespace, or ${other}.`);
   }
   // An agent's own name is checked where it is declared.

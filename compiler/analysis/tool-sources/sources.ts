@@ -2,6 +2,7 @@
 
 import type { JsonObject } from "../../../runtime/contract/json.js";
 import { fingerprint, portableKeys } from "../../../runtime/schema/portable-keys.js";
+import { toolInput, UnsupportedSchema } from "../../../runtime/schema/tool-schema.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import { fieldsOf, type Project } from "../../model/ir.js";
@@ -17,7 +18,6 @@ import { type EntryDeclaration, isList, itemsOf } from "../../syntax/declaration
 import type { Place } from "../../syntax/place.js";
 import type { List } from "../../syntax/schemas/parts.js";
 import { approving, fillsOf, knownNames, LONGEST_WIRE_NAME, type Member } from "../functions/members.js";
-import { toolInput, UnsupportedSchema } from "./tool-schema.js";
 
 export interface OfferedTool {
   readonly name: string;
@@ -162,7 +162,12 @@ export class ToolSources {
   }
 
   /** Converts a tool and marks it as used. Every entry that names it gets the same object. Undefined after a mistake. */
-  use(offer: Offer, offered: OfferedTool, reference: Place): SourceTool | undefined {
+  use(
+    offer: Offer,
+    offered: OfferedTool,
+    reference: Place,
+    hint = "Leave this tool out by listing the others under `only`.",
+  ): SourceTool | undefined {
     const { name, place } = offered;
     const used = this.#used.get(sourceKey(offer)) ?? { offer, tools: new Map<string, SourceTool>() };
     this.#used.set(sourceKey(offer), used);
@@ -183,7 +188,7 @@ export class ToolSources {
       if (!(error instanceof UnsupportedSchema)) throw error;
       const message = `The schema of the tool ${quote(name)} ${error.message}.`;
       this.#reporter.report("unsupported-schema", reference, message, {
-        hint: "Leave this tool out by listing the others under `only`.",
+        hint,
         related: place ? [[place, "its schema"]] : [],
       });
     }

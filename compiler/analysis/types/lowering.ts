@@ -47,6 +47,7 @@ export function lowerSignature(
   }
   const hasSkipped = lowering.hasLostFields;
   lowering.hasLostFields = !node.hasAllInputs;
+  lowering.isOfFunction = owner === "function";
   const input = lowering.object(node.inputs, "input", node.description);
   const hasInput = !lowering.hasLostFields;
   const output = lowering.object(node.outputs, "output");

@@ -64,6 +64,8 @@ export class Lowering {
   /** Whether a field could not be read or a spread failed, so that not even the names of the fields are known. */
   hasLostFields = false;
   isRecursive = false;
+  /** Whether the outputs are a function's results, which may be media. */
+  isOfFunction = false;
   fieldCount = 0;
   depth = 0;
   /** The length of the named types that it uses, written out. */
@@ -290,12 +292,20 @@ export class Lowering {
       this.refuse(name, `${word} cannot be a member of a union.`, hint);
       return undefined;
     }
-    if (side === "output" && name.text === "audio" && !node.isArray) {
+    const isSpeech = side === "output" && name.text === "audio" && !node.isArray;
+    // A function's single `audio` may also be the words to speak, as an agent's is.
+    if (side === "output" && this.isOfFunction)
+      return isSpeech ? { anyOf: [builtIn, { type: "string" }], [TYPE_TAG]: "media" } : builtIn;
+    if (isSpeech) {
       notes.push("The words to speak.");
       return { type: "string" };
     }
     const where = side === "output" ? "an output" : "nested";
-    this.refuse(name, `${word} cannot be ${where}.`, "Media fits only a top-level input. Use `url` to refer to it.");
+    this.refuse(
+      name,
+      `${word} cannot be ${where}.`,
+      "Media fits only a top-level input, or a function's result. Use `url` to refer to it.",
+    );
     return undefined;
   }
 

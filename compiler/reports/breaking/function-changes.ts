@@ -4,7 +4,7 @@ import { clip } from "../../../runtime/support/text.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import type { Agent, Callable, Project } from "../../model/ir.js";
 import { callsByCallee } from "../../model/steps.js";
-import { SOURCE_KINDS } from "../../model/tool-sources.js";
+import { exportOf, SOURCE_KINDS } from "../../model/tool-sources.js";
 import { differing, type Finding, finding, paired, schemaFinding } from "./change.js";
 import { fillsLeftToSteps, mayAskLess } from "./flow-safeguards.js";
 import {
@@ -13,6 +13,7 @@ import {
   type Entry,
   isSameApproval,
   lostFills,
+  lostOwnApproval,
   lostSafeguards,
   revealed,
   revealedResults,
@@ -144,6 +145,7 @@ function moduleOf({ target }: Callable): string | undefined {
 
 function sourceOf(callable: Callable): string {
   const { target } = callable;
+  if (target.kind === "source" && exportOf(target)) return quote(target.source.name);
   if (target.kind === "source") return `the tool ${quote(target.tool.name)} of ${quote(target.source.name)}`;
   const handler = target.kind === "host" ? target.declared.handler : undefined;
   return quote(handler ? `${handler.file}#${handler.export}` : (handlerOption(callable) ?? ""));
@@ -164,6 +166,16 @@ function signatureChanges(name: string, old: Callable, now: Callable, isInUse: b
         name,
       ),
     );
+  const [before, after] = [old, now].map(({ target }) =>
+    target.kind === "source" && exportOf(target) ? (target.tool.declared.outputSchema ?? {}) : undefined,
+  );
+  if (before && after) {
+    const harms = (change: { narrows?: boolean }) => ({ bindings: isHostsCode && change.narrows === true });
+    return [
+      ...args,
+      ...schemaChanges(before, after).map((change) => schemaFinding("result", change, harms(change), name)),
+    ];
+  }
   if (old.target.kind !== "host" || now.target.kind !== "host") return args;
   // The runtime drops the fields of a result that it does not know.
   const results = schemaChanges(old.target.declared.output, now.target.declared.output).map((change) =>
@@ -190,7 +202,7 @@ function settingChanges<Changed extends Entry>(
     (key) => !(key === "inputs" && inputs.length > 0) && !(key === "idempotent" && repeats.length > 0),
   );
   const rest = changed.length > 0 ? [finding(`${subject} changed its ${listOf(changed)}.`)] : [];
-  return [...inputs, ...repeats, ...shown, ...rest];
+  return [...inputs, ...lostOwnApproval(subject, old, now), ...repeats, ...shown, ...rest];
 }
 
 /** No model writes the arguments of a flow's calls, or reads their results. */
@@ -212,6 +224,7 @@ export interface Version {
 /** The option through which the host must give a function's code, if it must. `owner` is "" for a root's own. */
 function handlerOption(callable: Callable, owner = ""): string | undefined {
   const { target } = callable;
+  if (exportOf(target)?.runner === "host") return `${owner}functions.${dottedName(callable)}`;
   if (target.kind !== "host" || target.declared.handler) return undefined;
   const { module, name } = target.declared;
   return module === undefined ? `${owner}functions.${dottedName(callable)}` : `modules.${module}.${name}`;

@@ -3,7 +3,7 @@ import { dottedName } from "../../../runtime/contract/names.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import { type Agent, type Callable, fieldsOf, type PersistentChild } from "../../model/ir.js";
 import { contextInPrompt, namesRead, readsInput } from "../../model/reads.js";
-import { sourceKey } from "../../model/tool-sources.js";
+import { exportOf, sourceKey } from "../../model/tool-sources.js";
 import { type Finding, finding } from "./change.js";
 
 /** Something that a model can call. A persistent child has no approval, and no target but its agent. */
@@ -54,6 +54,15 @@ export function becameRepeatable(subject: string, old: Entry, now: Entry): Findi
   return now.idempotent && !old.idempotent ? [finding(message, { safety: true })] : [];
 }
 
+/** A finding if an AI SDK tool's `needsApproval` is gone or weaker, and the entry does not make up for it. */
+export function lostOwnApproval(subject: string, old: Entry, now: Entry): Finding[] {
+  const [before, after] = [old, now].map(({ target }) => target && exportOf(target)?.needsApproval);
+  if (!before || before === after || after === "required" || now.approval === "required") return [];
+  return [
+    finding(`${subject} ${after ? "has only a conditional" : "has lost its"} \`needsApproval\`.`, { safety: true }),
+  ];
+}
+
 /** The results that were marked `!`, and are still returned without the mark. */
 export function revealedResults({ target: old }: Entry, { target: now }: Entry): string[] {
   if (old?.kind !== "host" || now?.kind !== "host") return [];
@@ -78,6 +87,7 @@ export function lostSafeguards(subject: string, old: Entry, now: Entry): Finding
   return [
     ...(weakensApproval(old, now) ? [finding(message, { safety: true })] : []),
     ...lostFills(subject, old, now).map((lost) => finding(lost.message, { safety: true })),
+    ...lostOwnApproval(subject, old, now),
     ...becameRepeatable(subject, old, now),
     ...revealed(subject, old, now),
   ];

@@ -63,6 +63,7 @@ const KIND_KEYS = {
   function: text("One function of a shared module, as `module.function`."),
   mcp: text("A key of `mcpServers` in agentc.yaml. Its tools come from mcp.lock.json."),
   api: text("A key of `apis` in agentc.yaml. Its operations come from its OpenAPI document."),
+  tool: text("An AI SDK tool, as `./file.ts#name`. Its own description, schema and validation are used."),
   runtime: choice("Lets the model run code in a sandbox, through the tool `runJavaScript`.", ["javascript"]),
 };
 
@@ -158,6 +159,19 @@ const entryKinds = {
       ),
     ),
   }),
+  aiSdkTool: map(
+    "a `tool` entry",
+    "An AI SDK tool that a file exports.",
+    {
+      name: functionKeys.name,
+      tool: KIND_KEYS.tool,
+      description: text("Replaces the tool's own description."),
+      idempotent: functionKeys.idempotent,
+      timeoutMs,
+      ...common,
+    },
+    ["name"],
+  ),
   codeRuntime: map("a `runtime` entry", "A sandbox for the model's code.", { runtime: KIND_KEYS.runtime, approval }),
 };
 
@@ -167,6 +181,7 @@ const entry = kinds(
     [has("function"), refTo(entryKinds, "sharedFunction")],
     [has("mcp"), refTo(entryKinds, "mcpTools")],
     [has("api"), refTo(entryKinds, "apiOperations")],
+    [has("tool"), refTo(entryKinds, "aiSdkTool")],
     [has("runtime"), refTo(entryKinds, "codeRuntime")],
     [has("handler"), refTo(entryKinds, "handlerFunction")],
   ],

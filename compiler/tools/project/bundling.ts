@@ -4,6 +4,7 @@ import type { BuildFailure, OnResolveArgs } from "esbuild";
 import { createPathsMatcher, getTsconfig, type PathsMatcher } from "get-tsconfig";
 import { propertiesOf } from "../../../runtime/support/unknown.js";
 import { hostFunctions, type Project } from "../../model/ir.js";
+import { toolExports } from "../../model/tool-sources.js";
 
 export const SCRIPT: RegExp = /\.[cm]?[jt]sx?$/;
 
@@ -23,7 +24,11 @@ export function knownFiles(
   project: Project,
   generated: Iterable<string>,
 ): (args: OnResolveArgs) => string | undefined {
-  const own = [project.bindings, ...hostFunctions(project).map(({ handler }) => handler?.file)];
+  const own = [
+    project.bindings,
+    ...hostFunctions(project).map(({ handler }) => handler?.file),
+    ...toolExports(project).map(({ file }) => file),
+  ];
   const files = [...own.flatMap((file) => (file === undefined ? [] : path.join(root, file))), ...generated];
   const known = new Map(files.map((file) => [importPath(file), file]));
   const matchers = new Map<string, PathsMatcher | undefined>();

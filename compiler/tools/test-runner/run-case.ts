@@ -114,7 +114,8 @@ class CaseRun {
     if (entry.kind === "sandbox") return entry;
     const name = dottedName(entry);
     const stub = this.#supplies.stub(owner.name, name);
-    if (!stub && (entry.kind === "agent" || (entry.kind === "host" && entry.handler))) return entry;
+    const runsItself = entry.kind === "source" && "load" in entry.source && !entry.source.needsHandler;
+    if (!stub && (runsItself || entry.kind === "agent" || (entry.kind === "host" && entry.handler))) return entry;
     const handler = (args: JsonObject, { idempotencyKey, path }: RunContext): JsonValue => {
       const result = stub?.(args, path);
       const lack = stub

@@ -8,6 +8,7 @@ import type { Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import { type Agent, type Callable, type Project, treeOf } from "../../model/ir.js";
+import { exportOf } from "../../model/tool-sources.js";
 import { type CallsDeclaration, itemsOf, type ReplyDeclaration } from "../../syntax/declarations.js";
 import type { Place } from "../../syntax/place.js";
 import type { Dictionary, List } from "../../syntax/schemas/parts.js";
@@ -61,6 +62,7 @@ export class Scope {
   /** What a stub must return. A `!` field may be left out, since nothing reads it. */
   resultOf({ target }: Callable): JsonSchema {
     if (target.kind === "agent") return this.agents.get(target.agent)?.visibleOutput ?? {};
+    if (target.kind === "source" && exportOf(target)) return target.tool.declared.outputSchema ?? {};
     if (target.kind !== "host") return {};
     const { output, internal } = target.declared;
     return { ...output, required: (output.required ?? []).filter((name) => !internal.includes(name)) };

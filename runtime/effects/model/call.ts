@@ -16,6 +16,7 @@ import type { Toolbox } from "../tools/toolbox.js";
 import { withCacheMarks } from "./cache-marks.js";
 import type { ChosenModel } from "./choose.js";
 import { partListener } from "./deltas.js";
+import { forProvider } from "./for-provider.js";
 import { cachesOnRequest, markRounded, modelName, withoutStorage } from "./model-rules.js";
 import { promptOf } from "./prompt.js";
 import { CutOff, malformedCall, modelFailure, readError, retryDelay, TRANSIENT } from "./provider-errors.js";
@@ -154,7 +155,9 @@ export async function callModel(context: EffectContext, toolbox: Toolbox, chosen
     caches = chosen.cache !== false && !known.has(refusedMarks),
   ): Promise<ModelResponse> =>
     untilSilent(modelTimeoutMs, [signal, request.abortSignal], (abortSignal, heard) =>
-      ask({ ...withCacheMarks(withoutStorage(request, chosen.model), chosen.model, caches), abortSignal }, heard),
+      forProvider(context, toolbox, chosen.model, withoutStorage(request, chosen.model), (final) =>
+        ask({ ...withCacheMarks(final, chosen.model, caches), abortSignal }, heard),
+      ),
     ).catch((error: unknown) => {
       const { details, message, isTransient } = readError(error);
       if (caches && !isTransient && cachesOnRequest(chosen.model) && CANNOT_CACHE.test(message)) {

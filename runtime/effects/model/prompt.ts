@@ -10,13 +10,16 @@ import type {
   ToolResultPart,
 } from "../../api/models.js";
 import { configOf, isOfFormat1, type RoundConfig, setupOf } from "../../core/state.js";
-import { entryAt, isNotice, messageOf } from "../../core/transcript.js";
+import { entryAt, isNotice, isOwnCall, messageOf } from "../../core/transcript.js";
 import { asText, escapeTags } from "../../support/text.js";
+import { propertiesOf } from "../../support/unknown.js";
 import type { EffectContext } from "../context.js";
 import type { EarlierRound } from "../history.js";
 import { callIdPattern, keepsReplies, maxCachePoints, modelName } from "./model-rules.js";
+import { isProviderPart } from "./provider-calls.js";
 
 const UNSENT_FILE = { type: "text", text: "[This attachment is left out.]" } as const;
+const CUT_OFF = { type: "text", text: "[A tool call without a result.]" } as const;
 /** What the model is made to have said: between a result and a user's message, and after a round that it did not end. */
 export const SAID = {
   afterResults: "I have read the results.",
@@ -38,7 +41,7 @@ function inlineData(url: string): string | undefined {
   return header[1] ? bytes.replace(/\s/g, "") : btoa(bytes);
 }
 
-function providerFile({ data: given, url = "", ...part }: FilePart, isV3: boolean): object {
+export function providerFile({ data: given, url = "", ...part }: FilePart, isV3: boolean): object {
   const data = inlineData(given ?? url) ?? given;
   if (data !== undefined) return { ...part, data: isV3 ? data : { type: "data", data } };
   return { ...part, data: isV3 ? new URL(url) : { type: "url", url: new URL(url) } };
@@ -47,7 +50,7 @@ function providerFile({ data: given, url = "", ...part }: FilePart, isV3: boolea
 /** The metadata of the other parts goes too, since an item that names its reasoning is refused without it. */
 function withoutReasoning(content: readonly AssistantPart[]): AssistantPart[] {
   return content
-    .filter((part) => part.type === "tool-call" || part.type === "file" || (part.type === "text" && part.text.trim()))
+    .filter((part) => "toolName" in part || part.type === "file" || (part.type === "text" && part.text.trim()))
     .map(({ providerOptions: _, ...part }) => part);
 }
 
@@ -79,6 +82,8 @@ class Prompt {
   private readonly takenIds = new Set<string>();
   /** The ids of the latest calls, which their results get in order. */
   private openIds: string[] = [];
+  /** The provider's own calls that have no result yet. */
+  private readonly unanswered = new Set<unknown>();
   /** Claude's reasoning is bound to all before it, so a round that format 1 began goes on with nothing put in. */
   private readonly isPlain: boolean;
 
@@ -118,7 +123,13 @@ class Prompt {
         const modelId = String(this.model.modelId);
         // Only the model that signed reasoning can take it back.
         const isForeign = (entry.model ?? modelId) !== modelId || (entry.fallback ?? 0) !== this.place;
-        parts = this.withUniqueIds(isStale || isForeign ? withoutReasoning(content) : content);
+        // That holds for a provider's own calls too, and a Responses API wants each beside its reasoning.
+        const keeps = (part: AssistantPart): boolean =>
+          !isProviderPart(part) ||
+          (!isForeign &&
+            !keepsReplies(this.model) &&
+            setupOf(state, thread).tools.some(({ name }) => name === propertiesOf(part).toolName));
+        parts = this.withUniqueIds(isStale || isForeign ? withoutReasoning(content.filter(keeps)) : content);
       } else {
         parts = (status === "unanswered" ? content.filter(isNotice) : content).map((part) => {
           // No model has read this file, and one that the provider cannot take would fail every later round.
@@ -135,7 +146,9 @@ class Prompt {
   private withUniqueIds(content: AssistantPart[]): AssistantPart[] {
     this.openIds = [];
     return content.map((part) => {
-      if (part.type !== "tool-call") return part;
+      if (part.type === "tool-result") this.unanswered.delete(part.toolCallId);
+      else if (part.type === "tool-call" && part.providerExecuted) this.unanswered.add(part.toolCallId);
+      if (!isOwnCall(part)) return part;
       const toolCallId = takeCallId(this.takenIds, part.toolCallId, this.idPattern);
       this.openIds.push(toolCallId);
       return { ...part, toolCallId };
@@ -149,8 +162,19 @@ class Prompt {
   /** Chat templates such as Mistral's, Llama's and Gemma's refuse a user after a result, and one role twice in a row. */
   private add(message: Message): void {
     const { role, content } = message;
-    const last = this.messages.at(-1);
     if (content.length === 0) return;
+    // A provider finishes its own call only while the turn goes on, and refuses one that a user's message has cut off.
+    if (role === "user" && this.unanswered.size > 0) {
+      this.messages.forEach((earlier, at) => {
+        if (earlier.role !== "assistant") return;
+        const parts = earlier.content.map((part) =>
+          this.unanswered.has(propertiesOf(part).toolCallId) ? CUT_OFF : part,
+        );
+        this.messages[at] = { role: "assistant", content: parts };
+      });
+      this.unanswered.clear();
+    }
+    const last = this.messages.at(-1);
     if (last?.role === "tool" && role === "user") this.say(SAID.afterResults);
     if (last?.role === role) this.messages.splice(-1, 1, { role, content: [...last.content, ...content] } as Message);
     else this.messages.push(message);

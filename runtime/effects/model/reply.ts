@@ -20,6 +20,7 @@ import { warnOnce } from "./call.js";
 import type { ChosenModel } from "./choose.js";
 import { retractDeltas } from "./deltas.js";
 import { takeCallId } from "./prompt.js";
+import { endedCalls, isProviderPart, providerResult } from "./provider-calls.js";
 import { malformedCall } from "./provider-errors.js";
 import { splitThought, textVerdict } from "./text-reply.js";
 
@@ -77,7 +78,7 @@ function parseArguments({ input, mayBeRounded }: ResponsePart): JsonObject | str
 }
 
 /** A generated file as JSON. Specification v4 wraps what v3 gives bare. */
-function fileSource(given: unknown): { data: string } | { url: string } {
+export function fileSource(given: unknown): { data: string } | { url: string } {
   const { url, data = given } = propertiesOf(given);
   if (url) return { url: String(url) };
   return {
@@ -88,12 +89,18 @@ function fileSource(given: unknown): { data: string } | { url: string } {
   };
 }
 
-/** The part to keep in the transcript, for any but a tool call. */
+/** The part to keep in the transcript, for any but a call of one of the agent's functions. */
 function keptPart(part: ResponsePart): AssistantPart | undefined {
   const { type, text = "" } = part;
   if (type === "text" || type === "reasoning") return text || part.providerMetadata ? { type, text } : undefined;
   // Anthropic's package opens every stream with a part that only repeats the response's id and usage.
   if (type === "custom" && part.kind !== "anthropic.message_start") return { type, kind: String(part.kind) };
+  if (type === "tool-result" && !part.preliminary) return providerResult(part);
+  if (type === "tool-call" && part.providerExecuted) {
+    const { toolCallId = "", toolName = "" } = part;
+    const input = parseArguments({ ...part, mayBeRounded: false });
+    return { type, toolCallId, toolName, input: typeof input === "string" ? {} : input, providerExecuted: true };
+  }
   if (type === "file" || type === "reasoning-file")
     return { type, mediaType: String(part.mediaType), ...fileSource(part.data) };
   return undefined;
@@ -180,7 +187,10 @@ export async function readReply(
   const { tag, thought, rest } = splitThought(textOf(content));
   if (tag) content = withText(content, rest);
   if (thought.trim()) content.unshift({ type: "reasoning", text: thought.trim() });
-  const verdict = planned.length === 0 ? textVerdict(toolbox, rest) : undefined;
+  // What a model says before its provider's tools have run is no part of its answer.
+  const answer = textOf(content.slice(content.findLastIndex(isProviderPart) + 1));
+  const verdict =
+    planned.length === 0 && raw !== "pause_turn" ? textVerdict(toolbox, answer.trim() ? answer : rest) : undefined;
   // The host reads the transcript, where only the arguments of a call can have their `!` fields taken out.
   const { internal } = definition;
   if (internal && verdict && "output" in verdict) content = withText(content, JSON.stringify(verdict.output));
@@ -188,6 +198,7 @@ export async function readReply(
   const sources = response.content.filter(({ type }) => type === "source").map(sourceOf);
   if (sources.length > 0) reply.sources = sources;
   if (chosen.place) reply.fallback = chosen.place;
+  reply.providerCalls = endedCalls(context, toolbox, content);
   if (verdict) reply.verdict = verdict;
   let withheld = !context.listening || context.thread.kind !== "root";
   for (const judged of [verdict, ...reply.calls.map(({ plan }) => plan)]) {

@@ -11,7 +11,7 @@ interface Block extends ResponsePart {
   providerMetadata?: object | undefined;
 }
 
-const WHOLE_PARTS = ["tool-call", "file", "reasoning-file", "custom", "source"];
+const WHOLE_PARTS = ["tool-call", "tool-result", "file", "reasoning-file", "custom", "source"];
 
 /** Resolves to nothing for a stream without a single part, which only a stand-in for `doStream` gives. */
 export async function collectStream(

@@ -36,6 +36,18 @@ export function checkedResult(tool: Tool, result: unknown): CallOutcome {
     : { error: `${tool.name} ran, but its result is invalid: ${checked.problems}` };
 }
 
+/** A checked result, with what a model gets in its place. */
+async function presented({ definition }: Toolbox, tool: Tool, call: Call, result: unknown): Promise<CallOutcome> {
+  // An AI SDK tool may return whatever `JSON.stringify` takes, and its `toModelOutput` gets that as it is.
+  const outcome = checkedResult(tool, tool.check ? copy(result ?? null) : result);
+  if ("error" in outcome || definition.steps) return outcome;
+  const feature = featuresOf(definition).find(({ showResult }) => showResult);
+  return {
+    ...outcome,
+    ...(tool.present ? await tool.present(result, call) : feature?.showResult?.(tool, outcome.value)),
+  };
+}
+
 /** Runs `last` inside the agent's middleware, and checks what comes out. */
 export async function throughMiddleware(
   context: EffectContext,
@@ -47,7 +59,7 @@ export async function throughMiddleware(
   const layers = middlewaresFor(context, toolbox.agent, "wrapToolCall");
   // Checked again, since background work is taken over without asking whether a deploy has changed its functions.
   if (layers.length === 0)
-    return checkedResult(tool, await last(checkedArguments(tool.input, call.arguments, "caller")));
+    return presented(toolbox, tool, call, await last(checkedArguments(tool.input, call.arguments, "caller")));
   const ctx = runContext(context, call.id);
   const run = throughLayers<ToolCall, unknown>(
     layers,
@@ -63,7 +75,12 @@ export async function throughMiddleware(
       return last(args);
     },
   );
-  return checkedResult(tool, await run({ name: call.name, callId: call.id, arguments: copy(call.arguments) }));
+  return presented(
+    toolbox,
+    tool,
+    call,
+    await run({ name: call.name, callId: call.id, arguments: copy(call.arguments) }),
+  );
 }
 
 /**
@@ -98,8 +115,9 @@ async function executeRemotely(
     return entry.sandbox.run({ code: String(args.code), inputs, signal: signalOf(signal) });
   }
   const ctx = runContext(context, call.id, signal);
-  if (entry.kind !== "source") throw new Error(`${call.name} is no longer a function.`);
-  const { name, credentials } = entry.source;
+  if (entry.kind !== "source" || "load" in entry.source) throw new Error(`${call.name} is no longer a function.`);
+  const { source } = entry;
+  const { name, credentials } = source;
   const { agent } = toolbox;
   const own = [agent.options, agent.bindings.options, bindings.options]
     .map((options) => credentials && options[credentials])
@@ -107,7 +125,7 @@ async function executeRemotely(
   const headers = (await own?.[name]?.headers(ctx)) ?? {};
   const { scope } = state.session.settings;
   const request = { tool: entry.tool, arguments: args, scope, headers, signal: signalOf(signal) };
-  return underLease(context, () => bindings.connections(entry.source).call(request));
+  return underLease(context, () => bindings.connections(source).call(request));
 }
 
 /** Gives `work` a signal that also fires after `ms`, and stops waiting for it then. */

@@ -9,7 +9,7 @@ import type { CallRequest, ChildAction, ToolAction } from "../../core/call-state
 import { requestOfCall } from "../../core/calls.js";
 import type { Plan, PlannedCall } from "../../core/inputs.js";
 import { callsOf, contextOf, currentInput, setupOf } from "../../core/state.js";
-import { entryAt } from "../../core/transcript.js";
+import { entryAt, isOwnCall } from "../../core/transcript.js";
 import { evaluatorOf, findBuiltIn } from "../../features/registry.js";
 import { canonical } from "../../schema/structure.js";
 import { validate } from "../../schema/validate.js";
@@ -85,6 +85,7 @@ export async function needsApproval(
   args: JsonObject,
 ): Promise<boolean> {
   const { approval } = tool.entry;
+  if (tool.asks && (await tool.asks(args, runContext(context, callId)))) return true;
   if (typeof approval === "object") {
     return evaluatorOf(definition)?.needsApproval(context, tool, approval.when, args) ?? true;
   }
@@ -133,7 +134,7 @@ export async function planCall(
 /** Whether deciding on a call may run the host's code. A built-in tool may lead to any function or child. */
 function runsHooks({ tools, children }: Toolbox, { toolName, builtIn }: CallRequest): boolean {
   const hasHook = (tool: Tool | undefined): boolean =>
-    (tool?.predicate ?? tool?.child?.options.updateInputs) !== undefined;
+    (tool?.predicate ?? tool?.asks ?? tool?.child?.options.updateInputs) !== undefined;
   if (!builtIn) return hasHook(tools.get(toolName));
   return [...tools.values()].some(hasHook) || [...children.values()].some(({ options }) => options.updateInputs);
 }
@@ -141,9 +142,7 @@ function runsHooks({ tools, children }: Toolbox, { toolName, builtIn }: CallRequ
 /** Plans the calls of a reply that was committed first, so that it is not lost if the process dies in a hook. */
 export function planProposed(context: EffectContext, toolbox: Toolbox): Promise<PlannedCall[]> {
   const { state, thread } = context;
-  const parts = entryAt(state, thread, thread.reply?.message ?? 0).message.content.filter(
-    (part) => part.type === "tool-call",
-  );
+  const parts = entryAt(state, thread, thread.reply?.message ?? 0).message.content.filter(isOwnCall);
   return Promise.all(
     callsOf(state, thread).map(async (call, index) => {
       const part = parts[index] as ToolCallPart;
@@ -199,7 +198,9 @@ export async function planWithHooks(
     const patched = changedNames(given, call.arguments);
     if (patched) call.filled = [...new Set([...(call.filled ?? []), ...patched])];
   }
-  if (tool.entry.approval) call.needsApproval = await needsApproval(context, toolbox, tool, id, call.arguments);
+  if (tool.check) call.arguments = await tool.check(call.arguments);
+  if (tool.entry.approval || tool.asks)
+    call.needsApproval = await needsApproval(context, toolbox, tool, id, call.arguments);
   return actionOf(context, toolbox, tool);
 }
 

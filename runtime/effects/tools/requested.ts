@@ -1,5 +1,5 @@
 import type { AnyAgent } from "../../api/agent.js";
-import type { RequestedFunction, RunContext } from "../../api/options.js";
+import type { Awaitable, RequestedAiSdkTool, RequestedFunction, RunContext } from "../../api/options.js";
 import type { JsonObject } from "../../contract/json.js";
 import { MAX_TIMEOUT_MS, MAX_TOOLS } from "../../contract/limits.js";
 import { type NamedFunction, namedFunctions, offeredTools } from "../../contract/model-view.js";
@@ -8,7 +8,8 @@ import { outsideSchema } from "../../schema/patterns.js";
 import { describeError } from "../../support/unknown.js";
 import { bindingsOf, checkedContext } from "../bindings.js";
 import { checkKeys, checkSpelling } from "../option-names.js";
-import { describeTool, type Tool, type Toolbox } from "./toolbox.js";
+import { descriptionOf, ownRules, readSchema, runsAtProvider } from "./ai-sdk.js";
+import { describeTool, type HostCode, type Tool, type Toolbox } from "./toolbox.js";
 
 type RequestedTool = Tool & { readonly entry: NamedFunction };
 
@@ -18,6 +19,7 @@ const FUNCTION_KEYS = [
   "description",
   "inputSchema",
   "handler",
+  "tool",
   "approval",
   "idempotent",
   "timeoutMs",
@@ -46,6 +48,22 @@ function functionTool(given: RequestedFunction): RequestedTool {
   };
   const predicate = typeof approval === "function" ? approval : undefined;
   return { ...describeTool(entry), entry, handler: given.handler.bind(given), predicate };
+}
+
+async function aiSdkTool({ tool, ...given }: RequestedAiSdkTool, ctx: RunContext): Promise<RequestedTool> {
+  const isProviders = tool.type === "provider";
+  const schema = await readSchema(tool.inputSchema);
+  if (!schema.json) throw new Error(`${given.name} needs a schema that gives JSON Schema, such as zodSchema() makes`);
+  if (!given.handler && !tool.execute && (!runsAtProvider(tool) || given.approval || tool.needsApproval))
+    throw new Error(`${given.name} has no execute, and so ${isProviders ? "takes no approval" : "needs a handler"}`);
+  const rules = ownRules(tool, schema, given.handler);
+  const described = functionTool({
+    description: descriptionOf(tool, ctx) || given.name,
+    ...given,
+    inputSchema: isProviders ? { type: "object" } : schema.json,
+    handler: rules.handler as HostCode,
+  });
+  return { ...described, ...rules, entry: { ...described.entry, alwaysInclude: isProviders } };
 }
 
 function agentTool(given: AnyAgent, context: JsonObject): RequestedTool {
@@ -90,7 +108,7 @@ export async function withRequested(
   const contribute = async <Item>(
     hook: string,
     request: () => PromiseLike<readonly Item[]> | readonly Item[] | undefined,
-    toTool: (item: Item) => RequestedTool,
+    toTool: (item: Item) => Awaitable<RequestedTool>,
   ): Promise<void> => {
     const skip = (error: unknown): void => warn(`Left out from ${hook}: ${describeError(error)}`);
     const items: Item[] = [];
@@ -106,7 +124,7 @@ export async function withRequested(
         checkSpelling(where, item, FUNCTION_KEYS, 0.6);
       }
       try {
-        const tool = { ...toTool(item), requested: true };
+        const tool = { ...(await toTool(item)), requested: true };
         const problem = collision(toolbox, tool);
         if (problem) throw new Error(`${tool.name} ${problem}`);
         functions.push(tool.entry);
@@ -117,7 +135,16 @@ export async function withRequested(
     }
   };
   const { options } = declared.agent;
-  await contribute("requestFunctions", () => options.requestFunctions?.(ctx), functionTool);
+  await contribute<RequestedFunction | RequestedAiSdkTool>(
+    "requestFunctions",
+    async () => {
+      const given = (await options.requestFunctions?.(ctx)) ?? [];
+      return Symbol.iterator in given
+        ? (given as RequestedFunction[])
+        : Object.entries(given).map(([name, tool]) => ({ name, tool }));
+    },
+    (given) => ("tool" in given ? aiSdkTool(given, ctx) : functionTool(given)),
+  );
   await contribute(
     "requestAgents",
     () => options.requestAgents?.(ctx),

@@ -1,9 +1,10 @@
 import { AgentError } from "../../api/errors.js";
 import type { RunContext } from "../../api/options.js";
-import type { AgentDefinition, FunctionDefinition } from "../../contract/definition.js";
+import type { AgentDefinition, FunctionDefinition, ToolSpec } from "../../contract/definition.js";
 import type { JsonObject, JsonSchema } from "../../contract/json.js";
 import { inputOf, SANDBOX_TOOL, withoutFields } from "../../contract/model-view.js";
 import { dottedName, wireName } from "../../contract/names.js";
+import type { Call, Shown } from "../../core/call-state.js";
 import { type BoundAgent, member } from "../bindings.js";
 
 export type HostCode = (args: JsonObject, ctx: RunContext) => unknown;
@@ -20,6 +21,14 @@ export interface Tool {
   readonly handler?: HostCode | undefined;
   readonly predicate?: HostCode | undefined;
   readonly child?: BoundAgent | undefined;
+  /** For an AI SDK tool: its own validation, which gives the arguments to store. */
+  readonly check?: (args: JsonObject) => Promise<JsonObject>;
+  /** Its `needsApproval`, which holds beside the entry's `approval`. */
+  readonly asks?: HostCode | undefined;
+  /** Its `toModelOutput`. */
+  readonly present?: ((result: unknown, call: Call) => Promise<Shown>) | undefined;
+  /** What its provider is sent in place of the stored description of the tool. */
+  readonly offer?: (spec: ToolSpec) => object;
   /** Whether it came from a hook, for this round only. */
   readonly requested?: boolean;
 }

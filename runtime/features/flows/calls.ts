@@ -109,7 +109,8 @@ export function openStepCall(caller: FlowCaller, branch: Branch, step: CallStep)
   const args = branches.evaluate(branch, step.inputs) as JsonObject;
   const id = nextCallId(caller);
   const { name, wireName: toolName } = tool;
-  const plan = tool.entry.approval || tool.child?.options.updateInputs ? DEFER : actionOf(context, toolbox, tool);
+  const plan =
+    tool.entry.approval || tool.check || tool.child?.options.updateInputs ? DEFER : actionOf(context, toolbox, tool);
   const call: PlannedCall = {
     toolCallId: id,
     toolName,
@@ -155,7 +156,7 @@ export function errorOfCall(state: State, call: Call, text: string): StepError {
   if (call.action.kind === "none") {
     return call.needsApproval
       ? new StepError("denied", `${call.name} needs approval, and there is nobody to ask.`)
-      : new StepError("hook-failed", text);
+      : new StepError(text.startsWith("Invalid arguments") ? "invalid-input" : "hook-failed", text);
   }
   const failure = failedChild(state, call)?.error;
   return failure ? new StepError(failure.code, failure.message) : new StepError("function-failed", text);
@@ -163,7 +164,7 @@ export function errorOfCall(state: State, call: Call, text: string): StepError {
 
 /** An MCP tool's structured content, without the text beside it, held to the `output` that its step was built against. */
 export function structuredResult(output: JsonSchema, name: string, result: JsonValue): JsonValue {
-  const isWrapped = isObject(result) && Object.keys(result).sort().join() === "structuredContent,text";
+  const isWrapped = isObject(result) && /^(media,)?structuredContent,text$/.test(Object.keys(result).sort().join());
   const checked = validate(output, isWrapped ? result.structuredContent : result, "handler");
   if (checked.ok) return checked.value;
   throw new StepError("function-failed", `${name} ran, but its result is invalid: ${checked.problems}`);

@@ -7,7 +7,7 @@ import { shorten } from "../../support/text.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 import { hideSecrets, redactJson } from "../secrets.js";
 import { type Endpoint, type EndpointOptions, type Link, type LinkFailure, resolveEndpoint } from "./endpoint.js";
-import { errorText, isLostReply, resultValue } from "./results.js";
+import { errorText, isLostReply, resultValue, withMedia } from "./results.js";
 import { type ListedTool, listTools, schemaChanges, type ToolSchemas } from "./tool-list.js";
 
 /**
@@ -66,7 +66,7 @@ export class Connection {
     const result = await this.#send(session, request, live);
     const value = redactJson(resultValue(result), secrets);
     if (result.isError) throw new Error(errorText(value));
-    return value;
+    return withMedia(value, result);
   }
 
   async close(): Promise<void> {

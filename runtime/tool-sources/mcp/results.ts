@@ -48,6 +48,18 @@ export function resultValue({ content = [], structuredContent: data }: CallToolR
   return text.trim() ? { text, structuredContent } : structuredContent;
 }
 
+/** A result's value with its images, audio and other bytes, each as a `Media`. Without any, it is the value alone. */
+export function withMedia(value: JsonValue, { content = [], structuredContent }: CallToolResult): JsonValue {
+  const media = content.flatMap((block) => {
+    const { mimeType, data, blob = data } = propertiesOf(block.type === "resource" ? block.resource : block);
+    return typeof mimeType === "string" && typeof blob === "string" && blob ? { mimeType, data: blob } : [];
+  });
+  if (media.length === 0) return value;
+  if (structuredContent === undefined || structuredContent === null) return { text: value, media };
+  const isWrapped = isRecord(value) && Object.keys(value).join() === "text,structuredContent";
+  return isWrapped ? { ...value, media } : { text: "", structuredContent: value, media };
+}
+
 /** The structured content and, since servers wrap a bare value in one field, that field's value and its items. */
 function repeatableForms(data: unknown): Set<string> {
   const fields = isRecord(data) ? Object.values(data) : [data];
@@ -104,5 +116,5 @@ function withoutBytes(part: JsonValue): JsonValue {
 function summary(what: string, mimeType: string | undefined, base64: string): string {
   const padding = base64.endsWith("==") ? 2 : Number(base64.endsWith("="));
   const bytes = Math.floor(((base64.length - padding) * 3) / 4);
-  return `[${what}, ${mimeType ?? "binary"}, ${bytes} bytes, not shown]`;
+  return `[${what}, ${mimeType ?? "binary"}, ${bytes} bytes]`;
 }

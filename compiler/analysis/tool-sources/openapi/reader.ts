@@ -1,5 +1,6 @@
 import { isReadMethod } from "../../../../runtime/contract/http-operation.js";
 import { isObject, type JsonObject } from "../../../../runtime/contract/json.js";
+import { UnsupportedSchema } from "../../../../runtime/schema/tool-schema.js";
 import { propertiesOf } from "../../../../runtime/support/unknown.js";
 import type { Reporter } from "../../../diagnostics/reporter.js";
 import { quote, suggest } from "../../../diagnostics/wording.js";
@@ -12,7 +13,6 @@ import { isUrl } from "../../../syntax/spec-files.js";
 import type { Config } from "../../config.js";
 import { referencedFile } from "../../files.js";
 import type { Offer, OfferedTool, ReadTool, SourceReader } from "../sources.js";
-import { UnsupportedSchema } from "../tool-schema.js";
 import { SpecDocument, SpecError } from "./document.js";
 import { describeOperation, type Operation, operationsOf } from "./operations.js";
 import { type HostValues, RequestReader } from "./request.js";

@@ -2,8 +2,8 @@
 
 import type { JsonObject, JsonValue } from "../../../../runtime/contract/json.js";
 import { canonical } from "../../../../runtime/schema/structure.js";
+import { withNumericBounds } from "../../../../runtime/schema/tool-schema.js";
 import { quote, suggest } from "../../../diagnostics/wording.js";
-import { withNumericBounds } from "../tool-schema.js";
 import { SpecError } from "./document.js";
 
 const TYPES = ["string", "number", "integer", "boolean", "object", "array", "null"];

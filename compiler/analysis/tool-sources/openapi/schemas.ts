@@ -3,8 +3,8 @@
 
 import { isObject, type JsonObject, type JsonValue } from "../../../../runtime/contract/json.js";
 import { canonical } from "../../../../runtime/schema/structure.js";
+import { UnsupportedSchema } from "../../../../runtime/schema/tool-schema.js";
 import { digits, quote } from "../../../diagnostics/wording.js";
-import { UnsupportedSchema } from "../tool-schema.js";
 import { type SpecDocument, SpecError } from "./document.js";
 import { mergedRules, STRUCTURE, typesOf, VALUE_RULES } from "./rules.js";
 

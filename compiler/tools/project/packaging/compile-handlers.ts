@@ -8,6 +8,7 @@ import { PACKAGE_HEADER, PACKAGE_NOTICE } from "../../../emit/text.js";
 import { hostFunctions, type Project } from "../../../model/ir.js";
 import { CONFIG_FILE, compareText } from "../../../model/paths.js";
 import type { FileSystem } from "../../../model/source-tree.js";
+import { toolExports } from "../../../model/tool-sources.js";
 import { isBuildFailure } from "../bundling.js";
 import { ImportedPackages } from "./dependencies.js";
 import { ENTRY, handlersPlugin } from "./handlers-plugin.js";
@@ -83,7 +84,7 @@ export async function compileHandlers(sources: PackageSources): Promise<Compiled
 
 /** The exports that the YAML names in each handler's file, in a fixed order. */
 function exportsByFile(project: Project): Map<string, Set<string>> {
-  const handlers = hostFunctions(project).flatMap(({ handler }) => handler ?? []);
+  const handlers = [...hostFunctions(project).flatMap(({ handler }) => handler ?? []), ...toolExports(project)];
   const byFile = new Map<string, Set<string>>();
   for (const handler of handlers.sort((a, b) => compareText(a.file, b.file) || compareText(a.export, b.export)))
     byFile.set(handler.file, (byFile.get(handler.file) ?? new Set<string>()).add(handler.export));

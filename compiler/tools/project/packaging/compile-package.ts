@@ -55,14 +55,16 @@ async function withoutTypes(file: string, source: string, cache: StripCache): Pr
   return code;
 }
 
-/** A module with other specifiers in its static imports. A lexer finds them, since a prompt may hold the same text. */
+/** A module with other specifiers in its imports. A lexer finds them, since a prompt may hold the same text. */
 function withImports(code: string, replace: (specifier: string) => string): string {
   let result = "";
   let done = 0;
   for (const found of parse(code)[0]) {
-    if (found.type !== "static") continue;
-    result += code.slice(done, found.start - 1) + JSON.stringify(replace(found.specifier));
-    done = found.end + 1;
+    if (!("specifier" in found) || typeof found.specifier !== "string") continue;
+    // Only a dynamic import's range includes its quotes.
+    const quote = Number(found.type !== "dynamic");
+    result += code.slice(done, found.start - quote) + JSON.stringify(replace(found.specifier));
+    done = found.end + quote;
   }
   return result + code.slice(done);
 }

@@ -1,11 +1,10 @@
 // Turns the input schema of a source's tool into one that every provider takes.
 
-import { isObject, type JsonObject, type JsonValue } from "../../../runtime/contract/json.js";
-import { portableKeys } from "../../../runtime/schema/portable-keys.js";
-import { isAnnotation, resolveReference, SCHEMA_MAPS, SUBSCHEMAS } from "../../../runtime/schema/structure.js";
-import { digits, quote } from "../../diagnostics/wording.js";
-import type { Schema } from "../../model/ir.js";
-import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../../model/limits.js";
+import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../contract/json.js";
+import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../contract/limits.js";
+import { shorten } from "../support/text.js";
+import { portableKeys } from "./portable-keys.js";
+import { isAnnotation, resolveReference, SCHEMA_MAPS, SUBSCHEMAS } from "./structure.js";
 
 /** Its message completes "The schema of this tool …". */
 export class UnsupportedSchema extends Error {}
@@ -52,11 +51,10 @@ class TooLarge extends UnsupportedSchema {}
  * one type of item. What this leaves out is checked against the source's own schema before each call.
  * With `mayShorten`, a schema that is too large is cut short at its references, as a recursive one is.
  */
-export function toolInput(root: JsonObject, mayShorten = false): Schema {
+export function toolInput(root: JsonObject, mayShorten = false): JsonSchema {
   const schema = unrolled(root, mayShorten);
   const combinator = ["anyOf", "oneOf", "allOf"].find((key) => key in schema);
-  if (combinator)
-    throw new UnsupportedSchema(`has ${quote(combinator)} at its root, where providers need a plain object`);
+  if (combinator) throw new UnsupportedSchema(`has \`${combinator}\` at its root, where providers need a plain object`);
   if ((schema.type ?? "object") !== "object") throw new UnsupportedSchema("is not an object, which providers need");
   return { type: "object", properties: {}, ...schema };
 }
@@ -102,7 +100,9 @@ class Conversion {
 
   convert(schema: JsonObject): JsonObject {
     if (++this.#parts > (this.isCut ? this.#maxPartsIfCut : MAX_EXPANDED_FIELDS) || this.#nesting > MAX_NESTING) {
-      throw new TooLarge(`has over ${digits(MAX_EXPANDED_FIELDS)} parts or ${MAX_NESTING} levels when written out`);
+      throw new TooLarge(
+        `has over ${MAX_EXPANDED_FIELDS.toLocaleString("en")} parts or ${MAX_NESTING} levels when written out`,
+      );
     }
     this.#nesting++;
     const own = this.#withUniformItems(withNumericBounds(Object.fromEntries(this.#keywords(schema))));
@@ -135,7 +135,7 @@ class Conversion {
   *#keywords(schema: JsonObject): Generator<[string, JsonValue]> {
     for (const [key, value] of Object.entries(schema)) {
       if (DROPPED.has(key) || (key === "description" && value === null)) continue;
-      if (WELL_FORMED.get(key)?.(value) === false) throw new UnsupportedSchema(`has a malformed ${quote(key)}`);
+      if (WELL_FORMED.get(key)?.(value) === false) throw new UnsupportedSchema(`has a malformed \`${key}\``);
       const before = this.#approximations;
       const converted = this.#keyword(key, value);
       // Under these keywords, an approximate part could make the whole refuse a valid value.
@@ -212,5 +212,5 @@ function referenced(root: JsonObject, reference: string): JsonObject {
   const target: unknown = resolveReference(reference, root);
   if (typeof target === "boolean") return target ? {} : { not: {} };
   if (isObject(target)) return target;
-  throw new UnsupportedSchema(`refers to ${quote(reference)}, which is not a part of it`);
+  throw new UnsupportedSchema(`refers to \`${shorten(reference, 100)}\`, which is not a part of it`);
 }

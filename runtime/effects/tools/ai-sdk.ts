@@ -1,0 +1,141 @@
+// Runs an AI SDK tool by its own rules. It is in every bundle, since any agent's `requestFunctions` may give one.
+
+import type { FilePart } from "../../api/models.js";
+import type { RunContext } from "../../api/options.js";
+import type { AiSdkTool } from "../../contract/ai-sdk.js";
+import type { JsonObject, JsonSchema, JsonValue } from "../../contract/json.js";
+import type { Shown } from "../../core/call-state.js";
+import { outsideSchema } from "../../schema/patterns.js";
+import { validate } from "../../schema/validate.js";
+import { copy } from "../../support/json.js";
+import { asText } from "../../support/text.js";
+import { describeError, propertiesOf } from "../../support/unknown.js";
+import { fileSource } from "../model/reply.js";
+import type { HostCode, Tool } from "./toolbox.js";
+
+interface Parsed {
+  readonly value?: unknown;
+  readonly issues?: readonly { readonly message: string; readonly path?: readonly unknown[] }[];
+  readonly error?: Parsed & { readonly cause?: Parsed["issues"] };
+}
+
+/** A Standard Schema, or the result of the AI SDK's `jsonSchema()` or `zodSchema()`. */
+interface GivenSchema {
+  readonly "~standard"?: GivenSchema & { readonly jsonSchema?: { input(options: object): JsonSchema } };
+  readonly jsonSchema?: unknown;
+  validate?(value: unknown): Parsed | PromiseLike<Parsed>;
+}
+
+export interface OwnSchema {
+  /** Undefined for a library that cannot describe its schemas. */
+  readonly json: JsonSchema | undefined;
+  /** The value with its defaults and transforms applied. What it throws becomes the call's error result. */
+  parse(value: unknown): Promise<unknown>;
+}
+
+export async function readSchema(given: unknown = { jsonSchema: { type: "object" } }): Promise<OwnSchema> {
+  // A function is a lazy schema, unless it is one of ArkType's.
+  const schema = (typeof given === "function" && !("~standard" in given) ? given() : given) as GivenSchema;
+  const standard = schema["~standard"];
+  const described = standard ? standard.jsonSchema?.input({ target: "draft-07" }) : await schema.jsonSchema;
+  const json = described ? outsideSchema({ ...described, $schema: undefined }) : undefined;
+  return {
+    json,
+    async parse(value) {
+      const parsed = await (standard ?? schema).validate?.(copy(value));
+      const { error } = parsed ?? {};
+      const checked = parsed ? undefined : validate(json ?? {}, value, "model");
+      const problems =
+        (parsed?.issues ?? error?.issues)
+          ?.map(
+            ({ path = [], message }) => `${path.map((step) => propertiesOf(step).key ?? step).join(".")}: ${message}`,
+          )
+          .join("; ") ?? (error ? describeError(error) : checked?.ok === false ? checked.problems : undefined);
+      if (problems !== undefined) throw new Error(`Invalid arguments: ${problems}`);
+      return (parsed ?? (checked as Parsed)).value;
+    },
+  };
+}
+
+export function descriptionOf({ description }: AiSdkTool, { context }: RunContext): string | undefined {
+  return typeof description === "function" ? description({ context } as never) : description;
+}
+
+/** What `toModelOutput` gave, as a result and the files that go with it. */
+function shownOutput(output: unknown): Shown {
+  const { type, value = "Denied.", reason = value } = propertiesOf(output);
+  if (/^e/.test(`${type}`)) return { shown: { error: asText(reason) } };
+  if (type !== "content") return { shown: { value: copy(value) as JsonValue } };
+  const files: FilePart[] = [];
+  const lines = (value as unknown[]).map((part) => {
+    const {
+      type,
+      text,
+      data,
+      url,
+      mediaType = /image/.test(`${type}`) ? "image/*" : "application/pdf",
+    } = propertiesOf(part);
+    if (!(data ?? url) || propertiesOf(data).reference)
+      return text ?? propertiesOf(data).text ?? `[${type}, not shown]`;
+    if (propertiesOf(data).type === "text") return propertiesOf(data).text;
+    files.push({ type: "file", mediaType: `${mediaType}`, ...fileSource(data ?? part) });
+    return `[${mediaType}, attached]`;
+  });
+  return { shown: { value: lines.join("\n") }, files };
+}
+
+/** The parts of a `Tool` that an AI SDK tool decides. `bound` is the host's handler, which stands in for `execute`. */
+export function ownRules(tool: AiSdkTool, { parse }: OwnSchema, bound?: HostCode): Partial<Tool> {
+  const {
+    type,
+    id,
+    args,
+    execute,
+    needsApproval,
+    toModelOutput,
+    strict = false,
+    inputExamples,
+    providerOptions,
+  } = tool;
+  const callOwn = async (own: (input: never, options: never) => unknown, given: JsonObject, ctx: RunContext) => {
+    const context = tool.contextSchema ? await (await readSchema(tool.contextSchema)).parse(ctx.context) : ctx.context;
+    const options = {
+      toolCallId: ctx.idempotencyKey,
+      abortSignal: ctx.signal,
+      messages: ctx.messages,
+      context,
+      experimental_context: context,
+    };
+    const input = await parse(given);
+    ctx.signal.throwIfAborted();
+    return own.call(tool, input as never, options as never);
+  };
+  return {
+    // The stored arguments are the model's, so each attempt parses them afresh and no transform is applied twice.
+    input: { type: "object" },
+    check: (given) => parse(given).then(() => given),
+    asks: needsApproval ? (given, ctx) => needsApproval === true || callOwn(needsApproval, given, ctx) : undefined,
+    async handler(given, ctx) {
+      if (bound) return parse(given).then(() => bound(given, ctx));
+      if (!execute) throw new Error("This tool has no execute function.");
+      let result = await callOwn(execute, given, ctx);
+      if (Symbol.asyncIterator in propertiesOf(result)) {
+        const steps = result as AsyncIterable<unknown>;
+        result = undefined;
+        for await (result of steps) ctx.signal.throwIfAborted();
+      }
+      return result;
+    },
+    present:
+      toModelOutput &&
+      (async (output, call) =>
+        shownOutput(await toModelOutput({ toolCallId: call.id, input: await parse(call.arguments), output } as never))),
+    offer: (spec) =>
+      type === "provider" ? { type, id, name: spec.name, args } : { ...spec, strict, inputExamples, providerOptions },
+  };
+}
+
+/** Whether the provider runs a tool itself, unless the host binds a handler. */
+export function runsAtProvider({ type, execute }: AiSdkTool): boolean {
+  return type === "provider" && !execute;
+}

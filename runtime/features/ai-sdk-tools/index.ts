@@ -1,0 +1,124 @@
+// Loads the AI SDK tools that an agent's YAML names, and puts each one's own description, schema and rules in its entry.
+
+import { AgentError } from "../../api/errors.js";
+import type { RunContext } from "../../api/options.js";
+import type { AiSdkTool } from "../../contract/ai-sdk.js";
+import type { FunctionDefinition, SourceFunctionDefinition, ToolExport } from "../../contract/definition.js";
+import { isObject, type JsonObject, type JsonValue } from "../../contract/json.js";
+import { descriptionOf, type OwnSchema, ownRules, readSchema, runsAtProvider } from "../../effects/tools/ai-sdk.js";
+import { lookUp, type Tool, type Toolbox } from "../../effects/tools/toolbox.js";
+import { portableKeys, withOriginalKeys } from "../../schema/portable-keys.js";
+import { canonical } from "../../schema/structure.js";
+import { toolInput } from "../../schema/tool-schema.js";
+import { copy } from "../../support/json.js";
+import { describeError, propertiesOf } from "../../support/unknown.js";
+import type { Feature } from "../registry.js";
+import { aiSdkToolsView } from "./view.js";
+
+type ExportEntry = SourceFunctionDefinition & { readonly source: ToolExport };
+
+/** An agent's toolbox is made once, unless a description is a function of the context. */
+const loaded = new WeakMap<Toolbox, Toolbox>();
+
+/** Anthropic's package reports a call of a tool that the client runs under Anthropic's name, whatever it was given. */
+function providerName(id = ""): string | undefined {
+  const editor = /^anthropic\.text_editor_(\d+)/.exec(id)?.[1];
+  if (editor) return editor < "20250429" ? "str_replace_editor" : "str_replace_based_edit_tool";
+  return /^anthropic\.(bash|computer|memory)_/.exec(id)?.[1];
+}
+
+/** The given value, with the fields that only the parsed one has. */
+function withAdded(given: JsonValue, parsed: JsonValue | undefined): JsonValue {
+  if (Array.isArray(given) && Array.isArray(parsed)) return given.map((item, index) => withAdded(item, parsed[index]));
+  if (!isObject(given) || !isObject(parsed)) return given;
+  const own = Object.entries(given).map(([name, field]) => [name, withAdded(field, parsed[name])]);
+  return { ...parsed, ...Object.fromEntries(own.filter(([name]) => Object.hasOwn(parsed, `${name}`))) };
+}
+
+/**
+ * The arguments with their defaults and without the fields that the schema drops, so that a person approves what will run
+ * and a default such as the time is the same on a retry. Where that would change what they parse to, they stay as given.
+ */
+async function settled({ parse }: OwnSchema, given: JsonObject): Promise<JsonObject> {
+  const parsed = await parse(given);
+  try {
+    const filled = withAdded(given, copy(parsed) as JsonValue) as JsonObject;
+    return canonical(copy(await parse(filled))) === canonical(copy(parsed)) ? filled : given;
+  } catch {
+    return given;
+  }
+}
+
+async function loadTool(
+  declared: Tool,
+  entry: ExportEntry,
+  { agent }: Toolbox,
+  ctx: RunContext,
+): Promise<[Tool, AiSdkTool]> {
+  const { source, namespace, name } = entry;
+  const [tool, asSchema] = await source.load();
+  if (!("inputSchema" in propertiesOf(tool))) throw new Error("it is not an AI SDK tool");
+  const bound = declared.handler ?? lookUp(agent.options.functions, namespace, name);
+  const isProviders = !bound && runsAtProvider(tool);
+  if (isProviders && (entry.approval || entry.inputs || tool.needsApproval || agent.definition.steps))
+    throw new Error("it runs at the provider, so it cannot take an approval or inputs, or be a step");
+  if (!bound && !tool.execute && (source.needsHandler || !isProviders)) {
+    const message = `${source.name} has no execute, so ${agent.definition.name} needs a function for functions.${declared.name} in the options.`;
+    throw new AgentError("missing-handler", message);
+  }
+  const own = await readSchema(asSchema?.(tool.inputSchema as never) ?? tool.inputSchema);
+  // A provider describes its own tools to the model. Where a library cannot describe a schema, its types stand in.
+  const json = tool.type === "provider" ? undefined : (own.json as JsonObject | undefined);
+  const schema: OwnSchema = json
+    ? { json, parse: (args) => own.parse(withOriginalKeys(json, args as JsonValue)) }
+    : own;
+  const input = json && { additionalProperties: false, ...toolInput(json) };
+  const description = (!entry.overridesDescription && descriptionOf(tool, ctx)) || entry.description;
+  const completed: Tool = {
+    ...declared,
+    ...ownRules(tool, schema, bound),
+    entry: {
+      ...entry,
+      description,
+      input: input ?? entry.input,
+      ...(tool.type === "provider" && { alwaysInclude: true }),
+    },
+    // What is parsed has the schema's own keys, which must not get among the model's.
+    ...(portableKeys(json ?? {}).size === 0 && { check: (args) => settled(schema, args) }),
+  };
+  return [completed, tool];
+}
+
+function isExport(entry: FunctionDefinition): entry is ExportEntry {
+  return "source" in entry && "load" in entry.source;
+}
+
+async function completeToolbox(declared: Toolbox, ctx: RunContext): Promise<Toolbox> {
+  const tools = new Map(declared.tools);
+  const entries = new Map<FunctionDefinition, FunctionDefinition>();
+  let isConstant = true;
+  for (const tool of new Set(declared.tools.values())) {
+    const { entry } = tool;
+    if (!isExport(entry)) continue;
+    const [completed, own] = await loadTool(tool, entry, declared, ctx).catch((cause: unknown) => {
+      if (cause instanceof AgentError) throw cause;
+      const message = `The tool ${tool.name} (${entry.source.name}) cannot be used: ${describeError(cause)}`;
+      throw new AgentError("invalid-options", message, { cause });
+    });
+    const alias = providerName(own.id);
+    if (alias && !tools.has(alias)) tools.set(alias, completed);
+    tools.set(tool.name, completed).set(tool.wireName, completed);
+    entries.set(entry, completed.entry);
+    isConstant &&= typeof own.description !== "function";
+  }
+  const functions = (declared.definition.functions ?? []).map((entry) => entries.get(entry) ?? entry);
+  const toolbox = { ...declared, definition: { ...declared.definition, functions }, tools };
+  if (isConstant) loaded.set(declared, toolbox);
+  return toolbox;
+}
+
+export const aiSdkTools: Feature = {
+  ...aiSdkToolsView,
+  builtIns: {},
+  completeToolbox: async (declared, ctx) => loaded.get(declared) ?? completeToolbox(declared, ctx),
+};

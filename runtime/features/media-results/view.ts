@@ -1,0 +1,4 @@
+import type { FeatureView } from "../../contract/definition.js";
+
+/** Media in results adds no tool and no instructions. */
+export const mediaResultsView: FeatureView = { tools: () => [] };
