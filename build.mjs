@@ -1,5 +1,6 @@
 // Builds dist/: one module and one declaration file for each source file, and a bundle for the fastest commands.
 import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { createRequire } from "node:module";
 import os from "node:os";
@@ -36,6 +37,18 @@ async function precompileValidators() {
     export const schemaErrors = (kind, data) => (validators[kind](data) ? [] : validators[kind].errors);`;
   const outfile = "dist/compiler/syntax/validators.js";
   await build({ stdin: { contents, resolveDir: "." }, bundle: true, format: "esm", minify: true, outfile });
+}
+
+/** Ties the entries of a project's build cache to exactly this code. */
+function stampCache() {
+  const hash = createHash("sha256");
+  for (const file of fs.readdirSync("dist", { recursive: true }).sort())
+    if (file.endsWith(".js")) hash.update(fs.readFileSync(path.join("dist", file)));
+  const stamp = `${require("./package.json").version} ${require("yaml/package.json").version} ${hash.digest("hex")}`;
+  const file = "dist/compiler/tools/project/disk-cache.js";
+  const [before, after] = fs.readFileSync(file, "utf8").split('"unstamped"');
+  if (after === undefined) throw new Error(`${file} has no place for its stamp.`);
+  fs.writeFileSync(file, before + JSON.stringify(stamp) + after);
 }
 
 async function bundleCli() {
@@ -99,5 +112,6 @@ async function writeCodeCache() {
 
 transpile();
 await precompileValidators();
+stampCache();
 await bundleCli();
 await writeCodeCache();

@@ -4,7 +4,6 @@ import type { PartialModel } from "./analysis/partial-model.js";
 import type { FactLog } from "./diagnostics/facts.js";
 import { type Diagnostic, hasErrors, Reporter } from "./diagnostics/reporter.js";
 import { emit } from "./emit/emit.js";
-import type { BuildCache } from "./model/build-cache.js";
 import type { Project } from "./model/ir.js";
 import { compareText } from "./model/paths.js";
 import { asTree, realPathOf, type SourceFiles, type SourceTree } from "./model/source-tree.js";
@@ -14,8 +13,6 @@ import { parseConfig, parseProject } from "./syntax/parse.js";
 export interface CompileOptions extends AnalysisOptions {
   /** Spares a second compilation the parsing of files that have not changed. */
   readonly cache?: ParseCache | undefined;
-  /** Spares another process the slowest work. */
-  readonly buildCache?: BuildCache | undefined;
 }
 
 export interface CheckResult {

@@ -1,6 +1,7 @@
 import { Reporter } from "../diagnostics/reporter.js";
 import type { Locatable } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
+import type { BuildCache } from "../model/build-cache.js";
 import { defined, type NamedType, type Project, type SharedModule } from "../model/ir.js";
 import { agentExports } from "../model/naming.js";
 import { compareText } from "../model/paths.js";
@@ -29,6 +30,8 @@ import { TypeScope } from "./types/type-scope.js";
 export interface AnalysisOptions extends HandlerOptions {
   /** Leaves out the skills that cannot be read, in place of reporting them. A commit may not hold those that are installed. */
   readonly allowMissingSkills?: boolean | undefined;
+  /** Spares another process the slowest work. */
+  readonly buildCache?: BuildCache | undefined;
 }
 
 const byName = (a: { name: string }, b: { name: string }): number => compareText(a.name, b.name);
@@ -109,7 +112,7 @@ export function analyser(
     const { scope: projectTypes, types } = typesOf(...parsed.types);
     const readers = {
       mcp: new McpReader(parsed, config, reporter),
-      api: new ApiReader(parsed, config, tree, reporter),
+      api: new ApiReader(parsed, config, tree, reporter, options.buildCache),
     };
     const sources = new ToolSources(readers, reporter);
     now = { parsed, projectTypes, analysis: { ...lasting, sources } };

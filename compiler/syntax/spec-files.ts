@@ -4,7 +4,7 @@ import { posix } from "node:path";
 import { describeError } from "../../runtime/support/unknown.js";
 import { type Diagnostic, hasErrors, Reporter } from "../diagnostics/reporter.js";
 import { type Locatable, type Source, wholeFile } from "../diagnostics/source.js";
-import type { BuildCache } from "../model/build-cache.js";
+import { type BuildCache, cachedData } from "../model/build-cache.js";
 import { MAX_ALIASES, MAX_SPEC_BYTES } from "../model/limits.js";
 import { type ResolvedPath, resolvePath } from "../model/paths.js";
 import type { FileContent, SourceTree } from "../model/source-tree.js";
@@ -15,9 +15,12 @@ import { readYaml } from "./yaml.js";
 export interface SpecFile {
   readonly path: string;
   readonly content: FileContent;
-  /** Undefined when it cannot be read, which `diagnostics` then explains. */
-  readonly data: unknown;
+  /** Stands for its content in the keys of a `BuildCache`. */
+  readonly digest: string;
+  /** Why it cannot be read. Empty if it can. */
   readonly diagnostics: readonly Diagnostic[];
+  /** Parsed on first use, which a build whose results are all cached never comes to. */
+  data(): unknown;
   /** The other files that its `$ref`s name, from the project's root. */
   readonly references: readonly string[];
 }
@@ -69,36 +72,48 @@ export function specSource(
   return decode(path, content, reporter, MAX_SPEC_BYTES);
 }
 
-/** YAML is a hundred times slower to parse than JSON, so `cache` keeps it as JSON. */
 export function readSpecFile(path: string, content: FileContent, cache: BuildCache): SpecFile {
   const reporter = new Reporter();
-  const isJson = /\.json$/i.test(path);
-  const json = isJson
-    ? specSource({ path, content }, reporter)?.text
-    : cache.text("yaml-as-json", content, () => asJson(specSource({ path, content }, reporter), reporter));
-  let data: unknown;
-  try {
-    data = json === undefined ? undefined : JSON.parse(json);
-  } catch (error) {
-    const source = specSource({ path, content }, reporter);
-    const problem = describeError(error).replace(/,? (in JSON )?at position.*|, (\.\.\.)?".*/s, "");
-    reporter.report(
-      "invalid-spec",
-      source ? faultIn(source, error) : wholeFile(path),
-      `This is not JSON: ${problem}.`,
-      {
-        hint: "JSON has no comments, and no comma after a last item. If the file is YAML, end its name with `.yaml`.",
-      },
-    );
-  }
-  const references = Array.from(data === undefined ? [] : (json?.matchAll(OUTER_REFERENCE) ?? []), ([, text = ""]) =>
-    String(JSON.parse(text)),
-  ).flatMap((reference) => {
-    const resolved = isUrl(reference) ? undefined : referencedPath(path, reference);
-    return resolved && "path" in resolved ? resolved.path : [];
+  const digest = cache.digest(content);
+  const source = (): Source | undefined => specSource({ path, content }, reporter);
+  let parsed: { readonly json?: string; readonly data?: unknown } | undefined;
+  const parse = (): NonNullable<typeof parsed> => {
+    if (parsed) return parsed;
+    // YAML is a hundred times slower to parse than JSON, so it is kept as JSON.
+    const json = /\.json$/i.test(path)
+      ? source()?.text
+      : cache.text("spec-json", digest, () => asJson(source(), reporter));
+    try {
+      parsed = json === undefined ? {} : { json, data: JSON.parse(json) };
+    } catch (error) {
+      const problem = describeError(error).replace(/,? (in JSON )?at position.*|, (\.\.\.)?".*/s, "");
+      const faulty = source();
+      reporter.report(
+        "invalid-spec",
+        faulty ? faultIn(faulty, error) : wholeFile(path),
+        `This is not JSON: ${problem}.`,
+        {
+          hint: "JSON has no comments, and no comma after a last item. If the file is YAML, end its name with `.yaml`.",
+        },
+      );
+      parsed = {};
+    }
+    return parsed;
+  };
+  const references = cachedData(cache, "spec-references", [path, digest], () => {
+    const { json } = parse();
+    return json === undefined ? undefined : referencesIn(json, path);
   });
-  const diagnostics = data === undefined ? reporter.diagnostics.filter(({ severity }) => severity === "error") : [];
-  return { path, content, data, diagnostics, references: [...new Set(references)] };
+  const diagnostics = references ? [] : reporter.diagnostics.filter(({ severity }) => severity === "error");
+  return { path, content, digest, diagnostics, data: () => parse().data, references: references ?? [] };
+}
+
+function referencesIn(json: string, path: string): string[] {
+  const written = new Set(Array.from(json.matchAll(OUTER_REFERENCE), ([, text = ""]) => String(JSON.parse(text))));
+  const resolved = [...written]
+    .filter((reference) => !isUrl(reference))
+    .map((reference) => referencedPath(path, reference));
+  return [...new Set(resolved.flatMap((target) => ("path" in target ? target.path : [])))];
 }
 
 function asJson(source: Source | undefined, reporter: Reporter): string | undefined {

@@ -1,5 +1,5 @@
 // Providers refuse a tool whose schema has a key such as `$filter`. The compiler renames those keys for the model, and
-// the MCP client renames them back. Both derive the names from the locked schema, so nothing more has to be stored.
+// a tool source renames them back. Both derive the names from the source's schema, so nothing more has to be stored.
 
 import { isObject, type JsonValue } from "../contract/json.js";
 import { propertiesOf } from "../support/unknown.js";
@@ -21,12 +21,14 @@ export function portableKeys(root: Keywords): Map<string, string> {
   for (const schema of schemas) {
     if (!isRecord(schema)) continue;
     for (const key of Object.keys(propertiesOf(schema.properties))) keys.add(key);
-    const parts = [
-      ...SUBSCHEMAS.flatMap((keyword) => schema[keyword]),
-      ...SCHEMA_MAPS.flatMap((keyword) => Object.values(propertiesOf(schema[keyword]))),
-      typeof schema.$ref === "string" && resolveReference(schema.$ref, root),
-    ];
-    for (const part of parts) schemas.add(part);
+    for (const keyword in schema) {
+      const value = schema[keyword];
+      if (keyword === "$ref" && typeof value === "string") schemas.add(resolveReference(value, root));
+      if (typeof value !== "object" || value === null) continue;
+      if (SUBSCHEMAS.includes(keyword) && !Array.isArray(value)) schemas.add(value);
+      else if (SUBSCHEMAS.includes(keyword) || SCHEMA_MAPS.includes(keyword))
+        for (const part of Object.values(value)) schemas.add(part);
+    }
   }
   const names = new Map<string, string>();
   for (const key of [...keys].filter((key) => !PORTABLE_KEY.test(key)).sort()) {

@@ -14,7 +14,9 @@ const FILES = {
   "agentc.yaml": {
     models: { local: { provider: "openai-compatible", model: "qwen3", baseURL: "http://127.0.0.1:1/v1" } },
     mcpServers: { files: { command: "node" }, unsynced: { command: "node" } },
+    apis: { shop: { spec: "shop.json" } },
   },
+  "shop.json": { openapi: "3.1.0", paths: {} },
   "mcp.lock.json": { format: 1, servers: { files: { tools: [tool("write_file"), tool("read_file")] } } },
   "agents/writer.yaml": { name: "writer", description: "Writes a friendly reply.\nAt length.", signature: "q -> r" },
   "agents/critic.yaml": { name: "critic", description: "Finds [faults](x).", signature: "q -> r" },
@@ -53,6 +55,7 @@ describe("completion", () => {
     ["a.yaml", `${HEAD}functions:\n  - mcp: files\n    only:\n      - ‸`, ["read_file", "write_file"]],
     ["a.yaml", `${HEAD}functions:\n  - mcp: files\n    approval:\n      - ‸`, ["read_file", "write_file"]],
     ["a.yaml", `${HEAD}functions:\n  - mcp: unsynced\n    only:\n      - ‸`, []],
+    ["a.yaml", `${HEAD}functions:\n  - api: ‸`, ["shop"]],
     ["m.module.yaml", "namespace: m\nfunctions:\n  - agent: ‸", AGENTS],
     ["a.test.yaml", "agent: ‸", AGENTS],
   ])("in %s, %j", async (file, text, names) => {
@@ -95,6 +98,7 @@ describe("snippets", () => {
   const BLANKS: Record<string, string> = {
     "New shared function": "email.send",
     "New MCP entry": "files",
+    "New API entry": "shop",
     "New module reference": "email",
   };
   const CONFIG = "mcpServers: { files: { command: node } }\n";

@@ -4,9 +4,7 @@ import { readdirSync } from "node:fs";
 import { buildSync } from "esbuild";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { VERSION } from "../../compiler/tools/project/disk-cache.js";
 import { Rebuilder, Watcher } from "../../compiler/tools/project/watcher.js";
-import manifest from "../../package.json" with { type: "json" };
 import { createProject } from "../support/project.js";
 import { document, parameter, shopFiles, string } from "./support.js";
 
@@ -22,14 +20,13 @@ const shopProject = (files = {}) =>
   });
 
 test("the cache changes no output, survives damage, and is not trusted by --check", () => {
-  expect(VERSION).toBe(manifest.version);
   const project = shopProject();
   const built = () => {
     expect(project.agentc(["build"])).toMatchObject({ status: 0, stderr: "" });
     return project.read("generated/apis.ts");
   };
   const cold = built();
-  const [name] = readdirSync(project.at(".agentc/cache"));
+  const name = readdirSync(project.at(".agentc/cache")).find((file) => file.startsWith("api-request"));
   const entry = `.agentc/cache/${name}`;
   expect(built()).toBe(cold);
 
@@ -40,6 +37,10 @@ test("the cache changes no output, survives damage, and is not trusted by --chec
   project.write({ [entry]: `${createHash("sha256").update(`${name}\n${forged}`).digest("hex")}\n${forged}` });
   expect(built()).toContain("/forged");
   expect(project.agentc(["build", "--check"]).stderr).toContain("stale-output");
+
+  project.write({ "note.json": parameter("remark", "query") });
+  expect(built()).toContain("remark");
+  project.write({ "note.json": parameter("note", "query", { schema: string }) });
 
   project.remove(".agentc");
   project.write({ ".agentc": "A file is in the cache's way." });

@@ -157,6 +157,7 @@ test.each([
   [shopFiles('{\n"openapi": "3.0.0",\n"paths": nothing, "info": {}}'), "invalid-spec shop.json:3 This is not JSON"],
   [{ ...shopFiles({}, {}, { spec: "a.yaml" }), "a.yaml": "openapi: 3.0.0\n\tpaths: {}" }, "yaml-syntax a.yaml:2"],
   [shopFiles(Buffer.from("{}", "utf16le")), "invalid-encoding shop.json:1"],
+  [shopFiles(document({ "/": { GET: {} } })), "`GET` is not in lower case"],
   [shopFiles(getting({}, "/{id}")), "does not declare its path parameter `id`"],
   [shopFiles(getting({ parameters: [{ name: "a", in: "body" }] })), "`a` has no valid `in`"],
   [shopFiles(getting({ parameters: [parameter("a", "query", { style: "label" })] })), "`label` is not a `style`"],

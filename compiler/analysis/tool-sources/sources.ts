@@ -5,7 +5,7 @@ import { fingerprint, portableKeys } from "../../../runtime/schema/portable-keys
 import { toolInput, UnsupportedSchema } from "../../../runtime/schema/tool-schema.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
-import { fieldsOf, type Project } from "../../model/ir.js";
+import { fieldsOf, type Project, type Schema } from "../../model/ir.js";
 import { compareText } from "../../model/paths.js";
 import {
   READ_OUTPUT,
@@ -33,6 +33,8 @@ export interface OfferedTool {
 export interface ReadTool {
   readonly description: string | undefined;
   readonly declared: ToolSchemas;
+  /** `toolInput` of its schema, from a source that converts that itself. */
+  readonly input?: Schema;
   readonly readOutput?: () => JsonObject | undefined;
 }
 
@@ -175,8 +177,7 @@ export class ToolSources {
     try {
       const read = offered.read();
       if (!read) return undefined;
-      const { description, declared, readOutput } = read;
-      const input = toolInput(declared.inputSchema, offer.kind === "api");
+      const { description, declared, input = toolInput(declared.inputSchema), readOutput } = read;
       used.tools.set(name, {
         name,
         description: description?.trim() ? description : name,

@@ -4,26 +4,40 @@ import type { BuildCache } from "../../model/build-cache.js";
 import type { FileContent } from "../../model/source-tree.js";
 import { LOCAL_FOLDER, localFolder, replaceFile } from "./disk.js";
 
-/** A test holds this to package.json, which the bundled commands cannot import. */
-export const VERSION = "0.2.0";
+/** build.mjs puts the package's version and a hash of its code here, so that no other code's results are used. */
+const CODE_STAMP = "unstamped";
 
 const CACHE_FOLDER = "cache";
 
-/** When the entries outgrow this, the oldest go. */
+/** When the entries outgrow either of these, the oldest go. */
 const MOST_BYTES = 200 * 2 ** 20;
+const MOST_ENTRIES = 10_000;
+
+/** Pruning reads the whole folder, so it follows only the first write and then every so many. */
+const WRITES_PER_PRUNING = 1_000;
 
 /**
- * A `BuildCache` in the project's `.agentc/cache/`. An entry is named by a hash of its input and of this package's version,
- * and starts with a hash of its name and text. So one that is missing, damaged or cannot be written only costs time.
+ * A `BuildCache` in the project's `.agentc/cache/`. An entry is named by a hash of its key, and starts with a hash of its
+ * name and text. So one that is missing, damaged or cannot be written only costs time.
  */
 export function diskCache(root: string): BuildCache {
+  const folder = path.join(root, LOCAL_FOLDER, CACHE_FOLDER);
+  let writes = 0;
+  const write = (name: string, text: string): void => {
+    if (!fs.existsSync(folder)) fs.mkdirSync(path.join(localFolder(root), CACHE_FOLDER));
+    // Pruning removes files, so no link may lead it into another folder.
+    if (![path.dirname(folder), folder].every((step) => fs.lstatSync(step).isDirectory())) return;
+    replaceFile(path.join(folder, name), `${hashOf(name, text)}\n${text}`);
+    if (writes++ % WRITES_PER_PRUNING === 0) prune(folder);
+  };
   return {
-    text(kind, input, compute) {
-      const name = `${kind}-${hashOf(VERSION, input)}`;
-      const known = unlessFailing(() => readEntry(path.join(root, LOCAL_FOLDER, CACHE_FOLDER), name));
+    digest: (content) => hashOf("", content),
+    text(kind, key, compute) {
+      const name = `${kind}-${hashOf(CODE_STAMP, key)}`;
+      const known = unlessFailing(() => readEntry(folder, name));
       if (known !== undefined) return known;
       const text = compute();
-      if (text !== undefined) unlessFailing(() => writeEntry(path.join(localFolder(root), CACHE_FOLDER), name, text));
+      if (text !== undefined) unlessFailing(() => write(name, text));
       return text;
     },
   };
@@ -46,19 +60,15 @@ function readEntry(folder: string, name: string): string | undefined {
   return lineEnd > 0 && bytes.toString("latin1", 0, lineEnd) === hashOf(name, content) ? content.toString() : undefined;
 }
 
-function writeEntry(folder: string, name: string, text: string): void {
-  fs.mkdirSync(folder, { recursive: true });
-  // Pruning removes files, so it must not be led into another folder.
-  if (!fs.lstatSync(folder).isDirectory()) return;
-  replaceFile(path.join(folder, name), `${hashOf(name, text)}\n${text}`);
+function prune(folder: string): void {
   const entries = fs
     .readdirSync(folder)
     .map((entry) => ({ file: path.join(folder, entry), stats: fs.lstatSync(path.join(folder, entry)) }))
     .sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs);
   let total = 0;
-  for (const { file, stats } of entries) {
+  for (const [count, { file, stats }] of entries.entries()) {
     total += stats.size;
-    if (total > MOST_BYTES) fs.rmSync(file, { force: true });
+    if (total > MOST_BYTES || count >= MOST_ENTRIES) fs.rmSync(file, { force: true });
   }
 }
 

@@ -60,9 +60,16 @@ export class SpecDocument {
     this.#opened.add(path);
   }
 
+  /** Stands for the content of all its files. */
+  get digest(): string {
+    const paths = new Set([this.path]);
+    for (const path of paths) for (const other of this.#files.get(path)?.references ?? []) paths.add(other);
+    return Array.from(paths, (path) => `${path} ${this.#files.get(path)?.digest ?? "missing"}`).join("\n");
+  }
+
   /** The main file's data. It throws unless that is OpenAPI 3.0 or 3.1. */
   root(): JsonObject {
-    const root = this.#files.get(this.path)?.data;
+    const root = this.#files.get(this.path)?.data();
     if (isObject(root) && root.swagger !== undefined) {
       const hint = "Convert it first, for example with `npx swagger2openapi`.";
       throw new SpecError("This is Swagger 2, and only OpenAPI 3.0 and 3.1 are read.", [root, "swagger"], hint);
@@ -138,7 +145,7 @@ export class SpecDocument {
     for (const file of this.#files.values()) {
       const source = file.content.length <= MOST_BYTES_LOCATED && specSource(file, new Reporter());
       if (!source) continue;
-      for (const [node, parent, key = ""] of nodesOf(file.data))
+      for (const [node, parent, key = ""] of nodesOf(file.data()))
         places.set(node, places.get(parent)?.at(segmentOf(parent, key)) ?? Place.root(source));
     }
     return places;
@@ -154,12 +161,12 @@ export class SpecDocument {
     const file = this.#files.get(resolved.path);
     if (!file) throw refuse("names a file that is not there", "The path is relative to this file.", "missing-file");
     for (const found of file.diagnostics) this.#reporter.add(found);
-    if (file.data === undefined) throw refuse("names a file that cannot be read", "Mend that file first.");
+    if (file.diagnostics.length > 0) throw refuse("names a file that cannot be read", "Mend that file first.");
     if (!this.#opened.has(file.path)) {
       this.#opened.add(file.path);
-      for (const [node] of nodesOf(file.data)) if ("$ref" in node) this.#homes.set(node, file.path);
+      for (const [node] of nodesOf(file.data())) if ("$ref" in node) this.#homes.set(node, file.path);
     }
-    const target = atPointer(file.data, reference.includes("#") ? reference.slice(reference.indexOf("#")) : "#");
+    const target = atPointer(file.data(), reference.includes("#") ? reference.slice(reference.indexOf("#")) : "#");
     if (typeof target === "boolean" || isObject(target)) return target;
     throw refuse("leads nowhere", `${quote(file.path)} has nothing at that place. Case matters.`);
   }

@@ -32,6 +32,13 @@ export function operationsOf(document: SpecDocument): Operation[] {
     if (!path.startsWith("/"))
       throw new SpecError(`The path ${quote(path)} does not start with \`/\`.`, [paths, path], "Put one before it.");
     const item = paths[path] === null ? {} : document.object(paths, path, "a path item");
+    const miscased = Object.keys(item).find((key) => !METHODS.includes(key) && METHODS.includes(key.toLowerCase()));
+    if (miscased !== undefined)
+      throw new SpecError(
+        `The method ${quote(miscased)} is not in lower case.`,
+        [item, miscased],
+        "OpenAPI needs that.",
+      );
     return METHODS.filter((key) => item[key] !== undefined).map((key) => {
       const data = document.object(item, key, "an operation");
       const id = isObject(data.operationId) ? "" : String(data.operationId ?? "").trim();

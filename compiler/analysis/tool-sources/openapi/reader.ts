@@ -1,9 +1,10 @@
 import { isReadMethod } from "../../../../runtime/contract/http-operation.js";
 import { isObject, type JsonObject } from "../../../../runtime/contract/json.js";
-import { UnsupportedSchema } from "../../../../runtime/schema/tool-schema.js";
+import { toolInput, UnsupportedSchema } from "../../../../runtime/schema/tool-schema.js";
 import { propertiesOf } from "../../../../runtime/support/unknown.js";
 import type { Reporter } from "../../../diagnostics/reporter.js";
 import { quote, suggest } from "../../../diagnostics/wording.js";
+import { type BuildCache, cachedData, NO_BUILD_CACHE } from "../../../model/build-cache.js";
 import { defined, type Project } from "../../../model/ir.js";
 import { CONFIG_FILE } from "../../../model/paths.js";
 import type { SourceTree } from "../../../model/source-tree.js";
@@ -30,8 +31,16 @@ export class ApiReader implements SourceReader {
   readonly #offers = new Map<string, Offer | undefined>();
   readonly #place: Place;
   readonly #reporter: Reporter;
+  readonly #cache: BuildCache;
 
-  constructor(project: ParsedProject, config: Config, tree: SourceTree, reporter: Reporter) {
+  constructor(
+    project: ParsedProject,
+    config: Config,
+    tree: SourceTree,
+    reporter: Reporter,
+    cache: BuildCache = NO_BUILD_CACHE,
+  ) {
+    this.#cache = cache;
     this.#place = project.config.place.at("apis");
     this.#reporter = reporter;
     for (const [name, { spec, ...settings }] of config.apis) {
@@ -39,7 +48,8 @@ export class ApiReader implements SourceReader {
       const path = typeof spec === "string" ? this.#specPath(spec, place.at("spec"), tree) : undefined;
       const file = path === undefined ? undefined : project.specs.get(path);
       for (const found of file?.diagnostics ?? []) reporter.add(found);
-      const document = file?.data === undefined ? undefined : new SpecDocument(file.path, project.specs, reporter);
+      const document =
+        !file || file.diagnostics.length > 0 ? undefined : new SpecDocument(file.path, project.specs, reporter);
       this.#offers.set(name, document && this.#offer(name, { place, settings, document }));
     }
   }
@@ -74,41 +84,60 @@ export class ApiReader implements SourceReader {
     return undefined;
   }
 
+  /** Each step is cached by itself, so that a build with nothing new to convert never parses the document. */
   #offer(name: string, api: Api): Offer | undefined {
     const { settings, document } = api;
+    const digest = this.#cache.digest(document.digest);
     const given: HostValues = {
-      headers: new Set(Object.keys(propertiesOf(settings.headers)).map((header) => header.toLowerCase())),
-      query: new Set(new URLSearchParams(/\?(.*)/.exec(String(settings.baseURL))?.[1]).keys()),
+      headers: Object.keys(propertiesOf(settings.headers)).map((header) => header.toLowerCase()),
+      query: [...new URLSearchParams(/\?(.*)/.exec(String(settings.baseURL))?.[1]).keys()],
     };
-    const tools = this.#reporting(document, () => operationsOf(document))?.map(
-      (operation): OfferedTool => ({
-        name: operation.name,
-        tags: operation.tags,
-        onlyReads: isReadMethod(operation.method),
-        read: () => this.#reporting(document, () => this.#read(operation, api, given), operation),
-      }),
+    let operations: Operation[] | undefined;
+    const all = (): Operation[] => {
+      operations ??= operationsOf(document);
+      return operations;
+    };
+    const listed = cachedData(this.#cache, "api-operations", [digest], () =>
+      this.#reporting(document, () => all().map(({ name, method, tags }) => ({ name, method, tags }))),
     );
+    const tools = listed?.map(({ name: id, method, tags }, index): OfferedTool => {
+      const cached = <Data>(kind: string, key: unknown[], work: (operation: Operation) => Data): Data | undefined =>
+        cachedData(this.#cache, kind, [digest, index, ...key], () => {
+          const operation = all()[index];
+          return operation && this.#reporting(document, () => work(operation), operation);
+        });
+      const readOutput = (): JsonObject | undefined =>
+        cached("api-response", [], (operation) => unlessTooLarge(successOf(operation, document).schema)) ?? undefined;
+      const read = (): ReadTool | undefined => {
+        const key = [given, settings.baseURL === undefined];
+        const tool = cached("api-request", key, (operation) => this.#read(operation, api, given));
+        return tool && { ...tool, readOutput };
+      };
+      return { name: id, tags, onlyReads: isReadMethod(method), read };
+    });
     return tools && { kind: "api", name, label: `The API ${quote(name)}`, settings, tools };
   }
 
-  #read(operation: Operation, { place, settings, document }: Api, given: HostValues): ReadTool {
+  #read(operation: Operation, { place, settings, document }: Api, given: HostValues): ReadTool | undefined {
     const { name, twin, data, method, path } = operation;
     if (twin) {
       const both = [`${method} ${path}`, `${twin.method} ${twin.path}`].sort().map(quote).join(" and ");
       throw new SpecError(`${both} share the \`operationId\` ${quote(name)}.`, [data, "operationId"], "Rename one.");
     }
     const server = settings.baseURL === undefined ? serverOf(operation, document.root()) : undefined;
-    if (settings.baseURL === undefined && server === undefined && !place.at("baseURL").isDamaged) {
+    if (settings.baseURL === undefined && server === undefined) {
+      if (place.at("baseURL").isDamaged) return undefined;
       this.#reporter.report("missing-key", place, "This API needs a `baseURL`, since its document gives no address.", {
         hint: 'For example: baseURL: "${SHOP_URL}"',
       });
+      return undefined;
     }
     const { inputSchema, request } = new RequestReader(operation, document).read(given);
-    const { accept, schema } = successOf(operation, document);
+    const { accept } = successOf(operation, document);
     return {
       description: describeOperation(operation),
       declared: { inputSchema, request: { ...request, ...defined({ server, accept }) } },
-      readOutput: () => this.#reporting(document, () => unlessTooLarge(schema), operation),
+      input: toolInput(inputSchema, true),
     };
   }
 
@@ -125,12 +154,12 @@ export class ApiReader implements SourceReader {
   }
 }
 
-/** A result whose schema is too large to convert has no type. */
-function unlessTooLarge(convert: () => JsonObject | undefined): JsonObject | undefined {
+/** A result whose schema is too large to convert has no type, which `null` says in a form that can be cached. */
+function unlessTooLarge(convert: () => JsonObject | undefined): JsonObject | null {
   try {
-    return convert();
+    return convert() ?? null;
   } catch (error) {
-    if (error instanceof UnsupportedSchema) return undefined;
+    if (error instanceof UnsupportedSchema) return null;
     throw error;
   }
 }

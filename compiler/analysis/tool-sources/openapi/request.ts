@@ -64,8 +64,8 @@ interface Argument {
 /** What agentc.yaml already gives each request. Such a parameter is no argument. */
 export interface HostValues {
   /** In lower case. */
-  readonly headers: ReadonlySet<string>;
-  readonly query: ReadonlySet<string>;
+  readonly headers: readonly string[];
+  readonly query: readonly string[];
 }
 
 /** The media types under `content`, each with what is said of it. */
@@ -94,8 +94,8 @@ export class RequestReader {
     const body = data.requestBody && !isReadMethod(method) ? this.#body() : undefined;
     const declared = this.#declaredParameters(path).filter(({ name, in: location }) =>
       location === "header"
-        ? !OWN_HEADER.test(name) && !given.headers.has(name.toLowerCase())
-        : location !== "query" || !given.query.has(name),
+        ? !OWN_HEADER.test(name) && !given.headers.includes(name.toLowerCase())
+        : location !== "query" || !given.query.includes(name),
     );
     const ownNames = new Set(declared.map(({ name }) => name));
     const taken = new Set(body ? [BODY_ARGUMENT] : []);
