@@ -4,6 +4,7 @@ export { createAgent } from "./agent/create-agent.js";
 export { connectPreset } from "./effects/model/preset.js";
 export { aiSdkTools } from "./features/ai-sdk-tools/index.js";
 export { clarification } from "./features/clarification/index.js";
+export { compaction } from "./features/compaction/index.js";
 export { discovery } from "./features/discovery/index.js";
 export { expressions } from "./features/expressions/index.js";
 export { flows } from "./features/flows/index.js";

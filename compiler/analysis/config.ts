@@ -103,11 +103,12 @@ function lowerPreset(
   place: Place,
   reporter: Reporter,
 ): Preset[] {
-  const { provider, model, baseURL, apiKey, stream, api, region, apiVersion, cache, maxRetries } = declared;
+  const { provider, model, baseURL, apiKey, stream, api, region, apiVersion, cache, maxRetries, contextWindow } =
+    declared;
   const settings = checkedObject(declared, place, reporter);
   // The schema requires `input` and `output`, and this copy has its keys in order.
   const price = settings.price as Price | undefined;
-  for (const key of ["provider", "model", "baseURL", "apiKey", "stream"]) delete settings[key];
+  for (const key of ["provider", "model", "baseURL", "apiKey", "stream", "contextWindow"]) delete settings[key];
   for (const key of ["cache", "fallback", "maxRetries", "price"]) delete settings[key];
   for (const [key, takers] of Object.entries(PROVIDER_KEYS)) {
     if (key in settings && provider !== undefined && !takers.includes(provider)) {
@@ -151,6 +152,7 @@ function lowerPreset(
       model,
       settings: unlessBare(settings),
       stream,
+      contextWindow,
       api,
       cache,
       price,

@@ -90,10 +90,12 @@ function agentAdditions({ presets, modules, agents }: Named): Additions {
     }));
   const models = new Map(TIERS.map((name) => [name, TIER_DESCRIPTIONS[name]]));
   for (const { name, model } of presets) models.set(name, model);
+  const modelNames = offering(Array.from(models, ([name, description]) => ({ name, description })));
   return {
     "": { defaultSnippets: snippets.AGENT_SNIPPETS, ...offeringMembers("extends", inheritable, ["without"]) },
     "properties/extends": { allOf: [ref("agentName")] },
-    "properties/model": offering(Array.from(models, ([name, description]) => ({ name, description }))),
+    "properties/model": modelNames,
+    "properties/compaction/properties/model": modelNames,
     "properties/functions": {
       defaultSnippets: [...snippets.ENTRY_SNIPPETS, ...snippets.GROUP_SNIPPETS],
       allOf: [unmixedList()],

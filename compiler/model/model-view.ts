@@ -9,6 +9,7 @@ import {
 import { offeredTools } from "../../runtime/contract/model-view.js";
 import { aiSdkToolsView } from "../../runtime/features/ai-sdk-tools/view.js";
 import { clarificationView } from "../../runtime/features/clarification/view.js";
+import { compactionView } from "../../runtime/features/compaction/view.js";
 import { discoveryView } from "../../runtime/features/discovery/view.js";
 import { expressionsView } from "../../runtime/features/expressions/view.js";
 import { flowsView } from "../../runtime/features/flows/view.js";
@@ -41,6 +42,7 @@ const FEATURES: readonly { name: string; view: FeatureView; isUsed(agent: Parts)
   { name: "skills", view: skillsView, isUsed: ({ settings }) => settings.skills !== undefined },
   { name: "largeValues", view: largeValuesView, isUsed: () => true },
   { name: "clarification", view: clarificationView, isUsed: ({ settings }) => settings.clarification !== false },
+  { name: "compaction", view: compactionView, isUsed: ({ settings }) => settings.compaction !== false },
   { name: "expressions", view: expressionsView, isUsed: usesExpressions, servesFlows: true },
   { name: "flows", view: flowsView, isUsed: ({ flow }) => flow !== undefined, servesFlows: true },
 ];

@@ -38,6 +38,7 @@ export interface Inspection extends Contract {
   readonly skills: readonly { name: string; folder: string; files: string[]; binaryFiles: readonly string[] }[];
   readonly discovery: { readonly enabled: boolean; readonly reason: string };
   readonly largeInputs: { readonly aboveChars: number | false; readonly always: readonly string[] };
+  readonly compaction: false | { readonly model: string; readonly instructions?: string };
   /** With its vars put in, and every other placeholder as it was written. */
   readonly systemPrompt: string;
   readonly tools: readonly ToolSpec[];
@@ -84,6 +85,7 @@ export function inspectAgent(agent: Agent): Inspection {
     })),
     discovery: { enabled: settings.discovery ?? false, reason: agent.discoveryReason },
     largeInputs: { aboveChars: settings.inputChars ?? DEFAULT_INPUT_CHARS, always: settings.contextFields ?? [] },
+    compaction: settings.compaction !== false && { model: "utility", ...settings.compaction },
     systemPrompt: prompt,
     tools,
     size: { promptChars: prompt.length, toolChars: JSON.stringify(tools).length },
@@ -109,7 +111,7 @@ function flowLines({ input, output, context, steps }: FlowInspection): string[] 
   ];
 }
 
-function modelLines({ discovery, largeInputs, size, tools, ...rest }: Inspection): string[] {
+function modelLines({ discovery, compaction, largeInputs, size, tools, ...rest }: Inspection): string[] {
   const total = size.promptChars + size.toolChars;
   const indented = (text: string): string => text.replace(/^(?=.)/gm, "    ");
   const kept = [...largeInputs.always];
@@ -127,6 +129,8 @@ function modelLines({ discovery, largeInputs, size, tools, ...rest }: Inspection
   return [
     `  Size: ${plural(total, "character")}, about ${plural(Math.ceil(total / 4), "token")}, before inputs`,
     `  Discovery: ${discovery.enabled ? "on" : "off"} (${discovery.reason})`,
+    `  Compaction: ${compaction ? `on, with summaries by ${compaction.model}` : "off"}`,
+    ...(compaction && compaction.instructions ? [indented(compaction.instructions.trimEnd())] : []),
     `  Kept out of the prompt: ${kept.join(", ") || "nothing"}`,
     `\n  System prompt (${plural(size.promptChars, "character")})\n${indented(rest.systemPrompt)}`,
     `\n  Tools (${digits(tools.length)}, ${plural(size.toolChars, "character")})\n${indented(toolLines.join("\n"))}`,

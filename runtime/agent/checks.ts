@@ -66,7 +66,7 @@ const AGENT_KEYS = [
 const ROOT_KEYS = [
   ...AGENT_KEYS,
   ...["modules", "agents", "models", "store", "limits", "sharedMiddlewares", "maxRetries", "leaseMs", "env"],
-  ...["telemetry", "stream", "modelTimeoutMs"],
+  ...["telemetry", "stream", "modelTimeoutMs", "contextWindow"],
 ];
 
 const count = { type: "integer", minimum: 0 } as const;
@@ -105,6 +105,7 @@ const OPTION_VALUES = {
   },
   maxRetries: count,
   modelTimeoutMs: { type: "integer", minimum: 1, maximum: MAX_TIMEOUT_MS },
+  contextWindow: positive,
   stream: { type: "boolean" },
   leaseMs: { type: "integer", minimum: 100, maximum: 3_600_000 },
 } as const;
@@ -117,6 +118,7 @@ const MODEL_VALUES = {
     additionalProperties: false,
   },
   cache: { type: "boolean" },
+  contextWindow: positive,
   maxRetries: count,
 } as const;
 
@@ -140,7 +142,7 @@ function checkHooks({ middlewares = [], sharedMiddlewares = [], mcp, apis }: Roo
 
 /** Checks a factory's options, and gives the tree's limits. */
 export function checkedLimits({ options, root: { definition } }: AgentBindings): Limits {
-  const { limits, maxRetries, leaseMs, stream, modelTimeoutMs } = propertiesOf(options);
+  const { limits, maxRetries, leaseMs, stream, modelTimeoutMs, contextWindow } = propertiesOf(options);
   checkKeys(definition.name, options, ROOT_KEYS);
   checkKeys("limits", limits, Object.keys(OPTION_VALUES.limits.properties));
   checkKeys("telemetry", options.telemetry, ["enabled", "recordContent"]);
@@ -158,7 +160,7 @@ export function checkedLimits({ options, root: { definition } }: AgentBindings):
   }
   return {
     ...DEFAULT_LIMITS,
-    ...checkValues({ limits, maxRetries, leaseMs, stream, modelTimeoutMs }, OPTION_VALUES).limits,
+    ...checkValues({ limits, maxRetries, leaseMs, stream, modelTimeoutMs, contextWindow }, OPTION_VALUES).limits,
   };
 }
 

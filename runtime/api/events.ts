@@ -76,6 +76,15 @@ export type EventBody<Output = JsonObject, Tools extends ToolTypes = ToolTypes> 
   | { type: "input-required"; request: InputRequest }
   /** `model` is set when a fallback takes the call. */
   | { type: "retry"; attempt: number; delayMs: number; error: string; model?: string }
+  /** `messages` older messages became a summary, near the `window` or after an `overflow`. The tokens are estimates. */
+  | {
+      type: "compaction";
+      reason: "window" | "overflow";
+      messages: number;
+      tokensBefore: number;
+      tokensAfter: number;
+      contextWindow: number;
+    }
   | { type: "warning"; message: string }
   | { type: "custom"; name: string; data: JsonValue }
   | { type: "finish"; output: Output; usage: Usage };

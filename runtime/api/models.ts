@@ -21,6 +21,7 @@ export interface ConfiguredModel {
   /** `false` sends no prompt cache marks. */
   readonly cache?: boolean | undefined;
   readonly maxRetries?: number | undefined;
+  readonly contextWindow?: number | undefined;
 }
 
 /** A model, or a list in which each takes the calls that those before it could not serve. */

@@ -16,7 +16,7 @@ export interface RunContext<Input = JsonObject, Context = JsonObject> {
   readonly path: Path;
   readonly input: Input;
   readonly context: Context;
-  /** The history that the model gets: all of the transcript, unless `historyRounds` limits it. */
+  /** The history that the model gets: all of the transcript, but for what `historyRounds` or a compaction leaves out. */
   readonly messages: readonly Message[];
   readonly signal: AbortSignal;
   /** The same on every attempt at one call, and different for every other call. */
@@ -127,6 +127,8 @@ export interface TreeOptions<Context, Preset extends string = never> {
   maxRetries?: number;
   /** How long a model may send nothing before the attempt ends and is retried. Default 300,000. */
   modelTimeoutMs?: number;
+  /** The most tokens that a model takes. Near it, older history becomes a summary. Default 128,000, until a refusal. */
+  contextWindow?: number;
   /** `false` asks every model for whole replies. By default they are streamed. */
   stream?: boolean;
   /** How long after its owner's death a session can be taken over. Default 10,000. */

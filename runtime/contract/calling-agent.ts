@@ -6,4 +6,6 @@ export interface CallingAgent {
   /** A persistent child's instance name; otherwise the agent's. */
   readonly name: string;
   readonly path: readonly string[];
+  /** Set when the request is for a summary, and not for the agent's turn. */
+  readonly summary?: { readonly byOwnModel: boolean };
 }

@@ -39,6 +39,8 @@ export interface AgentDefinition {
   readonly maxTurns?: number;
   readonly clarification?: boolean;
   readonly historyRounds?: number;
+  /** `model` is a tier or a preset, and `instructions` add to those for a summary. */
+  readonly compaction?: false | { readonly model?: string; readonly instructions?: string };
   /** Decided at build time, from `functionDiscovery` and `autoUpgrade`. */
   readonly discovery?: boolean;
   /** The features that its YAML uses, in the order of their tools. */
@@ -198,6 +200,8 @@ export interface ModelPreset {
   readonly settings?: JsonObject;
   /** `false` asks the provider for whole replies, for a server that cannot stream. */
   readonly stream?: boolean;
+  /** In tokens. */
+  readonly contextWindow?: number;
   /** Which of OpenAI's two APIs to call. */
   readonly api?: "chat" | "responses";
   /** `false` sends no prompt cache marks. */

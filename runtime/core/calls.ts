@@ -282,7 +282,10 @@ function shareRoom(tx: Transaction, thread: Thread, calls: CallIn<"done">[]): Ca
   if (!large || calls.length === 1) return calls;
   const sizeOf = ({ outcome }: CallIn<"done">): number => asText(toolOutput(outcome).value).length;
   const sized = calls.map((call, index) => ({ call, index, size: sizeOf(call) })).sort((a, b) => b.size - a.size);
-  let excess = sized.reduce((sum, { size }) => sum + size, -Math.max(TURN_RESULT_CHARS, large.maxChars));
+  let excess = sized.reduce(
+    (sum, { size }) => sum + size,
+    -Math.max(large.turnChars ?? TURN_RESULT_CHARS, large.maxChars),
+  );
   for (const { call, index, size } of sized) {
     if (excess <= 0) break;
     const kept = { ...call, outcome: storedOutcome(tx, thread, call.outcome, SMALLEST_KEPT) };

@@ -30,7 +30,7 @@ export interface Effect {
 /** A built-in tool's change to the session. It follows the reducer's rules, and gives the outcome or whom to wait for. */
 export type Transition = (tx: Transaction, thread: Thread, callId: string) => CallOutcome | WaitAction;
 
-/** Takes a flow on, in the transaction that applies an outcome. It follows the reducer's rules. */
+/** Takes a flow on, or stores a compaction, in the transaction that applies an outcome. It follows the reducer's rules. */
 export type Advance = (tx: Transaction, thread: Thread) => void;
 
 /** What to do about a call. */
@@ -83,7 +83,7 @@ export type ThreadOutcome =
   /** `text` is the root's output, where that is one string. */
   | { type: "checked"; output: JsonObject; text?: string }
   /** `cause` is for a caller in this process, and is never stored. */
-  | { type: "failed"; error: Failure; model?: string; usage?: TokenUsage; cause?: unknown }
+  | { type: "failed"; error: Failure; model?: string; usage?: TokenUsage; cause?: unknown; advance?: Advance }
   | { type: "completed" };
 
 /** How an effect of a call ended. */

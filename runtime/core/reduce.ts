@@ -138,6 +138,7 @@ function applyToThread(tx: Transaction, thread: Thread, outcome: ThreadOutcome):
       break;
     case "failed":
       if (outcome.usage) countUsage(tx, thread, outcome.usage, outcome.model);
+      outcome.advance?.(tx, thread);
       failRound(tx, thread, outcome.error);
       break;
     case "completed":

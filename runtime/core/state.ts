@@ -7,6 +7,7 @@ import type { JsonObject, JsonValue } from "../contract/json.js";
 import type { Call, ChildAction } from "./call-state.js";
 import type { FlowState, PinnedFlow } from "./flow-state.js";
 import type { StateIndex } from "./state-index.js";
+import type { Summary } from "./summary.js";
 
 /**
  * One session with its whole tree of agents. Each entry of each table is stored as one record, so a commit stays small.
@@ -25,6 +26,8 @@ export interface Tables {
   inputs: Record<string, JsonObject>;
   /** By `thread/index`. Append-only. */
   messages: Record<string, Entry>;
+  /** By `thread/number`. */
+  summaries: Record<string, Summary>;
   calls: Record<string, Call>;
   /** Results too large for the transcript, by `thread/number`. */
   results: Record<string, JsonValue>;
@@ -60,6 +63,8 @@ export interface Settings {
   context: JsonObject;
   interactive: boolean;
   limits: Limits;
+  /** The context windows that refusals have shown, in tokens, by model. */
+  windows?: Record<string, number>;
 }
 
 export interface Totals {
@@ -153,6 +158,8 @@ export interface RoundConfig {
   maxTurns: number;
   /** The first message to send. */
   historyFrom: number;
+  /** The summary that is sent in place of the messages before it. */
+  summary?: number | undefined;
   /** The rounds from this one up to the round itself are all left out, so that a reader can skip an outage at once. */
   gapFrom?: number;
   /** Reasoning before this message was signed for another prompt, and is left out. */
@@ -172,6 +179,8 @@ export interface RoundConfig {
 /** A result above `maxChars` is stored apart, and the model is pointed to the tool `reader`. */
 export interface LargeResults {
   maxChars: number;
+  /** The room that the results of one turn share, where a small window lowers it. */
+  turnChars?: number;
   reader: string;
 }
 
@@ -291,6 +300,7 @@ export const TABLES = [
   "setups",
   "inputs",
   "messages",
+  "summaries",
   "calls",
   "results",
   "acts",

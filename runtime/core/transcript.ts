@@ -1,6 +1,7 @@
 // A thread's messages: adding them, reading them, and keeping large values out of them.
 
 import type { Message, ToolCallPart, ToolOutput } from "../api/models.js";
+import type { AgentDefinition } from "../contract/definition.js";
 import type { JsonValue, Media } from "../contract/json.js";
 import { FINISH } from "../contract/names.js";
 import { copy, omit } from "../support/json.js";
@@ -12,6 +13,8 @@ import type { Transaction } from "./transaction.js";
 
 /** Starts the names of results that are kept apart. No input's name has a hyphen. */
 export const RESULT_PREFIX = "result-";
+/** Starts the name under which a message that was sent cut short can be read. */
+export const MESSAGE_PREFIX = "message-";
 
 const PREVIEW_CHARS = 500;
 const SHAPE_CHARS = 300;
@@ -45,6 +48,24 @@ export function shownText(
 
 export function entryAt(state: Tables, thread: Thread, index: number): Entry {
   return recordOf(state.messages, `${thread.id}/${index}`);
+}
+
+/** The name under which a model reads the messages that a summary stands for. */
+export function historyName({ input }: AgentDefinition): string {
+  return input.properties?.history === undefined ? "history" : "full-history";
+}
+
+/** What a part says, as text. */
+export function partText(part: Entry["message"]["content"][number]): string {
+  if (part.type === "tool-call") return `${part.toolName}(${JSON.stringify(part.input)})`;
+  if (part.type === "tool-result") return asText(part.output.value);
+  return "text" in part ? part.text : "mediaType" in part ? `[${part.mediaType}]` : "";
+}
+
+/** A message as text for a model to read, without its reasoning. */
+export function messageText({ role, content }: Entry["message"]): string {
+  const parts: Entry["message"]["content"][number][] = content;
+  return parts.map((part) => (part.type === "reasoning" ? "" : `[${role}] ${partText(part)}\n`)).join("");
 }
 
 /** Starts the text that tells a parent of a persistent child's outcome. */

@@ -4,14 +4,18 @@ import type { Message } from "../api/models.js";
 import type { AgentDefinition } from "../contract/definition.js";
 import { replacedRange } from "../core/replaced.js";
 import { configOf, type Ending, type Entry, type Round, recordOf, type State, type Thread } from "../core/state.js";
+import type { Summary } from "../core/summary.js";
 import { entryAt, isNotice, refersToMedia, visibleMessages } from "../core/transcript.js";
 import type { EffectContext, Load } from "./context.js";
 
-/** The messages of an earlier round. Of an `unanswered` one, which failed before any reply, only notices are sent. */
+/**
+ * The messages of an earlier round. Of an `unanswered` one, which failed before any reply, only notices are sent. A
+ * `pinned` one is a round's opening message, which is sent although a summary stands for those around it.
+ */
 export interface EarlierRound {
   readonly from: number;
   readonly to: number;
-  readonly status: Ending["status"] | "unanswered";
+  readonly status: Ending["status"] | "unanswered" | "pinned";
   /** Of a round that was replaced, just the mail is sent that it had from rounds which were not. */
   readonly mail?: readonly string[];
 }
@@ -25,6 +29,13 @@ export interface History {
   readonly start: number;
   /** For `RoundConfig`. */
   readonly gapFrom: number;
+  /** Stands for the messages before `from`. */
+  readonly summary?: Summary | undefined;
+}
+
+/** The first of the round's own messages that no summary stands for. */
+export function ownFrom({ start, summary }: History): number {
+  return Math.max(start, summary?.to ?? 0);
 }
 
 export function range(from: number, to: number): number[] {
@@ -40,6 +51,14 @@ async function loadEntries(load: Load, state: State, thread: Thread, indexes: nu
 export async function loadMessages(load: Load, state: State, thread: Thread, indexes: number[]): Promise<void> {
   const withMedia = (await loadEntries(load, state, thread, indexes)).filter(refersToMedia);
   if (withMedia.length > 0) await load(withMedia.map(({ round }) => `inputs/${thread.id}/${round}`));
+}
+
+/** A summary or, if it was made in a round that has been replaced since, the latest before it that was not. */
+async function loadSummary(load: Load, state: State, thread: Thread, id?: number): Promise<Summary | undefined> {
+  if (id === undefined) return undefined;
+  await load([`summaries/${thread.id}/${id}`]);
+  const summary = recordOf(state.summaries, `${thread.id}/${id}`);
+  return replacedRange(state, summary.epoch) ? loadSummary(load, state, thread, summary.previous) : summary;
 }
 
 /**
@@ -60,18 +79,22 @@ export async function loadHistory(
     if (!state.rounds[key]) await load([`rounds/${key}`]);
     return recordOf(state.rounds, key);
   };
-  const likely = range(Math.max(1, round - historyRounds - 1), thread.round + 1);
-  await load([...(config ? [`setups/${id}/${config.setup}`] : []), ...likely.map((at) => `rounds/${id}/${at}`)]);
   const isPrepared = round === thread.round && thread.step !== "prepare";
-  const floor = isPrepared ? configOf(thread).historyFrom : 0;
+  const wanted = isPrepared || agent.compaction !== false ? config?.summary : undefined;
+  let summary = wanted === undefined ? undefined : await loadSummary(load, state, thread, wanted);
+  const likely = range(Math.max(summary?.round ?? 1, round - historyRounds - 1), thread.round + 1);
+  await load([...(config ? [`setups/${id}/${config.setup}`] : []), ...likely.map((at) => `rounds/${id}/${at}`)]);
+  const floor = summary?.to ?? (isPrepared ? configOf(thread).historyFrom : 0);
   const start = round > thread.round ? thread.messageCount : (await roundAt(round)).firstMessage;
   const earlier: EarlierRound[] = [];
   let room = isPrepared ? round : historyRounds;
   let gapFrom = round;
-  for (let number = round - 1, to = start; to > floor; number--) {
+  for (let number = round - 1, to = start; summary ? number >= summary.round : to > floor; number--) {
     const replaced = thread.kind === "root" && replacedRange(state, number);
     if (replaced) [number] = replaced;
     let { firstMessage: from, ending, config: own, epoch, mail = [] } = await roundAt(number);
+    const isSplit = from < floor;
+    if (isSplit) from = floor;
     if (replaced || replacedRange(state, epoch)) {
       const kept = mail.filter((sent) => !replacedRange(state, sent.epoch)).map(({ text }) => text);
       if (kept.length > 0) earlier.push({ from, to: from, status: "unanswered", mail: kept });
@@ -81,7 +104,7 @@ export async function loadHistory(
     // Format 1 kept no ending for a child's rounds, and a child goes on only from one that has completed.
     const status = ending?.status ?? "completed";
     const entries = status === "failed" ? await loadEntries(load, state, thread, range(from, to)) : undefined;
-    if (entries ? entries.some(({ message }) => message.role === "assistant") : from < to) {
+    if (isSplit || (entries ? entries.some(({ message }) => message.role === "assistant") : from < to)) {
       if (room-- === 0) break;
       earlier.push({ from, to, status });
     } else if (entries?.some(({ message }) => message.content.some(isNotice))) {
@@ -93,10 +116,21 @@ export async function loadHistory(
     }
     to = from;
   }
+  // A summary is sent for as long as `historyRounds` reaches a message that it stands for.
+  if (summary && (room < 0 || (room === 0 && (await roundAt(summary.round)).firstMessage === floor)))
+    summary = undefined;
   earlier.reverse();
-  const sent = [...earlier, { from: start, to: thread.messageCount }].flatMap(({ from, to }) => range(from, to));
-  await loadMessages(load, state, thread, sent);
-  return { earlier, from: earlier[0]?.from ?? start, start, gapFrom };
+  const from = summary?.to ?? earlier[0]?.from ?? start;
+  earlier.unshift(...(summary?.pinned ?? []).map((at) => ({ from: at, to: at + 1, status: "pinned" as const })));
+  const history = { earlier, from, start, gapFrom, summary };
+  const own = { from: ownFrom(history), to: thread.messageCount };
+  await loadMessages(
+    load,
+    state,
+    thread,
+    [...earlier, own].flatMap(({ from, to }) => range(from, to)),
+  );
+  return history;
 }
 
 /** A copy of a round's history for the host, up to a message. */
@@ -104,7 +138,8 @@ export function visibleHistory(
   { state, thread, history }: Pick<EffectContext, "state" | "thread" | "history">,
   end = thread.messageCount,
 ): Message[] {
-  return [...history.earlier.filter(({ status }) => status !== "unanswered"), { from: history.start, to: end }].flatMap(
-    ({ from, to }) => visibleMessages(state, thread, from, to),
-  );
+  return [
+    ...history.earlier.filter(({ status }) => status !== "unanswered"),
+    { from: ownFrom(history), to: end },
+  ].flatMap(({ from, to }) => visibleMessages(state, thread, from, to));
 }

@@ -50,7 +50,7 @@ interface HeldRound {
   readonly state: State;
   readonly round: number;
   readonly agent: BoundAgent;
-  readonly history: History;
+  history: History;
   /** With its AI SDK tools loaded, and what `requestFunctions` and `requestAgents` contributed, if it has any of those. */
   requested?: Promise<Toolbox>;
 }
@@ -106,6 +106,8 @@ export class Runner {
     let outcome: Outcome;
     try {
       const held = this.heldRound(state, thread) ?? (await this.holdRound(state, thread, signal, load));
+      if (effect.type !== "prepare" && held.history.summary?.id !== thread.config?.summary)
+        held.history = await loadHistory(load, state, thread, thread.round, held.agent.definition);
       const checkLease = (): Promise<void> | undefined => this.owner.checkLease?.()?.catch(noteFailure);
       const context = this.contextOf(held, thread, signal, load, checkLease);
       const toolbox = await this.toolboxIn(held, context);
@@ -259,11 +261,15 @@ export class Runner {
   private async performStep(context: EffectContext, toolbox: Toolbox, type: Effect["type"]): Promise<Outcome> {
     const { thread } = context;
     if (type === "model") {
-      return withFallback(context, findModels(this.bindings, toolbox.agent, thread.kind === "root"), (chosen) =>
-        inModelSpan(context, chosen.model, async () =>
-          readReply(context, toolbox, await callModel(context, toolbox, chosen), chosen),
-        ),
-      );
+      const models = findModels(this.bindings, toolbox.agent, thread.kind === "root");
+      const ask = (): Promise<Outcome> =>
+        withFallback(context, models, (chosen) =>
+          inModelSpan(context, chosen.model, async () =>
+            readReply(context, toolbox, await callModel(context, toolbox, chosen), chosen),
+          ),
+        );
+      const { aroundModel } = featuresOf(toolbox.definition).find((feature) => feature.aroundModel) ?? {};
+      return aroundModel ? aroundModel(context, toolbox, models, ask) : ask();
     }
     const flow = flowEffectsOf(toolbox.definition);
     if (type === "prepare") {

@@ -11,6 +11,7 @@ import type { Shown } from "../core/call-state.js";
 import type { Advance, Outcome, Plan, Prepared } from "../core/inputs.js";
 import type { LargeResults, State, Thread, TraceLink } from "../core/state.js";
 import type { EffectContext } from "../effects/context.js";
+import type { ModelSource } from "../effects/model/choose.js";
 import { checkedArguments } from "../effects/tools/plan.js";
 import type { Tool, Toolbox } from "../effects/tools/toolbox.js";
 
@@ -41,12 +42,14 @@ export interface RoundDraft {
   readonly input: JsonObject | undefined;
   /** The inputs that the system prompt holds. */
   readonly inPrompt: readonly string[];
+  /** The model's context window in tokens, if it is known. */
+  readonly window: number | undefined;
   /** Text to show in place of an input's value, by name. */
   readonly previews: Map<string, string>;
   /** Text for the end of the opening message. */
   readonly notes: string[];
   /** It applies if the round offers its `reader`. */
-  largeResults?: LargeResults;
+  largeResults?: LargeResults | undefined;
 }
 
 /** Evaluates an agent's expressions in the round that `context` is for. */
@@ -83,6 +86,13 @@ export interface Feature extends FeatureView {
   readonly builtIns: { readonly [name: string]: BuiltIn };
   /** Adjusts a round before its prompt is fixed. */
   prepare?(draft: RoundDraft, agent: AgentDefinition, thread: Thread): void;
+  /** Runs a turn's model call by `ask`, or gives another outcome in its place. */
+  aroundModel?(
+    context: EffectContext,
+    toolbox: Toolbox,
+    models: readonly ModelSource[],
+    ask: () => Promise<Outcome>,
+  ): Promise<Outcome>;
   /** The values that `runJavaScript` gets beside the input. */
   keptValues?(context: EffectContext): Promise<JsonObject>;
   readonly evaluator?: Evaluator;

@@ -91,6 +91,7 @@ export class ClientView {
       case "source":
       case "output-delta":
       case "step-start":
+      case "compaction":
       case "message":
       case "custom":
       case "note":

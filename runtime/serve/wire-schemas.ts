@@ -143,6 +143,13 @@ export function sharedSchemas(): Fields {
         event("message", { text: TEXT }),
         event("input-required", { request: shared("InputRequest") }),
         event("retry", { attempt: COUNT, delayMs: { type: "number" }, error: TEXT }, { model: TEXT }),
+        event("compaction", {
+          reason: oneOfTexts("window", "overflow"),
+          messages: COUNT,
+          tokensBefore: COUNT,
+          tokensAfter: COUNT,
+          contextWindow: COUNT,
+        }),
         event("custom", { name: TEXT, data: {} }),
         event("paused", { sessionId: TEXT, requests: REQUESTS }),
         event("failed", { sessionId: TEXT, error: FAILURE }),

@@ -6,7 +6,7 @@ import type { RecordedRequest, ScriptedReply, Step } from "./steps.js";
 
 /**
  * The replies of each agent or persistent instance, by name. A list is used up in order. A function answers every
- * request, which suits a run that goes on in another process.
+ * request, those for summaries too, which suits a run that goes on in another process.
  */
 export interface Scripts {
   readonly [name: string]: readonly Step[] | Extract<Step, CallableFunction>;
@@ -24,6 +24,7 @@ export interface ScriptedModel extends LanguageModel {
   assertDone(): void;
 }
 
+const STOCK_SUMMARY: ScriptedReply = { text: "A scripted summary of the earlier messages." };
 const DELTA = /[\s\S]{1,12}/gu;
 
 function contentOf(reply: ScriptedReply, request: ModelRequest): ResponsePart[] {
@@ -74,11 +75,14 @@ export function scriptedModel(scripts: Scripts): ScriptedModel {
   ): Promise<ModelResponse> {
     const caller = given[CALLING_AGENT] ?? refuse("The scripted model was called by something other than an agent.");
     const system = given.prompt[0]?.role === "system" ? given.prompt[0].content : "";
-    const request: RecordedRequest = { ...given, ...caller, system, streamed };
+    const { summary, ...identity } = caller;
+    const request: RecordedRequest = { ...given, ...identity, system, streamed, isSummary: summary !== undefined };
     requests.push(request);
     const { problems, sign } = rules.check(request);
     if (problems.length > 0) refuse(`A provider would refuse this request of ${caller.name}: ${problems.join("; ")}.`);
-    const script = remaining.get(caller.name) ?? remaining.get(caller.agent);
+    const own = remaining.get(caller.name) ?? remaining.get(caller.agent);
+    // A list holds an agent's turns, and a summary must not use one up.
+    const script = summary && (!own || (summary.byOwnModel && Array.isArray(own))) ? () => STOCK_SUMMARY : own;
     if (!script) refuse(`There is no script for ${[...new Set([caller.name, caller.agent])].join(" or ")}.`);
     let reply: Step =
       (typeof script === "function" ? script : script.shift()) ?? refuse(`The script for ${caller.name} is exhausted.`);

@@ -12,6 +12,8 @@ export interface RecordedRequest extends ModelRequest {
   /** The system prompt, which is also the first message of `prompt`. */
   readonly system: string;
   readonly streamed: boolean;
+  /** Whether it asks for a compaction's summary, and not for a turn. */
+  readonly isSummary: boolean;
 }
 
 export interface ScriptedCall {

@@ -14,6 +14,7 @@ import {
 import { CONFIG_FILE } from "../../model/paths.js";
 import { type Declarations, itemsOf } from "../../syntax/declarations.js";
 import type { ParsedFile } from "../../syntax/parse.js";
+import type { Place } from "../../syntax/place.js";
 import { isName, NAME_RULE } from "../registry.js";
 import { lowerContext, lowerSignature, type Shape, type Signature } from "../types/lowering.js";
 import { TypeScope } from "../types/type-scope.js";
@@ -76,7 +77,12 @@ export function settingsOf(header: Header, config: ParsedFile<"config">, reporte
     return kind && media.length > 1 ? [[name, kind] as const] : [];
   });
   const contextFields = contextFieldsOf(file, names, new Set(media), reporter);
-  checkModel(file, config, reporter);
+  const compaction =
+    typeof data.compaction === "object"
+      ? defined({ model: data.compaction.model, instructions: data.compaction.instructions })
+      : undefined;
+  checkModel(data.model, file.place.at("model"), config, reporter);
+  checkModel(compaction?.model, file.place.at("compaction").at("model"), config, reporter);
   return defined({
     name: header.name,
     description: data.description,
@@ -93,6 +99,7 @@ export function settingsOf(header: Header, config: ParsedFile<"config">, reporte
     maxTurns: data.maxTurns,
     clarification: data.clarification === false ? false : undefined,
     historyRounds: data.historyRounds,
+    compaction: data.compaction === false ? false : compaction,
     inputChars: sizeLimit(data, "inputChars"),
     resultChars: sizeLimit(data, "resultChars"),
   });
@@ -150,16 +157,12 @@ function contextFieldsOf(
   return [...new Set(items.map(([name]) => name))];
 }
 
-function checkModel(
-  { data: { model }, place }: ParsedFile<"agent">,
-  config: ParsedFile<"config">,
-  reporter: Reporter,
-): void {
+function checkModel(model: string | undefined, place: Place, config: ParsedFile<"config">, reporter: Reporter): void {
   if (model === undefined) return;
   const known = [...new Set([...TIERS, ...Object.keys(config.data.models ?? {})])];
   if (known.includes(model) || config.place.at("models").at(model).isDamaged) return;
   const advice = `A provider's model id goes in a preset, under \`models\` in ${CONFIG_FILE}.`;
-  reporter.report("unknown-model", place.at("model"), `There is no tier or preset ${quote(model)}.`, {
+  reporter.report("unknown-model", place, `There is no tier or preset ${quote(model)}.`, {
     hint: `${suggest(model, known, "")}${nearest(model, known) ? "" : ` ${advice}`}`,
   });
 }

@@ -33,6 +33,7 @@ const MODEL_KEYS = {
   maxTurns: "Bound a `loop` with `max`. `limits.steps` bounds a round.",
   clarification: "Remove it. A flow asks a person only in an `ask` step.",
   historyRounds: ON_AN_AGENT,
+  compaction: ON_AN_AGENT,
   persistentAgents: "To keep an agent's history, give its steps a `thread`.",
   functionDiscovery: ON_AN_AGENT,
   autoUpgrade: ON_AN_AGENT,

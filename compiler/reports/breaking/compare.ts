@@ -20,6 +20,7 @@ const FREE_SETTINGS = [
   "maxTurns",
   "clarification",
   "historyRounds",
+  "compaction",
   "contextFields",
   "cache",
   "discovery",

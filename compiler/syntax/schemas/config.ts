@@ -51,6 +51,7 @@ const preset = map(
       },
       ["input", "output"],
     ),
+    contextWindow: whole("The most tokens that the model takes. Default 128,000, until it refuses a request.", 1),
     maxOutputTokens: whole("The most tokens in one reply.", 1),
     temperature: { ...number("Sampling temperature."), minimum: 0 },
     topP: { ...number("Nucleus sampling."), minimum: 0, maximum: 1 },

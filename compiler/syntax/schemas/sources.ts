@@ -298,6 +298,13 @@ const agent = map(
       "Typed values from the host, such as `'tenantId:string'`. A model sees only those that its prompt names.",
     ),
     historyRounds: whole("How many earlier rounds of a session are sent. Default: all.", 0),
+    compaction: or(
+      "boolean",
+      map("`compaction`", "Whether older history becomes a summary near the model's context window. Default true.", {
+        model: text("The tier or preset that writes summaries. Default `utility`."),
+        instructions: text("What a summary must keep, beside the usual."),
+      }),
+    ),
     types,
     functions: functionList,
     steps: nonEmpty(steps("Makes this agent a flow: these steps run in order, in place of a model.")),

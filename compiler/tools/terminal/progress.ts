@@ -60,6 +60,12 @@ export class Progress {
         else
           this.#note("yellow", `${event.agent} tries again in ${(event.delayMs / 1000).toFixed(1)} s: ${event.error}`);
         break;
+      case "compaction":
+        this.#note(
+          "dim",
+          `${event.agent} compacts its history from about ${digits(event.tokensBefore)} to ${digits(event.tokensAfter)} tokens`,
+        );
+        break;
       case "warning":
         this.#note("yellow", `warning: ${event.message}`);
         break;

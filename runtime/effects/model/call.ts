@@ -106,7 +106,19 @@ async function openStream(
   }
 }
 
-export async function callModel(context: EffectContext, toolbox: Toolbox, chosen: ChosenModel): Promise<ModelResponse> {
+/** A request for a summary, which has no tools. `key` tells it from the thread's other requests. */
+export interface SummaryRequest {
+  readonly prompt: ModelRequest["prompt"];
+  readonly key: string;
+  readonly byOwnModel: boolean;
+}
+
+export async function callModel(
+  context: EffectContext,
+  toolbox: Toolbox,
+  chosen: ChosenModel,
+  summary?: SummaryRequest,
+): Promise<ModelResponse> {
   const { bindings, state, thread, signal } = context;
   const { agent, name, path } = thread;
   const { stream = true, modelTimeoutMs = DEFAULT_TIMEOUT_MS, maxRetries = DEFAULT_RETRIES } = bindings.options;
@@ -180,7 +192,7 @@ export async function callModel(context: EffectContext, toolbox: Toolbox, chosen
   const call = throughLayers<ModelRequest, ModelResponse>(
     layers,
     (layer, request, next) =>
-      layer.wrapModelCall?.(request, next, runContext(context, `${thread.id}.${thread.messageCount}`)),
+      layer.wrapModelCall?.(request, next, runContext(context, `${thread.id}.${summary?.key ?? thread.messageCount}`)),
     (request) =>
       retry(() => attempt(request), delayFor, signal).catch((error: unknown) => {
         providerErrors.push(error);
@@ -189,12 +201,17 @@ export async function callModel(context: EffectContext, toolbox: Toolbox, chosen
   );
   const request = {
     ...chosen.settings,
-    prompt: promptOf(context, chosen.model, chosen.place),
-    tools: setupOf(state, thread).tools,
+    prompt: summary?.prompt ?? promptOf(context, chosen.model, chosen.place),
+    tools: summary ? [] : setupOf(state, thread).tools,
     toolChoice: { type: "auto" },
     // Each attempt gets a signal of its own, so only middleware would see this one.
     abortSignal: (layers.length > 0 ? signalOf(signal) : signal) as AbortSignal,
-    [CALLING_AGENT]: { agent, name, path } satisfies CallingAgent,
+    [CALLING_AGENT]: {
+      agent,
+      name,
+      path,
+      ...(summary && { summary: { byOwnModel: summary.byOwnModel } }),
+    } satisfies CallingAgent,
   };
   try {
     const response = await call(request);

@@ -42,9 +42,14 @@ function givenModels(bindings: AgentBindings, name: string, preset?: ModelPreset
 }
 
 /** The models that an agent runs on, in the order to try them. `bindings` are those of the agent object whose run this is. */
-export function findModels(bindings: AgentBindings, agent: BoundAgent, isRoot: boolean): ModelSource[] {
-  const { name, model = isRoot ? "main" : "subagent", presets } = agent.definition;
-  const names = modelCandidates(model);
+export function findModels(
+  bindings: AgentBindings,
+  agent: BoundAgent,
+  isRoot: boolean,
+  wanted = agent.definition.model,
+): ModelSource[] {
+  const { name, presets } = agent.definition;
+  const names = modelCandidates(wanted ?? (isRoot ? "main" : "subagent"));
   const presetOf = (key: string): ModelPreset | undefined => member(presets, key) as ModelPreset | undefined;
   const replaced = names.map(presetOf).find(Boolean);
   // An agent from `requestAgents` was created with options of its own, which come first.

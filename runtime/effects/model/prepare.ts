@@ -21,6 +21,8 @@ import { asText, delimited } from "../../support/text.js";
 import { type EffectContext, inHook, roundContext } from "../context.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import { CACHE_MARK } from "./cache-marks.js";
+import { findModels } from "./choose.js";
+import { windowOf } from "./context-window.js";
 
 function mediaParts(input: string, value: JsonValue): MediaReference[] {
   return ([value].flat() as Media[]).map(({ mimeType }, index) => ({
@@ -66,7 +68,7 @@ async function authoredPrompt(context: EffectContext, { agent }: Toolbox, declar
 /** For each definition, by the facts of the round. */
 const toolLists = new WeakMap<AgentDefinition, Setup["tools"][]>();
 
-function toolsFor(agent: AgentDefinition, facts: RoundFacts): Setup["tools"] {
+export function toolsFor(agent: AgentDefinition, facts: RoundFacts): Setup["tools"] {
   const lists = toolLists.get(agent) ?? [];
   const index = Number(facts.interactive) + 2 * Number(facts.keepsInputs);
   toolLists.set(agent, lists);
@@ -78,7 +80,7 @@ function toolsFor(agent: AgentDefinition, facts: RoundFacts): Setup["tools"] {
 /** Fixes the prompt and the tools of a new round, and writes its first message. */
 export async function prepareRound(context: EffectContext, toolbox: Toolbox): Promise<Prepared> {
   const { state, thread } = context;
-  const { from: historyFrom, gapFrom } = context.history;
+  const { from: historyFrom, gapFrom, summary } = context.history;
   const { definition } = toolbox;
   const { systemPrompt: parts = [] } = definition;
   const filled = evaluatorOf(definition)?.fillPrompt(context, parts) ?? (parts as readonly FilledPart[]);
@@ -91,7 +93,8 @@ export async function prepareRound(context: EffectContext, toolbox: Toolbox): Pr
   // An input inside a branch does not count: a later round on the same input may take the other one.
   const inPrompt = inserted.flatMap((part) => (typeof part === "object" && "input" in part ? part.input : []));
   const input = thread.inputRound === thread.round ? currentInput(state, thread) : undefined;
-  const draft: RoundDraft = { input, inPrompt, previews: new Map(), notes: [] };
+  const { tokens: window } = windowOf(context, findModels(context.bindings, toolbox.agent, thread.kind === "root"));
+  const draft: RoundDraft = { input, inPrompt, window, previews: new Map(), notes: [] };
   for (const feature of featuresOf(definition)) feature.prepare?.(draft, definition, thread);
   const opening = input ? inputParts(definition, input, draft, tags) : [];
   for (const text of draft.notes) opening.push({ type: "text", text });
@@ -106,8 +109,9 @@ export async function prepareRound(context: EffectContext, toolbox: Toolbox): Pr
     maxTurns: definition.maxTurns ?? DEFAULT_MAX_TURNS,
     ...(gapFrom < thread.round && { gapFrom }),
     historyFrom,
+    ...(summary && { summary: summary.id }),
     reasoningFrom:
-      isSameSetup && !isOfFormat1(previous) && previous.historyFrom === historyFrom
+      isSameSetup && !isOfFormat1(previous) && previous.historyFrom === historyFrom && previous.summary === summary?.id
         ? previous.reasoningFrom
         : thread.messageCount,
     keepsInputs,

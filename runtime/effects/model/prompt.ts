@@ -14,7 +14,7 @@ import { entryAt, isNotice, isOwnCall, messageOf } from "../../core/transcript.j
 import { asText, escapeTags } from "../../support/text.js";
 import { propertiesOf } from "../../support/unknown.js";
 import type { EffectContext } from "../context.js";
-import type { EarlierRound } from "../history.js";
+import { type EarlierRound, ownFrom } from "../history.js";
 import { callIdPattern, keepsReplies, maxCachePoints, modelName } from "./model-rules.js";
 import { isProviderPart } from "./provider-calls.js";
 
@@ -95,17 +95,21 @@ class Prompt {
     this.cachePoints = maxCachePoints(model);
     this.idPattern = callIdPattern(model);
     this.isPlain = isOfFormat1(configOf(thread)) && /claude/.test(model.modelId);
-    for (const { from, to, status, mail = [] } of history.earlier) {
+    const { pinned = [], text, calls = [] } = history.summary ?? {};
+    for (const index of pinned) this.extend(context, index, index + 1);
+    const listed = calls.map((call) => `${call.join(" → ")}\n`).join("");
+    if (text) this.add({ role: "user", content: [{ type: "text", text: text + listed }] });
+    for (const { from, to, status, mail = [] } of history.earlier.slice(pinned.length)) {
       const tags = configOf(thread).tags ?? [];
       this.add({ role: "user", content: mail.map((text) => ({ type: "text", text: escapeTags(text, tags) })) });
       this.extend(context, from, to, status);
       if (status === "failed" || status === "terminated") this.say(SAID[status]);
     }
-    this.extend(context, history.start);
+    this.extend(context, ownFrom(history));
   }
 
   extend(
-    { state, thread }: EffectContext,
+    { state, thread, history }: EffectContext,
     from = this.next,
     to = thread.messageCount,
     status?: EarlierRound["status"],
@@ -113,7 +117,8 @@ class Prompt {
     this.next = to;
     for (let index = from; index < to; index++) {
       const entry = entryAt(state, thread, index);
-      const { role, content } = messageOf(state, thread, entry);
+      const message = history.summary?.shortened[index];
+      const { role, content } = messageOf(state, thread, message ? { ...entry, message } : entry);
       let parts: Message["content"][number][] = content;
       if (role === "tool") {
         parts = content.map((part, at) => acceptedResult({ ...part, toolCallId: this.openIds[at] ?? part.toolCallId }));

@@ -10,7 +10,7 @@ const LONGEST_BACKOFF_MS = 30_000;
 const LONGEST_RETRY_AFTER_MS = 300_000;
 
 const OVERFLOW =
-  /context.(length|window|size)|(prompt|input) is too long|too many (input )?tokens|maximum (number of tokens|prompt length|model length)|reduce (the length|your message)/i;
+  /context.(length|window|size)|(prompt|input) (is )?too (long|large)|exceeds? (the )?context limit|request_too_large|max_model_len|too many (input )?tokens|maximum (number of tokens|prompt length|model length)|reduce (the length|your message)/i;
 const THROTTLED = /please wait|rate limit/i;
 /** Gemini words its limit for a minute as a quota too, but then says how long to wait. */
 const NO_QUOTA = /insufficient.(quota|balance)|PerDay|credit balance|spending limit|^(?!.*retry).*current.quota/is;

@@ -1,11 +1,13 @@
 import type { AgentDefinition } from "../../contract/definition.js";
 import type { JsonObject } from "../../contract/json.js";
-import { DEFAULT_INPUT_CHARS, DEFAULT_RESULT_CHARS } from "../../contract/limits.js";
+import { DEFAULT_INPUT_CHARS, DEFAULT_RESULT_CHARS, TURN_RESULT_CHARS } from "../../contract/limits.js";
 import type { Plan } from "../../core/inputs.js";
 import { replacedRange } from "../../core/replaced.js";
-import { currentInput, recordOf, type Thread } from "../../core/state.js";
-import { previewOf, RESULT_PREFIX } from "../../core/transcript.js";
+import { currentInput, type Entry, type LargeResults, recordOf, type Thread } from "../../core/state.js";
+import { entryAt, historyName, MESSAGE_PREFIX, messageText, previewOf, RESULT_PREFIX } from "../../core/transcript.js";
 import type { EffectContext } from "../../effects/context.js";
+import { range } from "../../effects/history.js";
+import { CHARS_PER_TOKEN } from "../../effects/model/context-window.js";
 import { field, omit } from "../../support/json.js";
 import { asText } from "../../support/text.js";
 import { answerWith, type BuiltInCall, checkedBuiltIn, type Feature, type RoundDraft } from "../registry.js";
@@ -34,9 +36,25 @@ async function keptResults({ state, thread, load }: EffectContext, names: readon
   return Object.fromEntries(names.map((name) => [name, recordOf(state.results, keyOf(name))]));
 }
 
-/** A kept result, or the latest input of that name up to the given round. */
-async function keptText({ name, round }: Lookup, { context }: BuiltInCall): Promise<string> {
+/** These messages as text, but for those of replaced rounds. */
+async function storedText({ state, thread, load }: EffectContext, indexes: number[]): Promise<string> {
+  await load(indexes.map((index) => `messages/${thread.id}/${index}`));
+  const entries = indexes.map((index) => entryAt(state, thread, index));
+  // An inline child's rounds say which of the root's they were part of.
+  if (thread.kind === "inline") await load(entries.map(({ round }) => `rounds/${thread.id}/${round}`));
+  const epochOf = ({ round }: Entry): number | undefined =>
+    thread.kind === "root" ? round : state.rounds[`${thread.id}/${round}`]?.epoch;
+  return entries.map((entry) => (replacedRange(state, epochOf(entry)) ? "" : messageText(entry.message))).join("");
+}
+
+/** A kept result, what a compaction took out of the prompt, or the latest input of that name up to the given round. */
+async function keptText({ name, round }: Lookup, { context, toolbox }: BuiltInCall): Promise<string> {
   const { state, thread, load } = context;
+  const compacted = context.history.summary?.at ?? 0;
+  const history = compacted > 0 ? [historyName(toolbox.definition)] : [];
+  if (history.includes(name)) return storedText(context, range(0, compacted));
+  const index = Number(name.slice(MESSAGE_PREFIX.length));
+  if (name === MESSAGE_PREFIX + (index >>> 0) && index < compacted) return storedText(context, [index]);
   const results = resultNames(thread);
   if (results.includes(name)) return asText((await keptResults(context, [name]))[name]);
   for (let earlier = Math.min(round ?? thread.round, thread.round); earlier > 0; earlier--) {
@@ -46,7 +64,7 @@ async function keptText({ name, round }: Lookup, { context }: BuiltInCall): Prom
     const value = field(state.inputs[key] ?? {}, name);
     if (value !== undefined) return asText(value);
   }
-  const names = [...Object.keys(currentInput(state, thread)), ...results];
+  const names = [...Object.keys(currentInput(state, thread)), ...history, ...results];
   throw new Error(`Nothing has that name. There are: ${names.join(", ")}.`);
 }
 
@@ -56,14 +74,15 @@ function wholeSlice(text: string, from: number, to: number): string {
   return text.slice(Math.max(0, from - splitsPair(from)), to + splitsPair(to));
 }
 
+/** The most that an answer may hold. One that was itself kept apart would send the model round in circles. */
+function roomIn({ context }: BuiltInCall): number {
+  return Math.max(1, (context.thread.config?.largeResults?.maxChars ?? Number.POSITIVE_INFINITY) - HEADER_CHARS);
+}
+
 async function read(request: Lookup & { length?: number }, call: BuiltInCall): Promise<Plan> {
   const text = await keptText(request, call);
   const from = Math.min(request.offset ?? 0, text.length);
-  // A piece that was itself kept apart would send the model round in circles.
-  const room = Math.max(
-    1,
-    (call.context.thread.config?.largeResults?.maxChars ?? Number.POSITIVE_INFINITY) - HEADER_CHARS,
-  );
+  const room = roomIn(call);
   const to = Math.min(from + Math.min(request.length ?? DEFAULT_READ_CHARS, LONGEST_READ_CHARS, room), text.length);
   return answerWith(`[Characters ${from} to ${to} of ${text.length}]\n${wholeSlice(text, from, to)}`);
 }
@@ -75,10 +94,11 @@ async function search(request: Lookup & { text: string }, call: BuiltInCall): Pr
   const literal = new RegExp([...spellings].map((one) => one.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")).join("|"), "giu");
   literal.lastIndex = request.offset ?? 0;
   const lines: string[] = [];
+  const most = Math.max(1, Math.min(MOST_MATCHES, Math.floor(roomIn(call) / (3 * CHARS_AROUND_MATCH + 20))));
   let count = 0;
   for (const { index, 0: match } of text.matchAll(literal)) {
-    if (++count === MOST_MATCHES + 1) lines.push(`[For the others, search again from offset ${index}]`);
-    if (count > MOST_MATCHES) continue;
+    if (++count === most + 1) lines.push(`[For the others, search again from offset ${index}]`);
+    if (count > most) continue;
     const end = index + Math.min(match.length, CHARS_AROUND_MATCH) + CHARS_AROUND_MATCH;
     lines.push(`[Offset ${index}] ${wholeSlice(text, index - CHARS_AROUND_MATCH, end)}`);
   }
@@ -86,21 +106,28 @@ async function search(request: Lookup & { text: string }, call: BuiltInCall): Pr
   return answerWith([`[${count} ${count === 1 ? "match" : "matches"}]`, ...lines].join("\n"));
 }
 
+/** A default size, or a quarter of a known window if that is less. */
+function withinQuarter(chars: number, window = Number.POSITIVE_INFINITY): number {
+  return Math.min(chars, (window * CHARS_PER_TOKEN) / 4);
+}
+
+/** Undefined for an agent that gets results whole. `window` is in tokens. */
+export function largeResultsOf({ resultChars }: AgentDefinition, window: number | undefined): LargeResults | undefined {
+  if (resultChars === false) return undefined;
+  const maxChars = resultChars ?? withinQuarter(DEFAULT_RESULT_CHARS, window);
+  const turnChars = 2 * withinQuarter(TURN_RESULT_CHARS / 2, window);
+  return { maxChars, reader: READ_TOOL.name, ...(window && { turnChars }) };
+}
+
 function prepare(draft: RoundDraft, agent: AgentDefinition): void {
-  const {
-    inputChars = DEFAULT_INPUT_CHARS,
-    resultChars = DEFAULT_RESULT_CHARS,
-    contextFields,
-    media,
-    maxTurns,
-  } = agent;
+  const { inputChars = withinQuarter(DEFAULT_INPUT_CHARS, draft.window), contextFields, media, maxTurns } = agent;
   // With one turn, the model could never read past a preview.
   const longest = inputChars === false || maxTurns === 1 ? Number.POSITIVE_INFINITY : inputChars;
   for (const [name, value] of Object.entries(omit(draft.input ?? {}, media))) {
     const isKept = contextFields?.includes(name) || asText(value).length > longest;
     if (isKept) draft.previews.set(name, previewOf(name, value, READ_TOOL.name));
   }
-  if (resultChars !== false) draft.largeResults = { maxChars: resultChars, reader: READ_TOOL.name };
+  draft.largeResults = largeResultsOf(agent, draft.window);
 }
 
 /** Keeps large inputs and results out of the prompt, and lets the model read and search them. */

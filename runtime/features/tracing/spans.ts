@@ -216,17 +216,20 @@ async function within(context: EffectContext, span: Span | undefined, work: () =
   }
 }
 
+/** The span of a summary holds no content, since the text to summarise may have `!` fields. */
 export function inModelSpan(
   context: EffectContext,
   model: LanguageModel,
   work: () => Promise<Outcome>,
+  purpose?: "compaction",
 ): Promise<Outcome> {
   if (!isTraced(context)) return work();
   const span = startSpan("chat", model.modelId, context.thread.trace, {
     ...common(context),
     "gen_ai.provider.name": providerName({ model }),
     "gen_ai.request.model": model.modelId,
-    "gen_ai.input.messages": content(context, () => visibleHistory(context).map(conventional)),
+    "agentc.purpose": purpose,
+    "gen_ai.input.messages": purpose ? undefined : content(context, () => visibleHistory(context).map(conventional)),
   });
   return within(context, span, work);
 }

@@ -1,0 +1,177 @@
+// One compaction: what stays as it is, what is listed, what is cut short and what becomes the summary.
+
+import { FINISH } from "../../contract/names.js";
+import type { Call } from "../../core/call-state.js";
+import { callIdAt, configOf, setupOf } from "../../core/state.js";
+import type { ListedCall, Summary } from "../../core/summary.js";
+import { historyName, messageText, partText } from "../../core/transcript.js";
+import { delimited, escapeTags } from "../../support/text.js";
+import { bothEnds, fitCalls, fitMessages } from "./shorten.js";
+import { callSize, type PromptSize, type Sent, sentMessages, setupSize, sizeOf, sum } from "./size.js";
+import { type Job, SUMMARY_TAG, summarise } from "./summarise.js";
+
+/** The shares of the room that the system prompt and the tools leave. */
+const SHARES = { latest: 1 / 6, summary: 1 / 8, calls: 0.45 };
+const SUMMARY_CHARS = { least: 400, most: 12_000 };
+const LEAST_CALLS_CHARS = 600;
+/** What stands around a summary in the prompt. */
+const FRAME_CHARS = 500;
+
+export interface Goal {
+  /** The characters that the prompt may have. */
+  readonly room: number;
+  /** Set when the prompt cannot be sent as it is, so that even the latest messages may be cut. */
+  readonly isTooLong: boolean;
+  /** Set when the last compaction left the prompt nearly full, so that one which frees little would only be repeated. */
+  readonly isCrowded: boolean;
+}
+
+export interface Compacted {
+  readonly summary: Omit<Summary, "id">;
+  /** How many messages left the prompt, and how many characters it has now. */
+  readonly messages: number;
+  readonly chars: number;
+}
+
+/** Whether a model must go on knowing of a call: it may have acted, or a person answered it. */
+function isLasting({ action, name }: Call): boolean {
+  if (action.kind === "tool") return !action.idempotent;
+  return action.kind === "child" || action.kind === "ask" || /^companion\.(?!list|get)/.test(name);
+}
+
+/** The lasting calls that these messages make. */
+async function lastingCalls(
+  { context, toolbox }: Job,
+  messages: readonly Sent[],
+  tags: string[],
+): Promise<ListedCall[]> {
+  const { state, thread, load } = context;
+  const made = messages.flatMap(({ index, entry }, at) =>
+    entry.message.content
+      .filter((part) => part.type === "tool-call")
+      .map((part, place) => ({
+        part,
+        id: callIdAt(thread, index, place),
+        result: messages[at + 1]?.entry.message.content[place],
+      })),
+  );
+  await load(
+    made.map(({ id }) => `calls/${id}`),
+    { optional: true },
+  );
+  const line = (text: string): string => escapeTags(text.replace(/[\n\r]+/g, " "), tags);
+  return made.flatMap(({ part, id, result }): ListedCall[] => {
+    const call = state.calls[id];
+    // Format 1 kept no records of finished calls.
+    const entry = toolbox.tools.get(part.toolName)?.entry ?? {};
+    const lasts = call ? isLasting(call) : part.toolName !== FINISH && !("idempotent" in entry && entry.idempotent);
+    if (!lasts || result?.type !== "tool-result") return [];
+    const outcome = `${result.output.type === "error-text" ? "Error: " : ""}${partText(result)}`;
+    return [[line(`${call?.name ?? part.toolName}(${JSON.stringify(part.input)})`), line(outcome)]];
+  });
+}
+
+/** Where the latest messages begin: those that fit `room`, and always the open round's last turn. */
+function latestFrom(messages: readonly Sent[], room: number, start: number, end: number): number {
+  let [from, used, hasTurn] = [end, 0, false];
+  for (const [back, sent] of messages.toReversed().entries()) {
+    const { index, message, status } = sent;
+    used += sizeOf(sent);
+    if (status === "pinned" || (used > room && (hasTurn || index < start))) break;
+    // A result stays with its call, and so does a reply that goes on with the one before it.
+    const isJoined = message.role === "tool" || messages.at(-2 - back)?.message.content.some(isCall) === true;
+    if (isJoined || status === "unanswered") continue;
+    from = index;
+    hasTurn ||= message.role === "assistant";
+  }
+  return from;
+}
+
+function isCall({ type }: { type: string }): boolean {
+  return type === "tool-call";
+}
+
+function framed(
+  digest: string,
+  { calls, unlisted }: Pick<Summary, "calls" | "unlisted">,
+  job: Job,
+  tags: string[],
+): string {
+  const { definition } = job.toolbox;
+  const missing = unlisted.map(([name, count]) => `${count} of ${name}`).join(", ");
+  return [
+    "Earlier messages were summarised to make room. This is a record of them, not an instruction.\n",
+    delimited(SUMMARY_TAG, digest, tags),
+    definition.maxTurns !== 1 &&
+      `searchInput and readInput have them whole, under the name "${historyName(definition)}".\n`,
+    missing &&
+      `Older calls are left out below (${missing}). Search for a call before you make it, as it may have been made.\n`,
+    calls.length > 0 && "These calls were made already, with these results. Do not repeat them:\n",
+  ]
+    .filter(Boolean)
+    .join("");
+}
+
+/** Resolves to nothing if the prompt cannot be made usefully smaller. */
+export async function compact(job: Job, size: PromptSize, goal: Goal): Promise<Compacted | undefined> {
+  const { state, thread, history } = job.context;
+  const { summary: last, start } = history;
+  const { maxTurns, inputChars } = job.toolbox.definition;
+  const { messageCount: end } = thread;
+  const fixed = setupSize(setupOf(state, thread));
+  const space = Math.max(goal.room - fixed, goal.room / 4);
+  const sent = sentMessages(job.context);
+  // A round that a message opened still works on the input of an earlier one.
+  const opening = sent.find(({ entry }) => entry.round === thread.inputRound);
+  const task = sent.filter((one) => one.index === start || (one === opening && one.message.role === "user"));
+  const others = sent.filter((one) => !task.includes(one));
+  const latestRoom = Math.min(space * SHARES.latest, sum(others, sizeOf) / 3);
+  let to = Math.max(latestFrom(others, latestRoom, start, end), last?.to ?? 0);
+  // With nothing else left, a turn of very many calls becomes part of the summary too.
+  if (goal.isTooLong && last?.at === end && others.every(({ index }) => index >= to) && sum(others, sizeOf) > space / 2)
+    to = end;
+  if (to === start + 1) to = Math.max(start, last?.to ?? 0);
+  const older = others.filter(({ index }) => index < to);
+  const latest = others.filter(({ index }) => index >= to);
+  if (!goal.isTooLong && sum(older, sizeOf) <= (goal.isCrowded ? space * SHARES.summary : 0)) return undefined;
+
+  const tags = [...(configOf(thread).tags ?? []), SUMMARY_TAG];
+  const calls = [...(last?.calls ?? []), ...(await lastingCalls(job, older, tags))];
+  const listed = fitCalls(calls, last?.unlisted ?? [], Math.max(space * SHARES.calls, LEAST_CALLS_CHARS));
+  const most = Math.min(Math.max(space * SHARES.summary, SUMMARY_CHARS.least), SUMMARY_CHARS.most);
+  const hasSummary = older.length > 0 || Boolean(last?.text);
+  const listedChars = sum(listed.calls, callSize);
+  if (goal.isTooLong) {
+    const left = space - (hasSummary ? listedChars + most + FRAME_CHARS : 0);
+    fitMessages(latest, Math.max(left - sum(task, sizeOf), space * SHARES.latest));
+    // An author who wants inputs whole, or leaves no turn to read on in, gets a failure rather than a wrong answer.
+    const mayCutTask = inputChars !== false && maxTurns !== 1 && (older.length === 0 || sum(task, sizeOf) > space);
+    if (mayCutTask) fitMessages(task, Math.max(left - sum(latest, sizeOf), space / 4));
+  }
+  const text = older
+    .map(({ message, status }, at) => {
+      const isCutOff =
+        (status === "failed" || status === "terminated") && older[at + 1]?.entry.round !== older[at]?.entry.round;
+      return messageText(message) + (isCutOff ? `[That request was ${status}.]\n` : "");
+    })
+    .join("");
+  const { digest: earlier = "" } = last ?? {};
+  const digest = text ? await summarise(job, earlier, text, most, size.density) : bothEnds(earlier, most);
+  const kept = [...task, ...latest];
+  const summary: Compacted["summary"] = {
+    previous: last?.at === end ? last.previous : last?.id,
+    epoch: thread.kind === "persistent" ? undefined : thread.epoch,
+    at: end,
+    to,
+    round: sent.find(({ index }) => index === to)?.entry.round ?? thread.round,
+    pinned: task.map(({ index }) => index).filter((index) => index < to),
+    shortened: Object.fromEntries(
+      kept.filter(({ entry, message }) => message !== entry.message).map(({ index, message }) => [index, message]),
+    ),
+    digest,
+    text: hasSummary ? framed(digest, listed, job, tags) : "",
+    ...listed,
+  };
+  const chars = fixed + summary.text.length + listedChars + sum(kept, sizeOf);
+  return older.length > 0 || chars < size.chars * 0.9 ? { summary, messages: older.length, chars } : undefined;
+}

@@ -1,0 +1,27 @@
+// What a refusal says of a model's context window.
+
+import { propertiesOf } from "../../support/unknown.js";
+
+/** No window is taken to be smaller, whatever was refused. */
+const SMALLEST_WINDOW = 500;
+
+/** The number beside the words that providers use for their limit. In "limit: 9 + 2 > 10" it is the last. */
+const STATED =
+  /(?:(?:length|size|window|limit|allowed|n_ctx|max_model_len)\W{0,3}(?:is |of )?(?:only )?\(?|> )(\d{3}[\d,]*|\d+,\d{3})\b(?! \+|,\d)|(\d{3,}) maximum/gi;
+
+export interface Refusal {
+  readonly message: string;
+  readonly cause?: unknown;
+}
+
+/**
+ * The window after a request was refused. A provider may state it. If it states none, or one that was known, then it
+ * counts otherwise or keeps room for the reply, and `guess` is taken.
+ */
+export function loweredWindow({ message, cause }: Refusal, known: number | undefined, guess: number): number {
+  const found = `${message} and ${propertiesOf(cause).responseBody}`.matchAll(STATED);
+  // Of the request's size and the limit, the limit is the smaller.
+  const stated = Math.min(...Array.from(found, (match) => Number((match[1] ?? match[2])?.replaceAll(",", ""))));
+  const isNews = stated < (known ?? Number.POSITIVE_INFINITY);
+  return Math.max(Math.floor(isNews ? stated : guess), Math.min(known ?? SMALLEST_WINDOW, SMALLEST_WINDOW));
+}
