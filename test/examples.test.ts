@@ -12,6 +12,7 @@ it.each([
       '    ← pickOutfit {"outfit":["jumper","trousers","raincoat"]}',
     ],
   ],
+  ["ledger", ["Summarised ", "Receipts: R-140, R-280, R-420"]],
   ["research", ["Brew green tea at about 75", "tea-agent-black: completed"]],
   ["review", ['{"words":8,"cliches":["next level"]}', "Passed after 2 drafts"]],
   [

@@ -112,6 +112,7 @@ function flowLines({ input, output, context, steps }: FlowInspection): string[] 
 }
 
 function modelLines({ discovery, compaction, largeInputs, size, tools, ...rest }: Inspection): string[] {
+  const { instructions } = compaction || {};
   const total = size.promptChars + size.toolChars;
   const indented = (text: string): string => text.replace(/^(?=.)/gm, "    ");
   const kept = [...largeInputs.always];
@@ -130,7 +131,7 @@ function modelLines({ discovery, compaction, largeInputs, size, tools, ...rest }
     `  Size: ${plural(total, "character")}, about ${plural(Math.ceil(total / 4), "token")}, before inputs`,
     `  Discovery: ${discovery.enabled ? "on" : "off"} (${discovery.reason})`,
     `  Compaction: ${compaction ? `on, with summaries by ${compaction.model}` : "off"}`,
-    ...(compaction && compaction.instructions ? [indented(compaction.instructions.trimEnd())] : []),
+    ...(instructions ? [indented(instructions.trimEnd())] : []),
     `  Kept out of the prompt: ${kept.join(", ") || "nothing"}`,
     `\n  System prompt (${plural(size.promptChars, "character")})\n${indented(rest.systemPrompt)}`,
     `\n  Tools (${digits(tools.length)}, ${plural(size.toolChars, "character")})\n${indented(toolLines.join("\n"))}`,

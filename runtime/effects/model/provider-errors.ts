@@ -50,7 +50,8 @@ export function readError(thrown: unknown): ProviderError {
   const message = describeError(inner);
   const kind = [type, code].join("");
   const details = [message, kind, url, responseBody].join(" ");
-  const isOverflow = OVERFLOW.test(details) && status !== 429 && !THROTTLED.test(message);
+  // One request that is above OpenAI's limit for a minute gets a 429, which no wait mends.
+  const isOverflow = /^Request too large/.test(message) || (OVERFLOW.test(details) && status !== 429 && !THROTTLED.test(message));
   let isTransient: boolean;
   // A status of 200 means that the body broke off.
   if (typeof isRetryable === "boolean") isTransient = isRetryable || status === 200;

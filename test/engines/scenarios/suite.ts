@@ -1,5 +1,6 @@
 import { describe } from "vitest";
 import { attachingScenarios, crashedAttachingScenarios } from "./attaching.js";
+import { compactionScenarios } from "./compaction.js";
 import { crashScenarios, deployScenarios, forgetfulScenarios } from "./crashes.js";
 import type { Driver, HostUnderTest } from "./driver.js";
 import { crashedEffectScenarios, effectScenarios } from "./effects.js";
@@ -31,6 +32,7 @@ export function describeScenarios<Of extends Driver>(
       if (survives !== "nothing") crashedAttachingScenarios(stage, survives);
     });
     describe("crashes", () => (survives === "nothing" ? forgetfulScenarios(stage) : crashScenarios(stage, survives)));
+    describe("compaction", () => compactionScenarios(stage, survives));
     own?.(stage);
     if (survives !== "nothing") describe("deploys", () => deployScenarios(stage));
   });
