@@ -9,6 +9,21 @@ export type {
 } from "./agents/assistant.js";
 export { assistantDefinition, createAssistant } from "./agents/assistant.js";
 export type {
+  BookkeeperInput,
+  BookkeeperOutput,
+  BookkeeperContext,
+  BookkeeperReadInvoiceArgs,
+  BookkeeperReadInvoiceResult,
+  BookkeeperReadInvoiceHandler,
+  BookkeeperPayInvoiceArgs,
+  BookkeeperPayInvoiceResult,
+  BookkeeperPayInvoiceHandler,
+  BookkeeperTools,
+  BookkeeperBindings,
+  BookkeeperOptions,
+} from "./agents/bookkeeper.js";
+export { bookkeeperDefinition, createBookkeeper } from "./agents/bookkeeper.js";
+export type {
   ClaimsInput,
   ClaimsOutput,
   ClaimsContext,

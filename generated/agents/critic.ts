@@ -9,7 +9,7 @@ import type {
   TypedTool,
   TypedTools,
 } from "@agentc/core";
-import { clarification, createAgent, largeValues } from "@agentc/core/codegen/v2";
+import { clarification, compaction, createAgent, largeValues } from "@agentc/core/codegen/v2";
 import { measure as measureHandler } from "../../agents/review/measure.js";
 import { models } from "../models.js";
 
@@ -68,7 +68,7 @@ export const criticDefinition: AgentDefinition = {
   },
   systemPrompt: ["Pass a slogan only if it has at most six words and no cliché."],
   presets: models,
-  features: [largeValues, clarification],
+  features: [largeValues, clarification, compaction],
   functions: [
     {
       kind: "host",

@@ -9,7 +9,7 @@ import type {
   TypedTool,
   TypedTools,
 } from "@agentc/core";
-import { clarification, createAgent, largeValues } from "@agentc/core/codegen/v2";
+import { clarification, compaction, createAgent, largeValues } from "@agentc/core/codegen/v2";
 import { searchLibrary as searchLibraryHandler } from "../../agents/research/library.js";
 import { models } from "../models.js";
 
@@ -69,7 +69,7 @@ export const researcherDefinition: AgentDefinition = {
     additionalProperties: false,
   },
   presets: models,
-  features: [largeValues, clarification],
+  features: [largeValues, clarification, compaction],
   functions: [
     {
       kind: "host",

@@ -9,7 +9,7 @@ import type {
   TypedTool,
   TypedTools,
 } from "@agentc/core";
-import { clarification, createAgent, discovery, largeValues } from "@agentc/core/codegen/v2";
+import { clarification, compaction, createAgent, discovery, largeValues } from "@agentc/core/codegen/v2";
 import { models } from "../models.js";
 import type { EmailSendEmailArgs, EmailSendEmailHandler, EmailSendEmailResult } from "../modules/email.js";
 import type { WriterBindings, WriterInput, WriterOutput, WriterTools } from "./writer.js";
@@ -132,7 +132,7 @@ export const supportDefinition: AgentDefinition = {
     { namespace: "team", title: "Specialists" },
   ],
   presets: models,
-  features: [discovery, largeValues, clarification],
+  features: [discovery, largeValues, clarification, compaction],
   functions: [
     {
       kind: "host",

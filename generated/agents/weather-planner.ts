@@ -9,7 +9,7 @@ import type {
   TypedTool,
   TypedTools,
 } from "@agentc/core";
-import { clarification, createAgent, largeValues } from "@agentc/core/codegen/v2";
+import { clarification, compaction, createAgent, largeValues } from "@agentc/core/codegen/v2";
 import { getForecast as getForecastHandler, pickOutfit as pickOutfitHandler } from "../../agents/weather/handlers.js";
 import { models } from "../models.js";
 
@@ -85,7 +85,7 @@ export const weatherPlannerDefinition: AgentDefinition = {
   },
   systemPrompt: ["Get the forecast first, then pass its figures on to pick an outfit."],
   presets: models,
-  features: [largeValues, clarification],
+  features: [largeValues, clarification, compaction],
   functions: [
     {
       kind: "host",

@@ -9,7 +9,7 @@ import type {
   TypedTool,
   TypedTools,
 } from "@agentc/core";
-import { clarification, createAgent, largeValues } from "@agentc/core/codegen/v2";
+import { clarification, compaction, createAgent, largeValues } from "@agentc/core/codegen/v2";
 import { checkTone as checkToneHandler } from "../../agents/support/tone.js";
 import { models } from "../models.js";
 
@@ -67,7 +67,7 @@ export const writerDefinition: AgentDefinition = {
   textOutput: "reply",
   systemPrompt: ["Write a short, warm reply that holds every fact. Check its tone before you finish."],
   presets: models,
-  features: [largeValues, clarification],
+  features: [largeValues, clarification, compaction],
   functions: [
     {
       kind: "host",

@@ -10,14 +10,22 @@ const files = {
 
 test("`compaction` is inherited whole, and `false` leaves its code out", async () => {
   const { heirDefinition: heir, offDefinition: off, onDefinition: on } = await loadAgents(files);
-  expect([heir.compaction, off.compaction, on.compaction]).toEqual([files["agents/base.yaml"].compaction, false, undefined]);
-  expect([heir, off, on].map(({ features }) => features.some((feature) => feature.aroundModel))).toEqual([true, false, true]);
+  expect([heir.compaction, off.compaction, on.compaction]).toEqual([
+    files["agents/base.yaml"].compaction,
+    false,
+    undefined,
+  ]);
+  expect([heir, off, on].map(({ features }) => features.some((feature) => feature.aroundModel))).toEqual([
+    true,
+    false,
+    true,
+  ]);
 });
 
 test("`inspect` says who writes summaries, and how", () => {
   const project = createProject(files);
-  expect(project.run("inspect", "heir").stdout).toContain("Compaction: on, with summaries by main\n    Keep dates.\n");
-  expect(project.run("inspect", "off").stdout).toContain("Compaction: off");
+  expect(project.agentc(["inspect", "heir"]).stdout).toContain("Compaction: on, with summaries by main\n    Keep dates.\n");
+  expect(project.agentc(["inspect", "off"]).stdout).toContain("Compaction: off");
 });
 
 test.each([
@@ -25,6 +33,8 @@ test.each([
   [{ compaction: { instruction: "x" } }, /unknown-key.*instructions/s],
   [{ compaction: false, steps: [{ return: { b: "a" } }] }, /compaction.*Move it to an agent/s],
 ])("%j is refused", (keys, expected) => {
-  const { stdout, stderr } = createProject({ "agents/a.yaml": { name: "a", signature: "a -> b", ...keys } }).run("check");
+  const { stdout, stderr } = createProject({ "agents/a.yaml": { name: "a", signature: "a -> b", ...keys } }).agentc(
+    ["check"],
+  );
   expect(stdout + stderr).toMatch(expected);
 });

@@ -76,7 +76,10 @@ describe("on a model that tells its window only by refusing", () => {
 describe("with a known window", () => {
   it("nothing is refused, and the prefix changes only at a compaction", async () => {
     let changes = 0;
-    const reasoning = (turn) => ({ text: `Thought ${turn}`, providerMetadata: { anthropic: { signature: `${turn}` } } });
+    const reasoning = (turn) => ({
+      text: `Thought ${turn}`,
+      providerMetadata: { anthropic: { signature: `${turn}` } },
+    });
     const model = smallModel(4000, (request, turn) => {
       const { prompt = [] } = model.seen.before ?? {};
       if (JSON.stringify(prompt) !== JSON.stringify(request.prompt.slice(0, prompt.length))) changes++;
@@ -128,7 +131,10 @@ describe("the stored history", () => {
     await chatFor(30);
     expect(promptText(model.seen.last)).not.toContain("4711");
     const search = callStep("searchInput", { name: "history", text: "code is" });
-    const reads = [{ name: "history", length: 50 }, { name: "say", round: 1 }].map((args) => callStep("readInput", args));
+    const reads = [
+      { name: "history", length: 50 },
+      { name: "say", round: 1 },
+    ].map((args) => callStep("readInput", args));
     steps.push(parallelStep(search, ...reads));
     await say("Which code?", {}, fresh());
     expect(lastValues(model.seen.last)).toEqual(Array(3).fill(expect.stringContaining("4711")));
@@ -143,7 +149,9 @@ describe("the stored history", () => {
     expect(missingFrom(model.seen.last, ["round-1-", "round-20-"])).toEqual([]);
     steps.push(callStep("searchInput", { name: "history", text: "round-20-" }));
     await say("Instead", { replaces: 20 });
-    expect(promptText(model.seen.before).match(/round-\d+-/g)).toEqual(Array.from({ length: 19 }, (_, at) => `round-${at + 1}-`));
+    expect(promptText(model.seen.before).match(/round-\d+-/g)).toEqual(
+      Array.from({ length: 19 }, (_, at) => `round-${at + 1}-`),
+    );
     expect(lastValues(model.seen.last)[0]).toContain("No match");
   });
 
@@ -153,7 +161,9 @@ describe("the stored history", () => {
     await chatFor(5, 1900);
     expect(promptText(model.seen.last)).toContain("Summary");
     await chatFor(5, 30, 6);
-    expect(promptText(model.seen.last).match(/Summary|round-\d+/g)).toEqual([6, 7, 8, 9, 10].map((at) => `round-${at}`));
+    expect(promptText(model.seen.last).match(/Summary|round-\d+/g)).toEqual(
+      [6, 7, 8, 9, 10].map((at) => `round-${at}`),
+    );
   });
 
   it("stays whole in the prompt under `compaction: false`", async () => {
@@ -179,7 +189,9 @@ describe("the summary", () => {
     const [main, utility] = [smallModel(2000, sayOk), smallModel(2000, sayOk)];
     const keys = [];
     const wrapModelCall = (request, next, ctx) => next(request).then((reply) => keys.push(ctx.idempotencyKey) && reply);
-    await session(agents.createTuned, main, { models: { main, utility }, middlewares: [{ wrapModelCall }] }).chatFor(10);
+    await session(agents.createTuned, main, { models: { main, utility }, middlewares: [{ wrapModelCall }] }).chatFor(
+      10,
+    );
     expect(main.seen.summaries[0].system).toMatch(/^Summarise.*Keep every date\.$/s);
     expect(utility.seen.summaries).toEqual([]);
     expect(new Set(keys).size).toBe(10 + main.seen.summaries.length);
@@ -235,7 +247,10 @@ describe("one huge message", () => {
 
   it.each([
     ["a result", callStep("read", { page: 1, chars: 45_000 })],
-    ["the results of many calls", parallelStep(...Array.from({ length: 200 }, (_, page) => callStep("read", { page })))],
+    [
+      "the results of many calls",
+      parallelStep(...Array.from({ length: 200 }, (_, page) => callStep("read", { page }))),
+    ],
     ["the model's own text", { ...callStep("read", { page: 1 }), text: filler(45_000) }],
   ])("does not end the round if it is %s", async (_, step) => {
     const model = smallModel(3000, (_request, turn) => (turn === 1 ? step : sayOk()));
@@ -271,7 +286,10 @@ describe("a child", () => {
   ])("compacts its own history: %s", async (_, steps) => {
     const subagent = smallModel(3000, working(45));
     const main = scriptedModel({ lead: [...steps, sayOk()] });
-    const { say, log } = session(agents.createLead, main, { models: { main, subagent }, agents: { desk: { functions } } });
+    const { say, log } = session(agents.createLead, main, {
+      models: { main, subagent },
+      agents: { desk: { functions } },
+    });
     await say("Delegate");
     expect(subagent.seen).toMatchObject({ refusals: 1, turns: 45 * steps.length });
     expect(missingFrom(subagent.seen.last, ["The child's task", ...receipts(40 * steps.length)])).toEqual([]);

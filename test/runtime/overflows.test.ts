@@ -31,12 +31,20 @@ const REFUSALS = [
   ["openai-compatible", refusal(400, "the request exceeds the available context size", { n_ctx: 8192 }), true],
   ["openai-compatible", refusal(400, "request (9000 tokens) exceeds the available context size (8192 tokens)"), true],
   // vLLM
-  ["openai-compatible", refusal(400, "The prompt (length 9000) is longer than the maximum model length of 8192."), true],
+  [
+    "openai-compatible",
+    refusal(400, "The prompt (length 9000) is longer than the maximum model length of 8192."),
+    true,
+  ],
   // Ollama
   ["openai-compatible", refusal(400, "prompt too long; exceeded max context length by 808 tokens"), false],
   ["openai-compatible", refusal(500, "the input length exceeds the context length"), false],
   // LM Studio
-  ["openai-compatible", bare("The model is loaded with context length of only 8192 tokens, which is not enough."), true],
+  [
+    "openai-compatible",
+    bare("The model is loaded with context length of only 8192 tokens, which is not enough."),
+    true,
+  ],
   ["openai-compatible", bare("The prompt is greater than the context length (n_keep: 9000>= n_ctx: 8192)."), true],
 ];
 

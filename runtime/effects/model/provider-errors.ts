@@ -51,7 +51,8 @@ export function readError(thrown: unknown): ProviderError {
   const kind = [type, code].join("");
   const details = [message, kind, url, responseBody].join(" ");
   // One request that is above OpenAI's limit for a minute gets a 429, which no wait mends.
-  const isOverflow = /^Request too large/.test(message) || (OVERFLOW.test(details) && status !== 429 && !THROTTLED.test(message));
+  const isOverflow =
+    /^Request too large/.test(message) || (OVERFLOW.test(details) && status !== 429 && !THROTTLED.test(message));
   let isTransient: boolean;
   // A status of 200 means that the body broke off.
   if (typeof isRetryable === "boolean") isTransient = isRetryable || status === 200;
