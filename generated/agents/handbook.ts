@@ -9,7 +9,7 @@ import type {
   TypedTool,
   TypedTools,
 } from "@agentc/core";
-import { clarification, createAgent, largeValues } from "@agentc/core/codegen/v2";
+import { clarification, compaction, createAgent, largeValues } from "@agentc/core/codegen/v2";
 import { leaveLeft as leaveLeftHandler } from "../../agents/budget/handlers.js";
 import { models } from "../models.js";
 
@@ -70,7 +70,7 @@ export const handbookDefinition: AgentDefinition = {
   cache: ["text"],
   systemPrompt: ["Answer from the handbook, in one sentence. Work out days of leave with leaveLeft."],
   presets: models,
-  features: [largeValues, clarification],
+  features: [largeValues, clarification, compaction],
   functions: [
     {
       kind: "host",

@@ -27,7 +27,7 @@ export interface Tables {
   /** By `thread/index`. Append-only. */
   messages: Record<string, Entry>;
   /** By `thread/number`. */
-  summaries: Record<string, Summary>;
+  compactions: Record<string, Summary>;
   calls: Record<string, Call>;
   /** Results too large for the transcript, by `thread/number`. */
   results: Record<string, JsonValue>;
@@ -300,7 +300,7 @@ export const TABLES = [
   "setups",
   "inputs",
   "messages",
-  "summaries",
+  "compactions",
   "calls",
   "results",
   "acts",

@@ -1,7 +1,6 @@
 // A thread's messages: adding them, reading them, and keeping large values out of them.
 
 import type { Message, ToolCallPart, ToolOutput } from "../api/models.js";
-import type { AgentDefinition } from "../contract/definition.js";
 import type { JsonValue, Media } from "../contract/json.js";
 import { FINISH } from "../contract/names.js";
 import { copy, omit } from "../support/json.js";
@@ -48,11 +47,6 @@ export function shownText(
 
 export function entryAt(state: Tables, thread: Thread, index: number): Entry {
   return recordOf(state.messages, `${thread.id}/${index}`);
-}
-
-/** The name under which a model reads the messages that a summary stands for. */
-export function historyName({ input }: AgentDefinition): string {
-  return input.properties?.history === undefined ? "history" : "full-history";
 }
 
 /** What a part says, as text. */

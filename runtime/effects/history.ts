@@ -56,8 +56,8 @@ export async function loadMessages(load: Load, state: State, thread: Thread, ind
 /** A summary or, if it was made in a round that has been replaced since, the latest before it that was not. */
 async function loadSummary(load: Load, state: State, thread: Thread, id?: number): Promise<Summary | undefined> {
   if (id === undefined) return undefined;
-  await load([`summaries/${thread.id}/${id}`]);
-  const summary = recordOf(state.summaries, `${thread.id}/${id}`);
+  await load([`compactions/${thread.id}/${id}`]);
+  const summary = recordOf(state.compactions, `${thread.id}/${id}`);
   return replacedRange(state, summary.epoch) ? loadSummary(load, state, thread, summary.previous) : summary;
 }
 

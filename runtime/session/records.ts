@@ -203,7 +203,8 @@ export function toRunState(state: State): RunState {
   for (const id of inUse) for (const named of Object.values(state.threads[id]?.flow?.threads ?? {})) inUse.add(named);
   const tables: Record<string, object> = { session: { settings, totals } };
   for (const table of TABLES) {
-    if (table === "session") continue;
+    // A release that lacks a table refuses even an empty one.
+    if (table === "session" || (table === "compactions" && Object.keys(state[table]).length === 0)) continue;
     const threadOfKey = (key: string): string =>
       table === "calls" ? recordOf(state.calls, key).thread : key.replace(/\/.*/, "");
     tables[table] = Object.fromEntries(Object.entries(state[table]).filter(([key]) => inUse.has(threadOfKey(key))));

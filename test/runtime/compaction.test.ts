@@ -3,7 +3,7 @@ import { callStep, errorStep, parallelStep, scriptedModel, spawnStep, textStep }
 import { describe, expect, it } from "vitest";
 import { agents, filler, functions, sayOk, session, working } from "../support/compacting-agents.js";
 import { metered } from "../support/metered-store.js";
-import { failsWith, lastValues, toolNames } from "../support/runs.js";
+import { failsWith, lastValues, pauseOf, toolNames } from "../support/runs.js";
 import { promptText, smallModel, stating } from "../support/small-window.js";
 
 const unstated = () => "Input is too long for requested model.";
@@ -164,6 +164,26 @@ describe("the stored history", () => {
     expect(promptText(model.seen.last).match(/Summary|round-\d+/g)).toEqual(
       [6, 7, 8, 9, 10].map((at) => `round-${at}`),
     );
+  });
+
+  it("travels with its summary in the `state` of a run without a session", async () => {
+    const model = smallModel(3000, (request, turn) => (turn === 35 ? callStep("close") : working(37)(request, turn)));
+    const { agent, fresh } = session(agents.createDesk, model);
+    const { state, requests } = await pauseOf(agent.forward({ say: "The task" }));
+    const before = promptText(model.seen.last).slice(0, -1);
+    await fresh().resume({ state: JSON.parse(JSON.stringify(state)), decisions: { [requests[0].id]: true } });
+    expect(before).toContain("Summary");
+    expect(promptText(model.seen.before).slice(0, before.length)).toBe(before);
+    expect(model.seen.refusals).toBe(1);
+  });
+
+  it("tells the summariser that a round was cancelled", async () => {
+    const controller = new AbortController();
+    const model = smallModel(2000, (_request, turn) => (turn === 1 && controller.abort()) || sayOk());
+    const { say, chatFor } = session(agents.createChat, model);
+    await failsWith(say("Pay invoice 17", { signal: controller.signal }), "aborted");
+    await chatFor(10);
+    expect(promptText(model.seen.summaries[0])).toMatch(/invoice 17.{0,20}That request was terminated/);
   });
 
   it("stays whole in the prompt under `compaction: false`", async () => {

@@ -1,10 +1,11 @@
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { sqliteStore } from "@agentc/core/sqlite";
+import { errorStep, finishStep } from "@agentc/core/testing";
 import { afterAll, expect, it } from "vitest";
 import { frozen, frozenDesk, frozenJson, itOpensFrozenSessions, repliesTo } from "../support/frozen-sessions.js";
 import { tempFolder } from "../support/project.js";
-import { pauseOf } from "../support/runs.js";
+import { pauseOf, userText } from "../support/runs.js";
 import { collect, types } from "../support/watching.js";
 
 const file = join(tempFolder(), "sessions.db");
@@ -32,6 +33,14 @@ it.each(frozenJson("views.json"))("gives the rounds of $sessionId, which has no 
 });
 
 itOpensFrozenSessions(store);
+
+it("compacts a session of format 1 that its model refuses, and lists the calls of which it has no record", async () => {
+  const { agent, model } = frozenDesk(store, [errorStep("prompt is too long"), finishStep({ notes: "n", answer: "a" })]);
+  const question = "Once more. ".repeat(30);
+  expect(await agent.forward({ question }, { sessionId: "finished", scope: "acme" })).toEqual({ answer: "a" });
+  expect(userText(model.requests.at(-1))).toMatch(/scripted summary.*\nexport\(.*Once more/s);
+  model.assertDone();
+});
 
 it("resumes a paused run from its state", async () => {
   const state = frozenJson("paused-state.json");

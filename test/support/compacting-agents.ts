@@ -10,6 +10,7 @@ const desk = {
   functions: [
     { name: "pay", description: "Pays.", signature: "invoice:number -> receipt" },
     { name: "read", description: "Reads.", signature: "page:number, chars?:number -> text", idempotent: true },
+    { name: "close", description: "Closes.", signature: "->", approval: "required" },
     { name: "note", description: "Notes.", signature: "page:number -> text" },
   ],
 };
@@ -34,6 +35,7 @@ export const filler = (chars, label = "") => label + "Some ordinary words. ".rep
 export const functions = {
   pay: ({ invoice }) => ({ receipt: `receipt-${invoice}-ok` }),
   read: ({ page, chars = 600 }) => ({ text: filler(chars, `page-${page}-begins `) }),
+  close() {},
   note: ({ page }) => ({ text: filler(600, `note-${page} `) }),
 };
 

@@ -25,7 +25,7 @@ const chatReason = ({ reason, call }) => reason ?? (call ? "tool_calls" : "stop"
 
 const chat = {
   path: /chat\/completions/,
-  read: ({ messages, tools }) => ({
+  read: ({ messages, tools = [] }) => ({
     tools: tools.map((tool) => tool.function),
     turns: messages
       .filter(({ role }) => role !== "system" && role !== "developer")
@@ -98,7 +98,7 @@ const response = (reply) => ({
 
 const responses = {
   path: /responses/,
-  read: ({ input, tools }) => ({
+  read: ({ input, tools = [] }) => ({
     tools: tools.filter(({ type }) => type === "function"),
     turns: input
       .filter(({ role }) => role !== "system" && role !== "developer")
@@ -152,7 +152,7 @@ const message = ({ text, call, own = [], reason }) => ({
 
 const anthropic = {
   path: /messages/,
-  read: ({ messages, tools }) => ({
+  read: ({ messages, tools = [] }) => ({
     tools: tools.filter(({ type }) => !type).map((tool) => ({ ...tool, parameters: tool.input_schema })),
     turns: messages.map(({ role, content }) =>
       turn(role, {
@@ -202,8 +202,8 @@ const gemini = {
   path: /enerateContent/,
   // Its calls are paired by name.
   hasNoIds: true,
-  read: ({ contents, tools }) => ({
-    tools: tools[0].functionDeclarations.map((tool) => ({
+  read: ({ contents, tools = [] }) => ({
+    tools: (tools[0]?.functionDeclarations ?? []).map((tool) => ({
       ...tool,
       parameters: tool.parameters ?? tool.parametersJsonSchema ?? { type: "object" },
     })),
@@ -251,7 +251,7 @@ const bedrockReason = ({ reason, call }) => reason ?? (call ? "tool_use" : "end_
 
 const bedrock = {
   path: /converse/,
-  read: ({ messages, toolConfig }) => ({
+  read: ({ messages, toolConfig = { tools: [] } }) => ({
     tools: toolConfig.tools.map(({ toolSpec }) => ({ ...toolSpec, parameters: toolSpec.inputSchema.json })),
     turns: messages.map(({ role, content }) =>
       turn(role, {

@@ -24,7 +24,7 @@ export function idOf({ model }: ModelSource): string {
   return typeof model === "string" ? model : model.modelId;
 }
 
-/** The host's models under a name. One that is the same model as `preset`, or a script in its place, has its price. */
+/** The host's models under a name. One that is the same model as `preset`, or a script in its place, has its price and window. */
 function givenModels(bindings: AgentBindings, name: string, preset?: ModelPreset): ChosenModel[] | undefined {
   const given = member(bindings.options.models, name);
   if (given === undefined) return undefined;
@@ -35,7 +35,7 @@ function givenModels(bindings: AgentBindings, name: string, preset?: ModelPreset
     ) as ChosenModel;
     const { specificationVersion, provider, modelId } = propertiesOf(chosen.model);
     if (specificationVersion === "v3" || specificationVersion === "v4")
-      return modelId === preset?.model || provider === "scripted" ? { price: preset?.price, ...chosen } : chosen;
+      return modelId === preset?.model || provider === "scripted" ? { price: preset?.price, contextWindow: preset?.contextWindow, ...chosen } : chosen;
     const message = `models.${name} must be an AI SDK language model of specification v3 or v4, such as anthropic("claude-sonnet-4-5").`;
     throw new AgentError("invalid-options", message);
   });

@@ -42,7 +42,7 @@ function applying({ toolbox, windows }: Job, { summary }: Compacted, window: num
     const { settings } = tx.state.session;
     const { serial: id } = thread;
     const config = { ...configOf(thread), summary: id, historyFrom: summary.to, reasoningFrom: summary.at };
-    tx.put("summaries", `${thread.id}/${id}`, { ...summary, id });
+    tx.put("compactions", `${thread.id}/${id}`, { ...summary, id });
     if (Object.keys(windows).length > 0)
       tx.put("session", "settings", { ...settings, windows: { ...settings.windows, ...windows } });
     if (definition.maxTurns !== 1) {

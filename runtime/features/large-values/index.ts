@@ -4,14 +4,14 @@ import { DEFAULT_INPUT_CHARS, DEFAULT_RESULT_CHARS, TURN_RESULT_CHARS } from "..
 import type { Plan } from "../../core/inputs.js";
 import { replacedRange } from "../../core/replaced.js";
 import { currentInput, type Entry, type LargeResults, recordOf, type Thread } from "../../core/state.js";
-import { entryAt, historyName, MESSAGE_PREFIX, messageText, previewOf, RESULT_PREFIX } from "../../core/transcript.js";
+import { entryAt, MESSAGE_PREFIX, messageText, previewOf, RESULT_PREFIX } from "../../core/transcript.js";
 import type { EffectContext } from "../../effects/context.js";
 import { range } from "../../effects/history.js";
 import { CHARS_PER_TOKEN } from "../../effects/model/context-window.js";
 import { field, omit } from "../../support/json.js";
 import { asText } from "../../support/text.js";
 import { answerWith, type BuiltInCall, checkedBuiltIn, type Feature, type RoundDraft } from "../registry.js";
-import { largeValuesView, READ_TOOL } from "./view.js";
+import { historyName, largeValuesView, READ_TOOL } from "./view.js";
 
 const DEFAULT_READ_CHARS = 8_000;
 const HEADER_CHARS = 100;

@@ -1,4 +1,4 @@
-import type { FeatureView, ToolSpec } from "../../contract/definition.js";
+import type { AgentDefinition, FeatureView, ToolSpec } from "../../contract/definition.js";
 import type { JsonSchema } from "../../contract/json.js";
 import { builtInTool, SOME_TEXT, TEXT } from "../../contract/model-view.js";
 
@@ -19,6 +19,11 @@ const SEARCH_TOOL: ToolSpec = builtInTool(
   "name",
   "text",
 );
+
+/** The name under which a model reads the messages that a summary stands for. */
+export function historyName({ input }: AgentDefinition): string {
+  return input.properties?.history === undefined ? "history" : "full-history";
+}
 
 export const largeValuesView: FeatureView = {
   // Any call may return too much, and the list cannot change once the round has begun.
