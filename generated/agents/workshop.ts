@@ -12,6 +12,7 @@ import type {
 } from "@agentc/core";
 import {
   clarification,
+  compaction,
   createAgent,
   discovery,
   largeValues,
@@ -439,7 +440,7 @@ export const workshopDefinition: AgentDefinition = {
   ],
   discovery: true,
   presets: models,
-  features: [discovery, mediaResults, largeValues, clarification],
+  features: [discovery, mediaResults, largeValues, clarification, compaction],
   functions: [
     {
       kind: "source",

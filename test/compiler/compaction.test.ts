@@ -24,7 +24,9 @@ test("`compaction` is inherited whole, and `false` leaves its code out", async (
 
 test("`inspect` says who writes summaries, and how", () => {
   const project = createProject(files);
-  expect(project.agentc(["inspect", "heir"]).stdout).toContain("Compaction: on, with summaries by main\n    Keep dates.\n");
+  expect(project.agentc(["inspect", "heir"]).stdout).toContain(
+    "Compaction: on, with summaries by main\n    Keep dates.\n",
+  );
   expect(project.agentc(["inspect", "off"]).stdout).toContain("Compaction: off");
 });
 
@@ -33,8 +35,8 @@ test.each([
   [{ compaction: { instruction: "x" } }, /unknown-key.*instructions/s],
   [{ compaction: false, steps: [{ return: { b: "a" } }] }, /compaction.*Move it to an agent/s],
 ])("%j is refused", (keys, expected) => {
-  const { stdout, stderr } = createProject({ "agents/a.yaml": { name: "a", signature: "a -> b", ...keys } }).agentc(
-    ["check"],
-  );
+  const { stdout, stderr } = createProject({ "agents/a.yaml": { name: "a", signature: "a -> b", ...keys } }).agentc([
+    "check",
+  ]);
   expect(stdout + stderr).toMatch(expected);
 });

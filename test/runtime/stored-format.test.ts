@@ -35,7 +35,10 @@ it.each(frozenJson("views.json"))("gives the rounds of $sessionId, which has no 
 itOpensFrozenSessions(store);
 
 it("compacts a session of format 1 that its model refuses, and lists the calls of which it has no record", async () => {
-  const { agent, model } = frozenDesk(store, [errorStep("prompt is too long"), finishStep({ notes: "n", answer: "a" })]);
+  const { agent, model } = frozenDesk(store, [
+    errorStep("prompt is too long"),
+    finishStep({ notes: "n", answer: "a" }),
+  ]);
   const question = "Once more. ".repeat(30);
   expect(await agent.forward({ question }, { sessionId: "finished", scope: "acme" })).toEqual({ answer: "a" });
   expect(userText(model.requests.at(-1))).toMatch(/scripted summary.*\nexport\(.*Once more/s);

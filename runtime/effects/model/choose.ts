@@ -35,7 +35,9 @@ function givenModels(bindings: AgentBindings, name: string, preset?: ModelPreset
     ) as ChosenModel;
     const { specificationVersion, provider, modelId } = propertiesOf(chosen.model);
     if (specificationVersion === "v3" || specificationVersion === "v4")
-      return modelId === preset?.model || provider === "scripted" ? { price: preset?.price, contextWindow: preset?.contextWindow, ...chosen } : chosen;
+      return modelId === preset?.model || provider === "scripted"
+        ? { price: preset?.price, contextWindow: preset?.contextWindow, ...chosen }
+        : chosen;
     const message = `models.${name} must be an AI SDK language model of specification v3 or v4, such as anthropic("claude-sonnet-4-5").`;
     throw new AgentError("invalid-options", message);
   });

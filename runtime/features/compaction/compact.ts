@@ -4,7 +4,7 @@ import { FINISH } from "../../contract/names.js";
 import type { Call } from "../../core/call-state.js";
 import { callIdAt, configOf, setupOf } from "../../core/state.js";
 import type { ListedCall, Summary } from "../../core/summary.js";
-import { messageText, partText } from "../../core/transcript.js";
+import { isOwnCall, messageText, partText } from "../../core/transcript.js";
 import { delimited, escapeTags } from "../../support/text.js";
 import { historyName } from "../large-values/view.js";
 import { bothEnds, fitCalls, fitMessages } from "./shorten.js";
@@ -48,13 +48,11 @@ async function lastingCalls(
 ): Promise<ListedCall[]> {
   const { state, thread, load } = context;
   const made = messages.flatMap(({ index, entry }, at) =>
-    entry.message.content
-      .filter((part) => part.type === "tool-call")
-      .map((part, place) => ({
-        part,
-        id: callIdAt(thread, index, place),
-        result: messages[at + 1]?.entry.message.content[place],
-      })),
+    entry.message.content.filter(isOwnCall).map((part, place) => ({
+      part,
+      id: callIdAt(thread, index, place),
+      result: messages[at + 1]?.entry.message.content[place],
+    })),
   );
   await load(
     made.map(({ id }) => `calls/${id}`),
@@ -75,21 +73,19 @@ async function lastingCalls(
 /** Where the latest messages begin: those that fit `room`, and always the open round's last turn. */
 function latestFrom(messages: readonly Sent[], room: number, start: number, end: number): number {
   let [from, used, hasTurn] = [end, 0, false];
-  for (const [back, sent] of messages.toReversed().entries()) {
+  /** The results so far whose calls are further back. A provider's own may come a reply after its call. */
+  const results = new Set<string>();
+  for (const sent of messages.toReversed()) {
     const { index, message, status } = sent;
     used += sizeOf(sent);
     if (status === "pinned" || (used > room && (hasTurn || index < start))) break;
-    // A result stays with its call, and so does a reply that goes on with the one before it.
-    const isJoined = message.role === "tool" || messages.at(-2 - back)?.message.content.some(isCall) === true;
-    if (isJoined || status === "unanswered") continue;
+    for (const part of message.content) if (part.type === "tool-result") results.add(part.toolCallId);
+    for (const part of message.content) if (part.type === "tool-call") results.delete(part.toolCallId);
+    if (results.size > 0 || status === "unanswered") continue;
     from = index;
     hasTurn ||= message.role === "assistant";
   }
   return from;
-}
-
-function isCall({ type }: { type: string }): boolean {
-  return type === "tool-call";
 }
 
 function framed(

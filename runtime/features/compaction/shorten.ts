@@ -4,6 +4,7 @@ import type { JsonObject } from "../../contract/json.js";
 import type { Entry } from "../../core/state.js";
 import type { ListedCall, Summary } from "../../core/summary.js";
 import { MESSAGE_PREFIX, partText } from "../../core/transcript.js";
+import { isProviderPart } from "../../effects/model/provider-calls.js";
 import { asText, clip } from "../../support/text.js";
 import { callSize, type Sent, sizeOf, sum } from "./size.js";
 
@@ -24,7 +25,8 @@ function shortMessage({ index, message }: Sent, length: number): Entry["message"
   const cut = (value: unknown): string => bothEnds(asText(value), length, gap);
   const isLong = (text: string): boolean => text.length > length + gap.length;
   const content = message.content.map((part) => {
-    if (!isLong(partText(part))) return part;
+    // A provider takes its own calls and results back only as it gave them.
+    if (!isLong(partText(part)) || (message.role === "assistant" && isProviderPart(part))) return part;
     if (part.type === "tool-result") {
       const type = part.output.type === "error-text" ? "error-text" : "text";
       return { ...part, output: { type, value: cut(partText(part)) } };

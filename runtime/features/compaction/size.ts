@@ -36,8 +36,12 @@ function cachedSize(value: object, measure: () => number): number {
 
 export function sizeOf({ message }: Pick<Sent, "message">): number {
   return cachedSize(message, () =>
-    sum<Entry["message"]["content"][number]>(message.content, (part) =>
-      "mediaType" in part ? FILE_CHARS : PART_CHARS + partText(part).length,
+    sum<Entry["message"]["content"][number]>(
+      message.content,
+      (part) =>
+        PART_CHARS +
+        partText(part).length +
+        FILE_CHARS * ("files" in part ? part.files.length : Number("mediaType" in part)),
     ),
   );
 }
@@ -94,7 +98,8 @@ export function promptSize(context: EffectContext, mayDoubt: boolean, slides: bo
   for (const sent of sentMessages(context, size.next)) {
     const count = sent.entry.usage?.inputTokens;
     if (count !== undefined && sent.index >= countedFrom) {
-      if (count > (mayDoubt ? size.chars / LONGEST_TOKEN : 0)) {
+      // A provider that runs tools itself adds up the prompts of all its passes.
+      if (!sent.entry.providerCalls && count > (mayDoubt ? size.chars / LONGEST_TOKEN : 0)) {
         size.tokens = count;
         size.density = Math.min(Math.max(count / size.chars, 1 / 6), 1);
       }
