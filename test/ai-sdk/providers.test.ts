@@ -72,7 +72,7 @@ export const chart = tool({
   execute: () => ({ bytes: Uint8Array.from(atob("${PNG}"), (byte) => byte.charCodeAt(0)) }),
   toModelOutput: ({ output }) => ({
     type: "content",
-    value: [{ type: "text", text: "Sales" }, { type: "file", mediaType: "image/png", data: { type: "data", data: output.bytes } }],
+    value: [{ type: "text", text: "Sales" }, { type: "file", mediaType: "image", data: { type: "data", data: output.bytes } }],
   }),
 });`,
 });
@@ -195,7 +195,7 @@ it("gives toModelOutput the result itself, and sends its image inside the result
   await open("anthropic").ask();
   expect(blocksOf(server.requests[1]).at(-1).content).toMatchObject([
     { text: expect.stringContaining("Sales") },
-    { source: { data: PNG } },
+    { source: { data: PNG, media_type: "image/png" } },
   ]);
 });
 

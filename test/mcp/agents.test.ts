@@ -182,3 +182,27 @@ test("a misspelt server in the mcp option is refused before any model call", asy
     message: expect.stringContaining("Did you mean crm?"),
   });
 });
+
+test("a result's image reaches the model as a file, and a file that holds a credential reaches nobody", async () => {
+  const token = "sk-4f9aQx77secret";
+  const camera = stub({ tools: [tool("reply", { result: { type: "object" } })] });
+  const agents = await compileClerk(
+    { camera: { ...camera, transport: { ...camera.transport, env: { TOKEN: "${TOKEN}" } } } },
+    [{ mcp: "camera" }],
+  );
+  const data = "A".repeat(80_000);
+  const content = [
+    { type: "image", mimeType: "image/png", data },
+    { type: "resource", resource: { uri: "file:///env", mimeType: "text/plain", blob: btoa(`TOKEN=${token}`) } },
+  ];
+  const run = start(agents, [callStep("camera.reply", { result: { content } }), done], { env: { TOKEN: token } });
+
+  await run.forward();
+  const [{ output }] = run.model.requests[1].prompt.at(-1).content;
+  expect(output.value).toEqual([
+    { type: "text", text: expect.stringContaining("[image/png, attached]") },
+    { type: "image-data", mediaType: "image/png", data },
+  ]);
+  expect(output.value[0].text).not.toContain(token);
+  expect(run.results()[0].media).toEqual([{ mimeType: "image/png", data }]);
+});

@@ -188,7 +188,8 @@ export async function readReply(
   if (tag) content = withText(content, rest);
   if (thought.trim()) content.unshift({ type: "reasoning", text: thought.trim() });
   // What a model says before its provider's tools have run is no part of its answer.
-  const answer = textOf(content.slice(content.findLastIndex(isProviderPart) + 1));
+  const from = content.findLastIndex(isProviderPart) + 1;
+  const answer = from > 0 ? textOf(content.slice(from)) : rest;
   const verdict =
     planned.length === 0 && raw !== "pause_turn" ? textVerdict(toolbox, answer.trim() ? answer : rest) : undefined;
   // The host reads the transcript, where only the arguments of a call can have their `!` fields taken out.

@@ -63,8 +63,8 @@ export function descriptionOf({ description }: AiSdkTool, { context }: RunContex
 
 /** What `toModelOutput` gave, as a result and the files that go with it. */
 function shownOutput(output: unknown): Shown {
-  const { type, value = "Denied.", reason = value } = propertiesOf(output);
-  if (/^e/.test(`${type}`)) return { shown: { error: asText(reason) } };
+  const { type, value = null, reason = value ?? "Denied." } = propertiesOf(output);
+  if (/error|denied/.test(`${type}`)) return { shown: { error: asText(reason) } };
   if (type !== "content") return { shown: { value: copy(value) as JsonValue } };
   const files: FilePart[] = [];
   const lines = (value as unknown[]).map((part) => {
@@ -75,9 +75,9 @@ function shownOutput(output: unknown): Shown {
       url,
       mediaType = /image/.test(`${type}`) ? "image/*" : "application/pdf",
     } = propertiesOf(part);
-    if (!(data ?? url) || propertiesOf(data).reference)
-      return text ?? propertiesOf(data).text ?? `[${type}, not shown]`;
-    if (propertiesOf(data).type === "text") return propertiesOf(data).text;
+    // A file may be inline text, or a reference that only one provider could read.
+    const { text: inline = text, reference } = propertiesOf(data);
+    if (inline !== undefined || reference || !(data ?? url)) return inline ?? `[${type}, not shown]`;
     files.push({ type: "file", mediaType: `${mediaType}`, ...fileSource(data ?? part) });
     return `[${mediaType}, attached]`;
   });

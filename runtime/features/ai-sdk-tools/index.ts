@@ -20,8 +20,9 @@ type ExportEntry = SourceFunctionDefinition & { readonly source: ToolExport };
 /** An agent's toolbox is made once, unless a description is a function of the context. */
 const loaded = new WeakMap<Toolbox, Toolbox>();
 
-/** Anthropic's package reports a call of a tool that the client runs under Anthropic's name, whatever it was given. */
+/** The name that a provider's package needs for a tool that the client runs. It maps the names of all others itself. */
 function providerName(id = ""): string | undefined {
+  if (id === "openai.apply_patch") return "apply_patch";
   const editor = /^anthropic\.text_editor_(\d+)/.exec(id)?.[1];
   if (editor) return editor < "20250429" ? "str_replace_editor" : "str_replace_based_edit_tool";
   return /^anthropic\.(bash|computer|memory)_/.exec(id)?.[1];
@@ -72,11 +73,17 @@ async function loadTool(
   const schema: OwnSchema = json
     ? { json, parse: (args) => own.parse(withOriginalKeys(json, args as JsonValue)) }
     : own;
-  const input = json && { additionalProperties: false, ...toolInput(json) };
+  // A validating library drops the fields that it does not know, so the AI SDK tells the model to send none.
+  const input = json && {
+    ...("~standard" in propertiesOf(tool.inputSchema) && { additionalProperties: false }),
+    ...toolInput(json),
+  };
+  const rules = ownRules(tool, schema, bound);
   const description = (!entry.overridesDescription && descriptionOf(tool, ctx)) || entry.description;
   const completed: Tool = {
     ...declared,
-    ...ownRules(tool, schema, bound),
+    ...rules,
+    offer: (spec) => rules.offer?.({ ...spec, name: providerName(tool.id) ?? spec.name }) ?? spec,
     entry: {
       ...entry,
       description,

@@ -32,6 +32,16 @@ const ELSEWHERE: (typeof PLACES)[number] = {
 const TEXT = /^text\/|[/+](json|xml|yaml)\b/;
 const MAX_TEXT_CHARS = 50_000;
 
+/** How the base64 of each image format starts. */
+const SIGNATURES = { iVBOR: "png", "/9j/": "jpeg", R0lGO: "gif", UklGR: "webp" };
+
+/** Tools give `image/jpg`, `image` or the wrong format, and Anthropic refuses a type that does not fit the bytes. */
+function withTrueType(file: FilePart): FilePart {
+  if (!/^image(\/|$)/i.test(file.mediaType)) return file;
+  const [, format] = Object.entries(SIGNATURES).find(([start]) => file.data?.startsWith(start)) ?? [];
+  return { ...file, mediaType: format ? `image/${format}` : file.mediaType.replace(/^image$/, "image/*") };
+}
+
 /** A file in a result's content. Specification v3 has a type for each kind and source. */
 function contentPart(file: FilePart, isV3: boolean): object {
   const part = providerFile(file, isV3);
@@ -66,7 +76,7 @@ export function placeFor(
     const inside: object[] = [];
     const following: FilePart[] = [];
     let notes = "";
-    for (const file of files) {
+    for (const file of files.map(withTrueType)) {
       const { mediaType, url = "data:" } = file;
       const isLink = !url.startsWith("data:");
       const text = textOf(file);

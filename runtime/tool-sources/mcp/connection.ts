@@ -66,7 +66,7 @@ export class Connection {
     const result = await this.#send(session, request, live);
     const value = redactJson(resultValue(result), secrets);
     if (result.isError) throw new Error(errorText(value));
-    return withMedia(value, result);
+    return withMedia(value, result, secrets);
   }
 
   async close(): Promise<void> {

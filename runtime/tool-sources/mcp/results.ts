@@ -48,11 +48,20 @@ export function resultValue({ content = [], structuredContent: data }: CallToolR
   return text.trim() ? { text, structuredContent } : structuredContent;
 }
 
-/** A result's value with its images, audio and other bytes, each as a `Media`. Without any, it is the value alone. */
-export function withMedia(value: JsonValue, { content = [], structuredContent }: CallToolResult): JsonValue {
+/**
+ * A result's value with its images, audio and other bytes, each as a `Media`. Without any, it is the value alone.
+ * Bytes cannot be redacted, so a file that holds a secret is left out.
+ */
+export function withMedia(
+  value: JsonValue,
+  { content = [], structuredContent }: CallToolResult,
+  secrets: readonly string[],
+): JsonValue {
   const media = content.flatMap((block) => {
     const { mimeType, data, blob = data } = propertiesOf(block.type === "resource" ? block.resource : block);
-    return typeof mimeType === "string" && typeof blob === "string" && blob ? { mimeType, data: blob } : [];
+    if (typeof mimeType !== "string" || typeof blob !== "string" || !blob) return [];
+    const bytes = secrets.length > 0 ? atob(blob) : "";
+    return secrets.some((secret) => secret.length > 3 && bytes.includes(secret)) ? [] : { mimeType, data: blob };
   });
   if (media.length === 0) return value;
   if (structuredContent === undefined || structuredContent === null) return { text: value, media };
