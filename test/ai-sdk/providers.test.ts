@@ -72,7 +72,7 @@ export const chart = tool({
   execute: () => ({ bytes: Uint8Array.from(atob("${PNG}"), (byte) => byte.charCodeAt(0)) }),
   toModelOutput: ({ output }) => ({
     type: "content",
-    value: [{ type: "text", text: "Sales" }, { type: "file", mediaType: "image", data: { type: "data", data: output.bytes } }],
+    value: [{ type: "text", text: "Sales" }, { type: "file", mediaType: "image/png", data: { type: "data", data: output.bytes } }],
   }),
 });`,
 });
@@ -190,6 +190,14 @@ it("takes a provider's tool and an image from requestFunctions", async () => {
   expect(blocksOf(server.requests[1]).at(-1)).toMatchObject({ type: "image", source: { data: PNG } });
 });
 
+it("goes on after a round that failed on an image from requestFunctions", async () => {
+  server.reply(called("chart", {}), refusal(400, "Could not process image"), yes);
+  const { ask } = open("plain", {}, { requestFunctions: () => ({ chart: tools.chart }) });
+  await expect(ask()).rejects.toThrow("Could not process image");
+  expect(await ask()).toEqual(answer);
+  expect(server.requests[2].text).not.toContain(PNG);
+});
+
 it("gives toModelOutput the result itself, and sends its image inside the result", async () => {
   server.reply(called("chart", {}), yes);
   await open("anthropic").ask();
@@ -208,7 +216,7 @@ it.each(Object.entries(PRESETS))(
       { mimeType: "text/csv", data: btoa("a,b") },
     ];
     const { ask, log } = open(name, {
-      shot: { mimeType: "image/png", data: PNG },
+      shot: { mimeType: "image/jpg", data: PNG },
       pages,
       sound: { mimeType: "audio/wav", data: WAV },
     });

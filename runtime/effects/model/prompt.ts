@@ -121,7 +121,14 @@ class Prompt {
       const { role, content } = messageOf(state, thread, message ? { ...entry, message } : entry);
       let parts: Message["content"][number][] = content;
       if (role === "tool") {
-        parts = content.map((part, at) => acceptedResult({ ...part, toolCallId: this.openIds[at] ?? part.toolCallId }));
+        // No model has read the files that end a failed round, and one that was refused would fail every later round.
+        parts = content.map((part, at) =>
+          acceptedResult({
+            ...part,
+            ...(status === "failed" && index === to - 1 && part.files && { files: [] }),
+            toolCallId: this.openIds[at] ?? part.toolCallId,
+          }),
+        );
       } else if (role === "assistant") {
         // Format 1, whose entries have no time, left a Responses API's reasoning with the provider, where it expires.
         const isStale = index < configOf(thread).reasoningFrom || (entry.at === undefined && keepsReplies(this.model));

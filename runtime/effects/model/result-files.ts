@@ -6,8 +6,11 @@ import { providerFile } from "./prompt.js";
 /** Gives a result as it is sent, and the files that follow it in a message. */
 export type PlaceFiles = (result: ToolResultPart, files: readonly FilePart[]) => [ToolResultPart, FilePart[]];
 
-/** Every provider's package takes an image from a user. */
-const imagesFollow: PlaceFiles = (result, files) => [result, files.filter(({ mediaType }) => /^image/.test(mediaType))];
+/** Every provider's package takes these images from a user. */
+const imagesFollow: PlaceFiles = (result, files) => [
+  result,
+  files.filter(({ mediaType }) => /^image\/(png|jpeg|gif|webp|\*)/.test(mediaType)),
+];
 
 export function withFilesPlaced(
   prompt: readonly PromptMessage[],
