@@ -90,6 +90,22 @@ async function bundleCli() {
   });
 }
 
+/** The page of `agentc dev`, with its libraries inside. */
+async function bundleConsole() {
+  const folder = "compiler/tools/console/page";
+  await build({
+    entryPoints: ["index.html", "icon.svg", "main.tsx", "styles/page.css"].map((file) => `${folder}/${file}`),
+    outdir: `dist/${folder}`,
+    entryNames: "[name]",
+    loader: { ".html": "copy", ".svg": "copy" },
+    bundle: true,
+    format: "esm",
+    target: "es2022",
+    minify: true,
+    lineLimit: 500,
+  });
+}
+
 /** V8 caches only the functions that have run, so the cache is taken after a real build. */
 async function writeCodeCache() {
   // A cache is bound to V8's flags, and from Node 22 on a flag that was changed and set back still counts as changed.
@@ -113,5 +129,5 @@ async function writeCodeCache() {
 transpile();
 await precompileValidators();
 stampCache();
-await bundleCli();
+await Promise.all([bundleCli(), bundleConsole()]);
 await writeCodeCache();

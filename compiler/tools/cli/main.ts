@@ -64,6 +64,13 @@ export async function main(args: readonly string[], version: string): Promise<Ex
       .addOption(format()),
     async (options, agent) => (await import("./graph.js")).graph(agent, options),
   );
+  run(
+    program
+      .command("dev")
+      .description("build on each save, and serve a local page to try, inspect and test agents; needs no key")
+      .option("--port <port>", "0 picks a free one (default: the first free one from 4100)"),
+    async (options) => (await import("./dev.js")).dev(options),
+  );
   run(describeRun(program.command("run")), async (options, agent = "") =>
     (await import("./run.js")).run(agent, options),
   );

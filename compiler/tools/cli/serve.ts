@@ -23,7 +23,7 @@ export interface ServeOptions extends ProjectOptions, ProtocolOptions {
   readonly grace?: string | undefined;
 }
 
-function wholeNumber(flag: string, text: string | undefined, most: number): number {
+export function wholeNumber(flag: string, text: string | undefined, most: number): number {
   if (/^\d+$/.test(text ?? "") && Number(text) <= most) return Number(text);
   throw new Problem("invalid-options", `${flag} takes a whole number from 0 to ${most}.`);
 }

@@ -1,10 +1,11 @@
 import fs from "node:fs";
 import path from "node:path";
 import { errorCode } from "../../../runtime/support/unknown.js";
+import type { CompileResult } from "../../compile.js";
 import type { Format } from "../../diagnostics/render.js";
 import { sourceKind } from "../../model/paths.js";
 import { SKILL_FILES } from "../../model/skill-paths.js";
-import { isIgnoredName } from "../../model/source-tree.js";
+import { isIgnoredName, type SourceTree } from "../../model/source-tree.js";
 import { diskTree, findUpward } from "./disk.js";
 import { FolderWorkspace } from "./folder-workspace.js";
 import { writeOutput } from "./output.js";
@@ -150,7 +151,7 @@ function reachable<Result>(action: () => Result): Result | undefined {
  * Builds a project again and again. Each build reads every file, since events and timestamps can be wrong, and the
  * workspace then works only on what depends on the bytes that differ.
  */
-export class Rebuilder {
+class Rebuilder {
   readonly #format: Format;
   readonly #workspace: FolderWorkspace;
   #watcher: Watcher | undefined;
@@ -165,7 +166,7 @@ export class Rebuilder {
     });
   }
 
-  async build(watcher: Watcher): Promise<void> {
+  async build(watcher: Watcher): Promise<Rebuild> {
     const { root } = this.#workspace;
     this.#watcher = watcher;
     this.#workspace.refresh();
@@ -180,5 +181,35 @@ export class Rebuilder {
     }
     // Output can only be followed once its folders exist, and a file may have gone in between.
     if (!(isWritten ? outputs : existing).every((file) => fs.existsSync(file))) watcher.markChanged();
+    return { ...result, tree: this.#workspace.tree, watcher };
+  }
+}
+
+export interface Rebuild extends Pick<CompileResult, "project" | "diagnostics"> {
+  /** The sources. Whatever is read from them is watched too. */
+  readonly tree: SourceTree;
+  /** Waits for the change after this build. */
+  readonly watcher: Watcher;
+}
+
+/** Builds, and builds again after every change, until Ctrl-C or SIGTERM. `after` gets no build if the tool failed. */
+export async function buildUntilStopped(
+  root: string,
+  format: Format,
+  after: (build: Rebuild | undefined) => unknown,
+): Promise<void> {
+  const builder = new Rebuilder(root, format);
+  let watcher = new Watcher(root);
+  let isStopped = false;
+  // With a listener, a signal waits for the build in progress, so the output is left complete.
+  const stop = (): void => {
+    isStopped = true;
+    watcher.close();
+  };
+  process.once("SIGINT", stop).once("SIGTERM", stop);
+  for (; !isStopped; watcher = new Watcher(root)) {
+    if (!fs.existsSync(root)) throw new Error(`The project's folder ${root} is gone.`);
+    await after(await builder.build(watcher).catch((error: unknown) => void process.stderr.write(`error: ${error}\n`)));
+    await watcher.changed();
   }
 }

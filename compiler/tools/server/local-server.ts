@@ -1,6 +1,6 @@
 // A Node server round `createHandler`, which can be drained.
 import { once } from "node:events";
-import { createServer } from "node:http";
+import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import type { JsonObject } from "../../../runtime/contract/json.js";
@@ -27,6 +27,15 @@ export interface LocalServer {
   readonly url: string;
   /** Takes no more requests, gives rounds `graceMs` to rest, gives function calls as long again, and closes the agents. */
   drain(graceMs: number): Promise<void>;
+}
+
+/** Resolves to the server's URL. */
+export async function listen(server: Server, host: string, port: number): Promise<string> {
+  await once(server.listen(port, host), "listening").catch((error: unknown) => {
+    const reason = errorCode(error) === "EADDRINUSE" ? "it is in use. Pick another with --port." : describeError(error);
+    throw new Problem("invalid-options", `Cannot listen on port ${port} of ${host}: ${reason}`);
+  });
+  return `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
 }
 
 export async function startServer(bound: BoundAgents, options: ServerOptions): Promise<LocalServer> {
@@ -57,12 +66,8 @@ export async function startServer(bound: BoundAgents, options: ServerOptions): P
   };
   // Handlers run in this process, and must find the standard Request and Response.
   const server = createServer(getRequestListener(respond, { overrideGlobalObjects: false }));
-  await once(server.listen(port, host), "listening").catch((error: unknown) => {
-    const reason = errorCode(error) === "EADDRINUSE" ? "it is in use. Pick another with --port." : describeError(error);
-    throw new Problem("invalid-options", `Cannot listen on port ${port} of ${host}: ${reason}`);
-  });
   return {
-    url: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    url: await listen(server, host, port),
     async drain(graceMs) {
       const closed = new Promise((resolve) => server.close(resolve));
       const rest = async (): Promise<void> => {

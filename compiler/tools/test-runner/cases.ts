@@ -46,6 +46,9 @@ export interface TestCase {
   readonly messages: ReadonlyMap<string, readonly string[]>;
 }
 
+/** A case as plain data, which another process can run. */
+export type RunnableCase = Omit<TestCase, "place">;
+
 /** The message of a stub that is written `{ $error: message }`. */
 export function stubError(result: JsonValue): string | undefined {
   return isObject(result) && "$error" in result ? String(result.$error) : undefined;

@@ -34,7 +34,15 @@ type TestedAgent = Agent<JsonObject, JsonObject, JsonObject>;
 
 type Given = Pick<TestCase, "input" | "context" | "error">;
 
-const SESSION = "test";
+type SessionName = Omit<Keeping, "options">;
+
+/** For a run that is to be kept and looked at. */
+export interface Keeping {
+  readonly sessionId: string;
+  readonly scope?: string;
+  /** Added to the agent's options, such as a `store`. */
+  readonly options?: object;
+}
 
 /** Runs one case. Every model is the scripted one and every source's tool a stub, so nothing outside is reached. */
 export async function runCase(
@@ -42,6 +50,7 @@ export async function runCase(
   definition: AgentDefinition,
   timeoutMs: number,
   supplies: Supplies,
+  { options, ...session }: Keeping = { sessionId: "test" },
 ): Promise<Transcript> {
   const [{ createAgent }, { scriptedModel }] = await Promise.all([loadCore(), loadTestingKit()]);
   const model = scriptedModel(supplies.scripts);
@@ -51,9 +60,9 @@ export async function runCase(
     forwardsAll: true,
     replace: { entry: (entry, owner) => run.stubbed(entry, owner), steps: oneAtATime },
   });
-  const agent: TestedAgent = createAgent(stubbed, { models, env: {} });
+  const agent: TestedAgent = createAgent(stubbed, { ...options, models, env: {} });
   const timeout = new AbortController();
-  const ended = run.drive(agent, timeout.signal).then(
+  const ended = run.drive(agent, session, timeout.signal).then(
     (output) => ({ output }),
     (error: unknown) =>
       timeout.signal.aborted
@@ -69,14 +78,19 @@ export async function runCase(
 }
 
 /** Waits until no child is running, so that a background child can use up its scripted replies. */
-async function childrenAtRest(agent: TestedAgent, sessionId: string, signal: AbortSignal): Promise<void> {
-  let session = await agent.getSession(sessionId);
+async function childrenAtRest(
+  agent: TestedAgent,
+  { sessionId, ...scope }: SessionName,
+  signal: AbortSignal,
+): Promise<void> {
+  let session = await agent.getSession(sessionId, scope);
   while (session?.status === "running") {
     await sleep(5);
     signal.throwIfAborted();
-    session = await agent.getSession(sessionId);
+    session = await agent.getSession(sessionId, scope);
   }
-  for (const child of session?.children ?? []) await childrenAtRest(agent, child.sessionId, signal);
+  for (const child of session?.children ?? [])
+    await childrenAtRest(agent, { ...scope, sessionId: child.sessionId }, signal);
 }
 
 function scriptMismatches(model: ScriptedModel): string[] {
@@ -133,13 +147,13 @@ class CaseRun {
     return { ...entry, kind: "host", input, output, internal, handler, ...(owner.steps && { idempotent: true }) };
   }
 
-  async drive(agent: TestedAgent, signal: AbortSignal): Promise<JsonObject> {
+  async drive(agent: TestedAgent, session: SessionName, signal: AbortSignal): Promise<JsonObject> {
     const { input, context } = this.#test;
-    const options = { sessionId: SESSION, signal, onEvent: (event: AgentEvent) => this.recorder.record(event) };
+    const options = { ...session, signal, onEvent: (event: AgentEvent) => this.recorder.record(event) };
     for (let round = agent.forward(input, { ...options, context }); ; ) {
       try {
         const output = await round;
-        await childrenAtRest(agent, SESSION, signal);
+        await childrenAtRest(agent, session, signal);
         return output;
       } catch (error) {
         const requests = openRequests(error);

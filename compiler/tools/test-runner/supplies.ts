@@ -4,7 +4,7 @@ import type { JsonObject, JsonValue } from "../../../runtime/contract/json.js";
 import type { InputRequest, Path } from "../../../runtime/index.js";
 import type { Scripts } from "../../../runtime/testing/index.js";
 import { plural, quote } from "../../diagnostics/wording.js";
-import type { Supply, TestCase } from "./cases.js";
+import type { RunnableCase, Supply } from "./cases.js";
 
 /** Gives the result of one call, or undefined when it has none left. */
 export type Stub = (args: JsonObject, path: Path) => JsonValue | undefined;
@@ -20,7 +20,7 @@ export interface Supplies {
 }
 
 /** The supplies that a case lists, each used up in order. */
-export function listedSupplies(test: TestCase): Supplies {
+export function listedSupplies(test: RunnableCase): Supplies {
   const answers = [...test.answers];
   /** How often each stub, and each function's decision, has been used. */
   const uses = new Map<object | string, number>();

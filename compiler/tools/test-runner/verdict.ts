@@ -1,7 +1,7 @@
 import type { JsonValue } from "../../../runtime/contract/json.js";
 import { isObject } from "../../../runtime/contract/json.js";
 import { quote } from "../../diagnostics/wording.js";
-import type { ExpectedCall, TestCase } from "./cases.js";
+import type { ExpectedCall, RunnableCase } from "./cases.js";
 import type { Recorded, RecordedCall, RecordedMessage } from "./recorder.js";
 import type { Transcript } from "./run-case.js";
 
@@ -14,7 +14,7 @@ export interface Finding {
 }
 
 /** Everything that makes a case fail. */
-export function findings(test: TestCase, transcript: Transcript): Finding[] {
+export function findings(test: RunnableCase, transcript: Transcript): Finding[] {
   const { ending, calls, steps, messages, excused, mismatches, errorsRead } = transcript;
   const found: Finding[] = mismatches.map((title) => ({ title }));
   const matched = new Set<string>();
@@ -63,7 +63,7 @@ function diffMessages(expected: readonly string[], actual: readonly RecordedMess
   return rows.map(([sign, wanted, sent]) => [sign, show(wanted ?? sent?.text)]);
 }
 
-function endingFindings(test: TestCase, ending: Transcript["ending"], mismatches: readonly string[]): Finding[] {
+function endingFindings(test: RunnableCase, ending: Transcript["ending"], mismatches: readonly string[]): Finding[] {
   if ("output" in ending) {
     if (test.error !== undefined) {
       const diff: DiffLine[] = [

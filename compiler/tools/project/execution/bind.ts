@@ -1,16 +1,17 @@
 // Turns a project's sources and its `bindings` into agent objects, for the commands that run agents.
 import type { Agent } from "../../../../runtime/api/agent.js";
 import type { Awaitable } from "../../../../runtime/api/options.js";
+import type { HostFunctionDefinition } from "../../../../runtime/contract/definition.js";
 import type { JsonObject } from "../../../../runtime/contract/json.js";
 import type { RootOptions } from "../../../../runtime/effects/bindings.js";
 import type { SessionStore } from "../../../../runtime/stores/store.js";
 import type { Project } from "../../../model/ir.js";
 import { Problem } from "../../terminal/report.js";
 import { namedAgent } from "../load.js";
-import { loadCode } from "./bundle.js";
+import { type LoadedCode, loadCode } from "./bundle.js";
 import { checkedBindings, HostOptions } from "./host-options.js";
 import { loadCore, loadLookUp } from "./runtime.js";
-import { checkSetUp, forCommandLine } from "./set-up.js";
+import { checkSetUp, forCommandLine, type Replacements } from "./set-up.js";
 
 type ClosableStore = SessionStore & { close?(): unknown };
 
@@ -23,6 +24,12 @@ export interface BindOptions {
   readonly defaults?: Omit<RootOptions, "store"> | undefined;
   /** Whether every child's calls reach the caller, whatever `forwardTools` says. Default false. */
   readonly forwardsAll?: boolean | undefined;
+  /** The code of `names`, if it is loaded already. */
+  readonly code?: LoadedCode | undefined;
+  /** Changes a root's options once the bindings have given theirs. */
+  adjust?(options: RootOptions): RootOptions;
+  /** Makes a handler for each host function whose YAML names none. One from the bindings still comes first. */
+  standIn?(entry: HostFunctionDefinition): NonNullable<HostFunctionDefinition["handler"]>;
   /** Hears of an agent that lacks a handler, model, package or variable, which is then left out. By default that throws. */
   onUnready?(name: string, problem: Problem): void;
 }
@@ -45,10 +52,16 @@ export interface BoundAgents {
  * `conditional` approval that has no predicate there always asks. Throws a `Problem` for what the user can put right.
  */
 export async function bindAgents(root: string, project: Project, request: BindOptions): Promise<BoundAgents> {
-  const { names = [...project.agents.keys()], defaults, forwardsAll = false } = request;
+  const {
+    names = [...project.agents.keys()],
+    defaults,
+    forwardsAll = false,
+    adjust = (options) => options,
+    standIn,
+  } = request;
   for (const name of names) namedAgent(project, name);
   const [code, { createAgent }, lookUp] = await Promise.all([
-    loadCode(root, project, [...new Set(names)], project.bindings),
+    request.code ?? loadCode(root, project, [...new Set(names)], project.bindings),
     loadCore(),
     loadLookUp(),
   ]);
@@ -63,20 +76,24 @@ export async function bindAgents(root: string, project: Project, request: BindOp
     await Promise.all(agents.map(({ agent }) => agent.close(options)));
     await opened?.close?.();
   };
+  const replace: Replacements | undefined = standIn && {
+    entry: (entry) => (entry.kind === "host" && !entry.handler ? { ...entry, handler: standIn(entry) } : entry),
+    steps: (steps) => steps,
+  };
   try {
     for (const definition of code.definitions) {
       const { name } = definition;
-      const given = withDefaults(bindings.get(name) ?? {}, defaults);
+      const given = adjust(withDefaults(bindings.get(name) ?? {}, defaults));
       const host = new HostOptions(project, name, given, lookUp);
       try {
-        await checkSetUp(project, namedAgent(project, name), definition, host);
+        await checkSetUp(project, namedAgent(project, name), definition, host, !standIn);
       } catch (error) {
         if (!(error instanceof Problem && request.onUnready)) throw error;
         request.onUnready(name, error);
         continue;
       }
       const options = Object.assign(given, { store: given.store ?? (await defaultStore()) });
-      agents.push({ agent: createAgent(forCommandLine(definition, { host, forwardsAll }), options), options });
+      agents.push({ agent: createAgent(forCommandLine(definition, { host, forwardsAll, replace }), options), options });
     }
   } catch (error) {
     await close();

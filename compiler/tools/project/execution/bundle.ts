@@ -33,21 +33,30 @@ export async function loadCode(
   agents: readonly string[],
   bindings?: string,
 ): Promise<LoadedCode> {
-  // esbuild names files by their real paths.
-  const root = fs.realpathSync(projectRoot);
   // Inside the project, so that whatever is imported later is looked for among its packages.
-  const folder = fs.mkdtempSync(path.join(localFolder(root), "bundle-"));
+  const folder = fs.mkdtempSync(path.join(localFolder(fs.realpathSync(projectRoot)), "bundle-"));
   try {
-    const outfile = path.join(folder, "agents.mjs");
-    await bundle(root, project, entryModule(project, agents, bindings), outfile);
-    const loaded = await import(/* @vite-ignore */ pathToFileURL(outfile).href).catch((error: unknown) => {
-      const suspects = bindings === undefined ? "A handler's file" : `${bindings} or a handler's file`;
-      throw new Problem("handler-failed", `${suspects} failed while it was loading: ${describeError(error)}`);
-    });
-    return { definitions: agents.map((name) => loaded[agentExports(name).definition]), bindings: loaded.host?.default };
+    const request = { agents, bindings, outfile: path.join(folder, "agents.mjs") };
+    await bundleCode(projectRoot, project, request);
+    return await importCode(request);
   } finally {
     fs.rmSync(folder, { recursive: true, force: true });
   }
+}
+
+export interface BundleRequest {
+  readonly agents: readonly string[];
+  readonly bindings: string | undefined;
+  readonly outfile: string;
+}
+
+/** The second half of `loadCode`: runs a file that `bundleCode` wrote. */
+export async function importCode({ agents, bindings, outfile }: BundleRequest): Promise<LoadedCode> {
+  const loaded = await import(/* @vite-ignore */ pathToFileURL(outfile).href).catch((error: unknown) => {
+    const suspects = bindings === undefined ? "A handler's file" : `${bindings} or a handler's file`;
+    throw new Problem("handler-failed", `${suspects} failed while it was loading: ${describeError(error)}`);
+  });
+  return { definitions: agents.map((name) => loaded[agentExports(name).definition]), bindings: loaded.host?.default };
 }
 
 function entryModule(project: Project, agents: readonly string[], bindings: string | undefined): string {
@@ -59,7 +68,16 @@ function entryModule(project: Project, agents: readonly string[], bindings: stri
   return exports.join("\n");
 }
 
-async function bundle(root: string, project: Project, contents: string, outfile: string): Promise<void> {
+/** The first half of `loadCode`, which runs none of the project's code. `onRead` hears of each file before it is read. */
+export async function bundleCode(
+  projectRoot: string,
+  project: Project,
+  { agents, bindings, outfile }: BundleRequest,
+  onRead?: (file: string) => void,
+): Promise<void> {
+  // esbuild names files by their real paths.
+  const root = fs.realpathSync(projectRoot);
+  const contents = entryModule(project, agents, bindings);
   const { build } = await import("esbuild");
   try {
     await build({
@@ -75,7 +93,7 @@ async function bundle(root: string, project: Project, contents: string, outfile:
       mainFields: ["main"],
       banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
       logLevel: "silent",
-      plugins: [projectPlugin(root, project)],
+      plugins: [projectPlugin(root, project, onRead)],
     });
   } catch (error) {
     if (!isBuildFailure(error)) throw error;
@@ -90,7 +108,7 @@ function explain({ text, location }: Message): string {
 }
 
 /** Serves generated code from memory and handlers from their sources. On disk, the output or a compiled .js may be stale. */
-function projectPlugin(root: string, project: Project): Plugin {
+function projectPlugin(root: string, project: Project, onRead?: (file: string) => void): Plugin {
   const generated = new Map(Array.from(emit(project), ([file, text]) => [path.join(root, file), text]));
   const knownFile = knownFiles(root, project, generated.keys());
   return {
@@ -101,8 +119,10 @@ function projectPlugin(root: string, project: Project): Plugin {
         if (!file) return resolvePackage(bundler, args);
         return { path: generated.has(file) ? file : fs.realpathSync(file) };
       });
-      bundler.onLoad({ filter: SCRIPT }, ({ path: file }) => {
+      bundler.onLoad({ filter: /./ }, ({ path: file }) => {
         const contents = generated.get(file);
+        if (contents === undefined) onRead?.(file);
+        if (!SCRIPT.test(file)) return undefined;
         if (contents === undefined) return keepPlace(bundler, file);
         const out = path.join(root, project.out);
         return { contents, loader: "ts", resolveDir: fs.existsSync(out) ? out : root };

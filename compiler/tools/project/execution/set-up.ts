@@ -71,9 +71,10 @@ export async function checkSetUp(
   root: Agent,
   { presets = {} }: AgentDefinition,
   host: HostOptions,
+  needsHandlers = true,
 ): Promise<void> {
   const agents = treeOf(project, root);
-  const problems = missingHandlers(agents, host);
+  const problems = needsHandlers ? missingHandlers(agents, host) : [];
   const used = new Map<string, ModelPreset>();
   for (const agent of agents.filter(({ flow }) => !flow)) {
     const { model = agent === root ? "main" : "subagent" } = agent.settings;

@@ -1,0 +1,47 @@
+// A checked project, as the page draws it.
+
+import { dottedName } from "../../../runtime/contract/names.js";
+import { spelling } from "../../analysis/types/assignability.js";
+import { type Agent, approvalText, fieldsOf, type Schema } from "../../model/ir.js";
+import { flowChart } from "../../reports/flow-chart.js";
+import type { AgentDetail, AgentSummary } from "./protocol.js";
+
+export function agentSummary({ name, file, settings, flow, functions, persistentAgents }: Agent): AgentSummary {
+  const inline = functions.flatMap(({ target }) => (target.kind === "agent" ? target.agent : []));
+  const children = new Map([
+    ...inline.map((child) => [child, false] as const),
+    ...persistentAgents.map(({ agent }) => [agent, true] as const),
+  ]);
+  return {
+    name,
+    file,
+    description: settings.description,
+    isFlow: flow !== undefined,
+    functionCount: functions.length - inline.length,
+    children: Array.from(children, ([child, isPersistent]) => ({ name: child, isPersistent })),
+  };
+}
+
+function fieldList(schema: Schema): string {
+  return fieldsOf(schema)
+    .map((field) => `${field.name}${field.isRequired ? "" : "?"}:${spelling(field.schema)}`)
+    .join(", ");
+}
+
+export function agentDetail(agent: Agent): AgentDetail {
+  const { input, context, mediaKinds = {} } = agent.settings;
+  const functions = agent.functions.filter(({ target }) => target.kind !== "agent");
+  return {
+    ...agentSummary(agent),
+    signature: `${fieldList(input)} → ${fieldList(agent.visibleOutput)}`,
+    input,
+    context,
+    mediaKinds,
+    functions: functions.map((entry) => ({
+      name: dottedName(entry),
+      description: entry.description,
+      note: entry.approval ? `approval ${approvalText(entry)}` : "",
+    })),
+    chart: agent.flow && flowChart(agent, agent.flow, (name) => `agent:${name}`),
+  };
+}
