@@ -4,7 +4,7 @@
 import { FactKind, type FactLog } from "../diagnostics/facts.js";
 import type { Locatable } from "../diagnostics/source.js";
 import { fieldsOf, keysOfMap, membersOf, resolved, type Schema, valueOfMap } from "../model/ir.js";
-import type { Written } from "../syntax/expression.js";
+import type { Node, Written } from "../syntax/expression.js";
 import { isType, type Scope } from "./expressions/scope.js";
 import { fieldTypes, itemSchema, labelsIn, type ValueType } from "./expressions/value-types.js";
 
@@ -47,11 +47,15 @@ export interface Offer {
 }
 
 export const MENTIONS = new FactKind<Mention>();
-/** Gives groups of fields that are matched by name, so that one can be renamed only with the others. */
-export const TIES = new FactKind<() => Site[][]>();
+/** Two fields that are matched by name, so that neither can be renamed alone. A side is empty if no YAML declares it. */
+type Tie = readonly [readonly Site[], readonly Site[]];
+
+export const TIES = new FactKind<() => Tie[]>();
+/** An expression with an operator. */
+export const OPERATIONS = new FactKind<Written & { readonly type: ValueType }>();
 export const OFFERS = new FactKind<Offer>();
-/** Marks a file that has a template in it, or is one. */
-export const TEMPLATES = new FactKind<true>();
+/** The path of a file that has a template in it, or is one. */
+export const TEMPLATES = new FactKind<string>();
 
 /** The word that completion puts at the cursor. Where analysis meets it, it records what could stand there. */
 export const CURSOR = "agentcCursor";
@@ -85,7 +89,7 @@ export function fieldOffers(schema: Schema): Offer[] {
 }
 
 /** The pairs of fields, at any depth, that have to keep one name for a value of one type to fit another. */
-function matchedFields(from: Schema, to: Schema, seen = new Map<Schema, Set<Schema>>()): Site[][] {
+function matchedFields(from: Schema, to: Schema, seen = new Map<Schema, Set<Schema>>()): Tie[] {
   const [given, wanted] = [resolved(from), resolved(to)];
   const met = seen.get(given) ?? new Set();
   if (given === wanted || met.has(wanted)) return [];
@@ -101,7 +105,7 @@ function matchedFields(from: Schema, to: Schema, seen = new Map<Schema, Set<Sche
       return fieldsOf(one).flatMap(({ name, schema }) => {
         const target = fields.get(name);
         if (!target) return [];
-        return [[...fieldSites(one, name), ...fieldSites(other, name)], ...matchedFields(schema, target, seen)];
+        return [[fieldSites(one, name), fieldSites(other, name)] as const, ...matchedFields(schema, target, seen)];
       });
     });
   });
@@ -132,12 +136,17 @@ export class Notes {
     return own;
   }
 
-  template(): void {
-    this.#log.record(TEMPLATES, this.#file, true);
+  operation({ kind, text, at }: Node, type: ValueType | undefined): void {
+    const hasOperator = kind === "binary" || kind === "unary" || kind === "conditional";
+    if (type && hasOperator) this.#log.record(OPERATIONS, this.#file, { text, at, type });
   }
 
-  tie(sites: Site[]): void {
-    this.#log.record(TIES, this.#file, () => [sites]);
+  template(): void {
+    this.#log.record(TEMPLATES, this.#file, this.#file);
+  }
+
+  tie(...sides: Tie): void {
+    this.#log.record(TIES, this.#file, () => [sides]);
   }
 
   /** A value of one type goes where another is expected. */

@@ -175,7 +175,9 @@ export interface Project {
   readonly presets: readonly Preset[];
   readonly sources: readonly ToolSource[];
   /** Every tool source of agentc.yaml with its tools, whether or not an agent uses it. */
-  readonly declaredSources: readonly (SourceId & { readonly members: readonly Choice[] })[];
+  readonly declaredSources: readonly (SourceId & {
+    readonly members: readonly (Choice & { readonly tags?: readonly string[] | undefined })[];
+  })[];
   readonly types: readonly NamedType[];
   readonly modules: readonly SharedModule[];
   /** Those that some agent uses. */

@@ -66,6 +66,11 @@ export function sourceKind(path: string): SourceKind | undefined {
   return match ? (SUFFIXED_KINDS.find((kind) => kind === match[1]) ?? "agent") : undefined;
 }
 
+/** The agent that a test file is for, unless it has an `agent` key. Empty for any other file. */
+export function agentOfFile(path: string): string {
+  return /^(.*)\.test\.ya?ml$/i.exec(posix.basename(path))?.[1] ?? "";
+}
+
 /** Folders that other tools own: version control, installed packages, and the sessions of `agentc run`. */
 const RESERVED_FOLDER = /^(?:\.git|git~1|\.hg|\.svn|\.jj|node_modules|\.agentc)[. ]*$/i;
 

@@ -111,9 +111,13 @@ function flowLines({ input, output, context, steps }: FlowInspection): string[] 
   ];
 }
 
+export function sizeText({ promptChars, toolChars }: Inspection["size"]): string {
+  const total = promptChars + toolChars;
+  return `${plural(total, "character")}, about ${plural(Math.ceil(total / 4), "token")}, before inputs`;
+}
+
 function modelLines({ discovery, compaction, largeInputs, size, tools, ...rest }: Inspection): string[] {
   const { instructions } = compaction || {};
-  const total = size.promptChars + size.toolChars;
   const indented = (text: string): string => text.replace(/^(?=.)/gm, "    ");
   const kept = [...largeInputs.always];
   if (largeInputs.aboveChars !== false) kept.push(`any input above ${plural(largeInputs.aboveChars, "character")}`);
@@ -128,7 +132,7 @@ function modelLines({ discovery, compaction, largeInputs, size, tools, ...rest }
     return `${tool.name}(${parameters.join(", ")})\n${tool.description.trim().replace(/^/gm, "  ")}`;
   });
   return [
-    `  Size: ${plural(total, "character")}, about ${plural(Math.ceil(total / 4), "token")}, before inputs`,
+    `  Size: ${sizeText(size)}`,
     `  Discovery: ${discovery.enabled ? "on" : "off"} (${discovery.reason})`,
     `  Compaction: ${compaction ? `on, with summaries by ${compaction.model}` : "off"}`,
     ...(instructions ? [indented(instructions.trimEnd())] : []),

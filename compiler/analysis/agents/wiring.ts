@@ -78,7 +78,7 @@ export function treeContext({ context, file }: Header, below: readonly TreeConte
         related: [[field.place, "the other declaration"]],
       });
     }
-    if (known !== field) Notes.on(file.path, reporter)?.tie([...known.sites, ...field.sites]);
+    if (known !== field) Notes.on(file.path, reporter)?.tie(known.sites, field.sites);
     fields.set(name, { schema: merged, place, isRequired, sites: known.sites });
   }
   return { fields, isIncomplete };

@@ -101,6 +101,12 @@ export class Checker {
 
   /** With `expected`, a mismatch is reported at the innermost part that causes it. */
   check(node: Node, scope: Scope, expected?: Expected): Typed {
+    const typed = this.#check(node, scope, expected);
+    this.notes?.operation(node, typed.type);
+    return typed;
+  }
+
+  #check(node: Node, scope: Scope, expected: Expected | undefined): Typed {
     if (node.kind === "list") return this.#bounded(node, checkList(this, node, scope, expected));
     if (node.kind === "object") return this.#bounded(node, checkObject(this, node, scope, expected));
     if (node.kind === "conditional") return this.#conditional(node, scope, expected);

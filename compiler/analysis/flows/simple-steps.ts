@@ -102,7 +102,7 @@ export function checkCall(context: StepContext, callee: Member | undefined, wiri
   };
 }
 
-function resultOf(target: Target): Schema {
+export function resultOf(target: Target): Schema {
   switch (target.kind) {
     case "host":
       return withoutFields(
@@ -146,7 +146,7 @@ function checkInputs(context: StepContext, callee: Member | undefined, wiring: W
     const given = scope.lookup(field.name);
     if (!isType(given)) continue;
     const notes = Notes.on(place.source.path, reporter);
-    notes?.tie([...(scope.sites?.(field.name) ?? []), ...fieldSites(callee.callable.input, field.name)]);
+    notes?.tie(scope.sites?.(field.name) ?? [], fieldSites(callee.callable.input, field.name));
     notes?.passing(given.schema, field.schema);
     const isAbsent = given.isOptional && field.isRequired;
     if (!isAbsent && fits(given.schema, field.schema)) continue;

@@ -92,6 +92,14 @@ export async function main(args: readonly string[], version: string): Promise<Ex
     describeSessions(sessions.command("delete"), "delete sessions, with their children").argument("<ids...>"),
     async (options, ...ids) => (await import("./sessions.js")).remove(ids, options),
   );
+  run(
+    program
+      .command("lsp")
+      .description("serve an editor: errors, completion, hover, navigation, rename and quick fixes")
+      .option("--stdio", "talk on standard input and output (the default, and the only way)")
+      .addOption(new Option("--clientProcessId <id>").hideHelp()),
+    async (options) => (await import("./lsp.js")).lsp(options, version),
+  );
   run(describeTest(program.command("test")), async (options, filter) =>
     (await import("./test.js")).test(filter, options),
   );

@@ -1,4 +1,4 @@
-import { basename, posix } from "node:path";
+import { basename } from "node:path";
 import type { JsonObject, JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
 import { isObject } from "../../../runtime/contract/json.js";
 import { type Diagnostic, Reporter } from "../../diagnostics/reporter.js";
@@ -6,6 +6,7 @@ import { wholeFile } from "../../diagnostics/source.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import type { Agent, Project } from "../../model/ir.js";
 import { Memo } from "../../model/memo.js";
+import { agentOfFile } from "../../model/paths.js";
 import type { FileContent, SourceTree } from "../../model/source-tree.js";
 import { contentText } from "../../model/source-tree.js";
 import { type CaseDeclaration, itemsOf } from "../../syntax/declarations.js";
@@ -70,7 +71,7 @@ function testedAgent(
   project: Project,
   reporter: Reporter,
 ): Agent | undefined {
-  const name = data.agent ?? posix.basename(path).replace(/\.test\.ya?ml$/i, "");
+  const name = data.agent ?? agentOfFile(path);
   const agent = project.agents.get(name);
   if (agent || place.at("agent").isDamaged) return agent;
   const hint = suggest(name, project.agents.keys(), "");

@@ -1,13 +1,13 @@
 // Resolves the names in a case, and reads the parts that hold one list for each agent: replies and expected calls.
 import type { JsonObject, JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
 import { isObject } from "../../../runtime/contract/json.js";
-import { COMPANION_NAMESPACE, dottedName, FINISH, RESERVED_NAMES } from "../../../runtime/contract/names.js";
-import { READ_SKILL } from "../../../runtime/features/skills/view.js";
+import { dottedName, FINISH } from "../../../runtime/contract/names.js";
 import type { ScriptedCall, ScriptedReply } from "../../../runtime/testing/steps.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import { type Agent, type Callable, type Project, treeOf } from "../../model/ir.js";
+import { builtInCalls, SPAWN_TOOL } from "../../model/replies.js";
 import { exportOf } from "../../model/tool-sources.js";
 import { type CallsDeclaration, itemsOf, type ReplyDeclaration } from "../../syntax/declarations.js";
 import type { Place } from "../../syntax/place.js";
@@ -69,15 +69,6 @@ export class Scope {
   }
 }
 
-const COMPANION_TOOLS = [
-  "spawnAgent",
-  "sendMessage",
-  "waitForResult",
-  "listChildren",
-  "getChildStatus",
-  "terminateChild",
-].map((name) => dottedName({ namespace: COMPANION_NAMESPACE, name }));
-
 /** A list for the agent under test, or lists by agent or instance. */
 export type ByAgent<Item> = List<Item> | Dictionary<List<Item>>;
 
@@ -113,7 +104,7 @@ function callsIn(reply: ReplyDeclaration, place: Place): [name: string, args: Js
 /** The instances that a case's replies name, each with the `agent` that it is spawned as. */
 export function spawnedInstances(declared: ByAgent<ReplyDeclaration> | undefined, place: Place): Map<string, string> {
   const calls = listsOf(declared, place, "").flatMap(([, , replies]) => replies.flatMap((item) => callsIn(...item)));
-  const spawns = calls.filter(([name, args]) => name === COMPANION_TOOLS[0] && typeof args.name === "string");
+  const spawns = calls.filter(([name, args]) => name === SPAWN_TOOL && typeof args.name === "string");
   return new Map(spawns.map(([, args]) => [String(args.name), String(args.agent)]));
 }
 
@@ -137,8 +128,7 @@ export function readReplies(
       continue;
     }
     const own = agent.functions.map(dottedName);
-    const known = [...own, "finish", ...RESERVED_NAMES, ...(agent.persistentAgents.length > 0 ? COMPANION_TOOLS : [])];
-    if (agent.settings.skills) known.push(READ_SKILL);
+    const known = [...own, ...builtInCalls(agent)];
     // Arguments are not checked here: a case may be about a model that gets them wrong.
     const callOf = ([name, args, written]: [string, JsonObject, Place]): ScriptedCall => {
       if (!known.includes(name)) scope.unknownFunction(name, known, written.key, `in ${quote(agent.name)}`);

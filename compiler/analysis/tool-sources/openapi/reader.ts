@@ -58,7 +58,7 @@ export class ApiReader implements SourceReader {
     return Array.from(this.#offers, ([name, offer]) => ({
       kind: "api",
       name,
-      members: offer?.tools.map((tool) => ({ name: tool.name })) ?? [],
+      members: offer?.tools.map((tool) => ({ name: tool.name, tags: tool.tags })) ?? [],
     }));
   }
 

@@ -1,0 +1,128 @@
+// Plans a rename as edits of the name alone, so that comments and layout stay. The service then tries the plan out.
+
+import { posix } from "node:path";
+import { isMap } from "yaml";
+import { TIERS } from "../../runtime/contract/tiers.js";
+import type { SymbolKind } from "../analysis/mentions.js";
+import { isName, NAME_RULE } from "../analysis/registry.js";
+import type { Diagnostic } from "../diagnostics/reporter.js";
+import { quote } from "../diagnostics/wording.js";
+import { agentOfFile } from "../model/paths.js";
+import { isName as isIdentifier } from "../syntax/expression.js";
+import { sourcePaths } from "../syntax/parse.js";
+import type { Family, FileSpan, Occurrence, ProjectIndex } from "./project-index.js";
+import { childOf, spanOf } from "./yaml-tree.js";
+
+/** Why a rename cannot be made. Its message is for the user. */
+export class RenameRefusal extends Error {}
+
+export interface Replacement extends FileSpan {
+  readonly text: string;
+}
+
+export interface RenamePlan {
+  readonly edits: readonly Replacement[];
+  /** Files to move once they have been edited. */
+  readonly moves: readonly { readonly from: string; readonly to: string }[];
+}
+
+const FIXED: { readonly [Kind in SymbolKind]?: string } = {
+  file: "Rename the file itself, and then the paths that name it.",
+  handler: "Rename the export in its own file, and then here. The function's `name` need not match it.",
+  server: "Models, the host and the lock file know its tools by this name.",
+  tool: "The source that offers this tool decides its name.",
+};
+
+/** The name at an offset, if it is one that can be renamed. Throws a refusal otherwise. */
+export function renameable(index: ProjectIndex, path: string, offset: number): Occurrence {
+  const occurrence = index.at(path, offset);
+  if (!occurrence) throw new RenameRefusal("There is no agent, type, function, field or step here to rename.");
+  const { text, declarations } = occurrence;
+  const isTier = declarations.some(({ kind }) => kind === "preset") && TIERS.includes(text);
+  const reason =
+    declarations.length === 0
+      ? "It is built in, or no YAML file of this project declares it."
+      : isTier
+        ? "It is a tier, which agents use without naming it."
+        : declarations.map(({ kind }) => FIXED[kind]).find(Boolean);
+  if (reason) throw new RenameRefusal(`${quote(text)} cannot be renamed. ${reason}`);
+  return occurrence;
+}
+
+export function planRename(index: ProjectIndex, family: Family, name: string, canMoveFiles: boolean): RenamePlan {
+  const { declarations, occurrences, isPinned } = family;
+  const old = declarations[0]?.text ?? "";
+  for (const { kind } of declarations) checkName(kind, name);
+  if (isPinned) {
+    throw new RenameRefusal(
+      `${quote(old)} is passed by name to or from a field that no YAML file declares, such as a handler's or a tool's.`,
+    );
+  }
+  const edits: Replacement[] = occurrences.map(({ file, start, end }) => ({ file, start, end, text: name }));
+  const moves: { from: string; to: string }[] = [];
+  const { tree, model } = index.workspace;
+  const isAgent = declarations.some(({ kind }) => kind === "agent");
+  // A test file with no `agent` key names its agent by its own name.
+  for (const file of isAgent ? sourcePaths(tree, model.folders).filter((path) => agentOfFile(path) === old) : []) {
+    const root = index.yaml(file)?.root;
+    if (!root || childOf(root, "agent")) continue;
+    const to = posix.join(posix.dirname(file), name + posix.basename(file).slice(old.length));
+    const start = spanOf(root.children[0]?.key)?.start ?? 0;
+    const indent = " ".repeat((index.source(file)?.positionAt(start).column ?? 1) - 1);
+    const text = isMap(root.node) && root.node.flow ? `"agent": "${name}", ` : `agent: ${name}\n${indent}`;
+    const isFree = tree.read(to) === undefined && to.toLowerCase() !== file.toLowerCase();
+    if (canMoveFiles && isFree) moves.push({ from: file, to });
+    else edits.push({ file, start, end: start, text });
+  }
+  return { edits, moves };
+}
+
+/** Only what keeps the name one word wherever it stands. The compiler's own rules are met in the trial. */
+function checkName(kind: SymbolKind, name: string): void {
+  const isRead = kind === "field" || kind === "step" || kind === "item" || kind === "var" || kind === "type";
+  const problem = isRead
+    ? !isIdentifier(name) && "Use letters, digits and `_`, starting with a letter, and not `true`, `false` or `null`."
+    : kind === "preset" && TIERS.includes(name)
+      ? "It is a tier, which other agents would then use."
+      : !isName(name) && NAME_RULE;
+  if (problem) throw new RenameRefusal(`${quote(name)} cannot be the new name. ${problem}`);
+}
+
+/** A mistake can hide uses of a name from the compiler. Refuses if any place that reads like one is not understood. */
+export function refuseIfUnsure(index: ProjectIndex, name: string, errors: readonly Diagnostic[]): void {
+  const [first] = errors;
+  if (!first) return;
+  const word = new RegExp(`(?<![\\w$-])${name.replace(/\W/g, "\\$&")}(?![\\w$])`, "g");
+  for (const file of index.filesWith(name)) {
+    const [source, own] = [index.source(file), errors.find((error) => error.file === file)];
+    const known = new Set(
+      index.occurrences(file).flatMap(({ start, declarations }) => (declarations.length > 0 ? start : [])),
+    );
+    const unknown = new Set(index.occurrences(file).map(({ start }) => start));
+    for (const { index: start, input } of source?.text.matchAll(word) ?? []) {
+      const mayBeUse = own || unknown.has(start) || input[start - 1] === "." || input[start + name.length] === ":";
+      if (known.has(start) || !mayBeUse) continue;
+      throw new RenameRefusal(
+        `${quote(name)} in ${file}:${source?.positionAt(start).line} may be a use that a mistake hides. First fix ${located(own ?? first)}`,
+      );
+    }
+  }
+}
+
+/** The first error that `before` does not have too. Messages and positions change with the name, so they do not count. */
+export function newError(before: readonly Diagnostic[], after: readonly Diagnostic[]): Diagnostic | undefined {
+  const known = before.map(({ code }) => code);
+  const added = after.filter(({ code }) => !known.includes(code) || known.splice(known.indexOf(code), 1).length === 0);
+  // A name that is taken is the cause of whatever else comes with it.
+  return added.find(({ code }) => code.endsWith("-collision")) ?? added[0];
+}
+
+export function located({ file, line, message }: Diagnostic): string {
+  return `${file}:${line}: ${message}`;
+}
+
+export function applied(text: string, edits: readonly Replacement[]): string {
+  return edits
+    .toSorted((a, b) => b.start - a.start)
+    .reduce((result, edit) => result.slice(0, edit.start) + edit.text + result.slice(edit.end), text);
+}
