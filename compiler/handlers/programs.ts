@@ -4,14 +4,15 @@ import { type Diagnostic, diagnostic } from "../diagnostics/reporter.js";
 import { type Locatable, Source, wholeFile } from "../diagnostics/source.js";
 import { isWithin } from "../model/paths.js";
 import { contentText, type FileSystem } from "../model/source-tree.js";
+import type { Draft } from "./draft.js";
 
 export interface HandlerFilesOptions {
   readonly root: string;
   readonly fileSystem: FileSystem;
   /** The output folder, relative to the root. What is stored there is never read, since it may be stale or absent. */
   readonly out: string;
-  /** The files to see there instead, by root-relative path. Called only if something imports them. */
-  readonly generated: () => ReadonlyMap<string, string>;
+  /** What to see there instead. Called only if something imports it. */
+  readonly generated: () => Draft | undefined;
 }
 
 const WITHOUT_TSCONFIG: ts.CompilerOptions = {
@@ -24,21 +25,65 @@ const WITHOUT_TSCONFIG: ts.CompilerOptions = {
 /** Without `strictNullChecks`, `string | null` would read as `string`. */
 const ALWAYS: ts.CompilerOptions = { strictNullChecks: true, allowJs: true };
 
-/** The user's TypeScript, read-only, with one ts-morph project for each tsconfig.json. */
+/** An import that is being typed is looked for in many places. */
+const MOST_KINDS_KEPT = 50_000;
+
+/** The user's TypeScript, read-only. What it has read it keeps, by absolute path, until `reread`. */
 export class HandlerFiles {
-  /** Every root-relative path that was read or looked for, outside installed packages and the output. */
-  readonly dependencies: Set<string> = new Set();
+  readonly generatedIndex: string;
+  /** Whether anything has been looked for in the output folder. */
+  importsGenerated = false;
   readonly #options: HandlerFilesOptions;
-  readonly #projects = new Map<string | undefined, Project>();
-  #generated: ReadonlyMap<string, string> | undefined;
-  #isWalking = false;
+  readonly #kinds = new Map<string, ReturnType<FileSystem["kind"]>>();
+  readonly #folders = new Map<string, boolean>();
+  readonly #texts = new Map<string, string>();
+  /** By a folder from the root, the closest tsconfig.json. */
+  readonly #configs = new Map<string, string | undefined>();
+  readonly #outFolder: string;
 
   constructor(options: HandlerFilesOptions) {
     this.#options = { ...options, root: options.fileSystem.realPath(options.root) };
+    this.#outFolder = this.absolute(options.out);
+    this.generatedIndex = `${this.#outFolder}/index.ts`;
   }
 
+  /** Every root-relative path that was read or looked for, outside installed packages and the output. */
+  get dependencies(): string[] {
+    return [...this.#kinds.keys()].filter((file) => this.isAuthored(file)).map((file) => this.relative(file));
+  }
+
+  /**
+   * Reads the output again, and the root-relative files that were edited. Returns the files whose text differs, and
+   * whether an import may now lead elsewhere.
+   */
+  reread(edited: ReadonlySet<string> | "any"): { changed: string[]; haveFilesMoved: boolean } {
+    const { fileSystem } = this.#options;
+    const named = Array.from(edited === "any" ? [] : edited, (file) => this.absolute(file));
+    const suspects = new Set(named.flatMap((file) => [file, fileSystem.realPath(file)]));
+    let haveFilesMoved = edited === "any" || this.#kinds.size > MOST_KINDS_KEPT + 20 * this.#texts.size;
+    for (const [file, kind] of this.importsGenerated ? this.#kinds : [])
+      haveFilesMoved ||= this.isGenerated(file) && this.#kindNow(file) !== kind;
+    if (haveFilesMoved) for (const kept of [this.#kinds, this.#folders, this.#configs]) kept.clear();
+    const changed: string[] = [];
+    for (const [file, text] of this.#texts) {
+      if (edited !== "any" && !suspects.has(file) && !this.isGenerated(file)) continue;
+      if (this.#textNow(file) === text) continue;
+      this.#texts.delete(file);
+      changed.push(file);
+    }
+    // A tsconfig.json or a package.json decides where imports lead.
+    return { changed, haveFilesMoved: haveFilesMoved || changed.some((file) => !/\.[cm]?[jt]sx?$/.test(file)) };
+  }
+
+  /** The generated file that declares one of the index's names. */
+  declarerOf(name: string): string | undefined {
+    const file = this.#options.generated()?.declarerOf(name);
+    return file === undefined ? undefined : this.absolute(file);
+  }
+
+  /** With forward slashes, as TypeScript spells it. */
   absolute(file: string): string {
-    return path.join(this.#options.root, file);
+    return path.join(this.#options.root, file).replaceAll(path.sep, "/");
   }
 
   relative(file: string): string {
@@ -46,7 +91,7 @@ export class HandlerFiles {
   }
 
   isGenerated(file: string): boolean {
-    return isWithin(this.relative(file), this.#options.out);
+    return isWithin(file, this.#outFolder);
   }
 
   /** Whether the user wrote a file, so that a diagnostic there is one that they can act on. */
@@ -56,33 +101,26 @@ export class HandlerFiles {
 
   /** The closest tsconfig.json above a root-relative file, as an absolute path. */
   configOf(file: string): string | undefined {
-    for (let folder = path.dirname(this.absolute(file)); ; folder = path.dirname(folder)) {
-      const config = path.join(folder, "tsconfig.json");
-      if (this.#kind(config) === "file") return config;
-      if (folder === path.dirname(folder)) return undefined;
-    }
+    const own = path.posix.dirname(file);
+    if (!this.#configs.has(own)) this.#configs.set(own, this.#configAbove(this.absolute(own)));
+    return this.#configs.get(own);
   }
 
-  /** Throws when the tsconfig.json is not JSON. */
-  project(config: string | undefined): Project {
-    const project =
-      this.#projects.get(config) ??
-      new Project({
-        fileSystem: this.#forTsMorph(),
-        skipAddingFilesFromTsConfig: true,
-        skipFileDependencyResolution: true,
-        ...(config !== undefined && { tsConfigFilePath: config }),
-        compilerOptions: config === undefined ? { ...WITHOUT_TSCONFIG, ...ALWAYS } : ALWAYS,
-      });
-    this.#projects.set(config, project);
-    return project;
+  /** A project with no files yet. Throws when the tsconfig.json is not JSON. */
+  project(config: string | undefined, isWalking = false): Project {
+    return new Project({
+      fileSystem: this.#forTsMorph(isWalking),
+      skipAddingFilesFromTsConfig: true,
+      skipFileDependencyResolution: true,
+      ...(config !== undefined && { tsConfigFilePath: config }),
+      compilerOptions: config === undefined ? { ...WITHOUT_TSCONFIG, ...ALWAYS } : ALWAYS,
+    });
   }
 
-  /** Adds every file that a tsconfig.json includes. At any other time, the user's folders are not walked. */
-  includeAll(config: string): void {
-    this.#isWalking = true;
-    this.project(config).addSourceFilesFromTsConfig(config);
-    this.#isWalking = false;
+  /** The files that a tsconfig.json includes. At any other time, the user's folders are not walked. */
+  includedBy(config: string): string[] {
+    const files = this.project(config, true).addSourceFilesFromTsConfig(config);
+    return files.map((file): string => file.getFilePath()).sort();
   }
 
   span(file: ts.SourceFile, start: number, end: number): Locatable {
@@ -93,34 +131,55 @@ export class HandlerFiles {
     return this.span(node.getSourceFile(), node.getStart(), node.getEnd());
   }
 
-  #generatedFile(file: string): string | undefined {
-    this.#generated ??= this.#options.generated();
-    return this.#generated.get(this.relative(file));
+  #configAbove(folder: string): string | undefined {
+    const config = path.posix.join(folder, "tsconfig.json");
+    if (this.#kind(config) === "file") return config;
+    return folder === path.dirname(folder) ? undefined : this.#configAbove(path.dirname(folder));
   }
 
   #kind(file: string): ReturnType<FileSystem["kind"]> {
-    if (this.isGenerated(file)) return this.#generatedFile(file) === undefined ? "folder" : "file";
-    if (this.isAuthored(file)) this.dependencies.add(this.relative(file));
-    return this.#options.fileSystem.kind(file);
+    if (!this.#kinds.has(file)) this.#kinds.set(file, this.#kindNow(file));
+    return this.#kinds.get(file);
   }
 
-  #forTsMorph(): FileSystemHost {
+  #kindNow(file: string): ReturnType<FileSystem["kind"]> {
+    if (!this.isGenerated(file)) return this.#options.fileSystem.kind(file);
+    this.importsGenerated = true;
+    return this.#options.generated()?.has(this.#inOutput(file)) ? "file" : "folder";
+  }
+
+  #inOutput(file: string): string {
+    return this.#options.out + file.slice(this.#outFolder.length);
+  }
+
+  #textNow(file: string): string {
+    // TypeScript reads a `/// <reference>` without checking that it exists. A missing one is treated as empty.
+    if (this.#kind(file) !== "file") return "";
+    if (this.isGenerated(file)) return this.#options.generated()?.file(this.#inOutput(file)) ?? "";
+    return contentText(this.#options.fileSystem.read(file) ?? "").replace(/\r\n?/g, "\n");
+  }
+
+  #forTsMorph(isWalking: boolean): FileSystemHost {
     const { fileSystem, root, out } = this.#options;
     const refuse = (): never => {
       throw new TypeError("Reading handlers needs nothing but synchronous reads.");
     };
     const readFileSync = (file: string): string => {
-      // TypeScript reads a `/// <reference>` without checking that it exists. A missing one is treated as empty.
-      if (this.#kind(file) !== "file") return "";
-      const content = this.isGenerated(file) ? (this.#generatedFile(file) ?? "") : fileSystem.read(file);
-      return contentText(content ?? "").replace(/\r\n?/g, "\n");
+      // A walk wants the names of the source files, and ts-morph would parse them all.
+      if (isWalking && /\.[cm]?[jt]sx?$/.test(file)) return "";
+      const text = this.#texts.get(file) ?? this.#textNow(file);
+      this.#texts.set(file, text);
+      return text;
     };
-    const isFolder = (folder: string): boolean =>
-      this.isGenerated(folder) || isWithin(out, this.relative(folder)) || fileSystem.kind(folder) === "folder";
+    const isFolder = (folder: string): boolean => {
+      const answer =
+        this.#folders.get(folder) ??
+        (this.isGenerated(folder) || isWithin(out, this.relative(folder)) || fileSystem.kind(folder) === "folder");
+      this.#folders.set(folder, answer);
+      return answer;
+    };
     const isListed = (folder: string): boolean =>
-      !this.isGenerated(folder) &&
-      (this.#isWalking || !this.isAuthored(folder)) &&
-      fileSystem.kind(folder) === "folder";
+      !this.isGenerated(folder) && (isWalking || !this.isAuthored(folder)) && fileSystem.kind(folder) === "folder";
     return {
       isCaseSensitive: () => true,
       getCurrentDirectory: () => root,

@@ -1,88 +1,28 @@
 import { ts } from "ts-morph";
-import { type HandlerFacts, type HandlerRequest, handlerKey } from "../analysis/functions/handlers.js";
-import { type Diagnostic, diagnostic } from "../diagnostics/reporter.js";
+import type { HandlerFacts, HandlerRequest } from "../analysis/functions/handlers.js";
+import { diagnostic } from "../diagnostics/reporter.js";
 import type { Locatable } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
-import { emit } from "../emit/emit.js";
-import { Identifiers } from "../emit/identifiers.js";
-import { fieldsOf, hostFunctions, type Project, resolved, type Schema } from "../model/ir.js";
+import { fieldsOf, resolved, type Schema } from "../model/ir.js";
 import { selfContained } from "../model/references.js";
-import type { FileSystem } from "../model/source-tree.js";
-import { findExport, HandlerFiles, openProject, syntaxProblem } from "./programs.js";
+import { findExport, type HandlerFiles, syntaxProblem } from "./programs.js";
 import { readTool } from "./read-tool.js";
-import { docOf, isAbsent, partsOf, TypeSchemas, UNRESOLVED } from "./type-schema.js";
-
-export interface HandlerSources {
-  readonly root: string;
-  readonly fileSystem: FileSystem;
-  readonly out: string;
-  /** The project without what its handlers contribute. Undefined when the YAML has errors. */
-  readonly draft: Project | undefined;
-}
-
-export interface HandlerReading {
-  readonly handlers: ReadonlyMap<string, HandlerFacts>;
-  readonly dependencies: ReadonlySet<string>;
-}
+import { type DeclaredSchemas, docOf, isAbsent, partsOf, TypeSchemas } from "./type-schema.js";
 
 const NO_FIELDS: Schema = { type: "object", properties: {}, required: [], additionalProperties: false };
 const SHAPE =
   "A handler takes one object of arguments and then the run's context, as in `(args: { topic: string }, ctx)`.";
 
-/** Asks TypeScript about each handler. None of the user's code runs. */
-export function readHandlers(
-  requests: readonly HandlerRequest[],
-  { draft: project, ...sources }: HandlerSources,
-): HandlerReading {
-  let draft: Draft | undefined;
-  const generated = (): ReadonlyMap<string, string> => {
-    draft = project && draftOutput(project);
-    return draft?.files ?? new Map();
-  };
-  const handlerFiles = new HandlerFiles({ ...sources, generated });
-  const byConfig = new Map<string | undefined, HandlerRequest[]>();
-  for (const request of requests) {
-    const config = handlerFiles.configOf(request.file);
-    byConfig.set(config, [...(byConfig.get(config) ?? []), request]);
-  }
-  const handlers = new Map<string, HandlerFacts>();
-  const isUnresolved = ({ message }: Diagnostic): boolean => message.endsWith(UNRESOLVED);
-  for (const [config, group] of byConfig) {
-    const opened = openProject(
-      handlerFiles,
-      config,
-      group.map(({ file }) => file),
-    );
-    const readAll = (): HandlerFacts[] => {
-      if ("code" in opened) return group.map(() => ({ exists: true, problems: [opened] }));
-      const program = opened.getProgram().compilerObject;
-      return group.map((request) => readHandler(request, program, handlerFiles, draft?.schemas ?? new Map()));
-    };
-    let found = readAll();
-    if (config !== undefined && !("code" in opened) && found.some((facts) => facts.problems.some(isUnresolved))) {
-      // Global types are in files that nothing imports. Loading all that the tsconfig includes is slow, so it comes last.
-      handlerFiles.includeAll(config);
-      found = readAll();
-    }
-    group.forEach((request, index) => {
-      const facts = found[index];
-      // While the YAML has errors there is no output, so an unresolved import is not reported against the handler.
-      const isMoot = !project && facts?.problems.some(isUnresolved);
-      if (facts && !isMoot) handlers.set(handlerKey(request), facts);
-    });
-  }
-  return { handlers, dependencies: handlerFiles.dependencies };
-}
-
 function invalid(at: Locatable, message: string, hint: string): HandlerFacts {
   return { exists: true, problems: [diagnostic("invalid-handler", at, message, { hint })] };
 }
 
-function readHandler(
+/** What TypeScript says of one export. `declared` has the schemas behind generated type names. */
+export function readHandler(
   request: HandlerRequest,
   program: ts.Program,
   handlerFiles: HandlerFiles,
-  declared: Draft["schemas"],
+  declared: DeclaredSchemas,
 ): HandlerFacts {
   const checker = program.getTypeChecker();
   const file = program.getSourceFile(handlerFiles.absolute(request.file));
@@ -158,41 +98,4 @@ function inputOf(signature: ts.Signature, node: ts.Node, schemas: TypeSchemas, c
     return [name, description ? { ...schema, description } : schema];
   });
   return { ...input, properties: Object.fromEntries(fields) };
-}
-
-/** The output as far as the YAML alone decides it. Handlers are read against this, whatever is on disk. */
-interface Draft {
-  readonly files: ReadonlyMap<string, string>;
-  /** The schema behind each generated type name. */
-  readonly schemas: ReadonlyMap<string, Schema>;
-}
-
-function draftOutput(project: Project): Draft {
-  const identifiers = new Identifiers(project);
-  const files = emit(project);
-  const schemas = new Map<string, Schema>();
-  const add = (schema: Schema, ...names: string[]): void => {
-    const data = plainData(schema);
-    for (const name of names) schemas.set(name, data);
-  };
-  for (const { types } of [project, ...project.modules, ...project.agents.values()]) {
-    for (const type of types) add(type.schema, identifiers.type(type).name, identifiers.type(type).init);
-  }
-  for (const { name, settings, visibleOutput } of project.agents.values()) {
-    add(settings.input, identifiers.agent(name).input, identifiers.agent(name).filledInput);
-    add(visibleOutput, identifiers.agent(name).output);
-  }
-  for (const declared of hostFunctions(project)) {
-    const { file, args, result, handler } = identifiers.function(declared);
-    if (!declared.handler?.givesSignature) {
-      add(declared.input, args);
-      add(declared.output, result);
-      continue;
-    }
-    // These types will be derived from the handler. Rename them, so that a handler that imports them gets an error.
-    const path = `${project.out}/${file}`;
-    const own = new RegExp(String.raw`^export type (?:${args}|${result}|${handler})\b`, "gm");
-    files.set(path, (files.get(path) ?? "").replace(own, "$&$$Unknown"));
-  }
-  return { files, schemas };
 }

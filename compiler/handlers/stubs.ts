@@ -26,7 +26,7 @@ export function planStubs(
   root: string,
   fileSystem: FileSystem,
 ): { edits: StubEdit[]; diagnostics: Diagnostic[] } {
-  const handlerFiles = new HandlerFiles({ root, fileSystem, out: project.out, generated: () => new Map() });
+  const handlerFiles = new HandlerFiles({ root, fileSystem, out: project.out, generated: () => undefined });
   const reporter = new Reporter();
   const wanted = skeletonsByFile(project);
   const existing = [...wanted.keys()].filter((file) => fileSystem.kind(handlerFiles.absolute(file)));

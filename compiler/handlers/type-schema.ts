@@ -27,6 +27,8 @@ const INSTEAD: ReadonlyMap<string, string> = new Map([
   ["Uint8Array", "Use a base64 string."],
 ]);
 
+export type DeclaredSchemas = Pick<ReadonlyMap<string, Schema>, "get">;
+
 export const UNRESOLVED = "has a type that cannot be resolved.";
 
 export function docOf(documented: ts.Symbol | ts.Signature, checker: ts.TypeChecker): string | undefined {
@@ -46,7 +48,7 @@ export class TypeSchemas {
   readonly problems: Diagnostic[] = [];
   readonly #checker: ts.TypeChecker;
   readonly #handlerFiles: HandlerFiles;
-  readonly #declared: ReadonlyMap<string, Schema>;
+  readonly #declared: DeclaredSchemas;
   readonly #ancestors: ts.Type[] = [];
   /** The types that contain themselves, each with the place where it first does. */
   readonly #recursive = new Map<ts.Type, { name: string; schema: Schema; site: Declaration }>();
@@ -54,7 +56,7 @@ export class TypeSchemas {
   #size = 0;
 
   /** `declared` has the schemas behind generated type names, which say more than their TypeScript does. */
-  constructor(checker: ts.TypeChecker, handlerFiles: HandlerFiles, declared: ReadonlyMap<string, Schema>) {
+  constructor(checker: ts.TypeChecker, handlerFiles: HandlerFiles, declared: DeclaredSchemas) {
     this.#checker = checker;
     this.#handlerFiles = handlerFiles;
     this.#declared = declared;

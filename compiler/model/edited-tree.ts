@@ -1,3 +1,4 @@
+import { foldersAround } from "./skill-paths.js";
 import { type FileContent, isListedIn, realPathOf, type SourceTree } from "./source-tree.js";
 
 /** Sources with unsaved edits over them. A file's content stays the same object for as long as its bytes do. */
@@ -6,6 +7,7 @@ export class EditedTree implements SourceTree {
   /** Undefined for a deleted file. */
   readonly #edits = new Map<string, FileContent | undefined>();
   readonly #listings = new Map<string, readonly string[]>();
+  #editedFolders: Set<string> | undefined;
   #stored = new Map<string, FileContent>();
   /** What was read before the last `refresh`. */
   #earlier = new Map<string, FileContent>();
@@ -17,6 +19,14 @@ export class EditedTree implements SourceTree {
   /** The edited files. Undefined stands for a deleted one. */
   get edits(): ReadonlyMap<string, FileContent | undefined> {
     return this.#edits;
+  }
+
+  /** The folders that hold an edited file, at any depth. */
+  get editedFolders(): ReadonlySet<string> {
+    this.#editedFolders ??= new Set(
+      [...this.#edits].flatMap(([path, content]) => (content === undefined ? [] : foldersAround(path))),
+    );
+    return this.#editedFolders;
   }
 
   read(path: string): FileContent | undefined {
@@ -53,26 +63,31 @@ export class EditedTree implements SourceTree {
     const kept = isSame ? before : typeof content === "object" ? Uint8Array.from(content) : content;
     if (kept === undefined && this.#sources.read(path) === undefined) this.#edits.delete(path);
     else this.#edits.set(path, kept);
-    if ((before === undefined) !== (content === undefined)) this.#listings.clear();
+    if ((before === undefined) !== (content === undefined)) this.#relist();
     return !isSame;
   }
 
   revert(path: string): void {
     this.#edits.delete(path);
     this.#stored.delete(path);
-    this.#listings.clear();
+    this.#relist();
   }
 
   /** Reads the sources again, as each is asked for. */
   refresh(): void {
     if (this.#stored.size > 0) this.#earlier = this.#stored;
     this.#stored = new Map();
-    this.#listings.clear();
+    this.#relist();
   }
 
   /** Whether a file has been edited, or read since the last `refresh`. */
   isInUse(path: string): boolean {
     return this.#edits.has(path) ? this.#edits.get(path) !== undefined : this.#stored.has(path);
+  }
+
+  #relist(): void {
+    this.#listings.clear();
+    this.#editedFolders = undefined;
   }
 }
 

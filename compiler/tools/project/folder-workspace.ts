@@ -1,22 +1,16 @@
-import path from "node:path";
 import { type HandlerFacts, type HandlerRequest, handlerKey } from "../../analysis/functions/handlers.js";
 import type { Checked, CompileResult } from "../../compile.js";
 import type { Diagnostic } from "../../diagnostics/reporter.js";
-import type { readHandlers } from "../../handlers/read-handlers.js";
+import { emitter } from "../../emit/emit.js";
+import type { HandlerReader } from "../../handlers/handler-reader.js";
 import type { Project } from "../../model/ir.js";
-import { type FileSystem, realPathOf, type SourceTree } from "../../model/source-tree.js";
+import type { FileContent } from "../../model/source-tree.js";
 import { Workspace, type WorkspaceOptions } from "../../workspace.js";
 import { testChecker } from "../test-runner/read-cases.js";
-import { disk, diskTree } from "./disk.js";
 import { diskCache } from "./disk-cache.js";
+import { FolderSources, type Follower, withEdits } from "./folder-sources.js";
 import { compileChecked } from "./load.js";
 import type { StripCache } from "./packaging/compile-package.js";
-
-/** Hears of each absolute path before it is read. After a `refresh`, all that still matters is read again. */
-export interface Follower {
-  followFile(file: string): void;
-  followFolder(folder: string): void;
-}
 
 export interface FolderOptions extends Pick<WorkspaceOptions, "recordFacts"> {
   readonly follower?: Follower | undefined;
@@ -27,6 +21,8 @@ interface Pass {
   readonly check: () => Checked;
   readonly handlers: Map<string, HandlerFacts>;
   readonly unread: Map<string, HandlerRequest>;
+  /** A second one serves while the YAML has errors, so that the output's coming and going makes nothing stale. */
+  readonly readers: HandlerReader[];
 }
 
 /** The workspace of a folder on disk, with all that `agentc check` adds: handlers' TypeScript, and test files. */
@@ -36,7 +32,7 @@ export class FolderWorkspace extends Workspace {
   readonly #passes: Pass[] = [];
   readonly #checkTests: (project: Project) => readonly Diagnostic[];
   readonly #stripped: StripCache = new Map();
-  #readHandlers: typeof readHandlers | undefined;
+  #Reader: typeof HandlerReader | undefined;
   #needsTypeScript = false;
 
   constructor(root: string, { follower, ...options }: FolderOptions = {}) {
@@ -47,12 +43,21 @@ export class FolderWorkspace extends Workspace {
     this.#checkTests = testChecker(this.tree);
   }
 
+  override update(file: string, content: FileContent | undefined): void {
+    const isMoved = (this.tree.read(file) === undefined) !== (content === undefined);
+    // No import leads to a YAML or a Markdown file.
+    this.#noteChange(isMoved && !/\.(ya?ml|md)$/i.test(file) ? undefined : file);
+    super.update(file, content);
+  }
+
   override revert(file: string): void {
+    this.#noteChange();
     this.#sources.refresh();
     super.revert(file);
   }
 
   override refresh(): void {
+    this.#noteChange();
     this.#sources.refresh();
     super.refresh();
   }
@@ -76,17 +81,28 @@ export class FolderWorkspace extends Workspace {
   protected override recheck(): Checked {
     let known: ReadonlyMap<string, HandlerFacts> = new Map();
     for (let index = 0; ; index++) {
-      const { check, handlers, unread } = this.#pass(index);
+      const { check, handlers, unread, readers } = this.#pass(index);
       handlers.clear();
       unread.clear();
       for (const [key, facts] of known) handlers.set(key, facts);
       const checked = check();
+      const { project, model } = checked;
       this.#needsTypeScript ||= unread.size > 0;
-      if (unread.size === 0 || !this.#readHandlers || (index > 0 && !checked.project)) return checked;
-      const { out } = checked.model.folders;
-      const sources = { root: this.root, fileSystem: this.#sources.files, out, draft: checked.project };
-      known = new Map([...known, ...this.#readHandlers([...unread.values()], sources).handlers]);
+      if (unread.size === 0 || !this.#Reader || (index > 0 && !project)) return checked;
+      const slot = !project && readers[0]?.importsGenerated ? 1 : 0;
+      let reader = readers[slot];
+      if (reader?.sources.out !== model.folders.out) {
+        const fileSystem = withEdits(this.#sources.files, this.root, this.files);
+        reader = new this.#Reader({ root: this.root, fileSystem, out: model.folders.out, emit: emitter() });
+        readers[slot] = reader;
+      }
+      const read = reader.read(unread.values(), project);
+      known = index === 0 ? read : new Map([...known, ...read]);
     }
+  }
+
+  #noteChange(file?: string): void {
+    for (const { readers } of this.#passes) for (const reader of readers) reader.noteChange(file);
   }
 
   #pass(index: number): Pass {
@@ -96,55 +112,15 @@ export class FolderWorkspace extends Workspace {
     const onUnreadHandler = (request: HandlerRequest): void => {
       if (!unread.get(handlerKey(request))?.needsSignature) unread.set(handlerKey(request), request);
     };
-    const pass = { check: this.newChecker({ handlers, onUnreadHandler }), handlers, unread };
+    const pass = { check: this.newChecker({ handlers, onUnreadHandler }), handlers, unread, readers: [] };
     this.#passes.push(pass);
     return pass;
   }
 
   async #loadTypeScript(): Promise<void> {
     this.diagnostics();
-    if (!this.#needsTypeScript || this.#readHandlers) return;
-    this.#readHandlers = (await import("../../handlers/read-handlers.js")).readHandlers;
+    if (!this.#needsTypeScript || this.#Reader) return;
+    this.#Reader = (await import("../../handlers/handler-reader.js")).HandlerReader;
     this.invalidate();
-  }
-}
-
-/** A folder on disk, which tells a follower of all that is read or looked for, apart from installed packages. */
-class FolderSources implements SourceTree {
-  readonly files: FileSystem;
-  readonly #root: string;
-  readonly #follower: Follower | undefined;
-  #tree: SourceTree;
-
-  constructor(root: string, follower: Follower | undefined) {
-    const followed = (file: string): string => {
-      if (!/[\\/]node_modules\b/.test(file)) follower?.followFile(path.resolve(file));
-      return file;
-    };
-    this.files = { ...disk, kind: (file) => disk.kind(followed(file)), read: (file) => disk.read(followed(file)) };
-    this.#root = root;
-    this.#follower = follower;
-    this.#tree = diskTree(root);
-  }
-
-  refresh(): void {
-    this.#tree = diskTree(this.#root);
-  }
-
-  list(folder: string, how?: { readonly skipLinks?: boolean }): readonly string[] {
-    this.#follower?.followFolder(path.join(this.#root, folder));
-    return this.#tree.list(folder, how);
-  }
-
-  realPath(file: string): string {
-    return realPathOf(this.#tree, file);
-  }
-
-  read(file: string): ReturnType<SourceTree["read"]> {
-    const absolute = path.join(this.#root, file);
-    this.#follower?.followFile(absolute);
-    const content = this.#tree.read(file);
-    // The tree keeps its listings, so it may not know of a file that came just before it was followed.
-    return content === undefined && this.#follower && disk.kind(absolute) ? diskTree(this.#root).read(file) : content;
   }
 }

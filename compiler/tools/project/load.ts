@@ -40,10 +40,10 @@ export async function checkFolder(
   // Reading handlers can reveal more to read. Repeat until none is left, but only once while the YAML has errors.
   while (unread.size > 0 && (result.project || !isRead)) {
     releaseOptimiser();
-    const { readHandlers } = await import("../../handlers/read-handlers.js");
+    const { HandlerReader } = await import("../../handlers/handler-reader.js");
     const out = foldersOf(tree)?.out ?? "generated";
-    const reading = readHandlers([...unread.values()], { root, fileSystem, out, draft: result.project });
-    for (const [key, facts] of reading.handlers) handlers.set(key, facts);
+    const reading = new HandlerReader({ root, fileSystem, out, emit });
+    for (const [key, facts] of reading.read(unread.values(), result.project)) handlers.set(key, facts);
     unread.clear();
     isRead = true;
     const next = check(tree, { ...options, handlers, onUnreadHandler });

@@ -1,0 +1,181 @@
+import { type Project, ts } from "ts-morph";
+import type { HandlerFiles } from "./programs.js";
+
+/** Where ts-morph keeps TypeScript's own declarations. */
+const LIBRARY_FOLDER = "/node_modules/typescript/lib";
+
+interface Import {
+  readonly specifier: string;
+  readonly mode: ts.ResolutionMode;
+  readonly target: string | undefined;
+  /** For named imports from the generated index: the file that declares each name. */
+  readonly declarers: ReadonlyMap<string, string | undefined> | undefined;
+}
+
+interface Module {
+  /** Undefined once the file has changed, until a program needs it again. */
+  source: ts.SourceFile | undefined;
+  imports: readonly Import[];
+  /** Whether it can change the types of files that do not import it. */
+  isGlobal: boolean;
+  changedAt: number;
+}
+
+/**
+ * The files that one tsconfig.json's programs have loaded, and what each imports. Programs share the parsed files, so one
+ * of a few roots is quick to make. Paths are absolute.
+ */
+export class ImportGraph {
+  /** Goes up with each change. */
+  version = 0;
+  readonly options: ts.CompilerOptions;
+  readonly #files: HandlerFiles;
+  readonly #host: ts.ModuleResolutionHost;
+  readonly #modules = new Map<string, Module>();
+  #resolutions: ts.ModuleResolutionCache;
+
+  constructor(project: Project, files: HandlerFiles) {
+    this.options = project.getCompilerOptions();
+    this.#files = files;
+    this.#host = project.getModuleResolutionHost();
+    this.#resolutions = this.#newResolutions();
+  }
+
+  program(roots: readonly string[]): ts.Program {
+    return ts.createProgram([...new Set(roots)], this.options, {
+      ...this.#host,
+      getSourceFile: (file) => this.#source(file),
+      getDefaultLibFileName: (options) => `${LIBRARY_FOLDER}/${ts.getDefaultLibFileName(options)}`,
+      getCurrentDirectory: () => this.#files.absolute("."),
+      getCanonicalFileName: (file) => file,
+      useCaseSensitiveFileNames: () => true,
+      getNewLine: () => "\n",
+      writeFile: () => {},
+      getModuleResolutionCache: () => this.#resolutions,
+      resolveModuleNameLiterals: (literals, file, _redirected, _options, source) =>
+        this.#resolveAll(literals, file, source),
+    });
+  }
+
+  /** Records that a file's text differs. */
+  markChanged(file: string): void {
+    const module = this.#modules.get(file);
+    if (module) Object.assign(module, { source: undefined, changedAt: ++this.version });
+  }
+
+  /** Marks each file whose imports now lead elsewhere. `haveFilesMoved` is false when only the generated index changed. */
+  relink(haveFilesMoved: boolean): void {
+    if (haveFilesMoved) {
+      this.#resolutions = this.#newResolutions();
+      this.version++;
+    }
+    for (const [file, { source, imports }] of this.#modules) {
+      const hasMoved = ({ specifier, mode, target, declarers }: Import): boolean =>
+        (haveFilesMoved && this.#resolve(specifier, file, mode).resolvedModule?.resolvedFileName !== target) ||
+        [...(declarers ?? [])].some(([name, declarer]) => this.#files.declarerOf(name) !== declarer);
+      if (source && imports.some(hasMoved)) this.markChanged(file);
+    }
+  }
+
+  /** The files that have changed since a version, and all that import them, however indirectly. */
+  affectedSince(version: number): Set<string> {
+    const affected = new Set<string>();
+    if (version === this.version) return affected;
+    const importers = new Map<string | undefined, string[]>();
+    for (const [file, { imports, changedAt }] of this.#modules) {
+      if (changedAt > version) affected.add(file);
+      for (const { target, declarers } of imports) {
+        // The index passes on every agent's types, but an importer depends only on those that it names.
+        for (const used of declarers?.values() ?? [target]) {
+          const known = importers.get(used) ?? [];
+          importers.set(used, known);
+          known.push(file);
+        }
+      }
+    }
+    for (const file of affected) for (const importer of importers.get(file) ?? []) affected.add(importer);
+    return affected;
+  }
+
+  /** Among some roots and all that they import: the global files in a program's order, and those not loaded as they are now. */
+  survey(roots: readonly string[]): { globals: string[]; unloaded: string[] } {
+    const [globals, unloaded] = [[] as string[], roots.filter((root) => !this.#modules.has(root))];
+    const seen = new Set<string>();
+    const visit = (file: string): void => {
+      const module = this.#modules.get(file);
+      if (!module || seen.has(file)) return;
+      seen.add(file);
+      if (!module.source) unloaded.push(file);
+      else for (const { target } of module.imports) if (target !== undefined) visit(target);
+      if (module.isGlobal) globals.push(file);
+    };
+    for (const root of roots) visit(root);
+    return { globals, unloaded };
+  }
+
+  /** The global files of a program, with those that its options bring. */
+  globalsOf(program: ts.Program): string[] {
+    return program
+      .getSourceFiles()
+      .map(({ fileName }) => fileName)
+      .filter((file) => this.#modules.get(file)?.isGlobal)
+      .sort();
+  }
+
+  #source(file: string): ts.SourceFile | undefined {
+    const known = this.#modules.get(file);
+    if (known?.source) return known.source;
+    const text = this.#host.readFile(file)?.replace(/^\ufeff/, "");
+    if (text === undefined) return undefined;
+    const source = ts.createSourceFile(file, text, this.options.target ?? ts.ScriptTarget.Latest, true);
+    this.#modules.set(file, { source, imports: [], isGlobal: isGlobal(source), changedAt: known?.changedAt ?? 0 });
+    return source;
+  }
+
+  #resolveAll(
+    literals: readonly ts.StringLiteralLike[],
+    file: string,
+    source: ts.SourceFile,
+  ): ts.ResolvedModuleWithFailedLookupLocations[] {
+    const imports: Import[] = [];
+    const results = literals.map((literal) => {
+      const mode = ts.getModeForUsageLocation(source, literal, this.options);
+      const result = this.#resolve(literal.text, file, mode);
+      const target = result.resolvedModule?.resolvedFileName;
+      const names = target === this.#files.generatedIndex ? importedNames(literal) : undefined;
+      const declarers = names && new Map(names.map((name) => [name, this.#files.declarerOf(name)]));
+      imports.push({ specifier: literal.text, mode, target, declarers });
+      return result;
+    });
+    const module = this.#modules.get(file);
+    if (module) module.imports = imports;
+    return results;
+  }
+
+  #resolve(specifier: string, from: string, mode: ts.ResolutionMode): ts.ResolvedModuleWithFailedLookupLocations {
+    return ts.resolveModuleName(specifier, from, this.options, this.#host, this.#resolutions, undefined, mode);
+  }
+
+  #newResolutions(): ts.ModuleResolutionCache {
+    return ts.createModuleResolutionCache(this.#files.absolute("."), (file) => file, this.options);
+  }
+}
+
+/** The names in `import { a, b } from …`. Undefined for any other form, which may use them all. */
+function importedNames({ parent }: ts.StringLiteralLike): string[] | undefined {
+  const clause = parent && ts.isImportDeclaration(parent) ? parent.importClause : undefined;
+  if (!clause?.namedBindings || clause.name || !ts.isNamedImports(clause.namedBindings)) return undefined;
+  return clause.namedBindings.elements.map(({ name, propertyName = name }) => propertyName.text);
+}
+
+function isGlobal(source: ts.SourceFile): boolean {
+  const { fileName, text, statements, referencedFiles, typeReferenceDirectives, libReferenceDirectives } = source;
+  if (referencedFiles.length + typeReferenceDirectives.length + libReferenceDirectives.length > 0) return true;
+  if (fileName.endsWith(".json")) return false;
+  if (!ts.isExternalModule(source)) return !(/\.c?js$/.test(fileName) && /^(module\.)?exports\b/m.test(text));
+  return statements.some(
+    (statement) =>
+      ts.isNamespaceExportDeclaration(statement) ||
+      (ts.isModuleDeclaration(statement) && (ts.isStringLiteral(statement.name) || statement.name.text === "global")),
+  );
+}
