@@ -7,6 +7,7 @@ import { agentExports } from "../model/naming.js";
 import { compareText } from "../model/paths.js";
 import type { SourceTree } from "../model/source-tree.js";
 import type { ParsedFile, ParsedProject } from "../syntax/parse.js";
+import type { SpecFile } from "../syntax/spec-files.js";
 import { type Header, headerOf, settingsOf } from "./agents/agent-file.js";
 import { AgentTree, type Outline } from "./agents/agent-tree.js";
 import { type AgentFile, inheriting } from "./agents/inheritance.js";
@@ -24,7 +25,7 @@ import { Registry } from "./registry.js";
 import { Skills, usedSkills } from "./skills/skills.js";
 import { McpReader } from "./tool-sources/mcp.js";
 import { ApiReader } from "./tool-sources/openapi/reader.js";
-import { ToolSources } from "./tool-sources/sources.js";
+import { type SourceReaders, ToolSources } from "./tool-sources/sources.js";
 import { TypeScope } from "./types/type-scope.js";
 
 export interface AnalysisOptions extends HandlerOptions {
@@ -45,8 +46,8 @@ export interface Analysis {
 /**
  * Resolves and checks a whole project, once for a build and after each edit for a `Workspace`. The functions made with
  * `memo.cached` are its units, and one is skipped while all that it read is the same. A unit reads the project through
- * `tree` and `analysis`, which record that. A member of `analysis` that each run makes anew is always safe, since each
- * unit that touches it runs again. One in `lasting` must keep its state in the memo, as `Handlers` does.
+ * `tree` and `analysis`, which record that. So a service that units share keeps its results in the memo, as `Handlers`
+ * does: a cache of its own would hide from the second unit what the first one read and reported.
  */
 export function analyser(
   tree: SourceTree,
@@ -54,12 +55,11 @@ export function analyser(
   options: AnalysisOptions,
 ): (parsed: ParsedProject) => Analysis {
   const { memo } = reporter;
-  let now: { parsed: ParsedProject; projectTypes: TypeScope; analysis: AnalysisContext };
+  let now: { parsed: ParsedProject; projectTypes: TypeScope; readers: SourceReaders };
   const outlines = new Map<Header | undefined, Outline>();
-  const analysis = memo.latest(() => now.analysis);
   const configFile = memo.latest(() => now.parsed.config);
   const outerTypes = memo.latest(() => now.projectTypes);
-  const lasting = {
+  const analysis: AnalysisContext = {
     reporter,
     handlers: new Handlers(tree, reporter, options, () => ({
       out: now.parsed.folders.out,
@@ -67,10 +67,11 @@ export function analyser(
     })),
     agents: new Registry<Header>("agent", reporter),
     modules: new Registry<ModuleHeader>("module", reporter),
-    contents: new ModuleContents(memo, analysis),
+    contents: new ModuleContents(memo, () => analysis),
+    sources: new ToolSources(() => now.readers, reporter),
   };
   const agentTree = new AgentTree(
-    memo.tracked((name) => outlines.get(lasting.agents.get(name))),
+    memo.tracked((name) => outlines.get(analysis.agents.get(name))),
     reporter,
   );
 
@@ -81,8 +82,20 @@ export function analyser(
   );
   const inherit = inheriting(reporter);
   const configOf = memo.cached((file: ParsedFile<"config">) => analyseConfig(file, reporter));
+  const readersOf = memo.cached(
+    (file: ParsedFile<"config">, lock: ParsedProject["lock"], ...specs: SpecFile[]): SourceReaders => {
+      const project = { config: file, lock, specs: new Map(specs.map((spec) => [spec.path, spec])) };
+      const config = configOf(file);
+      return {
+        mcp: new McpReader(project, config, reporter),
+        api: new ApiReader(project, config, tree, reporter, options.buildCache),
+      };
+    },
+  );
+  let earlierTypes: TypeScope | undefined;
   const typesOf = memo.cached((...files: ParsedFile<"types">[]) => {
-    const scope = declareProjectTypes(files, reporter);
+    const scope = declareProjectTypes(files, reporter).keeping(earlierTypes);
+    earlierTypes = scope;
     return { scope, types: scope.resolveAll() };
   });
   const agentHeader = memo.cached((file: AgentFile) =>
@@ -107,25 +120,20 @@ export function analyser(
   );
 
   return (parsed) => {
-    for (const kept of [lasting.agents, lasting.modules, agentTree, outlines]) kept.clear();
+    for (const kept of [analysis.agents, analysis.modules, analysis.sources, agentTree, outlines]) kept.clear();
     const config = configOf(parsed.config);
     const { scope: projectTypes, types } = typesOf(...parsed.types);
-    const readers = {
-      mcp: new McpReader(parsed, config, reporter),
-      api: new ApiReader(parsed, config, tree, reporter, options.buildCache),
-    };
-    const sources = new ToolSources(readers, reporter);
-    now = { parsed, projectTypes, analysis: { ...lasting, sources } };
+    now = { parsed, projectTypes, readers: readersOf(parsed.config, parsed.lock, ...parsed.specs.values()) };
 
     const headers = inherit(parsed.agents).map((file) => agentHeader(file));
     const named = headers.filter((header) =>
-      lasting.agents.add(header.file.data.name, header.file.place.at("name"), header),
+      analysis.agents.add(header.file.data.name, header.file.place.at("name"), header),
     );
     checkExports(named, types, projectTypes, reporter);
     const moduleHeaders = parsed.modules.map((file) => {
       const header = moduleHeader(file);
       header.content = undefined;
-      lasting.modules.add(file.data.namespace, file.place.at("namespace"), header);
+      analysis.modules.add(file.data.namespace, file.place.at("namespace"), header);
       return header;
     });
     const modules = moduleHeaders.map((header) => moduleOf(header));
@@ -142,8 +150,8 @@ export function analyser(
       importExtension: parsed.config.data.importExtension,
       bindings: resolveBindings(parsed, tree, reporter),
       presets: config.presets,
-      sources: sources.used,
-      declaredSources: sources.declared,
+      sources: analysis.sources.used,
+      declaredSources: analysis.sources.declared,
       types,
       modules: modules.sort(byName),
       skills: usedSkills(agents),
@@ -165,10 +173,10 @@ export function analyser(
       usedServers: project.sources,
       types,
       typeScope: projectTypes,
-      agentNames: () => lasting.agents.all().map(({ name }) => name),
-      moduleNames: () => lasting.modules.all().flatMap(({ file }) => file.data.namespace ?? []),
-      agent: (name) => agentModel(lasting.agents.get(name)),
-      module: (name) => moduleModel(lasting.modules.get(name)),
+      agentNames: () => analysis.agents.all().map(({ name }) => name),
+      moduleNames: () => analysis.modules.all().flatMap(({ file }) => file.data.namespace ?? []),
+      agent: (name) => agentModel(analysis.agents.get(name)),
+      module: (name) => moduleModel(analysis.modules.get(name)),
       agentIn: (path) => agentModel(headers.find(({ file }) => file.path === path)),
       moduleIn: (path) => moduleModel(moduleHeaders.find(({ file }) => file.path === path)),
     };

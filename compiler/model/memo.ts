@@ -116,16 +116,6 @@ export class Memo {
     else action();
   }
 
-  /** A list that units add to, and that starts empty in each run. */
-  collector<Item>(): { add(item: Item): void; items(): readonly Item[] } {
-    let list = { run: this.#run, items: [] as Item[] };
-    const items = (): Item[] => {
-      if (list.run !== this.#run) list = { run: this.#run, items: [] };
-      return list.items;
-    };
-    return { add: (item) => this.effect(() => items().push(item)), items };
-  }
-
   /** Whether a unit still holds. Its questions are asked in their first order, so no unit runs that a cold run skips. */
   #reuse(unit: Unit): boolean {
     if (unit.run === this.#run) return true;

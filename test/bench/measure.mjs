@@ -48,6 +48,8 @@ export function heapMb() {
 
 /** Prints a ratio beside its target. A miss makes the benchmark exit with 1. */
 export function target(name, ratio, most) {
-  console.log(`${ratio <= most ? "met   " : "MISSED"} ${name}: ${ratio.toFixed(most < 0.1 ? 3 : 2)}× (at most ${most}×)`);
+  console.log(
+    `${ratio <= most ? "met   " : "MISSED"} ${name}: ${ratio.toFixed(most < 0.1 ? 3 : 2)}× (at most ${most}×)`,
+  );
   if (!(ratio <= most)) process.exitCode = 1;
 }

@@ -10,7 +10,10 @@ const [AGENTS, EDITS, HEAP_EDITS] = [1000, 21, 10_000];
 const scratch = scratchFolder();
 
 const typedYaml = (n) =>
-  agentYaml(n).replace(/- name: (\w+)\n.*\n.*\n/g, (_entry, tool) => `- name: ${tool}\n    handler: ./agent${n}.ts#${tool}\n`);
+  agentYaml(n).replace(
+    /- name: (\w+)\n.*\n.*\n/g,
+    (_entry, tool) => `- name: ${tool}\n    handler: ./agent${n}.ts#${tool}\n`,
+  );
 
 const handlers = (n, query = "string") =>
   [0, 1, 2, 3, 4]
@@ -30,11 +33,12 @@ const types = (field = "id") =>
 const SHARED = {
   "agentc.yaml": "models:\n  quick: { provider: openai, model: m }\nmcpServers:\n  files: { command: files }\n",
   "mcp.lock.json": JSON.stringify({
-    version: 1,
+    format: 1,
     servers: { files: { tools: [{ name: "read", inputSchema: { type: "object" } }] } },
   }),
   "agents/all.types.yaml": types(),
-  "agents/common.module.yaml": "namespace: common\nfunctions:\n  - { name: find, description: F., signature: x -> y }\n",
+  "agents/common.module.yaml":
+    "namespace: common\nfunctions:\n  - { name: find, description: F., signature: x -> y }\n",
 };
 
 /** Each project's files for one agent, and those that its agents share. */

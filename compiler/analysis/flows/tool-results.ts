@@ -16,8 +16,9 @@ const known = new WeakMap<SourceTool, Schema>();
  * break its word. Undefined for a tool that declares none.
  */
 export function resultShape(tool: SourceTool): Schema | undefined {
+  // Reading it reports its mistakes, so every step that needs it asks.
+  const outputSchema = tool.declared.outputSchema ?? tool[READ_OUTPUT]?.();
   if (!known.has(tool)) {
-    const outputSchema = tool.declared.outputSchema ?? tool[READ_OUTPUT]?.();
     known.set(tool, outputSchema ? deepestShape(linkedSchema(outputSchema), MOST_LEVELS) : ANYTHING);
   }
   return known.get(tool) === ANYTHING ? undefined : known.get(tool);

@@ -84,11 +84,11 @@ export class ModuleContents {
   /** A module's functions, or why they cannot be resolved from here. */
   readonly of: (module: ModuleHeader) => ModuleContent | "cycle" | "too deep";
 
-  constructor(memo: Memo, analysis: AnalysisContext) {
+  constructor(memo: Memo, analysis: () => AnalysisContext) {
     /** The modules that are being resolved, each for an entry of the one before. */
     const open: ModuleHeader[] = [];
     const resolve = memo.cached(({ file: { data, place }, scope }: ModuleHeader): ModuleContent => {
-      const content = groupMembers(data, place, { scope: scope.recounting(), module: data.namespace }, analysis);
+      const content = groupMembers(data, place, { scope: scope.recounting(), module: data.namespace }, analysis());
       const byName = new Map(content.members.toReversed().map((member) => [member.callable.name, member]));
       return { ...content, byName };
     });

@@ -10,11 +10,12 @@ import type { Offer, OfferedTool, SourceReader } from "./sources.js";
 
 /** Reads MCP servers' tools from the lock file alone. */
 export class McpReader implements SourceReader {
-  readonly #project: ParsedProject;
+  readonly #project: Pick<ParsedProject, "config" | "lock">;
+  readonly #offers = new Map<string, Offer>();
   readonly #config: Config;
   readonly #reporter: Reporter;
 
-  constructor(project: ParsedProject, config: Config, reporter: Reporter) {
+  constructor(project: Pick<ParsedProject, "config" | "lock">, config: Config, reporter: Reporter) {
     this.#project = project;
     this.#config = config;
     this.#reporter = reporter;
@@ -31,6 +32,8 @@ export class McpReader implements SourceReader {
   }
 
   offer(server: string, reference: Place): Offer | undefined {
+    const known = this.#offers.get(server);
+    if (known) return known;
     const { config, lock } = this.#project;
     const settings = this.#config.mcpServers.get(server);
     if (!settings) {
@@ -56,6 +59,8 @@ export class McpReader implements SourceReader {
         read: () => ({ description, declared: defined({ inputSchema, outputSchema }) }),
       }),
     );
-    return { kind: "mcp", name: server, label: `The server ${quote(server)}`, settings, tools };
+    const offer: Offer = { kind: "mcp", name: server, label: `The server ${quote(server)}`, settings, tools };
+    this.#offers.set(server, offer);
+    return offer;
   }
 }

@@ -74,15 +74,54 @@ function fitted(name: string, namespace: string): string {
   return name.length > room && room > 2 * suffix.length ? name.slice(0, room - suffix.length) + suffix : name;
 }
 
+/** `outputOf` reads a result's schema once, however often it is asked for. */
+function readTool(
+  offered: OfferedTool,
+  outputOf: (readOutput: () => JsonObject | undefined) => JsonObject | undefined,
+): SourceTool | UnsupportedSchema | undefined {
+  try {
+    const read = offered.read();
+    if (!read) return undefined;
+    const { description, declared, input = toolInput(declared.inputSchema), readOutput } = read;
+    return {
+      name: offered.name,
+      description: description?.trim() ? description : offered.name,
+      input,
+      declared,
+      [READ_OUTPUT]: readOutput && (() => outputOf(readOutput)),
+    };
+  } catch (error) {
+    if (error instanceof UnsupportedSchema) return error;
+    throw error;
+  }
+}
+
 /** The tool sources of a project, and which of their tools its entries use. */
 export class ToolSources {
   readonly #used = new Map<string, { readonly offer: Offer; readonly tools: Map<string, SourceTool> }>();
-  readonly #readers: SourceReaders;
+  readonly #readers: () => SourceReaders;
   readonly #reporter: Reporter;
+  /** The one object that stands for a tool in this run, or what is wrong with its schema. */
+  readonly #take: (offer: Offer, offered: OfferedTool) => SourceTool | UnsupportedSchema | undefined;
 
-  constructor(readers: SourceReaders, reporter: Reporter) {
-    this.#readers = readers;
+  constructor(readers: () => SourceReaders, reporter: Reporter) {
+    const { memo } = reporter;
+    this.#readers = memo.tracked(readers);
     this.#reporter = reporter;
+    const outputOf = memo.cached((readOutput: () => JsonObject | undefined) => readOutput());
+    const read = memo.cached((offered: OfferedTool) => readTool(offered, outputOf));
+    this.#take = memo.tracked((offer, offered) => {
+      const used = this.#used.get(sourceKey(offer)) ?? { offer, tools: new Map<string, SourceTool>() };
+      this.#used.set(sourceKey(offer), used);
+      const tool = used.tools.get(offered.name) ?? read(offered);
+      if (tool && !(tool instanceof UnsupportedSchema)) used.tools.set(offered.name, tool);
+      return tool;
+    });
+  }
+
+  /** Forgets which tools one run has used, before the next. */
+  clear(): void {
+    this.#used.clear();
   }
 
   /** The sources and tools that entries have asked for. */
@@ -98,13 +137,13 @@ export class ToolSources {
   }
 
   get declared(): Project["declaredSources"] {
-    return Object.values(this.#readers).flatMap((reader) => reader.declared);
+    return Object.values(this.#readers()).flatMap((reader) => reader.declared);
   }
 
   /** The functions of an entry such as `{ mcp: files, only: […] }`. Undefined after a mistake. */
   members(kind: keyof SourceReaders, name: string, entry: EntryDeclaration, place: Place): Member[] | undefined {
     const reference = place.at(kind);
-    const offer = this.#readers[kind].offer(name, reference);
+    const offer = this.#readers()[kind].offer(name, reference);
     if (!offer) return undefined;
     const all = offer.tools.map((tool) => tool.name);
     const listed = (key: string, list: List<string>): Set<string> =>
@@ -170,30 +209,14 @@ export class ToolSources {
     reference: Place,
     hint = "Leave this tool out by listing the others under `only`.",
   ): SourceTool | undefined {
-    const { name, place } = offered;
-    const used = this.#used.get(sourceKey(offer)) ?? { offer, tools: new Map<string, SourceTool>() };
-    this.#used.set(sourceKey(offer), used);
-    if (used.tools.has(name)) return used.tools.get(name);
-    try {
-      const read = offered.read();
-      if (!read) return undefined;
-      const { description, declared, input = toolInput(declared.inputSchema), readOutput } = read;
-      used.tools.set(name, {
-        name,
-        description: description?.trim() ? description : name,
-        input,
-        declared,
-        [READ_OUTPUT]: readOutput,
-      });
-    } catch (error) {
-      if (!(error instanceof UnsupportedSchema)) throw error;
-      const message = `The schema of the tool ${quote(name)} ${error.message}.`;
-      this.#reporter.report("unsupported-schema", reference, message, {
-        hint,
-        related: place ? [[place, "its schema"]] : [],
-      });
-    }
-    return used.tools.get(name);
+    const tool = this.#take(offer, offered);
+    if (!(tool instanceof UnsupportedSchema)) return tool;
+    const message = `The schema of the tool ${quote(offered.name)} ${tool.message}.`;
+    this.#reporter.report("unsupported-schema", reference, message, {
+      hint,
+      related: offered.place ? [[offered.place, "its schema"]] : [],
+    });
+    return undefined;
   }
 
   /** Checks that each line of an entry's `inputs` fits one of its tools, and gives each tool those that fit it. */

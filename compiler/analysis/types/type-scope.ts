@@ -27,6 +27,8 @@ interface Declared {
   state: "new" | "lowering" | "lowered";
   /** Set once it has been checked, with all its group. */
   resolved?: ResolvedType | "broken";
+  /** What it resolved to before its file was edited elsewhere. */
+  readonly kept?: ResolvedType;
 }
 
 /** The named types of the project, or of one file with the project's behind them. */
@@ -73,6 +75,32 @@ export class TypeScope implements TypeLookup {
       const lowering = new Lowering(place, this, this.#reporter);
       const node = hasName ? lowering.parse(text, parseDeclaration) : undefined;
       this.#declared.set(name, { text, place, lowering, node, type: { name, schema: {} }, state: "new" });
+    }
+    return this;
+  }
+
+  /**
+   * Takes over from an earlier scope each type that is written as before and in the same place, as are all that it uses.
+   * They are checked again, but stay the same objects, so that a workspace does not analyse their users again.
+   */
+  keeping(earlier: TypeScope | undefined): this {
+    if (!earlier) return this;
+    const users = new Map<string, string[]>();
+    const changed = new Set([...earlier.#declared.keys()].filter((name) => !this.#declared.has(name)));
+    for (const [name, { node, place, text }] of this.#declared) {
+      const old = earlier.#declared.get(name);
+      if (typeof old?.resolved !== "object" || old.text !== text || !isSamePlace(old.place, place)) changed.add(name);
+      for (const used of node ? namesIn(node.type) : []) {
+        const names = users.get(used.text) ?? [];
+        users.set(used.text, names);
+        names.push(name);
+      }
+    }
+    for (const name of changed) for (const user of users.get(name) ?? []) changed.add(user);
+    for (const [name, declared] of this.#declared) {
+      const old = changed.has(name) ? undefined : earlier.#declared.get(name);
+      if (typeof old?.resolved === "object")
+        this.#declared.set(name, { ...declared, place: old.place, type: old.type, kept: old.resolved });
     }
     return this;
   }
@@ -174,7 +202,7 @@ export class TypeScope implements TypeLookup {
     const size = sizeOf(group);
     for (const member of group) {
       const schema = member.group ? referenceFor(member) : { ...member.type.schema, [TYPE_TAG]: member.type };
-      member.resolved = isSound ? { ...size, schema } : "broken";
+      member.resolved = isSound ? (member.kept ?? { ...size, schema }) : "broken";
     }
   }
 
@@ -188,7 +216,10 @@ export class TypeScope implements TypeLookup {
       const message = `This type is nested in more than ${MAX_NESTING} others.`;
       this.#reporter.report("limit-exceeded", place.key, message, { hint: "Flatten them." });
       lowering.isBroken = true;
-    } else type.schema = lowering.declaration(node);
+    } else {
+      const schema = lowering.declaration(node);
+      if (!declared.kept) type.schema = schema;
+    }
     this.#nesting--;
     declared.state = "lowered";
     const word = text.trim();
@@ -225,6 +256,20 @@ export class TypeScope implements TypeLookup {
       this.#maps.some((map) => map.at(name).isDamaged && new RegExp(`${name}(:|$)`, "m").test(map.at(name).source.text))
     );
   }
+}
+
+/** Whether two entries take up the same lines of a file, with the same characters. */
+function isSamePlace(a: Place, b: Place): boolean {
+  const linesOf = (place: Place): string => {
+    const { source } = place;
+    const [key, value] = [place.key.locate(), place.locate()];
+    const [start, end] = [
+      source.offsetAt(Math.min(key.line, value.line), 1),
+      source.offsetAt(Math.max(key.line, value.endLine) + 1, 1),
+    ];
+    return `${source.path}:${key.line}:${value.line}:${source.text.slice(start, end)}`;
+  };
+  return a.source === b.source || linesOf(a) === linesOf(b);
 }
 
 /** A use of a recursive type, with what its text says of it as a whole. */

@@ -34,7 +34,7 @@ export class ApiReader implements SourceReader {
   readonly #cache: BuildCache;
 
   constructor(
-    project: ParsedProject,
+    project: Pick<ParsedProject, "config" | "specs">,
     config: Config,
     tree: SourceTree,
     reporter: Reporter,

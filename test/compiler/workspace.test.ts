@@ -1,0 +1,155 @@
+import fs from "node:fs";
+import path from "node:path";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { MENTIONS } from "../../compiler/analysis/mentions.js";
+import { compile, Workspace } from "../../compiler/index.js";
+import { memoryTree } from "../../compiler/model/source-tree.js";
+import { diskTree } from "../../compiler/tools/project/disk.js";
+import { FolderWorkspace } from "../../compiler/tools/project/folder-workspace.js";
+import { compileFolder } from "../../compiler/tools/project/load.js";
+import { readCases, testChecker } from "../../compiler/tools/test-runner/read-cases.js";
+import { tempFolder, writeFiles } from "../support/project.js";
+import { TYPED_VERSIONS, VERSIONS } from "./workspace-files.js";
+
+const SCALE = Number(process.env.PROPERTY_SCALE ?? 1);
+
+type Files = Map<string, string>;
+type Edit = [file: string, text: string | undefined];
+
+const firstOf = (versions: typeof VERSIONS): Files =>
+  new Map(Object.entries(versions).flatMap(([file, [text]]) => (text === undefined ? [] : [[file, text]])));
+
+const SLIPS = ["'", '"', "{{", "\n- ", "\n  - \n", ": ", "[", " ", "\n", "x", "😀", "#"];
+
+/** Random edits, creations and deletions. A project that has errors is often mended, so that files are emitted too. */
+function* editsOf(versions: typeof VERSIONS, files: Files, count: number, seed: number, isBroken: () => boolean) {
+  const paths = Object.keys(versions);
+  const words = [...new Set(Object.values(versions).join(" ").match(/\w+/g))];
+  let sound = new Map(files);
+  for (const [kind, which, at, how] of fc.sample(fc.noBias(fc.tuple(fc.nat(), fc.nat(), fc.nat(), fc.nat())), {
+    seed,
+    numRuns: count,
+  })) {
+    if (!isBroken()) sound = new Map(files);
+    const file = paths[which % paths.length];
+    const text = files.get(file) ?? "";
+    const [head, tail] = [text.slice(0, at % (text.length + 1)), text.slice(at % (text.length + 1))];
+    const lines = text.split("\n");
+    const version = (name: string, pick: number): Edit => [name, versions[name][pick % versions[name].length]];
+    const choices: Edit[][] = [
+      [[file, undefined]],
+      [[file, head + SLIPS[how % SLIPS.length] + tail]],
+      [[file, head + tail.replace(/\b\w+/, words[how % words.length])]],
+      [[file, lines.toSpliced(at % lines.length, 1).join("\n")]],
+      [version(file, how), version(paths[at % paths.length], kind >> 8)],
+      ...Array.from({ length: 5 }, () => [version(file, how)]),
+    ];
+    const isMended = isBroken() && (kind >> 4) % 3 === 0;
+    const back = (kind >> 12) % 4 === 0 ? firstOf(versions) : sound;
+    const edits = isMended ? paths.map((name): Edit => [name, back.get(name)]) : choices[kind % choices.length];
+    const changes = edits.filter(([name, next]) => files.get(name) !== next);
+    for (const [name, next] of changes) next === undefined ? files.delete(name) : files.set(name, next);
+    yield changes;
+  }
+}
+
+const mentions = (workspace: Workspace) =>
+  workspace
+    .facts(MENTIONS)
+    .map(({ at, sites }) => JSON.stringify([at.locate(), sites.map((site) => site.at.locate())]));
+
+test("after any edits, the diagnostics, files and facts are those of a cold compilation", {
+  timeout: 60_000 * SCALE,
+}, async () => {
+  const files = firstOf(VERSIONS);
+  expect(compile(files).diagnostics).toEqual([]);
+  const workspace = new Workspace(new Map(files), { recordFacts: true });
+  const checkTests = testChecker(workspace.tree);
+  let [step, built] = [0, 0];
+  for (const edits of editsOf(VERSIONS, files, 250 * SCALE, 15, () => !workspace.project)) {
+    for (const [file, text] of edits) workspace.update(file, text);
+    const [cold, note] = [compile(files), `step ${step++}: ${JSON.stringify(edits)}`];
+    expect(workspace.diagnostics(), note).toEqual(cold.diagnostics);
+    expect([...workspace.emit()], note).toEqual([...cold.files]);
+    if (step % 5 === 0)
+      expect(mentions(workspace), note).toEqual(mentions(new Workspace(files, { recordFacts: true })));
+    if (!cold.project) continue;
+    built++;
+    expect(checkTests(workspace.project), note).toEqual((await readCases(memoryTree(files), cold.project)).diagnostics);
+  }
+  expect(built).toBeGreaterThan(step / 5);
+});
+
+test("so are they with types from handlers, for unsaved text and for changes on disk", {
+  timeout: 90_000 * SCALE,
+}, async () => {
+  const files = firstOf(TYPED_VERSIONS);
+  const [saved, unsaved] = [tempFolder(), tempFolder()];
+  for (const folder of [saved, unsaved]) writeFiles(folder, Object.fromEntries(files));
+  const [watching, editing] = [new FolderWorkspace(saved), new FolderWorkspace(unsaved)];
+  expect(await editing.check()).toEqual([]);
+  let [step, built] = [0, 0];
+  for (const edits of editsOf(TYPED_VERSIONS, files, 30 * SCALE, 15, () => !editing.project)) {
+    for (const [file, text] of edits) {
+      editing.update(file, text);
+      if (text === undefined) fs.rmSync(path.join(saved, file));
+      else writeFiles(saved, { [file]: text });
+    }
+    watching.refresh();
+    const [cold, note] = [await compileFolder(saved), `step ${step++}: ${JSON.stringify(edits)}`];
+    const tests = cold.project ? (await readCases(diskTree(saved), cold.project)).diagnostics : [];
+    const placed = (found: unknown) => JSON.stringify(found, null, 1).replaceAll(unsaved, saved);
+    const watched = await watching.compile();
+    expect(watched.diagnostics, note).toEqual(cold.diagnostics);
+    expect([...watched.files], note).toEqual([...cold.files]);
+    const checked = cold.diagnostics.filter(({ code }) => code !== "unreadable-tsconfig");
+    expect(placed(await editing.check()), note).toEqual(placed([...checked, ...tests]));
+    if (!cold.project) continue;
+    built++;
+    expect([...editing.emit({ ...editing.project, importExtension: cold.project.importExtension })], note).toEqual([
+      ...cold.files,
+    ]);
+  }
+  expect(built).toBeGreaterThan(step / 5);
+});
+
+test.each([
+  ["agents/team/mid.yaml", "For", "To", ["mid", "top"]],
+  ["agents/prompt.md", "About", "On", ["base", "heir"]],
+  ["agents/crm.module.yaml", "Does it", "Looks", []],
+  ["agents/a.types.yaml", "sku", "code", []],
+  ["agents/a.types.yaml", "label", "title", ["base", "flow", "heir", "top"]],
+  ["agents/code.ts", "=> 1", "=> 2", []],
+])("an edit to %s analyses again only the agents that depend on it", (file, before, after, expected) => {
+  const files = firstOf(VERSIONS);
+  const workspace = new Workspace(files, { recordFacts: true });
+  const earlier = workspace.project.agents;
+  workspace.update(file, files.get(file).replace(before, after));
+  const renewed = [...workspace.project.agents].filter(([name, agent]) => earlier.get(name) !== agent);
+  expect(renewed.map(([name]) => name)).toEqual(expected);
+});
+
+test("an update hides the sources until it is reverted, and a refresh reads them again", () => {
+  const sources = new Map([["agents/a.yaml", "name: a\nsignature: q -> r\n"]]);
+  const workspace = new Workspace(sources);
+  workspace.update("agents/a.yaml", "name: a\nsignature: '\"😀\" q:Nope -> r'\n");
+  expect([...workspace.diagnosticsByFile()]).toMatchObject([
+    ["agents/a.yaml", [{ code: "unknown-type", line: 2, column: 20, endLine: 2, endColumn: 24 }]],
+  ]);
+  sources.set("agents/b.yaml", "name: b\n");
+  workspace.revert("agents/a.yaml");
+  workspace.refresh();
+  expect(workspace.diagnostics("agents/a.yaml")).toEqual([]);
+  expect(workspace.diagnostics("agents/b.yaml")).toMatchObject([{ code: "missing-key" }]);
+});
+
+test("suggestions stop after 100 mistakes of a code, as they do in a cold check", () => {
+  const text = (n: number, child: string) => `name: agent${n}\nsignature: q -> r\nfunctions: [{ agent: ${child} }]\n`;
+  const files = new Map(Array.from({ length: 102 }, (_, n) => [`agents/${1000 + n}.yaml`, text(n, "nobody")]));
+  const workspace = new Workspace(new Map(files));
+  expect(workspace.diagnostics().filter(({ hint }) => hint)).toHaveLength(100);
+  workspace.update("agents/1000.yaml", undefined);
+  files.delete("agents/1000.yaml");
+  expect(workspace.diagnostics()).toEqual(compile(files).diagnostics);
+});
