@@ -12,6 +12,8 @@ function examples() {
   const project = createProject();
   for (const name of ["agents", "agentc.yaml", "mcp.lock.json"])
     cpSync(join(checkout, name), project.at(name), { recursive: true });
+  // No page's code uses this one, and reading its tools' types would slow every build here.
+  project.remove("agents/parcels");
   project.write({ "agents/orders.yaml": blocks("README.md", "yaml")[0] });
   return project;
 }
