@@ -1,11 +1,10 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { buildSync } from "esbuild";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { stringify } from "yaml";
-import { Rebuilder, Watcher } from "../../compiler/tools/project/watcher.js";
-import { createProject } from "../support/project.js";
+import { cliPath, createProject } from "../support/project.js";
 import { document, parameter, shopFiles, string } from "./support.js";
 
 const spec = (path, more = {}) =>
@@ -47,19 +46,16 @@ test("the cache changes no output, survives damage, and is not trusted by --chec
   expect(built()).toBe(cold);
 });
 
-test("a watcher follows the files that a document refers to", async () => {
+test("--watch follows a document, and the files that it refers to", async () => {
   const project = shopProject();
-  const [builder, first, second] = [
-    new Rebuilder(project.dir, "json"),
-    new Watcher(project.dir),
-    new Watcher(project.dir),
-  ];
-  await builder.build(first);
+  const child = spawn(process.execPath, [cliPath, "build", "--watch"], { cwd: project.dir, stdio: "ignore" });
+  onTestFinished(() => void child.kill());
+  const yields = (text) => vi.waitFor(() => expect(project.read("generated/apis.ts")).toContain(text), 60_000);
+  await yields("/orders");
   project.write({ "note.json": parameter("remark", "query") });
-  await first.changed();
-  await builder.build(second);
-  second.close();
-  expect(project.read("generated/apis.ts")).toContain("remark");
+  await yields("remark");
+  project.write({ "shop.yaml": spec("/v2/orders") });
+  await yields("/v2/orders");
 });
 
 test("breaking compares a document with the one in git", () => {

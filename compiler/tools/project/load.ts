@@ -5,7 +5,9 @@ import { type CheckResult, type CompileOptions, type CompileResult, check, check
 import { hasErrors } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import { emit } from "../../emit/emit.js";
+import type { BuildCache } from "../../model/build-cache.js";
 import type { Agent, Project } from "../../model/ir.js";
+import { LOCK_FILE } from "../../model/paths.js";
 import type { FileSystem, SourceTree } from "../../model/source-tree.js";
 import { foldersOf } from "../../syntax/parse.js";
 import { Problem, type ProjectOptions, report } from "../terminal/report.js";
@@ -29,7 +31,7 @@ export async function checkFolder(
   root: string,
   { tree = diskTree(root), fileSystem = disk, ...given }: LoadOptions = {},
 ): Promise<CheckResult> {
-  const options = { ...given, buildCache: given.buildCache ?? diskCache(root) };
+  const options = { ...given, buildCache: optimisingMisses(given.buildCache ?? diskCache(root)) };
   const handlers = new Map<string, HandlerFacts>();
   const unread = new Map<string, HandlerRequest>();
   const onUnreadHandler = (request: HandlerRequest): void => {
@@ -106,13 +108,28 @@ export function namedAgent(project: Project, name: string): Agent {
 
 const LARGE_FILE_COUNT = 300;
 const LARGE_BYTES = 500_000;
+const LARGE_UNCACHED_BYTES = 200_000;
 
 let isHeld = false;
+
+/** The bytes read of files that are no sources, such as OpenAPI documents. They make work only if the cache lacks them. */
+let otherBytes = 0;
 
 /** Lets V8 optimise again. Call it before heavy work. */
 function releaseOptimiser(): void {
   if (isHeld) setFlagsFromString("--opt");
   isHeld = false;
+}
+
+function optimisingMisses(cache: BuildCache): BuildCache {
+  return {
+    ...cache,
+    text: (kind, key, compute) =>
+      cache.text(kind, key, () => {
+        if (otherBytes > LARGE_UNCACHED_BYTES) releaseOptimiser();
+        return compute();
+      }),
+  };
 }
 
 /**
@@ -124,16 +141,19 @@ export async function optimisingIfLarge<Result>(
   work: (tree: SourceTree) => Promise<Result>,
 ): Promise<Result> {
   let bytes = 0;
+  const sources = new Set([LOCK_FILE]);
   const watched: SourceTree = {
     ...tree,
     list(folder, options) {
       const paths = tree.list(folder, options);
       if (paths.length > LARGE_FILE_COUNT) releaseOptimiser();
+      for (const path of paths) sources.add(path);
       return paths;
     },
     read(path) {
       const content = tree.read(path);
-      bytes += content?.length ?? 0;
+      if (sources.has(path)) bytes += content?.length ?? 0;
+      else otherBytes += content?.length ?? 0;
       if (bytes > LARGE_BYTES) releaseOptimiser();
       return content;
     },

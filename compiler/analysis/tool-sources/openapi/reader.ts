@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { isReadMethod } from "../../../../runtime/contract/http-operation.js";
 import { isObject, type JsonObject } from "../../../../runtime/contract/json.js";
 import { toolInput, UnsupportedSchema } from "../../../../runtime/schema/tool-schema.js";
@@ -10,7 +11,7 @@ import { CONFIG_FILE } from "../../../model/paths.js";
 import type { SourceTree } from "../../../model/source-tree.js";
 import type { ParsedProject } from "../../../syntax/parse.js";
 import type { Place } from "../../../syntax/place.js";
-import { isUrl } from "../../../syntax/spec-files.js";
+import { isUrl, type SpecFile } from "../../../syntax/spec-files.js";
 import type { Config } from "../../config.js";
 import { referencedFile } from "../../files.js";
 import type { Offer, OfferedTool, ReadTool, SourceReader } from "../sources.js";
@@ -45,8 +46,7 @@ export class ApiReader implements SourceReader {
     this.#reporter = reporter;
     for (const [name, { spec, ...settings }] of config.apis) {
       const place = this.#place.at(name);
-      const path = typeof spec === "string" ? this.#specPath(spec, place.at("spec"), tree) : undefined;
-      const file = path === undefined ? undefined : project.specs.get(path);
+      const file = typeof spec === "string" ? this.#specFile(spec, place.at("spec"), project, tree) : undefined;
       for (const found of file?.diagnostics ?? []) reporter.add(found);
       const document =
         !file || file.diagnostics.length > 0 ? undefined : new SpecDocument(file.path, project.specs, reporter);
@@ -71,8 +71,17 @@ export class ApiReader implements SourceReader {
     return this.#offers.get(name);
   }
 
-  #specPath(spec: string, place: Place, tree: SourceTree): string | undefined {
-    if (!isUrl(spec) && !spec.includes("${")) return referencedFile(spec, place, tree, this.#reporter)?.path;
+  #specFile(
+    spec: string,
+    place: Place,
+    { specs }: Pick<ParsedProject, "specs">,
+    tree: SourceTree,
+  ): SpecFile | undefined {
+    if (!isUrl(spec) && !spec.includes("${")) {
+      // Parsing has read the file if it is there, so `referencedFile` is only asked to report one that is not.
+      const path = posix.normalize(spec);
+      return specs.get(specs.has(path) ? path : (referencedFile(spec, place, tree, this.#reporter)?.path ?? path));
+    }
     this.#reporter.report(
       "invalid-value",
       place,
