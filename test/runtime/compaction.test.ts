@@ -1,10 +1,13 @@
 import { memoryStore } from "@agentc/core";
 import { callStep, errorStep, parallelStep, scriptedModel, spawnStep, textStep } from "@agentc/core/testing";
-import { describe, expect, it } from "vitest";
+import { trace } from "@opentelemetry/api";
+import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { agents, filler, functions, sayOk, session, working } from "../support/compacting-agents.js";
 import { metered } from "../support/metered-store.js";
 import { failsWith, lastValues, pauseOf, toolNames } from "../support/runs.js";
 import { promptText, smallModel, stating } from "../support/small-window.js";
+import { collect } from "../support/watching.js";
 
 const unstated = () => "Input is too long for requested model.";
 const receipts = (last, step = 10) => Array.from({ length: last / step }, (_, at) => `receipt-${(at + 1) * step}-ok`);
@@ -239,6 +242,20 @@ describe("the summary", () => {
     await session(agents.createChat, model).chatFor(40);
     expect(promptText(model.seen.last)).toContain(expected);
     expect(model.seen.refusals).toBe(1);
+  });
+
+  it("has a span without content, and a stored event", async () => {
+    const exporter = new InMemorySpanExporter();
+    trace.setGlobalTracerProvider(new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }));
+    onTestFinished(() => trace.disable());
+    const model = smallModel(2000, sayOk);
+    const { agent, chatFor, log } = session(agents.createChat, model, { telemetry: { recordContent: true } });
+    while (model.seen.summaries.length === 0) await chatFor(1);
+    const spans = exporter.getFinishedSpans().filter(({ attributes }) => attributes["agentc.purpose"] === "compaction");
+    expect(spans).toHaveLength(model.seen.summaries.length);
+    expect(JSON.stringify(spans.map(({ attributes }) => attributes))).not.toContain("round-1-");
+    const stored = (await collect(agent.watch("s"))).filter(({ type }) => type === "compaction");
+    expect(stored).toMatchObject([{ ...log.of("compaction")[0], seq: expect.any(Number) }]);
   });
 
   it("waits for the end of an outage, after which the round is carried on", async () => {
