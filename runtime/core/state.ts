@@ -1,4 +1,4 @@
-import type { AgentEvent, ReplyBody, Source } from "../api/events.js";
+import type { Source } from "../api/events.js";
 import type { FilePart, Message, ModelRequest, TextPart } from "../api/models.js";
 import type { Limits } from "../api/options.js";
 import type { ActedCall, Failure, Path, Status, TokenUsage, Usage } from "../api/sessions.js";
@@ -6,6 +6,7 @@ import type { ForwardTools } from "../contract/definition.js";
 import type { JsonObject, JsonValue } from "../contract/json.js";
 import type { Call, ChildAction } from "./call-state.js";
 import type { FlowState, PinnedFlow } from "./flow-state.js";
+import type { LogEntry, Relay, RelayBatch } from "./log-state.js";
 import type { StateIndex } from "./state-index.js";
 import type { Summary } from "./summary.js";
 
@@ -262,34 +263,6 @@ export interface Entry {
   providerCalls?: number;
   /** Marks a reply whose text is for no watcher: it went back for repair, or `checkOutput` had yet to see it. */
   withheld?: true;
-}
-
-/**
- * Stands in the log for an event that a caller gets in another way. Text and reasoning are those of the root's message
- * with the index `of`, unless `of` is the text itself.
- */
-export type Marker =
-  { marks: "text" | "reasoning"; of: number | string } | { marks: "finish" } | { marks: "reply"; event: ReplyBody };
-
-export type CommittedEvent = AgentEvent | Marker;
-
-/** An event of a call is logged without its arguments or result, which the call's record holds. */
-export interface LogEntry {
-  at: number;
-  events: CommittedEvent[];
-}
-
-/** The numbers of the batches that `relay` holds, and whether a caller wants more. */
-export interface Relay {
-  from: number;
-  to: number;
-  listening: boolean;
-}
-
-export interface RelayBatch {
-  /** The sequence number of the last logged event before these. */
-  afterEvent: number;
-  events: AgentEvent[];
 }
 
 export const TABLES = [

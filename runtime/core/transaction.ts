@@ -1,6 +1,7 @@
 import type { AgentEvent, EventBody } from "../api/events.js";
 import type { Call, CallBase, CallPhase } from "./call-state.js";
-import type { CommittedEvent, Marker, Slot, State, Table, Tables, Thread } from "./state.js";
+import type { CommittedEvent, Marker } from "./log-state.js";
+import type { Slot, State, Table, Tables, Thread } from "./state.js";
 
 /** What the reducer needs to know about the world, since it has no clock and knows no driver. */
 export interface Circumstances {

@@ -1,6 +1,7 @@
 import { AgentError } from "../api/errors.js";
 import type { AgentEvent } from "../api/events.js";
-import type { CommittedEvent, State } from "../core/state.js";
+import type { CommittedEvent } from "../core/log-state.js";
+import type { State } from "../core/state.js";
 import type { Changes } from "../core/state-index.js";
 import type { AgentBindings } from "../effects/bindings.js";
 import { Runner } from "../effects/runner.js";

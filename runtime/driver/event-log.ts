@@ -2,7 +2,8 @@
 
 import type { RoundCall } from "../api/sessions.js";
 import type { Call } from "../core/call-state.js";
-import type { CommittedEvent, Tables } from "../core/state.js";
+import type { CommittedEvent } from "../core/log-state.js";
+import type { Tables } from "../core/state.js";
 import type { Transaction } from "../core/transaction.js";
 import type { Load } from "../effects/context.js";
 import { range } from "../effects/history.js";

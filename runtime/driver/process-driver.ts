@@ -1,9 +1,10 @@
 import { AgentError } from "../api/errors.js";
 import type { AgentEvent } from "../api/events.js";
 import type { Effect } from "../core/inputs.js";
+import type { CommittedEvent } from "../core/log-state.js";
 import { effectsOwnedBy } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
-import { type CommittedEvent, rootOf, type State } from "../core/state.js";
+import { rootOf, type State } from "../core/state.js";
 import type { Changes } from "../core/state-index.js";
 import { fromStore } from "../stores/failures.js";
 import { Cancellation } from "../support/async.js";

@@ -1,5 +1,6 @@
 import { AgentError } from "../api/errors.js";
-import { type CommittedEvent, rootOf, type State } from "../core/state.js";
+import type { CommittedEvent } from "../core/log-state.js";
+import { rootOf, type State } from "../core/state.js";
 import { type Changes, emptyState } from "../core/state-index.js";
 import { blankState } from "../core/threads.js";
 import { Transaction } from "../core/transaction.js";

@@ -90,6 +90,8 @@ export class Transcript {
         return say("text", event.text);
       case "warning":
         return say("warning", event.message);
+      case "compaction":
+        return say("note", `History compacted from about ${event.tokensBefore} to ${event.tokensAfter} tokens`);
       case "source":
         return say("note", `Source: ${[event.title, event.url ?? event.filename].filter(Boolean).join(", ")}`);
       case "custom":
