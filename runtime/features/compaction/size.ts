@@ -105,8 +105,9 @@ export function promptSize(context: EffectContext, mayDoubt: boolean, slides: bo
       }
       if (summary) size.compacted ??= size.tokens;
     }
-    size.chars += sizeOf(sent);
-    size.tokens += sizeOf(sent) * size.density;
+    const chars = sizeOf(sent);
+    size.chars += chars;
+    size.tokens += chars * size.density;
   }
   size.next = thread.messageCount;
   return size;
