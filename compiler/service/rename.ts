@@ -10,8 +10,11 @@ import { quote } from "../diagnostics/wording.js";
 import { agentOfFile } from "../model/paths.js";
 import { isName as isIdentifier } from "../syntax/expression.js";
 import { sourcePaths } from "../syntax/parse.js";
-import type { Family, FileSpan, Occurrence, ProjectIndex } from "./project-index.js";
-import { childOf, spanOf } from "./yaml-tree.js";
+import type { Role } from "./lexers.js";
+import type { Family, FileSpan, Occurrence, ProjectIndex, YamlFile } from "./project-index.js";
+import { wordsIn } from "./semantic-tokens.js";
+import { testedAgent } from "./test-slots.js";
+import { allItems, childOf, spanOf, textOf, touches } from "./yaml-tree.js";
 
 /** Why a rename cannot be made. Its message is for the user. */
 export class RenameRefusal extends Error {}
@@ -92,21 +95,51 @@ function checkName(kind: SymbolKind, name: string): void {
 export function refuseIfUnsure(index: ProjectIndex, name: string, errors: readonly Diagnostic[]): void {
   const [first] = errors;
   if (!first) return;
-  const word = new RegExp(`(?<![\\w$-])${name.replace(/\W/g, "\\$&")}(?![\\w$])`, "g");
+  const word = new RegExp(`(?<![\\w$])${name.replace(/\W/g, "\\$&")}(?![\\w$])`, "g");
   for (const file of index.filesWith(name)) {
-    const [source, own] = [index.source(file), errors.find((error) => error.file === file)];
-    const known = new Set(
-      index.occurrences(file).flatMap(({ start, declarations }) => (declarations.length > 0 ? start : [])),
+    const source = index.source(file);
+    const cause = errors.find((error) => error.file === file) ?? errorInTestedTree(index, file, errors);
+    const understood = new Set(
+      index
+        .occurrences(file)
+        .flatMap(({ start, declarations, type }) => (declarations.length > 0 || type ? start : [])),
     );
-    const unknown = new Set(index.occurrences(file).map(({ start }) => start));
-    for (const { index: start, input } of source?.text.matchAll(word) ?? []) {
-      const mayBeUse = own || unknown.has(start) || input[start - 1] === "." || input[start + name.length] === ":";
-      if (known.has(start) || !mayBeUse) continue;
+    const read = new Set(wordsIn(index, file).flatMap(({ start, role }) => (NAME_ROLES.includes(role) ? start : [])));
+    for (const { index: start } of source?.text.matchAll(word) ?? []) {
+      if (understood.has(start) || !(read.has(start) || (cause && mayBeName(index.yaml(file), start)))) continue;
+      const where = `${file}:${source?.positionAt(start).line}`;
       throw new RenameRefusal(
-        `${quote(name)} in ${file}:${source?.positionAt(start).line} may be a use that a mistake hides. First fix ${located(own ?? first)}`,
+        `${quote(name)} in ${where} may be a use that a mistake hides. First fix ${located(cause ?? first)}`,
       );
     }
   }
+}
+
+const NAME_ROLES: readonly Role[] = ["name", "member", "field", "type"];
+
+/** For a test file, an error that may have cost its agents a function or a field. */
+function errorInTestedTree(index: ProjectIndex, path: string, errors: readonly Diagnostic[]): Diagnostic | undefined {
+  const [{ workspace }, yaml] = [index, index.yaml(path)];
+  if (yaml?.kind !== "test") return undefined;
+  const tested = testedAgent({ workspace, path }, yaml.root)?.agent;
+  const tree = [tested?.name ?? "", ...(tested?.descendants ?? [])].flatMap(
+    (name) => workspace.model.agent(name) ?? [],
+  );
+  const files = tree.flatMap(({ outline: { header } }) => [header.file.path, ...(header.file.heir?.ancestors ?? [])]);
+  return errors.find(
+    ({ file }) => !tested || files.includes(file) || !["agent", "test"].includes(index.kindOf(file) ?? ""),
+  );
+}
+
+/** False for a word of plain text, and for a key of the file's schema. A line that could not be read may be anything. */
+function mayBeName(yaml: YamlFile | undefined, offset: number): boolean {
+  if (!yaml) return false;
+  const items = allItems(yaml.root);
+  const key = items.find((item) => touches(spanOf(item.key), offset));
+  const item = key ?? items.find((one) => textOf(one) !== undefined && touches(spanOf(one.node), offset));
+  const around = item?.parent && yaml.slots.get(item.parent);
+  if (!item || !around) return true;
+  return (key ? (around.keys ?? around.language) : yaml.slots.get(item)?.values) !== undefined;
 }
 
 /** The first error that `before` does not have too. Messages and positions change with the name, so they do not count. */

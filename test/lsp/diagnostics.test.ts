@@ -87,7 +87,7 @@ test("the server watches the disk itself, and unsaved text wins over it", async 
   await shop.shows(A, ["unknown-agent late"]);
 });
 
-test("types that come from a handler follow its text", async () => {
+test("types that come from a handler follow its unsaved text", async () => {
   const handler = (field) =>
     `/** Counts. */\nexport function count(args: { text: string }): { ${field}: number } { throw args; }\n`;
   const flow =
@@ -96,7 +96,7 @@ test("types that come from a handler follow its text", async () => {
   expect(await project.labels(A, flow.replace("c.words", "c.‸words"))).toEqual(["words"]);
   await expect(project.ask("rename", A, "c.wo‸rds", { newName: "x" })).rejects.toThrow("no YAML file");
   await expect(project.ask("rename", A, "te‸xt", { newName: "x" })).rejects.toThrow("passed by name");
-  project.write({ "agents/h.ts": handler("letters") });
+  await project.type("agents/h.ts", handler("letters"));
   await project.shows(A, ["unknown-variable words"]);
 });
 

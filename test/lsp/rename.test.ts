@@ -133,6 +133,18 @@ test.each([
   expect(await renamed({ "agentc.yaml": "", ...files, [A]: files[A].replace("‸", "") }, A, files[A])).toEqual(expected);
 });
 
+test("a mistake elsewhere stops no rename, though its file has the word as a key and in its text", async () => {
+  const files = {
+    ...SHOP,
+    [A]: "name: a\ndescription: The id of it.\nsignature: q -> r\nsteps: [{ id: x, value: oops }, return: { r: q }]\n",
+  };
+  expect(await renamed(files, TYPES, "'i‸d:")).toEqual({ [TYPES]: 1, [PROMPT]: 1, [CASES]: 1 });
+  const broken = editor.project({ ...SHOP, [CRM]: SHOP[CRM].replace("order:Order", "order:Ordr") });
+  await expect(broken.ask("rename", TYPES, "to‸tal", { newName: "sum" })).rejects.toThrow(
+    "First fix agents/crm.module.yaml:6",
+  );
+});
+
 test("a name that is written with an escape is replaced whole", async () => {
   const project = editor.project({ "agentc.yaml": "" });
   const edit = await project.ask("rename", A, 'name: a\nsignature: a‸b -> r\nsystemPrompt: "{{a\\x62}}"\n', {

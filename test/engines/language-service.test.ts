@@ -1,18 +1,16 @@
 // The language service on the examples. It runs in this process, since it is asked tens of thousands of questions.
 import { expect, test } from "vitest";
-import { Workspace } from "../../compiler/index.js";
 import { LanguageService } from "../../compiler/service/language-service.js";
 import { isDeclaration, ProjectIndex } from "../../compiler/service/project-index.js";
 import { RenameRefusal } from "../../compiler/service/rename.js";
-import { diskTree } from "../../compiler/tools/project/disk.js";
-import { testChecker } from "../../compiler/tools/test-runner/read-cases.js";
+import { FolderWorkspace } from "../../compiler/tools/project/folder-workspace.js";
 import { checkout } from "../support/project.js";
 
-const workspace = new Workspace(diskTree(checkout), { recordFacts: true });
-const checkTests = testChecker(workspace.tree);
-const check = async () => [...workspace.diagnostics(), ...(workspace.project ? checkTests(workspace.project) : [])];
-const service = new LanguageService(Object.assign(workspace, { check }));
+const workspace = new FolderWorkspace(checkout, { recordFacts: true });
+const service = new LanguageService(workspace);
+await service.diagnostics();
 const files = ["agentc.yaml", ...workspace.tree.list("agents")].filter((file) => service.owns(file));
+for (const file of files) service.setText(file, workspace.source(file).text);
 
 /** Each completion checks a text of its own, so by default only some offsets get one. `PROPERTY_SCALE=100` gives all. */
 const STRIDE = Math.ceil(97 / Number(process.env.PROPERTY_SCALE ?? 1));
@@ -20,7 +18,6 @@ const STRIDE = Math.ceil(97 / Number(process.env.PROPERTY_SCALE ?? 1));
 test.each(files)("no request in %s throws", async (file) => {
   const source = workspace.source(file);
   const at = (offset) => ({ file, ...source.positionAt(offset) });
-  service.setText(file, source.text);
   expect(await service.diagnostics()).toEqual([]);
   for (let offset = 0; offset <= source.text.length; offset++) {
     for (const ask of ["hover", "definitions", "references"]) service[ask](at(offset), true);
