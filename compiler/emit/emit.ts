@@ -13,7 +13,7 @@ import { exportNamedTypes } from "./types.js";
 
 /** Every generated file, by its path from the project's root, apart from a package's JavaScript. */
 export function emit(project: Project): Map<string, string> {
-  const identifiers = new Identifiers(project);
+  const identifiers = Identifiers.of(project);
   return allFiles(project, identifiers, (agent) => agentFile(agent, project, identifiers));
 }
 
@@ -28,7 +28,7 @@ export function emitter(): (project: Project) => Map<string, string> {
     return { path, exportedTypes, exportedValues, text, declarations };
   });
   return (project) => {
-    now = { project: { ...project, agents }, agents: project.agents, identifiers: new Identifiers(project) };
+    now = { project: { ...project, agents }, agents: project.agents, identifiers: Identifiers.of(project) };
     return memo.run(() => allFiles(project, now.identifiers, fileOfAgent));
   };
 }

@@ -41,6 +41,8 @@ export const SOURCE_FILES: { readonly [Kind in SourceKind]: { readonly file: str
   tool: { file: "tools.ts", suffix: "Tool" },
 };
 
+const byProject = new WeakMap<Project, Identifiers>();
+
 /** Windows refuses these as file names, with any extension. */
 const DEVICE_NAME = /^(con|prn|aux|nul|com\d|lpt\d)$/i;
 
@@ -64,6 +66,13 @@ export class Identifiers {
   readonly #sources = new Map<string, Export>();
   /** By folder. */
   readonly #skills = new Map<string, Export>();
+
+  /** A project's identifiers, which are worked out once. */
+  static of(project: Project): Identifiers {
+    const identifiers = byProject.get(project) ?? new Identifiers(project);
+    byProject.set(project, identifiers);
+    return identifiers;
+  }
 
   constructor(project: Project) {
     const agents = Array.from(project.agents.values(), (agent) => ({ agent, exports: agentExports(agent.name) }));

@@ -13,7 +13,7 @@ export class Draft {
   #declarers: Map<string, string> | undefined;
 
   constructor(project: Project, files: ReadonlyMap<string, string>) {
-    const identifiers = new Identifiers(project);
+    const identifiers = Identifiers.of(project);
     this.#files = files;
     this.#out = project.out;
     const add = (schema: Schema, ...names: string[]): void => {
@@ -68,6 +68,19 @@ export class Draft {
     }
     return this.#declarers.get(name);
   }
+}
+
+/** Whether two drafts are made of the same objects, as they are after an edit to TypeScript alone. */
+export function haveSameOutput(a: Project | undefined, b: Project | undefined): boolean {
+  const partsOf = (project: Project | undefined): unknown[] =>
+    Object.values({
+      ...project,
+      agents: [...(project?.agents.values() ?? [])],
+      sources: project?.sources.flatMap(({ settings, tools }) => [settings, ...tools]),
+      declaredSources: undefined,
+    }).flat();
+  const [before, after] = [partsOf(a), partsOf(b)];
+  return before.length === after.length && before.every((part, index) => part === after[index]);
 }
 
 /** Most schemas are the same objects from one draft to the next. */

@@ -4,7 +4,7 @@ import { type HandlerFacts, type HandlerRequest, handlerKey } from "../analysis/
 import type { Diagnostic } from "../diagnostics/reporter.js";
 import type { Project, Schema } from "../model/ir.js";
 import type { FileSystem } from "../model/source-tree.js";
-import { Draft } from "./draft.js";
+import { Draft, haveSameOutput } from "./draft.js";
 import { ImportGraph } from "./import-graph.js";
 import { HandlerFiles, openProject } from "./programs.js";
 import { readHandler } from "./read-handlers.js";
@@ -60,9 +60,10 @@ export class HandlerReader {
 
   /** `draft` is the project without what its handlers contribute, and is undefined when the YAML has errors. */
   read(requests: Iterable<HandlerRequest>, draft: Project | undefined): Map<string, HandlerFacts> {
+    const isSameOutput = haveSameOutput(this.#project, draft);
     this.#project = draft;
-    this.#draft = undefined;
-    this.#catchUp();
+    if (!isSameOutput) this.#draft = undefined;
+    this.#catchUp(isSameOutput);
     const byConfig = new Map<string | undefined, HandlerRequest[]>();
     for (const request of requests) {
       const config = this.#files.configOf(request.file);
@@ -107,10 +108,10 @@ export class HandlerReader {
   }
 
   /** Marks what the changes since the last reading have made stale. */
-  #catchUp(): void {
+  #catchUp(isSameOutput: boolean): void {
     const edited = this.#edited;
     this.#edited = new Set();
-    const { changed, haveFilesMoved } = this.#files.reread(edited);
+    const { changed, haveFilesMoved } = this.#files.reread(edited, isSameOutput);
     for (const [config, known] of this.#configs) {
       const { graph } = known;
       for (const file of changed) graph.markChanged(file);
@@ -190,7 +191,7 @@ class Reading {
     const [graph, last] = [this.#graph, this.#last];
     if (!last || last.ambient.some((file) => affected.has(file))) return undefined;
     const files = stale.map(({ file }) => this.#files.absolute(file));
-    const program = graph.program([...last.globals, ...files, ...graph.survey(roots).unloaded]);
+    const program = graph.smallProgram([...last.globals, ...files, ...graph.survey(roots).unloaded]);
     const isSame =
       graph.survey(roots).globals.join() === last.globals.join() &&
       graph.globalsOf(program).join() === last.ambient.join();

@@ -7,6 +7,7 @@ const LIBRARY_FOLDER = "/node_modules/typescript/lib";
 interface Import {
   readonly specifier: string;
   readonly mode: ts.ResolutionMode;
+  readonly result: ts.ResolvedModuleWithFailedLookupLocations;
   readonly target: string | undefined;
   /** For named imports from the generated index: the file that declares each name. */
   readonly declarers: ReadonlyMap<string, string | undefined> | undefined;
@@ -41,7 +42,29 @@ export class ImportGraph {
     this.#resolutions = this.#newResolutions();
   }
 
-  program(roots: readonly string[]): ts.Program {
+  /**
+   * A program of a few roots. The generated index leads to every agent and handler, so only those of its imports are
+   * followed that declare a name which the program uses.
+   */
+  smallProgram(roots: readonly string[]): ts.Program {
+    const index = this.#files.generatedIndex;
+    if (!this.#modules.get(index)?.source) return this.program(roots);
+    const followed = new Set<string | undefined>();
+    let files = roots;
+    for (let program: ts.Program | undefined; ; ) {
+      const count = followed.size;
+      for (const { target, declarers } of files.flatMap((file) => this.#modules.get(file)?.imports ?? [])) {
+        if (target === index && !declarers) return this.program(roots);
+        for (const declarer of declarers?.values() ?? []) followed.add(declarer);
+      }
+      if (program && followed.size === count) return program;
+      program = this.program(roots, followed);
+      files = program.getSourceFiles().map(({ fileName }) => fileName);
+    }
+  }
+
+  /** `followed` limits the imports of the generated index. */
+  program(roots: readonly string[], followed?: ReadonlySet<string | undefined>): ts.Program {
     return ts.createProgram([...new Set(roots)], this.options, {
       ...this.#host,
       getSourceFile: (file) => this.#source(file),
@@ -53,7 +76,11 @@ export class ImportGraph {
       writeFile: () => {},
       getModuleResolutionCache: () => this.#resolutions,
       resolveModuleNameLiterals: (literals, file, _redirected, _options, source) =>
-        this.#resolveAll(literals, file, source),
+        this.#importsOf(literals, file, source).map(({ target, result }) =>
+          followed?.has(target) === false && file === this.#files.generatedIndex
+            ? { resolvedModule: undefined }
+            : result,
+        ),
     });
   }
 
@@ -132,24 +159,19 @@ export class ImportGraph {
     return source;
   }
 
-  #resolveAll(
-    literals: readonly ts.StringLiteralLike[],
-    file: string,
-    source: ts.SourceFile,
-  ): ts.ResolvedModuleWithFailedLookupLocations[] {
-    const imports: Import[] = [];
-    const results = literals.map((literal) => {
+  #importsOf(literals: readonly ts.StringLiteralLike[], file: string, source: ts.SourceFile): readonly Import[] {
+    const module = this.#modules.get(file);
+    if (module?.imports.length === literals.length) return module.imports;
+    const imports = literals.map((literal): Import => {
       const mode = ts.getModeForUsageLocation(source, literal, this.options);
       const result = this.#resolve(literal.text, file, mode);
       const target = result.resolvedModule?.resolvedFileName;
       const names = target === this.#files.generatedIndex ? importedNames(literal) : undefined;
       const declarers = names && new Map(names.map((name) => [name, this.#files.declarerOf(name)]));
-      imports.push({ specifier: literal.text, mode, target, declarers });
-      return result;
+      return { specifier: literal.text, mode, result, target, declarers };
     });
-    const module = this.#modules.get(file);
     if (module) module.imports = imports;
-    return results;
+    return imports;
   }
 
   #resolve(specifier: string, from: string, mode: ts.ResolutionMode): ts.ResolvedModuleWithFailedLookupLocations {

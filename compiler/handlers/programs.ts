@@ -53,20 +53,20 @@ export class HandlerFiles {
   }
 
   /**
-   * Reads the output again, and the root-relative files that were edited. Returns the files whose text differs, and
+   * Reads again the root-relative files that were edited, and the output. Returns the files whose text differs, and
    * whether an import may now lead elsewhere.
    */
-  reread(edited: ReadonlySet<string> | "any"): { changed: string[]; haveFilesMoved: boolean } {
+  reread(edited: ReadonlySet<string> | "any", isSameOutput: boolean): { changed: string[]; haveFilesMoved: boolean } {
     const { fileSystem } = this.#options;
     const named = Array.from(edited === "any" ? [] : edited, (file) => this.absolute(file));
     const suspects = new Set(named.flatMap((file) => [file, fileSystem.realPath(file)]));
     let haveFilesMoved = edited === "any" || this.#kinds.size > MOST_KINDS_KEPT + 20 * this.#texts.size;
-    for (const [file, kind] of this.importsGenerated ? this.#kinds : [])
+    for (const [file, kind] of this.importsGenerated && !isSameOutput ? this.#kinds : [])
       haveFilesMoved ||= this.isGenerated(file) && this.#kindNow(file) !== kind;
     if (haveFilesMoved) for (const kept of [this.#kinds, this.#folders, this.#configs]) kept.clear();
     const changed: string[] = [];
     for (const [file, text] of this.#texts) {
-      if (edited !== "any" && !suspects.has(file) && !this.isGenerated(file)) continue;
+      if (this.isGenerated(file) ? isSameOutput : edited !== "any" && !suspects.has(file)) continue;
       if (this.#textNow(file) === text) continue;
       this.#texts.delete(file);
       changed.push(file);
