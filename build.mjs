@@ -32,8 +32,9 @@ async function precompileValidators() {
   const ajv = new Ajv({ ...AJV_OPTIONS, inlineRefs: false, code: { source: true, esm: true } });
   const kinds = Object.keys(SCHEMAS);
   for (const kind of kinds) ajv.addSchema(SCHEMAS[kind], kind);
-  const contents = `${standaloneCode(ajv, Object.fromEntries(kinds.map((kind) => [kind, kind])))}
-    const validators = { ${kinds.join(", ")} };
+  // The suffix is there because no variable may be called `eval`.
+  const contents = `${standaloneCode(ajv, Object.fromEntries(kinds.map((kind) => [`${kind}File`, kind])))}
+    const validators = { ${kinds.map((kind) => `${kind}: ${kind}File`).join(", ")} };
     export const schemaErrors = (kind, data) => (validators[kind](data) ? [] : validators[kind].errors);`;
   const outfile = "dist/compiler/syntax/validators.js";
   await build({ stdin: { contents, resolveDir: "." }, bundle: true, format: "esm", minify: true, outfile });
@@ -69,7 +70,7 @@ async function bundleCli() {
           return { path: "-", namespace: "empty" };
         const isCommand = kind === "dynamic-import" && importer === path.resolve(CLI, "main.js");
         if (isCommand) return { external: specifier !== "./build.js" && specifier !== "./check.js" };
-        if (specifier === "../test-runner/read-cases.js") return { external: true };
+        if (["../test-runner/read-cases.js", "../evals/read-evals.js"].includes(specifier)) return { external: true };
         const isPackage = kind !== "entry-point" && !specifier.startsWith(".");
         return { external: isPackage && !BUNDLED_PACKAGES.includes(specifier) };
       });

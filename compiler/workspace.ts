@@ -1,4 +1,5 @@
 import type { Document } from "yaml";
+import { assertionFacts } from "./analysis/assertions.js";
 import type { HandlerOptions } from "./analysis/functions/handlers.js";
 import type { PartialModel } from "./analysis/partial-model.js";
 import { type Checked, checker } from "./compile.js";
@@ -10,7 +11,7 @@ import type { BuildCache } from "./model/build-cache.js";
 import { EditedTree } from "./model/edited-tree.js";
 import type { Project } from "./model/ir.js";
 import { Memo } from "./model/memo.js";
-import { CONFIG_FILE } from "./model/paths.js";
+import { CONFIG_FILE, sourceKind } from "./model/paths.js";
 import { asTree, type FileContent, type SourceFiles, type SourceTree } from "./model/source-tree.js";
 import { decode } from "./syntax/decode.js";
 import { ParseCache, type ParsedFile } from "./syntax/parse.js";
@@ -102,7 +103,9 @@ export class Workspace {
 
   /** What analysis has recorded about one file, or about all. Empty without the option `recordFacts`. */
   facts<Fact>(kind: FactKind<Fact>, path?: string): readonly Fact[] {
-    return kind.in(this.#analyse().logs, path);
+    // No build reads an eval, so its facts are found when they are asked for.
+    const file = this.#options.recordFacts && path && sourceKind(path) === "eval" && this.parsed("eval", path);
+    return kind.in(file ? assertionFacts(file, this.model) : this.#analyse().logs, path);
   }
 
   /** Undefined when there is an error. */

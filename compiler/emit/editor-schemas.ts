@@ -55,6 +55,11 @@ export function schemasWithSnippets(project: Named = NO_NAMES): { readonly [kind
       "properties/agent": agentName,
       "properties/cases": { defaultSnippets: snippets.CASE_SNIPPETS },
     }),
+    eval: extended(SCHEMAS.eval, {
+      "": { defaultSnippets: snippets.EVAL_SNIPPETS },
+      "properties/agent": agentName,
+      "properties/assert": { defaultSnippets: snippets.ASSERTION_SNIPPETS },
+    }),
   };
 }
 

@@ -117,3 +117,15 @@ export const CASE_SNIPPETS = [
     expect: { steps: "[${7:draft}]", output: "{ ${5:answer}: ${6:Because.} }" },
   }),
 ];
+
+export const EVAL_SNIPPETS = [
+  snippet("New eval", "A data set, and the share of its trials that must pass.", {
+    agent: "${1:helper}",
+    cases: "${2:./cases.csv}",
+    threshold: "${3:0.9}",
+  }),
+];
+
+export const ASSERTION_SNIPPETS = [
+  snippet("New judge", "A statement about the output that a model decides.", { judge: "${1:The answer is polite.}" }),
+];

@@ -56,7 +56,7 @@ export function importSpecifier(from: string, to: string, extension: ImportExten
 }
 
 /** The kinds of source file that are named `*.<kind>.yaml`. Any other YAML file in the source folder is an agent. */
-export const SUFFIXED_KINDS = ["module", "types", "test"] as const;
+export const SUFFIXED_KINDS = ["module", "types", "test", "eval"] as const;
 
 export type SourceKind = "agent" | (typeof SUFFIXED_KINDS)[number];
 
@@ -68,7 +68,7 @@ export function sourceKind(path: string): SourceKind | undefined {
 
 /** The agent that a test file is for, unless it has an `agent` key. Empty for any other file. */
 export function agentOfFile(path: string): string {
-  return /^(.*)\.test\.ya?ml$/i.exec(posix.basename(path))?.[1] ?? "";
+  return /^(.*)\.(test|eval)\.ya?ml$/i.exec(posix.basename(path))?.[1] ?? "";
 }
 
 /** Folders that other tools own: version control, installed packages, and the sessions of `agentc run`. */

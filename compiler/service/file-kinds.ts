@@ -6,6 +6,7 @@ import { CONFIG_FILE, isWithin, type SourceKind, sourceKind } from "../model/pat
 import { isIgnoredName } from "../model/source-tree.js";
 import type { Folders } from "../syntax/parse.js";
 import { SCHEMAS } from "../syntax/schemas/index.js";
+import { evalSlot } from "./eval-slots.js";
 import type { FileContext, Slot } from "./slots.js";
 import { agentSlot, configSlot, moduleSlot, typesSlot } from "./source-slots.js";
 import { testSlot } from "./test-slots.js";
@@ -18,6 +19,7 @@ export const ROOT_SLOTS: { readonly [Kind in YamlKind]: (context: FileContext, r
   module: moduleSlot,
   types: typesSlot,
   test: testSlot,
+  eval: evalSlot,
   config: configSlot,
 };
 

@@ -152,6 +152,7 @@ class Walk {
 
   /** Whether the strings below a key are expressions and templates. */
   #opensExpressions(key: unknown): boolean {
+    if (isScalar(key) && key.value === "assert") return sourceKind(this.#source.path) === "eval";
     if (!isScalar(key) || !EXPRESSION_KEYS.has(key.value)) return false;
     const kind = this.#source.path === CONFIG_FILE ? "config" : sourceKind(this.#source.path);
     return kind === "agent" || kind === "module";

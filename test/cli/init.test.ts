@@ -33,6 +33,7 @@ function initialised(files = {}) {
 
 function expectWorking(project: TestProject) {
   expect(project.agentc(["build", "--check"])).toMatchObject({ status: 0, stderr: "" });
+  expect(project.agentc(["check"])).toMatchObject({ status: 0, stderr: "" });
   expect(project.agentc(["test"])).toMatchObject({ status: 0, stdout: expect.stringContaining("counts days") });
   for (const compiler of ["typescript", "typescript5"]) {
     expect(tool(project, `${compiler}/bin/tsc`)).toMatchObject({ status: 0, stdout: "" });
@@ -43,6 +44,7 @@ test("an empty folder becomes a project that is built, type-checks and passes it
   const { project, stdout } = initialised();
   expectWorking(project);
   expect(project.read(".gitignore")).toBe("node_modules/\n.agentc/\n");
+  expect(project.exists("agents/calendar.eval.yaml")).toBe(true);
   expect(stdout).toContain("npx agentc run calendar --input");
   expect(stdout).not.toMatch(/skipped|by hand|npm install @/);
   expect(project.read("package.json")).not.toContain("@agentc/core");
@@ -57,7 +59,7 @@ test.each([
 ])("it says what would go wrong later with %j", (files, advice) => {
   const { stdout } = initialised(files);
   if (advice) expect(stdout).toMatch(advice);
-  else expect(stdout).not.toMatch(/by hand|npm install/);
+  else expect(stdout).not.toMatch(/by hand|npm install (?!--save-dev)/);
 });
 
 test("the example's test runs the handler for real", () => {
@@ -170,8 +172,9 @@ test("it makes a named folder, and says to install the package before any npx", 
     "  cd 'my app'",
     expect.stringMatching(/^ {2}npm install path\/to\/agentc-core-[\d.]+\.tgz$/),
     "  npm install @ai-sdk/anthropic@3",
-    "  npx agentc test",
+    "  npm install --save-dev typescript @types/node@20",
   ]);
+  expect(stdout).toMatch(/npx agentc dev\n$/);
   expect(fs.existsSync(path.join(cwd, "my app/generated/index.ts"))).toBe(true);
 });
 

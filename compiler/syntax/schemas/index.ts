@@ -1,4 +1,5 @@
 import { configSchema, lockSchema } from "./config.js";
+import { evalSchema } from "./evals.js";
 import { agentSchema, moduleSchema, typesSchema } from "./sources.js";
 import { testSchema } from "./tests.js";
 
@@ -10,6 +11,7 @@ export const SCHEMAS = {
   config: configSchema,
   lock: lockSchema,
   test: testSchema,
+  eval: evalSchema,
 } as const;
 
 export type FileKind = keyof typeof SCHEMAS;

@@ -29,7 +29,7 @@ export const TESTABLE_ERRORS = [
   "step-failed",
 ] as const;
 
-const fields = (description: string): Typed<JsonObject> => ofType(description, "object");
+export const fields = (description: string): Typed<JsonObject> => ofType(description, "object");
 
 /** A list for the agent under test, or lists by agent or instance. */
 function byAgent<Item>(description: string, item: Typed<Item>): Typed<List<Item> | Dictionary<List<Item>>> {
@@ -75,12 +75,26 @@ const step = {
 
 const definitions = { reply, call, step };
 
-const stubs = dictionary("Results by function name. `agent/function` stubs one agent's function only.", {
+export const stubs = dictionary("Results by function name. `agent/function` stubs one agent's function only.", {
   ...anyValue("The result of every call, or a list with one result for each call."),
   properties: { $error: text("Makes the call fail with this message.") },
 });
 
-const context = fields("The values that the host passes as `context`.");
+export const context = fields("The values that the host passes as `context`.");
+
+export const answers = list("The answers to agents' questions and to `ask` steps, in order.", {
+  ...ofType("One answer.", ["string", "number", "boolean", "array"]),
+  items: anyText,
+});
+
+export const decisions = dictionary(
+  "Decisions on approvals and unknown outcomes, by function name.",
+  ofType(
+    "`true`, `false` or `{ approved, reason }`; for an unknown outcome `retry`, `{ result }` or `{ error }`. " +
+      "A list gives one decision for each request.",
+    ["boolean", "string", "object", "array"],
+  ),
+);
 
 const testCase = map(
   "a test case",
@@ -94,18 +108,8 @@ const testCase = map(
       refTo(definitions, "reply"),
     ),
     stubs,
-    answers: list("The answers to agents' questions and to `ask` steps, in order.", {
-      ...ofType("One answer.", ["string", "number", "boolean", "array"]),
-      items: anyText,
-    }),
-    decisions: dictionary(
-      "Decisions on approvals and unknown outcomes, by function name.",
-      ofType(
-        "`true`, `false` or `{ approved, reason }`; for an unknown outcome `retry`, `{ result }` or `{ error }`. " +
-          "A list gives one decision for each request.",
-        ["boolean", "string", "object", "array"],
-      ),
-    ),
+    answers,
+    decisions,
     expect: map("`expect`", "How the run must go.", {
       output: fields("The output. Only the fields that are named are compared; `null` means absent."),
       error: choice("The code of the error that the run ends with.", TESTABLE_ERRORS),

@@ -21,9 +21,11 @@ export async function check(options: CheckOptions): Promise<ExitCode> {
   const { diagnostics, project } = await optimisingIfLarge(sources, (tree) => checkFolder(root, { tree }));
   const hasTests = project && testFiles(sources).length > 0;
   const tests = hasTests ? await (await import("../test-runner/read-cases.js")).readCases(sources, project) : undefined;
+  const hasEvals = project && testFiles(sources, "eval").length > 0;
+  const evals = hasEvals ? (await import("../evals/read-evals.js")).readEvals(sources, project) : undefined;
   return report(
     root,
-    [...diagnostics, ...(tests?.diagnostics ?? [])],
+    [...diagnostics, ...(tests?.diagnostics ?? []), ...(evals?.diagnostics ?? [])],
     options.format,
     project && `No errors in ${plural(project.agents.size, "agent")}.`,
   );

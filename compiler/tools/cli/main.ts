@@ -25,7 +25,9 @@ export async function main(args: readonly string[], version: string): Promise<Ex
   run(
     program
       .command("init")
-      .description("set up a project with an example agent, its test, editor settings and CI; overwrites nothing")
+      .description(
+        "set up a project with an example agent, its test and eval, editor settings and CI; overwrites nothing",
+      )
       .argument("[folder]", "an empty, existing or new folder (default: this one)"),
     async (options, folder) => (await import("./init.js")).init(folder, options, version),
   );
@@ -102,6 +104,9 @@ export async function main(args: readonly string[], version: string): Promise<Ex
   );
   run(describeTest(program.command("test")), async (options, filter) =>
     (await import("./test.js")).test(filter, options),
+  );
+  run(describeEval(program.command("eval")), async (options, filter) =>
+    (await import("./eval.js")).evaluate(filter, options),
   );
   run(
     program
@@ -227,5 +232,30 @@ A file such as agents/qa.test.yaml:
       replies: [Because.]
       expect:
         output: { answer: Because. }`,
+    );
+}
+
+function describeEval(command: Command): Command {
+  return command
+    .description("run the cases of *.eval.yaml on real models, and report how many pass")
+    .argument("[filter]", "only the evals whose file or agent holds this text, or else the cases whose name does")
+    .option("--model <presets>", "run on these presets, side by side, such as main,fast", collect)
+    .option("--concurrency <count>", "the most model calls at a time, judges included", "4")
+    .option("--timeout <ms>", "the longest that one trial may take", "600000")
+    .option("--baseline <file>", "name the cases that got worse since this output of --json")
+    .option("--json", "print the result as JSON")
+    .option("--junit [file]", "write a JUnit report (default: junit.xml)")
+    .option("--fresh", "run every trial again, even those kept in .agentc/")
+    .addHelpText(
+      "after",
+      `
+A file such as agents/triage.eval.yaml:
+  cases: ./tickets.csv          # columns: the inputs, and expected.<output>
+  assert:
+    - output.urgency == expected.urgency
+    - judge: The reply is polite.
+  threshold: 0.9
+
+Exit codes: 0 passed, 1 under the threshold or a trial had no verdict, 2 wrong usage, 130 Ctrl-C.`,
     );
 }

@@ -3,10 +3,10 @@ import type { Checked, CompileResult } from "../../compile.js";
 import type { Diagnostic } from "../../diagnostics/reporter.js";
 import { emitter } from "../../emit/emit.js";
 import type { HandlerReader } from "../../handlers/handler-reader.js";
-import type { Project } from "../../model/ir.js";
 import type { FileContent } from "../../model/source-tree.js";
 import { Workspace, type WorkspaceOptions } from "../../workspace.js";
-import { testChecker } from "../test-runner/read-cases.js";
+import { testFiles } from "../test-runner/cases.js";
+import { type FileChecker, testChecker } from "../test-runner/read-cases.js";
 import { diskCache } from "./disk-cache.js";
 import { FolderSources, type Follower, withEdits } from "./folder-sources.js";
 import { compileChecked } from "./load.js";
@@ -25,12 +25,13 @@ interface Pass {
   readonly readers: HandlerReader[];
 }
 
-/** The workspace of a folder on disk, with all that `agentc check` adds: handlers' TypeScript, and test files. */
+/** The workspace of a folder on disk, with all that `agentc check` adds: handlers' TypeScript, and test and eval files. */
 export class FolderWorkspace extends Workspace {
   readonly root: string;
   readonly #sources: FolderSources;
   readonly #passes: Pass[] = [];
-  readonly #checkTests: (project: Project) => readonly Diagnostic[];
+  readonly #checkTests: FileChecker;
+  #checkEvals: FileChecker | undefined;
   readonly #stripped: StripCache = new Map();
   #Reader: typeof HandlerReader | undefined;
   #needsTypeScript = false;
@@ -65,8 +66,11 @@ export class FolderWorkspace extends Workspace {
   /** All diagnostics of `agentc check`. Await it before any other question: it loads TypeScript once a handler needs it. */
   async check(): Promise<readonly Diagnostic[]> {
     await this.#loadTypeScript();
+    if (!this.#checkEvals && testFiles(this.tree, "eval").length > 0)
+      this.#checkEvals = (await import("../evals/read-evals.js")).evalChecker(this.tree);
     const { project } = this;
-    return project ? [...this.diagnostics(), ...this.#checkTests(project)] : this.diagnostics();
+    if (!project) return this.diagnostics();
+    return [...this.diagnostics(), ...this.#checkTests(project), ...(this.#checkEvals?.(project) ?? [])];
   }
 
   /** What `agentc build` would write. */

@@ -21,6 +21,9 @@ import {
   scaffoldFiles,
 } from "./scaffold.js";
 
+/** Handlers run on Node, and its types also declare what a program prints and fetches with. */
+const TYPE_CHECKING = ["typescript", "@types/node@20"];
+
 /** What became of one file. `advice` is what is left for the user to do. */
 interface Outcome {
   readonly action: "created" | "updated" | "skipped";
@@ -142,6 +145,7 @@ interface Situation {
 function nextCommands({ folder, project, example, isBuilt, versionToInstall, isInstalled }: Situation): string {
   const providers = [...new Set(project.presets.map((preset) => preset.package))];
   const missing = providers.filter((name) => !isInstalled(name)).map(providerToInstall);
+  const checkers = TYPE_CHECKING.filter((name) => !isInstalled(name.replace(/@\d+$/, "")));
   const runNeeds = providers.includes(EXAMPLE_PROVIDER.package)
     ? `a real model: set ${EXAMPLE_PROVIDER.key} first`
     : `a real model, from \`models.main\` in ${CONFIG_FILE}`;
@@ -152,10 +156,12 @@ function nextCommands({ folder, project, example, isBuilt, versionToInstall, isI
       "@agentc/core, from its tarball or git URL; do this before any npx",
     ],
     missing.length > 0 && [`npm install ${missing.join(" ")}`, "the model's provider"],
+    checkers.length > 0 && [`npm install --save-dev ${checkers.join(" ")}`, "for `npx tsc`"],
     !isBuilt && ["npx agentc build", `brings ${project.out} up to date`],
     ["npx agentc test", "offline, on scripted replies"],
     [example ? `npx agentc run ${example} --input '${EXAMPLE_INPUT}'` : "npx agentc run <agent>", runNeeds],
-    ["npx agentc build --watch", "while you edit"],
+    example !== undefined && ["npx agentc eval", "scores the agent on that model"],
+    ["npx agentc dev", "the console: builds as you edit, and runs your agents in a browser, with no key"],
   ];
   const lines = commands
     .filter((entry) => entry !== false)

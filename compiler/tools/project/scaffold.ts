@@ -144,7 +144,7 @@ export function modeline(folder: string, out: string, kind: string): string {
 
 export const EXAMPLE_INPUT = '{"question": "How many days are there from 2030-01-01 to 2030-03-01?"}';
 
-/** An agent, its handler and its test, by path. */
+/** An agent, its handler, its test and its eval, by path. */
 export function exampleFiles(name: string, { agents, out }: Folders): Map<string, string> {
   const agent = `${modeline(agents, out, "agent")}name: ${name}
 description: Answers questions about dates.
@@ -180,9 +180,24 @@ cases:
         - daysBetween: { from: "2030-01-01", to: "2030-03-01" }
           $result: { days: 59 }
 `;
+  const evaluation = `${modeline(agents, out, "eval")}# \`agentc eval\` runs these cases on the real model. They can also come from a CSV file.
+agent: ${name}
+cases:
+  - input: { question: How many days are there from 2030-01-01 to 2030-03-01? }
+    expected: { answer: "59" }
+  - input: { question: How many days are there from 2032-01-01 to 2032-03-01? }
+    expected: { answer: "60" }
+assert:
+  - output.answer.includes(expected.answer)
+  - calls.some(call => call.name == "daysBetween")
+  - judge: The answer is one sentence.
+trials: 2
+threshold: 0.75
+`;
   return new Map([
     [posix.join(agents, `${name}.yaml`), agent],
     [posix.join(agents, `${name}.handlers.ts`), handlers],
     [posix.join(agents, `${name}.test.yaml`), test],
+    [posix.join(agents, `${name}.eval.yaml`), evaluation],
   ]);
 }

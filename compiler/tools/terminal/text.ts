@@ -7,7 +7,7 @@ export function indent(text: string, prefix: string): string {
 }
 
 /** An upper bound on a text's width in terminal columns. */
-function widthOf(text: string): number {
+export function widthOf(text: string): number {
   return text.length + (text.match(/[\u1100-\u115f\u2600-\ud7a3\uf900-\uffe6]/g)?.length ?? 0);
 }
 

@@ -54,8 +54,8 @@ export function stubError(result: JsonValue): string | undefined {
   return isObject(result) && "$error" in result ? String(result.$error) : undefined;
 }
 
-/** The paths of a project's *.test.yaml, in order. */
-export function testFiles(tree: SourceTree): string[] {
+/** The paths of a project's *.test.yaml, or of its *.eval.yaml, in order. */
+export function testFiles(tree: SourceTree, kind: "test" | "eval" = "test"): string[] {
   const folders = foldersOf(tree);
-  return folders ? sourcePaths(tree, folders, "test") : [];
+  return folders ? sourcePaths(tree, folders, kind) : [];
 }

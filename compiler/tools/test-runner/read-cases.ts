@@ -38,22 +38,31 @@ export function readTestFile(
   return { cases, diagnostics: reporter.diagnostics, isBlank: !/^\s*[^\s#]/m.test(contentText(content)) };
 }
 
-/** The diagnostics of `readCases` for a project that is being edited. A file is checked again when it or its agents change. */
-export function testChecker(files: SourceTree): (project: Project) => readonly Diagnostic[] {
+/** Gives the diagnostics of one kind of file for a project that is being edited. */
+export type FileChecker = (project: Project) => readonly Diagnostic[];
+
+/** Checks a file again only when it changes, or something that `read` took from the project or the tree. */
+export function fileChecker<Kind extends "test" | "eval">(
+  files: SourceTree,
+  kind: Kind,
+  read: (file: ParsedFile<Kind>, project: Project, reporter: Reporter, tree: SourceTree) => unknown,
+): FileChecker {
   const memo = new Memo(true);
   const reporter = new Reporter(memo);
   let now: Project;
   const agents = memo.latest(() => now.agents);
   const [tree, project] = [memo.latest(() => files), memo.latest(() => ({ ...now, agents }))];
-  const parse = memo.cached((path: string) => parseTest(path, tree));
-  const check = memo.cached((path: string) => void casesIn(parse(path), project, reporter));
+  const parse = memo.cached((path: string) => parseFile(kind, path, tree.read(path) ?? ""));
+  const check = memo.cached((path: string) => void read(parse(path), project, reporter, tree));
   return (checked) => {
     now = checked;
     reporter.clear();
-    memo.run(() => testFiles(files).map((path) => check(path)));
+    memo.run(() => testFiles(files, kind).map((path) => check(path)));
     return reporter.diagnostics;
   };
 }
+
+export const testChecker = (files: SourceTree): FileChecker => fileChecker(files, "test", casesIn);
 
 function parseTest(path: string, tree: SourceTree): ParsedFile<"test"> {
   return parseFile("test", path, tree.read(path) ?? "");
@@ -66,8 +75,9 @@ function casesIn(file: ParsedFile<"test">, project: Project, reporter: Reporter)
   return readFile({ scope: new Scope(project, agent, reporter), values: new ValueChecker(reporter), reporter }, file);
 }
 
-function testedAgent(
-  { path, data, place }: ParsedFile<"test">,
+/** The agent that a test or eval file is about. */
+export function testedAgent(
+  { path, data, place }: ParsedFile<"test" | "eval">,
   project: Project,
   reporter: Reporter,
 ): Agent | undefined {
@@ -150,7 +160,7 @@ function suppliedValues(supply: Supply, place: Place): [JsonValue, Place][] {
   return Array.isArray(supply) ? itemsOf(supply, place) : [[supply, place]];
 }
 
-function readStubs({ scope, values }: Checking, declared: JsonObject = {}, place: Place): TestCase["stubs"] {
+export function readStubs({ scope, values }: Checking, declared: JsonObject = {}, place: Place): TestCase["stubs"] {
   const functions = scope.functions.filter(({ callable }) => callable.target.kind !== "sandbox");
   const stubs = new Map<string, { supply: Supply }>();
   for (const [key, supply] of Object.entries(declared)) {
@@ -187,7 +197,11 @@ function decisionSchema(decision: JsonValue, result: JsonSchema): JsonSchema {
   return closed({ approved: { type: "boolean" }, reason: { type: "string" } }, "approved");
 }
 
-function readDecisions({ scope, values }: Checking, declared: JsonObject = {}, place: Place): Map<string, Supply> {
+export function readDecisions(
+  { scope, values }: Checking,
+  declared: JsonObject = {},
+  place: Place,
+): Map<string, Supply> {
   for (const [name, supply] of Object.entries(declared)) {
     const target = scope.functions.find((candidate) => candidate.name === name);
     if (!target) {

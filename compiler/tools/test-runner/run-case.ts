@@ -1,4 +1,8 @@
-import type { AgentDefinition, FunctionDefinition } from "../../../runtime/contract/definition.js";
+import type {
+  AgentDefinition,
+  FunctionDefinition,
+  HostFunctionDefinition,
+} from "../../../runtime/contract/definition.js";
 import type { JsonObject, JsonValue } from "../../../runtime/contract/json.js";
 import { isObject } from "../../../runtime/contract/json.js";
 import { dottedName } from "../../../runtime/contract/names.js";
@@ -109,6 +113,18 @@ function errorsRead({ requests }: ScriptedModel): Transcript["errorsRead"] {
   });
 }
 
+/** A host function that takes the place of a function, a source's tool or a whole child. */
+export function withHandler(
+  entry: Exclude<FunctionDefinition, { kind: "sandbox" }>,
+  owner: AgentDefinition,
+  handler: (args: JsonObject, ctx: RunContext) => JsonValue,
+): HostFunctionDefinition {
+  if (entry.kind !== "agent") return { ...entry, kind: "host", handler };
+  const { input, output, internal = [] } = entry.agent;
+  // A step's `retries` repeat an agent that has not acted, and a function only if it is idempotent.
+  return { ...entry, kind: "host", input, output, internal, handler, ...(owner.steps && { idempotent: true }) };
+}
+
 /** Plays the host and the person for one case. */
 class CaseRun {
   readonly recorder: Recorder;
@@ -141,10 +157,7 @@ class CaseRun {
       this.excused.add(idempotencyKey);
       throw new Error(error);
     };
-    if (entry.kind !== "agent") return { ...entry, kind: "host", handler };
-    const { input, output, internal = [] } = entry.agent;
-    // A step's `retries` repeat an agent that has not acted, and a function only if it is idempotent.
-    return { ...entry, kind: "host", input, output, internal, handler, ...(owner.steps && { idempotent: true }) };
+    return withHandler(entry, owner, handler);
   }
 
   async drive(agent: TestedAgent, session: SessionName, signal: AbortSignal): Promise<JsonObject> {

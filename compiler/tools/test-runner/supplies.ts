@@ -20,7 +20,7 @@ export interface Supplies {
 }
 
 /** The supplies that a case lists, each used up in order. */
-export function listedSupplies(test: RunnableCase): Supplies {
+export function listedSupplies(test: Pick<RunnableCase, "replies" | "stubs" | "answers" | "decisions">): Supplies {
   const answers = [...test.answers];
   /** How often each stub, and each function's decision, has been used. */
   const uses = new Map<object | string, number>();

@@ -94,7 +94,7 @@ function show(value: JsonValue | undefined): string {
 }
 
 /** Maps are compared by the fields that `expected` names, and lists item by item. */
-function diffValues(expected: JsonValue | undefined, actual: JsonValue | undefined, path: string): DiffLine[] {
+export function diffValues(expected: JsonValue | undefined, actual: JsonValue | undefined, path: string): DiffLine[] {
   if (isObject(expected) && isObject(actual)) {
     return Object.entries(expected).flatMap(([name, part]) =>
       diffValues(part, Object.hasOwn(actual, name) ? actual[name] : undefined, path ? `${path}.${name}` : name),

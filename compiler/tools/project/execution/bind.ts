@@ -103,6 +103,6 @@ export async function bindAgents(root: string, project: Project, request: BindOp
 }
 
 /** A copy that keeps the prototype, since the hooks of a class instance are there. */
-function withDefaults(given: RootOptions, defaults: RootOptions | undefined): RootOptions {
+export function withDefaults(given: RootOptions, defaults: RootOptions | undefined): RootOptions {
   return Object.setPrototypeOf({ ...defaults, ...given }, Object.getPrototypeOf(given));
 }

@@ -9,6 +9,7 @@ import { emit } from "../../../emit/emit.js";
 import { fileOf } from "../../../emit/identifiers.js";
 import type { Project } from "../../../model/ir.js";
 import { agentExports } from "../../../model/naming.js";
+import { isWithin } from "../../../model/paths.js";
 import { Problem } from "../../terminal/report.js";
 import { isBuildFailure, knownFiles, SCRIPT, SECOND_LOOK } from "../bundling.js";
 import { localFolder } from "../disk.js";
@@ -32,13 +33,13 @@ export async function loadCode(
   project: Project,
   agents: readonly string[],
   bindings?: string,
-): Promise<LoadedCode> {
+): Promise<LoadedCode & { readonly files: readonly string[] }> {
   // Inside the project, so that whatever is imported later is looked for among its packages.
   const folder = fs.mkdtempSync(path.join(localFolder(fs.realpathSync(projectRoot)), "bundle-"));
   try {
     const request = { agents, bindings, outfile: path.join(folder, "agents.mjs") };
-    await bundleCode(projectRoot, project, request);
-    return await importCode(request);
+    const files = await bundleCode(projectRoot, project, request);
+    return { ...(await importCode(request)), files };
   } finally {
     fs.rmSync(folder, { recursive: true, force: true });
   }
@@ -68,19 +69,23 @@ function entryModule(project: Project, agents: readonly string[], bindings: stri
   return exports.join("\n");
 }
 
-/** The first half of `loadCode`, which runs none of the project's code. `onRead` hears of each file before it is read. */
+/**
+ * The first half of `loadCode`, which runs none of the project's code. `onRead` hears of each file before it is read.
+ * Resolves to the absolute paths of the user's own files in the bundle.
+ */
 export async function bundleCode(
   projectRoot: string,
   project: Project,
   { agents, bindings, outfile }: BundleRequest,
   onRead?: (file: string) => void,
-): Promise<void> {
+): Promise<string[]> {
   // esbuild names files by their real paths.
   const root = fs.realpathSync(projectRoot);
   const contents = entryModule(project, agents, bindings);
   const { build } = await import("esbuild");
   try {
-    await build({
+    const { metafile } = await build({
+      metafile: true,
       stdin: { contents, resolveDir: root },
       absWorkingDir: root,
       outfile,
@@ -95,6 +100,8 @@ export async function bundleCode(
       logLevel: "silent",
       plugins: [projectPlugin(root, project, onRead)],
     });
+    const own = Object.keys(metafile.inputs).filter((file) => file !== "<stdin>" && !isWithin(file, project.out));
+    return own.map((file) => path.resolve(root, file));
   } catch (error) {
     if (!isBuildFailure(error)) throw error;
     throw new Problem("handler-failed", [...new Set(error.errors.map(explain))].join("\n"));

@@ -28,7 +28,7 @@ const UNCHANGED: Replacements = { entry: (entry) => entry, steps: (steps) => ste
 
 export interface Adaptation {
   /** Without a predicate from here, a `conditional` approval always asks. */
-  readonly host?: HostOptions | undefined;
+  readonly host?: Pick<HostOptions, "hasPredicate"> | undefined;
   /** Whether every child's calls reach the caller, whatever `forwardTools` says. No model sees a difference. */
   readonly forwardsAll: boolean;
   readonly replace?: Replacements | undefined;

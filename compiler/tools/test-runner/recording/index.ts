@@ -3,9 +3,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { AgentDefinition } from "../../../../runtime/contract/definition.js";
-import { expandEnvironment, redact, secretsIn, spellings } from "../../../../runtime/contract/environment.js";
+import { spellings } from "../../../../runtime/contract/environment.js";
 import type { JsonObject, JsonValue } from "../../../../runtime/contract/json.js";
-import { isObject } from "../../../../runtime/contract/json.js";
 import { dottedName } from "../../../../runtime/contract/names.js";
 import { canonical } from "../../../../runtime/schema/structure.js";
 import type { SessionKey, SessionStore } from "../../../../runtime/stores/store.js";
@@ -22,6 +21,7 @@ import { loadSessionReader } from "../../project/execution/runtime.js";
 import { namedAgent } from "../../project/load.js";
 import { Problem } from "../../terminal/report.js";
 import { readTestFile } from "../read-cases.js";
+import { projectSecrets, redacted } from "../redaction.js";
 import { runCase, type Transcript } from "../run-case.js";
 import { listedSupplies } from "../supplies.js";
 import { type Finding, findings } from "../verdict.js";
@@ -103,14 +103,8 @@ export async function recordSession(recording: Recording): Promise<RecordedCase>
 function withoutSecrets(round: StoredRound, { settings }: Agent, project: Project): StoredRound {
   // Only handlers read a context that no agent declares, and they are stubbed.
   const declared = Object.entries(round.context).filter(([key]) => key in (settings.context?.properties ?? {}));
-  const { secrets: named } = expandEnvironment([project.presets, project.sources], process.env);
-  const found = [...secretsInValue(round), ...named.filter((value) => /\d/.test(value) && value.length >= 20)];
-  const secrets = [...new Set([...secretsIn({}), ...found.flatMap(spellings)])];
-  return JSON.parse(JSON.stringify({ ...round, context: Object.fromEntries(declared) }), (_key, value: JsonValue) => {
-    if (typeof value === "string") return redact(value, secrets);
-    if (!isObject(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, part]) => [redact(key, secrets), part]));
-  });
+  const secrets = [...projectSecrets(project), ...secretsInValue(round).flatMap(spellings)];
+  return redacted({ ...round, context: Object.fromEntries(declared) }, [...new Set(secrets)]);
 }
 
 function expectedEnding({ status, output = {}, error }: StoredRound): { output?: JsonObject; error?: string } {

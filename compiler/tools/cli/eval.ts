@@ -1,0 +1,119 @@
+import fs from "node:fs";
+import path from "node:path";
+import { MAX_TIMEOUT_MS } from "../../../runtime/contract/limits.js";
+import { describeError } from "../../../runtime/support/unknown.js";
+import { hasErrors } from "../../diagnostics/reporter.js";
+import { escapeControls, oneLine, painter } from "../../diagnostics/terminal-text.js";
+import { digits } from "../../diagnostics/wording.js";
+import { type Baseline, compareReports, parseBaseline } from "../evals/baseline.js";
+import { textOf } from "../evals/data/text.js";
+import { junitReport } from "../evals/junit.js";
+import { readEvals } from "../evals/read-evals.js";
+import { comparisonLines, progressLine, reportLines } from "../evals/render.js";
+import type { EvalProgress } from "../evals/results.js";
+import { runEvals } from "../evals/run-evals.js";
+import { diskTree } from "../project/disk.js";
+import { loadProject } from "../project/load.js";
+import { exitAfterOutput, Problem, type ProjectOptions, report, usesColor } from "../terminal/report.js";
+import { divertStandardOutput, openTerminal, type Screen } from "../terminal/screen.js";
+
+export interface EvalFlags extends ProjectOptions {
+  readonly model?: readonly string[] | undefined;
+  readonly concurrency?: string | undefined;
+  readonly timeout?: string | undefined;
+  readonly baseline?: string | undefined;
+  readonly json?: boolean | undefined;
+  readonly junit?: string | true | undefined;
+  readonly fresh?: boolean | undefined;
+}
+
+const MAX_CONCURRENCY = 1000;
+
+export async function evaluate(filter: string | undefined, flags: EvalFlags): Promise<never> {
+  const exitCode = await runAndPrint(filter, flags).catch((error: unknown) => {
+    if (!(error instanceof Problem)) throw error;
+    process.stderr.write(`error: ${escapeControls(error.message)}\n`);
+    return error.code === "invalid-options" ? 2 : 1;
+  });
+  return exitAfterOutput(exitCode);
+}
+
+async function runAndPrint(filter: string | undefined, flags: EvalFlags): Promise<number> {
+  const concurrency = wholeNumber("--concurrency", flags.concurrency, MAX_CONCURRENCY);
+  const timeoutMs = wholeNumber("--timeout", flags.timeout, MAX_TIMEOUT_MS);
+  const models = flags.model?.flatMap((list) => list.split(",")).map((name) => name.trim());
+  const baseline = flags.baseline === undefined ? undefined : readBaseline(flags.baseline);
+  const junit = flags.junit === undefined ? undefined : writablePath(flags.junit === true ? "junit.xml" : flags.junit);
+  const loaded = await loadProject(flags);
+  if (!loaded) return 1;
+  const { root, project } = loaded;
+  const { evals, diagnostics } = readEvals(diskTree(root), project);
+  report(root, diagnostics);
+  if (hasErrors(diagnostics)) return 1;
+
+  process.chdir(root);
+  const paint = painter(usesColor(process.stdout));
+  const { screen, signal } = openTerminal(true);
+  const write = divertStandardOutput(screen);
+  const options = { filter, models, concurrency, timeoutMs, fresh: flags.fresh, signal };
+  const result = await runEvals(root, project, evals, { ...options, onProgress: progressOn(screen) });
+  screen.draw([], []);
+  if (result.interrupted) {
+    const done = digits(result.passed + result.failed);
+    screen.print(
+      `Stopped. The finished trials (${done}) are kept: run the command again${flags.fresh ? " without --fresh" : ""} to go on.`,
+    );
+    return 128 + Number(signal.reason);
+  }
+  const comparison = baseline && compareReports(baseline, result);
+  if (junit !== undefined) fs.writeFileSync(junit, junitReport(result));
+  if (flags.json) await write(`${escapeControls(JSON.stringify({ ...result, baseline: comparison }))}\n`);
+  else
+    await write(
+      [...reportLines(result, paint), ...(comparison ? [...comparisonLines(comparison, result, paint), ""] : [])].join(
+        "\n",
+      ),
+    );
+  return result.ok ? 0 : 1;
+}
+
+function wholeNumber(flag: string, text: string | undefined, most: number): number {
+  const value = Number(text);
+  if (Number.isInteger(value) && value > 0 && value <= most) return value;
+  throw new Problem("invalid-options", `${flag} takes a whole number from 1 to ${most}.`);
+}
+
+function readBaseline(file: string): Baseline {
+  if (!fs.statSync(file, { throwIfNoEntry: false })?.isFile())
+    throw new Problem("invalid-options", `--baseline: There is no file ${file}.`);
+  // PowerShell's `>` writes UTF-16.
+  return parseBaseline(textOf(fs.readFileSync(file)), file);
+}
+
+/** Tried before the run, which may be long and dear. */
+function writablePath(file: string): string {
+  if (/\.(ya?ml|csv|jsonl)$/i.test(file))
+    throw new Problem("invalid-options", `--junit would overwrite ${file}. Put a filter before the flag.`);
+  const absolute = path.resolve(file);
+  try {
+    fs.mkdirSync(path.dirname(absolute), { recursive: true });
+    // This also empties an earlier report, which must not stand for a run that did not end.
+    fs.writeFileSync(absolute, "");
+  } catch (error) {
+    throw new Problem("invalid-options", `--junit cannot write ${file}: ${describeError(error)}`);
+  }
+  return absolute;
+}
+
+/** Redraws one line in a terminal. A log gets a line every few seconds. */
+function progressOn(screen: Screen): (progress: EvalProgress) => void {
+  let shownAt = Number.NEGATIVE_INFINITY;
+  return (progress) => {
+    const isLast = progress.done === progress.total;
+    if (!isLast && performance.now() - shownAt < (screen.isLive ? 50 : 5000)) return;
+    shownAt = performance.now();
+    const line = progressLine(progress);
+    if (screen.isLive && !isLast) screen.draw([], [oneLine(line, screen.columns - 2)]);
+    else screen.draw([line], []);
+  };
+}

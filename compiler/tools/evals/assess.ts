@@ -1,0 +1,150 @@
+// Gives one trial its verdict, from what is kept where it can and by running the agent and its judges where it must.
+
+import { spellings } from "../../../runtime/contract/environment.js";
+import type { JsonValue } from "../../../runtime/contract/json.js";
+import { evaluate } from "../../../runtime/features/expressions/evaluate.js";
+import { canonical } from "../../../runtime/schema/structure.js";
+import { validate } from "../../../runtime/schema/validate.js";
+import { omit } from "../../../runtime/support/json.js";
+import { shorten } from "../../../runtime/support/text.js";
+import { describeError, propertiesOf } from "../../../runtime/support/unknown.js";
+import { secretsInValue } from "../../diagnostics/secrets.js";
+import { redacted } from "../test-runner/redaction.js";
+import { diffValues } from "../test-runner/verdict.js";
+import type { Assertion, EvalCase } from "./evals.js";
+import { judge, judgeDefinition, judgedText, type Verdict } from "./judge.js";
+import { type Check, type Status, sumUsage, type TrialResult } from "./results.js";
+import { isOutsideFault, type Run, runTrial, type TrialSetting } from "./run-trial.js";
+import { describeModels } from "./subject.js";
+import { digest, type TrialStore } from "./trial-store.js";
+
+/** A run without its secrets. */
+export interface KeptRun extends Run {
+  /** The parts that lost a secret. An assertion that reads one cannot be evaluated on what is left. */
+  readonly lacking: readonly string[];
+  /** The outcomes of such assertions on the whole run, by a digest of the assertion and what is expected. */
+  readonly checks: { readonly [key: string]: Check };
+}
+
+export interface Assessment extends TrialSetting {
+  readonly assertions: readonly Assertion[];
+  readonly runs: TrialStore<KeptRun>;
+  readonly verdicts: TrialStore<Verdict>;
+}
+
+export interface Trial {
+  readonly given: EvalCase;
+  /** Tells apart the cases of one eval, even those that are alike. */
+  readonly id: string;
+  readonly trial: number;
+}
+
+type Computed = Exclude<Assertion, { kind: "judge" }>;
+
+const DETAIL_CHARS = 500;
+
+/** A copy without the project's credentials, nor any in `beside` or the value itself. */
+export function withoutSecrets<Value extends object>(value: Value, known: readonly string[], beside?: object): Value {
+  return redacted(value, [...known, ...secretsInValue([value, beside]).flatMap(spellings)]);
+}
+
+export async function assess(assessment: Assessment, { given, id, trial }: Trial): Promise<TrialResult> {
+  const { subject, assertions, live, runs } = assessment;
+  const { input, context, expected, stubs, answers, decisions } = given;
+  const key = digest(subject.fingerprint, input, context, [...stubs], answers, [...decisions], live, id, trial);
+  const secrets = [...subject.secrets, ...secretsInValue([input, context, expected]).flatMap(spellings)];
+  const keyOf = (assertion: Computed): string => digest(assertion.text, expected);
+  const readsLost = (assertion: Computed, lacking: readonly string[]): boolean =>
+    (assertion.kind === "match" ? [["output"]] : assertion.reads).some(([name]) => lacking.includes(String(name)));
+  const computed = assertions.filter((assertion) => assertion.kind !== "judge");
+
+  const found = runs.get(key);
+  const isEnough =
+    found && (found.error || computed.every((one) => !readsLost(one, found.lacking) || found.checks[keyOf(one)]));
+  let run = isEnough ? found : undefined;
+  const fresh = run && run.request === undefined ? "known" : await runTrial(assessment, given, run?.request);
+  if (fresh !== "known") {
+    const safe = withoutSecrets(fresh, secrets);
+    const lacking = (["output", "calls"] as const).filter((part) => canonical(safe[part]) !== canonical(fresh[part]));
+    const checks = computed
+      .filter((assertion) => !fresh.error && readsLost(assertion, lacking))
+      .map((assertion) => [keyOf(assertion), { status: compute(assertion, subject, given, fresh).status }]);
+    run = { ...safe, lacking, checks: Object.fromEntries(checks) };
+    if (!isOutsideFault(run.error)) runs.set(key, run);
+  }
+  if (!run) throw new TypeError("A trial was taken as known, but none is kept.");
+
+  const { output, error, calls, usage, durationMs } = run;
+  const result = { trial, output, error, calls, usage, durationMs, reused: fresh === "known" };
+  if (error) {
+    const status: Status = isOutsideFault(error) ? "error" : "failed";
+    return { ...result, status, checks: assertions.map(() => ({ status })), judgeUsage: sumUsage([]) };
+  }
+  const shown = { input: omit(input, subject.definition.media), expected, output, calls };
+  const checks: Check[] = [];
+  const spent: Verdict["usage"][] = [];
+  for (const assertion of assertions) {
+    if (assertion.kind === "judge") {
+      const record = judgedText(redacted(shown, secrets));
+      const { usage: used, ...check } = await judged(assessment, assertion, record, [id, trial], secrets);
+      checks.push(check);
+      spent.push(used);
+    } else {
+      const check = run.checks[keyOf(assertion)] ?? compute(assertion, subject, given, run);
+      const { status, detail } = redacted(check, secrets);
+      checks.push({ status, detail: detail && shorten(detail, DETAIL_CHARS) });
+    }
+  }
+  // An answer that is known to be wrong stays wrong, whatever became of a judge.
+  const status = (["failed", "error"] as const).find((one) => checks.some((check) => check.status === one));
+  return { ...result, status: status ?? "passed", checks, judgeUsage: sumUsage(spent) };
+}
+
+async function judged(
+  assessment: Assessment,
+  { text, model }: Extract<Assertion, { kind: "judge" }>,
+  record: string,
+  trial: unknown,
+  secrets: readonly string[],
+): Promise<Verdict> {
+  const { subject, verdicts } = assessment;
+  const definition = judgeDefinition(text, model, subject.definition);
+  const key = digest(definition.systemPrompt, describeModels(definition, model, subject.options), record, trial);
+  const known = verdicts.get(key);
+  if (known) return known;
+  assessment.signal.throwIfAborted();
+  const verdict = withoutSecrets(await judge(definition, record, assessment), secrets);
+  if (verdict.status !== "error") verdicts.set(key, verdict);
+  return verdict;
+}
+
+function compute(assertion: Computed, { definition }: Assessment["subject"], given: EvalCase, run: Run): Check {
+  const { output = {}, calls, usage } = run;
+  if (assertion.kind === "match") {
+    const diff = diffValues(given.expected, output, "").filter(([sign]) => sign !== " ");
+    const detail = diff.map(([sign, text]) => `${sign === "-" ? "expected" : "got"} ${text.trim()}`).join(", ");
+    return diff.length === 0 ? { status: "passed" } : { status: "failed", detail };
+  }
+  if (usage.cost === undefined && usage.modelCalls > 0 && assertion.reads.some((path) => path.join() === "usage,cost"))
+    return { status: "error", detail: "The cost is not known. Give the preset a `price`." };
+  // The input has its defaults, as its type says.
+  const filled = validate(definition.input, given.input, "caller");
+  const input = filled.ok ? filled.value : given.input;
+  const values = propertiesOf({ input, expected: given.expected, output, calls, usage: { cost: 0, ...usage } });
+  try {
+    if (evaluate(assertion.expression, (name) => values[name] as JsonValue) === true) return { status: "passed" };
+  } catch (error) {
+    return { status: "failed", detail: describeError(error) };
+  }
+  const read = assertion.reads.flatMap((path) => {
+    const [name = ""] = path;
+    if (!(name in values)) return [];
+    if (name === "calls") return `calls are [${calls.map((call) => call.name).join(", ")}]`;
+    const value = path.reduce<unknown>(
+      (above, key) => (typeof above === "string" ? above.length : propertiesOf(above)[key]),
+      values,
+    );
+    return `${path.join(".")} is ${JSON.stringify(value) ?? "absent"}`;
+  });
+  return { status: "failed", detail: [...new Set(read)].join(", ") };
+}

@@ -1,0 +1,34 @@
+// A data set's bytes as text.
+
+import { isUtf8 } from "node:buffer";
+import type { Reporter } from "../../../diagnostics/reporter.js";
+import { type Locatable, type Source, wholeFile } from "../../../diagnostics/source.js";
+import type { FileContent } from "../../../model/source-tree.js";
+import { decode } from "../../../syntax/decode.js";
+
+const MAX_DATA_BYTES = 64 * 1024 * 1024;
+
+export function textOf(bytes: Uint8Array): string {
+  const [first, second] = bytes;
+  if (first === 0xff && second === 0xfe) return new TextDecoder("utf-16le").decode(bytes);
+  if (first === 0xfe && second === 0xff) return new TextDecoder("utf-16be").decode(bytes);
+  // Without `stream`, some versions of Node read Windows-1252 as Latin-1, which has no € and no curly quotes.
+  return isUtf8(bytes)
+    ? new TextDecoder().decode(bytes)
+    : new TextDecoder("windows-1252").decode(bytes, { stream: true });
+}
+
+/** Takes the encodings that spreadsheets write: UTF-8, UTF-16 with a byte-order mark, and Windows-1252. */
+export function decodeData(path: string, content: FileContent, reporter: Reporter): Source | undefined {
+  const text = typeof content === "string" || content.length > MAX_DATA_BYTES ? content : textOf(content);
+  if (typeof text !== "string" || !text.startsWith("PK\x03\x04")) return decode(path, text, reporter, MAX_DATA_BYTES);
+  reporter.report("invalid-encoding", wholeFile(path), "This file is a workbook, and not text.", {
+    hint: "Save the sheet as CSV.",
+  });
+  return undefined;
+}
+
+/** A whole line. It is never quoted in a diagnostic, since a row may hold a credential as its context. */
+export function lineOf(source: Source, line: number): Locatable {
+  return { locate: () => source.range(source.offsetAt(line, 1), source.offsetAt(line, Number.POSITIVE_INFINITY)) };
+}

@@ -1,0 +1,41 @@
+// Finished runs and verdicts, kept under .agentc/evals/ by a digest of all that went into them.
+
+import { createHash } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
+import { localFolder, replaceFile } from "../project/disk.js";
+
+/** Raised when what is kept changes its form. */
+const FORMAT = 1;
+
+export function digest(...parts: unknown[]): string {
+  return createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, 32);
+}
+
+/** One file for each value, written whole, so that a kill or a second process can spoil none. */
+export class TrialStore<Value> {
+  readonly #folder: string;
+  readonly #isFresh: boolean;
+
+  /** With `isFresh` it finds nothing, and still keeps what is new. */
+  constructor(root: string, kind: string, isFresh: boolean) {
+    this.#folder = path.join(localFolder(root), "evals", `${kind}-${FORMAT}`);
+    this.#isFresh = isFresh;
+    fs.mkdirSync(this.#folder, { recursive: true });
+  }
+
+  get(key: string): Value | undefined {
+    if (this.#isFresh) return undefined;
+    try {
+      const kept = JSON.parse(fs.readFileSync(path.join(this.#folder, `${key}.json`), "utf8"));
+      return kept.sum === digest(key, kept.value) ? kept.value : undefined;
+    } catch {
+      // Whatever cannot be read is done again.
+      return undefined;
+    }
+  }
+
+  set(key: string, value: Value): void {
+    replaceFile(path.join(this.#folder, `${key}.json`), JSON.stringify({ sum: digest(key, value), value }));
+  }
+}

@@ -1,0 +1,140 @@
+import { describe, expect, it } from "vitest";
+import { compile } from "../../compiler/compile.js";
+import { memoryTree } from "../../compiler/model/source-tree.js";
+import { readEvals } from "../../compiler/tools/evals/read-evals.js";
+import { FolderWorkspace } from "../../compiler/tools/project/folder-workspace.js";
+import { createProject } from "../support/project.js";
+
+const AGENT = JSON.stringify({
+  name: "triage",
+  signature:
+    'ticket:string, orderTotal?:number, vip?:boolean, tags?:string[] -> urgency:class "low, high", refund?:number',
+  functions: [{ name: "pay", description: "Pays.", signature: "->" }],
+});
+const { project } = compile(memoryTree({ "agents/triage.yaml": AGENT }));
+
+function read(data, evaluation = {}, file = "data.csv") {
+  const yaml = typeof evaluation === "string" ? evaluation : JSON.stringify({ cases: `./${file}`, ...evaluation });
+  const tree = memoryTree({ "agents/triage.eval.yaml": yaml, [`agents/${file}`]: data });
+  const { evals, diagnostics } = readEvals(tree, project);
+  const cases = evals[0]?.cases.map(({ input, expected }) => ({ input, expected }));
+  return { cases, said: diagnostics.map(({ line, message, hint }) => `${line}: ${message} ${hint}`).join("\n") };
+}
+
+const TEXT = 'Café “5 €”, a "word";\nand more';
+const CLEAN = [
+  { input: { ticket: TEXT, orderTotal: 1234.5, vip: true, tags: ["a", "b"] }, expected: { urgency: "high" } },
+  { input: { ticket: "007", orderTotal: 2, vip: false }, expected: { urgency: "low", refund: 0.25 } },
+];
+const HEAD = ["ticket", "orderTotal", "vip", "tags", "expected.urgency", "expected.refund"];
+const ROWS = [
+  [TEXT, "1234.5", "true", "a, b", "high", ""],
+  ["007", "2", "false", "", "low", "0.25"],
+];
+const GERMAN = [
+  [TEXT, "1.234,50", "WAHR", '["a","b"]', "High", ""],
+  ["007", "2", "FALSE", "", " low ", "0,25"],
+];
+const cell = (text) => (/[",;\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
+const csv = (rows, delimiter = ",") => `${rows.map((row) => row.map(cell).join(delimiter)).join("\n")}\n`;
+const PLAIN = csv([HEAD, ...ROWS]);
+const WINDOWS = { "“": "\x93", "”": "\x94", "€": "\x80" };
+
+describe("a data set", () => {
+  it.each(
+    Object.entries({
+      "nothing odd": PLAIN,
+      "a BOM and CRLF": Buffer.from(`\ufeff${PLAIN.replaceAll("\n", "\r\n")}`),
+      "UTF-16 and tabs": Buffer.from(`\ufeff${csv([HEAD, ...ROWS], "\t")}`, "utf16le"),
+      "big-endian UTF-16": Buffer.from(`\ufeff${PLAIN}`, "utf16le").swap16(),
+      "Windows-1252": Buffer.from(
+        PLAIN.replace(/[“”€]/g, (found) => WINDOWS[found]),
+        "latin1",
+      ),
+      "semicolons and decimal commas": csv([HEAD, ...GERMAN], ";"),
+      "a sep= line": `sep=;\r\n${csv([HEAD, ...GERMAN], ";")}`,
+      "a title, and empty rows and columns": csv(
+        [["Tickets"], [], HEAD, ["", ""], ...ROWS, []].map((row) => ["", ...row, "", ""]),
+      ),
+      "headings in another case": csv([
+        ["TICKET", " Order Total", "Vip", "input.tags", "Expected Urgency", "expected_refund"],
+        ...ROWS,
+      ]),
+    }),
+  )("with %s gives the same cases", (_name, data) => {
+    expect(read(data)).toEqual({ cases: CLEAN, said: "" });
+  });
+
+  it("may be JSON Lines, flat or grouped, or a list", () => {
+    const flat = { ticket: "007", orderTotal: "2", vip: false, "expected.urgency": "low", "expected.refund": 0.25 };
+    expect(read(`${JSON.stringify(CLEAN[0])}\r\n\r\n${JSON.stringify(flat)}`, {}, "data.jsonl")).toEqual({
+      cases: CLEAN,
+      said: "",
+    });
+    const cases = [CLEAN[0], { input: CLEAN[1].input, expect: { output: CLEAN[1].expected } }];
+    expect(read("", { cases })).toEqual({ cases: CLEAN, said: "" });
+    expect(read('{"ticket": "a"}\n{"ticket":', { assert: ["true"] }, "data.jsonl").said).toContain(
+      "Line 2 is not a JSON object",
+    );
+  });
+
+  it("of one column keeps its commas", () => {
+    expect(read("ticket\nHello, world; hi\n", { assert: ["true"] }).cases[0].input).toEqual({
+      ticket: "Hello, world; hi",
+    });
+  });
+
+  it.each([
+    ['"a\nb",1,low\nc,2,urgent', /^4: In row 3, `expected.urgency` cannot be `urgent`.*"low"/],
+    ['a,"1,250",low', /row 2, `orderTotal`.* Write 1250 or 1.2500/],
+    ["a,5 €,low", /row 2, `orderTotal`.*no unit/],
+    [",1,low", /row 2, `ticket` has no value/],
+    ["a,1,", /Nothing is expected in row 2/],
+    ["a,1,low,more", /Row 2 has a value in column 4/],
+    ['a,1,low\n"b,1,low\nc,1,low', /quote in row 3 is not closed/],
+    ['"a,1,low\n"b",1,low', /quote in row 2 is not closed/],
+    ["", /has no cases/],
+  ])("with the rows %j names the row and the cause", (rows, message) => {
+    expect(read(`ticket,orderTotal,expected.urgency\n${rows}`).said).toMatch(message);
+  });
+
+  it.each([
+    ["ticket,expected.urgncy", /Rename it to `expected.urgency`/],
+    ["ticket,urgency", /Rename it to `expected.urgency`/],
+    ["ticket,Ticket", /two columns for `ticket`/],
+    ["vip,expected.urgency", /no column for `ticket`/],
+    ["one,two", /no heading that the agent knows/],
+  ])("with the headings %s is refused", (head, message) => {
+    expect(read(`${head}\na,low`).said).toMatch(message);
+  });
+});
+
+it.each([
+  [{ assert: ["output.urgncy == expected.urgency"] }, /Did you mean `urgency`/],
+  [{ assert: ["output.urgency"] }, /must be true or false/],
+  [{ assert: ['calls.some(call => call.name == "pya")'] }, /Did you mean `pay`/],
+  [{ assert: ["output.urgency == expected.urgency"] }, /In row 3, `expected.urgency` has no value/],
+  [{ assert: ["expected.urgency == null || output.urgency == expected.urgency"] }, /^$/],
+  [{ assert: [{ judge: "Polite.", model: "utilty" }] }, /Did you mean `utility`/],
+  [{ live: ["pya"] }, /There is no function `pya`/],
+  [{ live: ["pay"], stubs: { pay: {} } }, /both live and stubbed/],
+  [{ threshold: 90 }, /threshold/],
+  [{ cases: "./dta.csv" }, /Did you mean `.\/data.csv`/],
+  ["cases: ./data.csv\nassert:\n  - !output.refund", /quotes/],
+])("checks %j", (evaluation, message) => {
+  expect(read("ticket,expected.urgency\na,low\nb,", evaluation).said).toMatch(message);
+});
+
+it("checks an eval in a workspace again when its data or its agent changes", async () => {
+  const { dir } = createProject({
+    "agents/triage.yaml": AGENT,
+    "agents/triage.eval.yaml": "cases: ./data.csv",
+    "agents/data.csv": PLAIN,
+  });
+  const workspace = new FolderWorkspace(dir);
+  expect(await workspace.check()).toEqual([]);
+  workspace.update("agents/data.csv", "ticket,expected.urgency\na,mid");
+  expect(await workspace.check()).toMatchObject([{ file: "agents/data.csv", line: 2 }]);
+  workspace.update("agents/triage.yaml", AGENT.replace("low,", "low, mid,"));
+  expect(await workspace.check()).toEqual([]);
+});

@@ -1,0 +1,191 @@
+import { once } from "node:events";
+import http from "node:http";
+import { expect, it, onTestFinished } from "vitest";
+import { readEvals } from "../../compiler/tools/evals/read-evals.js";
+import { runEvals } from "../../compiler/tools/evals/run-evals.js";
+import { diskTree } from "../../compiler/tools/project/disk.js";
+import { checkFolder } from "../../compiler/tools/project/load.js";
+import { CASES, countingServer, finish, preset, sensible, TRIAGE, triageProject } from "./support.js";
+
+const server = await countingServer();
+const ONE = [CASES[0]];
+const own = (name, more = {}) => ({ name, description: "Does it.", signature: "-> note:string", ...more });
+
+async function run({ dir }, options = {}) {
+  const checked = await checkFolder(dir);
+  expect(checked.diagnostics).toEqual([]);
+  const { evals, diagnostics } = readEvals(diskTree(dir), checked.project);
+  expect(diagnostics).toEqual([]);
+  server.requests = [];
+  const report = await runEvals(dir, checked.project, evals, options);
+  return { ...report, trial: report.evals[0].cases[0].trials[0] };
+}
+
+/** Each agent calls these of its tools in turn, and then finishes. */
+function calling(...names) {
+  server.answer = (seen) => {
+    const offered = names.filter((name) => seen.tools.some((tool) => tool.name === name));
+    const next = offered[seen.results === "" ? 0 : seen.results.split("\n").length];
+    if (next) return { call: [next, next === "askClarification" ? { question: "Which?" } : {}] };
+    return seen.system.includes("tickets") ? sensible(seen) : { text: "Done." };
+  };
+}
+
+it("runs again after any change that could alter the answer, and after no other", async () => {
+  const agent = { ...TRIAGE, functions: [own("look", { handler: "./look.ts#look", idempotent: true }), own("pay")] };
+  const project = triageProject(server, {});
+  const config = (main, small = preset(server, "small")) => ({ bindings: "./host.ts", models: { main, small } });
+  const evaluation = (more) => ({ "agents/triage.eval.yaml": { cases: ONE, ...more } });
+  const stubs = { pay: { note: "paid" } };
+  const steps = [
+    [1, { ...evaluation(), "agentc.yaml": config(preset(server)), "agents/triage.yaml": agent }],
+    [0, evaluation({ assert: ["output.reply.length > 3"], threshold: 0.5 })],
+    [0, { "agentc.yaml": config(preset(server), preset(server, "other")) }],
+    [1, evaluation({ trials: 2 })],
+    [1, evaluation({ stubs })],
+    [1, { "agents/triage.yaml": { ...agent, systemPrompt: "You rank tickets." } }],
+    [1, { "agentc.yaml": config(preset(server, "big", { temperature: 1 })) }],
+    [1, { "agents/word.ts": 'export const word = "b";' }],
+    [1, { "extra.txt": "Be brief." }],
+    [1, evaluation({ stubs, assert: [{ judge: "It is polite." }] })],
+    [0, {}],
+  ];
+  project.write({
+    "agents/look.ts": 'import { word } from "./word.js"; export const look = () => ({ note: word });',
+    "agents/word.ts": 'export const word = "a";',
+    "extra.txt": "",
+    "host.ts": `import fs from "node:fs";
+      const extra = () => fs.readFileSync(new URL("extra.txt", import.meta.url), "utf8");
+      export default { triage: { systemPrompt: ({ declared }) => declared + extra() } };`,
+  });
+  for (const [calls, files] of steps) {
+    project.write(files);
+    expect((await run(project)).ok).toBe(true);
+    expect(server.requests, JSON.stringify(files)).toHaveLength(calls);
+  }
+  await run(project, { fresh: true });
+  expect(server.requests).toHaveLength(2);
+});
+
+it("runs a function that is not idempotent only if it is live, wherever it comes from", async () => {
+  const names = ["handled", "bound", "shared", "sdk", "requested", "inChild", "inFlow", "inGuest"];
+  const project = triageProject(
+    server,
+    { cases: ONE },
+    {
+      "agentc.yaml": { bindings: "./host.ts", models: { main: preset(server) } },
+      "agents/triage.yaml": {
+        ...TRIAGE,
+        maxTurns: 20,
+        functions: [
+          own("handled", { handler: "./acts.ts#handled" }),
+          own("bound"),
+          own("safe", { idempotent: true }),
+          { function: "kit.shared" },
+          { name: "sdk", tool: "./acts.ts#sdk" },
+          { agent: "child" },
+          { agent: "flow" },
+        ],
+      },
+      "agents/kit.module.yaml": { namespace: "kit", title: "Kit", functions: [own("shared")] },
+      "agents/child.yaml": { ...own("child"), functions: [own("inChild")] },
+      "agents/guest.yaml": { ...own("guest"), functions: [own("inGuest")] },
+      "agents/flow.yaml": {
+        ...own("flow"),
+        functions: [own("inFlow")],
+        steps: [{ id: "step", function: "inFlow" }, { return: { note: "step.note" } }],
+      },
+      "agents/acts.ts": `import fs from "node:fs"; import { tool } from "ai"; import { z } from "zod";
+        export const act = (name: string) => () => {
+          fs.appendFileSync(new URL("../acted", import.meta.url), name + " ");
+          return { note: "real" };
+        };
+        export const handled = act("handled");
+        export const sdk = tool({ description: "Its own words.", inputSchema: z.object({}), execute: act("sdk") });`,
+      "host.ts": `import { act } from "./agents/acts.js"; import { createGuest } from "./generated/index.js";
+        export default { triage: {
+          functions: { bound: act("bound"), safe: act("safe") },
+          modules: { kit: { shared: act("shared") } },
+          agents: { child: { functions: { inChild: act("inChild") } }, flow: { functions: { inFlow: act("inFlow") } } },
+          requestFunctions: () => [{ name: "requested", description: "Acts.", inputSchema: { type: "object" }, handler: act("requested") }],
+          requestAgents: () => [createGuest({ functions: { inGuest: act("inGuest") } })],
+        } };`,
+    },
+  );
+  for (const name of ["ai", "zod"]) project.link(name);
+  calling(...names, "kit__shared", "safe", "child", "flow", "guest");
+  const acted = async (more) => {
+    project.write({ acted: "", "agents/triage.eval.yaml": { cases: ONE, ...more } });
+    return { ...(await run(project)).trial, acted: project.read("acted").trim().split(" ").sort() };
+  };
+  expect(await acted({})).toMatchObject({ acted: ["safe"], status: "failed", error: { code: "no-stub" } });
+  const dotted = names.map((name) => (name === "shared" ? "kit.shared" : name));
+  const stubbed = await acted({ stubs: Object.fromEntries(dotted.map((name) => [name, { note: "stub" }])) });
+  expect(stubbed).toMatchObject({ acted: ["safe"], status: "passed" });
+  expect(stubbed.calls.filter(({ name }) => dotted.includes(name)).map(({ result }) => result.note)).toEqual(
+    names.filter((name) => name !== "inGuest").map(() => "stub"),
+  );
+  expect(server.requests[0].tools.find(({ name }) => name === "sdk").description).toBe("Its own words.");
+  expect(await acted({ live: dotted })).toMatchObject({ acted: [...names, "safe"].sort(), status: "passed" });
+});
+
+it("sends an API an operation that is not idempotent only if it is live, even once it is approved", async () => {
+  let orders = 0;
+  const shop = http.createServer((_request, response) => response.end(String(++orders)));
+  await once(shop.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => shop.close().closeAllConnections());
+  const post = { operationId: "order", summary: "Orders.", responses: { 200: { description: "Done." } } };
+  const apis = { shop: { spec: "./shop.json", baseURL: `http://127.0.0.1:${shop.address().port}` } };
+  const evaluation = { cases: ONE, decisions: { "shop.order": true } };
+  const project = triageProject(server, evaluation, {
+    "agentc.yaml": { models: { main: preset(server) }, apis },
+    "shop.json": { openapi: "3.1.0", info: { title: "Shop", version: "1" }, paths: { "/orders": { post } } },
+    "agents/triage.yaml": { ...TRIAGE, functions: [{ api: "shop" }] },
+  });
+  calling("shop__order");
+  expect([(await run(project)).trial.error.code, orders]).toEqual(["no-stub", 0]);
+  project.write({ "agents/triage.eval.yaml": { ...evaluation, live: ["shop.order"] } });
+  expect([(await run(project)).trial.status, orders]).toEqual(["passed", 1]);
+});
+
+it("denies an approval and fails on a question, unless the case replies", async () => {
+  const stubs = { pay: { note: "paid" } };
+  const cases = [{}, { answers: ["Red"] }, { answers: ["Red"], decisions: { pay: true } }].map((more) => ({
+    ...ONE[0],
+    ...more,
+  }));
+  const agent = { ...TRIAGE, functions: [own("pay", { approval: "required" })] };
+  calling("askClarification", "pay");
+  const { evals } = await run(triageProject(server, { cases, stubs }, { "agents/triage.yaml": agent }));
+  expect(evals[0].cases.map(({ trials }) => trials[0])).toMatchObject([
+    { status: "failed", error: { message: "The question `Which?` needs an entry in `answers`." } },
+    { status: "passed", calls: [{ error: expect.stringContaining("nobody to ask") }] },
+    { status: "passed", calls: [{ result: stubs.pay }] },
+  ]);
+});
+
+it("bounds the calls of children that run side by side, and ends a trial that takes too long", async () => {
+  const project = triageProject(
+    server,
+    {},
+    {
+      "agents/triage.eval.yaml": { agent: "fan", cases: [{}, {}], assert: ["usage.modelCalls == 6"] },
+      "agents/child.yaml": own("child"),
+      "agents/fan.yaml": {
+        ...own("fan"),
+        steps: [{ parallel: Array.from({ length: 6 }, () => ({ agent: "child" })) }, { return: { note: '"done"' } }],
+      },
+    },
+  );
+  server.answer = () => new Promise((reply) => setTimeout(reply, 10, finish({ note: "n" })));
+  expect(await run(project, { concurrency: 2, models: ["small"] })).toMatchObject({ passed: 2 });
+  expect([server.mostOpen, server.requests[0].model]).toEqual([2, "small"]);
+  server.answer = () => new Promise(() => {});
+  expect(await run(project, { timeoutMs: 50 })).toMatchObject({ errors: 2, trial: { error: { code: "timeout" } } });
+});
+
+it("gives up early when nothing gets through", async () => {
+  server.answer = () => ({ status: 401, message: "No." });
+  expect(await run(triageProject(server, { trials: 100, threshold: 0 }))).toMatchObject({ ok: false, errors: 200 });
+  expect(server.requests.length).toBeLessThan(40);
+});
