@@ -1,39 +1,13 @@
-import { once } from "node:events";
-import http from "node:http";
 import path from "node:path";
-import { json } from "node:stream/consumers";
 import { chromium } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
 import { tempFolder } from "../support/project.js";
 import { gate } from "../support/runs.js";
 import { APP_TIMEOUT_MS, CHAT_ROUTE, startNextApp } from "./next-app/app.js";
+import { call, streamingModel } from "./streaming-model.js";
 
 /** Covers the wait for a dead server's lease. */
 const PATIENCE_MS = 90_000;
-
-const call = (name, args) => ({
-  tool_calls: [{ index: 0, id: name, type: "function", function: { name, arguments: JSON.stringify(args) } }],
-});
-
-/** A model on loopback. Each reply is a list of texts, calls, and gates at which its stream waits. */
-async function streamingModel() {
-  const [replies, prompts] = [[], []];
-  const server = http.createServer(async (request, response) => {
-    prompts.push(JSON.stringify((await json(request)).messages));
-    const pieces = replies.shift() ?? [];
-    const send = (choice) => response.write(`data: ${JSON.stringify({ choices: [{ index: 0, ...choice }] })}\n\n`);
-    response.writeHead(200, { "content-type": "text/event-stream" });
-    for (const piece of pieces) {
-      if (piece.wait) await piece.wait();
-      else send({ delta: typeof piece === "string" ? { content: piece } : piece });
-    }
-    send({ delta: {}, finish_reason: pieces.some((piece) => piece.tool_calls) ? "tool_calls" : "stop" });
-    response.end("data: [DONE]\n\n");
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${server.address().port}/v1`, replies, prompts };
-}
 
 async function openChat(browser, url, user) {
   const context = await browser.newContext();

@@ -7,6 +7,7 @@ import type { ToolSpec } from "../../../runtime/contract/definition.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
 import type { Diagnostic } from "../../diagnostics/reporter.js";
 import type { FlowChart } from "../../reports/flow-chart.js";
+import type { RecordedCase } from "../test-runner/recording/index.js";
 import type { Finding } from "../test-runner/verdict.js";
 
 export interface AgentSummary {
@@ -153,6 +154,16 @@ export interface TimelineRound extends Omit<SessionRound, "turns" | "calls"> {
 export interface ModelCall extends ModelPrompt {
   readonly reply: readonly ResponsePart[] | undefined;
 }
+
+export interface RecordRequest {
+  readonly session: string;
+  /** Relative to the project's root. */
+  readonly file: string;
+  readonly round?: number;
+  readonly name?: string;
+}
+
+export type RecordAnswer = RecordedCase | { readonly refusal: string };
 
 export interface ReportRow {
   readonly name: string;

@@ -5,7 +5,7 @@ import { EventEmitter, once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { HttpError } from "../../../runtime/serve/errors.js";
-import { describeError } from "../../../runtime/support/unknown.js";
+import { describeError, errorCode } from "../../../runtime/support/unknown.js";
 import { escapeControls } from "../../diagnostics/terminal-text.js";
 import type { Project } from "../../model/ir.js";
 import { bundleCode } from "../project/execution/bundle.js";
@@ -28,6 +28,20 @@ interface Runner {
 
 export type RunnerState = Pick<ConsoleState, "runner" | "runnerId" | "loadError" | "crash">;
 
+/** A console that was killed has left its folder of bundles behind. */
+function removeAbandonedBundles(root: string): void {
+  const folder = consoleFolder(root);
+  for (const name of fs.readdirSync(folder)) {
+    const [, pid] = /^bundles-(\d+)$/.exec(name) ?? [];
+    try {
+      // Signal 0 only asks whether the process exists.
+      if (pid) process.kill(Number(pid), 0);
+    } catch (error) {
+      if (errorCode(error) === "ESRCH") fs.rmSync(path.join(folder, name), { recursive: true, force: true });
+    }
+  }
+}
+
 export class Runners {
   readonly #root: string;
   readonly #onChange: () => void;
@@ -38,6 +52,8 @@ export class Runners {
   #current: Runner | undefined;
   /** The one that is loading. */
   #next: Runner | undefined;
+  /** The latest that has loaded. */
+  #lastGood: Build | undefined;
   #isBundling = false;
   #cases: Cases = new Map();
   #loadError: string | undefined;
@@ -48,6 +64,7 @@ export class Runners {
     this.#root = root;
     this.#onChange = onChange;
     this.#onSession = onSession;
+    removeAbandonedBundles(root);
   }
 
   get state(): RunnerState {
@@ -80,10 +97,9 @@ export class Runners {
       const bundle = { ...draft, outfile: path.join(this.#folder, `${digest}.mjs`) };
       fs.renameSync(draft.outfile, bundle.outfile);
       const runs = (runner: Runner | undefined): boolean => runner?.build.bundle.outfile === bundle.outfile;
-      if (runs(this.#current) && !this.#current?.process.isStalled) {
-        this.#cancelNext();
-        this.#loadError = undefined;
-      } else if (!runs(this.#next)) this.#start({ project, bundle });
+      this.#loadError = undefined;
+      if (runs(this.#current) && !this.#current?.process.isStalled) this.#cancelNext();
+      else if (!runs(this.#next)) this.#start({ project, bundle });
     } catch (error) {
       this.#failed(error);
     }
@@ -94,12 +110,12 @@ export class Runners {
 
   /** Kills the runner, and starts another on the same code. */
   restart(): void {
-    const { process, build } = this.#current ?? {};
+    const process = this.#current?.process;
     process?.kill();
     if (process) this.#processes.delete(process);
     this.#current = undefined;
     this.#crash = undefined;
-    if (build) this.#start(build, true);
+    if (this.#lastGood) this.#start(this.#lastGood, true);
     this.#changed();
   }
 
@@ -182,6 +198,7 @@ export class Runners {
         settle(() => {
           this.#processes.delete(process);
           this.#failed(error);
+          if (!this.#current && this.#lastGood && !isRestart) this.#start(this.#lastGood, true);
         }),
     );
   }
@@ -189,7 +206,8 @@ export class Runners {
   #promote(runner: Runner, isRestart: boolean): void {
     const old = this.#current?.process;
     this.#current = runner;
-    if (!isRestart) [this.#loadError, this.#crash, this.#crashTimes] = [undefined, undefined, []];
+    this.#lastGood = runner.build;
+    if (!isRestart) [this.#crash, this.#crashTimes] = [undefined, []];
     void old?.stop(REBUILD_GRACE_MS).then(() => this.#processes.delete(old));
     if (this.#isBundling) return;
     for (const name of fs.readdirSync(this.#folder)) {

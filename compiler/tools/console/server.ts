@@ -4,18 +4,22 @@ import fs from "node:fs/promises";
 import type { Server } from "node:http";
 import type { Context, Hono } from "hono";
 import { jsonResponse } from "../../../runtime/serve/exchange.js";
-import { mapOf, object, TEXT } from "../../../runtime/serve/wire-schemas.js";
+import { mapOf, object, POSITIVE, TEXT } from "../../../runtime/serve/wire-schemas.js";
+import { describeError } from "../../../runtime/support/unknown.js";
 import type { Rebuild } from "../project/watcher.js";
 import { crossSiteProblem } from "../server/guard.js";
 import { listen } from "../server/local-server.js";
 import type { Finding } from "../test-runner/verdict.js";
 import { bodyOf, eventStream, guardedApp, HOST, notFound, serverOf } from "./http.js";
 import { agentDetail } from "./project-view.js";
+import type { RecordRequest, SessionView } from "./protocol.js";
 import { testJob } from "./reports.js";
+import { record } from "./tasks/run-task.js";
 import { Workbench } from "./workbench.js";
 
 const FIRST_PORT = 4100;
 const PORTS_TRIED = 20;
+const RECORDING = object({ session: TEXT, file: TEXT }, { round: POSITIVE, name: TEXT });
 
 /** The page's files, by path, with their names in the package and their types. */
 const FILES = {
@@ -82,7 +86,8 @@ function consoleApp(bench: Workbench): Hono {
     const agent = bench.project?.agents.get(req.param("name"));
     return jsonResponse(agent ? agentDetail(agent) : null);
   });
-  action("/api/restart", () => bench.restart());
+  action("/api/rebuild", () => bench.rebuild());
+  action("/api/restart", () => runners.restart());
   action("/api/dismiss", () => runners.dismissCrash());
   app.get("/api/reports", () => jsonResponse(reports.list()));
   app.get("/api/reports/:id", ({ req }) => jsonResponse(reports.get(req.param("id")) ?? null));
@@ -94,6 +99,16 @@ function consoleApp(bench: Workbench): Hono {
     const run = (id: string, signal: AbortSignal): Promise<Finding[]> =>
       askRunner("/run/tests", { method: "POST", body: JSON.stringify({ id }), signal });
     return jsonResponse(reports.start("tests", file ?? "All tests", testJob(cases, run)));
+  });
+  app.post("/api/recordings", async (context) => {
+    const request = await bodyOf<RecordRequest>(context, RECORDING);
+    const info = await askRunner<SessionView | null>(`/run/sessions/${encodeURIComponent(request.session)}`, {
+      method: "GET",
+    });
+    if (!info) throw notFound("session");
+    const task = { ...request, root: bench.root, mode: info.mode };
+    // A refusal is an answer that the dialog shows, and no failure of the request.
+    return jsonResponse(await record(task).catch((error: unknown) => ({ refusal: describeError(error) })));
   });
   app.all("/run/*", async (context: Context) => {
     const { method, url } = context.req;

@@ -79,9 +79,8 @@ export class Workbench {
     await this.runners.update(project, cases, (file) => watcher.followFile(file));
   }
 
-  /** Starts the project's code afresh, and builds again, which finds a package that has been installed since. */
-  restart(): void {
-    this.runners.restart();
+  /** Builds again with no save, which finds a package that has been installed since. */
+  rebuild(): void {
     this.#watcher?.markChanged();
   }
 

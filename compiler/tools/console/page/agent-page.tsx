@@ -66,8 +66,9 @@ export function AgentPage({ state, project, path }: PageProps): JSX.Element {
       </Empty>
     );
   }
-  // An agent is read from the running code, which may be older than the build, or not there at all.
-  const runnerId = state.runner === "starting" ? "" : state.runnerId;
+  // Nothing is read while this is empty. A session goes on in the old code while the new is loading.
+  const servingId = state.runner === "stalled" ? "" : state.runnerId;
+  const runnerId = state.runner === "starting" ? "" : servingId;
   const hasCode = state.runner !== "none";
   if (sessionId !== undefined) {
     if (!hasCode) return <NoCode />;
@@ -76,7 +77,8 @@ export function AgentPage({ state, project, path }: PageProps): JSX.Element {
         key={sessionId}
         agent={agent}
         id={sessionId}
-        runnerId={state.runnerId}
+        runnerId={servingId}
+        cases={project.cases}
         showsTimeline={sessionTab === "timeline"}
       />
     );

@@ -6,14 +6,16 @@ import { describeError } from "../../../../runtime/support/unknown.js";
 import type { Notice } from "../protocol.js";
 
 const RECONNECT_MS = 1000;
+const LONGEST_REST_MS = 1500;
 
 /** A path or a link in which each inserted value is one encoded segment. */
 export function route(pieces: TemplateStringsArray, ...values: (string | number)[]): string {
   return String.raw(pieces, ...values.map(encodeURIComponent));
 }
 
-async function request<Result>(path: string, init?: RequestInit): Promise<Result> {
-  const response = await fetch(path, init).catch(() => {
+async function request<Result>(path: string, init: RequestInit): Promise<Result> {
+  const response = await fetch(path, init).catch((error: unknown) => {
+    if (init.signal?.aborted) throw error;
     throw new Error("The console's server cannot be reached. Is agentc dev still running?");
   });
   const body = await response.json();
@@ -21,8 +23,11 @@ async function request<Result>(path: string, init?: RequestInit): Promise<Result
   return body;
 }
 
+/** Ends the reads that wait for a stalled runner. They would use up the connections that a restart needs. */
+let stall = new AbortController();
+
 export function get<Result>(path: string): Promise<Result> {
-  return request(path);
+  return request(path, path.startsWith("/run/") ? { signal: stall.signal } : {});
 }
 
 export function send<Result>(path: string, body: object = {}, method = "POST"): Promise<Result> {
@@ -79,6 +84,8 @@ export function useConnection(): void {
     const onNotice = (notice: Notice): void => {
       if (isNew) tell({ type: "connected" });
       isNew = false;
+      if (notice.type === "state" && notice.state.runner === "stalled") stall.abort();
+      else if (notice.type === "state" && stall.signal.aborted) stall = new AbortController();
       tell(notice);
     };
     return follow("/api/notices", onNotice, () => {
@@ -121,9 +128,10 @@ export function useResource<Value>(
           value = await latest.current.read(key, value);
           if (isWanted) setHeld({ key, value });
         } catch (error) {
-          if (isWanted) setHeld({ key, value, error: describeError(error) });
+          const isCalledOff = error instanceof DOMException && error.name === "AbortError";
+          if (isWanted && !isCalledOff) setHeld({ key, value, error: describeError(error) });
         }
-        if (isStale) await sleep(Math.min(2 * (performance.now() - began), 1000));
+        if (isStale) await sleep(Math.min(4 * (performance.now() - began), LONGEST_REST_MS));
       }
       isReading = false;
     };

@@ -10,7 +10,7 @@ import { send, useAction, useConnection, useJson, useNotices } from "./api.js";
 import { ProjectPage } from "./project-page.js";
 import { RunsPage } from "./runs-page.js";
 import { applyTheme, BuildStatus, Sidebar } from "./sidebar.js";
-import { Button, Callout, Empty, Loading } from "./ui.js";
+import { Button, Callout, Empty, Loading, Sentence } from "./ui.js";
 
 function currentPath(): string[] {
   try {
@@ -53,14 +53,14 @@ function Banners({
             </a>
           }
         >
-          {first && `${first.file}:${first.line}: ${first.message}`}
+          {first && <Sentence text={`${first.file}:${first.line}: ${first.message}`} />}
         </Callout>
       )}
       {state.loadError && (
         <Callout
           tone="bad"
           title={`Your code did not load${state.runnerId ? ", so the last code that did is in use" : ""}`}
-          actions={button("/api/restart", "Try again")}
+          actions={button("/api/rebuild", "Try again")}
         >
           {state.loadError}
         </Callout>

@@ -8,7 +8,7 @@ import type { PageProps } from "./agent-page.js";
 import { route, useAction, useJson } from "./api.js";
 import { AgentGraph } from "./graph.js";
 import { replay } from "./start.js";
-import { Button, Disclosure, Empty, ErrorNote, Icon, Limited, Pending, Text } from "./ui.js";
+import { Button, Disclosure, Empty, ErrorNote, Icon, Limited, Pending, Sentence, Text } from "./ui.js";
 
 const CONTEXT_CHARS = 80;
 
@@ -27,7 +27,9 @@ function DiagnosticView({
   return (
     <div class={`diagnostic ${severity}`}>
       <div class="line">
-        <strong class="grow">{message}</strong>
+        <strong class="grow">
+          <Sentence text={message} />
+        </strong>
         <span class="tag">{code}</span>
       </div>
       <code class="faint">{excerpt ? `${file}:${line}:${column}` : file}</code>
@@ -41,10 +43,10 @@ function DiagnosticView({
       )}
       {related.map((other, index) => (
         <p key={index} class="hint">
-          <code>{`${other.file}:${other.line}`}</code> {other.message}
+          <code>{`${other.file}:${other.line}`}</code> <Sentence text={other.message} />
         </p>
       ))}
-      {hint && <Text text={hint} />}
+      {hint && <Sentence text={hint} />}
     </div>
   );
 }

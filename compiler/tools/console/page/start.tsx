@@ -9,7 +9,7 @@ import { route, send, useAction, useJson } from "./api.js";
 import { DraftFields, Form, useDraft } from "./form/form.js";
 import { messageField } from "./form/shapes.js";
 import { preview } from "./format.js";
-import { Button, Callout, Disclosure, ErrorNote, Icon, type IconName, Limited, Pending, Text } from "./ui.js";
+import { Button, Callout, ErrorNote, Icon, type IconName, Limited, Pending, Sentence } from "./ui.js";
 
 type Played = keyof Readiness;
 
@@ -41,7 +41,7 @@ export async function replay(id: string): Promise<void> {
 
 const MODES: readonly (readonly [Played, IconName, string, string])[] = [
   ["live", "model", "Real model", "Runs on the project's presets."],
-  ["manual", "person", "Play the model yourself", "See each request, and reply. Needs no key."],
+  ["manual", "person", "Play the model yourself", "See its requests. Needs no key."],
 ];
 
 /** What was last typed for each agent, so that trying it again after an edit is one click. */
@@ -92,14 +92,13 @@ function StartForm({ agent, readiness }: { agent: AgentDetail; readiness: Readin
         </div>
       )}
       {readiness.manual === undefined && readiness.live !== undefined && (
-        <Disclosure summary="What the real model needs">
-          <Text isCode text={readiness.live} />
-          <p class="hint">After setting a variable, start agentc dev again.</p>
-        </Disclosure>
+        <p class="hint">
+          <Sentence text={`${readiness.live}\nThen start agentc dev again to use the real model.`} />
+        </p>
       )}
       {readiness.manual !== undefined && (
         <Callout tone="bad" title="This agent cannot run">
-          {readiness.manual}
+          <Sentence text={readiness.manual} />
         </Callout>
       )}
       <h2>Input</h2>

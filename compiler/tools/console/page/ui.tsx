@@ -231,6 +231,23 @@ export function Text({ text, isCode }: { text: string; isCode?: boolean }): JSX.
   );
 }
 
+/** A message of agentc's own, with what it has in backticks set as code. */
+export function Sentence({ text }: { text: string }): JSX.Element {
+  return (
+    <span class="prose">
+      {text.split(/`([^`\n]+)`/).map((piece, index) =>
+        index % 2 ? (
+          <code key={index} class="quoted">
+            {piece}
+          </code>
+        ) : (
+          piece
+        ),
+      )}
+    </span>
+  );
+}
+
 export function Json({ value }: { value: unknown }): JSX.Element {
   return <Text isCode text={JSON.stringify(value, null, 2) ?? ""} />;
 }
@@ -296,7 +313,7 @@ export function Findings({ findings }: { findings: readonly Finding[] }): JSX.El
     <Limited items={findings}>
       {({ title, diff }, index) => (
         <div key={index} class="finding">
-          <Text text={title} />
+          <Sentence text={title} />
           {diff && (
             <div class="prose code">
               {diff.map(([sign, text], line) => (

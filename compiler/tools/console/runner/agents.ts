@@ -26,7 +26,7 @@ import type { RunnableCase } from "../../test-runner/cases.js";
 import { runCase } from "../../test-runner/run-case.js";
 import { listedSupplies } from "../../test-runner/supplies.js";
 import { type Finding, findings } from "../../test-runner/verdict.js";
-import { consoleFolder } from "../folder.js";
+import { consoleFolder, storeFile } from "../folder.js";
 import { MAX_BODY_BYTES, notFound } from "../http.js";
 import type { Mode, ModelPrompt, SessionInfo } from "../protocol.js";
 import { type Hide, Journal, safeJson } from "./journal.js";
@@ -81,11 +81,14 @@ export class Agents {
     this.turns = new Turns(changed);
   }
 
-  /** Each mode has its own, so that a session which a person plays is never taken over by a real model. */
   store(mode: Mode): Store {
-    const store = this.#stores.get(mode) ?? sqliteStore(path.join(consoleFolder(this.#root), `${mode}.db`));
+    const store = this.#stores.get(mode) ?? sqliteStore(storeFile(this.#root, mode));
     this.#stores.set(mode, store);
     return store;
+  }
+
+  has(name: string): boolean {
+    return this.#project.agents.has(name);
   }
 
   definition(name: string): AgentDefinition {
@@ -145,9 +148,11 @@ export class Agents {
     return this.journal.session(info.id) ?? info;
   }
 
-  async close(graceMs: number): Promise<void> {
-    const timeUp = sleep(graceMs);
-    await Promise.race([Promise.all(this.replays.values()), timeUp]);
+  async close(allowedMs: number): Promise<void> {
+    const began = Date.now();
+    await Promise.race([Promise.all(this.replays.values()), sleep(allowedMs)]);
+    // The page talks to the next runner by now, so a call that waits for a person here would never end.
+    const graceMs = this.turns.hasWaitingFunction ? 0 : Math.max(0, began + allowedMs - Date.now());
     await Promise.all(this.#bound.map((bound) => bound.close({ graceMs })));
     await Promise.all([...this.#stores.values()].map((store) => store.close()));
     this.journal.close();
@@ -184,7 +189,12 @@ export class Agents {
       code: { ...this.#code, definitions: [definition] },
       openStore: () => store,
       forwardsAll: true,
-      standIn: (entry) => (args: JsonObject, ctx: RunContext) => this.turns.askAsFunction(entry, args, ctx),
+      // A person needs more time than a handler, and can be asked again after a rebuild.
+      standIn: ({ timeoutMs: _timeoutMs, ...entry }) => ({
+        ...entry,
+        idempotent: true,
+        handler: (args: JsonObject, ctx: RunContext) => this.turns.askAsFunction(entry, args, ctx),
+      }),
       adjust: (options) => withChanges(this.#observed(definition, options, isLive), { store, leaseMs: LEASE_MS }),
     });
     this.#bound.push(bound);
@@ -207,7 +217,9 @@ export class Agents {
       wrapModelCall: (request, next, ctx) =>
         declared.has(ctx.agent) ? next() : (recorder.wrapModelCall?.(request, next, ctx) ?? next()),
     };
-    const person = { model: { ...scriptedModel({}), modelId: "you" }, price: { input: 0, output: 0 } };
+    // A scripted model has the price of the preset that it replaces. A limit on cost needs one in any case.
+    const price = options.limits?.cost === undefined ? {} : { price: { input: 0, output: 0 } };
+    const person = { model: { ...scriptedModel({}), modelId: "you" }, ...price };
     const names = [...TIERS, ...Object.keys({ ...presets, ...options.models })];
     return withChanges(observe(options), {
       agents: {

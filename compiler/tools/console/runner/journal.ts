@@ -41,6 +41,20 @@ export function safeJson(value: unknown, hide: Hide): string {
   });
 }
 
+/** The runtime sends the same message objects in each turn, so a long conversation is not hashed over and over. */
+const hashed = new WeakMap<object, { readonly parent: string; readonly hash: string }>();
+
+function hashAfter(parent: string, value: object): string {
+  const known = hashed.get(value);
+  if (known?.parent === parent) return known.hash;
+  const hash = createHash("sha256")
+    .update(`${parent}${JSON.stringify(value)}`)
+    .digest("base64url")
+    .slice(0, 22);
+  hashed.set(value, { parent, hash });
+  return hash;
+}
+
 export class Journal {
   readonly #db: SqliteConnection;
 
@@ -119,12 +133,9 @@ export class Journal {
   }
 
   /** Stores a list as a chain of parts, and returns the hash of its last. */
-  #store(session: string, values: readonly unknown[], hide: Hide): string {
+  #store(session: string, values: readonly object[], hide: Hide): string {
     const hashes: string[] = [];
-    for (const value of values) {
-      const hash = createHash("sha256").update(`${hashes.at(-1)}${JSON.stringify(value)}`);
-      hashes.push(hash.digest("base64url").slice(0, 22));
-    }
+    for (const value of values) hashes.push(hashAfter(hashes.at(-1) ?? "", value));
     for (let index = values.length - 1; index >= 0; index--) {
       const part = [session, hashes[index] ?? "", hashes[index - 1] ?? null, safeJson(values[index], hide)];
       // A part that is there has all those before it too.

@@ -32,6 +32,8 @@ function pageOf(context: Context): Page {
 export function runnerApp(agents: Agents, caseOf: (id: string) => RunnableCase | undefined, token: string): Hono {
   const app = guardedApp((request) => (hasToken(request, token) ? undefined : "Only the console may call this."));
   const sessionIn = ({ req }: Context): Promise<OpenSession> => OpenSession.of(agents, req.param("id") ?? "");
+  /** An old link is no fault, so it gets an answer and not an error. */
+  const isGone = ({ req }: Context): boolean => !agents.has(agents.journal.session(req.param("id") ?? "")?.agent ?? "");
   const caseIn = async (context: Context): Promise<RunnableCase> => {
     const found = caseOf((await bodyOf<{ id: string }>(context, CASE)).id);
     if (!found) throw notFound("test case");
@@ -39,6 +41,10 @@ export function runnerApp(agents: Agents, caseOf: (id: string) => RunnableCase |
   };
 
   app.get("/run/agents/:name", async ({ req }) => {
+    if (!agents.has(req.param("name"))) {
+      const problem = "This agent is newer than the last code that loaded.";
+      return jsonResponse({ live: problem, manual: problem });
+    }
     const problemOf = async (mode: "live" | "manual"): Promise<Readiness> => {
       const { problem } = await agents.open(req.param("name"), mode);
       return problem === undefined ? {} : { [mode]: problem };
@@ -52,8 +58,7 @@ export function runnerApp(agents: Agents, caseOf: (id: string) => RunnableCase |
     jsonResponse(agents.create(await bodyOf<Omit<SessionInfo, "id">>(context, NEW_SESSION))),
   );
   app.get("/run/sessions/:id", async (context) => {
-    // An old link is no fault, so it gets an answer and not an error.
-    if (!agents.journal.session(context.req.param("id"))) return jsonResponse(null);
+    if (isGone(context)) return jsonResponse(null);
     return jsonResponse(await (await sessionIn(context)).view(pageOf(context)));
   });
   app.delete("/run/sessions/:id", async (context) => {
@@ -67,11 +72,7 @@ export function runnerApp(agents: Agents, caseOf: (id: string) => RunnableCase |
     eventStream((await sessionIn(context)).watch(countIn(context, "round"), true)),
   );
   app.get("/run/sessions/:id/timeline", async (context) =>
-    jsonResponse(
-      agents.journal.session(context.req.param("id"))
-        ? { rounds: await (await sessionIn(context)).timeline(pageOf(context)) }
-        : null,
-    ),
+    jsonResponse(isGone(context) ? null : { rounds: await (await sessionIn(context)).timeline(pageOf(context)) }),
   );
   app.get("/run/sessions/:id/calls/:call", ({ req }) => {
     const call = agents.journal.call(req.param("id"), req.param("call"));

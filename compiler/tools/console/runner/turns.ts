@@ -5,7 +5,9 @@ import type { RunContext } from "../../../../runtime/api/options.js";
 import type { HostFunctionDefinition } from "../../../../runtime/contract/definition.js";
 import type { JsonObject, JsonValue } from "../../../../runtime/contract/json.js";
 import { dottedName } from "../../../../runtime/contract/names.js";
+import { CHARS_PER_TOKEN } from "../../../../runtime/effects/model/context-window.js";
 import { unlessAborted } from "../../../../runtime/support/async.js";
+import { propertiesOf } from "../../../../runtime/support/unknown.js";
 import type { ModelPrompt, Turn, TurnReply } from "../protocol.js";
 
 export const SESSION_ID_LENGTH = 16;
@@ -13,6 +15,12 @@ export const SESSION_ID_LENGTH = 16;
 /** The console's session that a call is part of. A persistent child's id begins with its root's. */
 export function sessionOf({ sessionId = "" }: RunContext): string {
   return sessionId.slice(0, SESSION_ID_LENGTH);
+}
+
+/** A guess at the tokens of a value. Only a provider knows those of a file, so its bytes are left out. */
+function estimate(value: unknown): { total: number } {
+  const text = JSON.stringify(value, (_key, part: unknown) => (propertiesOf(part).type === "file" ? undefined : part));
+  return { total: Math.ceil(text.length / CHARS_PER_TOKEN) };
 }
 
 interface Waiting {
@@ -34,6 +42,10 @@ export class Turns {
     return [...this.#waiting].filter((waiting) => waiting.session === session).map(({ turn }) => turn);
   }
 
+  get hasWaitingFunction(): boolean {
+    return [...this.#waiting].some(({ turn }) => turn.kind === "function");
+  }
+
   /** Returns false if no such turn is waiting. */
   reply(session: string, id: string, reply: TurnReply): boolean {
     const found = [...this.#waiting].find((waiting) => waiting.session === session && waiting.turn.id === id);
@@ -52,8 +64,10 @@ export class Turns {
       toolName: name,
       input: JSON.stringify(args),
     }));
+    const content = [...(text ? [{ type: "text", text }] : []), ...parts];
     return {
-      content: [...(text ? [{ type: "text", text }] : []), ...parts],
+      content,
+      usage: { inputTokens: estimate([request.prompt, request.tools]), outputTokens: estimate([text, calls]) },
       finishReason: { unified: calls.length > 0 ? "tool-calls" : "stop" },
     };
   }

@@ -28,8 +28,8 @@ export interface BindOptions {
   readonly code?: LoadedCode | undefined;
   /** Changes a root's options once the bindings have given theirs. */
   adjust?(options: RootOptions): RootOptions;
-  /** Makes a handler for each host function whose YAML names none. One from the bindings still comes first. */
-  standIn?(entry: HostFunctionDefinition): NonNullable<HostFunctionDefinition["handler"]>;
+  /** Replaces each host function that has no handler, in its YAML or in the bindings. */
+  standIn?(entry: HostFunctionDefinition): HostFunctionDefinition;
   /** Hears of an agent that lacks a handler, model, package or variable, which is then left out. By default that throws. */
   onUnready?(name: string, problem: Problem): void;
 }
@@ -76,10 +76,12 @@ export async function bindAgents(root: string, project: Project, request: BindOp
     await Promise.all(agents.map(({ agent }) => agent.close(options)));
     await opened?.close?.();
   };
-  const replace: Replacements | undefined = standIn && {
-    entry: (entry) => (entry.kind === "host" && !entry.handler ? { ...entry, handler: standIn(entry) } : entry),
-    steps: (steps) => steps,
-  };
+  const replacements = (host: HostOptions): Replacements | undefined =>
+    standIn && {
+      entry: (entry, { name }) =>
+        entry.kind === "host" && !entry.handler && !host.hasHandler(name, entry) ? standIn(entry) : entry,
+      steps: (steps) => steps,
+    };
   try {
     for (const definition of code.definitions) {
       const { name } = definition;
@@ -93,7 +95,10 @@ export async function bindAgents(root: string, project: Project, request: BindOp
         continue;
       }
       const options = Object.assign(given, { store: given.store ?? (await defaultStore()) });
-      agents.push({ agent: createAgent(forCommandLine(definition, { host, forwardsAll, replace }), options), options });
+      agents.push({
+        agent: createAgent(forCommandLine(definition, { host, forwardsAll, replace: replacements(host) }), options),
+        options,
+      });
     }
   } catch (error) {
     await close();

@@ -4,7 +4,7 @@ import { SANDBOX_TOOL } from "../../../../runtime/contract/model-view.js";
 import type { RootOptions } from "../../../../runtime/effects/bindings.js";
 import { propertiesOf } from "../../../../runtime/support/unknown.js";
 import { quote, suggest } from "../../../diagnostics/wording.js";
-import type { Callable, Project } from "../../../model/ir.js";
+import type { Project } from "../../../model/ir.js";
 import { CONFIG_FILE } from "../../../model/paths.js";
 import { Problem } from "../../terminal/report.js";
 import type { LookUp } from "./runtime.js";
@@ -39,6 +39,8 @@ function unlessOptions(value: unknown): string | undefined {
   return typeof propertiesOf(value).forward === "function" ? "an agent object" : undefined;
 }
 
+type HostFunctionName = { readonly name: string } & Partial<Record<"module" | "namespace", string | undefined>>;
+
 /** Answers what one root's options supply to its tree, so that a command can name the rest before it starts. */
 export class HostOptions {
   /** A sentence on how to supply a function through the bindings. */
@@ -65,8 +67,7 @@ export class HostOptions {
     return this.#options.models?.[name] !== undefined;
   }
 
-  hasHandler(owner: string, { target, namespace, name }: Callable): boolean {
-    const module = target.kind === "host" ? target.declared.module : undefined;
+  hasHandler(owner: string, { module, namespace, name }: HostFunctionName): boolean {
     const holder = module === undefined ? this.#of(owner).functions : this.#options.modules;
     return this.#lookUp(holder, module ?? namespace, name) !== undefined;
   }

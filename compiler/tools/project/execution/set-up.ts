@@ -106,7 +106,8 @@ function missingHandlers(agents: readonly Agent[], host: HostOptions): Problem[]
   for (const agent of agents) {
     for (const callable of agent.functions) {
       const { target } = callable;
-      if (target.kind !== "host" || target.declared.handler || host.hasHandler(agent.name, callable)) continue;
+      if (target.kind !== "host" || target.declared.handler) continue;
+      if (host.hasHandler(agent.name, { ...callable, module: target.declared.module })) continue;
       const { file } = target.declared;
       byFile.set(file, (byFile.get(file) ?? new Set<string>()).add(dottedName(callable)));
     }

@@ -2,11 +2,12 @@
 
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { AgentDetail, SessionView } from "../../protocol.js";
+import type { AgentDetail, CaseSummary, SessionView } from "../../protocol.js";
 import { route, send, useAction } from "../api.js";
 import { MODE_NAMES } from "../format.js";
 import { Button, Dialog, Empty, ErrorNote, Pending, StatusBadge, Tabs } from "../ui.js";
 import { Chat } from "./chat.js";
+import { isRecordable, SaveDialog } from "./save.js";
 import { Timeline } from "./timeline.js";
 import { useSession } from "./use-session.js";
 
@@ -46,6 +47,7 @@ export function SessionPage(props: {
   id: string;
   runnerId: string;
   showsTimeline: boolean;
+  cases: readonly CaseSummary[];
 }): JSX.Element {
   const { agent, id, runnerId, showsTimeline } = props;
   const session = useSession(id, runnerId);
@@ -68,33 +70,36 @@ export function SessionPage(props: {
   const close = (): void => setDialog(undefined);
   return (
     <>
-      <header class="page-head">
-        <div class="line">
-          <h1 class="grow clipped">
+      <header class="page-head session-head">
+        <div class="line title">
+          <h1 class="clipped">
             <a href={`${base}/sessions`}>{agent.name}</a>
             <span class="faint"> / </span>
             {view.title}
           </h1>
           <span class="badge">{MODE_NAMES[view.mode]}</span>
-          <span role="status">
+          <span class="line fixed" role="status">
             <StatusBadge status={view.turns.length > 0 ? "paused" : view.status} />
           </span>
         </div>
-        <div class="line">
-          <div class="grow">
-            {!isWide && (
-              <Tabs
-                label="Session"
-                tabs={[
-                  ["Chat", here, !showsTimeline],
-                  ["Timeline", `${here}/timeline`, showsTimeline],
-                ]}
-              />
-            )}
-          </div>
+        {!isWide && (
+          <Tabs
+            label="Session"
+            tabs={[
+              ["Chat", here, !showsTimeline],
+              ["Timeline", `${here}/timeline`, showsTimeline],
+            ]}
+          />
+        )}
+        <div class="actions">
           {isLive && (
             <Button icon="stop" onClick={() => action.run(() => send(route`/run/sessions/${id}/abort`))}>
               Stop
+            </Button>
+          )}
+          {view.mode !== "replay" && (
+            <Button icon="flask" isDisabled={!view.rounds.some(isRecordable)} onClick={() => setDialog("save")}>
+              Save as test
             </Button>
           )}
           <a class="button" href={base}>
@@ -102,12 +107,15 @@ export function SessionPage(props: {
           </a>
           <Button kind="quiet" icon="trash" label="Delete session" onClick={() => setDialog("delete")} />
         </div>
-        <ErrorNote error={action.error ?? session.error} />
       </header>
+      <div class="banners">
+        <ErrorNote error={action.error ?? session.error} />
+      </div>
       <div class="panes">
         {(isWide || !showsTimeline) && <Chat agent={agent} view={view} session={session} />}
         {(isWide || showsTimeline) && <Timeline view={view} />}
       </div>
+      {dialog === "save" && <SaveDialog agent={agent} view={view} cases={props.cases} onClose={close} />}
       {dialog === "delete" && <DeleteDialog view={view} onClose={close} />}
     </>
   );

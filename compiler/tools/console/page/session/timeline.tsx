@@ -2,9 +2,9 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { TokenUsage, Usage } from "../../../../../runtime/api/sessions.js";
+import type { TokenUsage } from "../../../../../runtime/api/sessions.js";
 import { digits } from "../../../../diagnostics/wording.js";
-import type { ModelCall, SessionView, Span, TimelineRound } from "../../protocol.js";
+import type { Mode, ModelCall, SessionView, Span, TimelineRound } from "../../protocol.js";
 import { route, useJson } from "../api.js";
 import { cost, duration, usageLine } from "../format.js";
 import { Dialog, Disclosure, ErrorNote, Icon, Json, Labelled, Limited, Pending, StatusBadge, Value } from "../ui.js";
@@ -58,7 +58,15 @@ function ModelCallView({ session, span }: { session: string; span: Span }): JSX.
   );
 }
 
-function RoundBars({ round, onOpen }: { round: TimelineRound; onOpen(span: Span): void }): JSX.Element {
+function RoundBars({
+  round,
+  isWaiting,
+  onOpen,
+}: {
+  round: TimelineRound;
+  isWaiting: boolean;
+  onOpen(span: Span): void;
+}): JSX.Element {
   const { spans, status, usage } = round;
   const start = Date.parse(round.startedAt ?? "") || (spans[0]?.startedAt ?? 0);
   const end = spans.reduce(
@@ -69,12 +77,22 @@ function RoundBars({ round, onOpen }: { round: TimelineRound; onOpen(span: Span)
   return (
     <section class="bars" aria-label={`Timeline of round ${round.round}`}>
       <header>
-        <StatusBadge isBrief status={status} />
+        <StatusBadge isBrief status={isWaiting && status === "running" ? "paused" : status} />
         <h2>Round {digits(round.round)}</h2>
         <span class="faint grow clipped">{usageLine(usage)}</span>
         {round.endedAt && <span class="faint">{duration(end - start)}</span>}
       </header>
-      {spans.length === 0 && <p class="hint">No model or function has been called.</p>}
+      {spans.length === 0 ? (
+        <p class="hint">No model or function has been called.</p>
+      ) : (
+        <div class="span headings" aria-hidden="true">
+          <span />
+          <span />
+          <span class="figure">{usage.totalTokens > 0 && "tokens"}</span>
+          <span class="figure">{usage.cost ? "cost" : ""}</span>
+          <span class="figure">time</span>
+        </div>
+      )}
       <Limited items={spans} step={100} fromEnd>
         {(span) => (
           <button
@@ -120,7 +138,12 @@ export function Figures({ figures }: { figures: readonly (readonly [label: strin
   );
 }
 
-function Totals({ usage }: { usage: Usage }): JSX.Element {
+const CAVEATS: Partial<Record<Mode, string>> = {
+  manual: "No model was called, so tokens and cost are estimates.",
+  replay: "No model was called. A scripted reply counts one token for each message.",
+};
+
+function Totals({ view: { usage, mode } }: { view: SessionView }): JSX.Element {
   const lines = (shares: Record<string, TokenUsage>): object =>
     Object.fromEntries(Object.entries(shares).map(([name, one]) => [name, usageLine(one)]));
   return (
@@ -133,6 +156,7 @@ function Totals({ usage }: { usage: Usage }): JSX.Element {
           ["Cost", usage.cost === undefined ? "–" : cost(usage.cost)],
         ]}
       />
+      {usage.modelCalls > 0 && CAVEATS[mode] && <p class="hint">{CAVEATS[mode]}</p>}
       {usage.modelCalls > 0 && (
         <Disclosure summary="By agent and model">
           <Value value={lines(usage.byAgent)} />
@@ -162,11 +186,13 @@ export function Timeline({ view }: { view: SessionView }): JSX.Element {
   const [opened, setOpened] = useState<Span>();
   return (
     <div class="pane timeline">
-      <Totals usage={view.usage} />
+      <Totals view={view} />
       <Following label="Timeline">
         <EarlierRounds load={loadEarlier} />
         {value ? (
-          value.rounds.map((round) => <RoundBars key={round.round} round={round} onOpen={setOpened} />)
+          value.rounds.map((round) => (
+            <RoundBars key={round.round} round={round} isWaiting={view.turns.length > 0} onOpen={setOpened} />
+          ))
         ) : (
           <Pending error={error} />
         )}

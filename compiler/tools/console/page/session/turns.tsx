@@ -60,7 +60,7 @@ function ModelTurn({ turn: { prompt, tools }, onReply }: Props<"model">): JSX.El
     <>
       <Disclosure
         class="request"
-        summary={`The whole request: ${plural(prompt.length, "message")}, ${plural(tools.length, "tool")}`}
+        summary={`System prompt${prompt.length > 2 ? ` and ${plural(prompt.length - 2, "earlier message")}` : ""}`}
       >
         <Messages prompt={prompt.slice(0, -1)} />
       </Disclosure>

@@ -1,0 +1,52 @@
+// Recording and evals load the project's code, so each runs in a process of its own, on the sources as they are saved.
+
+import { fork } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import type { RecordedCase } from "../../test-runner/recording/index.js";
+import type { Mode, RecordRequest } from "../protocol.js";
+import type { Progress } from "../reports.js";
+
+const RECORDING_TIMEOUT_MS = 60_000;
+
+export interface RecordTask extends RecordRequest {
+  readonly type: "record";
+  readonly root: string;
+  readonly mode: Mode;
+}
+
+export type Task = RecordTask;
+
+export type FromTask =
+  | { readonly type: "progress"; readonly progress: Progress }
+  | { readonly type: "done"; readonly result: unknown }
+  | { readonly type: "failed"; readonly message: string };
+
+function runTask<Result>(task: Task, signal: AbortSignal, onProgress?: (progress: Progress) => void): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const child = fork(fileURLToPath(new URL("./main.js", import.meta.url)), {
+      cwd: task.root,
+      stdio: ["ignore", "inherit", "inherit", "ipc"],
+      signal,
+      killSignal: "SIGKILL",
+    });
+    child.on("message", (message: FromTask) => {
+      if (message.type === "progress") return onProgress?.(message.progress);
+      if (message.type === "done") resolve(message.result as Result);
+      else reject(new Error(message.message));
+      // The project's code may hold a timer or a connection open for ever.
+      child.kill("SIGKILL");
+    });
+    child.on("error", reject);
+    child.on("exit", (code, ending) =>
+      reject(new Error(`Your code ended its process (${ending ?? `exit code ${code}`}).`)),
+    );
+    child.send(task, () => undefined);
+  });
+}
+
+export function record(task: Omit<RecordTask, "type">): Promise<RecordedCase> {
+  const signal = AbortSignal.timeout(RECORDING_TIMEOUT_MS);
+  return runTask<RecordedCase>({ ...task, type: "record" }, signal).catch((error: unknown) => {
+    throw signal.aborted ? new Error(`Your code was still busy after ${RECORDING_TIMEOUT_MS / 1000} seconds.`) : error;
+  });
+}
