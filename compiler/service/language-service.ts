@@ -6,6 +6,7 @@ import type { Range } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
 import type { Workspace } from "../workspace.js";
 import { Completer, type Completion } from "./completion.js";
+import type { YamlKind } from "./file-kinds.js";
 import { type Hover, hoverAt } from "./hover.js";
 import { closedLine } from "./lexers.js";
 import {
@@ -40,6 +41,8 @@ export class LanguageService {
   readonly #workspace: CheckedWorkspace;
   readonly #open = new Map<string, string>();
   #index: ProjectIndex;
+  /** The file that was last found to be a source or a prompt. Only a change elsewhere can make it neither. */
+  #owned: { readonly path: string; readonly kind: YamlKind | undefined } | undefined;
 
   constructor(workspace: CheckedWorkspace) {
     this.#workspace = workspace;
@@ -48,6 +51,7 @@ export class LanguageService {
 
   /** Sets the unsaved text of a file. With `undefined`, what is saved counts again. */
   setText(path: string, text: string | undefined): void {
+    if (text === undefined || path !== this.#owned?.path) this.#owned = undefined;
     if (text === undefined) this.#open.delete(path);
     else this.#open.set(path, text);
     this.#restore([path]);
@@ -55,6 +59,7 @@ export class LanguageService {
 
   /** Saved files have changed. */
   refresh(): void {
+    this.#owned = undefined;
     this.#workspace.refresh();
     this.#restore([]);
   }
@@ -64,7 +69,8 @@ export class LanguageService {
   }
 
   owns(path: string): boolean {
-    return this.#index.owns(path);
+    if (this.#owned?.path !== path && this.#index.owns(path)) this.#owned = { path, kind: this.#index.kindOf(path) };
+    return this.#owned?.path === path;
   }
 
   rangeOf({ file, start, end }: FileSpan): Range {
@@ -72,11 +78,13 @@ export class LanguageService {
     return start < 0 ? whole : (this.#index.source(file)?.range(start, end) ?? whole);
   }
 
+  /** It checks a text of its own, and so need not wait for the `diagnostics` of the latest edit. */
   complete(at: Position): Completion[] {
-    const [source, kind] = [this.#index.source(at.file), this.#index.kindOf(at.file)];
+    const source = this.#index.source(at.file);
     if (!source || !this.owns(at.file)) return [];
+    const kind = this.#owned?.kind;
     const completer = new Completer(this.#workspace, source, this.#offset(at), (text, read) =>
-      this.#trying(at.file, text, read),
+      kind === "test" ? read() : this.#trying(at.file, text, read),
     );
     return kind ? completer.inYaml(kind) : completer.inPrompt();
   }

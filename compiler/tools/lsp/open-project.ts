@@ -34,6 +34,8 @@ export class OpenProject {
   readonly #events: ProjectEvents;
   #watcher: Watcher | undefined;
   #diagnostics: readonly Diagnostic[] | undefined;
+  /** Whether it has been checked since it was last read from disk. */
+  isLoaded = false;
 
   constructor(root: string, events: ProjectEvents) {
     this.root = root;
@@ -60,11 +62,13 @@ export class OpenProject {
   refresh(): void {
     this.#watch();
     this.service.refresh();
+    this.isLoaded = false;
     this.#diagnostics = undefined;
   }
 
   async diagnostics(): Promise<readonly Diagnostic[]> {
     this.#diagnostics ??= await this.service.diagnostics();
+    this.isLoaded = true;
     return this.#diagnostics;
   }
 

@@ -13,6 +13,8 @@ import { type OpenFile, OpenProject } from "./open-project.js";
 /** How far below a folder of the window a search for symbols looks for projects. */
 const SEARCH_DEPTH = 3;
 
+const QUIET_MS = 4;
+
 export interface ProjectFile {
   readonly project: OpenProject;
   readonly file: string;
@@ -38,6 +40,7 @@ export class Projects {
   /** The projects to report on, each with the files that get a report even if theirs has not changed. */
   readonly #due = new Map<OpenProject, Set<string>>();
   #queue: Promise<unknown> = Promise.resolve();
+  #timer: NodeJS.Timeout | undefined;
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -46,7 +49,7 @@ export class Projects {
   /** Runs work after all earlier work has ended. A rename tries its edits out, and nothing else may see those. */
   inTurn<Result>(work: () => Result | Promise<Result>): Promise<Result> {
     const result = this.#queue.then(work);
-    this.#queue = result.catch(() => undefined);
+    this.#queue = result.catch(() => undefined).then(() => this.#schedule());
     return result;
   }
 
@@ -151,11 +154,15 @@ export class Projects {
     }
   }
 
-  /** Reports once the messages that have already arrived are read, so that a burst of typing is checked once. */
   #report(project: OpenProject, file?: string): void {
-    if (this.#due.size === 0) setTimeout(() => this.later(() => this.#sendDue()), 1);
     const files = this.#due.get(project) ?? new Set();
     this.#due.set(project, file === undefined ? files : files.add(file));
+  }
+
+  /** Reports wait for a moment with no work, so that a burst of typing is checked once and answers go out first. */
+  #schedule(): void {
+    clearTimeout(this.#timer);
+    if (this.#due.size > 0) this.#timer = setTimeout(() => this.later(() => this.#sendDue()), QUIET_MS);
   }
 
   async #sendDue(): Promise<void> {

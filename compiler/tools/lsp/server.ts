@@ -80,6 +80,7 @@ function answerRequests(connection: lsp.Connection, projects: Projects, client: 
   const about =
     <Params extends { textDocument: { uri: string }; position?: lsp.Position }, Answer>(
       answer: (project: OpenProject, at: Position, params: Params) => Answer | undefined | Promise<Answer | undefined>,
+      { needsCheck = true } = {},
     ) =>
     (params: Params, token: lsp.CancellationToken): Promise<Answer | null> =>
       projects.inTurn(async () => {
@@ -87,7 +88,7 @@ function answerRequests(connection: lsp.Connection, projects: Projects, client: 
           throw new lsp.ResponseError(lsp.LSPErrorCodes.RequestCancelled, "Cancelled.");
         const { project, file = "" } = projects.find(params.textDocument.uri) ?? {};
         if (!project) return null;
-        await project.diagnostics();
+        if (needsCheck || !project.isLoaded) await project.diagnostics();
         try {
           return (
             (await answer(project, project.position(file, params.position ?? { line: 0, character: 0 }), params)) ??
@@ -103,10 +104,13 @@ function answerRequests(connection: lsp.Connection, projects: Projects, client: 
     client().workspace?.workspaceEdit?.resourceOperations?.includes(operation) === true;
 
   connection.onCompletion(
-    about((project, at) => {
-      const hasSnippets = client().textDocument?.completion?.completionItem?.snippetSupport === true;
-      return project.service.complete(at).map((completion) => toCompletion(project, completion, hasSnippets));
-    }),
+    about(
+      (project, at) => {
+        const hasSnippets = client().textDocument?.completion?.completionItem?.snippetSupport === true;
+        return project.service.complete(at).map((completion) => toCompletion(project, completion, hasSnippets));
+      },
+      { needsCheck: false },
+    ),
   );
   connection.onHover(
     about((project, at) => {
