@@ -68,10 +68,7 @@ export class Completer {
     const [typed = ""] = (textOf(item) ?? "").split(CURSOR);
     const slot = slotOf(rootSlot(), item);
     if (slot?.language === "expression" || slot?.language === "template") {
-      const { start = 0, end = 0 } = spanOf(item.node) ?? {};
-      const withValue = (value: string): string =>
-        text.slice(0, start) + JSON.stringify(value) + (text[end - 1] === "\n" ? "\n" : "") + text.slice(end);
-      return this.#inExpression(typed, slot.language, withValue);
+      return this.#inExpression(typed, slot.language, (value) => withValueAt(text, item, value));
     }
     if (slot?.language) return this.#placed(this.#inSignature(typed, slot.language, text), NAME);
     const names = slot?.values
@@ -139,9 +136,15 @@ export class Completer {
       walk.snippets(owner).map((snippet) => snippetChoice(snippet, lead, indent));
     const isItem = map.parent !== undefined && isSeq(map.parent.node);
     const isNew = isBlock && !hasColon && (isAlone || (map.parent !== undefined && walk.keys(map, {}).length === 0));
+    // An item of a list of expressions may be an expression as well as a map.
+    const mayBeExpression = isAlone && isItem && language === "expression";
+    const expression = mayBeExpression
+      ? this.#inExpression(typed, language, (value) => withValueAt(text, map, value))
+      : [];
     return this.#placed(
       [
         ...(names || []),
+        ...expression,
         ...walk
           .keys(map, written)
           .map(({ name, description, opens }) => key({ label: name, kind: "key", description }, opens)),
@@ -214,6 +217,12 @@ export class Completer {
     }
     return [...byLabel.values()];
   }
+}
+
+/** A file's text with a string in the place of an item. */
+function withValueAt(text: string, { node }: Item, value: string): string {
+  const { start = 0, end = 0 } = spanOf(node) ?? {};
+  return text.slice(0, start) + JSON.stringify(value) + (text[end - 1] === "\n" ? "\n" : "") + text.slice(end);
 }
 
 function choiceOf({ text: label, kind, type, detail, description }: Offer & Partial<Name>): Choice {

@@ -156,8 +156,8 @@ export class LanguageService {
     const index = this.#index;
     const family = index.familyOf(occurrence);
     const plan = planRename(index, family, name, canMoveFiles);
-    const before = await this.#errors();
-    refuseIfUnsure(index, occurrence.text, before);
+    const before = await this.#findings();
+    refuseIfUnsure(index, occurrence.text, before.errors);
     const edits = plan.edits.map((edit) => ({ ...this.rangeOf(edit), text: edit.text }));
     const editsIn = (path: string): RenamePlan["edits"] => plan.edits.filter(({ file }) => file === path);
     const moved = (path: string): string => plan.moves.find(({ from }) => from === path)?.to ?? path;
@@ -171,9 +171,12 @@ export class LanguageService {
         if (moved(file) !== file) this.#workspace.update(file, undefined);
         this.#workspace.update(moved(file), text);
       }
-      const error = newError(before, await this.#errors());
+      const { errors, unused } = await this.#findings();
+      const error = newError(before.errors, errors);
       if (error)
         throw new RenameRefusal(`With the name ${quote(name)}, the project would not build. ${located(error)}`);
+      const ignored = newError(before.unused, unused);
+      if (ignored) throw new RenameRefusal(`With the name ${quote(name)}, a value would be lost. ${located(ignored)}`);
       const after = new ProjectIndex(this.#workspace);
       const renamed = after.at(moved(at.file), occurrence.start + shift);
       if (!renamed || after.familyOf(renamed).occurrences.length !== plan.edits.length) {
@@ -185,8 +188,13 @@ export class LanguageService {
     return { edits, moves: plan.moves };
   }
 
-  async #errors(): Promise<Diagnostic[]> {
-    return (await this.#workspace.check()).filter(({ severity }) => severity === "error");
+  /** The errors, and the warnings of a value that nothing reads, such as a data set's column that names no field. */
+  async #findings(): Promise<{ errors: Diagnostic[]; unused: Diagnostic[] }> {
+    const all = await this.#workspace.check();
+    return {
+      errors: all.filter(({ severity }) => severity === "error"),
+      unused: all.filter(({ code }) => code === "unused-value"),
+    };
   }
 
   /** A mistake on a line can hide the name at the cursor. Then `ask` gets the line up to that name, made whole. */

@@ -1,17 +1,31 @@
 // The index of references: every name that a project's files declare or use, with what it refers to.
 
+import { posix } from "node:path";
 import type { Scalar } from "yaml";
 import type { ValueType } from "../analysis/expressions/value-types.js";
 import { isScript } from "../analysis/files.js";
 import { MENTIONS, type Site, type SymbolKind, TEMPLATES, TIES } from "../analysis/mentions.js";
 import type { Locatable, Source } from "../diagnostics/source.js";
-import { CONFIG_FILE, compareText } from "../model/paths.js";
+import type { Agent } from "../model/ir.js";
+import { CONFIG_FILE, compareText, resolvePath } from "../model/paths.js";
 import { sourcePaths } from "../syntax/parse.js";
 import type { Workspace } from "../workspace.js";
+import { mentionsInData } from "./data-sets.js";
 import { ROOT_SLOTS, type YamlKind, yamlKind } from "./file-kinds.js";
 import { yamlClosers } from "./lexers.js";
 import type { Name, Names, Slot } from "./slots.js";
-import { documentOf, endOfEscape, type Item, type Span, spanWithin, textOf, touches, treeOf } from "./yaml-tree.js";
+import { testedAgent } from "./test-slots.js";
+import {
+  childOf,
+  documentOf,
+  endOfEscape,
+  type Item,
+  type Span,
+  spanWithin,
+  textOf,
+  touches,
+  treeOf,
+} from "./yaml-tree.js";
 
 export interface FileSpan extends Span {
   readonly file: string;
@@ -69,6 +83,7 @@ function cached<Value>(make: (path: string) => Value): (path: string) => Value {
 export class ProjectIndex {
   readonly workspace: Workspace;
   #files: readonly string[] | undefined;
+  #dataSets: Map<string, Agent[]> | undefined;
 
   constructor(workspace: Workspace) {
     this.workspace = workspace;
@@ -121,16 +136,21 @@ export class ProjectIndex {
     return !this.kindOf(path) && this.workspace.facts(TEMPLATES, path).length > 0;
   }
 
-  /** The sources and prompt files whose text may have this word. An escape can spell any. */
+  /** The sources, prompt files and data sets whose text may have this word. An escape can spell any. */
   filesWith(word: string | RegExp): string[] {
     const { tree, model } = this.workspace;
     this.#files ??= [
-      ...new Set([CONFIG_FILE, ...sourcePaths(tree, model.folders), ...this.workspace.facts(TEMPLATES)]),
+      ...new Set([
+        CONFIG_FILE,
+        ...sourcePaths(tree, model.folders),
+        ...this.workspace.facts(TEMPLATES),
+        ...this.#agentsByDataSet().keys(),
+      ]),
     ].sort(compareText);
     return this.#files.filter((path) => {
       const text = this.source(path)?.text ?? "";
       const has = typeof word === "string" ? text.includes(word) : word.test(text);
-      return (has || /\\[xuU\n]/.test(text)) && this.owns(path);
+      return (has || /\\[xuU\n]/.test(text)) && (this.owns(path) || this.#agentsByDataSet().has(path));
     });
   }
 
@@ -170,6 +190,21 @@ export class ProjectIndex {
     };
   }
 
+  /** The agents that each data set has cases for. */
+  #agentsByDataSet(): ReadonlyMap<string, readonly Agent[]> {
+    if (this.#dataSets) return this.#dataSets;
+    const { workspace } = this;
+    const byFile = new Map<string, Agent[]>();
+    for (const path of sourcePaths(workspace.tree, workspace.model.folders, "eval")) {
+      const root = this.yaml(path)?.root;
+      const [written, tested] = [textOf(childOf(root, "cases")), root && testedAgent({ workspace, path }, root)];
+      const data = resolvePath(posix.dirname(path), written ?? "/");
+      if (tested && "path" in data) byFile.set(data.path, [...(byFile.get(data.path) ?? []), tested.agent]);
+    }
+    this.#dataSets = byFile;
+    return byFile;
+  }
+
   #ties(name: string): Declaration[][][] {
     return this.workspace
       .facts(TIES)
@@ -194,7 +229,10 @@ export class ProjectIndex {
   }
 
   #inStrings(path: string): Occurrence[] {
-    return this.workspace.facts(MENTIONS, path).flatMap(({ text: written, at, sites, type }) => {
+    const source = this.source(path);
+    const agents = this.owns(path) ? [] : (this.#agentsByDataSet().get(path) ?? []);
+    const inData = agents.flatMap((agent) => (source ? mentionsInData(source, agent) : []));
+    return [...this.workspace.facts(MENTIONS, path), ...inData].flatMap(({ text: written, at, sites, type }) => {
       const text = sites[0]?.text ?? written;
       const span = this.spanOf(at, text);
       return span?.file === path ? [{ ...span, text, declarations: this.#declarations(sites), type }] : [];

@@ -65,7 +65,7 @@ export function planRename(index: ProjectIndex, family: Family, name: string, ca
   const moves: { from: string; to: string }[] = [];
   const { tree, model } = index.workspace;
   const isAgent = declarations.some(({ kind }) => kind === "agent");
-  // A test file with no `agent` key names its agent by its own name.
+  // A test or eval file with no `agent` key names its agent by its own name.
   for (const file of isAgent ? sourcePaths(tree, model.folders).filter((path) => agentOfFile(path) === old) : []) {
     const root = index.yaml(file)?.root;
     if (!root || childOf(root, "agent")) continue;
@@ -117,17 +117,17 @@ export function refuseIfUnsure(index: ProjectIndex, name: string, errors: readon
 
 const NAME_ROLES: readonly Role[] = ["name", "member", "field", "type"];
 
-/** For a test file, an error that may have cost its agents a function or a field. */
+/** For a test or eval file, an error that may have cost its agents a function or a field. */
 function errorInTestedTree(index: ProjectIndex, path: string, errors: readonly Diagnostic[]): Diagnostic | undefined {
   const [{ workspace }, yaml] = [index, index.yaml(path)];
-  if (yaml?.kind !== "test") return undefined;
+  if (yaml?.kind !== "test" && yaml?.kind !== "eval") return undefined;
   const tested = testedAgent({ workspace, path }, yaml.root)?.agent;
   const tree = [tested?.name ?? "", ...(tested?.descendants ?? [])].flatMap(
     (name) => workspace.model.agent(name) ?? [],
   );
   const files = tree.flatMap(({ outline: { header } }) => [header.file.path, ...(header.file.heir?.ancestors ?? [])]);
   return errors.find(
-    ({ file }) => !tested || files.includes(file) || !["agent", "test"].includes(index.kindOf(file) ?? ""),
+    ({ file }) => !tested || files.includes(file) || !["agent", "test", "eval"].includes(index.kindOf(file) ?? ""),
   );
 }
 

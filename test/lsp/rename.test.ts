@@ -133,6 +133,24 @@ test.each([
   expect(await renamed({ "agentc.yaml": "", ...files, [A]: files[A].replace("‸", "") }, A, files[A])).toEqual(expected);
 });
 
+test("a field is renamed in evals, and in the headings and keys of their data sets", async () => {
+  const evals = {
+    "agentc.yaml": "",
+    [A]: "name: a\nsignature: 'city, trip?:object{ days:integer } -> outfit'\n",
+    "agents/a.eval.yaml": "cases: ./a.csv\nassert: [output.outfit == expected.outfit, 'input.city != \"city\"']\n",
+    "agents/a.csv": 'name,"city",trip.days,expected.outfit\r\ncity,city,3,outfit\r\n',
+    "agents/b.eval.yaml": "agent: a\ncases: ./b.jsonl\n",
+    "agents/b.jsonl":
+      '{"city": "city", "expected.outfit": "x"}\n{"input": {"city": "b", "trip": {"days": 1}}, "expected": {"outfit": "y"}}\n',
+  };
+  const [inEval, csv, jsonl] = ["agents/a.eval.yaml", "agents/a.csv", "agents/b.jsonl"];
+  expect(await renamed(evals, A, "ci‸ty")).toEqual({ [A]: 1, [inEval]: 1, [csv]: 1, [jsonl]: 2 });
+  expect(await renamed(evals, A, "da‸ys")).toEqual({ [A]: 1, [csv]: 1, [jsonl]: 1 });
+  expect(await renamed(evals, inEval, "expected.out‸fit")).toEqual({ [A]: 1, [inEval]: 2, [csv]: 1, [jsonl]: 2 });
+  const loose = editor.project({ ...evals, [csv]: evals[csv].replace("trip.days", "Trip Days") });
+  await expect(loose.ask("rename", A, "da‸ys", { newName: "duration" })).rejects.toThrow("a value would be lost");
+});
+
 test("a mistake elsewhere stops no rename, though its file has the word as a key and in its text", async () => {
   const files = {
     ...SHOP,
