@@ -203,7 +203,14 @@ describe("as generated files", () => {
 
   test("they depend on neither the order of files nor a prompt", () => {
     const schemas = schemasOf({ ...FILES, ...agent() });
-    expect(schemas.map(([file]) => file.split(/[/.]/)[2])).toEqual(["agent", "module", "types", "config", "test"]);
+    expect(schemas.map(([file]) => file.split(/[/.]/)[2])).toEqual([
+      "agent",
+      "module",
+      "types",
+      "config",
+      "test",
+      "eval",
+    ]);
     const reversed = Object.fromEntries(Object.entries(FILES).reverse());
     expect(schemasOf({ ...agent({ systemPrompt: "Be brief." }), ...reversed })).toEqual(schemas);
   });

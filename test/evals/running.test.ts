@@ -11,8 +11,8 @@ const server = await countingServer();
 const ONE = [CASES[0]];
 const own = (name, more = {}) => ({ name, description: "Does it.", signature: "-> note:string", ...more });
 
-async function run({ dir }, options = {}) {
-  const checked = await checkFolder(dir);
+async function run({ dir }, options = {}, checking = checkFolder(dir)) {
+  const checked = await checking;
   expect(checked.diagnostics).toEqual([]);
   const { evals, diagnostics } = readEvals(diskTree(dir), checked.project);
   expect(diagnostics).toEqual([]);
@@ -114,9 +114,10 @@ it("runs a function that is not idempotent only if it is live, wherever it comes
   );
   for (const name of ["ai", "zod"]) project.link(name);
   calling(...names, "kit__shared", "safe", "child", "flow", "guest");
+  const checking = checkFolder(project.dir);
   const acted = async (more) => {
     project.write({ acted: "", "agents/triage.eval.yaml": { cases: ONE, ...more } });
-    return { ...(await run(project)).trial, acted: project.read("acted").trim().split(" ").sort() };
+    return { ...(await run(project, {}, checking)).trial, acted: project.read("acted").trim().split(" ").sort() };
   };
   expect(await acted({})).toMatchObject({ acted: ["safe"], status: "failed", error: { code: "no-stub" } });
   const dotted = names.map((name) => (name === "shared" ? "kit.shared" : name));
@@ -188,4 +189,23 @@ it("gives up early when nothing gets through", async () => {
   server.answer = () => ({ status: 401, message: "No." });
   expect(await run(triageProject(server, { trials: 100, threshold: 0 }))).toMatchObject({ ok: false, errors: 200 });
   expect(server.requests.length).toBeLessThan(40);
+});
+
+it("says which trials a fallback answered", async () => {
+  const models = { main: preset(server, "big", { fallback: ["small"] }), small: preset(server, "small") };
+  server.answer = (seen) => (seen.model === "big" ? { status: 503, message: "Out" } : sensible(seen));
+  const project = triageProject(server, { cases: ONE }, { "agentc.yaml": { models } });
+  expect((await run(project)).trial).toMatchObject({ status: "passed", fallback: "small" });
+});
+
+it("keeps a provider's own tool from the provider, unless it is live", async () => {
+  const host = `export default { triage: {
+    requestFunctions: () => ({ search: { type: "provider", id: "openai.web_search", args: {} } }),
+  } };`;
+  const config = { bindings: "./host.ts", models: { main: preset(server) } };
+  const project = triageProject(server, { cases: ONE }, { "agentc.yaml": config, "host.ts": host });
+  calling("search");
+  expect((await run(project)).trial.error).toMatchObject({ code: "no-stub" });
+  project.write({ "agents/triage.eval.yaml": { cases: ONE, live: ["search"] } });
+  expect((await run(project)).trial).toMatchObject({ status: "passed", calls: [] });
 });

@@ -68,14 +68,18 @@ export async function assess(assessment: Assessment, { given, id, trial }: Trial
     const lacking = (["output", "calls"] as const).filter((part) => canonical(safe[part]) !== canonical(fresh[part]));
     const checks = computed
       .filter((assertion) => !fresh.error && readsLost(assertion, lacking))
-      .map((assertion) => [keyOf(assertion), { status: compute(assertion, subject, given, fresh).status }]);
+      .map((assertion) => [
+        keyOf(assertion),
+        withoutSecrets(compute(assertion, subject, given, fresh), secrets, fresh),
+      ]);
     run = { ...safe, lacking, checks: Object.fromEntries(checks) };
-    if (!isOutsideFault(run.error)) runs.set(key, run);
+    // A hook may have refused the input, or may have met an outage of its own.
+    if (!isOutsideFault(run.error) && run.error?.code !== "hook-failed") runs.set(key, run);
   }
   if (!run) throw new TypeError("A trial was taken as known, but none is kept.");
 
-  const { output, error, calls, usage, durationMs } = run;
-  const result = { trial, output, error, calls, usage, durationMs, reused: fresh === "known" };
+  const { output, error, calls, usage, durationMs, fallback } = run;
+  const result = { trial, output, error, calls, usage, durationMs, fallback, reused: fresh === "known" };
   if (error) {
     const status: Status = isOutsideFault(error) ? "error" : "failed";
     return { ...result, status, checks: assertions.map(() => ({ status })), judgeUsage: sumUsage([]) };

@@ -69,7 +69,7 @@ const ONLY_CALLS: Middleware = {
 export async function judge(definition: AgentDefinition, record: string, setting: TrialSetting): Promise<Verdict> {
   const { subject, gate, signal, timeoutMs } = setting;
   const { models, env, maxRetries, modelTimeoutMs, stream } = subject.options;
-  const mayHoldVerdict = /pass/i.test(record);
+  const mayHoldVerdict = /pass|\\u/i.test(record);
   const sharedMiddlewares = [...(mayHoldVerdict ? [ONLY_CALLS] : []), gate.middleware];
   const options = defined({ models, env, maxRetries, modelTimeoutMs, stream, sharedMiddlewares });
   const agent = createAgent<JsonObject, JsonObject>(definition, options);

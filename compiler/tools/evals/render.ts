@@ -127,8 +127,11 @@ function verdictLines(result: EvalResult, paint: Paint): string[] {
   const lost =
     errors > 0 ? ` ${plural(errors, "trial")} ended in an error, apart from the pass rate. Run it again to retry.` : "";
   const judges = `Judges used ${plural(judgeUsage.totalTokens, "token")} more${judgeUsage.cost ? `, at a cost of ${cost(judgeUsage)}` : ""}.`;
+  const fallbacks = result.cases.flatMap(({ trials }) => trials.flatMap(({ fallback }) => fallback ?? []));
+  const fellBack = `${plural(fallbacks.length, "trial")} fell back on ${oneLine([...new Set(fallbacks)].join(", "))}.`;
   return [
     `  ${paint(ok ? "green" : "red", `${ok ? "✓" : "✗"} ${oneLine(model)}: ${rate}`)}${lost}`,
+    ...(fallbacks.length > 0 ? [`    ${paint("yellow", fellBack)}`] : []),
     ...(judgeUsage.modelCalls > 0 ? [`    ${paint("dim", judges)}`] : []),
   ];
 }

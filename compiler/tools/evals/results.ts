@@ -34,6 +34,8 @@ export interface TrialResult {
   readonly usage: TokenUsage;
   readonly judgeUsage: TokenUsage;
   readonly durationMs: number;
+  /** The id of a model that took a call in place of the preset's own. */
+  readonly fallback?: string | undefined;
   /** Whether the agent's run was kept from an earlier eval. */
   readonly reused: boolean;
 }

@@ -28,6 +28,7 @@ export interface Run {
   readonly calls: readonly Call[];
   readonly usage: TokenUsage;
   readonly durationMs: number;
+  readonly fallback?: string | undefined;
   /** A digest of the root's first request. Absent for a flow. */
   readonly request?: string | undefined;
 }
@@ -67,6 +68,7 @@ export async function runTrial(setting: TrialSetting, given: EvalCase, known?: s
     if (!hidden || (isOutsideFault(failure) && !isOutsideFault(hidden))) hidden = failure;
   };
   let request: string | undefined;
+  let fallback: string | undefined;
   const probe: Middleware = {
     wrapModelCall({ prompt, tools }, next) {
       if (request !== undefined || subject.definition.steps) return next();
@@ -95,6 +97,7 @@ export async function runTrial(setting: TrialSetting, given: EvalCase, known?: s
   const agent = guard.agent(subject.definition, withOptions(subject.options, { sharedMiddlewares }), subject.host);
   const onEvent = (event: AgentEvent): void => {
     recorder.record(event);
+    if (event.type === "retry") fallback ??= event.model;
     if (event.type === "child-finish" && event.error && isOutsideFault(event.error))
       note({ code: event.error.code, message: `${event.name}: ${event.error.message}` });
   };
@@ -136,7 +139,15 @@ export async function runTrial(setting: TrialSetting, given: EvalCase, known?: s
     defined({ name, agent: caller, arguments: args, result, error }),
   );
   const error = isOutsideFault(ending.error) ? ending.error : (hidden ?? ending.error);
-  return { output: ending.output, error, calls, usage: sumUsage(session ? [session.usage] : []), durationMs, request };
+  return {
+    output: ending.output,
+    error,
+    calls,
+    usage: sumUsage(session ? [session.usage] : []),
+    durationMs,
+    fallback,
+    request,
+  };
 }
 
 /** The case's own replies. Without one an approval is denied, and any other request ends the trial. */

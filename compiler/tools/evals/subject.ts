@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { AgentDefinition } from "../../../runtime/contract/definition.js";
 import { expandEnvironment } from "../../../runtime/contract/environment.js";
-import { dottedName } from "../../../runtime/contract/names.js";
+import { dottedName, TODAY } from "../../../runtime/contract/names.js";
 import { modelCandidates, TIERS } from "../../../runtime/contract/tiers.js";
 import { AgentBindings, type RootOptions } from "../../../runtime/effects/bindings.js";
 import { findModels } from "../../../runtime/effects/model/choose.js";
@@ -75,7 +75,8 @@ export async function loadSubjects(
     const yaml = tree.map((member) => ({ ...member, settings: { ...member.settings, model: undefined } }));
     const usesSources = tree.some(({ functions }) => functions.some(({ target }) => target.kind === "source"));
     const toolSources = usesSources ? expandEnvironment(project.sources, withoutSecrets(host, secrets)).value : [];
-    const fingerprint = digest(yaml, used, toolSources, sources);
+    const today = JSON.stringify(yaml).includes(TODAY) && new Date().toISOString().slice(0, 10);
+    const fingerprint = digest(yaml, used, toolSources, sources, today);
     subjects.push({ model: model ?? top.settings.model ?? "main", definition, options, host, fingerprint, secrets });
   }
   return subjects;

@@ -103,6 +103,8 @@ function manifestAdvice(existing: string): string | undefined {
 
 const TSCONFIG = json({
   compilerOptions: { target: "es2022", module: "nodenext", strict: true, skipLibCheck: true, noEmit: true },
+  // TypeScript 6 and later load no types unasked, and `types: ["node"]` would fail until those are installed.
+  include: ["**/*", "node_modules/@types/node/index.d.ts"],
 });
 
 // Without --no-install, npx would fetch an unrelated package of the same name when this one is missing.

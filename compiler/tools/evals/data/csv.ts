@@ -103,8 +103,8 @@ export function readCsv(source: Source, columns: Columns, reporter: Reporter): R
   const numbers = used.flatMap((column, index) =>
     column && isNumeric(column.schema) ? body.map(({ cells }) => cells[index] ?? "") : [],
   );
-  // Spreadsheets use semicolons where the comma is the decimal mark.
-  const mark = decimalMark(numbers, delimiter === ";" ? undefined : ".");
+  // Only a spreadsheet whose decimal mark is the point puts commas between cells.
+  const mark = decimalMark(numbers, delimiter === "," ? "." : undefined);
   const isHeadings = ({ cells }: Line): boolean => head.cells.every((cell, index) => cell === cells[index]);
   return body.flatMap((line) => {
     if (used.length > 1 && isHeadings(line)) return [];

@@ -2,9 +2,11 @@
 
 import { isObject, type JsonObject } from "../../../../runtime/contract/json.js";
 import { parseJson } from "../../../../runtime/schema/numbers.js";
+import { validate } from "../../../../runtime/schema/validate.js";
 import type { Reporter } from "../../../diagnostics/reporter.js";
 import type { Source } from "../../../diagnostics/source.js";
 import { fieldsOf } from "../../../model/ir.js";
+import { selfContained } from "../../../model/references.js";
 import { parseCell } from "./cells.js";
 import { type Columns, emptyRow, fill, type Row } from "./columns.js";
 import { lineOf } from "./text.js";
@@ -28,7 +30,8 @@ export function readJsonLines(source: Source, columns: Columns, reporter: Report
       reported.add(heading);
       if (!column || (value === null && column.part === "name")) continue;
       // Exports often write every value as text. One that does not convert is reported with the whole row.
-      const converted = typeof value === "string" ? parseCell(column.schema, value, ".") : { value };
+      const isMistyped = typeof value === "string" && !validate(selfContained(column.schema), value, "caller").ok;
+      const converted = isMistyped ? parseCell(column.schema, value, ".") : { value };
       fill(row, column, "value" in converted ? converted.value : value);
     }
     return [row];
