@@ -70,7 +70,8 @@ async function bundleCli() {
           return { path: "-", namespace: "empty" };
         const isCommand = kind === "dynamic-import" && importer === path.resolve(CLI, "main.js");
         if (isCommand) return { external: specifier !== "./build.js" && specifier !== "./check.js" };
-        if (["../test-runner/read-cases.js", "../evals/read-evals.js"].includes(specifier)) return { external: true };
+        if (["../test-runner/read-cases.js", "../evals/read-evals.js", "../project/fix.js"].includes(specifier))
+          return { external: true };
         const isPackage = kind !== "entry-point" && !specifier.startsWith(".");
         return { external: isPackage && !BUNDLED_PACKAGES.includes(specifier) };
       });

@@ -14,7 +14,7 @@ import {
   type SourceKind,
   sourceKind,
 } from "../model/paths.js";
-import type { FileContent, SourceTree } from "../model/source-tree.js";
+import { contentText, type FileContent, type SourceTree } from "../model/source-tree.js";
 import type { Declarations } from "./declarations.js";
 import { decode } from "./decode.js";
 import { Place } from "./place.js";
@@ -42,6 +42,8 @@ export interface ParsedProject {
 }
 
 const DEFAULT_FOLDERS: Folders = { agents: "agents", out: "generated" };
+
+const SPEC_KEY = /^(?:openapi|paths|components):/m;
 
 const NO_ENVIRONMENT: ResolvedPath = {
   problem: "names a variable, but a build never reads the environment",
@@ -119,7 +121,11 @@ export function parseProject(
   const specs = readSpecFiles(config.data.apis, tree, (path, content) =>
     cache ? cache.spec(path, content, buildCache) : readSpecFile(path, content, buildCache),
   );
-  const sources = folders ? sourcePaths(tree, folders).filter((path) => !specs.has(path)) : [];
+  // A mistake under `apis` may have lost the path of a document that lies among the agents.
+  const hasLostSpecs = config.place.at("apis").isDamaged;
+  const isSpec = (path: string): boolean =>
+    specs.has(path) || (hasLostSpecs && SPEC_KEY.test(contentText(tree.read(path) ?? "")));
+  const sources = folders ? sourcePaths(tree, folders).filter((path) => !isSpec(path)) : [];
   const paths = sources.map((path) => ({ path, kind: sourceKind(path) }));
   const parseAll = <Kind extends FileKind>(kind: Kind): ParsedFile<Kind>[] =>
     paths.filter((file) => file.kind === kind).flatMap(({ path }) => parse(kind, path));

@@ -76,6 +76,11 @@ export class Place implements Locatable {
     return aboveDamage.has(this.#pointer());
   }
 
+  /** Whether a mistake was reported for this very place, and not only for one above or below it. */
+  get isItselfDamaged(): boolean {
+    return this.#file.damaged.size > 0 && this.#file.damaged.has(this.#pointer());
+  }
+
   /** The value; for a collection or an empty value, its key or else its first key. */
   locate(): Location {
     const { key, value } = this.#find();

@@ -14,7 +14,7 @@ const LINE_START = /^([ \t]*(?:-(?: +|$))*)(?:([\w$.-]+|"[^"]*"|'[^']*') *:(?: +
 /** What was left out. `value`: that of the key or the item at `offset`. `lines`: some whose place in the tree is unclear. */
 type Loss =
   | { readonly kind: "value"; readonly offset: number }
-  | { readonly kind: "lines"; readonly offset: number; readonly word: string; readonly isAlone: boolean };
+  | { readonly kind: "lines"; readonly offset: number; readonly word: string };
 
 /** A file's text, from which more is left out after each failure to read it. */
 export class Mending {
@@ -59,11 +59,12 @@ export class Mending {
     const values: Place[] = [];
     for (const loss of this.#losses) {
       const places = placesAround(root, root.document, loss.offset);
-      const [, section = root] = places;
       if (loss.kind === "value") values.push(places.at(-1) ?? root);
-      else if (this.#source.positionAt(loss.offset).column > 1) section.markDamaged();
-      else (loss.isAlone ? root.at("") : root).markDamaged();
-      if (loss.kind === "lines") root.at(loss.word).markDamaged();
+      else {
+        // An indented line may have belonged anywhere in its top-level entry. The empty key stands for any missing one.
+        const section = this.#source.positionAt(loss.offset).column > 1 ? places[1] : undefined;
+        for (const place of [section ?? root.at(""), root.at(loss.word)]) place.markDamaged();
+      }
     }
     for (const place of values) place.markDamaged();
     return values;
@@ -91,7 +92,6 @@ export class Mending {
     const column = hasKey ? indent.length : keeps ? dash : line.search(/\S|$/);
     const kept = hasKey ? head.length : keeps ? dash + 1 : 0;
     let end = index + 1;
-    let isAlone = true;
     // A list may stand as far left as its key.
     const mayHoldList = hasKey ? line.slice(kept).trim() === "" : dash < 0;
     for (; end < this.#lines.length; end++) {
@@ -99,7 +99,6 @@ export class Mending {
       const depth = next.search(/[^\s]/);
       if (depth < 0 || next[depth] === "#") continue;
       if (depth < column || (depth === column && !(mayHoldList && /^-( |$)/.test(next.slice(depth))))) break;
-      isAlone = false;
     }
     for (let at = index; at < end; at++) {
       const text = this.#lines[at] ?? "";
@@ -108,7 +107,7 @@ export class Mending {
     }
     const word = /[\w$-]+/.exec(line.slice(indent.length))?.[0] ?? "";
     const offset = lineStart + column;
-    this.#losses.push(keeps ? { kind: "value", offset } : { kind: "lines", offset, word, isAlone });
+    this.#losses.push(keeps ? { kind: "value", offset } : { kind: "lines", offset, word });
   }
 }
 

@@ -268,12 +268,23 @@ function reportOtherError(source: Source, document: Document, error: YAMLError, 
   const line = at.locate().excerpt?.text ?? "";
   const openQuote = openQuoteAt(document, error);
   const tooDeep = error.code === "BLOCK_AS_IMPLICIT_KEY" ? nextKey(source, offset) : undefined;
+  const [, margin, key = ""] = /^((?:[ \t]*(?:#.*)?\n){0,200} +)([\w$-]+):/.exec(source.text) ?? [];
+  const isAfterRoot = margin !== undefined && /^\w/.test(line) && document.contents?.range?.[0] === margin.length;
+  const indented = isAfterRoot && source.span(margin.length, margin.length + key.length);
   if (openQuote !== undefined) {
     report(
       source.span(openQuote),
       "This quote is never closed.",
       "Close it. If the text goes on, indent its next line.",
     );
+  } else if (tooDeep?.dash) {
+    report(
+      tooDeep.dash,
+      "This dash starts a list's item, but stands among keys.",
+      "Remove it, or indent it under a list's key.",
+    );
+  } else if (indented) {
+    report(indented, "The first key is indented further than those after it.", INDENTATION_HINT);
   } else if (tooDeep) {
     report(
       tooDeep.at,
@@ -306,12 +317,16 @@ function lastQuoteBefore(document: Document, error: YAMLError): number | undefin
   return start;
 }
 
-/** The key that starts the line after an offset. */
-function nextKey(source: Source, offset: number): { key: string; at: Locatable } | undefined {
+/** The key that starts the line after an offset, and any dash that stands alone between the two. */
+function nextKey(source: Source, offset: number): { key: string; at: Locatable; dash?: Locatable } | undefined {
   const pattern = /(.*\n[\s-]*)(\w[\w-]*):/y;
   pattern.lastIndex = offset;
   const [, before = "", key] = pattern.exec(source.text) ?? [];
-  return key === undefined ? undefined : { key, at: source.span(offset + before.length, pattern.lastIndex - 1) };
+  if (key === undefined) return undefined;
+  const from = Math.max(0, source.text.lastIndexOf("\n", offset));
+  const dash = source.text.slice(from, offset + before.length).search(/(?<=\n *)- *\n/);
+  const at = source.span(offset + before.length, pattern.lastIndex - 1);
+  return dash < 0 ? { key, at } : { key, at, dash: source.span(from + dash) };
 }
 
 function unquotedCause(value: string, code: ErrorCode): string | undefined {

@@ -24,6 +24,28 @@ test.each([
   expect(marked({ ...PARENT, "agents/a.yaml": HEAD + line + LATER })).toEqual([first, "unknown-type Nope"]);
 });
 
+test.each([
+  ["a first line that is indented", ` ${HEAD}signature: q -> r\n`, "yaml-syntax name"],
+  [
+    "a dash among keys",
+    `${HEAD}signature: q -> r\nagentIdentity:\n  name: b\n  - \n  namespace: c\n  description: D.\n`,
+    "yaml-syntax -",
+  ],
+  [
+    "a half-typed key in a flow",
+    `${HEAD}signature: q -> r\nsteps:\n  - id: one\n    agent: b\n    thr\n  - return: { r: one.r }\n`,
+    "yaml-syntax thr",
+  ],
+])("%s is one mistake", (_, text, first) => {
+  const files = { "agents/a.yaml": text + LATER, "agents/b.yaml": "name: b\nsignature: q -> r\n" };
+  expect(marked(files)).toEqual([first, "unknown-type Nope"]);
+});
+
+test("an API's document is not taken for an agent while its entry is broken", () => {
+  const files = { "agentc.yaml": "apis:\n  shop:\n    spec: './agents/s\n", "agents/shop.yaml": "openapi: 3.0.0\n" };
+  expect(marked({ ...files, "agents/a.yaml": `${HEAD}signature: q -> r\n` })).toEqual(["yaml-syntax '"]);
+});
+
 test("each broken line of a file is reported", () => {
   const text = `${HEAD}signature: 'q -> r\nfunctions:\n  - \n  - name: f\n    description: "F\n    signature: x: y -> z\n    timeoutMs: soon\n`;
   expect(compileFiles({ "agents/a.yaml": text }).diagnostics.map(({ line, code }) => `${line} ${code}`)).toEqual([
