@@ -81,7 +81,8 @@ export class Completer {
   #marked(): { text: string; root: Item; item: Item } | undefined {
     const { text } = this.#source;
     const [head, tail] = [text.slice(0, this.#offset) + CURSOR, text.slice(this.#offset + this.#after.length)];
-    const [, rest = "", comment = ""] = /^(.*?)(\s+#.*)?$/.exec(this.#after) ?? [];
+    const commentStart = this.#after.search(/\s#|$/);
+    const [rest, comment] = [this.#after.slice(0, commentStart).trimEnd(), this.#after.slice(commentStart)];
     const mayBeKey = /^\s*(- +)*[^\s:"'[{]*$/.test(this.#before) && /^[^\s:]*\s*$/.test(rest);
     const closers = yamlClosers(this.#before + CURSOR + rest);
     const endings = [

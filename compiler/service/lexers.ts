@@ -144,7 +144,7 @@ export function closedLine(start: string): string {
 /** The quotes and brackets that a line of YAML leaves open, in the order in which they close. */
 export function yamlClosers(line: string): string {
   const needed: string[] = [];
-  const signs = /(?<=^\s*|[-:] +|[,[{] *)(?:("(?:[^"\\]|\\.)*)("?)|('(?:[^']|'')*)('?)|[[{])|[\]}]/g;
+  const signs = /(?=["'[{])(?<=^\s*|[-:] +|[,[{] *)(?:("(?:[^"\\]|\\.)*)("?)|('(?:[^']|'')*)('?)|[[{])|[\]}]/g;
   for (const { 0: sign, 1: double, 2: doubleEnd, 3: single, 4: singleEnd } of line.matchAll(signs)) {
     if (double ?? single) needed.push(doubleEnd || singleEnd ? "" : sign.charAt(0));
     else if (CLOSERS[sign]) needed.push(CLOSERS[sign]);

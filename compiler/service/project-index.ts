@@ -25,6 +25,7 @@ import {
   textOf,
   touches,
   treeOf,
+  unlessPastLimit,
 } from "./yaml-tree.js";
 
 export interface FileSpan extends Span {
@@ -96,7 +97,10 @@ export class ProjectIndex {
     const kind = this.kindOf(path);
     const source = this.source(path);
     if (!kind || !source) return undefined;
-    const root = treeOf(workspace.document(kind, path), (key) => halfTypedValue(source.text, key));
+    const root = treeOf(
+      unlessPastLimit(() => workspace.document(kind, path)),
+      (key) => halfTypedValue(source.text, key),
+    );
     const slots = new Map<Item, Slot>();
     const add = (item: Item, slot: Slot | undefined): void => {
       if (!slot) return;

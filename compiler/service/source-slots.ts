@@ -95,12 +95,22 @@ function membersOfAgent({ workspace }: FileContext, name: string | undefined): r
   return workspace.model.agent(name ?? "")?.outline.list.members ?? [];
 }
 
+/** The members of a list by the file and path of their entry, since each entry of a long list asks for its own. */
+const membersByEntry = new WeakMap<object, Map<string, Member[]>>();
+
 /** What analysis has made of the entry at an item. An entry for a tool source gives several members. */
 export function membersAt({ workspace: { model }, path }: FileContext, entry: Item): Member[] {
-  const list = model.agentIn(path)?.outline.list;
-  const members = list ? [...list.members, ...list.persistent] : (model.moduleIn(path)?.header.content?.members ?? []);
-  const own = pathTo(entry);
-  return members.filter(({ place }) => place.source.path === path && place.parent && pathTo(place.parent) === own);
+  const agentList = model.agentIn(path)?.outline.list;
+  const list = agentList ?? model.moduleIn(path)?.header.content;
+  if (!list) return [];
+  const byEntry = membersByEntry.get(list) ?? new Map<string, Member[]>();
+  for (const member of membersByEntry.has(list) ? [] : [...list.members, ...(agentList?.persistent ?? [])]) {
+    const { source, parent } = member.place;
+    const key = source.path + (parent ? pathTo(parent) : "");
+    byEntry.set(key, [...(byEntry.get(key) ?? []), member]);
+  }
+  membersByEntry.set(list, byEntry);
+  return byEntry.get(path + pathTo(entry)) ?? [];
 }
 
 function childKeys(context: FileContext, item: Item): { agent: Slot; forwardTools: Slot } {

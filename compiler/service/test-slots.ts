@@ -21,7 +21,9 @@ import {
   fieldNames,
   fullName,
   keyed,
+  listOfNames,
   type Name,
+  namespaceName,
   prefixed,
   type Slot,
   shortName,
@@ -119,6 +121,11 @@ function expected(callees: readonly Callee[]): Slot {
   };
 }
 
+/** The arguments of a built-in tool, which the schema of test files does not list. */
+function withKeys(slots: Parameters<typeof keyed>[0]): Slot {
+  return { ...keyed(slots), keys: () => Object.keys(slots).map((key) => builtIn(key, "field")) };
+}
+
 /** One value, or a list with one for each use. */
 function supply(slot: Slot | undefined, item: Item): Slot | undefined {
   return slot && Array.isArray(item.value) ? each(slot) : slot;
@@ -164,15 +171,25 @@ export class CaseSlots {
   replies(model: AgentModel): Slot {
     const { outline, agent } = model;
     const own = this.functionsOf(model);
+    const isOwn = (name: string): boolean => own.some((callee) => callee.name.text === name);
     const others = builtInCalls(agent)
-      .filter((name) => name !== FINISH && !own.some((callee) => callee.name.text === name))
-      .map((name) => ({
-        name: builtIn(name, "tool"),
-        input: name === "finish" ? dataSlot(agent.settings.output) : undefined,
-      }));
-    const named = calls([...own, ...others], ({ name, input }, item) =>
-      name.text === SPAWN_TOOL ? this.#spawn(outline.list.persistent, item) : input,
-    );
+      .filter((name) => !isOwn(name))
+      .map((name) => ({ name: builtIn(name, "tool") }));
+    const functions = (): Name[] => own.map(({ name }) => name);
+    // The compiler checks no arguments of a reply, so a name that a rename missed here would fail only in the run.
+    const named = calls([...own, ...others], ({ name: { text }, input }, call) => {
+      if (isOwn(text)) return input;
+      if (text === "finish" || text === FINISH) return dataSlot(agent.settings.output);
+      if (text === SPAWN_TOOL) return this.#spawn(outline.list.persistent, call);
+      if (text === "invoke") {
+        const callee = own.find(({ name }) => name.text === textOf(childOf(call, "function")));
+        return withKeys({ function: { values: functions }, arguments: callee?.input });
+      }
+      const modules = (): Name[] => outline.list.members.flatMap((member) => namespaceName(member) ?? []);
+      return text === "discover"
+        ? withKeys({ functions: listOfNames(functions), modules: listOfNames(modules), query: {} })
+        : undefined;
+    });
     return { ...named, child: (item) => (typeof item.segment === "number" ? named : named.child?.(item)) };
   }
 
@@ -224,12 +241,11 @@ export class CaseSlots {
 
   #spawn(children: readonly PersistentMember[], call: Item): Slot {
     const child = children.find(({ callable }) => callable.name === textOf(childOf(call, "agent")));
-    return {
-      keys: () => ["agent", "name", "input"].map((key) => builtIn(key, "field")),
-      ...keyed({
-        agent: { values: () => children.map((member) => shortName(this.#context, member)) },
-        input: dataSlot(child?.callable.input),
-      }),
-    };
+    return withKeys({
+      agent: { values: () => children.map((member) => shortName(this.#context, member)) },
+      name: {},
+      input: dataSlot(child?.callable.input),
+      initialMessage: {},
+    });
   }
 }

@@ -1,9 +1,12 @@
 // A YAML file as a tree with positions, in which aliases and merges are resolved. Any text gives one, however broken.
 
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, type Node, type Scalar, visit } from "yaml";
-import { MAX_NESTING, MAX_TOKENS } from "../model/limits.js";
+import { MAX_NESTING } from "../model/limits.js";
 import { layoutOf } from "../syntax/place.js";
 import { PastLimit, parseDocuments } from "../syntax/yaml.js";
+
+/** How many items a tree may have beyond those that its text could hold without aliases. */
+const MOST_ALIASED_ITEMS = 50_000;
 
 /** Offsets in a file's text. */
 export interface Span {
@@ -27,7 +30,7 @@ export function treeOf(document: Document | undefined, lostValue?: (key: Scalar)
   const targets = aliasTargets(document);
   const resolve = (node: unknown): unknown => (isAlias(node) ? targets.get(node) : node);
   // Aliases can make a small file endless, or vast.
-  let budget = MAX_TOKENS;
+  let budget = 2 * (document?.range?.[2] ?? 0) + MOST_ALIASED_ITEMS;
   const pairsOf = (node: unknown, depth: number): [Scalar, unknown][] => {
     if (depth > MAX_NESTING || budget-- < 0) return [];
     if (isSeq(node)) return node.items.flatMap((part) => pairsOf(resolve(part), depth + 1));
@@ -56,10 +59,14 @@ export function treeOf(document: Document | undefined, lostValue?: (key: Scalar)
   return build(document?.contents, { parent: undefined, segment: "", key: undefined }, 0);
 }
 
-/** Undefined for a text that is past a limit. */
 export function documentOf(text: string): Document.Parsed | undefined {
+  return unlessPastLimit(() => parseDocuments(text)[0]);
+}
+
+/** Undefined for a text that is too long or too deep to parse, which the compiler reports. */
+export function unlessPastLimit(parse: () => Document.Parsed | undefined): Document.Parsed | undefined {
   try {
-    return parseDocuments(text)[0];
+    return parse();
   } catch (error) {
     if (error instanceof PastLimit) return undefined;
     throw error;

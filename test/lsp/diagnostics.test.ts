@@ -100,6 +100,26 @@ test("types that come from a handler follow its unsaved text", async () => {
   await project.shows(A, ["unknown-variable words"]);
 });
 
+test.each([
+  ["too deep", `${HEAD}x-a: ${"[".repeat(200)}`],
+  ["an alias inside its own anchor", `${HEAD}steps: &s [{ if: true, then: *s, else: *s }]\nx-m: &m { <<: *m }\n`],
+  ["not text", `${HEAD}\0`],
+  ["a list", "- a\n- b"],
+  ["empty", ""],
+])("every request is answered in a file that is %s", async (_, text) => {
+  const project = editor.project({ "agentc.yaml": "" });
+  for (const method of [
+    "completion",
+    "hover",
+    "definition",
+    "references",
+    "codeAction",
+    "documentSymbol",
+    "semanticTokens/full",
+  ])
+    await expect(project.ask(method, A, `${text}‸`, { context: {} })).resolves.toBeDefined();
+});
+
 test("other YAML is left alone", async () => {
   const shop = editor.project(SHOP);
   const outside = editor.project({});

@@ -151,6 +151,23 @@ test("a field is renamed in evals, and in the headings and keys of their data se
   await expect(loose.ask("rename", A, "da‸ys", { newName: "duration" })).rejects.toThrow("a value would be lost");
 });
 
+test("a function and its arguments are renamed in the replies that discover and invoke it", async () => {
+  const cases = "agents/writer.test.yaml";
+  const files = {
+    ...SHOP,
+    [cases]: `cases:
+  - name: n
+    replies:
+      - discover: { modules: [crm], functions: [crm.lookUp] }
+      - invoke: { function: crm.lookUp, arguments: { id: A } }
+    expect: { error: invalid-input }
+`,
+  };
+  expect(await renamed(files, CRM, "name: look‸Up")).toMatchObject({ [cases]: 2 });
+  expect(await renamed(files, CRM, "namespace: c‸rm")).toMatchObject({ [cases]: 3 });
+  expect(await renamed(files, CRM, "'i‸d:")).toMatchObject({ [cases]: 1, [DESK]: 1 });
+});
+
 test("a mistake elsewhere stops no rename, though its file has the word as a key and in its text", async () => {
   const files = {
     ...SHOP,
