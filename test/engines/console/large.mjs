@@ -19,7 +19,7 @@ export const longSession = () => ({
   "agentc.yaml": "bindings: ./host.ts\n",
   "agents/counter.yaml": `name: counter
 signature: 'question:string -> answer:string'
-maxTurns: 1000
+maxTurns: 2000
 functions:
   - { name: count, description: Counts., signature: 'n:integer -> next:integer' }
 `,

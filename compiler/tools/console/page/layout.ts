@@ -11,7 +11,7 @@ import type { IconName } from "./ui.js";
 const MOST_AGENTS = 40;
 const MOST_STEPS = 250;
 const MOST_FUNCTIONS = 8;
-const LONGEST_LINE = 34;
+const LONGEST_LINE = 38;
 
 export interface Box {
   readonly id: string;
@@ -133,7 +133,7 @@ function flowSketch(root: AgentSummary, { items, edges }: FlowChart, agents: Age
 }
 
 function sizeOf({ kind, title, lines }: Box): Size {
-  const longest = Math.min(LONGEST_LINE, Math.max(title.length + 3, ...lines.map((line) => line.length)));
+  const longest = Math.min(LONGEST_LINE, Math.max(title.length * 1.15 + 3, ...lines.map((line) => line.length)));
   return { width: Math.max(kind === "join" ? 0 : 110, 28 + longest * 7.2), height: 32 + lines.length * 17 };
 }
 

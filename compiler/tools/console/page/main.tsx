@@ -2,7 +2,7 @@
 /// <reference lib="dom" />
 
 import { type JSX, render } from "preact";
-import { useEffect, useErrorBoundary, useRef, useState } from "preact/hooks";
+import { useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { describeError } from "../../../../runtime/support/unknown.js";
 import type { ConsoleState, ProjectView } from "../protocol.js";
 import { AgentPage, type PageProps } from "./agent-page.js";
@@ -101,7 +101,7 @@ function App(): JSX.Element {
   });
   useConnection();
   const { value: project } = useJson<ProjectView>("/api/project", { version: state?.hasBuilt ? state.build : "" });
-  useEffect(() => {
+  useLayoutEffect(() => {
     addEventListener("hashchange", () => {
       setPath(currentPath());
       setMenuOpen(false);
