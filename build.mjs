@@ -15,6 +15,7 @@ const require = createRequire(import.meta.url);
 const packageFile = (name, file) => path.join(path.dirname(require.resolve(`${name}/package.json`)), file);
 
 const CLI = "dist/compiler/tools/cli";
+const PAGE_PACKAGES = ["preact", "@dagrejs/dagre", "@dagrejs/graphlib"];
 const BUNDLED_PACKAGES = ["yaml", "commander", "es-module-lexer", "get-tsconfig", "resolve-pkg-maps"];
 
 function transpile() {
@@ -106,6 +107,8 @@ async function bundleConsole() {
     minify: true,
     lineLimit: 500,
   });
+  const licence = (name) => `${name}\n\n${fs.readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`;
+  fs.writeFileSync(`dist/${folder}/LICENSES.txt`, PAGE_PACKAGES.map(licence).join("\n"));
 }
 
 /** V8 caches only the functions that have run, so the cache is taken after a real build. */

@@ -2,7 +2,7 @@
 
 import { dottedName } from "../../../runtime/contract/names.js";
 import { spelling } from "../../analysis/types/assignability.js";
-import { type Agent, approvalText, fieldsOf, type Schema } from "../../model/ir.js";
+import { type Agent, approvalText, elementOf, fieldsOf, MEDIA_KIND, type Schema } from "../../model/ir.js";
 import { flowChart } from "../../reports/flow-chart.js";
 import type { AgentDetail, AgentSummary } from "./protocol.js";
 
@@ -29,7 +29,13 @@ function fieldList(schema: Schema): string {
 }
 
 export function agentDetail(agent: Agent): AgentDetail {
-  const { input, context, mediaKinds = {} } = agent.settings;
+  const { input, context } = agent.settings;
+  const mediaKinds = Object.fromEntries(
+    fieldsOf(input).flatMap(({ name, schema }) => {
+      const kind = schema[MEDIA_KIND] ?? elementOf(schema)[MEDIA_KIND];
+      return kind ? [[name, kind]] : [];
+    }),
+  );
   const functions = agent.functions.filter(({ target }) => target.kind !== "agent");
   return {
     ...agentSummary(agent),

@@ -2,7 +2,7 @@
 
 import type { WatchEvent } from "../../../runtime/api/events.js";
 import type { PromptMessage, ResponsePart } from "../../../runtime/api/models.js";
-import type { InputRequest, Path, SessionRound, Status, Usage } from "../../../runtime/api/sessions.js";
+import type { ChildSummary, InputRequest, Path, SessionRound, Status, Usage } from "../../../runtime/api/sessions.js";
 import type { ToolSpec } from "../../../runtime/contract/definition.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
 import type { Diagnostic } from "../../diagnostics/reporter.js";
@@ -124,8 +124,8 @@ export interface SessionView extends SessionInfo {
   readonly rounds: readonly ChatRound[];
   /** The result's schema for each request about an unknown outcome. */
   readonly results: Readonly<Record<string, JsonSchema>>;
-  /** Whether a persistent child is still at work. */
-  readonly hasBusyChild: boolean;
+  /** The persistent children, which may work on after the round that started them. */
+  readonly children: readonly ChildSummary[];
   /** Why the session can only be read. */
   readonly problem: string | undefined;
 }
@@ -163,6 +163,14 @@ export interface RecordRequest {
   readonly name?: string;
 }
 
+export interface EvalRequest {
+  readonly file: string;
+  /** A preset to run on, in place of the agent's own. */
+  readonly model?: string;
+  /** Runs the trials that are kept, too. */
+  readonly fresh?: boolean;
+}
+
 export type RecordAnswer = RecordedCase | { readonly refusal: string };
 
 export interface ReportRow {
@@ -172,6 +180,8 @@ export interface ReportRow {
   readonly passRate: number | undefined;
   /** Such as "2 of 3 trials". */
   readonly note?: string;
+  /** That of a trial which failed, if one did. */
+  readonly output?: JsonObject | undefined;
   readonly findings: readonly Finding[];
 }
 
@@ -188,6 +198,8 @@ export interface ReportSummary {
 export interface Report extends ReportSummary {
   readonly rows: readonly ReportRow[];
   readonly figures: readonly (readonly [label: string, value: string])[];
+  /** The pass rate of each of an eval's assertions. */
+  readonly assertions?: Report["figures"];
   /** How far it has come, or why it could not run. */
   readonly message?: string | undefined;
 }

@@ -13,7 +13,7 @@ import type { CaseSummary, Report, ReportRow, ReportSummary } from "./protocol.j
 
 const MOST_KEPT = 50;
 
-export type Progress = Partial<Pick<Report, "rows" | "figures" | "message" | "passRate">>;
+export type Progress = Partial<Pick<Report, "rows" | "figures" | "assertions" | "message" | "passRate">>;
 
 /** Does the work of one report, and resolves to whether it passed. */
 export type Job = (update: (progress: Progress) => void, signal: AbortSignal) => Promise<boolean>;
@@ -64,7 +64,7 @@ export class Reports {
   /** The latest first. */
   list(): ReportSummary[] {
     return [...this.#reports.values()]
-      .map(({ rows: _rows, figures: _figures, message: _message, ...summary }) => summary)
+      .map(({ id, kind, title, startedAt, status, passRate }) => ({ id, kind, title, startedAt, status, passRate }))
       .sort((a, b) => b.startedAt - a.startedAt);
   }
 

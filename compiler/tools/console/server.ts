@@ -4,7 +4,7 @@ import fs from "node:fs/promises";
 import type { Server } from "node:http";
 import type { Context, Hono } from "hono";
 import { jsonResponse } from "../../../runtime/serve/exchange.js";
-import { mapOf, object, POSITIVE, TEXT } from "../../../runtime/serve/wire-schemas.js";
+import { BOOLEAN, mapOf, object, POSITIVE, TEXT } from "../../../runtime/serve/wire-schemas.js";
 import { describeError } from "../../../runtime/support/unknown.js";
 import type { Rebuild } from "../project/watcher.js";
 import { crossSiteProblem } from "../server/guard.js";
@@ -12,13 +12,14 @@ import { listen } from "../server/local-server.js";
 import type { Finding } from "../test-runner/verdict.js";
 import { bodyOf, eventStream, guardedApp, HOST, notFound, serverOf } from "./http.js";
 import { agentDetail } from "./project-view.js";
-import type { RecordRequest, SessionView } from "./protocol.js";
+import type { EvalRequest, RecordRequest, SessionView } from "./protocol.js";
 import { testJob } from "./reports.js";
-import { record } from "./tasks/run-task.js";
+import { evalJob, record } from "./tasks/run-task.js";
 import { Workbench } from "./workbench.js";
 
 const FIRST_PORT = 4100;
 const PORTS_TRIED = 20;
+const EVAL = object({ file: TEXT }, { model: TEXT, fresh: BOOLEAN });
 const RECORDING = object({ session: TEXT, file: TEXT }, { round: POSITIVE, name: TEXT });
 
 /** The page's files, by path, with their names in the package and their types. */
@@ -99,6 +100,12 @@ function consoleApp(bench: Workbench): Hono {
     const run = (id: string, signal: AbortSignal): Promise<Finding[]> =>
       askRunner("/run/tests", { method: "POST", body: JSON.stringify({ id }), signal });
     return jsonResponse(reports.start("tests", file ?? "All tests", testJob(cases, run)));
+  });
+  app.post("/api/evals", async (context) => {
+    const request = await bodyOf<EvalRequest>(context, EVAL);
+    if (!bench.view.evals.includes(request.file)) throw notFound("eval");
+    const title = request.model === undefined ? request.file : `${request.file} on ${request.model}`;
+    return jsonResponse(reports.start("evals", title, evalJob({ ...request, root: bench.root })));
   });
   app.post("/api/recordings", async (context) => {
     const request = await bodyOf<RecordRequest>(context, RECORDING);

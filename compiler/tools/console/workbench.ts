@@ -5,6 +5,7 @@ import path from "node:path";
 import { leavable } from "../../../runtime/agent/event-stream.js";
 import { type Diagnostic, hasErrors } from "../../diagnostics/reporter.js";
 import type { Project } from "../../model/ir.js";
+import { readEvals } from "../evals/read-evals.js";
 import type { Rebuild, Watcher } from "../project/watcher.js";
 import { readCases } from "../test-runner/read-cases.js";
 import { agentSummary } from "./project-view.js";
@@ -57,9 +58,10 @@ export class Workbench {
   /** Takes a build's outcome. After one with errors, the last good build stays in use. */
   async accept({ project, diagnostics, tree, watcher }: Rebuild): Promise<void> {
     const tests = project && (await readCases(tree, project));
+    const evals = project && readEvals(tree, project);
     this.#watcher = watcher;
     this.#isBroken = !project;
-    this.#diagnostics = [...diagnostics, ...(tests?.diagnostics ?? [])];
+    this.#diagnostics = [...diagnostics, ...(tests?.diagnostics ?? []), ...(evals?.diagnostics ?? [])];
     this.#stateChanged();
     if (!project || !tests) return;
     const faulty = new Set(tests.diagnostics.filter((found) => hasErrors([found])).map(({ file }) => file));
@@ -72,7 +74,7 @@ export class Workbench {
     this.view = {
       agents: Array.from(project.agents.values(), agentSummary),
       cases: Array.from(cases, ([id, { name, file, agent }]) => ({ id, name, file, agent })),
-      evals: [],
+      evals: evals?.evals.map(({ file }) => file) ?? [],
       presets: project.presets.map(({ name }) => name),
     };
     this.#builds++;

@@ -23,15 +23,19 @@ maxTurns: 2000
 functions:
   - { name: count, description: Counts., signature: 'n:integer -> next:integer' }
 `,
-  "host.ts": `import { callStep, scriptedModel, textStep } from "@agentc/core/testing";
-const main = scriptedModel({
-  counter({ prompt }) {
+  "host.ts": `const main = {
+  specificationVersion: "v3",
+  provider: "local",
+  modelId: "counting",
+  async doGenerate({ prompt }) {
     const asked = prompt.findLastIndex(({ role }) => role === "user");
     const wanted = Number(/\\d+/.exec(prompt[asked].content[0].text));
     const n = (prompt.length - asked - 1) / 2;
-    return n < wanted ? callStep("count", { n }) : textStep(\`Counted to \${wanted}.\`);
+    const call = { type: "tool-call", toolCallId: "c" + prompt.length, toolName: "count", input: JSON.stringify({ n }) };
+    const content = [n < wanted ? call : { type: "text", text: "Counted to " + wanted + "." }];
+    return { content, finishReason: { unified: n < wanted ? "tool-calls" : "stop" } };
   },
-});
+};
 export default { counter: { models: { main }, limits: { modelCalls: 2000 }, functions: { count: ({ n }) => ({ next: n + 1 }) } } };
 `,
 });

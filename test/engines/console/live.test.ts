@@ -3,7 +3,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import { gate } from "../../support/runs.js";
 import { call, streamingModel } from "../streaming-model.js";
-import { openConsole, startDev } from "./harness.js";
+import { openConsole, PATIENCE_MS, startDev } from "./harness.js";
 import { SHOP } from "./shop.js";
 
 const KEY = "sk-test-4f9d2c7b1e8a6053aa17";
@@ -165,4 +165,51 @@ test("a project that has never built shows why, and comes to life with the save 
   await see("There is no model to run on.");
   await go("/agents/qa/sessions/0123456789abcdef");
   await see("There is no such session");
+});
+
+test("an eval runs from the page, and shows what a prompt's change made worse", async () => {
+  const evaluation = "cases:\n  - { name: greets, input: { notes: hello }, expected: { text: Hello. } }\n";
+  const { model, region, press, see, save } = await withModel({
+    files: { ...SHOP, "agents/writer.eval.yaml": evaluation },
+    at: "/runs",
+  });
+  model.replies.push(["Hello."], ["<b>Yo.</b>"]);
+  await press("Run eval");
+  await see("0.0033", region("Results"));
+  save({ "agents/writer.yaml": `${SHOP["agents/writer.yaml"]}systemPrompt: Be casual.\n` });
+  await press("Run eval");
+  await see("1 worse, 0 better");
+  await region("Results").getByText("greets").click();
+  await see("Output in the other run");
+  expect(await region("Results").innerText()).toMatch(/0%\swas 100%.*greets\sworse.*<b>Yo\.<\/b>.*Hello\./s);
+  expect(model.prompts).toEqual([expect.not.stringContaining("Be casual."), expect.stringContaining("Be casual.")]);
+});
+
+test("calls that wait for a person come back after a rebuild, and a persistent child outlives its round", async () => {
+  const lead = `name: lead
+signature: 'question:string -> reply:string'
+functions:
+  - { name: stock, description: Counts., signature: 'item:string -> count:integer' }
+persistentAgents:
+  - { agent: writer, mode: non-blocking }
+`;
+  const { page, region, chat, field, press, see, ask, play, save } = await openConsole({
+    files: { ...SHOP, "agents/lead.yaml": lead },
+    at: "/agents/lead",
+  });
+  await ask("Go");
+  await play("stock", { item: "Teapot" });
+  const before = await region("You are stock").elementHandle();
+  save({ "agents/lead.yaml": `${lead}systemPrompt: Be brief.\n` });
+  await before.waitForElementState("hidden");
+  await field("count").fill("3");
+  await press("Continue");
+  await play("companion__spawnAgent", { initialMessage: "Word it" });
+  const cards = region("You are the model");
+  await expect.poll(() => cards.count(), { timeout: PATIENCE_MS }).toBe(2);
+  await field("reply").fill("Started.");
+  await page.keyboard.press("Control+Enter");
+  await see("Started.", region("Output"));
+  await play("Finish", { text: "Worded." });
+  await see('text: "Worded."', chat);
 });

@@ -125,6 +125,7 @@ test("the form takes a value of every type, and names what is wrong", async () =
   await field("title").last().fill("Lid");
   await field("photo").setInputFiles({ name: "a.png", mimeType: "image/png", buffer: Buffer.from(PIXEL, "base64") });
   await see("image/png · 1 kB");
+  expect(await field("photo").getAttribute("accept")).toBe("image/*");
 
   const sent = page.waitForRequest(/\/runs$/);
   await press("Run");
@@ -208,7 +209,7 @@ test("tests run from the page, and a run is compared with the one before", async
   await press("Run tests");
   await see("1 worse, 0 better");
   expect(await region("Results").innerText()).toMatch(
-    /100% → 50%.*looks an order up\sworse.*expected.*delivered.*actual.*lost/s,
+    /50%\swas 100%.*looks an order up\sworse.*expected.*delivered.*actual.*lost/s,
   );
   await press("Replay");
   await see("The test case fails");

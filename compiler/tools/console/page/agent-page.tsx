@@ -1,9 +1,9 @@
 // One agent: starting a session, its earlier sessions, and its graph.
 
 import type { JSX } from "preact";
+import { clockTime, MODE_NAMES } from "../format.js";
 import type { AgentDetail, ConsoleState, ListedSession, ProjectView } from "../protocol.js";
 import { route, useJson } from "./api.js";
-import { clockTime, MODE_NAMES } from "./format.js";
 import { AgentGraph } from "./graph.js";
 import { SessionPage } from "./session/session-page.js";
 import { StartPage } from "./start.js";

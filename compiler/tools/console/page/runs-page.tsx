@@ -3,10 +3,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { digits } from "../../../diagnostics/wording.js";
+import { clockTime, percent } from "../format.js";
 import type { ProjectView, Report, ReportRow, ReportSummary } from "../protocol.js";
 import type { PageProps } from "./agent-page.js";
 import { type ResourceOptions, route, send, useAction, useJson } from "./api.js";
-import { clockTime, percent } from "./format.js";
 import { Figures } from "./session/timeline.js";
 import { replay } from "./start.js";
 import {
@@ -16,10 +16,13 @@ import {
   Empty,
   ErrorNote,
   Findings,
+  Labelled,
   Limited,
   Loading,
   Pending,
+  Sentence,
   StatusBadge,
+  Value,
 } from "./ui.js";
 
 const FOLLOWS_RUNS: ResourceOptions = { isStaleAfter: ({ type }) => type === "reports" };
@@ -59,6 +62,10 @@ function compare(report: Report, baseline: Report | undefined): Compared[] {
   ];
 }
 
+function withBefore(before: string | undefined, now: string): string {
+  return before === undefined || before === now ? now : `${before} → ${now}`;
+}
+
 function ResultRow({
   compared: { row, before, change },
   onReplay,
@@ -78,7 +85,7 @@ function ResultRow({
         <span class={`badge ${change === "worse" ? "bad" : change === "better" ? "good" : ""}`}>{change}</span>
       )}
       {row.note !== undefined && !isGone && (
-        <span class="figure">{`${before ? `${percent(before.passRate)} → ` : ""}${percent(row.passRate)}`}</span>
+        <span class="figure">{withBefore(before && percent(before.passRate), percent(row.passRate))}</span>
       )}
     </>
   );
@@ -94,6 +101,16 @@ function ResultRow({
           )}
         </div>
         <Findings findings={row.findings} />
+        {row.output && (
+          <Labelled label="Output">
+            <Value value={row.output} />
+          </Labelled>
+        )}
+        {before?.output && !isGone && (
+          <Labelled label="Output in the other run">
+            <Value value={before.output} />
+          </Labelled>
+        )}
       </Disclosure>
     </div>
   );
@@ -122,9 +139,7 @@ function ReportView({
   if (report === null) return <Empty icon="flask" title="This run is no longer kept" />;
   const rows = compare(report, baseline);
   const count = (change: Compared["change"]): string => digits(rows.filter((one) => one.change === change).length);
-  const earlier = new Map(baseline?.figures);
-  const withBefore = (before: string | undefined, now: string): string =>
-    before === undefined || before === now ? now : `${before} → ${now}`;
+  const earlier = new Map([...(baseline?.figures ?? []), ...(baseline?.assertions ?? [])]);
   const replayOf = ({ name, file }: ReportRow): (() => void) | undefined => {
     const test = project.cases.find((one) => one.file === file && one.name === name);
     return test && (() => action.run(() => replay(test.id)));
@@ -152,16 +167,26 @@ function ReportView({
       {report.rows.length > 0 && (
         <Figures
           figures={[
-            ["Pass rate", withBefore(baseline && percent(baseline.passRate), percent(report.passRate))],
-            ...report.figures.map(([label, value]) => [label, withBefore(earlier.get(label), value)] as const),
+            ["Pass rate", percent(report.passRate), baseline && percent(baseline.passRate)],
+            ...report.figures.map(([label, value]) => [label, value, earlier.get(label)] as const),
           ]}
         />
       )}
       {report.status === "running" ? (
         <Loading>{report.message ?? "Running…"}</Loading>
       ) : (
-        report.message && <Callout tone="warn">{report.message}</Callout>
+        report.message && (
+          <Callout tone={report.status === "passed" ? "info" : "warn"}>
+            <Sentence text={report.message} />
+          </Callout>
+        )
       )}
+      {report.assertions?.map(([text, rate]) => (
+        <div key={text} class="line">
+          <code class="grow">{text}</code>
+          <span class="figure">{withBefore(earlier.get(text), rate)}</span>
+        </div>
+      ))}
       {baseline && report.rows.length > 0 && (
         <p class="hint">{`Against the run of ${clockTime(baseline.startedAt)}: ${count("worse")} worse, ${count("better")} better.`}</p>
       )}
@@ -184,6 +209,7 @@ function Launcher({ project, isRunning }: { project: ProjectView; isRunning: boo
     action.run(async () => {
       location.hash = route`#/runs/${(await send<Report>(path, body)).id}`;
     });
+  const [isFresh, setFresh] = useState(false);
   const files = [...new Set(project.cases.map(({ file }) => file))];
   const evalFile = project.evals.includes(chosen.evals) ? chosen.evals : project.evals[0];
   const picker = (key: keyof typeof chosen, label: string, options: readonly string[], none?: string): JSX.Element => (
@@ -224,7 +250,7 @@ function Launcher({ project, isRunning }: { project: ProjectView; isRunning: boo
           <h2>Evals</h2>
           <p class="hint">
             {evalFile
-              ? "Real models judge a prompt. This needs a key, and costs tokens."
+              ? "Cases on real models: needs a key, and costs tokens."
               : "There are none yet. A *.eval.yaml runs cases on real models."}
           </p>
           <div class="line">
@@ -236,6 +262,7 @@ function Launcher({ project, isRunning }: { project: ProjectView; isRunning: boo
               onClick={() =>
                 start("/api/evals", {
                   file: evalFile,
+                  fresh: isFresh,
                   ...(project.presets.includes(chosen.model) && { model: chosen.model }),
                 })
               }
@@ -243,6 +270,11 @@ function Launcher({ project, isRunning }: { project: ProjectView; isRunning: boo
               Run eval
             </Button>
           </div>
+          {evalFile && (
+            <label class="hint">
+              <input type="checkbox" checked={isFresh} onChange={() => setFresh(!isFresh)} /> Run kept trials again
+            </label>
+          )}
         </section>
       </div>
       <ErrorNote error={action.error} />

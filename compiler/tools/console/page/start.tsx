@@ -4,11 +4,11 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { isObject, type JsonObject, type JsonValue } from "../../../../runtime/contract/json.js";
 import { shorten } from "../../../../runtime/support/text.js";
+import { preview } from "../format.js";
 import type { AgentDetail, CaseSummary, Readiness, SessionInfo } from "../protocol.js";
 import { route, send, useAction, useJson } from "./api.js";
 import { DraftFields, Form, useDraft } from "./form/form.js";
 import { messageField } from "./form/shapes.js";
-import { preview } from "./format.js";
 import { Button, Callout, ErrorNote, Icon, type IconName, Limited, Pending, Sentence } from "./ui.js";
 
 type Played = keyof Readiness;

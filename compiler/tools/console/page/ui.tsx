@@ -6,7 +6,7 @@ import { isObject } from "../../../../runtime/contract/json.js";
 import { clip } from "../../../../runtime/support/text.js";
 import { digits } from "../../../diagnostics/wording.js";
 import type { Finding } from "../../test-runner/verdict.js";
-import { fileSize, isMedia } from "./format.js";
+import { fileSize, isMedia } from "../format.js";
 
 const ICONS = {
   agent: "M5 6h10a2 2 0 0 1 2 2v6a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2V8a2 2 0 0 1 2-2zM10 6V3M7.5 10.5v1M12.5 10.5v1",

@@ -18,7 +18,7 @@ import { shorten } from "../../../../runtime/support/text.js";
 import { describeError, propertiesOf } from "../../../../runtime/support/unknown.js";
 import { scriptedModel } from "../../../../runtime/testing/index.js";
 import type { Project } from "../../../model/ir.js";
-import { type BoundAgents, bindAgents } from "../../project/execution/bind.js";
+import { type BoundAgents, bindAgents, withDefaults } from "../../project/execution/bind.js";
 import type { LoadedCode } from "../../project/execution/bundle.js";
 import { namedAgent } from "../../project/load.js";
 import { SCOPE } from "../../server/local-server.js";
@@ -56,7 +56,7 @@ export const CONTEXTS: WeakMap<Request, JsonObject> = new WeakMap();
 
 /** A changed copy that keeps the prototype, where the hooks of a class instance are. */
 function withChanges(options: RootOptions, changes: RootOptions): RootOptions {
-  return Object.setPrototypeOf({ ...options, ...changes }, Object.getPrototypeOf(options));
+  return Object.assign(withDefaults(options, undefined), changes);
 }
 
 export class Agents {

@@ -96,7 +96,7 @@ export class OpenSession {
       results: Object.fromEntries(
         unknown.map((request) => [request.id, resultSchema(opened.agent.definition, request)]),
       ),
-      hasBusyChild: children.some((child) => child.status === "running"),
+      children,
       problem: opened.problem,
     };
   }

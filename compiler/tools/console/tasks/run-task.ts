@@ -3,8 +3,8 @@
 import { fork } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import type { RecordedCase } from "../../test-runner/recording/index.js";
-import type { Mode, RecordRequest } from "../protocol.js";
-import type { Progress } from "../reports.js";
+import type { EvalRequest, Mode, RecordRequest } from "../protocol.js";
+import type { Job, Progress } from "../reports.js";
 
 const RECORDING_TIMEOUT_MS = 60_000;
 
@@ -14,7 +14,12 @@ export interface RecordTask extends RecordRequest {
   readonly mode: Mode;
 }
 
-export type Task = RecordTask;
+export interface EvalTask extends EvalRequest {
+  readonly type: "eval";
+  readonly root: string;
+}
+
+export type Task = RecordTask | EvalTask;
 
 export type FromTask =
   | { readonly type: "progress"; readonly progress: Progress }
@@ -25,6 +30,7 @@ function runTask<Result>(task: Task, signal: AbortSignal, onProgress?: (progress
   return new Promise((resolve, reject) => {
     const child = fork(fileURLToPath(new URL("./main.js", import.meta.url)), {
       cwd: task.root,
+      serialization: "advanced",
       stdio: ["ignore", "inherit", "inherit", "ipc"],
       signal,
       killSignal: "SIGKILL",
@@ -42,6 +48,10 @@ function runTask<Result>(task: Task, signal: AbortSignal, onProgress?: (progress
     );
     child.send(task, () => undefined);
   });
+}
+
+export function evalJob(task: Omit<EvalTask, "type">): Job {
+  return (update, signal) => runTask({ ...task, type: "eval" }, signal, update);
 }
 
 export function record(task: Omit<RecordTask, "type">): Promise<RecordedCase> {

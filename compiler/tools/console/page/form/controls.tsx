@@ -5,7 +5,7 @@ import { useRef, useState } from "preact/hooks";
 import { isObject, type JsonValue } from "../../../../../runtime/contract/json.js";
 import type { Keywords } from "../../../../../runtime/schema/structure.js";
 import { describeError } from "../../../../../runtime/support/unknown.js";
-import { isMedia } from "../format.js";
+import { isMedia } from "../../format.js";
 import { Button, MediaView } from "../ui.js";
 
 const MAX_FILE_BYTES = 20_000_000;

@@ -64,7 +64,7 @@ export function Field({ label, path, schema: given, value, isRequired, onChange,
     onRemove ?? (!isRequired && !isUnset && (isGroup || kind === "fixed") ? () => onChange(undefined) : undefined);
   const Wrapper = isGroup ? "fieldset" : "div";
   return (
-    <Wrapper class={`field ${kind}`} aria-labelledby={isGroup ? `${id}-label` : undefined}>
+    <Wrapper class="field" aria-labelledby={isGroup ? `${id}-label` : undefined}>
       <div class="field-head">
         <label id={`${id}-label`} for={isGroup ? undefined : id}>
           {label}

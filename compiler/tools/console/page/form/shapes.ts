@@ -81,7 +81,9 @@ export function typeLabel(schema: Keywords, root: JsonSchema, depth = 0): string
   if (kind === "fixed") return JSON.stringify(blankOf(schema, root));
   if (kind === "array" && depth < 2) return `list of ${typeLabel(itemOf(schema, root), root, depth + 1)}`;
   if (kind === "union" && depth < 2) {
-    return [...new Set(membersOf(schema, root)?.map((member) => typeLabel(member, root, depth + 1)))].join(" | ");
+    const members = membersOf(schema, root) ?? [];
+    const labels = new Set(members.map((member) => typeLabel(member, root, depth + 1)));
+    return labels.size < members.length ? `one of ${members.length} kinds` : [...labels].join(" | ");
   }
   if (kind === "string" || kind === "number") return schema.format ?? String(schema.type);
   return kind === "enum" ? "choice" : kind;

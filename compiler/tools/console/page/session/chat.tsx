@@ -3,11 +3,11 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { isObject, type JsonObject } from "../../../../../runtime/contract/json.js";
+import { isMedia } from "../../format.js";
 import type { AgentDetail, SessionView } from "../../protocol.js";
 import { route, send, useAction } from "../api.js";
 import { DraftFields, Form, useDraft } from "../form/form.js";
 import { fieldOf, messageField, withField } from "../form/shapes.js";
-import { isMedia } from "../format.js";
 import { startSession } from "../start.js";
 import { Button, Callout, Disclosure, ErrorNote, Findings, Limited, Loading, type Parent } from "../ui.js";
 import { offerFocus } from "./cards.js";
@@ -158,7 +158,12 @@ export function Chat({
       <Following label="Chat">
         <EarlierRounds load={session.loadEarlier} />
         {rounds.map((round) => (
-          <RoundView key={round.round} round={round} transcript={session.transcriptOf(round)}>
+          <RoundView
+            key={round.round}
+            round={round}
+            transcript={session.transcriptOf(round)}
+            persistent={view.children}
+          >
             {round === last && waysOn}
           </RoundView>
         ))}

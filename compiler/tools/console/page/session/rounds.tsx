@@ -2,8 +2,8 @@
 
 import type { JSX } from "preact";
 import { isObject, type JsonValue } from "../../../../../runtime/contract/json.js";
-import type { ChatRound } from "../../protocol.js";
-import { duration, preview, usageLine } from "../format.js";
+import { duration, preview, usageLine } from "../../format.js";
+import type { ChatRound, SessionView } from "../../protocol.js";
 import {
   Callout,
   Disclosure,
@@ -53,9 +53,14 @@ export function CallFacts(call: {
   );
 }
 
-function ActivityRow({ activity, isOver }: { activity: Activity; isOver: boolean }): JSX.Element {
+/** Gives what has become of a row that its round's events leave open. */
+type Settle = (activity: Activity) => Partial<Pick<Activity, "status" | "result">>;
+
+function ActivityRow({ activity: given, settle }: { activity: Activity; settle: Settle }): JSX.Element {
+  const activity = given.status === "running" || given.status === "paused" ? { ...given, ...settle(given) } : given;
   const { kind, name, step, decisions, rows, arguments: args, result, error } = activity;
-  const isOpen = activity.status === "running" || activity.status === "paused";
+  // Whatever is open below a child has ended with it.
+  const settleBelow: Settle = activity.sessionId === undefined ? settle : () => ({ status: activity.status });
   const asked = kind === "question" && isObject(args) && String(args.question);
   const answer = asked && isObject(result) ? ` → ${preview(result.answer)}` : "";
   const summary = (
@@ -71,7 +76,7 @@ function ActivityRow({ activity, isOver }: { activity: Activity; isOver: boolean
           {decision}
         </span>
       ))}
-      <StatusBadge isBrief status={isOver && isOpen ? "terminated" : activity.status} />
+      <StatusBadge isBrief status={activity.status} />
     </>
   );
   return (
@@ -85,18 +90,18 @@ function ActivityRow({ activity, isOver }: { activity: Activity; isOver: boolean
       )}
       {rows.length > 0 && (
         <div class="below">
-          <Rows rows={rows} isOver={isOver} />
+          <Rows rows={rows} settle={settleBelow} />
         </div>
       )}
     </div>
   );
 }
 
-function Rows({ rows, isOver }: { rows: readonly Row[]; isOver: boolean }): JSX.Element {
+function Rows({ rows, settle }: { rows: readonly Row[]; settle: Settle }): JSX.Element {
   return (
     <Limited items={rows} fromEnd>
       {(row, index) => {
-        if (row.type === "activity") return <ActivityRow key={index} activity={row} isOver={isOver} />;
+        if (row.type === "activity") return <ActivityRow key={index} activity={row} settle={settle} />;
         const text = <Text text={row.text} />;
         return row.type === "reasoning" ? (
           <Disclosure key={index} class="reasoning" summary="Reasoning">
@@ -118,17 +123,24 @@ function soleText(value: JsonValue | undefined): string | undefined {
   return typeof first === "string" && rest.length === 0 ? first : undefined;
 }
 
+interface RoundProps extends Parent {
+  readonly round: ChatRound;
+  readonly transcript: Transcript;
+  readonly persistent: SessionView["children"];
+}
+
 /** `children` are the ways on from a failure. */
-export function RoundView({
-  round,
-  transcript,
-  children,
-}: Parent & { round: ChatRound; transcript: Transcript }): JSX.Element {
+export function RoundView({ round, transcript, persistent, children }: RoundProps): JSX.Element {
   const { input, status, error, usage, startedAt, endedAt } = round;
   const output = round.output ?? (status === "running" ? transcript.draft : undefined);
   const last = transcript.rows.at(-1);
   // A reply in plain text is the output too, and is shown once.
   const isRepeated = last?.type === "text" && last.text.trim() === soleText(round.output)?.trim();
+  const settle: Settle = ({ sessionId }) => {
+    if (status === "running" || status === "paused") return {};
+    const child = persistent.find((one) => one.sessionId === sessionId);
+    return child ? { status: child.status, result: child.output } : { status: "terminated" };
+  };
   const time = startedAt && endedAt && duration(Date.parse(endedAt) - Date.parse(startedAt));
   return (
     <article class="round" aria-label={`Round ${round.round}`}>
@@ -137,10 +149,7 @@ export function RoundView({
           <Value value={soleText(input) ?? input} />
         </div>
       )}
-      <Rows
-        rows={isRepeated ? transcript.rows.slice(0, -1) : transcript.rows}
-        isOver={status === "failed" || status === "terminated"}
-      />
+      <Rows rows={isRepeated ? transcript.rows.slice(0, -1) : transcript.rows} settle={settle} />
       {output !== undefined && (
         <section class="output" aria-label="Output">
           <Value value={soleText(output) ?? output} />

@@ -2,10 +2,10 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { preview } from "../../format.js";
 import type { AgentDetail, CaseSummary, ChatRound, RecordAnswer, SessionView } from "../../protocol.js";
 import { send, useAction } from "../api.js";
 import { Form } from "../form/form.js";
-import { preview } from "../format.js";
 import { Button, Callout, Dialog, ErrorNote, Findings, Sentence } from "../ui.js";
 import { TextInput } from "./cards.js";
 

@@ -2,14 +2,14 @@
 
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { MODE_NAMES } from "../../format.js";
 import type { AgentDetail, CaseSummary, SessionView } from "../../protocol.js";
 import { route, send, useAction } from "../api.js";
-import { MODE_NAMES } from "../format.js";
 import { Button, Dialog, Empty, ErrorNote, Pending, StatusBadge, Tabs } from "../ui.js";
 import { Chat } from "./chat.js";
 import { isRecordable, SaveDialog } from "./save.js";
 import { Timeline } from "./timeline.js";
-import { useSession } from "./use-session.js";
+import { hasBusyChild, useSession } from "./use-session.js";
 
 const WIDE = matchMedia("(min-width: 1200px)");
 
@@ -65,7 +65,7 @@ export function SessionPage(props: {
       </Empty>
     );
   }
-  const isLive = (view.status === "running" || view.status === "paused" || view.hasBusyChild) && !view.problem;
+  const isLive = (view.status === "running" || view.status === "paused" || hasBusyChild(view)) && !view.problem;
   const here = `${base}/sessions/${view.id}`;
   const close = (): void => setDialog(undefined);
   return (

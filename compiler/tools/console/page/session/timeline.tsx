@@ -4,9 +4,9 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { TokenUsage } from "../../../../../runtime/api/sessions.js";
 import { digits } from "../../../../diagnostics/wording.js";
+import { cost, duration, usageLine } from "../../format.js";
 import type { Mode, ModelCall, SessionView, Span, TimelineRound } from "../../protocol.js";
 import { route, useJson } from "../api.js";
-import { cost, duration, usageLine } from "../format.js";
 import { Dialog, Disclosure, ErrorNote, Icon, Json, Labelled, Limited, Pending, StatusBadge, Value } from "../ui.js";
 import { Chips } from "./cards.js";
 import { EarlierRounds, Following } from "./chat.js";
@@ -125,13 +125,20 @@ function RoundBars({
   );
 }
 
-export function Figures({ figures }: { figures: readonly (readonly [label: string, value: string])[] }): JSX.Element {
+export function Figures({
+  figures,
+}: {
+  figures: readonly (readonly [label: string, value: string, before?: string | undefined])[];
+}): JSX.Element {
   return (
     <dl class="figures">
-      {figures.map(([label, value]) => (
+      {figures.map(([label, value, before = value]) => (
         <div key={label}>
           <dt>{label}</dt>
-          <dd>{value}</dd>
+          <dd>
+            {value}
+            {before !== value && <span class="hint"> was {before}</span>}
+          </dd>
         </div>
       ))}
     </dl>

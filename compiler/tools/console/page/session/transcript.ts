@@ -10,6 +10,8 @@ export interface Activity {
   kind: "function" | "agent" | "step" | "question";
   name: string;
   step?: string;
+  /** A persistent child's. */
+  sessionId?: string | undefined;
   status: Status;
   arguments?: JsonValue;
   result?: JsonValue | undefined;
@@ -173,16 +175,19 @@ export class Transcript {
       call.kind === "function" && plainName(call.name.split(".").at(-1) ?? "") === plainName(agent);
     const caller = sessionId === undefined && [...(this.#open.get(above.join("/")) ?? [])].find(isCaller);
     const activity = caller || this.#begin(this.#rowsOf(above), "agent", name);
-    activity.kind = "agent";
+    Object.assign(activity, { kind: "agent", sessionId });
     this.#children.set(path.join("/"), [
       ...(this.#children.get(path.join("/")) ?? []).filter(({ status }) => status === "running"),
       activity,
     ]);
   }
 
-  #childFinish({ path, status, output, error }: EventOf<"child-finish">): void {
+  #childFinish({ path, name, sessionId, status, output, error }: EventOf<"child-finish">): void {
     // A child that shares its row with a call ends with that call's result.
-    const activity = this.#children.get(path.join("/"))?.find((one) => one.status === "running" && !one.arguments);
+    const started = this.#children.get(path.join("/"))?.find((one) => one.status === "running" && !one.arguments);
+    // A persistent child may have started in an earlier round.
+    const activity =
+      started ?? (sessionId !== undefined && this.#begin(this.#rowsOf(path.slice(0, -1)), "agent", name));
     if (activity) Object.assign(activity, { status, result: output, error: error?.message });
   }
 

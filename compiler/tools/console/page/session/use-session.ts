@@ -48,6 +48,10 @@ export interface LiveSession extends PagedResource<SessionView | null> {
   transcriptOf(round: ChatRound): Transcript;
 }
 
+export function hasBusyChild(view: SessionView | null | undefined): boolean {
+  return view?.children.some(({ status }) => status === "running") ?? false;
+}
+
 const stored = new WeakMap<ChatRound, Transcript>();
 
 export function useSession(id: string, runnerId: string): LiveSession {
@@ -89,11 +93,12 @@ export function useSession(id: string, runnerId: string): LiveSession {
     };
   }, [id, running, runnerId, attempt]);
 
+  const isChildBusy = hasBusyChild(view);
   // A persistent child may work on after its round, when no stream is open.
   useEffect(() => {
-    const timer = view?.hasBusyChild && isVisible ? setInterval(refresh, 1000) : undefined;
+    const timer = isChildBusy && isVisible ? setInterval(refresh, 1000) : undefined;
     return () => clearInterval(timer);
-  }, [view?.hasBusyChild, isVisible]);
+  }, [isChildBusy, isVisible]);
 
   const transcriptOf = (round: ChatRound): Transcript => {
     const read = stored.get(round) ?? new Transcript(round.events);

@@ -1,10 +1,10 @@
 // Numbers, times and values as short text.
 
-import type { TokenUsage } from "../../../../runtime/api/sessions.js";
-import { isObject } from "../../../../runtime/contract/json.js";
-import { shorten } from "../../../../runtime/support/text.js";
-import { plural } from "../../../diagnostics/wording.js";
-import type { Mode } from "../protocol.js";
+import type { TokenUsage } from "../../../runtime/api/sessions.js";
+import { isObject } from "../../../runtime/contract/json.js";
+import { shorten } from "../../../runtime/support/text.js";
+import { plural } from "../../diagnostics/wording.js";
+import type { Mode } from "./protocol.js";
 
 export const MODE_NAMES: Readonly<Record<Mode, string>> = {
   live: "Real model",
