@@ -147,7 +147,7 @@ export interface Span {
   readonly result?: JsonValue | undefined;
 }
 
-export interface TimelineRound extends Omit<SessionRound, "turns" | "calls"> {
+export interface TimelineRound extends Omit<SessionRound, "turns" | "calls" | "input" | "output"> {
   readonly spans: readonly Span[];
 }
 

@@ -57,6 +57,6 @@ export function timelineRound(
     a.startedAt - b.startedAt ||
     a.path.length - b.path.length ||
     (a.endedAt ?? Number.MAX_SAFE_INTEGER) - (b.endedAt ?? Number.MAX_SAFE_INTEGER);
-  const { turns: _turns, calls: _calls, ...rest } = round;
+  const { turns: _turns, calls: _calls, input: _input, output: _output, ...rest } = round;
   return { ...rest, spans: [...priced, ...spans].sort(order) };
 }
