@@ -115,6 +115,18 @@ describe("Claude", () => {
     await desk(agents.createClaude, { middlewares: [{ wrapModelCall }] }).forward(ask);
     expect(server.requests.map(({ marked }) => marked.map(({ role }) => role))).toEqual([[], ["user"]]);
   });
+
+  it("follows a host's mark that comes and goes on an earlier message", async () => {
+    server.reply(looks(1), looks(1), finish);
+    const providerOptions = { anthropic: { cacheControl: { type: "ephemeral" } } };
+    const wrapModelCall = (request, next) => {
+      const [system, ...rest] = request.prompt;
+      if (rest.length !== 3) return next(request);
+      return next({ ...request, prompt: [system, rest[0], { ...rest[1], providerOptions }, rest[2]] });
+    };
+    await desk(agents.createClaude, { middlewares: [{ wrapModelCall }] }).forward({ ...ask, rules: "Be kind." });
+    expect(server.requests.map(({ marked }) => marked.length)).toEqual([3, 2, 3]);
+  });
 });
 
 describe("Bedrock", () => {

@@ -34,20 +34,63 @@ function partsOf({ role, content }: PromptMessage): readonly Markable[] {
 }
 
 /** The last place that can take a mark, in the message at `index` or before it, and no later than the part `upTo`. */
-function placeAt(prompt: readonly PromptMessage[], model: LanguageModel, index: number, upTo?: Markable): Place[] {
+function placeAt(
+  prompt: readonly PromptMessage[],
+  model: LanguageModel,
+  index: number,
+  upTo?: Markable,
+): Place | undefined {
   const isBedrock = model.provider === "amazon-bedrock";
   for (let at = index; at > 0; at--) {
     const message = prompt[at];
     // Bedrock refuses a mark straight after one of Nova's tool results, or after a document that is not a PDF.
-    if (message?.role === "tool" && !(isBedrock && /nova/.test(model.modelId))) return [[message, at]];
+    if (message?.role === "tool" && !(isBedrock && /nova/.test(model.modelId))) return [message, at];
     if (message?.role !== "user") continue;
-    return message.content
+    const last = message.content
       .slice(0, upTo && partsOf(message).indexOf(upTo) + 1)
-      .filter((part) => !(isBedrock && part.type === "file" && !/^image|pdf/.test(part.mediaType)))
-      .slice(-1)
-      .map((part) => [part, at]);
+      .findLast((part) => !(isBedrock && part.type === "file" && !/^image|pdf/.test(part.mediaType)));
+    return last && [last, at];
   }
-  return [];
+  return undefined;
+}
+
+/** The marks that a prompt came with. */
+interface Scan {
+  prompt: readonly PromptMessage[];
+  /** The `cache` inputs, in order. */
+  readonly inputs: Place[];
+  /** The index of the first message in which the host has put a mark, or infinity. */
+  firstOwnMark: number;
+}
+
+/** By a prompt's first message, which a round's requests share. */
+const scans = new WeakMap<object, Scan>();
+
+/** Reads only the messages after those that the prompt shares with the previous one. No message is edited in place. */
+function scanned(prompt: readonly PromptMessage[]): Scan {
+  const [key = prompt] = prompt;
+  let scan = scans.get(key);
+  if (!scan) {
+    scan = { prompt: [], inputs: [], firstOwnMark: Number.POSITIVE_INFINITY };
+    scans.set(key, scan);
+  }
+  const { inputs, prompt: before } = scan;
+  let index = 0;
+  while (index < before.length && prompt[index] === before[index]) index++;
+  while ((inputs.at(-1)?.[1] ?? -1) >= index) inputs.pop();
+  if (scan.firstOwnMark >= index) scan.firstOwnMark = Number.POSITIVE_INFINITY;
+  for (; index < prompt.length; index++) {
+    const message = prompt[index] as PromptMessage;
+    let isMarked = marksOn(message) > 0;
+    for (const part of partsOf(message)) {
+      const marks = marksOn(part);
+      if (marks > 1) inputs.push([part, index]);
+      else isMarked ||= marks > 0;
+    }
+    if (isMarked) scan.firstOwnMark = Math.min(scan.firstOwnMark, index);
+  }
+  scan.prompt = prompt;
+  return scan;
 }
 
 /** The message with which the previous request ended, if a mark on the latest message is too far on to find it. */
@@ -69,42 +112,41 @@ function distantEnd(prompt: readonly PromptMessage[]): number {
 export function withCacheMarks(request: ModelRequest, model: LanguageModel, isOn: boolean): ModelRequest {
   if (isOn && !cachesOnRequest(model)) return request;
   const { prompt } = request;
-  const inputs: Place[] = [];
+  const { inputs, firstOwnMark } = scanned(prompt);
   // Bedrock's package ignores a mark on the call itself.
-  let hasOwnMarks = model.provider !== "amazon-bedrock" && marksOn(request) > 0;
-  for (let index = 0; index < prompt.length; index++) {
-    const message = prompt[index] as PromptMessage;
-    hasOwnMarks ||= marksOn(message) > 0;
-    for (const part of partsOf(message)) {
-      const marks = marksOn(part);
-      if (marks > 1) inputs.push([part, index]);
-      else hasOwnMarks ||= marks > 0;
-    }
-  }
-  const atInput = ([part, index]: Place): Place[] => placeAt(prompt, model, index, part);
-  const first = inputs.slice(0, 1).flatMap(atInput);
+  const hasOwnMarks = firstOwnMark < prompt.length || (model.provider !== "amazon-bedrock" && marksOn(request) > 0);
+  const atInput = (input?: Place): Place | undefined => input && placeAt(prompt, model, input[1], input[0]);
   // More marks could pass the limit, or put a short-lived one before the host's long-lived one, which is refused.
-  const wanted: Place[] = hasOwnMarks
-    ? first
+  const wanted: (Place | undefined)[] = hasOwnMarks
+    ? [atInput(inputs[0])]
     : [
-        [prompt[0] as PromptMessage, 0],
-        ...placeAt(prompt, model, prompt.length - 1),
-        ...first,
-        ...placeAt(prompt, model, distantEnd(prompt)),
-        ...inputs.slice(-1).flatMap(atInput),
+        prompt[0] && [prompt[0], 0],
+        placeAt(prompt, model, prompt.length - 1),
+        atInput(inputs[0]),
+        placeAt(prompt, model, distantEnd(prompt)),
+        atInput(inputs.at(-1)),
       ];
-  const marked = new Map(isOn ? [...new Map(wanted)].slice(0, MAX_CACHE_MARKS) : []);
   const messages: Markable[] = prompt.slice();
-  for (const [holder, index] of new Map([...inputs, ...marked])) {
-    const { providerOptions, ...bare } = holder;
-    const changed = marked.has(holder)
-      ? { ...bare, providerOptions: { ...CACHE_MARK, ...propertiesOf(providerOptions) } }
-      : bare;
+  const replace = ([holder, index]: Place, changed: Markable): void => {
     const message = messages[index] as PromptMessage;
+    if (holder === prompt[index]) changed.content = message.content;
     messages[index] =
       holder === prompt[index]
-        ? { ...changed, content: message.content }
+        ? changed
         : { ...message, content: partsOf(message).map((part) => (part === holder ? changed : part)) };
+  };
+  const marked: Markable[] = [];
+  for (const place of wanted) {
+    if (!isOn || !place || marked.includes(place[0]) || marked.length === MAX_CACHE_MARKS) continue;
+    const [holder] = place;
+    marked.push(holder);
+    // In V8, a spread that is followed by a new key is several times slower than this.
+    const providerOptions = Object.assign({}, CACHE_MARK, holder.providerOptions);
+    replace(place, Object.assign({}, holder, { providerOptions }));
+  }
+  for (const input of inputs) {
+    const { providerOptions: _, ...bare } = input[0];
+    if (!marked.includes(input[0])) replace(input, bare);
   }
   return { ...request, prompt: messages as PromptMessage[] };
 }

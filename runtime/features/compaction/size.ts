@@ -4,7 +4,7 @@ import { configOf, type Entry, type RoundConfig, type Setup, setupOf } from "../
 import type { ListedCall } from "../../core/summary.js";
 import { entryAt, isNotice, partText } from "../../core/transcript.js";
 import type { EffectContext } from "../../effects/context.js";
-import { type EarlierRound, ownFrom, range } from "../../effects/history.js";
+import { type EarlierRound, ownFrom } from "../../effects/history.js";
 import { CHARS_PER_TOKEN } from "../../effects/model/context-window.js";
 
 /** What a part costs beside its text, and a guess at a file, whose tokens only the provider knows. */
@@ -29,21 +29,25 @@ export function sum<Item>(items: readonly Item[], sizeOfItem: (item: Item) => nu
 const sizes = new WeakMap<object, number>();
 
 function cachedSize(value: object, measure: () => number): number {
-  const size = sizes.get(value) ?? measure();
-  sizes.set(value, size);
+  let size = sizes.get(value);
+  if (size === undefined) {
+    size = measure();
+    sizes.set(value, size);
+  }
   return size;
 }
 
+function messageSize({ content }: Entry["message"]): number {
+  let chars = 0;
+  for (const part of content) {
+    const files = "files" in part ? part.files.length : Number("mediaType" in part);
+    chars += PART_CHARS + partText(part).length + FILE_CHARS * files;
+  }
+  return chars;
+}
+
 export function sizeOf({ message }: Pick<Sent, "message">): number {
-  return cachedSize(message, () =>
-    sum<Entry["message"]["content"][number]>(
-      message.content,
-      (part) =>
-        PART_CHARS +
-        partText(part).length +
-        FILE_CHARS * ("files" in part ? part.files.length : Number("mediaType" in part)),
-    ),
-  );
+  return cachedSize(message, () => messageSize(message));
 }
 
 export function callSize([call, result]: ListedCall): number {
@@ -54,17 +58,20 @@ export function setupSize({ system, tools }: Setup): number {
   return system.length + cachedSize(tools, () => JSON.stringify(tools).length);
 }
 
-/** The messages of the prompt or, with `from`, just those from that one on. */
+/** The messages of the prompt or, with `from`, just those from that one on. It runs at every turn, hence the plain loops. */
 export function sentMessages({ state, thread, history }: EffectContext, from?: number): Sent[] {
-  const own = { from: from ?? ownFrom(history), to: thread.messageCount, status: undefined };
-  return [...(from === undefined ? history.earlier : []), own].flatMap(({ status, ...span }) =>
-    range(span.from, span.to).map((index): Sent => {
+  const sent: Sent[] = [];
+  const add = (first: number, to: number, status?: Sent["status"]): void => {
+    for (let index = first; index < to; index++) {
       const entry = entryAt(state, thread, index);
       const message = history.summary?.shortened[index] ?? entry.message;
       const notices = status === "unanswered" && message.role === "user" && message.content.filter(isNotice);
-      return { index, entry, status, message: notices ? { role: "user", content: notices } : message };
-    }),
-  );
+      sent.push({ index, entry, status, message: notices ? { role: "user", content: notices } : message });
+    }
+  };
+  if (from === undefined) for (const round of history.earlier) add(round.from, round.to, round.status);
+  add(from ?? ownFrom(history), thread.messageCount);
+  return sent;
 }
 
 export interface PromptSize {
@@ -75,7 +82,7 @@ export interface PromptSize {
   /** The tokens of the first request after the latest compaction, once that has been answered. */
   compacted?: number | undefined;
   /** The first message that is not measured yet. */
-  next?: number;
+  next: number | undefined;
 }
 
 /** By round and compaction, so that a turn measures only its new messages. */
@@ -90,7 +97,7 @@ export function promptSize(context: EffectContext, mayDoubt: boolean, slides: bo
   if (!size) {
     const summaryChars = summary ? summary.text.length + sum(summary.calls, callSize) : 0;
     const chars = setupSize(setupOf(state, thread)) + summaryChars;
-    size = { chars, tokens: chars / CHARS_PER_TOKEN, density: 1 / CHARS_PER_TOKEN };
+    size = { chars, tokens: chars / CHARS_PER_TOKEN, density: 1 / CHARS_PER_TOKEN, next: undefined };
     measured.set(config, size);
   }
   // Earlier counts are of prompts that held more.
@@ -105,7 +112,8 @@ export function promptSize(context: EffectContext, mayDoubt: boolean, slides: bo
       }
       if (summary) size.compacted ??= size.tokens;
     }
-    const chars = sizeOf(sent);
+    // An earlier round's message is measured again by each later round. The others are not worth remembering.
+    const chars = sent.status ? sizeOf(sent) : messageSize(sent.message);
     size.chars += chars;
     size.tokens += chars * size.density;
   }
