@@ -110,6 +110,9 @@ export function unknownKeyHint({ key, owner, allowed, open, intended }: UnknownK
   if (key === "models" && allowed.includes("model") && !parent) {
     return `Presets are declared under \`models\` in ${CONFIG_FILE}. An agent names one of them, as in \`model: main\`.`;
   }
+  if (key === "limits" && !parent) {
+    return "`limits` is an option of the agent's factory, as in `{ limits: { cost: 1 } }`. For `agentc run`, put it in the bindings.";
+  }
   const mayBeOfPackage = key === "version" && allowed.includes("package") && !open.includes("package");
   if (!parent && METADATA_KEYS.includes(key) && !mayBeOfPackage) {
     return `agentc has no use for it. Remove it, or rename it to ${quote(`x-${key}`)}, which is ignored.`;

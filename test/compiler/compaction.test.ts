@@ -33,6 +33,7 @@ test("`inspect` says who writes summaries, and how", () => {
 test.each([
   [{ compaction: { model: "utilty" } }, /unknown-model.*utility/s],
   [{ compaction: { instruction: "x" } }, /unknown-key.*instructions/s],
+  [{ limits: { cost: 1 } }, /unknown-key.*option of the agent's factory/s],
   [{ compaction: false, steps: [{ return: { b: "a" } }] }, /compaction.*Move it to an agent/s],
 ])("%j is refused", (keys, expected) => {
   const { stdout, stderr } = createProject({ "agents/a.yaml": { name: "a", signature: "a -> b", ...keys } }).agentc([
