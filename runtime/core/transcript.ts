@@ -56,10 +56,20 @@ export function partText(part: Entry["message"]["content"][number]): string {
   return "text" in part ? part.text : "mediaType" in part ? `[${part.mediaType}]` : "";
 }
 
-/** A message as text for a model to read, without its reasoning. */
-export function messageText({ role, content }: Entry["message"]): string {
+/**
+ * A message as text for a model to read, without its reasoning and its `!` fields. The text may become a tool's result,
+ * which events show.
+ */
+export function messageText({ message: { role, content }, internal, withheld }: Entry): string {
   const parts: Entry["message"]["content"][number][] = content;
-  return parts.map((part) => (part.type === "reasoning" ? "" : `[${role}] ${partText(part)}\n`)).join("");
+  // An answer that was accepted as text has lost those fields already. It is JSON, so a brace is no sign of them.
+  const mayHoldFields = withheld || parts.some(isOwnCall);
+  const lines = parts.map((part) => {
+    const text = partText(part.type === "tool-call" ? { ...part, input: omit(part.input, internal) } : part);
+    const isHidden = part.type === "text" && mayHoldFields && mayReveal(text.replaceAll("{", ""), internal, parts);
+    return isHidden || part.type === "reasoning" ? "" : `[${role}] ${text}\n`;
+  });
+  return lines.join("");
 }
 
 /** Starts the text that tells a parent of a persistent child's outcome. */

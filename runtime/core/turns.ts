@@ -34,10 +34,13 @@ const LAST_TURN =
   `Invent nothing: if you do not, reply "${GIVING_UP}" and then the reason.`;
 
 /** The limit on tokens or cost that the tree has reached in this round, in words, if it has reached one. */
-export function spentBudget({ session: { totals, settings } }: State): string | undefined {
+export function spentBudget(
+  { session: { totals, settings } }: State,
+  used: Pick<TokenUsage, "totalTokens" | "cost"> = totals.roundUsage,
+): string | undefined {
   const { tokens = Number.POSITIVE_INFINITY, cost = Number.POSITIVE_INFINITY } = settings.limits;
-  if (totals.roundUsage.totalTokens >= tokens) return `${tokens} tokens (limits.tokens)`;
-  return (totals.roundUsage.cost ?? 0) >= cost ? `${cost} in cost (limits.cost)` : undefined;
+  if (used.totalTokens >= tokens) return `${tokens} tokens (limits.tokens)`;
+  return (used.cost ?? 0) >= cost ? `${cost} in cost (limits.cost)` : undefined;
 }
 
 /** The same for any limit that allows no further model call. */
@@ -53,7 +56,10 @@ function turnRefusal(state: State, thread: Thread): Failure | undefined {
   const { maxTurns } = configOf(thread);
   if (thread.turn >= maxTurns)
     return { code: "max-turns", message: `${thread.agent} did not finish in ${maxTurns} turns.` };
-  const limit = reachedLimit(state);
+  return limitFailure(reachedLimit(state));
+}
+
+export function limitFailure(limit: string | undefined): Failure | undefined {
   return limit ? { code: "limit-exceeded", message: `The run reached its limit of ${limit}.` } : undefined;
 }
 

@@ -8,7 +8,7 @@ import { locate } from "../core/pending.js";
 import type { TraceLink } from "../core/state.js";
 import { type State, type Thread, threadOf } from "../core/state.js";
 import type { Changes } from "../core/state-index.js";
-import type { StepSpans } from "../features/registry.js";
+import type { AskModels, StepSpans } from "../features/registry.js";
 import { featuresOf, flowEffectsOf } from "../features/registry.js";
 import { inModelSpan, inToolSpan, isTraced, RoundSpans } from "../features/tracing/spans.js";
 import { validate } from "../schema/validate.js";
@@ -262,12 +262,16 @@ export class Runner {
     const { thread } = context;
     if (type === "model") {
       const models = findModels(this.bindings, toolbox.agent, thread.kind === "root");
-      const ask = (): Promise<Outcome> =>
-        withFallback(context, models, (chosen) =>
-          inModelSpan(context, chosen.model, async () =>
-            readReply(context, toolbox, await callModel(context, toolbox, chosen), chosen),
-          ),
-        );
+      const ask: AskModels = (beforeFallback) =>
+        withFallback(context, models, (chosen) => {
+          const call = (): Promise<Outcome> =>
+            inModelSpan(context, chosen.model, async () =>
+              readReply(context, toolbox, await callModel(context, toolbox, chosen), chosen),
+            );
+          return chosen.place && beforeFallback
+            ? beforeFallback(chosen.place).then((given) => given ?? call())
+            : call();
+        });
       const { aroundModel } = featuresOf(toolbox.definition).find((feature) => feature.aroundModel) ?? {};
       return aroundModel ? aroundModel(context, toolbox, models, ask) : ask();
     }

@@ -80,6 +80,9 @@ export interface FlowEffects {
   spans(): StepSpans;
 }
 
+/** Makes a turn's model call. `beforeFallback` gets the index of each fallback that is tried, and may answer in its place. */
+export type AskModels = (beforeFallback?: (place: number) => Promise<Outcome | undefined>) => Promise<Outcome>;
+
 export interface Feature extends FeatureView {
   readonly flow?: FlowEffects;
   /** By tool name. */
@@ -91,7 +94,7 @@ export interface Feature extends FeatureView {
     context: EffectContext,
     toolbox: Toolbox,
     models: readonly ModelSource[],
-    ask: () => Promise<Outcome>,
+    ask: AskModels,
   ): Promise<Outcome>;
   /** The values that `runJavaScript` gets beside the input. */
   keptValues?(context: EffectContext): Promise<JsonObject>;

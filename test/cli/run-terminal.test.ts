@@ -147,6 +147,18 @@ describe("on a terminal", () => {
     expect(await second.outcome).toMatchObject({ output: { answer: "Done" } });
   });
 
+  it("notes a compaction, the root's or a child's", async () => {
+    const { output, text } = fakeTerminal();
+    const progress = new Progress(new Screen(output, true), paint, { childBehind: () => undefined });
+    progress.start();
+    const sizes = { reason: "window", messages: 40, tokensBefore: 102_500, tokensAfter: 9_100, contextWindow: 128_000 };
+    for (const path of [["desk"], ["desk", "writer"]])
+      progress.show({ type: "compaction", agent: path.at(-1), path, ...sizes });
+    progress.stop();
+    const note = "compacts its history from about 102,500 to 9,100 tokens";
+    await eventually(() => expect(text()).toBe(`desk ${note}\nwriter ${note}\n`));
+  });
+
   it("redraws running calls and streamed text, within the screen", async () => {
     const { output, text } = fakeTerminal(10);
     const progress = new Progress(new Screen(output, true), paint, {

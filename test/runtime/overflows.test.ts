@@ -27,6 +27,9 @@ const REFUSALS = [
   ["groq", refusal(413, "Request too large: Limit 8192, Requested 9000, please reduce your message size"), true],
   ["mistral", refusal(400, "Prompt contains 9000 tokens, too large for model with 8192 maximum context length"), true],
   ["xai", bare("This model's maximum prompt length is 8192 but the request contains 9000 tokens."), true],
+  // A proxy
+  ["openai-compatible", refusal(413, "Request Entity Too Large"), false],
+  ["openai-compatible", refusal(400, "Context overflow"), false],
   // llama.cpp
   ["openai-compatible", refusal(400, "the request exceeds the available context size", { n_ctx: 8192 }), true],
   ["openai-compatible", refusal(400, "request (9000 tokens) exceeds the available context size (8192 tokens)"), true],

@@ -22,6 +22,7 @@ export const agents = await loadAgents({
   "agents/recent.yaml": { name: "recent", ...chat, historyRounds: 4 },
   "agents/whole.yaml": { name: "whole", ...desk, autoUpgrade: false },
   "agents/tuned.yaml": { name: "tuned", ...chat, compaction: { model: "main", instructions: "Keep every date." } },
+  "agents/thinker.yaml": { name: "thinker", ...chat, signature: "say -> thought!, reply" },
   "agents/lead.yaml": {
     name: "lead",
     ...chat,

@@ -30,7 +30,7 @@ export function smallModel(window, reply, { refusal = stating, counts = true, su
     const usage = { inputTokens: counts ? inputTokens : 0, outputTokens: 1 };
     return typeof step === "function" ? step : { ...step, usage };
   };
-  const names = ["desk", "chat", "lead", "recent", "whole", "plain", "tuned", "flow"];
+  const names = ["desk", "chat", "lead", "recent", "whole", "plain", "tuned", "thinker", "flow"];
   const model = scriptedModel(Object.fromEntries(names.map((name) => [name, script])));
   return Object.assign(model, { seen });
 }

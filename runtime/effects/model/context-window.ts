@@ -12,11 +12,10 @@ export interface ContextWindow {
   readonly tokens: number | undefined;
 }
 
-/** The window of the first of these models. */
-export function windowOf({ bindings, state }: EffectContext, [first]: readonly ModelSource[]): ContextWindow {
-  const own = first?.contextWindow;
+export function windowOf({ bindings, state }: EffectContext, source: ModelSource | undefined): ContextWindow {
+  const own = source?.contextWindow;
   const { contextWindow = own } = bindings.options;
   const given = contextWindow && Math.min(contextWindow, own ?? contextWindow);
-  const key = `${first && idOf(first)} ${given ?? ""}`;
+  const key = `${source && idOf(source)} ${given ?? ""}`;
   return { key, tokens: state.session.settings.windows?.[key] ?? given };
 }

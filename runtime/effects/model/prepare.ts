@@ -93,7 +93,8 @@ export async function prepareRound(context: EffectContext, toolbox: Toolbox): Pr
   // An input inside a branch does not count: a later round on the same input may take the other one.
   const inPrompt = inserted.flatMap((part) => (typeof part === "object" && "input" in part ? part.input : []));
   const input = thread.inputRound === thread.round ? currentInput(state, thread) : undefined;
-  const { tokens: window } = windowOf(context, findModels(context.bindings, toolbox.agent, thread.kind === "root"));
+  const [model] = findModels(context.bindings, toolbox.agent, thread.kind === "root");
+  const { tokens: window } = windowOf(context, model);
   const draft: RoundDraft = { input, inPrompt, window, previews: new Map(), notes: [] };
   for (const feature of featuresOf(definition)) feature.prepare?.(draft, definition, thread);
   const opening = input ? inputParts(definition, input, draft, tags) : [];

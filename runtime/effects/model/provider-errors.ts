@@ -10,7 +10,7 @@ const LONGEST_BACKOFF_MS = 30_000;
 const LONGEST_RETRY_AFTER_MS = 300_000;
 
 const OVERFLOW =
-  /context.(length|window|size)|(prompt|input) (is )?too (long|large)|exceeds? (the )?context limit|request_too_large|max_model_len|too many (input )?tokens|maximum (number of tokens|prompt length|model length)|reduce (the length|your message)/i;
+  /context.(length|window|size|overflow)|(prompt|input) (is )?too (long|large)|exceeds? (the )?context limit|request_too_large|max_model_len|too many (input )?tokens|maximum (number of tokens|prompt length|model length)|reduce (the length|your message)/i;
 const THROTTLED = /please wait|rate limit/i;
 /** Gemini words its limit for a minute as a quota too, but then says how long to wait. */
 const NO_QUOTA = /insufficient.(quota|balance)|PerDay|credit balance|spending limit|^(?!.*retry).*current.quota/is;
@@ -50,9 +50,10 @@ export function readError(thrown: unknown): ProviderError {
   const message = describeError(inner);
   const kind = [type, code].join("");
   const details = [message, kind, url, responseBody].join(" ");
-  // One request that is above OpenAI's limit for a minute gets a 429, which no wait mends.
+  // One request that is above OpenAI's limit for a minute gets a 429, which no wait mends. A proxy's 413 may say nothing.
   const isOverflow =
-    /^Request too large/.test(message) || (OVERFLOW.test(details) && status !== 429 && !THROTTLED.test(message));
+    /^Request too large/.test(message) ||
+    ((status === 413 || OVERFLOW.test(details)) && status !== 429 && !THROTTLED.test(message));
   let isTransient: boolean;
   // A status of 200 means that the body broke off.
   if (typeof isRetryable === "boolean") isTransient = isRetryable || status === 200;

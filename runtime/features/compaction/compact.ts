@@ -146,10 +146,10 @@ export async function compact(job: Job, size: PromptSize, goal: Goal): Promise<C
     if (mayCutTask) fitMessages(task, Math.max(left - sum(latest, sizeOf), space / 4));
   }
   const text = older
-    .map(({ message, status }, at) => {
+    .map(({ entry, message, status }, at) => {
       const isCutOff =
         (status === "failed" || status === "terminated") && older[at + 1]?.entry.round !== older[at]?.entry.round;
-      return messageText(message) + (isCutOff ? `[That request was ${status}.]\n` : "");
+      return messageText({ ...entry, message }) + (isCutOff ? `[That request was ${status}.]\n` : "");
     })
     .join("");
   const { digest: earlier = "" } = last ?? {};

@@ -1,20 +1,22 @@
 import { AgentError } from "../../api/errors.js";
 import type { Advance, Outcome, ThreadOutcome } from "../../core/inputs.js";
 import { configOf, setupOf } from "../../core/state.js";
-import { countUsage } from "../../core/turns.js";
+import { failRound } from "../../core/threads.js";
+import { countUsage, limitFailure, spentBudget } from "../../core/turns.js";
 import type { EffectContext } from "../../effects/context.js";
+import { warnOnce } from "../../effects/model/call.js";
 import type { ModelSource } from "../../effects/model/choose.js";
-import { CHARS_PER_TOKEN, windowOf } from "../../effects/model/context-window.js";
+import { CHARS_PER_TOKEN, type ContextWindow, windowOf } from "../../effects/model/context-window.js";
 import { retractDeltas } from "../../effects/model/deltas.js";
 import { toolsFor } from "../../effects/model/prepare.js";
 import type { Toolbox } from "../../effects/tools/toolbox.js";
 import { errorCode } from "../../support/unknown.js";
 import { largeResultsOf } from "../large-values/index.js";
 import { READ_TOOL } from "../large-values/view.js";
-import type { Feature } from "../registry.js";
+import type { AskModels, Feature } from "../registry.js";
 import { type Compacted, compact } from "./compact.js";
 import { loweredWindow } from "./refusals.js";
-import { promptSize } from "./size.js";
+import { type PromptSize, promptSize, setupSize } from "./size.js";
 import { DEFAULT_WINDOW, FULL, type Job } from "./summarise.js";
 import { compactionView } from "./view.js";
 
@@ -35,7 +37,7 @@ function asRefusal(thrown: unknown): Failed {
   return asOutcome(thrown);
 }
 
-/** Stores a summary, and starts the thread's model call again on the shorter prompt. */
+/** Stores a summary, with the windows that were learnt on the way to it. */
 function applying({ toolbox, windows }: Job, { summary }: Compacted, window: number | undefined): Advance {
   const { definition } = toolbox;
   return (tx, thread) => {
@@ -57,7 +59,6 @@ function applying({ toolbox, windows }: Job, { summary }: Compacted, window: num
     }
     const largeResults = config.largeResults && largeResultsOf(definition, window);
     thread.config = { ...config, ...(largeResults && { largeResults }) };
-    tx.renewThread(thread);
   };
 }
 
@@ -72,61 +73,103 @@ function undoing({ history: { summary }, thread: { messageCount } }: EffectConte
   };
 }
 
+/** One turn's model call. `source` is the model that is being tried, each of which has a window of its own. */
+interface Turn extends Job {
+  readonly size: PromptSize;
+  source: ModelSource | undefined;
+}
+
+/** The tokens that a request to this model may have. */
+function limitOf({ source }: Turn, window: number): number {
+  const reply = Number(source?.settings?.maxOutputTokens) || 0;
+  return Math.max(Math.min(window * FULL, window - reply), window / 4);
+}
+
+function isDue(turn: Turn, window: number): boolean {
+  const { history, thread } = turn.context;
+  return turn.size.tokens > limitOf(turn, window) && history.summary?.at !== thread.messageCount;
+}
+
+function counting({ spent }: Job, then?: Advance): Advance {
+  return (tx, thread) => {
+    for (const { usage, model } of spent) countUsage(tx, thread, usage, model);
+    then?.(tx, thread);
+  };
+}
+
+/** Compacts, and has the model call made again on the shorter prompt. Resolves to nothing if it cannot be made shorter. */
+async function compactFor(
+  turn: Turn,
+  { key, tokens: known }: ContextWindow,
+  lowered?: number,
+): Promise<Outcome | undefined> {
+  const { context, size } = turn;
+  const isRefused = lowered !== undefined;
+  const window = lowered ?? known ?? DEFAULT_WINDOW;
+  const limit = limitOf(turn, window);
+  if (!isRefused && setupSize(setupOf(context.state, context.thread)) * size.density > window) {
+    const message = `The system prompt and tools of ${context.thread.agent} alone fill its context window of ${window} tokens, so every turn is compacted. Check contextWindow.`;
+    warnOnce(context, message);
+  }
+  const room = Math.min(limit / size.density, isRefused ? size.chars * FULL : Number.POSITIVE_INFINITY);
+  const isTooLong = isRefused || size.tokens > (known ?? Number.POSITIVE_INFINITY);
+  const isCrowded = (size.compacted ?? 0) > limit * FULL;
+  const made = await compact(turn, size, { room, isTooLong, isCrowded }).catch(asOutcome);
+  if (!made || "error" in made) return made && { ...made, advance: counting(turn) };
+  const learnt = turn.windows[key] ?? known;
+  const advance = counting(turn, (tx, thread) => {
+    applying(turn, made, learnt)(tx, thread);
+    tx.emit(thread, {
+      type: "compaction",
+      reason: isRefused ? "overflow" : "window",
+      messages: made.messages,
+      tokensBefore: Math.round(size.tokens),
+      tokensAfter: Math.round(made.chars * size.density),
+      contextWindow: learnt ?? window,
+    });
+    const failure = limitFailure(spentBudget(tx.state));
+    if (failure) failRound(tx, thread, failure);
+    else tx.renewThread(thread);
+  });
+  return { type: "decided", advance };
+}
+
+/** Lowers the window of the model that refused, and compacts for it. */
+async function afterRefusal(turn: Turn, { model, usage, ...refusal }: Failed): Promise<Outcome> {
+  const { context, size } = turn;
+  const { message } = refusal.error;
+  const was = windowOf(context, turn.source);
+  const { key, tokens: window = DEFAULT_WINDOW } = was;
+  // A reply that ran into the end of the window has been paid for, and has sent deltas.
+  if (usage) turn.spent.push({ model, usage });
+  retractDeltas(context, message);
+  size.tokens = Math.max(size.tokens, size.chars / (CHARS_PER_TOKEN + 2));
+  const guess = size.tokens > window ? window : size.tokens * AFTER_REFUSAL;
+  const lowered = loweredWindow({ message, cause: refusal.cause }, was.tokens, guess);
+  turn.windows[key] = lowered;
+  return (await compactFor(turn, was, lowered)) ?? { ...refusal, advance: counting(turn, undoing(context, key)) };
+}
+
 /** Compacts before a request that would nearly fill the window, and after one that was refused as too long. */
 async function withinWindow(
   context: EffectContext,
   toolbox: Toolbox,
   own: readonly ModelSource[],
-  ask: () => Promise<Outcome>,
+  ask: AskModels,
 ): Promise<Outcome> {
-  const { thread, history } = context;
-  const { key, tokens: known } = windowOf(context, own);
-  const job: Job = { context, toolbox, own, spent: [], windows: {} };
-  const size = promptSize(context, known !== undefined, toolbox.definition.historyRounds !== undefined);
-  const reply = Number(own[0]?.settings?.maxOutputTokens) || 0;
-  const limitOf = (window: number): number => Math.max(Math.min(window * FULL, window - reply), window / 4);
-  const counting =
-    (then?: Advance): Advance =>
-    (tx, live) => {
-      for (const { usage, model } of job.spent) countUsage(tx, live, usage, model);
-      then?.(tx, live);
-    };
-
-  const attempt = async (window: number, isRefused: boolean): Promise<Outcome | undefined> => {
-    const limit = limitOf(window);
-    const room = Math.min(limit / size.density, isRefused ? size.chars * FULL : Number.POSITIVE_INFINITY);
-    const isTooLong = isRefused || size.tokens > (known ?? Number.POSITIVE_INFINITY);
-    const isCrowded = (size.compacted ?? 0) > limit * FULL;
-    const made = await compact(job, size, { room, isTooLong, isCrowded }).catch(asOutcome);
-    if (!made || "error" in made) return made && { ...made, advance: counting() };
-    const learnt = job.windows[key] ?? known;
-    const advance = counting((tx, live) => {
-      applying(job, made, learnt)(tx, live);
-      tx.emit(live, {
-        type: "compaction",
-        reason: isRefused ? "overflow" : "window",
-        messages: made.messages,
-        tokensBefore: Math.round(size.tokens),
-        tokensAfter: Math.round(made.chars * size.density),
-        contextWindow: learnt ?? window,
-      });
-    });
-    return { type: "decided", advance };
+  const first = windowOf(context, own[0]);
+  const size = promptSize(context, first.tokens !== undefined, toolbox.definition.historyRounds !== undefined);
+  const turn: Turn = { context, toolbox, own, spent: [], windows: {}, size, source: own[0] };
+  const beforeFallback = async (place: number): Promise<Outcome | undefined> => {
+    turn.source = own[place];
+    const window = windowOf(context, turn.source);
+    // One whose window is not known is given the chance to take what the first model would have.
+    return window.tokens && isDue(turn, window.tokens) ? compactFor(turn, window) : undefined;
   };
-
-  const window = known ?? DEFAULT_WINDOW;
-  const isDue = size.tokens > limitOf(window) && history.summary?.at !== thread.messageCount;
-  const outcome = (isDue && (await attempt(window, false))) || (await ask().catch(asRefusal));
-  if (outcome.type !== "failed" || outcome.error.code !== "context-overflow") return outcome;
-  // A reply that ran into the end of the window has been paid for, and has sent deltas.
-  const { model, usage, ...refusal } = outcome;
-  if (usage) job.spent.push({ model, usage });
-  retractDeltas(context, outcome.error.message);
-  size.tokens = Math.max(size.tokens, size.chars / (CHARS_PER_TOKEN + 2));
-  const guess = size.tokens > window ? window : size.tokens * AFTER_REFUSAL;
-  const lowered = loweredWindow({ message: outcome.error.message, cause: outcome.cause }, known, guess);
-  job.windows[key] = lowered;
-  return (await attempt(lowered, true)) ?? { ...refusal, advance: counting(undoing(context, key)) };
+  const outcome =
+    (isDue(turn, first.tokens ?? DEFAULT_WINDOW) && (await compactFor(turn, first))) ||
+    (await ask(beforeFallback).catch(asRefusal));
+  return outcome.type === "failed" && outcome.error.code === "context-overflow" ? afterRefusal(turn, outcome) : outcome;
 }
 
 /** Keeps a thread's prompt within its model's window, by putting a summary in the place of older messages. */

@@ -3,6 +3,8 @@
 import { AgentError } from "../../api/errors.js";
 import type { TokenUsage } from "../../api/sessions.js";
 import type { Reply } from "../../core/inputs.js";
+import { spentBudget } from "../../core/turns.js";
+import { addTokens } from "../../core/usage.js";
 import type { EffectContext } from "../../effects/context.js";
 import { callModel } from "../../effects/model/call.js";
 import { checkPriced, findModels, idOf, loadPreset, type ModelSource } from "../../effects/model/choose.js";
@@ -54,7 +56,14 @@ function summarisers({ context, toolbox, own }: Job): ModelSource[] {
   }
 }
 
-async function ask(job: Job, source: ModelSource, system: string, text: string): Promise<string> {
+/** Whether the round's budget is spent, with the summaries that are not committed yet. */
+function isOverBudget({ context: { state }, spent }: Job): boolean {
+  const used = { ...state.session.totals.roundUsage };
+  for (const { usage } of spent) addTokens(used, usage);
+  return spentBudget(state, used) !== undefined;
+}
+
+async function ask(job: Job, source: ModelSource, hasNext: boolean, system: string, text: string): Promise<string> {
   const { context, toolbox, own, spent } = job;
   checkPriced(context.state.session.settings.limits, [source]);
   const chosen = "load" in source ? await loadPreset(context.bindings, source) : source;
@@ -67,7 +76,7 @@ async function ask(job: Job, source: ModelSource, system: string, text: string):
   let summary = "";
   const work = async (): Promise<Reply> => {
     // No later request repeats this one, so a cache write would be wasted.
-    const response = await callModel(quiet, toolbox, { ...chosen, cache: false }, request);
+    const response = await callModel(quiet, toolbox, { ...chosen, cache: false, hasNext }, request);
     const reply = { model: String(chosen.model.modelId), usage: tokensOf(response, chosen.price) };
     spent.push(reply);
     // One that was cut off at its token limit is still of use.
@@ -82,7 +91,8 @@ async function ask(job: Job, source: ModelSource, system: string, text: string):
 
 /**
  * Merges `text` into the summary `earlier`, within `most` characters. If one model fails, the next takes
- * over. If all fail, an excerpt stands in, unless the failure is one that the round can be carried on after.
+ * over. If all fail, an excerpt stands in, unless the failure is one that the round can be carried on after. It also
+ * stands in for what is left when the budget is spent, so that the next round need not pay for the same pieces again.
  */
 export async function summarise(
   job: Job,
@@ -95,8 +105,8 @@ export async function summarise(
   const { instructions = "" } = toolbox.definition.compaction || {};
   const sources = summarisers(job);
   let [digest, rest, refusals] = [earlier, text, 0];
-  for (let [source] = sources; source && rest; [source] = sources) {
-    const { key, tokens } = windowOf(context, sources);
+  for (let [source] = sources; source && rest && !isOverBudget(job); [source] = sources) {
+    const { key, tokens } = windowOf(context, source);
     const known = windows[key] ?? tokens;
     const room = (FULL * (known ?? DEFAULT_WINDOW)) / density;
     const length = Math.floor(Math.min(most, room / 4));
@@ -105,7 +115,7 @@ export async function summarise(
     const piece = clip(rest, Math.max(room - system.length - before.length - length, SMALLEST_PIECE));
     const request = before + delimited("conversation", piece, TAGS);
     try {
-      digest = await ask(job, source, system, request);
+      digest = await ask(job, source, sources.length > 1, system, request);
       rest = rest.slice(piece.length);
     } catch (error) {
       context.signal.throwIfAborted();

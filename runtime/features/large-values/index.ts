@@ -44,7 +44,7 @@ async function storedText({ state, thread, load }: EffectContext, indexes: numbe
   if (thread.kind === "inline") await load(entries.map(({ round }) => `rounds/${thread.id}/${round}`));
   const epochOf = ({ round }: Entry): number | undefined =>
     thread.kind === "root" ? round : state.rounds[`${thread.id}/${round}`]?.epoch;
-  return entries.map((entry) => (replacedRange(state, epochOf(entry)) ? "" : messageText(entry.message))).join("");
+  return entries.map((entry) => (replacedRange(state, epochOf(entry)) ? "" : messageText(entry))).join("");
 }
 
 /** A kept result, what a compaction took out of the prompt, or the latest input of that name up to the given round. */
