@@ -29,7 +29,7 @@ export interface Item {
 export function treeOf(document: Document | undefined, lostValue?: (key: Scalar) => unknown): Item {
   const targets = aliasTargets(document);
   const resolve = (node: unknown): unknown => (isAlias(node) ? targets.get(node) : node);
-  // Aliases can make a small file endless, or vast.
+  // Aliases can make a small file vast.
   let budget = 2 * (document?.range?.[2] ?? 0) + MOST_ALIASED_ITEMS;
   const pairsOf = (node: unknown, depth: number): [Scalar, unknown][] => {
     if (depth > MAX_NESTING || budget-- < 0) return [];
@@ -77,9 +77,11 @@ export function unlessPastLimit(parse: () => Document.Parsed | undefined): Docum
 function aliasTargets(document: Document | undefined): Map<Node, Node | undefined> {
   const [anchors, targets] = [new Map<string, Node>(), new Map<Node, Node | undefined>()];
   visit(document ?? null, {
-    Node(_key, node) {
-      if (isAlias(node)) targets.set(node, anchors.get(node.source));
-      else if (node.anchor) anchors.set(node.anchor, node);
+    Node(_key, node, ancestors) {
+      const target = isAlias(node) ? anchors.get(node.source) : undefined;
+      // An alias inside its own anchor would expand for ever.
+      if (target && !ancestors.includes(target)) targets.set(node, target);
+      if (node.anchor) anchors.set(node.anchor, node);
     },
   });
   return targets;
