@@ -1,11 +1,12 @@
 // What the types and the text of an AI SDK tool say about it. Its real schema is known only when the agent runs.
 
 import { ts } from "ts-morph";
+import { DEFAULTED } from "../../runtime/contract/ai-sdk.js";
 import { isObject, type JsonObject } from "../../runtime/contract/json.js";
 import type { HandlerFacts, ToolFacts } from "../analysis/functions/handlers.js";
 import { diagnostic } from "../diagnostics/reporter.js";
 import { quote } from "../diagnostics/wording.js";
-import { DEFAULTED, fieldsOf, resolved, type Schema } from "../model/ir.js";
+import { fieldsOf, resolved, type Schema } from "../model/ir.js";
 import { selfContained } from "../model/references.js";
 import type { HandlerFiles } from "./programs.js";
 import { Expressions, type ToolDefinition } from "./tool-definition.js";

@@ -1,3 +1,4 @@
+import { DEFAULTED } from "../../runtime/contract/ai-sdk.js";
 import type {
   AgentDefinition,
   FilledInputs,
@@ -22,9 +23,6 @@ export const MEDIA_KIND: unique symbol = Symbol("media kind");
 
 /** Beside a `$ref`, the type that it refers to. A part of a schema can thus be read without the schema's root. */
 export const REFERENCE: unique symbol = Symbol("reference");
-
-/** Marks an argument of an AI SDK tool that has a default, whose value the build cannot know. */
-export const DEFAULTED = "x-defaulted";
 
 /** A lowered type. A recursive one is a `$ref` wherever it is used, so read a schema's kind through `membersOf`. */
 export interface Schema extends JsonSchema {

@@ -1,5 +1,8 @@
 // The AI SDK's tools, as far as the runtime reads them. The types are structural, so that they fit versions 6 and 7.
 
+/** Marks an argument of an AI SDK tool that has a default, whose value the build cannot know. */
+export const DEFAULTED = "x-defaulted";
+
 /** What `tool()` returns, or a provider's tool factory. */
 export interface AiSdkTool {
   readonly type?: string | undefined;

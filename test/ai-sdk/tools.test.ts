@@ -84,9 +84,9 @@ export const bare = tool({
     "~standard": {
       version: 1 as const,
       vendor: "own",
-      types: undefined as unknown as { input: { word: string }; output: { word: string } },
-      validate: (value: unknown): { issues: { message: string; path: { key: string }[] }[] } | { value: { word: string } } =>
-        (value as { word: string }).word.length > 2 ? { issues: [{ message: "Too long", path: [{ key: "word" }] }] } : { value: value as { word: string } },
+      types: undefined as unknown as { input: { word: string; size?: number }; output: { word: string; size: number } },
+      validate: (value: unknown): { issues: { message: string; path: { key: string }[] }[] } | { value: { word: string; size: number } } =>
+        (value as { word: string }).word.length > 2 ? { issues: [{ message: "Too long", path: [{ key: "word" }] }] } : { value: { size: 1, ...(value as { word: string }) } },
     },
   },
   execute: ({ word }) => word,
@@ -96,7 +96,22 @@ export const local = tool({
   contextSchema: z.object({ locale: z.string() }),
   inputSchema: z.object({ times: z.number().max(2) }),
   execute: (_input, { context }) => context.locale,
-});`,
+});
+export const book = tool({
+  description: "Books.",
+  contextSchema: z.object({ since: z.coerce.date() }),
+  inputSchema: z
+    .object({ from: z.coerce.date(), id: z.coerce.bigint().optional(), nights: z.number().max(9).default(1), note: z.string().nullish() })
+    .refine(({ nights }) => nights !== 7, "Not a week"),
+  execute: ({ from, id, ...rest }, { context }) => ({ ...rest, days: (+from - +context.since) / 864e5, id: typeof id }),
+});
+export const dated = tool({ description: "Dated.", inputSchema: z.object({ on: z.date() }), execute: () => 1 });`,
+  ...Object.fromEntries(
+    ["book", "dated"].map((name) => [
+      `agents/${name}.yaml`,
+      { name, signature: "question -> reply", functions: [{ name, tool: `./tools.ts#${name}` }] },
+    ]),
+  ),
   "agents/hidden.yaml": {
     name: "hidden",
     signature: "question -> reply",
@@ -256,5 +271,41 @@ it("finds tools by discovery, with a description from the context and a schema f
   const [found, refused, greeted] = model.requests.slice(1).flatMap(lastResults);
   expect(toolNames(model.requests[0])).not.toContain("own__bare");
   for (const text of ["Greets in nb.", '"maximum":2', '"word":{"type":"string"}']) expect(found.value).toContain(text);
+  expect(found.value).not.toContain("x-defaulted");
   expect([refused, greeted.value]).toEqual([errorResult("word: Too long"), "nb"]);
+});
+
+describe("a schema with types that JSON lacks", () => {
+  const from = "2030-01-03T00:00:00Z";
+  const booked = async (...calls) => {
+    const { agent, model } = scripted(agents.createBook, {
+      book: [...calls.map((args) => callStep("book", args)), done],
+    });
+    await agent.forward(question, { context: { since: "2030-01-01" } });
+    return { offered: model.requests[0].tools[0], results: model.requests.slice(1).flatMap(lastResults) };
+  };
+
+  it("is described by what it coerces, and keeps its bounds", async () => {
+    const { offered, results } = await booked({ from, id: "12345678901234567890" });
+    expect(offered.inputSchema.properties).toMatchObject({
+      from: { type: "string", format: "date-time" },
+      id: { type: "string" },
+      nights: { maximum: 9 },
+    });
+    expect(results[0].value).toEqual({ days: 2, id: "bigint", nights: 1 });
+  });
+
+  it("gets a model's slips corrected, and still applies its own rules", async () => {
+    const { results } = await booked({ from, nights: "3" }, { from, nights: null, note: null }, { from, nights: "7" });
+    expect(results.map(({ value }) => value)).toEqual([
+      { days: 2, id: "undefined", nights: 3 },
+      { days: 2, id: "undefined", nights: 1, note: null },
+      "Invalid arguments: Not a week",
+    ]);
+  });
+
+  it("is refused, with the fix, where no call could pass it", async () => {
+    const { agent } = scripted(agents.createDated, { dated: [done] });
+    await expect(agent.forward(question)).rejects.toThrow(/dated.*Write z\.coerce\.date\(\)/);
+  });
 });

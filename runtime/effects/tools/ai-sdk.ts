@@ -33,11 +33,17 @@ export interface OwnSchema {
   parse(value: unknown): Promise<unknown>;
 }
 
-export async function readSchema(given: unknown = { jsonSchema: { type: "object" } }): Promise<OwnSchema> {
+/** `libraryOptions` go to the library's converter. By default Zod describes a type that JSON lacks as any value. */
+export async function readSchema(
+  given: unknown = { jsonSchema: { type: "object" } },
+  libraryOptions: object = { unrepresentable: "any" },
+): Promise<OwnSchema> {
   // A function is a lazy schema, unless it is one of ArkType's.
   const schema = (typeof given === "function" && !("~standard" in given) ? given() : given) as GivenSchema;
   const standard = schema["~standard"];
-  const described = standard ? standard.jsonSchema?.input({ target: "draft-07" }) : await schema.jsonSchema;
+  const described = standard
+    ? standard.jsonSchema?.input({ target: "draft-07", libraryOptions })
+    : await schema.jsonSchema;
   const json = described ? outsideSchema({ ...described, $schema: undefined }) : undefined;
   return {
     json,
@@ -48,7 +54,8 @@ export async function readSchema(given: unknown = { jsonSchema: { type: "object"
       const problems =
         (parsed?.issues ?? error?.issues)
           ?.map(
-            ({ path = [], message }) => `${path.map((step) => propertiesOf(step).key ?? step).join(".")}: ${message}`,
+            ({ path = [], message }) =>
+              `${path.map((step) => propertiesOf(step).key ?? step).join(".")}${path.length > 0 ? ": " : ""}${message}`,
           )
           .join("; ") ?? (error ? describeError(error) : checked?.ok === false ? checked.problems : undefined);
       if (problems !== undefined) throw new Error(`Invalid arguments: ${problems}`);

@@ -4,15 +4,14 @@ import { AgentError } from "../../api/errors.js";
 import type { RunContext } from "../../api/options.js";
 import type { AiSdkTool } from "../../contract/ai-sdk.js";
 import type { FunctionDefinition, SourceFunctionDefinition, ToolExport } from "../../contract/definition.js";
-import { isObject, type JsonObject, type JsonValue } from "../../contract/json.js";
+import type { JsonObject, JsonValue } from "../../contract/json.js";
 import { descriptionOf, type OwnSchema, ownRules, readSchema, runsAtProvider } from "../../effects/tools/ai-sdk.js";
 import { lookUp, type Tool, type Toolbox } from "../../effects/tools/toolbox.js";
 import { portableKeys, withOriginalKeys } from "../../schema/portable-keys.js";
-import { canonical } from "../../schema/structure.js";
 import { toolInput } from "../../schema/tool-schema.js";
-import { copy } from "../../support/json.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 import type { Feature } from "../registry.js";
+import { LIBRARY_OPTIONS, settled, unmarked } from "./schemas.js";
 import { aiSdkToolsView } from "./view.js";
 
 type ExportEntry = SourceFunctionDefinition & { readonly source: ToolExport };
@@ -26,28 +25,6 @@ function providerName(id = ""): string | undefined {
   const editor = /^anthropic\.text_editor_(\d+)/.exec(id)?.[1];
   if (editor) return editor < "20250429" ? "str_replace_editor" : "str_replace_based_edit_tool";
   return /^anthropic\.(bash|computer|memory)_/.exec(id)?.[1];
-}
-
-/** The given value, with the fields that only the parsed one has. */
-function withAdded(given: JsonValue, parsed: JsonValue | undefined): JsonValue {
-  if (Array.isArray(given) && Array.isArray(parsed)) return given.map((item, index) => withAdded(item, parsed[index]));
-  if (!isObject(given) || !isObject(parsed)) return given;
-  const own = Object.entries(given).map(([name, field]) => [name, withAdded(field, parsed[name])]);
-  return { ...parsed, ...Object.fromEntries(own.filter(([name]) => Object.hasOwn(parsed, `${name}`))) };
-}
-
-/**
- * The arguments with their defaults and without the fields that the schema drops, so that a person approves what will run
- * and a default such as the time is the same on a retry. Where that would change what they parse to, they stay as given.
- */
-async function settled({ parse }: OwnSchema, given: JsonObject): Promise<JsonObject> {
-  const parsed = await parse(given);
-  try {
-    const filled = withAdded(given, copy(parsed) as JsonValue) as JsonObject;
-    return canonical(copy(await parse(filled))) === canonical(copy(parsed)) ? filled : given;
-  } catch {
-    return given;
-  }
 }
 
 async function loadTool(
@@ -67,7 +44,7 @@ async function loadTool(
     const message = `${source.name} has no execute, so ${agent.definition.name} needs a function for functions.${declared.name} in the options.`;
     throw new AgentError("missing-handler", message);
   }
-  const own = await readSchema(asSchema?.(tool.inputSchema as never) ?? tool.inputSchema);
+  const own = await readSchema(asSchema?.(tool.inputSchema as never) ?? tool.inputSchema, LIBRARY_OPTIONS);
   // A provider describes its own tools to the model. Where a library cannot describe a schema, its types stand in.
   const json = tool.type === "provider" ? undefined : (own.json as JsonObject | undefined);
   const schema: OwnSchema = json
@@ -87,7 +64,7 @@ async function loadTool(
     entry: {
       ...entry,
       description,
-      input: input ?? entry.input,
+      input: input ?? unmarked(entry.input),
       ...(tool.type === "provider" && { alwaysInclude: true }),
     },
     // What is parsed has the schema's own keys, which must not get among the model's.

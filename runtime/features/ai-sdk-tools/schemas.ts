@@ -1,0 +1,73 @@
+// What a tool's own schema tells a model, and which arguments are stored once it has accepted a call.
+
+import { DEFAULTED } from "../../contract/ai-sdk.js";
+import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
+import type { OwnSchema } from "../../effects/tools/ai-sdk.js";
+import { canonical, mapSubschemas } from "../../schema/structure.js";
+import { validate } from "../../schema/validate.js";
+import { copy } from "../../support/json.js";
+
+interface ZodPart {
+  readonly zodSchema: { readonly _zod: { readonly def: { readonly type: string; readonly coerce?: boolean } } };
+  readonly jsonSchema: Record<string, unknown>;
+}
+
+/** The JSON that Zod can coerce to each type that JSON lacks. */
+const COERCED_FROM: { readonly [type: string]: JsonObject } = {
+  date: { type: "string", format: "date-time" },
+  bigint: { type: "string", pattern: "^-?\\d+$" },
+};
+
+/** Zod and ArkType throw at a rule or a type that JSON Schema cannot state, unless they are told what to write instead. */
+export const LIBRARY_OPTIONS: object = {
+  unrepresentable: "any",
+  override({ zodSchema, jsonSchema }: ZodPart): void {
+    const { type, coerce } = zodSchema._zod.def;
+    if (!COERCED_FROM[type]) return;
+    if (!coerce) throw new Error(`a model sends JSON, which z.${type}() never accepts. Write z.coerce.${type}()`);
+    Object.assign(jsonSchema, COERCED_FROM[type]);
+  },
+  fallback: ({ base }: { readonly base: JsonSchema }): JsonSchema => base,
+};
+
+/** A schema that the build made from a tool's types, without the build's own mark. */
+export function unmarked({ [DEFAULTED]: _mark, ...schema }: JsonSchema): JsonSchema {
+  return mapSubschemas(schema, unmarked);
+}
+
+/**
+ * The arguments that the schema accepts, and what they parse to. Only after a refusal are a model's slips corrected, as they
+ * are for any other function: `"3"` for a number, or `null` for a field that it means to leave out.
+ */
+async function accepted({ json, parse }: OwnSchema, sent: JsonObject): Promise<[JsonObject, unknown]> {
+  try {
+    return [sent, await parse(sent)];
+  } catch (error) {
+    const corrected = json && validate(json, sent, "model");
+    if (!corrected?.ok || canonical(corrected.value) === canonical(sent)) throw error;
+    return [corrected.value as JsonObject, await parse(corrected.value)];
+  }
+}
+
+/** The given value, with the fields that only the parsed one has. */
+function withAdded(given: JsonValue, parsed: JsonValue | undefined): JsonValue {
+  if (Array.isArray(given) && Array.isArray(parsed)) return given.map((item, index) => withAdded(item, parsed[index]));
+  if (!isObject(given) || !isObject(parsed)) return given;
+  const own = Object.entries(given).map(([name, field]) => [name, withAdded(field, parsed[name])]);
+  return { ...parsed, ...Object.fromEntries(own.filter(([name]) => Object.hasOwn(parsed, `${name}`))) };
+}
+
+/**
+ * The arguments with their defaults and without the fields that the schema drops, so that a person approves what will run
+ * and a default such as the time is the same on a retry. Where that would change what they parse to, they stay as given.
+ */
+export async function settled(schema: OwnSchema, sent: JsonObject): Promise<JsonObject> {
+  const { parse } = schema;
+  const [given, parsed] = await accepted(schema, sent);
+  try {
+    const filled = withAdded(given, copy(parsed) as JsonValue) as JsonObject;
+    return canonical(copy(await parse(filled))) === canonical(copy(parsed)) ? filled : given;
+  } catch {
+    return given;
+  }
+}
