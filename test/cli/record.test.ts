@@ -29,6 +29,8 @@ describe("run --record", () => {
     expect(project.exists(FILE)).toBe(false);
     const [question] = JSON.parse(project.agentc(["sessions", "show", "s", "--json"]).stdout).pending;
     const { requests } = await runJson(project, [...inSession, "--answer", `${question.id}=5`], options);
+    const mistyped = await run(project, [...inSession, "--approve", "typo"], options);
+    expect([mistyped.status, project.exists(FILE)]).toEqual([2, false]);
     const last = await run(project, [...inSession, "--approve", requests[0].id], options);
     expect([last.status, last.stderr]).toEqual([0, expect.stringContaining(`Recorded as \`Why?\` in ${FILE}.`)]);
     expect(project.read(FILE)).toMatchInlineSnapshot(`

@@ -25,6 +25,7 @@ const WRONG_USAGE = [
   "session-not-found",
   "session-mismatch",
 ];
+const TURNED_AWAY = [...WRONG_USAGE, "session-busy", "definition-changed"];
 
 export async function run(name: string, options: RunOptions): Promise<never> {
   const loaded = await loadProject({ ...options, format: options.json ? "json" : "human" });
@@ -47,6 +48,8 @@ export async function run(name: string, options: RunOptions): Promise<never> {
     const { recorder } = await import("../terminal/recorder.js");
     const record = recorder({ ...loaded, file }, agent.name, terminal);
     const onEnd: RunRequest["onEnd"] = async (outcome, store) => {
+      // A command that was turned away has run nothing, and its session may still be waiting.
+      if (outcome.status === "failed" && TURNED_AWAY.includes(outcome.error.code)) return;
       isRecordAmiss = !(await record(outcome, store));
     };
     return runAgent({ ...request, onEnd }, terminal);
