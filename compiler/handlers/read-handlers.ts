@@ -49,7 +49,10 @@ export function readHandler(
     schemas.schema(type, { path: request.export, node: nameNode });
     return { exists: true, problems: schemas.problems };
   }
-  if (!signature) return invalid(at, `${name} is not a function.`, SHAPE);
+  if (!signature) {
+    const hint = type.getProperty("inputSchema") ? "For an AI SDK tool, write `tool` in place of `handler`." : SHAPE;
+    return invalid(at, `${name} is not a function.`, hint);
+  }
   if (overload) return invalid(at, `${name} has overloads.`, "Export a function with one signature.");
   if (
     signature.parameters

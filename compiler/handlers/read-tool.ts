@@ -103,6 +103,16 @@ function asJson(schema: Schema): JsonObject {
   return JSON.parse(JSON.stringify(selfContained(schema)));
 }
 
+/** What to export in place of something that is no tool. */
+function exportHint(name: string, type: ts.Type, reader: ToolReader): string {
+  if (type.getCallSignatures().length > 0)
+    return "Export what it returns, if it makes a tool. For a plain function, write `handler` in place of `tool`.";
+  const member = type.getProperties().find((property) => reader.at(type, property.name, "inputSchema"));
+  return member
+    ? `It is a set of tools. Export each, as in ${quote(`export const { ${member.name} } = ${name}`)}, and give each an entry.`
+    : "Export the result of `tool({ inputSchema, execute })`, from version 6 or 7 of `ai`.";
+}
+
 /** `node` is the export's name, for messages, and `doc` its doc comment. */
 export function readTool(
   symbol: ts.Symbol,
@@ -123,11 +133,7 @@ export function readTool(
       "Install `ai` and the schema's library, and run `tsc`: a type error in a tool leaves it without a type.",
     );
   if (!reader.at(type, "inputSchema")) {
-    const hint =
-      type.getCallSignatures().length > 0
-        ? "Export what it returns, if it makes a tool. For a plain function, write `handler` in place of `tool`."
-        : "Export the result of `tool({ inputSchema, execute })`, from version 6 or 7 of `ai`.";
-    return refuse("is not an AI SDK tool.", hint);
+    return refuse("is not an AI SDK tool.", exportHint(symbol.name, type, reader));
   }
   const { expressions } = reader;
   const definition = symbol.valueDeclaration ? expressions.definition(symbol.valueDeclaration) : {};

@@ -304,6 +304,10 @@ export function treeOf(project: Project, root: Agent): Agent[] {
 }
 
 /** An approval as people read it: `required`, `conditional` or `when amount > 100`. */
-export function approvalText({ approval }: Pick<Callable, "approval">): string | undefined {
-  return typeof approval === "object" ? `when ${approval.text}` : approval;
+/** When a person is asked, by the entry's `approval` or by an AI SDK tool's own rule. */
+export function approvalText({ approval, target }: Pick<Callable, "approval" | "target">): string | undefined {
+  const own = target.kind === "source" ? target.tool.declared.exported?.needsApproval : undefined;
+  if (approval === "required" || own === "required") return "required";
+  const written = typeof approval === "object" ? `when ${approval.text}` : approval;
+  return [written, own && "when its needsApproval says so"].filter(Boolean).join(", or ") || undefined;
 }

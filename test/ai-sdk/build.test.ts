@@ -61,6 +61,24 @@ throw new Error("ran");`,
   `);
 });
 
+it("tells a newcomer what to write for a tool set, a tool given as a handler, and a package's tool", async () => {
+  const project = sdkProject({
+    "agents/tools.ts": `
+import { tool } from "ai6";
+import { z } from "zod";
+export const pay = tool({ inputSchema: z.object({}), execute: () => 1 });
+export const all = { pay };`,
+    "agents/desk.yaml": desk([
+      { name: "a", tool: "./tools.ts#all" },
+      { name: "b", handler: "./tools.ts#pay" },
+      { name: "c", tool: "@acme/tools#pay" },
+    ]),
+  });
+  const hints = (await compileFolder(project.dir)).diagnostics.map(({ hint }) => hint).join("\n");
+  for (const text of ["`export const { pay } = all`", "`tool` in place of `handler`", "Export a package's"])
+    expect(hints).toContain(text);
+});
+
 const shop = (options) => `
 import { tool } from "ai";
 import { z } from "zod";

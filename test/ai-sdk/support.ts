@@ -12,9 +12,9 @@ export function sdkProject(files: Files) {
 /** Builds with the TypeScript read, and imports the generated index and `agents/tools.ts`. */
 export async function loadWithTools(files: Files) {
   const project = sdkProject(files);
-  const { diagnostics, files: generated } = await compileFolder(project.dir);
+  const { diagnostics, files: generated, project: compiled } = await compileFolder(project.dir);
   if (diagnostics.length > 0) throw new Error(`\n${renderDiagnostics(diagnostics)}`);
   project.write(Object.fromEntries(generated));
   const load = (file) => import(/* @vite-ignore */ project.at(file));
-  return { project, agents: await load("generated/index.ts"), tools: await load("agents/tools.ts") };
+  return { project, compiled, agents: await load("generated/index.ts"), tools: await load("agents/tools.ts") };
 }

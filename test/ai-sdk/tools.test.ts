@@ -1,4 +1,5 @@
 import { beforeEach, describe, expect, it } from "vitest";
+import { inspectAgent, renderInspection } from "../../compiler/reports/inspection.js";
 import { memoryStore } from "../../runtime/index.js";
 import { callStep, textStep } from "../../runtime/testing/index.js";
 import { errorResult, eventLog, failsWith, lastResults, pauseOf, scripted, toolNames } from "../support/runs.js";
@@ -71,7 +72,7 @@ const agentsFor = (sdk) => ({
   },
 });
 
-const { project, agents, tools } = await loadWithTools({
+const { project, compiled, agents, tools } = await loadWithTools({
   ...agentsFor("ai"),
   ...agentsFor("ai6"),
   "agents/tools.ts": `
@@ -141,6 +142,12 @@ const run = { sessionId: "s", context: { tenant: "t1" } };
 beforeEach(() => void seen.splice(0));
 
 it("generates types that pass tsc", () => expect(project.tsc()).toBe(""));
+
+it("lists a tool's own needsApproval among the approvals that inspect shows", () => {
+  expect(renderInspection(inspectAgent(compiled.agents.get("desk-ai")))).toContain(
+    "Approvals (1)\n    pay: when its needsApproval says so\n",
+  );
+});
 
 describe.each([
   ["ai", "Ai"],

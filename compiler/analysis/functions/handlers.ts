@@ -223,7 +223,7 @@ function resolveHandler(
       place,
       `A ${quote(key)} names a TypeScript or JavaScript file and one of its exports.`,
       {
-        hint: `Write it as ${quote(`./${key}s.ts#findPolicy`)}, with no space before the \`#\`.`,
+        hint: `Write it as ${quote(`./${key}s.ts#findPolicy`)}, with no space before the \`#\`.${key === "tool" ? " Export a package's or a provider's tool from such a file." : ""}`,
       },
     );
     return undefined;
