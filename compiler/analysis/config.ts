@@ -232,7 +232,9 @@ function checked(name: string, value: JsonValue, place: Place, reporter: Reporte
       masked(place),
       "This spells out a secret, and the generated code is checked in.",
       {
-        hint: "Put it in an environment variable and write `${NAME}` here. It is read when the agent runs.",
+        hint: /(^|\s)\$[A-Z_][A-Z\d_]*$/.test(value)
+          ? "A variable needs braces: write `${NAME}`, not `$NAME`."
+          : "Put it in an environment variable and write `${NAME}` here. It is read when the agent runs.",
       },
     );
   }

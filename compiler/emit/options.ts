@@ -5,6 +5,7 @@ import { handlerType } from "./functions.js";
 import type { OutputFile } from "./output-file.js";
 import { objectTypeText, stringLiteral } from "./text.js";
 import { resultType } from "./tool-types.js";
+import { typeText } from "./types.js";
 
 /** A key of an options type. A key that holds others is required when one of them is. */
 interface Slot {
@@ -45,7 +46,7 @@ function handlerSlot(file: OutputFile, declared: HostFunction, context: string):
   };
 }
 
-export function argumentsType(file: OutputFile, { target }: Callable): string {
+export function argumentsType(file: OutputFile, { target, input }: Callable): string {
   switch (target.kind) {
     case "sandbox":
       return "{ code: string }";
@@ -58,6 +59,8 @@ export function argumentsType(file: OutputFile, { target }: Callable): string {
       return file.generated("types", names.file, names.filledInput);
     }
     case "source": {
+      // An entry that fills fields of a request's body has arguments of its own.
+      if (target.source.kind === "api" && input !== target.tool.input) return typeText(file, input, "give", "  ");
       const exported = file.names.toolArguments(target.tool);
       return file.generated("types", exported.file, exported.name);
     }

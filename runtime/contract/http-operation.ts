@@ -43,6 +43,9 @@ export interface HttpOperation {
 
 export const BODY_ARGUMENT = "body";
 
+/** Starts the name of an argument that is one field of the body, which the host has filled. */
+export const BODY_FIELD_PREFIX = "body.";
+
 export const PATH_PARAMETER: RegExp = /\{([^{}]+)\}/g;
 
 /** Whether a method only reads, so that it is safe to repeat. */

@@ -39,6 +39,8 @@ const ANSWERS = {
   pdf: (response) => response.writeHead(200, { "content-type": "application/pdf" }).end("%PDF"),
   huge: (response) => response.end(Buffer.alloc(11 * 2 ** 20, "a")),
   missing: (response) => sendJson(response, { message: "No such order" }, 404),
+  made: (response) => response.writeHead(201, { location: "/orders/7" }).end(),
+  busy: (response) => response.writeHead(429, { "retry-after": "30" }).end("Slow down"),
   down: (response) => response.writeHead(503).end("Try later"),
   cut: (response) => response.destroy(),
   half: (response) => response.writeHead(200, { "content-length": 99 }).write("{", () => response.destroy()),
@@ -81,6 +83,18 @@ test("a write without a clear answer is sent once and waits for a person, where 
       results: [failure("")],
     });
   }
+});
+
+test("what an answer says only in its headers, or before a pause, is not lost", async () => {
+  const [run, server] = [await shopClerk(spec), await shop()];
+  const { results, events } = await run(
+    server.url,
+    ["made", "busy", "down"].map((what) => call("write", what)),
+  );
+  expect(results).toEqual([{ status: 201, location: "/orders/7" }, { error: "HTTP 429 (Retry-After: 30): Slow down" }]);
+  expect(events.filter(({ type }) => type === "warning")).toMatchObject([
+    { message: expect.stringMatching(/^shop\.write: .*HTTP 503: Try later$/) },
+  ]);
 });
 
 test("a request that was never sent is an error and a warning", async () => {

@@ -100,7 +100,10 @@ export function knownNames(
   const all = new Set(known);
   for (const [name, at] of items.filter(([name]) => !all.has(name))) {
     reporter.report("unknown-function", at, `${owner} has no function ${quote(name)}.`, {
-      hint: () => suggest(name, known, "It has none."),
+      hint: () => {
+        const bare = name.slice(name.indexOf(".") + 1);
+        return all.has(bare) ? `Write it without its namespace: ${quote(bare)}.` : suggest(name, known, "It has none.");
+      },
     });
   }
   return new Set(items.map(([name]) => name));

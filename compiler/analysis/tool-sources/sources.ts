@@ -1,11 +1,12 @@
 // Turns the tools of any source into an agent's functions. A kind of source only has to say what it offers.
 
+import { BODY_FIELD_PREFIX } from "../../../runtime/contract/http-operation.js";
 import type { JsonObject } from "../../../runtime/contract/json.js";
 import { fingerprint, portableKeys } from "../../../runtime/schema/portable-keys.js";
 import { toolInput, UnsupportedSchema } from "../../../runtime/schema/tool-schema.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
-import { fieldsOf, type Project, type Schema } from "../../model/ir.js";
+import type { Project, Schema } from "../../model/ir.js";
 import { compareText } from "../../model/paths.js";
 import {
   READ_OUTPUT,
@@ -18,6 +19,7 @@ import { type EntryDeclaration, isList, itemsOf } from "../../syntax/declaration
 import type { Place } from "../../syntax/place.js";
 import type { List } from "../../syntax/schemas/parts.js";
 import { approving, fillsOf, knownNames, LONGEST_WIRE_NAME, type Member } from "../functions/members.js";
+import { bodyFields, withBodyFieldsOut } from "./openapi/body-fields.js";
 
 export interface OfferedTool {
   readonly name: string;
@@ -173,19 +175,21 @@ export class ToolSources {
     const namespace = name.replaceAll(".", "_");
     const members = read.map(({ offered, tool }): Member => {
       const portable = functionName(tool.name, all);
+      const fills = fillsFor(tool);
+      const filled = fills.map(({ argument }) => argument);
       return {
         callable: {
           target: { kind: "source", source: { kind, name }, tool },
           name: kind === "api" ? fitted(portable, entry.namespace ?? namespace) : portable,
           namespace,
           description: tool.description,
-          input: tool.input,
+          input: kind === "api" ? withBodyFieldsOut(tool.input, filled) : tool.input,
           approval: needsApproval(offered) ? "required" : undefined,
           idempotent: isIdempotent(offered) || undefined,
           timeoutMs: entry.timeoutMs,
         },
         place: reference,
-        fills: fillsFor(tool),
+        fills,
         isTyped: true,
       };
     });
@@ -223,14 +227,23 @@ export class ToolSources {
   fills(tools: readonly SourceTool[], entry: EntryDeclaration, place: Place): (tool: SourceTool) => Member["fills"] {
     const fills = fillsOf(entry, place);
     // `inputs` may name an argument as the source does, or as the model sees it.
-    const keyOf = (tool: SourceTool, argument: string): string =>
-      portableKeys(tool.declared.inputSchema).get(argument) ?? argument;
-    const takes = (tool: SourceTool, argument: string): boolean =>
-      Object.hasOwn(tool.input.properties ?? {}, keyOf(tool, argument));
+    const keyOf = ({ declared }: SourceTool, argument: string): string => {
+      const keys = portableKeys(declared.inputSchema);
+      const prefix = declared.request && argument.startsWith(BODY_FIELD_PREFIX) ? BODY_FIELD_PREFIX : "";
+      const own = argument.slice(prefix.length);
+      return keys.get(argument) ?? prefix + (keys.get(own) ?? own);
+    };
+    const namesOf = ({ input, declared }: SourceTool): string[] => [
+      ...Object.keys(input.properties ?? {}),
+      ...(declared.request?.body ? bodyFields(input).keys() : []),
+    ];
+    const takes = (tool: SourceTool, argument: string): boolean => namesOf(tool).includes(keyOf(tool, argument));
     for (const { argument, place: at } of fills.filter((fill) => !tools.some((tool) => takes(tool, fill.argument)))) {
-      const known = new Set(tools.flatMap((tool) => fieldsOf(tool.input).map((field) => field.name)));
+      const known = new Set(tools.flatMap(namesOf));
+      const inBody = BODY_FIELD_PREFIX + argument;
       this.#reporter.report("unknown-variable", at.key, `None of these tools has an argument ${quote(argument)}.`, {
-        hint: () => suggest(argument, known, "They take no arguments."),
+        hint: () =>
+          known.has(inBody) ? `Did you mean ${quote(inBody)}?` : suggest(argument, known, "They take no arguments."),
       });
     }
     return (tool) =>

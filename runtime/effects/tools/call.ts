@@ -195,7 +195,12 @@ export async function runTool(context: EffectContext, toolbox: Toolbox, call: Ca
   try {
     return { type: "result", outcome: await throughMiddleware(context, toolbox, call, attempt) };
   } catch (error) {
-    if (mayHaveActed && !call.action.idempotent) return { type: "unknown" };
+    if (mayHaveActed && !call.action.idempotent) {
+      // Whoever decides needs to know what a server answered. A handler's own error may hold anything.
+      if (entry.kind === "source")
+        context.emit({ type: "warning", message: `${call.name}: ${safeMessage(context.bindings, error)}` });
+      return { type: "unknown" };
+    }
     if (caveat) throw new Error(describeError(error) + caveat);
     if (!hasRun || call.action.idempotent) throw error;
     throw new Error(`${call.name} ran, so do not call it again, but its result was withheld: ${describeError(error)}`);

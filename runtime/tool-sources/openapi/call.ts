@@ -11,7 +11,7 @@ import { sourceArguments } from "../arguments.js";
 import { explainNetworkError, mergeHeaders, parseUrl } from "../http.js";
 import { hideSecrets, privateApiValues, redactJson } from "../secrets.js";
 import { expandSettings, type StringMap } from "../settings.js";
-import { buildRequest, type Endpoint, type HttpRequest } from "./request.js";
+import { buildRequest, type Endpoint, type HttpRequest, withBodyFields } from "./request.js";
 import { bodyValue, MAX_RESPONSE_MB, readBounded } from "./response.js";
 
 export interface ApiOperation extends HttpOperation {
@@ -60,7 +60,8 @@ export class ApiCall {
 
   async run(): Promise<JsonValue> {
     const { inputSchema } = this.#operation;
-    const args = inputSchema ? sourceArguments(inputSchema, this.#call.arguments) : this.#call.arguments;
+    const given = withBodyFields(this.#operation, this.#call.arguments);
+    const args = inputSchema ? sourceArguments(inputSchema, given) : given;
     let request = buildRequest(this.#operation, args, this.#endpoint);
     for (let redirects = 0; ; redirects++) {
       const response = await this.#send(request);
@@ -108,8 +109,11 @@ export class ApiCall {
       this.#call.signal.throwIfAborted();
       if (!isRefusal) throw this.#unclear(`the response broke off (${explainNetworkError(error).reason})`);
     }
-    if (ok) return value === undefined ? { status } : value;
-    const reason = `HTTP ${status}${value === undefined ? "" : `: ${shorten(asText(value), MAX_ERROR_CHARS)}`}`;
+    const [location, wait] = ["location", "retry-after"].map((name) =>
+      shorten(hideSecrets(response.headers.get(name) ?? "", this.#secrets), MAX_ERROR_CHARS),
+    );
+    if (ok) return value === undefined ? { status, ...(location && { location }) } : value;
+    const reason = `HTTP ${status}${wait ? ` (Retry-After: ${wait})` : ""}${value === undefined ? "" : `: ${shorten(asText(value), MAX_ERROR_CHARS)}`}`;
     throw isRefusal && !this.#wasReceived ? new Error(reason) : this.#unclear(reason);
   }
 

@@ -2,12 +2,13 @@
 
 import {
   BODY_ARGUMENT,
+  BODY_FIELD_PREFIX,
   type HttpOperation,
   type HttpParameter,
   PATH_PARAMETER,
 } from "../../contract/http-operation.js";
-import type { JsonObject, JsonValue } from "../../contract/json.js";
-import { field } from "../../support/json.js";
+import { isObject, type JsonObject, type JsonValue } from "../../contract/json.js";
+import { field, omit } from "../../support/json.js";
 import { encodeBody } from "./body.js";
 import { type Pair, pairsText, percentEncoded, styledPairs, styledText, unescaped } from "./styles.js";
 
@@ -33,6 +34,18 @@ function invalid({ name, argument = name }: HttpParameter, rule: string): Error 
 
 function argumentOf({ name, argument = name }: HttpParameter, args: JsonObject): JsonValue {
   return field(args, argument) ?? null;
+}
+
+/** The arguments with each field that the host filled put into the body, over any that the model wrote there. */
+export function withBodyFields({ body, parameters = [] }: HttpOperation, args: JsonObject): JsonObject {
+  const isParameter = (key: string): boolean => parameters.some(({ name, argument = name }) => argument === key);
+  const keys = Object.keys(args).filter((key) => key.startsWith(BODY_FIELD_PREFIX) && !isParameter(key));
+  if (!body || keys.length === 0) return args;
+  const given = field(args, BODY_ARGUMENT);
+  const fields = Object.fromEntries(keys.map((key) => [key.slice(BODY_FIELD_PREFIX.length), args[key] ?? null]));
+  // The host's come last, so that they still win once keys such as `ship_to` get back the document's spelling.
+  const others = isObject(given) ? omit(given, Object.keys(fields)) : {};
+  return { ...omit(args, keys), [BODY_ARGUMENT]: { ...others, ...fields } };
 }
 
 /** What it throws becomes the call's error result. */

@@ -61,6 +61,11 @@ interface Argument {
   readonly isRequired: boolean;
 }
 
+type DeclaredParameter = Pick<HttpParameter, "name" | "in"> & { readonly data: JsonObject };
+
+/** By location and name, as in `path id`. */
+type DeclaredParameters = ReadonlyMap<string, DeclaredParameter>;
+
 /** What agentc.yaml already gives each request. Such a parameter is no argument. */
 export interface HostValues {
   /** In lower case. */
@@ -89,10 +94,12 @@ export class RequestReader {
   read(given: HostValues): { inputSchema: JsonObject; request: HttpOperation } {
     const { method, data } = this.#operation;
     // A fragment only tells two operations on one path apart.
-    const [path = ""] = this.#operation.path.split("#");
+    const [written = ""] = this.#operation.path.split("#");
+    const own = this.#declaredParameters();
+    const path = withBraces(written, own);
     // `fetch` sends no body with GET or HEAD.
     const body = data.requestBody && !isReadMethod(method) ? this.#body() : undefined;
-    const declared = this.#declaredParameters(path).filter(({ name, in: location }) =>
+    const declared = this.#usedParameters(own, path).filter(({ name, in: location }) =>
       location === "header"
         ? !OWN_HEADER.test(name) && !given.headers.includes(name.toLowerCase())
         : location !== "query" || !given.query.includes(name),
@@ -117,9 +124,9 @@ export class RequestReader {
   }
 
   /** The path item's parameters with the operation's own, which replace those of the same name and location. */
-  #declaredParameters(path: string): (Pick<HttpParameter, "name" | "in"> & { data: JsonObject })[] {
-    const { item, data: operation, method } = this.#operation;
-    const byKey = new Map<string, Pick<HttpParameter, "name" | "in"> & { data: JsonObject }>();
+  #declaredParameters(): DeclaredParameters {
+    const { item, data: operation } = this.#operation;
+    const byKey = new Map<string, DeclaredParameter>();
     for (const holder of [item, operation]) {
       const list = holder.parameters ?? [];
       if (!Array.isArray(list))
@@ -137,6 +144,12 @@ export class RequestReader {
         byKey.set(`${location} ${location === "header" ? name.toLowerCase() : name}`, { name, in: location, data });
       }
     }
+    return byKey;
+  }
+
+  /** Those that a request has a place for, in the order of their locations. */
+  #usedParameters(byKey: DeclaredParameters, path: string): DeclaredParameter[] {
+    const { data: operation, method } = this.#operation;
     const inPath = Array.from(path.matchAll(PATH_PARAMETER), ([, name = ""]) => name);
     const missing = inPath.find((name) => !byKey.has(`path ${name}`));
     if (missing !== undefined) {
@@ -191,6 +204,13 @@ export class RequestReader {
     });
     return { body, argument: { name: BODY_ARGUMENT, schema, isRequired: data.required === true } };
   }
+}
+
+/** Documents made from a router's table have `/users/:id`, which would be sent as it stands. */
+function withBraces(path: string, declared: DeclaredParameters): string {
+  return path.replace(/(?<=\/):(\w+)/g, (written, name: string) =>
+    declared.has(`path ${name}`) && !path.includes(`{${name}}`) ? `{${name}}` : written,
+  );
 }
 
 function styleOf(data: JsonObject, location: HttpParameter["in"]): Encoding {

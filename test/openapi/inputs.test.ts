@@ -1,0 +1,79 @@
+import { expect, test } from "vitest";
+import { createProject, loadAgents } from "../support/project.js";
+import {
+  compiled,
+  content,
+  document,
+  integer,
+  listen,
+  object,
+  parameter,
+  shopClerk,
+  shopFiles,
+  string,
+} from "./support.js";
+
+const order = (more) =>
+  object({ customer: string, "ship[to]": string, count: integer }, { required: ["customer", "count"], ...more });
+const post = (operationId, schema, type) => ({ post: { operationId, requestBody: content(schema, type) } });
+const spec = document({
+  "/orders": { ...post("place", order()), get: { operationId: "list", parameters: [parameter("customer", "query")] } },
+  "/open": post("open", order({ additionalProperties: string })),
+  "/form": post("form", object({ customer: string }), "application/x-www-form-urlencoded"),
+  "/users/:id/a:b/:other": { get: { operationId: "user", parameters: [parameter("id", "path", { schema: string })] } },
+});
+const inputs = { customer: "request", "body.customer": "request", "body.ship[to]": { $text: "home" } };
+const hints = (entry, settings) => compiled(shopFiles(spec, entry, settings)).diagnostics.map(({ hint }) => hint);
+
+test("the host fills a field of a body, which the model can neither see nor set", async () => {
+  const [run, server] = [await shopClerk(spec, { approval: false, inputs }), await listen()];
+  const { model, results, events } = await run(server.url, [
+    ["place", { body: { count: 1 }, "body.customer": "other" }],
+    ["place", { body: { count: 2, customer: "other" } }],
+    ["open", { body: { count: 3, customer: "other", ship_to: "away", "ship[to]": "away" } }],
+    ["open", { body: { count: 4, "ship[to]": "away" } }],
+    ["form", {}],
+    ["list", {}],
+  ]);
+  const sent = (count) => ({ count, customer: "Go.", "ship[to]": "home" });
+  expect(server.requests.slice(0, 3).map(({ body }) => JSON.parse(body))).toEqual([sent(1), sent(3), sent(4)]);
+  expect(server.requests.slice(3)).toMatchObject([{ body: "customer=Go." }, { url: "/orders?customer=Go." }]);
+  expect(results[1].error).toContain("body.customer is not a known field");
+  expect(JSON.stringify(model.requests[0].tools)).not.toMatch(/customer|ship/);
+  expect(events.find(({ type }) => type === "tool-call").filled).toEqual(["body.customer", "body.ship_to"]);
+});
+
+test("such a field is typed in events, and a flow's step needs only the others", async () => {
+  const files = {
+    ...shopFiles(spec, { only: ["place"], inputs: { "body.customer": "request" } }),
+    "agents/flow.yaml": {
+      name: "flow",
+      signature: "who -> done:boolean",
+      functions: [{ api: "shop", only: ["place"], approval: false, inputs: { "body.customer": "who" } }],
+      steps: [{ function: "shop.place", inputs: { body: { count: 2 } } }, { return: { done: true } }],
+    },
+  };
+  const server = await listen();
+  await (await loadAgents(files)).createFlow({ env: { SHOP_URL: server.url } }).forward({ who: "Ann" });
+  expect(JSON.parse(server.requests[0].body)).toEqual({ count: 2, customer: "Ann" });
+  const project = createProject({
+    ...files,
+    "app.ts": `import { createFlow } from "./generated/index.js";
+createFlow().forward({ who: "" }, { onEvent: (event) => event.type === "tool-call" && event.name === "shop.place" && event.arguments["body.customer"].trim() });`,
+  });
+  project.build();
+  expect(project.tsc()).toBe("");
+});
+
+test("a path parameter may be written as a router does", async () => {
+  const [run, server] = [await shopClerk(spec), await listen()];
+  await run(server.url, [["user", { id: "a/b" }]]);
+  expect(server.requests[0].url).toBe("/users/a%2Fb/a:b/:other");
+});
+
+test("a newcomer's mistakes get the fix", () => {
+  expect(hints({ only: ["place"], inputs: { customer: "request" } })).toEqual(["Did you mean `body.customer`?"]);
+  expect(hints({ only: ["place"], inputs: { "body.count": "request" } })).toEqual([expect.stringContaining("types")]);
+  expect(hints({ only: ["shop.place"] })).toEqual(["Write it without its namespace: `place`."]);
+  expect(hints({}, { headers: { Authorization: "Bearer $TOKEN" } })).toEqual([expect.stringContaining("needs braces")]);
+});
