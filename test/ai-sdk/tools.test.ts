@@ -76,7 +76,7 @@ const { project, compiled, agents, tools } = await loadWithTools({
   ...agentsFor("ai"),
   ...agentsFor("ai6"),
   "agents/tools.ts": `
-import { tool } from "ai";
+import { tool, zodSchema } from "ai";
 import { z } from "zod";
 export const seen: unknown[] = [];
 export const bare = tool({
@@ -106,9 +106,12 @@ export const book = tool({
     .refine(({ nights }) => nights !== 7, "Not a week"),
   execute: ({ from, id, ...rest }, { context }) => ({ ...rest, days: (+from - +context.since) / 864e5, id: typeof id }),
 });
+const revived = z.object({ on: z.preprocess((text) => new Date(String(text)), z.date()), or: z.union([z.string(), z.date()]) });
+export const piped = tool({ description: "Piped.", inputSchema: revived, execute: ({ on }) => on.getUTCFullYear() });
+export const wrapped = tool({ description: "Wrapped.", inputSchema: zodSchema(revived), execute: ({ on }) => on.getUTCFullYear() });
 export const dated = tool({ description: "Dated.", inputSchema: z.object({ on: z.date() }), execute: () => 1 });`,
   ...Object.fromEntries(
-    ["book", "dated"].map((name) => [
+    ["book", "piped", "wrapped", "dated"].map((name) => [
       `agents/${name}.yaml`,
       { name, signature: "question -> reply", functions: [{ name, tool: `./tools.ts#${name}` }] },
     ]),
@@ -309,6 +312,16 @@ describe("a schema with types that JSON lacks", () => {
       { days: 2, id: "undefined", nights: 1, note: null },
       "Invalid arguments: Not a week",
     ]);
+  });
+
+  it.each(["Piped", "Wrapped"])("takes a date that it makes itself: %s", async (title) => {
+    const name = title.toLowerCase();
+    const { agent, model } = scripted(agents[`create${title}`], {
+      [name]: [callStep(name, { on: from, or: "" }), done],
+    });
+    await agent.forward(question);
+    expect(model.requests[0].tools[0].inputSchema.properties.on.type).toBe("string");
+    expect(lastResults(model.requests[1])[0].value).toBe(2030);
   });
 
   it("is refused, with the fix, where no call could pass it", async () => {

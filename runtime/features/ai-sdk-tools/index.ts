@@ -5,13 +5,13 @@ import type { RunContext } from "../../api/options.js";
 import type { AiSdkTool } from "../../contract/ai-sdk.js";
 import type { FunctionDefinition, SourceFunctionDefinition, ToolExport } from "../../contract/definition.js";
 import type { JsonObject, JsonValue } from "../../contract/json.js";
-import { descriptionOf, type OwnSchema, ownRules, readSchema, runsAtProvider } from "../../effects/tools/ai-sdk.js";
+import { descriptionOf, type OwnSchema, ownRules, runsAtProvider } from "../../effects/tools/ai-sdk.js";
 import { lookUp, type Tool, type Toolbox } from "../../effects/tools/toolbox.js";
 import { portableKeys, withOriginalKeys } from "../../schema/portable-keys.js";
 import { toolInput } from "../../schema/tool-schema.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 import type { Feature } from "../registry.js";
-import { LIBRARY_OPTIONS, settled, unmarked } from "./schemas.js";
+import { readInputSchema, settled, unmarked } from "./schemas.js";
 import { aiSdkToolsView } from "./view.js";
 
 type ExportEntry = SourceFunctionDefinition & { readonly source: ToolExport };
@@ -44,7 +44,7 @@ async function loadTool(
     const message = `${source.name} has no execute, so ${agent.definition.name} needs a function for functions.${declared.name} in the options.`;
     throw new AgentError("missing-handler", message);
   }
-  const own = await readSchema(asSchema?.(tool.inputSchema as never) ?? tool.inputSchema, LIBRARY_OPTIONS);
+  const own = await readInputSchema(asSchema?.(tool.inputSchema as never) ?? tool.inputSchema);
   // A provider describes its own tools to the model. Where a library cannot describe a schema, its types stand in.
   const json = tool.type === "provider" ? undefined : (own.json as JsonObject | undefined);
   const schema: OwnSchema = json

@@ -2,14 +2,23 @@
 
 import { DEFAULTED } from "../../contract/ai-sdk.js";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
-import type { OwnSchema } from "../../effects/tools/ai-sdk.js";
+import { type OwnSchema, readSchema } from "../../effects/tools/ai-sdk.js";
 import { canonical, mapSubschemas } from "../../schema/structure.js";
 import { validate } from "../../schema/validate.js";
 import { copy } from "../../support/json.js";
+import { propertiesOf } from "../../support/unknown.js";
 
-interface ZodPart {
-  readonly zodSchema: { readonly _zod: { readonly def: { readonly type: string; readonly coerce?: boolean } } };
-  readonly jsonSchema: Record<string, unknown>;
+/** A schema of Zod 4, as far as it is read here. */
+interface ZodType {
+  readonly _zod: {
+    readonly def: {
+      readonly type: string;
+      readonly coerce?: boolean;
+      /** What `optional()`, `default()` and the like wrap. */
+      readonly innerType?: ZodType;
+      readonly shape?: { readonly [field: string]: ZodType };
+    };
+  };
 }
 
 /** The JSON that Zod can coerce to each type that JSON lacks. */
@@ -18,17 +27,34 @@ const COERCED_FROM: { readonly [type: string]: JsonObject } = {
   bigint: { type: "string", pattern: "^-?\\d+$" },
 };
 
+/** Throws for a field that no JSON can pass. One in a union or behind `preprocess` may still be reached. */
+function checkField(name: string, { _zod: { def } }: ZodType): void {
+  if (def.innerType) checkField(name, def.innerType);
+  else if (COERCED_FROM[def.type] && !def.coerce)
+    throw new Error(`a model sends JSON, so ${name} can never be a z.${def.type}(). Write z.coerce.${def.type}()`);
+}
+
 /** Zod and ArkType throw at a rule or a type that JSON Schema cannot state, unless they are told what to write instead. */
-export const LIBRARY_OPTIONS: object = {
+const LIBRARY_OPTIONS = {
   unrepresentable: "any",
-  override({ zodSchema, jsonSchema }: ZodPart): void {
-    const { type, coerce } = zodSchema._zod.def;
-    if (!COERCED_FROM[type]) return;
-    if (!coerce) throw new Error(`a model sends JSON, which z.${type}() never accepts. Write z.coerce.${type}()`);
+  override({ zodSchema, jsonSchema }: { readonly zodSchema: ZodType; readonly jsonSchema: object }): void {
+    const { type, shape = {} } = zodSchema._zod.def;
+    for (const [name, field] of Object.entries(shape)) checkField(name, field);
     Object.assign(jsonSchema, COERCED_FROM[type]);
   },
   fallback: ({ base }: { readonly base: JsonSchema }): JsonSchema => base,
 };
+
+/** The AI SDK's `zodSchema()` takes no such options. Where it cannot describe a schema, only its validation is kept. */
+export async function readInputSchema(given: unknown): Promise<OwnSchema> {
+  try {
+    return await readSchema(given, LIBRARY_OPTIONS);
+  } catch (error) {
+    const wrapper = propertiesOf(given);
+    if ("~standard" in wrapper || typeof wrapper.validate !== "function") throw error;
+    return readSchema({ validate: wrapper.validate });
+  }
+}
 
 /** A schema that the build made from a tool's types, without the build's own mark. */
 export function unmarked({ [DEFAULTED]: _mark, ...schema }: JsonSchema): JsonSchema {
