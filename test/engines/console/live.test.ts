@@ -155,7 +155,7 @@ test("a handler that throws stray errors, exits or spins leaves the console up",
 });
 
 test("a project that has never built shows why, and comes to life with the save that mends it", async () => {
-  const { page, region, see, save, go } = await openConsole({
+  const { page, region, see, save, go, output } = await openConsole({
     files: { "agents/qa.yaml": "name: qa\nsignature: 'q:strng -> a'\n" },
   });
   await see("Did you mean string?", region("Diagnostics"));
@@ -163,6 +163,17 @@ test("a project that has never built shows why, and comes to life with the save 
   save({ "agents/qa.yaml": "name: qa\nsignature: 'q -> a'\n" });
   await page.getByRole("link", { name: "Try qa" }).click();
   await see("There is no model to run on.");
+
+  // Code that never finishes loading gives way to the next save.
+  const sidebar = page.getByRole("complementary");
+  save({
+    "agentc.yaml": "bindings: ./host.ts\n",
+    "host.ts": 'console.log("spinning");\nfor (;;);\nexport default {};\n',
+  });
+  await expect.poll(output, { timeout: PATIENCE_MS }).toContain("spinning");
+  await see("Building…", sidebar);
+  save({ "host.ts": "export default {};\n" });
+  await see("Up to date", sidebar);
   await go("/agents/qa/sessions/0123456789abcdef");
   await see("There is no such session");
 });
