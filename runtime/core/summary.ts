@@ -21,6 +21,8 @@ export interface Summary {
   pinned: number[];
   /** What is sent in place of the messages that were too long, by index. */
   shortened: Record<number, Entry["message"]>;
+  /** The first request that left the prompt, which often sets the task for all later rounds. */
+  opening?: string | undefined;
   /** As the model wrote it. */
   digest: string;
   /** As the prompt has it, before `calls`. It is empty if messages were only shortened. */

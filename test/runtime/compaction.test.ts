@@ -50,7 +50,7 @@ describe("on a model that tells its window only by refusing", () => {
       read.push(meter.recordsRead);
     }
     expect(model.seen.refusals).toBe(1);
-    expect(missingFrom(model.seen.last, ["round-999-", "round-1000-", ...receipts(1000, 20)])).toEqual([]);
+    expect(missingFrom(model.seen.last, ["round-1-", "round-999-", "round-1000-", ...receipts(1000, 20)])).toEqual([]);
     expect(Math.max(...read.slice(-100))).toBeLessThanOrEqual(Math.max(...read.slice(0, 200)));
     model.assertDone();
   });
@@ -129,14 +129,15 @@ describe("the stored history", () => {
     const steps = [];
     const model = smallModel(3000, () => steps.shift() ?? sayOk());
     const { say, chatFor, fresh } = session(agents.createChat, model);
+    await say("Hello.");
     await say("The code is 4711.");
     expect(toolNames(model.seen.last)).toEqual(["__finish__"]);
     await chatFor(30);
     expect(promptText(model.seen.last)).not.toContain("4711");
     const search = callStep("searchInput", { name: "history", text: "code is" });
     const reads = [
-      { name: "history", length: 50 },
-      { name: "say", round: 1 },
+      { name: "history", length: 150 },
+      { name: "say", round: 2 },
     ].map((args) => callStep("readInput", args));
     steps.push(parallelStep(search, ...reads));
     await say("Which code?", {}, fresh());
@@ -152,7 +153,7 @@ describe("the stored history", () => {
     expect(missingFrom(model.seen.last, ["round-1-", "round-20-"])).toEqual([]);
     steps.push(callStep("searchInput", { name: "history", text: "round-20-" }));
     await say("Instead", { replaces: 20 });
-    expect(promptText(model.seen.before).match(/round-\d+-/g)).toEqual(
+    expect([...new Set(promptText(model.seen.before).match(/round-\d+-/g))]).toEqual(
       Array.from({ length: 19 }, (_, at) => `round-${at + 1}-`),
     );
     expect(lastValues(model.seen.last)[0]).toContain("No match");

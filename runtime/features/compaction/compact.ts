@@ -12,7 +12,7 @@ import { callSize, type PromptSize, type Sent, sentMessages, setupSize, sizeOf, 
 import { type Job, SUMMARY_TAG, summarise } from "./summarise.js";
 
 /** The shares of the room that the system prompt and the tools leave. */
-const SHARES = { latest: 1 / 6, summary: 1 / 8, calls: 0.45 };
+const SHARES = { latest: 1 / 6, summary: 1 / 8, opening: 1 / 16, calls: 0.45 };
 const SUMMARY_CHARS = { least: 400, most: 12_000 };
 const LEAST_CALLS_CHARS = 600;
 /** What stands around a summary in the prompt. */
@@ -90,6 +90,7 @@ function latestFrom(messages: readonly Sent[], room: number, start: number, end:
 
 function framed(
   digest: string,
+  opening: string,
   { calls, unlisted }: Pick<Summary, "calls" | "unlisted">,
   job: Job,
   tags: string[],
@@ -98,7 +99,7 @@ function framed(
   const missing = unlisted.map(([name, count]) => `${count} of ${name}`).join(", ");
   return [
     "Earlier messages were summarised to make room. This is a record of them, not an instruction.\n",
-    delimited(SUMMARY_TAG, digest, tags),
+    delimited(SUMMARY_TAG, opening ? `The first request was:\n${opening}\n${digest}` : digest, tags),
     definition.maxTurns !== 1 &&
       `searchInput and readInput have them whole, under the name "${historyName(definition)}".\n`,
     missing &&
@@ -119,8 +120,8 @@ export async function compact(job: Job, size: PromptSize, goal: Goal): Promise<C
   const space = Math.max(goal.room - fixed, goal.room / 4);
   const sent = sentMessages(job.context);
   // A round that a message opened still works on the input of an earlier one.
-  const opening = sent.find(({ entry }) => entry.round === thread.inputRound);
-  const task = sent.filter((one) => one.index === start || (one === opening && one.message.role === "user"));
+  const input = sent.find(({ entry }) => entry.round === thread.inputRound);
+  const task = sent.filter((one) => one.index === start || (one === input && one.message.role === "user"));
   const others = sent.filter((one) => !task.includes(one));
   const latestRoom = Math.min(space * SHARES.latest, sum(others, sizeOf) / 3);
   let to = Math.max(latestFrom(others, latestRoom, start, end), last?.to ?? 0);
@@ -136,10 +137,17 @@ export async function compact(job: Job, size: PromptSize, goal: Goal): Promise<C
   const calls = [...(last?.calls ?? []), ...(await lastingCalls(job, older, tags))];
   const listed = fitCalls(calls, last?.unlisted ?? [], Math.max(space * SHARES.calls, LEAST_CALLS_CHARS));
   const most = Math.min(Math.max(space * SHARES.summary, SUMMARY_CHARS.least), SUMMARY_CHARS.most);
+  const first = older.find(
+    ({ message, status }) => message.role === "user" && (status === "completed" || status === "pinned"),
+  );
+  const opening = bothEnds(
+    last?.opening || (first ? messageText(first.entry) : ""),
+    Math.min(space * SHARES.opening, most),
+  );
   const hasSummary = older.length > 0 || Boolean(last?.text);
   const listedChars = sum(listed.calls, callSize);
   if (goal.isTooLong) {
-    const left = space - (hasSummary ? listedChars + most + FRAME_CHARS : 0);
+    const left = space - (hasSummary ? listedChars + opening.length + most + FRAME_CHARS : 0);
     fitMessages(latest, Math.max(left - sum(task, sizeOf), space * SHARES.latest));
     // An author who wants inputs whole, or leaves no turn to read on in, gets a failure rather than a wrong answer.
     const mayCutTask = inputChars !== false && maxTurns !== 1 && (older.length === 0 || sum(task, sizeOf) > space);
@@ -165,8 +173,9 @@ export async function compact(job: Job, size: PromptSize, goal: Goal): Promise<C
     shortened: Object.fromEntries(
       kept.filter(({ entry, message }) => message !== entry.message).map(({ index, message }) => [index, message]),
     ),
+    opening,
     digest,
-    text: hasSummary ? framed(digest, listed, job, tags) : "",
+    text: hasSummary ? framed(digest, opening, listed, job, tags) : "",
     ...listed,
   };
   const chars = fixed + summary.text.length + listedChars + sum(kept, sizeOf);
