@@ -5,6 +5,7 @@ import { readEvals } from "../../compiler/tools/evals/read-evals.js";
 import { runEvals } from "../../compiler/tools/evals/run-evals.js";
 import { diskTree } from "../../compiler/tools/project/disk.js";
 import { checkFolder } from "../../compiler/tools/project/load.js";
+import { stub, tool } from "../mcp/stubs.js";
 import { CASES, countingServer, finish, preset, sensible, TRIAGE, triageProject } from "./support.js";
 
 const server = await countingServer();
@@ -208,4 +209,19 @@ it("keeps a provider's own tool from the provider, unless it is live", async () 
   expect((await run(project)).trial.error).toMatchObject({ code: "no-stub" });
   project.write({ "agents/triage.eval.yaml": { cases: ONE, live: ["search"] } });
   expect((await run(project)).trial).toMatchObject({ status: "passed", calls: [] });
+});
+
+it("starts an MCP server only for a live tool, and then once for all trials", async () => {
+  const crm = stub({ tools: [tool("reply")] });
+  const evaluation = { cases: ONE, trials: 3, decisions: { "crm.reply": true } };
+  const project = triageProject(server, evaluation, {
+    "agentc.yaml": { models: { main: preset(server) }, mcpServers: { crm: crm.transport } },
+    "mcp.lock.json": { format: 1, servers: { crm: { tools: crm.tools } } },
+    "agents/triage.yaml": { ...TRIAGE, functions: [{ mcp: "crm" }] },
+  });
+  calling("crm__reply");
+  expect([(await run(project)).failed, crm.pids()]).toEqual([3, []]);
+  project.write({ "agents/triage.eval.yaml": { ...evaluation, live: ["crm.reply"] } });
+  expect((await run(project)).passed).toBe(3);
+  expect([crm.calls().length, new Set(crm.pids()).size, crm.running()]).toEqual([3, 1, []]);
 });
