@@ -146,11 +146,25 @@ export const VERSIONS: Record<string, (string | undefined)[]> = {
     "cases:\n  - name: one\n    input: { topic: a }\n    context: { user: u }\n    stubs: { check: { y: b } }\n",
     "agent: top\ncases:\n  - name: two\n    input: { topic: 1 }\n",
   ],
+  "agents/base.eval.yaml": [
+    `cases: ./topics.csv\nassert: ['calls.some(call => call.name == "kb.find")']\n`,
+    "cases: ./topics.csv\nlive: [bC]\nassert: [{ judge: It is kind., model: quick }]\n",
+    "agent: heir\ncases: [{ input: { topic: a }, expected: { answer: b } }]\n",
+  ],
+  "agents/topics.csv": ["topic,expected.answer\na,b\n", "subject;note\r\na;b\r\n", "topic,expected.answer\n"],
+  "agents/skilled.yaml": [
+    agent("skilled", "skills: [./skills]\n"),
+    agent("skilled", `skills: [./skills/read]\n${list(own("readSkill"))}`),
+    undefined,
+  ],
 };
 
 const typed = (name: string, file: string) => `  - { name: ${name}, handler: ./${file}.ts#${name} }\n`;
 const handler = (name: string, type: string, top = "") =>
   `${top}/** Does ${name}. */\nexport const ${name} = (args: { item: ${type} }) => ({ same: args.item });\n`;
+// Written out, since the SDK's own types would make each cold check slow.
+const tool = (type: string, top = "") =>
+  `${top}export const look = { description: "Looks.", inputSchema: {}, execute: (args: { item: ${type} }) => ({ same: args.item }) };\n`;
 const tsconfig = (options: object) =>
   JSON.stringify({ compilerOptions: { lib: ["es5"], types: [], module: "preserve", ...options } });
 const from = (names: string, file: string) => `import type ${names} from "${file}";\n`;
@@ -176,6 +190,16 @@ export const TYPED_VERSIONS: typeof VERSIONS = {
     undefined,
     "cases:\n  - name: one\n    input: { topic: a }\n    stubs: { three: { same: b } }\n",
   ],
+  "agents/c.yaml": [
+    agent("c", list("{ name: look, tool: ./tools.ts#look }")),
+    agent("c", `skills: [./skill]\n${list("{ name: look, tool: ./tools.ts#look, inputs: { item: topic } }")}`),
+  ],
+  "agents/c.eval.yaml": [
+    "cases: [{ input: { topic: a }, expected: { answer: b } }]\nstubs: { look: { same: a } }\n",
+    "cases: [{ input: { topic: a }, expected: { answer: b } }]\nlive: [look]\n",
+  ],
+  "agents/skill/SKILL.md": [skill("write", "Be brief."), skill("read", "Slowly.")],
+  "agents/tools.ts": [tool("string"), tool("number"), tool("Item", from("{ Item }", "../lib/item.js"))],
   "agents/one.ts": [
     handler("one", "Item", from("{ Item }", "../lib/item.js")),
     handler("one", "Item", from("{ Item }", "@item")),
