@@ -1,10 +1,12 @@
 import { posix } from "node:path";
 import type { Fix } from "../diagnostics/fixes.js";
 import type { Reporter } from "../diagnostics/reporter.js";
-import { didYouMean, quote } from "../diagnostics/wording.js";
-import { resolvePath } from "../model/paths.js";
+import { didYouMean, listOf, quote } from "../diagnostics/wording.js";
+import { resolvePath, sourceKind } from "../model/paths.js";
 import type { FileContent, SourceTree } from "../model/source-tree.js";
 import type { Place } from "../syntax/place.js";
+
+const MOST_MOVED = 3;
 
 /** Whether a path names a TypeScript or JavaScript module that has code, which a declaration file does not. */
 export function isScript(path: string): boolean {
@@ -39,12 +41,21 @@ export function referencedFile(
   reporter.report("missing-file", place, `There is no file ${quote(resolved.path)}.`, {
     hint: () => {
       const near = pathsNear(folder, posix.dirname(resolved.path), tree);
-      const meant = didYouMean(written.replace(/^\.\//, ""), near, (path) => path.replace(/^(?!\.\.\/)/, "./"));
-      return meant ? `${meant} Case matters.` : `The path is relative to this file.${advice}`;
+      return pathMeant(written.replace(/^\.\//, ""), near) ?? `The path is relative to this file.${advice}`;
     },
     fixes: create && (() => create(resolved.path)),
   });
   return undefined;
+}
+
+/** "Did you mean" a path that is spelt alike, or else a file of that name in another folder. An agent is never meant. */
+function pathMeant(written: string, near: readonly string[]): string | undefined {
+  const spell = (path: string): string => path.replace(/^(?!\.\.\/)/, "./");
+  const alike = didYouMean(written, sourceKind(written) ? near : near.filter((path) => !sourceKind(path)), spell);
+  if (alike) return `${alike} Case matters.`;
+  const ending = `/${posix.basename(written)}`;
+  const moved = near.filter((path) => `/${path}`.endsWith(ending)).slice(0, MOST_MOVED);
+  return moved.length > 0 ? `Did you mean ${listOf(moved.map(spell), "or")}?` : undefined;
 }
 
 /** The results of `pathsNear` by the two listings, cached because one moved folder can break a reference in every agent. */

@@ -1,9 +1,10 @@
 import { basename } from "node:path";
 import type { JsonObject, JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
 import { isObject } from "../../../runtime/contract/json.js";
+import type { Fix } from "../../diagnostics/fixes.js";
 import { type Diagnostic, Reporter } from "../../diagnostics/reporter.js";
 import { wholeFile } from "../../diagnostics/source.js";
-import { quote, suggest } from "../../diagnostics/wording.js";
+import { nearest, quote, suggest } from "../../diagnostics/wording.js";
 import type { Agent, Project } from "../../model/ir.js";
 import { Memo } from "../../model/memo.js";
 import { agentOfFile } from "../../model/paths.js";
@@ -88,8 +89,17 @@ export function testedAgent(
   const isNamed = data.agent !== undefined;
   reporter.report("unknown-agent", isNamed ? place.at("agent") : wholeFile(path), `There is no agent ${quote(name)}.`, {
     hint: isNamed ? hint : `The name comes from this file's name, unless you set \`agent\`. ${hint}`,
+    fixes: isNamed ? [] : agentKeyFixes(nearest(name, project.agents.keys()), place, Object.keys(data)[0]),
   });
   return undefined;
+}
+
+/** Adds `agent` above a key that starts its line. It is not certain, since the file's name may be what to change. */
+function agentKeyFixes(agent: string | undefined, root: Place, key: string | undefined): Fix[] {
+  const { file, line, column } = root.at(key ?? "").key.locate();
+  if (agent === undefined || key === undefined || column !== 1) return [];
+  const edit = { file, line, column, endLine: line, endColumn: column, text: `agent: ${agent}\n` };
+  return [{ title: `Add ${quote(`agent: ${agent}`)}`, isCertain: false, edits: [edit] }];
 }
 
 function readFile(checking: Checking, file: ParsedFile<"test">): TestCase[] {
