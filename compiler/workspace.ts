@@ -16,6 +16,7 @@ import { asTree, type FileContent, type SourceFiles, type SourceTree } from "./m
 import { decode } from "./syntax/decode.js";
 import { ParseCache, type ParsedFile } from "./syntax/parse.js";
 import type { FileKind } from "./syntax/schemas/index.js";
+import { unlessPastLimit } from "./syntax/yaml.js";
 
 export interface WorkspaceOptions extends HandlerOptions {
   /** Whether analysis keeps what `facts` returns. */
@@ -91,9 +92,12 @@ export class Workspace {
     return content === undefined ? undefined : this.#parsed.parse(kind, path, content);
   }
 
-  /** A YAML file's syntax tree, with offsets into its `source`. Lines that are not YAML yet are mended or left out. */
+  /**
+   * A YAML file's syntax tree, with offsets into its `source`. Lines that are not YAML yet are mended or left out.
+   * Undefined for a file that is too long or too deep to parse.
+   */
   document(kind: FileKind, path: string): Document.Parsed | undefined {
-    return this.parsed(kind, path)?.place.document;
+    return unlessPastLimit(() => this.parsed(kind, path)?.place.document);
   }
 
   /** What is known despite any errors. Do not keep it across an update. */

@@ -19,7 +19,7 @@ import {
   present,
   STRING,
 } from "./expressions/value-types.js";
-import { fieldSites, withSites } from "./mentions.js";
+import { fieldSites, holdingName, withSites } from "./mentions.js";
 import type { PartialModel } from "./partial-model.js";
 
 const COUNTS = [
@@ -42,8 +42,8 @@ interface Knowledge {
 export function assertionScope({ settings, visibleOutput }: Agent, { tree, mayLack }: Knowledge): Scope {
   const names = [...new Set(tree.flatMap(({ functions }) => functions.map(dottedName)))];
   const call = objectSchema([
-    ["name", present(names.length > 0 ? { ...STRING, enum: names } : STRING)],
-    ["agent", present(STRING)],
+    ["name", present(holdingName(names.length > 0 ? { ...STRING, enum: names } : STRING, "function"))],
+    ["agent", present(holdingName(STRING, "agent"))],
     ["arguments", present(ANYTHING)],
     ["result", optional(ANYTHING)],
     ["error", optional(STRING)],

@@ -37,6 +37,8 @@ export interface Site extends Written {
 export interface Mention extends Written {
   readonly sites: readonly Site[];
   readonly type?: ValueType | undefined;
+  /** Whether it is a method, so that `type` is that of its result. */
+  readonly isCall?: boolean;
 }
 
 /** A name that could stand at the cursor. */
@@ -57,6 +59,9 @@ export const OFFERS = new FactKind<Offer>();
 /** The path of a file that has a template in it, or is one. */
 export const TEMPLATES = new FactKind<string>();
 
+/** Text that is compared with the name of a function or an agent, as in `call.name == "kb.find"`. */
+export const QUOTED_NAMES = new FactKind<Site>();
+
 /** The word that completion puts at the cursor. Where analysis meets it, it records what could stand there. */
 export const CURSOR = "agentcCursor";
 
@@ -74,6 +79,20 @@ export function fieldSites(schema: Schema | undefined, name: string): Site[] {
   return membersOf(schema ?? {}).flatMap(
     (member: Schema & { readonly [FIELD_SITES]?: Sites }) => member[FIELD_SITES]?.get(name) ?? [],
   );
+}
+
+const NAME_OF: unique symbol = Symbol("name of");
+
+type NameSchema = Schema & { readonly [NAME_OF]?: "function" | "agent" };
+
+/** The schema of text that is the name of a function or an agent. */
+export function holdingName(schema: Schema, kind: "function" | "agent"): NameSchema {
+  return { ...schema, [NAME_OF]: kind };
+}
+
+/** What a test leaves of a name is still one. */
+export function narrowedFrom({ [NAME_OF]: kind }: NameSchema, rest: Schema): Schema {
+  return kind ? holdingName(rest, kind) : rest;
 }
 
 export function site(kind: SymbolKind, text: string, at: Locatable): Site {
@@ -130,6 +149,11 @@ export class Notes {
     this.#log.record(MENTIONS, this.#file, { text, at, sites, type });
   }
 
+  /** `result` is the type of the call. */
+  method({ text, at }: Written, result: ValueType): void {
+    this.#log.record(MENTIONS, this.#file, { text, at, sites: [], type: result, isCall: true });
+  }
+
   declaration(kind: SymbolKind, written: Written, type?: ValueType): Site {
     const own = site(kind, written.text, written.at);
     this.mention(written, [own], type);
@@ -161,6 +185,16 @@ export class Notes {
 
   labels(written: string, schema: Schema): void {
     this.offer(written, () => labelsIn(schema).map((text) => ({ text, kind: "label" })));
+  }
+
+  /** A node whose value is compared with one of this type. Outside quotes, a label is offered with its own. */
+  comparison(node: Node, schema: NameSchema): void {
+    if (node.kind === "name")
+      this.offer(node.text, () => labelsIn(schema).map((label) => ({ text: JSON.stringify(label), kind: "label" })));
+    if (node.kind !== "literal" || typeof node.value !== "string") return;
+    this.labels(node.text, schema);
+    const kind = schema[NAME_OF];
+    if (kind) this.#log.record(QUOTED_NAMES, this.#file, site(kind, node.value, node.at));
   }
 
   /** A name that an expression reads. In `context.tenant`, the part after the dot is the one that is declared. */

@@ -68,7 +68,8 @@ export class Completer {
     const [typed = ""] = (textOf(item) ?? "").split(CURSOR);
     const slot = slotOf(rootSlot(), item);
     if (slot?.language === "expression" || slot?.language === "template") {
-      return this.#inExpression(typed, slot.language, (value) => withValueAt(text, item, value));
+      const completions = this.#inExpression(typed, slot.language, (value) => withValueAt(text, item, value));
+      return completions.map((completion) => ({ ...completion, text: escapedFor(item, completion.text) }));
     }
     if (slot?.language) return this.#placed(this.#inSignature(typed, slot.language, text), NAME);
     const names = slot?.values
@@ -224,6 +225,13 @@ export class Completer {
 function withValueAt(text: string, { node }: Item, value: string): string {
   const { start = 0, end = 0 } = spanOf(node) ?? {};
   return text.slice(0, start) + JSON.stringify(value) + (text[end - 1] === "\n" ? "\n" : "") + text.slice(end);
+}
+
+/** Text as it must be written inside an item's own quotes. */
+function escapedFor({ node }: Item, text: string): string {
+  const style = isScalar(node) ? node.type : undefined;
+  if (style === "QUOTE_DOUBLE") return JSON.stringify(text).slice(1, -1);
+  return style === "QUOTE_SINGLE" ? text.replaceAll("'", "''") : text;
 }
 
 function choiceOf({ text: label, kind, type, detail, description }: Offer & Partial<Name>): Choice {

@@ -1,6 +1,7 @@
 // The slots of eval files: their agent, data set, functions, judges and conditions.
 
-import { agentNames, each, type FileContext, fileNames, keyed, presetNames, type Slot } from "./slots.js";
+import type { SymbolKind } from "../analysis/mentions.js";
+import { agentNames, each, type FileContext, fileNames, keyed, type Name, presetNames, type Slot } from "./slots.js";
 import { CaseSlots, dataSlot, testedAgent } from "./test-slots.js";
 import type { Item } from "./yaml-tree.js";
 
@@ -21,4 +22,11 @@ export function evalSlot(context: FileContext, root: Item): Slot {
   const oneCase = keyed({ ...shared, input: dataSlot(settings.input), expected, expect: keyed({ output: expected }) });
   const live = each({ values: (query) => stubs.keys?.(query) ?? [] });
   return keyed({ ...always, ...shared, live, cases: { ...dataSets, ...each(oneCase) } });
+}
+
+/** What an assertion may mean by a call's `name` or `agent`. */
+export function namesOfCalls(context: FileContext, root: Item, kind: SymbolKind): Name[] {
+  const tested = testedAgent(context, root);
+  const cases = tested && new CaseSlots(context, tested);
+  return (kind === "agent" ? cases?.agentNames() : cases?.allFunctions().map(({ name }) => name)) ?? [];
 }

@@ -6,7 +6,7 @@ import { plural } from "../diagnostics/wording.js";
 import { TYPE_TAG } from "../model/ir.js";
 import { inspectAgent, sizeText } from "../reports/inspection.js";
 import { schemaOf } from "./file-kinds.js";
-import type { Declaration, Occurrence, ProjectIndex } from "./project-index.js";
+import { type Declaration, keyOf, type Occurrence, type ProjectIndex } from "./project-index.js";
 import { SchemaWalk } from "./schema-walk.js";
 import { wordsIn } from "./semantic-tokens.js";
 import { shortName } from "./slots.js";
@@ -22,6 +22,8 @@ export interface Hover extends Span {
 }
 
 type Content = Omit<Hover, keyof Span>;
+
+const LONGEST_EXCERPT = 300;
 
 const textIn = (value: unknown): string | undefined => (typeof value === "string" ? value.trim() : undefined);
 
@@ -49,8 +51,9 @@ function describe(index: ProjectIndex, occurrence: Occurrence): Content | undefi
   const { text, name, declarations } = occurrence;
   const [declaration] = declarations;
   const declared = declaration && index.occurrences(declaration.file).find(({ start }) => start === declaration.start);
-  const type = occurrence.type ?? declared?.type ?? (declaration && stepType(index, declaration));
-  if (type) return typed(text, type);
+  if (declaration?.kind === "var") return { code: `var ${text}`, description: varText(declared?.item?.value) };
+  const type = occurrence.type ?? declared?.type ?? (declaration && inferredType(index, declaration));
+  if (type) return typed(occurrence.isCall ? `${text}(…)` : text, type);
   if (!declaration) return name?.description ? { code: text, description: name.description } : undefined;
   const { kind, file } = declaration;
   const { workspace } = index;
@@ -71,12 +74,14 @@ function describe(index: ProjectIndex, occurrence: Occurrence): Content | undefi
       return { code: `namespace ${text}`, description: textIn(around.description) ?? textIn(around.title) };
     case "preset":
       return { code: `preset ${text}: ${[own.provider, own.model].filter(textIn).join(", ")}` };
+    case "server":
+      return { code: `${item?.parent?.segment === "apis" ? "API" : "MCP server"} ${text}` };
     case "tool":
       return { code: `tool ${text}${name?.detail ? `: ${name.detail}` : ""}`, description: name?.description };
     case "handler": {
       const source = index.source(file)?.text ?? "";
       const line = source.slice(source.lastIndexOf("\n", declaration.start) + 1).split("\n", 1)[0];
-      return { code: line?.replace(/\s*\{$/, "").slice(0, 300), description: file };
+      return { code: line?.replace(/\s*\{$/, "").slice(0, LONGEST_EXCERPT), description: file };
     }
     case "file":
       return { code: file };
@@ -92,8 +97,17 @@ function typed(name: string, { schema, isOptional }: ValueType): Content {
   return { code: lines.join("\n"), description: schema.description };
 }
 
-function stepType({ workspace }: ProjectIndex, { kind, file, text }: Declaration): ValueType | undefined {
-  const sources = kind === "step" ? workspace.model.agentIn(file)?.agent.flow?.sources : undefined;
+function varText(value: unknown): string | undefined {
+  return textIn(value)?.slice(0, LONGEST_EXCERPT) ?? textIn(propertiesOf(value).file);
+}
+
+/** The type of a step, or of the item of an `each`, whose declaration states none. */
+function inferredType(index: ProjectIndex, declaration: Declaration): ValueType | undefined {
+  const { kind, file, text } = declaration;
+  const isUse = ({ type, declarations }: Occurrence): boolean =>
+    type !== undefined && declarations.some((one) => keyOf(one) === keyOf(declaration));
+  if (kind === "item") return index.occurrences(file).find(isUse)?.type;
+  const sources = kind === "step" ? index.workspace.model.agentIn(file)?.agent.flow?.sources : undefined;
   return [...(sources ?? [])].find(([step]) => step.id === text)?.[1].value;
 }
 

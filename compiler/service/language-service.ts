@@ -7,6 +7,7 @@ import { quote } from "../diagnostics/wording.js";
 import type { Workspace } from "../workspace.js";
 import { Completer, type Completion } from "./completion.js";
 import type { YamlKind } from "./file-kinds.js";
+import { editsForMoves } from "./file-moves.js";
 import { type Hover, hoverAt } from "./hover.js";
 import { closedLine } from "./lexers.js";
 import {
@@ -20,6 +21,7 @@ import {
 import {
   applied,
   located,
+  type Move,
   newError,
   planRename,
   type RenamePlan,
@@ -186,6 +188,11 @@ export class LanguageService {
       this.#restore([...files, ...files.map(moved)]);
     }
     return { edits, moves: plan.moves };
+  }
+
+  /** What keeps the project's paths right across these moves, which have not been made yet. */
+  editsForMoves(moves: readonly Move[]): TextEdit[] {
+    return editsForMoves(this.#index, moves).map((edit) => ({ ...this.rangeOf(edit), text: edit.text }));
   }
 
   /** The errors, and the warnings of a value that nothing reads, such as a data set's column that names no field. */

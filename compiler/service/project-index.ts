@@ -4,13 +4,14 @@ import { posix } from "node:path";
 import type { Scalar } from "yaml";
 import type { ValueType } from "../analysis/expressions/value-types.js";
 import { isScript } from "../analysis/files.js";
-import { MENTIONS, type Site, type SymbolKind, TEMPLATES, TIES } from "../analysis/mentions.js";
+import { MENTIONS, QUOTED_NAMES, type Site, type SymbolKind, TEMPLATES, TIES } from "../analysis/mentions.js";
 import type { Locatable, Source } from "../diagnostics/source.js";
 import type { Agent } from "../model/ir.js";
 import { CONFIG_FILE, compareText, resolvePath } from "../model/paths.js";
 import { sourcePaths } from "../syntax/parse.js";
 import type { Workspace } from "../workspace.js";
 import { mentionsInData } from "./data-sets.js";
+import { namesOfCalls } from "./eval-slots.js";
 import { ROOT_SLOTS, type YamlKind, yamlKind } from "./file-kinds.js";
 import { yamlClosers } from "./lexers.js";
 import type { Name, Names, Slot } from "./slots.js";
@@ -25,7 +26,6 @@ import {
   textOf,
   touches,
   treeOf,
-  unlessPastLimit,
 } from "./yaml-tree.js";
 
 export interface FileSpan extends Span {
@@ -43,6 +43,7 @@ export interface Occurrence extends FileSpan {
   readonly text: string;
   readonly declarations: Declaration[];
   type?: ValueType | undefined;
+  readonly isCall?: boolean | undefined;
   /** For a name that YAML itself holds, the item and what the slot says of the name. */
   item?: Item | undefined;
   name?: Name | undefined;
@@ -97,10 +98,7 @@ export class ProjectIndex {
     const kind = this.kindOf(path);
     const source = this.source(path);
     if (!kind || !source) return undefined;
-    const root = treeOf(
-      unlessPastLimit(() => workspace.document(kind, path)),
-      (key) => halfTypedValue(source.text, key),
-    );
+    const root = treeOf(workspace.document(kind, path), (key) => halfTypedValue(source.text, key));
     const slots = new Map<Item, Slot>();
     const add = (item: Item, slot: Slot | undefined): void => {
       if (!slot) return;
@@ -114,7 +112,7 @@ export class ProjectIndex {
   /** In the order in which they are written. */
   readonly occurrences: (path: string) => readonly Occurrence[] = cached((path) => {
     const byStart = new Map<number, Occurrence>();
-    for (const found of [...this.#inYaml(path), ...this.#inStrings(path)]) {
+    for (const found of [...this.#inYaml(path), ...this.#inStrings(path), ...this.#inQuotes(path)]) {
       const known = byStart.get(found.start) ?? { ...found, declarations: [] };
       byStart.set(found.start, known);
       const keys = new Set(known.declarations.map(keyOf));
@@ -236,10 +234,34 @@ export class ProjectIndex {
     const source = this.source(path);
     const agents = this.owns(path) ? [] : (this.#agentsByDataSet().get(path) ?? []);
     const inData = agents.flatMap((agent) => (source ? mentionsInData(source, agent) : []));
-    return [...this.workspace.facts(MENTIONS, path), ...inData].flatMap(({ text: written, at, sites, type }) => {
-      const text = sites[0]?.text ?? written;
-      const span = this.spanOf(at, text);
-      return span?.file === path ? [{ ...span, text, declarations: this.#declarations(sites), type }] : [];
+    return [...this.workspace.facts(MENTIONS, path), ...inData].flatMap(
+      ({ text: written, at, sites, type, isCall }) => {
+        const text = sites[0]?.text ?? written;
+        const span = this.spanOf(at, text);
+        return span?.file === path ? [{ ...span, text, declarations: this.#declarations(sites), type, isCall }] : [];
+      },
+    );
+  }
+
+  /** The functions and agents that an eval's assertions name as text. */
+  #inQuotes(path: string): Occurrence[] {
+    const yaml = this.yaml(path);
+    if (yaml?.kind !== "eval") return [];
+    const { workspace } = this;
+    return workspace.facts(QUOTED_NAMES, path).flatMap(({ kind, text, at }) => {
+      const { start = 0, end = 0 } = this.spanOf(at, text) ?? {};
+      if (this.source(path)?.text.slice(start, end) !== text) return [];
+      const names = namesOfCalls({ workspace, path }, yaml.root, kind).filter((name) => name.text === text);
+      return names.flatMap((name) =>
+        name.parts.map(([offset, site]) => ({
+          file: path,
+          start: start + offset,
+          end: start + offset + site.text.length,
+          text: site.text,
+          declarations: this.#declarations([site]),
+          name,
+        })),
+      );
     });
   }
 
@@ -304,6 +326,6 @@ function halfTypedValue(text: string, key: Scalar): unknown {
 }
 
 /** A file's name without its folder and extension, which every path to it has. */
-function stemOf(path: string): string {
+export function stemOf(path: string): string {
   return path.replace(/^.*\/|\.[^./]*$/g, "");
 }

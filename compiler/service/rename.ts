@@ -23,14 +23,20 @@ export interface Replacement extends FileSpan {
   readonly text: string;
 }
 
+/** Of a file or a folder, by paths from the project's root. */
+export interface Move {
+  readonly from: string;
+  readonly to: string;
+}
+
 export interface RenamePlan {
   readonly edits: readonly Replacement[];
   /** Files to move once they have been edited. */
-  readonly moves: readonly { readonly from: string; readonly to: string }[];
+  readonly moves: readonly Move[];
 }
 
 const FIXED: { readonly [Kind in SymbolKind]?: string } = {
-  file: "Rename the file itself, and then the paths that name it.",
+  file: "Rename the file itself. In most editors, the paths that name it then follow.",
   handler: "Rename the export in its own file, and then here. The function's `name` need not match it.",
   server: "Models, the host and the lock file know its tools by this name.",
   tool: "The source that offers this tool decides its name.",
@@ -62,7 +68,7 @@ export function planRename(index: ProjectIndex, family: Family, name: string, ca
     );
   }
   const edits: Replacement[] = occurrences.map(({ file, start, end }) => ({ file, start, end, text: name }));
-  const moves: { from: string; to: string }[] = [];
+  const moves: Move[] = [];
   const { tree, model } = index.workspace;
   const isAgent = declarations.some(({ kind }) => kind === "agent");
   // A test or eval file with no `agent` key names its agent by its own name.

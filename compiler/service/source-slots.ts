@@ -7,6 +7,7 @@ import { isWithin, sourceKind } from "../model/paths.js";
 import { isGroup } from "../syntax/schemas/sources.js";
 import {
   agentNames,
+  builtIn,
   each,
   exportNames,
   type FileContext,
@@ -47,6 +48,10 @@ export function agentSlot(context: FileContext, root: Item): Slot {
       fullName(context, member),
       ...[namespaceName(member) ?? []].flat(),
     ]);
+  const inheritedVars = (): Name[] => {
+    const parent = workspace.model.agent(textOf(childOf(root, "extends")) ?? "");
+    return Object.keys(parent?.outline.header.file.data.vars ?? {}).map((name) => builtIn(name, "var"));
+  };
   const inputs = (): Name[] => fieldNames(workspace.model.agentIn(path)?.outline.header.signature?.input.schema);
   return keyed({
     name: { declares: "agent" },
@@ -56,7 +61,8 @@ export function agentSlot(context: FileContext, root: Item): Slot {
     context: { language: "fields" },
     model: { values: () => presetNames(context) },
     systemPrompt: { ...TEMPLATE, ...textFile },
-    vars: { declaresKeys: "var", ...each(textFile) },
+    // An inherited var is offered, but not looked up: the heir's key is a declaration of its own.
+    vars: { declaresKeys: "var", keys: ({ isWhole }) => (isWhole ? [] : inheritedVars()), ...each(textFile) },
     compaction: keyed({ model: { values: () => presetNames(context) } }),
     skills: listOfNames(skillNames(context)),
     types: TYPES,

@@ -2,9 +2,10 @@
 
 import type { SymbolKind } from "../analysis/mentions.js";
 import { type Declaration, isDeclaration, keyOf, type ProjectIndex } from "./project-index.js";
-import { type Span, spanOf } from "./yaml-tree.js";
+import { childOf, type Item, type Span, spanOf, textOf, touches } from "./yaml-tree.js";
 
-export interface Outlined extends Declaration {
+export interface Outlined extends Omit<Declaration, "kind"> {
+  readonly kind: SymbolKind | "case";
   /** All that belongs to it, such as a function's whole entry. */
   readonly extent: Span;
   readonly children: Outlined[];
@@ -26,7 +27,8 @@ const SEARCHED: readonly SymbolKind[] = [
 const MOST_SYMBOLS = 500;
 
 export function outlineOf(index: ProjectIndex, path: string): Outlined[] {
-  const slots = index.yaml(path)?.slots;
+  const { kind, root, slots } = index.yaml(path) ?? {};
+  if (kind === "test" || kind === "eval") return casesOf(path, root);
   const declared = index.occurrences(path).flatMap((occurrence): Outlined[] => {
     const { item, start, end, declarations } = occurrence;
     const own = declarations.find((one) => keyOf(one) === keyOf(occurrence));
@@ -52,6 +54,18 @@ export function outlineOf(index: ProjectIndex, path: string): Outlined[] {
     open.push(symbol);
   }
   return roots;
+}
+
+/** The cases of a test or eval file. One without a name has its number. */
+function casesOf(file: string, root: Item | undefined): Outlined[] {
+  return (childOf(root, "cases")?.children ?? []).flatMap((item, index): Outlined[] => {
+    const [extent, name] = [spanOf(item.node), childOf(item, "name")];
+    if (!extent) return [];
+    // A name that an alias or a merge brings is written elsewhere.
+    const own = spanOf(name?.node);
+    const span = own && touches(extent, own.start) ? own : { start: extent.start, end: extent.start };
+    return [{ ...span, file, kind: "case", text: textOf(name)?.trim() || `case ${index + 1}`, extent, children: [] }];
+  });
 }
 
 /** The declarations whose names have the query's characters in order, whatever their case. The closest come first. */

@@ -161,11 +161,11 @@ export class CaseSlots {
     const qualified = this.#tree.flatMap((model) =>
       this.functionsOf(model).map((callee) => ({ ...callee, name: prefixed(agentName(model), "/", callee.name) })),
     );
-    return calls([...this.#allFunctions(), ...qualified], ({ result }, item) => supply(result, item));
+    return calls([...this.allFunctions(), ...qualified], ({ result }, item) => supply(result, item));
   }
 
   decisions(): Slot {
-    return calls(this.#allFunctions(), ({ result }, item) => supply(keyed({ result }), item));
+    return calls(this.allFunctions(), ({ result }, item) => supply(keyed({ result }), item));
   }
 
   replies(model: AgentModel): Slot {
@@ -201,7 +201,7 @@ export class CaseSlots {
     const spawnedAs = (name: string | undefined): PersistentMember | undefined =>
       persistent.find(({ agent, callable }) => callable.name === name || agent === name);
     const numbered = (name: string): PersistentMember | undefined => spawnedAs(/^(.+)-\d+$/.exec(name)?.[1]);
-    const agents = this.#tree.map(agentName).filter(({ text }) => !instances.has(text));
+    const agents = this.agentNames().filter(({ text }) => !instances.has(text));
     return {
       keys: ({ text }) => {
         const isListed = instances.has(text) || agents.some((name) => name.text === text);
@@ -228,7 +228,11 @@ export class CaseSlots {
     };
   }
 
-  #allFunctions(): Callee[] {
+  agentNames(): Name[] {
+    return this.#tree.map(agentName);
+  }
+
+  allFunctions(): Callee[] {
     return this.#tree.flatMap((model) => this.functionsOf(model));
   }
 

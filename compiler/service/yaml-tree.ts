@@ -3,7 +3,7 @@
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, type Node, type Scalar, visit } from "yaml";
 import { MAX_NESTING } from "../model/limits.js";
 import { layoutOf } from "../syntax/place.js";
-import { PastLimit, parseDocuments } from "../syntax/yaml.js";
+import { parseDocuments, unlessPastLimit } from "../syntax/yaml.js";
 
 /** How many items a tree may have beyond those that its text could hold without aliases. */
 const MOST_ALIASED_ITEMS = 50_000;
@@ -61,16 +61,6 @@ export function treeOf(document: Document | undefined, lostValue?: (key: Scalar)
 
 export function documentOf(text: string): Document.Parsed | undefined {
   return unlessPastLimit(() => parseDocuments(text)[0]);
-}
-
-/** Undefined for a text that is too long or too deep to parse, which the compiler reports. */
-export function unlessPastLimit(parse: () => Document.Parsed | undefined): Document.Parsed | undefined {
-  try {
-    return parse();
-  } catch (error) {
-    if (error instanceof PastLimit) return undefined;
-    throw error;
-  }
 }
 
 /** In one pass, where `Alias.resolve` makes one for each alias. */

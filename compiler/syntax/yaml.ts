@@ -233,3 +233,13 @@ export function parseDocuments(text: string): Document.Parsed[] {
   tokens.push(...parser.end());
   return [...new Composer(OPTIONS).compose(tokens, true, text.length)];
 }
+
+/** Undefined for a text that is too long or too deep to parse, which the compiler reports. */
+export function unlessPastLimit(parse: () => Document.Parsed | undefined): Document.Parsed | undefined {
+  try {
+    return parse();
+  } catch (error) {
+    if (error instanceof PastLimit) return undefined;
+    throw error;
+  }
+}

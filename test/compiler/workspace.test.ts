@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { MENTIONS } from "../../compiler/analysis/mentions.js";
 import { compile, Workspace } from "../../compiler/index.js";
 import { memoryTree } from "../../compiler/model/source-tree.js";
+import { evalChecker } from "../../compiler/tools/evals/read-evals.js";
 import { diskTree } from "../../compiler/tools/project/disk.js";
 import { FolderWorkspace } from "../../compiler/tools/project/folder-workspace.js";
 import { compileFolder } from "../../compiler/tools/project/load.js";
@@ -54,6 +55,9 @@ function* editsOf(versions: typeof VERSIONS, files: Files, count: number, seed: 
   }
 }
 
+/** The hint for a missing data set lists files in the order in which a tree has them, and trees differ in that. */
+const unlisted = (all) => all.map((found) => (found.code === "missing-file" ? { ...found, hint: undefined } : found));
+
 const mentions = (workspace: Workspace) =>
   workspace
     .facts(MENTIONS)
@@ -65,7 +69,7 @@ test("after any edits, the diagnostics, files and facts are those of a cold comp
   const files = firstOf(VERSIONS);
   expect(compile(files).diagnostics).toEqual([]);
   const workspace = new Workspace(new Map(files), { recordFacts: true });
-  const checkTests = testChecker(workspace.tree);
+  const [checkTests, checkEvals] = [testChecker(workspace.tree), evalChecker(workspace.tree)];
   let [step, built] = [0, 0];
   for (const edits of editsOf(VERSIONS, files, 250 * SCALE, 15, () => !workspace.project)) {
     for (const [file, text] of edits) workspace.update(file, text);
@@ -77,6 +81,9 @@ test("after any edits, the diagnostics, files and facts are those of a cold comp
     if (!cold.project) continue;
     built++;
     expect(checkTests(workspace.project), note).toEqual((await readCases(memoryTree(files), cold.project)).diagnostics);
+    expect(unlisted(checkEvals(workspace.project)), note).toEqual(
+      unlisted(evalChecker(memoryTree(files))(cold.project)),
+    );
   }
   expect(built).toBeGreaterThan(step / 5);
 });
@@ -99,12 +106,13 @@ test("so are they with types from handlers, for unsaved text and for changes on 
     watching.refresh();
     const [cold, note] = [await compileFolder(saved), `step ${step++}: ${JSON.stringify(edits)}`];
     const tests = cold.project ? (await readCases(diskTree(saved), cold.project)).diagnostics : [];
+    const evals = cold.project ? evalChecker(diskTree(saved))(cold.project) : [];
     const placed = (found: unknown) => JSON.stringify(found, null, 1).replaceAll(unsaved, saved);
     const watched = await watching.compile();
     expect(watched.diagnostics, note).toEqual(cold.diagnostics);
     expect([...watched.files], note).toEqual([...cold.files]);
     const checked = cold.diagnostics.filter(({ code }) => code !== "unreadable-tsconfig");
-    expect(placed(await editing.check()), note).toEqual(placed([...checked, ...tests]));
+    expect(placed(await editing.check()), note).toEqual(placed([...checked, ...tests, ...evals]));
     if (!cold.project) continue;
     built++;
     expect([...editing.emit({ ...editing.project, importExtension: cold.project.importExtension })], note).toEqual([
@@ -152,4 +160,10 @@ test("suggestions stop after 100 mistakes of a code, as they do in a cold check"
   workspace.update("agents/1000.yaml", undefined);
   files.delete("agents/1000.yaml");
   expect(workspace.diagnostics()).toEqual(compile(files).diagnostics);
+});
+
+test("a file past the nesting limit has a diagnostic, and no document", () => {
+  const workspace = new Workspace({ "agents/a.yaml": `name: ${"[".repeat(100)}${"]".repeat(100)}\n` });
+  expect(workspace.document("agent", "agents/a.yaml")).toBeUndefined();
+  expect(workspace.diagnostics()).toMatchObject([{ code: "limit-exceeded" }]);
 });

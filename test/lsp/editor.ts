@@ -28,7 +28,11 @@ afterAll(() => {
 const documentOf = (text) => TextDocument.create("", "yaml", 0, text);
 
 /** `agentc lsp --stdio` in a process of its own, with a client that is as plain as an editor may be. */
-export async function startEditor({ capabilities = FULL_CLIENT, folders = [] } = {}) {
+export async function startEditor({
+  capabilities = FULL_CLIENT,
+  folders = [],
+  initializationOptions = undefined,
+} = {}) {
   const child = spawn(process.execPath, [cliPath, "lsp", "--stdio"], { stdio: ["pipe", "pipe", "inherit"] });
   children.push(child);
   const connection = createMessageConnection(
@@ -47,6 +51,7 @@ export async function startEditor({ capabilities = FULL_CLIENT, folders = [] } =
     rootUri: null,
     workspaceFolders,
     capabilities,
+    initializationOptions,
   });
   await connection.sendNotification("initialized", {});
   let version = 0;

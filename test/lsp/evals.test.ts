@@ -41,3 +41,24 @@ test("renames an output in an eval's cases and conditions", async () => {
   const edit = await shop.ask("rename", "agents/desk.yaml", "-> re‸ply", { newName: "answer" });
   expect(shop.edited(edit)[FILE]).toBe(EVAL.replaceAll("reply", "answer"));
 });
+
+const CALLS = `cases: [{ input: { id: A }, context: { locale: en } }]
+assert:
+  - calls.some(call => call.name == "crm.lookUp" && call.agent == 'writer')
+  - "calls.every(call => [\\"writer\\", 'crm.lookUp'].includes(call.name))"
+  - calls.map(call => call.name).includes("crm.lookUp")
+  - calls.some(call => call.name != "writer" && "crm.lookUp" == call.name)
+  - calls.every(call => call.name == "crm.lookUp" || call.name == "writer")
+`;
+const TEXT = '  - output.reply != "crm.lookUp" && output.reply != "writer"\n';
+
+test.each([
+  ["agents/crm.module.yaml", "name: look‸Up", "lookUp"],
+  ["agents/crm.module.yaml", "namespace: c‸rm", "crm"],
+  ["agents/writer.yaml", "name: wri‸ter", "writer"],
+])("a rename in %s at %j changes the names that calls are compared with, and no other text", async (file, at, old) => {
+  const project = editor.project({ ...SHOP, [FILE]: CALLS + TEXT });
+  const edit = await project.ask("rename", file, at, { newName: "other" });
+  expect(project.edited(edit)[FILE]).toBe(CALLS.replaceAll(old, "other") + TEXT);
+  expect(await project.definition(FILE, '"crm.look‸Up" &&')).toEqual(["agents/crm.module.yaml:4 lookUp"]);
+});

@@ -84,7 +84,7 @@ describe.each([
     [DESK, "crm.look‸Up", /function lookUp: id:string -> order:Order.*Finds an order/s],
     [DESK, "id: dr‸aft", /draft: object\{ text:string \}/],
     [DESK, "found.order.li‸nes", /lines: Line\[\]/],
-    [DESK, "so‸me(", /some: boolean/],
+    [DESK, "so‸me(", /some\(…\): boolean/],
     [DESK, "count >‸ 1", /\(line.count > 1\): boolean/],
     [PROMPT, "order.to‸tal", /total: number.*In euros/s],
     [WRITER, "to‸ne?", /tone\?: string/],

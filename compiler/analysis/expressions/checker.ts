@@ -329,7 +329,7 @@ export class Checker {
     const left = this.check(subject, scope);
     // The expected type only improves the hint for a label that lacks its quotes.
     const labels = left.type && needs("", left.type.schema);
-    if (labels && other.kind === "literal") this.notes?.labels(other.text, labels.schema);
+    if (labels) this.notes?.comparison(other, labels.schema);
     const right = other.kind === "name" ? this.#name(other, scope, labels) : this.check(other, scope);
     if (!left.type || !right.type) return BROKEN;
     const isWithNull = other.kind === "literal" && other.value === null;

@@ -236,7 +236,7 @@ export function checkCall(checker: Checker, node: NodeOf<"call">, scope: Scope):
   const typed = plain
     ? checkPlainCall(checker, node, target, plain, scope)
     : withArrow && checkArrowCall(checker, node, target, withArrow, scope);
-  if (typed?.type) checker.notes?.mention(node.method, [], typed.type);
+  if (typed?.type) checker.notes?.method(node.method, typed.type);
   if (typed)
     return typed.type && target.isOptional
       ? { expression: typed.expression, type: optional(typed.type.schema) }
@@ -291,6 +291,7 @@ function checkPlainCall(
   }
   const [[sought], [schema]] = [node.operands, schemas];
   if (method !== "includes" || !sought || !schema) return typed;
+  checker.notes?.comparison(sought, item);
   const refusal = incomparable(item, schema, `an item of ${quote(node.target.text)}`, sought);
   return refusal ? checker.refuse(sought.at, refusal) : checkChoices(checker, node, typed, schema, scope);
 }
@@ -302,6 +303,7 @@ function checkChoices(checker: Checker, node: NodeOf<"call">, typed: Typed, sche
   const literals = items.filter((item) => item.kind === "literal");
   if (!sought || position || literals.length === 0 || literals.length < items.length) return typed;
   for (const literal of sought.kind === "literal" ? [] : literals) {
+    checker.notes?.comparison(literal, schema);
     const label = checker.check(literal, scope).type?.schema;
     const refusal = label && literal.value !== null && incomparable(schema, label, quote(sought.text), literal);
     if (refusal) return checker.refuse(literal.at, refusal);

@@ -4,6 +4,7 @@ import type { Expression } from "../../../runtime/contract/expression.js";
 import { membersOf, type Schema } from "../../model/ir.js";
 import { namesRead } from "../../model/reads.js";
 import type { Node, NodeOf, Scalar } from "../../syntax/expression.js";
+import { narrowedFrom } from "../mentions.js";
 import { fits } from "../types/assignability.js";
 import { entryName, type Facts, isType, type Scope } from "./scope.js";
 import {
@@ -129,7 +130,9 @@ function otherThan(value: Scalar): Test {
     const labels = labelsOf(member);
     if (!labels?.includes(value)) return member;
     const rest = (member.enum ?? [true, false]).filter((label) => label !== value);
-    return labels.length === 1 ? undefined : { ...(member.type && { type: member.type }), enum: rest };
+    return labels.length === 1
+      ? undefined
+      : narrowedFrom(member, { ...(member.type && { type: member.type }), enum: rest });
   };
   return { keepsAbsent: true, keep };
 }

@@ -1,8 +1,8 @@
 // The language service's answers in the protocol's terms.
 
 import * as lsp from "vscode-languageserver";
-import type { SymbolKind } from "../../analysis/mentions.js";
 import type { Diagnostic, TextEdit } from "../../diagnostics/reporter.js";
+import { CONFIG_FILE } from "../../model/paths.js";
 import type { Completion } from "../../service/completion.js";
 import type { Hover } from "../../service/hover.js";
 import type { Declaration } from "../../service/project-index.js";
@@ -11,7 +11,8 @@ import { TOKEN_TYPES, type Token } from "../../service/semantic-tokens.js";
 import type { Outlined } from "../../service/symbols.js";
 import type { OpenProject } from "./open-project.js";
 
-const SYMBOL_KINDS: { readonly [Kind in SymbolKind]: lsp.SymbolKind } = {
+const SYMBOL_KINDS: { readonly [Kind in Outlined["kind"]]: lsp.SymbolKind } = {
+  case: lsp.SymbolKind.Method,
   agent: lsp.SymbolKind.Class,
   module: lsp.SymbolKind.Module,
   function: lsp.SymbolKind.Function,
@@ -78,11 +79,17 @@ export function diagnosticsByFile(project: OpenProject, all: readonly Diagnostic
     const key = [found.file, found.line, found.column, found.message].join("\n");
     if (seen.has(key)) continue;
     seen.add(key);
-    const list = byFile.get(found.file) ?? [];
+    const file = fileToMark(project, found.file);
+    const list = byFile.get(file) ?? [];
     list.push(toDiagnostic(project, found));
-    byFile.set(found.file, list);
+    byFile.set(file, list);
   }
   return byFile;
+}
+
+/** An editor cannot open a folder, so a mistake in the source folder as a whole is shown in the settings. */
+function fileToMark({ workspace }: OpenProject, file: string): string {
+  return file === workspace.model.folders.agents && workspace.tree.read(CONFIG_FILE) !== undefined ? CONFIG_FILE : file;
 }
 
 /** An editor with no snippets gets each with its defaults filled in. */

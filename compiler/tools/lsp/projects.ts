@@ -2,12 +2,14 @@
 
 import path from "node:path";
 import { fileURLToPath } from "node:url";
-import type { Connection } from "vscode-languageserver";
+import { type Connection, ErrorCodes, type FileRename, ResponseError } from "vscode-languageserver";
 import { describeError } from "../../../runtime/support/unknown.js";
 import { CONFIG_FILE } from "../../model/paths.js";
 import { isIgnoredName } from "../../model/source-tree.js";
+import type { Move } from "../../service/rename.js";
 import { disk, findUpward } from "../project/disk.js";
 import { diagnosticsByFile } from "./convert.js";
+import { installationOf } from "./installation.js";
 import { type OpenFile, OpenProject } from "./open-project.js";
 
 /** How far below a folder of the window a search for symbols looks for projects. */
@@ -32,6 +34,8 @@ export function filePath(uri: string): string | undefined {
 export class Projects {
   /** The folders that the window has open. */
   readonly folders = new Set<string>();
+  /** Set by an editor that runs a server for each copy of the package. Then only this copy's projects are served. */
+  installedIn: string | undefined;
   readonly #connection: Connection;
   readonly #byRoot = new Map<string, OpenProject>();
   readonly #open = new Map<string, OpenFile>();
@@ -41,6 +45,7 @@ export class Projects {
   readonly #due = new Map<OpenProject, Set<string>>();
   #queue: Promise<unknown> = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
+  #isClosed = false;
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -48,14 +53,17 @@ export class Projects {
 
   /** Runs work after all earlier work has ended. A rename tries its edits out, and nothing else may see those. */
   inTurn<Result>(work: () => Result | Promise<Result>): Promise<Result> {
-    const result = this.#queue.then(work);
+    const result = this.#queue.then(() => {
+      if (this.#isClosed) throw new ResponseError(ErrorCodes.InvalidRequest, "The server has been shut down.");
+      return work();
+    });
     this.#queue = result.catch(() => undefined).then(() => this.#schedule());
     return result;
   }
 
   /** `inTurn` for work that answers no request. */
   later(work: () => unknown): void {
-    this.inTurn(work).catch((error: unknown) => this.#connection.console.error(describeError(error)));
+    this.inTurn(work).catch((error: unknown) => this.#isClosed || this.#connection.console.error(describeError(error)));
   }
 
   find(uri: string): ProjectFile | undefined {
@@ -76,7 +84,7 @@ export class Projects {
   /** Call it when the window's folders have changed, or an agentc.yaml may have come or gone. */
   review(): void {
     for (const folder of this.folders)
-      if (disk.kind(path.join(folder, CONFIG_FILE))) this.#report(this.#project(folder));
+      if (disk.kind(path.join(folder, CONFIG_FILE)) && this.#serves(folder)) this.#report(this.#project(folder));
     for (const [uri, open] of this.#open) {
       const { project, file = "" } = this.find(uri) ?? {};
       if (project?.files.get(file) !== open) this.#assign(uri);
@@ -87,7 +95,7 @@ export class Projects {
   /** Every project in the window, whether or not one of its files is open. */
   all(): OpenProject[] {
     const roots = [...this.folders].flatMap((folder) => [
-      ...rootsIn(folder, SEARCH_DEPTH),
+      ...rootsIn(folder, SEARCH_DEPTH).filter((root) => this.#serves(root)),
       ...[this.#rootOf(path.join(folder, "agents", "any.yaml")) ?? []].flat(),
     ]);
     return [...new Set([...this.#byRoot.values(), ...roots.map((root) => this.#project(root))])];
@@ -98,7 +106,21 @@ export class Projects {
     for (const project of new Set(uris.map((uri) => this.find(uri)?.project))) if (project) this.#refresh(project);
   }
 
+  /** The moves that stay within a project, by project. */
+  movesOf(files: readonly FileRename[]): Map<OpenProject, Move[]> {
+    const moves = new Map<OpenProject, Move[]>();
+    for (const { oldUri, newUri } of files) {
+      const [old, absolute] = [this.find(oldUri), filePath(newUri)];
+      if (!old || !absolute || this.#rootOf(absolute) !== old.project.root) continue;
+      const list = moves.get(old.project) ?? [];
+      list.push({ from: old.file, to: old.project.pathOf(absolute) });
+      moves.set(old.project, list);
+    }
+    return moves;
+  }
+
   close(): void {
+    this.#isClosed = true;
     for (const project of this.#byRoot.values()) project.close();
     this.#due.clear();
   }
@@ -107,7 +129,12 @@ export class Projects {
   #rootOf(absolute: string): string | undefined {
     const hasAsSource = (folder: string): boolean =>
       absolute.startsWith(path.join(folder, "agents", path.sep)) && disk.kind(path.join(folder, "agents")) === "folder";
-    return findUpward(path.dirname(absolute), CONFIG_FILE) ?? [...this.folders].find(hasAsSource);
+    const root = findUpward(path.dirname(absolute), CONFIG_FILE) ?? [...this.folders].find(hasAsSource);
+    return root !== undefined && this.#serves(root) ? root : undefined;
+  }
+
+  #serves(root: string): boolean {
+    return this.installedIn === undefined || (installationOf(root) ?? this.installedIn) === this.installedIn;
   }
 
   #project(root: string): OpenProject {

@@ -3,6 +3,7 @@
 import path from "node:path";
 import * as lsp from "vscode-languageserver";
 import { TextDocument } from "vscode-languageserver-textdocument";
+import { propertiesOf } from "../../../runtime/support/unknown.js";
 import type { Position } from "../../service/language-service.js";
 import { RenameRefusal } from "../../service/rename.js";
 import {
@@ -21,7 +22,7 @@ import { filePath, Projects } from "./projects.js";
 const CAPABILITIES: lsp.ServerCapabilities = {
   positionEncoding: lsp.PositionEncodingKind.UTF16,
   textDocumentSync: { openClose: true, change: lsp.TextDocumentSyncKind.Incremental },
-  completionProvider: { triggerCharacters: [".", ":", "{", "(", "|", "<", "#", "/"] },
+  completionProvider: { triggerCharacters: [".", ":", "{", "(", "|", "<", "#", "/", '"', "'"] },
   hoverProvider: true,
   definitionProvider: true,
   implementationProvider: true,
@@ -31,7 +32,10 @@ const CAPABILITIES: lsp.ServerCapabilities = {
   renameProvider: { prepareProvider: true },
   codeActionProvider: { codeActionKinds: [lsp.CodeActionKind.QuickFix] },
   semanticTokensProvider: { legend: LEGEND, full: true },
-  workspace: { workspaceFolders: { supported: true, changeNotifications: true } },
+  workspace: {
+    workspaceFolders: { supported: true, changeNotifications: true },
+    fileOperations: { willRename: { filters: [{ scheme: "file", pattern: { glob: "**" } }] } },
+  },
 };
 
 /** `project` counts as a folder of the window. */
@@ -41,7 +45,9 @@ export function serve(connection: lsp.Connection, options: { project: string | u
   const foldersOf = (folders: readonly { uri: string }[]): string[] =>
     folders.flatMap(({ uri }) => filePath(uri) ?? []).map((folder) => path.resolve(folder));
 
-  connection.onInitialize(({ capabilities, workspaceFolders, rootUri }) => {
+  connection.onInitialize(({ capabilities, workspaceFolders, rootUri, initializationOptions }) => {
+    const { installedIn } = propertiesOf(initializationOptions);
+    if (typeof installedIn === "string") projects.installedIn = path.resolve(installedIn);
     client = capabilities ?? {};
     for (const folder of foldersOf(workspaceFolders ?? (rootUri ? [{ uri: rootUri }] : [])))
       projects.folders.add(folder);
@@ -161,6 +167,16 @@ function answerRequests(connection: lsp.Connection, projects: Projects, client: 
       await project.diagnostics();
       const plan = await project.service.rename(at, newName, canChange("rename"));
       return plan && toWorkspaceEdit(project, plan.edits, plan.moves);
+    }),
+  );
+  connection.workspace.onWillRenameFiles(({ files }) =>
+    projects.inTurn(async () => {
+      const changes: NonNullable<lsp.WorkspaceEdit["changes"]> = {};
+      for (const [project, moves] of projects.movesOf(files)) {
+        await project.diagnostics();
+        Object.assign(changes, toWorkspaceEdit(project, project.service.editsForMoves(moves)).changes);
+      }
+      return Object.keys(changes).length > 0 ? { changes } : null;
     }),
   );
   connection.onCodeAction(
