@@ -107,8 +107,35 @@ async function bundleConsole() {
     minify: true,
     lineLimit: 500,
   });
-  const licence = (name) => `${name}\n\n${fs.readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`;
-  fs.writeFileSync(`dist/${folder}/LICENSES.txt`, PAGE_PACKAGES.map(licence).join("\n"));
+  writeLicences(`dist/${folder}`, PAGE_PACKAGES);
+}
+
+/** The VS Code extension, as a folder that the editor installs or `vsce` packs. */
+async function bundleExtension() {
+  const [folder, out] = ["compiler/tools/lsp/vscode", "dist/vscode"];
+  const { metafile } = await build({
+    entryPoints: [`${folder}/extension.ts`],
+    outfile: `${out}/extension.cjs`,
+    bundle: true,
+    platform: "node",
+    external: ["vscode"],
+    minify: true,
+    lineLimit: 500,
+    metafile: true,
+  });
+  for (const file of ["package.json", "README.md"]) fs.copyFileSync(`${folder}/${file}`, `${out}/${file}`);
+  const packages = Object.keys(metafile.inputs).flatMap(
+    (file) => /(?<=node_modules\/).*node_modules\/[^/]+|(?<=node_modules\/)[^/]+/.exec(file) ?? [],
+  );
+  writeLicences(out, new Set(packages));
+}
+
+function writeLicences(folder, packages) {
+  const licence = (name) => {
+    const file = fs.readdirSync(`node_modules/${name}`).find((one) => /^license/i.test(one));
+    return `${name}\n\n${fs.readFileSync(`node_modules/${name}/${file}`, "utf8")}`;
+  };
+  fs.writeFileSync(`${folder}/LICENSES.txt`, Array.from(packages, licence).join("\n"));
 }
 
 /** V8 caches only the functions that have run, so the cache is taken after a real build. */
@@ -134,5 +161,5 @@ async function writeCodeCache() {
 transpile();
 await precompileValidators();
 stampCache();
-await Promise.all([bundleCli(), bundleConsole()]);
+await Promise.all([bundleCli(), bundleConsole(), bundleExtension()]);
 await writeCodeCache();

@@ -188,16 +188,14 @@ test.each([
   expect(project.agentc(["build", "--check"]).status).toBe(0);
 });
 
-test.each([
-  ["its settings", true],
-  ["the first line of each file", false],
-])("the editor finds the schemas by %s", async (_how, bySettings) => {
+test("the editor finds the schemas by its settings alone, which the extension can overrule", async () => {
   const { project } = initialised({ "agentc.yaml": "agents: my agents\nout: my output\n" });
   const settings = JSON.parse(project.read(".vscode/settings.json"))["yaml.schemas"];
-  const server = await startLanguageServer(project.dir, bySettings ? settings : {});
+  const server = await startLanguageServer(project.dir, settings);
   onTestFinished(() => server.stop());
   for (const file of ["my agents/calendar.yaml", "my agents/calendar.test.yaml"]) {
-    const text = `${project.read(file).replace(bySettings ? /.*\n/ : "", "")}stray: 1\n`;
+    const text = `${project.read(file)}stray: 1\n`;
+    expect(text).not.toContain("$schema");
     expect(await server.problems(file, text)).toMatchObject([{ message: expect.stringContaining("stray") }]);
   }
 });

@@ -1,9 +1,12 @@
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { expect, test, vi } from "vitest";
+import { fileURLToPath } from "node:url";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { createMessageConnection, StreamMessageReader, StreamMessageWriter } from "vscode-jsonrpc/node";
+import { schemaAssociations } from "../../compiler/tools/project/scaffold.js";
 import { SHOP } from "../lsp/editor.js";
+import { startLanguageServer } from "../support/language-server.js";
 import { codeBlocks } from "../support/manual.js";
 import { checkout, cliPath, createProject, tempFolder, writeFiles } from "../support/project.js";
 
@@ -42,28 +45,30 @@ test("Neovim works by the manual's own lines", () => {
   expect(project.agentc(["check", "--project", root]).status).toBe(0);
 });
 
-test("one command packs the VS Code extension", () => {
+test("one command packs the VS Code extension, from the folder that the package ships", () => {
   const out = path.join(tempFolder(), "agentc.vsix");
-  try {
-    const listing = execFileSync("npm", ["run", "pack:vscode", "--", "--out", out], {
-      cwd: checkout,
-      encoding: "utf8",
-      stdio: "pipe",
-    });
-    expect(listing).toContain("extension.cjs");
-    const names = new Set(fs.readFileSync(out, "latin1").match(/extension\/[\w./-]+\.(?:json|cjs|md|ts|js)/g));
-    expect([...names].sort()).toEqual([
-      "extension/dist/extension.cjs",
-      "extension/package.json",
-      "extension/readme.md",
-    ]);
-  } finally {
-    fs.rmSync(path.join(checkout, "compiler/tools/lsp/vscode/dist"), { recursive: true, force: true });
-  }
+  execFileSync("npm", ["run", "pack:vscode", "--", "--out", out], { cwd: checkout, stdio: "pipe" });
+  const names = new Set(fs.readFileSync(out, "latin1").match(/extension\/[\w./-]+\.(?:json|cjs|md|txt|ts|js)/g));
+  expect([...names].sort()).toEqual([
+    "extension/LICENSES.txt",
+    "extension/extension.cjs",
+    "extension/package.json",
+    "extension/readme.md",
+  ]);
 });
 
-const host = vi.hoisted(() => ({ documents: [], started: [] }));
+const host = vi.hoisted(() => ({ documents: [], started: [], contributor: undefined }));
 vi.mock("vscode", () => ({
+  Uri: { parse: (uri) => ({ scheme: "file", fsPath: fileURLToPath(uri) }) },
+  extensions: {
+    getExtension: () => ({
+      activate: async () => ({
+        registerContributor(_scheme, schemaOf, contentOf) {
+          host.contributor = { schemaOf, contentOf };
+        },
+      }),
+    }),
+  },
   workspace: { textDocuments: host.documents, onDidOpenTextDocument: () => ({}) },
   commands: { registerCommand: () => ({}) },
   window: {},
@@ -92,6 +97,8 @@ test("the extension starts each project's own copy, once", async () => {
     `${two.dir}/**`,
   ]);
 
+  expect(host.started[1].client.initializationOptions).toEqual({ installedIn: two.dir });
+
   const { module, args, options } = host.started[1].server;
   expect(module.startsWith(two.at("node_modules"))).toBe(true);
   // These two arguments are what the client library adds.
@@ -112,4 +119,19 @@ test("the extension starts each project's own copy, once", async () => {
     connection.dispose();
     child.kill();
   }
+});
+
+test("the extension keeps yaml-language-server from repeating it, and only in agentc's files", async () => {
+  const agent = "name: a\nsignature: q -> r\n";
+  const project = createProject({ "agentc.yaml": "agents: ./my agents/\n", "my agents/a.yaml": agent });
+  project.build();
+  await (await import("../../compiler/tools/lsp/vscode/yaml-extension.js")).withholdSchemas();
+  const schemas = schemaAssociations({ agents: "my agents", out: "generated" });
+  schemas["./generated/schemas/agent.schema.json"].unshift("other.yaml");
+  const server = await startLanguageServer(project.dir, schemas, host.contributor);
+  onTestFinished(() => server.stop());
+  expect(await server.problems("my agents/a.yaml", `${agent}stray: 1\n`)).toEqual([]);
+  expect(await server.problems("agentc.yaml", "stray: 1\n")).toEqual([]);
+  expect(await server.complete("my agents/a.yaml", `${agent}‸`)).toEqual([]);
+  expect(await server.problems("other.yaml", `${agent}stray: 1\n`)).toHaveLength(1);
 });

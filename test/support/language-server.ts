@@ -22,8 +22,14 @@ interface Completion {
 
 const CURSOR = "‸";
 
+/** What another extension registers with the YAML extension. */
+interface Contributor {
+  schemaOf(uri: string): string | undefined;
+  contentOf(uri: string): string;
+}
+
 /** The real yaml-language-server, in a process of its own, with a folder open. `schemas` is the `yaml.schemas` setting. */
-export async function startLanguageServer(folder: string, schemas: object) {
+export async function startLanguageServer(folder: string, schemas: object, contributor?: Contributor) {
   const executable = path.join(checkout, "node_modules/yaml-language-server/bin/yaml-language-server");
   const child = spawn(process.execPath, [executable, "--stdio"], { stdio: ["pipe", "pipe", "inherit"] });
   const connection = createMessageConnection(
@@ -52,6 +58,11 @@ export async function startLanguageServer(folder: string, schemas: object) {
   });
   await connection.sendNotification("initialized", {});
   await configured;
+  if (contributor) {
+    connection.onRequest("custom/schema/request", (uri: string) => contributor.schemaOf(uri) ?? null);
+    connection.onRequest("custom/schema/content", (uri: string) => contributor.contentOf(uri));
+    await connection.sendNotification("yaml/registerCustomSchemaRequest");
+  }
   // Any answer shows that the settings, which were sent first, have been taken in.
   await connection.sendRequest("yaml/get/all/jsonSchemas", rootUri);
 

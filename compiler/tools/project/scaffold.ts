@@ -28,7 +28,7 @@ export function scaffoldFiles(folders: Folders): ScaffoldFile[] {
   const editorSettings = json({ "yaml.schemas": schemaAssociations(folders) });
   const notOutput = `!${literalPattern(out)}`;
   return [
-    { path: CONFIG_FILE, text: config(out) },
+    { path: CONFIG_FILE, text: CONFIG },
     { path: "package.json", text: MANIFEST, advice: manifestAdvice },
     { path: "tsconfig.json", text: TSCONFIG },
     {
@@ -76,14 +76,12 @@ function literalPattern(folder: string): string {
   return folder.replace(/[*?[\]{}()]|^[!#]/g, "\\$&");
 }
 
-function config(out: string): string {
-  return `${modeline(".", out, "config")}models:
+const CONFIG = `models:
   # Reads ${EXAMPLE_PROVIDER.key} when an agent runs.
   main: { provider: anthropic, model: claude-sonnet-4-5, maxOutputTokens: 4096 }
   # For a local server, install ${providerToInstall("@ai-sdk/openai-compatible")} and use this instead:
   # main: { provider: openai-compatible, model: qwen3, baseURL: "http://127.0.0.1:8080/v1" }
 `;
-}
 
 // It names no version of this package, which is not on npm: every later `npm install` would fail on it.
 const MANIFEST = json({ private: true, type: "module", scripts: { build: "agentc build", test: "agentc test" } });
@@ -138,17 +136,11 @@ export function schemaAssociations({ agents, out }: Folders): { [schema: string]
   };
 }
 
-/** The line that gives a file its schema in any editor, with no settings. */
-export function modeline(folder: string, out: string, kind: string): string {
-  const schema = posix.relative(`/${folder}`, `/${out}/schemas/${kind}.schema.json`);
-  return `# yaml-language-server: $schema=${encodeURI(schema.startsWith("../") ? schema : `./${schema}`)}\n`;
-}
-
 export const EXAMPLE_INPUT = '{"question": "How many days are there from 2030-01-01 to 2030-03-01?"}';
 
 /** An agent, its handler, its test and its eval, by path. */
-export function exampleFiles(name: string, { agents, out }: Folders): Map<string, string> {
-  const agent = `${modeline(agents, out, "agent")}name: ${name}
+export function exampleFiles(name: string, { agents }: Folders): Map<string, string> {
+  const agent = `name: ${name}
 description: Answers questions about dates.
 signature: 'question:string -> answer:string'
 systemPrompt: |
@@ -167,7 +159,7 @@ export function daysBetween({ from, to }: { from: string; to: string }): { days:
   return { days: (Date.parse(to) - Date.parse(from)) / MS_PER_DAY };
 }
 `;
-  const test = `${modeline(agents, out, "test")}# The model's replies are scripted here, and the handler runs for real.
+  const test = `# The model's replies are scripted here, and the handler runs for real.
 agent: ${name}
 cases:
   - name: counts days with its function
@@ -182,7 +174,7 @@ cases:
         - daysBetween: { from: "2030-01-01", to: "2030-03-01" }
           $result: { days: 59 }
 `;
-  const evaluation = `${modeline(agents, out, "eval")}# \`agentc eval\` runs these cases on the real model. They can also come from a CSV file.
+  const evaluation = `# \`agentc eval\` runs these cases on the real model. They can also come from a CSV file.
 agent: ${name}
 cases:
   - input: { question: How many days are there from 2030-01-01 to 2030-03-01? }

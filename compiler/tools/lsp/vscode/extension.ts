@@ -4,16 +4,14 @@ import fs from "node:fs";
 import path from "node:path";
 import { commands, type ExtensionContext, type TextDocument, window, workspace } from "vscode";
 import { LanguageClient, TransportKind } from "vscode-languageclient/node";
-import { findUpward } from "../../project/disk.js";
-
-const PACKAGE = path.join("node_modules", "@agentc", "core");
-const EXECUTABLE = path.join(PACKAGE, "dist", "compiler", "tools", "cli", "bin.cjs");
+import { EXECUTABLE, installationOf, PACKAGE } from "../installation.js";
+import { withholdSchemas } from "./yaml-extension.js";
 
 /** By the folder that has the package installed. */
 const clients = new Map<string, LanguageClient>();
 
 function serve({ uri }: Pick<TextDocument, "uri">): void {
-  const folder = uri.scheme === "file" ? findUpward(path.dirname(uri.fsPath), EXECUTABLE) : undefined;
+  const folder = uri.scheme === "file" ? installationOf(path.dirname(uri.fsPath)) : undefined;
   if (folder === undefined || clients.has(folder)) return;
   const { version } = JSON.parse(fs.readFileSync(path.join(folder, PACKAGE, "package.json"), "utf8"));
   const client = new LanguageClient(
@@ -23,6 +21,7 @@ function serve({ uri }: Pick<TextDocument, "uri">): void {
     // Any file may be a prompt or a handler. The server answers only for those that are.
     {
       documentSelector: [{ scheme: "file", pattern: `${folder.replaceAll("\\", "/").replace(/[[\]{}*?]/g, "?")}/**` }],
+      initializationOptions: { installedIn: folder },
     },
   );
   clients.set(folder, client);
@@ -38,6 +37,7 @@ export function activate({ subscriptions }: ExtensionContext): void {
     commands.registerCommand("agentc.restart", () => deactivate().then(serveOpenFiles)),
   );
   serveOpenFiles();
+  withholdSchemas().catch((error: unknown) => console.warn(`agentc could not reach the YAML extension: ${error}`));
 }
 
 export async function deactivate(): Promise<void> {
