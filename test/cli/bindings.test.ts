@@ -86,20 +86,25 @@ describe("agentc run with bindings", () => {
     const project = createProject();
     for (const name of ["agents", "mcp.lock.json"])
       fs.cpSync(path.join(checkout, name), project.at(name), { recursive: true });
-    project.link("@modelcontextprotocol");
+    for (const name of ["@modelcontextprotocol", "ai", "zod"]) project.link(name);
     const config = parse(fs.readFileSync(path.join(checkout, "agentc.yaml"), "utf8"));
     project.write({ "agentc.yaml": { ...config, models: { main: model.preset } } });
     const finish = (output) => calls(call("__finish__", output));
     const examples = {
       assistant: [{ request: "r" }, { content: "a" }],
+      bookkeeper: [{ task: "t" }, { content: "a" }],
       claims: [{ email: "e" }, finish({ items: [] })],
       coordinator: [{ question: "q" }, { content: "a" }],
       correspondent: [{ amount: 1, receipt: "r" }, { content: "a" }],
       critic: [{ slogan: "s" }, finish({ passed: true })],
+      expenses: [{ question: "q" }, { content: "a" }],
+      handbook: [{ text: "t", question: "q" }, { content: "a" }],
       intake: [{ email: "e" }, finish({ items: [] })],
       maker: [{ product: "p" }, finish({ slogan: "s", drafts: 1 })],
+      parcels: [{ request: "r" }, { content: "a" }],
       qa: [{ question: "q" }, { content: "a" }],
       researcher: [{ topic: "t" }, finish({ findings: "f", sources: [] })],
+      shopkeeper: [{ customer: "c", request: "r" }, { content: "a" }],
       support: [{ question: "q", customerId: "C-1001" }, calls(call("kb__listOrders")), finish({ reply: "r" })],
       "weather-planner": [{ city: "Bergen", month: 4 }, finish({ summary: "s", outfit: [] })],
       workshop: [{ question: "q" }, { content: "a" }],

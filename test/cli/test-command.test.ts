@@ -271,7 +271,7 @@ cases:
          = hint: Did you mean \`pay\`?
       error[unknown-key]: There is no field \`c\` in the arguments of \`add\`.
         --> agents/other.test.yaml:16:29
-         = hint: Did you mean \`a\`?
+         = hint: Did you mean \`a\` or \`b\`?
       error[invalid-value]: An expected call names one function.
         --> agents/other.test.yaml:16:50
          = hint: Start each call with \`- \`. Beside its function it may have \`$result\` or \`$error\`.

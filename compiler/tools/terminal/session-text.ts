@@ -11,7 +11,7 @@ import { indent } from "./text.js";
 const VALUE_CHARS = 200;
 
 export function listingLines(sessions: readonly ListedSummary[], paint: Paint): string[] {
-  if (sessions.length === 0) return ["There are no sessions. `agentc run`, `serve` and `dev` store theirs."];
+  if (sessions.length === 0) return ["There are no sessions. `agentc run` and `serve` store theirs."];
   const columns = {
     SESSION: "sessionId",
     AGENT: "agent",

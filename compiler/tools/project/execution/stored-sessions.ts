@@ -29,8 +29,8 @@ export interface ListedSummary extends SessionSummary {
   readonly store: string;
 }
 
-/** Where `run`, `serve` and `dev` keep their sessions. */
-const DEFAULT_FILES = ["sessions.db", "serve.db", "dev.db"].map((name) => `.agentc/${name}`);
+/** Where `run` and `serve` keep their sessions. */
+const DEFAULT_FILES = ["sessions.db", "serve.db"].map((name) => `.agentc/${name}`);
 
 export class StoredSessions {
   /** Each with the name that people know it by. */
