@@ -91,6 +91,7 @@ describe("agentc run with bindings", () => {
     project.write({ "agentc.yaml": { ...config, models: { main: model.preset } } });
     const finish = (output) => calls(call("__finish__", output));
     const examples = {
+      parcels: [{ request: "r" }, { content: "a" }],
       assistant: [{ request: "r" }, { content: "a" }],
       bookkeeper: [{ task: "t" }, { content: "a" }],
       claims: [{ email: "e" }, finish({ items: [] })],
@@ -101,7 +102,6 @@ describe("agentc run with bindings", () => {
       handbook: [{ text: "t", question: "q" }, { content: "a" }],
       intake: [{ email: "e" }, finish({ items: [] })],
       maker: [{ product: "p" }, finish({ slogan: "s", drafts: 1 })],
-      parcels: [{ request: "r" }, { content: "a" }],
       qa: [{ question: "q" }, { content: "a" }],
       researcher: [{ topic: "t" }, finish({ findings: "f", sources: [] })],
       shopkeeper: [{ customer: "c", request: "r" }, { content: "a" }],
@@ -110,11 +110,14 @@ describe("agentc run with bindings", () => {
       workshop: [{ question: "q" }, { content: "a" }],
       writer: [{ facts: [] }, { content: "a" }],
     };
-    expect(Object.keys(examples)).toEqual([...(await checkFolder(project.dir)).project.agents.keys()]);
+    expect(Object.keys(examples).sort()).toEqual([...(await checkFolder(project.dir)).project.agents.keys()]);
     model.queue(...Object.values(examples).flatMap(([, ...replies]) => replies));
+    const context = ["--context", '{"customerId":"C-1001"}'];
     for (const [name, [input]] of Object.entries(examples)) {
-      const { status, error } = await runJson(project, [name, "--input", JSON.stringify(input)]);
+      const { status, error } = await runJson(project, [name, "--input", JSON.stringify(input), ...context]);
       expect({ name, status, error }).toEqual({ name, status: "completed" });
+      // Reading its tools' types would slow every later run.
+      if (name === "parcels") project.remove("agents/parcels");
     }
     expect(model.requests().join()).toContain("Glass teapot");
   });

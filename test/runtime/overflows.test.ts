@@ -85,7 +85,7 @@ it.each(REFUSALS)("%s refuses, and the round goes on after a summary (%#)", asyn
   const [, , summary, last] = server.requests.map(({ body }) => JSON.stringify(body));
   expect(summary).not.toMatch(/"tool(s|Config|_choice)"/);
   expect(last).toContain("They spoke of tea.");
-  expect(last).not.toContain("One.");
+  expect(last).not.toContain("Tea. ".repeat(300));
 });
 
 it("a preset's `contextWindow` is not sent, and leaves room for `maxOutputTokens`", async () => {
