@@ -7,6 +7,9 @@ import { checkout, createProject } from "./support/project.js";
 
 const pages = ["README.md", "CONTRIBUTING.md", ...readdirSync(join(checkout, "docs")).map((name) => `docs/${name}`)];
 
+/** The other two have tests under test/engines, in the projects that they are written for. */
+const overExamples = pages.filter((page) => page !== "docs/chat.md" && page !== "docs/start.md");
+
 /** The example agents, with the README's own beside them. */
 function examples() {
   const project = createProject();
@@ -22,17 +25,16 @@ it("compiles every TypeScript example against the example agents", () => {
   const project = examples();
   for (const name of ["@types", "pg", "@temporalio", "@dbos-inc", "hono", "@hono", "express"]) project.link(name);
   project.build();
-  // test/engines/next-chat.test.ts builds that page's code, in the app that it is written for.
-  const snippets = pages
-    .filter((page) => page !== "docs/chat.md")
-    .flatMap((page) => blocks(page, "ts").map((code, index) => [`${page.replace(/\W/g, "-")}-${index}.ts`, code]));
+  const snippets = overExamples.flatMap((page) =>
+    blocks(page, "ts").map((code, index) => [`${page.replace(/\W/g, "-")}-${index}.ts`, code]),
+  );
   expect(snippets.length).toBeGreaterThan(10);
   project.write(Object.fromEntries(snippets));
   expect(project.tsc({ options: { types: ["node"], noUnusedLocals: false } })).toBe("");
 });
 
 it("builds every whole agent that a page shows", () => {
-  const shown = pages
+  const shown = overExamples
     .flatMap((page) => blocks(page, "yaml"))
     .filter((code) => parse(code).name && parse(code).signature);
   expect(shown.length).toBeGreaterThan(4);

@@ -48,6 +48,7 @@ function start(command) {
   const until = (text) => eventually(() => expect(shown()).toContain(text));
   const closed = once(child, "close");
   return {
+    shown,
     until,
     type: (prompt, keys) => until(prompt).then(() => child.stdin.write(keys)),
     async ends(status) {
@@ -114,7 +115,7 @@ async function firstRun() {
   expect(lacks).toContain("export ANTHROPIC_API_KEY=");
   const [advice] = /npm install \S+/.exec(lacks) ?? [];
   expect(fromDocs("start.md", "npx agentc run")).toContain(`${advice}\n`);
-  await sh(`${advice} @modelcontextprotocol/client@2 tsx`);
+  await sh(`${advice} @modelcontextprotocol/client@2 tsx typescript @types/node@20`);
   Object.assign(SHELL_ENV, { ANTHROPIC_API_KEY: "key-for-the-mock" });
 
   edit("agents/calendar.yaml", "You answer", "You are the calendar. You answer");
@@ -127,20 +128,43 @@ async function firstRun() {
   expect(isColoured).toBe(true);
 }
 
+/** Saves the tutorial's block that starts with this file's name. */
+const saveFromTutorial = (file) => write(file, fromDocs("start.md", ` ${file}\n`));
+
 async function ownAgent() {
   const watch = start("exec agentc build --watch");
   await watch.until("Watching");
-  write("agents/qa.yaml", fromDocs("start.md", "name: qa").replace("answer:string", "answer:strng"));
+  saveFromTutorial("agents/refunds.ts");
+  write("agents/refunds.yaml", fromDocs("start.md", "name: refunds\n").replace("reply:string", "reply:strng"));
   await watch.until("Did you mean `string`?");
-  write("agents/qa.yaml", `${fromDocs("start.md", "name: qa")}systemPrompt: You are the oracle.\n`);
+  saveFromTutorial("agents/refunds.yaml");
   await watch.type("Built 2 agents", "\x03");
   await watch.ends(0);
-  expect(await sh("agentc build --check")).toContain("up to date");
+  saveFromTutorial("agents/refunds.test.yaml");
+  expect(await sh(fromDocs("start.md", "npx agentc test refunds"))).toContain("1 case passed");
 
   expect(read("generated/models.ts")).toContain(model.preset.baseURL);
-  model.script("oracle", { content: "Two minutes." });
-  write("main.ts", fromDocs("start.md", "createQa"));
-  expect(await sh("tsx main.ts")).toContain("Two minutes.");
+  const refunding = [calls(call("refund", { id: 17, amount: 34.5 })), { content: "Refunded." }];
+  model.script("order up", ...refunding, ...refunding);
+  saveFromTutorial("main.ts");
+  expect(await sh("tsx main.ts")).toContain("Refunded.");
+  expect(await sh("tsc")).toBe("");
+}
+
+/** Each request goes to a server of its own, so the second shows that a pause outlives a restart. */
+async function served() {
+  async function request(command) {
+    const server = start(`exec ${fromDocs("start.md", "agentc serve").replace("npx ", "").trim()} --port 0`);
+    const [address] = await eventually(() => /127\.0\.0\.1:\d+/.exec(server.shown()) ?? expect.fail(server.shown()));
+    const answer = await sh(command.replace("curl localhost:4000", `curl -s ${address}`));
+    await server.type(address, "\x03");
+    await server.ends(0);
+    return JSON.parse(answer);
+  }
+  const { requests } = await request(fromDocs("start.md", "/runs"));
+  const resumed = await request(fromDocs("start.md", "/resume").replace("REQUEST_ID", requests[0].id));
+  expect(resumed).toMatchObject({ status: "completed", output: { reply: "Refunded." } });
+  expect(await sh(fromDocs("start.md", "build --check"))).toContain("2 cases passed");
 }
 
 async function handlers() {
@@ -152,7 +176,7 @@ async function handlers() {
   await sh("agentc build");
   write("agents/desk.ts", DESK_HANDLERS);
   write("agents/desk.test.yaml", DESK_TEST);
-  expect(await sh("agentc test")).toContain("2 cases passed");
+  expect(await sh("agentc test")).toContain("3 cases passed");
   expect(await sh("agentc inspect desk")).toMatch(/findOrders\(email, status\?\)\s+Finds a customer's orders/);
   expect(await sh("agentc graph desk")).toMatch(/^flowchart.*pay \(approval\)/s);
 }
@@ -213,20 +237,21 @@ async function shipping() {
   await sh("git init -q && git add -A && git -c user.name=test -c user.email=test@example.com commit -qm Start");
   const steps = Array.from(read(".github/workflows/agentc.yml").matchAll(/- run: (.*)/g), ([, step]) => step);
   const clone = tempFolder();
-  expect(await sh(`git clone -q . '${clone}' && cd '${clone}' && ${steps.join(" && ")}`)).toContain("2 cases passed");
+  expect(await sh(`git clone -q . '${clone}' && cd '${clone}' && ${steps.join(" && ")}`)).toContain("3 cases passed");
 
-  edit("agents/qa.yaml", "question:string", "question:string, tone:string");
+  edit("agents/refunds.yaml", "request:string", "request:string, tone:string");
   expect(await sh("agentc breaking --against HEAD", 1)).toMatch(/breaks callers.*`tone`/);
 }
 
 async function help() {
   const commands = Array.from((await sh("agentc --help")).matchAll(/^ {2}(?!help)([a-z]+) /gm), ([, name]) => name);
-  expect(commands).toHaveLength(11);
+  expect(commands).toHaveLength(15);
   for (const name of [...commands, "mcp sync"]) {
     expect(await sh(`agentc ${name} --help`)).toContain(`Usage: agentc ${name}`);
   }
 }
 
 test("from an empty folder and the tarball, through every command", { timeout: 600_000 }, async () => {
-  for (const stage of [install, firstRun, ownAgent, handlers, pausesAndCrashes, mcp, shipping, help]) await stage();
+  for (const stage of [install, firstRun, ownAgent, served, handlers, pausesAndCrashes, mcp, shipping, help])
+    await stage();
 });
