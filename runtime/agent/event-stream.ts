@@ -54,7 +54,8 @@ export function eventStream<Options extends Observed>(
     });
     try {
       while (!ended || queue.length > 0) {
-        if (queue.length > 0) yield* queue.splice(0);
+        // `yield*` would wrap the list in an asynchronous iterator, at a promise for each event.
+        if (queue.length > 0) for (const event of queue.splice(0)) yield event;
         else {
           onDrained();
           await new Promise<void>((resolve) => {
@@ -65,7 +66,7 @@ export function eventStream<Options extends Observed>(
       await run;
     } finally {
       options?.signal?.removeEventListener("abort", abort);
-      abort();
+      if (!ended) abort();
       onDrained();
       await settled;
     }

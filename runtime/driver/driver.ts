@@ -34,10 +34,24 @@ export function abortedEarly(signal: AbortSignal | undefined): AgentError {
   return new AgentError("aborted", "The run was aborted before it began.", { cause: signal?.reason });
 }
 
+/** Deltas are most of all events, and a copy through JSON would be a sixth of a streamed turn's cost. */
+function copyOf(event: AgentEvent): AgentEvent {
+  if (event.type !== "text-delta") return copy(event);
+  return { type: event.type, text: event.text, agent: event.agent, path: [...event.path] };
+}
+
+function warnOfListener(error: unknown): void {
+  warnOnConsole(`onEvent failed: ${describeError(error)}`);
+}
+
 /** Delivers a copy of an event. A listener that throws cannot harm the run. */
 export function tell(listener: Listener, event: AgentEvent): void {
-  const deliver = async (): Promise<unknown> => listener(copy(event));
-  deliver().catch((error: unknown) => warnOnConsole(`onEvent failed: ${describeError(error)}`));
+  try {
+    const result = listener(copyOf(event));
+    if (result) Promise.resolve(result).catch(warnOfListener);
+  } catch (error) {
+    warnOfListener(error);
+  }
 }
 
 /** Moves one session along for as long as this process has a use for it. A subclass decides where its effects run. */

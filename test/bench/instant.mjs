@@ -40,6 +40,34 @@ export function instantModel(turns) {
   };
 }
 
+export const DELTAS = 20;
+
+/** The same replies as streams, each with `DELTAS` pieces of text before its call. */
+export function streamingModel(turns) {
+  const model = instantModel(turns);
+  const text = Array.from({ length: DELTAS - 1 }, () => ({ type: "text-delta", id: "t", delta: "word " }));
+  return {
+    ...model,
+    async doStream(request) {
+      const { content, finishReason, usage } = await model.doGenerate(request);
+      const parts = [
+        { type: "stream-start", warnings: [] },
+        { type: "text-start", id: "t" },
+        ...text,
+        { type: "text-delta", id: "t", delta: "done" },
+        { type: "text-end", id: "t" },
+        ...content.filter(({ type }) => type === "tool-call"),
+        { type: "finish", finishReason, usage },
+      ];
+      const start = (controller) => {
+        for (const part of parts) controller.enqueue(part);
+        controller.close();
+      };
+      return { stream: new ReadableStream({ start }) };
+    },
+  };
+}
+
 export function instantAgent(turns, store, main = instantModel(turns)) {
   const functions = Object.fromEntries(TOOLS.map((name) => [name, lookUp]));
   return createBench({ models: { main }, functions, limits: { modelCalls: turns }, store });

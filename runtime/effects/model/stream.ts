@@ -25,19 +25,21 @@ export async function collectStream(
   let isEmpty = true;
   const reader = stream.getReader();
   const cancel = (): void => void reader.cancel().catch(() => undefined);
-  const broke = (cause: unknown): never => {
-    throw new CutOff(`The stream broke: ${describeError(cause)}`, { cause });
-  };
   signal.addEventListener("abort", cancel);
   try {
     for (;;) {
-      const { value: part } = await reader.read().catch(broke);
+      let part: StreamPart | undefined;
+      try {
+        part = (await reader.read()).value;
+      } catch (cause) {
+        throw new CutOff(`The stream broke: ${describeError(cause)}`, { cause });
+      }
       signal.throwIfAborted();
       if (!part) break;
       isEmpty = false;
       onPart(part);
       const { type, id, delta = "" } = part;
-      const kind = /^(text|reasoning)-(start|delta|end)$/.exec(type)?.[1];
+      const kind = type === "text-delta" ? "text" : /^(text|reasoning)-(start|delta|end)$/.exec(type)?.[1];
       if (kind) {
         let block = blocks.get(kind + id);
         if (!block || type.endsWith("start")) {
