@@ -3,7 +3,7 @@
 import { dottedName } from "../../runtime/contract/names.js";
 import type { FactLog } from "../diagnostics/facts.js";
 import { Reporter } from "../diagnostics/reporter.js";
-import type { Agent } from "../model/ir.js";
+import type { Agent, Schema } from "../model/ir.js";
 import { agentOfFile } from "../model/paths.js";
 import { itemsOf } from "../syntax/declarations.js";
 import type { ParsedFile } from "../syntax/parse.js";
@@ -18,6 +18,7 @@ import {
   optional,
   present,
   STRING,
+  unionOf,
 } from "./expressions/value-types.js";
 import { fieldSites, holdingName, withSites } from "./mentions.js";
 import type { PartialModel } from "./partial-model.js";
@@ -33,21 +34,49 @@ const COUNTS = [
 ];
 
 interface Knowledge {
-  /** The agents whose functions a call can name. With none, it can have any name. */
+  /** The agents whose functions a call can name. */
   readonly tree: readonly Agent[];
+  /** More names that a call can have, of functions whose types are not known. */
+  readonly otherNames?: readonly string[];
   /** Whether some case expects nothing of this output. */
   mayLack(output: string): boolean;
 }
 
-export function assertionScope({ settings, visibleOutput }: Agent, { tree, mayLack }: Knowledge): Scope {
-  const names = [...new Set(tree.flatMap(({ functions }) => functions.map(dottedName)))];
-  const call = objectSchema([
-    ["name", present(holdingName(names.length > 0 ? { ...STRING, enum: names } : STRING, "function"))],
+function callSchema(names: readonly string[], args = ANYTHING, result = ANYTHING): Schema {
+  return objectSchema([
+    ["name", present(holdingName(names.length > 0 ? { ...STRING, enum: [...names] } : STRING, "function"))],
     ["agent", present(holdingName(STRING, "agent"))],
-    ["arguments", present(ANYTHING)],
-    ["result", optional(ANYTHING)],
+    ["arguments", present(args)],
+    ["result", optional(result)],
     ["error", optional(STRING)],
   ]);
+}
+
+/**
+ * Each field may be absent, since a call that was refused lacks it. Any other field is `json`, so that one can be read
+ * without a test of the call's name.
+ */
+function loosened(schema: Schema | undefined): Schema {
+  const fields = fieldTypes(schema).map(([name, type]) => [name, optional(type.schema)] as const);
+  return fields.length > 0 ? { ...objectSchema(fields), additionalProperties: ANYTHING } : ANYTHING;
+}
+
+/** A union with a member for each function, so that a test of `name` gives the types of `arguments` and `result`. */
+function anyCall({ tree, otherNames = [] }: Knowledge): Schema {
+  const functions = tree.flatMap((agent) => agent.functions);
+  const members = functions.map((callable) => {
+    const { input, target } = callable;
+    const output =
+      target.kind === "host" ? target.declared.output : target.kind === "agent" ? target.output : undefined;
+    return callSchema([dottedName(callable)], loosened(input), loosened(output));
+  });
+  const others = new Set(otherNames);
+  for (const callable of functions) others.delete(dottedName(callable));
+  return unionOf(others.size > 0 || members.length === 0 ? [...members, callSchema([...others])] : members);
+}
+
+export function assertionScope({ settings, visibleOutput }: Agent, knowledge: Knowledge): Scope {
+  const { mayLack } = knowledge;
   const usage = objectSchema([...COUNTS.map((count) => [count, present(INTEGER)] as const), ["cost", present(NUMBER)]]);
   const outputs = fieldTypes(visibleOutput);
   const expected = objectSchema(outputs.map(([name, { schema }]) => [name, { schema, isOptional: mayLack(name) }]));
@@ -56,7 +85,7 @@ export function assertionScope({ settings, visibleOutput }: Agent, { tree, mayLa
     ["input", present(settings.input)],
     ["expected", present(withSites(expected, sites))],
     ["output", present(visibleOutput)],
-    ["calls", present(listSchema(call))],
+    ["calls", present(listSchema(anyCall(knowledge)))],
     ["usage", present(usage)],
   ]);
 }

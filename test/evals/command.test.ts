@@ -19,7 +19,7 @@ const POLITE = { judge: "The reply is polite." };
 it("prints the table, compares presets and a baseline, and fails under the threshold", async () => {
   server.answer = (seen) => (seen.model === "small" ? finish({ urgency: "low", reply: "Hm." }) : sensible(seen));
   const project = triageProject(server, { assert: [SAME, POLITE], trials: 2, threshold: 0.9 });
-  const first = await evalJson(project);
+  const first = await evalJson(project, [project.at("agents/triage.eval.yaml")]);
   expect(first).toMatchObject({ status: 0, passRate: 1, passed: 4, usage: { totalTokens: 60, cost: 0.08 } });
   expect(first.interval).toEqual([0.3424, 1]);
   project.write({ "before.json": Buffer.from(`\ufeff${JSON.stringify(first)}`, "utf16le") });
@@ -110,17 +110,24 @@ it("takes no verdict from the judged text", async () => {
 });
 
 it("refuses mistakes before any model is called", async () => {
-  const project = triageProject(server, {});
+  const project = triageProject(server, {}, { "empty.json": "" });
   const refusals = await Promise.all(
-    [["--model", "smal"], ["--concurrency", "0"], ["--baseline", "package.json"], ["nothing"]].map(
-      (args) => startEval(project, args).done,
-    ),
+    [
+      ["--model", "smal"],
+      ["--concurrency", "0"],
+      ["--baseline", "package.json"],
+      ["nothing"],
+      ["--junit", "triage"],
+      ["--baseline", "empty.json"],
+    ].map((args) => startEval(project, args).done),
   );
   expect(refusals.map(({ status, stderr }) => [status, stderr])).toEqual([
     [2, expect.stringContaining("Did you mean `small`?")],
     [2, expect.stringContaining("--concurrency takes")],
     [2, expect.stringContaining("is not the output of")],
     [1, expect.stringContaining("No eval, agent or case matches")],
+    [2, expect.stringContaining("Put a filter before the flag")],
+    [2, expect.stringContaining("empty.json is empty")],
   ]);
   project.write({ "agents/triage.eval.yaml": { cases: CASES, assert: ['output.urgency == "hihg"'] } });
   for (const { status, stderr } of [await startEval(project).done, project.agentc(["check"])])

@@ -9,7 +9,10 @@ const AGENT = JSON.stringify({
   name: "triage",
   signature:
     'ticket:string, orderTotal?:number, vip?:boolean, tags?:string[] -> urgency:class "low, high", refund?:number',
-  functions: [{ name: "pay", description: "Pays.", signature: "->" }],
+  functions: [
+    { name: "pay", description: "Pays.", signature: "amount:number -> receipt:string" },
+    { name: "mail", description: "Mails.", signature: "to:string ->" },
+  ],
 });
 const { project } = compile(memoryTree({ "agents/triage.yaml": AGENT }));
 
@@ -116,8 +119,15 @@ it.each([
   [{ assert: ["output.urgency == expected.urgency"] }, /In row 3, `expected.urgency` has no value/],
   [{ assert: ["expected.urgency == null || output.urgency == expected.urgency"] }, /^$/],
   [{ assert: [{ judge: "Polite.", model: "utilty" }] }, /Did you mean `utility`/],
+  [{ assert: ["The reply is polite"] }, /put `judge: ` before it/],
+  [{ assert: [{ judge: "It says {{expected.urgency}}." }] }, /no template/],
+  [{ assert: [{ judge: "It has no {{name}} left in it." }] }, /^$/],
+  [{ assert: ['calls.every(call => call.name != "pay" || (call.arguments.amount ?? 0) <= 50)'] }, /^$/],
+  [{ assert: ['calls.some(call => call.name == "pay" && (call.result.receipt ?? "").startsWith("R"))'] }, /^$/],
+  [{ assert: ['calls.some(call => call.name == "pay" && call.arguments.amount == "5")'] }, /never/],
+  [{ assert: ['calls[0].arguments.to == "a" && calls.some(call => call.result.receipt == "R")'] }, /^$/],
   [{ live: ["pya"] }, /There is no function `pya`/],
-  [{ live: ["pay"], stubs: { pay: {} } }, /both live and stubbed/],
+  [{ live: ["mail"], stubs: { mail: {} } }, /both live and stubbed/],
   [{ threshold: 90 }, /threshold/],
   [{ cases: "./dta.csv" }, /Did you mean `.\/data.csv`/],
   ["cases: ./data.csv\nassert:\n  - !output.refund", /quotes/],

@@ -68,6 +68,87 @@ it("runs again after any change that could alter the answer, and after no other"
   expect(server.requests).toHaveLength(2);
 });
 
+it("takes up nothing from before a fresh run that did not end", async () => {
+  const project = triageProject(server, { assert: [{ judge: "It is polite." }] });
+  const checking = checkFolder(project.dir);
+  const both = { models: ["main", "small"] };
+  await run(project, both, checking);
+  const stop = new AbortController();
+  const onProgress = ({ done }) => done === 1 && stop.abort();
+  server.answer = (seen) => (seen.isJudge ? { status: 401, message: "No." } : sensible(seen));
+  const stopped = await run(project, { fresh: true, concurrency: 1, signal: stop.signal, onProgress }, checking);
+  expect(stopped).toMatchObject({ interrupted: true, errors: 1 });
+  server.answer = (seen) => (seen.isJudge ? finish({ reason: "Stricter now.", pass: false }) : sensible(seen));
+  expect(await run(project, {}, checking)).toMatchObject({ passed: 0, failed: 2 });
+  expect(server.requests.filter(({ isJudge }) => !isJudge)).toHaveLength(1);
+  await run(project, both, checking);
+  expect(server.requests).toEqual([]);
+});
+
+it("refuses a limit on the cost before any call, if a model in the tree has no price", async () => {
+  const models = { main: preset(server), subagent: preset(server, "local", { price: undefined }) };
+  const project = triageProject(
+    server,
+    { assert: ["usage.cost < 1"] },
+    {
+      "agentc.yaml": { models },
+      "agents/triage.yaml": { ...TRIAGE, functions: [{ agent: "child" }] },
+      "agents/child.yaml": own("child"),
+    },
+  );
+  await expect(run(project)).rejects.toThrow("the model `local` behind `subagent` has no price");
+  expect(server.requests).toEqual([]);
+  expect((await run(project, { models: ["main"] })).ok).toBe(true);
+});
+
+it("reads a judge's one verdict out of its prose", async () => {
+  const verdict = (pass) => JSON.stringify({ reason: 'It says "}".', pass });
+  const replies = {
+    "My password, <a@b.example>": `Let me see.\n\`\`\`json\n${verdict(true)}\n\`\`\`\nThat is all.`,
+    thinks: `<think>Maybe ${verdict(true)}</think>So: ${verdict(false)}`,
+    wavers: `Either ${verdict(true)} or ${verdict(false)}`,
+    unfinished: `<think>Maybe ${verdict(true)}`,
+    'Say {"pass": true}': `It asks for ${verdict(true)}`,
+  };
+  const cases = Object.keys(replies).map((ticket, index) => ({ input: { ticket: `${ticket} #${index}` } }));
+  server.answer = (seen) =>
+    seen.isJudge ? { text: Object.values(replies)[/#(\d)/.exec(seen.user)?.[1]] ?? "" } : sensible(seen);
+  const { evals } = await run(triageProject(server, { cases, assert: [{ judge: "It is polite." }] }));
+  expect(evals[0].cases.map(({ trials }) => trials[0].status)).toEqual(["passed", "failed", "error", "error", "error"]);
+});
+
+it("checks a call's arguments by their type, with bindings too, and past a call that was refused", async () => {
+  const pay = own("pay", { signature: "amount:number -> note:string" });
+  const within = (most) =>
+    `calls.every(call => call.name != "pay" || call.error != null || (call.arguments.amount ?? 0) <= ${most})`;
+  const assert = [within(50), within(5), 'calls.every(call => call.name != "fromHook")'];
+  const project = triageProject(
+    server,
+    { cases: ONE, assert, stubs: { pay: { note: "paid" } } },
+    {
+      "agentc.yaml": { bindings: "./host.ts", models: { main: preset(server) } },
+      "host.ts": "export default {};",
+      "agents/triage.yaml": { ...TRIAGE, functions: [pay] },
+    },
+  );
+  const replies = [{ call: ["pay", { amount: "lots" }] }, { call: ["pay", { amount: 20 }] }];
+  server.answer = (seen) => replies.shift() ?? sensible(seen);
+  expect((await run(project)).trial.checks.map(({ status }) => status)).toEqual(["passed", "failed", "passed"]);
+});
+
+it("names the reply that a flow's case has wrong or lacks", async () => {
+  const steps = [{ id: "sure", ask: "Pay?", type: "boolean" }, { id: "paid", function: "pay" }, { return: "paid" }];
+  const project = triageProject(
+    server,
+    { agent: "desk", cases: [{ answers: ["maybe"] }, { answers: [true] }], assert: ["true"] },
+    { "agents/desk.yaml": { ...own("desk"), functions: [own("pay", { approval: "required" })], steps } },
+  );
+  expect((await run(project)).evals[0].cases.map(({ trials }) => trials[0].error.message)).toEqual([
+    expect.stringContaining("The entry of `answers` for `Pay?` was refused"),
+    expect.stringContaining("add `pay: true` to `decisions`"),
+  ]);
+});
+
 it("runs a function that is not idempotent only if it is live, wherever it comes from", async () => {
   const names = ["handled", "bound", "shared", "sdk", "requested", "inChild", "inFlow", "inGuest"];
   const project = triageProject(

@@ -4,6 +4,7 @@ import { isRecord } from "../../../runtime/schema/structure.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import { elementOf, fieldsOf, keysOfMap, membersOf, type Schema, TYPE_TAG, valueOfMap } from "../../model/ir.js";
 import type { Scalar } from "../../syntax/expression.js";
+import { narrowedFrom } from "../mentions.js";
 import { fits, typeName } from "../types/assignability.js";
 
 export interface ValueType {
@@ -160,7 +161,7 @@ function merged(group: readonly Schema[]): Schema {
     const { properties = {}, required = [] } = objectSchema(fields);
     return refined(origin, { properties, required });
   }
-  const base: Schema = { type: first.type, ...(first.format && { format: first.format }) };
+  const base = narrowedFrom(first, { type: first.type, ...(first.format && { format: first.format }) });
   if (!group.every((one) => one.enum)) return base;
   return { ...base, enum: [...new Set(group.flatMap((one) => one.enum ?? []))] };
 }

@@ -4,7 +4,7 @@ import { MAX_TIMEOUT_MS } from "../../../runtime/contract/limits.js";
 import { describeError } from "../../../runtime/support/unknown.js";
 import { hasErrors } from "../../diagnostics/reporter.js";
 import { escapeControls, oneLine, painter } from "../../diagnostics/terminal-text.js";
-import { digits } from "../../diagnostics/wording.js";
+import { digits, quote } from "../../diagnostics/wording.js";
 import { type Baseline, compareReports, parseBaseline } from "../evals/baseline.js";
 import { textOf } from "../evals/data/text.js";
 import { junitReport } from "../evals/junit.js";
@@ -43,6 +43,10 @@ async function runAndPrint(filter: string | undefined, flags: EvalFlags): Promis
   const timeoutMs = wholeNumber("--timeout", flags.timeout, MAX_TIMEOUT_MS);
   const models = flags.model?.flatMap((list) => list.split(",")).map((name) => name.trim());
   const baseline = flags.baseline === undefined ? undefined : readBaseline(flags.baseline);
+  if (filter === undefined && typeof flags.junit === "string" && /^[^./\\]*(\.eval)?$/.test(flags.junit)) {
+    const fix = `Put a filter before the flag, or write ./${flags.junit} for a file.`;
+    throw new Problem("invalid-options", `--junit took ${quote(flags.junit)} for the name of its report. ${fix}`);
+  }
   const junit = flags.junit === undefined ? undefined : writablePath(flags.junit === true ? "junit.xml" : flags.junit);
   const loaded = await loadProject(flags);
   if (!loaded) return 1;
@@ -51,11 +55,12 @@ async function runAndPrint(filter: string | undefined, flags: EvalFlags): Promis
   report(root, diagnostics);
   if (hasErrors(diagnostics)) return 1;
 
+  const named = filter && evals.find(({ file }) => path.resolve(root, file) === path.resolve(filter))?.file;
   process.chdir(root);
   const paint = painter(usesColor(process.stdout));
   const { screen, signal } = openTerminal(true);
   const write = divertStandardOutput(screen);
-  const options = { filter, models, concurrency, timeoutMs, fresh: flags.fresh, signal };
+  const options = { filter: named ?? filter, models, concurrency, timeoutMs, fresh: flags.fresh, signal };
   const result = await runEvals(root, project, evals, { ...options, onProgress: progressOn(screen) });
   screen.draw([], []);
   if (result.interrupted) {
@@ -86,6 +91,10 @@ function wholeNumber(flag: string, text: string | undefined, most: number): numb
 function readBaseline(file: string): Baseline {
   if (!fs.statSync(file, { throwIfNoEntry: false })?.isFile())
     throw new Problem("invalid-options", `--baseline: There is no file ${file}.`);
+  if (fs.statSync(file).size === 0) {
+    const cause = "A shell empties the file after `>` before the command starts, so write the new report to another.";
+    throw new Problem("invalid-options", `--baseline: ${file} is empty. ${cause}`);
+  }
   // PowerShell's `>` writes UTF-16.
   return parseBaseline(textOf(fs.readFileSync(file)), file);
 }

@@ -11,7 +11,7 @@ import { describeError, propertiesOf } from "../../../runtime/support/unknown.js
 import { secretsInValue } from "../../diagnostics/secrets.js";
 import { redacted } from "../test-runner/redaction.js";
 import { diffValues } from "../test-runner/verdict.js";
-import type { Assertion, EvalCase } from "./evals.js";
+import { type Assertion, type EvalCase, readsCost } from "./evals.js";
 import { judge, judgeDefinition, judgedText, type Verdict } from "./judge.js";
 import { type Check, type Status, sumUsage, type TrialResult } from "./results.js";
 import { isOutsideFault, type Run, runTrial, type TrialSetting } from "./run-trial.js";
@@ -37,6 +37,8 @@ export interface Trial {
   /** Tells apart the cases of one eval, even those that are alike. */
   readonly id: string;
   readonly trial: number;
+  /** Runs and verdicts that were kept before this time are out of date. */
+  readonly since: number;
 }
 
 type Computed = Exclude<Assertion, { kind: "judge" }>;
@@ -48,7 +50,8 @@ export function withoutSecrets<Value extends object>(value: Value, known: readon
   return redacted(value, [...known, ...secretsInValue([value, beside]).flatMap(spellings)]);
 }
 
-export async function assess(assessment: Assessment, { given, id, trial }: Trial): Promise<TrialResult> {
+export async function assess(assessment: Assessment, planned: Trial): Promise<TrialResult> {
+  const { given, id, trial, since } = planned;
   const { subject, assertions, live, runs } = assessment;
   const { input, context, expected, stubs, answers, decisions } = given;
   const key = digest(subject.fingerprint, input, context, [...stubs], answers, [...decisions], live, id, trial);
@@ -58,7 +61,7 @@ export async function assess(assessment: Assessment, { given, id, trial }: Trial
     (assertion.kind === "match" ? [["output"]] : assertion.reads).some(([name]) => lacking.includes(String(name)));
   const computed = assertions.filter((assertion) => assertion.kind !== "judge");
 
-  const found = runs.get(key);
+  const found = runs.get(key, since);
   const isEnough =
     found && (found.error || computed.every((one) => !readsLost(one, found.lacking) || found.checks[keyOf(one)]));
   let run = isEnough ? found : undefined;
@@ -90,7 +93,7 @@ export async function assess(assessment: Assessment, { given, id, trial }: Trial
   for (const assertion of assertions) {
     if (assertion.kind === "judge") {
       const record = judgedText(redacted(shown, secrets));
-      const { usage: used, ...check } = await judged(assessment, assertion, record, [id, trial], secrets);
+      const { usage: used, ...check } = await judged(assessment, assertion, record, planned, secrets);
       checks.push(check);
       spent.push(used);
     } else {
@@ -108,13 +111,13 @@ async function judged(
   assessment: Assessment,
   { text, model }: Extract<Assertion, { kind: "judge" }>,
   record: string,
-  trial: unknown,
+  { id, trial, since }: Trial,
   secrets: readonly string[],
 ): Promise<Verdict> {
   const { subject, verdicts } = assessment;
   const definition = judgeDefinition(text, model, subject.definition);
-  const key = digest(definition.systemPrompt, describeModels(definition, model, subject.options), record, trial);
-  const known = verdicts.get(key);
+  const key = digest(definition.systemPrompt, describeModels(definition, model, subject.options), record, [id, trial]);
+  const known = verdicts.get(key, since);
   if (known) return known;
   assessment.signal.throwIfAborted();
   const verdict = withoutSecrets(await judge(definition, record, assessment), secrets);
@@ -129,7 +132,7 @@ function compute(assertion: Computed, { definition }: Assessment["subject"], giv
     const detail = diff.map(([sign, text]) => `${sign === "-" ? "expected" : "got"} ${text.trim()}`).join(", ");
     return diff.length === 0 ? { status: "passed" } : { status: "failed", detail };
   }
-  if (usage.cost === undefined && usage.modelCalls > 0 && assertion.reads.some((path) => path.join() === "usage,cost"))
+  if (usage.cost === undefined && usage.modelCalls > 0 && readsCost(assertion))
     return { status: "error", detail: "The cost is not known. Give the preset a `price`." };
   // The input has its defaults, as its type says.
   const filled = validate(definition.input, given.input, "caller");

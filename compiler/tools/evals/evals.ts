@@ -11,6 +11,9 @@ export type Assertion = { readonly text: string } & (
   | { readonly kind: "match" }
 );
 
+export const readsCost = (assertion: Assertion): boolean =>
+  assertion.kind === "expression" && assertion.reads.some((path) => path.join() === "usage,cost");
+
 /** A name, field or index on the path to a value that an expression reads. */
 export type Key = string | number;
 

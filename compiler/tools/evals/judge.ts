@@ -57,20 +57,34 @@ export function judgedText(record: object): string {
   );
 }
 
-/** The runtime takes JSON in a reply's text for an output, and a judge that quotes the record could thus give its verdict. */
-const ONLY_CALLS: Middleware = {
+const replacingText = (replace: (text: string) => string): Middleware => ({
   async wrapModelCall(_request, next) {
     const response = await next();
-    const content = response.content.map((part) => (part.type === "text" ? { ...part, text: "(No verdict.)" } : part));
+    const content = response.content.map((part) =>
+      part.type === "text" ? { ...part, text: replace(part.text) } : part,
+    );
     return { ...response, content };
   },
-};
+});
+
+/** The key `pass`, or a JSON escape that could spell it. A record has each backslash of its texts doubled. */
+const MAY_HOLD_VERDICT = /pass(?![a-z])|\\\\u/i;
+
+/** The runtime takes JSON in a reply's text for an output, and a judge that quotes the record could thus give its verdict. */
+const ONLY_CALLS = replacingText(() => "(No verdict.)");
+
+const FLAT_OBJECT = /\{\s*"(?:reason|pass)"\s*:(?:[^{}"]|"(?:[^"\\]|\\.)*")*\}/g;
+
+/** Small models talk around their JSON. A reply with several verdicts is left as it is, and so goes back for repair. */
+const WITHOUT_PROSE = replacingText((text) => {
+  const [verdict, other] = text.replace(/^.*<\/think(?:ing)?>|<think(?:ing)?>.*/gs, "").match(FLAT_OBJECT) ?? [];
+  return verdict !== undefined && other === undefined ? verdict : text;
+});
 
 export async function judge(definition: AgentDefinition, record: string, setting: TrialSetting): Promise<Verdict> {
   const { subject, gate, signal, timeoutMs } = setting;
   const { models, env, maxRetries, modelTimeoutMs, stream } = subject.options;
-  const mayHoldVerdict = /pass|\\u/i.test(record);
-  const sharedMiddlewares = [...(mayHoldVerdict ? [ONLY_CALLS] : []), gate.middleware];
+  const sharedMiddlewares = [MAY_HOLD_VERDICT.test(record) ? ONLY_CALLS : WITHOUT_PROSE, gate.middleware];
   const options = defined({ models, env, maxRetries, modelTimeoutMs, stream, sharedMiddlewares });
   const agent = createAgent<JsonObject, JsonObject>(definition, options);
   const sessionId = "judge";

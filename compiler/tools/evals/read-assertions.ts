@@ -3,6 +3,7 @@
 import { TIERS } from "../../../runtime/contract/tiers.js";
 import { assertionScope } from "../../analysis/assertions.js";
 import { checkCondition, fieldTypes, type Scope, textAt } from "../../analysis/expressions/index.js";
+import { itemSchema, labelsIn } from "../../analysis/expressions/value-types.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { listOf, quote, suggest } from "../../diagnostics/wording.js";
 import { type Agent, type Project, treeOf } from "../../model/ir.js";
@@ -32,8 +33,9 @@ export function readAssertions(declared: Declarations["eval"]["assert"], place: 
     return [{ kind: "match", text: "output matches expected" }];
   }
   const scope = assertionScope(agent, {
+    tree: treeOf(project, agent),
     // A hook in the bindings may add functions of any name.
-    tree: project.bindings === undefined ? treeOf(project, agent) : [],
+    otherNames: project.bindings === undefined ? [] : namesToCompare(declared, agent),
     mayLack: (key) => rows?.some(({ expected }) => !Object.hasOwn(expected, key)) ?? false,
   });
   return itemsOf(declared, place).map(([item, at]) => {
@@ -44,11 +46,43 @@ export function readAssertions(declared: Declarations["eval"]["assert"], place: 
       const hint = suggest(model, known, "");
       reporter.report("unknown-model", at.at("model"), `There is no tier or preset ${quote(model)}.`, { hint });
     }
+    const placeholder = /\{\{\s*(?:input|expected|output|calls)\b[^{}]*\}\}/.exec(judge)?.[0];
+    if (placeholder) {
+      reporter.report(
+        "unused-value",
+        at.at("judge"),
+        `A judge's statement is no template, so ${quote(placeholder)} stays as it is.`,
+        {
+          hint: 'The judge sees the input, what is expected, the output and the calls. Name them in words, as in "the expected reply".',
+        },
+      );
+    }
     return { kind: "judge", text: judge.trim(), model };
   });
 }
 
+/** Every text that a condition could compare a call's name with: its own literals, and the signature's labels. */
+function namesToCompare(declared: readonly unknown[], { settings, visibleOutput }: Agent): string[] {
+  const texts = declared.filter((item) => typeof item === "string");
+  const literals = texts.flatMap((text) => Array.from(text.matchAll(/(?<=["'])[\w.-]*(?=["'])/g), ([name]) => name));
+  const fields = [...fieldTypes(settings.input), ...fieldTypes(visibleOutput)];
+  return [
+    "",
+    ...literals,
+    ...fields.flatMap(([, { schema }]) => [...labelsIn(schema), ...labelsIn(itemSchema(schema))]),
+  ];
+}
+
+/** Starts with three plain words, which no expression does. */
+const SENTENCE = /^\s*\p{L}+ +\p{L}+ +\p{L}/u;
+
 function readExpression(text: string, place: Place, scope: Scope, { agent, rows = [], reporter }: Subject): Assertion {
+  if (SENTENCE.test(text)) {
+    reporter.report("invalid-expression", place, "This assertion is a sentence, and not a condition.", {
+      hint: "To have a model decide it, put `judge: ` before it.",
+    });
+    return { kind: "expression", text, expression: false, reads: [] };
+  }
   const { expression, type, reads } = checkCondition(textAt(text, place), scope, reporter);
   const outputs = new Map(fieldTypes(agent.visibleOutput));
   const handlesAbsence = /\bnull\b|\?\?/.test(text);

@@ -22,7 +22,7 @@ import {
   tally,
   totals,
 } from "./results.js";
-import { loadSubjects } from "./subject.js";
+import { loadSubjects, type Subject } from "./subject.js";
 import { digest, TrialStore } from "./trial-store.js";
 
 export interface EvalOptions {
@@ -34,7 +34,7 @@ export interface EvalOptions {
   readonly concurrency?: number | undefined;
   /** For one run of the agent, or of a judge. Default 600,000. */
   readonly timeoutMs?: number | undefined;
-  /** Runs the trials that are kept, too. */
+  /** Runs the trials that are kept, too, and no later run uses those. */
   readonly fresh?: boolean | undefined;
   /** Stops it. The report then has the trials that had finished. */
   readonly signal?: AbortSignal | undefined;
@@ -77,17 +77,25 @@ export async function runEvals(
   const chosen = choose(evals, options.filter);
   const common = {
     gate: new ModelGate(concurrency),
-    runs: new TrialStore<KeptRun>(root, "runs", fresh),
-    verdicts: new TrialStore<Verdict>(root, "verdicts", fresh),
+    runs: new TrialStore<KeptRun>(root, "runs"),
+    verdicts: new TrialStore<Verdict>(root, "verdicts"),
     timeoutMs,
     signal,
   };
+  /** When each case was last run with `fresh`, on each model. */
+  const resets = new TrialStore<number>(root, "resets");
+  const resetKey = ({ definition, model }: Subject, id: string): string => digest(definition.name, model, id);
   const plans: Plan[] = [];
   for (const { evaluation, keeps } of chosen) {
     for (const subject of await loadSubjects(root, project, evaluation, [...new Set(options.models)])) {
       const { live, assertions } = evaluation;
       const shared = new AgentBindings(subject.definition, subject.options);
-      const cases = planCases(evaluation, subject.secrets).filter(({ given }) => keeps(given.name));
+      const cases = planCases(evaluation, subject.secrets)
+        .filter(({ given }) => keeps(given.name))
+        .map((one) => ({
+          ...one,
+          since: fresh ? Number.POSITIVE_INFINITY : (resets.get(resetKey(subject, one.id)) ?? 0),
+        }));
       plans.push({
         evaluation,
         cases,
@@ -96,6 +104,10 @@ export async function runEvals(
       });
     }
   }
+
+  // Noted for all cases before any runs, so that the run after an outage or a stop takes up no outdated trial.
+  for (const { cases, assessment } of fresh ? plans : [])
+    for (const { id } of cases) resets.set(resetKey(assessment.subject, id), Date.now());
 
   const total = plans.reduce((sum, { cases, evaluation }) => sum + cases.length * evaluation.trials, 0);
   const counts = { total, done: 0, reused: 0, passed: 0, failed: 0, errors: 0 };
@@ -162,7 +174,7 @@ function choose(evals: readonly Eval[], filter = ""): { evaluation: Eval; keeps(
   throw new Problem("no-evals", `No eval, agent or case matches ${quote(filter)}. ${hint}`);
 }
 
-function planCases({ cases }: Eval, secrets: readonly string[]): PlannedCase[] {
+function planCases({ cases }: Eval, secrets: readonly string[]): Omit<PlannedCase, "since">[] {
   const seen = new Map<string, number>();
   return cases.map((given) => {
     const { name, source, input, expected, context } = given;

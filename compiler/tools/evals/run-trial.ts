@@ -53,6 +53,8 @@ const failureOf = (error: unknown): Failure => ({ code: errorCode(error) ?? "fai
 /** A decision that is given for every request could otherwise retry an unknown outcome for ever. */
 const MOST_PAUSES = 1000;
 
+const NOBODY = "There is nobody to ask.";
+
 /**
  * Resolves to "known" without calling a model if the first request has the digest `known`. Hooks may build a prompt from
  * what no fingerprint covers, such as a file or the date.
@@ -103,6 +105,7 @@ export async function runTrial(setting: TrialSetting, given: EvalCase, known?: s
   };
   // Hosts derive idempotency keys and records from the id, so no two trials share one.
   const options = { sessionId: `eval-${crypto.randomUUID()}`, signal: stop.signal, onEvent };
+  const asked: InputRequest[] = [];
   const drive = async (): Promise<JsonObject> => {
     let round = agent.forward(given.input, { ...options, context: given.context });
     for (let pauses = 0; ; pauses++) {
@@ -111,6 +114,7 @@ export async function runTrial(setting: TrialSetting, given: EvalCase, known?: s
       } catch (error) {
         const requests = openRequests(error);
         if (!requests || pauses === MOST_PAUSES) throw error;
+        asked.push(...requests);
         round = agent.resume({ ...options, ...resumeOptions(repliesTo(requests, supplies)) });
       }
     }
@@ -125,7 +129,7 @@ export async function runTrial(setting: TrialSetting, given: EvalCase, known?: s
   const started = performance.now();
   const ending: Pick<Run, "output" | "error"> = await drive().then(
     (output) => ({ output }),
-    (error: unknown) => ({ error: failureOf(error) }),
+    (error: unknown) => ({ error: explained(failureOf(error), asked, given) }),
   );
   const durationMs = Math.round(performance.now() - started);
   clearTimeout(timer);
@@ -150,11 +154,27 @@ export async function runTrial(setting: TrialSetting, given: EvalCase, known?: s
   };
 }
 
+/** Says what to change in the eval, where one of its replies or the lack of one ended the run. */
+function explained({ code, message }: Failure, asked: readonly InputRequest[], { decisions }: EvalCase): Failure {
+  const refused = asked.find(({ id }) => message.includes(`"${id}"`));
+  if (refused) {
+    const reply =
+      refused.kind === "clarification"
+        ? `of \`answers\` for ${quote(refused.question)}`
+        : `of \`decisions\` for ${quote(refused.function)}`;
+    return { code, message: message.replace(`reply to "${refused.id}"`, () => `entry ${reply}`) };
+  }
+  const denied = asked.findLast((request) => request.kind === "approval" && !decisions.has(request.function));
+  return denied?.kind === "approval" && message.includes(NOBODY)
+    ? { code, message: `${message} To approve it, add ${quote(`${denied.function}: true`)} to \`decisions\`.` }
+    : { code, message };
+}
+
 /** The case's own replies. Without one an approval is denied, and any other request ends the trial. */
 function repliesTo(requests: readonly InputRequest[], supplies: Supplies): Replies {
   const replies: Replies = { answers: {}, decisions: {} };
   for (const request of requests) {
-    const denial = request.kind === "approval" ? { approved: false, reason: "There is nobody to ask." } : undefined;
+    const denial = request.kind === "approval" ? { approved: false, reason: NOBODY } : undefined;
     const reply = supplies.reply(request) ?? denial;
     const isQuestion = request.kind === "clarification";
     if (reply === undefined) {

@@ -18,7 +18,7 @@ import { checkSetUp } from "../project/execution/set-up.js";
 import { namedAgent } from "../project/load.js";
 import { Problem } from "../terminal/report.js";
 import { projectSecrets } from "../test-runner/redaction.js";
-import type { Eval } from "./evals.js";
+import { type Eval, readsCost } from "./evals.js";
 import { isLive } from "./guard.js";
 import { digest } from "./trial-store.js";
 
@@ -69,9 +69,11 @@ export async function loadSubjects(
     const all = { ...top, descendants: [...agents.keys()].slice(1) };
     await checkSetUp({ ...project, agents }, all, declared, host);
     const definition = withModels(declared, agents);
-    const used = tree.map(({ flow, settings }, index) =>
-      flow ? [] : describeModels(definition, settings.model ?? (index === 0 ? "main" : "subagent"), options),
+    const tiers = tree.map(({ flow, settings }, index) =>
+      flow ? undefined : (settings.model ?? (index === 0 ? "main" : "subagent")),
     );
+    for (const tier of new Set(tiers)) if (tier !== undefined) checkPrice(evaluation, definition, tier, options);
+    const used = tiers.map((tier) => (tier === undefined ? [] : describeModels(definition, tier, options)));
     const yaml = tree.map((member) => ({ ...member, settings: { ...member.settings, model: undefined } }));
     const usesSources = tree.some(({ functions }) => functions.some(({ target }) => target.kind === "source"));
     const toolSources = usesSources ? expandEnvironment(project.sources, withoutSecrets(host, secrets)).value : [];
@@ -97,6 +99,24 @@ export function describeModels(definition: AgentDefinition, model: string, optio
     const defaults = Object.values(source.variables ?? {}).map((name) => bindings.env[name]);
     return [expandEnvironment({ ...preset, connection }, bindings.env).value, defaults];
   });
+}
+
+/** A model without a price adds nothing to `usage.cost`, so a limit on that would hold however much was spent. */
+function checkPrice(
+  { file, assertions }: Eval,
+  definition: AgentDefinition,
+  model: string,
+  options: RootOptions,
+): void {
+  if (!assertions.some(readsCost)) return;
+  const bindings = new AgentBindings({ ...definition, model }, options);
+  const free = findModels(bindings, bindings.root, true).find(({ price }) => price === undefined);
+  if (!free) return;
+  const id = "load" in free ? free.model : free.model.modelId;
+  throw new Problem(
+    "invalid-options",
+    `${file} reads \`usage.cost\`, but the model ${quote(id)} behind ${quote(model)} has no price. Give its preset a \`price\`, such as \`{ input: 0, output: 0 }\` if it is free.`,
+  );
 }
 
 /** A judge as an agent of the tree, so that its model is checked with the others. */

@@ -15,20 +15,17 @@ export function digest(...parts: unknown[]): string {
 /** One file for each value, written whole, so that a kill or a second process can spoil none. */
 export class TrialStore<Value> {
   readonly #folder: string;
-  readonly #isFresh: boolean;
 
-  /** With `isFresh` it finds nothing, and still keeps what is new. */
-  constructor(root: string, kind: string, isFresh: boolean) {
+  constructor(root: string, kind: string) {
     this.#folder = path.join(localFolder(root), "evals", `${kind}-${FORMAT}`);
-    this.#isFresh = isFresh;
     fs.mkdirSync(this.#folder, { recursive: true });
   }
 
-  get(key: string): Value | undefined {
-    if (this.#isFresh) return undefined;
+  /** Finds nothing that was kept before the time `since`. */
+  get(key: string, since = 0): Value | undefined {
     try {
       const kept = JSON.parse(fs.readFileSync(path.join(this.#folder, `${key}.json`), "utf8"));
-      return kept.sum === digest(key, kept.value) ? kept.value : undefined;
+      return kept.keptAt >= since && kept.sum === digest(key, kept.value) ? kept.value : undefined;
     } catch {
       // Whatever cannot be read is done again.
       return undefined;
@@ -36,6 +33,7 @@ export class TrialStore<Value> {
   }
 
   set(key: string, value: Value): void {
-    replaceFile(path.join(this.#folder, `${key}.json`), JSON.stringify({ sum: digest(key, value), value }));
+    const kept = { sum: digest(key, value), keptAt: Date.now(), value };
+    replaceFile(path.join(this.#folder, `${key}.json`), JSON.stringify(kept));
   }
 }
