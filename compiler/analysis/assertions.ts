@@ -11,6 +11,7 @@ import { checkCondition, type Scope, scopeOf, textAt } from "./expressions/index
 import {
   ANYTHING,
   fieldTypes,
+  holdingName,
   INTEGER,
   listSchema,
   NUMBER,
@@ -20,7 +21,7 @@ import {
   STRING,
   unionOf,
 } from "./expressions/value-types.js";
-import { fieldSites, holdingName, withSites } from "./mentions.js";
+import { fieldSites, withSites } from "./mentions.js";
 import type { PartialModel } from "./partial-model.js";
 
 const COUNTS = [

@@ -6,7 +6,14 @@ import type { Locatable } from "../diagnostics/source.js";
 import { fieldsOf, keysOfMap, membersOf, resolved, type Schema, valueOfMap } from "../model/ir.js";
 import type { Node, Written } from "../syntax/expression.js";
 import { isType, type Scope } from "./expressions/scope.js";
-import { fieldTypes, itemSchema, labelsIn, type ValueType } from "./expressions/value-types.js";
+import {
+  fieldTypes,
+  itemSchema,
+  labelsIn,
+  NAME_OF,
+  type NameSchema,
+  type ValueType,
+} from "./expressions/value-types.js";
 
 export type SymbolKind =
   | "agent"
@@ -79,20 +86,6 @@ export function fieldSites(schema: Schema | undefined, name: string): Site[] {
   return membersOf(schema ?? {}).flatMap(
     (member: Schema & { readonly [FIELD_SITES]?: Sites }) => member[FIELD_SITES]?.get(name) ?? [],
   );
-}
-
-const NAME_OF: unique symbol = Symbol("name of");
-
-type NameSchema = Schema & { readonly [NAME_OF]?: "function" | "agent" };
-
-/** The schema of text that is the name of a function or an agent. */
-export function holdingName(schema: Schema, kind: "function" | "agent"): NameSchema {
-  return { ...schema, [NAME_OF]: kind };
-}
-
-/** What a test leaves of a name is still one. */
-export function narrowedFrom({ [NAME_OF]: kind }: NameSchema, rest: Schema): Schema {
-  return kind ? holdingName(rest, kind) : rest;
 }
 
 export function site(kind: SymbolKind, text: string, at: Locatable): Site {

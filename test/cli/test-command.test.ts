@@ -285,7 +285,7 @@ cases:
   it("filters by case, file or agent, and fails when nothing would run", () => {
     const cases = [{ name: "Good one", replies: [finish] }, { name: "bad one" }];
     expect(runCases(cases, ["good"])).toMatchObject({ status: 0, stdout: expect.stringContaining("1 case passed.") });
-    expect(runCases(cases, ["./agents/desk.test.yaml"]).stdout).toContain("1 case passed, 1 failed.");
+    expect(runCases(cases, ["./agents/../agents/desk.test.yaml"]).stdout).toContain("1 case passed, 1 failed.");
     expect(runCases(cases, ["dsek"])).toMatchObject({ status: 1, stderr: expect.stringContaining("mean `desk`?") });
     expect(createProject(SHOP).agentc(["test"])).toMatchObject({
       status: 1,

@@ -81,6 +81,15 @@ describe("a data set", () => {
     );
   });
 
+  it("in JSON Lines takes empty text as an empty cell, and is not one list", () => {
+    const line = { ticket: "", vip: "", orderTotal: " ", expected: { urgency: "low", refund: "" } };
+    expect(read(JSON.stringify(line), {}, "data.jsonl")).toEqual({
+      cases: [{ input: { ticket: "" }, expected: { urgency: "low" } }],
+      said: "",
+    });
+    expect(read(JSON.stringify(CLEAN, null, 2), {}, "data.jsonl").said).toMatch(/^1: This file is one JSON list.*$/);
+  });
+
   it("of one column keeps its commas", () => {
     expect(read("ticket\nHello, world; hi\n", { assert: ["true"] }).cases[0].input).toEqual({
       ticket: "Hello, world; hi",

@@ -4,7 +4,6 @@ import type { Expression } from "../../../runtime/contract/expression.js";
 import { membersOf, type Schema } from "../../model/ir.js";
 import { namesRead } from "../../model/reads.js";
 import type { Node, NodeOf, Scalar } from "../../syntax/expression.js";
-import { narrowedFrom } from "../mentions.js";
 import { fits } from "../types/assignability.js";
 import { entryName, type Facts, isType, type Scope } from "./scope.js";
 import {
@@ -16,6 +15,7 @@ import {
   literalSchema,
   memberType,
   NOTHING,
+  narrowedFrom,
   refined,
   unionOf,
   type ValueType,

@@ -4,7 +4,6 @@ import { isRecord } from "../../../runtime/schema/structure.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import { elementOf, fieldsOf, keysOfMap, membersOf, type Schema, TYPE_TAG, valueOfMap } from "../../model/ir.js";
 import type { Scalar } from "../../syntax/expression.js";
-import { narrowedFrom } from "../mentions.js";
 import { fits, typeName } from "../types/assignability.js";
 
 export interface ValueType {
@@ -31,6 +30,20 @@ export function literalSchema(value: Scalar): Schema {
   if (value === null) return NULL;
   const type = typeof value === "string" ? "string" : typeof value === "boolean" ? "boolean" : "number";
   return { type: Number.isInteger(value) ? "integer" : type, enum: [value] };
+}
+
+export const NAME_OF: unique symbol = Symbol("name of");
+
+export type NameSchema = Schema & { readonly [NAME_OF]?: "function" | "agent" };
+
+/** The schema of text that is the name of a function or an agent. */
+export function holdingName(schema: Schema, kind: "function" | "agent"): NameSchema {
+  return { ...schema, [NAME_OF]: kind };
+}
+
+/** What a test leaves of a name is still one. */
+export function narrowedFrom({ [NAME_OF]: kind }: NameSchema, rest: Schema): Schema {
+  return kind ? holdingName(rest, kind) : rest;
 }
 
 export function listSchema(element: Schema): Schema {

@@ -16,6 +16,7 @@ import { diskTree } from "../project/disk.js";
 import { loadProject } from "../project/load.js";
 import { exitAfterOutput, Problem, type ProjectOptions, report, usesColor } from "../terminal/report.js";
 import { divertStandardOutput, openTerminal, type Screen } from "../terminal/screen.js";
+import { inProject } from "./filter.js";
 
 export interface EvalFlags extends ProjectOptions {
   readonly model?: readonly string[] | undefined;
@@ -55,12 +56,16 @@ async function runAndPrint(filter: string | undefined, flags: EvalFlags): Promis
   report(root, diagnostics);
   if (hasErrors(diagnostics)) return 1;
 
-  const named = filter && evals.find(({ file }) => path.resolve(root, file) === path.resolve(filter))?.file;
+  const wanted = inProject(
+    filter,
+    root,
+    evals.map(({ file }) => file),
+  );
   process.chdir(root);
   const paint = painter(usesColor(process.stdout));
   const { screen, signal } = openTerminal(true);
   const write = divertStandardOutput(screen);
-  const options = { filter: named ?? filter, models, concurrency, timeoutMs, fresh: flags.fresh, signal };
+  const options = { filter: wanted, models, concurrency, timeoutMs, fresh: flags.fresh, signal };
   const result = await runEvals(root, project, evals, { ...options, onProgress: progressOn(screen) });
   screen.draw([], []);
   if (result.interrupted) {

@@ -6,6 +6,7 @@ import { loadProject } from "../project/load.js";
 import { type ExitCode, exitAfterOutput, Problem, type ProjectOptions, report } from "../terminal/report.js";
 import { readCases } from "../test-runner/read-cases.js";
 import { chooseCases, runSuite } from "../test-runner/suite.js";
+import { inProject } from "./filter.js";
 
 export interface TestOptions extends ProjectOptions {
   readonly timeout?: string | undefined;
@@ -31,5 +32,10 @@ async function runTests(filter: string | undefined, options: TestOptions): Promi
   const { cases, diagnostics } = await readCases(diskTree(root), project);
   report(root, diagnostics);
   if (hasErrors(diagnostics)) return 1;
-  return runSuite(root, project, chooseCases(cases, filter), timeoutMs);
+  const wanted = inProject(
+    filter,
+    root,
+    cases.map(({ place }) => place.locate().file),
+  );
+  return runSuite(root, project, chooseCases(cases, wanted), timeoutMs);
 }

@@ -61,7 +61,7 @@ const replacingText = (replace: (text: string) => string): Middleware => ({
   async wrapModelCall(_request, next) {
     const response = await next();
     const content = response.content.map((part) =>
-      part.type === "text" ? { ...part, text: replace(part.text) } : part,
+      part.type === "text" ? { ...part, text: replace(part.text ?? "") } : part,
     );
     return { ...response, content };
   },

@@ -13,6 +13,12 @@ import { lineOf } from "./text.js";
 
 /** A line's keys are those of a CSV file's columns, or it groups them under `input`, `context` and `expected`. */
 export function readJsonLines(source: Source, columns: Columns, reporter: Reporter): Row[] {
+  if (/^\s*\[/.test(source.text)) {
+    reporter.report("invalid-value", lineOf(source, 1), "This file is one JSON list, and not JSON Lines.", {
+      hint: "Write each case as one object on a line of its own, as `jq -c '.[]'` does.",
+    });
+    return [];
+  }
   const reported = new Set<string>();
   return source.text.split("\n").flatMap((text, index) => {
     if (text.trim() === "") return [];
@@ -31,6 +37,7 @@ export function readJsonLines(source: Source, columns: Columns, reporter: Report
       if (!column || (value === null && column.part === "name")) continue;
       // Exports often write every value as text. One that does not convert is reported with the whole row.
       const isMistyped = typeof value === "string" && !validate(selfContained(column.schema), value, "caller").ok;
+      if (isMistyped && value.trim() === "") continue;
       const converted = isMistyped ? parseCell(column.schema, value, ".") : { value };
       fill(row, column, "value" in converted ? converted.value : value);
     }
