@@ -215,7 +215,11 @@ describe("what is missing or wrong is named", () => {
     ["missing-handler", () => ({ "agents/desk.yaml": unbound }), "agents/desk.yaml names no handler for `find`"],
     ["handler-failed", handlers('export { hold } from "absent/sub";'), "npm install absent"],
     ["handler-failed", handlers("export const hold = ;"), "agents/handlers.ts:2:21"],
-    ["handler-failed", handlers('export const hold = 1; throw new Error("No database");'), "No database"],
+    [
+      "handler-failed",
+      handlers('export const hold = 1; throw new Error("No database");'),
+      "No database (in agents/handlers.ts)",
+    ],
   ])("%s (%#)", async (code, files, message) => {
     const project = deskProject(model, files());
     if (code === "missing-package") {

@@ -51,11 +51,23 @@ export interface BundleRequest {
   readonly outfile: string;
 }
 
+/** The file whose top level threw. In a bundle, esbuild starts each file's code with a comment that names it. */
+function sourceOf(error: unknown, outfile: string): string | undefined {
+  const stack = error instanceof Error ? (error.stack ?? "") : "";
+  const [, outermostFrame = ""] = stack.split(`${pathToFileURL(outfile).href}:`).slice(-2);
+  const line = Number.parseInt(outermostFrame, 10);
+  if (!line) return undefined;
+  const before = fs.readFileSync(outfile, "utf8").split("\n", line);
+  return before.findLast((text) => /^\/\/ .+\.[cm]?[jt]sx?$/.test(text))?.slice("// ".length);
+}
+
 /** The second half of `loadCode`: runs a file that `bundleCode` wrote. */
 export async function importCode({ agents, bindings, outfile }: BundleRequest): Promise<LoadedCode> {
   const loaded = await import(/* @vite-ignore */ pathToFileURL(outfile).href).catch((error: unknown) => {
     const suspects = bindings === undefined ? "A handler's file" : `${bindings} or a handler's file`;
-    throw new Problem("handler-failed", `${suspects} failed while it was loading: ${describeError(error)}`);
+    const source = sourceOf(error, outfile);
+    const place = source === undefined ? "" : ` (in ${source})`;
+    throw new Problem("handler-failed", `${suspects} failed while it was loading: ${describeError(error)}${place}`);
   });
   return { definitions: agents.map((name) => loaded[agentExports(name).definition]), bindings: loaded.host?.default };
 }
