@@ -123,7 +123,9 @@ export abstract class Driver {
 
   emit(event: AgentEvent): void {
     for (const listener of this.listeners) tell(listener, event);
-    if (event.type === "warning" && this.listeners.size === 0) warnOnConsole(event.message);
+    if (event.type !== "warning") return;
+    this.holder.bindings.onWarning?.(this.replica.state, event);
+    if (this.listeners.size === 0) warnOnConsole(event.message);
   }
 
   /** Applies a change, and then waits until `look` returns something or throws, trying it on each committed state. */

@@ -1,8 +1,10 @@
 import type { AnyAgent } from "../api/agent.js";
 import { AgentError } from "../api/errors.js";
+import type { AgentEvent } from "../api/events.js";
 import type { AgentHooks, TreeOptions } from "../api/options.js";
 import type { AgentDefinition, Environment, ToolConnections, ToolSource } from "../contract/definition.js";
 import type { JsonObject } from "../contract/json.js";
+import type { State } from "../core/state.js";
 import { validate } from "../schema/validate.js";
 import { propertiesOf } from "../support/unknown.js";
 import { declaredToolbox, type Toolbox } from "./tools/toolbox.js";
@@ -36,6 +38,8 @@ export function member(holder: unknown, key: string): unknown {
 
 /** A root agent and its declared descendants, joined to one set of the host's options. */
 export class AgentBindings {
+  /** Set by the console, to hear every warning that a session does not store. A watcher may attach too late. */
+  declare onWarning?: (state: State, event: Extract<AgentEvent, { type: "warning" }>) => void;
   readonly root: BoundAgent;
   readonly options: RootOptions;
   private readonly agents = new Map<AgentDefinition, BoundAgent>();

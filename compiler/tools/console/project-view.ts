@@ -8,23 +8,28 @@ import type { AgentDetail, AgentSummary } from "./protocol.js";
 
 export function agentSummary({ name, file, settings, flow, functions, persistentAgents }: Agent): AgentSummary {
   const inline = functions.flatMap(({ target }) => (target.kind === "agent" ? target.agent : []));
-  const children = new Map([
-    ...inline.map((child) => [child, false] as const),
-    ...persistentAgents.map(({ agent }) => [agent, true] as const),
-  ]);
   return {
     name,
     file,
     description: settings.description,
     isFlow: flow !== undefined,
     functionCount: functions.length - inline.length,
-    children: Array.from(children, ([child, isPersistent]) => ({ name: child, isPersistent })),
+    children: [
+      ...Array.from(new Set(inline), (child) => ({ name: child, isPersistent: false })),
+      ...persistentAgents.map(({ agent }) => ({ name: agent, isPersistent: true })),
+    ],
   };
+}
+
+/** A field's type, with `image`, `audio` or `file` where the checker says `media`. */
+function typeOf(schema: Schema): string {
+  const kind = schema[MEDIA_KIND] ?? elementOf(schema)[MEDIA_KIND] ?? "file";
+  return spelling(schema).replace(/^media\b/, kind);
 }
 
 function fieldList(schema: Schema): string {
   return fieldsOf(schema)
-    .map((field) => `${field.name}${field.isRequired ? "" : "?"}:${spelling(field.schema)}`)
+    .map((field) => `${field.name}${field.isRequired ? "" : "?"}:${typeOf(field.schema)}`)
     .join(", ");
 }
 
@@ -48,6 +53,7 @@ export function agentDetail(agent: Agent): AgentDetail {
       description: entry.description,
       note: entry.approval ? `approval ${approvalText(entry)}` : "",
     })),
+    skills: agent.settings.skills?.map(({ name }) => name) ?? [],
     chart: agent.flow && flowChart(agent, agent.flow, (name) => `agent:${name}`),
   };
 }

@@ -41,6 +41,7 @@ export interface AgentDetail extends AgentSummary {
   /** `image` or `audio`, by input. */
   readonly mediaKinds: Readonly<Record<string, string>>;
   readonly functions: readonly { readonly name: string; readonly description: string; readonly note: string }[];
+  readonly skills: readonly string[];
   /** A flow's steps. The id of an agent's node is its name after `agent:`. */
   readonly chart: FlowChart | undefined;
 }
@@ -133,11 +134,16 @@ export interface SessionView extends SessionInfo {
 /** One bar of a timeline. Times are milliseconds since the epoch. */
 export interface Span {
   readonly id: string;
-  readonly kind: "model" | "function" | "agent";
+  readonly kind: "model" | "function" | "agent" | "question";
+  /** The agent, the function, or the text of the question. */
   readonly name: string;
   readonly path: Path;
+  /** For a model call: the runtime's id of the history that it continues. An inline child's is the id of its call. */
+  readonly thread?: string;
   readonly startedAt: number;
   readonly endedAt?: number | undefined;
+  /** Whether its time is mostly that of a person, who answers it or decides what becomes of it. */
+  readonly isWait?: boolean;
   readonly error?: string | undefined;
   readonly inputTokens?: number | undefined;
   readonly outputTokens?: number | undefined;
@@ -148,6 +154,7 @@ export interface Span {
 }
 
 export interface TimelineRound extends Omit<SessionRound, "turns" | "calls" | "input" | "output"> {
+  /** In order of time, with each child's work straight after the call that started it. */
   readonly spans: readonly Span[];
 }
 

@@ -98,7 +98,7 @@ test("a session outlives a broken build, an edit and a restart", async () => {
     "agents/wording.ts": 'throw new Error("No database.");\nexport const STATE = "";',
   });
   await see("Your code did not load, so the last code that did is in use");
-  await see("No database.");
+  await see("No database. (in agents/wording.ts)");
   const say = async (text, ...replies) => {
     model.replies.push(...replies);
     await field("Message").fill(text);
@@ -116,6 +116,7 @@ test("a session outlives a broken build, an edit and a restart", async () => {
   expect(faults).toEqual([]);
   await stop();
   await see("Not connected");
+  await see("Offline", page.getByRole("complementary"));
   await startDev(dir, env, new URL(url).port);
   await page.getByText("Not connected").waitFor({ state: "detached" });
   // The browser logs each attempt to reconnect.

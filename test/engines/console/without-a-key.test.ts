@@ -3,7 +3,7 @@ import http from "node:http";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { run } from "../tarballs.js";
-import { agentc, newProject, openConsole, startDev } from "./harness.js";
+import { agentc, newProject, openConsole, PATIENCE_MS, startDev } from "./harness.js";
 import { SHOP } from "./shop.js";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
@@ -61,11 +61,12 @@ test("a person plays the model through a question, an approval and a child, and 
   expect(read("refunds.log")).toBe("5\n");
 
   await press("Save as test");
+  await expect.poll(() => page.getByLabel("Name").and(page.locator(":focus")).count()).toBe(1);
+  await page.keyboard.type("played by hand");
   await field("File").fill("../outside.test.yaml");
   await press("Save");
   await see("Test files are read only from inside");
   await field("File").fill("agents/support.test.yaml");
-  await page.getByLabel("Name").fill("played by hand");
   await press("Save");
   await see("Saved, and it passes");
   expect(await run(dir, agentc(), "test", "by hand")).toContain("1 case passed");
@@ -76,7 +77,9 @@ test("a person plays the model through a question, an approval and a child, and 
   await page.keyboard.press("Enter");
   await play("refund", { amount: "13" });
   await press("Approve");
-  await region("What became of refund?").waitFor();
+  const outcome = region("What became of refund?");
+  expect(await outcome.getByRole("button", { name: "Continue" }).isDisabled()).toBe(true);
+  await outcome.getByRole("radio", { name: "It succeeded" }).check();
   await field("receipt").fill("R-13");
   await press("Continue");
   await see("R-13", region("You are the model"));
@@ -107,11 +110,12 @@ test("the form takes a value of every type, and names what is wrong", async () =
     await field(name).fill(text);
   await field("urgent").check();
   await field("level").selectOption("high");
-  for (const [index, tag] of ["x", "y", "z"].entries()) {
+  for (const tag of ["x", "y", "z"]) {
     await press("Add to tags");
-    await field(`tags ${index + 1}`).fill(tag);
+    await page.keyboard.type(tag);
   }
   await press("Remove tags 2");
+  await see("Add to tags", page.locator(":focus"));
   await field("contact").selectOption("call");
   await field("minutes").fill("15");
   await field("nick").selectOption("null");
@@ -125,6 +129,7 @@ test("the form takes a value of every type, and names what is wrong", async () =
   await field("title").last().fill("Lid");
   await field("photo").setInputFiles({ name: "a.png", mimeType: "image/png", buffer: Buffer.from(PIXEL, "base64") });
   await see("image/png · 1 kB");
+  await see("photo?:image → ok:boolean");
   expect(await field("photo").getAttribute("accept")).toBe("image/*");
 
   const sent = page.waitForRequest(/\/runs$/);
@@ -188,6 +193,7 @@ test("a flow runs by keyboard alone, in the dark and in half a screen", async ()
   await see("Dear customer", region("Output"));
   await tabTo(page.getByRole("link", { name: "Timeline" }));
   await keyboard.press("Enter");
+  await tabTo(page.getByRole("button", { name: "Question: Why is it coming back?" }));
   await tabTo(page.getByRole("button", { name: "Model call of writer" }));
   await fits();
 
@@ -196,6 +202,62 @@ test("a flow runs by keyboard alone, in the dark and in half a screen", async ()
   await keyboard.press("Enter");
   await page.reload();
   await expect.poll(background).toBe("rgb(255, 255, 255)");
+});
+
+test("a flow's warnings outlive a reload, and its timeline has each child's work under its own call", async () => {
+  const batch = `name: batch
+signature: 'items:string[] -> done:boolean'
+functions:
+  - { name: refund, description: Pays., signature: 'amount:number -> receipt:string', handler: ./handlers.ts#refund,
+      approval: { when: '1 / amount > 1' } }
+steps:
+  - { each: items, do: [{ agent: writer, inputs: { notes: item } }] }
+  - { agent: writer, thread: main, inputs: { notes: '"last"' } }
+  - { function: refund, inputs: { amount: 0 } }
+  - return: { done: true }
+`;
+  const { page, region, chat, field, press, see, go } = await openConsole({
+    files: {
+      ...SHOP,
+      "agents/batch.yaml": batch,
+      "agents/support.yaml": `${SHOP["agents/support.yaml"]}persistentAgents: [{ agent: writer, mode: blocking }]\nskills: [./tea]\n`,
+      "agents/tea/SKILL.md": "---\nname: brewing\ndescription: How to brew.\n---\nSteep it.",
+    },
+    at: "/agents/batch",
+  });
+  for (const item of ["a", "b"]) {
+    await press("Add to items");
+    await page.keyboard.type(item);
+  }
+  await press("Run");
+  for (const left of [2, 1, 1]) {
+    await expect.poll(() => field("text").count(), { timeout: PATIENCE_MS }).toBe(left);
+    const box = await field("text").first().elementHandle();
+    await box.fill("Worded.");
+    await box.press("Control+Enter");
+    await box.waitForElementState("hidden");
+  }
+  await region("Approve refund?").waitFor();
+  await page.reload();
+  await press("Approve");
+  await region("Output").waitFor();
+  expect(await chat.getByText("its `when` could not be evaluated").count()).toBe(1);
+  // A short name is not broken over lines.
+  expect((await chat.getByRole("term").first().boundingBox()).height).toBeLessThan(30);
+  await see("Completed", region("Timeline"));
+  const child = ["Call of writer", "Model call of writer"];
+  expect(await region("Timeline").locator(".what").allTextContents()).toEqual([
+    ...child,
+    ...child,
+    ...child,
+    "Call of refund",
+  ]);
+
+  await go("/agents/support/graph");
+  const graph = page.getByRole("figure", { name: "Graph of support" });
+  await see("brewing", graph);
+  // To the functions, to the skills, and to the writer both as a function and as a persistent child.
+  expect(await graph.locator("path[marker-end]").count()).toBe(4);
 });
 
 test("tests run from the page, and a run is compared with the one before", async () => {

@@ -10,7 +10,7 @@ import type { IconName } from "./ui.js";
 /** Layout takes more than linear time, and nobody can read a larger picture. */
 const MOST_AGENTS = 40;
 const MOST_STEPS = 250;
-const MOST_FUNCTIONS = 8;
+const MOST_NAMES = 8;
 const LONGEST_LINE = 38;
 
 export interface Box {
@@ -82,13 +82,19 @@ function treeSketch(root: AgentDetail, agents: Agents): Sketch {
     }
     if (hidden > 0) hang(from, { id: `more:${agent.name}`, kind: "join", title: `${hidden} more`, lines: [] });
   }
-  const names = root.functions.map(({ name, note }) => (note ? `${name} (approval)` : name));
-  const lines =
-    names.length > MOST_FUNCTIONS
-      ? [...names.slice(0, MOST_FUNCTIONS - 1), `and ${names.length - MOST_FUNCTIONS + 1} more`]
-      : names;
-  if (lines.length > 0)
-    hang(`agent:${root.name}`, { id: "functions", kind: "functions", icon: "function", title: "Functions", lines });
+  const list = (title: string, icon: IconName, names: readonly string[]): void => {
+    const lines =
+      names.length > MOST_NAMES
+        ? [...names.slice(0, MOST_NAMES - 1), `and ${names.length - MOST_NAMES + 1} more`]
+        : names;
+    if (lines.length > 0) hang(`agent:${root.name}`, { id: title, kind: "functions", icon, title, lines });
+  };
+  list(
+    "Functions",
+    "function",
+    root.functions.map(({ name, note }) => (note ? `${name} (approval)` : name)),
+  );
+  list("Skills", "book", root.skills);
   return sketch;
 }
 

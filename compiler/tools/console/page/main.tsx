@@ -125,9 +125,9 @@ function App(): JSX.Element {
       <div class="top-bar">
         <Button kind="quiet" icon="menu" label="Menu" onClick={() => setMenuOpen(!isMenuOpen)} />
         <strong class="grow clipped">{state.name}</strong>
-        <BuildStatus state={state} />
+        <BuildStatus state={state} isOffline={isOffline} />
       </div>
-      <Sidebar {...page} isOpen={isMenuOpen} setOpen={setMenuOpen} />
+      <Sidebar {...page} isOffline={isOffline} isOpen={isMenuOpen} setOpen={setMenuOpen} />
       <main ref={main} tabIndex={-1} onPointerDown={() => setMenuOpen(false)}>
         <div class="banners">
           <Banners state={state} isOffline={isOffline} showsDiagnostics={path[0] !== "agents" && path[0] !== "runs"} />

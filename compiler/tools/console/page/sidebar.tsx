@@ -21,9 +21,10 @@ function switchTheme(): void {
   applyTheme();
 }
 
-export function BuildStatus({ state }: Pick<PageProps, "state">): JSX.Element {
-  const [tone, text] =
-    state.isBroken || state.loadError
+export function BuildStatus({ state, isOffline }: Pick<PageProps, "state"> & { isOffline: boolean }): JSX.Element {
+  const [tone, text] = isOffline
+    ? ["warn", "Offline"]
+    : state.isBroken || state.loadError
       ? ["bad", state.isBroken ? "Build failed" : "Code failed to load"]
       : !state.hasBuilt || state.runner === "starting"
         ? ["info", "Building…"]
@@ -42,9 +43,10 @@ export function Sidebar({
   state,
   project,
   path,
+  isOffline,
   isOpen,
   setOpen,
-}: PageProps & { isOpen: boolean; setOpen(isOpen: boolean): void }): JSX.Element {
+}: PageProps & { isOffline: boolean; isOpen: boolean; setOpen(isOpen: boolean): void }): JSX.Element {
   const [filter, setFilter] = useState("");
   const search = useRef<HTMLInputElement>(null);
   useEffect(() => {
@@ -118,7 +120,7 @@ export function Sidebar({
         {agents.length === 0 && wanted && <p class="hint">No agent has that in its name.</p>}
       </nav>
       <footer class="line">
-        <BuildStatus state={state} />
+        <BuildStatus state={state} isOffline={isOffline} />
         <Button kind="quiet" icon="theme" label="Switch between light and dark" onClick={switchTheme} />
       </footer>
     </aside>

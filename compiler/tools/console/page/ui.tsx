@@ -27,6 +27,7 @@ const ICONS = {
   menu: "M3.5 5.5h13M3.5 10h13M3.5 14.5h13",
   theme: "M10 17a7 7 0 1 0 0-14 7 7 0 0 0 0 14zM10 3v14M10 7l4-2.5M10 11l6.5-4M10 15l7-4.5",
   trash: "M4 6h12M8 6V4h4v2M5.5 6l.7 10.5h7.6l.7-10.5",
+  book: "M10 5.5C8.5 4.2 6 4 3 4v11c3 0 5.5.2 7 1.5 1.5-1.3 4-1.5 7-1.5V4c-3 0-5.5.2-7 1.5zM10 5.5v11",
   chat: "M3.5 4.5h13v9h-7l-3.5 3v-3h-2.5z",
 } as const;
 
@@ -175,7 +176,11 @@ export function Dialog({
 }: Parent & { title: string; onClose(): void; isWide?: boolean }): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
-  useEffect(() => dialog.current?.showModal(), []);
+  useEffect(() => {
+    dialog.current?.showModal();
+    // The browser would choose the close button, where Enter throws a form away.
+    dialog.current?.querySelector<HTMLElement>("form input")?.focus();
+  }, []);
   return (
     <dialog ref={dialog} class={isWide ? "wide" : ""} aria-labelledby={id} onClose={onClose}>
       <header>

@@ -8,7 +8,9 @@ import type { AgentDefinition, Environment } from "../../../../runtime/contract/
 import { expandEnvironment, redact, secretsIn, spellings } from "../../../../runtime/contract/environment.js";
 import type { JsonObject } from "../../../../runtime/contract/json.js";
 import { TIERS } from "../../../../runtime/contract/tiers.js";
+import { rootOf } from "../../../../runtime/core/state.js";
 import type { RootOptions } from "../../../../runtime/effects/bindings.js";
+import { bindingsOf } from "../../../../runtime/effects/bindings.js";
 import type { RequestHandler } from "../../../../runtime/serve/api.js";
 import { createHandler } from "../../../../runtime/serve/index.js";
 import type { UntypedAgent } from "../../../../runtime/serve/supervisor.js";
@@ -200,6 +202,11 @@ export class Agents {
     this.#bound.push(bound);
     const [first] = bound.agents;
     if (!first) throw notFound("agent");
+    bindingsOf(first.agent).onWarning = (state, event) => {
+      const { sessionId = "", round } = rootOf(state);
+      const message = this.#hider(process.env)(event.message);
+      this.journal.addWarning(sessionId, round, { after: state.session.totals.events, event: { ...event, message } });
+    };
     return first.agent;
   }
 
@@ -248,7 +255,8 @@ export class Agents {
         const { prompt, tools, abortSignal: _signal, headers: _headers, ...settings } = request;
         const asked = { prompt, tools, settings: settings as JsonObject };
         const session = sessionOf(ctx);
-        const span = { kind: "model", name: ctx.agent, path: ctx.path, startedAt: Date.now() } as const;
+        const thread = ctx.idempotencyKey.slice(0, ctx.idempotencyKey.lastIndexOf("."));
+        const span = { kind: "model", name: ctx.agent, path: ctx.path, thread, startedAt: Date.now() } as const;
         const end = this.journal.begin(session, span, asked, hide);
         this.changed(session);
         try {

@@ -1,9 +1,10 @@
-// What the console keeps beside a session's own records: its title and mode, and each model call's request and reply.
+// What the console keeps beside a session's own records: its title, mode and warnings, and each model call in full.
 
 import { createHash } from "node:crypto";
 import type { PromptMessage, ResponsePart } from "../../../../runtime/api/models.js";
 import { type SqliteConnection, sqliteConnection } from "../../../../runtime/stores/sqlite-connection.js";
 import type { ModelCall, ModelPrompt, SessionInfo, Span } from "../protocol.js";
+import type { KeptWarning } from "./warnings.js";
 
 /**
  * A part is a value and a link to the part before it, under the hash of both. Each prompt of a conversation begins with
@@ -19,7 +20,9 @@ const SCHEMA = `
   CREATE TABLE IF NOT EXISTS calls (
     id INTEGER PRIMARY KEY AUTOINCREMENT, session TEXT, started INTEGER, span TEXT, head TEXT, messages TEXT, reply TEXT
   );
-  CREATE INDEX IF NOT EXISTS calls_by_time ON calls (session, started);`;
+  CREATE INDEX IF NOT EXISTS calls_by_time ON calls (session, started);
+  CREATE TABLE IF NOT EXISTS warnings (session TEXT, round INTEGER, json TEXT);
+  CREATE INDEX IF NOT EXISTS warnings_by_round ON warnings (session, round);`;
 
 const CHAIN = `
   WITH RECURSIVE chain (depth, parent, json) AS (
@@ -77,7 +80,18 @@ export class Journal {
       this.#db.run("DELETE FROM sessions WHERE id = ?", id);
       this.#db.run("DELETE FROM parts WHERE session = ?", id);
       this.#db.run("DELETE FROM calls WHERE session = ?", id);
+      this.#db.run("DELETE FROM warnings WHERE session = ?", id);
     });
+  }
+
+  addWarning(session: string, round: number, warning: KeptWarning): void {
+    this.#db.run("INSERT INTO warnings VALUES (?, ?, ?)", session, round, JSON.stringify(warning));
+  }
+
+  warnings(session: string, round: number): KeptWarning[] {
+    return this.#db
+      .all("SELECT json FROM warnings WHERE session = ? AND round = ? ORDER BY rowid", session, round)
+      .map(({ json }) => JSON.parse(String(json)));
   }
 
   /** Stores a request, and returns the function that stores how the call ended. */

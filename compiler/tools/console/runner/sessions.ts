@@ -11,6 +11,7 @@ import { notFound } from "../http.js";
 import type { ChatRound, ListedSession, SessionInfo, SessionView, TimelineRound } from "../protocol.js";
 import type { Agents, OpenAgent } from "./agents.js";
 import { timelineRound } from "./timeline.js";
+import { withWarnings } from "./warnings.js";
 
 const MOST_LISTED = 200;
 
@@ -71,7 +72,9 @@ export class OpenSession {
   }
 
   watch(round: number | undefined, live: boolean): AsyncIterableIterator<WatchEvent> {
-    return this.opened.agent.watch(this.info.id, { scope: SCOPE, round, replies: true, live });
+    const { id } = this.info;
+    const events = this.opened.agent.watch(id, { scope: SCOPE, round, replies: true, live });
+    return round === undefined ? events : withWarnings(events, () => this.#agents.journal.warnings(id, round));
   }
 
   async view(page: Page): Promise<SessionView> {

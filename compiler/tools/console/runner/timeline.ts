@@ -1,6 +1,6 @@
 // Joins a session's rounds with the journal's model calls, as the bars of a timeline.
 
-import type { Path, RoundTurn, SessionRound } from "../../../../runtime/api/sessions.js";
+import type { Path, RoundCall, RoundTurn, SessionRound } from "../../../../runtime/api/sessions.js";
 import type { Span, TimelineRound } from "../protocol.js";
 
 const timeOf = (iso: string | undefined): number | undefined => (iso === undefined ? undefined : Date.parse(iso));
@@ -9,6 +9,43 @@ const timeOf = (iso: string | undefined): number | undefined => (iso === undefin
 const priceKey = (agent: string, inputTokens = 0, outputTokens = 0): string =>
   `${agent} ${inputTokens} ${outputTokens}`;
 
+const childKey = (agent: string, depth: number): string => `${agent} ${depth}`;
+
+const NEVER = Number.MAX_SAFE_INTEGER;
+
+/** A span, and those of the child that it started. */
+interface Branch {
+  readonly span: Span;
+  readonly below: Branch[];
+}
+
+function callSpan(call: RoundCall, path: Path, round: SessionRound): Span {
+  const { callId, name, arguments: args, result, error, children, decisions, startedAt, endedAt } = call;
+  const isQuestion = name === "askClarification";
+  const isPaused = endedAt === undefined && round.status === "paused";
+  // The time that a person took to approve is not the function's.
+  const decidedAt = decisions.find(({ kind }) => kind === "approval")?.at;
+  return {
+    id: callId,
+    kind: children.length > 0 ? "agent" : isQuestion ? "question" : "function",
+    name: isQuestion && typeof args.question === "string" ? args.question : name,
+    path,
+    startedAt: timeOf(decidedAt ?? startedAt ?? endedAt ?? round.endedAt) ?? Date.now(),
+    endedAt: timeOf(endedAt),
+    isWait: isQuestion || isPaused || decisions.some(({ kind }) => kind === "outcome-unknown"),
+    arguments: args,
+    result,
+    error,
+  };
+}
+
+function inOrder(branches: readonly Branch[]): Span[] {
+  // Within one millisecond, whatever ends first came first.
+  const order = ({ span: a }: Branch, { span: b }: Branch): number =>
+    a.startedAt - b.startedAt || (a.endedAt ?? NEVER) - (b.endedAt ?? NEVER);
+  return [...branches].sort(order).flatMap(({ span, below }) => [span, ...inOrder(below)]);
+}
+
 /** `modelCalls` are those that began in the round. `laterRounds` are persistent children's, which only lend their costs. */
 export function timelineRound(
   agent: string,
@@ -16,7 +53,9 @@ export function timelineRound(
   modelCalls: readonly Span[],
   laterRounds: readonly (readonly [agent: string, round: SessionRound])[],
 ): TimelineRound {
-  const spans: Span[] = [];
+  const top: Branch[] = [];
+  const byCall = new Map<string, Branch>();
+  const children = new Map<string, { branch: Branch; endedAt: number }[]>();
   const replies = new Map<string, RoundTurn[]>();
   const noteReplies = (owner: string, { turns }: SessionRound): void => {
     for (const turn of turns) {
@@ -26,37 +65,35 @@ export function timelineRound(
       same.push(turn);
     }
   };
-  const visit = (owner: string, path: Path, visited: SessionRound): void => {
+  const visit = (owner: string, path: Path, visited: SessionRound, siblings: Branch[]): void => {
     noteReplies(owner, visited);
-    for (const { callId, name, arguments: args, result, error, children, startedAt, endedAt } of visited.calls) {
-      const [child] = children;
-      spans.push({
-        id: callId,
-        kind: child ? "agent" : "function",
-        name,
-        path,
-        // A call that was denied, or that waits for approval, has not started.
-        startedAt: timeOf(startedAt ?? endedAt) ?? timeOf(visited.endedAt) ?? Date.now(),
-        endedAt: timeOf(endedAt),
-        arguments: args,
-        result,
-        error,
-      });
-      if (child) visit(child.agent, [...path, child.agent], child);
+    for (const call of visited.calls) {
+      const branch: Branch = { span: callSpan(call, path, visited), below: [] };
+      siblings.push(branch);
+      const [child] = call.children;
+      if (!child) continue;
+      const key = childKey(child.agent, path.length + 1);
+      const same = children.get(key) ?? [];
+      children.set(key, same);
+      same.push({ branch, endedAt: timeOf(child.endedAt) ?? NEVER });
+      byCall.set(call.callId, branch);
+      visit(child.agent, [...path, child.agent], child, branch.below);
     }
   };
-  visit(agent, [agent], round);
+  visit(agent, [agent], round, top);
   for (const [owner, later] of laterRounds) noteReplies(owner, later);
-  const priced = modelCalls.map((span) => {
+  // A child that keeps its history has an id of its own, so its call is the latest of its agent that was at work then.
+  const callerOf = ({ thread = "", name, path, startedAt }: Span): Branch | undefined =>
+    byCall.get(thread) ??
+    children
+      .get(childKey(name, path.length))
+      ?.findLast(({ branch, endedAt }) => branch.span.startedAt <= startedAt && startedAt <= endedAt)?.branch;
+  for (const span of modelCalls) {
     const hasReply = span.endedAt !== undefined && span.error === undefined;
     const reply = hasReply ? replies.get(priceKey(span.name, span.inputTokens, span.outputTokens))?.shift() : undefined;
-    return { ...span, model: reply?.model, cost: reply?.usage?.cost };
-  });
-  // Within one millisecond, whatever ends first came first, and a child's call comes before its own model calls.
-  const order = (a: Span, b: Span): number =>
-    a.startedAt - b.startedAt ||
-    a.path.length - b.path.length ||
-    (a.endedAt ?? Number.MAX_SAFE_INTEGER) - (b.endedAt ?? Number.MAX_SAFE_INTEGER);
+    const priced = { ...span, model: reply?.model, cost: reply?.usage?.cost };
+    (callerOf(span)?.below ?? top).push({ span: priced, below: [] });
+  }
   const { turns: _turns, calls: _calls, input: _input, output: _output, ...rest } = round;
-  return { ...rest, spans: [...priced, ...spans].sort(order) };
+  return { ...rest, spans: inOrder(top) };
 }

@@ -1,7 +1,7 @@
 // A labelled field for any schema, and the fields that hold other fields.
 
-import { createContext, type JSX } from "preact";
-import { useContext, useId, useState } from "preact/hooks";
+import { createContext, type JSX, type RefObject } from "preact";
+import { useContext, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../../../../runtime/contract/json.js";
 import type { Keywords, Schema } from "../../../../../runtime/schema/structure.js";
 import type { Issue } from "../../../../../runtime/schema/validate.js";
@@ -49,7 +49,7 @@ interface FieldProps extends Pick<ControlProps, "value" | "isRequired" | "onChan
 const GROUPS = ["object", "map", "array"];
 
 export function Field({ label, path, schema: given, value, isRequired, onChange, onRemove }: FieldProps): JSX.Element {
-  const { root, issues } = useContext(Scope);
+  const { root, issues, mediaKinds } = useContext(Scope);
   const id = useId();
   const schema = expanded(given, root);
   const kind = kindOf(schema);
@@ -70,7 +70,7 @@ export function Field({ label, path, schema: given, value, isRequired, onChange,
           {label}
         </label>
         <span class="type">
-          {typeLabel(schema, root)}
+          {kind === "media" ? (mediaKinds?.[String(path[0])] ?? "file") : typeLabel(schema, root)}
           {isRequired ? "" : ", optional"}
         </span>
         {isUnset && (
@@ -201,6 +201,8 @@ let entryCount = 0;
 
 interface Entries {
   readonly entries: readonly Entry[];
+  /** For the element that holds the entries and, last, the button that adds one. */
+  readonly holder: RefObject<HTMLDivElement>;
   add(key: string, value: JsonValue | undefined): void;
   change(entry: Entry, change: Partial<Entry>): void;
   remove(entry: Entry): void;
@@ -214,12 +216,23 @@ function useEntries(first: JsonValue | undefined, onChange: (entries: readonly E
       value,
     })),
   );
+  const holder = useRef<HTMLDivElement>(null);
+  const count = useRef(entries.length);
+  // The keyboard goes on in a new entry, or at the button that adds one once a removal has taken the focus away.
+  useLayoutEffect(() => {
+    const button = holder.current?.querySelector<HTMLElement>(":scope > .button");
+    if (entries.length < count.current) button?.focus();
+    if (entries.length > count.current)
+      button?.previousElementSibling?.querySelector<HTMLElement>("input, textarea, select")?.focus();
+    count.current = entries.length;
+  }, [entries.length]);
   const set = (changed: readonly Entry[]): void => {
     setEntries(changed);
     onChange(changed);
   };
   return {
     entries,
+    holder,
     add: (key, value) => set([...entries, { id: entryCount++, key, value }]),
     change: (entry, change) => set(entries.map((one) => (one === entry ? { ...one, ...change } : one))),
     remove: (entry) => set(entries.filter((one) => one !== entry)),
@@ -229,11 +242,11 @@ function useEntries(first: JsonValue | undefined, onChange: (entries: readonly E
 function ListControl({ schema, value, path, label, onChange }: PartProps): JSX.Element {
   const { root } = useContext(Scope);
   const item = itemOf(schema, root);
-  const { entries, add, change, remove } = useEntries(value, (all) =>
+  const { entries, holder, add, change, remove } = useEntries(value, (all) =>
     onChange(all.map((entry) => entry.value ?? null)),
   );
   return (
-    <div class="nested">
+    <div ref={holder} class="nested">
       <Limited items={entries} fromEnd>
         {(entry, index) => (
           <Field
@@ -264,7 +277,7 @@ function MapControl({ schema, value, path, label, onChange }: PartProps): JSX.El
   const { root } = useContext(Scope);
   const item = expanded(schema.additionalProperties, root);
   const labels = expanded(schema.propertyNames, root).enum?.map(String);
-  const { entries, add, change, remove } = useEntries(value, (all) =>
+  const { entries, holder, add, change, remove } = useEntries(value, (all) =>
     onChange(Object.fromEntries(all.map((entry) => [entry.key, entry.value ?? null]))),
   );
   const unused = labels?.filter((name) => !entries.some(({ key }) => key === name));
@@ -294,7 +307,7 @@ function MapControl({ schema, value, path, label, onChange }: PartProps): JSX.El
     );
   };
   return (
-    <div class="nested">
+    <div ref={holder} class="nested">
       <Limited items={entries} fromEnd>
         {(entry, index) => (
           <div key={entry.id} class="pair">

@@ -100,20 +100,22 @@ function UnknownOutcome({
   result: JsonSchema;
   onDecide(decision: Decision): void;
 }): JSX.Element {
-  const [choice, setChoice] = useState<string>("result");
+  const [choice, setChoice] = useState("");
   const [error, setError] = useState("");
   const draft = useDraft(result);
   const decision = choice === "retry" ? choice : choice === "result" ? { result: draft.value ?? null } : { error };
   return (
-    <Form label="Outcome" drafts={choice === "result" ? [draft] : []} onSubmit={() => onDecide(decision)}>
+    <Form label="Outcome" drafts={choice === "result" ? [draft] : []} onSubmit={() => choice && onDecide(decision)}>
       <p class="hint">
-        The call was cut off, and may have acted. Its idempotency key is <code>{request.idempotencyKey}</code>.
+        The call gave no result, and may have acted. Its idempotency key is <code>{request.idempotencyKey}</code>.
       </p>
       <Chips label="What happened" options={OUTCOMES} value={choice} onChange={setChoice} />
       {choice === "result" && <DraftFields draft={draft} label="Result" />}
       {choice === "error" && <TextInput label="What went wrong" isRequired value={error} onChange={setError} />}
       <div class="actions">
-        <Button kind="primary">Continue</Button>
+        <Button kind="primary" isDisabled={!choice}>
+          Continue
+        </Button>
       </div>
     </Form>
   );
@@ -144,7 +146,11 @@ export function RequestCard(props: {
       path={request.path}
       isLocked={isLocked}
     >
-      {request.kind === "clarification" ? <Text text={request.question} /> : <Value value={request.arguments} />}
+      {request.kind === "clarification" ? (
+        <Text text={request.question} />
+      ) : (
+        Object.keys(request.arguments).length > 0 && <Value value={request.arguments} />
+      )}
       {request.kind === "clarification" && (
         <Question request={request} onAnswer={(answer) => reply("answers", answer)} />
       )}

@@ -3,6 +3,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { TokenUsage } from "../../../../../runtime/api/sessions.js";
+import { shorten } from "../../../../../runtime/support/text.js";
 import { digits } from "../../../../diagnostics/wording.js";
 import { cost, duration, usageLine } from "../../format.js";
 import type { Mode, ModelCall, SessionView, Span, TimelineRound } from "../../protocol.js";
@@ -12,7 +13,16 @@ import { Chips } from "./cards.js";
 import { EarlierRounds, Following } from "./chat.js";
 import { Messages, MessageView, Tools } from "./prompt.js";
 import { CallFacts } from "./rounds.js";
+import { timeAxis } from "./time-axis.js";
 import { useRounds } from "./use-session.js";
+
+/** What comes before a span's name. */
+const LEADS: Record<Span["kind"], string> = {
+  model: "Model call of ",
+  function: "Call of ",
+  agent: "Call of ",
+  question: "Question: ",
+};
 
 function spanFacts({ model, inputTokens, outputTokens, cost: amount, startedAt, endedAt }: Span): string {
   return [
@@ -73,7 +83,8 @@ function RoundBars({
     (most, span) => Math.max(most, span.endedAt ?? span.startedAt),
     round.endedAt ? Date.parse(round.endedAt) : Date.now(),
   );
-  const share = (ms: number): string => `${(100 * ms) / Math.max(end - start, 1)}%`;
+  const placeOf = timeAxis(spans, start, end);
+  const share = (from: number, to: number): string => `${100 * (placeOf(to) - placeOf(from))}%`;
   return (
     <section class="bars" aria-label={`Timeline of round ${round.round}`}>
       <header>
@@ -103,14 +114,15 @@ function RoundBars({
             onClick={() => onOpen(span)}
           >
             <span class="what" style={{ paddingLeft: Math.min(span.path.length - 1, 6) * 12 }}>
-              <Icon name={span.error === undefined ? span.kind : "cross"} />
-              <span class="unseen">{span.kind === "model" ? "Model call of " : "Call of "}</span>
+              <Icon name={span.error !== undefined ? "cross" : span.kind === "question" ? "person" : span.kind} />
+              <span class="unseen">{LEADS[span.kind]}</span>
               <span class="clipped">{span.name}</span>
+              {span.error !== undefined && <span class="unseen">, failed</span>}
             </span>
             <span class="track">
               <span
                 class="bar"
-                style={{ left: share(span.startedAt - start), width: share((span.endedAt ?? end) - span.startedAt) }}
+                style={{ left: share(start, span.startedAt), width: share(span.startedAt, span.endedAt ?? end) }}
               />
             </span>
             <span class="figure">
@@ -205,11 +217,7 @@ export function Timeline({ view }: { view: SessionView }): JSX.Element {
         )}
       </Following>
       {opened && (
-        <Dialog
-          isWide
-          title={`${opened.kind === "model" ? "Model call" : "Call"} of ${opened.name}`}
-          onClose={() => setOpened(undefined)}
-        >
+        <Dialog isWide title={`${LEADS[opened.kind]}${shorten(opened.name, 80)}`} onClose={() => setOpened(undefined)}>
           <p class="hint">{`${opened.path.join(" › ")} · ${spanFacts(opened)}`}</p>
           {opened.kind === "model" ? <ModelCallView session={view.id} span={opened} /> : <CallFacts {...opened} />}
         </Dialog>
