@@ -149,6 +149,7 @@ test("the form takes a value of every type, and names what is wrong", async () =
     extra: { a: [1] },
     photo: { mimeType: "image/png", data: PIXEL },
   });
+  expect(Object.keys((await sent).postDataJSON().input).slice(0, 3)).toEqual(["subject", "count", "urgent"]);
   const card = region("You are the model");
   await card.getByText("System prompt").click();
   await see("You work for Acme.", card);

@@ -18,6 +18,7 @@ import {
   blankOf,
   expanded,
   fieldOf,
+  inOrderOf,
   itemOf,
   kindOf,
   memberFor,
@@ -151,7 +152,7 @@ export function ObjectFields({ schema, path, value, except, onChange }: ObjectPr
             schema={field}
             value={fieldOf(value, name)}
             isRequired={required.includes(name)}
-            onChange={(changed) => onChange(withField(value, name, changed))}
+            onChange={(changed) => onChange(inOrderOf(schema, withField(value, name, changed)))}
           />
         ))}
     </>

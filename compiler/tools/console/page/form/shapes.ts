@@ -120,3 +120,9 @@ export function withField(object: JsonObject, name: string, value: JsonValue | u
 export function fieldOf(object: JsonObject, name: string): JsonValue | undefined {
   return Object.hasOwn(object, name) ? object[name] : undefined;
 }
+
+/** An object with its fields in the schema's order, whichever was filled in first. Titles and saved cases show that order. */
+export function inOrderOf({ properties = {} }: Keywords, value: JsonObject): JsonObject {
+  const declared = Object.keys(properties).filter((name) => Object.hasOwn(value, name));
+  return { ...Object.fromEntries(declared.map((name) => [name, null])), ...value };
+}
