@@ -29,6 +29,7 @@ export function isLiteralSecret(name: string, value: string): boolean {
 export function secretsInValue(value: unknown): string[] {
   const found: string[] = [];
   JSON.stringify(value, (name, part: unknown) => {
+    if (typeof part === "number" && SECRET_NAME.test(name)) found.push(String(part));
     if (typeof part !== "string") return part;
     if (SECRET_NAME.test(name)) found.push(part);
     const shaped = SECRET_SHAPES.flatMap((shape) => Array.from(part.matchAll(shape), ([, secret = ""]) => secret));

@@ -181,6 +181,22 @@ describe("run --record", () => {
     ]);
   });
 
+  it("keeps a call of readSkill, and no numeric password", async () => {
+    const project = deskProject(model, {
+      "agents/desk.yaml": { ...DESK, skills: ["../skills"], functions: [own("pay", "password:integer ->")] },
+      "skills/tea/SKILL.md": "---\nname: tea\ndescription: Brews.\n---\nTwo minutes.",
+    });
+    model.script("desk", calls(call("readSkill", { name: "tea" })), calls(call("pay", { password: 81723645 })), {
+      content: "Used 81723645.",
+    });
+    expect((await run(project, [...ASK, ...RECORD])).status).toBe(0);
+    expect(parse(project.read(FILE)).cases[0].replies).toEqual([
+      { readSkill: { name: "tea" } },
+      { pay: { password: 0 } },
+      "Used [redacted].",
+    ]);
+  });
+
   it("writes nothing for a run that a provider failed", async () => {
     model.script("desk", { error: { message: "Bad key" }, status: 401 });
     const project = deskProject(model);

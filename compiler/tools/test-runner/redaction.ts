@@ -1,7 +1,13 @@
 // Keeps credentials out of what is written down about a run.
 
 import type { Environment } from "../../../runtime/contract/definition.js";
-import { expandEnvironment, redact, secretsIn, spellings } from "../../../runtime/contract/environment.js";
+import {
+  expandEnvironment,
+  redact,
+  SHORTEST_SECRET,
+  secretsIn,
+  spellings,
+} from "../../../runtime/contract/environment.js";
 import { isObject, type JsonValue } from "../../../runtime/contract/json.js";
 import type { Project } from "../../model/ir.js";
 
@@ -11,11 +17,12 @@ export function projectSecrets({ presets, sources }: Project, env: Environment =
   return [...secretsIn(env), ...named.filter((value) => /\d/.test(value) && value.length >= 20).flatMap(spellings)];
 }
 
-/** A JSON copy with `[redacted]` for each secret, in keys too. */
+/** A JSON copy with `[redacted]` for each secret, in keys too, and 0 for one that is a number. */
 export function redacted<Value extends object>(whole: Value, secrets: readonly string[]): Value {
   const text = JSON.stringify(whole);
   const found = secrets.filter((secret) => text.includes(JSON.stringify(secret).slice(1, -1)));
   return JSON.parse(text, (_key, value: JsonValue) => {
+    if (typeof value === "number" && `${value}`.length >= SHORTEST_SECRET && found.includes(`${value}`)) return 0;
     if (typeof value === "string") return redact(value, found);
     if (!isObject(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([key, part]) => [redact(key, found), part]));

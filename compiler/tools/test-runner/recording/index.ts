@@ -41,7 +41,7 @@ export interface Recording {
   readonly round?: number | undefined;
   /** The absolute path of a test file, which is created if need be. */
   readonly file: string;
-  /** Default: the start of the input. */
+  /** Default: the start of the longest input. */
   readonly name?: string | undefined;
 }
 
@@ -116,8 +116,11 @@ function expectedEnding({ status, output = {}, error }: StoredRound): { output?:
 }
 
 function nameFrom(input: JsonObject): string {
-  const text = Object.values(input).find((value) => typeof value === "string" && value.trim() !== "");
-  return typeof text === "string" ? clip(oneLine(text.replace(/\s+/g, " ").trim()), NAME_CHARS) : "a recorded run";
+  const texts = Object.values(input).flatMap((value) =>
+    typeof value === "string" ? value.replace(/\s+/g, " ").trim() : [],
+  );
+  const [longest = ""] = texts.sort((a, b) => b.length - a.length);
+  return clip(oneLine(longest), NAME_CHARS).trimEnd() || "a recorded run";
 }
 
 function freeName(wanted: string, taken: readonly string[]): string {

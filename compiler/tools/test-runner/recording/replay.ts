@@ -2,18 +2,13 @@
 // race. So a stored round is played through the runner, and each thing that it hands over is noted in that order.
 
 import type { JsonObject, JsonValue } from "../../../../runtime/contract/json.js";
-import {
-  COMPANION_NAMESPACE,
-  dottedName,
-  FINISH,
-  RESERVED_NAMES,
-  wireName,
-} from "../../../../runtime/contract/names.js";
+import { dottedName, FINISH, wireName } from "../../../../runtime/contract/names.js";
 import type { InputRequest } from "../../../../runtime/index.js";
 import { canonical } from "../../../../runtime/schema/structure.js";
 import { propertiesOf } from "../../../../runtime/support/unknown.js";
 import type { RecordedRequest, ScriptedReply, Scripts } from "../../../../runtime/testing/index.js";
 import type { Agent } from "../../../model/ir.js";
+import { builtInCalls } from "../../../model/replies.js";
 import type { Stub, Supplies } from "../supplies.js";
 import { type StoredCall, type StoredRound, type StoredTurn, textOf } from "./stored-round.js";
 
@@ -51,10 +46,9 @@ export function append<Item>(lists: Map<string, Item[]>, key: string, item: Item
 function writtenName(agent: Agent | undefined, toolName: string): string | undefined {
   const own = agent?.functions ?? [];
   if (toolName === FINISH) return own.some((entry) => dottedName(entry) === "finish") ? FINISH : "finish";
-  if (RESERVED_NAMES.includes(toolName)) return toolName;
-  if (toolName.startsWith(`${COMPANION_NAMESPACE}__`)) return toolName.replace("__", ".");
   const entry = own.find((candidate) => wireName(candidate) === toolName);
-  return entry && dottedName(entry);
+  if (entry) return dottedName(entry);
+  return agent && builtInCalls(agent).find((name) => name !== "finish" && name.replace(".", "__") === toolName);
 }
 
 export class Replay implements Supplies {
