@@ -3,7 +3,6 @@ import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { createRequire } from "node:module";
-import os from "node:os";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { Ajv } from "ajv";
@@ -16,15 +15,13 @@ const packageFile = (name, file) => path.join(path.dirname(require.resolve(`${na
 
 const CLI = "dist/compiler/tools/cli";
 const PAGE_PACKAGES = ["preact", "@dagrejs/dagre", "@dagrejs/graphlib"];
-const BUNDLED_PACKAGES = ["yaml", "commander", "es-module-lexer", "get-tsconfig", "resolve-pkg-maps"];
+const BUNDLED_PACKAGES = ["yaml", "js-yaml", "commander", "es-module-lexer", "get-tsconfig", "resolve-pkg-maps"];
 
 function transpile() {
   fs.rmSync("dist", { recursive: true, force: true });
   execFileSync(process.execPath, [packageFile("typescript", "bin/tsc"), "-p", "tsconfig.build.json"], {
     stdio: "inherit",
   });
-  fs.copyFileSync("compiler/tools/cli/bin.cjs", `${CLI}/bin.cjs`);
-  fs.chmodSync(`${CLI}/bin.cjs`, 0o755);
 }
 
 /** Puts Ajv's generated code in the place of the module that would compile the schemas on every run. */
@@ -46,7 +43,8 @@ function stampCache() {
   const hash = createHash("sha256");
   for (const file of fs.readdirSync("dist", { recursive: true }).sort())
     if (file.endsWith(".js")) hash.update(fs.readFileSync(path.join("dist", file)));
-  const stamp = `${require("./package.json").version} ${require("yaml/package.json").version} ${hash.digest("hex")}`;
+  const versions = [".", "yaml", "js-yaml"].map((name) => require(`${name}/package.json`).version);
+  const stamp = `${versions.join(" ")} ${hash.digest("hex")}`;
   const file = "dist/compiler/tools/project/disk-cache.js";
   const [before, after] = fs.readFileSync(file, "utf8").split('"unstamped"');
   if (after === undefined) throw new Error(`${file} has no place for its stamp.`);
@@ -138,28 +136,15 @@ function writeLicences(folder, packages) {
   fs.writeFileSync(`${folder}/LICENSES.txt`, Array.from(packages, licence).join("\n"));
 }
 
-/** V8 caches only the functions that have run, so the cache is taken after a real build. */
-async function writeCodeCache() {
-  // A cache is bound to V8's flags, and from Node 22 on a flag that was changed and set back still counts as changed.
-  require("node:v8").setFlagsFromString = () => undefined;
-  const { loadBundle, CODE_CACHE } = require(`./${CLI}/bin.cjs`);
-  const { main, script } = loadBundle(undefined);
-  const project = fs.mkdtempSync(path.join(os.tmpdir(), "agentc-warm-up-"));
-  try {
-    fs.cpSync("test/cases/tour/input", project, { recursive: true });
-    const log = process.stdout.write;
-    process.stdout.write = () => true;
-    const exitCode = await main(["build", "--project", project], "");
-    process.stdout.write = log;
-    if (exitCode !== 0) throw new Error("The bundled compiler failed on test/cases/tour.");
-    fs.writeFileSync(CODE_CACHE, script.createCachedData());
-  } finally {
-    fs.rmSync(project, { recursive: true });
-  }
+/** The executable, with the little that it imports inside. */
+async function bundleExecutable() {
+  const outfile = `${CLI}/bin.cjs`;
+  const stdin = { contents: fs.readFileSync("compiler/tools/cli/bin.cjs", "utf8"), resolveDir: CLI };
+  await build({ stdin, outfile, bundle: true, platform: "node", target: "node20", external: ["./main.js", "*.json"] });
+  fs.chmodSync(outfile, 0o755);
 }
 
 transpile();
 await precompileValidators();
 stampCache();
-await Promise.all([bundleCli(), bundleConsole(), bundleExtension()]);
-await writeCodeCache();
+await Promise.all([bundleExecutable(), bundleCli(), bundleConsole(), bundleExtension()]);

@@ -7,12 +7,14 @@ import { emit } from "./emit/emit.js";
 import type { Project } from "./model/ir.js";
 import { compareText } from "./model/paths.js";
 import { asTree, realPathOf, type SourceFiles, type SourceTree } from "./model/source-tree.js";
-import type { ParseCache } from "./syntax/parse.js";
+import type { AgentFilter, ParseCache } from "./syntax/parse.js";
 import { parseConfig, parseProject } from "./syntax/parse.js";
 
 export interface CompileOptions extends AnalysisOptions {
   /** Spares a second compilation the parsing of files that have not changed. */
   readonly cache?: ParseCache | undefined;
+  /** Leaves out the agents whose output is known. */
+  readonly filter?: AgentFilter | undefined;
 }
 
 export interface CheckResult {
@@ -52,7 +54,9 @@ export function checker(given: SourceTree, options: CompileOptions, reporter: Re
   return () =>
     memo.run(() => {
       reporter.clear();
-      const { project, model } = analyse(parseProject(tree, reporter, options.cache, options.buildCache));
+      const { project, model } = analyse(
+        parseProject(tree, reporter, options.cache, options.buildCache, options.filter),
+      );
       const { diagnostics, logs } = reporter;
       return { diagnostics, project: hasErrors(diagnostics) ? undefined : project, model, logs };
     });

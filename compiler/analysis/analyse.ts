@@ -33,6 +33,8 @@ export interface AnalysisOptions extends HandlerOptions {
   readonly allowMissingSkills?: boolean | undefined;
   /** Spares another process the slowest work. */
   readonly buildCache?: BuildCache | undefined;
+  /** Sees what analysis reads: for the prompt and the vars of the agent in `agentFile`, or without one for all else. */
+  readonly observe?: ((tree: SourceTree, agentFile?: string) => SourceTree) | undefined;
 }
 
 const byName = (a: { name: string }, b: { name: string }): number => compareText(a.name, b.name);
@@ -50,11 +52,13 @@ export interface Analysis {
  * does: a cache of its own would hide from the second unit what the first one read and reported.
  */
 export function analyser(
-  tree: SourceTree,
+  sources: SourceTree,
   reporter: Reporter,
   options: AnalysisOptions,
 ): (parsed: ParsedProject) => Analysis {
   const { memo } = reporter;
+  const treeFor = (agentFile?: string): SourceTree => options.observe?.(sources, agentFile) ?? sources;
+  const tree = treeFor();
   let now: { parsed: ParsedProject; projectTypes: TypeScope; readers: SourceReaders };
   const outlines = new Map<Header | undefined, Outline>();
   const configFile = memo.latest(() => now.parsed.config);
@@ -115,7 +119,8 @@ export function analyser(
         ...settingsOf(header, configFile, reporter),
         ...defined({ skills: skills.of(header.file, list) }),
       };
-      return { header, settings, texts: textsOf(header.file, tree, reporter), list: flow?.list ?? list, flow };
+      const texts = textsOf(header.file, treeFor(header.file.path), reporter);
+      return { header, settings, texts, list: flow?.list ?? list, flow };
     }),
   );
 

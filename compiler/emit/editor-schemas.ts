@@ -4,7 +4,7 @@ import type { JsonSchema } from "../../runtime/contract/json.js";
 import { dottedName } from "../../runtime/contract/names.js";
 import { TIERS } from "../../runtime/contract/tiers.js";
 import { propertiesOf } from "../../runtime/support/unknown.js";
-import type { Agent, Choice, Project } from "../model/ir.js";
+import type { Agent, Callable, Choice, Project } from "../model/ir.js";
 import { SCHEMAS } from "../syntax/schemas/index.js";
 import { firstOf, has, type Keys, ref } from "../syntax/schemas/parts.js";
 import { groupCondition, moduleListCondition } from "../syntax/schemas/sources.js";
@@ -22,13 +22,33 @@ const TIER_DESCRIPTIONS: { readonly [tier: string]: string } = {
   utility: "For small jobs. Falls back on subagent.",
 };
 
-/** The parts of a project whose names the schemas offer. */
-type Named = Pick<Project, "agents" | "modules" | "presets" | "declaredSources">;
+/** What the schemas offer of one agent. */
+export interface AgentChoice extends Choice {
+  readonly parent: string | undefined;
+  /** What an heir's `without` may name. Undefined for an agent that none extends. */
+  readonly members: readonly Choice[] | undefined;
+  /** What a flow's `function` steps may name. */
+  readonly stepFunctions: readonly Choice[] | undefined;
+}
 
-const NO_NAMES: Named = { agents: new Map(), modules: [], presets: [], declaredSources: [] };
+/** The parts of a project whose names the schemas offer. */
+type Named = Pick<Project, "modules" | "presets" | "declaredSources"> & { readonly agents: readonly AgentChoice[] };
+
+const NO_NAMES: Named = { agents: [], modules: [], presets: [], declaredSources: [] };
+
+export function agentChoice({ name, settings, parent, flow, functions }: Agent, isParent: boolean): AgentChoice {
+  const choice = (callable: Callable): Choice => ({ name: dottedName(callable), description: callable.description });
+  return {
+    name,
+    description: settings.description,
+    parent,
+    members: isParent ? functions.map(choice) : undefined,
+    stepFunctions: flow && functions.filter(({ target }) => target.kind !== "agent").map(choice),
+  };
+}
 
 /** The text of each schema, by its path in the output folder. */
-export function editorSchemas(project: Project): [path: string, text: string][] {
+export function editorSchemas(project: Named): [path: string, text: string][] {
   return Object.entries(schemasWithSnippets(project)).map(([kind, schema]) => [
     `schemas/${kind}.schema.json`,
     `${JSON.stringify({ $comment: JSON_NOTICE, ...schema }, null, 2)}\n`,
@@ -37,7 +57,7 @@ export function editorSchemas(project: Project): [path: string, text: string][] 
 
 /** The schema of each kind of file that people write. The language server passes no project: it finds names itself. */
 export function schemasWithSnippets(project: Named = NO_NAMES): { readonly [kind: string]: JsonSchema } {
-  const agentName = offering(Array.from(project.agents.values(), ({ settings }) => settings));
+  const agentName = offering(project.agents);
   const entries = entryAdditions(project, agentName);
   return {
     agent: extended(extended(SCHEMAS.agent, entries), agentAdditions(project)),
@@ -86,13 +106,7 @@ function entryAdditions({ modules, declaredSources }: Named, agentName: JsonSche
 }
 
 function agentAdditions({ presets, modules, agents }: Named): Additions {
-  const parents = new Set(Array.from(agents.values(), ({ parent }) => parent));
-  const inheritable = [...agents.values()]
-    .filter(({ name }) => parents.has(name))
-    .map(({ name, functions }) => ({
-      name,
-      members: functions.map((callable) => ({ name: dottedName(callable), description: callable.description })),
-    }));
+  const inheritable = agents.flatMap(({ name, members }) => (members ? [{ name, members }] : []));
   const models = new Map(TIERS.map((name) => [name, TIER_DESCRIPTIONS[name]]));
   for (const { name, model } of presets) models.set(name, model);
   const modelNames = offering(Array.from(models, ([name, description]) => ({ name, description })));
@@ -110,7 +124,7 @@ function agentAdditions({ presets, modules, agents }: Named): Additions {
     "properties/persistentAgents/items/properties/agent": { allOf: [ref("agentName")] },
     "properties/steps": { defaultSnippets: snippets.STEP_SNIPPETS },
     "definitions/agentStep/properties/agent": { allOf: [ref("agentName")] },
-    "definitions/functionStep/properties/function": offering(stepFunctions(agents.values(), modules)),
+    "definitions/functionStep/properties/function": offering(stepFunctions(agents, modules)),
     "definitions/isGroup": groupCondition,
     "definitions/group/properties/functions": { defaultSnippets: snippets.ENTRY_SNIPPETS },
     "definitions/moduleReference/properties/module": offering(modules),
@@ -119,11 +133,8 @@ function agentAdditions({ presets, modules, agents }: Named): Additions {
 }
 
 /** What a `function` step may name: a function of some flow, or of a module. One schema serves every agent's file. */
-function stepFunctions(agents: Iterable<Agent>, modules: Project["modules"]): Choice[] {
-  const own = [...agents]
-    .flatMap(({ flow, functions }) => (flow ? functions : []))
-    .filter(({ target }) => target.kind !== "agent")
-    .map((callable) => ({ name: dottedName(callable), description: callable.description }));
+function stepFunctions(agents: readonly AgentChoice[], modules: Project["modules"]): Choice[] {
+  const own = agents.flatMap((agent) => agent.stepFunctions ?? []);
   return [...new Map([...own, ...sharedFunctions(modules)].map((choice) => [choice.name, choice])).values()];
 }
 

@@ -1,8 +1,9 @@
-import type { Agent, Project, SharedModule, Skill } from "../model/ir.js";
+import type { Agent, Choice, Project, SharedModule, Skill } from "../model/ir.js";
 import { Memo } from "../model/memo.js";
-import { CONFIG_FILE } from "../model/paths.js";
+import { agentExports } from "../model/naming.js";
+import { CONFIG_FILE, compareText } from "../model/paths.js";
 import { agentFile } from "./agent.js";
-import { editorSchemas } from "./editor-schemas.js";
+import { type AgentChoice, agentChoice, editorSchemas } from "./editor-schemas.js";
 import { exportFunctionTypes } from "./functions.js";
 import { BINDINGS_FILE, fileOf, Identifiers, MODELS_FILE, TYPES_FILE } from "./identifiers.js";
 import { CODEGEN_ENTRY, type EmittedFile, indexStatements, OutputFile } from "./output-file.js";
@@ -11,10 +12,27 @@ import { Code, headerComment, literal, objectTypeText, propertyName, stringLiter
 import { sourceFiles } from "./tool-sources.js";
 import { exportNamedTypes } from "./types.js";
 
+/** All that the project's shared files take from one agent, as plain data. */
+export interface AgentSummary extends AgentChoice {
+  /** Its lines of the index. */
+  readonly statements: string;
+}
+
+export interface Output {
+  /** By their paths from the project's root. */
+  readonly files: Map<string, string>;
+  /** Sorted by name. */
+  readonly agents: readonly AgentSummary[];
+}
+
 /** Every generated file, by its path from the project's root, apart from a package's JavaScript. */
 export function emit(project: Project): Map<string, string> {
-  const identifiers = Identifiers.of(project);
-  return allFiles(project, identifiers, (agent) => agentFile(agent, project, identifiers));
+  return emitBeside([], project, Identifiers.of(project)).files;
+}
+
+/** `emit` for a project that lacks some agents. Their own files are left out, and the shared files have them. */
+export function emitBeside(others: readonly AgentSummary[], project: Project, identifiers: Identifiers): Output {
+  return allFiles(project, identifiers, (agent) => agentFile(agent, project, identifiers), others);
 }
 
 /** `emit` for a project that is being edited. An agent's file is made again only when something that it read differs. */
@@ -29,7 +47,7 @@ export function emitter(): (project: Project) => Map<string, string> {
   });
   return (project) => {
     now = { project: { ...project, agents }, agents: project.agents, identifiers: Identifiers.of(project) };
-    return memo.run(() => allFiles(project, now.identifiers, fileOfAgent));
+    return memo.run(() => allFiles(project, now.identifiers, fileOfAgent).files);
   };
 }
 
@@ -37,28 +55,41 @@ function allFiles(
   project: Project,
   identifiers: Identifiers,
   fileOfAgent: (agent: Agent) => EmittedFile,
-): Map<string, string> {
+  others: readonly AgentSummary[] = [],
+): Output {
   const files = new Map<string, string>();
+  // A package declares them all. Any other project is spared the memory.
   const emitted: EmittedFile[] = [];
-  const add = (file: EmittedFile): void => {
-    if (file.exportedTypes.length + file.exportedValues.length === 0) return;
+  /** Returns the file's lines of the index. */
+  const add = (file: EmittedFile): string => {
+    if (file.exportedTypes.length + file.exportedValues.length === 0) return "";
     files.set(`${project.out}/${file.path}`, file.text);
-    emitted.push(file);
+    if (project.package) emitted.push(file);
+    return indexStatements([file], project.importExtension);
   };
-  for (const agent of project.agents.values()) add(fileOfAgent(agent));
-  for (const module of project.modules) add(moduleFile(module, project, identifiers));
-  for (const skill of project.skills) add(skillFile(skill, project, identifiers));
-  add(typesFile(project, identifiers));
-  sourceFiles(project, identifiers).forEach(add);
-  if (project.presets.length > 0) add(modelsFile(project, identifiers));
-  if (identifiers.bindings) add(bindingsFile(identifiers.bindings, project, identifiers));
-  files.set(`${project.out}/index.ts`, headerComment() + indexStatements(emitted, project.importExtension));
+  const own = [...project.agents.values()];
+  const parents = new Set([...own, ...others].map(({ parent }) => parent));
+  const agents: AgentSummary[] = [
+    ...own.map((agent) => ({ ...agentChoice(agent, parents.has(agent.name)), statements: add(fileOfAgent(agent)) })),
+    ...others,
+  ].sort((a, b) => compareText(a.name, b.name));
+  const index = [
+    headerComment(),
+    ...agents.map(({ statements }) => statements),
+    ...project.modules.map((module) => add(moduleFile(module, project, identifiers))),
+    ...project.skills.map((skill) => add(skillFile(skill, project, identifiers))),
+    add(typesFile(project, identifiers)),
+    ...sourceFiles(project, identifiers).map(add),
+    project.presets.length > 0 ? add(modelsFile(project, identifiers)) : "",
+    identifiers.bindings ? add(bindingsFile(identifiers.bindings, agents, project, identifiers)) : "",
+  ];
+  files.set(`${project.out}/index.ts`, index.join(""));
   if (project.package) {
     for (const [path, text] of declarationFiles(emitted)) files.set(`${project.out}/${path}`, text);
     files.set(`${project.out}/package.json`, manifest(project));
   }
-  for (const [path, text] of editorSchemas(project)) files.set(`${project.out}/${path}`, text);
-  return files;
+  for (const [path, text] of editorSchemas({ ...project, agents })) files.set(`${project.out}/${path}`, text);
+  return { files, agents };
 }
 
 function typesFile(project: Project, identifiers: Identifiers): OutputFile {
@@ -98,12 +129,16 @@ function modelsFile(project: Project, identifiers: Identifiers): OutputFile {
   return file;
 }
 
-function bindingsFile(typeName: string, project: Project, identifiers: Identifiers): OutputFile {
+function bindingsFile(
+  typeName: string,
+  agents: readonly Choice[],
+  project: Project,
+  identifiers: Identifiers,
+): OutputFile {
   const file = new OutputFile(BINDINGS_FILE, project, identifiers, CONFIG_FILE);
-  const members = Array.from(project.agents.values(), ({ name, settings }) => {
-    const names = identifiers.agent(name);
-    const type = file.generated("types", names.file, names.options);
-    return { name, isRequired: false, type, doc: settings.description };
+  const members = agents.map(({ name, description }) => {
+    const type = file.generated("types", fileOf("agents", name), agentExports(name).options);
+    return { name, isRequired: false, type, doc: description };
   });
   const doc = "The default export of the `bindings` module: by an agent's name, the options of its factory.";
   file.exportType(typeName, `type ${typeName} = ${objectTypeText(members, "")};`, doc);

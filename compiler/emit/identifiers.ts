@@ -41,6 +41,8 @@ export const SOURCE_FILES: { readonly [Kind in SourceKind]: { readonly file: str
   tool: { file: "tools.ts", suffix: "Tool" },
 };
 
+const SHARED = "";
+
 const byProject = new WeakMap<Project, Identifiers>();
 
 /** Windows refuses these as file names, with any extension. */
@@ -57,7 +59,15 @@ export function fileOf(folder: "agents" | "modules" | "skills", name: string): s
 export class Identifiers {
   /** The type of the `bindings` module's default export. Undefined in a project that has none. */
   readonly bindings: string | undefined;
-  readonly #taken = new Set<string>(["models"]);
+  /** Whether a name of one agent was also wanted elsewhere. Until one is, no agent's names depend on another's. */
+  hasClash = false;
+  /** The names that a file has wanted for itself, and whether each was taken. */
+  readonly lookups = new Map<string, boolean>();
+  readonly #reserved: ReadonlySet<string>;
+  /** Each name that is taken, with the agent that has it. Those of the shared files have `SHARED`. */
+  readonly #owners = new Map([["models", SHARED]]);
+  /** The owner of the names that are being claimed. */
+  #owner = SHARED;
   readonly #agents = new Map<string, AgentNames>();
   readonly #types = new Map<NamedType, TypeNames>();
   readonly #functions = new Map<HostFunction, FunctionNames>();
@@ -74,11 +84,14 @@ export class Identifiers {
     return identifiers;
   }
 
-  constructor(project: Project) {
+  /** `reserved` has the names of agents that are not in `project`. */
+  constructor(project: Project, reserved: ReadonlySet<string> = new Set()) {
+    this.#reserved = reserved;
     const agents = Array.from(project.agents.values(), (agent) => ({ agent, exports: agentExports(agent.name) }));
-    for (const { exports } of agents) for (const name of Object.values(exports)) this.#taken.add(name);
+    for (const { agent, exports } of agents)
+      this.#forAgent(agent.name, () => Object.values(exports).map((name) => this.#take(name)));
     this.#addTypes(TYPES_FILE, "", project.types);
-    for (const { agent, exports } of agents) this.#addAgent(agent, exports);
+    for (const { agent, exports } of agents) this.#forAgent(agent.name, () => this.#addAgent(agent, exports));
     for (const { name, types, functions } of project.modules) {
       const file = fileOf("modules", name);
       this.#addTypes(file, pascalCase(name), types);
@@ -100,13 +113,22 @@ export class Identifiers {
     }
     this.bindings = project.bindings && this.#claim("Bindings");
     for (const [name, { file }] of this.#agents) {
-      this.#toolTypes.set(name, { file, name: this.#claim(`${pascalCase(name)}Tools`) });
+      this.#forAgent(name, () => this.#toolTypes.set(name, { file, name: this.#claim(`${pascalCase(name)}Tools`) }));
     }
     this.#addSkills(project.skills);
   }
 
   isTaken(name: string): boolean {
-    return this.#taken.has(name);
+    const isTaken = this.#owners.has(name) || this.#reserved.has(name);
+    this.lookups.set(name, isTaken);
+    return isTaken;
+  }
+
+  /** The names that are set aside for each agent, whether or not its file exports them, with spaces between. */
+  claims(): Map<string, string> {
+    const claims = new Map<string, string>();
+    for (const [name, owner] of this.#owners) claims.set(owner, `${claims.get(owner) ?? ""} ${name}`);
+    return claims;
   }
 
   agent(name: string): AgentNames {
@@ -188,11 +210,25 @@ export class Identifiers {
     this.#functions.set(declared, { file, args: claim("Args"), result: claim("Result"), handler: claim("Handler") });
   }
 
+  #forAgent(agent: string, claim: () => unknown): void {
+    this.#owner = agent;
+    claim();
+    this.#owner = SHARED;
+  }
+
   #claim(wanted: string): string {
     let name = wanted;
-    for (let number = 2; this.#taken.has(name); number++) name = `${wanted}_${number}`;
-    this.#taken.add(name);
+    for (let number = 2; !this.#take(name); number++) name = `${wanted}_${number}`;
     return name;
+  }
+
+  /** Whether the name was free. */
+  #take(name: string): boolean {
+    const owner = this.#owners.get(name);
+    const isFree = owner === undefined && !this.#reserved.has(name);
+    if (isFree) this.#owners.set(name, this.#owner);
+    else if (owner !== this.#owner) this.hasClash = true;
+    return isFree;
   }
 }
 

@@ -154,7 +154,7 @@ export class ImportGraph {
     if (known?.source) return known.source;
     const text = this.#host.readFile(file)?.replace(/^\ufeff/, "");
     if (text === undefined) return undefined;
-    const source = ts.createSourceFile(file, text, this.options.target ?? ts.ScriptTarget.Latest, true);
+    const source = ts.createSourceFile(file, text, this.options.target ?? ts.ScriptTarget.Latest);
     this.#modules.set(file, { source, imports: [], isGlobal: isGlobal(source), changedAt: known?.changedAt ?? 0 });
     return source;
   }

@@ -238,9 +238,11 @@ export interface Field {
 
 /** The names of a signature's fields that are of type `image`, `file` or `audio`, or a list of one. */
 export function mediaFields(schema: Schema): string[] {
-  return fieldsOf(schema).flatMap(({ name, schema: field }) =>
-    (field[TYPE_TAG] ?? elementOf(field)[TYPE_TAG]) === "media" ? name : [],
-  );
+  const { properties = {} } = resolved(schema);
+  return Object.keys(properties).filter((name) => {
+    const field: Schema | boolean | undefined = properties[name];
+    return typeof field === "object" && (field[TYPE_TAG] ?? elementOf(field)[TYPE_TAG]) === "media";
+  });
 }
 
 /** An object schema's fields. A field that any value fits has the empty schema. */

@@ -45,6 +45,19 @@ function isTree(sources: SourceTree | SourceFiles): sources is SourceTree {
   return "read" in sources && typeof sources.read === "function";
 }
 
+/** A tree that reads each file once, so that every pass of a build sees the same content. */
+export function readingOnce(tree: SourceTree): SourceTree {
+  const contents = new Map<string, FileContent | undefined>();
+  return {
+    list: (folder, how) => tree.list(folder, how),
+    realPath: (path) => realPathOf(tree, path),
+    read(path) {
+      if (!contents.has(path)) contents.set(path, tree.read(path));
+      return contents.get(path);
+    },
+  };
+}
+
 export type EntryKind = "file" | "folder" | "linked folder";
 
 /**

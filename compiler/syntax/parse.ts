@@ -41,6 +41,13 @@ export interface ParsedProject {
   readonly types: readonly ParsedFile<"types">[];
 }
 
+/** Chooses the agents to compile, given the paths of all and the project's other sources. It returns every file it parses. */
+export type AgentFilter = (
+  paths: readonly string[],
+  parse: (path: string) => ParsedFile<"agent">[],
+  shared: Omit<ParsedProject, "agents">,
+) => ParsedFile<"agent">[];
+
 const DEFAULT_FOLDERS: Folders = { agents: "agents", out: "generated" };
 
 const SPEC_KEY = /^(?:openapi|paths|components):/m;
@@ -109,6 +116,7 @@ export function parseProject(
   reporter: Reporter,
   cache?: ParseCache,
   buildCache: BuildCache = NO_BUILD_CACHE,
+  filter: AgentFilter = (paths, parse) => paths.flatMap(parse),
 ): ParsedProject {
   const { config, folders } = parseConfig(tree, reporter, cache);
   const parse = <Kind extends FileKind>(kind: Kind, path: string): ParsedFile<Kind>[] => {
@@ -127,24 +135,23 @@ export function parseProject(
     specs.has(path) || (hasLostSpecs && SPEC_KEY.test(contentText(tree.read(path) ?? "")));
   const sources = folders ? sourcePaths(tree, folders).filter((path) => !isSpec(path)) : [];
   const paths = sources.map((path) => ({ path, kind: sourceKind(path) }));
-  const parseAll = <Kind extends FileKind>(kind: Kind): ParsedFile<Kind>[] =>
-    paths.filter((file) => file.kind === kind).flatMap(({ path }) => parse(kind, path));
-  const agents = parseAll("agent");
+  const pathsOf = (kind: FileKind): string[] => paths.filter((file) => file.kind === kind).map(({ path }) => path);
+  const shared = {
+    config,
+    folders: folders ?? DEFAULT_FOLDERS,
+    lock: config.data.mcpServers && parse("lock", LOCK_FILE)[0],
+    specs,
+    modules: pathsOf("module").flatMap((path) => parse("module", path)),
+    types: pathsOf("types").flatMap((path) => parse("types", path)),
+  };
+  const agents = filter(pathsOf("agent"), (path) => parse("agent", path), shared);
   if (folders && agents.length === 0 && !config.place.at("agents").isDamaged) {
     const at = config.data.agents === undefined ? wholeFile(folders.agents) : config.place.at("agents");
     reporter.report("missing-file", at, `There are no agents in the folder ${quote(folders.agents)}.`, {
       hint: `Add a .yaml file with a \`name\` and a \`signature\`, or set \`agents\` in ${CONFIG_FILE}.`,
     });
   }
-  return {
-    config,
-    folders: folders ?? DEFAULT_FOLDERS,
-    lock: config.data.mcpServers && parse("lock", LOCK_FILE)[0],
-    specs,
-    agents,
-    modules: parseAll("module"),
-    types: parseAll("types"),
-  };
+  return { ...shared, agents };
 }
 
 /** One file, read and validated on its own. Analysis never changes it, so it can serve any number of builds. */

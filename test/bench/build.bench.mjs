@@ -1,35 +1,59 @@
-// A cold build beside `baml-cli generate`: whole processes, in turn, with the output removed before each run.
+// `agentc build` beside `baml-cli generate`: whole processes, in turn. Before a cold build, the output and the project's
+// cache are removed. V8's code cache belongs to the installation and stays: a first run, which is not measured, makes it.
 import fs from "node:fs";
 import path from "node:path";
 import { machine, median, processMb, processMs, scratchFolder, target } from "./measure.mjs";
-import { agentcProject, BAML_VERSION, bamlProject } from "./projects.mjs";
+import { agentcProject, agentYaml, BAML_VERSION, bamlProject, typedProject } from "./projects.mjs";
 
-const RUNS = { 10: 21, 100: 21, 1000: 7, 10000: 3 };
 const scratch = scratchFolder();
+// So that no other project's build has made the code cache.
+process.env.TMPDIR = scratch;
 
-function cold(project, measure) {
-  fs.rmSync(project.out, { recursive: true, force: true });
-  const figure = measure(project);
-  if (!fs.existsSync(path.join(project.out, "index.ts"))) throw new Error(`Nothing was built in ${project.out}.`);
-  return figure;
+function clean({ cwd, out }) {
+  for (const folder of [out, path.join(cwd, ".agentc")]) fs.rmSync(folder, { recursive: true, force: true });
 }
+
+/** Changes one agent's prompt, description and types, so that its file, the index and the editor schemas all change. */
+function edit({ cwd }, run) {
+  const text = agentYaml(7)
+    .replace(/You are|Answers/g, `Edit ${run}. $&`)
+    .replace("tool0", `edited${run}`);
+  fs.writeFileSync(path.join(cwd, "agents/agent7.yaml"), text);
+}
+
+const CASES = {
+  "10 agents": { count: 10, runs: 21, most: 1.1 },
+  "100 agents": { count: 100, runs: 21, most: 1 },
+  "100 agents, with types from handlers": { count: 100, runs: 7, most: 3, write: typedProject },
+  "1,000 agents": { count: 1000, runs: 7, most: 0.5 },
+  "1,000 agents, after one edit": { count: 1000, runs: 7, most: 0.25, prepare: edit },
+  "10,000 agents": { count: 10_000, runs: 3 },
+};
 
 const results = {};
-for (const [count, runs] of Object.entries(RUNS)) {
-  const projects = [agentcProject(path.join(scratch, `agentc-${count}`), count)];
-  if (count <= 1000) projects.push(bamlProject(path.join(scratch, `baml-${count}`), count));
-  const memory = projects.map((project) => cold(project, processMb));
-  const rounds = Array.from({ length: runs }, () => projects.map((project) => cold(project, processMs)));
-  const [ms, bamlMs] = projects.map((_, index) => Math.round(median(rounds.map((round) => round[index]))));
-  const [mb, bamlMb] = memory.map(Math.round);
-  results[count] = { ms, mb, ...(bamlMs && { bamlMs, bamlMb }) };
+for (const [name, { count, runs, most, write = agentcProject, prepare = clean }] of Object.entries(CASES)) {
+  const sides = [[write(path.join(scratch, `agentc, ${name}`), count), prepare]];
+  if (most) sides.push([bamlProject(path.join(scratch, `BAML, ${name}`), count), clean]);
+  let run = 0;
+  const round = (measure) =>
+    sides.map(([project, before]) => {
+      before(project, run++);
+      const figure = measure(project);
+      if (!fs.existsSync(path.join(project.out, "index.ts"))) throw new Error(`Nothing was built in ${project.out}.`);
+      return figure;
+    });
+  round(processMs);
+  const [mb, bamlMb] = round(processMb).map(Math.round);
+  const rounds = Array.from({ length: runs }, () => round(processMs));
+  const [ms, bamlMs] = sides.map((_, index) => Math.round(median(rounds.map((times) => times[index]))));
+  results[name] = { ms, mb, ...(most && { bamlMs, bamlMb }) };
 }
 
-console.log(`${machine()}; BAML ${BAML_VERSION}. Median wall time and peak memory, by number of agents.`);
+console.log(`${machine()}; BAML ${BAML_VERSION}. Median wall time and peak memory.`);
 console.table(results);
-target("time at 10 agents, over BAML's", results[10].ms / results[10].bamlMs, 1.5);
-target("time at 100 agents, over BAML's", results[100].ms / results[100].bamlMs, 1.5);
-target("time at 1,000 agents, over BAML's", results[1000].ms / results[1000].bamlMs, 0.8);
-target("memory at 1,000 agents, over BAML's", results[1000].mb / results[1000].bamlMb, 1);
-target("time at 10,000 agents, over that at 1,000", results[10000].ms / results[1000].ms, 11);
-target("memory at 10,000 agents, over that at 1,000", results[10000].mb / results[1000].mb, 11);
+for (const [name, { most }] of Object.entries(CASES))
+  if (most) target(`time at ${name}, over BAML's`, results[name].ms / results[name].bamlMs, most);
+const [large, huge] = [results["1,000 agents"], results["10,000 agents"]];
+target("memory at 1,000 agents, over BAML's", large.mb / large.bamlMb, 1);
+target("time at 10,000 agents, over that at 1,000", huge.ms / large.ms, 11);
+target("memory at 10,000 agents, over that at 1,000", huge.mb / large.mb, 11);

@@ -23,6 +23,24 @@ ${TOOLS.map(
 `,
 ).join("")}`;
 
+/** The same agent, with its tools' types and descriptions in `handlers`. */
+export const typedYaml = (n) =>
+  agentYaml(n).replace(
+    /- name: (\w+)\n.*\n.*\n/g,
+    (_entry, tool) => `- name: ${tool}\n    handler: ./agent${n}.ts#${tool}\n`,
+  );
+
+export const handlers = (n, query = "string") =>
+  [0, 1, 2, 3, 4]
+    .map(
+      (tool) => `/** Looks up the records of kind ${tool} in area ${n}. */
+export async function tool${tool}(args: { query: ${query}; count?: number }) {
+  return { items: [args.query], total: args.count ?? 0 };
+}
+`,
+    )
+    .join("");
+
 // BAML has no tools of its own: each is a class that the function may return. Their results need no class there, so
 // BAML has five fewer types to generate for each agent.
 const agentBaml = (n) => `${TOOLS.map(
@@ -58,6 +76,13 @@ export function agentcProject(cwd, count) {
     args: [here(`../../${manifest("../..").bin.agentc}`), "build", "--project", cwd],
     out: path.join(cwd, "generated"),
   };
+}
+
+export function typedProject(cwd, count) {
+  const project = agentcProject(cwd, count);
+  write(path.join(cwd, "agents"), count, (n) => `agent${n}.yaml`, typedYaml);
+  write(path.join(cwd, "agents"), count, (n) => `agent${n}.ts`, handlers);
+  return project;
 }
 
 export function bamlProject(cwd, count) {

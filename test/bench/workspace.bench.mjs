@@ -4,27 +4,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { FolderWorkspace } from "../../dist/compiler/tools/project/folder-workspace.js";
 import { heapMb, machine, median, processMs, scratchFolder, target } from "./measure.mjs";
-import { agentcProject, agentYaml } from "./projects.mjs";
+import { agentcProject, agentYaml, handlers, typedYaml } from "./projects.mjs";
 
 const [AGENTS, EDITS, HEAP_EDITS] = [1000, 21, 10_000];
 const scratch = scratchFolder();
-
-const typedYaml = (n) =>
-  agentYaml(n).replace(
-    /- name: (\w+)\n.*\n.*\n/g,
-    (_entry, tool) => `- name: ${tool}\n    handler: ./agent${n}.ts#${tool}\n`,
-  );
-
-const handlers = (n, query = "string") =>
-  [0, 1, 2, 3, 4]
-    .map(
-      (tool) => `/** Looks up the records of kind ${tool} in area ${n}. */
-export async function tool${tool}(args: { query: ${query}; count?: number }) {
-  return { items: [args.query], total: args.count ?? 0 };
-}
-`,
-    )
-    .join("");
 
 const sharedYaml = (n) =>
   `${agentYaml(n).replace("limit?:integer", `record?:Record${n % 100}`)}  - mcp: files\n  - function: common.find\nmodel: quick\n`;

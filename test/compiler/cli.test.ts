@@ -180,13 +180,27 @@ test("inspect shows what the model sees, and writes nothing", () => {
   expect(project.exists("generated")).toBe(false);
 });
 
-test("a build loads no package, and V8 accepts its code cache", () => {
+test("a build loads no package, and uses only a code cache that is whole and private", () => {
   const project = createProject({
     ...agent(),
+    "tmp/other": "",
     "probe.cjs": `const vm = require("node:vm"), { Script } = vm;
-      vm.Script = function (...args) { const script = new Script(...args); console.log("rejected:", script.cachedDataRejected); return script; };
+      vm.Script = function (...args) { const script = new Script(...args); console.log("cached:", script.cachedDataRejected === false); return script; };
       process.on("exit", () => console.log("packages:", Object.keys(require.cache).filter((file) => file.includes("node_modules")).length));`,
   });
-  const { stdout } = project.agentc(["build"], { env: { NODE_OPTIONS: "--require ./probe.cjs" } });
-  expect(stdout).toMatch(/rejected: false\n.*\npackages: 0\n/);
+  const isCached = (more = {}) => {
+    const env = { NODE_OPTIONS: "--require ./probe.cjs", TMPDIR: project.at("tmp"), ...more };
+    const { status, stdout, stderr } = project.agentc(["build"], { env });
+    expect([status, stderr, stdout]).toEqual([0, "", expect.stringContaining("packages: 0\n")]);
+    return stdout.includes("cached: true");
+  };
+  expect([isCached(), isCached(), isCached({ NODE_DISABLE_COMPILE_CACHE: "1" })]).toEqual([false, true, false]);
+
+  const folder = project.at(`tmp/agentc-code-cache-${process.getuid()}`);
+  const entry = `${folder}/${fs.readdirSync(folder)[0]}`;
+  fs.writeFileSync(entry, fs.readFileSync(entry).fill(7, 5000, 6000));
+  expect([isCached(), isCached()]).toEqual([false, true]);
+
+  fs.chmodSync(folder, 0o777);
+  expect([isCached(), isCached({ TMPDIR: project.at("tmp/other") })]).toEqual([false, false]);
 });

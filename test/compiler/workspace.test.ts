@@ -1,6 +1,5 @@
 import fs from "node:fs";
 import path from "node:path";
-import fc from "fast-check";
 import { expect, test } from "vitest";
 import { MENTIONS } from "../../compiler/analysis/mentions.js";
 import { compile, Workspace } from "../../compiler/index.js";
@@ -11,49 +10,9 @@ import { FolderWorkspace } from "../../compiler/tools/project/folder-workspace.j
 import { compileFolder } from "../../compiler/tools/project/load.js";
 import { readCases, testChecker } from "../../compiler/tools/test-runner/read-cases.js";
 import { tempFolder, writeFiles } from "../support/project.js";
-import { TYPED_VERSIONS, VERSIONS } from "./workspace-files.js";
+import { editsOf, firstOf, TYPED_VERSIONS, VERSIONS } from "./workspace-files.js";
 
 const SCALE = Number(process.env.PROPERTY_SCALE ?? 1);
-
-type Files = Map<string, string>;
-type Edit = [file: string, text: string | undefined];
-
-const firstOf = (versions: typeof VERSIONS): Files =>
-  new Map(Object.entries(versions).flatMap(([file, [text]]) => (text === undefined ? [] : [[file, text]])));
-
-const SLIPS = ["'", '"', "{{", "\n- ", "\n  - \n", ": ", "[", " ", "\n", "x", "😀", "#"];
-
-/** Random edits, creations and deletions. A project that has errors is often mended, so that files are emitted too. */
-function* editsOf(versions: typeof VERSIONS, files: Files, count: number, seed: number, isBroken: () => boolean) {
-  const paths = Object.keys(versions);
-  const words = [...new Set(Object.values(versions).join(" ").match(/\w+/g))];
-  let sound = new Map(files);
-  for (const [kind, which, at, how] of fc.sample(fc.noBias(fc.tuple(fc.nat(), fc.nat(), fc.nat(), fc.nat())), {
-    seed,
-    numRuns: count,
-  })) {
-    if (!isBroken()) sound = new Map(files);
-    const file = paths[which % paths.length];
-    const text = files.get(file) ?? "";
-    const [head, tail] = [text.slice(0, at % (text.length + 1)), text.slice(at % (text.length + 1))];
-    const lines = text.split("\n");
-    const version = (name: string, pick: number): Edit => [name, versions[name][pick % versions[name].length]];
-    const choices: Edit[][] = [
-      [[file, undefined]],
-      [[file, head + SLIPS[how % SLIPS.length] + tail]],
-      [[file, head + tail.replace(/\b\w+/, words[how % words.length])]],
-      [[file, lines.toSpliced(at % lines.length, 1).join("\n")]],
-      [version(file, how), version(paths[at % paths.length], kind >> 8)],
-      ...Array.from({ length: 5 }, () => [version(file, how)]),
-    ];
-    const isMended = isBroken() && (kind >> 4) % 3 === 0;
-    const back = (kind >> 12) % 4 === 0 ? firstOf(versions) : sound;
-    const edits = isMended ? paths.map((name): Edit => [name, back.get(name)]) : choices[kind % choices.length];
-    const changes = edits.filter(([name, next]) => files.get(name) !== next);
-    for (const [name, next] of changes) next === undefined ? files.delete(name) : files.set(name, next);
-    yield changes;
-  }
-}
 
 /** The hint for a missing data set lists files in the order in which a tree has them, and trees differ in that. */
 const unlisted = (all) => all.map((found) => (found.code === "missing-file" ? { ...found, hint: undefined } : found));

@@ -1,6 +1,7 @@
 import { NO_BUILD_CACHE } from "../../model/build-cache.js";
 import { diskTree, findRoot } from "../project/disk.js";
-import { compileFolder, optimisingIfLarge } from "../project/load.js";
+import { compileChanges } from "../project/incremental/compile-changes.js";
+import { compileFolder } from "../project/load.js";
 import { verifyOutput, writeOutput } from "../project/output.js";
 import type { ExitCode, ProjectOptions } from "../terminal/report.js";
 
@@ -12,7 +13,7 @@ export async function build(options: BuildOptions): Promise<ExitCode> {
   const root = findRoot(options.project);
   const tree = diskTree(root);
   // `--check` vouches for the output, so it takes nothing from an earlier run.
-  const buildCache = options.check ? NO_BUILD_CACHE : undefined;
-  const result = await optimisingIfLarge(tree, (sources) => compileFolder(root, { tree: sources, buildCache }));
-  return (options.check ? verifyOutput : writeOutput)(root, tree, result, options.format);
+  if (options.check)
+    return verifyOutput(root, tree, await compileFolder(root, { tree, buildCache: NO_BUILD_CACHE }), options.format);
+  return writeOutput(root, tree, await compileChanges(root, tree), options.format);
 }

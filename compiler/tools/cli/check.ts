@@ -1,7 +1,7 @@
 import { oneLine } from "../../diagnostics/terminal-text.js";
 import { plural } from "../../diagnostics/wording.js";
 import { diskTree, findRoot } from "../project/disk.js";
-import { checkFolder, optimisingIfLarge } from "../project/load.js";
+import { checkFolder } from "../project/load.js";
 import { type ExitCode, type ProjectOptions, report } from "../terminal/report.js";
 import { testFiles } from "../test-runner/cases.js";
 
@@ -18,7 +18,7 @@ export async function check(options: CheckOptions): Promise<ExitCode> {
       log.write(`${oneLine(`Fixed ${file}:${line}: ${message}`)}\n`);
   }
   const sources = diskTree(root);
-  const { diagnostics, project } = await optimisingIfLarge(sources, (tree) => checkFolder(root, { tree }));
+  const { diagnostics, project } = await checkFolder(root, { tree: sources });
   const hasTests = project && testFiles(sources).length > 0;
   const tests = hasTests ? await (await import("../test-runner/read-cases.js")).readCases(sources, project) : undefined;
   const hasEvals = project && testFiles(sources, "eval").length > 0;

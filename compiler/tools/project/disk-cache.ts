@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { BuildCache } from "../../model/build-cache.js";
 import type { FileContent } from "../../model/source-tree.js";
-import { LOCAL_FOLDER, localFolder, replaceFile } from "./disk.js";
+import { keepNewest, LOCAL_FOLDER, localFolder, replaceFile, unlessFailing } from "./disk.js";
 
 /** build.mjs puts the package's version and a hash of its code here, so that no other code's results are used. */
 const CODE_STAMP = "unstamped";
@@ -16,41 +16,53 @@ const MOST_ENTRIES = 10_000;
 /** Pruning reads the whole folder, so it follows only the first write and then every so many. */
 const WRITES_PER_PRUNING = 1_000;
 
+export interface DiskCache extends BuildCache {
+  /** The text that this same code last wrote under a name. */
+  read(name: string): string | undefined;
+  write(name: string, text: string): void;
+}
+
 /**
  * A `BuildCache` in the project's `.agentc/cache/`. An entry is named by a hash of its key, and starts with a hash of its
  * name and text. So one that is missing, damaged or cannot be written only costs time.
  */
-export function diskCache(root: string): BuildCache {
+export function diskCache(root: string): DiskCache {
   const folder = path.join(root, LOCAL_FOLDER, CACHE_FOLDER);
   let writes = 0;
-  const write = (name: string, text: string): void => {
-    if (!fs.existsSync(folder)) fs.mkdirSync(path.join(localFolder(root), CACHE_FOLDER));
-    // Pruning removes files, so no link may lead it into another folder.
-    if (![path.dirname(folder), folder].every((step) => fs.lstatSync(step).isDirectory())) return;
-    replaceFile(path.join(folder, name), `${hashOf(name, text)}\n${text}`);
-    if (writes++ % WRITES_PER_PRUNING === 0) prune(folder);
-  };
+  const read = (name: string): string | undefined => unlessFailing(() => readEntry(folder, name));
+  const write = (name: string, text: string): void =>
+    unlessFailing(() => {
+      if (!fs.existsSync(folder)) fs.mkdirSync(path.join(localFolder(root), CACHE_FOLDER));
+      // Pruning removes files, so no link may lead it into another folder.
+      if (![path.dirname(folder), folder].every((step) => fs.lstatSync(step).isDirectory())) return;
+      replaceFile(path.join(folder, name), `${hashOf(name, text)}\n${text}`);
+      if (writes++ % WRITES_PER_PRUNING === 0) keepNewest(folder, MOST_ENTRIES, MOST_BYTES);
+    });
   return {
-    digest: (content) => hashOf("", content),
+    read(name) {
+      const text = read(name);
+      return text?.startsWith(`${CODE_STAMP}\n`) ? text.slice(CODE_STAMP.length + 1) : undefined;
+    },
+    write: (name, text) => write(name, `${CODE_STAMP}\n${text}`),
+    digest: (content) => crypto().hash("sha256", content, "base64url"),
     text(kind, key, compute) {
       const name = `${kind}-${hashOf(CODE_STAMP, key)}`;
-      const known = unlessFailing(() => readEntry(folder, name));
+      const known = read(name);
       if (known !== undefined) return known;
       const text = compute();
-      if (text !== undefined) unlessFailing(() => write(name, text));
+      if (text !== undefined) write(name, text);
       return text;
     },
   };
 }
 
+function crypto(): typeof import("node:crypto") {
+  // Loading it takes some milliseconds, which a build that caches nothing must not pay.
+  return process.getBuiltinModule("node:crypto");
+}
+
 function hashOf(label: string, content: FileContent): string {
-  // Loading `crypto` takes some milliseconds, which a build that caches nothing must not pay.
-  return process
-    .getBuiltinModule("node:crypto")
-    .createHash("sha256")
-    .update(`${label}\n`)
-    .update(content)
-    .digest("hex");
+  return crypto().createHash("sha256").update(`${label}\n`).update(content).digest("hex");
 }
 
 function readEntry(folder: string, name: string): string | undefined {
@@ -58,24 +70,4 @@ function readEntry(folder: string, name: string): string | undefined {
   const lineEnd = bytes.indexOf("\n");
   const content = bytes.subarray(lineEnd + 1);
   return lineEnd > 0 && bytes.toString("latin1", 0, lineEnd) === hashOf(name, content) ? content.toString() : undefined;
-}
-
-function prune(folder: string): void {
-  const entries = fs
-    .readdirSync(folder)
-    .map((entry) => ({ file: path.join(folder, entry), stats: fs.lstatSync(path.join(folder, entry)) }))
-    .sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs);
-  let total = 0;
-  for (const [count, { file, stats }] of entries.entries()) {
-    total += stats.size;
-    if (total > MOST_BYTES || count >= MOST_ENTRIES) fs.rmSync(file, { force: true });
-  }
-}
-
-function unlessFailing<Result>(action: () => Result): Result | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
-  }
 }

@@ -3,7 +3,13 @@ import path from "node:path";
 import { errorCode } from "../../../runtime/support/unknown.js";
 import { MAX_FILE_BYTES } from "../../model/limits.js";
 import { CONFIG_FILE } from "../../model/paths.js";
-import { type EntryKind, type FileSystem, type SourceTree, sourceTree } from "../../model/source-tree.js";
+import {
+  type EntryKind,
+  type FileContent,
+  type FileSystem,
+  type SourceTree,
+  sourceTree,
+} from "../../model/source-tree.js";
 
 /** The closest folder, from `start` upward, that has an entry of this name. */
 export function findUpward(start: string, name: string): string | undefined {
@@ -81,6 +87,28 @@ function unlessMissing<Result>(action: () => Result): Result | undefined {
   }
 }
 
+/** The result of `action`, or undefined when it throws. It is for caches, which a build can do without. */
+export function unlessFailing<Result>(action: () => Result): Result | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}
+
+/** Removes the oldest files of a folder, until the rest are within both limits. */
+export function keepNewest(folder: string, mostFiles: number, mostBytes = Number.POSITIVE_INFINITY): void {
+  const entries = fs
+    .readdirSync(folder)
+    .map((entry) => ({ file: path.join(folder, entry), stats: fs.lstatSync(path.join(folder, entry)) }))
+    .sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs);
+  let total = 0;
+  for (const [count, { file, stats }] of entries.entries()) {
+    total += stats.size;
+    if (total > mostBytes || count >= mostFiles) fs.rmSync(file, { force: true });
+  }
+}
+
 /** Resolves links in the part of a path that exists, and keeps the rest as it is. */
 export function realPathSoFar(file: string): string {
   if (fs.existsSync(file)) return fs.realpathSync(file);
@@ -96,7 +124,7 @@ const MOST_DRAFTS = 32;
  * Writes a draft beside a file and renames it into place, so that a reader, a killed process or a second writer never
  * leaves or sees half a file. A link at that path is replaced, not followed. The folder must exist.
  */
-export function replaceFile(file: string, text: string, mode?: number): void {
+export function replaceFile(file: string, text: FileContent, mode?: number): void {
   const draft = path.join(path.dirname(file), `.agentc-${process.pid}-${Math.random().toString(36).slice(2)}0.tmp`);
   for (let attempt = 1; ; attempt++) {
     try {

@@ -1,15 +1,12 @@
-import { setFlagsFromString } from "node:v8";
 import type { Config } from "../../analysis/config.js";
 import { type HandlerFacts, type HandlerRequest, handlerKey } from "../../analysis/functions/handlers.js";
 import { type CheckResult, type CompileOptions, type CompileResult, check, checkConfig } from "../../compile.js";
 import { hasErrors } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import { emit } from "../../emit/emit.js";
-import type { BuildCache } from "../../model/build-cache.js";
 import type { Agent, Project } from "../../model/ir.js";
-import { LOCK_FILE } from "../../model/paths.js";
-import type { FileSystem, SourceTree } from "../../model/source-tree.js";
-import { foldersOf } from "../../syntax/parse.js";
+import { type FileSystem, readingOnce, type SourceTree } from "../../model/source-tree.js";
+import { foldersOf, ParseCache } from "../../syntax/parse.js";
 import { Problem, type ProjectOptions, report } from "../terminal/report.js";
 import { disk, diskTree, findRoot } from "./disk.js";
 import { diskCache } from "./disk-cache.js";
@@ -21,6 +18,8 @@ export interface LoadOptions extends Omit<CompileOptions, "handlers" | "onUnread
   readonly tree?: SourceTree | undefined;
   /** Where handlers and their imports are read from. Default: the disk. */
   readonly fileSystem?: FileSystem | undefined;
+  /** Called before handlers' TypeScript is read. */
+  readonly onReadingHandlers?: (() => void) | undefined;
 }
 
 /**
@@ -29,9 +28,10 @@ export interface LoadOptions extends Omit<CompileOptions, "handlers" | "onUnread
  */
 export async function checkFolder(
   root: string,
-  { tree = diskTree(root), fileSystem = disk, ...given }: LoadOptions = {},
+  { tree: sources = diskTree(root), fileSystem = disk, onReadingHandlers, ...given }: LoadOptions = {},
 ): Promise<CheckResult> {
-  const options = { ...given, buildCache: optimisingMisses(given.buildCache ?? diskCache(root)) };
+  const tree = readingOnce(sources);
+  const options = { ...given, cache: given.cache ?? new ParseCache(), buildCache: given.buildCache ?? diskCache(root) };
   const handlers = new Map<string, HandlerFacts>();
   const unread = new Map<string, HandlerRequest>();
   const onUnreadHandler = (request: HandlerRequest): void => {
@@ -41,7 +41,7 @@ export async function checkFolder(
   let result = check(tree, { ...options, handlers, onUnreadHandler });
   // Reading handlers can reveal more to read. Repeat until none is left, but only once while the YAML has errors.
   while (unread.size > 0 && (result.project || !isRead)) {
-    releaseOptimiser();
+    onReadingHandlers?.();
     const { HandlerReader } = await import("../../handlers/handler-reader.js");
     const out = foldersOf(tree)?.out ?? "generated";
     const reading = new HandlerReader({ root, fileSystem, out, emit });
@@ -75,7 +75,6 @@ export async function compileChecked(
   const { project } = checked;
   const files = project ? generate(project) : new Map<string, string>();
   if (!project?.package) return { ...checked, files };
-  releaseOptimiser();
   const { compilePackage } = await import("./packaging/compile-package.js");
   const compiled = await compilePackage({ root, project, generated: files, fileSystem }, stripped);
   const diagnostics = [...checked.diagnostics, ...compiled.diagnostics];
@@ -104,69 +103,4 @@ export function namedAgent(project: Project, name: string): Agent {
   const agent = project.agents.get(name);
   if (agent) return agent;
   throw new Problem("unknown-agent", `There is no agent ${quote(name)}. ${suggest(name, project.agents.keys(), "")}`);
-}
-
-const LARGE_FILE_COUNT = 300;
-const LARGE_BYTES = 500_000;
-const LARGE_UNCACHED_BYTES = 200_000;
-
-let isHeld = false;
-
-/** The bytes read of files that are no sources, such as OpenAPI documents. They make work only if the cache lacks them. */
-let otherBytes = 0;
-
-/** Lets V8 optimise again. Call it before heavy work. */
-function releaseOptimiser(): void {
-  if (isHeld) setFlagsFromString("--opt");
-  isHeld = false;
-}
-
-function optimisingMisses(cache: BuildCache): BuildCache {
-  return {
-    ...cache,
-    text: (kind, key, compute) =>
-      cache.text(kind, key, () => {
-        if (otherBytes > LARGE_UNCACHED_BYTES) releaseOptimiser();
-        return compute();
-      }),
-  };
-}
-
-/**
- * Runs a compilation with V8's optimising compiler held back until the project proves large. A build of 100 agents
- * ends before optimised code pays off, and making that code doubles its processor time.
- */
-export async function optimisingIfLarge<Result>(
-  tree: SourceTree,
-  work: (tree: SourceTree) => Promise<Result>,
-): Promise<Result> {
-  let bytes = 0;
-  const sources = new Set([LOCK_FILE]);
-  const watched: SourceTree = {
-    ...tree,
-    list(folder, options) {
-      const paths = tree.list(folder, options);
-      if (paths.length > LARGE_FILE_COUNT) releaseOptimiser();
-      for (const path of paths) sources.add(path);
-      return paths;
-    },
-    read(path) {
-      const content = tree.read(path);
-      if (sources.has(path)) bytes += content?.length ?? 0;
-      else otherBytes += content?.length ?? 0;
-      if (bytes > LARGE_BYTES) releaseOptimiser();
-      return content;
-    },
-  };
-  setFlagsFromString("--no-opt");
-  // In a large build, inlining costs a sixth of the processor time and gains next to nothing.
-  setFlagsFromString("--no-turbo-inlining");
-  isHeld = true;
-  try {
-    return await work(watched);
-  } finally {
-    // V8 accepts a code cache, Node's own included, only under the flags that it was made with.
-    releaseOptimiser();
-    setFlagsFromString("--turbo-inlining");
-  }
 }

@@ -13,13 +13,17 @@ import type { SourceTree } from "../../model/source-tree.js";
 import { type ExitCode, report } from "../terminal/report.js";
 import { disk, removeDrafts, replaceFile } from "./disk.js";
 
-type Compiled = Omit<CompileResult, "dependencies">;
+export interface Compiled extends Omit<CompileResult, "dependencies"> {
+  /** The files of the agents that `project` and `files` leave out, because they are up to date on disk. */
+  readonly kept?: ReadonlySet<string>;
+}
 
 /** Brings the output folder up to date with a compilation, and says what happened. */
 export function writeOutput(root: string, tree: SourceTree, result: Compiled, format?: Format): ExitCode {
-  const { project, files, diagnostics } = result;
+  const { project, files, diagnostics, kept = new Set() } = result;
   if (!project) return report(root, diagnostics, format);
-  const plan = planOnDisk(root, project.out, files, tree);
+  const list: SourceTree["list"] = (folder, how) => tree.list(folder, how).filter((file) => !kept.has(file));
+  const plan = planOnDisk(root, project.out, files, { ...tree, list });
   if (plan.obstacles.length > 0) return report(root, [...diagnostics, ...plan.obstacles], format);
   // In a format for programs, standard output holds only diagnostics.
   const log = format === undefined || format === "human" ? process.stdout : process.stderr;
@@ -33,7 +37,7 @@ export function writeOutput(root: string, tree: SourceTree, result: Compiled, fo
     root,
     diagnostics,
     format,
-    `Built ${plural(project.agents.size, "agent")} into ${project.out}: ${summary}.`,
+    `Built ${plural(project.agents.size + kept.size, "agent")} into ${project.out}: ${summary}.`,
   );
 }
 

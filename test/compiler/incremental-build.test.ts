@@ -1,0 +1,109 @@
+import fs from "node:fs";
+import path from "node:path";
+import { expect, test } from "vitest";
+import { NO_BUILD_CACHE } from "../../compiler/model/build-cache.js";
+import { diskTree } from "../../compiler/tools/project/disk.js";
+import { compileChanges } from "../../compiler/tools/project/incremental/compile-changes.js";
+import { compileFolder } from "../../compiler/tools/project/load.js";
+import { createProject, tempFolder, writeFiles } from "../support/project.js";
+import { editsOf, firstOf, VERSIONS } from "./workspace-files.js";
+
+const SCALE = Number(process.env.PROPERTY_SCALE ?? 1);
+
+const agent = (name: string, rest = "") =>
+  `name: ${name}\ndescription: The ${name}.\nsignature: topic -> answer\n${rest}`;
+const own = (name: string, rest = "") => `functions: [{ name: ${name}, description: D., signature: x -> y${rest} }]\n`;
+const heir = (name: string, parent: string, rest = "") => `name: ${name}\nextends: ${parent}\n${rest}`;
+
+/** Agents that mostly stand apart, so that a build leaves some out, in versions that tie them together. */
+const APART = {
+  "agents/p.yaml": [
+    agent("p", `vars: { tone: kind }\n${own("f")}`),
+    agent("p", `systemPrompt: { file: ./p.md }\n${own("g")}`),
+    agent("p", "functions: [{ mcp: files, only: [write] }]\n"),
+    agent("p", "types: { Cut: id }\nskills: [./skills/write]\n"),
+  ],
+  "agents/p.md": ["One.\n", "About ${topic}.\n", "About {{topic}}.\n"],
+  "agents/q.yaml": [agent("q"), heir("q", "p"), heir("q", "p", "vars: { extra: x }\n"), agent("P"), agent("renamed")],
+  "agents/r.yaml": [
+    agent("r", "functions: [{ api: shop }]\n"),
+    heir("r", "q", "systemPrompt: '{{vars.extra}}'\n"),
+    heir("r", "q"),
+    agent("r", "functions: [{ agent: q }]\n"),
+    undefined,
+  ],
+  "agents/s.yaml": [
+    agent("s", own("x", ", handler: ./code.ts#look")),
+    "name: s\ndescription: Ticket #12\nsignature: a -> b\n",
+    agent(
+      "s",
+      `${own("own")}steps: [{ id: one, function: own, inputs: { x: topic } }, { return: { answer: one.y } }]\n`,
+    ),
+    agent("s", "functions: [{ mcp: files, only: [write] }]\nskills: [./skills/write]\n"),
+  ],
+  // Each takes a name that another agent's file exports, or uses for itself.
+  "agents/t.yaml": [
+    undefined,
+    agent("p-f", "types: { Args: id }\n"),
+    agent("json", "types: { Object: id }\n"),
+    agent("t"),
+  ],
+  "tsconfig.json": [undefined, '{ "compilerOptions": { "moduleResolution": "bundler" } }'],
+};
+
+const BINDINGS = { "agentc.yaml": `${VERSIONS["agentc.yaml"][0]}bindings: ./agents/code.ts\n` };
+
+test.each([
+  ["any file", { ...VERSIONS, ...APART }, {}, 80],
+  ["agents that are mostly apart", APART, BINDINGS, 150],
+])(
+  "after edits to %s, a build gives what a cold one does",
+  { timeout: 120_000 * SCALE },
+  async (_, versions, fixed, count) => {
+    const root = tempFolder();
+    const files = firstOf(versions);
+    writeFiles(root, { ...Object.fromEntries(firstOf(VERSIONS)), ...Object.fromEntries(files), ...fixed });
+    let [step, partial, isBroken] = [0, 0, false];
+    for (const edits of editsOf(versions, files, count * SCALE, 17, () => isBroken)) {
+      for (const [file, text] of edits) {
+        if (text === undefined) fs.rmSync(path.join(root, file));
+        else writeFiles(root, { [file]: text });
+      }
+      const note = `step ${step++}: ${JSON.stringify(edits)}`;
+      const cold = await compileFolder(root, { buildCache: NO_BUILD_CACHE });
+      const { diagnostics, files: written, kept = new Set() } = await compileChanges(root, diskTree(root), 1);
+      const onDisk = [...kept].map((file) => [file, fs.readFileSync(path.join(root, file), "utf8")]);
+      expect(diagnostics, note).toEqual(cold.diagnostics);
+      expect(Object.fromEntries([...written, ...onDisk]), note).toEqual(Object.fromEntries(cold.files));
+      writeFiles(root, Object.fromEntries(written));
+      isBroken = !cold.project;
+      if (kept.size > 0) partial++;
+    }
+    expect(partial).toBeGreaterThan(step / 8);
+  },
+);
+
+test("the command mends its output and its record, and --check reads no record", () => {
+  const names = Array.from({ length: 200 }, (_, n) => `a${n}`);
+  const project = createProject(Object.fromEntries(names.map((name) => [`agents/${name}.yaml`, agent(name)])));
+  const build = () => project.agentc(["build"]).stdout;
+  const RECORD = ".agentc/cache/last-build";
+  expect(build()).toContain("Built 200 agents");
+  expect(project.exists(RECORD)).toBe(true);
+
+  project.write({ "agents/a7.yaml": agent("a7", "systemPrompt: Be brief.\n") });
+  expect(build()).toBe("Built 200 agents into generated: 1 file written.\n");
+
+  project.remove("generated/agents/a8.ts");
+  project.write({ "generated/agents/a9.ts": `${project.read("generated/agents/a9.ts")}// Mine.\n` });
+  expect(build()).toBe("Built 200 agents into generated: 2 files written.\n");
+
+  project.write({ [RECORD]: project.read(RECORD).replaceAll("The a3.", "Damaged") });
+  expect(build()).toBe("Built 200 agents into generated: nothing changed.\n");
+
+  project.remove("agents/a3.yaml");
+  expect(build()).toContain("Removed generated/agents/a3.ts");
+  project.remove(".agentc");
+  expect(project.agentc(["build", "--check"])).toMatchObject({ status: 0, stderr: "" });
+  expect(project.exists(".agentc")).toBe(false);
+});
