@@ -53,6 +53,17 @@ const APART = {
 
 const BINDINGS = { "agentc.yaml": `${VERSIONS["agentc.yaml"][0]}bindings: ./agents/code.ts\n` };
 
+/** Builds with the record, as the command does, and checks the result against a cold build. */
+async function buildAndCompare(root: string, note: string) {
+  const cold = await compileFolder(root, { buildCache: NO_BUILD_CACHE });
+  const { diagnostics, files: written, kept = new Set() } = await compileChanges(root, diskTree(root), 1);
+  const onDisk = [...kept].map((file) => [file, fs.readFileSync(path.join(root, file), "utf8")]);
+  expect(diagnostics, note).toEqual(cold.diagnostics);
+  expect(Object.fromEntries([...written, ...onDisk]), note).toEqual(Object.fromEntries(cold.files));
+  writeFiles(root, Object.fromEntries(written));
+  return { cold, kept };
+}
+
 test.each([
   ["any file", { ...VERSIONS, ...APART }, {}, 80],
   ["agents that are mostly apart", APART, BINDINGS, 150],
@@ -70,18 +81,31 @@ test.each([
         else writeFiles(root, { [file]: text });
       }
       const note = `step ${step++}: ${JSON.stringify(edits)}`;
-      const cold = await compileFolder(root, { buildCache: NO_BUILD_CACHE });
-      const { diagnostics, files: written, kept = new Set() } = await compileChanges(root, diskTree(root), 1);
-      const onDisk = [...kept].map((file) => [file, fs.readFileSync(path.join(root, file), "utf8")]);
-      expect(diagnostics, note).toEqual(cold.diagnostics);
-      expect(Object.fromEntries([...written, ...onDisk]), note).toEqual(Object.fromEntries(cold.files));
-      writeFiles(root, Object.fromEntries(written));
+      const { cold, kept } = await buildAndCompare(root, note);
       isBroken = !cold.project;
       if (kept.size > 0) partial++;
     }
     expect(partial).toBeGreaterThan(step / 8);
   },
 );
+
+test.each([
+  ["a var that only an untouched heir reads", { "agents/q.yaml": agent("q", "functions: [{ agent: mid }]\n") }],
+  ["a name that an untouched agent has", { "agents/q.yaml": agent("q", "types: { RFArgs: id }\n") }],
+  ["an export that an untouched agent has", { "agents/q.yaml": agent("q_r") }],
+])("an edit that meets %s gives what a cold build does", async (_, edit) => {
+  const root = tempFolder();
+  writeFiles(root, {
+    "agents/p.yaml": agent("p"),
+    "agents/mid.yaml": heir("mid", "p", "vars: { extra: x }\n"),
+    "agents/low.yaml": heir("low", "mid", "systemPrompt: '{{vars.extra}}'\n"),
+    "agents/q.yaml": agent("q"),
+    "agents/q-r.yaml": agent("q-r", own("f")),
+  });
+  await buildAndCompare(root, "the first build");
+  writeFiles(root, edit);
+  await buildAndCompare(root, "the second build");
+});
 
 test("the command mends its output and its record, and --check reads no record", () => {
   const names = Array.from({ length: 200 }, (_, n) => `a${n}`);
