@@ -36,8 +36,7 @@ export function abortedEarly(signal: AbortSignal | undefined): AgentError {
 
 /** Deltas are most of all events, and a copy through JSON would be a sixth of a streamed turn's cost. */
 function copyOf(event: AgentEvent): AgentEvent {
-  if (event.type !== "text-delta") return copy(event);
-  return { type: event.type, text: event.text, agent: event.agent, path: [...event.path] };
+  return event.type === "text-delta" ? { ...event, path: [...event.path] } : copy(event);
 }
 
 function warnOfListener(error: unknown): void {
