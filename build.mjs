@@ -15,7 +15,7 @@ const packageFile = (name, file) => path.join(path.dirname(require.resolve(`${na
 
 const CLI = "dist/compiler/tools/cli";
 const PAGE_PACKAGES = ["preact", "@dagrejs/dagre", "@dagrejs/graphlib"];
-const BUNDLED_PACKAGES = ["yaml", "js-yaml", "commander", "es-module-lexer", "get-tsconfig", "resolve-pkg-maps"];
+const BUNDLED_PACKAGES = ["yaml", "commander", "es-module-lexer", "get-tsconfig", "resolve-pkg-maps"];
 
 function transpile() {
   fs.rmSync("dist", { recursive: true, force: true });
@@ -43,7 +43,7 @@ function stampCache() {
   const hash = createHash("sha256");
   for (const file of fs.readdirSync("dist", { recursive: true }).sort())
     if (file.endsWith(".js")) hash.update(fs.readFileSync(path.join("dist", file)));
-  const versions = [".", "yaml", "js-yaml"].map((name) => require(`${name}/package.json`).version);
+  const versions = [".", "yaml"].map((name) => require(`${name}/package.json`).version);
   const stamp = `${versions.join(" ")} ${hash.digest("hex")}`;
   const file = "dist/compiler/tools/project/disk-cache.js";
   const [before, after] = fs.readFileSync(file, "utf8").split('"unstamped"');

@@ -18,7 +18,6 @@ import type { Locatable, Source } from "../diagnostics/source.js";
 import { digits, quote, suggest } from "../diagnostics/wording.js";
 import { MAX_ALIASES, MAX_EXPANDED_CHARS, MAX_EXPANDED_VALUES, MAX_NESTING, MAX_TOKENS } from "../model/limits.js";
 import { CONFIG_FILE, sourceKind } from "../model/paths.js";
-import { readPlainYaml } from "./plain-yaml.js";
 import { Mending } from "./recovery.js";
 import { STEP_KINDS } from "./schemas/steps.js";
 import { EXPRESSION_KEYS } from "./value-hints.js";
@@ -56,16 +55,6 @@ export function readYaml(
   reporter: Reporter,
   maxAliasCount = 100,
   text: string = source.text,
-): { data: unknown } | undefined {
-  return readPlainYaml(text) ?? readAnyYaml(source, reporter, maxAliasCount, text);
-}
-
-/** `readYaml` by the `yaml` package alone. */
-export function readAnyYaml(
-  source: Source,
-  reporter: Reporter,
-  maxAliasCount: number,
-  text: string,
 ): { data: unknown } | undefined {
   const document = parseOne(source, text, reporter);
   if (!document) return undefined;

@@ -44,8 +44,9 @@ export function compactionScenarios(stage: Stage, survives: Survives) {
     const calls = journal.modelCalls("desk");
     expect(calls.filter(isSummary)).toHaveLength(survives === "nothing" ? 1 : 2);
     const prompt = JSON.stringify(calls.at(-2)?.news);
-    for (const text of ["Which order was it?", "An order was paid.", "r-77"]) expect(prompt).toContain(text);
-    expect(prompt).not.toContain("4711");
+    for (const text of ["Which order was it?", "Pay order 4711", "An order was paid.", "r-77"])
+      expect(prompt).toContain(text);
+    expect(prompt).not.toContain("Paid in full.");
     expect(resultsIn(calls.at(-1))).toEqual([expect.stringContaining("Pay order 4711")]);
     expect(journal.toolCalls("charge")).toEqual([]);
     expect((await desk.getSession(sessionId))?.usage.modelCalls).toBe(5);
