@@ -15,7 +15,7 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 180_000,
     // The default leaves one core free, which halves a two-core machine, and many tests only wait for a process.
-    maxWorkers: "100%",
+    maxWorkers: "150%",
     projects: [
       {
         extends: true,
@@ -25,6 +25,9 @@ export default defineConfig({
         extends: true,
         test: {
           name: "engines",
+          // These mostly wait, for a lease to run out or a worker to restart.
+          maxWorkers: 4,
+          sequence: { groupOrder: 1 },
           include: ["test/engines/**/*.test.ts"],
           globalSetup: ["test/support/postgres.ts", "test/support/run-folder.ts"],
         },

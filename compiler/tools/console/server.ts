@@ -149,8 +149,9 @@ export async function startConsole(root: string, port: number | undefined): Prom
     accept: (build) => bench.accept(build),
     async close() {
       server.close();
-      await bench.close();
+      // First, or a request on an open connection would meet a runner that is ending, and show as an error.
       server.closeAllConnections();
+      await bench.close();
     },
   };
 }
