@@ -15,7 +15,8 @@ import { type OpenFile, OpenProject } from "./open-project.js";
 /** How far below a folder of the window a search for symbols looks for projects. */
 const SEARCH_DEPTH = 3;
 
-const QUIET_MS = 4;
+/** Long enough for the completion request that follows a keystroke to arrive, so that it does not wait for a report. */
+const QUIET_MS = 10;
 
 export interface ProjectFile {
   readonly project: OpenProject;
