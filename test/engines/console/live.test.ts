@@ -126,6 +126,8 @@ test("a session outlives a broken build, an edit and a restart", async () => {
   expect(read("refunds.log")).toBe("5\n6\n");
   await go("/agents/support/sessions");
   await see("Refund it", page.getByRole("navigation", { name: "Sessions" }));
+  // The second server is stopped before the browser is, and an open page would log that.
+  await page.goto("about:blank");
 });
 
 test("a handler that throws stray errors, exits or spins leaves the console up", async () => {
