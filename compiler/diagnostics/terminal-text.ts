@@ -1,6 +1,6 @@
 // Text for a terminal: colours, and the escaping of whatever a file, a model or a server wrote.
 
-import { clip } from "../../runtime/support/text.js";
+import { shorten } from "../../runtime/support/text.js";
 
 /** Control characters, which could redraw the terminal, lone surrogates, and marks that reorder the text around them. */
 const UNSAFE = /(?![\n\t])[\p{Cc}\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
@@ -14,7 +14,7 @@ export function escapeControls(text: string): string {
 
 /** Escapes text and puts it on one line, cut to `longest` characters, so that it cannot imitate a line of agentc's. */
 export function oneLine(text: string, longest: number = Number.POSITIVE_INFINITY): string {
-  const cut = text.length > longest ? `${clip(text, longest)}…` : text;
+  const cut = shorten(text, longest);
   return escapeControls(cut.replace(/[\n\t]/g, " "));
 }
 

@@ -1,6 +1,6 @@
 import { dottedName } from "../../../runtime/contract/names.js";
 import { modelCandidates } from "../../../runtime/contract/tiers.js";
-import { clip } from "../../../runtime/support/text.js";
+import { shorten } from "../../../runtime/support/text.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import type { Agent, Callable, Project } from "../../model/ir.js";
 import { callsByCallee } from "../../model/steps.js";
@@ -114,8 +114,7 @@ function approvalChange(old: Callable, now: Callable): string {
   if (typeof was !== "object" || typeof is !== "object" || was.text !== is.text) {
     return `changed from ${approvalName(old)} to ${approvalName(now)}`;
   }
-  const shown = (text = ""): string =>
-    quote(text.length > LONGEST_VAR_SHOWN ? `${clip(text, LONGEST_VAR_SHOWN)}…` : text);
+  const shown = (text = ""): string => quote(shorten(text, LONGEST_VAR_SHOWN));
   const changed = [...is.vars].filter(([name, text]) => was.vars.get(name) !== text);
   const parts = changed.map(
     ([name, text]) => `${quote(name)}, which changed from ${shown(was.vars.get(name))} to ${shown(text)}`,

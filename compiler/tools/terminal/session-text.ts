@@ -1,7 +1,6 @@
 // Stored sessions as people read them in a terminal.
 
 import type { RoundCall, Session, SessionRound } from "../../../runtime/index.js";
-import { clip } from "../../../runtime/support/text.js";
 import { oneLine, type Paint } from "../../diagnostics/terminal-text.js";
 import type { ListedSummary } from "../project/execution/stored-sessions.js";
 import { requestLines } from "./requests.js";
@@ -35,8 +34,7 @@ export function listingLines(sessions: readonly ListedSummary[], paint: Paint): 
 }
 
 function brief(value: unknown): string {
-  const text = JSON.stringify(value);
-  return oneLine(text.length > VALUE_CHARS ? `${clip(text, VALUE_CHARS)}…` : text);
+  return oneLine(JSON.stringify(value), VALUE_CHARS);
 }
 
 function callLines(call: RoundCall, paint: Paint): string[] {
