@@ -263,6 +263,27 @@ describe("tracing", () => {
     }
   });
 
+  it("counts cached and reasoning tokens, for each call and for its own round alone", async () => {
+    const { model } = report({ report: [finish, finish] });
+    const usage = {
+      inputTokens: { total: 90, cacheRead: 70, cacheWrite: 10 },
+      outputTokens: { total: 8, reasoning: 5 },
+    };
+    const main = { ...model, doGenerate: async (request) => ({ ...(await model.doGenerate(request)), usage }) };
+    const { agent } = report({}, { models: { main }, stream: false });
+    await agent.forward(topic, { sessionId: "s" });
+    exporter.reset();
+    await agent.forward(topic, { sessionId: "s" });
+    for (const name of ["chat scripted", "invoke_agent report"]) {
+      expect(attributesOf(name)).toMatchObject({
+        "gen_ai.usage.input_tokens": 90,
+        "gen_ai.usage.cache_read.input_tokens": 70,
+        "gen_ai.usage.cache_creation.input_tokens": 10,
+        "gen_ai.usage.reasoning.output_tokens": 5,
+      });
+    }
+  });
+
   it("names a provider as the conventions do", async () => {
     const { model } = report({ report: [finish] });
     await report({}, { models: { main: { ...model, provider: "amazon-bedrock" } } }).agent.forward(topic);

@@ -146,8 +146,19 @@ export function startSpan(
   });
 }
 
-export function usageAttributes(usage: TokenUsage | undefined): Attributes {
-  return { "gen_ai.usage.input_tokens": usage?.inputTokens, "gen_ai.usage.output_tokens": usage?.outputTokens };
+const USAGE_NAMES = [
+  ["input", "inputTokens"],
+  ["output", "outputTokens"],
+  ["cache_read.input", "cacheReadTokens"],
+  ["cache_creation.input", "cacheWriteTokens"],
+  ["reasoning.output", "reasoningTokens"],
+] as const;
+
+/** The tokens used since `before`. A backend needs the cached ones too, or it prices them as any other input. */
+export function usageAttributes(usage: TokenUsage | undefined, before?: TokenUsage): Attributes {
+  return Object.fromEntries(
+    USAGE_NAMES.map(([name, key]) => [`gen_ai.usage.${name}_tokens`, usage && usage[key] - (before?.[key] ?? 0)]),
+  );
 }
 
 /** Where the conventions name a provider differently from the AI SDK. */
@@ -201,10 +212,8 @@ async function within(context: EffectContext, span: Span | undefined, work: () =
     const outcome = await span.around(work);
     if (outcome.type === "result") {
       const { outcome: result } = outcome;
-      const attributes = {
-        "gen_ai.tool.call.result": content(context, () => ("value" in result ? result.value : result)),
-      };
-      span.end(attributes, "error" in result ? "tool-error" : undefined);
+      if ("error" in result) span.end({}, "tool-error");
+      else span.end({ "gen_ai.tool.call.result": content(context, () => result.value) });
     } else if (outcome.type === "reply") span.end(usageAttributes(outcome.usage));
     else if (outcome.type === "failed") span.end(usageAttributes(outcome.usage), outcome.error.code);
     else span.end({}, "outcome-unknown");
@@ -283,9 +292,7 @@ export class RoundSpans {
     const entry = this.open.get(id);
     if (!entry) return;
     const { span, usage, before } = entry;
-    const inputTokens = usage.inputTokens - before.inputTokens;
-    const outputTokens = usage.outputTokens - before.outputTokens;
-    span.end(usageAttributes({ ...usage, inputTokens, outputTokens }), errorType);
+    span.end(usageAttributes(usage, before), errorType);
     this.open.delete(id);
   }
 }
