@@ -7,6 +7,8 @@ export interface ProviderPackage {
   readonly package: string;
   /** The major that the tests run, which is the last that supports Node 20. */
   readonly major: number;
+  /** The newest major that the tests run, where that is not the next one. */
+  readonly lastMajor?: number;
   /** The export that creates a provider. */
   readonly factory: string;
   /** What the package reads from the environment for the settings that it is not given. */
@@ -51,7 +53,7 @@ export const PROVIDERS = {
   gateway: sdkPackage("gateway", 3, "createGateway", "AI_GATEWAY_API_KEY"),
   groq: sdkPackage("groq", 3, "createGroq", "GROQ_API_KEY"),
   mistral: sdkPackage("mistral", 3, "createMistral", "MISTRAL_API_KEY"),
-  xai: sdkPackage("xai", 3, "createXai", "XAI_API_KEY"),
+  xai: { ...sdkPackage("xai", 3, "createXai", "XAI_API_KEY"), lastMajor: 5 },
 } satisfies Record<string, ProviderPackage>;
 
 export type Provider = keyof typeof PROVIDERS;
@@ -101,18 +103,20 @@ export function providerOptionsKey(provider: Provider, preset: string, written: 
   return meant === provider ? "bedrock" : meant === "anthropic" ? meant : undefined;
 }
 
-function majorOf(name: string): number | undefined {
-  return Object.values(PROVIDERS).find((provider) => provider.package === name)?.major;
+function packageNamed(name: string): ProviderPackage | undefined {
+  return Object.values(PROVIDERS).find((provider) => provider.package === name);
 }
 
-/** The versions of a provider's package that the runtime takes: the tested major, and the next, of specification v4. */
+/** The versions of a provider's package that the runtime takes: the tested major, and those of specification v4. */
 export function providerRange(name: string): string {
-  const major = majorOf(name);
-  return major === undefined ? "*" : `^${major}.0.0 || ^${major + 1}.0.0`;
+  const known = packageNamed(name);
+  if (!known) return "*";
+  const { major, lastMajor = major + 1 } = known;
+  return Array.from({ length: lastMajor - major + 1 }, (_, step) => `^${major + step}.0.0`).join(" || ");
 }
 
 /** What follows `npm install` for a provider's package. */
 export function providerToInstall(name: string): string {
-  const major = majorOf(name);
-  return major === undefined ? name : `${name}@${major}`;
+  const known = packageNamed(name);
+  return known ? `${name}@${known.major}` : name;
 }

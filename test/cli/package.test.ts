@@ -78,18 +78,19 @@ async function packaged(handlers, files = {}, prepare = (_project) => {}) {
 
 it("states its settings, its peers and what handlers import", async () => {
   const settings = { name: "p", version: "2.0.0", description: 'Say "hi"', license: "MIT", private: false };
-  const imports = ["a/deep", "@b/c", "local", "node:fs", "path", "@agentc/core/sqlite", "@ai-sdk/groq"];
+  const imports = ["a/deep", "@b/c", "local", "node:fs", "path", "@agentc/core/sqlite", "@ai-sdk/xai"];
   const { manifest: found } = await packaged(
     `${imports.map((name) => `import "${name}";`).join("")} import type { T } from "types-only";`,
     {
-      "agentc.yaml": { package: settings, models: { main: { provider: "groq", model: "m" } } },
+      "agentc.yaml": { package: settings, models: { main: { provider: "xai", model: "m" } } },
       "agents/b.yaml": { name: "b", signature: "q -> r", functions: [{ runtime: "javascript" }] },
       "package.json": { dependencies: { a: "^1.0.0", local: "file:../l.tgz" }, devDependencies: { "@b/c": "~2.1.0" } },
     },
   );
   expect(found).toMatchObject(settings);
   expect(found.dependencies).toEqual({ a: "^1.0.0", "@b/c": "~2.1.0", local: "*" });
-  expect(Object.keys(found.peerDependencies)).toEqual(["@agentc/core", "@ai-sdk/groq", "quickjs-emscripten"]);
+  expect(Object.keys(found.peerDependencies)).toEqual(["@agentc/core", "@ai-sdk/xai", "quickjs-emscripten"]);
+  expect(found.peerDependencies["@ai-sdk/xai"]).toBe("^3.0.0 || ^4.0.0 || ^5.0.0");
 });
 
 it("asks for this version of the runtime, and for the versions that it loads", () => {

@@ -332,7 +332,49 @@ describe("a provider's error", () => {
     expect(log.of("retry")).toMatchObject([{ delayMs: 125 }]);
   });
 
+  it("from OpenAI says in its message how long to wait, where a stream has no header for that", async () => {
+    const message = "Rate limit reached for gpt-5 on tokens per min (TPM). Please try again in 0.054s.";
+    const error = { type: "error", sequence_number: 9, code: "rate_limit_exceeded", message, param: null };
+    server.reply({ text: half, fault: "outage", error }, yes);
+    const { ask, log } = desk("openai");
+    await ask();
+    expect(log.of("retry")).toMatchObject([{ delayMs: 54 }]);
+  });
+
+  const opening = (type) => ({ opensWith: { type: "error", error: { type, message: "Try again in 0s" } } });
   it.each([
+    ["groq", { ...refusal(498, "Flex tier capacity exceeded"), headers: { "retry-after": "0" } }],
+    ["anthropic", opening("api_error")],
+    ["anthropic", opening("rate_limit_error")],
+    ["openai-compatible", { text: half, reason: "network_error" }],
+  ])("that its package calls final is retried on %s (%#)", async (name, reply) => {
+    server.reply(reply, yes);
+    expect(await desk(name).ask()).toEqual(answer);
+  });
+
+  it.each([
+    ["LM Studio", { error: 'No model "gemma-3" is loaded.' }],
+    ["vLLM", { object: "error", message: 'No model "gemma-3" is loaded.', code: 400 }],
+    ["Gemini's chat API", [{ error: { code: 400, message: 'No model "gemma-3" is loaded.' } }]],
+    [
+      "OpenRouter",
+      { error: { message: "Provider returned error", metadata: { raw: 'No model "gemma-3" is loaded.' } } },
+    ],
+    ["OpenAI", { error: { message: 'No model "gemma-3" is loaded.' } }],
+  ])("in the shape of %s keeps its words", async (_name, body) => {
+    server.reply({ status: 400, body });
+    const { message } = await desk("openai-compatible")
+      .ask()
+      .catch((error) => error);
+    expect(message.split('No model "gemma-3" is loaded.')).toHaveLength(2);
+  });
+
+  it.each([
+    ["anthropic", opening("invalid_request_error")],
+    ["anthropic", refusal(429, "Your limit is reached.", { details: { error_code: "enforced_spend_limit_reached" } })],
+    ["openai", refusal(429, "No credits remain.", { code: "credit_balance_exhausted" })],
+    ["openai", refusal(429, "Your limit is reached.", { code: "organization_usage_limit_exceeded" })],
+    ["google", refusal(429, "Your prepayment credits are depleted.")],
     ["openai", refusal(429, quota, { type: "insufficient_quota", code: "insufficient_quota" })],
     ["google", exhausted("GenerateRequestsPerDayPerProject")],
     ["openai-compatible", { text: half, fault: "outage", error: { error: { message: quota, code: 429 } } }],

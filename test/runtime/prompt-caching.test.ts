@@ -18,6 +18,8 @@ const PRESETS = {
   sonnet: bedrock("us.anthropic.claude-sonnet-4-5-20250929-v1:0"),
   nova: bedrock("us.amazon.nova-pro-v1:0"),
   profile: bedrock("arn:aws:bedrock:us-east-1:1:application-inference-profile/abc"),
+  routed: { provider: "openai-compatible", model: "anthropic/claude-sonnet-4.5", baseURL: aws.url },
+  local: { provider: "openai-compatible", model: "qwen3", baseURL: aws.url },
   llama: bedrock("meta.llama3-3-70b-instruct-v1:0"),
 };
 const deskOn = (model) => ({
@@ -126,6 +128,26 @@ describe("Claude", () => {
     };
     await desk(agents.createClaude, { middlewares: [{ wrapModelCall }] }).forward({ ...ask, rules: "Be kind." });
     expect(server.requests.map(({ marked }) => marked.length)).toEqual([3, 2, 3]);
+  });
+});
+
+describe("an OpenAI-compatible gateway", () => {
+  const marked = ({ body }) =>
+    body.messages.filter((message) => JSON.stringify(message).includes("cache_control")).map(({ role }) => role);
+
+  it.each([
+    ["Routed", ["system", "user", "tool"]],
+    ["Local", []],
+  ])("gets marks only for Claude (%s)", async (name, roles) => {
+    aws.reply(called("look", { page: 1 }), { text: "Done." });
+    await desk(agents[`create${name}`]).forward({ ...ask, rules: "Be kind." });
+    expect(marked(aws.requests[1])).toEqual(roles);
+  });
+
+  it("gets none once it has refused them", async () => {
+    aws.reply(refusal(400, "messages.0.cache_control: Extra inputs are not permitted"), { text: "Done." });
+    await desk(agents.createRouted).forward({ ...ask, rules: "Be kind." });
+    expect(aws.requests.map(marked)).toEqual([["system", "user"], []]);
   });
 });
 

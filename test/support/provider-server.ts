@@ -57,12 +57,14 @@ function* problemsOf(format, url, body) {
 /**
  * `events` are sent at once, unless the reply has a `fault`. After half a reply, `end` closes the response, `reset` the
  * socket, `outage` sends an error, `stall` nothing, and `keep-alive` only keep-alives. `slow` spaces the events out.
+ * `opensWith` is an event that comes in place of the reply.
  */
 async function stream(response, format, reply) {
   const { fault, error = format.outage } = reply;
   const send = (event) => new Promise((resolve) => response.write(format.encode(event), resolve));
   response.writeHead(200, { "content-type": "text/event-stream" });
-  for (const event of format.events(reply).slice(0, fault && fault !== "slow" ? 3 : undefined)) {
+  const events = reply.opensWith ? [reply.opensWith] : format.events(reply);
+  for (const event of events.slice(0, fault && fault !== "slow" ? 3 : undefined)) {
     if (fault === "slow") await sleep(reply.gapMs);
     await send(event);
   }

@@ -10,6 +10,13 @@ export const CACHE_MARK = {
   bedrock: { cachePoint: { type: "default" } },
 };
 
+/** The openai-compatible package reads neither of those. It copies these keys into the request, for a gateway to read. */
+const CHAT_CACHE_MARK = { ...CACHE_MARK, openaiCompatible: { cache_control: CACHE_MARK.anthropic.cacheControl } };
+
+function isChatApi({ provider }: LanguageModel): boolean {
+  return provider.endsWith(".chat");
+}
+
 /** Anthropic looks for an earlier request's cache entry only this many blocks back from a mark. */
 const LOOK_BACK = 20;
 
@@ -22,7 +29,7 @@ type Place = [holder: Markable, index: number];
 /** For how many providers something is marked. A `cache` input is marked for both. */
 function marksOn({ providerOptions }: Markable): number {
   if (!providerOptions) return 0;
-  const { anthropic, bedrock, gateway } = propertiesOf(providerOptions);
+  const { openaiCompatible, anthropic = openaiCompatible, bedrock, gateway } = propertiesOf(providerOptions);
   const { cacheControl, cache_control } = propertiesOf(anthropic);
   return [cacheControl ?? cache_control, propertiesOf(bedrock).cachePoint, propertiesOf(gateway).caching].filter(
     Boolean,
@@ -44,7 +51,10 @@ function placeAt(
   for (let at = index; at > 0; at--) {
     const message = prompt[at];
     // Bedrock refuses a mark straight after one of Nova's tool results, or after a document that is not a PDF.
-    if (message?.role === "tool" && !(isBedrock && /nova/.test(model.modelId))) return [message, at];
+    if (message?.role === "tool" && !(isBedrock && /nova/.test(model.modelId))) {
+      // In a chat API each result is a message of its own.
+      return [(isChatApi(model) && message.content.at(-1)) || message, at];
+    }
     if (message?.role !== "user") continue;
     const last = message.content
       .slice(0, upTo && partsOf(message).indexOf(upTo) + 1)
@@ -141,7 +151,7 @@ export function withCacheMarks(request: ModelRequest, model: LanguageModel, isOn
     const [holder] = place;
     marked.push(holder);
     // In V8, a spread that is followed by a new key is several times slower than this.
-    const providerOptions = Object.assign({}, CACHE_MARK, holder.providerOptions);
+    const providerOptions = Object.assign({}, isChatApi(model) ? CHAT_CACHE_MARK : CACHE_MARK, holder.providerOptions);
     replace(place, Object.assign({}, holder, { providerOptions }));
   }
   for (const input of inputs) {

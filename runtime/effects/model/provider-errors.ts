@@ -1,6 +1,7 @@
 // What a provider's error means. Each package wraps it in its own way, and inside a stream it has no HTTP status.
 
 import { AgentError } from "../../api/errors.js";
+import { parseJson } from "../../schema/numbers.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 import { safeCause } from "../context.js";
 
@@ -9,14 +10,17 @@ const LONGEST_BACKOFF_MS = 30_000;
 /** A provider that asks for a longer wait is down, and the caller should hear of it. */
 const LONGEST_RETRY_AFTER_MS = 300_000;
 
+/** test/runtime/overflows.test.ts has each service's wording. */
 const OVERFLOW =
-  /context.(length|window|size|overflow)|(prompt|input) (is )?too (long|large)|exceeds? (the )?context limit|request_too_large|max_model_len|too many (input )?tokens|maximum (number of tokens|prompt length|model length)|reduce (the length|your message)/i;
-const THROTTLED = /please wait|rate limit/i;
+  /context.(length|window|size|overflow|limit)|(prompt|input) ((is )?too (long|large)|token count|exceeds max)|request_too_large|max_model_len|too many ((input )?tokens|total text)|maximum (number of tokens|(prompt|model|(allowed )?input) length)|reduce (the length|your message)|input tokens exceed|range of input length|model token limit|`inputs` tokens/i;
+/** A rate limit may speak of too many tokens, and Groq names the context window when `max_tokens` is too high. */
+const NO_OVERFLOW = /please wait|rate limit|per (minute|day)|must be less than/i;
 /** Gemini words its limit for a minute as a quota too, but then says how long to wait. */
-const NO_QUOTA = /insufficient.(quota|balance)|PerDay|credit balance|spending limit|^(?!.*retry).*current.quota/is;
+const NO_QUOTA =
+  /insufficient.(quota|balance)|PerDay|credit.balance|prepayment|spend(ing)?.(limit|cap)|usage_limit|^(?!.*retry).*current.quota/is;
 /** Codes, and finish reasons, of a fault that may pass. */
 export const TRANSIENT: RegExp =
-  /overload|rate_limit|server_error|api_error|internal|upstream|gateway|unavailable|timeout|throttl|system_resource|InvalidResponseData/i;
+  /overload|rate_limit|server_error|api_error|internal|upstream|gateway|unavailable|timeout|network|throttl|system_resource|InvalidResponseData/i;
 
 const MALFORMED_CODE = /tool_use_failed|(malformed|unexpected)_(tool|function)\w*/i;
 const MALFORMED_WORDS = /failed to call a function|tool call validation|parsing tool call|invalid sequence as part/i;
@@ -41,22 +45,38 @@ export interface ProviderError {
   readonly isTransient: boolean;
 }
 
+/**
+ * An error's message, with the body's own words if it lacks them. A package gives only "Bad Request" for a body of
+ * another shape than its provider's, and OpenRouter keeps the upstream's words under `raw`.
+ */
+function messageOf(error: unknown, body: unknown): string {
+  const message = describeError(error);
+  const [, quoted = ""] =
+    [...`${body}`.matchAll(/"(?:message|error|detail|raw)": ?("(?:\\.|[^"\\]){1,2000}")/g)].at(-1) ?? [];
+  const parsed = parseJson(quoted);
+  const said = parsed.ok ? `${parsed.value}`.trim() : "";
+  return message.includes(said) ? message : `${message}: ${said}`;
+}
+
 export function readError(thrown: unknown): ProviderError {
   const { isRetryable, statusCode, name, url, responseBody, error, value } = propertiesOf(thrown);
   // A package whose schema has no errors reports the chunk that held one as an invalid `value`.
   const inner = error ?? propertiesOf(value).error ?? thrown;
   const { type, code } = propertiesOf(inner);
   const status = Number(statusCode ?? code) || undefined;
-  const message = describeError(inner);
+  const message = messageOf(inner, responseBody);
   const kind = [type, code].join("");
   const details = [message, kind, url, responseBody].join(" ");
   // One request that is above OpenAI's limit for a minute gets a 429, which no wait mends. A proxy's 413 may say nothing.
   const isOverflow =
-    /^Request too large/.test(message) ||
-    ((status === 413 || OVERFLOW.test(details)) && status !== 429 && !THROTTLED.test(message));
+    /^Request too large|Request too large for/.test(message) ||
+    ((status === 413 || OVERFLOW.test(details)) && status !== 429 && !NO_OVERFLOW.test(message));
   let isTransient: boolean;
-  // A status of 200 means that the body broke off.
-  if (typeof isRetryable === "boolean") isTransient = isRetryable || status === 200;
+  // With 200 the body broke off, and with 498 Groq's flex tier is full. Version 3 of Anthropic's package gives 500 for
+  // any error that opens a stream, and calls it final.
+  if (typeof isRetryable === "boolean")
+    isTransient =
+      isRetryable || status === 200 || status === 498 || (status === 500 && TRANSIENT.test(`${responseBody}`));
   else if (status) isTransient = /^(408|409|429|5\d\d)$/.test(`${status}`);
   else if (kind || inner instanceof Error) isTransient = TRANSIENT.test(kind || `${name} ${message}`);
   // Bedrock and DeepSeek give only a message, after they have accepted the request.
@@ -64,14 +84,16 @@ export function readError(thrown: unknown): ProviderError {
   return { status, message, details, isOverflow, isTransient: isTransient && !isOverflow && !NO_QUOTA.test(details) };
 }
 
-/** The wait that a provider asks for, or NaN. Gemini's is in the body. */
+/** The wait that a provider asks for, or NaN. Gemini's is in the body, and inside a stream OpenAI's is in the message. */
 function retryAfter(error: unknown, details: string): number {
   // The gateway's package wraps the error that has the headers.
   const { cause, responseHeaders = propertiesOf(cause).responseHeaders } = propertiesOf(error);
   const headers = propertiesOf(responseHeaders);
   const milliseconds = Number.parseFloat(String(headers["retry-after-ms"]));
   if (milliseconds >= 0) return milliseconds;
-  const value = String(headers["retry-after"] ?? /"retryDelay":\s*"([\d.]+)s/.exec(details)?.[1]);
+  const value = String(
+    headers["retry-after"] ?? /(?:"retryDelay":\s*"|(?:try again|retry) (?:in|after) )([\d.]+) ?s/i.exec(details)?.[1],
+  );
   return /^[\d.]+$/.test(value) ? Number(value) * 1000 : Math.max(0, Date.parse(value) - Date.now());
 }
 

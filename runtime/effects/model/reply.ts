@@ -36,7 +36,7 @@ const STOPPED =
   /^(?!.*(max|limit|many|length|err|not|filter|safety))(.*(stop|tool|function|(\b|_)(end|eo|complet|finish|done|normal|succe))|(other|unknown|null|none|compaction)?$)/i;
 
 function whyCutShort({ finishReason: { unified, raw = "" } }: ModelResponse, agent: string): Failure | undefined {
-  const overflowed = raw === "model_context_window_exceeded";
+  const overflowed = /^model_(context_window_exceeded|length)$/.test(raw);
   const why = overflowed || (unified === "other" && !STOPPED.test(raw)) ? "was cut off" : CUT_SHORT[unified];
   if (!why) return undefined;
   return {

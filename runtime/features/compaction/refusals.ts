@@ -7,7 +7,7 @@ const SMALLEST_WINDOW = 500;
 
 /** The number beside the words that providers use for their limit. In "limit: 9 + 2 > 10" it is the last. */
 const STATED =
-  /(?:(?:length|size|window|limit|allowed|n_ctx|max_model_len)\W{0,3}(?:is |of )?(?:only )?\(?|> )(\d{3}[\d,]*|\d+,\d{3})\b(?! \+|,\d)|(\d{3,}) maximum/gi;
+  /(?:(?:length|size|window|limit|allowed|n_ctx|max_model_len|supports up to|be <=)\W{0,3}(?:is |of )?(?:only )?\(?|> |be \[1, )(\d{3}[\d,]*|\d+,\d{3})\b(?! \+|,\d)|(\d{3,}) maximum/gi;
 
 export interface Refusal {
   readonly message: string;
@@ -22,6 +22,6 @@ export function loweredWindow({ message, cause }: Refusal, known: number | undef
   const found = `${message} and ${propertiesOf(cause).responseBody}`.matchAll(STATED);
   // Of the request's size and the limit, the limit is the smaller.
   const stated = Math.min(...Array.from(found, (match) => Number((match[1] ?? match[2])?.replaceAll(",", ""))));
-  const isNews = stated < (known ?? Number.POSITIVE_INFINITY);
+  const isNews = stated < (known ?? Number.POSITIVE_INFINITY) && !message.includes("bytes");
   return Math.max(Math.floor(isNews ? stated : guess), Math.min(known ?? SMALLEST_WINDOW, SMALLEST_WINDOW));
 }
