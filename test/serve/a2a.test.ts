@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { ListTasksRequest, SendMessageRequest, StreamResponse, Task } from "@a2a-js/sdk";
 import { ClientFactory, DefaultAgentCardResolver, JsonRpcTransportFactory } from "@a2a-js/sdk/client";
 import {
@@ -265,11 +266,24 @@ it("lists tasks a page at a time", async () => {
   for (const token of ["x", "0:x"]) await expect(pages({}, token)).rejects.toThrow(RequestMalformedError);
 });
 
+it("dates a paused task by its pause, so that a poller finds it", async () => {
+  let since: string;
+  const lookUp = async () => {
+    await sleep(5);
+    since = new Date().toISOString();
+    return { state: "sent" };
+  };
+  const client = await setUp({ desk: [LOOK_UP, REFUND] }, { agent: { functions: { lookUp } } }).connect();
+  const { id } = await client.say("Hi");
+  const { tasks } = await client.listTasks(ListTasksRequest.fromJSON({ statusTimestampAfter: since }));
+  expect(tasks.map((task) => task.id)).toEqual([id]);
+});
+
 it("refuses an input that is nested too deep to walk", async () => {
   const parts = `[{"data":{"seed":${"[".repeat(50_000)}${"]".repeat(50_000)}}}]`;
   const raw = `{"jsonrpc":"2.0","id":1,"method":"SendMessage","params":{"message":{"messageId":"m","parts":${parts}}}}`;
   const refusal = await reply(setUp().send("POST", "/agents/outline/a2a", { raw }));
-  expect(refusal).toMatchObject({ http: 400, error: { message: expect.stringContaining("nested more than") } });
+  expect(refusal).toMatchObject({ http: 200, error: { message: expect.stringContaining("nested more than") } });
 });
 
 it("refuses no user, another scope, a malformed body and an oversized one, and stores nothing", async () => {
@@ -285,17 +299,20 @@ it("refuses no user, another scope, a malformed body and an oversized one, and s
   expect((await rpc("SendMessage", { message }, { user: null })).http).toBe(401);
   for (const method of ["GetTask", "CancelTask", "SubscribeToTask", "SendMessage", "SendStreamingMessage"]) {
     const params = { id, message: { ...message, taskId: id } };
-    expect(await rpc(method, params, { user: "bob" })).toMatchObject({ http: 404, error: { code: -32001 } });
+    expect(await rpc(method, params, { user: "bob" })).toMatchObject({ http: 200, error: { code: -32001 } });
   }
   expect((await rpc("ListTasks", undefined, { user: "bob" })).result.tasks).toEqual([]);
   await expect((await connect("survey")).read(id)).rejects.toThrow(TaskNotFoundError);
-  for (const raw of ["{", "", "null", "[]", '"x"', '{"method":"GetTask"}'])
-    expect((await post({ raw })).http).toBe(400);
+  expect(await post({ raw: "{" })).toMatchObject({ http: 400, id: null, error: { code: -32700 } });
+  for (const raw of ["", "null", "[]", '"x"', '{"method":"GetTask"}'])
+    expect(await post({ raw })).toMatchObject({ http: 400, error: { code: -32600 } });
+  expect(await rpc("Nothing", {})).toMatchObject({ http: 200, id: 1, error: { code: -32601 } });
+  expect(await rpc("GetExtendedAgentCard")).toMatchObject({ http: 200, error: { code: -32004 } });
   const broken = [{ parts: [] }, { parts: [null] }, { parts: [{}] }, { parts: [{ data: [] }] }, { messageId: "" }];
   for (const method of ["SendMessage", "SendStreamingMessage"]) {
     for (const fields of [...broken, { role: "ROLE_AGENT" }, { parts: [{ text: {} }] }, { contextId: "\n" }]) {
       expect(await rpc(method, { message: { ...message, ...fields } })).toMatchObject({
-        http: 400,
+        http: 200,
         error: { code: -32602 },
       });
     }

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
+import { AgentCard } from "@a2a-js/sdk";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { expect, it, onTestFinished } from "vitest";
@@ -95,21 +96,26 @@ it("ends with its input, answers what it can first, and prints only the protocol
 });
 
 it("serves both protocols over HTTP when asked to", async () => {
-  const options = { cwd: project.dir, env: { ...process.env, AGENTC_TOKEN: undefined } };
+  const options = { cwd: project.dir, env: { ...process.env, AGENTC_TOKEN: "t0ken" } };
   const child = spawn(process.execPath, [cliPath, "serve", "--port", "0", "--mcp", "--a2a"], options);
   onTestFinished(() => child.kill("SIGKILL"));
   let printed = "";
   while (!printed.includes("http")) printed += await once(child.stdout, "data");
   const [url] = /http\S+/.exec(printed);
   const client = new Client({ name: "test", version: "1" });
-  await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp`)));
+  const headers = { authorization: "Bearer t0ken" };
+  await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit: { headers } }));
   onTestFinished(() => client.close());
   const approval = approvalOf(await client.callTool(BUY));
   expect((await client.callTool(approval))._meta["agentc/error"].code).toBe("forbidden");
-  const card = await (await fetch(`${url}/agents/shop/.well-known/agent-card.json`)).json();
+  const card = await (await fetch(`${url}/agents/shop/.well-known/agent-card.json`, { headers })).json();
+  expect(AgentCard.fromJSON(card)).toMatchObject({
+    securitySchemes: { token: { scheme: { value: { scheme: "Bearer" } } } },
+    securityRequirements: [{ schemes: { token: {} } }],
+  });
   const message = { messageId: "m", taskId: `${approval.arguments.sessionId}:1`, parts: [{ text: "yes" }] };
   const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "SendMessage", params: { message } });
-  const init = { method: "POST", headers: { "content-type": "application/json" }, body };
+  const init = { method: "POST", headers: { ...headers, "content-type": "application/json" }, body };
   expect((await fetch(card.supportedInterfaces[0].url, init)).status).toBe(403);
 });
 

@@ -57,7 +57,7 @@ export async function serve(names: readonly string[], options: ServeOptions): Pr
   }
   // Before any of the project's code runs, since a stray line would break the protocol.
   const output = options.stdio ? reserveStandardOutput() : undefined;
-  const protocols = await protocolsOf(options);
+  const protocols = await protocolsOf(options, token !== undefined);
   const loaded = await loadProject(options);
   if (!loaded) return exitAfterOutput(1);
   const { root, project } = loaded;

@@ -19,18 +19,24 @@ export interface ProtocolOptions {
   readonly allowApprovals?: boolean | undefined;
 }
 
+/** An A2A client sends only the credentials that a card asks for. */
+const BEARER_CARD: JsonObject = {
+  securitySchemes: { token: { httpAuthSecurityScheme: { scheme: "Bearer" } } },
+  securityRequirements: [{ schemes: { token: { list: [] } } }],
+};
+
 function asProblem(error: unknown): never {
   throw error instanceof HttpError ? new Problem("missing-package", error.message) : error;
 }
 
 /** The protocols that the flags ask for. Their libraries load here, so that a missing one stops the command. */
-export async function protocolsOf(options: ProtocolOptions): Promise<Protocol[]> {
+export async function protocolsOf(options: ProtocolOptions, hasToken: boolean): Promise<Protocol[]> {
   if (options.mcp || options.stdio) await loadMcp().catch(asProblem);
   if (options.a2a) await loadA2a().catch(asProblem);
   const allowsDecisions = options.allowApprovals === true;
   return [
     ...(options.mcp ? [mcp({ modelDecides: allowsDecisions })] : []),
-    ...(options.a2a ? [a2a({ modelDecides: allowsDecisions })] : []),
+    ...(options.a2a ? [a2a({ modelDecides: allowsDecisions, ...(hasToken && { card: BEARER_CARD }) })] : []),
   ];
 }
 

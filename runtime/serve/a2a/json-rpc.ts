@@ -4,7 +4,6 @@ import { A2A_VERSION_HEADER, AgentCard } from "@a2a-js/sdk";
 import {
   A2A_ERROR_CODE,
   A2AError,
-  ExtendedAgentCardNotConfiguredError,
   PushNotificationNotSupportedError,
   RequestMalformedError,
   TaskNotFoundError,
@@ -15,6 +14,7 @@ import {
 import { type A2ARequestHandler, JsonRpcTransportHandler, ServerCallContext } from "@a2a-js/sdk/server";
 import { leavable } from "../../agent/event-stream.js";
 import { propertiesOf } from "../../support/unknown.js";
+import { HttpError } from "../errors.js";
 import { type Exchange, jsonResponse } from "../exchange.js";
 import { sseFrame } from "../sse.js";
 import { cardOf } from "./card.js";
@@ -26,21 +26,31 @@ interface Refusal {
   readonly error: A2AError;
 }
 
-/** The A2A error for anything that was thrown. The library would send any other error's own text. */
+/**
+ * The A2A error for anything that was thrown. The library would send any other error's own text.
+ *
+ * The status is 200 unless the caller lacks a right or the server failed. The official Python and Go clients do not read
+ * the body of any other status, and so would lose the error's type and message.
+ */
 function refusalOf(exchange: Exchange, thrown: unknown): Refusal {
-  if (thrown instanceof A2AError) return { status: 400, error: thrown };
+  if (thrown instanceof A2AError) return { status: 200, error: thrown };
   const { status, code, message } = exchange.explain(thrown);
   const details = { message, metadata: { code } };
-  if (status === 404)
-    return { status, error: new TaskNotFoundError({ ...details, message: "There is no such task." }) };
-  if (status === 400) return { status, error: new RequestMalformedError(details) };
-  return { status, error: status < 500 ? new UnsupportedOperationError(details) : new A2AError(details) };
+  if (status >= 500) return { status, error: new A2AError(details) };
+  if (status === 400) return { status: 200, error: new RequestMalformedError(details) };
+  if (status !== 404) return { status: status === 403 ? 403 : 200, error: new UnsupportedOperationError(details) };
+  return { status: 200, error: new TaskNotFoundError({ ...details, message: "There is no such task." }) };
+}
+
+/** The answer to a body that is no JSON-RPC request. */
+function notJsonRpc(code: number, message: string, id: string | number | null = null): Response {
+  return jsonResponse({ jsonrpc: "2.0", id, error: { code, message } }, 400);
 }
 
 /** A missing header means 0.3, but a method's name tells the versions apart, so only a method of 0.3 is refused for it. */
-function checkVersion({ request, url }: Exchange, method: unknown): void {
+function checkVersion({ request, url }: Exchange, method: string): void {
   const version = request.headers.get(A2A_VERSION_HEADER) || url.searchParams.get(A2A_VERSION_HEADER);
-  if (version ? /^1\.0(\.\d+)?$/.test(version) : !(typeof method === "string" && method.includes("/"))) return;
+  if (version ? /^1\.0(\.\d+)?$/.test(version) : !method.includes("/")) return;
   throw new VersionNotSupportedError("This server speaks A2A 1.0.");
 }
 
@@ -58,7 +68,7 @@ function handlerOf(operations: Operations, card: () => object, refuse: (thrown: 
   const noPush = async (): Promise<never> => refuse(new PushNotificationNotSupportedError());
   return {
     getAgentCard: async () => AgentCard.fromJSON(card()),
-    getAuthenticatedExtendedAgentCard: async () => refuse(new ExtendedAgentCardNotConfiguredError()),
+    getAuthenticatedExtendedAgentCard: async () => refuse(new UnsupportedOperationError("There is no extended card.")),
     sendMessage: (request) => operations.send(request).catch(refuse),
     getTask: ({ id, historyLength }) => operations.get(id, historyLength).catch(refuse),
     cancelTask: ({ id }) => operations.cancel(id).catch(refuse),
@@ -75,9 +85,18 @@ function handlerOf(operations: Operations, card: () => object, refuse: (thrown: 
 
 export async function respond(exchange: Exchange, options: A2aOptions): Promise<Response> {
   const operations = new Operations(exchange.agent, options.modelDecides !== false);
-  const body = await exchange.readJson();
-  const { id: givenId, method, params = {} } = propertiesOf(body);
+  let body: unknown;
+  try {
+    body = await exchange.readJson();
+  } catch (error) {
+    if (!(error instanceof HttpError && error.status === 400)) throw error;
+    return notJsonRpc(A2A_ERROR_CODE.PARSE_ERROR, error.message);
+  }
+  const { jsonrpc, id: givenId, method, params = {} } = propertiesOf(body);
   const id = typeof givenId === "string" || typeof givenId === "number" ? givenId : null;
+  if (jsonrpc !== "2.0" || typeof method !== "string") {
+    return notJsonRpc(A2A_ERROR_CODE.INVALID_REQUEST, "Send one JSON-RPC 2.0 request.", id);
+  }
   const envelope = (error: object): object => ({ jsonrpc: "2.0", id, error });
   const refused = ({ status, error }: Refusal): Response => jsonResponse(envelope(toJsonRpcError(error)), status);
   let refusal: Refusal | undefined;
@@ -87,24 +106,17 @@ export async function respond(exchange: Exchange, options: A2aOptions): Promise<
   };
   try {
     checkVersion(exchange, method);
-    if (typeof method !== "string") {
-      return jsonResponse(
-        envelope({ code: A2A_ERROR_CODE.INVALID_REQUEST, message: "Send one JSON-RPC request." }),
-        400,
-      );
-    }
     checkTexts(params);
     const transport = new JsonRpcTransportHandler(handlerOf(operations, () => cardOf(exchange, options), refuse));
     const answer = await transport.handle({ ...propertiesOf(body), params }, new ServerCallContext());
     if (refusal) return refused(refusal);
     if (!(Symbol.asyncIterator in answer)) {
-      if (!answer.error) return jsonResponse(answer);
-      // No operation failed, so the library's parser did.
+      // No operation failed, so an internal error is that of the library's parser.
       const crashed = propertiesOf(answer.error).code === A2A_ERROR_CODE.INTERNAL_ERROR;
       if (crashed) throw new RequestMalformedError("The parameters are malformed.");
-      return jsonResponse(answer, 400);
+      return jsonResponse(answer);
     }
-    // The first item is awaited here, so that a refusal has its status and is no stream.
+    // The first item is awaited here, so that a refusal is a plain response and not a stream.
     const first = await answer.next();
     async function* all(rest: AsyncIterable<object>): AsyncGenerator<object, undefined> {
       if (!first.done) yield first.value;

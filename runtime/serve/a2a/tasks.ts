@@ -1,16 +1,13 @@
 // A round as a task, and its events as that task's updates. They are written as A2A's JSON, and parsed by the library.
 
 import { StreamResponse, Task } from "@a2a-js/sdk";
-import type { InputRequest, Status } from "../../api/sessions.js";
+import type { InputRequest, SessionRound, Status } from "../../api/sessions.js";
 import type { JsonObject } from "../../contract/json.js";
 import { isLastEvent, type LastEvent, type PublicEvent } from "../../remote/http.js";
 import { omit } from "../../support/json.js";
 import { questionText } from "../chat/questions.js";
 import { type FoundRound, progressOf, questionOf, roundId } from "../delegation.js";
 import type { ServedAgent } from "../served-agent.js";
-
-/** What a task's status is made from. */
-type Standing = Pick<FoundRound, "sessionId" | "round" | "status" | "requests" | "error" | "startedAt" | "endedAt">;
 
 const STATES: Readonly<Record<Status, string>> = {
   running: "TASK_STATE_WORKING",
@@ -31,12 +28,12 @@ function dataPart(data: object): object {
   return { data, mediaType: "application/json" };
 }
 
-function idsOf(round: Standing): { taskId: string; contextId: string } {
+function idsOf(round: FoundRound): { taskId: string; contextId: string } {
   return { taskId: roundId(round), contextId: round.sessionId };
 }
 
 /** `key` tells it from the task's other messages, and is the same whenever it is sent. */
-function agentMessage(round: Standing, key: string, parts: object[]): object {
+function agentMessage(round: FoundRound, key: string, parts: object[]): object {
   return { ...idsOf(round), messageId: `${roundId(round)}:${key}`, role: "ROLE_AGENT", parts };
 }
 
@@ -44,9 +41,25 @@ function requestText(request: InputRequest): string {
   return request.kind === "clarification" ? questionText(request) : questionOf(request);
 }
 
-function statusOf(round: Standing): object {
-  const { status, requests, error, startedAt, endedAt = startedAt } = round;
-  const plain = { state: STATES[status], timestamp: endedAt };
+/** Every time that a round records, its children's included. */
+function timesOf({ startedAt, turns, calls }: SessionRound): (string | undefined)[] {
+  const ofCalls = calls.flatMap((call) => [
+    call.startedAt,
+    call.endedAt,
+    ...call.decisions.map(({ at }) => at),
+    ...call.children.flatMap(timesOf),
+  ]);
+  return [startedAt, ...turns.map(({ endedAt }) => endedAt), ...ofCalls];
+}
+
+/** A pause has no time of its own, so an open round has that of its latest change. Pollers filter tasks by it. */
+function statusTime(round: SessionRound): string | undefined {
+  return round.endedAt ?? timesOf(round).filter(Boolean).sort().at(-1);
+}
+
+function statusOf(round: FoundRound): object {
+  const { status, requests, error } = round;
+  const plain = { state: STATES[status], timestamp: statusTime(round) };
   if (status === "paused") {
     const parts = [{ text: requests.map(requestText).join("\n") }, dataPart({ requests })];
     return { ...plain, message: agentMessage(round, `paused:${requests[0]?.id}:${requests.length}`, parts) };
