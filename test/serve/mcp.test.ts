@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { memoryStore } from "@agentc/core";
 import { mcp } from "@agentc/core/serve/mcp";
 import { callStep, errorStep, finishStep, parallelStep, spawnStep, textStep } from "@agentc/core/testing";
@@ -50,6 +51,26 @@ describe.each(["legacy", "auto"])("a client in the mode %s", (mode) => {
     expect(Object.keys(desk.inputSchema.properties)).toEqual(["question", "photo", "sessionId"]);
     expect(Object.keys(resume.inputSchema.properties)).toEqual(["sessionId", "answers"]);
     expect(Object.keys(outline.outputSchema.$defs)).toEqual(["Section"]);
+  });
+
+  it("gets keep-alives during a long call that asks for no progress", async () => {
+    const lookUp = heldFunction({ state: "sent" });
+    const steps = [callStep("lookUp", { order: "1" }), textStep("Sent")];
+    const { connect, wire } = setUp({ desk: steps }, { keepAliveMs: 5, agent: { functions: { lookUp: lookUp.run } } });
+    const calling = (await connect({ mode })).callTool(ASK);
+    await expect.poll(() => lookUp.calls === 1 && /^: keep-?alive/m.test(wire())).toBe(true);
+    lookUp.release();
+    expect((await calling).structuredContent).toEqual({ reply: "Sent" });
+  });
+
+  it("gets progress that begins after the first keep-alive", async () => {
+    const updateInputs = (input) => sleep(30, input);
+    const { connect } = setUp({ desk: [textStep("Sent")] }, { keepAliveMs: 5, agent: { updateInputs } });
+    const onprogress = vi.fn();
+    expect((await (await connect({ mode })).callTool(ASK, { onprogress })).structuredContent).toEqual({
+      reply: "Sent",
+    });
+    expect(onprogress).toHaveBeenCalledWith(expect.objectContaining({ message: "Turn 1" }));
   });
 
   it("runs rounds in one session, with the input and context of auth, and reports progress", async () => {

@@ -55,7 +55,7 @@ export function listTools({ agent, resumeName, sessionKey, takesDecisions }: Age
     { name: agent.name, description: summaryOf(agent), inputSchema: asObject({ ...input, properties }), outputSchema },
     {
       name: resumeName,
-      description: `Replies to a paused call of ${agent.name}, and waits for its result. With no replies, it reports where the session stands, and carries on a run that failed for a passing cause.`,
+      description: `Replies to a paused call of ${agent.name}, and waits for its result. With no replies, it reports where the session stands, and carries on a run that failed with a retryable error.`,
       inputSchema: asObject(resumeSchema(takesDecisions)),
       outputSchema,
     },
