@@ -63,6 +63,7 @@ export interface Protocol {
 }
 
 export interface Route {
+  /** A GET route also answers HEAD. */
   readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   /** Under `basePath`. A segment such as `:id` is a parameter, and `:name` is the agent's name. */
   readonly path: string;

@@ -100,8 +100,10 @@ function routerOf({ routes, basePath }: HandlerSettings): Router {
     const allowed: string[] = [];
     for (const { route, pattern } of table) {
       const params = matchPath(pattern, segments);
-      if (params) allowed.push(route.method);
-      if (!params || route.method !== method) continue;
+      if (!params) continue;
+      const methods = route.method === "GET" ? ["GET", "HEAD"] : [route.method];
+      allowed.push(...methods);
+      if (!methods.includes(method)) continue;
       try {
         return { route, params: Object.fromEntries(params.map(([name, text]) => [name, decodeURIComponent(text)])) };
       } catch {
@@ -132,17 +134,29 @@ function errorResponse({ body, status, headers }: HttpError): Response {
   return jsonResponse({ error: body }, status, headers);
 }
 
+/** HTTP requires a challenge with a 401. `auth` can give another by throwing its own `HttpError`. */
+function unauthorized(): HttpError {
+  const body = { code: "unauthorized", message: "This request is not signed in." } as const;
+  return new HttpError(401, body, { "www-authenticate": "Bearer" });
+}
+
+/** The answer to a HEAD: that of the GET, whose stream is closed unread. */
+function withoutBody(response: Response): Response {
+  response.body?.cancel().catch(() => undefined);
+  return new Response(null, response);
+}
+
 /** Serves agents over HTTP, as a function from a web-standard request to its response. It never rejects. */
 export function createHandler(options: HandlerOptions): RequestHandler {
   const settings = settingsOf(options);
   const findRoute = routerOf(settings);
-  return async (request, ...platform: unknown[]) => {
+  const respond = async (request: Request, platform: readonly unknown[]): Promise<Response> => {
     let exchange: Exchange | undefined;
     try {
       const url = new URL(request.url);
       const { route, params } = findRoute(request.method, url.pathname);
       const granted = await options.auth(request);
-      if (!granted) throw new HttpError(401, { code: "unauthorized", message: "This request is not signed in." });
+      if (!granted) throw unauthorized();
       const waitUntil = waitUntilOf(options.waitUntil, platform, settings.report);
       exchange = new Exchange(settings, { request, url, params, waitUntil }, checkedAccess(granted));
       checkDeclaredBody(request, settings.maxBodyBytes);
@@ -156,5 +170,9 @@ export function createHandler(options: HandlerOptions): RequestHandler {
       // Whatever `auth` threw, even an error of an agent that it ran, says nothing about this request.
       return errorResponse(toHttpError(undefined));
     }
+  };
+  return (request, ...platform: unknown[]) => {
+    const response = respond(request, platform);
+    return request?.method === "HEAD" ? response.then(withoutBody) : response;
   };
 }

@@ -67,19 +67,30 @@ function eventResponse(exchange: Exchange, events: AsyncIterable<PublicEvent>, h
   });
 }
 
+/** The weight that an `Accept` header gives a media type that it names, from 0 to 1. */
+function qualityOf(accept: string, mediaType: string): number {
+  const ranges = accept.split(",").map((range) => range.split(";").map((part) => part.trim().toLowerCase()));
+  const range = ranges.find(([type]) => type === mediaType);
+  return range ? Number(range.find((part) => part.startsWith("q="))?.slice(2) ?? 1) : 0;
+}
+
+function prefersEvents({ headers }: Request): boolean {
+  const accept = headers.get("accept") ?? "";
+  const quality = qualityOf(accept, "text/event-stream");
+  return quality > 0 && quality >= qualityOf(accept, "application/json");
+}
+
 /** Answers with the run's events, with its result, or at once, as the request's headers ask. */
 async function runResponse(exchange: Exchange, run: Run): Promise<Response> {
   const { sessionId, round, after } = run;
-  const asks = (header: string, pattern: RegExp): boolean => pattern.test(exchange.request.headers.get(header) ?? "");
+  const { request } = exchange;
   const headers = {
     [SESSION_HEADER]: encodeURIComponent(sessionId),
     [ROUND_HEADER]: String(round),
     [AFTER_HEADER]: String(after),
   };
-  if (asks("accept", /\btext\/event-stream\b(?!\s*;\s*q=0(?![.\d]*[1-9]))/i)) {
-    return eventResponse(exchange, run.events(), headers);
-  }
-  if (asks("prefer", /\brespond-async\b/i)) {
+  if (prefersEvents(request)) return eventResponse(exchange, run.events(), headers);
+  if (/\brespond-async\b/i.test(request.headers.get("prefer") ?? "")) {
     return jsonResponse({ status: "running", sessionId, round, after }, 202, headers);
   }
   return jsonResponse(await run.result(), 200, headers);
@@ -90,7 +101,7 @@ function json(schema: JsonSchema): JsonObject {
 }
 
 function eventContent({ event }: AgentSchemas): JsonObject {
-  // OpenAPI 3.1 has no word for the items of a stream. This is that of 3.2, as an extension.
+  // OpenAPI 3.1 cannot describe a stream's items, so an extension gives the schema of each event's `data`.
   return { "text/event-stream": { schema: { type: "string" }, "x-itemSchema": event as JsonObject } };
 }
 
@@ -164,7 +175,7 @@ export const sessionRoutes: Protocol = {
       },
       describe: (agent) => ({
         operationId: "Resume",
-        summary: "Reply to a paused round, or carry on one that failed for a passing cause",
+        summary: "Reply to a paused round, or carry on one that failed with a retryable error",
         ...describeRun(agent, object({}, { answers: mapOf(shared("Answer")), decisions: mapOf(shared("Decision")) })),
       }),
     },

@@ -13,6 +13,11 @@ const generated = await loadAgents({
     name: "triage",
     signature: "text, doc?:file, photos?:image[] -> reply:string, urgent:boolean, why!?:string",
   },
+  "agents/scraper.yaml": {
+    name: "scraper",
+    signature: "wish:string -> reply:string",
+    functions: [{ name: "read", description: "Reads a page.", signature: "url?:string -> found:json" }],
+  },
   "agents/booking.yaml": {
     name: "booking",
     signature: "wish:string -> outcome:string",
@@ -46,6 +51,20 @@ describe.each(SDKS)("useChat of %s", (_name, sdk) => {
   }
 
   describe("replies", () => {
+    it("shows a result with keys that the client's parser refuses", async () => {
+      const found = JSON.parse('{"a":[{"__proto__":1}],"constructor":{"prototype":2},"b":{"constructor":"kept"}}');
+      const main = scriptedModel({ scraper: [callStep("read", {}), textStep("Done")] });
+      const ui = other(
+        (options) => generated.createScraper({ ...options, functions: { read: () => ({ found }) } }),
+        main,
+      );
+      await ui.say("Hi");
+      expect([ui.chat.error, ui.shown().at(-1)]).toEqual([undefined, "read:output-available | Done"]);
+      expect(ui.chat.lastMessage.parts[1].output).toEqual({
+        found: { a: [{ __proto___: 1 }], constructor_: { prototype: 2 }, b: { constructor: "kept" } },
+      });
+    });
+
     it("streams reasoning, text, sources and calls, and goes on in a second round", async () => {
       const source = { type: "source", sourceType: "url", id: "s1", url: "https://example.com/", title: "Post" };
       const file = { type: "source", sourceType: "document", id: "s2", mediaType: "text/plain", title: "Terms" };

@@ -200,6 +200,43 @@ describe("the handler", () => {
     expect([...preflight.headers.keys()].join()).not.toContain("access-control");
   });
 
+  it("answers HEAD as it does GET, with no body", async () => {
+    const { send, run } = served(generated, { desk: [textStep("Hello")] });
+    await run();
+    for (const path of ["sessions", "sessions/s", "sessions/s/events", "sessions/none", "chat/s"]) {
+      const [head, get] = [await send("HEAD", `/agents/desk/${path}`), await send("GET", `/agents/desk/${path}`)];
+      expect([head.status, [...head.headers], head.body]).toEqual([get.status, [...get.headers], null]);
+      await get.text();
+    }
+    expect((await send("HEAD", "/openapi.json", { user: null })).status).toBe(401);
+    expect((await send("HEAD", "/agents/desk/runs")).status).toBe(405);
+    expect((await send("PUT", "/agents/desk/sessions/s")).headers.get("allow")).toBe("GET, HEAD, DELETE");
+  });
+
+  it("sends a challenge with a 401: its own, or the one that auth throws", async () => {
+    const challenge = (send) => send("GET", "/openapi.json", { user: null });
+    expect((await challenge(served(generated, {}).send)).headers.get("www-authenticate")).toBe("Bearer");
+    const headers = { "www-authenticate": 'Bearer resource_metadata="https://example.com/meta"' };
+    const refuse = () => Promise.reject(new HttpError(401, { code: "unauthorized", message: "Sign in." }, headers));
+    const { send, errors } = served(generated, {}, { auth: refuse });
+    const response = await challenge(send);
+    expect([response.status, Object.fromEntries(response.headers), errors]).toMatchObject([401, headers, []]);
+  });
+
+  it.each([
+    ["application/json, text/event-stream", "text/event-stream"],
+    ["application/json;q=0.9, Text/Event-Stream", "text/event-stream"],
+    ["application/json, text/event-stream; q=0.5", "application/json"],
+    ["text/event-stream;charset=utf-8;q=0", "application/json"],
+    ["*/*", "application/json"],
+  ])("answers Accept: %s with %s", async (accept, type) => {
+    const response = await served(generated, { desk: [textStep("Hello")] }).run({}, { headers: { accept } });
+    expect([response.headers.get("content-type"), await response.text()]).toEqual([
+      type,
+      expect.stringMatching("Hello"),
+    ]);
+  });
+
   it("refuses options that are missing or misspelt", () => {
     const { agent } = served(generated, {});
     expect(() => createHandler({ agents: [agent] })).toThrow("needs auth");

@@ -15,6 +15,8 @@ import { crossSiteProblem, hasToken } from "./guard.js";
 export const SCOPE = "local";
 /** How long clients get to read the ends of their responses. */
 const FLUSH_MS = 1000;
+/** Longer than proxies' usual 60 seconds. With Node's 5, a proxy may reuse a connection as it closes, and answer 502. */
+const IDLE_CONNECTION_MS = 75_000;
 
 export interface ServerOptions extends Pick<HandlerOptions, "onError" | "protocols"> {
   readonly host: string;
@@ -66,6 +68,7 @@ export async function startServer(bound: BoundAgents, options: ServerOptions): P
   };
   // Handlers run in this process, and must find the standard Request and Response.
   const server = createServer(getRequestListener(respond, { overrideGlobalObjects: false }));
+  server.keepAliveTimeout = IDLE_CONNECTION_MS;
   return {
     url: await listen(server, host, port),
     async drain(graceMs) {

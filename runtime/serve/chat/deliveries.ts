@@ -21,15 +21,18 @@ export function seqAfter(seq: number, event: PublicEvent): number {
 export class Delivery {
   private readonly places: Map<string, Place>;
   private readonly key: string;
+  private readonly hasBody: boolean;
 
-  constructor({ settings, access, agent }: Exchange, id: string) {
+  constructor({ settings, access, agent, request }: Exchange, id: string) {
+    this.hasBody = request.method !== "HEAD";
     this.places = byHandler.get(settings) ?? new Map();
     byHandler.set(settings, this.places);
     this.key = JSON.stringify([agent.name, access.scope, access.by, id]);
   }
 
   record(round: number, seq: number): void {
-    const { places, key } = this;
+    const { places, key, hasBody } = this;
+    if (!hasBody) return;
     places.delete(key);
     places.set(key, [round, seq]);
     if (places.size > MOST_CHATS) places.delete(places.keys().next().value ?? key);

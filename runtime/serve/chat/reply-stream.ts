@@ -1,6 +1,7 @@
 // One assistant's message as a UI message stream. Its round is always read from the start, and sent from a given point.
 
 import { isLastEvent, type PublicEvent } from "../../remote/http.js";
+import { isRecord } from "../../schema/structure.js";
 import type { Exchange } from "../exchange.js";
 import { sseFrame } from "../sse.js";
 import { seqAfter } from "./deliveries.js";
@@ -12,6 +13,23 @@ import type { Chunk, Item } from "./ui-messages.js";
 const HEADERS = { "x-vercel-ai-ui-message-stream": "v1" };
 const DONE = "data: [DONE]\n\n";
 const FINISH: Chunk = { type: "finish", finishReason: "stop" };
+
+const PROTOTYPE_KEY = /"(?:__proto__|constructor)":/;
+
+/** The client's JSON parser fails the whole chat on `__proto__` or `constructor.prototype`, so such a key gains a `_`. */
+function renamePrototypeKeys(_key: string, value: unknown): unknown {
+  if (!isRecord(value)) return value;
+  const isRefused = (key: string, member: unknown): boolean =>
+    key === "__proto__" || (key === "constructor" && isRecord(member) && Object.hasOwn(member, "prototype"));
+  return Object.fromEntries(
+    Object.entries(value).map(([key, member]) => [isRefused(key, member) ? `${key}_` : key, member]),
+  );
+}
+
+function chunkFrame(chunk: Chunk): string {
+  const frame = sseFrame(chunk);
+  return PROTOTYPE_KEY.test(frame) ? sseFrame(JSON.parse(JSON.stringify(chunk, renamePrototypeKeys))) : frame;
+}
 
 /** The id of the user's message that is replied to, or the approvals after which a reply goes on. */
 export type StreamStart =
@@ -44,7 +62,7 @@ export function replyStream(
     }
     if (state === "over") return "";
     if (item.type === "decided")
-      return item.running && !approvalIds.has(item.approval.id) ? sseFrame(item.running) : "";
+      return item.running && !approvalIds.has(item.approval.id) ? chunkFrame(item.running) : "";
     if (item.type === "user") {
       // The message ended with a question, which has been answered since.
       state = "over";
@@ -52,7 +70,7 @@ export function replyStream(
       return sseFrame(FINISH) + DONE;
     }
     if (item.type === "tool-input-available") callIds.add(item.toolCallId);
-    return "toolCallId" in item && !callIds.has(item.toolCallId) ? "" : sseFrame(item);
+    return "toolCallId" in item && !callIds.has(item.toolCallId) ? "" : chunkFrame(item);
   };
 
   return exchange.stream<PublicEvent>(events, {
