@@ -49,7 +49,7 @@ const FEATURES: readonly { name: string; view: FeatureView; isUsed(agent: Parts)
 
 function mayGiveMedia({ target }: Callable): boolean {
   return (
-    (target.kind === "source" && target.source.kind !== "api") ||
+    (target.kind === "source" && (target.source.kind !== "api" || !!target.tool.declared.request?.acceptFiles)) ||
     (target.kind === "host" && mediaFields(target.declared.output).length > 0)
   );
 }

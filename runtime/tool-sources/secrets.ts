@@ -110,6 +110,11 @@ export function hideSecrets(text: string, secrets: readonly string[]): string {
     .reduce((rest, word) => rest.replace(word, "[redacted]"), redact(text, secrets));
 }
 
+/** Whether a file's bytes, as `atob` gives them, hold a secret. A very short one would be found in any file by chance. */
+export function holdsSecret(bytes: string, secrets: readonly string[]): boolean {
+  return secrets.some((secret) => secret.length > 3 && bytes.includes(secret));
+}
+
 /** Hides secrets in every string, key and number of a JSON value. */
 export function redactJson<Value>(value: Value, secrets: readonly string[]): Value {
   if (secrets.length === 0) return value;

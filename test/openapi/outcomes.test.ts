@@ -176,3 +176,60 @@ test("a flow's step has the response's type, and fails when the response strays 
   expect(await clerk.forward({ what: "order" })).toEqual({ next: 8 });
   await expect(clerk.forward({ what: "stray" })).rejects.toThrow("its result is invalid: id must be an integer");
 });
+
+test("a declared image or PDF reaches the model as a file, unless it holds a credential", async () => {
+  const getting = (operationId, type) => ({ get: { operationId, responses: { 200: content({}, type) } } });
+  const paths = { "/photo": getting("photo", "image/png"), "/file": getting("file", "application/octet-stream") };
+  const run = await shopClerk(document(paths), {}, { headers: { "X-Key": "${KEY}" } });
+  const png = Buffer.concat([Buffer.from("iVBORw0KGgo=", "base64"), Buffer.alloc(100_000, 255)]);
+  const files = [
+    ["image/png", png],
+    ["application/pdf; charset=binary", "%PDF"],
+    ["application/zip", "PK"],
+    ["image/png", "made with key-12345678"],
+  ];
+  const server = await listen((_request, response) => {
+    const [type, bytes] = files[server.requests.length - 1];
+    response.writeHead(200, { "content-type": type }).end(bytes);
+  });
+  const calls = ["photo", "file", "file", "photo"].map((name) => [name, {}]);
+  const { results, model } = await run(server.url, calls, { env: { KEY: "key-12345678" } });
+  expect(results).toEqual([
+    { mimeType: "image/png", data: png.toString("base64") },
+    { mimeType: "application/pdf", data: btoa("%PDF") },
+    "[application/zip, 2 bytes, not shown]",
+    "[image/png, 22 bytes, not shown]",
+  ]);
+  expect(server.requests.slice(0, 2).map(({ headers }) => headers.accept)).toEqual(["image/png", "*/*"]);
+  expect(model.requests[1].prompt.at(-1).content[0].output.value).toMatchObject([
+    { text: "[image/png, attached]" },
+    { mediaType: "image/png" },
+  ]);
+});
+
+test("a 401 names the credential that the document asks for, if the request lacked it", async () => {
+  const secured = document({
+    "/a": { get: { operationId: "usual" } },
+    "/b": { get: { operationId: "optional", security: [{}, { token: [] }] } },
+    "/c": { get: { operationId: "odd", security: [{ lost: [] }] } },
+  });
+  secured.security = [{ token: [] }, { key: [], session: [] }];
+  secured.components.securitySchemes = {
+    token: { type: "http", scheme: "bearer" },
+    key: { type: "apiKey", in: "query", name: "key" },
+    session: { type: "apiKey", in: "cookie", name: "sid" },
+  };
+  const [run, server] = [await shopClerk(secured), await listen((_request, response) => response.writeHead(401).end())];
+  const plain = { error: "HTTP 401" };
+  const calls = ["usual", "optional", "odd"].map((name) => [name, {}]);
+  const { results, events } = await run(server.url, calls);
+  const missing = "the header Authorization, or the query parameter key and the cookie sid.";
+  expect(results).toEqual([failure(missing), plain, plain]);
+  expect(events.filter(({ type }) => type === "warning")).toMatchObject([
+    { message: expect.stringContaining(missing) },
+  ]);
+  for (const headers of [{ authorization: "Bearer wrong-token" }, { cookie: "a=b; sid=wrong-session" }]) {
+    const apis = { shop: { headers: () => headers } };
+    expect((await run(`${server.url}?key=wrong`, calls.slice(0, 1), { apis })).results).toEqual([plain]);
+  }
+});

@@ -101,7 +101,7 @@ const api = map(
   "an API",
   "A REST API that an OpenAPI document describes.",
   {
-    spec: text("The OpenAPI 3.0 or 3.1 document: a JSON or YAML file in the project."),
+    spec: text("The OpenAPI 3.0, 3.1 or 3.2 document: a JSON or YAML file in the project."),
     baseURL: text("Where the API is. Default: the document's first server."),
     headers: textMap("Headers for each request. Use `${NAME}` for secrets."),
   },

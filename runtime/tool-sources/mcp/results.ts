@@ -5,6 +5,7 @@ import type { JsonValue } from "../../contract/json.js";
 import { replaceInexactNumbers } from "../../schema/numbers.js";
 import { canonical, isRecord } from "../../schema/structure.js";
 import { propertiesOf } from "../../support/unknown.js";
+import { holdsSecret } from "../secrets.js";
 
 /** The JSON-RPC codes with which an SDK or a proxy says that it stopped waiting for a reply. */
 const REQUEST_TIMEOUT = -32001;
@@ -61,7 +62,7 @@ export function withMedia(
     const { mimeType, data, blob = data } = propertiesOf(block.type === "resource" ? block.resource : block);
     if (typeof mimeType !== "string" || typeof blob !== "string" || !blob) return [];
     const bytes = secrets.length > 0 ? atob(blob) : "";
-    return secrets.some((secret) => secret.length > 3 && bytes.includes(secret)) ? [] : { mimeType, data: blob };
+    return holdsSecret(bytes, secrets) ? [] : { mimeType, data: blob };
   });
   if (media.length === 0) return value;
   if (structuredContent === undefined || structuredContent === null) return { text: value, media };

@@ -1,7 +1,7 @@
 // A request's body: JSON, a form, multipart, or a text or file as it is.
 
-import type { Encoding, HttpBody } from "../../contract/http-operation.js";
-import { isObject, type JsonValue } from "../../contract/json.js";
+import { type Encoding, type HttpBody, isJsonType } from "../../contract/http-operation.js";
+import { isObject, type JsonObject, type JsonValue } from "../../contract/json.js";
 import { field } from "../../support/json.js";
 import { asText } from "../../support/text.js";
 import { propertiesOf } from "../../support/unknown.js";
@@ -32,14 +32,8 @@ export function encodeBody(body: HttpBody, value: JsonValue): EncodedBody {
     return { contentType: file.contentType ?? BYTES, content: new Blob([file.content]) };
   }
   if (!isObject(value)) throw new Error("Invalid arguments: body must be an object, since it is sent as a form");
-  const fields = Object.entries(value).flatMap(([name, given]) =>
-    given === null ? [] : [{ name, given, encoding: field(body.encoding ?? {}, name) ?? {} }],
-  );
-  if (kind === "form") {
-    const pairs = fields.flatMap(({ name, given, encoding }) => formPairs(name, given, encoding));
-    return { contentType, content: pairsText(pairs, "&") };
-  }
-  const parts = fields.flatMap(({ name, given, encoding }) =>
+  if (kind === "form") return { contentType, content: pairsText(formPairs(value, body.encoding), "&") };
+  const parts = fieldsOf(value, body.encoding).flatMap(({ name, given, encoding }) =>
     body.files?.includes(name)
       ? itemsOf(given).map((item) => fileOf(name, item, encoding.contentType))
       : fieldParts(name, given, encoding),
@@ -51,10 +45,22 @@ function itemsOf(value: JsonValue): JsonValue[] {
   return [value].flat().filter((item) => item !== null);
 }
 
-/** A field without a `style` is repeated for each item of a list, and an object is JSON. */
-function formPairs(name: string, value: JsonValue, encoding: Encoding): Pair[] {
-  if (encoding.style || encoding.contentType) return styledPairs(name, value, encoding, percentEncoded);
-  return itemsOf(value).map((item) => [percentEncoded(name), percentEncoded(asText(item))]);
+function fieldsOf(
+  form: JsonObject,
+  encodings: HttpBody["encoding"] = {},
+): { name: string; given: JsonValue; encoding: Encoding }[] {
+  return Object.entries(form).flatMap(([name, given]) =>
+    given === null ? [] : [{ name, given, encoding: field(encodings, name) ?? {} }],
+  );
+}
+
+/** A field without a `style` or a JSON type is repeated for each item of a list, and an object is JSON. */
+export function formPairs(form: JsonObject, encodings: HttpBody["encoding"]): Pair[] {
+  return fieldsOf(form, encodings).flatMap(({ name, given, encoding }) =>
+    encoding.style || isJsonType(encoding.contentType ?? "")
+      ? styledPairs(name, given, encoding, percentEncoded)
+      : itemsOf(given).map((item): Pair => [percentEncoded(name), percentEncoded(asText(item))]),
+  );
 }
 
 function fieldParts(name: string, value: JsonValue, encoding: Encoding): Part[] {

@@ -2,7 +2,7 @@
 
 import { AgentError, OutcomeUnknownError } from "../../api/errors.js";
 import type { Environment, SourceCall } from "../../contract/definition.js";
-import { type HttpOperation, isReadMethod } from "../../contract/http-operation.js";
+import { type HttpOperation, isBodiless, isReadMethod } from "../../contract/http-operation.js";
 import type { JsonSchema, JsonValue } from "../../contract/json.js";
 import { field } from "../../support/json.js";
 import { asText, shorten } from "../../support/text.js";
@@ -11,8 +11,9 @@ import { sourceArguments } from "../arguments.js";
 import { explainNetworkError, mergeHeaders, parseUrl } from "../http.js";
 import { hideSecrets, privateApiValues, redactJson } from "../secrets.js";
 import { expandSettings, type StringMap } from "../settings.js";
+import { missingCredentials } from "./credentials.js";
 import { buildRequest, type Endpoint, type HttpRequest, withBodyFields } from "./request.js";
-import { bodyValue, MAX_RESPONSE_MB, readBounded } from "./response.js";
+import { bodyValue, MAX_RESPONSE_MB, mediaValue, readBounded } from "./response.js";
 
 export interface ApiOperation extends HttpOperation {
   /** Only where the schema that the model saw is a simpler one, or has other keys. */
@@ -66,7 +67,7 @@ export class ApiCall {
     for (let redirects = 0; ; redirects++) {
       const response = await this.#send(request);
       const location = REDIRECTS.includes(response.status) ? response.headers.get("location") : null;
-      if (location === null) return this.#result(response);
+      if (location === null) return this.#result(request, response);
       // Its body is not needed, so a failure to drop it changes nothing.
       await response.body?.cancel().catch(() => {});
       request = this.#redirected(request, response.status, location);
@@ -76,7 +77,7 @@ export class ApiCall {
 
   async #send({ method, url, headers, body }: HttpRequest): Promise<Response> {
     const { signal } = this.#call;
-    if (method === "TRACE") throw this.#notSent("`fetch` does not send TRACE");
+    if (/^(CONNECT|TRAC[EK])$/i.test(method)) throw this.#notSent(`\`fetch\` does not send ${method}`);
     try {
       return await fetch(url, { method, headers, body: body ?? null, signal, redirect: "manual" });
     } catch (error) {
@@ -88,7 +89,7 @@ export class ApiCall {
 
   #redirected(request: HttpRequest, status: number, location: string): HttpRequest {
     const { method } = request;
-    const showsResult = !isReadMethod(method) && (status === 303 || (status === 302 && method === "POST"));
+    const showsResult = !isBodiless(method) && (status === 303 || (status === 302 && method === "POST"));
     this.#wasReceived ||= showsResult;
     const url = URL.canParse(location, request.url.href) ? new URL(location, request.url) : undefined;
     if (url?.origin !== request.url.origin || url.username || url.password)
@@ -99,7 +100,7 @@ export class ApiCall {
     return { method: "GET", url, headers };
   }
 
-  async #result(response: Response): Promise<JsonValue> {
+  async #result(request: HttpRequest, response: Response): Promise<JsonValue> {
     const { status, ok } = response;
     const isRefusal = status >= 300 && status < 500;
     let value: JsonValue | undefined;
@@ -114,7 +115,10 @@ export class ApiCall {
     );
     if (ok) return value === undefined ? { status, ...(location && { location }) } : value;
     const reason = `HTTP ${status}${wait ? ` (Retry-After: ${wait})` : ""}${value === undefined ? "" : `: ${shorten(asText(value), MAX_ERROR_CHARS)}`}`;
-    throw isRefusal && !this.#wasReceived ? new Error(reason) : this.#unclear(reason);
+    if (!isRefusal || this.#wasReceived) throw this.#unclear(reason);
+    const missing = (status === 401 || status === 403) && missingCredentials(this.#operation, request);
+    if (!missing) throw new Error(reason);
+    throw new AgentError("api-failed", `${reason}\nThe request lacked what ${this.#owner} asks for: ${missing}.`);
   }
 
   /** The body without any credential. Undefined when it is empty. */
@@ -123,7 +127,8 @@ export class ApiCall {
     if (!bytes) return `[HTTP ${response.status}, with a body of more than ${MAX_RESPONSE_MB} MB, not shown]`;
     if (bytes.length === 0) return undefined;
     const contentType = response.headers.get("content-type") ?? "";
-    return redactJson(bodyValue(bytes, contentType, this.#operation.accept !== undefined), this.#secrets);
+    const media = response.ok && this.#operation.acceptFiles && mediaValue(bytes, contentType, this.#secrets);
+    return media || redactJson(bodyValue(bytes, contentType, this.#operation.accept !== undefined), this.#secrets);
   }
 
   #notSent(reason: string): Error {

@@ -3,14 +3,16 @@
 import {
   BODY_ARGUMENT,
   BODY_FIELD_PREFIX,
+  HTTP_TOKEN,
   type HttpOperation,
   type HttpParameter,
+  isFormType,
   PATH_PARAMETER,
 } from "../../contract/http-operation.js";
 import { isObject, type JsonObject, type JsonValue } from "../../contract/json.js";
 import { field, omit } from "../../support/json.js";
-import { encodeBody } from "./body.js";
-import { type Pair, pairsText, percentEncoded, styledPairs, styledText, unescaped } from "./styles.js";
+import { encodeBody, formPairs } from "./body.js";
+import { inMediaType, type Pair, pairsText, percentEncoded, styledPairs, styledText, unescaped } from "./styles.js";
 
 export interface HttpRequest {
   readonly method: string;
@@ -27,6 +29,9 @@ export interface Endpoint {
 
 /** What a header can carry. */
 const HEADER_TEXT = /^[\t -~\xa0-\xff]*$/;
+
+/** What a cookie can carry without an escape. */
+const COOKIE_TEXT = /^[ -:<-~]*$/;
 
 function invalid({ name, argument = name }: HttpParameter, rule: string): Error {
   return new Error(`Invalid arguments: ${argument} ${rule}`);
@@ -50,7 +55,7 @@ export function withBodyFields({ body, parameters = [] }: HttpOperation, args: J
 
 /** What it throws becomes the call's error result. */
 export function buildRequest(operation: HttpOperation, args: JsonObject, endpoint: Endpoint): HttpRequest {
-  const { method, parameters = [], accept } = operation;
+  const { method, parameters = [], accept = operation.acceptFiles } = operation;
   const within = (place: HttpParameter["in"]): HttpParameter[] => parameters.filter((one) => one.in === place);
 
   const url = new URL(endpoint.base);
@@ -58,6 +63,7 @@ export function buildRequest(operation: HttpOperation, args: JsonObject, endpoin
   url.pathname = url.pathname.replace(/\/+$/, "") + path;
   const hostsQuery = [url.search.slice(1), fixedQuery].filter(Boolean).join("&");
   url.search = withPairs(hostsQuery, "&", within("query"), args);
+  for (const parameter of within("querystring")) url.search = withQuery(url, parameter, argumentOf(parameter, args));
 
   const headers = new Headers(accept ? { accept } : {});
   for (const parameter of within("header")) {
@@ -98,16 +104,37 @@ function filledPath(template: string, parameters: readonly HttpParameter[], args
   });
 }
 
+/** Adds a parameter that stands for the whole query to the host's own. */
+function withQuery({ search, searchParams }: URL, parameter: HttpParameter, value: JsonValue): string {
+  if (value === null) return search;
+  const { contentType = "", encoding } = parameter;
+  const own =
+    isFormType(contentType) && isObject(value)
+      ? pairsText(formPairs(value, encoding), "&")
+      : percentEncoded(inMediaType(value, contentType));
+  const taken = [...new URLSearchParams(own).keys()].find((name) => searchParams.has(name));
+  if (taken !== undefined) throw invalid(parameter, `must not set ${taken}, which is a parameter of its own`);
+  return [search, own].filter(Boolean).join("&");
+}
+
+/** The names of a query's parameters, or of a header's cookies. */
+export function namesIn(pairs: string): Set<string> {
+  return new Set(new URLSearchParams(pairs.replace(/; */g, "&")).keys());
+}
+
 /** Adds parameters to the host's own query or cookies. The host's names keep the host's values. */
 function withPairs(hosts: string, separator: string, parameters: readonly HttpParameter[], args: JsonObject): string {
-  const fixed = new Set(new URLSearchParams(hosts.replace(/; */g, "&")).keys());
+  const fixed = namesIn(hosts);
   const pairs = parameters.flatMap((parameter): Pair[] => {
     const value = argumentOf(parameter, args);
     if (value === null || fixed.has(parameter.name)) return [];
-    const own = styledPairs(parameter.name, value, parameter, percentEncoded);
+    const isRaw = parameter.style === "cookie";
+    const own = styledPairs(parameter.name, value, parameter, isRaw ? unescaped : percentEncoded);
+    if (isRaw && !own.every(([name, text]) => HTTP_TOKEN.test(name) && COOKIE_TEXT.test(text)))
+      throw invalid(parameter, 'is a cookie, so it must be ASCII text without ";"');
     // An exploded object's keys become names. One must not stand in for a parameter that `inputs` or an approval guards.
     const taken = own
-      .map(([name]) => decodeURIComponent(name))
+      .map(([name]) => (isRaw ? name : decodeURIComponent(name)))
       .find((name) => name !== parameter.name && (fixed.has(name) || parameters.some((other) => other.name === name)));
     if (taken !== undefined) throw invalid(parameter, `must not set ${taken}, which is a parameter of its own`);
     return own;

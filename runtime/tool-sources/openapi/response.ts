@@ -1,10 +1,14 @@
 // What a response's body becomes for the model.
 
-import { isJsonType } from "../../contract/http-operation.js";
+import { isJsonType, isMediaType } from "../../contract/http-operation.js";
 import type { JsonValue } from "../../contract/json.js";
 import { replaceInexactNumbers } from "../../schema/numbers.js";
+import { holdsSecret } from "../secrets.js";
 
 export const MAX_RESPONSE_MB = 10;
+
+/** Few enough to be the arguments of one call. */
+const CHUNK_BYTES = 8_192;
 
 const TEXT_TYPE = /^text\/|[/+](json|xml|yaml)\b|charset=/i;
 const BINARY_TYPE = /^(image|audio|video|font)\/|[/+](pdf|zip|gzip)\b/i;
@@ -37,6 +41,16 @@ export function bodyValue(bytes: Uint8Array, contentType: string, expectsJson: b
   } catch {
     return text;
   }
+}
+
+/** An image, audio or a PDF as a `Media`. Bytes cannot be redacted, so a file that holds a secret is none. */
+export function mediaValue(bytes: Uint8Array, contentType: string, secrets: readonly string[]): JsonValue | undefined {
+  const [mimeType] = /^[\w.+-]+\/[\w.+-]+/.exec(contentType.toLowerCase()) ?? [];
+  if (!mimeType || !isMediaType(mimeType)) return undefined;
+  let binary = "";
+  for (let at = 0; at < bytes.length; at += CHUNK_BYTES)
+    binary += String.fromCharCode(...bytes.subarray(at, at + CHUNK_BYTES));
+  return holdsSecret(binary, secrets) ? undefined : { mimeType, data: btoa(binary) };
 }
 
 /** Undefined for bytes that are no text. */

@@ -67,26 +67,30 @@ export class SpecDocument {
     return Array.from(paths, (path) => `${path} ${this.#files.get(path)?.digest ?? "missing"}`).join("\n");
   }
 
-  /** The main file's data. It throws unless that is OpenAPI 3.0 or 3.1. */
+  /** The main file's data. It throws unless that is OpenAPI 3.0, 3.1 or 3.2. */
   root(): JsonObject {
     const root = this.#files.get(this.path)?.data();
     if (isObject(root) && root.swagger !== undefined) {
       const hint = "Convert it first, for example with `npx swagger2openapi`.";
-      throw new SpecError("This is Swagger 2, and only OpenAPI 3.0 and 3.1 are read.", [root, "swagger"], hint);
+      throw new SpecError("This is Swagger 2, and only OpenAPI 3.0 to 3.2 are read.", [root, "swagger"], hint);
     }
     if (!isObject(root) || root.openapi === undefined) {
       const hint = "An OpenAPI document starts with a line such as `openapi: 3.1.0`.";
       throw new SpecError("This is not an OpenAPI document: it has no key `openapi`.", [], hint);
     }
-    // Without quotes, YAML reads 3.0 as the number 3.
-    const version = root.openapi === 3 ? "3.0" : String(root.openapi);
-    if (!/^3\.[01](\.|$)/.test(version)) {
-      const message = `This is OpenAPI ${quote(version)}, and only 3.0 and 3.1 are read.`;
+    const version = versionOf(root);
+    if (!/^3\.[012](\.|$)/.test(version)) {
+      const message = `This is OpenAPI ${quote(version)}, and only 3.0 to 3.2 are read.`;
       throw new SpecError(message, [root, "openapi"], "Export the document as OpenAPI 3.1.");
     }
     if (root.paths === undefined && (version.startsWith("3.0") || !(root.webhooks ?? root.components)))
       throw new SpecError("This document has no `paths`.", [root, "openapi"], "Its operations go under `paths`.");
     return root;
+  }
+
+  /** 1 for OpenAPI 3.1. */
+  get minorVersion(): number {
+    return Number(versionOf(this.root()).split(".")[1]);
   }
 
   /** What the `$ref` of an object leads to, which may be another reference. */
@@ -170,6 +174,11 @@ export class SpecDocument {
     if (typeof target === "boolean" || isObject(target)) return target;
     throw refuse("leads nowhere", `${quote(file.path)} has nothing at that place. Case matters.`);
   }
+}
+
+function versionOf({ openapi }: JsonObject): string {
+  // Without quotes, YAML reads 3.0 as the number 3.
+  return openapi === 3 ? "3.0" : String(openapi);
 }
 
 function segmentOf(parent: object | undefined, key: string): string | number {

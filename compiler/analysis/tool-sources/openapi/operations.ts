@@ -1,5 +1,6 @@
 // The operations of a document, and the name that each goes by.
 
+import { HTTP_TOKEN } from "../../../../runtime/contract/http-operation.js";
 import { isObject, type JsonObject } from "../../../../runtime/contract/json.js";
 import { fingerprint } from "../../../../runtime/schema/portable-keys.js";
 import { shorten } from "../../../../runtime/support/text.js";
@@ -39,11 +40,10 @@ export function operationsOf(document: SpecDocument): Operation[] {
         [item, miscased],
         "OpenAPI needs that.",
       );
-    return METHODS.filter((key) => item[key] !== undefined).map((key) => {
-      const data = document.object(item, key, "an operation");
+    return methodsOf(item, document).map(([method, data]) => {
       const id = isObject(data.operationId) ? "" : String(data.operationId ?? "").trim();
       const tags = [data.tags ?? []].flat().map(String);
-      return { id, method: key.toUpperCase(), path, tags, data, item, wanted: id || derivedName(key, path) };
+      return { id, method, path, tags, data, item, wanted: id || derivedName(method, path) };
     });
   });
   const byName = new Map<string, typeof found>();
@@ -56,10 +56,25 @@ export function operationsOf(document: SpecDocument): Operation[] {
   });
 }
 
+/** A path item's operations, each with its method as it is sent. OpenAPI 3.2 allows any method. */
+function methodsOf(item: JsonObject, document: SpecDocument): [method: string, data: JsonObject][] {
+  const isOpen = document.minorVersion >= 2;
+  const fixed = [...METHODS, ...(isOpen ? ["query"] : [])].filter((key) => item[key] !== undefined);
+  const others =
+    isOpen && item.additionalOperations ? document.object(item, "additionalOperations", "a map of methods") : {};
+  const invalid = Object.keys(others).find((method) => !HTTP_TOKEN.test(method));
+  if (invalid !== undefined)
+    throw new SpecError(`${quote(invalid)} is not an HTTP method.`, [others, invalid], "Write one such as `COPY`.");
+  return [
+    ...fixed.map((key): [string, JsonObject] => [key.toUpperCase(), document.object(item, key, "an operation")]),
+    ...Object.keys(others).map((key): [string, JsonObject] => [key, document.object(others, key, "an operation")]),
+  ];
+}
+
 /** `getOrdersById` for `GET /orders/{id}`. */
 function derivedName(method: string, path: string): string {
   const words = path.replaceAll("{", " by ").match(/[\p{L}\d]+/gu) ?? ["root"];
-  return method + words.map((word) => word.charAt(0).toUpperCase() + word.slice(1)).join("");
+  return method.toLowerCase() + words.map((word) => word.charAt(0).toUpperCase() + word.slice(1)).join("");
 }
 
 export function describeOperation({ method, path, data, item }: Operation): string {

@@ -19,6 +19,7 @@ import { SpecDocument, SpecError } from "./document.js";
 import { describeOperation, type Operation, operationsOf } from "./operations.js";
 import { type HostValues, RequestReader } from "./request.js";
 import { successOf } from "./response.js";
+import { securityOf } from "./security.js";
 
 /** One API of agentc.yaml, with its document. */
 interface Api {
@@ -142,10 +143,11 @@ export class ApiReader implements SourceReader {
       return undefined;
     }
     const { inputSchema, request } = new RequestReader(operation, document).read(given);
-    const { accept } = successOf(operation, document);
+    const { accept, acceptFiles } = successOf(operation, document);
+    const security = securityOf(operation, document);
     return {
       description: describeOperation(operation),
-      declared: { inputSchema, request: { ...request, ...defined({ server, accept }) } },
+      declared: { inputSchema, request: { ...request, ...defined({ server, accept, acceptFiles, security }) } },
       input: toolInput(inputSchema, true),
     };
   }

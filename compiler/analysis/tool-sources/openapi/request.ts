@@ -3,11 +3,13 @@
 import {
   BODY_ARGUMENT,
   type Encoding,
+  HTTP_TOKEN,
   type HttpBody,
   type HttpOperation,
   type HttpParameter,
+  isBodiless,
+  isFormType,
   isJsonType,
-  isReadMethod,
   PATH_PARAMETER,
   type ParameterStyle,
 } from "../../../../runtime/contract/http-operation.js";
@@ -22,21 +24,21 @@ import { SchemaConverter } from "./schemas.js";
 const STYLES: { readonly [Location in HttpParameter["in"]]: readonly [ParameterStyle, ...ParameterStyle[]] } = {
   path: ["simple", "label", "matrix"],
   query: ["form", "spaceDelimited", "pipeDelimited", "deepObject"],
+  querystring: ["form"],
   header: ["simple"],
-  cookie: ["form"],
+  cookie: ["form", "cookie"],
 };
-const LOCATIONS = ["path", "query", "header", "cookie"] as const;
+const LOCATIONS = ["path", "query", "querystring", "header", "cookie"] as const;
 
 /** The headers that are never arguments: three that the specification says to ignore, and those that frame a request. */
 const OWN_HEADER =
   /^(accept|content-type|authorization|host|content-length|transfer-encoding|connection|keep-alive|upgrade|expect)$/i;
-const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 
 /** The kinds of body, in the order in which they are chosen where an operation takes several. */
 const BODY_KINDS: readonly (readonly [HttpBody["kind"], (mediaType: string) => boolean])[] = [
   ["json", (type) => /^application\/json\b(?![+-])/i.test(type)],
   ["json", isJsonType],
-  ["form", (type) => /^application\/x-www-form-urlencoded/i.test(type)],
+  ["form", isFormType],
   ["multipart", (type) => /^multipart\//i.test(type)],
   ["raw", () => true],
 ];
@@ -76,7 +78,10 @@ export interface HostValues {
 /** The media types under `content`, each with what is said of it. */
 export function contentOf(holder: JsonObject, document: SpecDocument): [mediaType: string, media: JsonObject][] {
   const content = (holder.content ?? null) === null ? {} : document.object(holder, "content", "a map of media types");
-  return Object.entries(content).map(([type, media]) => [type, isObject(media) ? media : {}]);
+  return Object.entries(content).map(([type, media]) => [
+    type,
+    isObject(media) ? (document.minorVersion >= 2 ? document.object(content, type, "a media type") : media) : {},
+  ]);
 }
 
 export class RequestReader {
@@ -97,8 +102,7 @@ export class RequestReader {
     const [written = ""] = this.#operation.path.split("#");
     const own = this.#declaredParameters();
     const path = withBraces(written, own);
-    // `fetch` sends no body with GET or HEAD.
-    const body = data.requestBody && !isReadMethod(method) ? this.#body() : undefined;
+    const body = data.requestBody && !isBodiless(method) ? this.#body() : undefined;
     const declared = this.#usedParameters(own, path).filter(({ name, in: location }) =>
       location === "header"
         ? !OWN_HEADER.test(name) && !given.headers.includes(name.toLowerCase())
@@ -135,7 +139,7 @@ export class RequestReader {
         const data = this.#document.object(list, String(index), "a parameter");
         const location = LOCATIONS.find((known) => known === data.in);
         const name = typeof data.name === "object" ? "" : String(data.name ?? "");
-        if (name === "" || (location === "header" && !HEADER_NAME.test(name)))
+        if (name === "" || (location === "header" && !HTTP_TOKEN.test(name)))
           throw new SpecError("This parameter has no valid `name`.", [list, String(index)], "Give it one.");
         if (!location) {
           const hint = `Use ${listOf(LOCATIONS, "or")}. A body or a form goes under \`requestBody\`.`;
@@ -168,7 +172,9 @@ export class RequestReader {
       schema: this.#schemas.convert({ description: data.description ?? null }, media.schema),
       isRequired: parameter.in === "path" || data.required === true,
     });
-    return { ...parameter, ...(contentType ? { contentType } : styleOf(data, parameter.in)) };
+    if (!contentType) return { ...parameter, ...styleOf(data, parameter.in) };
+    const encoding = parameter.in === "querystring" ? encodingsOf(media, false) : undefined;
+    return defined({ ...parameter, contentType, encoding });
   }
 
   #body(): { body: HttpBody; argument: Argument } | undefined {
@@ -186,11 +192,21 @@ export class RequestReader {
     const isLooseJson = /^(\*|application)\/\*/.test(type) && media.schema !== undefined && schema.format !== "binary";
     const kind = isLooseJson ? "json" : chosen.kind;
     const files = new Set<string>();
-    if (kind === "multipart") schema = withFiles(schema, files);
-    else if (kind === "raw") schema = rawSchema(schema, type);
-    const encodings = Object.entries(kind === "json" || !isObject(media.encoding) ? {} : media.encoding).flatMap(
-      ([name, encoding]) => (isObject(encoding) ? [[name, fieldEncoding(encoding)] as const] : []),
-    );
+    const isOld = this.#document.minorVersion === 0;
+    const encoding = kind === "json" ? undefined : encodingsOf(media, kind === "multipart" && isOld);
+    if (kind === "multipart") {
+      const byPosition = ["prefixEncoding", "itemEncoding", "itemSchema"].find((key) => key in media);
+      if (byPosition && type !== "multipart/form-data")
+        throw new SpecError(
+          "A body of unnamed parts cannot be sent.",
+          [media, byPosition],
+          "Name them under `properties`.",
+        );
+      // From 3.1 on, a part without a type is raw bytes.
+      const isFile = (name: string, part: JsonObject): boolean =>
+        part.format === "binary" || (!isOld && isUntyped(part) && !isReadable(encoding?.[name]));
+      schema = withFiles(schema, isFile, files);
+    } else if (kind === "raw") schema = rawSchema(schema, type);
     const body = defined({
       kind,
       contentType:
@@ -199,7 +215,7 @@ export class RequestReader {
           : kind === "multipart"
             ? type.replace(/;.*/, "").replace("*", "form-data")
             : type,
-      encoding: encodings.length > 0 ? Object.fromEntries(encodings) : undefined,
+      encoding,
       files: unlessEmpty([...files]),
     });
     return { body, argument: { name: BODY_ARGUMENT, schema, isRequired: data.required === true } };
@@ -220,7 +236,7 @@ function styleOf(data: JsonObject, location: HttpParameter["in"]): Encoding {
     const message = `${quote(String(data.style))} is not a \`style\` of a ${location} parameter.`;
     throw new SpecError(message, [data, "style"], `Use ${listOf(styles, "or")}.`);
   }
-  const explode = typeof data.explode === "boolean" ? data.explode : style === "form";
+  const explode = typeof data.explode === "boolean" ? data.explode : style === "form" || style === "cookie";
   return defined({
     style,
     explode: explode || undefined,
@@ -228,10 +244,27 @@ function styleOf(data: JsonObject, location: HttpParameter["in"]): Encoding {
   });
 }
 
-/** A form's field is written as a query parameter is if it has any key of one, and otherwise by its media type. */
-function fieldEncoding(data: JsonObject): Encoding {
-  if ((data.style ?? data.explode ?? data.allowReserved) !== undefined) return styleOf(data, "query");
-  return typeof data.contentType === "string" ? { contentType: data.contentType } : {};
+/**
+ * A form's field is written as a query parameter is if it has any key of one, and otherwise by its media type. OpenAPI 3.0
+ * gives a multipart body no styles, so there `prefersType` lets a stated type win.
+ */
+function encodingsOf({ encoding }: JsonObject, prefersType: boolean): HttpBody["encoding"] {
+  const fields = Object.entries(isObject(encoding) ? encoding : {}).flatMap(([name, data]): [string, Encoding][] => {
+    if (!isObject(data)) return [];
+    const typed = typeof data.contentType === "string" ? { contentType: data.contentType } : undefined;
+    const isStyled = (data.style ?? data.explode ?? data.allowReserved) !== undefined && !(prefersType && typed);
+    return [[name, isStyled ? styleOf(data, "query") : (typed ?? {})]];
+  });
+  return fields.length > 0 ? Object.fromEntries(fields) : undefined;
+}
+
+function isUntyped(schema: JsonObject): boolean {
+  return Object.keys(schema).every((key) => key === "description");
+}
+
+/** Whether a field's `encoding` says that it is a value, and no file. */
+function isReadable({ style, contentType = "" }: Encoding = {}): boolean {
+  return style !== undefined || isJsonType(contentType) || contentType.startsWith("text/plain");
 }
 
 function asFile({ description }: JsonObject): JsonObject {
@@ -239,16 +272,22 @@ function asFile({ description }: JsonObject): JsonObject {
 }
 
 /** A multipart body's schema in which each binary field takes a file. Their names are added to `files`. */
-function withFiles(schema: JsonObject, files: Set<string>): JsonObject {
+function withFiles(
+  schema: JsonObject,
+  isFile: (name: string, part: JsonObject) => boolean,
+  files: Set<string>,
+): JsonObject {
   const { properties, anyOf } = schema;
   if (!isObject(properties))
     return Array.isArray(anyOf)
-      ? { ...schema, anyOf: anyOf.filter(isObject).map((form) => withFiles(form, files)) }
+      ? { ...schema, anyOf: anyOf.filter(isObject).map((form) => withFiles(form, isFile, files)) }
       : schema;
   const converted = (name: string, part: JsonValue): JsonValue => {
     if (!isObject(part)) return part;
-    if (part.format === "binary") files.add(name);
-    if (part.format === "binary") return asFile(part);
+    if (isFile(name, part)) {
+      files.add(name);
+      return asFile(part);
+    }
     if (Array.isArray(part.anyOf)) return { ...part, anyOf: part.anyOf.map((form) => converted(name, form)) };
     return part.items ? { ...part, items: converted(name, part.items) } : part;
   };
@@ -258,7 +297,7 @@ function withFiles(schema: JsonObject, files: Set<string>): JsonObject {
 
 /** A body in any other format, such as XML or CSV, is written by the model as text. */
 function rawSchema(schema: JsonObject, mediaType: string): JsonObject {
-  if (schema.format === "binary" || !/^text\/|[/+](xml|yaml|x-ndjson|graphql|jwt)\b/i.test(mediaType))
+  if (schema.format === "binary" || !/^text\/|[/+](xml|yaml|x-ndjson|jsonl|graphql|jwt)\b/i.test(mediaType))
     return asFile(schema);
   const description = [schema.description, `It is sent as ${mediaType}.`].filter(Boolean).join("\n");
   return { ...(schema.type === "string" && schema), type: "string", description };

@@ -1,7 +1,8 @@
 // What an operation answers when it succeeds.
 
-import { isJsonType } from "../../../../runtime/contract/http-operation.js";
+import { isJsonType, isMediaType } from "../../../../runtime/contract/http-operation.js";
 import type { JsonObject } from "../../../../runtime/contract/json.js";
+import { propertiesOf } from "../../../../runtime/support/unknown.js";
 import type { SpecDocument } from "./document.js";
 import type { Operation } from "./operations.js";
 import { contentOf } from "./request.js";
@@ -13,6 +14,7 @@ const NO_BODY: JsonObject = { type: "object", properties: { status: { type: "int
 export interface Success {
   /** The media type to ask for. */
   readonly accept: string | undefined;
+  readonly acceptFiles: string | undefined;
   /** Only a flow needs it, and one response of a large API can reach most of its types. Undefined if any value may come. */
   schema(): JsonObject | undefined;
 }
@@ -32,10 +34,13 @@ export function successOf({ data, method }: Operation, document: SpecDocument): 
     document.checkReferences(media?.schema, partsOf);
     // Many documents leave out a body that they do send, so only these statuses promise that there is none.
     const isEmpty = method === "HEAD" || status === "204" || status === "205";
-    return { type, schema: isEmpty ? NO_BODY : media?.schema };
+    const fileTypes = isEmpty ? [] : content.flatMap(fileType);
+    return { type, fileTypes, schema: isEmpty ? NO_BODY : media?.schema };
   });
+  const fileTypes = new Set(forms.flatMap((form) => form.fileTypes));
   return {
     accept: forms.find(({ type }) => type !== undefined && !type.includes("*"))?.type,
+    acceptFiles: fileTypes.has("*/*") ? "*/*" : [...fileTypes].join(", ") || undefined,
     schema() {
       const schemas = [...new Set(forms.map(({ schema }) => schema))];
       if (schemas.length === 0 || schemas.includes(undefined)) return undefined;
@@ -44,4 +49,12 @@ export function successOf({ data, method }: Operation, document: SpecDocument): 
       return converter.complete(anyOf.length === 1 ? { ...anyOf[0] } : { anyOf });
     },
   };
+}
+
+/** What to accept for one media type of a response, if a file may come under it. Downloads are declared as plain bytes. */
+function fileType([type, { schema }]: [string, JsonObject]): string[] {
+  if (isMediaType(type)) return /^[\w.+*/-]+/.exec(type)?.slice(0, 1) ?? [];
+  const isBytes =
+    type === "application/octet-stream" || (type.includes("*") && propertiesOf(schema).format === "binary");
+  return isBytes ? ["*/*"] : [];
 }

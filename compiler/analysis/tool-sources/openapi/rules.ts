@@ -14,7 +14,15 @@ const UPPER_BOUNDS = ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "m
 /** The keywords of which only the outermost counts, with the type that each must have. */
 const SINGLE = { format: "string", pattern: "string", multipleOf: "number", uniqueItems: "boolean" };
 
-export const VALUE_RULES = ["type", "enum", "const", ...LOWER_BOUNDS, ...UPPER_BOUNDS, ...Object.keys(SINGLE)];
+export const VALUE_RULES = [
+  "type",
+  "enum",
+  "const",
+  "contentEncoding",
+  ...LOWER_BOUNDS,
+  ...UPPER_BOUNDS,
+  ...Object.keys(SINGLE),
+];
 export const STRUCTURE = [
   "properties",
   "required",
@@ -63,6 +71,9 @@ export function mergedRules(given: readonly JsonObject[]): JsonObject {
     const value = parts.find((part) => typeof part[keyword] === type)?.[keyword];
     if (value !== undefined) merged[keyword] = value;
   }
+  // OpenAPI 3.1's spelling of `format: byte`. Without it the model would send plain text.
+  const encoded = parts.find(({ contentEncoding }) => /^base64/.test(`${contentEncoding}`))?.contentEncoding;
+  if (encoded) merged.format ??= encoded === "base64" ? "byte" : encoded;
   if (parts.some(isBinary)) merged.format = "binary";
   for (const keyword of [...LOWER_BOUNDS, ...UPPER_BOUNDS]) {
     const bounds = parts.map((part) => part[keyword]).filter((bound): bound is number => Number.isFinite(bound));

@@ -4,6 +4,7 @@
 import { isObject, type JsonObject, type JsonValue } from "../../../../runtime/contract/json.js";
 import { canonical } from "../../../../runtime/schema/structure.js";
 import { UnsupportedSchema } from "../../../../runtime/schema/tool-schema.js";
+import { propertiesOf } from "../../../../runtime/support/unknown.js";
 import { digits, quote } from "../../../diagnostics/wording.js";
 import { type SpecDocument, SpecError } from "./document.js";
 import { mergedRules, STRUCTURE, typesOf, VALUE_RULES } from "./rules.js";
@@ -162,7 +163,10 @@ export class SchemaConverter {
     // Real documents' `oneOf` members often overlap, so both kinds of union become `anyOf`.
     const forms = members.flatMap((member): JsonObject[] => {
       const conjunction = this.#conjunction([member, ...parts]);
-      return conjunction.isImpossible ? [] : [annotated(this.#shared(conjunction), this.#conjunction([member]).parts)];
+      if (conjunction.isImpossible) return [];
+      const form = annotated(this.#shared(conjunction), this.#conjunction([member]).parts);
+      const owner = parts.find((part) => UNIONS.some((keyword) => part[keyword] === members));
+      return [this.#direction === "request" ? withTagNote(form, member, owner?.discriminator) : form];
     });
     return forms.length > 1 ? { anyOf: forms } : (forms[0] ?? { not: {} });
   }
@@ -239,6 +243,26 @@ function labelsOf(members: readonly JsonValue[]): { enum: JsonValue[]; notes: Js
     enum: constants.map((member) => member.const ?? null),
     notes: notes.length > 0 ? { description: notes.join("; ") } : {},
   };
+}
+
+/**
+ * A union's form with the values of its `discriminator`, unless its own schema fixes one. They come from a reference's
+ * name, which the model does not see. They are no rule, since many documents leave out a `mapping` that they need.
+ */
+function withTagNote(form: JsonObject, member: JsonValue, discriminator: JsonValue | undefined): JsonObject {
+  const { propertyName, mapping } = propertiesOf(discriminator);
+  const { $ref: reference } = propertiesOf(member);
+  if (typeof propertyName !== "string" || typeof reference !== "string") return form;
+  const { enum: labels } = propertiesOf(propertiesOf(form.properties)[propertyName]);
+  const name = reference.slice(reference.lastIndexOf("/") + 1);
+  const mapped = Object.entries(propertiesOf(mapping)).filter(([, target]) => target === reference || target === name);
+  const implied = reference.includes("#/components/schemas/") ? [name] : [];
+  const tags = (mapped.length > 0 ? mapped.map(([tag]) => tag) : implied).filter(
+    (tag) => !Array.isArray(labels) || (labels.length > 1 && labels.includes(tag)),
+  );
+  if (tags.length === 0) return form;
+  const note = `Its ${propertyName} is ${tags.map(canonical).join(" or ")}.`;
+  return { ...form, description: [form.description, note].filter(Boolean).join("\n") };
 }
 
 /** A converted schema with what one use of it adds: its description, its default and `nullable`. */
