@@ -1,7 +1,10 @@
+import { memoryStore } from "@agentc/core";
+import { temporalAgent, temporalWorker } from "@agentc/core/temporal";
 import { callStep, finishStep, spawnStep } from "@agentc/core/testing";
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { freshDatabase } from "../support/postgres.js";
-import { createProject } from "../support/project.js";
+import { checkout, createProject, loadAgents } from "../support/project.js";
 import { eventLog } from "../support/runs.js";
 import { startTemporal } from "../support/temporal.js";
 import { companionStep, newId, outcomeOf, PATIENTLY, resultsIn } from "./scenarios/helpers.js";
@@ -111,6 +114,44 @@ describeScenarios("Temporal", { open, survives: "callers" }, (stage) => {
     await driver.start("first", { workflowsPath: project.at("whole.js") });
     expect(await run).toEqual({ reply: "Done" });
   });
+});
+
+test("a flow may start more calls at once than one workflow may have pending", async () => {
+  const inner = {
+    each: "sizes",
+    as: "width",
+    concurrency: 256,
+    do: [{ function: "area", inputs: { height: "height", width: "width" } }],
+  };
+  const { createGrid } = await loadAgents({
+    "agents/grid.yaml": {
+      name: "grid",
+      signature: "sizes:number[] -> rows:json",
+      functions: [
+        { name: "area", description: "Multiplies.", signature: "height:number, width:number -> area:number" },
+      ],
+      steps: [{ id: "rows", each: "sizes", as: "height", concurrency: 256, do: [inner] }, { return: { rows: "rows" } }],
+    },
+  });
+  // A quarter of the usual limit, and the most that Temporal recommends.
+  const { address, client, stop } = await startTemporal({ "limit.numPendingActivities.error": 500 });
+  onTestFinished(stop);
+  const grid = createGrid({
+    store: memoryStore(),
+    functions: { area: ({ height, width }) => ({ area: height * width }) },
+  });
+  Runtime.install({ logger: new DefaultLogger("ERROR") });
+  const agents = temporalWorker([grid]);
+  const connection = await NativeConnection.connect({ address });
+  onTestFinished(() => connection.close());
+  const workflowsPath = `${checkout}/dist/runtime/engines/temporal/workflow.js`;
+  const worker = await Worker.create({ connection, taskQueue: "grid", ...agents.options, workflowsPath });
+  const sizes = Array.from({ length: 23 }, (_, index) => index);
+  const run = temporalAgent(grid, { client, taskQueue: "grid" }).forward({ sizes });
+  expect((await worker.runUntil(run)).rows).toEqual(
+    sizes.map((height) => sizes.map((width) => ({ area: height * width }))),
+  );
+  await agents.close();
 });
 
 test("the set-up in the docs answers, and its worker ends on SIGTERM", async () => {

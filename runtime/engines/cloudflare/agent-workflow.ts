@@ -1,6 +1,6 @@
 import { WorkflowEntrypoint } from "cloudflare:workers";
 import type { AnyAgent } from "../../api/agent.js";
-import { type Job, runTasks, type Task } from "../jobs/job.js";
+import { inBatches, type Job, runTasks, type Task } from "../jobs/job.js";
 import { isFatal, TaskWorker } from "../jobs/worker.js";
 import { failureText, type InstanceParams } from "./instances.js";
 import type { ObjectNamespace, WorkflowSteps } from "./platform.js";
@@ -40,10 +40,21 @@ export abstract class AgentWorkflow<Env = unknown> extends WorkflowEntrypoint<En
 
   async run(event: { readonly payload: unknown; readonly instanceId: string }, steps: WorkflowSteps): Promise<void> {
     const { job, steps: first, object } = event.payload as InstanceParams;
+    const config = { retries: RETRIES, timeout: this.stepTimeoutMs + GRACE_MS };
+    const handOver = async (cause: Task, tasks: readonly Task[]): Promise<void> => {
+      const id = await successorId(job, event.instanceId, cause);
+      await stubOf(this.objects, object).launchInstance(id, { job, steps: tasks });
+    };
+    if (first.length > this.stepsPerInstance) {
+      await steps.do("split into instances", config, async () => {
+        for (const batch of inBatches(first, this.stepsPerInstance)) await handOver(batch[0], batch);
+        return "";
+      });
+      return;
+    }
     // Made for each run, since Workers share no connection or timer between requests.
     const store = remoteStore(async () => stubOf(this.objects, object).openStore());
     const worker = new TaskWorker(this.agents, store);
-    const config = { retries: RETRIES, timeout: this.stepTimeoutMs + GRACE_MS };
     let count = first.length;
 
     const attemptStep = async (step: Task, attempt: number): Promise<StepResult> => {
@@ -51,8 +62,7 @@ export abstract class AgentWorkflow<Env = unknown> extends WorkflowEntrypoint<En
       if (!("caused" in result) || result.caused.length === 0) return result;
       // An earlier attempt may have handed over already, and two instances must never hold one step.
       if (attempt === 1 && count + result.caused.length <= this.stepsPerInstance) return result;
-      const id = await successorId(job, event.instanceId, step);
-      await stubOf(this.objects, object).launchInstance(id, { job, steps: result.caused });
+      await handOver(step, result.caused);
       return { caused: [] };
     };
 

@@ -24,6 +24,15 @@ export interface Launch {
   readonly steps: readonly Task[];
 }
 
+export type Batch = readonly [Task, ...Task[]];
+
+/** Tasks in batches of at most `size`. Nested loops of a flow can start more at once than an engine lets one workflow hold. */
+export function inBatches(tasks: readonly Task[], size: number): Batch[] {
+  return tasks.flatMap((first, index): Batch[] =>
+    index % size === 0 ? [[first, ...tasks.slice(index + 1, index + size)]] : [],
+  );
+}
+
 /**
  * A job's whole workflow. Each task returns the tasks that it caused, so what a task starts never depends on the order
  * in which its siblings end. A failure waits for its siblings, since a call that is cut off has an unknown outcome.

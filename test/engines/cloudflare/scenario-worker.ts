@@ -9,7 +9,7 @@ const agentsOf = (env) => bindAgents(env.JOURNAL_URL, { leaseMs: 1000 });
 
 /** Locally, every object and instance shares the Worker's isolate. */
 const seen = { objects: new Set<string>(), instances: new Set<string>(), steps: [] as string[] };
-const settings = { stepTimeoutMs: 60_000, directoriesAreDown: false, stepsHaveAgents: true };
+const settings = { stepTimeoutMs: 60_000, stepsPerInstance: 500, directoriesAreDown: false, stepsHaveAgents: true };
 
 export class Sessions extends AgentObject {
   agents = Object.values(agentsOf(this.env));
@@ -40,6 +40,7 @@ export class Steps extends AgentWorkflow {
   agents = settings.stepsHaveAgents ? Object.values(agentsOf(this.env)) : [];
   objects = this.env.SESSIONS;
   stepTimeoutMs = settings.stepTimeoutMs;
+  stepsPerInstance = settings.stepsPerInstance;
 
   run(event, steps) {
     seen.instances.add(event.instanceId);

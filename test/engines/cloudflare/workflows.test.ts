@@ -12,7 +12,7 @@ const workflow = { name: "steps", binding: "STEPS", class_name: "Steps", limits:
 function workflowScenarios(stage: Stage<CloudflareDriver>) {
   const probe = (name: string, ...args: unknown[]) => stage.driver.probe(name, ...args);
   beforeEach(() => probe("reset"));
-  afterEach(() => probe("set", { stepTimeoutMs: 60_000, stepsHaveAgents: true }));
+  afterEach(() => probe("set", { stepTimeoutMs: 60_000, stepsPerInstance: 500, stepsHaveAgents: true }));
 
   test("each call is a step with a readable name, and a paused run holds no instance", async () => {
     stage.journal.play(refunding);
@@ -26,6 +26,14 @@ function workflowScenarios(stage: Stage<CloudflareDriver>) {
       "desk: refund (1-0-c3)",
       "desk: model (t3)",
     ]);
+  });
+
+  test("more calls at once than an instance may take are split among several", async () => {
+    await probe("set", { stepsPerInstance: 1 });
+    stage.journal.play({ tools: { lookUp: () => ({ text: "found" }), charge: () => ({ receipt: "r" }) } });
+    await pauseOf(stage.orders.forward({ keys: ["a", "b"] }, { sessionId: newId() }));
+    expect(stage.journal.toolCalls("charge")).toHaveLength(2);
+    expect(await probe("instances")).toHaveLength((await probe("steps")).length);
   });
 
   test("a Workflow of another release fails at once with its own code, and the session is intact", async () => {
