@@ -241,6 +241,14 @@ describe("a request", () => {
     expect(server.requests[0].body).toMatchObject({ store: false, include: ["reasoning.encrypted_content"] });
   });
 
+  it("to OpenAI has no call id of over 40 characters, such as vLLM's", async () => {
+    const id = `chatcmpl-tool-${"a".repeat(32)}`;
+    server.reply(called("look", {}, id), refusal(400, "Gone"), yes);
+    const local = createOpenAI(connection).chat("qwen3");
+    await desk("groq", { models: { groq: [local, createOpenAI(connection).chat("gpt-4.1")] } }).ask();
+    expect(server.requests.slice(1).map(({ body }) => body.messages.at(-1).tool_call_id)).toEqual([id, "c00000000"]);
+  });
+
   it("keeps the user's own store", async () => {
     server.reply(yes);
     await desk("stored").ask();

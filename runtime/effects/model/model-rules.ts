@@ -12,6 +12,7 @@ export function modelName({ provider, modelId, specificationVersion }: LanguageM
 export function callIdPattern(model: LanguageModel): RegExp {
   const name = modelName(model);
   if (/[sx]tral/i.test(name)) return /^[a-z\d]{9}$/i;
+  if (/[ /](gpt-\d|o\d)|^azure\.(chat|responses)/.test(name)) return /^.{1,40}$/;
   return /anthropic|bedrock/.test(name) ? /^[\w-]{1,64}$/ : /./;
 }
 
