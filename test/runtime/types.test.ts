@@ -1,7 +1,7 @@
 import { callStep, finishStep } from "@agentc/core/testing";
 import { describe, expect, test } from "vitest";
 import { fieldsOf } from "../../compiler/model/ir.js";
-import { parseValue } from "../../compiler/tools/terminal/inputs.js";
+import { parseValue } from "../../compiler/tools/terminal/text-values.js";
 import { validate } from "../../runtime/schema/validate.js";
 import { agent, built } from "../compiler/support.js";
 import { loadAgents } from "../support/project.js";
@@ -190,5 +190,5 @@ test.each([
   ["Part", '{"title":"a","parts":[{"title":"b"}]}', { title: "a", parts: [{ title: "b", parts: [] }] }],
 ])("`run` reads a typed %s: %s", (type, text, value) => {
   const { input } = built(agent({ signature: `x:${type} -> r`, types: TYPES })).project.agents.get("a").settings;
-  expect(parseValue(fieldsOf(input)[0].schema, text, validate)).toEqual({ value });
+  expect(parseValue(fieldsOf(input)[0].schema, text)).toEqual({ value });
 });

@@ -20,7 +20,7 @@ export async function check(options: CheckOptions): Promise<ExitCode> {
   const sources = diskTree(root);
   const { diagnostics, project } = await checkFolder(root, { tree: sources });
   const hasTests = project && testFiles(sources).length > 0;
-  const tests = hasTests ? await (await import("../test-runner/read-cases.js")).readCases(sources, project) : undefined;
+  const tests = hasTests ? (await import("../test-runner/read-cases.js")).readCases(sources, project) : undefined;
   const hasEvals = project && testFiles(sources, "eval").length > 0;
   const evals = hasEvals ? (await import("../evals/read-evals.js")).readEvals(sources, project) : undefined;
   return report(

@@ -14,9 +14,9 @@ import type { EvalProgress } from "../evals/results.js";
 import { runEvals } from "../evals/run-evals.js";
 import { diskTree } from "../project/disk.js";
 import { loadProject } from "../project/load.js";
-import { exitAfterOutput, Problem, type ProjectOptions, report, usesColor } from "../terminal/report.js";
+import { exitAfterSuite, Problem, type ProjectOptions, report, usesColor } from "../terminal/report.js";
 import { divertStandardOutput, openTerminal, type Screen } from "../terminal/screen.js";
-import { inProject } from "./filter.js";
+import { projectFilter, wholeNumber } from "./flags.js";
 
 export interface EvalFlags extends ProjectOptions {
   readonly model?: readonly string[] | undefined;
@@ -30,25 +30,21 @@ export interface EvalFlags extends ProjectOptions {
 
 const MAX_CONCURRENCY = 1000;
 
-export async function evaluate(filter: string | undefined, flags: EvalFlags): Promise<never> {
-  const exitCode = await runAndPrint(filter, flags).catch((error: unknown) => {
-    if (!(error instanceof Problem)) throw error;
-    process.stderr.write(`error: ${escapeControls(error.message)}\n`);
-    return error.code === "invalid-options" ? 2 : 1;
-  });
-  return exitAfterOutput(exitCode);
+export function evaluate(filter: string | undefined, flags: EvalFlags): Promise<never> {
+  return exitAfterSuite(runAndPrint(filter, flags));
 }
 
 async function runAndPrint(filter: string | undefined, flags: EvalFlags): Promise<number> {
-  const concurrency = wholeNumber("--concurrency", flags.concurrency, MAX_CONCURRENCY);
-  const timeoutMs = wholeNumber("--timeout", flags.timeout, MAX_TIMEOUT_MS);
+  const concurrency = wholeNumber("--concurrency", flags.concurrency, 1, MAX_CONCURRENCY);
+  const timeoutMs = wholeNumber("--timeout", flags.timeout, 1, MAX_TIMEOUT_MS);
   const models = flags.model?.flatMap((list) => list.split(",")).map((name) => name.trim());
   const baseline = flags.baseline === undefined ? undefined : readBaseline(flags.baseline);
   if (filter === undefined && typeof flags.junit === "string" && /^[^./\\]*(\.eval)?$/.test(flags.junit)) {
     const fix = `Put a filter before the flag, or write ./${flags.junit} for a file.`;
     throw new Problem("invalid-options", `--junit took ${quote(flags.junit)} for the name of its report. ${fix}`);
   }
-  const junit = flags.junit === undefined ? undefined : writablePath(flags.junit === true ? "junit.xml" : flags.junit);
+  const junit =
+    flags.junit === undefined ? undefined : emptyReportFile(flags.junit === true ? "junit.xml" : flags.junit);
   const loaded = await loadProject(flags);
   if (!loaded) return 1;
   const { root, project } = loaded;
@@ -56,7 +52,7 @@ async function runAndPrint(filter: string | undefined, flags: EvalFlags): Promis
   report(root, diagnostics);
   if (hasErrors(diagnostics)) return 1;
 
-  const wanted = inProject(
+  const wanted = projectFilter(
     filter,
     root,
     evals.map(({ file }) => file),
@@ -87,15 +83,10 @@ async function runAndPrint(filter: string | undefined, flags: EvalFlags): Promis
   return result.ok ? 0 : 1;
 }
 
-function wholeNumber(flag: string, text: string | undefined, most: number): number {
-  const value = Number(text);
-  if (Number.isInteger(value) && value > 0 && value <= most) return value;
-  throw new Problem("invalid-options", `${flag} takes a whole number from 1 to ${most}.`);
-}
+const isFile = (file: string): boolean => fs.existsSync(file) && fs.statSync(file).isFile();
 
 function readBaseline(file: string): Baseline {
-  if (!fs.statSync(file, { throwIfNoEntry: false })?.isFile())
-    throw new Problem("invalid-options", `--baseline: There is no file ${file}.`);
+  if (!isFile(file)) throw new Problem("invalid-options", `--baseline: There is no file ${file}.`);
   if (fs.statSync(file).size === 0) {
     const cause = "A shell empties the file after `>` before the command starts, so write the new report to another.";
     throw new Problem("invalid-options", `--baseline: ${file} is empty. ${cause}`);
@@ -104,14 +95,15 @@ function readBaseline(file: string): Baseline {
   return parseBaseline(textOf(fs.readFileSync(file)), file);
 }
 
-/** Tried before the run, which may be long and dear. */
-function writablePath(file: string): string {
-  if (/\.(ya?ml|csv|jsonl)$/i.test(file))
+/** Empties the report's file and returns its absolute path. It is done before the run, which may be long and costly. */
+function emptyReportFile(file: string): string {
+  const holdsOtherText = isFile(file) && !/^(<|$)/.test(textOf(fs.readFileSync(file)));
+  if (/\.(ya?ml|csv|jsonl)$/i.test(file) || (holdsOtherText && !/\.xml$/i.test(file)))
     throw new Problem("invalid-options", `--junit would overwrite ${file}. Put a filter before the flag.`);
   const absolute = path.resolve(file);
   try {
     fs.mkdirSync(path.dirname(absolute), { recursive: true });
-    // This also empties an earlier report, which must not stand for a run that did not end.
+    // An earlier report must not stand for a run that did not end.
     fs.writeFileSync(absolute, "");
   } catch (error) {
     throw new Problem("invalid-options", `--junit cannot write ${file}: ${describeError(error)}`);

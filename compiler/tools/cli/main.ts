@@ -1,7 +1,7 @@
 import { Command, CommanderError, Option, type OptionValues } from "commander";
 import { describeError } from "../../../runtime/support/unknown.js";
 import { FORMATS } from "../../diagnostics/render.js";
-import { type ExitCode, Problem } from "../terminal/report.js";
+import { type ExitCode, exitAfterOutput, Problem, printError } from "../terminal/report.js";
 
 /** Runs one command line. Each command's code is loaded only when it is chosen. */
 export async function main(args: readonly string[], version: string): Promise<ExitCode> {
@@ -148,9 +148,8 @@ export async function main(args: readonly string[], version: string): Promise<Ex
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
     // A `Problem` or a plain `Error` is for the user to fix. Any other kind is a bug, and its stack helps to report it.
     const isBug = error instanceof Error && error.constructor !== Error && !(error instanceof Problem);
-    const text = isBug ? error.stack : describeError(error);
-    process.stderr.write(`error: ${text}\n`);
-    return 2;
+    printError((isBug && error.stack) || describeError(error));
+    return exitAfterOutput(2);
   }
 }
 

@@ -13,6 +13,7 @@ import { type ProtocolOptions, protocolsOf, reserveStandardOutput, serveStdio } 
 import { LEASE_MS } from "../terminal/conversation.js";
 import { parseObject } from "../terminal/inputs.js";
 import { exitAfterOutput, Problem, type ProjectOptions } from "../terminal/report.js";
+import { MAX_PORT, wholeNumber } from "./flags.js";
 
 export interface ServeOptions extends ProjectOptions, ProtocolOptions {
   readonly host?: string | undefined;
@@ -23,13 +24,8 @@ export interface ServeOptions extends ProjectOptions, ProtocolOptions {
   readonly grace?: string | undefined;
 }
 
-export function wholeNumber(flag: string, text: string | undefined, most: number): number {
-  if (/^\d+$/.test(text ?? "") && Number(text) <= most) return Number(text);
-  throw new Problem("invalid-options", `${flag} takes a whole number from 0 to ${most}.`);
-}
-
 function log(text: string): void {
-  process.stderr.write(`${text.split("\n").map(escapeControls).join("\n  ")}\n`);
+  process.stderr.write(`${escapeControls(text).replaceAll("\n", "\n  ")}\n`);
 }
 
 /** Resolves at the first SIGTERM or Ctrl-C. The second ends the process at once. */
@@ -47,8 +43,8 @@ function stopSignal(): Promise<void> {
 export async function serve(names: readonly string[], options: ServeOptions): Promise<never> {
   const { host = "" } = options;
   const token = options.token || undefined;
-  const port = wholeNumber("--port", options.port, 65_535);
-  const graceMs = wholeNumber("--grace", options.grace, MAX_TIMEOUT_MS);
+  const port = wholeNumber("--port", options.port, 0, MAX_PORT);
+  const graceMs = wholeNumber("--grace", options.grace, 0, MAX_TIMEOUT_MS);
   const context = options.context === undefined ? undefined : parseObject(options.context, "--context");
   const database = options.db === undefined ? undefined : path.resolve(options.db);
   if (!isLoopback(host) && token === undefined) {
@@ -96,11 +92,8 @@ export async function serve(names: readonly string[], options: ServeOptions): Pr
     log("Stopping once the runs in flight rest. Ctrl-C again stops at once.");
     await server.drain(graceMs);
   } catch (error) {
-    // The bindings may hold connections that would keep the process alive.
-    if (!(error instanceof Problem)) throw error;
     await bound.close();
-    log(`error: ${error.message}`);
-    return exitAfterOutput(2);
+    throw error;
   }
   return exitAfterOutput(0);
 }

@@ -5,11 +5,14 @@ import { loadProject } from "../project/load.js";
 import type { ExitCode, ProjectOptions } from "../terminal/report.js";
 import { exitAfterOutput, usesColor } from "../terminal/report.js";
 import { listingLines, sessionLines } from "../terminal/session-text.js";
+import { wholeNumber } from "./flags.js";
 
 export interface SessionsOptions extends ProjectOptions, SessionSearch {
   readonly json?: boolean | undefined;
   readonly limit?: string | undefined;
 }
+
+const MAX_LISTED = 1_000_000;
 
 /** Prints a value as JSON, or its lines for people. */
 type Print = (value: unknown, lines: () => readonly string[]) => void;
@@ -29,8 +32,7 @@ async function withSessions(
 }
 
 export function list(options: SessionsOptions): Promise<ExitCode> {
-  const limit = Number(options.limit);
-  if (!(Number.isInteger(limit) && limit > 0)) throw new Error("--limit takes a whole number, such as 200.");
+  const limit = wholeNumber("--limit", options.limit, 1, MAX_LISTED);
   return withSessions(options, async (sessions, print) => {
     const found = await sessions.list(limit + 1);
     const shown = found.slice(0, limit);

@@ -6,9 +6,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { HttpError } from "../../../runtime/serve/errors.js";
 import { describeError, errorCode } from "../../../runtime/support/unknown.js";
-import { escapeControls } from "../../diagnostics/terminal-text.js";
 import type { Project } from "../../model/ir.js";
 import { bundleCode } from "../project/execution/bundle.js";
+import { printError } from "../terminal/report.js";
 import { consoleFolder } from "./folder.js";
 import type { ConsoleState } from "./protocol.js";
 import type { Build, Cases } from "./runner/messages.js";
@@ -159,7 +159,7 @@ export class Runners {
 
   #failed(error: unknown): void {
     this.#loadError = describeError(error);
-    process.stderr.write(`error: ${this.#loadError.split("\n").map(escapeControls).join("\n")}\n`);
+    printError(this.#loadError);
   }
 
   #cancelNext(): void {

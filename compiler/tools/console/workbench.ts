@@ -57,7 +57,7 @@ export class Workbench {
 
   /** Takes a build's outcome. After one with errors, the last good build stays in use. */
   async accept({ project, diagnostics, tree, watcher }: Rebuild): Promise<void> {
-    const tests = project && (await readCases(tree, project));
+    const tests = project && readCases(tree, project);
     const evals = project && readEvals(tree, project);
     this.#watcher = watcher;
     this.#isBroken = !project;

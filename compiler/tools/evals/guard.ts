@@ -14,9 +14,9 @@ import { dottedName } from "../../../runtime/contract/names.js";
 import { type AgentOptions, bindingsOf, type RootOptions } from "../../../runtime/effects/bindings.js";
 import { runsAtProvider } from "../../../runtime/effects/tools/ai-sdk.js";
 import { createAgent, memoryStore } from "../../../runtime/index.js";
-import { propertiesOf } from "../../../runtime/support/unknown.js";
 import { quote } from "../../diagnostics/wording.js";
 import type { HostOptions } from "../project/execution/host-options.js";
+import { withOptions } from "../project/execution/host-options.js";
 import { forCommandLine } from "../project/execution/set-up.js";
 import { stubError } from "../test-runner/cases.js";
 import { withHandler } from "../test-runner/run-case.js";
@@ -38,18 +38,6 @@ export interface Rules {
 
 export function isLive(live: readonly string[], owner: string, name: string): boolean {
   return live.includes(name) || live.includes(`${owner}/${name}`);
-}
-
-/** The options with some replaced. The prototype stays, since the hooks of a class instance are there. */
-export function withOptions<Options extends object>(options: Options, changes: Partial<Options>): Options {
-  const methods = Object.getOwnPropertyNames(Object.getPrototypeOf(options) ?? {})
-    .filter((name) => !(name in {}))
-    .flatMap((name) => {
-      const method = propertiesOf(options)[name];
-      return typeof method === "function" ? [[name, method.bind(options)]] : [];
-    });
-  const copy = { ...Object.fromEntries(methods), ...options, ...changes };
-  return Object.setPrototypeOf(copy, Object.getPrototypeOf(options));
 }
 
 /** A tool without its code. One that the provider would run becomes an ordinary function, so that it can be answered here. */

@@ -3,7 +3,7 @@
 import type { TokenUsage } from "../../../runtime/api/sessions.js";
 import { oneLine, type Paint } from "../../diagnostics/terminal-text.js";
 import { digits, plural } from "../../diagnostics/wording.js";
-import { widthOf } from "../terminal/text.js";
+import { indent, table } from "../terminal/text.js";
 import type { Comparison } from "./baseline.js";
 import { type EvalProgress, type EvalReport, type EvalResult, faultsOf, type Tally, type Totals } from "./results.js";
 
@@ -28,20 +28,6 @@ export function progressLine({ total, done, passed, failed, errors, reused }: Ev
   if (errors > 0) parts.push(plural(errors, "error"));
   if (reused > 0) parts.push(`${digits(reused)} from an earlier run`);
   return `${digits(done)}/${digits(total)} trials: ${parts.join(", ")}`;
-}
-
-/** The first column is aligned left and the others right. An empty row is a blank line. */
-function table(rows: readonly (readonly string[])[]): string[] {
-  const widths: number[] = [];
-  for (const row of rows)
-    for (const [index, cell] of row.entries()) widths[index] = Math.max(widths[index] ?? 0, widthOf(cell));
-  return rows.map((row) => {
-    const cells = row.map((cell, index) => {
-      const padding = " ".repeat((widths[index] ?? 0) - widthOf(cell));
-      return index === 0 ? cell + padding : padding + cell;
-    });
-    return `  ${cells.join("  ")}`.trimEnd();
-  });
 }
 
 function rateCells(found: Tally | undefined): string[] {
@@ -88,7 +74,7 @@ function evalTable(results: readonly EvalResult[]): string[] {
   );
   const spend = (label: string, cell: (result: EvalResult) => string): string[] =>
     row(label, (result) => [cell(result), "", ""]);
-  return table([
+  const rows = [
     heading,
     ...cases,
     ...(hiddenAmiss > 0 ? [[`✗ ${digits(hiddenAmiss)} more, which --json lists`]] : []),
@@ -101,7 +87,8 @@ function evalTable(results: readonly EvalResult[]): string[] {
     ...(isSingle
       ? []
       : ["Tokens", "Cost", "Time"].map((label, index) => spend(label, (result) => spendCells(result)[index] ?? ""))),
-  ]);
+  ];
+  return table(rows, "right").map((line) => indent(line, "  "));
 }
 
 /** The first failures, and then the first errors, each under a case that had it. */

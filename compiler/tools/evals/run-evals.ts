@@ -8,6 +8,7 @@ import { shorten } from "../../../runtime/support/text.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import type { Project } from "../../model/ir.js";
 import { Problem } from "../terminal/report.js";
+import { filterMatcher } from "../test-runner/cases.js";
 import { type Assessment, assess, type KeptRun, type Trial, withoutSecrets } from "./assess.js";
 import type { Eval } from "./evals.js";
 import type { Verdict } from "./judge.js";
@@ -164,8 +165,7 @@ async function runOne(plan: Plan, trial: Trial): Promise<TrialResult> {
 function choose(evals: readonly Eval[], filter = ""): { evaluation: Eval; keeps(name: string | undefined): boolean }[] {
   if (evals.length === 0)
     throw new Problem("no-evals", "There are no evals. Put the cases of an agent beside it, in <agent>.eval.yaml.");
-  const wanted = filter.replaceAll("\\", "/").replace(/^\.\//, "").toLowerCase();
-  const holds = (text: string | undefined): boolean => text?.toLowerCase().includes(wanted) ?? false;
+  const holds = filterMatcher(filter);
   const whole = evals.filter(({ file, agent }) => holds(file) || holds(agent));
   if (whole.length > 0) return whole.map((evaluation) => ({ evaluation, keeps: () => true }));
   const partly = evals.filter(({ cases }) => cases.some(({ name }) => holds(name)));

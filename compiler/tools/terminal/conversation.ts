@@ -7,8 +7,8 @@ import { describeError, errorCode } from "../../../runtime/support/unknown.js";
 import { oneLine } from "../../diagnostics/terminal-text.js";
 import { quote } from "../../diagnostics/wording.js";
 import { fieldsOf } from "../../model/ir.js";
-import { storedInput, type Validate } from "../project/execution/runtime.js";
-import { completed, readPipedInput } from "./inputs.js";
+import { storedInput } from "../project/execution/runtime.js";
+import { completeValue, readPipedInput } from "./inputs.js";
 import type { Progress } from "./progress.js";
 import { Problem } from "./report.js";
 import {
@@ -37,7 +37,6 @@ export interface Conversation {
   readonly store: SessionStore;
   readonly leaseMs: number;
   readonly sessionId: string;
-  readonly validate: Validate;
   readonly screen: Screen;
   readonly progress: Progress;
   /** Absent when there is nobody to ask. */
@@ -60,7 +59,7 @@ type RoundCall = (options: { sessionId: string; onEvent: (event: AgentEvent) => 
 
 /** Takes a session to the end of a round, or to a pause that nobody is there to answer. */
 export async function converse(conversation: Conversation, given: Given): Promise<Ending> {
-  const { agent, prompter, validate } = conversation;
+  const { agent, prompter } = conversation;
   const session = await agent.getSession(conversation.sessionId);
   const continues = hasReplyFlags(given.flags) || session?.status === "running" || session?.status === "paused";
   let call = await (continues ? continuation : newRound)(conversation, given, session);
@@ -74,7 +73,7 @@ export async function converse(conversation: Conversation, given: Given): Promis
     const [request] = ending.status === "paused" ? ending.requests : [];
     if (!request || !prompter) return ending;
     // One at a time, so that each reply is saved before the next question.
-    call = resuming(conversation, undefined, await askRequest(request, prompter, validate));
+    call = resuming(conversation, undefined, await askRequest(request, prompter));
   }
 }
 
@@ -87,10 +86,10 @@ async function continuation(
   given: Given,
   session: Session | undefined,
 ): Promise<RoundCall> {
-  const { agent, store, sessionId, validate, pipe, signal } = conversation;
+  const { agent, store, sessionId, pipe, signal } = conversation;
   if (!session) throw new Problem("session-not-found", `There is no session ${quote(sessionId)} in this project.`);
   const { name, input: schema } = agent.definition;
-  const replies = repliesFromFlags(given.flags, session.pending, validate);
+  const replies = repliesFromFlags(given.flags, session.pending);
   const readsPipe = pipe && !given.input && !hasReplyFlags(given.flags);
   const input = readsPipe ? await readPipedInput(pipe, schema, signal, PIPE_PATIENCE_MS) : given.input;
   if (input) {
@@ -105,23 +104,17 @@ async function continuation(
 }
 
 async function newRound(conversation: Conversation, given: Given, session: Session | undefined): Promise<RoundCall> {
-  const { agent, validate, prompter, pipe, signal } = conversation;
+  const { agent, prompter, pipe, signal } = conversation;
   const { input: schema, context: contextSchema } = agent.definition;
   const readsPipe = pipe && !given.input && fieldsOf(schema).length > 0;
   const written = readsPipe ? await readPipedInput(pipe, schema, signal) : given.input;
   // With no input and no terminal, return the last round's outcome: the caller may have lost it in a crash.
   if (session && !written && !prompter) return resuming(conversation, given.context);
-  const input = await completed("input", schema, written ?? {}, prompter, validate);
+  const input = await completeValue("input", schema, written ?? {}, prompter);
   const context =
     session && !given.context
       ? undefined
-      : await completed(
-          "context",
-          { ...contextSchema, additionalProperties: true },
-          given.context ?? {},
-          prompter,
-          validate,
-        );
+      : await completeValue("context", { ...contextSchema, additionalProperties: true }, given.context ?? {}, prompter);
   return (options) => agent.forward(input, { ...options, context });
 }
 

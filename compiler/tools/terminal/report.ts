@@ -1,7 +1,9 @@
 // How a command ends: its diagnostics, its errors and its exit code.
+
 import path from "node:path";
 import { type Format, renderDiagnostics } from "../../diagnostics/render.js";
 import { type Diagnostic, hasErrors } from "../../diagnostics/reporter.js";
+import { escapeControls } from "../../diagnostics/terminal-text.js";
 import { plural } from "../../diagnostics/wording.js";
 import { findUpward } from "../project/disk.js";
 
@@ -54,4 +56,21 @@ export class Problem extends Error {
 export async function exitAfterOutput(code: number): Promise<never> {
   await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((sent) => stream.write("", sent))));
   process.exit(code);
+}
+
+/**
+ * Exits with the code that a run of tests or evals resolves to. A `Problem` that stops the run counts as a failure, with
+ * the code 1, unless it is wrong usage.
+ */
+export async function exitAfterSuite(suite: Promise<number>): Promise<never> {
+  const code = await suite.catch((error: unknown) => {
+    if (!(error instanceof Problem) || error.code === "invalid-options") throw error;
+    printError(error.message);
+    return 1;
+  });
+  return exitAfterOutput(code);
+}
+
+export function printError(text: string): void {
+  process.stderr.write(`error: ${escapeControls(text)}\n`);
 }

@@ -4,14 +4,15 @@ import type { ResumeOptions } from "../../../runtime/api/agent.js";
 import type { InputRequiredError } from "../../../runtime/api/errors.js";
 import type { ClarificationRequest, DecisionRequest, InputRequest } from "../../../runtime/api/sessions.js";
 import type { JsonObject, JsonValue } from "../../../runtime/contract/json.js";
+import { parseJson } from "../../../runtime/schema/numbers.js";
 import { errorCode } from "../../../runtime/support/unknown.js";
 import { escapeControls, oneLine, type Paint } from "../../diagnostics/terminal-text.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
-import type { Validate } from "../project/execution/runtime.js";
-import { parseAnswer, parseYesNo } from "./inputs.js";
 import { Problem } from "./report.js";
-import type { Parsed, Prompter } from "./screen.js";
+import type { Prompter } from "./screen.js";
 import { asYaml, indent } from "./text.js";
+import type { Parsed } from "./text-values.js";
+import { parseAnswer, parseYesNo } from "./text-values.js";
 
 export type Replies = Record<"answers" | "decisions", JsonObject>;
 
@@ -77,12 +78,12 @@ function flagsFor({ id, kind }: InputRequest): string {
     : `--retry ${id}  or  --result ${id}=JSON  or  --fail ${id}[=MESSAGE]`;
 }
 
-export async function askRequest(request: InputRequest, prompter: Prompter, validate: Validate): Promise<Replies> {
+export async function askRequest(request: InputRequest, prompter: Prompter): Promise<Replies> {
   prompter.say(describeRequest(request, prompter.paint));
   if (request.kind !== "clarification") {
     return { answers: {}, decisions: { [request.id]: await askDecision(request, prompter) } };
   }
-  const answer = await prompter.ask(ANSWER_PROMPTS[request.type], (line) => parseAnswer(request, line, validate));
+  const answer = await prompter.ask(ANSWER_PROMPTS[request.type], (line) => parseAnswer(request, line));
   return { answers: { [request.id]: answer }, decisions: {} };
 }
 
@@ -103,18 +104,17 @@ async function askDecision({ kind }: DecisionRequest, prompter: Prompter): Promi
 
 function outcomeDecision(word: string, text: string): Parsed<JsonValue> {
   if (word !== "result") return { value: word === "retry" ? word : { error: text } };
-  try {
-    return { value: { result: JSON.parse(text || "{}") } };
-  } catch {
-    return { problem: "The result must be JSON." };
-  }
+  const parsed = parseJson(text || "{}");
+  return parsed.ok
+    ? { value: { result: parsed.value } }
+    : { problem: "The result must be JSON, with any very long number in quotes." };
 }
 
 export function hasReplyFlags(flags: ReplyFlags): boolean {
   return FLAGS.some((flag) => flags[flag] !== undefined);
 }
 
-export function repliesFromFlags(flags: ReplyFlags, open: readonly InputRequest[], validate: Validate): Replies {
+export function repliesFromFlags(flags: ReplyFlags, open: readonly InputRequest[]): Replies {
   const replies: Replies = { answers: {}, decisions: {} };
   for (const flag of FLAGS) {
     for (const written of flags[flag] ?? []) {
@@ -133,7 +133,7 @@ export function repliesFromFlags(flags: ReplyFlags, open: readonly InputRequest[
       if (id in target) throw refuse("This request has two replies.");
       const parsed =
         request.kind === "clarification"
-          ? parseAnswer(request, text, validate)
+          ? parseAnswer(request, text)
           : request.kind === "approval"
             ? { value: { approved: flag === "approve", reason: text } }
             : outcomeDecision(flag, text);

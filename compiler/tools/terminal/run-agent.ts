@@ -10,7 +10,7 @@ import { digits, plural } from "../../diagnostics/wording.js";
 import { type Agent, type Project, treeOf } from "../../model/ir.js";
 import { localFolder } from "../project/disk.js";
 import { type BoundAgent, bindAgents } from "../project/execution/bind.js";
-import { loadSqlite, loadValidator } from "../project/execution/runtime.js";
+import { loadSqlite } from "../project/execution/runtime.js";
 import { converse, type Given, LEASE_MS } from "./conversation.js";
 import { Progress } from "./progress.js";
 import { Problem } from "./report.js";
@@ -67,7 +67,6 @@ async function runSession(bound: BoundAgent, request: RunRequest, terminal: Term
   } = bound;
   const { project, sessionId = randomBytes(4).toString("hex") } = request;
   const { screen, paint, signal } = terminal;
-  const validate = await loadValidator();
   const progress = new Progress(screen, paint, outlineOf(project));
   const events: FlowEvent[] = [];
   const onEvent = (event: AgentEvent): void => {
@@ -83,7 +82,7 @@ async function runSession(bound: BoundAgent, request: RunRequest, terminal: Term
     if (request.sessionId === undefined) screen.print(paint("dim", `Session ${sessionId}`));
   };
   try {
-    const conversation = { ...terminal, agent, store, leaseMs, sessionId, validate, progress, onStart, onEvent };
+    const conversation = { ...terminal, agent, store, leaseMs, sessionId, progress, onStart, onEvent };
     const outcome: Outcome = await converse(conversation, request).catch(failure);
     const session = await agent.getSession(sessionId).catch(() => undefined);
     const running = session?.children.filter(({ status }) => status === "running" || status === "paused") ?? [];

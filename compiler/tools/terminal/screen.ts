@@ -1,10 +1,12 @@
 // The terminal of `agentc run`: the lines it draws, the questions it asks, and the signals that stop it.
+
 import { Console } from "node:console";
 import { constants } from "node:os";
 import { createInterface } from "node:readline";
 import { type Readable, Writable } from "node:stream";
 import { escapeControls, oneLine, type Paint, painter } from "../../diagnostics/terminal-text.js";
 import { Problem, usesColor } from "./report.js";
+import type { Parsed } from "./text-values.js";
 
 export interface Output extends NodeJS.WritableStream {
   readonly isTTY?: boolean;
@@ -49,9 +51,6 @@ export class Screen {
     if (erase || redrawn || lasting.length > 0) this.#stream.write(`${erase}${lines(lasting)}${redrawn}`);
   }
 }
-
-/** A typed line's value, or what is wrong with it. */
-export type Parsed<Value> = { readonly value: Value } | { readonly problem: string };
 
 export interface PrompterOptions {
   readonly input: NodeJS.ReadableStream;

@@ -5,7 +5,7 @@ import { oneLine, type Paint } from "../../diagnostics/terminal-text.js";
 import type { ListedSummary } from "../project/execution/stored-sessions.js";
 import { requestLines } from "./requests.js";
 import { outputText, usageLines } from "./run-agent.js";
-import { indent } from "./text.js";
+import { indent, table } from "./text.js";
 
 const VALUE_CHARS = 200;
 
@@ -20,17 +20,9 @@ export function listingLines(sessions: readonly ListedSummary[], paint: Paint): 
     STORE: "store",
   } as const;
   const used = Object.entries(columns).filter(([, key]) => sessions.some((session) => session[key] !== undefined));
-  const cells = used.map(([title, key]) => {
-    const column = [title, ...sessions.map((session) => oneLine(session[key] ?? ""))];
-    const width = column.reduce((widest, { length }) => Math.max(widest, length), 0);
-    return column.map((cell) => cell.padEnd(width));
-  });
-  const line = (row: number): string =>
-    cells
-      .map((column) => column[row])
-      .join("  ")
-      .trimEnd();
-  return [paint("dim", line(0)), ...sessions.map((_, index) => line(index + 1))];
+  const rows = sessions.map((session) => used.map(([, key]) => oneLine(session[key] ?? "")));
+  const [heading = "", ...lines] = table([used.map(([title]) => title), ...rows], "left");
+  return [paint("dim", heading), ...lines];
 }
 
 function brief(value: unknown): string {

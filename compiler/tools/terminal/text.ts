@@ -6,9 +6,28 @@ export function indent(text: string, prefix: string): string {
   return text.replace(/^(?=.)/gm, prefix);
 }
 
-/** An upper bound on a text's width in terminal columns. */
-export function widthOf(text: string): number {
-  return text.length + (text.match(/[\u1100-\u115f\u2600-\ud7a3\uf900-\uffe6]/g)?.length ?? 0);
+/** Characters that take no column, and those that take two: emoji, and the scripts and full-width forms of East Asia. */
+const ZERO_WIDTH = /[\p{Mn}\p{Me}\p{Cf}]/gu;
+const DOUBLE_WIDTH =
+  /\p{Emoji_Presentation}|[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{20000}-\u{3ffff}]/gu;
+
+/** A text's width in terminal columns. A sequence of joined emoji counts as its parts, as many terminals draw it. */
+function widthOf(text: string): number {
+  return [...text.replace(ZERO_WIDTH, "").replace(DOUBLE_WIDTH, "  ")].length;
+}
+
+/** Rows as lines, with two spaces between columns. `others` aligns all columns but the first, which is on the left. */
+export function table(rows: readonly (readonly string[])[], others: "left" | "right"): string[] {
+  const widths: number[] = [];
+  for (const row of rows)
+    for (const [index, cell] of row.entries()) widths[index] = Math.max(widths[index] ?? 0, widthOf(cell));
+  return rows.map((row) => {
+    const cells = row.map((cell, index) => {
+      const padding = " ".repeat((widths[index] ?? 0) - widthOf(cell));
+      return index === 0 || others === "left" ? cell + padding : padding + cell;
+    });
+    return cells.join("  ").trimEnd();
+  });
 }
 
 /** Breaks lines between words, and inside a word that is wider than a line. */

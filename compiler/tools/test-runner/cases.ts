@@ -59,3 +59,10 @@ export function testFiles(tree: SourceTree, kind: "test" | "eval" = "test"): str
   const folders = foldersOf(tree);
   return folders ? sourcePaths(tree, folders, kind) : [];
 }
+
+/** A function that says whether a name or a path holds the filter, without regard to case or the kind of slash. */
+export function filterMatcher(filter: string): (text: string | undefined) => boolean {
+  const plain = (text: string): string => text.replaceAll("\\", "/").toLowerCase();
+  const wanted = plain(filter).replace(/^\.\//, "");
+  return (text) => text !== undefined && plain(text).includes(wanted);
+}

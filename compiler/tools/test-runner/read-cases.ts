@@ -19,12 +19,11 @@ import { type Checking, readExpectedCalls, readReplies, Scope, spawnedInstances 
 import { ValueChecker } from "./values.js";
 
 /** Reads every *.test.yaml of a sound project, and checks it against the agents' types. */
-export async function readCases(
-  tree: SourceTree,
-  project: Project,
-): Promise<{ cases: TestCase[]; diagnostics: Diagnostic[] }> {
+export function readCases(tree: SourceTree, project: Project): { cases: TestCase[]; diagnostics: Diagnostic[] } {
   const reporter = new Reporter();
-  const cases = testFiles(tree).flatMap((path) => casesIn(parseTest(path, tree), project, reporter));
+  const cases = testFiles(tree).flatMap((path) =>
+    casesIn(parseFile("test", path, tree.read(path) ?? ""), project, reporter),
+  );
   return { cases, diagnostics: reporter.diagnostics };
 }
 
@@ -64,10 +63,6 @@ export function fileChecker<Kind extends "test" | "eval">(
 }
 
 export const testChecker = (files: SourceTree): FileChecker => fileChecker(files, "test", casesIn);
-
-function parseTest(path: string, tree: SourceTree): ParsedFile<"test"> {
-  return parseFile("test", path, tree.read(path) ?? "");
-}
 
 function casesIn(file: ParsedFile<"test">, project: Project, reporter: Reporter): TestCase[] {
   for (const found of file.diagnostics) reporter.add(found);

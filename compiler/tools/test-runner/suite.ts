@@ -6,6 +6,7 @@ import type { Project } from "../../model/ir.js";
 import { loadCode } from "../project/execution/bundle.js";
 import { type ExitCode, Problem, usesColor } from "../terminal/report.js";
 import type { TestCase } from "./cases.js";
+import { filterMatcher } from "./cases.js";
 import { runCase } from "./run-case.js";
 import { listedSupplies } from "./supplies.js";
 import { type Finding, findings } from "./verdict.js";
@@ -43,10 +44,8 @@ export function chooseCases(cases: readonly TestCase[], filter = ""): TestCase[]
   if (cases.length === 0) {
     throw new Problem("no-tests", "There are no tests. Put the cases of an agent beside it, in <agent>.test.yaml.");
   }
-  const wanted = filter.replaceAll("\\", "/").replace(/^\.\//, "").toLowerCase();
-  const chosen = cases.filter(({ name, file, agent }) =>
-    [name, file, agent].some((text) => text.replaceAll("\\", "/").toLowerCase().includes(wanted)),
-  );
+  const holds = filterMatcher(filter);
+  const chosen = cases.filter(({ name, file, agent }) => [name, file, agent].some(holds));
   if (chosen.length > 0) return chosen;
   const hint = suggest(filter, new Set(cases.flatMap(({ name, agent }) => [agent, name])), "");
   throw new Problem("no-tests", `No case, file or agent matches ${quote(filter)}. ${hint}`);

@@ -20,8 +20,9 @@ import { shorten } from "../../../../runtime/support/text.js";
 import { describeError, propertiesOf } from "../../../../runtime/support/unknown.js";
 import { scriptedModel } from "../../../../runtime/testing/index.js";
 import type { Project } from "../../../model/ir.js";
-import { type BoundAgents, bindAgents, withDefaults } from "../../project/execution/bind.js";
+import { type BoundAgents, bindAgents } from "../../project/execution/bind.js";
 import type { LoadedCode } from "../../project/execution/bundle.js";
+import { withOptions } from "../../project/execution/host-options.js";
 import { namedAgent } from "../../project/load.js";
 import { SCOPE } from "../../server/local-server.js";
 import type { RunnableCase } from "../../test-runner/cases.js";
@@ -55,11 +56,6 @@ type ModelCaller = (shown: ModelPrompt, ctx: RunContext) => Promise<ModelRespons
 
 /** The context of each request that is on its way to a handler. */
 export const CONTEXTS: WeakMap<Request, JsonObject> = new WeakMap();
-
-/** A changed copy that keeps the prototype, where the hooks of a class instance are. */
-function withChanges(options: RootOptions, changes: RootOptions): RootOptions {
-  return Object.assign(withDefaults(options, undefined), changes);
-}
 
 export class Agents {
   readonly journal: Journal;
@@ -197,7 +193,7 @@ export class Agents {
         idempotent: true,
         handler: (args: JsonObject, ctx: RunContext) => this.turns.askAsFunction(entry, args, ctx),
       }),
-      adjust: (options) => withChanges(this.#observed(definition, options, isLive), { store, leaseMs: LEASE_MS }),
+      adjust: (options) => withOptions(this.#observed(definition, options, isLive), { store, leaseMs: LEASE_MS }),
     });
     this.#bound.push(bound);
     const [first] = bound.agents;
@@ -215,7 +211,7 @@ export class Agents {
     const hide = this.#hider((options.env ?? process.env) as Environment);
     const recorder = this.#recorder(hide, isLive ? undefined : (shown, ctx) => this.turns.askAsModel(shown, ctx));
     const observe = (own: RootOptions): RootOptions =>
-      withChanges(own, { middlewares: [...(own.middlewares ?? []), recorder] });
+      withOptions(own, { middlewares: [...(own.middlewares ?? []), recorder] });
     const { descendants } = namedAgent(this.#project, name);
     const given = propertiesOf(options.agents);
     const declared = new Set([name, ...descendants]);
@@ -228,7 +224,7 @@ export class Agents {
     const price = options.limits?.cost === undefined ? {} : { price: { input: 0, output: 0 } };
     const person = { model: { ...scriptedModel({}), modelId: "you" }, ...price };
     const names = [...TIERS, ...Object.keys({ ...presets, ...options.models })];
-    return withChanges(observe(options), {
+    return withOptions(observe(options), {
       agents: {
         ...given,
         ...Object.fromEntries(descendants.map((child) => [child, observe(propertiesOf(given[child]))])),

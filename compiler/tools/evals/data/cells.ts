@@ -1,10 +1,9 @@
 // Turns a cell's text into a value of its column's type, in the spellings that spreadsheets use.
 
 import type { JsonValue } from "../../../../runtime/contract/json.js";
-import { validate } from "../../../../runtime/schema/validate.js";
 import { membersOf, type Schema } from "../../../model/ir.js";
-import { parseValue } from "../../terminal/inputs.js";
-import type { Parsed } from "../../terminal/screen.js";
+import type { Parsed } from "../../terminal/text-values.js";
+import { parseValue } from "../../terminal/text-values.js";
 
 export type DecimalMark = "." | ",";
 
@@ -53,10 +52,10 @@ function parseNumber(written: string, mark: DecimalMark | undefined): Parsed<str
 export function parseCell(schema: Schema, text: string, mark: DecimalMark | undefined): Parsed<JsonValue> {
   if (isNumeric(schema) && /^[^[{]*\d/.test(text)) {
     const number = parseNumber(text.trim(), mark);
-    return "problem" in number ? number : parseValue(schema, number.value, validate);
+    return "problem" in number ? number : parseValue(schema, number.value);
   }
   const isFreeText = membersOf(schema).some((member) => member.type === "string" && !member.enum && !member.format);
   const word = isFreeText ? text : text.trim();
   const isFlag = takes(schema, "boolean") && !takes(schema, "string", "number", "integer");
-  return parseValue(schema, isFlag && TRUE.test(word) ? "true" : isFlag && FALSE.test(word) ? "false" : word, validate);
+  return parseValue(schema, isFlag && TRUE.test(word) ? "true" : isFlag && FALSE.test(word) ? "false" : word);
 }

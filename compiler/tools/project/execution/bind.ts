@@ -1,4 +1,5 @@
 // Turns a project's sources and its `bindings` into agent objects, for the commands that run agents.
+
 import type { Agent } from "../../../../runtime/api/agent.js";
 import type { Awaitable } from "../../../../runtime/api/options.js";
 import type { HostFunctionDefinition } from "../../../../runtime/contract/definition.js";
@@ -9,7 +10,7 @@ import type { Project } from "../../../model/ir.js";
 import { Problem } from "../../terminal/report.js";
 import { namedAgent } from "../load.js";
 import { type LoadedCode, loadCode } from "./bundle.js";
-import { checkedBindings, HostOptions } from "./host-options.js";
+import { checkedBindings, HostOptions, withOptions } from "./host-options.js";
 import { loadCore, loadLookUp } from "./runtime.js";
 import { checkSetUp, forCommandLine, type Replacements } from "./set-up.js";
 
@@ -85,7 +86,7 @@ export async function bindAgents(root: string, project: Project, request: BindOp
   try {
     for (const definition of code.definitions) {
       const { name } = definition;
-      const given = adjust(withDefaults(bindings.get(name) ?? {}, defaults));
+      const given = adjust({ ...defaults, ...withOptions(bindings.get(name) ?? {}, {}) });
       const host = new HostOptions(project, name, given, lookUp);
       try {
         await checkSetUp(project, namedAgent(project, name), definition, host, !standIn);
@@ -105,9 +106,4 @@ export async function bindAgents(root: string, project: Project, request: BindOp
     throw error;
   }
   return { agents, close };
-}
-
-/** A copy that keeps the prototype, since the hooks of a class instance are there. */
-export function withDefaults(given: RootOptions, defaults: RootOptions | undefined): RootOptions {
-  return Object.setPrototypeOf({ ...defaults, ...given }, Object.getPrototypeOf(given));
 }

@@ -29,6 +29,21 @@ export function checkedBindings(exported: unknown, { bindings: file, agents }: P
   return new Map(entries.map(([name, options]) => [name, propertiesOf(options)]));
 }
 
+/**
+ * A plain copy of the host's options with some replaced. Those of a class instance are inherited, and may use its private
+ * fields, so each inherited method is bound to the original.
+ */
+export function withOptions<Options extends object>(options: Options, changes: Partial<Options>): Options {
+  const inherited: Record<string, unknown> = {};
+  for (let above = Object.getPrototypeOf(options); above; above = Object.getPrototypeOf(above)) {
+    for (const name of Object.getOwnPropertyNames(above).filter((name) => !(name in Object.prototype))) {
+      const value = propertiesOf(options)[name];
+      inherited[name] = typeof value === "function" ? value.bind(options) : value;
+    }
+  }
+  return { ...inherited, ...options, ...changes };
+}
+
 /** What a value is, in words, unless it is an object that can hold options. */
 function unlessOptions(value: unknown): string | undefined {
   if (value === undefined || value === null) return String(value);

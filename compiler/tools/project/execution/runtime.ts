@@ -22,12 +22,6 @@ export async function loadLookUp(): Promise<LookUp> {
   return (await import("../../../../runtime/effects/tools/toolbox.js")).lookUp;
 }
 
-export type Validate = typeof import("../../../../runtime/schema/validate.js").validate;
-
-export async function loadValidator(): Promise<Validate> {
-  return (await import("../../../../runtime/schema/validate.js")).validate;
-}
-
 /** What reads a session's records, where `getSession` does not tell enough. */
 export interface SessionReader
   extends Pick<typeof import("../../../../runtime/core/transcript.js"), "entryAt" | "messageOf">,
