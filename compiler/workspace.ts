@@ -9,6 +9,7 @@ import type { Source } from "./diagnostics/source.js";
 import { emitter } from "./emit/emit.js";
 import type { BuildCache } from "./model/build-cache.js";
 import { EditedTree } from "./model/edited-tree.js";
+import { groupedBy } from "./model/groups.js";
 import type { Project } from "./model/ir.js";
 import { Memo } from "./model/memo.js";
 import { CONFIG_FILE, sourceKind } from "./model/paths.js";
@@ -71,13 +72,7 @@ export class Workspace {
 
   /** Only files that have a diagnostic are keys. */
   diagnosticsByFile(): ReadonlyMap<string, readonly Diagnostic[]> {
-    const byFile = new Map<string, Diagnostic[]>();
-    for (const found of this.diagnostics()) {
-      const list = byFile.get(found.file) ?? [];
-      list.push(found);
-      byFile.set(found.file, list);
-    }
-    return byFile;
+    return groupedBy(this.diagnostics(), ({ file }) => [file]);
   }
 
   /** A file's text as the compiler sees it, without a byte-order mark and with line feeds alone. */

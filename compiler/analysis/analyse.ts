@@ -171,6 +171,7 @@ export function analyser(
       return header && module && { header, module };
     };
     const model: PartialModel = {
+      draft: project,
       folders: parsed.folders,
       config: parsed.config,
       presets: project.presets,

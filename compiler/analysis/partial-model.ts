@@ -1,4 +1,6 @@
+import type { Diagnostic } from "../diagnostics/reporter.js";
 import type { Agent, NamedType, Preset, Project, SharedModule } from "../model/ir.js";
+import { sourceKind } from "../model/paths.js";
 import type { ToolSource } from "../model/tool-sources.js";
 import type { Folders, ParsedFile } from "../syntax/parse.js";
 import type { Outline } from "./agents/agent-tree.js";
@@ -18,6 +20,8 @@ export interface ModuleModel {
 
 /** What is known of a project despite its errors. Whatever a mistake has lost is missing, or has the empty schema. */
 export interface PartialModel {
+  /** The project as far as it was lowered. Only what no error has touched can be trusted. */
+  readonly draft: Project;
   readonly folders: Folders;
   readonly config: ParsedFile<"config">;
   readonly presets: readonly Preset[];
@@ -36,4 +40,26 @@ export interface PartialModel {
   /** The agent of a file, even if it has no name or one that is taken. */
   agentIn(path: string): AgentModel | undefined;
   moduleIn(path: string): ModuleModel | undefined;
+}
+
+/** The first of `errors` that may have cost an agent, or one below it, a function or a field. Any may for an unknown name. */
+export function errorAffecting(
+  model: PartialModel,
+  name: string,
+  errors: readonly Diagnostic[],
+): Diagnostic | undefined {
+  const root = model.agent(name);
+  if (!root) return errors.find(({ file }) => !["test", "eval"].includes(sourceKind(file) ?? ""));
+  const tree = [root, ...root.agent.descendants.flatMap((below) => model.agent(below) ?? [])];
+  const own = new Set(
+    tree.flatMap(({ outline: { header } }) => [header.file.path, ...(header.file.heir?.ancestors ?? [])]),
+  );
+  return errors.find(({ file }) => own.has(file) || isShared(model, file));
+}
+
+/** Whether any agent may take types or functions from a file. Prompts, tests, evals and their data give none. */
+function isShared(model: PartialModel, file: string): boolean {
+  const kind = sourceKind(file);
+  if (kind === undefined) return !/\.(md|txt|csv|tsv|jsonl|ndjson)$/i.test(file);
+  return kind === "agent" ? !model.agentIn(file) : kind === "module" || kind === "types";
 }

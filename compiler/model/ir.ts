@@ -296,8 +296,10 @@ export function defined<const Shape extends object>(shape: Shape): Defined<Shape
   return result as Defined<Shape>;
 }
 
-export function unlessEmpty<Item>(items: readonly Item[]): readonly Item[] | undefined {
-  return items.length > 0 ? items : undefined;
+export function unlessEmpty<Items extends readonly unknown[] | Record<string, unknown>>(
+  items: Items,
+): Items | undefined {
+  return (Array.isArray(items) ? items : Object.keys(items)).length > 0 ? items : undefined;
 }
 
 /** An agent and all agents below it. */

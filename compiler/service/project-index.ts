@@ -6,6 +6,7 @@ import type { ValueType } from "../analysis/expressions/value-types.js";
 import { isScript } from "../analysis/files.js";
 import { MENTIONS, QUOTED_NAMES, type Site, type SymbolKind, TEMPLATES, TIES } from "../analysis/mentions.js";
 import type { Locatable, Source } from "../diagnostics/source.js";
+import { append, groupedBy } from "../model/groups.js";
 import type { Agent } from "../model/ir.js";
 import { CONFIG_FILE, compareText, resolvePath } from "../model/paths.js";
 import { sourcePaths } from "../syntax/parse.js";
@@ -177,10 +178,8 @@ export class ProjectIndex {
   familyOf({ text, declarations: first }: Occurrence): Family {
     const written = this.filesWith(text).flatMap((file) => this.occurrences(file).filter((one) => one.text === text));
     const ties = first.some(({ kind }) => kind === "field") ? this.#ties(text) : [];
-    const neighbours = new Map<string, Declaration[][]>();
-    for (const group of [...written.map(({ declarations }) => declarations), ...ties.map((sides) => sides.flat())]) {
-      for (const key of group.map(keyOf)) neighbours.set(key, (neighbours.get(key) ?? []).concat([group]));
-    }
+    const groups = [...written.map(({ declarations }) => declarations), ...ties.map((sides) => sides.flat())];
+    const neighbours = groupedBy(groups, (group) => group.map(keyOf));
     const found = new Map(first.map((one) => [keyOf(one), one]));
     // The loop also visits the declarations that it adds.
     for (const key of found.keys()) for (const one of neighbours.get(key)?.flat() ?? []) found.set(keyOf(one), one);
@@ -201,7 +200,7 @@ export class ProjectIndex {
       const root = this.yaml(path)?.root;
       const [written, tested] = [textOf(childOf(root, "cases")), root && testedAgent({ workspace, path }, root)];
       const data = resolvePath(posix.dirname(path), written ?? "/");
-      if (tested && "path" in data) byFile.set(data.path, [...(byFile.get(data.path) ?? []), tested.agent]);
+      if (tested && "path" in data) append(byFile, data.path, tested.agent);
     }
     this.#dataSets = byFile;
     return byFile;

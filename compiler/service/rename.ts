@@ -4,6 +4,7 @@ import { posix } from "node:path";
 import { isMap } from "yaml";
 import { TIERS } from "../../runtime/contract/tiers.js";
 import type { SymbolKind } from "../analysis/mentions.js";
+import { errorAffecting } from "../analysis/partial-model.js";
 import { isName, NAME_RULE } from "../analysis/registry.js";
 import type { Diagnostic } from "../diagnostics/reporter.js";
 import { quote } from "../diagnostics/wording.js";
@@ -13,7 +14,6 @@ import { sourcePaths } from "../syntax/parse.js";
 import type { Role } from "./lexers.js";
 import type { Family, FileSpan, Occurrence, ProjectIndex, YamlFile } from "./project-index.js";
 import { wordsIn } from "./semantic-tokens.js";
-import { testedAgent } from "./test-slots.js";
 import { allItems, childOf, spanOf, textOf, touches } from "./yaml-tree.js";
 
 /** Why a rename cannot be made. Its message is for the user. */
@@ -125,16 +125,10 @@ const NAME_ROLES: readonly Role[] = ["name", "member", "field", "type"];
 
 /** For a test or eval file, an error that may have cost its agents a function or a field. */
 function errorInTestedTree(index: ProjectIndex, path: string, errors: readonly Diagnostic[]): Diagnostic | undefined {
-  const [{ workspace }, yaml] = [index, index.yaml(path)];
+  const yaml = index.yaml(path);
   if (yaml?.kind !== "test" && yaml?.kind !== "eval") return undefined;
-  const tested = testedAgent({ workspace, path }, yaml.root)?.agent;
-  const tree = [tested?.name ?? "", ...(tested?.descendants ?? [])].flatMap(
-    (name) => workspace.model.agent(name) ?? [],
-  );
-  const files = tree.flatMap(({ outline: { header } }) => [header.file.path, ...(header.file.heir?.ancestors ?? [])]);
-  return errors.find(
-    ({ file }) => !tested || files.includes(file) || !["agent", "test", "eval"].includes(index.kindOf(file) ?? ""),
-  );
+  const name = textOf(childOf(yaml.root, "agent")) ?? agentOfFile(path);
+  return errorAffecting(index.workspace.model, name, errors);
 }
 
 /** False for a word of plain text, and for a key of the file's schema. A line that could not be read may be anything. */

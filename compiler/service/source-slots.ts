@@ -3,6 +3,7 @@
 import { propertiesOf } from "../../runtime/support/unknown.js";
 import { isScript, scriptSpellings } from "../analysis/files.js";
 import type { Member } from "../analysis/functions/members.js";
+import { groupedBy } from "../model/groups.js";
 import { isWithin, sourceKind } from "../model/paths.js";
 import { isGroup } from "../syntax/schemas/sources.js";
 import {
@@ -109,12 +110,11 @@ export function membersAt({ workspace: { model }, path }: FileContext, entry: It
   const agentList = model.agentIn(path)?.outline.list;
   const list = agentList ?? model.moduleIn(path)?.header.content;
   if (!list) return [];
-  const byEntry = membersByEntry.get(list) ?? new Map<string, Member[]>();
-  for (const member of membersByEntry.has(list) ? [] : [...list.members, ...(agentList?.persistent ?? [])]) {
-    const { source, parent } = member.place;
-    const key = source.path + (parent ? pathTo(parent) : "");
-    byEntry.set(key, [...(byEntry.get(key) ?? []), member]);
-  }
+  const byEntry =
+    membersByEntry.get(list) ??
+    groupedBy([...list.members, ...(agentList?.persistent ?? [])], ({ place: { source, parent } }) => [
+      source.path + (parent ? pathTo(parent) : ""),
+    ]);
   membersByEntry.set(list, byEntry);
   return byEntry.get(path + pathTo(entry)) ?? [];
 }

@@ -126,6 +126,11 @@ function withKeys(slots: Parameters<typeof keyed>[0]): Slot {
   return { ...keyed(slots), keys: () => Object.keys(slots).map((key) => builtIn(key, "field")) };
 }
 
+/** A result, which may stand under `$result`. */
+function stubOf(result: Slot): Slot {
+  return { ...result, child: (item) => (item.segment === "$result" ? result : result.child?.(item)) };
+}
+
 /** One value, or a list with one for each use. */
 function supply(slot: Slot | undefined, item: Item): Slot | undefined {
   return slot && Array.isArray(item.value) ? each(slot) : slot;
@@ -161,7 +166,7 @@ export class CaseSlots {
     const qualified = this.#tree.flatMap((model) =>
       this.functionsOf(model).map((callee) => ({ ...callee, name: prefixed(agentName(model), "/", callee.name) })),
     );
-    return calls([...this.allFunctions(), ...qualified], ({ result }, item) => supply(result, item));
+    return calls([...this.allFunctions(), ...qualified], ({ result }, item) => supply(result && stubOf(result), item));
   }
 
   decisions(): Slot {

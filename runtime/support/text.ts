@@ -3,6 +3,11 @@ export function asText(value: unknown): string {
   return typeof value === "string" ? value.replace(/\p{Cs}/gu, "\ufffd") : JSON.stringify(value);
 }
 
+/** The text of a message's parts, without its files, calls and reasoning. */
+export function textOfParts(parts: readonly { readonly type: string; readonly text?: string }[]): string {
+  return parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+}
+
 /** The first `length` UTF-16 units of a text, never ending inside a character. */
 export function clip(text: string, length: number): string {
   return text.length <= length ? text : text.slice(0, length).replace(/[\ud800-\udbff]$/, "");

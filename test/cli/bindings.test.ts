@@ -161,3 +161,26 @@ it("binds every agent that is ready on the caller's store, and names the others"
   expect(await store.read({ scope: "", id: "s" })).toBeDefined();
   await close();
 });
+
+it("takes bindings that are a class instance with private fields, and exits after an error despite their timer", async () => {
+  const project = createProject({
+    "agentc.yaml": { bindings: "./host.ts" },
+    "agents/desk.yaml": { name: "desk", signature: "id:number -> answer:string" },
+    "host.ts": `
+      import { scriptedModel, textStep } from "@agentc/core/testing";
+      class Base {
+        #models = { main: scriptedModel({ desk: [textStep("Done")] }) };
+        #mark = "!";
+        get models() { return this.#models; }
+        checkOutput({ answer }: { answer: string }) { return { answer: answer + this.#mark }; }
+      }
+      setInterval(() => {}, 1000);
+      export default { desk: new (class extends Base {})() };`,
+  });
+  expect(await runJson(project, ["desk", "--input", '{"id":1}'])).toMatchObject({ output: { answer: "Done!" } });
+  expect(await runJson(project, ["desk", "--input", '{"id":0.12345678901234567891}'])).toMatchObject({
+    exit: 2,
+    error: { message: expect.stringContaining("would lose digits") },
+  });
+  expect(project.agentc(["sessions", "show", "typo"]).status).toBe(2);
+});

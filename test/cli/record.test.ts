@@ -197,6 +197,37 @@ describe("run --record", () => {
     ]);
   });
 
+  it("records a result with the keys of a stub as a result, and loses no case behind an alias", async () => {
+    const values = [{ $error: "none" }, { $result: 1 }, { $result: { $error: "x" } }, { plain: true }];
+    const project = deskProject(model, {
+      "agents/desk.yaml": { ...DESK, functions: [{ tool: "./tools.ts#look", name: "look" }] },
+      "agents/tools.ts": `
+        import { jsonSchema, tool } from "ai";
+        const values: unknown[] = ${JSON.stringify(values)};
+        export const look = tool({
+          description: "Looks.",
+          inputSchema: jsonSchema<{}>({ type: "object", properties: {} }),
+          execute: async () => values.shift(),
+        });`,
+    });
+    project.link("ai");
+    model.queue(...values.map(() => calls(call("look"))), ...Array(3).fill({ content: "Fine." }));
+    expect(await run(project, [...ASK, ...RECORD])).toMatchObject({ status: 0 });
+    const [recorded] = parse(project.read(FILE)).cases;
+    expect(recorded.stubs.look).toEqual([...values.slice(0, 3).map(($result) => ({ $result })), values[3]]);
+    expect(recorded.expect.calls).toEqual(values.map(() => ({ look: {} })));
+    recorded.expect.calls = values.map(($result) => ({ look: {}, $result }));
+    const aliased = `x-all: &all [${JSON.stringify(recorded)}]\ncases: *all\n`;
+    project.write({ [FILE]: aliased });
+    passes(project, "1 case");
+    expect((await run(project, [...ASK, ...RECORD])).stderr).toContain("it would lose cases");
+    expect(project.read(FILE)).toBe(aliased);
+    const oldMac = `# Mine\rcases:\r  - ${JSON.stringify(recorded)}\r`;
+    project.write({ [FILE]: oldMac });
+    await run(project, [...ASK, ...RECORD]);
+    expect(project.read(FILE).split(oldMac)).toEqual(["", expect.stringMatching(/^ {2}- name: Why\? \(2\)\r[^\n]*$/)]);
+  });
+
   it("writes nothing for a run that a provider failed", async () => {
     model.script("desk", { error: { message: "Bad key" }, status: 401 });
     const project = deskProject(model);

@@ -64,14 +64,16 @@ test("so are they with types from handlers, for unsaved text and for changes on 
     }
     watching.refresh();
     const [cold, note] = [await compileFolder(saved), `step ${step++}: ${JSON.stringify(edits)}`];
-    const tests = cold.project ? (await readCases(diskTree(saved), cold.project)).diagnostics : [];
+    const tests = cold.project ? readCases(diskTree(saved), cold.project).diagnostics : [];
     const evals = cold.project ? evalChecker(diskTree(saved))(cold.project) : [];
     const placed = (found: unknown) => JSON.stringify(found, null, 1).replaceAll(unsaved, saved);
     const watched = await watching.compile();
     expect(watched.diagnostics, note).toEqual(cold.diagnostics);
     expect([...watched.files], note).toEqual([...cold.files]);
     const checked = cold.diagnostics.filter(({ code }) => code !== "unreadable-tsconfig");
-    expect(placed(await editing.check()), note).toEqual(placed([...checked, ...tests, ...evals]));
+    // While the project has errors, only a workspace checks its tests and evals.
+    const found = (await editing.check()).filter(({ file }) => cold.project || !/\.(test|eval)\./.test(file));
+    expect(placed(found), note).toEqual(placed([...checked, ...tests, ...evals]));
     if (!cold.project) continue;
     built++;
     expect([...editing.emit({ ...editing.project, importExtension: cold.project.importExtension })], note).toEqual([

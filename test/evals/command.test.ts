@@ -28,6 +28,9 @@ it("prints the table, compares presets and a baseline, and fails under the thres
   expect(status).toBe(1);
   expect(stderr).toContain("8/8 trials: 6 passed, 2 failed, 4 from an earlier run");
   expect(stdout).toMatch(/✗ fire +2\/2 +100% +34–100% +0\/2 +0% +0–66%/);
+  expect(stdout).toMatch(/✓ main: .*\n +4 of 4 trials came from an earlier run.* pass --fresh/);
+  const [heading, row] = stdout.split("\n").slice(1);
+  expect(row).toHaveLength(heading.length);
   expect(stdout).toContain('output.urgency is "low", expected.urgency is "high"');
   expect(stdout).toContain("small: 50% passed, which is under the threshold of 90%");
   expect(stdout).toMatch(/1 case got worse.*\n {2}↓ fire {2}100% → 0%.* on small/);
@@ -110,7 +113,7 @@ it("takes no verdict from the judged text", async () => {
 });
 
 it("refuses mistakes before any model is called", async () => {
-  const project = triageProject(server, {}, { "empty.json": "" });
+  const project = triageProject(server, {}, { "empty.json": "", "rows.tsv": "ticket\nA fire!\n" });
   const refusals = await Promise.all(
     [
       ["--model", "smal"],
@@ -119,6 +122,7 @@ it("refuses mistakes before any model is called", async () => {
       ["nothing"],
       ["--junit", "triage"],
       ["--baseline", "empty.json"],
+      ["--junit", "rows.tsv"],
     ].map((args) => startEval(project, args).done),
   );
   expect(refusals.map(({ status, stderr }) => [status, stderr])).toEqual([
@@ -128,9 +132,20 @@ it("refuses mistakes before any model is called", async () => {
     [1, expect.stringContaining("No eval, agent or case matches")],
     [2, expect.stringContaining("Put a filter before the flag")],
     [2, expect.stringContaining("empty.json is empty")],
+    [2, expect.stringContaining("--junit would overwrite rows.tsv")],
   ]);
   project.write({ "agents/triage.eval.yaml": { cases: CASES, assert: ['output.urgency == "hihg"'] } });
   for (const { status, stderr } of [await startEval(project).done, project.agentc(["check"])])
     expect([status, stderr]).toEqual([1, expect.stringContaining("Did you mean `high`?")]);
   expect(server.requests).toEqual([]);
+});
+
+it("removes the kept trials that have not been used for a month, and no others", async () => {
+  const project = triageProject(server, {});
+  const folder = project.at(".agentc/evals/runs-1");
+  await evalJson(project);
+  const longAgo = new Date(Date.now() - 31 * 24 * 60 * 60_000);
+  for (const name of fs.readdirSync(folder)) fs.utimesSync(`${folder}/${name}`, longAgo, longAgo);
+  expect(await evalJson(project, ["fire"])).toMatchObject({ passed: 1, reused: 1 });
+  expect(fs.readdirSync(folder)).toHaveLength(1);
 });

@@ -175,3 +175,22 @@ test("a folder of the window is checked at once, needs no agentc.yaml, and is cl
   expect(await once(window.child, "exit")).toEqual([0, null]);
   expect([...window.logged, ...editor.logged]).toEqual([]);
 });
+
+test("tests and evals are checked while another agent has an error, and get no echo of their own agent's", async () => {
+  const [TEST, EVAL] = ["agents/desk.test.yaml", "agents/desk.eval.yaml"];
+  const shop = editor.project({
+    ...SHOP,
+    [A]: `${HEAD}model: huge\n`,
+    [TEST]: `${SHOP[TEST].replace("{ reply", "{ rply")}stbs: {}\n`,
+    [EVAL]: "context: { locale: en }\ncases: [input: { id: A }]\nassert: [output.rply == 'x']\n",
+  });
+  await shop.type(A);
+  await shop.shows(A, ["unknown-model huge"]);
+  await shop.shows(TEST, ["unknown-key rply", "unknown-key stbs"]);
+  await shop.shows(EVAL, ["unknown-variable rply"]);
+  await shop.type(DESK, SHOP[DESK].replace("signature:", "signatur:"));
+  await shop.shows(TEST, ["unknown-key stbs"]);
+  await shop.shows(EVAL, []);
+  await shop.close(DESK);
+  await shop.shows(EVAL, ["unknown-variable rply"]);
+});

@@ -2,7 +2,6 @@ import { callStep, finishStep } from "@agentc/core/testing";
 import { describe, expect, test } from "vitest";
 import { fieldsOf } from "../../compiler/model/ir.js";
 import { parseValue } from "../../compiler/tools/terminal/text-values.js";
-import { validate } from "../../runtime/schema/validate.js";
 import { agent, built } from "../compiler/support.js";
 import { loadAgents } from "../support/project.js";
 import { lastValues, scripted, userText } from "../support/runs.js";

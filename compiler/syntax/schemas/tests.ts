@@ -77,7 +77,10 @@ const definitions = { reply, call, step };
 
 export const stubs = dictionary("Results by function name. `agent/function` stubs one agent's function only.", {
   ...anyValue("The result of every call, or a list with one result for each call."),
-  properties: { $error: text("Makes the call fail with this message.") },
+  properties: {
+    $error: text("Makes the call fail with this message."),
+    $result: anyValue("A result that has a `$error` key of its own."),
+  },
 });
 
 export const context = fields("The values that the host passes as `context`.");

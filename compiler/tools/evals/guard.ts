@@ -18,7 +18,7 @@ import { quote } from "../../diagnostics/wording.js";
 import type { HostOptions } from "../project/execution/host-options.js";
 import { withOptions } from "../project/execution/host-options.js";
 import { forCommandLine } from "../project/execution/set-up.js";
-import { stubError } from "../test-runner/cases.js";
+import { stubOutcome } from "../test-runner/cases.js";
 import { withHandler } from "../test-runner/run-case.js";
 import type { Supplies } from "../test-runner/supplies.js";
 
@@ -131,17 +131,17 @@ export class Guard {
   }
 
   /** What answers in place of a function. Undefined when the function itself may run. */
-  #standIn(owner: string, name: string, isHarmless: boolean): StandIn | undefined {
+  #standIn(owner: string, name: string, mayRun: boolean): StandIn | undefined {
     const { supplies, live } = this.#rules;
     const stub = supplies.stub(owner, name) ?? supplies.stub("*", name);
-    if (!stub && (isHarmless || isLive(live, owner, name))) return undefined;
+    if (!stub && (mayRun || isLive(live, owner, name))) return undefined;
     if (!stub) return this.#refusal(name, "is not idempotent, so it did not run. Add it to `stubs` or to `live`");
     return (args, { path }) => {
       const result = stub(args, path);
       if (result === undefined) return this.#refusal(name, "was called more often than its stub has results")();
-      const error = stubError(result);
-      if (error !== undefined) throw new Error(error);
-      return result ?? {};
+      const outcome = stubOutcome(result);
+      if ("error" in outcome) throw new Error(outcome.error);
+      return outcome.result ?? {};
     };
   }
 

@@ -25,7 +25,7 @@ function counts(cases: readonly CaseResult[], durationMs: number): Record<string
 }
 
 function suite(result: EvalResult): string {
-  const { file, model, passRate, threshold } = result;
+  const { file, model, passRate, threshold, reused } = result;
   const name = `${file} (${model})`;
   const cases = result.cases.map((one) => {
     const faults = one.trials.flatMap((trial) =>
@@ -36,7 +36,7 @@ function suite(result: EvalResult): string {
     const fault = faults.length > 0 ? tag(kind, { message }, escaped([one.source, ...faults].join("\n"))) : "";
     return tag("testcase", { name: one.name, classname: name, file, time: one.durationMs / 1000 }, fault);
   });
-  const properties = Object.entries({ model, passRate, threshold }).map(([key, value]) =>
+  const properties = Object.entries({ model, passRate, threshold, reused }).map(([key, value]) =>
     tag("property", { name: key, value }),
   );
   const content = lines([tag("properties", {}, properties.join("")), ...cases]);

@@ -107,8 +107,12 @@ function faultLines(result: EvalResult, paint: Paint): string[] {
   });
 }
 
+export function reuseNote({ reused, passed, failed, errors }: Totals): string {
+  return `${digits(reused)} of ${plural(passed + failed + errors, "trial")} came from an earlier run, and did not run again.`;
+}
+
 function verdictLines(result: EvalResult, paint: Paint): string[] {
-  const { model, passed, failed, errors, passRate, threshold, ok, judgeUsage } = result;
+  const { model, passed, failed, errors, passRate, threshold, ok, judgeUsage, reused } = result;
   const standing = `${passRate >= threshold ? "meets" : "is under"} the threshold of ${percent(threshold)}`;
   const rate = passed + failed > 0 ? `${percent(passRate)} passed, which ${standing}.` : "no trial has a verdict.";
   const lost =
@@ -118,6 +122,9 @@ function verdictLines(result: EvalResult, paint: Paint): string[] {
   const fellBack = `${plural(fallbacks.length, "trial")} fell back on ${oneLine([...new Set(fallbacks)].join(", "))}.`;
   return [
     `  ${paint(ok ? "green" : "red", `${ok ? "✓" : "✗"} ${oneLine(model)}: ${rate}`)}${lost}`,
+    ...(reused > 0
+      ? [`    ${paint("yellow", `${reuseNote(result)} If data behind a handler has changed since, pass --fresh.`)}`]
+      : []),
     ...(fallbacks.length > 0 ? [`    ${paint("yellow", fellBack)}`] : []),
     ...(judgeUsage.modelCalls > 0 ? [`    ${paint("dim", judges)}`] : []),
   ];

@@ -55,6 +55,8 @@ export interface Totals extends Tally {
   readonly judgeUsage: TokenUsage;
   /** The sum over its trials, without judges. */
   readonly durationMs: number;
+  /** How many of its trials were kept from an earlier eval. */
+  readonly reused: number;
 }
 
 export interface CaseResult extends Totals {
@@ -135,6 +137,7 @@ export function totals(groups: readonly (readonly TrialResult[])[]): Totals {
     usage: sumUsage(trials.map(({ usage }) => usage)),
     judgeUsage: sumUsage(trials.map(({ judgeUsage }) => judgeUsage)),
     durationMs: trials.reduce((sum, { durationMs }) => sum + durationMs, 0),
+    reused: trials.filter(({ reused }) => reused).length,
   };
 }
 

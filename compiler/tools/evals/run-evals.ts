@@ -7,6 +7,7 @@ import { canonical } from "../../../runtime/schema/structure.js";
 import { shorten } from "../../../runtime/support/text.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import type { Project } from "../../model/ir.js";
+import { unlessFailing } from "../project/disk.js";
 import { Problem } from "../terminal/report.js";
 import { filterMatcher } from "../test-runner/cases.js";
 import { type Assessment, assess, type KeptRun, type Trial, withoutSecrets } from "./assess.js";
@@ -24,7 +25,7 @@ import {
   totals,
 } from "./results.js";
 import { loadSubjects, type Subject } from "./subject.js";
-import { digest, TrialStore } from "./trial-store.js";
+import { digest, removeUnusedTrials, TrialStore } from "./trial-store.js";
 
 export interface EvalOptions {
   /** Keeps the evals whose file or agent holds this text or, if there are none, the cases whose name does. */
@@ -137,6 +138,7 @@ export async function runEvals(
 
   const results = plans.map(resultOf);
   const interrupted = counts.done < total;
+  if (!interrupted) unlessFailing(() => removeUnusedTrials(root));
   const all = totals(results.flatMap(({ cases }) => cases.map(({ trials }) => trials)));
   return { ok: !interrupted && results.every(({ ok }) => ok), interrupted, ...all, evals: results };
 }

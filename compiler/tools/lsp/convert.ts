@@ -2,6 +2,7 @@
 
 import * as lsp from "vscode-languageserver";
 import type { Diagnostic, TextEdit } from "../../diagnostics/reporter.js";
+import { append } from "../../model/groups.js";
 import { CONFIG_FILE } from "../../model/paths.js";
 import type { Completion } from "../../service/completion.js";
 import type { Hover } from "../../service/hover.js";
@@ -79,10 +80,7 @@ export function diagnosticsByFile(project: OpenProject, all: readonly Diagnostic
     const key = [found.file, found.line, found.column, found.message].join("\n");
     if (seen.has(key)) continue;
     seen.add(key);
-    const file = fileToMark(project, found.file);
-    const list = byFile.get(file) ?? [];
-    list.push(toDiagnostic(project, found));
-    byFile.set(file, list);
+    append(byFile, fileToMark(project, found.file), toDiagnostic(project, found));
   }
   return byFile;
 }

@@ -4,6 +4,7 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { type Connection, ErrorCodes, type FileRename, ResponseError } from "vscode-languageserver";
 import { describeError } from "../../../runtime/support/unknown.js";
+import { append } from "../../model/groups.js";
 import { CONFIG_FILE } from "../../model/paths.js";
 import { isIgnoredName } from "../../model/source-tree.js";
 import type { Move } from "../../service/rename.js";
@@ -113,9 +114,7 @@ export class Projects {
     for (const { oldUri, newUri } of files) {
       const [old, absolute] = [this.find(oldUri), filePath(newUri)];
       if (!old || !absolute || this.#rootOf(absolute) !== old.project.root) continue;
-      const list = moves.get(old.project) ?? [];
-      list.push({ from: old.file, to: old.project.pathOf(absolute) });
-      moves.set(old.project, list);
+      append(moves, old.project, { from: old.file, to: old.project.pathOf(absolute) });
     }
     return moves;
   }

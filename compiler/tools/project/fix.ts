@@ -1,6 +1,7 @@
 import path from "node:path";
 import { applyEdits, compatibleFixes, type TextEdit } from "../../diagnostics/fixes.js";
 import type { Diagnostic } from "../../diagnostics/reporter.js";
+import { append } from "../../model/groups.js";
 import { updateFile } from "./disk.js";
 import { FolderWorkspace } from "./folder-workspace.js";
 
@@ -24,7 +25,7 @@ export async function fixFolder(root: string): Promise<Diagnostic[]> {
     const byFile = new Map<string, TextEdit[]>();
     for (const fix of compatibleFixes([...mistakes.keys()])) {
       fixed.push(...[mistakes.get(fix) ?? []].flat());
-      for (const edit of fix.edits) byFile.set(edit.file, [...(byFile.get(edit.file) ?? []), edit]);
+      for (const edit of fix.edits) append(byFile, edit.file, edit);
     }
     for (const [file, edits] of byFile) {
       const content = workspace.tree.read(file) ?? "";

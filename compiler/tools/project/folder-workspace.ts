@@ -1,4 +1,5 @@
 import { type HandlerFacts, type HandlerRequest, handlerKey } from "../../analysis/functions/handlers.js";
+import { errorAffecting } from "../../analysis/partial-model.js";
 import type { Checked, CompileResult } from "../../compile.js";
 import type { Diagnostic } from "../../diagnostics/reporter.js";
 import { emitter } from "../../emit/emit.js";
@@ -63,14 +64,19 @@ export class FolderWorkspace extends Workspace {
     super.refresh();
   }
 
-  /** All diagnostics of `agentc check`. Await it before any other question: it loads TypeScript once a handler needs it. */
+  /**
+   * All diagnostics of `agentc check`. Unlike that command, it also checks tests and evals while other agents have errors.
+   * Await it before any other question: it loads TypeScript once a handler needs it.
+   */
   async check(): Promise<readonly Diagnostic[]> {
     await this.#loadTypeScript();
     if (!this.#checkEvals && testFiles(this.tree, "eval").length > 0)
       this.#checkEvals = (await import("../evals/read-evals.js")).evalChecker(this.tree);
-    const { project } = this;
-    if (!project) return this.diagnostics();
-    return [...this.diagnostics(), ...this.#checkTests(project), ...(this.#checkEvals?.(project) ?? [])];
+    const [{ model }, diagnostics] = [this, this.diagnostics()];
+    const errors = diagnostics.filter(({ severity }) => severity === "error");
+    const isSound = (agent: string): boolean => errors.length === 0 || !errorAffecting(model, agent, errors);
+    const checkers = [this.#checkTests, this.#checkEvals];
+    return [...diagnostics, ...checkers.flatMap((check) => check?.(model.draft, isSound) ?? [])];
   }
 
   /** What `agentc build` would write. */

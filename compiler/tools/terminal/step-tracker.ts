@@ -3,6 +3,7 @@
 import type { AgentEvent } from "../../../runtime/api/events.js";
 import type { StepNode } from "../../../runtime/contract/flow-program.js";
 import { dottedName } from "../../../runtime/contract/names.js";
+import { append } from "../../model/groups.js";
 import type { Project } from "../../model/ir.js";
 import { allSteps } from "../../model/steps.js";
 
@@ -104,8 +105,7 @@ export class StepTracker {
     if (passes.length > 0) this.#tallies.set(key, tally);
     const isFolded = ++tally.started > MOST_SHOWN;
     if (info.call === undefined) return;
-    const started = { ...info, id, passes: passes.join(), isFolded };
-    this.#beforeCall.set(where, [...(this.#beforeCall.get(where) ?? []), started]);
+    append(this.#beforeCall, where, { ...info, id, passes: passes.join(), isFolded });
   }
 
   /** Returns the step's label if it needs a line of its own: it is not folded, and no call stands for it. */

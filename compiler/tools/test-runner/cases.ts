@@ -49,9 +49,20 @@ export interface TestCase {
 /** A case as plain data, which another process can run. */
 export type RunnableCase = Omit<TestCase, "place">;
 
-/** The message of a stub that is written `{ $error: message }`. */
-export function stubError(result: JsonValue): string | undefined {
-  return isObject(result) && "$error" in result ? String(result.$error) : undefined;
+/** How a stubbed call ends. */
+export type StubOutcome = { readonly result: JsonValue } | { readonly error: string };
+
+/** Reads a stub. `{ $error: message }` fails, `{ $result: value }` returns that value, and any other returns itself. */
+export function stubOutcome(stub: JsonValue): StubOutcome {
+  if (!isObject(stub)) return { result: stub };
+  if (stub.$error !== undefined) return { error: String(stub.$error) };
+  return { result: stub.$result !== undefined && Object.keys(stub).length === 1 ? stub.$result : stub };
+}
+
+/** The stub that returns this result, whatever its keys. */
+export function stubReturning(result: JsonValue): JsonValue {
+  const outcome = stubOutcome(result);
+  return "result" in outcome && outcome.result === result ? result : { $result: result };
 }
 
 /** The paths of a project's *.test.yaml, or of its *.eval.yaml, in order. */

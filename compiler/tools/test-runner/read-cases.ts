@@ -13,7 +13,7 @@ import { contentText } from "../../model/source-tree.js";
 import { type CaseDeclaration, itemsOf } from "../../syntax/declarations.js";
 import { type ParsedFile, parseFile } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";
-import { type Supply, stubError, type TestCase, testFiles } from "./cases.js";
+import { type Supply, stubOutcome, type TestCase, testFiles } from "./cases.js";
 import { readExpectedMessages, readExpectedSteps } from "./flow-cases.js";
 import { type Checking, readExpectedCalls, readReplies, Scope, spawnedInstances } from "./scripts.js";
 import { ValueChecker } from "./values.js";
@@ -38,8 +38,11 @@ export function readTestFile(
   return { cases, diagnostics: reporter.diagnostics, isBlank: !/^\s*[^\s#]/m.test(contentText(content)) };
 }
 
-/** Gives the diagnostics of one kind of file for a project that is being edited. */
-export type FileChecker = (project: Project) => readonly Diagnostic[];
+/**
+ * Gives the diagnostics of one kind of file for a project that is being edited. The file of an agent that is not `isSound`
+ * gets only those of its own YAML, since the agent's types are not known.
+ */
+export type FileChecker = (project: Project, isSound?: (agent: string) => boolean) => readonly Diagnostic[];
 
 /** Checks a file again only when it changes, or something that `read` took from the project or the tree. */
 export function fileChecker<Kind extends "test" | "eval">(
@@ -54,10 +57,16 @@ export function fileChecker<Kind extends "test" | "eval">(
   const [tree, project] = [memo.latest(() => files), memo.latest(() => ({ ...now, agents }))];
   const parse = memo.cached((path: string) => parseFile(kind, path, tree.read(path) ?? ""));
   const check = memo.cached((path: string) => void read(parse(path), project, reporter, tree));
-  return (checked) => {
+  const checkAlone = memo.cached((path: string) => {
+    for (const found of parse(path).diagnostics) reporter.add(found);
+  });
+  return (checked, isSound = () => true) => {
     now = checked;
     reporter.clear();
-    memo.run(() => testFiles(files, kind).map((path) => check(path)));
+    memo.run(() => {
+      for (const path of testFiles(files, kind))
+        (isSound(parse(path).data.agent ?? agentOfFile(path)) ? check : checkAlone)(path);
+    });
     return reporter.diagnostics;
   };
 }
@@ -179,9 +188,11 @@ export function readStubs({ scope, values }: Checking, declared: JsonObject = {}
     for (const { owner, name, callable } of targets) {
       if (!isQualified && `${owner}/${name}` in declared) continue;
       stubs.set(`${owner}/${name}`, stub);
-      for (const [result, at] of suppliedValues(supply, place.at(key))) {
-        if (stubError(result) !== undefined) continue;
-        values.whole(scope.resultOf(callable), result ?? {}, at, `the result of ${quote(name)}`);
+      for (const [written, at] of suppliedValues(supply, place.at(key))) {
+        const outcome = stubOutcome(written);
+        if ("error" in outcome) continue;
+        const resultPlace = outcome.result === written ? at : at.at("$result");
+        values.whole(scope.resultOf(callable), outcome.result ?? {}, resultPlace, `the result of ${quote(name)}`);
       }
     }
   }

@@ -15,7 +15,7 @@ import { quote } from "../../diagnostics/wording.js";
 import { loadCore, loadTestingKit } from "../project/execution/runtime.js";
 import { forCommandLine } from "../project/execution/set-up.js";
 import { openRequests, type Replies, resumeOptions } from "../terminal/requests.js";
-import { stubError, type TestCase } from "./cases.js";
+import { stubOutcome, type TestCase } from "./cases.js";
 import { oneAtATime } from "./flow-cases.js";
 import { type RecordedCall, type RecordedMessage, Recorder } from "./recorder.js";
 import type { Supplies } from "./supplies.js";
@@ -152,10 +152,10 @@ class CaseRun {
         ? "was called more often than its stub has results"
         : "was called, and needs an entry in `stubs`";
       if (result === undefined) this.mismatches.push(`${quote(name)} ${lack}.`);
-      const error = result === undefined ? "There is no stub for this call." : stubError(result);
-      if (error === undefined) return result ?? {};
+      const outcome = result === undefined ? { error: "There is no stub for this call." } : stubOutcome(result);
+      if ("result" in outcome) return outcome.result ?? {};
       this.excused.add(idempotencyKey);
-      throw new Error(error);
+      throw new Error(outcome.error);
     };
     return withHandler(entry, owner, handler);
   }

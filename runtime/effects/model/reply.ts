@@ -12,6 +12,7 @@ import { parseJson } from "../../schema/numbers.js";
 import { canonical } from "../../schema/structure.js";
 import { validate } from "../../schema/validate.js";
 import { copy } from "../../support/json.js";
+import { textOfParts } from "../../support/text.js";
 import { propertiesOf } from "../../support/unknown.js";
 import type { EffectContext } from "../context.js";
 import { planCall } from "../tools/plan.js";
@@ -121,10 +122,6 @@ function acceptable(content: AssistantPart[]): AssistantPart[] {
     : content.filter((part) => part.providerOptions || !isBlank(part));
 }
 
-function textOf(content: readonly AssistantPart[]): string {
-  return content.map((part) => (part.type === "text" ? part.text : "")).join("");
-}
-
 /** The content with all of its text replaced, in the place of the first. */
 function withText(content: readonly AssistantPart[], text: string): AssistantPart[] {
   const first = text && content.find((part) => part.type === "text");
@@ -184,12 +181,12 @@ export async function readReply(
     if (kept && part.providerMetadata) kept.providerOptions = copy(part.providerMetadata) as JsonObject;
     if (kept) content.push(kept);
   }
-  const { tag, thought, rest } = splitThought(textOf(content));
+  const { tag, thought, rest } = splitThought(textOfParts(content));
   if (tag) content = withText(content, rest);
   if (thought.trim()) content.unshift({ type: "reasoning", text: thought.trim() });
   // What a model says before its provider's tools have run is no part of its answer.
   const from = content.findLastIndex(isProviderPart) + 1;
-  const answer = from > 0 ? textOf(content.slice(from)) : rest;
+  const answer = from > 0 ? textOfParts(content.slice(from)) : rest;
   const verdict =
     planned.length === 0 && raw !== "pause_turn" ? textVerdict(toolbox, answer.trim() ? answer : rest) : undefined;
   // The host reads the transcript, where only the arguments of a call can have their `!` fields taken out.

@@ -72,6 +72,28 @@ test("a model's text and calls appear live and as text, with their cost and exac
   await see("Thanks", chat);
 });
 
+test("eight tabs in view follow one running session, and go on when the first has closed", async () => {
+  const { model, page, chat, see, ask, save } = await withModel();
+  const rest = gate();
+  model.replies.push([call("findOrder", { id: "1" })], ["It is ", rest, "here."]);
+  await ask("Where is it?");
+  await see("It is", chat);
+  const tabs = [];
+  for (let count = 0; count < 7; count++) {
+    const tab = await page.context().newPage();
+    tab.setDefaultTimeout(PATIENCE_MS);
+    await tab.goto(page.url());
+    await see("findOrder", tab);
+    tabs.push(tab);
+  }
+  expect(await page.evaluate(() => document.hidden)).toBe(false);
+  await page.close();
+  rest.open();
+  for (const tab of tabs) await see("It is here.", tab.getByRole("region", { name: "Output" }));
+  save({ "agents/writer.yaml": "name: [" });
+  for (const tab of tabs) await see("The build failed", tab);
+});
+
 test("a session outlives a broken build, an edit and a restart", async () => {
   const { model, env, page, region, chat, field, press, see, ask, save, read, go, stop, url, dir, faults } =
     await withModel();

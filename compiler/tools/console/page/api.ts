@@ -1,11 +1,10 @@
-// Talking to the console's server: requests, its stream of notices, and hooks that keep what was read up to date.
+// Talking to the console's server: requests, and hooks that keep what was read up to date.
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import { sleep } from "../../../../runtime/support/async.js";
 import { describeError } from "../../../../runtime/support/unknown.js";
-import type { Notice } from "../protocol.js";
+import { followNotices, type PageNotice } from "./streams.js";
 
-const RECONNECT_MS = 1000;
 const LONGEST_REST_MS = 1500;
 
 /** A path or a link in which each inserted value is one encoded segment. */
@@ -34,18 +33,7 @@ export function send<Result>(path: string, body: object = {}, method = "POST"): 
   return request(path, { method, headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
 }
 
-/** Calls `onEnd` once the stream ends or breaks, and returns the function that leaves it. It never reconnects. */
-export function follow<Item>(path: string, onItem: (item: Item) => void, onEnd: () => void): () => void {
-  const source = new EventSource(path);
-  source.onmessage = ({ data }) => onItem(JSON.parse(data));
-  source.onerror = () => {
-    source.close();
-    onEnd();
-  };
-  return () => source.close();
-}
-
-/** A browser allows six connections to a server for all its tabs, so a hidden tab holds no stream open. */
+/** A hidden tab leaves the streams to those in view. */
 export function useIsVisible(): boolean {
   const [isVisible, setVisible] = useState(!document.hidden);
   useEffect(() => {
@@ -55,9 +43,6 @@ export function useIsVisible(): boolean {
   }, []);
   return isVisible;
 }
-
-/** `connected` comes after a gap, in which any notice may have been missed. */
-export type PageNotice = Notice | { readonly type: "connected" | "disconnected" };
 
 const listeners = new Set<(notice: PageNotice) => void>();
 
@@ -71,28 +56,19 @@ export function useNotices(listener: (notice: PageNotice) => void): void {
   }, []);
 }
 
-/** Holds the page's one stream of notices open. */
+/** Hands the server's notices to every `useNotices` while the page is in view. */
 export function useConnection(): void {
   const isVisible = useIsVisible();
-  const [attempt, setAttempt] = useState(0);
   useEffect(() => {
     if (!isVisible) return undefined;
-    const tell = (notice: PageNotice): void => {
-      for (const listener of listeners) listener(notice);
-    };
-    let isNew = true;
-    const onNotice = (notice: Notice): void => {
-      if (isNew) tell({ type: "connected" });
-      isNew = false;
+    const leaving = new AbortController();
+    followNotices((notice) => {
       if (notice.type === "state" && notice.state.runner === "stalled") stall.abort();
       else if (notice.type === "state" && stall.signal.aborted) stall = new AbortController();
-      tell(notice);
-    };
-    return follow("/api/notices", onNotice, () => {
-      tell({ type: "disconnected" });
-      setTimeout(() => setAttempt(attempt + 1), RECONNECT_MS);
-    });
-  }, [isVisible, attempt]);
+      for (const listener of listeners) listener(notice);
+    }, leaving.signal);
+    return () => leaving.abort();
+  }, [isVisible]);
 }
 
 export interface Resource<Value> {

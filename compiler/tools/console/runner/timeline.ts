@@ -1,6 +1,7 @@
 // Joins a session's rounds with the journal's model calls, as the bars of a timeline.
 
 import type { Path, RoundCall, RoundTurn, SessionRound } from "../../../../runtime/api/sessions.js";
+import { append } from "../../../model/groups.js";
 import type { Span, TimelineRound } from "../protocol.js";
 
 const timeOf = (iso: string | undefined): number | undefined => (iso === undefined ? undefined : Date.parse(iso));
@@ -59,10 +60,7 @@ export function timelineRound(
   const replies = new Map<string, RoundTurn[]>();
   const noteReplies = (owner: string, { turns }: SessionRound): void => {
     for (const turn of turns) {
-      const key = priceKey(owner, turn.usage?.inputTokens, turn.usage?.outputTokens);
-      const same = replies.get(key) ?? [];
-      replies.set(key, same);
-      same.push(turn);
+      append(replies, priceKey(owner, turn.usage?.inputTokens, turn.usage?.outputTokens), turn);
     }
   };
   const visit = (owner: string, path: Path, visited: SessionRound, siblings: Branch[]): void => {
@@ -72,10 +70,7 @@ export function timelineRound(
       siblings.push(branch);
       const [child] = call.children;
       if (!child) continue;
-      const key = childKey(child.agent, path.length + 1);
-      const same = children.get(key) ?? [];
-      children.set(key, same);
-      same.push({ branch, endedAt: timeOf(child.endedAt) ?? NEVER });
+      append(children, childKey(child.agent, path.length + 1), { branch, endedAt: timeOf(child.endedAt) ?? NEVER });
       byCall.set(call.callId, branch);
       visit(child.agent, [...path, child.agent], child, branch.below);
     }

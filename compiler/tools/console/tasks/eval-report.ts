@@ -1,6 +1,7 @@
 // An eval's result as the rows and figures of a report.
 
 import { digits, plural } from "../../../diagnostics/wording.js";
+import { reuseNote } from "../../evals/render.js";
 import { type CaseResult, type EvalResult, faultsOf, type Tally } from "../../evals/results.js";
 import { cost, duration, percent } from "../format.js";
 import type { ReportRow } from "../protocol.js";
@@ -25,12 +26,11 @@ function rowOf(result: EvalResult, { name, trials, ...totals }: CaseResult): Rep
 }
 
 export function evalReport(result: EvalResult): Progress {
-  const { cases, assertions, interval, threshold, usage, durationMs, errors } = result;
-  const reused = cases.flatMap(({ trials }) => trials).filter((trial) => trial.reused).length;
+  const { cases, assertions, interval, threshold, usage, durationMs, errors, reused } = result;
   const notes = [
     errors > 0 &&
       `${plural(errors, "trial")} had no verdict, as when a provider fails, and the pass rate leaves them out.`,
-    reused > 0 && `${plural(reused, "trial")} came from an earlier run of the same request.`,
+    reused > 0 && reuseNote(result),
   ];
   return {
     rows: cases.map((one) => rowOf(result, one)),

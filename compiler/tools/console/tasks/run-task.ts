@@ -37,6 +37,8 @@ function runTask<Result>(task: Task, signal: AbortSignal, onProgress?: (progress
     });
     child.on("message", (message: FromTask) => {
       if (message.type === "progress") return onProgress?.(message.progress);
+      // The project's code may send messages of its own, as it would to a process manager.
+      if (message.type !== "done" && message.type !== "failed") return;
       if (message.type === "done") resolve(message.result as Result);
       else reject(new Error(message.message));
       // The project's code may hold a timer or a connection open for ever.

@@ -34,7 +34,7 @@ export function readJsonLines(source: Source, columns: Columns, reporter: Report
       const column = heading.startsWith("#") ? undefined : columns.find(heading);
       if (!column && !reported.has(heading)) columns.reportUnknown(heading, row.at, reporter);
       reported.add(heading);
-      if (!column || (value === null && column.part === "name")) continue;
+      if (!column || (column.part === "name" && String(value ?? "").trim() === "")) continue;
       // Exports often write every value as text. One that does not convert is reported with the whole row.
       const isMistyped = typeof value === "string" && !validate(selfContained(column.schema), value, "caller").ok;
       if (isMistyped && value.trim() === "") continue;

@@ -1,5 +1,7 @@
 // What one build leaves for the next, and which agents the next must then compile.
+
 import type { AgentSummary } from "../../../emit/emit.js";
+import { groupedBy } from "../../../model/groups.js";
 import type { ImportExtension } from "../../../model/paths.js";
 import type { ParsedFile, ParsedProject } from "../../../syntax/parse.js";
 import type { Answers, Inputs } from "./inputs.js";
@@ -106,18 +108,6 @@ export function select(
   const kept = unchanged.filter((agent) => !needed.has(agent));
   const skipped = new Set(kept.map(({ file }) => file));
   return { kept, files: paths.flatMap((path) => (skipped.has(path) ? [] : (edited.get(path) ?? parse(path)))) };
-}
-
-function groupedBy<Item>(items: readonly Item[], keysOf: (item: Item) => readonly string[]): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    for (const key of keysOf(item)) {
-      const group = groups.get(key) ?? [];
-      groups.set(key, group);
-      group.push(item);
-    }
-  }
-  return groups;
 }
 
 /** Some items, and all that `next` leads to from them. */

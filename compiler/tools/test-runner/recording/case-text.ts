@@ -8,15 +8,20 @@ const STYLE = { lineWidth: 0, aliasDuplicateObjects: false, compat: "yaml-1.1" }
 
 /** The text with one more case. Where `cases` is a block list, as it nearly always is, every other byte stays. */
 export function withCase(text: string, agent: string, added: JsonObject): string {
-  const lineEnd = text.includes("\r\n") ? "\r\n" : "\n";
-  const document = parseDocument(text, { compat: STYLE.compat });
+  const lineEnd = /\r\n|\n|\r/.exec(text)?.[0] ?? "\n";
+  // The parser takes no lone carriage return for a line's end. The replacement keeps every offset.
+  const readable = text.replace(/\r(?!\n)/g, "\n");
+  const document = parseDocument(readable, { compat: STYLE.compat });
   const cases = document.get("cases", true);
   if (isSeq(cases) && !cases.flow && cases.range) {
     const [start, end] = cases.range;
-    const margin = " ".repeat(start - text.lastIndexOf("\n", start) - 1);
+    const margin = " ".repeat(start - readable.lastIndexOf("\n", start) - 1);
     const item = stringify([added], STYLE).replace(/^(?=[^\n])/gm, margin);
-    const before = text.slice(0, end);
-    return before + `${before.endsWith("\n") ? "" : "\n"}${item}`.replaceAll("\n", lineEnd) + text.slice(end);
+    return (
+      text.slice(0, end) +
+      `${readable[end - 1] === "\n" ? "" : "\n"}${item}`.replaceAll("\n", lineEnd) +
+      text.slice(end)
+    );
   }
   if (document.contents === null) document.set("agent", agent);
   document.set("cases", document.createNode([...(isSeq(cases) ? cases.items : []), added], STYLE));

@@ -13,7 +13,8 @@ import { type Diagnostic, hasErrors } from "../../../diagnostics/reporter.js";
 import { secretsInValue } from "../../../diagnostics/secrets.js";
 import { oneLine } from "../../../diagnostics/terminal-text.js";
 import { quote } from "../../../diagnostics/wording.js";
-import { type Agent, defined, type Project, treeOf } from "../../../model/ir.js";
+import { append } from "../../../model/groups.js";
+import { type Agent, defined, type Project, treeOf, unlessEmpty } from "../../../model/ir.js";
 import { TESTABLE_ERRORS } from "../../../syntax/schemas/tests.js";
 import { updateFile } from "../../project/disk.js";
 import { loadCode } from "../../project/execution/bundle.js";
@@ -26,7 +27,7 @@ import { runCase, type Transcript } from "../run-case.js";
 import { listedSupplies } from "../supplies.js";
 import { type Finding, findings } from "../verdict.js";
 import { withCase } from "./case-text.js";
-import { append, Replay } from "./replay.js";
+import { Replay } from "./replay.js";
 import { type StoredRound, storedRound } from "./stored-round.js";
 
 const TIMEOUT_MS = 120_000;
@@ -95,6 +96,10 @@ export async function recordSession(recording: Recording): Promise<RecordedCase>
   const added = cases.at(-1);
   if (!added || hasErrors(diagnostics))
     throw mistakes(file, "is unchanged, as the run does not fit a case", diagnostics);
+  if (cases.length !== names.length + 1) {
+    const fix = "Write `cases` as a list in place, with no alias or merge.";
+    throw new Problem("invalid-options", `${path.basename(file)} is unchanged, as it would lose cases. ${fix}`);
+  }
   updateFile(file, updated);
   return { name, findings: findings(added, await runCase(added, definition, TIMEOUT_MS, listedSupplies(added))) };
 }
@@ -102,7 +107,9 @@ export async function recordSession(recording: Recording): Promise<RecordedCase>
 /** Each secret is replaced wherever it stands, so that the parts of the case still agree. */
 function withoutSecrets(round: StoredRound, { settings }: Agent, project: Project): StoredRound {
   // Only handlers read a context that no agent declares, and they are stubbed.
-  const declared = Object.entries(round.context).filter(([key]) => key in (settings.context?.properties ?? {}));
+  const declared = Object.entries(round.context).filter(([key]) =>
+    Object.hasOwn(settings.context?.properties ?? {}, key),
+  );
   const secrets = [...projectSecrets(project), ...secretsInValue(round).flatMap(spellings)];
   return redacted({ ...round, context: Object.fromEntries(declared) }, [...new Set(secrets)]);
 }
@@ -132,10 +139,6 @@ function freeName(wanted: string, taken: readonly string[]): string {
 /** One list if only the agent under test has any, and otherwise lists by agent or instance. */
 function byAgent(lists: ReadonlyMap<string, JsonValue[]>, root: string): JsonValue | undefined {
   return lists.size > 1 || !lists.has(root) ? unlessEmpty(Object.fromEntries(lists)) : lists.get(root);
-}
-
-function unlessEmpty<Value extends object>(value: Value): Value | undefined {
-  return Object.keys(value).length > 0 ? value : undefined;
 }
 
 function givenBy({ input, context }: StoredRound, replay: Replay, tree: readonly Agent[]): JsonObject {

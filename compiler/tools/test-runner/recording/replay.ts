@@ -5,20 +5,23 @@ import type { JsonObject, JsonValue } from "../../../../runtime/contract/json.js
 import { dottedName, FINISH, wireName } from "../../../../runtime/contract/names.js";
 import type { InputRequest } from "../../../../runtime/index.js";
 import { canonical } from "../../../../runtime/schema/structure.js";
+import { textOfParts } from "../../../../runtime/support/text.js";
 import { propertiesOf } from "../../../../runtime/support/unknown.js";
 import type { RecordedRequest, ScriptedReply, Scripts } from "../../../../runtime/testing/index.js";
+import { append, groupedBy } from "../../../model/groups.js";
 import type { Agent } from "../../../model/ir.js";
 import { builtInCalls } from "../../../model/replies.js";
+import { stubReturning } from "../cases.js";
 import type { Stub, Supplies } from "../supplies.js";
-import { type StoredCall, type StoredRound, type StoredTurn, textOf } from "./stored-round.js";
+import type { StoredCall, StoredRound, StoredTurn } from "./stored-round.js";
 
 /** Hands out each item once. An item is found by the most exact of its keys that the search shares. */
 class Pool<Item> {
-  readonly #byKey = new Map<string, Item[]>();
+  readonly #byKey: ReadonlyMap<string, Item[]>;
   readonly #taken = new Set<Item>();
 
   constructor(items: readonly Item[], keysOf: (item: Item) => readonly unknown[]) {
-    for (const item of items) for (const key of Pool.#prefixes(keysOf(item))) append(this.#byKey, key, item);
+    this.#byKey = groupedBy(items, (item) => Pool.#prefixes(keysOf(item)));
   }
 
   static #prefixes(keys: readonly unknown[]): string[] {
@@ -34,12 +37,6 @@ class Pool<Item> {
     }
     return undefined;
   }
-}
-
-export function append<Item>(lists: Map<string, Item[]>, key: string, item: Item): void {
-  const list = lists.get(key) ?? [];
-  list.push(item);
-  lists.set(key, list);
 }
 
 /** The name that a test file has for a tool. Undefined for one that a model made up. */
@@ -87,10 +84,11 @@ export class Replay implements Supplies {
     const entry = this.#agents.get(owner)?.functions.find((candidate) => dottedName(candidate) === name);
     if (!entry || entry.target.kind === "agent") return undefined;
     return (args, path) => {
-      const call = this.#results.take([[path, name], args]);
-      const result = call?.error === undefined ? call?.result : { $error: call.error };
-      if (result !== undefined) append(this.stubs, `${owner}/${name}`, result);
-      return result;
+      const { result, error } = this.#results.take([[path, name], args]) ?? {};
+      if (result === undefined && error === undefined) return undefined;
+      const stub = error === undefined ? stubReturning(result ?? null) : { $error: error };
+      append(this.stubs, `${owner}/${name}`, stub);
+      return stub;
     };
   }
 
@@ -117,7 +115,7 @@ export class Replay implements Supplies {
 
   #nextReply(request: RecordedRequest): ScriptedReply {
     const { agent, name, path, prompt } = request;
-    const opening = textOf(prompt.find((message) => message.role === "user"));
+    const opening = textOfParts(prompt.find((message) => message.role === "user")?.content ?? []);
     const turn = this.#turns.take([path, opening, prompt.filter(({ role }) => role === "assistant").length]);
     if (!turn) throw new Error(`The session has no further reply of ${name}.`);
     const calls = turn.calls.flatMap(({ toolName, input }) => {

@@ -1,9 +1,9 @@
 // What one round of a stored session was given: by its caller, its models, its functions and the people whom it asked.
 
-import type { Message } from "../../../../runtime/api/models.js";
 import type { Path, RoundDecision, Status } from "../../../../runtime/api/sessions.js";
 import type { JsonObject, JsonValue } from "../../../../runtime/contract/json.js";
 import type { State, Thread } from "../../../../runtime/core/state.js";
+import { textOfParts } from "../../../../runtime/support/text.js";
 import { quote } from "../../../diagnostics/wording.js";
 import type { SessionReader } from "../../project/execution/runtime.js";
 import { Problem } from "../../terminal/report.js";
@@ -40,10 +40,6 @@ export interface StoredRound {
   readonly calls: readonly StoredCall[];
 }
 
-export function textOf(message: Pick<Message, "content"> | undefined): string {
-  return message?.content.map((part) => (part.type === "text" ? part.text : "")).join("") ?? "";
-}
-
 /** One of the root's rounds, by default the latest, from a state that holds every record. */
 export function storedRound(state: State, reader: SessionReader, wanted: number | undefined): StoredRound {
   const root = reader.rootOf(state);
@@ -56,13 +52,13 @@ export function storedRound(state: State, reader: SessionReader, wanted: number 
   const turnsOf = (thread: Thread): StoredTurn[] => {
     const entries = Array.from({ length: thread.messageCount }, (_, index) => reader.entryAt(state, thread, index));
     const own = entries.filter((entry) => (thread === root ? entry.round === number : isDuring(entry.at)));
-    const opening = textOf(own[0] && reader.messageOf(state, thread, own[0]));
+    const opening = own[0] ? textOfParts(reader.messageOf(state, thread, own[0]).content) : "";
     const replies = own.flatMap(({ message }) => (message.role === "assistant" ? message : []));
     return replies.map((reply, index) => ({
       path: thread.path,
       opening,
       number: index,
-      text: textOf(reply),
+      text: textOfParts(reply.content),
       calls: reply.content.flatMap((part) => (part.type === "tool-call" ? part : [])),
     }));
   };

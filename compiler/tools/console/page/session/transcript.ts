@@ -3,6 +3,7 @@
 import type { WatchEvent } from "../../../../../runtime/api/events.js";
 import type { Status } from "../../../../../runtime/api/sessions.js";
 import type { JsonValue } from "../../../../../runtime/contract/json.js";
+import { append } from "../../../../model/groups.js";
 
 /** A call, a step or a child. One row stands for all three where a step calls an agent. */
 export interface Activity {
@@ -194,7 +195,7 @@ export class Transcript {
   #stepStart(event: EventOf<"step-start">): void {
     const activity = this.#begin(this.#rowsOf(event.path), "step", "");
     activity.step = `${event.id}${event.passes.map((pass) => ` #${pass + 1}`).join("")}`;
-    this.#steps.set(stepKey(event), [...(this.#steps.get(stepKey(event)) ?? []), activity]);
+    append(this.#steps, stepKey(event), activity);
   }
 
   #stepFinish(event: EventOf<"step-finish">): void {

@@ -3,7 +3,8 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { WatchEvent } from "../../../../../runtime/api/events.js";
 import type { ChatRound, SessionView } from "../../protocol.js";
-import { follow, get, type Resource, type ResourceOptions, route, useIsVisible, useResource } from "../api.js";
+import { get, type Resource, type ResourceOptions, route, useIsVisible, useResource } from "../api.js";
+import { followRound } from "../streams.js";
 import { Transcript } from "./transcript.js";
 
 const PAGE = 20;
@@ -83,12 +84,14 @@ export function useSession(id: string, runnerId: string): LiveSession {
         setPaints((count) => count + 1);
       }, PAINT_MS);
     };
-    const leave = follow(route`/run/sessions/${id}/events?round=${running}`, onEvent, () => {
+    const leaving = new AbortController();
+    void followRound(route`/run/sessions/${id}/events?round=${running}`, onEvent, leaving.signal).then(() => {
+      if (leaving.signal.aborted) return;
       refresh();
       restream = window.setTimeout(() => setAttempt(attempt + 1), RESTREAM_MS);
     });
     return () => {
-      leave();
+      leaving.abort();
       clearTimeout(restream);
     };
   }, [id, running, runnerId, attempt]);
