@@ -35,6 +35,29 @@ export function emitBeside(others: readonly AgentSummary[], project: Project, id
   return allFiles(project, identifiers, (agent) => agentFile(agent, project, identifiers), others);
 }
 
+/** The TypeScript of `emit`, as functions that each make one file, for a bundler that needs only a few of them. */
+export function emitOnDemand(project: Project): Map<string, () => string> {
+  const identifiers = Identifiers.of(project);
+  const files = new Map<string, () => string>();
+  const add = (path: string, make: () => EmittedFile | undefined): unknown =>
+    files.set(`${project.out}/${path}`, () => make()?.text ?? "");
+  for (const agent of project.agents.values())
+    add(fileOf("agents", agent.name), () => agentFile(agent, project, identifiers));
+  for (const module of project.modules)
+    add(fileOf("modules", module.name), () => moduleFile(module, project, identifiers));
+  for (const skill of project.skills) add(identifiers.skill(skill).file, () => skillFile(skill, project, identifiers));
+  for (const path of new Set(project.sources.map((source) => identifiers.source(source).file)))
+    add(path, () => sourceFiles(project, identifiers).find((file) => file.path === path));
+  add(TYPES_FILE, () => typesFile(project, identifiers));
+  if (project.presets.length > 0) add(MODELS_FILE, () => modelsFile(project, identifiers));
+  const { bindings } = identifiers;
+  if (bindings) add(BINDINGS_FILE, () => bindingsFile(bindings, [...project.agents.values()], project, identifiers));
+  // The index has every agent.
+  const index = `${project.out}/index.ts`;
+  if (!project.omitted) files.set(index, () => emit(project).get(index) ?? "");
+  return files;
+}
+
 /** `emit` for a project that is being edited. An agent's file is made again only when something that it read differs. */
 export function emitter(): (project: Project) => Map<string, string> {
   const memo = new Memo(true);

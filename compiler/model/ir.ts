@@ -181,6 +181,13 @@ export interface Project {
   /** Those that some agent uses. */
   readonly skills: readonly Skill[];
   readonly agents: ReadonlyMap<string, Agent>;
+  /** If only a part of the project was loaded, the names of its other agents. */
+  readonly omitted?: readonly string[];
+}
+
+/** The names of all of a project's agents, whether or not they were loaded. */
+export function agentNames({ agents, omitted = [] }: Project): string[] {
+  return [...agents.keys(), ...omitted];
 }
 
 /** Every host function of a project, once each. */

@@ -91,16 +91,18 @@ export function memoryStore(): SessionStore {
       return parents.get(slot(scope, id));
     },
 
-    async list({ agent, scope, activeOnly, record }) {
+    async list({ agent, scope, activeOnly, record, status, before = Infinity, limit = Infinity }) {
       return [...(activeOnly ? active : sessions.values())]
         .filter(({ head, key }) => head.agent === agent && (scope === undefined || key.scope === scope))
+        .filter(({ head, updatedAt }) => head.status === (status ?? head.status) && updatedAt < before)
+        .reverse()
+        .slice(0, limit)
         .map(({ head, key, updatedAt, records }) => ({
           ...key,
           status: head.status,
           updatedAt,
           ...(record !== undefined && { record: records.get(record)?.record[1] ?? null }),
-        }))
-        .reverse();
+        }));
     },
 
     async delete({ scope, id }, idleBefore) {

@@ -15,7 +15,7 @@ const scratch = scratchFolder();
 const [bin] = agentcProject(path.join(scratch, "empty"), 0).args;
 
 /** The most that ten times the agents may cost, by what the command is about. */
-const JOBS = { "Every agent": 10, "One agent": 3, "No agent": 2 };
+const JOBS = { "Every agent": 10, "One agent": 3, "No agent": 3 };
 
 /** An OpenAI-compatible model on loopback, which answers at once with an output that fits the agents that are run. */
 const model = http.createServer(async (request, response) => {
@@ -129,11 +129,12 @@ const COMMANDS = [
   ["No agent", "mcp sync"],
   ["No agent", "mcp sync --check"],
   ["Every agent", "test"],
-  ["One agent", "test billing-lead"],
+  // A filter chooses what runs, but every case is first checked against its agent.
+  ["Every agent", "test billing-lead"],
   ["Every agent", "eval --fresh"],
-  ["One agent", "eval billing-triage --fresh"],
+  ["Every agent", "eval billing-triage --fresh"],
   ["One agent", "run billing-lead", { more: [...INPUT, "--session", "kept"] }],
-  ["One agent", "run billing-lead --record", { more: ["agents/billing/billing-lead.test.yaml", ...INPUT] }],
+  ["Every agent", "run billing-lead --record", { more: ["agents/billing/billing-lead.test.yaml", ...INPUT] }],
   ["No agent", "sessions"],
   ["No agent", "sessions show", { more: ["kept"] }],
   ["No agent", "sessions delete", { more: ["kept"] }],

@@ -2,6 +2,7 @@ import { constants } from "node:os";
 import path from "node:path";
 import { escapeControls } from "../../diagnostics/terminal-text.js";
 import { loadProject, namedAgent } from "../project/load.js";
+import { loadAgents } from "../project/load-part.js";
 import { parseObject } from "../terminal/inputs.js";
 import { exitAfterOutput, Problem, type ProjectOptions } from "../terminal/report.js";
 import { hasReplyFlags, type ReplyFlags } from "../terminal/requests.js";
@@ -28,7 +29,9 @@ const WRONG_USAGE = [
 const TURNED_AWAY = [...WRONG_USAGE, "session-busy", "definition-changed"];
 
 export async function run(name: string, options: RunOptions): Promise<never> {
-  const loaded = await loadProject({ ...options, format: options.json ? "json" : "human" });
+  const loading = { ...options, format: options.json ? "json" : "human" } as const;
+  // A recording hides the secrets of every tool source, and its file may be another agent's.
+  const loaded = await (options.record === undefined ? loadAgents([name], loading) : loadProject(loading));
   if (!loaded) return exitAfterOutput(1);
   const file = options.record === undefined ? undefined : path.resolve(options.record);
   let isRecordAmiss = false;

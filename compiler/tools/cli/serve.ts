@@ -7,6 +7,7 @@ import { localFolder } from "../project/disk.js";
 import { bindAgents } from "../project/execution/bind.js";
 import { loadSqlite } from "../project/execution/runtime.js";
 import { loadProject } from "../project/load.js";
+import { loadAgents } from "../project/load-part.js";
 import { isLoopback } from "../server/guard.js";
 import { startServer } from "../server/local-server.js";
 import { type ProtocolOptions, protocolsOf, reserveStandardOutput, serveStdio } from "../server/protocols.js";
@@ -54,7 +55,7 @@ export async function serve(names: readonly string[], options: ServeOptions): Pr
   // Before any of the project's code runs, since a stray line would break the protocol.
   const output = options.stdio ? reserveStandardOutput() : undefined;
   const protocols = await protocolsOf(options, token !== undefined);
-  const loaded = await loadProject(options);
+  const loaded = await (names.length > 0 ? loadAgents(names, options) : loadProject(options));
   if (!loaded) return exitAfterOutput(1);
   const { root, project } = loaded;
   // Handlers and MCP servers find their files the same way from any folder.

@@ -1,7 +1,7 @@
 import { escapeControls, painter } from "../../diagnostics/terminal-text.js";
 import { plural } from "../../diagnostics/wording.js";
 import { type SessionSearch, StoredSessions } from "../project/execution/stored-sessions.js";
-import { loadProject } from "../project/load.js";
+import { loadAgents } from "../project/load-part.js";
 import type { ExitCode, ProjectOptions } from "../terminal/report.js";
 import { exitAfterOutput, usesColor } from "../terminal/report.js";
 import { listingLines, sessionLines } from "../terminal/session-text.js";
@@ -21,7 +21,8 @@ async function withSessions(
   options: SessionsOptions,
   use: (sessions: StoredSessions, print: Print) => Promise<void>,
 ): Promise<ExitCode> {
-  const loaded = await loadProject({ ...options, format: options.json ? "json" : "human" });
+  const names = options.agent === undefined ? [] : [options.agent];
+  const loaded = await loadAgents(names, { ...options, format: options.json ? "json" : "human" });
   if (!loaded) return 1;
   const sessions = await StoredSessions.open(loaded.root, loaded.project, options);
   const print: Print = (value, lines) =>

@@ -142,12 +142,14 @@ class OpenJson {
 function partialOutputReader(schema: JsonSchema, report: (output: JsonObject) => void): (delta: string) => void {
   const json = new OpenJson();
   let parsedLength = 0;
+  let parsedAt = 0;
   let reported = "{}";
   return (delta) => {
     json.append(delta);
     const { length } = json.text;
-    // Each parse reads the whole text, so a long one is parsed less often.
-    if (length - parsedLength < length >> 7 && json.closers) return;
+    // Each parse reads the whole text, so a long one is parsed less often, and far less while it comes in a burst.
+    const isBurst = length > 4096 && Date.now() - parsedAt < 50;
+    if (length - parsedLength < length >> (isBurst ? 1 : 7) && json.closers) return;
     parsedLength = length;
     try {
       const output = typedPart(schema, json.parse(), schema) ?? {};
@@ -157,5 +159,6 @@ function partialOutputReader(schema: JsonSchema, report: (output: JsonObject) =>
     } catch {
       // A later piece makes it readable, and the finished call is validated anyway.
     }
+    parsedAt = Date.now();
   };
 }

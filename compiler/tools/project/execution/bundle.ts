@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 import type { Message, OnLoadResult, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import type { AgentDefinition } from "../../../../runtime/contract/definition.js";
 import { describeError } from "../../../../runtime/support/unknown.js";
-import { emit } from "../../../emit/emit.js";
+import { emitOnDemand } from "../../../emit/emit.js";
 import { fileOf } from "../../../emit/identifiers.js";
 import type { Project } from "../../../model/ir.js";
 import { agentExports } from "../../../model/naming.js";
@@ -13,6 +13,7 @@ import { isWithin } from "../../../model/paths.js";
 import { Problem } from "../../terminal/report.js";
 import { isBuildFailure, knownFiles, SCRIPT, SECOND_LOOK } from "../bundling.js";
 import { localFolder } from "../disk.js";
+import { loadProject } from "../load.js";
 
 const OWN_PACKAGE = /^@agentc\/core(\/|$)/;
 const NAMES_ITS_PLACE = /\bimport\.meta\b|\b__(dir|file)name\b/;
@@ -38,7 +39,12 @@ export async function loadCode(
   const folder = fs.mkdtempSync(path.join(localFolder(fs.realpathSync(projectRoot)), "bundle-"));
   try {
     const request = { agents, bindings, outfile: path.join(folder, "agents.mjs") };
-    const files = await bundleCode(projectRoot, project, request);
+    const files = await bundleCode(projectRoot, project, request).catch(async (error: unknown) => {
+      // The user's code may import any generated file, and a part of a project has only some.
+      const whole = project.omitted && (await loadProject({ project: projectRoot }));
+      if (!whole) throw error;
+      return bundleCode(projectRoot, whole.project, request);
+    });
     return { ...(await importCode(request)), files };
   } finally {
     fs.rmSync(folder, { recursive: true, force: true });
@@ -128,7 +134,8 @@ function explain({ text, location }: Message): string {
 
 /** Serves generated code from memory and handlers from their sources. On disk, the output or a compiled .js may be stale. */
 function projectPlugin(root: string, project: Project, onRead?: (file: string) => void): Plugin {
-  const generated = new Map(Array.from(emit(project), ([file, text]) => [path.join(root, file), text]));
+  const generated = new Map(Array.from(emitOnDemand(project), ([file, make]) => [path.join(root, file), make]));
+  const out = path.join(root, project.out);
   const knownFile = knownFiles(root, project, generated.keys());
   return {
     name: "agentc-project",
@@ -139,11 +146,12 @@ function projectPlugin(root: string, project: Project, onRead?: (file: string) =
         return { path: generated.has(file) ? file : fs.realpathSync(file) };
       });
       bundler.onLoad({ filter: /./ }, ({ path: file }) => {
-        const contents = generated.get(file);
+        const contents = generated.get(file)?.();
+        if (contents === undefined && project.omitted && file.startsWith(out + path.sep))
+          return { errors: [{ text: `${file} cannot be generated, since the project has errors` }] };
         if (contents === undefined) onRead?.(file);
         if (!SCRIPT.test(file)) return undefined;
         if (contents === undefined) return keepPlace(bundler, file);
-        const out = path.join(root, project.out);
         return { contents, loader: "ts", resolveDir: fs.existsSync(out) ? out : root };
       });
     },

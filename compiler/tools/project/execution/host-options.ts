@@ -4,14 +4,16 @@ import { SANDBOX_TOOL } from "../../../../runtime/contract/model-view.js";
 import type { RootOptions } from "../../../../runtime/effects/bindings.js";
 import { propertiesOf } from "../../../../runtime/support/unknown.js";
 import { quote, suggest } from "../../../diagnostics/wording.js";
-import type { Project } from "../../../model/ir.js";
+import { agentNames, type Project } from "../../../model/ir.js";
 import { CONFIG_FILE } from "../../../model/paths.js";
 import { Problem } from "../../terminal/report.js";
 import type { LookUp } from "./runtime.js";
 
 /** The module's default export as a map. Throws one `Problem` that lists all that is wrong with it. */
-export function checkedBindings(exported: unknown, { bindings: file, agents }: Project): Map<string, RootOptions> {
+export function checkedBindings(exported: unknown, project: Project): Map<string, RootOptions> {
+  const { bindings: file } = project;
   if (file === undefined) return new Map();
+  const agents = new Set(agentNames(project));
   const kind = unlessOptions(exported);
   if (kind !== undefined) {
     const [example = ""] = agents.keys();

@@ -7,7 +7,7 @@ import type { JsonObject } from "../../../../runtime/contract/json.js";
 import type { Agent, Session, SessionSummary } from "../../../../runtime/index.js";
 import type { SessionStore } from "../../../../runtime/stores/store.js";
 import { quote } from "../../../diagnostics/wording.js";
-import type { Project } from "../../../model/ir.js";
+import { agentNames, type Project } from "../../../model/ir.js";
 import { Problem } from "../../terminal/report.js";
 import { namedAgent } from "../load.js";
 import { loadCode } from "./bundle.js";
@@ -45,7 +45,7 @@ export class StoredSessions {
   }
 
   static async open(root: string, project: Project, { db, agent, scope }: SessionSearch): Promise<StoredSessions> {
-    const agents = agent === undefined ? [...project.agents.keys()] : [namedAgent(project, agent).name];
+    const agents = agent === undefined ? agentNames(project) : [namedAgent(project, agent).name];
     const sessions = new StoredSessions(agents, scope);
     if (db !== undefined && !fs.existsSync(db)) throw new Problem("invalid-options", `There is no file ${db}.`);
     for (const name of db === undefined ? DEFAULT_FILES : [db]) {

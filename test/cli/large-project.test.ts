@@ -1,0 +1,64 @@
+import { describe, expect, it } from "vitest";
+import { loadAgents } from "../../compiler/tools/project/load-part.js";
+import { createProject } from "../support/project.js";
+import { runJson } from "./run-support.js";
+
+const agent = (name, more = "") => `name: ${name}\ndescription: Does it.\nsignature: 'q -> a'\n${more}`;
+
+const largeProject = (files = {}) =>
+  createProject({
+    ...Object.fromEntries(Array.from({ length: 200 }, (_, n) => [`agents/other${n}.yaml`, agent(`other${n}`)])),
+    "agents/desk.yaml": agent("desk", "functions:\n  - agent: copy-writer\n  - function: mail.send\n"),
+    "agents/writer.yaml": "name: 'copy-writer' # an heir\r\nextends: base\r\n",
+    "agents/base.yaml": JSON.stringify({ name: "base", description: "Writes.", signature: "o:Order -> a" }),
+    "agents/mail.module.yaml": "namespace: mail\nfunctions:\n  - { name: send, description: S., signature: '->' }\n",
+    "agents/order.types.yaml": "Order: 'id, lines:Line[]'",
+    "agents/line.types.yaml": "types:\n  Line: 'sku, count:integer'",
+    "agents/unused.types.yaml": "Unused: 'id, more'",
+    ...files,
+  });
+
+const host = (imports = "", more = "") => ({
+  "agentc.yaml": { bindings: "./host.ts" },
+  "host.ts": `
+    import { scriptedModel, textStep } from "@agentc/core/testing";
+    ${imports}
+    const main = scriptedModel({ desk: [textStep(${more || '"Done"'})] });
+    export default { desk: { models: { main }, modules: { mail: { send() {} } } }, other7: {} };`,
+});
+const ASK = ["desk", "--input", '{"q":"Why?"}'];
+
+describe.concurrent("a command about one agent of a large project", () => {
+  it("loads only the files that the agent leads to", async () => {
+    const { project } = await loadAgents(["desk"], { project: largeProject().dir });
+    expect([...project.agents.keys()]).toEqual(["base", "copy-writer", "desk"]);
+    expect(project.types.map(({ name }) => name).sort()).toEqual(["Line", "Order"]);
+    expect(project.omitted).toHaveLength(200);
+  });
+
+  it("loads everything for a name that is not written plainly, or is unknown", async () => {
+    const { dir } = largeProject({ "agents/odd.yaml": agent("odd", 'extends: "other\\x31"\n') });
+    for (const name of ["odd", "nobody"])
+      expect((await loadAgents([name], { project: dir })).project.agents.size).toBe(204);
+  });
+
+  it("runs beside a mistake in another agent, and beside that agent's bindings", async () => {
+    const project = largeProject({ ...host(), "agents/other7.yaml": agent("other7", "maxTurns: many\n") });
+    expect(await runJson(project, ASK)).toMatchObject({ exit: 0, output: { a: "Done" } });
+  });
+
+  it("reports a second agent of its name", async () => {
+    const { exit, diagnostics } = await runJson(largeProject({ "agents/twin.yaml": agent("desk") }), ASK);
+    expect([exit, diagnostics[0].code]).toEqual([1, "name-collision"]);
+  });
+
+  it.each(["index", "agents/other3"])(
+    "gives the bindings any agent from generated/%s, and never a stale one",
+    async (file) => {
+      const imports = `import { other3Definition } from "./generated/${file}.js";`;
+      const stale = { [`generated/${file}.ts`]: 'export const other3Definition = { name: "stale" };' };
+      const project = largeProject({ ...host(imports, "other3Definition.name"), ...stale });
+      expect(await runJson(project, ASK)).toMatchObject({ exit: 0, output: { a: "other3" } });
+    },
+  );
+});
