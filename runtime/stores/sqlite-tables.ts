@@ -47,7 +47,7 @@ const SCHEMA = [
     updated_at REAL NOT NULL,
     UNIQUE (scope, id)
   )`,
-  "CREATE INDEX agentc_sessions_by_agent ON agentc_sessions (agent, active, scope)",
+  "CREATE INDEX agentc_sessions_by_agent ON agentc_sessions (agent, active, scope, updated_at)",
   `CREATE TABLE agentc_records (
     session INTEGER NOT NULL,
     name TEXT NOT NULL,

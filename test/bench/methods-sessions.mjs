@@ -20,6 +20,8 @@ async function spareSession({ agent }) {
 const pause = { before: ({ agent }) => paused(agent, "long") };
 const spare = { before: spareSession };
 const linear = { isLinear: true };
+/** Only SQLite keeps an index by time, since in Postgres that would make every commit dearer. */
+const paging = { isLinear: /memory|Postgres/ };
 
 /** The methods that an agent object and a client share. A client takes no `scope`. */
 const shared = (of, scope) => {
@@ -40,10 +42,10 @@ const shared = (of, scope) => {
     ["`abort`", (held) => of(held).abort("long", scope), pause],
     ["`getSession`, 10 rounds", (held) => of(held).getSession("long", { ...scope, rounds: { limit: 10 } })],
     ["`getSession`, whole", (held) => of(held).getSession("long", scope), linear],
-    ["`listSessions`, 10", (held) => of(held).listSessions({ ...scope, limit: 10 })],
+    ["`listSessions`, 10", (held) => of(held).listSessions({ ...scope, limit: 10 }), paging],
     ["`listSessions`, all", (held) => of(held).listSessions(scope), linear],
     // SQLite rewrites its file, to erase the text.
-    ["`deleteSession`", (held, id) => of(held).deleteSession(id, scope), { ...spare, isLinear: "SQLite" }],
+    ["`deleteSession`", (held, id) => of(held).deleteSession(id, scope), { ...spare, isLinear: /SQLite/ }],
   ];
 };
 
@@ -56,8 +58,12 @@ export const AGENT_METHODS = [
     ({ agent }, { rounds }) => agent.forward(ASK, { ...LONG, replaces: rounds[0] }),
     { before: ({ agent }) => agent.getSession("long", { ...SCOPE, rounds: { limit: 1 } }) },
   ],
-  ["`listSessions`, 10 that are paused", ({ agent }) => agent.listSessions({ ...SCOPE, limit: 10, status: "paused" })],
-  ["`deleteSessions`, with none due", ({ agent }) => agent.deleteSessions({ ...SCOPE, before: 1 })],
+  [
+    "`listSessions`, 10 that are paused",
+    ({ agent }) => agent.listSessions({ ...SCOPE, limit: 10, status: "paused" }),
+    linear,
+  ],
+  ["`deleteSessions`, with none due", ({ agent }) => agent.deleteSessions({ ...SCOPE, before: 1 }), paging],
   ["`recover`, with none to do", ({ agent }) => agent.recover()],
   ["`close`", (_held, agent) => agent.close(), { before: ({ store }) => desk({ store }) }],
 ];
@@ -76,10 +82,10 @@ export const STORE_METHODS = [
   ],
   ["`revisions`", ({ store }) => store.revisions([KEY])],
   ["`parentOf`", ({ store }) => store.parentOf(KEY)],
-  ["`list`, 10", ({ store }) => store.list({ ...SCOPE, agent: "desk", limit: 10 })],
-  ["`list`, 10 of every scope", ({ store }) => store.list({ agent: "desk", limit: 10 })],
+  ["`list`, 10", ({ store }) => store.list({ ...SCOPE, agent: "desk", limit: 10 }), paging],
+  ["`list`, 10 of every scope", ({ store }) => store.list({ agent: "desk", limit: 10 }), linear],
   ["`list`, active", ({ store }) => store.list({ agent: "desk", activeOnly: true })],
-  ["`delete`", ({ store }, id) => store.delete({ ...SCOPE, id }), { ...spare, isLinear: "SQLite" }],
+  ["`delete`", ({ store }, id) => store.delete({ ...SCOPE, id }), { ...spare, isLinear: /SQLite/ }],
   ["`renewLeases`", ({ store }) => store.renewLeases(["owner"], 1000)],
   ["`liveLeases`", ({ store }) => store.liveLeases(["owner"])],
   ["`releaseLease`", ({ store }) => store.releaseLease("owner")],
@@ -123,14 +129,14 @@ export const ROUTES = [
   ["`POST /runs`", post("/runs", () => ({ input: ASK, sessionId: "long" }))],
   ["`POST /sessions/:id/resume`", post("/sessions/long/resume", (replies) => replies), pause],
   ["`POST /sessions/:id/abort`", post("/sessions/long/abort", () => ({})), pause],
-  ["`GET /sessions?limit=10`", get("/sessions?limit=10")],
+  ["`GET /sessions?limit=10`", get("/sessions?limit=10"), paging],
   ["`GET /sessions/:id?limit=10`", get("/sessions/long?limit=10")],
   ["`GET /sessions/:id`", get("/sessions/long"), linear],
   ["`GET /sessions/:id/events`", get("/sessions/long/events?round=1")],
   [
     "`DELETE /sessions/:id`",
     (held, id) => request(held, "DELETE", `${DESK}/sessions/${id}`),
-    { ...spare, isLinear: "SQLite" },
+    { ...spare, isLinear: /SQLite/ },
   ],
   ["`POST /chat`", post("/chat", chatMessage)],
   ["`GET /chat/:id`", get("/chat/long"), linear],
@@ -140,5 +146,5 @@ export const ROUTES = [
   ["A2A `SendMessage`", overA2a("SendMessage", a2aMessage)],
   ["A2A `SendStreamingMessage`", overA2a("SendStreamingMessage", a2aMessage)],
   ["A2A `GetTask`", overA2a("GetTask", () => ({ id: "long:1" }))],
-  ["A2A `ListTasks`, 10", overA2a("ListTasks", () => ({ pageSize: 10 }))],
+  ["A2A `ListTasks`, 10", overA2a("ListTasks", () => ({ pageSize: 10 })), paging],
 ];

@@ -23,7 +23,7 @@ function now() {
 
 /**
  * Prints a table of methods. Each is a name, a call, and optionally a `before` whose result the call gets, and `isLinear`
- * if its job grows with the case, or does so in tables whose title has that word. `make` gives a case for each size.
+ * if its job grows with the case, or does so in tables whose title it matches. `make` gives a case for each size.
  */
 async function table(title, sizes, make, methods) {
   const chosen = methods.filter(([name]) => isChosen(`${title} ${name}`));
@@ -31,7 +31,7 @@ async function table(title, sizes, make, methods) {
   const cases = [];
   for (const size of sizes) cases.push(await make(size));
   printHeading(title, ...sizes.map((size) => size.toLocaleString("en")));
-  for (const [name, call, { before, isLinear = false } = {}] of chosen) {
+  for (const [name, call, { before, isLinear } = {}] of chosen) {
     const times = cases.map(() => []);
     const start = now();
     // The sizes take turns, so that both run equally warm code.
@@ -43,7 +43,7 @@ async function table(title, sizes, make, methods) {
         times[index].push(now() - began);
       }
     }
-    printRow([name], times.map(median), isLinear === true || title.includes(isLinear) ? LINEAR : CONSTANT);
+    printRow([name], times.map(median), isLinear === true || isLinear?.test(title) ? LINEAR : CONSTANT);
   }
 }
 
