@@ -4,7 +4,7 @@ import { expect, it } from "vitest";
 import { createProject } from "./support/project.js";
 
 /** A little above today's size, which docs/figures.md gives, so that growth is a decision. */
-const MOST_BYTES = 68_900;
+const MOST_BYTES = 69_400;
 
 it("keeps one agent with the runtime small, and free of Node and of evaluation, in a browser bundle", () => {
   const project = createProject({

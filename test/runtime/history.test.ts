@@ -83,7 +83,7 @@ describe("what provider packages leave unsaid", () => {
   it.each([
     ["other", "model_context_window_exceeded", "context-overflow"],
     ["length", "model_context_window_exceeded", "context-overflow"],
-    ["other", "model_length", "model-failed"],
+    ["length", "model_length", "context-overflow"],
     ["other", "error", "model-failed"],
     ["other", "malformed_model_output", "model-failed"],
   ])("a reply that ends for the reason %s (%s) is no success", async (unified, raw, code) => {
