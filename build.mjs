@@ -8,6 +8,7 @@ import { fileURLToPath } from "node:url";
 import { Ajv } from "ajv";
 import standaloneCode from "ajv/dist/standalone/index.js";
 import { build } from "esbuild";
+import { bundleTypeScript } from "./build-typescript.mjs";
 
 process.chdir(path.dirname(fileURLToPath(import.meta.url)));
 const require = createRequire(import.meta.url);
@@ -43,7 +44,7 @@ function stampCache() {
   const hash = createHash("sha256");
   for (const file of fs.readdirSync("dist", { recursive: true }).sort())
     if (file.endsWith(".js")) hash.update(fs.readFileSync(path.join("dist", file)));
-  const versions = [".", "yaml"].map((name) => require(`${name}/package.json`).version);
+  const versions = [".", "yaml", "@ts-morph/common"].map((name) => require(`${name}/package.json`).version);
   const stamp = `${versions.join(" ")} ${hash.digest("hex")}`;
   const file = "dist/compiler/tools/project/disk-cache.js";
   const [before, after] = fs.readFileSync(file, "utf8").split('"unstamped"');
@@ -84,6 +85,7 @@ async function bundleCli() {
     target: "node20",
     // A script that is made from a code cache has no `import()`, so lazy imports become `require`.
     supported: { "dynamic-import": false },
+    define: { "import.meta.dirname": "__dirname" },
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 500,
@@ -145,6 +147,6 @@ async function bundleExecutable() {
 }
 
 transpile();
-await precompileValidators();
+await Promise.all([precompileValidators(), bundleTypeScript()]);
 stampCache();
 await Promise.all([bundleExecutable(), bundleCli(), bundleConsole(), bundleExtension()]);

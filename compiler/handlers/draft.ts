@@ -56,6 +56,12 @@ export class Draft {
     return text;
   }
 
+  /** All that a reading can learn from this draft. */
+  toText(): string {
+    const schemas = Array.from(this.#schemas.keys(), (name) => [name, this.schemaText(name)]);
+    return JSON.stringify([[...this.#files], schemas, [...this.#derived]]);
+  }
+
   /** The root-relative file from which the index passes a name on. */
   declarerOf(name: string): string | undefined {
     if (!this.#declarers) {

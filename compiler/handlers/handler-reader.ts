@@ -1,14 +1,15 @@
 // Reads handlers' TypeScript, once for a build and after each edit for a workspace. None of the user's code runs.
-import type { ts } from "ts-morph";
+
 import { type HandlerFacts, type HandlerRequest, handlerKey } from "../analysis/functions/handlers.js";
 import type { Diagnostic } from "../diagnostics/reporter.js";
 import type { Project, Schema } from "../model/ir.js";
 import type { FileSystem } from "../model/source-tree.js";
 import { Draft, haveSameOutput } from "./draft.js";
 import { ImportGraph } from "./import-graph.js";
-import { HandlerFiles, openProject } from "./programs.js";
+import { HandlerFiles } from "./programs.js";
 import { readHandler } from "./read-handlers.js";
 import { UNRESOLVED } from "./type-schema.js";
+import type { ts } from "./typescript/compiler.js";
 
 export interface HandlerSources {
   readonly root: string;
@@ -100,9 +101,9 @@ export class HandlerReader {
   }
 
   #open(config: string | undefined): Configured | Diagnostic {
-    const project = openProject(this.#files, config, []);
-    if ("code" in project) return project;
-    const graph = new ImportGraph(project, this.#files);
+    const found = this.#files.optionsOf(config);
+    if ("code" in found) return found;
+    const graph = new ImportGraph(found.options, this.#files);
     const reading = (): Reading => new Reading(graph, this.#files, (name) => this.#currentDraft()?.schemaText(name));
     return { graph, narrow: reading(), wide: reading() };
   }

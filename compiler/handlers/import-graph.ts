@@ -1,8 +1,6 @@
-import { type Project, ts } from "ts-morph";
 import type { HandlerFiles } from "./programs.js";
-
-/** Where ts-morph keeps TypeScript's own declarations. */
-const LIBRARY_FOLDER = "/node_modules/typescript/lib";
+import { ts } from "./typescript/compiler.js";
+import { LIBRARY_FOLDER, StandardLibrary } from "./typescript/standard-library.js";
 
 interface Import {
   readonly specifier: string;
@@ -31,14 +29,14 @@ export class ImportGraph {
   version = 0;
   readonly options: ts.CompilerOptions;
   readonly #files: HandlerFiles;
-  readonly #host: ts.ModuleResolutionHost;
+  readonly #library: StandardLibrary;
   readonly #modules = new Map<string, Module>();
   #resolutions: ts.ModuleResolutionCache;
 
-  constructor(project: Project, files: HandlerFiles) {
-    this.options = project.getCompilerOptions();
+  constructor(options: ts.CompilerOptions, files: HandlerFiles) {
+    this.options = options;
     this.#files = files;
-    this.#host = project.getModuleResolutionHost();
+    this.#library = new StandardLibrary(options);
     this.#resolutions = this.#newResolutions();
   }
 
@@ -65,11 +63,10 @@ export class ImportGraph {
 
   /** `followed` limits the imports of the generated index. */
   program(roots: readonly string[], followed?: ReadonlySet<string | undefined>): ts.Program {
-    return ts.createProgram([...new Set(roots)], this.options, {
-      ...this.#host,
+    const program = ts.createProgram([...new Set(roots)], this.options, {
+      ...this.#files.host,
       getSourceFile: (file) => this.#source(file),
       getDefaultLibFileName: (options) => `${LIBRARY_FOLDER}/${ts.getDefaultLibFileName(options)}`,
-      getCurrentDirectory: () => this.#files.absolute("."),
       getCanonicalFileName: (file) => file,
       useCaseSensitiveFileNames: () => true,
       getNewLine: () => "\n",
@@ -82,6 +79,8 @@ export class ImportGraph {
             : result,
         ),
     });
+    this.#library.declareGlobals(program);
+    return program;
   }
 
   /** Records that a file's text differs. */
@@ -149,11 +148,10 @@ export class ImportGraph {
       .sort();
   }
 
-  #source(file: string): ts.SourceFile | undefined {
+  #source(file: string): ts.SourceFile {
     const known = this.#modules.get(file);
-    if (known?.source) return known.source;
-    const text = this.#host.readFile(file)?.replace(/^\ufeff/, "");
-    if (text === undefined) return undefined;
+    if (known?.source && !this.#library.isPlaceholder(known.source)) return known.source;
+    const text = this.#library.text(file) ?? this.#files.host.readFile(file).replace(/^\ufeff/, "");
     const source = ts.createSourceFile(file, text, this.options.target ?? ts.ScriptTarget.Latest);
     this.#modules.set(file, { source, imports: [], isGlobal: isGlobal(source), changedAt: known?.changedAt ?? 0 });
     return source;
@@ -175,7 +173,7 @@ export class ImportGraph {
   }
 
   #resolve(specifier: string, from: string, mode: ts.ResolutionMode): ts.ResolvedModuleWithFailedLookupLocations {
-    return ts.resolveModuleName(specifier, from, this.options, this.#host, this.#resolutions, undefined, mode);
+    return ts.resolveModuleName(specifier, from, this.options, this.#files.host, this.#resolutions, undefined, mode);
   }
 
   #newResolutions(): ts.ModuleResolutionCache {

@@ -1,10 +1,11 @@
 import path from "node:path";
-import { type FileSystemHost, Project, ts } from "ts-morph";
 import { type Diagnostic, diagnostic } from "../diagnostics/reporter.js";
 import { type Locatable, Source, wholeFile } from "../diagnostics/source.js";
 import { isWithin } from "../model/paths.js";
 import { contentText, type FileSystem } from "../model/source-tree.js";
 import type { Draft } from "./draft.js";
+import { ts } from "./typescript/compiler.js";
+import type { FolderEntries } from "./typescript/internals.js";
 
 export interface HandlerFilesOptions {
   readonly root: string;
@@ -33,6 +34,16 @@ export class HandlerFiles {
   readonly generatedIndex: string;
   /** Whether anything has been looked for in the output folder. */
   importsGenerated = false;
+  /** These files, as TypeScript asks for them. */
+  readonly host = {
+    getCurrentDirectory: (): string => this.absolute("."),
+    readFile: (file: string): string => this.#text(this.#normal(file)),
+    fileExists: (file: string): boolean => this.#kind(this.#normal(file)) === "file",
+    directoryExists: (folder: string): boolean => this.#isFolder(this.#normal(folder)),
+    getDirectories: (folder: string): string[] =>
+      this.isAuthored(folder) ? [] : [...this.#entries(this.#normal(folder)).directories],
+    realpath: (file: string): string => this.#realPath(this.#normal(file)),
+  };
   readonly #options: HandlerFilesOptions;
   readonly #kinds = new Map<string, ReturnType<FileSystem["kind"]>>();
   readonly #folders = new Map<string, boolean>();
@@ -96,7 +107,7 @@ export class HandlerFiles {
 
   /** Whether the user wrote a file, so that a diagnostic there is one that they can act on. */
   isAuthored(file: string): boolean {
-    return !file.split(/[\\/]/).includes("node_modules") && !this.isGenerated(file);
+    return !/(^|[\\/])node_modules([\\/]|$)/.test(file) && !this.isGenerated(file);
   }
 
   /** The closest tsconfig.json above a root-relative file, as an absolute path. */
@@ -106,21 +117,31 @@ export class HandlerFiles {
     return this.#configs.get(own);
   }
 
-  /** A project with no files yet. Throws when the tsconfig.json is not JSON. */
-  project(config: string | undefined, isWalking = false): Project {
-    return new Project({
-      fileSystem: this.#forTsMorph(isWalking),
-      skipAddingFilesFromTsConfig: true,
-      skipFileDependencyResolution: true,
-      ...(config !== undefined && { tsConfigFilePath: config }),
-      compilerOptions: config === undefined ? { ...WITHOUT_TSCONFIG, ...ALWAYS } : ALWAYS,
-    });
+  /** The options of a tsconfig.json, or of handlers that have none, or else what is wrong with the file. */
+  optionsOf(config: string | undefined): { options: ts.CompilerOptions } | Diagnostic {
+    if (config === undefined) return { options: { ...WITHOUT_TSCONFIG, ...ALWAYS } };
+    try {
+      return { options: { ...this.#parseConfig(config, () => []).options, ...ALWAYS } };
+    } catch (error) {
+      if (!(error instanceof Error)) throw error;
+      return diagnostic(
+        "invalid-handler",
+        wholeFile(this.relative(config)),
+        `This file cannot be read: ${error.message}`,
+        {
+          hint: "Handlers' types are read with the closest tsconfig.json. Run `tsc` to see its mistakes.",
+        },
+      );
+    }
   }
 
   /** The files that a tsconfig.json includes. At any other time, the user's folders are not walked. */
   includedBy(config: string): string[] {
-    const files = this.project(config, true).addSourceFilesFromTsConfig(config);
-    return files.map((file): string => file.getFilePath()).sort();
+    const [entries, realPath] = [this.#entries.bind(this), this.#realPath.bind(this)];
+    const { fileNames } = this.#parseConfig(config, (folder, extensions, excludes, includes, depth) =>
+      ts.matchFiles(folder, extensions, excludes ?? [], includes, false, this.#options.root, depth, entries, realPath),
+    );
+    return fileNames.filter((file) => this.#kind(file) === "file").sort();
   }
 
   span(file: ts.SourceFile, start: number, end: number): Locatable {
@@ -159,82 +180,51 @@ export class HandlerFiles {
     return contentText(this.#options.fileSystem.read(file) ?? "").replace(/\r\n?/g, "\n");
   }
 
-  #forTsMorph(isWalking: boolean): FileSystemHost {
-    const { fileSystem, root, out } = this.#options;
-    const refuse = (): never => {
-      throw new TypeError("Reading handlers needs nothing but synchronous reads.");
-    };
-    const readFileSync = (file: string): string => {
-      // A walk wants the names of the source files, and ts-morph would parse them all.
-      if (isWalking && /\.[cm]?[jt]sx?$/.test(file)) return "";
-      const text = this.#texts.get(file) ?? this.#textNow(file);
-      this.#texts.set(file, text);
-      return text;
-    };
-    const isFolder = (folder: string): boolean => {
-      const answer =
-        this.#folders.get(folder) ??
-        (this.isGenerated(folder) || isWithin(out, this.relative(folder)) || fileSystem.kind(folder) === "folder");
-      this.#folders.set(folder, answer);
-      return answer;
-    };
-    const isListed = (folder: string): boolean =>
-      !this.isGenerated(folder) && (isWalking || !this.isAuthored(folder)) && fileSystem.kind(folder) === "folder";
-    return {
-      isCaseSensitive: () => true,
-      getCurrentDirectory: () => root,
-      readFileSync,
-      fileExistsSync: (file) => this.#kind(file) === "file",
-      directoryExistsSync: isFolder,
-      realpathSync: (file) => (this.isGenerated(file) || !fileSystem.kind(file) ? file : fileSystem.realPath(file)),
-      readDirSync: (folder) =>
-        Array.from(isListed(folder) ? fileSystem.entries(folder) : [], ([entry, kind]) => ({
-          name: path.join(folder, entry),
-          isFile: kind === "file",
-          isDirectory: kind !== "file",
-          isSymlink: false,
-        })),
-      readFile: refuse,
-      fileExists: refuse,
-      directoryExists: refuse,
-      glob: refuse,
-      globSync: refuse,
-      writeFile: refuse,
-      writeFileSync: refuse,
-      mkdir: refuse,
-      mkdirSync: refuse,
-      move: refuse,
-      moveSync: refuse,
-      copy: refuse,
-      copySync: refuse,
-      delete: refuse,
-      deleteSync: refuse,
-    };
+  #text(file: string): string {
+    const text = this.#texts.get(file) ?? this.#textNow(file);
+    this.#texts.set(file, text);
+    return text;
   }
-}
 
-/** The project of one tsconfig.json with some root-relative files in it, or what is wrong with the tsconfig. */
-export function openProject(
-  handlerFiles: HandlerFiles,
-  config: string | undefined,
-  files: readonly string[],
-): Project | Diagnostic {
-  let project: Project;
-  try {
-    project = handlerFiles.project(config);
-  } catch (error) {
-    if (config === undefined || !(error instanceof Error)) throw error;
-    return diagnostic(
-      "invalid-handler",
-      wholeFile(handlerFiles.relative(config)),
-      `This file cannot be read: ${error.message}`,
-      {
-        hint: "Handlers' types are read with the closest tsconfig.json. Run `tsc` to see its mistakes.",
-      },
-    );
+  #isFolder(folder: string): boolean {
+    const { fileSystem, out } = this.#options;
+    const answer =
+      this.#folders.get(folder) ??
+      (this.isGenerated(folder) || isWithin(out, this.relative(folder)) || fileSystem.kind(folder) === "folder");
+    this.#folders.set(folder, answer);
+    return answer;
   }
-  for (const file of files) project.addSourceFileAtPath(handlerFiles.absolute(file));
-  return project;
+
+  #realPath(file: string): string {
+    const { fileSystem } = this.#options;
+    return this.isGenerated(file) || !fileSystem.kind(file)
+      ? file
+      : fileSystem.realPath(file).replaceAll(path.sep, "/");
+  }
+
+  #entries(folder: string): FolderEntries {
+    const { fileSystem } = this.#options;
+    const isListed = !this.isGenerated(folder) && fileSystem.kind(folder) === "folder";
+    const entries = [...(isListed ? fileSystem.entries(folder) : [])];
+    return {
+      files: entries.flatMap(([name, kind]) => (kind === "file" ? [name] : [])),
+      directories: entries.flatMap(([name, kind]) => (kind === "file" ? [] : [name])),
+    };
+  }
+
+  /** Throws when the file is not JSON. */
+  #parseConfig(config: string, readDirectory: ts.ParseConfigHost["readDirectory"]): ts.ParsedCommandLine {
+    const { config: json, error } = ts.parseConfigFileTextToJson(config, this.#text(config));
+    if (error) throw new Error(ts.flattenDiagnosticMessageText(error.messageText, " "));
+    const host = { ...this.host, useCaseSensitiveFileNames: false, readDirectory };
+    return ts.parseJsonConfigFileContent(json, host, path.posix.dirname(config), undefined, config);
+  }
+
+  /** TypeScript may ask for a path that is relative, or has a dot segment or a last slash. */
+  #normal(file: string): string {
+    const isNormal = file.startsWith("/") && !/\/\.{0,2}(\/|$)/.test(file);
+    return isNormal ? file : path.resolve(this.#options.root, file).replaceAll(path.sep, "/");
+  }
 }
 
 /** The first syntax error of a file, whose exports and types are then not to be trusted. */

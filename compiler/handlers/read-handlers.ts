@@ -1,4 +1,3 @@
-import { ts } from "ts-morph";
 import type { HandlerFacts, HandlerRequest } from "../analysis/functions/handlers.js";
 import { diagnostic } from "../diagnostics/reporter.js";
 import type { Locatable } from "../diagnostics/source.js";
@@ -8,6 +7,7 @@ import { selfContained } from "../model/references.js";
 import { findExport, type HandlerFiles, syntaxProblem } from "./programs.js";
 import { readTool } from "./read-tool.js";
 import { type DeclaredSchemas, docOf, isAbsent, partsOf, TypeSchemas } from "./type-schema.js";
+import { ts } from "./typescript/compiler.js";
 
 const NO_FIELDS: Schema = { type: "object", properties: {}, required: [], additionalProperties: false };
 const SHAPE =

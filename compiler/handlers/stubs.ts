@@ -1,4 +1,3 @@
-import { ts } from "ts-morph";
 import { type Diagnostic, Reporter } from "../diagnostics/reporter.js";
 import { quote } from "../diagnostics/wording.js";
 import { Identifiers } from "../emit/identifiers.js";
@@ -8,7 +7,9 @@ import { camelCase } from "../model/naming.js";
 import { importSpecifier } from "../model/paths.js";
 import type { FileSystem } from "../model/source-tree.js";
 import { decode } from "../syntax/decode.js";
-import { findExport, HandlerFiles, openProject, syntaxProblem } from "./programs.js";
+import { ImportGraph } from "./import-graph.js";
+import { findExport, HandlerFiles, syntaxProblem } from "./programs.js";
+import { ts } from "./typescript/compiler.js";
 
 export interface StubEdit {
   /** Relative to the project's root. */
@@ -33,8 +34,10 @@ export function planStubs(
   const programs = new Map<string, ts.Program | Diagnostic>();
   for (const config of new Set(existing.map((file) => handlerFiles.configOf(file)))) {
     const files = existing.filter((file) => handlerFiles.configOf(file) === config);
-    const opened = openProject(handlerFiles, config, files);
-    for (const file of files) programs.set(file, "code" in opened ? opened : opened.getProgram().compilerObject);
+    const found = handlerFiles.optionsOf(config);
+    const roots = files.map((file) => handlerFiles.absolute(file));
+    const program = "code" in found ? found : new ImportGraph(found.options, handlerFiles).program(roots);
+    for (const file of files) programs.set(file, program);
   }
   const edits = [...wanted].flatMap(([file, skeletons]): StubEdit[] => {
     const program = programs.get(file);

@@ -1,4 +1,3 @@
-import { ts } from "ts-morph";
 import { endlessCycle } from "../analysis/types/recursion.js";
 import { type Diagnostic, diagnostic } from "../diagnostics/reporter.js";
 import { digits, quote } from "../diagnostics/wording.js";
@@ -7,8 +6,10 @@ import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../model/limits.js";
 import { compareText } from "../model/paths.js";
 import { linkedSchema, referenceTo } from "../model/references.js";
 import type { HandlerFiles } from "./programs.js";
+import { ts } from "./typescript/compiler.js";
 
-const { TypeFlags, SymbolFlags } = ts;
+const TypeFlags = ts.TypeFlags;
+const SymbolFlags = ts.SymbolFlags;
 
 /** Where a type stands: in words, and as the closest node that the user wrote. */
 export interface Declaration {

@@ -361,10 +361,11 @@ describe("an export that is missing", () => {
   });
 });
 
-test("commands load ts-morph only for a function that leaves something out", () => {
+test("commands load TypeScript only for a function that leaves something out, and only until its types are cached", () => {
   const project = createProject({
     "agents/h.ts": "/** From the comment. */ export function f(args: { topic: string }) {}",
-    "spy.cjs": 'process.on("exit", () => console.error(Object.keys(require.cache).some((f) => /ts-morph/.test(f))));',
+    "spy.cjs":
+      'process.on("exit", () => console.error(Object.keys(require.cache).some((f) => /typescript.cjs/.test(f))));',
   });
   const commands = [["build"], ["build", "--check"], ["check"], ["inspect"], ["graph"]];
   const loads = () =>
@@ -375,6 +376,6 @@ test("commands load ts-morph only for a function that leaves something out", () 
   project.write(agent({ functions: [fn("f", { handler: "./h.ts#f" })] }));
   expect(loads()).toEqual(commands.map(() => "0 false"));
   project.write(agent({ functions: uses("f") }));
-  expect(loads()).toEqual(commands.map(() => "0 true"));
+  expect(loads()).toEqual(["0 true", "0 true", "0 false", "0 false", "0 false"]);
   expect(project.read("generated/agents/a.ts")).toContain("From the comment.");
 });

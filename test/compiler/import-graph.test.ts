@@ -67,7 +67,7 @@ const RUNTIME_PROPER = /^runtime\/(?!contract\/|schema\/|support\/|features\/[\w
 /** By the first words of each rule on the page. */
 const RULES = {
   "The runtime never"() {
-    forbid(/^runtime\//, /^compiler\/|^(yaml|ajv|commander|ts-morph|esbuild)\b/);
+    forbid(/^runtime\//, /^compiler\/|^(yaml|ajv|commander|@ts-morph|esbuild)\b/);
   },
   "Outside `tools`"() {
     forbid(/^compiler\/(?!tools\/)/, /^node:(?!path$)|^compiler\/tools\//);

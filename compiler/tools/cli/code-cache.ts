@@ -9,9 +9,6 @@ import { Script } from "node:vm";
 import { crc32 } from "node:zlib";
 import { keepNewest, replaceFile, unlessFailing } from "../project/disk.js";
 
-/** The imports that are large enough to cache: ts-morph, and the TypeScript inside it. */
-const CACHED_IMPORTS = ["ts-morph", "@ts-morph/common", "./typescript"];
-
 /** An entry holds the functions that have run so far, so an old one is saved again with those that have run since. */
 const RENEWAL_MS = 10 * 60_000;
 
@@ -24,9 +21,7 @@ export function requireCached(file: string): unknown {
   const known = require.cache[file];
   if (known) return known.exports;
   const module = new Module(file);
-  const load = (id: string): unknown =>
-    CACHED_IMPORTS.includes(id) ? requireCached(require.resolve(id)) : require(id);
-  compile(file).runInThisContext()(module.exports, load, module, file, path.dirname(file));
+  compile(file).runInThisContext()(module.exports, require, module, file, path.dirname(file));
   require.cache[file] = Object.assign(module, { filename: file, loaded: true });
   return module.exports;
 }

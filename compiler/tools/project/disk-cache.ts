@@ -56,6 +56,10 @@ export function diskCache(root: string): DiskCache {
   };
 }
 
+export function isDiskCache(cache: BuildCache): cache is DiskCache {
+  return "write" in cache;
+}
+
 function crypto(): typeof import("node:crypto") {
   // Loading it takes some milliseconds, which a build that caches nothing must not pay.
   return process.getBuiltinModule("node:crypto");

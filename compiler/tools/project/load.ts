@@ -9,7 +9,8 @@ import { type FileSystem, readingOnce, type SourceTree } from "../../model/sourc
 import { foldersOf, ParseCache } from "../../syntax/parse.js";
 import { Problem, type ProjectOptions, report } from "../terminal/report.js";
 import { disk, diskTree, findRoot } from "./disk.js";
-import { diskCache } from "./disk-cache.js";
+import { diskCache, isDiskCache } from "./disk-cache.js";
+import { readHandlers } from "./handler-cache.js";
 import { followTsconfig } from "./import-extension.js";
 import type { StripCache } from "./packaging/compile-package.js";
 
@@ -24,7 +25,7 @@ export interface LoadOptions extends Omit<CompileOptions, "handlers" | "onUnread
 
 /**
  * Checks the project in a folder. This is how every command loads one: a first pass finds the functions that leave
- * something to their handlers, and only then is ts-morph loaded. `dependencies` includes what it read.
+ * something to their handlers, and only then is TypeScript loaded. `dependencies` includes what it read.
  */
 export async function checkFolder(
   root: string,
@@ -32,6 +33,8 @@ export async function checkFolder(
 ): Promise<CheckResult> {
   const tree = readingOnce(sources);
   const options = { ...given, cache: given.cache ?? new ParseCache(), buildCache: given.buildCache ?? diskCache(root) };
+  // What is read from a commit would only push out what was read from the folder.
+  const kept = fileSystem === disk && isDiskCache(options.buildCache) ? options.buildCache : undefined;
   const handlers = new Map<string, HandlerFacts>();
   const unread = new Map<string, HandlerRequest>();
   const onUnreadHandler = (request: HandlerRequest): void => {
@@ -42,10 +45,9 @@ export async function checkFolder(
   // Reading handlers can reveal more to read. Repeat until none is left, but only once while the YAML has errors.
   while (unread.size > 0 && (result.project || !isRead)) {
     onReadingHandlers?.();
-    const { HandlerReader } = await import("../../handlers/handler-reader.js");
     const out = foldersOf(tree)?.out ?? "generated";
-    const reading = new HandlerReader({ root, fileSystem, out, emit });
-    for (const [key, facts] of reading.read(unread.values(), result.project)) handlers.set(key, facts);
+    const reading = await readHandlers([...unread.values()], result.project, { root, fileSystem, out, emit }, kept);
+    for (const [key, facts] of reading.facts) handlers.set(key, facts);
     unread.clear();
     isRead = true;
     const next = check(tree, { ...options, handlers, onUnreadHandler });

@@ -1,0 +1,37 @@
+// What TypeScript exports without declaring it. The package carries one version, so these cannot change under a user.
+import { ts } from "./compiler.js";
+
+export interface FolderEntries {
+  readonly files: readonly string[];
+  readonly directories: readonly string[];
+}
+
+/** A file once it is bound. `locals` has what it declares at its top, which in a script are globals. */
+export interface BoundFile extends ts.SourceFile {
+  locals?: Map<ts.__String, ts.Symbol>;
+}
+
+declare module "@ts-morph/common/lib/typescript.js" {
+  namespace ts {
+    function bindSourceFile(file: ts.SourceFile, options: ts.CompilerOptions): void;
+    /** The walk behind a tsconfig.json's `include` and `exclude`. */
+    function matchFiles(
+      folder: string,
+      extensions: readonly string[],
+      excludes: readonly string[] | undefined,
+      includes: readonly string[] | undefined,
+      useCaseSensitiveFileNames: boolean,
+      currentDirectory: string,
+      depth: number | undefined,
+      entries: (folder: string) => FolderEntries,
+      realPath: (path: string) => string,
+    ): string[];
+    const objectAllocator: { getSymbolConstructor(): new (flags: ts.SymbolFlags, name: ts.__String) => ts.Symbol };
+  }
+}
+
+export function parseAndBind(fileName: string, text: string, options: ts.CompilerOptions): BoundFile {
+  const file = ts.createSourceFile(fileName, text, options.target ?? ts.ScriptTarget.Latest);
+  ts.bindSourceFile(file, options);
+  return file;
+}

@@ -1,0 +1,122 @@
+// Keeps what TypeScript said of a project's handlers, so that the next command need not load it. An entry has every
+// question that the reading put to the file system, and is used only when all of them get the same answers again.
+import type { HandlerFacts, HandlerRequest } from "../../analysis/functions/handlers.js";
+import { Draft } from "../../handlers/draft.js";
+import type { HandlerSources } from "../../handlers/handler-reader.js";
+import type { Project } from "../../model/ir.js";
+import type { FileSystem } from "../../model/source-tree.js";
+import { unlessFailing } from "./disk.js";
+import type { DiskCache } from "./disk-cache.js";
+
+export interface ReadHandlers {
+  /** By `handlerKey`. */
+  readonly facts: readonly (readonly [key: string, facts: HandlerFacts])[];
+  /** Every root-relative path that was read or looked for, outside installed packages and the output. */
+  readonly dependencies: readonly string[];
+}
+
+type Method = keyof FileSystem;
+
+interface Entry extends ReadHandlers {
+  readonly answers: readonly (readonly [method: Method, path: string, answer: string])[];
+  /** A digest of the output that handlers were read against. Absent when none imports it. */
+  readonly draft?: string | undefined;
+}
+
+/** What TypeScript says of some handlers. `draft` is as for `HandlerReader.read`. */
+export async function readHandlers(
+  requests: readonly HandlerRequest[],
+  draft: Project | undefined,
+  sources: HandlerSources,
+  cache: DiskCache | undefined,
+): Promise<ReadHandlers> {
+  if (!cache || !draft) return readAfresh(requests, draft, sources);
+  const name = `handlers-${cache.digest(JSON.stringify([sources.root, sources.out, requests]))}`;
+  let output: ReadonlyMap<string, string> | undefined;
+  const emit = (): ReadonlyMap<string, string> => {
+    output ??= sources.emit(draft);
+    return output;
+  };
+  const draftDigest = (): string => cache.digest(new Draft(draft, emit()).toText());
+
+  const saved = cache.read(name);
+  const last: Entry | undefined = saved === undefined ? undefined : JSON.parse(saved);
+  if (last && holds(last.answers, sources.fileSystem, cache) && (!last.draft || last.draft === draftDigest()))
+    return last;
+
+  const answers: [Method, string, string][] = [];
+  let usesDraft = false;
+  const read = await readAfresh(requests, draft, {
+    ...sources,
+    fileSystem: recording(sources.fileSystem, cache, (...answer) => answers.push(answer)),
+    emit: () => {
+      usesDraft = true;
+      return emit();
+    },
+  });
+  // A mistake is about to be fixed, and its diagnostic is not plain data.
+  if (read.facts.every(([, { problems }]) => problems.length === 0)) {
+    const entry: Entry = { ...read, answers, draft: usesDraft ? draftDigest() : undefined };
+    cache.write(name, JSON.stringify(entry));
+  }
+  return read;
+}
+
+async function readAfresh(
+  requests: readonly HandlerRequest[],
+  draft: Project | undefined,
+  sources: HandlerSources,
+): Promise<ReadHandlers> {
+  const { HandlerReader } = await import("../../handlers/handler-reader.js");
+  const reader = new HandlerReader(sources);
+  return { facts: [...reader.read(requests, draft)], dependencies: reader.dependencies };
+}
+
+/** A file system that tells of each answer, in a short form. */
+function recording(
+  files: FileSystem,
+  cache: DiskCache,
+  note: (method: Method, path: string, answer: string) => void,
+): FileSystem {
+  const noted =
+    <Answer>(method: Method, ask: (path: string) => Answer, shorten: (answer: Answer, path: string) => string) =>
+    (path: string): Answer => {
+      const answer = ask(path);
+      note(method, path, shorten(answer, path));
+      return answer;
+    };
+  return {
+    kind: noted(
+      "kind",
+      (path) => files.kind(path),
+      (kind) => kind ?? "",
+    ),
+    read: noted(
+      "read",
+      (path) => files.read(path),
+      (content) => (content === undefined ? "" : cache.digest(content)),
+    ),
+    entries: noted(
+      "entries",
+      (path) => files.entries(path),
+      (entries) => cache.digest(JSON.stringify([...entries])),
+    ),
+    realPath: noted(
+      "realPath",
+      (path) => files.realPath(path),
+      (real, path) => (real === path ? "" : real),
+    ),
+  };
+}
+
+function holds(answers: Entry["answers"], files: FileSystem, cache: DiskCache): boolean {
+  let latest = "";
+  const asked = recording(files, cache, (_method, _path, answer) => {
+    latest = answer;
+  });
+  const isSame = ([method, path, answer]: Entry["answers"][number]): boolean => {
+    asked[method](path);
+    return latest === answer;
+  };
+  return unlessFailing(() => answers.every(isSame)) ?? false;
+}
