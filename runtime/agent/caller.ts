@@ -9,7 +9,7 @@ import { type Ending, isLive, rootOf, type State } from "../core/state.js";
 import type { Transaction } from "../core/transaction.js";
 import { copyUsage, noUsage } from "../core/usage.js";
 import { abortedEarly, type Driver, type Listener, tell } from "../driver/driver.js";
-import { toRunState } from "../session/records.js";
+import { toRunState } from "../session/format.js";
 import { copy } from "../support/json.js";
 
 export type RoundOutcome = Ending & { usage: Usage };
@@ -31,37 +31,38 @@ export interface Admission {
 
 /** One call of `forward` or `resume`: what it hears, what it waits for, and what its signal aborts. */
 export class Caller {
-  private readonly driver: Driver;
+  readonly #driver: Driver;
   readonly signal: AbortSignal | undefined;
-  private readonly listener: Listener | undefined;
-  private readonly isDetached: boolean;
+  readonly #listener: Listener | undefined;
+  readonly #isDetached: boolean;
 
   constructor(driver: Driver, { signal, onEvent }: CallOptions<JsonObject, JsonObject>, isDetached = false) {
-    this.isDetached = isDetached;
-    this.driver = driver;
+    this.#isDetached = isDetached;
+    this.#driver = driver;
     this.signal = signal;
     // Wrapped, since two callers may pass one function.
-    this.listener = onEvent && ((event) => onEvent(event));
+    this.#listener = onEvent && ((event) => onEvent(event));
   }
 
   /** Only a caller that has been let in hears the session's events. */
   listen(): void {
-    if (this.listener) this.driver.listeners.add(this.listener);
+    if (this.#listener) this.#driver.listeners.add(this.#listener);
   }
 
   tell(event: AgentEvent): void {
-    if (this.listener) tell(this.listener, event);
+    if (this.#listener) tell(this.#listener, event);
   }
 
   leave(): void {
-    if (this.listener) this.driver.listeners.delete(this.listener);
+    if (this.#listener) this.#driver.listeners.delete(this.#listener);
   }
 
   /** Applies `admit`, which names one of the root's rounds, and waits until it ends or pauses. `admit` may read `names`. */
   async follow(admit: (tx: Transaction) => Admission, names: readonly string[] = []): Promise<Followed> {
-    const { driver, signal } = this;
+    const { signal } = this;
+    const driver = this.#driver;
     if (signal?.aborted) throw abortedEarly(signal);
-    if (this.isDetached) {
+    if (this.#isDetached) {
       const started = { sessionId: "", round: 0, after: 0 };
       const change = (tx: Transaction): void => {
         if (signal?.aborted) throw abortedEarly(signal);
@@ -117,7 +118,7 @@ export class Caller {
   finish(outcome: Followed, agent: string): JsonObject {
     if ("after" in outcome) return outcome;
     if (outcome.status !== "completed") {
-      const cause = outcome.status === "terminated" ? this.signal?.reason : this.driver.cause;
+      const cause = outcome.status === "terminated" ? this.signal?.reason : this.#driver.cause;
       throw new AgentError(outcome.error.code, outcome.error.message, { ...outcome.error, cause });
     }
     const { output, usage } = outcome;

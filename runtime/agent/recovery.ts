@@ -77,7 +77,7 @@ function recoverOne(manager: SessionManager, key: ListedSession, turn: Turn): Pr
 
 /** The sessions that may have lost an owner. One whose listed owners all live is left out, and so is never read. */
 async function possiblyAbandoned(
-  { store, executor }: SessionManager,
+  { store, pool: { executor } }: SessionManager,
   active: ListedSession[],
 ): Promise<ListedSession[]> {
   // Matched and not parsed, so that one damaged record cannot fail the recovery of all.
@@ -117,7 +117,7 @@ async function recoverAll(
 export async function recover(manager: SessionManager, options?: RecoverOptions): Promise<RecoveredSession[]> {
   checkOptions("recover", options);
   checkRunnable(manager.bindings);
-  manager.checkOpen();
+  manager.pool.checkOpen();
   const { signal } = options ?? {};
   return unlessAborted(recoverAll(manager, checkScope(options) || undefined, signal), signal, () =>
     recoveryAborted(signal),

@@ -22,30 +22,31 @@ function isoTime(ms: number | null | undefined): string | undefined {
 
 /** Reads rounds side by side, so that the replica asks the store once for each level of them. */
 export class RoundReader {
-  private readonly state: State;
-  private readonly load: Load;
+  readonly #state: State;
+  readonly #load: Load;
 
   constructor(state: State, load: Load) {
-    this.state = state;
-    this.load = load;
+    this.#state = state;
+    this.#load = load;
   }
 
   /** A thread's rounds from one number up to but not including another, and their messages. */
   async page(thread: Thread, from: number, to: number): Promise<Pick<Session, "rounds" | "messages">> {
-    const { state } = this;
-    const rounds = copy(await Promise.all(range(from, to).map((number) => this.round(thread, number))));
+    const state = this.#state;
+    const rounds = copy(await Promise.all(range(from, to).map((number) => this.#round(thread, number))));
     if (from === to) return { rounds, messages: [] };
-    const [first, end] = [this.firstMessage(thread, from), this.firstMessage(thread, to)];
+    const [first, end] = [this.#firstMessage(thread, from), this.#firstMessage(thread, to)];
     return { rounds, messages: visibleMessages(state, thread, first, end) };
   }
 
-  private firstMessage({ id, round, messageCount }: Thread, number: number): number {
-    return number > round ? messageCount : recordOf(this.state.rounds, `${id}/${number}`).firstMessage;
+  #firstMessage({ id, round, messageCount }: Thread, number: number): number {
+    return number > round ? messageCount : recordOf(this.#state.rounds, `${id}/${number}`).firstMessage;
   }
 
   /** Later reads replace records and change none, so `thread` stays as it was when the reading began. */
-  private async round(thread: Thread, number: number): Promise<SessionRound> {
-    const { state, load } = this;
+  async #round(thread: Thread, number: number): Promise<SessionRound> {
+    const state = this.#state;
+    const load = this.#load;
     const { id, kind } = thread;
     const key = `${id}/${number}`;
     const isLatest = number === thread.round;
@@ -54,20 +55,20 @@ export class RoundReader {
     await load([`rounds/${key}`, `inputs/${key}`, `rounds/${id}/${number + 1}`], { optional: true });
     await load([`rounds/${key}`, ...(isLatest ? [] : [`rounds/${id}/${number + 1}`])]);
     const round = recordOf(state.rounds, key);
-    const indexes = range(round.firstMessage, this.firstMessage(thread, number + 1));
+    const indexes = range(round.firstMessage, this.#firstMessage(thread, number + 1));
     await loadMessages(load, state, thread, indexes);
 
     const own = noUsage();
     const turns: Sparse<RoundTurn>[] = [];
     const reads = range(0, (isOpen ? thread.flow?.calls : round.calls) ?? 0).map((index) =>
-      this.call(thread, `${id}.r${number}-${index}`),
+      this.#call(thread, `${id}.r${number}-${index}`),
     );
     for (const index of indexes) {
       const entry = entryAt(state, thread, index);
       const { message, model, usage, sources } = entry;
       if (message.role !== "assistant") continue;
       const callIds = range(0, entry.providerCalls ?? 0).map((place) => `${callIdAt(thread, index, place)}p`);
-      reads.push(...callIds.map((callId) => this.call(thread, callId)));
+      reads.push(...callIds.map((callId) => this.#call(thread, callId)));
       const next = state.messages[`${id}/${index + 1}`]?.message;
       for (const [place, part] of message.content.filter(isOwnCall).entries()) {
         if (part.toolName === FINISH) continue;
@@ -78,7 +79,7 @@ export class RoundReader {
         const told = { name: part.toolName.replace(/(?<=\w)__(?=\w)/, "."), arguments: part.input, ...outcome };
         callIds.push(callId);
         reads.push(
-          this.call(thread, callId).then(
+          this.#call(thread, callId).then(
             (call) => ({ callId, model, ...(call ?? { ...told, decisions: [], children: [] }) }) as RoundCall,
           ),
         );
@@ -109,12 +110,13 @@ export class RoundReader {
     } satisfies Sparse<SessionRound> as SessionRound;
   }
 
-  private async call(thread: Thread, callId: string): Promise<RoundCall | undefined> {
-    const { state, load } = this;
+  async #call(thread: Thread, callId: string): Promise<RoundCall | undefined> {
+    const state = this.#state;
+    const load = this.#load;
     await load([`calls/${callId}`], { optional: true });
     const call = state.calls[callId];
     if (!call) return undefined;
-    const [children] = await Promise.all([this.children(thread, call), load(keptResult(call))]);
+    const [children] = await Promise.all([this.#children(thread, call), load(keptResult(call))]);
     return {
       callId,
       name: call.name,
@@ -135,17 +137,17 @@ export class RoundReader {
   }
 
   /** The round that a call opened in an inline child, or the first one of the persistent child that it spawned. */
-  private async children(parent: Thread, call: Call): Promise<RoundCall["children"]> {
+  async #children(parent: Thread, call: Call): Promise<RoundCall["children"]> {
     const { id, action } = call;
     const inline = action.kind === "child" ? action : undefined;
     // A child that keeps its history exists before the call has opened a round in it.
     if (inline ? inline.child.thread && !inline.round : !call.builtIn) return [];
     const threadId = inline ? childOf({ id, action: inline }) : id;
-    await this.load([`threads/${threadId}`], { optional: true });
-    const child = this.state.threads[threadId];
+    await this.#load([`threads/${threadId}`], { optional: true });
+    const child = this.#state.threads[threadId];
     if (!child?.round) return [];
     const forwardTools = inline ? isForwarded(parent, call) && inline.child.forwardTools : child.forwardTools;
-    const round = await this.round({ ...child, forwardTools }, inline?.round ?? 1);
+    const round = await this.#round({ ...child, forwardTools }, inline?.round ?? 1);
     return [{ agent: child.agent, ...(!inline && { sessionId: child.sessionId }), ...round }];
   }
 }

@@ -1,34 +1,32 @@
-import type { CallOptions, ForwardOptions, ResumeOptions, StartOptions } from "../api/agent.js";
+import type { CallOptions, ResumeOptions } from "../api/agent.js";
 import { AgentError } from "../api/errors.js";
-import type { EventBody } from "../api/events.js";
 import type { Limits } from "../api/options.js";
 import type { AgentDefinition } from "../contract/definition.js";
-import type { JsonObject, JsonValue } from "../contract/json.js";
+import type { JsonObject } from "../contract/json.js";
 import { isAtRest, openRequests } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
 import { replacedRange, withReplaced } from "../core/replaced.js";
-import type { TraceLink } from "../core/state.js";
 import { contextOf, currentInput, isLive, rootOf, roundOf, type State } from "../core/state.js";
 import type { Transaction } from "../core/transaction.js";
 import type { Driver } from "../driver/driver.js";
-import { checkHead, childIdMismatch, type Replica, type SessionRef } from "../driver/replica.js";
+import type { Replica, SessionRef } from "../driver/replica.js";
 import type { SessionManager } from "../driver/session-manager.js";
-import { type BoundAgent, checkedContext } from "../effects/bindings.js";
-import { hostContext, inHook, type Load } from "../effects/context.js";
+import { checkHead, childIdMismatch } from "../driver/store-link.js";
+import { checkedContext } from "../effects/bindings.js";
+import type { Load } from "../effects/context.js";
 import { type History, loadHistory } from "../effects/history.js";
-import { changedNames, patchedInput } from "../effects/tools/plan.js";
-import { activeTrace } from "../features/tracing/spans.js";
 import { canonical } from "../schema/structure.js";
-import { validate } from "../schema/validate.js";
 import { fromRunState } from "../session/records.js";
 import { fromStore } from "../stores/failures.js";
-import { errorCode, propertiesOf } from "../support/unknown.js";
+import { errorCode } from "../support/unknown.js";
 import { checkReplies, denials, requestFinder } from "./answers.js";
 import type { Admission } from "./caller.js";
 import { Caller, type Followed, inputRequired } from "./caller.js";
 import { checkId, checkOptions, checkRunnable, checkScope, LONGEST_CHILD_ID } from "./checks.js";
 import { checkDefinitions } from "./compatibility.js";
-import { noSuchRound, notFound } from "./sessions.js";
+import type { RoundRequest } from "./request.js";
+import { checkedNote, noHistory, noSuchRound, startRound, withUpdatedInput } from "./request.js";
+import { notFound } from "./sessions.js";
 
 function busy(): AgentError {
   const advice = "If its process has died, it can be taken over once the lease runs out.";
@@ -62,47 +60,12 @@ function asCaller(
   return manager.using(ref, async (driver) => {
     const caller = new Caller(driver, options, isDetached);
     try {
-      if (driver.replica.location) await driver.replica.refresh(names);
+      if (driver.replica.stored) await driver.replica.refresh(names);
       return caller.finish(await work(driver, caller, await driver.deadOwners()), ref.agent);
     } finally {
       caller.leave();
     }
   });
-}
-
-/** A run without a session shares no history, so there an undefined scope does no harm. */
-export function scopeOfRun(options: ForwardOptions): string {
-  return options.sessionId === undefined && options.scope === undefined ? "" : checkScope(options);
-}
-
-export function checkedInput(definition: AgentDefinition, given: unknown): JsonObject {
-  const checked = validate(definition.input, given, "caller");
-  if (checked.ok) return checked.value as JsonObject;
-  throw new AgentError("invalid-input", `The input of ${definition.name} is invalid: ${checked.problems}`);
-}
-
-/** The input after the root's `updateInputs` hook, which runs before anything is stored. */
-function updatedRootInput(
-  driver: Driver,
-  caller: Caller,
-  root: BoundAgent,
-  input: JsonObject,
-  context: JsonObject | undefined,
-  history: History,
-): Promise<JsonObject> {
-  const { state } = driver.replica;
-  const thread = rootOf(state);
-  return driver.unlessStopped((signal) => {
-    const emit = (event: EventBody): void => caller.tell({ ...event, agent: thread.agent, path: thread.path });
-    const key = `${thread.id}-r${thread.round + 1}`;
-    const ctx = hostContext(
-      { state, thread, history, signal, emit },
-      key,
-      input,
-      context ?? state.session.settings.context,
-    );
-    return inHook(root, "updateInputs", () => patchedInput(root, input, ctx));
-  }, caller.signal);
 }
 
 /** The round that this request opened before, if it did. */
@@ -119,46 +82,6 @@ async function isSameRequest(replica: Replica, input: JsonObject, context: JsonO
   await replica.load([`inputs/${root.id}/${root.inputRound}`]);
   const current = contextOf(state, root);
   return canonical([currentInput(state, root), current]) === canonical([input, context ?? current]);
-}
-
-function replacedRound({ replaces }: ForwardOptions): number | undefined {
-  const { round = replaces } = propertiesOf(replaces);
-  if (round === undefined || (Number.isInteger(round) && Number(round) > 0)) return round as number | undefined;
-  throw new AgentError("invalid-options", "replaces must be one of the session's rounds, or its number from 1.");
-}
-
-function checkedNote({ note }: Pick<ForwardOptions, "note">): JsonValue | undefined {
-  if (note === undefined) return undefined;
-  const checked = validate({}, note, "caller");
-  if (checked.ok) return checked.value;
-  throw new AgentError("invalid-options", `Invalid options: note is no JSON: ${checked.problems}`);
-}
-
-/** A call of `forward` or `start`, checked. */
-interface RoundRequest {
-  readonly options: ForwardOptions;
-  readonly input: JsonObject;
-  /** The inputs that the host gave, and not its user. */
-  readonly filled: readonly string[];
-  /** Undefined keeps the session's. */
-  readonly context: JsonObject | undefined;
-  readonly replaces: number | undefined;
-  readonly note: JsonValue | undefined;
-  readonly trace: TraceLink | undefined;
-}
-
-function checkedRequest(definition: AgentDefinition, given: unknown, options: ForwardOptions): RoundRequest {
-  const { sessionId, requestId } = options;
-  const note = checkedNote(options);
-  if (sessionId !== undefined) checkId("sessionId", sessionId, LONGEST_CHILD_ID);
-  if (requestId !== undefined) checkId("requestId", requestId);
-  if (requestId !== undefined && sessionId === undefined) {
-    throw new AgentError("invalid-options", "requestId needs a sessionId: a run without one is not remembered.");
-  }
-  const replaces = replacedRound(options);
-  const input = checkedInput(definition, given);
-  const context = options.context === undefined ? undefined : checkedContext(definition, options.context);
-  return { options, input, filled: options.filled ?? [], context, replaces, note, trace: activeTrace() };
 }
 
 /** The history that the next round will send. A damaged one is better found before that round opens. */
@@ -191,8 +114,8 @@ function joinRound(tx: Transaction, round: number): Admission {
 /** Opens the root's next round. A paused one gives way only to `replaces` or `supersede`. */
 function openRound(tx: Transaction, definition: AgentDefinition, request: RoundRequest, limits: Limits): Admission {
   const { state } = tx;
-  const { input, replaces, note, trace } = request;
-  const { requestId, interactive = true, supersede, keepUnknown } = request.options;
+  const { replaces } = request;
+  const { supersede, keepUnknown } = request.options;
   const { id, round } = rootOf(state);
   const endsPause = replaces || supersede;
   if (replaces && replaces > round) throw noSuchRound(replaces);
@@ -202,38 +125,29 @@ function openRound(tx: Transaction, definition: AgentDefinition, request: RoundR
   const context = request.context ?? checkedContext(definition, state.session.settings.context);
   if (supersede && isAtRest(state)) reduce(tx, { type: "answer", verdicts: denials(state, supersede.by) });
   if (isLive(rootOf(state))) reduce(tx, { type: "abort", thread: id });
-  const filled = request.filled.length > 0 ? [...new Set(request.filled)] : undefined;
-  reduce(tx, { type: "start", input, filled, settings: { context, interactive, limits }, requestId, replaces, trace });
-  if (note !== undefined) reduce(tx, { type: "note", note });
-  return { round: rootOf(state).round, hasJoined: false };
+  return startRound(tx, request, context, limits);
 }
 
-export async function forward(
+export function forwardInSession(
   manager: SessionManager,
   limits: Limits,
-  given: unknown,
-  options: ForwardOptions = {},
-  method: "forward" | "start" = "forward",
+  given: RoundRequest,
+  isDetached: boolean,
 ): Promise<JsonObject> {
   const { root } = manager.bindings;
   const { definition } = root;
-  checkOptions(method, options);
-  let request = checkedRequest(definition, given, options);
+  const { ref, options } = given;
   const { sessionId, requestId } = options;
-  const ref = { agent: definition.name, scope: scopeOfRun(options), sessionId };
   const records = requestId === undefined ? [] : [`requests/#${requestId}`];
-  return asCaller(manager, ref, options, method === "start", records, async (driver, caller, deadOwners) => {
+  return asCaller(manager, ref, options, isDetached, records, async (driver, caller, deadOwners) => {
     const { replica } = driver;
     const before = rootOf(replica.state);
     if (before.round === 0 && sessionId !== undefined) await checkNewId(manager, ref.scope, sessionId);
     const history: History =
       before.round > 0 && !isLive(before)
-        ? await historyBefore(replica, definition, request.replaces)
-        : { earlier: [], from: before.messageCount, start: before.messageCount, gapFrom: 0 };
-    if (root.options.updateInputs) {
-      const input = await updatedRootInput(driver, caller, root, request.input, request.context, history);
-      request = { ...request, input, filled: [...request.filled, ...(changedNames(request.input, input) ?? [])] };
-    }
+        ? await historyBefore(replica, definition, given.replaces)
+        : noHistory(before.messageCount);
+    const request = root.options.updateInputs ? await withUpdatedInput(driver, caller, root, given, history) : given;
     const hasCrashed = before.status === "running" && deadOwners.includes(before.owner);
     const retried =
       before.status === "running" && (await isRetry(replica, request, hasCrashed)) ? before.round : undefined;
@@ -251,13 +165,6 @@ export async function forward(
       return repeated === undefined ? openRound(tx, definition, request, limits) : joinRound(tx, repeated);
     }, records);
   });
-}
-
-/** The options of `start`, with a `sessionId`. A `requestId` is left to be refused, since its retry would get another. */
-export function withSessionId(options: StartOptions = {}): StartOptions {
-  return options.sessionId === undefined && options.requestId === undefined
-    ? { ...options, sessionId: crypto.randomUUID() }
-    : options;
 }
 
 /** Only a child's id may be long. Any other that belongs to a child is refused by the first commit. */

@@ -6,8 +6,9 @@ import { openRequests } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
 import { childrenOf, isLive, persistentThread, rootOf, type State, type Thread, threadOf } from "../core/state.js";
 import { copyUsage, usageOf } from "../core/usage.js";
-import { checkHead, childIdMismatch, Replica, type SessionRef } from "../driver/replica.js";
+import { Replica, type SessionRef } from "../driver/replica.js";
 import type { SessionManager } from "../driver/session-manager.js";
+import { checkHead, childIdMismatch, StoreLink } from "../driver/store-link.js";
 import { fromStore } from "../stores/failures.js";
 import type { SessionKey } from "../stores/store.js";
 import { copy } from "../support/json.js";
@@ -39,10 +40,6 @@ export async function notFound(manager: SessionManager, key: SessionKey): Promis
     : childIdMismatch();
 }
 
-export function noSuchRound(round: number): AgentError {
-  return new AgentError("invalid-options", `This session has no round ${round}.`);
-}
-
 function findThread(state: State, sessionId: string): Thread | undefined {
   const root = rootOf(state);
   return root.sessionId === sessionId && root.round > 0 ? root : persistentThread(state, sessionId);
@@ -59,7 +56,8 @@ export async function getSession(
 ): Promise<Session | undefined> {
   const key = await rootKey(manager, keyOf("getSession", id, options));
   // A copy of its own, which no commit that is still on its way has touched.
-  const replica = new Replica(refOf(manager, key), { store: manager.store, key });
+  const ref = refOf(manager, key);
+  const replica = new Replica(ref, new StoreLink(ref, manager.store));
   await replica.refresh();
   const { state } = replica;
   const thread = findThread(state, id);

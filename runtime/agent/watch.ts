@@ -11,7 +11,7 @@ import {
   type Delta,
   type Draft,
   emptyDraft,
-  type Feed,
+  Feed,
   isDelta,
   isRootRetry,
   RETRACTION,
@@ -22,7 +22,8 @@ import type { SessionManager } from "../driver/session-manager.js";
 import type { SessionKey } from "../stores/store.js";
 import { copy } from "../support/json.js";
 import { leavable } from "./event-stream.js";
-import { keyOf, noSuchRound, notFound, refOf } from "./sessions.js";
+import { noSuchRound } from "./request.js";
+import { keyOf, notFound, refOf } from "./sessions.js";
 
 /** How many transient events wait for one watcher. Past it they are dropped, and the log makes up for the text. */
 const MOST_QUEUED = 1_000;
@@ -35,44 +36,44 @@ const DELETED: Body = { type: "aborted", error: { code: "aborted", message: "The
 
 /** Joins live deltas with the stored text that follows them, so that a watcher gets each character once. */
 class TextJoiner {
-  private shown = emptyDraft();
+  #shown = emptyDraft();
   /** The kinds of delta that the log has yet to confirm. */
-  private readonly open = new Set<Delta["type"]>();
+  readonly #open = new Set<Delta["type"]>();
 
   live(event: AgentEvent): void {
-    if (isRootRetry(event)) this.reset();
+    if (isRootRetry(event)) this.#reset();
     if (!isDelta(event)) return;
-    this.shown[event.type] += event.text;
-    if (event.text.trim()) this.open.add(event.type);
+    this.#shown[event.type] += event.text;
+    if (event.text.trim()) this.#open.add(event.type);
   }
 
   /** What a watcher still lacks of a whole piece. */
   *stored(type: Delta["type"], whole: string, seq: number): Generator<Body> {
-    if (!whole.startsWith(this.shown[type])) {
-      const reasoning = type === "text-delta" && !this.open.has("reasoning-delta") && this.shown["reasoning-delta"];
-      yield this.retract();
+    if (!whole.startsWith(this.#shown[type])) {
+      const reasoning = type === "text-delta" && !this.#open.has("reasoning-delta") && this.#shown["reasoning-delta"];
+      yield this.#retract();
       if (reasoning) yield { type: "reasoning-delta", text: reasoning };
     }
-    const text = whole.slice(this.shown[type].length);
-    this.shown[type] = whole;
-    this.open.delete(type);
+    const text = whole.slice(this.#shown[type].length);
+    this.#shown[type] = whole;
+    this.#open.delete(type);
     if (text) yield { type, text, seq };
   }
 
   /** Ends a reply. Text that was not stored went back for repair, or its process died. */
   *close(): Generator<Body> {
-    if (this.open.has(this.shown["text-delta"] ? "text-delta" : "reasoning-delta")) yield this.retract();
-    this.reset();
+    if (this.#open.has(this.#shown["text-delta"] ? "text-delta" : "reasoning-delta")) yield this.#retract();
+    this.#reset();
   }
 
-  private retract(): Body {
-    this.reset();
+  #retract(): Body {
+    this.#reset();
     return RETRACTION;
   }
 
-  private reset(): void {
-    this.shown = emptyDraft();
-    this.open.clear();
+  #reset(): void {
+    this.#shown = emptyDraft();
+    this.#open.clear();
   }
 }
 
@@ -89,25 +90,25 @@ class Attachment implements Watcher {
   /** Whether it has seen the round running. */
   isReady = false;
   /** The reply of which it has dropped a delta. */
-  private dropped: Draft | undefined;
-  private readonly feed: Feed;
-  private readonly uid: string;
-  private readonly round: number;
-  private readonly hasDeltas: boolean;
+  #dropped: Draft | undefined;
+  readonly #feed: Feed;
+  readonly #uid: string;
+  readonly #round: number;
+  readonly #hasDeltas: boolean;
 
   constructor(feed: Feed, uid: string, round: number, hasDeltas: boolean) {
-    this.hasDeltas = hasDeltas;
-    this.feed = feed;
-    this.uid = uid;
-    this.round = round;
+    this.#hasDeltas = hasDeltas;
+    this.#feed = feed;
+    this.#uid = uid;
+    this.#round = round;
   }
 
   see(state: State): void {
     const { id, agent, path } = rootOf(state);
-    const { ending, usage = noUsage(), lastEvent = 0 } = state.rounds[`${id}/${this.round}`] ?? {};
+    const { ending, usage = noUsage(), lastEvent = 0 } = state.rounds[`${id}/${this.#round}`] ?? {};
     const [before, wasReady] = [this.last, this.isReady];
     this.last = ending ? lastEvent : state.session.totals.events;
-    if (id !== this.uid) this.ending = DELETED;
+    if (id !== this.#uid) this.ending = DELETED;
     else if (ending?.status === "completed") {
       this.ending = {
         type: "finish",
@@ -120,29 +121,30 @@ class Attachment implements Watcher {
       this.ending = { type: "paused", requests: openRequests(state).map(({ request }) => request) };
     else if (!this.isReady) {
       this.isReady = true;
-      for (const [type, text] of Object.entries(this.feed.draft ?? {})) {
+      for (const [type, text] of Object.entries(this.#feed.draft ?? {})) {
         if (text) this.hear({ type, text, agent, path } as Delta);
       }
-      if (this.feed.output) this.hear(this.feed.output);
+      if (this.#feed.output) this.hear(this.#feed.output);
     }
     if (this.ending) this.lose();
     else if (this.last > before || !wasReady) this.wake();
   }
 
   hear(event: AgentEvent): void {
-    const { queue, feed } = this;
-    if (!this.isReady || (!this.hasDeltas && event.type.endsWith("-delta"))) return;
+    const { queue } = this;
+    const feed = this.#feed;
+    if (!this.isReady || (!this.#hasDeltas && event.type.endsWith("-delta"))) return;
     // Each holds the whole output so far.
     if (event.type === "output-delta" && queue.at(-1)?.[1].type === event.type) queue.pop();
     const isFull = queue.length >= MOST_QUEUED && !isRootRetry(event);
-    if (isFull && isDelta(event)) this.dropped = feed.draft;
-    if (!isFull && !(isDelta(event) && this.dropped === feed.draft)) queue.push([this.last, event]);
+    if (isFull && isDelta(event)) this.#dropped = feed.draft;
+    if (!isFull && !(isDelta(event) && this.#dropped === feed.draft)) queue.push([this.last, event]);
     this.wake();
   }
 
   lose(): void {
     this.isOver = true;
-    this.feed.watchers.delete(this);
+    this.#feed.watchers.delete(this);
     this.release();
     this.wake();
   }
@@ -173,7 +175,7 @@ function attach(
   return new Promise((resolve, reject) => {
     manager
       .using(refOf(manager, key), async (driver) => {
-        const { replica, feed } = driver;
+        const { replica, feed = new Feed() } = driver;
         // Read inside a change, since at other times the state may hold a commit that is still on its way.
         let [id, latest] = ["", 0];
         const read: Change = ({ state }) => {

@@ -121,8 +121,8 @@ export type Input =
   | { type: "note"; note: JsonValue; requestId?: string | undefined }
   /** Takes over from owners that have died. */
   | { type: "adopt"; owners: readonly string[] }
-  /** A scheduled owner is about to run an effect. A second claim means that the first attempt was cut off. */
-  | { type: "claim"; effect: Effect }
+  /** A change that only some bundles need, such as an engine's `claim`. It follows the reducer's rules. */
+  | { type: "change"; apply(tx: Transaction): void }
   /** A process that is stopping never began these calls, so whoever takes them over may run them. */
   | { type: "release"; effects: readonly Effect[] }
   /** Reopens the root's round, if it failed for a cause that may have passed. */

@@ -2,7 +2,7 @@ import { isObject, type JsonObject } from "../contract/json.js";
 import { recordAct } from "./acts.js";
 import type { Call } from "./call-state.js";
 import { enterPhase, interruptCall, runCall, settleCall, startInlineChild, startQueued } from "./calls.js";
-import type { CallEffectOutcome, Effect, Input, Start, ThreadOutcome, Verdict } from "./inputs.js";
+import type { CallEffectOutcome, Input, Start, ThreadOutcome, Verdict } from "./inputs.js";
 import { effectsOwnedBy, locate, type OpenRequest, openRequests } from "./pending.js";
 import { withReplaced } from "./replaced.js";
 import { awaitedThread, isLive, recordOf, rootOf, roundOf, type Thread, threadOf, unreachable } from "./state.js";
@@ -52,8 +52,8 @@ function apply(tx: Transaction, input: Input): void {
     case "adopt":
       adopt(tx, input.owners);
       break;
-    case "claim":
-      claim(tx, input.effect);
+    case "change":
+      input.apply(tx);
       break;
     case "release":
       for (const effect of input.effects) {
@@ -182,27 +182,12 @@ function applyToCall(tx: Transaction, thread: Thread, call: Call, outcome: CallE
 }
 
 /** Starts a step or a hook again after it was cut off, unless that has happened too often. */
-function takeOver(tx: Transaction, thread: Thread, call?: Call): void {
+export function takeOver(tx: Transaction, thread: Thread, call?: Call): void {
   const slot = call ?? thread;
   if (!mayTakeOver(tx, thread, slot, call?.name ?? `The step "${thread.step}"`)) return;
   const takeovers = (slot.takeovers ?? 0) + 1;
   if (call) tx.renewCall(thread, { ...call, takeovers });
   else tx.renewThread(thread, takeovers);
-}
-
-function claim(tx: Transaction, effect: Effect): void {
-  const { thread, call } = locate(tx.state, effect) ?? {};
-  if (!thread) return;
-  const { serial, begun } = call ?? thread;
-  if (call?.phase === "tool") {
-    if (call.claimed) interruptCall(tx, thread, call);
-    else tx.put("calls", call.id, { ...call, claimed: true });
-  } else if (begun === serial) takeOver(tx, thread, call);
-  else if (call) tx.put("calls", call.id, { ...call, begun: serial });
-  else {
-    thread.begun = serial;
-    tx.touch(thread);
-  }
 }
 
 function adopt(tx: Transaction, dead: readonly string[]): void {

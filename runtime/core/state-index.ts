@@ -6,41 +6,41 @@ const NOTHING: ReadonlySet<string> = new Set();
 
 /** Ids sorted into groups. An id is in at most one. */
 class Groups {
-  private readonly groupOf = new Map<string, string>();
-  private readonly members = new Map<string, Set<string>>();
+  readonly #groupOf = new Map<string, string>();
+  readonly #members = new Map<string, Set<string>>();
 
   /** Moves an id into a group, or out of any. Returns whether that changed anything. */
   assign(id: string, group: string | undefined): boolean {
-    const before = this.groupOf.get(id);
+    const before = this.#groupOf.get(id);
     if (before === group) return false;
     if (before !== undefined) {
-      const members = this.members.get(before);
-      if (members?.size === 1) this.members.delete(before);
+      const members = this.#members.get(before);
+      if (members?.size === 1) this.#members.delete(before);
       else members?.delete(id);
     }
-    if (group === undefined) this.groupOf.delete(id);
+    if (group === undefined) this.#groupOf.delete(id);
     else {
-      this.groupOf.set(id, group);
-      this.members.set(group, (this.members.get(group) ?? new Set<string>()).add(id));
+      this.#groupOf.set(id, group);
+      this.#members.set(group, (this.#members.get(group) ?? new Set<string>()).add(id));
     }
     return true;
   }
 
   in(group: string): ReadonlySet<string> {
-    return this.members.get(group) ?? NOTHING;
+    return this.#members.get(group) ?? NOTHING;
   }
 
   /** The groups that have a member. */
   names(): string[] {
-    return [...this.members.keys()];
+    return [...this.#members.keys()];
   }
 
   all(): Iterable<string> {
-    return this.groupOf.keys();
+    return this.#groupOf.keys();
   }
 
   get size(): number {
-    return this.groupOf.size;
+    return this.#groupOf.size;
   }
 }
 
@@ -96,24 +96,24 @@ export class StateIndex {
   readonly timed = new Groups();
   /** Threads whose status may be out of date. The reducer empties it. */
   readonly unsettled = new Set<string>();
-  private readonly tables: Tables;
-  private readonly threadEffects = new Map<string, Effect>();
-  private readonly callEffects = new Map<string, Effect>();
-  private changes = noChanges();
+  readonly #tables: Tables;
+  readonly #threadEffects = new Map<string, Effect>();
+  readonly #callEffects = new Map<string, Effect>();
+  #changes = noChanges();
 
   constructor(tables: Tables) {
-    this.tables = tables;
+    this.#tables = tables;
   }
 
   update(table: Table, key: string): void {
-    if (table === "calls") this.updateCall(key);
-    else if (table === "threads" || table === "children") this.updateThread(key);
+    if (table === "calls") this.#updateCall(key);
+    else if (table === "threads" || table === "children") this.#updateThread(key);
   }
 
   /** What has changed since the last call. */
   takeChanges(): Changes {
-    const { changes } = this;
-    this.changes = noChanges();
+    const changes = this.#changes;
+    this.#changes = noChanges();
     return changes;
   }
 
@@ -122,32 +122,32 @@ export class StateIndex {
     return [...new Set([...this.running.names(), ...this.owned.names()])];
   }
 
-  private updateThread(id: string): void {
-    const thread = this.tables.threads[id];
-    const child = this.tables.children[id] === undefined ? undefined : thread;
-    this.changes.threads.add(id);
+  #updateThread(id: string): void {
+    const thread = this.#tables.threads[id];
+    const child = this.#tables.children[id] === undefined ? undefined : thread;
+    this.#changes.threads.add(id);
     this.unsettled.add(id);
     if (thread && isLive(thread)) this.live.add(id);
     else this.live.delete(id);
     this.children.assign(id, child?.parent);
     this.sessions.assign(id, child?.sessionId);
     this.reporting.assign(id, child?.notices.length ? child.parent : undefined);
-    this.setEffect(this.threadEffects, id, thread && threadEffect(thread));
+    this.#setEffect(this.#threadEffects, id, thread && threadEffect(thread));
     const before = this.running.size;
     this.running.assign(id, thread?.status === "running" ? thread.owner : undefined);
     if (this.running.size === before) return;
-    for (const call of [...this.waiting.in(id), ...this.timed.in(id)]) this.updateCall(call);
+    for (const call of [...this.waiting.in(id), ...this.timed.in(id)]) this.#updateCall(call);
   }
 
-  private updateCall(id: string): void {
-    const { calls, threads } = this.tables;
+  #updateCall(id: string): void {
+    const { calls, threads } = this.#tables;
     const call = calls[id];
     const phase = call?.phase ?? "done";
     const awaited = call && awaitedThread(call);
     const isWorking = phase === "tool" || phase === "enter" || phase === "leave";
     const isMoving = isWorking || (awaited !== undefined && threads[awaited]?.status === "running");
     const isTimed = call?.phase === "wait" && call.action.timeoutMs !== undefined;
-    this.changes.calls.add(id);
+    this.#changes.calls.add(id);
     // A flow has no turns, and no queue.
     const replying = call && !threads[call.thread]?.flow ? call.thread : undefined;
     this.open.assign(id, phase === "done" || phase === "finish" ? undefined : replying);
@@ -159,23 +159,23 @@ export class StateIndex {
     if (call) this.unsettled.add(call.thread);
     // A timeout stands still while its thread is paused.
     const type = isWorking ? phase : isTimed && threads[call.thread]?.status === "running" ? "timer" : undefined;
-    this.setEffect(this.callEffects, id, call && type && callEffect(call, type));
+    this.#setEffect(this.#callEffects, id, call && type && callEffect(call, type));
   }
 
-  private setEffect(slots: Map<string, Effect>, slot: string, effect: Effect | undefined): void {
+  #setEffect(slots: Map<string, Effect>, slot: string, effect: Effect | undefined): void {
     const before = slots.get(slot);
     if (before?.id === effect?.id && before?.owner === effect?.owner && before?.type === effect?.type) return;
     if (before) {
       slots.delete(slot);
       this.effects.delete(before.id);
       this.owned.assign(before.id, undefined);
-      this.changes.effects.add(before.id);
+      this.#changes.effects.add(before.id);
     }
     if (effect) {
       slots.set(slot, effect);
       this.effects.set(effect.id, effect);
       this.owned.assign(effect.id, effect.owner);
-      this.changes.effects.add(effect.id);
+      this.#changes.effects.add(effect.id);
     }
   }
 }

@@ -89,13 +89,13 @@ export class Transaction {
   renewThread(thread: Thread, takeovers?: number): void {
     if (takeovers) thread.takeovers = takeovers;
     else if (thread.takeovers) delete thread.takeovers;
-    this.renew(thread, thread);
+    this.#renew(thread, thread);
     this.touch(thread);
   }
 
   /** Stores a new record of a call, which it gives a new effect or request for the phase that it is now in. */
   renewCall(thread: Thread, call: CallBase & CallPhase): Call {
-    this.renew(thread, call);
+    this.#renew(thread, call);
     this.put("calls", call.id, call);
     return call;
   }
@@ -104,7 +104,7 @@ export class Transaction {
    * A process keeps the threads that it runs, since its caller is listening. Where a scheduler is involved, whoever
    * creates an effect owns it, because nobody else would learn of it.
    */
-  private renew(thread: Thread, slot: Slot): void {
+  #renew(thread: Thread, slot: Slot): void {
     const { isScheduled } = this.circumstances;
     if (thread.owner !== this.owner && (isScheduled(this.owner) || isScheduled(thread.owner))) {
       thread.owner = this.owner;

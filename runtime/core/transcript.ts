@@ -84,6 +84,11 @@ export function isOwnCall(part: { type: string; providerExecuted?: unknown }): p
   return part.type === "tool-call" && !part.providerExecuted;
 }
 
+/** Whether a part of a reply is a call that the provider has run itself, or the result of one. */
+export function isProviderPart(part: { type: string; providerExecuted?: unknown }): boolean {
+  return part.type === "tool-result" || part.providerExecuted === true;
+}
+
 export function refersToMedia({ message }: Entry): boolean {
   return message.content.some((part) => part.type === "media");
 }

@@ -3,22 +3,15 @@ import type { AgentEvent } from "../api/events.js";
 import type { CommittedEvent } from "../core/log-state.js";
 import type { State } from "../core/state.js";
 import type { Changes } from "../core/state-index.js";
-import type { AgentBindings } from "../effects/bindings.js";
 import { Runner } from "../effects/runner.js";
 import { copy } from "../support/json.js";
 import { describeError } from "../support/unknown.js";
-import { Feed } from "./feed.js";
-import { type Change, type ChangeOptions, Replica, type SessionLocation, type SessionRef } from "./replica.js";
+import type { DriverPool } from "./driver-pool.js";
+import type { Feed } from "./feed.js";
+import { type Change, type ChangeOptions, Replica, type SessionRef } from "./replica.js";
+import type { StoreLink } from "./store-link.js";
 
 export type Listener = (event: AgentEvent) => unknown;
-
-/** What a driver needs from the agent object that holds it. */
-export interface DriverHolder {
-  readonly bindings: AgentBindings;
-  readonly leaseMs: number;
-  /** Stops holding a driver that has no more use. */
-  retire(driver: Driver): Promise<void>;
-}
 
 interface Waiter {
   /** Looks at a committed state, and settles its promise once it has seen enough. */
@@ -58,7 +51,10 @@ export abstract class Driver {
   readonly replica: Replica;
   readonly runner: Runner;
   readonly listeners = new Set<Listener>();
-  readonly feed = new Feed();
+  /** Only a stored session can be watched. */
+  feed: Feed | undefined;
+  /** Set once it has been let go. */
+  disposal: Promise<void> | undefined;
   /** How many calls of the agent object are using it. */
   users = 0;
   /** The lease that must be kept alive for it, if any. */
@@ -69,16 +65,16 @@ export abstract class Driver {
   cause: unknown;
   /** How many aborts are on their way to the store. While there is one, nothing new starts. */
   aborts = 0;
-  protected readonly holder: DriverHolder;
+  protected readonly pool: DriverPool;
   protected readonly waiters = new Set<Waiter>();
-  private readonly checks = new Set<AbortController>();
+  readonly #checks = new Set<AbortController>();
   /** Why it was stopped. */
   protected stopped: { error: unknown } | undefined;
 
-  constructor(holder: DriverHolder, ref: SessionRef, location: SessionLocation | undefined) {
-    this.holder = holder;
-    this.replica = new Replica(ref, location, (events, changes) => this.committed(events, changes));
-    this.runner = new Runner(holder.bindings, this.replica, this);
+  constructor(pool: DriverPool, ref: SessionRef, stored: StoreLink | undefined) {
+    this.pool = pool;
+    this.replica = new Replica(ref, stored, (events, changes) => this.#committed(events, changes));
+    this.runner = new Runner(pool.bindings, this.replica, this, pool.parts);
   }
 
   /** Applies a caller's change, and sees to it that the work that it opens gets done. */
@@ -123,7 +119,7 @@ export abstract class Driver {
   emit(event: AgentEvent): void {
     for (const listener of this.listeners) tell(listener, event);
     if (event.type !== "warning") return;
-    this.holder.bindings.onWarning?.(this.replica.state, event);
+    this.pool.bindings.onWarning?.(this.replica.state, event);
     if (this.listeners.size === 0) warnOnConsole(event.message);
   }
 
@@ -157,7 +153,7 @@ export abstract class Driver {
     const controller = new AbortController();
     const { signal } = controller;
     const abort = (): void => controller.abort(abortedEarly(callers));
-    this.checks.add(controller);
+    this.#checks.add(controller);
     callers?.addEventListener("abort", abort);
     return new Promise<Result>((resolve, reject) => {
       if (this.stopped) throw this.stopped.error;
@@ -165,7 +161,7 @@ export abstract class Driver {
       signal.onabort = () => reject(signal.reason);
       work(signal).then(resolve, reject);
     }).finally(() => {
-      this.checks.delete(controller);
+      this.#checks.delete(controller);
       callers?.removeEventListener("abort", abort);
     });
   }
@@ -174,15 +170,15 @@ export abstract class Driver {
   stop(error: unknown): Promise<void> {
     this.stopped ??= { error };
     for (const waiter of this.waiters) waiter.reject(error);
-    for (const watcher of this.feed.watchers) watcher.lose();
-    for (const check of this.checks) check.abort(error);
-    return this.holder.retire(this);
+    for (const watcher of this.feed?.watchers ?? []) watcher.lose();
+    for (const check of this.#checks) check.abort(error);
+    return this.pool.retire(this);
   }
 
-  private committed(events: readonly CommittedEvent[], changes: Changes): void {
+  #committed(events: readonly CommittedEvent[], changes: Changes): void {
     if (this.stopped) return;
     const { state } = this.replica;
-    this.feed.commit(state);
+    this.feed?.commit(state);
     this.react(state, events, changes);
     for (const waiter of this.waiters) {
       try {
@@ -191,6 +187,6 @@ export abstract class Driver {
         waiter.reject(error);
       }
     }
-    if (this.users === 0 && !this.hasBackgroundWork) void this.holder.retire(this);
+    if (this.users === 0 && !this.hasBackgroundWork) void this.pool.retire(this);
   }
 }

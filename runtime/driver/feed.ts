@@ -39,27 +39,27 @@ export class Feed implements LateListeners {
   draft: Draft | undefined;
   /** The latest `output-delta` of the same attempt. */
   output: AgentEvent | undefined;
-  private catchUp: (() => void) | undefined;
+  #catchUp: (() => void) | undefined;
   /** The root's effect that the draft belongs to. */
-  private serial = 0;
+  #serial = 0;
 
   whenWatched(catchUp: () => void): void {
     if (this.watchers.size > 0) catchUp();
-    else this.catchUp = catchUp;
+    else this.#catchUp = catchUp;
   }
 
   /** Adds a watcher, and brings the draft up to date. */
   add(watcher: Watcher): void {
-    const { catchUp } = this;
-    this.catchUp = undefined;
+    const catchUp = this.#catchUp;
+    this.#catchUp = undefined;
     catchUp?.();
     this.watchers.add(watcher);
   }
 
   commit(state: State): void {
     const { serial, step } = rootOf(state);
-    if (serial !== this.serial || (step !== "model" && step !== "check")) this.endAttempt();
-    this.serial = serial;
+    if (serial !== this.#serial || (step !== "model" && step !== "check")) this.#endAttempt();
+    this.#serial = serial;
     for (const watcher of this.watchers) watcher.see(state);
   }
 
@@ -68,7 +68,7 @@ export class Feed implements LateListeners {
       this.draft ??= emptyDraft();
       this.draft[event.type] += event.text;
     } else if (event.type === "output-delta") this.output = event;
-    else if (isRootRetry(event)) this.endAttempt();
+    else if (isRootRetry(event)) this.#endAttempt();
     if (this.watchers.size === 0) return;
     // A handler may go on changing its data, or give some that is no JSON, of which a listener is warned.
     try {
@@ -77,9 +77,9 @@ export class Feed implements LateListeners {
     } catch {}
   }
 
-  private endAttempt(): void {
+  #endAttempt(): void {
     this.draft = undefined;
     this.output = undefined;
-    this.catchUp = undefined;
+    this.#catchUp = undefined;
   }
 }

@@ -16,77 +16,77 @@ import { type Change, type ChangeOptions, randomId } from "./replica.js";
 
 /** Runs a session's effects in this process: after each commit it starts the new ones, and aborts those that have gone. */
 export class ProcessDriver extends Driver {
-  private readonly owner = randomId();
+  readonly #owner = randomId();
   /** By effect. One that has ended stays, without its controller, until its outcome is committed. */
-  private readonly inFlight = new Map<string, Cancellation | undefined>();
+  readonly #inFlight = new Map<string, Cancellation | undefined>();
   /** Its effects that have yet to start. */
-  private readonly toStart = new Map<string, Effect>();
+  readonly #toStart = new Map<string, Effect>();
   /** The function calls that have been started, each until its outcome is committed. */
-  private readonly calls = new Set<Promise<void>>();
-  private confirming: Promise<void> | undefined;
-  private closing = false;
-  private lastState: State | undefined;
-  private leasing: Promise<void> | undefined;
-  private working = false;
+  readonly #calls = new Set<Promise<void>>();
+  #confirming: Promise<void> | undefined;
+  #closing = false;
+  #lastState: State | undefined;
+  #leasing: Promise<void> | undefined;
+  #working = false;
 
   get hasBackgroundWork(): boolean {
-    return this.working;
+    return this.#working;
   }
 
   get lateListeners(): Feed | undefined {
-    return this.replica.location && this.feed;
+    return this.feed;
   }
 
   override get listening(): boolean {
-    return super.listening || this.feed.watchers.size > 0;
+    return super.listening || Boolean(this.feed?.watchers.size);
   }
 
   /** Takes an effect's transient event. Watchers read the committed ones from the log. */
   override emit(event: AgentEvent): void {
-    this.feed.emit(event);
+    this.feed?.emit(event);
     super.emit(event);
   }
 
   async transact(change: Change, options?: ChangeOptions): Promise<void> {
-    const store = this.replica.location?.store;
+    const store = this.replica.stored?.store;
     if (store && !this.lease) {
       // The lease comes first, or another process could take the new work for abandoned.
-      this.leasing ??= fromStore(() => store.renewLeases([this.owner], this.holder.leaseMs)).finally(() => {
-        this.leasing = undefined;
+      this.#leasing ??= fromStore(() => store.renewLeases([this.#owner], this.pool.leaseMs)).finally(() => {
+        this.#leasing = undefined;
       });
-      const until = Date.now() + this.holder.leaseMs;
-      await this.leasing;
+      const until = Date.now() + this.pool.leaseMs;
+      await this.#leasing;
       this.leaseUntil ||= until;
-      this.lease = this.owner;
+      this.lease = this.#owner;
     }
     if (this.stopped) throw this.stopped.error;
-    return this.replica.transact(this.owner, change, options);
+    return this.replica.transact(this.#owner, change, options);
   }
 
   checkLease(): Promise<void> | undefined {
-    const { location } = this.replica;
-    if (!location || Date.now() < this.leaseUntil) return undefined;
+    const { stored } = this.replica;
+    if (!stored || Date.now() < this.leaseUntil) return undefined;
     const confirm = async (): Promise<void> => {
-      await fromStore(() => location.store.renewLeases([this.owner], this.holder.leaseMs));
+      await fromStore(() => stored.store.renewLeases([this.#owner], this.pool.leaseMs));
       // If the work was taken over meanwhile, this read stops the driver.
       await this.replica.refresh();
-      this.leaseUntil = Date.now() + this.holder.leaseMs / 2;
+      this.leaseUntil = Date.now() + this.pool.leaseMs / 2;
     };
-    this.confirming ??= confirm().finally(() => {
-      this.confirming = undefined;
+    this.#confirming ??= confirm().finally(() => {
+      this.#confirming = undefined;
     });
-    return this.confirming;
+    return this.#confirming;
   }
 
   finishCalls(): Promise<unknown> {
-    this.closing = true;
-    return Promise.all(this.calls);
+    this.#closing = true;
+    return Promise.all(this.#calls);
   }
 
   async deadOwners(): Promise<string[]> {
-    const { location, state } = this.replica;
-    const others = state.index.owners().filter((owner) => owner !== this.owner);
-    return location ? expiredOwners(location.store, others) : [];
+    const { stored, state } = this.replica;
+    const others = state.index.owners().filter((owner) => owner !== this.#owner);
+    return stored ? expiredOwners(stored.store, others) : [];
   }
 
   isBusy(state: State, deadOwners: readonly string[]): boolean {
@@ -95,7 +95,7 @@ export class ProcessDriver extends Driver {
   }
 
   isMoving(state: State): boolean {
-    return state.index.running.in(this.owner).size > 0;
+    return state.index.running.in(this.#owner).size > 0;
   }
 
   async rescue(): Promise<void> {
@@ -105,10 +105,10 @@ export class ProcessDriver extends Driver {
 
   async dispose(): Promise<void> {
     // With no background work left, its callers wait for this disposal, and so can resume as soon as they hear.
-    this.working = false;
-    for (const controller of this.inFlight.values()) controller?.abort(this.stopped?.error);
-    const started = new Set(this.inFlight.keys());
-    this.inFlight.clear();
+    this.#working = false;
+    for (const controller of this.#inFlight.values()) controller?.abort(this.stopped?.error);
+    const started = new Set(this.#inFlight.keys());
+    this.#inFlight.clear();
     this.runner.release();
     const { lease, replica } = this;
     this.lease = undefined;
@@ -118,52 +118,52 @@ export class ProcessDriver extends Driver {
       reduce(tx, { type: "release", effects: effectsOwnedBy(tx.state, lease).filter(({ id }) => !started.has(id)) });
     if (this.stopped) await replica.transact(lease, release).catch(() => undefined);
     // A lease that cannot be released runs out by itself.
-    await replica.location?.store.releaseLease(lease).catch(() => undefined);
+    await replica.stored?.store.releaseLease(lease).catch(() => undefined);
   }
 
   protected react(state: State, events: readonly CommittedEvent[], changes: Changes): void {
     for (const event of events) if ("type" in event) super.emit(event);
-    if (state.session.totals.deposed.includes(this.owner)) {
+    if (state.session.totals.deposed.includes(this.#owner)) {
       const message = "This process stalled past its lease, and another took the run over.";
       void this.stop(new AgentError("lease-lost", message));
       return;
     }
-    this.working = this.isMoving(state);
+    this.#working = this.isMoving(state);
     this.runner.prune(state, changes);
     // Another state means another session under the same id, whose changes say nothing of what was in flight.
-    const earlier = state === this.lastState ? [] : [...this.inFlight.keys(), ...this.toStart.keys()];
-    this.lastState = state;
-    for (const id of [...earlier, ...changes.effects]) this.reconcile(id, state.index.effects.get(id));
-    for (const effect of this.toStart.values()) {
-      if (this.aborts > 0 || this.stopped || this.closing) return;
-      const performing = this.perform(state, effect);
+    const earlier = state === this.#lastState ? [] : [...this.#inFlight.keys(), ...this.#toStart.keys()];
+    this.#lastState = state;
+    for (const id of [...earlier, ...changes.effects]) this.#reconcile(id, state.index.effects.get(id));
+    for (const effect of this.#toStart.values()) {
+      if (this.aborts > 0 || this.stopped || this.#closing) return;
+      const performing = this.#perform(state, effect);
       if (effect.type !== "tool") continue;
-      this.calls.add(performing);
-      void performing.then(() => this.calls.delete(performing));
+      this.#calls.add(performing);
+      void performing.then(() => this.#calls.delete(performing));
     }
   }
 
-  private reconcile(id: string, effect: Effect | undefined): void {
-    if (effect?.owner === this.owner) {
-      if (!this.inFlight.has(id)) this.toStart.set(id, effect);
+  #reconcile(id: string, effect: Effect | undefined): void {
+    if (effect?.owner === this.#owner) {
+      if (!this.#inFlight.has(id)) this.#toStart.set(id, effect);
       return;
     }
-    const controller = this.inFlight.get(id);
-    this.toStart.delete(id);
-    this.inFlight.delete(id);
+    const controller = this.#inFlight.get(id);
+    this.#toStart.delete(id);
+    this.#inFlight.delete(id);
     controller?.abort(new AgentError("aborted", "The run no longer needs this call."));
   }
 
-  private async perform(state: State, effect: Effect): Promise<void> {
+  async #perform(state: State, effect: Effect): Promise<void> {
     const controller = new Cancellation();
-    this.toStart.delete(effect.id);
-    this.inFlight.set(effect.id, controller);
+    this.#toStart.delete(effect.id);
+    this.#inFlight.set(effect.id, controller);
     try {
       const outcome = await this.runner.perform(state, effect, controller);
       if (!outcome || controller.aborted) return;
-      this.inFlight.set(effect.id, undefined);
+      this.#inFlight.set(effect.id, undefined);
       if (outcome.type === "failed" && effect.thread === state.session.settings.root) this.cause = outcome.cause;
-      await this.replica.transactPatiently(this.owner, (tx) => reduce(tx, { type: "outcome", effect, outcome }));
+      await this.replica.transactPatiently(this.#owner, (tx) => reduce(tx, { type: "outcome", effect, outcome }));
     } catch (error) {
       if (controller.aborted) return;
       if (!this.awaited && !this.stopped) {

@@ -42,9 +42,9 @@ export class AgentBindings {
   declare onWarning?: (state: State, event: Extract<AgentEvent, { type: "warning" }>) => void;
   readonly root: BoundAgent;
   readonly options: RootOptions;
-  private readonly agents = new Map<AgentDefinition, BoundAgent>();
-  private readonly toolboxes = new Map<BoundAgent, Toolbox>();
-  private readonly sources = new Map<ToolSource, ToolConnections>();
+  readonly #agents = new Map<AgentDefinition, BoundAgent>();
+  readonly #toolboxes = new Map<BoundAgent, Toolbox>();
+  readonly #sources = new Map<ToolSource, ToolConnections>();
 
   constructor(definition: AgentDefinition, options: RootOptions) {
     this.options = options;
@@ -56,17 +56,17 @@ export class AgentBindings {
   }
 
   descendant(definition: AgentDefinition): BoundAgent {
-    const known = this.agents.get(definition);
+    const known = this.#agents.get(definition);
     if (known) return known;
     const agent = { definition, options: propertiesOf(member(this.options.agents, definition.name)), bindings: this };
-    this.agents.set(definition, agent);
+    this.#agents.set(definition, agent);
     return agent;
   }
 
   /** Throws when a handler or a predicate is missing. */
   toolbox(agent: BoundAgent): Toolbox {
-    const toolbox = this.toolboxes.get(agent) ?? declaredToolbox(agent);
-    this.toolboxes.set(agent, toolbox);
+    const toolbox = this.#toolboxes.get(agent) ?? declaredToolbox(agent);
+    this.#toolboxes.set(agent, toolbox);
     return toolbox;
   }
 
@@ -78,13 +78,13 @@ export class AgentBindings {
   }
 
   connections(source: ToolSource): ToolConnections {
-    const connections = this.sources.get(source) ?? source.open(this.env);
-    this.sources.set(source, connections);
+    const connections = this.#sources.get(source) ?? source.open(this.env);
+    this.#sources.set(source, connections);
     return connections;
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.sources.values()].map((connections) => connections.close()));
+    await Promise.all([...this.#sources.values()].map((connections) => connections.close()));
   }
 }
 

@@ -6,6 +6,7 @@ import { redact, secretsIn } from "../contract/environment.js";
 import type { JsonObject } from "../contract/json.js";
 import type { TraceLink } from "../core/state.js";
 import { contextOf, currentInput, type State, type Thread } from "../core/state.js";
+import type { Tracer } from "../features/tracing/spans.js";
 import type { LazySignal } from "../support/async.js";
 import { signalOf } from "../support/async.js";
 import { copy } from "../support/json.js";
@@ -35,6 +36,8 @@ export interface EffectContext {
   /** What the round sends of the transcript. The state holds these messages, the input and the setup. */
   readonly history: History;
   readonly signal: LazySignal;
+  /** Set if the effect is traced. */
+  tracer: Tracer | undefined;
   /** The span of the flow's step that this effect is part of. */
   stepSpan: TraceLink | undefined;
   /** Whether anyone wants deltas. */

@@ -1,16 +1,18 @@
 import { AgentError } from "../api/errors.js";
 import type { AgentEvent, EventBody } from "../api/events.js";
+import type { Awaitable, RunContext } from "../api/options.js";
 import type { JsonObject } from "../contract/json.js";
 import { withoutFields } from "../contract/model-view.js";
 import type { Call } from "../core/call-state.js";
 import type { Effect, Outcome } from "../core/inputs.js";
 import { locate } from "../core/pending.js";
-import type { TraceLink } from "../core/state.js";
 import { type State, type Thread, threadOf } from "../core/state.js";
 import type { Changes } from "../core/state-index.js";
-import type { AskModels, StepSpans } from "../features/registry.js";
+import type { AskModels } from "../features/registry.js";
 import { featuresOf, flowEffectsOf } from "../features/registry.js";
-import { inModelSpan, inToolSpan, isTraced, RoundSpans } from "../features/tracing/spans.js";
+
+import type { Tracer } from "../features/tracing/spans.js";
+import { isTraced } from "../features/tracing/tracer.js";
 import { validate } from "../schema/validate.js";
 import type { LazySignal } from "../support/async.js";
 import { sleep } from "../support/async.js";
@@ -28,14 +30,21 @@ import {
 } from "./context.js";
 import { type History, loadHistory } from "./history.js";
 import { callModel } from "./model/call.js";
+import type { ModelSource } from "./model/choose.js";
 import { findModels } from "./model/choose.js";
 import { withFallback } from "./model/fallback.js";
 import { prepareRound } from "./model/prepare.js";
 import { readReply } from "./model/reply.js";
 import { ChildMiddleware, runTool, SET_UP_FAULT } from "./tools/call.js";
 import { planProposed } from "./tools/plan.js";
-import { withRequested } from "./tools/requested.js";
+
 import type { Toolbox } from "./tools/toolbox.js";
+
+/** What a runner needs only for some runs. */
+export interface RunnerParts {
+  withRequested(declared: Toolbox, ctx: RunContext, warn: (message: string) => void): Promise<Toolbox>;
+  newTracer(context: EffectContext): Awaitable<Tracer | undefined>;
+}
 
 /** Whoever runs the effects: it takes their transient events and, if it is a process, answers for its lease. */
 export interface EffectOwner {
@@ -74,19 +83,20 @@ async function checkedOutput(context: EffectContext, { agent, definition }: Tool
 
 /** Performs one session's effects. All of the host's code, and every model call, runs under here. */
 export class Runner {
-  private readonly bindings: AgentBindings;
-  private readonly records: RecordSource;
-  private readonly owner: EffectOwner;
+  readonly #bindings: AgentBindings;
+  readonly #records: RecordSource;
+  readonly #owner: EffectOwner;
   /** By thread. */
-  private readonly rounds = new Map<string, HeldRound>();
-  private readonly childMiddleware = new ChildMiddleware();
-  private readonly spans = new RoundSpans();
-  private stepSpans: StepSpans | undefined;
+  readonly #rounds = new Map<string, HeldRound>();
+  readonly #childMiddleware = new ChildMiddleware();
+  readonly #parts: RunnerParts;
+  #tracer: Tracer | undefined;
 
-  constructor(bindings: AgentBindings, records: RecordSource, owner: EffectOwner) {
-    this.bindings = bindings;
-    this.records = records;
-    this.owner = owner;
+  constructor(bindings: AgentBindings, records: RecordSource, owner: EffectOwner, parts: RunnerParts) {
+    this.#parts = parts;
+    this.#bindings = bindings;
+    this.#records = records;
+    this.#owner = owner;
   }
 
   /**
@@ -102,30 +112,29 @@ export class Runner {
       storeErrors.push(error);
       throw error;
     };
-    const load: Load = (names, options) => this.records.load(names, options).catch(noteFailure);
+    const load: Load = (names, options) => this.#records.load(names, options).catch(noteFailure);
     let outcome: Outcome;
     try {
-      const held = this.heldRound(state, thread) ?? (await this.holdRound(state, thread, signal, load));
+      const held = this.#heldRound(state, thread) ?? (await this.#holdRound(state, thread, signal, load));
       if (effect.type !== "prepare" && held.history.summary?.id !== thread.config?.summary)
         held.history = await loadHistory(load, state, thread, thread.round, held.agent.definition);
-      const checkLease = (): Promise<void> | undefined => this.owner.checkLease?.()?.catch(noteFailure);
-      const context = this.contextOf(held, thread, signal, load, checkLease);
-      const toolbox = await this.toolboxIn(held, context);
+      const checkLease = (): Promise<void> | undefined => this.#owner.checkLease?.()?.catch(noteFailure);
+      const context = this.#contextOf(held, thread, signal, load, checkLease);
+      const toolbox = await this.#toolboxIn(held, context);
+      if (isTraced(context)) await this.#beginTracing(context, effect, call);
       if (effect.type === "model") await checkLease();
-      if (isTraced(context) && (call || effect.type === "prepare"))
-        context.stepSpan = await this.stepSpanOf(context, call);
       signal.throwIfAborted();
       // By now the thread may show a change that is not committed yet, so only the effect says what to do.
       outcome = await (call
-        ? this.performCall(context, toolbox, call)
-        : this.performStep(context, toolbox, effect.type));
+        ? this.#performCall(context, toolbox, call)
+        : this.#performStep(context, toolbox, effect.type));
     } catch (thrown) {
-      const message = safeMessage(this.bindings, thrown);
+      const message = safeMessage(this.#bindings, thrown);
       const { code, cause, retryable } =
         thrown instanceof AgentError ? thrown : new AgentError("model-failed", message, { cause: thrown });
       // The parent's model hears of a failed child, but only the host can mend a fault in the set-up.
       if (!call && thread.kind !== "root" && (SET_UP_FAULT.test(code) || code === "hook-failed"))
-        this.emit(thread, signal, { type: "warning", message });
+        this.#emit(thread, signal, { type: "warning", message });
       outcome = call
         ? { type: "result", outcome: { error: message } }
         : { type: "failed", error: { code, message, ...(retryable && { retryable }) }, cause };
@@ -139,45 +148,44 @@ export class Runner {
     state: State,
     thread: Thread,
     signal: LazySignal,
-    load: Load = (...args) => this.records.load(...args),
+    load: Load = (...args) => this.#records.load(...args),
   ): Promise<Toolbox> {
-    const held = this.heldRound(state, thread) ?? (await this.holdRound(state, thread, signal, load));
-    return this.toolboxIn(held, this.contextOf(held, thread, signal, load));
+    const held = this.#heldRound(state, thread) ?? (await this.#holdRound(state, thread, signal, load));
+    return this.#toolboxIn(held, this.#contextOf(held, thread, signal, load));
   }
 
   /** Lets go of what was held for the rounds and calls that have just ended or paused. */
   prune(state: State, { threads, calls }: Changes): void {
     for (const id of threads) {
       const thread = state.threads[id];
-      if (thread?.status !== "running") this.rounds.delete(id);
-      this.stepSpans?.update(id, thread);
-      this.spans.update(id, thread);
+      if (thread?.status !== "running") this.#rounds.delete(id);
+      this.#tracer?.update(id, thread);
     }
-    for (const id of calls) if ((state.calls[id]?.phase ?? "done") === "done") this.childMiddleware.stop(id);
+    for (const id of calls) if ((state.calls[id]?.phase ?? "done") === "done") this.#childMiddleware.stop(id);
   }
 
   /** Lets go of every round. */
   release(): void {
-    this.rounds.clear();
-    this.stepSpans?.endAll();
-    this.spans.endAll();
+    this.#rounds.clear();
+    this.#tracer?.endAll();
   }
 
-  /** The span of the step that made this call or, without one, that opened this thread's round. */
-  private async stepSpanOf(
-    { state, thread, signal, load }: EffectContext,
-    call: Call | undefined,
-  ): Promise<TraceLink | undefined> {
+  /** Gives an effect its tracer, and the span of the step that made its call or, without one, that opened its round. */
+  async #beginTracing(context: EffectContext, { type }: Effect, call: Call | undefined): Promise<void> {
+    const { state, thread, signal, load } = context;
+    const tracer = this.#tracer ?? (await this.#parts.newTracer(context));
+    // Another effect may have been quicker.
+    this.#tracer ??= tracer;
+    context.tracer = this.#tracer;
     const flow = call ? thread : state.threads[thread.parent ?? ""];
     const [callId] = call ? [call.id] : state.index.waiting.in(thread.id);
-    if (!flow?.flow || callId === undefined) return undefined;
+    if (!flow?.flow || callId === undefined || !(call || type === "prepare")) return;
     const { definition } = await this.toolboxOf(state, flow, signal, load);
-    this.stepSpans ??= flowEffectsOf(definition)?.spans();
-    return this.stepSpans?.parentOf(state, flow, callId);
+    context.stepSpan = context.tracer?.stepsOf(flowEffectsOf(definition))?.parentOf(state, flow, callId);
   }
 
-  private heldRound(state: State, thread: Thread): HeldRound | undefined {
-    const held = this.rounds.get(thread.id);
+  #heldRound(state: State, thread: Thread): HeldRound | undefined {
+    const held = this.#rounds.get(thread.id);
     // A check may pass a view of the state, which shares its index.
     return held?.round === thread.round && held.state.index === state.index
       ? Object.assign(held, { state })
@@ -185,61 +193,63 @@ export class Runner {
   }
 
   /** Finds a thread's agent, and loads what its round needs. Later messages arrive with their commits. */
-  private async holdRound(state: State, thread: Thread, signal: LazySignal, load: Load): Promise<HeldRound> {
+  async #holdRound(state: State, thread: Thread, signal: LazySignal, load: Load): Promise<HeldRound> {
     const { id, round, inputRound } = thread;
-    const agent = await this.agentOf(state, thread, signal, load);
+    const agent = await this.#agentOf(state, thread, signal, load);
     const [history] = await Promise.all([
       loadHistory(load, state, thread, round, agent.definition),
       load([`inputs/${id}/${inputRound}`, `rounds/${id}/${round}`]),
     ]);
     // Another effect of the round may have been quicker.
-    const held = this.heldRound(state, thread) ?? { state, round, agent, history };
-    this.rounds.set(id, held);
+    const held = this.#heldRound(state, thread) ?? { state, round, agent, history };
+    this.#rounds.set(id, held);
     return held;
   }
 
-  private toolboxIn(held: HeldRound, context: EffectContext): Toolbox | Promise<Toolbox> {
+  #toolboxIn(held: HeldRound, context: EffectContext): Toolbox | Promise<Toolbox> {
     const { agent } = held;
     const declared = agent.bindings.toolbox(agent);
     const complete = featuresOf(agent.definition).find((feature) => feature.completeToolbox)?.completeToolbox;
     const isRequested = agent.options.requestFunctions || agent.options.requestAgents;
     if (!complete && !isRequested) return declared;
+
     const warn = (message: string): void => context.emit({ type: "warning", message });
     held.requested ??= Promise.resolve(complete?.(declared, roundContext(context)) ?? declared).then((toolbox) =>
-      isRequested ? withRequested(toolbox, roundContext(context), warn) : toolbox,
+      isRequested ? this.#parts.withRequested(toolbox, roundContext(context), warn) : toolbox,
     );
     return held.requested;
   }
 
-  private async agentOf(state: State, thread: Thread, signal: LazySignal, load: Load): Promise<BoundAgent> {
-    if (thread.parent === undefined) return this.bindings.root;
+  async #agentOf(state: State, thread: Thread, signal: LazySignal, load: Load): Promise<BoundAgent> {
+    if (thread.parent === undefined) return this.#bindings.root;
     const parent = threadOf(state, thread.parent);
     let agent: BoundAgent | undefined;
     if (thread.requestedAs === undefined) {
-      const above = await this.agentOf(state, parent, signal, load);
+      const above = await this.#agentOf(state, parent, signal, load);
       agent = above.bindings.toolbox(above).children.get(thread.agent);
     } else agent = (await this.toolboxOf(state, parent, signal, load)).tools.get(thread.requestedAs)?.child;
     if (agent?.definition.name === thread.agent) return agent;
     throw new AgentError("definition-changed", `${parent.agent} no longer has the child agent ${thread.agent}.`);
   }
 
-  private emit({ agent, path }: Thread, signal: LazySignal, event: EventBody): void {
+  #emit({ agent, path }: Thread, signal: LazySignal, event: EventBody): void {
     if (signal.aborted) return;
-    const safe = event.type === "warning" ? { ...event, message: safeMessage(this.bindings, event.message) } : event;
+    const safe = event.type === "warning" ? { ...event, message: safeMessage(this.#bindings, event.message) } : event;
     // Spelt out for the commonest event, since a spread of many shapes is slow.
-    if (safe.type === "text-delta") this.owner.emit({ type: safe.type, text: safe.text, agent, path });
-    else this.owner.emit({ ...safe, agent, path });
+    if (safe.type === "text-delta") this.#owner.emit({ type: safe.type, text: safe.text, agent, path });
+    else this.#owner.emit({ ...safe, agent, path });
   }
 
-  private contextOf(
+  #contextOf(
     { state, agent, history }: HeldRound,
     thread: Thread,
     signal: LazySignal,
     load: Load,
     checkLease: EffectContext["checkLease"] = () => undefined,
   ): EffectContext {
-    const { bindings, owner } = this;
-    const emit = (event: EventBody): void => this.emit(thread, signal, event);
+    const bindings = this.#bindings;
+    const owner = this.#owner;
+    const emit = (event: EventBody): void => this.#emit(thread, signal, event);
     // Deltas would show an output before `checkOutput` has.
     const listening = owner.listening && !agent.options.checkOutput;
     const lateListeners = agent.options.checkOutput ? undefined : owner.lateListeners;
@@ -254,20 +264,21 @@ export class Runner {
       load,
       checkLease,
       emit,
+      tracer: undefined,
       stepSpan: undefined,
     };
   }
 
-  private async performStep(context: EffectContext, toolbox: Toolbox, type: Effect["type"]): Promise<Outcome> {
+  async #performStep(context: EffectContext, toolbox: Toolbox, type: Effect["type"]): Promise<Outcome> {
     const { thread } = context;
+    const findOwn = (): ModelSource[] => findModels(this.#bindings, toolbox.agent, thread.kind === "root");
     if (type === "model") {
-      const models = findModels(this.bindings, toolbox.agent, thread.kind === "root");
+      const models = findOwn();
       const ask: AskModels = (beforeFallback) =>
         withFallback(context, models, (chosen) => {
-          const call = (): Promise<Outcome> =>
-            inModelSpan(context, chosen.model, async () =>
-              readReply(context, toolbox, await callModel(context, toolbox, chosen), chosen),
-            );
+          const work = async (): Promise<Outcome> =>
+            readReply(context, toolbox, await callModel(context, toolbox, chosen), chosen);
+          const call = (): Promise<Outcome> => context.tracer?.inModelSpan(context, chosen.model, work) ?? work();
           return chosen.place && beforeFallback
             ? beforeFallback(chosen.place).then((given) => given ?? call())
             : call();
@@ -277,7 +288,7 @@ export class Runner {
     }
     const flow = flowEffectsOf(toolbox.definition);
     if (type === "prepare") {
-      const trace = this.spans.start(context, toolbox.agent)?.link;
+      const trace = context.tracer?.startRound(context, findOwn)?.link;
       return { ...(await (flow?.prepare ?? prepareRound)(context, toolbox)), ...(trace && { trace }) };
     }
     if (type === "decide" && flow) return flow.decide(context, toolbox);
@@ -293,19 +304,20 @@ export class Runner {
     return { type: "completed" };
   }
 
-  private async performCall(context: EffectContext, toolbox: Toolbox, call: Call): Promise<Outcome> {
+  async #performCall(context: EffectContext, toolbox: Toolbox, call: Call): Promise<Outcome> {
     switch (call.phase) {
       case "tool": {
         if (call.action.delayMs) await sleep(call.action.delayMs, context.signal);
-        const outcome = await inToolSpan(context, call, () => runTool(context, toolbox, call));
+        const work = (): Promise<Outcome> => runTool(context, toolbox, call);
+        const outcome = await (context.tracer?.inToolSpan(context, call, work) ?? work());
         const flow = context.thread.flow && flowEffectsOf(toolbox.definition);
         if (flow && outcome.type === "result") outcome.advance = flow.afterCall(context, toolbox);
         return outcome;
       }
       case "enter":
-        return this.childMiddleware.enter(context, toolbox, call);
+        return this.#childMiddleware.enter(context, toolbox, call);
       case "leave":
-        return this.childMiddleware.leave(context, toolbox, call);
+        return this.#childMiddleware.leave(context, toolbox, call);
       case "wait":
         await sleep(call.action.timeoutMs ?? 0, context.signal);
         return { type: "timed-out" };

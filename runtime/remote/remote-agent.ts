@@ -15,7 +15,7 @@ import { AgentError } from "../api/errors.js";
 import type { AgentEvent } from "../api/events.js";
 import type { JsonObject } from "../contract/json.js";
 import { tell } from "../driver/driver.js";
-import { closedError } from "../driver/session-manager.js";
+import { closedError } from "../driver/driver-pool.js";
 import { type Settled, unwrap } from "./settled.js";
 
 /** One call of a method of an agent object. */

@@ -1,91 +1,18 @@
-// Matching `pattern`. JavaScript's regular expressions backtrack, so a pattern such as ^(\w+\s?)+$ takes exponential
-// time. The compiler refuses those in signatures. Patterns from anywhere else run on an automaton, which cannot stall.
+// Matching `pattern`. A schema from outside the project brings its own matcher, which other bundles then do without.
 
 import type { JsonSchema } from "../contract/json.js";
-import { copy } from "../support/json.js";
 
-/** A state of a nondeterministic automaton (Thompson's construction). One with no `next` accepts. */
-export interface State {
-  readonly next: State[];
-  /** One character, or an assertion such as `\b`, that must match on the way to `next`. */
-  readonly test?: RegExp;
-  /** An automaton that must match from here or, if negated, must not. */
-  readonly lookahead?: State;
-  readonly isNegated?: boolean;
-}
+/** Throws a `SyntaxError` for a pattern that it cannot express. */
+type Matcher = (source: string, text: string) => boolean;
 
-/** Builds the states for a part of a pattern in front of those that follow it, and returns the first. */
-type Part = (next: State) => State;
+const outsideMatchers = new WeakMap<JsonSchema, Matcher>();
 
-/** An escape, a class, a lookbehind with no repeats, a group's opening, a quantifier, or one character. */
-const TOKEN =
-  /\\[pPu]\{.*?\}|(?:\\u[dD][89abAB]..)?\\u....|\\x..|\\c?.|\[(?:\\.|[^\]\\])*\]|\(\?<[=!][^()*+?{]*\)|\(\?(?:<?[:=!]|.*?>)|(?:[*+?]|\{.*?\})\??|./gsu;
-
-/**
- * Parses a valid pattern, and returns what builds its automaton for texts up to `length`. Building calls `spend` for
- * each repeat. Throws for a backreference, or a lookbehind with repeats or groups, which the automaton cannot express.
- */
-export function parsePattern(source: string, length: number, spend: () => void): Part {
-  const tokens = `[^]*(${source})`.match(TOKEN) ?? [];
-  const group = (): Part => {
-    let parts: Part[] = [];
-    const branches = [parts];
-    for (let token = tokens.shift(); token && token !== ")"; token = tokens.shift()) {
-      if (token === "|") {
-        parts = [];
-        branches.push(parts);
-      } else if (/^[*+?{]/.test(token)) {
-        parts.push(...parts.splice(-1).map((part) => repeat(part, token, length, spend)));
-      } else if (/^\(\?[=!]/.test(token)) {
-        const part = group();
-        parts.push((next) => ({ next: [next], lookahead: part({ next: [] }), isNegated: token === "(?!" }));
-      } else if (/^\((?!\?<[=!])/.test(token)) {
-        parts.push(group());
-      } else {
-        const test = new RegExp(token, "uy");
-        parts.push((next) => ({ next: [next], test }));
-      }
-    }
-    return (next) => ({ next: branches.map((branch) => branch.reduceRight((state, part) => part(state), next)) });
-  };
-  return group();
-}
-
-function repeat(part: Part, quantifier: string, length: number, spend: () => void): Part {
-  const [sign] = quantifier;
-  const [least = 0, most = least] = (sign === "*" ? "0," : sign === "+" ? "1," : sign === "?" ? "0,1" : quantifier)
-    .split(",")
-    .map((bound) => Number(/\d+/.exec(bound) ?? Infinity));
-  return (next) => {
-    let state = next;
-    // A limit that the text cannot reach is no limit.
-    const isEndless = most > length;
-    if (isEndless) {
-      state = { next: [next] };
-      state.next.push(part(state));
-    }
-    for (let count = isEndless ? least : most; count > 0; count--) {
-      spend();
-      state = count > least ? { next: [next, part(state)] } : part(state);
-    }
-    return state;
-  };
-}
-
-const outsideSchemas = new WeakSet<JsonSchema>();
-
-/**
- * A marked copy of a schema from an MCP server or from `requestFunctions`. Its patterns run on the automaton, and its
- * defaults are left to whoever wrote it.
- */
-export function outsideSchema(given: JsonSchema): JsonSchema {
-  const schema = copy({ ...given });
-  outsideSchemas.add(schema);
-  return schema;
+export function markOutside(root: JsonSchema, matcher: Matcher): void {
+  outsideMatchers.set(root, matcher);
 }
 
 export function isOutsideSchema(root: JsonSchema): boolean {
-  return outsideSchemas.has(root);
+  return outsideMatchers.has(root);
 }
 
 /**
@@ -93,37 +20,11 @@ export function isOutsideSchema(root: JsonSchema): boolean {
  * one in another dialect. Throws once an outside pattern has had work out of all proportion to the text.
  */
 export function matchesPattern(source: string, text: string, root: JsonSchema): boolean | undefined {
-  let budget = 200 * (text.length + 500);
-  const spend = (): void => {
-    if (--budget < 0) throw new RangeError();
-  };
-  let build: Part;
   try {
     const native = new RegExp(source, "u");
-    if (!outsideSchemas.has(root)) return native.test(text);
-    build = parsePattern(source, text.length, spend);
+    return outsideMatchers.get(root)?.(source, text) ?? native.test(text);
   } catch (error) {
     if (error instanceof SyntaxError) return undefined;
     throw error;
   }
-  const run = (start: State, from: number): boolean => {
-    // Every path advances by one character at a time, so each state is visited at most once for each character.
-    for (let at = from, states = new Set([start]); states.size > 0; ) {
-      const later = new Set<State>();
-      let end = at;
-      for (const { next, test, lookahead, isNegated } of states) {
-        spend();
-        if (next.length === 0) return true;
-        if (test) test.lastIndex = at;
-        if (test ? !test.test(text) : lookahead && run(lookahead, at) === isNegated) continue;
-        const consumes = test && test.lastIndex > at;
-        if (consumes) end = test.lastIndex;
-        for (const state of next) (consumes ? later : states).add(state);
-      }
-      at = end;
-      states = later;
-    }
-    return false;
-  };
-  return run(build({ next: [] }), 0);
 }

@@ -6,7 +6,7 @@ import type { Usage } from "../api/sessions.js";
 import { DEFAULT_LIMITS } from "../contract/limits.js";
 import type { CallRequest } from "../core/call-state.js";
 import type { Ending, Entry, Round, RoundConfig, Settings, Setup, Slot, Thread, Totals } from "../core/state.js";
-import type { ParsedRecords } from "./format.js";
+import type { ParsedRecords } from "./format-checks.js";
 
 interface OldCall extends CallRequest, Slot {
   id: string;

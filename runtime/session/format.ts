@@ -1,81 +1,31 @@
-// The stored format: its version, what this release can read, and the upgrades from earlier ones.
+// The stored format: its version, and the form that a paused run has without a store.
 // docs/stored-format.md describes the records.
 
 import { AgentError } from "../api/errors.js";
-import type { Action, Call } from "../core/call-state.js";
-import { FLOW_VERSION } from "../core/flow-state.js";
-import { STATUSES, TABLES, type Table, THREAD_KINDS, THREAD_STEPS } from "../core/state.js";
-import { describeError, propertiesOf } from "../support/unknown.js";
-import { upgradeFormat1 } from "./format-1.js";
+import type { RunState } from "../api/sessions.js";
+import type { State } from "../core/state.js";
+import { recordOf, TABLES } from "../core/state.js";
+import { copy } from "../support/json.js";
+import { describeError } from "../support/unknown.js";
 
 export const STATE_FORMAT = 2;
-
-/** Records as parsed JSON, by name. */
-export type ParsedRecords = Map<string, unknown>;
-
-/** Each turns a whole session of one format into the next. A record that changes is replaced, not edited. */
-const UPGRADES: Record<number, (records: ParsedRecords) => void> = { 1: upgradeFormat1 };
-
-const SESSION_RECORDS = ["settings", "totals", "owners", "relay", "replaced"];
-
-/** The kinds of action that a call may have in each phase. */
-const PHASES: { readonly [Phase in Call["phase"]]: readonly Action["kind"][] } = {
-  proposed: ["none"],
-  queued: ["tool", "child"],
-  approval: ["tool", "child"],
-  clarification: ["ask"],
-  tool: ["tool"],
-  "outcome-unknown": ["tool"],
-  enter: ["child"],
-  child: ["child"],
-  leave: ["child"],
-  wait: ["wait"],
-  finish: ["finish"],
-  done: ["tool", "child", "ask", "wait", "finish", "repair", "none"],
-};
-
-function unsupported(what: string): AgentError {
-  const message = `This session has ${what}, which this release cannot read. Nothing was changed. Upgrade @agentc/core.`;
-  return new AgentError("unsupported-format", message);
-}
 
 export function damaged(cause: unknown): AgentError {
   return new AgentError("session-damaged", `The session's state is damaged: ${describeError(cause)}`, { cause });
 }
 
-/** Refuses a format that is neither the current one nor one that can be upgraded. */
-export function checkFormat(format: unknown): number {
-  if (typeof format !== "number") throw new AgentError("session-damaged", "This is not the state of a paused run.");
-  if (format !== STATE_FORMAT && !UPGRADES[format]) throw unsupported(`format ${format}`);
-  return format;
-}
-
-export function upgrade(records: ParsedRecords, format: number): void {
-  for (let from = format; from < STATE_FORMAT; from++) UPGRADES[from]?.(records);
-}
-
-/** Passes one of the known values. Other text comes from a newer release, and anything else is damage. */
-function known<Value extends string>(what: string, value: unknown, values: readonly Value[]): Value {
-  if (values.includes(value as Value)) return value as Value;
-  throw typeof value === "string" ? unsupported(`the ${what} "${value}"`) : damaged(`A record has no ${what}`);
-}
-
-export function knownTable(name: string): Table {
-  return known("table", name, TABLES);
-}
-
-/** Refuses a record with a value that the reducer would have to branch on and does not know. */
-export function checkRecord(table: Table, key: string, record: unknown): void {
-  const { kind, status, step, phase, action, ending, flow } = propertiesOf(record);
-  if (table === "session") known("record", key, SESSION_RECORDS);
-  else if (table === "rounds" && ending) known("status", propertiesOf(ending).status, STATUSES);
-  else if (table === "threads") {
-    known("kind of thread", kind, THREAD_KINDS);
-    known("status", status, STATUSES);
-    known("step", step, THREAD_STEPS);
-    if (flow) known("version of flows", propertiesOf(flow).version, [FLOW_VERSION]);
-  } else if (table === "calls") {
-    const actions = PHASES[known("phase", phase, Object.keys(PHASES) as Call["phase"][])];
-    known("action", propertiesOf(action).kind, actions);
+/** A paused run without a session, as plain JSON. It leaves out the children that have returned, and the events. */
+export function toRunState(state: State): RunState {
+  const { settings, totals } = state.session;
+  const inUse = new Set([settings.root, ...state.index.live, ...state.index.children.all()]);
+  for (const id of inUse) for (const named of Object.values(state.threads[id]?.flow?.threads ?? {})) inUse.add(named);
+  const tables: Record<string, object> = { session: { settings, totals } };
+  for (const table of TABLES) {
+    // A release that lacks a table refuses even an empty one.
+    if (table === "session" || (table === "compactions" && Object.keys(state[table]).length === 0)) continue;
+    const threadOfKey = (key: string): string =>
+      table === "calls" ? recordOf(state.calls, key).thread : key.replace(/\/.*/, "");
+    tables[table] = Object.fromEntries(Object.entries(state[table]).filter(([key]) => inUse.has(threadOfKey(key))));
   }
+  return copy({ format: STATE_FORMAT, ...tables });
 }

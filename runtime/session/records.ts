@@ -18,10 +18,11 @@ import {
 import { emptyState } from "../core/state-index.js";
 import type { Transaction } from "../core/transaction.js";
 import type { StoredRecord } from "../stores/store.js";
-import { copy } from "../support/json.js";
 import { propertiesOf } from "../support/unknown.js";
-import { checkFormat, checkRecord, damaged, knownTable, type ParsedRecords, STATE_FORMAT, upgrade } from "./format.js";
+import { damaged, STATE_FORMAT } from "./format.js";
 import { FORMAT_1_TABLES } from "./format-1.js";
+import type { ParsedRecords } from "./format-checks.js";
+import { checkFormat, checkRecord, knownTable, upgrade } from "./format-checks.js";
 
 /** Prefixes of the records that are read only by name. The others are few, and come with the first read. */
 export const ON_DEMAND: readonly string[] = TABLES.filter((table) => table !== "session" && table !== "children").map(
@@ -81,11 +82,11 @@ export class SessionRecords {
   /** Whether every record is here, so that there is nothing to ask the store for. */
   readonly isWhole: boolean;
   /** As last committed. Null for a name that the store does not have. */
-  private readonly committed = new Map<string, string | null>();
+  readonly #committed = new Map<string, string | null>();
   /** What the store has yet to get, beside a transaction's changes: an upgrade, or a session that is new to it. */
-  private readonly unsaved = new Map<string, string | null>();
+  readonly #unsaved = new Map<string, string | null>();
   /** Names that some held record refers to. */
-  private readonly referenced = new Set<string>();
+  readonly #referenced = new Set<string>();
 
   constructor(state: State, isWhole: boolean) {
     this.state = state;
@@ -99,30 +100,30 @@ export class SessionRecords {
     const before: ParsedRecords = new Map([...texts].map(([name, json]) => [name, parseRecord(name, json ?? "")]));
     const after = new Map(before);
     upgrade(after, format);
-    for (const name of before.keys()) if (!after.has(name)) records.unsaved.set(name, null);
+    for (const name of before.keys()) if (!after.has(name)) records.#unsaved.set(name, null);
     for (const [name, value] of after) {
-      if (value !== before.get(name)) records.unsaved.set(name, JSON.stringify(value));
-      records.committed.set(name, records.unsaved.get(name) ?? texts.get(name) ?? null);
+      if (value !== before.get(name)) records.#unsaved.set(name, JSON.stringify(value));
+      records.#committed.set(name, records.#unsaved.get(name) ?? texts.get(name) ?? null);
     }
-    records.put(after);
+    records.#put(after);
     return records;
   }
 
   /** Whether the store still has this session in an earlier format. */
   get isUpgraded(): boolean {
-    return this.unsaved.size > 0;
+    return this.#unsaved.size > 0;
   }
 
   /** Takes in what a read gave. `asked` are the names that it asked for. */
   add(stored: readonly StoredRecord[], asked: readonly string[]): void {
-    for (const name of asked) if (!this.committed.has(name)) this.committed.set(name, null);
+    for (const name of asked) if (!this.#committed.has(name)) this.#committed.set(name, null);
     const parsed: ParsedRecords = new Map();
     for (const [name, json] of stored) {
-      if (json !== null || this.committed.get(name))
+      if (json !== null || this.#committed.get(name))
         parsed.set(name, json === null ? undefined : parseRecord(name, json));
     }
-    this.put(parsed);
-    for (const [name, json] of stored) this.committed.set(name, json);
+    this.#put(parsed);
+    for (const [name, json] of stored) this.#committed.set(name, json);
   }
 
   has(name: string): boolean {
@@ -137,21 +138,21 @@ export class SessionRecords {
 
   /** Those of these names that the store has yet to be asked for. */
   unread(names: Iterable<string>): string[] {
-    return this.isWhole ? [] : [...names].filter((name) => !this.committed.has(name) && !this.has(name));
+    return this.isWhole ? [] : [...names].filter((name) => !this.#committed.has(name) && !this.has(name));
   }
 
   /** The names to read next, so that the reducer finds whatever it follows. None once the state is fit for use. */
   unreadReferences(): string[] {
-    const unread = this.unread(this.referenced);
+    const unread = this.unread(this.#referenced);
     if (unread.length > 0) return unread;
-    this.require(["session/settings", "session/totals", ...this.referenced]);
-    this.referenced.clear();
+    this.require(["session/settings", "session/totals", ...this.#referenced]);
+    this.#referenced.clear();
     return [];
   }
 
   /** The records that a commit of this transaction must write. `isFirst` when the store has no such session yet. */
   toWrite({ changed }: Transaction, isFirst: boolean): StoredRecord[] {
-    const records = new Map(this.unsaved);
+    const records = new Map(this.#unsaved);
     const keysOf = (table: Table): Iterable<string> =>
       isFirst ? Object.keys(this.state[table]) : (changed.get(table) ?? []);
     for (const table of TABLES) {
@@ -164,8 +165,8 @@ export class SessionRecords {
 
   /** Notes that the store has taken these records. */
   saved(records: readonly StoredRecord[]): void {
-    this.unsaved.clear();
-    for (const [name, json] of records) this.committed.set(name, json);
+    this.#unsaved.clear();
+    for (const [name, json] of records) this.#committed.set(name, json);
   }
 
   /** Undoes a transaction that the store did not take. */
@@ -173,15 +174,15 @@ export class SessionRecords {
     const restored: ParsedRecords = new Map();
     for (const [table, keys] of changed) {
       for (const key of keys) {
-        const json = this.committed.get(`${table}/${key}`);
+        const json = this.#committed.get(`${table}/${key}`);
         restored.set(`${table}/${key}`, json ? JSON.parse(json) : undefined);
       }
     }
-    this.put(restored);
+    this.#put(restored);
   }
 
   /** Sets or removes records. All are checked before any is set, so a refusal leaves the state as it was. */
-  private put(records: ParsedRecords): void {
+  #put(records: ParsedRecords): void {
     const { state } = this;
     const entries = Array.from(records, ([name, value]) => [...splitName(name), value] as const);
     for (const [table, key, value] of entries) if (value !== undefined) checkRecord(table, key, value);
@@ -191,25 +192,9 @@ export class SessionRecords {
     }
     for (const [table, key, value] of entries) {
       state.index.update(table, key);
-      if (value !== undefined) for (const name of referencesOf(state, table, key)) this.referenced.add(name);
+      if (value !== undefined) for (const name of referencesOf(state, table, key)) this.#referenced.add(name);
     }
   }
-}
-
-/** A paused run without a session, as plain JSON. It leaves out the children that have returned, and the events. */
-export function toRunState(state: State): RunState {
-  const { settings, totals } = state.session;
-  const inUse = new Set([settings.root, ...state.index.live, ...state.index.children.all()]);
-  for (const id of inUse) for (const named of Object.values(state.threads[id]?.flow?.threads ?? {})) inUse.add(named);
-  const tables: Record<string, object> = { session: { settings, totals } };
-  for (const table of TABLES) {
-    // A release that lacks a table refuses even an empty one.
-    if (table === "session" || (table === "compactions" && Object.keys(state[table]).length === 0)) continue;
-    const threadOfKey = (key: string): string =>
-      table === "calls" ? recordOf(state.calls, key).thread : key.replace(/\/.*/, "");
-    tables[table] = Object.fromEntries(Object.entries(state[table]).filter(([key]) => inUse.has(threadOfKey(key))));
-  }
-  return copy({ format: STATE_FORMAT, ...tables });
 }
 
 export function fromRunState(saved: RunState): SessionRecords {

@@ -2,21 +2,21 @@
 export class Cancellation {
   aborted = false;
   reason: unknown;
-  private controller: AbortController | undefined;
-  private listeners: (() => void)[] = [];
+  #controller: AbortController | undefined;
+  #listeners: (() => void)[] = [];
 
   get signal(): AbortSignal {
-    this.controller ??= new AbortController();
-    if (this.aborted) this.controller.abort(this.reason);
-    return this.controller.signal;
+    this.#controller ??= new AbortController();
+    if (this.aborted) this.#controller.abort(this.reason);
+    return this.#controller.signal;
   }
 
   abort(reason: unknown): void {
     if (this.aborted) return;
     this.aborted = true;
     this.reason = reason;
-    this.controller?.abort(reason);
-    for (const listener of this.listeners) listener();
+    this.#controller?.abort(reason);
+    for (const listener of this.#listeners) listener();
   }
 
   throwIfAborted(): void {
@@ -24,11 +24,11 @@ export class Cancellation {
   }
 
   addEventListener(_type: "abort", listener: () => void): void {
-    this.listeners.push(listener);
+    this.#listeners.push(listener);
   }
 
   removeEventListener(_type: "abort", listener: () => void): void {
-    this.listeners = this.listeners.filter((other) => other !== listener);
+    this.#listeners = this.#listeners.filter((other) => other !== listener);
   }
 }
 

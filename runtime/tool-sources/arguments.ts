@@ -1,5 +1,5 @@
 import type { JsonObject, JsonSchema } from "../contract/json.js";
-import { outsideSchema } from "../schema/patterns.js";
+import { outsideSchema } from "../schema/outside.js";
 import { withOriginalKeys } from "../schema/portable-keys.js";
 import { validate } from "../schema/validate.js";
 

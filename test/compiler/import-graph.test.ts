@@ -15,7 +15,7 @@ const sources = new Map(
 /** Every import of the source, those of types and lazy ones included, with relative ones resolved. */
 const edges = [...sources].flatMap(([from, text]) =>
   Array.from(
-    text.matchAll(/^(?:import|export)\b[^";]*\bfrom "([^"]+)";$|await import\("([^"]+)"\)/gm),
+    text.matchAll(/^(?:import|export)\b[^";]*\bfrom "([^"]+)";$|(?:await|=>) import\("([^"]+)"\)/gm),
     ([statement, eager, lazy]) => {
       const specifier = eager ?? lazy;
       const to = specifier.startsWith(".") ? path.posix.join(from, "..", specifier).replace(/\.js$/, ".ts") : specifier;
@@ -93,7 +93,7 @@ const RULES = {
     forbid(/^runtime\/features\/[\w-]+\/view\.ts/, /^(?!runtime\/(contract|support)\/)/);
   },
   "Only generated code"() {
-    forbid(/^runtime\/(?!codegen\.ts|features\/[\w-]+\/)/, /^runtime\/features\/(?!registry\.ts|tracing\/)/);
+    forbid(/^runtime\/(?!codegen(-split)?\.ts|features\/[\w-]+\/)/, /^runtime\/features\/(?!registry\.ts|tracing\/)/);
   },
   "The main entry"() {
     const loaded = new Set(["runtime/index.ts", "runtime/codegen.ts"]);

@@ -9,6 +9,7 @@ import {
 } from "@agentc/core/testing";
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { ALL_PARTS } from "../../runtime/agent/all-parts.js";
 import { openRequests } from "../../runtime/core/pending.js";
 import { reduce } from "../../runtime/core/reduce.js";
 import { childrenOf, isLive, rootOf } from "../../runtime/core/state.js";
@@ -102,7 +103,7 @@ function simulation(pick) {
       agents: { middle: bindings, leaf: { ...bindings, updateInputs() {} } },
     }),
   );
-  const runner = new Runner(tree, { load: async () => {} }, { listening: false, emit() {} });
+  const runner = new Runner(tree, { load: async () => {} }, { listening: false, emit() {} }, ALL_PARTS);
   const stored = new Map();
   const records = new SessionRecords(blankState({ uid: "u", agent: "boss", scope: "", sessionId: "s" }), true);
   const sim = { model, events: [], owner: "p0", state: records.state };

@@ -3,7 +3,7 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import addFormats from "ajv-formats";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { outsideSchema } from "../../runtime/schema/patterns.js";
+import { outsideSchema } from "../../runtime/schema/outside.js";
 import { validate } from "../../runtime/schema/validate.js";
 
 const runs = (count) => ({ seed: 20_300_131, numRuns: count * Number(process.env.PROPERTY_SCALE ?? 1) });

@@ -1,6 +1,6 @@
 // The `pattern` modifier: making it compile, and finding out whether some text could make it run for too long.
 
-import { parsePattern, type State } from "../../../runtime/schema/patterns.js";
+import { type AutomatonState, parsePattern } from "../../../runtime/schema/outside.js";
 
 /** Why a pattern does not compile. JSON Schema patterns have the `u` flag. */
 export function patternProblem(pattern: string, flags = "u"): string | undefined {
@@ -52,7 +52,7 @@ const MAX_WORK = 1_000_000;
 const OTHER_CHARACTERS = "éÉжЖαΩا中あアก한\u0301٣\u00a0€😀";
 
 /** How many ways a backtracking matcher has to reach each state. */
-type Paths = Map<State, number>;
+type Paths = Map<AutomatonState, number>;
 
 /** A text, as its last character and the paths that have read all of it. */
 interface Candidate {
@@ -78,7 +78,7 @@ export function slowTextLength(pattern: string): number | undefined {
 /** Grows texts a character at a time, keeping for each set of states the text that has the most paths into it. */
 class PathSearch {
   readonly #pattern: string;
-  readonly #ids = new Map<State, number>();
+  readonly #ids = new Map<AutomatonState, number>();
   readonly #moves = new Map<string, Paths>();
   #work = 0;
   /** Whether the paths between two characters were already too many to count. */
@@ -89,7 +89,7 @@ class PathSearch {
   }
 
   run(): number | undefined {
-    const accept: State = { next: [] };
+    const accept: AutomatonState = { next: [] };
     const start = this.#build(accept);
     if (!start) return undefined;
     const alphabet = this.#alphabet();
@@ -116,7 +116,7 @@ class PathSearch {
   }
 
   /** Builds the automaton and numbers its states. Undefined for a pattern that is too large to search. */
-  #build(accept: State): State | undefined {
+  #build(accept: AutomatonState): AutomatonState | undefined {
     // The automaton has no backreferences, which leave no choice anyway, and a long lookbehind costs what a lookahead does.
     const simplified = this.#pattern.replace(
       /\\[1-9]\d*|\\k<.*?>|\\.|\[(?:\\.|[^\]\\])*\]|\(\?<[=!](?![^()*+?{]*\))/gsu,
@@ -160,8 +160,8 @@ class PathSearch {
   }
 
   /** The states from which a match needs no more text and no assertion. The first path to reach one is the last. */
-  #statesBefore(accept: State): Set<State> {
-    const earlier = new Map<State, State[]>();
+  #statesBefore(accept: AutomatonState): Set<AutomatonState> {
+    const earlier = new Map<AutomatonState, AutomatonState[]>();
     for (const state of this.#ids.keys()) {
       if (state.test || state.lookahead) continue;
       for (const next of state.next) earlier.set(next, [...(earlier.get(next) ?? []), state]);
@@ -171,7 +171,7 @@ class PathSearch {
     return sure;
   }
 
-  #grow({ last, paths }: Candidate, character: string, sure: ReadonlySet<State>): Candidate {
+  #grow({ last, paths }: Candidate, character: string, sure: ReadonlySet<AutomatonState>): Candidate {
     const grown: Paths = new Map();
     for (const [state, count] of paths) {
       for (const [next, ways] of this.#movesFrom(state, last, character)) {
@@ -183,14 +183,14 @@ class PathSearch {
   }
 
   /** The ways from a state to each of those just past `character`. A longer lookahead is assumed to hold. */
-  #movesFrom(start: State, last: string, character: string): Paths {
+  #movesFrom(start: AutomatonState, last: string, character: string): Paths {
     const key = `${this.#ids.get(start)} ${last} ${character}`;
     const moves: Paths = this.#moves.get(key) ?? new Map();
     if (this.#moves.has(key)) return moves;
     this.#moves.set(key, moves);
     // A path takes no edge twice, because a repeat ends when its body matches nothing.
-    type Path = { readonly state: State; readonly from?: Path };
-    const hasEdge = (path: Path, from: State, to: State): boolean => {
+    type Path = { readonly state: AutomatonState; readonly from?: Path };
+    const hasEdge = (path: Path, from: AutomatonState, to: AutomatonState): boolean => {
       for (let step = path; step.from; step = step.from) if (step.state === to && step.from.state === from) return true;
       return false;
     };
@@ -217,6 +217,6 @@ class PathSearch {
 }
 
 /** The test of an automaton that reads just one character, as in `(?!-)`. */
-function soleTest({ next: [only, other] }: State): RegExp | undefined {
+function soleTest({ next: [only, other] }: AutomatonState): RegExp | undefined {
   return !other && only?.next[0]?.next.length === 0 ? only.test : undefined;
 }

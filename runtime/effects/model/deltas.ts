@@ -115,26 +115,26 @@ class OpenJson {
   text = "";
   /** The brackets that would close it, innermost first. */
   closers = "";
-  private inString = false;
-  private escaped = false;
+  #inString = false;
+  #escaped = false;
   /** Where the last whole token ends. A number is not whole until something follows it. */
-  private wholeTo = 0;
+  #wholeTo = 0;
 
   append(delta: string): void {
     for (const character of delta) {
       this.text += character;
-      if (this.escaped) this.escaped = false;
-      else if (character === '"') this.inString = !this.inString;
-      else if (this.inString) this.escaped = character === "\\";
+      if (this.#escaped) this.#escaped = false;
+      else if (character === '"') this.#inString = !this.#inString;
+      else if (this.#inString) this.#escaped = character === "\\";
       else if (character === "{" || character === "[") this.closers = (character === "{" ? "}" : "]") + this.closers;
       else if (character === "}" || character === "]") this.closers = this.closers.slice(1);
-      if (!this.inString && '"{[]},'.includes(character)) this.wholeTo = this.text.length - Number(character === ",");
+      if (!this.#inString && '"{[]},'.includes(character)) this.#wholeTo = this.text.length - Number(character === ",");
     }
   }
 
   /** Throws while the text ends in a key or an escape. */
   parse(): JsonValue {
-    return JSON.parse((this.inString ? `${this.text}"` : this.text.slice(0, this.wholeTo)) + this.closers);
+    return JSON.parse((this.#inString ? `${this.text}"` : this.text.slice(0, this.#wholeTo)) + this.closers);
   }
 }
 

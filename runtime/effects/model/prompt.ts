@@ -1,22 +1,15 @@
 // The transcript as a prompt that strict models accept. What is added or changed here is never stored, and follows from
 // the transcript alone, so that every request repeats the one before it.
 
-import type {
-  AssistantPart,
-  FilePart,
-  LanguageModel,
-  Message,
-  PromptMessage,
-  ToolResultPart,
-} from "../../api/models.js";
+import type { AssistantPart, LanguageModel, Message, PromptMessage, ToolResultPart } from "../../api/models.js";
 import { configOf, isOfFormat1, type RoundConfig, setupOf } from "../../core/state.js";
-import { entryAt, isNotice, isOwnCall, messageOf } from "../../core/transcript.js";
+import { entryAt, isNotice, isOwnCall, isProviderPart, messageOf } from "../../core/transcript.js";
 import { asText, escapeTags } from "../../support/text.js";
 import { propertiesOf } from "../../support/unknown.js";
 import type { EffectContext } from "../context.js";
 import { type EarlierRound, ownFrom } from "../history.js";
+import { isFile, providerFile } from "./files.js";
 import { callIdPattern, keepsReplies, maxCachePoints, modelName } from "./model-rules.js";
-import { isProviderPart } from "./provider-calls.js";
 
 const UNSENT_FILE = { type: "text", text: "[This attachment is left out.]" } as const;
 const CUT_OFF = { type: "text", text: "[A tool call without a result.]" } as const;
@@ -26,26 +19,6 @@ export const SAID = {
   failed: "[That request ended in an error.]",
   terminated: "[That request was cancelled. I will not act on it.]",
 };
-
-export function isFile(part: { type: string }): part is FilePart {
-  return part.type === "file" || part.type === "reasoning-file";
-}
-
-/** The base64 that a `data:` URL holds. A provider would try to fetch the URL. */
-function inlineData(url: string): string | undefined {
-  const header = /^data:[^,]*?(;base64)?,/i.exec(url);
-  if (!header) return undefined;
-  const bytes = new URL(url).href
-    .replace(/.*?,/, "")
-    .replace(/%([\da-f]{2})/gi, (_escape, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)));
-  return header[1] ? bytes.replace(/\s/g, "") : btoa(bytes);
-}
-
-export function providerFile({ data: given, url = "", ...part }: FilePart, isV3: boolean): object {
-  const data = inlineData(given ?? url) ?? given;
-  if (data !== undefined) return { ...part, data: isV3 ? data : { type: "data", data } };
-  return { ...part, data: isV3 ? new URL(url) : { type: "url", url: new URL(url) } };
-}
 
 /** The metadata of the other parts goes too, since an item that names its reasoning is refused without it. */
 function withoutReasoning(content: readonly AssistantPart[]): AssistantPart[] {
@@ -75,46 +48,46 @@ class Prompt {
   readonly messages: PromptMessage[];
   readonly model: LanguageModel;
   /** The model's index in its list, which tells apart two accounts or clouds that serve one model. */
-  private readonly place: number;
-  private next = 0;
-  private cachePoints: number;
-  private readonly idPattern: RegExp;
-  private readonly takenIds = new Set<string>();
+  readonly #place: number;
+  #next = 0;
+  #cachePoints: number;
+  readonly #idPattern: RegExp;
+  readonly #takenIds = new Set<string>();
   /** The ids of the latest calls, which their results get in order. */
-  private openIds: string[] = [];
+  #openIds: string[] = [];
   /** The provider's own calls that have no result yet. */
-  private readonly unanswered = new Set<unknown>();
+  readonly #unanswered = new Set<unknown>();
   /** Claude's reasoning is bound to all before it, so a round that format 1 began goes on with nothing put in. */
-  private readonly isPlain: boolean;
+  readonly #isPlain: boolean;
 
   constructor(context: EffectContext, model: LanguageModel, place: number) {
     const { state, thread, history } = context;
     this.messages = [{ role: "system", content: setupOf(state, thread).system }];
     this.model = model;
-    this.place = place;
-    this.cachePoints = maxCachePoints(model);
-    this.idPattern = callIdPattern(model);
-    this.isPlain = isOfFormat1(configOf(thread)) && /claude/.test(model.modelId);
+    this.#place = place;
+    this.#cachePoints = maxCachePoints(model);
+    this.#idPattern = callIdPattern(model);
+    this.#isPlain = isOfFormat1(configOf(thread)) && /claude/.test(model.modelId);
     const { pinned = [], text, calls = [] } = history.summary ?? {};
     for (const index of pinned) this.extend(context, index, index + 1);
     const listed = calls.map((call) => `${call.join(" → ")}\n`).join("");
-    if (text) this.add({ role: "user", content: [{ type: "text", text: text + listed }] });
+    if (text) this.#add({ role: "user", content: [{ type: "text", text: text + listed }] });
     for (const { from, to, status, mail = [] } of history.earlier.slice(pinned.length)) {
       const tags = configOf(thread).tags ?? [];
-      this.add({ role: "user", content: mail.map((text) => ({ type: "text", text: escapeTags(text, tags) })) });
+      this.#add({ role: "user", content: mail.map((text) => ({ type: "text", text: escapeTags(text, tags) })) });
       this.extend(context, from, to, status);
-      if (status === "failed" || status === "terminated") this.say(SAID[status]);
+      if (status === "failed" || status === "terminated") this.#say(SAID[status]);
     }
     this.extend(context, ownFrom(history));
   }
 
   extend(
     { state, thread, history }: EffectContext,
-    from = this.next,
+    from = this.#next,
     to = thread.messageCount,
     status?: EarlierRound["status"],
   ): void {
-    this.next = to;
+    this.#next = to;
     for (let index = from; index < to; index++) {
       const entry = entryAt(state, thread, index);
       const message = history.summary?.shortened[index];
@@ -126,7 +99,7 @@ class Prompt {
           acceptedResult({
             ...part,
             ...(status === "failed" && index === to - 1 && part.files && { files: [] }),
-            toolCallId: this.openIds[at] ?? part.toolCallId,
+            toolCallId: this.#openIds[at] ?? part.toolCallId,
           }),
         );
       } else if (role === "assistant") {
@@ -134,60 +107,60 @@ class Prompt {
         const isStale = index < configOf(thread).reasoningFrom || (entry.at === undefined && keepsReplies(this.model));
         const modelId = String(this.model.modelId);
         // Only the model that signed reasoning can take it back.
-        const isForeign = (entry.model ?? modelId) !== modelId || (entry.fallback ?? 0) !== this.place;
+        const isForeign = (entry.model ?? modelId) !== modelId || (entry.fallback ?? 0) !== this.#place;
         // That holds for a provider's own calls too, and a Responses API wants each beside its reasoning.
         const keeps = (part: AssistantPart): boolean =>
           !isProviderPart(part) ||
           (!isForeign &&
             !keepsReplies(this.model) &&
             setupOf(state, thread).tools.some(({ name }) => name === propertiesOf(part).toolName));
-        parts = this.withUniqueIds(isStale || isForeign ? withoutReasoning(content.filter(keeps)) : content);
+        parts = this.#withUniqueIds(isStale || isForeign ? withoutReasoning(content.filter(keeps)) : content);
       } else {
         parts = (status === "unanswered" ? content.filter(isNotice) : content).map((part) => {
           // No model has read this file, and one that the provider cannot take would fail every later round.
           if (status && to - from === 1 && isFile(part)) return UNSENT_FILE;
           const { providerOptions, ...unmarked } = part;
-          return providerOptions && this.cachePoints-- > 0 ? part : unmarked;
+          return providerOptions && this.#cachePoints-- > 0 ? part : unmarked;
         });
       }
       const isV3 = this.model.specificationVersion === "v3";
-      this.add({ role, content: parts.map((part) => (isFile(part) ? providerFile(part, isV3) : part)) } as Message);
+      this.#add({ role, content: parts.map((part) => (isFile(part) ? providerFile(part, isV3) : part)) } as Message);
     }
   }
 
-  private withUniqueIds(content: AssistantPart[]): AssistantPart[] {
-    this.openIds = [];
+  #withUniqueIds(content: AssistantPart[]): AssistantPart[] {
+    this.#openIds = [];
     return content.map((part) => {
-      if (part.type === "tool-result") this.unanswered.delete(part.toolCallId);
-      else if (part.type === "tool-call" && part.providerExecuted) this.unanswered.add(part.toolCallId);
+      if (part.type === "tool-result") this.#unanswered.delete(part.toolCallId);
+      else if (part.type === "tool-call" && part.providerExecuted) this.#unanswered.add(part.toolCallId);
       if (!isOwnCall(part)) return part;
-      const toolCallId = takeCallId(this.takenIds, part.toolCallId, this.idPattern);
-      this.openIds.push(toolCallId);
+      const toolCallId = takeCallId(this.#takenIds, part.toolCallId, this.#idPattern);
+      this.#openIds.push(toolCallId);
       return { ...part, toolCallId };
     });
   }
 
-  private say(text: string): void {
-    if (!this.isPlain) this.add({ role: "assistant", content: [{ type: "text", text }] });
+  #say(text: string): void {
+    if (!this.#isPlain) this.#add({ role: "assistant", content: [{ type: "text", text }] });
   }
 
   /** Chat templates such as Mistral's, Llama's and Gemma's refuse a user after a result, and one role twice in a row. */
-  private add(message: Message): void {
+  #add(message: Message): void {
     const { role, content } = message;
     if (content.length === 0) return;
     // A provider finishes its own call only while the turn goes on, and refuses one that a user's message has cut off.
-    if (role === "user" && this.unanswered.size > 0) {
+    if (role === "user" && this.#unanswered.size > 0) {
       this.messages.forEach((earlier, at) => {
         if (earlier.role !== "assistant") return;
         const parts = earlier.content.map((part) =>
-          this.unanswered.has(propertiesOf(part).toolCallId) ? CUT_OFF : part,
+          this.#unanswered.has(propertiesOf(part).toolCallId) ? CUT_OFF : part,
         );
         this.messages[at] = { role: "assistant", content: parts };
       });
-      this.unanswered.clear();
+      this.#unanswered.clear();
     }
     const last = this.messages.at(-1);
-    if (last?.role === "tool" && role === "user") this.say(SAID.afterResults);
+    if (last?.role === "tool" && role === "user") this.#say(SAID.afterResults);
     if (last?.role === role) this.messages.splice(-1, 1, { role, content: [...last.content, ...content] } as Message);
     else this.messages.push(message);
   }

@@ -3,15 +3,11 @@
 import type { AssistantPart, ResponsePart, ToolCallPart } from "../../api/models.js";
 import type { JsonValue } from "../../contract/json.js";
 import type { PlannedCall } from "../../core/inputs.js";
-import { entryAt } from "../../core/transcript.js";
+
 import { copy } from "../../support/json.js";
 import { asText } from "../../support/text.js";
 import type { EffectContext } from "../context.js";
 import type { Toolbox } from "../tools/toolbox.js";
-
-export function isProviderPart(part: { type: string; providerExecuted?: unknown }): boolean {
-  return part.type === "tool-result" || part.providerExecuted === true;
-}
 
 /** A result in the form that the AI SDK gives back to providers' packages. */
 export function providerResult({
@@ -24,14 +20,17 @@ export function providerResult({
   return { type: "tool-result", toolCallId, toolName, output };
 }
 
-/** The provider's calls that end with this reply. Anthropic may give the result of one a reply later than the call. */
+/**
+ * The provider's calls that end with a reply, of which `content` has the provider's own parts. Anthropic may give the
+ * result of one a reply later than the call.
+ */
 export function endedCalls(
   { state, thread, history }: EffectContext,
   { tools }: Toolbox,
   content: readonly AssistantPart[],
 ): PlannedCall[] {
   return content.flatMap((part) => {
-    if (!("toolCallId" in part) || !isProviderPart(part)) return [];
+    if (!("toolCallId" in part)) return [];
     const { toolCallId, toolName } = part;
     const find = (parts: readonly { type: string; toolCallId?: string }[], type = "tool-call") =>
       parts.find((other) => other.type === type && other.toolCallId === toolCallId);
@@ -39,7 +38,7 @@ export function endedCalls(
     if (part.type === "tool-call" && (find(content, "tool-result") || /^srvtoolu/.test(toolCallId))) return [];
     let call = find(content);
     for (let index = thread.messageCount; !call && index-- > history.start; )
-      call = find(entryAt(state, thread, index).message.content);
+      call = find(state.messages[`${thread.id}/${index}`]?.message.content ?? []);
     const { type = "", value = null } = "output" in part ? part.output : {};
     return {
       toolCallId,

@@ -6,22 +6,22 @@ import type { JsonObject } from "../../contract/json.js";
 import { FINISH, WIRE_NAME } from "../../contract/names.js";
 import type { Outcome, Reply } from "../../core/inputs.js";
 import { callIdAt } from "../../core/state.js";
-import { shownText } from "../../core/transcript.js";
+import { isProviderPart, shownText } from "../../core/transcript.js";
 import { roundedCost } from "../../core/usage.js";
 import { parseJson } from "../../schema/numbers.js";
 import { canonical } from "../../schema/structure.js";
 import { validate } from "../../schema/validate.js";
 import { copy } from "../../support/json.js";
 import { textOfParts } from "../../support/text.js";
-import { propertiesOf } from "../../support/unknown.js";
 import type { EffectContext } from "../context.js";
+import { aiSdkPart } from "../tools/load-ai-sdk.js";
 import { planCall } from "../tools/plan.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import { warnOnce } from "./call.js";
 import type { ChosenModel } from "./choose.js";
 import { retractDeltas } from "./deltas.js";
+import { fileSource } from "./files.js";
 import { takeCallId } from "./prompt.js";
-import { endedCalls, isProviderPart, providerResult } from "./provider-calls.js";
 import { malformedCall } from "./provider-errors.js";
 import { splitThought, textVerdict } from "./text-reply.js";
 
@@ -78,25 +78,12 @@ function parseArguments({ input, mayBeRounded }: ResponsePart): JsonObject | str
   return checked.ok ? (checked.value as JsonObject) : `The arguments must be one JSON object: ${checked.problems}.`;
 }
 
-/** A generated file as JSON. Specification v4 wraps what v3 gives bare. */
-export function fileSource(given: unknown): { data: string } | { url: string } {
-  const { url, data = given } = propertiesOf(given);
-  if (url) return { url: String(url) };
-  return {
-    data:
-      typeof data === "string"
-        ? data
-        : btoa(Array.from(data as Uint8Array, (byte) => String.fromCharCode(byte)).join("")),
-  };
-}
-
-/** The part to keep in the transcript, for any but a call of one of the agent's functions. */
+/** The part to keep in the transcript, for any but a result, or a call of one of the agent's functions. */
 function keptPart(part: ResponsePart): AssistantPart | undefined {
   const { type, text = "" } = part;
   if (type === "text" || type === "reasoning") return text || part.providerMetadata ? { type, text } : undefined;
   // Anthropic's package opens every stream with a part that only repeats the response's id and usage.
   if (type === "custom" && part.kind !== "anthropic.message_start") return { type, kind: String(part.kind) };
-  if (type === "tool-result" && !part.preliminary) return providerResult(part);
   if (type === "tool-call" && part.providerExecuted) {
     const { toolCallId = "", toolName = "" } = part;
     const input = parseArguments({ ...part, mayBeRounded: false });
@@ -149,12 +136,13 @@ export async function readReply(
   }
   const error = whyCutShort(response, definition.name);
   if (error) return { type: "failed", model, usage, error };
+  const provided = response.content.some(isProviderPart) ? await aiSdkPart.load() : undefined;
   let content: AssistantPart[] = [];
   const planned: ReturnType<typeof planCall>[] = [];
   const usedIds = new Set<string>();
   const seenCalls = new Set<string | false>();
   for (const part of response.content) {
-    let kept = keptPart(part);
+    let kept = part.type === "tool-result" && !part.preliminary ? provided?.providerResult(part) : keptPart(part);
     if (part.type === "tool-call" && !part.providerExecuted) {
       const id = callIdAt(context.thread, context.thread.messageCount, planned.length);
       const args = parseArguments(part);
@@ -196,7 +184,7 @@ export async function readReply(
   const sources = response.content.filter(({ type }) => type === "source").map(sourceOf);
   if (sources.length > 0) reply.sources = sources;
   if (chosen.place) reply.fallback = chosen.place;
-  reply.providerCalls = endedCalls(context, toolbox, content);
+  if (provided) reply.providerCalls = provided.endedCalls(context, toolbox, content.filter(isProviderPart));
   if (verdict) reply.verdict = verdict;
   let withheld = !context.listening || context.thread.kind !== "root";
   for (const judged of [verdict, ...reply.calls.map(({ plan }) => plan)]) {

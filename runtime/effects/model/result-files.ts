@@ -1,7 +1,7 @@
 // The files of tools' results. The transcript keeps them on the result, and here they get their place in a request.
 
 import type { FilePart, LanguageModel, PromptMessage, ToolResultPart } from "../../api/models.js";
-import { providerFile } from "./prompt.js";
+import { providerFile } from "./files.js";
 
 /** Gives a result as it is sent, and the files that follow it in a message. */
 export type PlaceFiles = (result: ToolResultPart, files: readonly FilePart[]) => [ToolResultPart, FilePart[]];

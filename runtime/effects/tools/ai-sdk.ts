@@ -1,16 +1,16 @@
-// Runs an AI SDK tool by its own rules. It is in every bundle, since any agent's `requestFunctions` may give one.
+// Runs an AI SDK tool by its own rules.
 
 import type { FilePart } from "../../api/models.js";
-import type { RunContext } from "../../api/options.js";
+import type { RequestedAiSdkTool, RequestedFunction, RunContext } from "../../api/options.js";
 import type { AiSdkTool } from "../../contract/ai-sdk.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../../contract/json.js";
 import type { Shown } from "../../core/call-state.js";
-import { outsideSchema } from "../../schema/patterns.js";
+import { outsideSchema } from "../../schema/outside.js";
 import { validate } from "../../schema/validate.js";
 import { copy } from "../../support/json.js";
 import { asText } from "../../support/text.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
-import { fileSource } from "../model/reply.js";
+import { fileSource } from "../model/files.js";
 import type { HostCode, Tool } from "./toolbox.js";
 
 interface Parsed {
@@ -145,4 +145,24 @@ export function ownRules(tool: AiSdkTool, { parse }: OwnSchema, bound?: HostCode
 /** Whether the provider runs a tool itself, unless the host binds a handler. */
 export function runsAtProvider({ type, execute }: AiSdkTool): boolean {
   return type === "provider" && !execute;
+}
+
+/** A tool from `requestFunctions` as a plain function, with the rules of its own. */
+export async function requestedTool(
+  { tool, ...given }: RequestedAiSdkTool,
+  ctx: RunContext,
+): Promise<[RequestedFunction, Partial<Tool>]> {
+  const isProviders = tool.type === "provider";
+  const schema = await readSchema(tool.inputSchema);
+  if (!schema.json) throw new Error(`${given.name} needs a schema that gives JSON Schema, such as zodSchema() makes`);
+  if (!given.handler && !tool.execute && (!runsAtProvider(tool) || given.approval || tool.needsApproval))
+    throw new Error(`${given.name} has no execute, and so ${isProviders ? "takes no approval" : "needs a handler"}`);
+  const rules = ownRules(tool, schema, given.handler);
+  const plain: RequestedFunction = {
+    description: descriptionOf(tool, ctx) || given.name,
+    ...given,
+    inputSchema: isProviders ? { type: "object" } : schema.json,
+    handler: rules.handler as HostCode,
+  };
+  return [plain, rules];
 }

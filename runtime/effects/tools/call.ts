@@ -225,13 +225,13 @@ async function unwrap(pending: CallOutcome | Promise<CallOutcome>): Promise<unkn
  * middleware is held at `next()` while it runs. Where it could not be held, it runs again with the child's result ready.
  */
 export class ChildMiddleware {
-  private readonly suspended = new Map<string, Suspended>();
+  readonly #suspended = new Map<string, Suspended>();
 
   enter(context: EffectContext, toolbox: Toolbox, call: Call): Promise<Outcome> {
     return new Promise((resolve) => {
       let child: Promise<CallOutcome> | undefined;
       const done: Promise<Outcome> = throughMiddleware(context, toolbox, call, (args) => {
-        child ??= new Promise((resume) => this.suspended.set(call.id, { resume, done: () => done }));
+        child ??= new Promise((resume) => this.#suspended.set(call.id, { resume, done: () => done }));
         resolve({ type: "entered", arguments: args });
         return unwrap(child);
       })
@@ -243,17 +243,17 @@ export class ChildMiddleware {
 
   async leave(context: EffectContext, toolbox: Toolbox, call: CallIn<"leave">): Promise<Outcome> {
     const outcome = call.childOutcome;
-    const held = this.suspended.get(call.id);
+    const held = this.#suspended.get(call.id);
     if (!held)
       return { type: "result", outcome: await throughMiddleware(context, toolbox, call, () => unwrap(outcome)) };
-    this.suspended.delete(call.id);
+    this.#suspended.delete(call.id);
     held.resume(outcome);
     return held.done();
   }
 
   /** Lets go of middleware whose call has ended without it, so that its own clean-up runs. */
   stop(callId: string): void {
-    this.suspended.get(callId)?.resume(STOPPED);
-    this.suspended.delete(callId);
+    this.#suspended.get(callId)?.resume(STOPPED);
+    this.#suspended.delete(callId);
   }
 }

@@ -4,12 +4,12 @@ import type { JsonObject } from "../../contract/json.js";
 import { MAX_TIMEOUT_MS, MAX_TOOLS } from "../../contract/limits.js";
 import { type NamedFunction, namedFunctions, offeredTools } from "../../contract/model-view.js";
 import { isBuiltInName, WIRE_NAME, wireName } from "../../contract/names.js";
-import { outsideSchema } from "../../schema/patterns.js";
+import { outsideSchema } from "../../schema/outside.js";
 import { describeError } from "../../support/unknown.js";
 import { bindingsOf, checkedContext } from "../bindings.js";
 import { checkKeys, checkSpelling } from "../option-names.js";
-import { descriptionOf, ownRules, readSchema, runsAtProvider } from "./ai-sdk.js";
-import { describeTool, type HostCode, type Tool, type Toolbox } from "./toolbox.js";
+import { aiSdkPart } from "./load-ai-sdk.js";
+import { describeTool, type Tool, type Toolbox } from "./toolbox.js";
 
 type RequestedTool = Tool & { readonly entry: NamedFunction };
 
@@ -50,20 +50,10 @@ function functionTool(given: RequestedFunction): RequestedTool {
   return { ...describeTool(entry), entry, handler: given.handler.bind(given), predicate };
 }
 
-async function aiSdkTool({ tool, ...given }: RequestedAiSdkTool, ctx: RunContext): Promise<RequestedTool> {
-  const isProviders = tool.type === "provider";
-  const schema = await readSchema(tool.inputSchema);
-  if (!schema.json) throw new Error(`${given.name} needs a schema that gives JSON Schema, such as zodSchema() makes`);
-  if (!given.handler && !tool.execute && (!runsAtProvider(tool) || given.approval || tool.needsApproval))
-    throw new Error(`${given.name} has no execute, and so ${isProviders ? "takes no approval" : "needs a handler"}`);
-  const rules = ownRules(tool, schema, given.handler);
-  const described = functionTool({
-    description: descriptionOf(tool, ctx) || given.name,
-    ...given,
-    inputSchema: isProviders ? { type: "object" } : schema.json,
-    handler: rules.handler as HostCode,
-  });
-  return { ...described, ...rules, entry: { ...described.entry, alwaysInclude: isProviders } };
+async function aiSdkTool(given: RequestedAiSdkTool, ctx: RunContext): Promise<RequestedTool> {
+  const [plain, rules] = await (await aiSdkPart.load()).requestedTool(given, ctx);
+  const described = functionTool(plain);
+  return { ...described, ...rules, entry: { ...described.entry, alwaysInclude: given.tool.type === "provider" } };
 }
 
 function agentTool(given: AnyAgent, context: JsonObject): RequestedTool {

@@ -2,7 +2,7 @@ import { waitUntil } from "cloudflare:workers";
 import { checkId, checkOptions, checkScope, LONGEST_CHILD_ID } from "../../agent/checks.js";
 import { deleteSessions, listSessions } from "../../agent/listing.js";
 import { recoveryAborted } from "../../agent/recovery.js";
-import { checkedInput, scopeOfRun, withSessionId } from "../../agent/rounds.js";
+import { checkedInput, scopeOfRun, withSessionId } from "../../agent/request.js";
 import { keyOf } from "../../agent/sessions.js";
 import type {
   Agent,

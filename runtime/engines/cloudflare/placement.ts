@@ -1,8 +1,9 @@
 import { agentObject } from "../../agent/agent-object.js";
+import { ALL_PARTS } from "../../agent/all-parts.js";
 import type { Agent, AnyAgent } from "../../api/agent.js";
 import type { JsonObject } from "../../contract/json.js";
+import type { Executor } from "../../driver/driver-pool.js";
 import { ProcessDriver } from "../../driver/process-driver.js";
-import type { Executor } from "../../driver/session-manager.js";
 import type { SessionStore } from "../../stores/store.js";
 import { bindingsOverStore, type Engine, engineAgent } from "../jobs/engine-driver.js";
 import type { Instances } from "./instances.js";
@@ -32,7 +33,7 @@ const inObject: Executor = { pollMs: 1000, createDriver: (...args) => new Object
 
 export function objectPlacement(store: ObjectStore): Placement {
   return {
-    serve: (agent) => agentObject(bindingsOverStore(agent, store), inObject),
+    serve: (agent) => agentObject(bindingsOverStore(agent, store), inObject, ALL_PARTS),
     rescuer: (_agent, served) => served,
     isMoving: async () => store.isLeased(),
     rest: () => undefined,

@@ -1,4 +1,5 @@
 import { agentObject } from "../../agent/agent-object.js";
+import { ALL_PARTS } from "../../agent/all-parts.js";
 import type { Agent, AnyAgent } from "../../api/agent.js";
 import { AgentError } from "../../api/errors.js";
 import type { ToolTypes } from "../../api/events.js";
@@ -8,15 +9,11 @@ import { reduce } from "../../core/reduce.js";
 import { isLive, rootOf, type State } from "../../core/state.js";
 import type { Changes } from "../../core/state-index.js";
 import { Driver } from "../../driver/driver.js";
+import type { DriverPool } from "../../driver/driver-pool.js";
 import { expiredOwners, holderOf, isJob, JOB_PREFIX } from "../../driver/owners.js";
-import {
-  type Change,
-  type ChangeOptions,
-  randomId,
-  type SessionLocation,
-  type SessionRef,
-} from "../../driver/replica.js";
-import type { SessionManager } from "../../driver/session-manager.js";
+import { type Change, type ChangeOptions, randomId, type SessionRef } from "../../driver/replica.js";
+import { managerOf } from "../../driver/session-manager.js";
+import { StoreLink } from "../../driver/store-link.js";
 import { AgentBindings, bindingsOf } from "../../effects/bindings.js";
 import { fromStore } from "../../stores/failures.js";
 import type { SessionStore } from "../../stores/store.js";
@@ -55,7 +52,7 @@ async function fromEngine<Result>(work: () => Promise<Result>): Promise<Result> 
 class EngineDriver extends Driver {
   readonly hasBackgroundWork = false;
   private readonly engine: Engine;
-  private readonly location: SessionLocation;
+  private readonly location: StoreLink;
   private readonly agent: string;
   private readonly temporary: boolean;
   /** How far it has passed the session's events on, once a caller has been let in. */
@@ -65,10 +62,10 @@ class EngineDriver extends Driver {
   /** The latest revision, when it was first seen, and the reasons for a stall that callers have heard of since. */
   private progress = { version: 0, at: Date.now(), told: new Set<string>() };
 
-  constructor(engine: Engine, manager: SessionManager, ref: SessionRef, given: SessionLocation | undefined) {
+  constructor(engine: Engine, pool: DriverPool, ref: SessionRef, given: StoreLink | undefined) {
     // Workers can only reach a run through the store, so one without a `sessionId` lives there until it returns.
-    const location = given ?? { store: manager.store, key: { scope: ref.scope, id: `temporary-${randomId()}` } };
-    super(manager, ref, location);
+    const location = given ?? new StoreLink(ref, managerOf(pool).store, `temporary-${randomId()}`);
+    super(pool, ref, location);
     this.engine = engine;
     this.location = location;
     this.agent = ref.agent;
@@ -160,7 +157,7 @@ class EngineDriver extends Driver {
 
   protected react(state: State, _events: readonly CommittedEvent[], changes: Changes): void {
     this.runner.prune(state, changes);
-    const version = this.replica.revision?.version ?? 0;
+    const version = this.location.revision?.version ?? 0;
     if (version !== this.progress.version) this.progress = { version, at: Date.now(), told: new Set() };
     // The log has the events of its own commits too, in their place among the workers'.
     if (this.cursor) for (const event of readEvents(state, this.cursor)) this.emit(event);
@@ -213,9 +210,13 @@ export function engineAgent<Input, Output, Context, Tools extends ToolTypes>(
   engine: Engine,
   store?: SessionStore,
 ): Agent<Input, Output, Context, Tools> {
-  return agentObject(bindingsOverStore(agent, store), {
-    pollMs: POLL_MS,
-    createDriver: (...args) => new EngineDriver(engine, ...args),
-    isRunning: async (jobId) => (await engine.status(jobId)) === "running",
-  });
+  return agentObject(
+    bindingsOverStore(agent, store),
+    {
+      pollMs: POLL_MS,
+      createDriver: (...args) => new EngineDriver(engine, ...args),
+      isRunning: async (jobId) => (await engine.status(jobId)) === "running",
+    },
+    ALL_PARTS,
+  );
 }

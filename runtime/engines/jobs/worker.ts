@@ -1,8 +1,10 @@
+import { ALL_PARTS } from "../../agent/all-parts.js";
 import { checkRunnable } from "../../agent/checks.js";
 import { checkThread } from "../../agent/compatibility.js";
 import type { AnyAgent } from "../../api/agent.js";
 import { AgentError } from "../../api/errors.js";
 import type { AgentEvent } from "../../api/events.js";
+import { claim } from "../../core/claim.js";
 import type { Effect, Input, Outcome } from "../../core/inputs.js";
 import { locate } from "../../core/pending.js";
 import { reduce } from "../../core/reduce.js";
@@ -10,6 +12,7 @@ import type { Thread } from "../../core/state.js";
 import { warnOnConsole } from "../../driver/driver.js";
 import { holderOf } from "../../driver/owners.js";
 import { type Change, Replica } from "../../driver/replica.js";
+import { StoreLink } from "../../driver/store-link.js";
 import type { AgentBindings } from "../../effects/bindings.js";
 import { Runner } from "../../effects/runner.js";
 import type { SessionStore } from "../../stores/store.js";
@@ -45,8 +48,8 @@ class JobSession {
   private confirmedAt = 0;
 
   constructor(bindings: AgentBindings, store: SessionStore, { agent, scope, session }: Job) {
-    const location = { store, key: { scope, id: session } };
-    this.replica = new Replica({ agent, scope, sessionId: session }, location, (_events, changes) => {
+    const ref = { agent, scope, sessionId: session };
+    this.replica = new Replica(ref, new StoreLink(ref, store), (_events, changes) => {
       const { state } = this.replica;
       for (const [controller, effect] of this.inFlight) {
         if (state.index.effects.has(effect.id)) continue;
@@ -54,7 +57,7 @@ class JobSession {
       }
       this.runner.prune(state, changes);
     });
-    this.runner = new Runner(bindings, this.replica, this);
+    this.runner = new Runner(bindings, this.replica, this, ALL_PARTS);
   }
 
   get listening(): boolean {
@@ -119,7 +122,8 @@ class JobSession {
     if (signal.aborted) return undefined;
     // The claim is what keeps an engine's retry from repeating a call: a second one takes the effect away.
     // For all else it counts the attempts, so that work which kills its worker is not retried for ever.
-    if (place.call?.phase !== "wait") await this.transact(owner, (tx) => reduce(tx, { type: "claim", effect }));
+    if (place.call?.phase !== "wait")
+      await this.transact(owner, (tx) => reduce(tx, { type: "change", apply: () => claim(tx, effect) }));
     return runner.perform(replica.state, effect, signal);
   }
 

@@ -9,7 +9,8 @@ import { delimited, escapeTags } from "../../support/text.js";
 import { historyName } from "../large-values/view.js";
 import { bothEnds, fitCalls, fitMessages } from "./shorten.js";
 import { callSize, type PromptSize, type Sent, sentMessages, setupSize, sizeOf, sum } from "./size.js";
-import { type Job, SUMMARY_TAG, summarise } from "./summarise.js";
+import { SUMMARY_TAG, summarise } from "./summarise.js";
+import type { Job } from "./turn.js";
 
 /** The shares of the room that the system prompt and the tools leave. */
 const SHARES = { latest: 1 / 6, summary: 1 / 8, opening: 1 / 16, calls: 0.45 };

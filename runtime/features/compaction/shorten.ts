@@ -3,8 +3,7 @@
 import type { JsonObject } from "../../contract/json.js";
 import type { Entry } from "../../core/state.js";
 import type { ListedCall, Summary } from "../../core/summary.js";
-import { MESSAGE_PREFIX, partText } from "../../core/transcript.js";
-import { isProviderPart } from "../../effects/model/provider-calls.js";
+import { isProviderPart, MESSAGE_PREFIX, partText } from "../../core/transcript.js";
 import { asText, clip } from "../../support/text.js";
 import { callSize, type Sent, sizeOf, sum } from "./size.js";
 

@@ -1,7 +1,7 @@
 // Where each provider takes the files of a result: inside it, in a user's message after it, or nowhere.
 
 import type { FilePart, LanguageModel, ToolResultPart } from "../../api/models.js";
-import { providerFile } from "../../effects/model/prompt.js";
+import { providerFile } from "../../effects/model/files.js";
 import type { PlaceFiles } from "../../effects/model/result-files.js";
 import { asText } from "../../support/text.js";
 

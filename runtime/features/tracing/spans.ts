@@ -1,51 +1,18 @@
 import type { LanguageModel, Message } from "../../api/models.js";
 import type { TokenUsage } from "../../api/sessions.js";
-import type { ModelPreset } from "../../contract/definition.js";
 import type { Call } from "../../core/call-state.js";
 import type { Outcome } from "../../core/inputs.js";
 import type { Thread, TraceLink } from "../../core/state.js";
-import type { BoundAgent } from "../../effects/bindings.js";
 import type { EffectContext } from "../../effects/context.js";
 import { visibleHistory } from "../../effects/history.js";
-import { type ChosenModel, findModels } from "../../effects/model/choose.js";
+import type { ModelSource } from "../../effects/model/choose.js";
 import { propertiesOf } from "../../support/unknown.js";
+import type { FlowEffects, StepSpans } from "../registry.js";
+import type { Attributes, OtelContext, OtelTraceState } from "./tracer.js";
+import { guarded, linkOf, otel, SPAN_KEY } from "./tracer.js";
 
-type Attributes = Record<string, string | number | readonly string[] | undefined>;
-
-interface OtelTraceState {
-  get(key: string): string | undefined;
-  set(key: string, value: string): OtelTraceState;
-  unset(key: string): OtelTraceState;
-  serialize(): string;
-}
-
-interface OtelSpan {
-  spanContext(): Omit<TraceLink, "traceState"> & { traceState?: OtelTraceState };
-  setAttributes(attributes: Attributes): unknown;
-  setStatus(status: { code: number }): unknown;
-  end(): void;
-}
-
-interface OtelContext {
-  getValue(key: symbol): unknown;
-  setValue(key: symbol, value: unknown): OtelContext;
-  deleteValue(key: symbol): OtelContext;
-}
-
-/** What `@opentelemetry/api` 1.x registers for all copies of itself to share. Reading it spares every host the import. */
-interface OtelGlobal {
-  trace?: { getTracer(name: string): { startSpan(name: string, options: object, context: OtelContext): OtelSpan } };
-  context?: { active(): OtelContext; with<Result>(context: OtelContext, work: () => Result): Result };
-}
-
-const OTEL_GLOBAL = Symbol.for("opentelemetry.js.api.1");
-const SPAN_KEY = Symbol.for("OpenTelemetry Context Key SPAN");
 const STATUS_ERROR = 2;
 const KIND = { invoke_agent: 0, execute_tool: 0, step: 0, chat: 2 };
-
-function otel(): OtelGlobal | undefined {
-  return (globalThis as { [OTEL_GLOBAL]?: OtelGlobal })[OTEL_GLOBAL];
-}
 
 /** Stands in for the active context where the host has registered no context manager. */
 function bareContext(values: Record<symbol, unknown> = {}): OtelContext {
@@ -54,21 +21,6 @@ function bareContext(values: Record<symbol, unknown> = {}): OtelContext {
     setValue: (key, value) => bareContext({ ...values, [key]: value }),
     deleteValue: (key) => bareContext({ ...values, [key]: undefined }),
   };
-}
-
-/** Runs a call into the host's tracer, whose faults must never fail a run. */
-function guarded<Result>(work: () => Result): Result | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
-}
-
-function linkOf(span: Pick<OtelSpan, "spanContext"> | undefined): TraceLink | undefined {
-  const { traceId = "", spanId = "", traceFlags = 0, traceState } = span?.spanContext() ?? {};
-  const state = traceState?.serialize();
-  return /[^0]/.test(traceId) ? { traceId, spanId, traceFlags, ...(state && { traceState: state }) } : undefined;
 }
 
 /** The API's `TraceState` over the text of a `tracestate` header. */
@@ -91,15 +43,6 @@ function spanOf({ traceState, ...ids }: TraceLink): object {
   const span: Record<string, () => unknown> = { spanContext: () => context, isRecording: () => false };
   for (const method of IGNORED_METHODS.split(" ")) span[method] = () => span;
   return span;
-}
-
-export function hasTracer(): boolean {
-  return otel()?.trace !== undefined;
-}
-
-/** The caller's own span, which a run's trace continues. */
-export function activeTrace(): TraceLink | undefined {
-  return guarded(() => linkOf(otel()?.context?.active().getValue(SPAN_KEY) as OtelSpan | undefined));
 }
 
 export interface Span {
@@ -171,7 +114,7 @@ const PROVIDER_NAMES: Record<string, string> = {
 };
 
 /** The conventions' name for the provider of a model, or of a preset that has yet to be loaded. */
-function providerName(source: ChosenModel | ModelPreset): string {
+function providerName(source: ModelSource): string {
   const [name = ""] = ("load" in source ? source.package.replace(/.*\//, "") : String(source.model.provider)).split(
     ".",
   );
@@ -181,10 +124,6 @@ function providerName(source: ChosenModel | ModelPreset): string {
 function common({ state, thread }: EffectContext): Record<string, string | undefined> {
   const sessionId = state.session.settings.stored ? thread.sessionId : undefined;
   return { "gen_ai.agent.name": thread.agent, "gen_ai.conversation.id": sessionId };
-}
-
-export function isTraced({ bindings }: EffectContext): boolean {
-  return hasTracer() && bindings.options.telemetry?.enabled !== false;
 }
 
 /** Prompt text, arguments and results go into spans only when the host asks. */
@@ -226,13 +165,12 @@ async function within(context: EffectContext, span: Span | undefined, work: () =
 }
 
 /** The span of a summary holds no content, since the text to summarise may have `!` fields. */
-export function inModelSpan(
+function inModelSpan(
   context: EffectContext,
   model: LanguageModel,
   work: () => Promise<Outcome>,
   purpose?: "compaction",
 ): Promise<Outcome> {
-  if (!isTraced(context)) return work();
   const span = startSpan("chat", model.modelId, context.thread.trace, {
     ...common(context),
     "gen_ai.provider.name": providerName({ model }),
@@ -243,8 +181,7 @@ export function inModelSpan(
   return within(context, span, work);
 }
 
-export function inToolSpan(context: EffectContext, call: Call, work: () => Promise<Outcome>): Promise<Outcome> {
-  if (!isTraced(context)) return work();
+function inToolSpan(context: EffectContext, call: Call, work: () => Promise<Outcome>): Promise<Outcome> {
   const span = startSpan("execute_tool", call.name, context.stepSpan ?? context.thread.trace, {
     ...common(context),
     "gen_ai.tool.name": call.name,
@@ -255,44 +192,56 @@ export function inToolSpan(context: EffectContext, call: Call, work: () => Promi
   return within(context, span, work);
 }
 
-/** The spans of the rounds that this process has opened. Each lasts until its round ends or pauses. */
-export class RoundSpans {
-  /** By thread. `usage` is the thread's, as last seen, and `before` what it was when the round opened. */
-  private readonly open = new Map<string, { span: Span; round: number; before: TokenUsage; usage: TokenUsage }>();
+export function newTracer(): Tracer {
+  return new Tracer();
+}
 
-  start(context: EffectContext, runsOn: BoundAgent): Span | undefined {
-    if (!isTraced(context)) return undefined;
+/** Makes one runner's spans. That of a round lasts until the round ends or pauses. */
+export class Tracer {
+  readonly inModelSpan: typeof inModelSpan = inModelSpan;
+  readonly inToolSpan: typeof inToolSpan = inToolSpan;
+  #steps: StepSpans | undefined;
+
+  /** By thread. `usage` is the thread's, as last seen, and `before` what it was when the round opened. */
+  readonly #open = new Map<string, { span: Span; round: number; before: TokenUsage; usage: TokenUsage }>();
+
+  stepsOf(flow: FlowEffects | undefined): StepSpans | undefined {
+    this.#steps ??= flow?.spans();
+    return this.#steps;
+  }
+
+  startRound(context: EffectContext, models: () => readonly ModelSource[]): Span | undefined {
     const { id, agent, round, usage, trace } = context.thread;
-    this.end(id);
+    this.#end(id);
     // An agent without a model fails at its first turn, with its span open.
-    const provider = guarded(
-      () => findModels(context.bindings, runsOn, context.thread.kind === "root").map(providerName)[0],
-    );
+    const provider = guarded(() => models().map(providerName)[0]);
     const span = startSpan("invoke_agent", agent, context.stepSpan ?? trace, {
       ...common(context),
       "gen_ai.provider.name": provider,
     });
-    if (span) this.open.set(id, { span, round, before: { ...usage }, usage });
+    if (span) this.#open.set(id, { span, round, before: { ...usage }, usage });
     return span;
   }
 
   /** Ends a thread's span if its round is no longer running. */
   update(id: string, thread: Thread | undefined): void {
-    const entry = this.open.get(id);
+    this.#steps?.update(id, thread);
+    const entry = this.#open.get(id);
     if (!entry) return;
     entry.usage = thread?.usage ?? entry.usage;
-    if (thread?.status !== "running" || thread.round !== entry.round) this.end(id, thread?.error?.code);
+    if (thread?.status !== "running" || thread.round !== entry.round) this.#end(id, thread?.error?.code);
   }
 
   endAll(): void {
-    for (const id of this.open.keys()) this.end(id);
+    this.#steps?.endAll();
+    for (const id of this.#open.keys()) this.#end(id);
   }
 
-  private end(id: string, errorType?: string): void {
-    const entry = this.open.get(id);
+  #end(id: string, errorType?: string): void {
+    const entry = this.#open.get(id);
     if (!entry) return;
     const { span, usage, before } = entry;
     span.end(usageAttributes(usage, before), errorType);
-    this.open.delete(id);
+    this.#open.delete(id);
   }
 }

@@ -46,7 +46,9 @@ export async function loadSessionReader(): Promise<SessionReader> {
 export async function storedInput(store: SessionStore, agent: string, sessionId: string): Promise<JsonObject> {
   const { Replica } = await import("../../../../runtime/driver/replica.js");
   const { currentInput, rootOf } = await import("../../../../runtime/core/state.js");
-  const replica = new Replica({ agent, scope: "", sessionId }, { store, key: { scope: "", id: sessionId } });
+  const { StoreLink } = await import("../../../../runtime/driver/store-link.js");
+  const ref = { agent, scope: "", sessionId };
+  const replica = new Replica(ref, new StoreLink(ref, store));
   await replica.refresh();
   const root = rootOf(replica.state);
   await replica.load([`inputs/${root.id}/${root.inputRound}`]);
