@@ -15,6 +15,7 @@ const require = createRequire(import.meta.url);
 const packageFile = (name, file) => path.join(path.dirname(require.resolve(`${name}/package.json`)), file);
 
 const CLI = "dist/compiler/tools/cli";
+const PARSE_WORKER = "dist/compiler/tools/project/parse-worker";
 const PAGE_PACKAGES = ["preact", "@dagrejs/dagre", "@dagrejs/graphlib"];
 const BUNDLED_PACKAGES = ["yaml", "commander", "es-module-lexer", "get-tsconfig", "resolve-pkg-maps"];
 
@@ -52,34 +53,37 @@ function stampCache() {
   fs.writeFileSync(file, before + JSON.stringify(stamp) + after);
 }
 
-async function bundleCli() {
-  const onlyFastCommands = {
-    name: "only-fast-commands",
-    setup(bundler) {
-      bundler.onLoad({ filter: /./, namespace: "empty" }, () => ({ contents: "" }));
-      bundler.onLoad({ filter: /./, namespace: "lazy" }, () => ({
-        contents: 'module.exports = { get Parser() { return require("acorn").Parser; } };',
-      }));
-      bundler.onResolve({ filter: /./ }, ({ path: specifier, importer, kind }) => {
-        // Only an expression that is more than a path needs acorn, so it loads on first use.
-        if (specifier === "acorn" && kind === "import-statement") return { path: "-", namespace: "lazy" };
-        // The package's build for Node reads an environment variable for every token.
-        if (specifier === "yaml") return { path: packageFile("yaml", "browser/index.js"), sideEffects: false };
-        // Commander needs this only for subcommands that are programs of their own, and it is slow to load.
-        if (specifier === "node:child_process" && importer.includes(`${path.sep}commander${path.sep}`))
-          return { path: "-", namespace: "empty" };
-        const isCommand = kind === "dynamic-import" && importer === path.resolve(CLI, "main.js");
-        if (isCommand) return { external: specifier !== "./build.js" && specifier !== "./check.js" };
-        if (["../test-runner/read-cases.js", "../evals/read-evals.js", "../project/fix.js"].includes(specifier))
-          return { external: true };
-        const isPackage = kind !== "entry-point" && !specifier.startsWith(".");
-        return { external: isPackage && !BUNDLED_PACKAGES.includes(specifier) };
-      });
-    },
-  };
-  await build({
-    entryPoints: [`./${CLI}/main.js`],
-    outfile: `${CLI}/bundle.cjs`,
+/** Leaves out of a bundle what a build does not need at once. */
+const onlyFastCommands = {
+  name: "only-fast-commands",
+  setup(bundler) {
+    bundler.onLoad({ filter: /./, namespace: "empty" }, () => ({ contents: "" }));
+    bundler.onLoad({ filter: /./, namespace: "lazy" }, () => ({
+      contents: 'module.exports = { get Parser() { return require("acorn").Parser; } };',
+    }));
+    bundler.onResolve({ filter: /./ }, ({ path: specifier, importer, kind }) => {
+      // Only an expression that is more than a path needs acorn, so it loads on first use.
+      if (specifier === "acorn" && kind === "import-statement") return { path: "-", namespace: "lazy" };
+      // The package's build for Node reads an environment variable for every token.
+      if (specifier === "yaml") return { path: packageFile("yaml", "browser/index.js"), sideEffects: false };
+      // Commander needs this only for subcommands that are programs of their own, and it is slow to load.
+      if (specifier === "node:child_process" && importer.includes(`${path.sep}commander${path.sep}`))
+        return { path: "-", namespace: "empty" };
+      const isCommand = kind === "dynamic-import" && importer === path.resolve(CLI, "main.js");
+      if (isCommand) return { external: specifier !== "./build.js" && specifier !== "./check.js" };
+      if (["../test-runner/read-cases.js", "../evals/read-evals.js", "../project/fix.js"].includes(specifier))
+        return { external: true };
+      const isPackage = kind !== "entry-point" && !specifier.startsWith(".");
+      return { external: isPackage && !BUNDLED_PACKAGES.includes(specifier) };
+    });
+  },
+};
+
+/** One CommonJS file, which Node loads much sooner than the modules in it. */
+function bundleForNode(entry, outfile) {
+  return build({
+    entryPoints: [`./${entry}`],
+    outfile,
     bundle: true,
     platform: "node",
     target: "node20",
@@ -149,4 +153,4 @@ async function bundleExecutable() {
 transpile();
 await Promise.all([precompileValidators(), bundleTypeScript()]);
 stampCache();
-await Promise.all([bundleExecutable(), bundleCli(), bundleConsole(), bundleExtension()]);
+await Promise.all([bundleExecutable(), bundleForNode(`${CLI}/main.js`, `${CLI}/bundle.cjs`), bundleForNode(`${PARSE_WORKER}.js`, `${PARSE_WORKER}.cjs`), bundleConsole(), bundleExtension()]);

@@ -134,8 +134,9 @@ export class OutputFile {
       from.startsWith("/") ? importSpecifier(own, from.slice(1), extension) : from;
     const rank = (from: string): string => (from.startsWith(".") ? `b${from}` : `a${from}`);
     const list = (names: Map<string, string>): string[] =>
-      Array.from(names, ([name, local]) => (name === local ? name : `${name} as ${local}`)).sort(compareText);
-    return Array.from(this.#imports, ([from, imports]) => ({ from: specifier(from), ...imports }))
+      [...names].map(([name, local]) => (name === local ? name : `${name} as ${local}`)).sort(compareText);
+    return [...this.#imports]
+      .map(([from, { types, values }]) => ({ from: specifier(from), types, values }))
       .sort((a, b) => compareText(rank(a.from), rank(b.from)))
       .map(
         ({ from, types, values }) =>
@@ -146,10 +147,14 @@ export class OutputFile {
   }
 
   #import(from: string, kind: keyof Imports, name: string, choose: () => string): string {
-    const imports = this.#imports.get(from) ?? { types: new Map(), values: new Map() };
-    this.#imports.set(from, imports);
-    const local = imports[kind].get(name) ?? choose();
-    imports[kind].set(name, local);
+    const known = this.#imports.get(from);
+    const imports = known ?? { types: new Map<string, string>(), values: new Map<string, string>() };
+    if (!known) this.#imports.set(from, imports);
+    let local = imports[kind].get(name);
+    if (local === undefined) {
+      local = choose();
+      imports[kind].set(name, local);
+    }
     return local;
   }
 }

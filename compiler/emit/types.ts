@@ -36,7 +36,8 @@ export function exportNamedTypes(file: OutputFile, types: readonly NamedType[]):
 }
 
 export function typeText(file: OutputFile, schema: Schema, use: Use, indent: string): string {
-  return alternatives(file, schema, use, indent).join(" | ");
+  const types = alternatives(file, schema, use, indent);
+  return (types.length === 1 && types[0]) || types.join(" | ");
 }
 
 function alternatives(file: OutputFile, schema: Schema, use: Use, indent: string): string[] {
@@ -50,10 +51,11 @@ function alternatives(file: OutputFile, schema: Schema, use: Use, indent: string
   if (target) return [recursiveAlias(file, target, hasDefaults(schema) ? use : "read")];
   const values: readonly unknown[] | undefined = "const" in schema ? [schema.const] : schema.enum;
   if (values?.length && values.every(isPrimitive)) return values.map((value) => literal(value));
+  if (typeof schema.type === "string") return [simpleType(file, schema, schema.type, use, indent)];
   const branches: unknown = schema.anyOf ?? schema.oneOf;
   const types =
     schema.type !== undefined
-      ? [schema.type].flat().map((type) => simpleType(file, schema, type, use, indent))
+      ? schema.type.map((type) => simpleType(file, schema, type, use, indent))
       : (Array.isArray(branches) ? branches : []).flatMap((one) => alternatives(file, propertiesOf(one), use, indent));
   return types.length > 0 ? [...new Set(types)] : [file.coreType("JsonValue")];
 }

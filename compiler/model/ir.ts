@@ -254,10 +254,11 @@ export function mediaFields(schema: Schema): string[] {
 
 /** An object schema's fields. A field that any value fits has the empty schema. */
 export function fieldsOf(schema: Schema | undefined): Field[] {
-  const object = resolved(schema ?? {});
-  if (!object.properties) return [];
-  const required = new Set(object.required);
-  return Object.entries(object.properties).map(([name, given]) => {
+  const { properties, required: names } = resolved(schema ?? {});
+  if (!properties) return [];
+  const required = new Set(names);
+  return Object.keys(properties).map((name) => {
+    const given = properties[name];
     const field = typeof given === "object" ? given : {};
     const isRequired = required.has(name);
     return {

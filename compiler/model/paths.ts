@@ -47,7 +47,7 @@ export type ImportExtension = (typeof IMPORT_EXTENSIONS)[number];
 
 /** The specifier with which one root-relative file imports another. */
 export function importSpecifier(from: string, to: string, extension: ImportExtension = "js"): string {
-  let path = posix.relative(posix.dirname(`/${from}`), `/${to}`);
+  let path = from.includes("/") ? posix.relative(posix.dirname(`/${from}`), `/${to}`) : to;
   // No tool finds a .mts or .cts file without an extension, so those keep one under `none`.
   if (extension === "none") path = path.replace(/\.tsx?$/, "");
   if (extension === "js" || (extension === "none" && /\.[cm]ts$/.test(to)))

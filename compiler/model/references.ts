@@ -78,11 +78,15 @@ function finalTarget(reference: string, root: JsonSchema): JsonSchema | undefine
 
 /** Whether a field anywhere in a type has a default, so that what is given and what is read differ. */
 export function hasDefaults(schema: Schema): boolean {
-  return somePart(schema, ({ properties = {}, required }) =>
-    Object.entries(properties).some(
-      ([name, field]) => typeof field === "object" && field.default !== undefined && !required?.includes(name),
-    ),
-  );
+  return somePart(schema, hasOwnDefault);
+}
+
+function hasOwnDefault({ properties, required }: Schema): boolean {
+  for (const name in properties) {
+    const field = properties[name];
+    if (typeof field === "object" && field.default !== undefined && !required?.includes(name)) return true;
+  }
+  return false;
 }
 
 /** Whether a test holds for a schema, or for any schema in it or behind its references. */

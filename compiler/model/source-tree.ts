@@ -1,4 +1,4 @@
-import { join, posix, relative, sep } from "node:path";
+import { join, relative, sep } from "node:path";
 import { isWithin } from "./paths.js";
 
 export type FileContent = string | Uint8Array;
@@ -80,10 +80,15 @@ export interface FileSystem {
  */
 export function sourceTree(files: FileSystem, root: string): SourceTree {
   const listings = new Map<string, ReadonlyMap<string, EntryKind>>();
-  const kindOf = (file: string): EntryKind | undefined => listing(posix.dirname(file)).get(posix.basename(file));
+  const kindOf = (file: string): EntryKind | undefined => {
+    const slash = file.lastIndexOf("/");
+    return listing(slash < 0 ? "." : file.slice(0, slash)).get(file.slice(slash + 1));
+  };
   const listing = (folder: string): ReadonlyMap<string, EntryKind> => {
-    const exists = (): boolean => folder === "." || (kindOf(folder) ?? "file") !== "file";
-    const entries = listings.get(folder) ?? (exists() ? files.entries(join(root, folder)) : new Map());
+    const known = listings.get(folder);
+    if (known) return known;
+    const exists = folder === "." || (kindOf(folder) ?? "file") !== "file";
+    const entries = exists ? files.entries(join(root, folder)) : new Map<string, EntryKind>();
     listings.set(folder, entries);
     return entries;
   };

@@ -44,7 +44,7 @@ export interface ParsedProject {
 /** Chooses the agents to compile, given the paths of all and the project's other sources. It returns every file it parses. */
 export type AgentFilter = (
   paths: readonly string[],
-  parse: (path: string) => ParsedFile<"agent">[],
+  parse: (paths: readonly string[]) => ParsedFile<"agent">[],
   shared: Omit<ParsedProject, "agents">,
 ) => ParsedFile<"agent">[];
 
@@ -116,7 +116,7 @@ export function parseProject(
   reporter: Reporter,
   cache?: ParseCache,
   buildCache: BuildCache = NO_BUILD_CACHE,
-  filter: AgentFilter = (paths, parse) => paths.flatMap(parse),
+  filter: AgentFilter = (paths, parse) => parse(paths),
 ): ParsedProject {
   const { config, folders } = parseConfig(tree, reporter, cache);
   const parse = <Kind extends FileKind>(kind: Kind, path: string): ParsedFile<Kind>[] => {
@@ -144,7 +144,11 @@ export function parseProject(
     modules: pathsOf("module").flatMap((path) => parse("module", path)),
     types: pathsOf("types").flatMap((path) => parse("types", path)),
   };
-  const agents = filter(pathsOf("agent"), (path) => parse("agent", path), shared);
+  const parseAgents = (chosen: readonly string[]): ParsedFile<"agent">[] => {
+    cache?.expectAgents(chosen, tree);
+    return chosen.flatMap((path) => parse("agent", path));
+  };
+  const agents = filter(pathsOf("agent"), parseAgents, shared);
   if (folders && agents.length === 0 && !config.place.at("agents").isDamaged) {
     const at = config.data.agents === undefined ? wholeFile(folders.agents) : config.place.at("agents");
     reporter.report("missing-file", at, `There are no agents in the folder ${quote(folders.agents)}.`, {
@@ -200,12 +204,32 @@ function isModule(data: unknown): boolean {
   return "namespace" in keys && "functions" in keys && !("name" in keys || "signature" in keys);
 }
 
+/** A file's data, if that has been parsed elsewhere from this very content and has no mistake. */
+type ParsedAhead = (path: string, content: FileContent) => Declarations["agent"] | undefined;
+
+/** Starts to parse agents' files elsewhere, if that is worth it. They are then asked for in the order of `paths`. */
+export type ParseAhead = (paths: readonly string[], tree: SourceTree) => ParsedAhead | undefined;
+
 type Entries<Kind extends FileKind> = Map<string, { content: FileContent; parsed: ParsedFile<Kind> }>;
 
 /** Keeps parsed files in memory between builds. A file is parsed again unless its content is the same string or object. */
 export class ParseCache {
   readonly #byKind: { [Kind in FileKind]?: Entries<Kind> } = {};
   readonly #specs = new Map<string, SpecFile>();
+  readonly #parseAhead: ParseAhead | undefined;
+  #parsedAhead: ParsedAhead | undefined;
+
+  constructor(parseAhead?: ParseAhead) {
+    this.#parseAhead = parseAhead;
+  }
+
+  /** Announces the agents' files that `parse` will be given next. */
+  expectAgents(paths: readonly string[], tree: SourceTree): void {
+    this.#parsedAhead = this.#parseAhead?.(
+      paths.filter((path) => !this.#byKind.agent?.has(path)),
+      tree,
+    );
+  }
 
   parse<Kind extends FileKind>(kind: Kind, path: string, content: FileContent): ParsedFile<Kind> {
     const byKind: { [Key in Kind]?: Entries<Key> } = this.#byKind;
@@ -213,7 +237,11 @@ export class ParseCache {
     byKind[kind] = entries;
     const known = entries.get(path);
     if (known?.content === content) return known.parsed;
-    const parsed = parseFile(kind, path, content);
+    const data = kind === "agent" ? this.#parsedAhead?.(path, content) : undefined;
+    const source = data && decode(path, content, new Reporter());
+    const parsed: ParsedFile<Kind> = source
+      ? { path, data: data as Declarations[Kind], place: Place.root(source), diagnostics: [] }
+      : parseFile(kind, path, content);
     entries.set(path, { content, parsed });
     return parsed;
   }

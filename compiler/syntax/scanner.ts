@@ -120,6 +120,10 @@ export class Scanner {
   }
 
   #moveTo(offset: number): void {
+    this.#offset = offset;
+    // Most tokens are followed by a visible ASCII character, which is quicker to see than to match.
+    const next = offset < this.#text.length ? this.#text.charCodeAt(offset) : 0;
+    if (next > 0x20 && next < 0x7f) return;
     SPACE.lastIndex = offset;
     SPACE.test(this.#text);
     this.#offset = SPACE.lastIndex;

@@ -61,25 +61,28 @@ export function inputOf(entry: NamedFunction): JsonSchema {
   return entry.kind === "agent" ? entry.agent.input : entry.input;
 }
 
-/** `unread` has the recursive types by their `$ref`. Each is described where it first comes up. */
-function fieldNotes(schema: unknown, path: string, unread: Map<unknown, unknown>): string[] {
-  const { $ref, ...own } = propertiesOf(schema);
-  const { description, properties, items, additionalProperties, anyOf } = { ...propertiesOf(unread.get($ref)), ...own };
-  unread.delete($ref);
-  const below = (part: unknown, step: string): string[] => (part ? fieldNotes(part, path + step, unread) : []);
-  return [
-    ...(path && description ? [`${path}: ${description}`] : []),
-    ...below(items, "[]"),
-    ...below(additionalProperties, ".*"),
-    ...Object.values(propertiesOf(anyOf)).flatMap((member) => below(member, "")),
-    ...Object.entries(propertiesOf(properties)).flatMap(([name, field]) => below(field, path ? `.${name}` : name)),
-  ];
-}
-
 /** What the author wrote about a result's fields, for the end of a description. Providers take no schema of a result. */
 export function resultNotes({ output = {}, internal }: { output?: JsonSchema; internal?: readonly string[] }): string {
-  const types = Object.entries(propertiesOf(output.$defs)).map(([name, type]) => [`#/$defs/${name}`, type] as const);
-  const notes = fieldNotes(withoutFields(output, internal), "", new Map(types));
+  const notes: string[] = [];
+  // A recursive type is described where it first comes up.
+  const unread = { ...propertiesOf(output.$defs) };
+  const visit = (given: unknown, path: string): void => {
+    let schema = propertiesOf(given);
+    if (schema.$ref) {
+      const name = `${schema.$ref}`.replace("#/$defs/", "");
+      schema = { ...propertiesOf(field(unread, name)), ...schema };
+      delete unread[name];
+    }
+    const { description, properties, items, additionalProperties, anyOf } = schema;
+    if (path && description) notes.push(`${path}: ${description}`);
+    if (items) visit(items, `${path}[]`);
+    if (additionalProperties) visit(additionalProperties, `${path}.*`);
+    if (Array.isArray(anyOf)) for (const member of anyOf) visit(member, path);
+    const fields = propertiesOf(properties);
+    for (const name in fields)
+      if (path || !internal?.includes(name)) visit(fields[name], path ? `${path}.${name}` : name);
+  };
+  visit(output, "");
   return notes.length > 0 ? `\nIn its result: ${notes.join("; ")}` : "";
 }
 

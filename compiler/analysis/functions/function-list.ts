@@ -45,18 +45,12 @@ interface Item extends Expansion {
 export function functionListOf(header: Header, analysis: AnalysisContext): FunctionList {
   const { data, place, removals = [] } = header.file;
   const written = (data.functions ?? []).flatMap((item, index): Item[] => {
+    if (!item) return [];
     const at = place.at("functions").at(index);
-    return item
-      ? [
-          {
-            ...expand(item, at, header, analysis),
-            index,
-            place: at,
-            isGroup: isGroup(item),
-            isFromModule: isFromModule(item),
-          },
-        ]
-      : [];
+    const { members, isIncomplete, group } = expand(item, at, header, analysis);
+    return [
+      { members, isIncomplete, group, index, place: at, isGroup: isGroup(item), isFromModule: isFromModule(item) },
+    ];
   });
   const { items, removed } = applyRemovals(written, removals, place.at("functions").isDamaged, analysis.reporter);
   checkUnmixed(

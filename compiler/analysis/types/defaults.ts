@@ -9,16 +9,15 @@ import type { ModifierNode, TypeNode } from "../../syntax/signature.js";
 import { typeName } from "./assignability.js";
 
 /** The defaults that are written on a type, or on the members of a union. */
-export function writtenDefaults({ modifiers, members = [], isArray }: TypeNode): ModifierNode[] {
-  return [
-    ...(isArray ? [] : members.flatMap(writtenDefaults)),
-    ...modifiers.filter(({ literal }) => literal !== undefined),
-  ];
+export function writtenDefaults({ modifiers, members, isArray }: TypeNode): ModifierNode[] {
+  const own = modifiers.filter(({ literal }) => literal !== undefined);
+  return members && !isArray ? [...members.flatMap(writtenDefaults), ...own] : own;
 }
 
 export function withoutDefault(schema: Schema): Schema {
-  const { default: value, ...rest } = schema;
-  return value === undefined ? schema : rest;
+  if (schema.default === undefined) return schema;
+  const { default: _value, ...rest } = schema;
+  return rest;
 }
 
 /** What is wrong with a schema's `default`, if anything. */

@@ -157,7 +157,7 @@ export class Lowering {
       : { type: "object", properties, required, additionalProperties: false };
     return {
       schema: sites ? withSites(schema, sites) : schema,
-      fields: Array.from(fields.values(), ({ node }) => node),
+      fields: [...fields.values()].map(({ node }) => node),
     };
   }
 
@@ -253,6 +253,9 @@ export class Lowering {
     const base = this.#base(node, site, notes);
     if (!base) return {};
     if (node.modifiers.length === 0 && !node.isArray) return described(base, description, notes);
+    if (node.modifiers.length === 0) {
+      return described({ type: "array", items: withoutDefault(described(base, undefined, notes)) }, description, []);
+    }
     const { side, field = "" } = site;
     const refinement = refine(node, { isTopLevel: side !== "nested", isInput: side === "input" }, this.refuse);
     if (refinement.isCached && !this.cached.includes(field)) this.cached.push(field);

@@ -75,9 +75,9 @@ const HEADING_KEYS = ["namespace", "title"];
 
 /** Whether an item of `functions` is a group or a module, and not a flat entry. */
 export function isGroup(item: object): boolean {
-  const hasAny = (...keys: string[]): boolean => keys.some((key) => key in item);
-  if (hasAny("module")) return true;
-  return !hasAny(...ENTRY_KEYS) && (hasAny("functions") || (hasAny(...HEADING_KEYS) && !hasAny("name")));
+  const holds = (key: string): boolean => key in item;
+  if (holds("module")) return true;
+  return (holds("functions") || (!holds("name") && HEADING_KEYS.some(holds))) && !ENTRY_KEYS.some(holds);
 }
 
 /** `isGroup` as a schema. */

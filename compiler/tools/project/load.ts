@@ -13,6 +13,7 @@ import { diskCache, isDiskCache } from "./disk-cache.js";
 import { readHandlers } from "./handler-cache.js";
 import { followTsconfig } from "./import-extension.js";
 import type { StripCache } from "./packaging/compile-package.js";
+import { parseOnThreads } from "./parse-threads.js";
 
 export interface LoadOptions extends Omit<CompileOptions, "handlers" | "onUnreadHandler"> {
   /** The project's sources. Default: the folder on disk. */
@@ -32,7 +33,11 @@ export async function checkFolder(
   { tree: sources = diskTree(root), fileSystem = disk, onReadingHandlers, ...given }: LoadOptions = {},
 ): Promise<CheckResult> {
   const tree = readingOnce(sources);
-  const options = { ...given, cache: given.cache ?? new ParseCache(), buildCache: given.buildCache ?? diskCache(root) };
+  const options = {
+    ...given,
+    cache: given.cache ?? new ParseCache(parseOnThreads),
+    buildCache: given.buildCache ?? diskCache(root),
+  };
   // What is read from a commit would only push out what was read from the folder.
   const kept = fileSystem === disk && isDiskCache(options.buildCache) ? options.buildCache : undefined;
   const handlers = new Map<string, HandlerFacts>();

@@ -11,6 +11,7 @@ import { disk } from "../disk.js";
 import { type DiskCache, diskCache } from "../disk-cache.js";
 import { checkFolder, compileChecked } from "../load.js";
 import type { Compiled } from "../output.js";
+import { parseOnThreads } from "../parse-threads.js";
 import { Inputs, type Question } from "./inputs.js";
 import { type AgentRecord, type BuildRecord, mentionsIn, select, sharedFilesOf } from "./record.js";
 
@@ -22,7 +23,7 @@ const FEWEST_AGENTS = 200;
 /** Compiles the project in a folder for `writeOutput`, and records it in `.agentc/cache/` for next time. */
 export async function compileChanges(root: string, tree: SourceTree, fewestAgents = FEWEST_AGENTS): Promise<Compiled> {
   const cache = diskCache(root);
-  const shared = { root, cache, inputs: new Inputs(tree, cache.digest), parsed: new ParseCache() };
+  const shared = { root, cache, inputs: new Inputs(tree, cache.digest), parsed: new ParseCache(parseOnThreads) };
   const saved = cache.read(RECORD_NAME) ?? "";
   let build = saved === "" ? undefined : await new Build(shared, JSON.parse(saved)).run();
   if (!build?.isSound()) build = await new Build(shared).run();
@@ -161,7 +162,7 @@ class Build {
     // Without a selection there are no agents, and that error leads to a whole build.
     const { files = [], kept = [] } = this.#last
       ? (select(this.#last, this.#context.inputs, paths, parse, shared) ?? {})
-      : { files: paths.flatMap(parse) };
+      : { files: parse(paths) };
     [this.#files, this.#kept, this.#sharedFiles] = [files, kept, sharedFilesOf(shared)];
     return files;
   }

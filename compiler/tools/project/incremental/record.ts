@@ -1,5 +1,5 @@
 // What one build leaves for the next, and which agents the next must then compile.
-
+import { propertiesOf } from "../../../../runtime/support/unknown.js";
 import type { AgentSummary } from "../../../emit/emit.js";
 import { groupedBy } from "../../../model/groups.js";
 import type { ImportExtension } from "../../../model/paths.js";
@@ -43,7 +43,8 @@ export function sharedFilesOf({ config, lock, specs, modules, types }: SharedSou
 /** The text of every `agent` and `extends` key, at any depth. One that names no agent does no harm. */
 export function mentionsIn(data: unknown, found: string[] = []): string[] {
   if (typeof data !== "object" || data === null) return found;
-  for (const [key, value] of Object.entries(data)) {
+  for (const key in data) {
+    const value = propertiesOf(data)[key];
     if (typeof value !== "string") mentionsIn(value, found);
     else if (key === "agent" || key === "extends") found.push(value);
   }
@@ -65,7 +66,7 @@ export function select(
   record: BuildRecord,
   inputs: Inputs,
   paths: readonly string[],
-  parse: (path: string) => ParsedFile<"agent">[],
+  parse: (paths: readonly string[]) => ParsedFile<"agent">[],
   shared: SharedSources,
 ): Selection | undefined {
   if (sharedFilesOf(shared).join("\0") !== record.sharedFiles.join("\0") || !inputs.hold(record.inputs))
@@ -89,7 +90,7 @@ export function select(
 
   const unchanged = record.agents.filter((agent) => !changed.has(agent));
   const known = new Set(unchanged.map(({ file }) => file));
-  const edited = new Map(paths.flatMap((path) => (known.has(path) ? [] : [[path, parse(path)] as const])));
+  const edited = new Map(paths.flatMap((path) => (known.has(path) ? [] : [[path, parse([path])] as const])));
   const needed = closure(
     [
       ...altered,
@@ -107,7 +108,7 @@ export function select(
   );
   const kept = unchanged.filter((agent) => !needed.has(agent));
   const skipped = new Set(kept.map(({ file }) => file));
-  return { kept, files: paths.flatMap((path) => (skipped.has(path) ? [] : (edited.get(path) ?? parse(path)))) };
+  return { kept, files: paths.flatMap((path) => (skipped.has(path) ? [] : (edited.get(path) ?? parse([path])))) };
 }
 
 /** Some items, and all that `next` leads to from them. */
