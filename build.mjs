@@ -16,6 +16,7 @@ const packageFile = (name, file) => path.join(path.dirname(require.resolve(`${na
 
 const CLI = "dist/compiler/tools/cli";
 const PARSE_WORKER = "dist/compiler/tools/project/parse-worker";
+const RUNTIME_LOADER = "dist/compiler/tools/project/execution/runtime.js";
 const PAGE_PACKAGES = ["preact", "@dagrejs/dagre", "@dagrejs/graphlib"];
 const BUNDLED_PACKAGES = ["yaml", "commander", "es-module-lexer", "get-tsconfig", "resolve-pkg-maps"];
 
@@ -53,34 +54,41 @@ function stampCache() {
   fs.writeFileSync(file, before + JSON.stringify(stamp) + after);
 }
 
-/** Leaves out of a bundle what a build does not need at once. */
-const onlyFastCommands = {
-  name: "only-fast-commands",
-  setup(bundler) {
-    bundler.onLoad({ filter: /./, namespace: "empty" }, () => ({ contents: "" }));
-    bundler.onLoad({ filter: /./, namespace: "lazy" }, () => ({
-      contents: 'module.exports = { get Parser() { return require("acorn").Parser; } };',
-    }));
-    bundler.onResolve({ filter: /./ }, ({ path: specifier, importer, kind }) => {
-      // Only an expression that is more than a path needs acorn, so it loads on first use.
-      if (specifier === "acorn" && kind === "import-statement") return { path: "-", namespace: "lazy" };
-      // The package's build for Node reads an environment variable for every token.
-      if (specifier === "yaml") return { path: packageFile("yaml", "browser/index.js"), sideEffects: false };
-      // Commander needs this only for subcommands that are programs of their own, and it is slow to load.
-      if (specifier === "node:child_process" && importer.includes(`${path.sep}commander${path.sep}`))
-        return { path: "-", namespace: "empty" };
-      const isCommand = kind === "dynamic-import" && importer === path.resolve(CLI, "main.js");
-      if (isCommand) return { external: specifier !== "./build.js" && specifier !== "./check.js" };
-      if (["../test-runner/read-cases.js", "../evals/read-evals.js", "../project/fix.js"].includes(specifier))
-        return { external: true };
-      const isPackage = kind !== "entry-point" && !specifier.startsWith(".");
-      return { external: isPackage && !BUNDLED_PACKAGES.includes(specifier) };
-    });
-  },
-};
+/**
+ * Chooses what goes in a bundle for Node. `commands` are those that it holds. One that runs agents shares the runtime
+ * with the project's code, so it must not have a copy.
+ */
+function bundleContents(commands, sharesRuntime) {
+  const outside = (file) => ({ path: `./${path.relative(CLI, file).replaceAll(path.sep, "/")}`, external: true });
+  return {
+    name: "bundle-contents",
+    setup(bundler) {
+      bundler.onLoad({ filter: /./, namespace: "empty" }, () => ({ contents: "" }));
+      bundler.onLoad({ filter: /./, namespace: "lazy" }, () => ({
+        contents: 'module.exports = { get Parser() { return require("acorn").Parser; } };',
+      }));
+      bundler.onResolve({ filter: /./ }, ({ path: specifier, importer, resolveDir, kind }) => {
+        // Only an expression that is more than a path needs acorn, so it loads on first use.
+        if (specifier === "acorn" && kind === "import-statement") return { path: "-", namespace: "lazy" };
+        // The package's build for Node reads an environment variable for every token.
+        if (specifier === "yaml") return { path: packageFile("yaml", "browser/index.js"), sideEffects: false };
+        // Commander needs this only for subcommands that are programs of their own, and it is slow to load.
+        if (specifier === "node:child_process" && importer.includes(`${path.sep}commander${path.sep}`))
+          return { path: "-", namespace: "empty" };
+        if (!specifier.startsWith(".")) return { external: !BUNDLED_PACKAGES.includes(specifier) };
+        const file = path.resolve(resolveDir, specifier);
+        const isCommand = kind === "dynamic-import" && importer === path.resolve(CLI, "main.js");
+        const isLeftOut = isCommand
+          ? !commands.includes(path.basename(file, ".js"))
+          : file === path.resolve(RUNTIME_LOADER) || (sharesRuntime && file.startsWith(path.resolve("dist/runtime")));
+        return isLeftOut ? outside(file) : undefined;
+      });
+    },
+  };
+}
 
 /** One CommonJS file, which Node loads much sooner than the modules in it. */
-function bundleForNode(entry, outfile) {
+function bundleForNode(entry, outfile, commands = [], sharesRuntime = false) {
   return build({
     entryPoints: [`./${entry}`],
     outfile,
@@ -89,12 +97,22 @@ function bundleForNode(entry, outfile) {
     target: "node20",
     // A script that is made from a code cache has no `import()`, so lazy imports become `require`.
     supported: { "dynamic-import": false },
-    define: { "import.meta.dirname": "__dirname" },
+    define: { "import.meta.dirname": "__dirname", "import.meta.filename": "__filename" },
+    logOverride: { "empty-import-meta": "error" },
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 500,
-    plugins: [onlyFastCommands],
+    plugins: [bundleContents(commands, sharesRuntime)],
   });
+}
+
+function bundleCommands() {
+  const { compile, execute } = require("./compiler/tools/cli/bundles.json");
+  return Promise.all([
+    bundleForNode(`${CLI}/main.js`, `${CLI}/compile.cjs`, compile),
+    bundleForNode(`${CLI}/main.js`, `${CLI}/execute.cjs`, execute, true),
+    bundleForNode(`${PARSE_WORKER}.js`, `${PARSE_WORKER}.cjs`),
+  ]);
 }
 
 /** The page of `agentc dev`, with its libraries inside. */
@@ -146,11 +164,19 @@ function writeLicences(folder, packages) {
 async function bundleExecutable() {
   const outfile = `${CLI}/bin.cjs`;
   const stdin = { contents: fs.readFileSync("compiler/tools/cli/bin.cjs", "utf8"), resolveDir: CLI };
-  await build({ stdin, outfile, bundle: true, platform: "node", target: "node20", external: ["./main.js", "*.json"] });
+  fs.copyFileSync("compiler/tools/cli/bundles.json", `${CLI}/bundles.json`);
+  await build({
+    stdin,
+    outfile,
+    bundle: true,
+    platform: "node",
+    target: "node20",
+    external: ["./main.js", "*/package.json"],
+  });
   fs.chmodSync(outfile, 0o755);
 }
 
 transpile();
 await Promise.all([precompileValidators(), bundleTypeScript()]);
 stampCache();
-await Promise.all([bundleExecutable(), bundleForNode(`${CLI}/main.js`, `${CLI}/bundle.cjs`), bundleForNode(`${PARSE_WORKER}.js`, `${PARSE_WORKER}.cjs`), bundleConsole(), bundleExtension()]);
+await Promise.all([bundleExecutable(), bundleCommands(), bundleConsole(), bundleExtension()]);

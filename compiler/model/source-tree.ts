@@ -103,13 +103,15 @@ export function sourceTree(files: FileSystem, root: string): SourceTree {
       const above = [...links, files.realPath(join(root, folder)) + sep];
       return above.some((seen) => seen.startsWith(target)) ? [] : list(entry, skipLinks, above);
     });
+  let realRoot: string | undefined;
   return {
     list: (folder, { skipLinks = false } = {}) => list(folder, skipLinks, []),
     read: (file) => (kindOf(file) === "file" ? files.read(join(root, file)) : undefined),
     realPath: (path) => {
       // Asked of the file system and not of the listings, since the file may have gone in the middle of a build.
       if (!files.kind(join(root, path))) return path;
-      return relative(files.realPath(root), files.realPath(join(root, path))).replaceAll(sep, "/") || ".";
+      realRoot ??= files.realPath(root);
+      return relative(realRoot, files.realPath(join(root, path))).replaceAll(sep, "/") || ".";
     },
   };
 }

@@ -1,7 +1,8 @@
 #!/usr/bin/env node
-// The executable. `build` and `check` run from one bundle with V8's code cache, since start-up is most of a small
-// build. Every other command runs from ordinary modules, where `import()` can load the user's code.
+// The executable. Start-up is most of a short command, so those run from a bundle, with V8's code cache. The commands that
+// keep running use ordinary modules, and V8's own settings.
 const path = require("node:path");
+const BUNDLES = require("./bundles.json");
 
 /**
  * By V8's major version, flags that keep its optimising compilers for code that is very hot. Most builds end before
@@ -14,19 +15,22 @@ const LATE_OPTIMISING = {
   14: "--invocation-count-for-turbofan=30000 --invocation-count-for-maglev=5000",
 };
 
-function loadBundle() {
+function loadBundle(name, command) {
   const { requireCached } = require("./code-cache.js");
   const flags = LATE_OPTIMISING[Number.parseInt(process.versions.v8, 10)];
   // A code cache holds only under the flags that it was made with, so they are set once, before it is read.
   if (flags) require("node:v8").setFlagsFromString(`${flags} --no-turbo-inlining`);
-  return requireCached(path.join(__dirname, "bundle.cjs"));
+  return requireCached(path.join(__dirname, `${name}.cjs`), command);
 }
 
 async function run(args) {
   // A reader that has seen enough, such as `head`, closes the pipe.
   process.stdout.on("error", (error) => process.exit(error.code === "EPIPE" ? 0 : 2));
-  const isBundled = (args[0] === "build" || args[0] === "check") && !args.includes("--watch");
-  const { main } = isBundled ? loadBundle() : await import("./main.js");
+  const [command] = args;
+  const bundle = args.includes("--watch")
+    ? undefined
+    : Object.keys(BUNDLES).find((name) => BUNDLES[name].includes(command));
+  const { main } = bundle ? loadBundle(bundle, command) : await import("./main.js");
   process.exitCode = await main(args, require("../../../../package.json").version);
 }
 

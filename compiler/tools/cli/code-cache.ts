@@ -12,25 +12,30 @@ import { keepNewest, replaceFile, unlessFailing } from "../project/disk.js";
 /** An entry holds the functions that have run so far, so an old one is saved again with those that have run since. */
 const RENEWAL_MS = 10 * 60_000;
 
-const MOST_ENTRIES = 24;
+const MOST_ENTRIES = 40;
 const CHECKSUM_BYTES = 4;
 
-/** The exports of a CommonJS file. A cache that is missing, damaged or cannot be written only costs time. */
-export function requireCached(file: string): unknown {
+/**
+ * The exports of a CommonJS file. Each `use` of it has an entry of its own, with the functions that it runs. A cache that
+ * is missing, damaged or cannot be written only costs time.
+ */
+export function requireCached(file: string, use = ""): unknown {
   const require = createRequire(file);
   const known = require.cache[file];
   if (known) return known.exports;
   const module = new Module(file);
-  compile(file).runInThisContext()(module.exports, require, module, file, path.dirname(file));
+  // Of the packages that stay outside the bundles, only acorn is in most builds.
+  const load = (id: string): unknown => (id === "acorn" ? requireCached(require.resolve(id)) : require(id));
+  compile(file, use).runInThisContext()(module.exports, load, module, file, path.dirname(file));
   require.cache[file] = Object.assign(module, { filename: file, loaded: true });
   return module.exports;
 }
 
-function compile(file: string): Script {
+function compile(file: string, use: string): Script {
   const source = fs.readFileSync(file);
   const folder = process.env.NODE_DISABLE_COMPILE_CACHE ? undefined : unlessFailing(privateFolder);
   // V8 compares only the length of the source. Its tag stands for its version, its flags and the processor's features.
-  const name = [crc32(`${file} ${process.version}`), crc32(source), cachedDataVersionTag()].join("-");
+  const name = [crc32(`${file} ${use} ${process.version}`), crc32(source), cachedDataVersionTag()].join("-");
   const entry = folder === undefined ? undefined : unlessFailing(() => readEntry(path.join(folder, name)));
   const script = new Script(`(function (exports, require, module, __filename, __dirname) {${source}\n})`, {
     filename: file,

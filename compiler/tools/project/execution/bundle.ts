@@ -14,6 +14,7 @@ import { Problem } from "../../terminal/report.js";
 import { isBuildFailure, knownFiles, SCRIPT, SECOND_LOOK } from "../bundling.js";
 import { localFolder } from "../disk.js";
 import { loadProject } from "../load.js";
+import { importModule } from "./runtime.js";
 
 const OWN_PACKAGE = /^@agentc\/core(\/|$)/;
 const NAMES_ITS_PLACE = /\bimport\.meta\b|\b__(dir|file)name\b/;
@@ -57,6 +58,11 @@ export interface BundleRequest {
   readonly outfile: string;
 }
 
+/** What `entryModule` exports. */
+type BundleExports = { readonly [definition: string]: AgentDefinition } & {
+  readonly host?: { readonly default?: LoadedCode["bindings"] };
+};
+
 /** The file whose top level threw. In a bundle, esbuild starts each file's code with a comment that names it. */
 function sourceOf(error: unknown, outfile: string): string | undefined {
   const stack = error instanceof Error ? (error.stack ?? "") : "";
@@ -69,13 +75,16 @@ function sourceOf(error: unknown, outfile: string): string | undefined {
 
 /** The second half of `loadCode`: runs a file that `bundleCode` wrote. */
 export async function importCode({ agents, bindings, outfile }: BundleRequest): Promise<LoadedCode> {
-  const loaded = await import(/* @vite-ignore */ pathToFileURL(outfile).href).catch((error: unknown) => {
+  const loaded = await importModule<BundleExports>(pathToFileURL(outfile).href).catch((error: unknown) => {
     const suspects = bindings === undefined ? "A handler's file" : `${bindings} or a handler's file`;
     const source = sourceOf(error, outfile);
     const place = source === undefined ? "" : ` (in ${source})`;
     throw new Problem("handler-failed", `${suspects} failed while it was loading: ${describeError(error)}${place}`);
   });
-  return { definitions: agents.map((name) => loaded[agentExports(name).definition]), bindings: loaded.host?.default };
+  return {
+    definitions: agents.map((name) => loaded[agentExports(name).definition] as AgentDefinition),
+    bindings: loaded.host?.default,
+  };
 }
 
 function entryModule(project: Project, agents: readonly string[], bindings: string | undefined): string {
@@ -167,7 +176,7 @@ async function resolvePackage(bundler: PluginBuild, args: OnResolveArgs): Promis
     external: true,
   });
   // The runtime that belongs to this compiler, whatever else is installed.
-  if (OWN_PACKAGE.test(specifier)) return external(createRequire(import.meta.url).resolve(specifier));
+  if (OWN_PACKAGE.test(specifier)) return external(createRequire(import.meta.filename).resolve(specifier));
   const found = await bundler.resolve(specifier, { kind, importer, resolveDir, pluginData: SECOND_LOOK });
   // A provider that is not installed matters only once its preset is used.
   if (found.errors.length > 0) return kind === "dynamic-import" ? { external: true } : undefined;

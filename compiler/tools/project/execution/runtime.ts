@@ -1,7 +1,12 @@
 // The one door from `run` and `test` to the runtime. It is lazy, so that the compiler itself needs only the contract.
+// It stays out of the commands' bundle, since a script that is made from V8's code cache has no `import()`.
 import type { JsonObject } from "../../../../runtime/contract/json.js";
 import type { State } from "../../../../runtime/core/state.js";
 import type { SessionKey, SessionStore } from "../../../../runtime/stores/store.js";
+
+export function importModule<Exports>(url: string): Promise<Exports> {
+  return import(/* @vite-ignore */ url);
+}
 
 export async function loadCore(): Promise<typeof import("../../../../runtime/index.js")> {
   return await import("../../../../runtime/index.js");
