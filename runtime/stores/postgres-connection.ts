@@ -1,7 +1,7 @@
 import { retry, withDeadline } from "../support/async.js";
 import { errorCode } from "../support/unknown.js";
 import { checkSchemaVersion, storeFailed } from "./failures.js";
-import { CREATE_TABLES, HAS_TABLES, READ_SCHEMA_VERSION, SCHEMA_VERSION } from "./postgres-sql.js";
+import { CREATE_TABLES, INSPECT, READ_SCHEMA_VERSION, SCHEMA_VERSION } from "./postgres-sql.js";
 
 /** The part of `pg`'s `Pool` that the store uses. */
 export interface PostgresPool {
@@ -61,7 +61,14 @@ function delayAfterLostRace(error: unknown, attempt: number): number | undefined
 }
 
 async function ensureTables(send: Query): Promise<void> {
-  const hasTables = async (): Promise<boolean> => (await send(HAS_TABLES)).length > 0;
+  const hasTables = async (): Promise<boolean> => {
+    const [found] = await send<{ hasTables: boolean; encoding: string }>(INSPECT);
+    // SQL_ASCII stores any bytes as they are. Postgres would refuse most text in any other encoding.
+    if (found?.encoding === "UTF8" || found?.encoding === "SQL_ASCII") return found.hasTables;
+    throw new Error(
+      `the database's encoding is ${found?.encoding}. Create one with ENCODING 'UTF8' TEMPLATE template0`,
+    );
+  };
   // Looking first lets a role that may not create tables use those that exist.
   if (!(await hasTables())) {
     try {

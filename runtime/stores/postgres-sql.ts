@@ -41,7 +41,8 @@ export const CREATE_TABLES = `
   CREATE INDEX agentc_ids_by_session ON agentc_ids (session);
   CREATE TABLE agentc_leases (owner text PRIMARY KEY, expires_at timestamptz NOT NULL);`;
 
-export const HAS_TABLES = "SELECT 1 WHERE to_regclass('agentc_schema') IS NOT NULL";
+export const INSPECT = `
+  SELECT to_regclass('agentc_schema') IS NOT NULL AS "hasTables", current_setting('server_encoding') AS encoding`;
 
 export const READ_SCHEMA_VERSION = "SELECT version FROM agentc_schema";
 

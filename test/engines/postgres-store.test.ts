@@ -101,6 +101,28 @@ describe("setting up", () => {
     expect(await runSql(url, "SELECT id FROM agents.agentc_sessions")).toEqual([{ id: "a" }]);
   });
 
+  async function databaseIn(encoding: string) {
+    const url = new URL(await freshDatabase());
+    const name = `${url.pathname.slice(1)}_encoded`;
+    await runSql(url.href, `CREATE DATABASE ${name} ENCODING '${encoding}' TEMPLATE template0`);
+    return new URL(name, url).href;
+  }
+
+  test("refuses a database whose encoding cannot hold all text, and makes no table", async () => {
+    const url = await databaseIn("WIN1252");
+    await expect(open(url).list({ agent: "a" })).rejects.toThrow("encoding is WIN1252. Create one with");
+    expect(await runSql(url, "SELECT 1 FROM pg_tables WHERE tablename LIKE 'agentc%'")).toEqual([]);
+  });
+
+  test("keeps any text in a database with no encoding", async () => {
+    const store = open(await databaseIn("SQL_ASCII"));
+    const session = { scope: "é", id: "😀" };
+    const head = { uid: "u", version: 1, format: 2, agent: "a", status: "completed", active: false } as const;
+    const records = [[`x/${"界".repeat(20)}`, '"😀"']] as const;
+    await store.commit(session, { ...head, records, childIds: [] });
+    expect(await store.read(session)).toEqual({ ...head, records });
+  });
+
   test("refuses a newer schema and writes nothing", async () => {
     const url = await freshDatabase();
     await open(url).read(key("a"));
