@@ -63,7 +63,7 @@ it("keeps text as text, and secrets out of reports and kept trials", async () =>
   const project = triageProject(
     server,
     {
-      cases: [{ ...CASES[0], name }, CASES[1]],
+      cases: CASES.slice(0, 2).map((one) => ({ ...one, name })),
       context: { apiToken: token },
       assert: ['!output.reply.includes("k3y-of")', POLITE],
     },
@@ -97,6 +97,7 @@ it("keeps text as text, and secrets out of reports and kept trials", async () =>
   for (const hidden of [key, token, "\u001b", "\u0000"]) expect(all.join()).not.toContain(hidden);
   expect(stdout).not.toMatch(/^✓ forged/m);
   expect(xml).toContain('tests="2" failures="1" errors="1"');
+  expect(xml.match(/forged[^"]*(?=" classname)/g)).toEqual(["forged", "forged (case 2)"]);
   expect(xml.match(/<\/failure>|<b>|\]\]>|\uffff/g)).toEqual(["</failure>"]);
 });
 

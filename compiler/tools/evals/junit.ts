@@ -27,14 +27,18 @@ function counts(cases: readonly CaseResult[], durationMs: number): Record<string
 function suite(result: EvalResult): string {
   const { file, model, passRate, threshold, reused } = result;
   const name = `${file} (${model})`;
-  const cases = result.cases.map((one) => {
+  const taken = new Set<string>();
+  const cases = result.cases.map((one, index) => {
+    // GitLab ignores a test whose name it has seen, and cases without a name can start with the same words.
+    const caseName = taken.has(one.name) ? `${one.name} (case ${index + 1})` : one.name;
+    taken.add(caseName);
     const faults = one.trials.flatMap((trial) =>
       faultsOf(result, trial).map((text) => `Trial ${trial.trial}: ${text}`),
     );
     const message = `${one.passed} of ${one.trials.length} trials passed`;
     const kind = isError(one) ? "error" : "failure";
     const fault = faults.length > 0 ? tag(kind, { message }, escaped([one.source, ...faults].join("\n"))) : "";
-    return tag("testcase", { name: one.name, classname: name, file, time: one.durationMs / 1000 }, fault);
+    return tag("testcase", { name: caseName, classname: name, file, time: one.durationMs / 1000 }, fault);
   });
   const properties = Object.entries({ model, passRate, threshold, reused }).map(([key, value]) =>
     tag("property", { name: key, value }),
