@@ -118,7 +118,7 @@ export function httpTransport({ url, agent, headers: given, fetch: send }: Clien
   }
 
   /** A route's JSON, with its headers. */
-  async function ask<Value>(call: RouteCall): Promise<[Value, Headers]> {
+  async function requestJson<Value>(call: RouteCall): Promise<[Value, Headers]> {
     const read = async (response: Response): Promise<Settled> =>
       response.ok ? { value: [await response.json(), response.headers] } : refusalOf(response);
     return unwrap(
@@ -129,15 +129,15 @@ export function httpTransport({ url, agent, headers: given, fetch: send }: Clien
   }
 
   /** One field of a route's JSON, or all of it. `absent` stands for a session that is not there. */
-  function askOfSession(call: RouteCall, absent?: false, field?: string): Promise<unknown> {
-    return ask(call).then(
+  function requestSession(call: RouteCall, absent?: false, field?: string): Promise<unknown> {
+    return requestJson(call).then(
       ([value]) => (field === undefined ? value : propertiesOf(value)[field]),
       (error: unknown) => (errorCode(error) === "session-not-found" ? absent : Promise.reject(error)),
     );
   }
 
   const abort = (id: unknown): Promise<unknown> =>
-    askOfSession({ method: "POST", path: `${sessionPath(id)}/abort`, body: {} }, false, "aborted");
+    requestSession({ method: "POST", path: `${sessionPath(id)}/abort`, body: {} }, false, "aborted");
 
   /** Follows a round through `opening`, or else a watch. Once the round is known, a lost connection is made again. */
   function stream(
@@ -199,7 +199,7 @@ export function httpTransport({ url, agent, headers: given, fetch: send }: Clien
       case "start":
       case "startResume": {
         const headers = { prefer: "respond-async" };
-        const [{ sessionId, round, after }] = await ask<ResumedRound>({ ...roundCall(call), headers });
+        const [{ sessionId, round, after }] = await requestJson<ResumedRound>({ ...roundCall(call), headers });
         return { sessionId, round, ...(method === "startResume" && { after }) };
       }
       case "watch": {
@@ -212,16 +212,16 @@ export function httpTransport({ url, agent, headers: given, fetch: send }: Clien
         return watching.catch((error: unknown) => (options.signal?.aborted ? undefined : Promise.reject(error)));
       }
       case "getSession":
-        return askOfSession({ path: sessionPath(subject), query: { ...options.rounds } });
+        return requestSession({ path: sessionPath(subject), query: { ...options.rounds } });
       case "listSessions": {
         const { limit, cursor, status, before } = options;
         const time = before === undefined || typeof before === "string" ? before : String(new Date(before).toJSON());
         const query = { limit, cursor, status, before: time };
-        const [page, headers] = await ask<SessionSummary[]>({ path: "/sessions", query });
+        const [page, headers] = await requestJson<SessionSummary[]>({ path: "/sessions", query });
         return Object.defineProperty(page, "cursor", { value: headers.get(CURSOR_HEADER) ?? undefined });
       }
       case "deleteSession":
-        return askOfSession({ method: "DELETE", path: sessionPath(subject) }, false, "deleted");
+        return requestSession({ method: "DELETE", path: sessionPath(subject) }, false, "deleted");
       case "abort":
         return abort(subject);
       default:

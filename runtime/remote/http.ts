@@ -30,7 +30,7 @@ export interface PublicError {
   requests?: InputRequest[];
 }
 
-/** A round that has come to rest without failing. */
+/** A round that has completed or paused. */
 export type RunResult<Output = JsonObject> =
   | { status: "completed"; sessionId: string; output: Output }
   | { status: "paused"; sessionId: string; requests: InputRequest[] };

@@ -18,6 +18,9 @@ import { tell } from "../driver/driver.js";
 import { closedError } from "../driver/driver-pool.js";
 import { type Settled, unwrap } from "./settled.js";
 
+/** An agent object whose input and output are known only as JSON. */
+export type UntypedAgent = Agent<JsonObject, JsonObject>;
+
 /** One call of a method of an agent object. */
 export interface MethodCall {
   readonly method:
@@ -54,7 +57,7 @@ export interface Progress {
 
 /** A call that has begun at the other end. */
 export interface OpenCall {
-  /** Waits for news. It may give none. */
+  /** Waits for more events or the outcome. It may resolve with neither. */
   next(): Promise<Progress>;
   /** Asks for the run to be aborted. The outcome still comes through `next`. */
   abort(): void;
@@ -64,7 +67,7 @@ export interface OpenCall {
 
 /**
  * Opens a call, passes its events on, and gives its value or throws its error. It stops waiting when `closed` fires.
- * `unreachable` words a failure of the transport itself.
+ * `unreachable` makes the error for a failure of the transport itself.
  */
 export async function follow<Result>(
   open: () => Promise<OpenCall>,
@@ -111,7 +114,7 @@ export function closedWhileWaiting(): AgentError {
 const AFTER_CLOSE: readonly MethodCall["method"][] = ["getSession", "listSessions", "deleteSession", "deleteSessions"];
 
 /** Every member of an agent object but those that need its definition. */
-export function remoteAgent(transport: Transport): Omit<Agent<JsonObject, JsonObject>, "definition" | "rankModules"> {
+export function remoteAgent(transport: Transport): Omit<UntypedAgent, "definition" | "rankModules"> {
   const open = new Set<AbortController>();
   let isClosed = false;
 

@@ -51,8 +51,8 @@ async function readText(request: Request, maxBytes: number): Promise<string> {
 }
 
 /**
- * The body's JSON, or undefined if there is none. Another site's page can send a POST unasked, but not with a JSON
- * content type. So only a request with no body, from no such page, may do without that type.
+ * The body's JSON, or undefined if there is none. A JSON content type is required as a defence against cross-site
+ * request forgery, since it forces a CORS preflight. Only a same-origin request with no body may leave it out.
  */
 export async function readJson(request: Request, maxBytes: number): Promise<unknown> {
   const { headers, method } = request;

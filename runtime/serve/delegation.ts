@@ -85,16 +85,6 @@ export function summaryOf({ name, definition }: ServedAgent): string {
   return definition.description ?? `Runs the agent ${name}.`;
 }
 
-/** A request as a question to a person. */
-export function questionOf(request: InputRequest): string {
-  if (request.kind === "clarification") return request.question;
-  const withheld = request.withheld ? ` (not shown: ${request.withheld.join(", ")})` : "";
-  const call = `${request.function} with ${JSON.stringify(request.arguments)}${withheld}`;
-  return request.kind === "approval"
-    ? `May ${request.path.at(-1)} call ${call}?`
-    : `The call of ${call} was cut off, and may have acted. Should it run again?`;
-}
-
 /** A line for a caller that is waiting, if the event deserves one. */
 export function progressOf(event: PublicEvent): string | undefined {
   if (event.type === "message") return event.text;

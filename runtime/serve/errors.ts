@@ -109,7 +109,7 @@ export function isWithheld(error: unknown): boolean {
   return !(error instanceof HttpError) && code !== "closed" && (status > 409 || code === "definition-changed");
 }
 
-/** What a client may be told of an error. One whose cause that leaves out is reported to the host. */
+/** What a client may be told of an error. If that hides its cause, the error is also reported to the host. */
 export function explain(error: unknown, report: ErrorReporter, origin: ErrorOrigin): HttpError {
   if (isWithheld(error)) report(error, origin);
   return toHttpError(error);

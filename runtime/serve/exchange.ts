@@ -72,7 +72,7 @@ export class Exchange implements RoutedRequest {
     return readJson(this.request, this.settings.maxBodyBytes);
   }
 
-  /** What the client may be told of an error. One whose cause that leaves out goes to the host's `onError`. */
+  /** What the client may be told of an error. If that hides its cause, the error also goes to `onError`. */
   explain(error: unknown): HttpError {
     const origin = { agent: this.params.name, scope: this.access.scope, sessionId: this.params.id };
     return explain(error, this.settings.report, origin);

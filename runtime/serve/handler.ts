@@ -5,6 +5,7 @@ import { AgentError } from "../api/errors.js";
 import { MAX_TIMEOUT_MS } from "../contract/limits.js";
 import { bindingsOf } from "../effects/bindings.js";
 import { checkKeys } from "../effects/option-names.js";
+import type { UntypedAgent } from "../remote/remote-agent.js";
 import { isRecord } from "../schema/structure.js";
 import { validate } from "../schema/validate.js";
 import { propertiesOf } from "../support/unknown.js";
@@ -15,7 +16,7 @@ import { badRequest, HttpError, toHttpError } from "./errors.js";
 import { Exchange, type HandlerSettings, jsonResponse } from "./exchange.js";
 import { openApi } from "./openapi.js";
 import { sessionRoutes } from "./routes.js";
-import { Supervisor, type UntypedAgent } from "./supervisor.js";
+import { Supervisor } from "./supervisor.js";
 
 const DEFAULT_MAX_BODY_BYTES = 10 * 1024 * 1024;
 const DEFAULT_KEEP_ALIVE_MS = 15_000;

@@ -266,7 +266,7 @@ export const sessionRoutes: Protocol = {
       },
       describe: (agent) => ({
         operationId: "Watch",
-        summary: "Follow a round's events until it rests",
+        summary: "Follow a round's events until it ends or pauses",
         parameters: [
           ...parameters("header", { "Last-Event-ID": [COUNT, "Leaves out the stored events up to this one"] }),
           ...parameters("query", {

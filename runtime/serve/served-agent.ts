@@ -16,6 +16,7 @@ import { isObject, type JsonObject, type JsonSchema } from "../contract/json.js"
 import { withoutFields } from "../contract/model-view.js";
 import { bindingsOf } from "../effects/bindings.js";
 import type { LastEvent, PublicEvent, PublicSession, RunResult } from "../remote/http.js";
+import type { UntypedAgent } from "../remote/remote-agent.js";
 import { omit } from "../support/json.js";
 import { errorCode } from "../support/unknown.js";
 import type { Access, WaitUntil } from "./api.js";
@@ -30,16 +31,16 @@ import {
   sessionNotFound,
 } from "./errors.js";
 import { HostValues } from "./host-values.js";
-import type { Supervisor, UntypedAgent } from "./supervisor.js";
+import type { Supervisor } from "./supervisor.js";
 
 export type RunOptions = Pick<ForwardOptions, "sessionId" | "requestId" | "interactive" | "replaces" | "note"> & {
-  /** Ends a paused round to make way. Like `abort`, it needs `canApprove` only past an unknown outcome. */
+  /** Ends a paused round first. Like `abort`, it needs `canApprove` only if that waits on an unknown outcome. */
   supersede?: boolean | undefined;
 };
 
 export type Replies = Pick<ResumeOptions, "answers" | "decisions" | "note" | "requestId"> & {
-  /** Approvals that a person has passed over. They are denied, which needs no `canApprove`. */
-  passedOver?: readonly string[] | undefined;
+  /** Approvals that a person skipped by sending a message instead. They are denied, which needs no `canApprove`. */
+  skipped?: readonly string[] | undefined;
 };
 
 export type EventOptions = Pick<WatchOptions, "after" | "round" | "replies" | "live">;
@@ -48,11 +49,11 @@ export type EventOptions = Pick<WatchOptions, "after" | "round" | "replies" | "l
 export interface Run extends ResumedRound {
   /** Its events after `after`, up to the one that ends or pauses it. */
   events(): AsyncIterableIterator<PublicEvent>;
-  /** Waits until it rests. A failure or an abort is thrown as an `HttpError`. */
+  /** Waits until it ends or pauses. A failure or an abort is thrown as an `HttpError`. */
   result(): Promise<RunResult>;
 }
 
-/** An id that belongs to another agent or to a child is, for a client, no session at all. */
+/** Reports the id of another agent's or a child's session as not found. */
 function hideMismatch(error: unknown): never {
   throw errorCode(error) === "session-mismatch" ? sessionNotFound() : error;
 }
@@ -71,8 +72,8 @@ export class ServedAgent {
   private readonly waitUntil: WaitUntil;
   private readonly host: HostValues;
   private readonly view: ClientView;
-  /** The views of the rounds that were last read or opened, which saves reading one again for its events. */
-  private known: { sessionId: string; views: Map<number, ClientView> } | undefined;
+  /** Caches the views of the rounds that were last read or opened, so that their events need no second read. */
+  private cached: { sessionId: string; views: Map<number, ClientView> } | undefined;
 
   constructor(supervisor: Supervisor, access: Access, waitUntil: WaitUntil) {
     this.agent = supervisor.agent;
@@ -109,27 +110,24 @@ export class ServedAgent {
     const started = this.agent.start({ ...input, ...this.host.input }, options).catch(async (error: unknown) => {
       throw errorCode(error) === "input-required" ? await this.pausedError(error as InputRequiredError) : error;
     });
-    const run = await this.run(started.then((round) => ({ ...round, after: 0 })));
+    const run = await this.track(started.then((round) => ({ ...round, after: 0 })));
     // Only this hook adds inputs that the request does not know of.
     if (!bindingsOf(this.agent).options.updateInputs)
-      this.known = { sessionId: run.sessionId, views: new Map([[run.round, this.view]]) };
+      this.cached = { sessionId: run.sessionId, views: new Map([[run.round, this.view]]) };
     return run;
   }
 
   /** Commits answers and decisions in the name that `auth` gave. Without any, it carries on a round that failed or crashed. */
-  async resume(
-    sessionId: string,
-    { answers, decisions, note, requestId, passedOver = [] }: Replies = {},
-  ): Promise<Run> {
+  async resume(sessionId: string, { answers, decisions, note, requestId, skipped = [] }: Replies = {}): Promise<Run> {
     const { canApprove, scope, by = scope } = this.access;
     if (canApprove !== true && Object.keys(decisions ?? {}).length > 0) {
       await this.find(sessionId);
       throw mayNotDecide();
     }
-    const decided = { ...Object.fromEntries(passedOver.map((id) => [id, false])), ...decisions };
+    const decided = { ...Object.fromEntries(skipped.map((id) => [id, false])), ...decisions };
     // No context: the round keeps its own, so that an approver's limits and keys never become the customer's.
     const options = { scope, sessionId, answers, decisions: decided, by, note, requestId };
-    return this.run(this.agent.startResume(options).catch(hideMismatch));
+    return this.track(this.agent.startResume(options).catch(hideMismatch));
   }
 
   /** A round's events. It resolves once the session is found, so that a 404 comes before any stream. */
@@ -176,7 +174,7 @@ export class ServedAgent {
 
   /** The view of a round, by default the latest. If that has been deleted, any input may have been the host's. */
   private async viewOf(sessionId: string, round?: number): Promise<ClientView> {
-    const known = round && this.known?.sessionId === sessionId && this.known.views.get(round);
+    const known = round && this.cached?.sessionId === sessionId && this.cached.views.get(round);
     if (known) return known;
     const session = await this.read(sessionId, { limit: 1, before: round && round + 1 });
     return this.view.of(session?.rounds[0] ?? { filled: Object.keys(this.definition.input.properties ?? {}) });
@@ -187,7 +185,7 @@ export class ServedAgent {
       const session = await this.agent.getSession(id, { scope: this.access.scope, rounds });
       // No agent is its own descendant, so another name means a persistent child.
       if (session?.agent !== this.name) return undefined;
-      this.known = { sessionId: id, views: new Map(session.rounds.map((one) => [one.round, this.view.of(one)])) };
+      this.cached = { sessionId: id, views: new Map(session.rounds.map((one) => [one.round, this.view.of(one)])) };
       return session;
     } catch (error) {
       if (errorCode(error) === "session-mismatch") return undefined;
@@ -213,7 +211,8 @@ export class ServedAgent {
     });
   }
 
-  private async run(committing: Promise<ResumedRound>): Promise<Run> {
+  /** Keeps the host alive for a round from its commit to its end, and gives the handle to it. */
+  private async track(committing: Promise<ResumedRound>): Promise<Run> {
     const { supervisor, waitUntil } = this;
     const ending = committing.then(async (started) => {
       const stopSweeping = supervisor.sweepWhileWatching(waitUntil);

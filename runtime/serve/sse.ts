@@ -1,4 +1,4 @@
-// Server-sent events. More are asked for only when the client takes the last, so at most one write waits here.
+// Server-sent events with backpressure: items are read only as fast as the client takes them, so at most one write is buffered.
 
 export interface StreamFormat<Item> {
   /** An item's frames, from `sseFrame`. Empty text sends nothing. */
@@ -15,8 +15,8 @@ const KEEP_ALIVE = ": keep-alive\n\n";
 const BATCH_CHARS = 16_384;
 const encoder = new TextEncoder();
 
-/** Resolves once the work that needs no waiting is done. Without `nextTick` that is at once, and writes are smaller. */
-function settled(): Promise<void> {
+/** Lets items that are ready join the same write. Without `process.nextTick`, fewer do. */
+function afterMicrotasks(): Promise<void> {
   return new Promise((resolve) => (globalThis.process?.nextTick ?? queueMicrotask)(resolve));
 }
 
@@ -33,18 +33,18 @@ export function sseResponse<Item>(
 ): Response {
   const iterator = items[Symbol.asyncIterator]();
   let timer: ReturnType<typeof setInterval> | undefined;
-  let isWaiting = false;
-  let isOver = false;
+  let isClientWaiting = false;
+  let isClosed = false;
   const stopTimer = (): void => {
     clearInterval(timer);
     timer = undefined;
   };
-  const leave = (): void => {
-    isOver = true;
+  const close = (): void => {
+    isClosed = true;
     stopTimer();
     iterator.return?.().catch(() => undefined);
   };
-  let [unsent, isLast, isReading] = ["", false, false];
+  let [unsent, isSourceDone, isReading] = ["", false, false];
   let wake = (): void => undefined;
   /** Adds to `unsent` until that is full. It ends after one item if the client is not waiting. */
   const read = async (): Promise<void> => {
@@ -52,18 +52,18 @@ export function sseResponse<Item>(
     try {
       do {
         const next = await iterator.next();
-        isLast = next.done === true;
+        isSourceDone = next.done === true;
         unsent += next.done ? (format.encodeEnd?.() ?? "") : format.encode(next.value);
-        if (unsent || isLast) wake();
-      } while (!isLast && (!unsent || (isWaiting && unsent.length < BATCH_CHARS)));
+        if (unsent || isSourceDone) wake();
+      } while (!isSourceDone && (!unsent || (isClientWaiting && unsent.length < BATCH_CHARS)));
     } catch (error) {
-      if (!isOver) unsent += format.encodeError(error);
-      isLast = true;
+      if (!isClosed) unsent += format.encodeError(error);
+      isSourceDone = true;
       wake();
     }
     isReading = false;
   };
-  // Asked for at once, since events that are not stored reach only a watcher that is already attached.
+  // Read before the first pull, since transient events reach only a watcher that is already attached.
   void read();
   const body = new ReadableStream<Uint8Array>(
     {
@@ -72,26 +72,26 @@ export function sseResponse<Item>(
       async pull(controller) {
         // It stops itself while the client is not reading, so that an abandoned stream holds no timer.
         timer ??= setInterval(() => {
-          if (!isWaiting) stopTimer();
+          if (!isClientWaiting) stopTimer();
           else if (controller.desiredSize === 0) controller.enqueue(encoder.encode(KEEP_ALIVE));
         }, keepAliveMs);
-        isWaiting = true;
-        if (!isReading && !isLast && unsent.length < BATCH_CHARS) void read();
-        if (!unsent && !isLast) {
+        isClientWaiting = true;
+        if (!isReading && !isSourceDone && unsent.length < BATCH_CHARS) void read();
+        if (!unsent && !isSourceDone) {
           await new Promise<void>((resolve) => {
             wake = resolve;
           });
         }
-        await settled();
-        isWaiting = false;
-        if (isOver) return;
+        await afterMicrotasks();
+        isClientWaiting = false;
+        if (isClosed) return;
         if (unsent) controller.enqueue(encoder.encode(unsent));
         unsent = "";
-        if (!isLast) return;
-        leave();
+        if (!isSourceDone) return;
+        close();
         controller.close();
       },
-      cancel: leave,
+      cancel: close,
     },
     { highWaterMark: 0 },
   );

@@ -1,20 +1,17 @@
 // The work that outlasts a request: following each round that a request began, and reviving runs whose process died.
 
-import type { Agent } from "../api/agent.js";
 import { AgentError } from "../api/errors.js";
 import type { WatchEvent } from "../api/events.js";
 import type { RecoveredSession, ResumedRound } from "../api/sessions.js";
-import type { JsonObject } from "../contract/json.js";
 import { DEFAULT_LEASE_MS } from "../driver/driver-pool.js";
 import { RETRACTION } from "../driver/feed.js";
 import { bindingsOf } from "../effects/bindings.js";
 import { isLastEvent, type LastEvent } from "../remote/http.js";
+import type { UntypedAgent } from "../remote/remote-agent.js";
 import { errorCode } from "../support/unknown.js";
 import type { ErrorReporter, WaitUntil } from "./api.js";
 import { isDenial } from "./client-view.js";
 import { isWithheld, toHttpError } from "./errors.js";
-
-export type UntypedAgent = Agent<JsonObject, JsonObject>;
 
 /** The error in an event whose text a client is not shown. A child's is left to the call that reports it. */
 function withheldError(event: WatchEvent): Error | undefined {
@@ -86,7 +83,7 @@ export class Supervisor {
     return () => clearInterval(timer);
   }
 
-  /** Follows a round until it rests, reports its errors, and gives its last event. Rejects with an `HttpError`. */
+  /** Follows a round until it ends or pauses, reports its errors, and gives its last event. Rejects with an `HttpError`. */
   async follow(scope: string, { sessionId, round, after }: ResumedRound): Promise<LastEvent> {
     const origin = { agent: this.agent.definition.name, scope, sessionId };
     try {
@@ -107,7 +104,7 @@ export class Supervisor {
   private async recover(): Promise<void> {
     const agent = this.agent.definition.name;
     const problems = new Set<string>();
-    const note = (error: unknown, { scope, sessionId }: Partial<RecoveredSession> = {}): void => {
+    const reportOnce = (error: unknown, { scope, sessionId }: Partial<RecoveredSession> = {}): void => {
       const key = JSON.stringify([scope, sessionId, errorCode(error)]);
       if (!this.reported.has(key)) this.report(error, { agent, scope, sessionId });
       problems.add(key);
@@ -115,11 +112,11 @@ export class Supervisor {
     try {
       for (const { error, ...session } of await this.agent.recover()) {
         const isFault = error && error.code !== "aborted" && error.code !== "closed";
-        if (isFault) note(new AgentError(error.code, error.message, error), session);
+        if (isFault) reportOnce(new AgentError(error.code, error.message, error), session);
       }
     } catch (error) {
       if (errorCode(error) === "closed") this.isRecovering = false;
-      else note(error);
+      else reportOnce(error);
     }
     this.reported = problems;
   }

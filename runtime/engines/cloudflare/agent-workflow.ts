@@ -12,7 +12,7 @@ const RETRIES = { limit: 6, delay: 1000, backoff: "exponential" } as const;
 /** Time to stop a call that has run too long before Cloudflare gives up on its step. */
 const GRACE_MS = 60_000;
 
-/** A failure that no retry would mend is a result, so that it is not retried. */
+/** A permanent failure is returned and not thrown, so that Cloudflare does not retry it. */
 type StepResult = { readonly caused: readonly Task[] } | { readonly failure: string };
 
 /** Cloudflare keeps a step's result under its name, so the name is unique and never depends on the order of steps. */
@@ -88,7 +88,7 @@ export abstract class AgentWorkflow<Env = unknown> extends WorkflowEntrypoint<En
     try {
       return { caused: await worker.perform(job, step, late.signal) };
     } catch (thrown) {
-      // Waiting for a child is no fault, however long it takes.
+      // A wait for a child may outlast any step, so it goes on in a new one.
       if (thrown === error && step.kind === "wait") return { caused: [step] };
       if (isFatal(thrown)) return { failure: failureText(thrown) };
       throw thrown;

@@ -61,7 +61,7 @@ export class Instances implements Engine {
   }
 
   async status(jobId: string): Promise<"running" | "ended" | "unknown"> {
-    // Read anew after each look, since an instance may start another just before it ends.
+    // The rows are read again each time, since an instance may start another just before it ends.
     for (;;) {
       const rows = this.rowsOf(jobId);
       const open = rows.find(isOpen);

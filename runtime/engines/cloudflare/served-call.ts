@@ -1,24 +1,23 @@
 import { RpcTarget } from "cloudflare:workers";
 import type { AgentEvent } from "../../api/events.js";
 import type { JsonObject } from "../../contract/json.js";
-import type { Observers, Progress } from "../../remote/remote-agent.js";
+import type { Observers, Progress, UntypedAgent } from "../../remote/remote-agent.js";
 import { type Settled, settle } from "../../remote/settled.js";
 import { sleep } from "../../support/async.js";
-import type { ServedAgent } from "./placement.js";
 import { type ObjectCall, type Packed, pack, type RemoteCall } from "./protocol.js";
 
-/** Cloudflare tells of a caller that has gone only once no `next` of its is waiting. */
-const LONGEST_WAIT_MS = 2000;
+/** How long `next` waits for events. Cloudflare reports that a caller has gone only while none of its calls is open. */
+const LONG_POLL_MS = 2000;
 
 /** How many of a watch's events wait for its caller before it stops reading more. */
-const MOST_UNSENT = 200;
+const MAX_UNSENT = 200;
 
 /** Whether a call has no use once its caller has gone. */
 function needsCaller({ method, options }: ObjectCall): boolean {
   return method === "watch" || ((method === "forward" || method === "resume") && options.sessionId === undefined);
 }
 
-export async function performCall(agent: ServedAgent, call: ObjectCall, observers: Observers): Promise<unknown> {
+export async function performCall(agent: UntypedAgent, call: ObjectCall, observers: Observers): Promise<unknown> {
   const { signal, onEvent, drained } = observers;
   const options = { ...call.options, signal, ...(onEvent && call.method !== "watch" && { onEvent }) };
   switch (call.method) {
@@ -63,7 +62,7 @@ export class ServedCall extends RpcTarget implements RemoteCall {
     const drained = (): Promise<void> =>
       new Promise((resolve) => {
         this.onTaken = resolve;
-        if ((this.events?.length ?? 0) < MOST_UNSENT) resolve();
+        if ((this.events?.length ?? 0) < MAX_UNSENT) resolve();
       });
     const observers = { signal: this.controller.signal, onEvent: call.listening ? onEvent : undefined, drained };
     void settle(() => work(observers), "engine-failed").then((settled) => {
@@ -75,7 +74,7 @@ export class ServedCall extends RpcTarget implements RemoteCall {
   async next(): Promise<Packed> {
     if (!this.settled && this.events?.length === 0) {
       this.waiting = new AbortController();
-      await sleep(LONGEST_WAIT_MS, this.waiting.signal);
+      await sleep(LONG_POLL_MS, this.waiting.signal);
     }
     this.onTaken();
     return pack({ events: this.events?.splice(0) ?? [], settled: this.settled } satisfies Progress);

@@ -13,7 +13,7 @@ export class Orphans {
   /** By the name of the agent. */
   private readonly stores: ReadonlyMap<string, SessionStore>;
   private readonly start: (workflowID: string, launch: Launch) => Promise<unknown>;
-  /** Those that had no worker at the last look. One look proves nothing just after a start or an outage of the store. */
+  /** The ids that had no worker at the last check. It takes two checks, since leases lag after a start or an outage. */
   private suspects = new Set<string>();
 
   constructor(DBOS: Dbos, stores: Orphans["stores"], start: Orphans["start"]) {
@@ -22,12 +22,13 @@ export class Orphans {
     this.start = start;
   }
 
+  /** Takes over each workflow that had no living worker at this check and at the one before. */
   async adopt(): Promise<void> {
     const earlier = this.suspects;
     this.suspects = new Set();
     const orphans = await this.find();
     this.suspects = new Set(orphans.map(({ workflowID }) => workflowID));
-    for (const orphan of orphans) if (earlier.has(orphan.workflowID)) await this.succeed(orphan);
+    for (const orphan of orphans) if (earlier.has(orphan.workflowID)) await this.takeOver(orphan);
   }
 
   private async find(): Promise<WorkflowStatus[]> {
@@ -45,7 +46,7 @@ export class Orphans {
     return orphans;
   }
 
-  private async succeed(orphan: WorkflowStatus): Promise<void> {
+  private async takeOver(orphan: WorkflowStatus): Promise<void> {
     const { workflowID } = orphan;
     const { job, steps } = launchOf(orphan);
     const last = (await this.DBOS.listWorkflowSteps(workflowID))?.findLast(({ output }) => Array.isArray(output));

@@ -21,7 +21,7 @@ export interface DbosWorker {
 
 const LEASE_MS = 10_000;
 /** How often a worker renews its leases, and looks for workflows that have lost theirs. */
-const BEAT_MS = 2_000;
+const HEARTBEAT_MS = 2_000;
 /** DBOS's default of a second would delay each `forward` by as much. */
 const QUEUE_POLL_MS = 100;
 
@@ -85,7 +85,7 @@ export function dbosWorker(agents: readonly AnyAgent[], { queue = DEFAULT_QUEUE 
 
   function repeat(work: () => Promise<void>): ReturnType<typeof setInterval> {
     const report = (error: unknown): void => DBOS.logger.warn(`agentc: ${describeError(error)}`);
-    return every(BEAT_MS, () => work().catch(report)).unref();
+    return every(HEARTBEAT_MS, () => work().catch(report)).unref();
   }
 
   DBOS.registerLifecycleCallback({

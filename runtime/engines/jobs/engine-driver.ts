@@ -36,7 +36,7 @@ export interface Engine {
 
 const POLL_MS = 50;
 /** How long a session may stand still before the engine is asked why. */
-const PATIENCE_MS = 4_000;
+const STALL_MS = 4_000;
 const ADVICE = "A run with a sessionId is intact: resume() or recover() carries it on, and abort() ends it.";
 
 async function fromEngine<Result>(work: () => Promise<Result>): Promise<Result> {
@@ -55,12 +55,12 @@ class EngineDriver extends Driver {
   private readonly location: StoreLink;
   private readonly agent: string;
   private readonly temporary: boolean;
-  /** How far it has passed the session's events on, once a caller has been let in. */
+  /** How far the session's events have been emitted. Undefined until a caller's first change has been accepted. */
   private cursor: EventCursor | undefined;
   /** Jobs on their way to the store and the engine. One that a worker got before its commit would find nothing to do. */
   private readonly unlaunched = new Set<string>();
   /** The latest revision, when it was first seen, and the reasons for a stall that callers have heard of since. */
-  private progress = { version: 0, at: Date.now(), told: new Set<string>() };
+  private progress = { version: 0, at: Date.now(), reported: new Set<string>() };
 
   constructor(engine: Engine, pool: DriverPool, ref: SessionRef, given: StoreLink | undefined) {
     // Workers can only reach a run through the store, so one without a `sessionId` lives there until it returns.
@@ -158,7 +158,7 @@ class EngineDriver extends Driver {
   protected react(state: State, _events: readonly CommittedEvent[], changes: Changes): void {
     this.runner.prune(state, changes);
     const version = this.location.revision?.version ?? 0;
-    if (version !== this.progress.version) this.progress = { version, at: Date.now(), told: new Set() };
+    if (version !== this.progress.version) this.progress = { version, at: Date.now(), reported: new Set() };
     // The log has the events of its own commits too, in their place among the workers'.
     if (this.cursor) for (const event of readEvents(state, this.cursor)) this.emit(event);
   }
@@ -169,7 +169,7 @@ class EngineDriver extends Driver {
   }
 
   private async reportStalls(): Promise<void> {
-    if (Date.now() - this.progress.at < PATIENCE_MS) return;
+    if (Date.now() - this.progress.at < STALL_MS) return;
     for (const id of this.launchedJobs()) {
       const stallReason = await fromEngine(async () => this.engine.stallReason?.(id));
       if (stallReason !== undefined) this.warnOnce(`The workflow ${id} ${stallReason}`);
@@ -177,9 +177,9 @@ class EngineDriver extends Driver {
   }
 
   private warnOnce(message: string): void {
-    const { told } = this.progress;
-    if (!told.has(message)) this.emit({ type: "warning", message, agent: this.agent, path: [this.agent] });
-    told.add(message);
+    const { reported } = this.progress;
+    if (!reported.has(message)) this.emit({ type: "warning", message, agent: this.agent, path: [this.agent] });
+    reported.add(message);
   }
 
   private async launch(id: string, tasks: readonly Task[]): Promise<void> {

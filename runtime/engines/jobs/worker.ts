@@ -24,11 +24,11 @@ import { isRelaying, relayEvents } from "./relay.js";
 import { openJobs, taskOwner, tasksOwnedBy } from "./tasks.js";
 
 /** How often a running task sends its deltas and looks whether it is still wanted. */
-const WATCH_MS = 100;
+const POLL_MS = 100;
 /** How long a read of the store shows that a call is still this worker's. Every engine waits longer before a retry. */
-const TRUSTED_MS = 1000;
+const CLAIM_TRUST_MS = 1000;
 /** How many idle jobs a worker keeps in memory, so that their next task reads only what is new. */
-const KEPT_JOBS = 200;
+const MAX_CACHED_JOBS = 200;
 
 /** One job's view of its session, on one worker. */
 class JobSession {
@@ -71,7 +71,7 @@ class JobSession {
 
   /** After a stall the engine may have given a claimed call to another worker. The read then aborts it here. */
   checkLease(): Promise<void> | undefined {
-    if (Date.now() - this.confirmedAt < TRUSTED_MS) return undefined;
+    if (Date.now() - this.confirmedAt < CLAIM_TRUST_MS) return undefined;
     return this.replica.refresh().then(() => {
       this.confirmedAt = Date.now();
     });
@@ -98,7 +98,7 @@ class JobSession {
     const ended = new AbortController();
     const watch = async (): Promise<undefined> => {
       for (;;) {
-        await sleep(WATCH_MS, ended.signal);
+        await sleep(POLL_MS, ended.signal);
         if (signal.aborted || ended.signal.aborted) return;
         // A store that stays down fails the task when its outcome is committed.
         await this.commit(owner, undefined).catch(() => undefined);
@@ -201,7 +201,8 @@ export class TaskWorker {
     } finally {
       session.users--;
       if (hasEnded) this.forget(job.id);
-      for (const [id, { users }] of this.sessions) if (users === 0 && this.sessions.size > KEPT_JOBS) this.forget(id);
+      for (const [id, { users }] of this.sessions)
+        if (users === 0 && this.sessions.size > MAX_CACHED_JOBS) this.forget(id);
     }
   }
 

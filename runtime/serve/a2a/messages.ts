@@ -5,10 +5,10 @@ import { ContentTypeNotSupportedError } from "@a2a-js/sdk/errors";
 import type { Decision, InputRequest } from "../../api/sessions.js";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue, type Media } from "../../contract/json.js";
 import { propertiesOf } from "../../support/unknown.js";
-import { typedAnswer } from "../chat/questions.js";
 import { type FoundRound, roundId } from "../delegation.js";
 import { badRequest, checkedValue } from "../errors.js";
 import { inputForFile, mediaInputsOf } from "../media-inputs.js";
+import { normalizeReply, typedAnswer } from "../questions.js";
 import type { Replies, ServedAgent } from "../served-agent.js";
 import { mapOf, object } from "../wire-schemas.js";
 
@@ -90,7 +90,7 @@ export function inputOf(agent: ServedAgent, { parts }: Message): JsonObject {
 
 /** The decision that a text makes, if it is one plain word. */
 function decisionOf({ kind }: InputRequest, text = ""): Decision | undefined {
-  const word = text.trim().replace(/[.!]$/, "").toLowerCase();
+  const word = normalizeReply(text);
   if (kind === "outcome-unknown") return word === "retry" ? word : undefined;
   if (["yes", "approve", "approved"].includes(word)) return true;
   return ["no", "deny", "denied"].includes(word) ? false : undefined;

@@ -24,11 +24,11 @@ import { inputOf, repliesOf } from "./messages.js";
 import { taskOf, updatesOf } from "./tasks.js";
 
 const DEFAULT_PAGE = 50;
-const LARGEST_PAGE = 100;
+const MAX_PAGE = 100;
 /** How many rounds one `ListTasks` reads. A filter that few pass then gives a short page, and not a slow one. */
-const MOST_READ = 500;
+const MAX_ROUNDS_READ = 500;
 
-function isOver({ status }: FoundRound): boolean {
+function hasEnded({ status }: FoundRound): boolean {
   return status !== "running" && status !== "paused";
 }
 
@@ -76,7 +76,7 @@ export class Operations {
 
   async *subscribe(id: string): AsyncGenerator<StreamResponse, undefined> {
     const round = await findRound(this.agent, id);
-    if (isOver(round)) throw new UnsupportedOperationError("This task has ended. Read it with GetTask.");
+    if (hasEnded(round)) throw new UnsupportedOperationError("This task has ended. Read it with GetTask.");
     yield* this.follow(round, round);
   }
 
@@ -91,7 +91,7 @@ export class Operations {
 
   async cancel(id: string): Promise<Task> {
     const found = await findRound(this.agent, id);
-    if (!isOver(found)) await this.agent.abort(found.sessionId);
+    if (!hasEnded(found)) await this.agent.abort(found.sessionId);
     const round = await findRound(this.agent, id);
     if (round.status !== "terminated") throw new TaskNotCancelableError("This task has already ended.");
     return taskOf(this.agent, round);
@@ -100,14 +100,14 @@ export class Operations {
   /** The latest session's tasks first, and each session's latest first. */
   async list(request: ListTasksRequest): Promise<ListTasksResponse> {
     const { contextId, status, pageSize = DEFAULT_PAGE, statusTimestampAfter, includeArtifacts } = request;
-    if (!(pageSize >= 1 && pageSize <= LARGEST_PAGE)) throw badRequest(`pageSize must be from 1 to ${LARGEST_PAGE}.`);
+    if (!(pageSize >= 1 && pageSize <= MAX_PAGE)) throw badRequest(`pageSize must be from 1 to ${MAX_PAGE}.`);
     const since = statusTimestampAfter ? Date.parse(statusTimestampAfter) : 0;
     if (Number.isNaN(since)) throw badRequest("statusTimestampAfter must be an ISO 8601 time.");
     if (status < 0) throw badRequest("status must be a task's state.");
     const tasks: Task[] = [];
     let [read, nextPageToken] = [0, ""];
     for await (const [round, token] of this.rounds(contextId, ...readToken(request.pageToken))) {
-      if (tasks.length === pageSize || ++read > MOST_READ) {
+      if (tasks.length === pageSize || ++read > MAX_ROUNDS_READ) {
         nextPageToken = token;
         break;
       }
@@ -179,7 +179,7 @@ export class Operations {
     if (contextId && contextId !== round.sessionId) throw badRequest("This task belongs to another context.");
     // Otherwise a repeated text would answer the next question too.
     if (round.requestId === messageId || (await this.hasReply(round, messageId))) return round;
-    if (isOver(round)) throw new UnsupportedOperationError("This task has ended. Leave taskId out to begin another.");
+    if (hasEnded(round)) throw new UnsupportedOperationError("This task has ended. Leave taskId out to begin another.");
     if (round.status === "running")
       throw new UnsupportedOperationError("This task is working, and waits for no input.");
     const replies = repliesOf(round, message);

@@ -5,8 +5,8 @@ import type { InputRequest, SessionRound, Status } from "../../api/sessions.js";
 import type { JsonObject } from "../../contract/json.js";
 import { isLastEvent, type LastEvent, type PublicEvent } from "../../remote/http.js";
 import { omit } from "../../support/json.js";
-import { questionText } from "../chat/questions.js";
-import { type FoundRound, progressOf, questionOf, roundId } from "../delegation.js";
+import { type FoundRound, progressOf, roundId } from "../delegation.js";
+import { questionText, requestLine } from "../questions.js";
 import type { ServedAgent } from "../served-agent.js";
 
 const STATES: Readonly<Record<Status, string>> = {
@@ -38,7 +38,7 @@ function agentMessage(round: FoundRound, key: string, parts: object[]): object {
 }
 
 function requestText(request: InputRequest): string {
-  return request.kind === "clarification" ? questionText(request) : questionOf(request);
+  return request.kind === "clarification" ? questionText(request) : requestLine(request);
 }
 
 /** Every time that a round records, its children's included. */

@@ -5,7 +5,7 @@ import type { PublicEvent } from "../../remote/http.js";
 import type { Exchange } from "../exchange.js";
 
 /** How many chats a handler remembers. The least recently used one goes first. */
-const MOST_CHATS = 10_000;
+const MAX_CHATS = 10_000;
 
 /** A place in a round: the `seq` of an event, or -1 before any. */
 type Place = readonly [round: number, seq: number];
@@ -35,7 +35,7 @@ export class Delivery {
     if (!hasBody) return;
     places.delete(key);
     places.set(key, [round, seq]);
-    if (places.size > MOST_CHATS) places.delete(places.keys().next().value ?? key);
+    if (places.size > MAX_CHATS) places.delete(places.keys().next().value ?? key);
   }
 
   /** Undefined if this handler has sent the user nothing of that round, though another may have. */

@@ -7,26 +7,26 @@ import { BOOLEAN, listOf, TEXT } from "../wire-schemas.js";
 import { type Approval, textOf, type UserMessage } from "./ui-messages.js";
 
 /** An object with these fields. A page may add its own, which are ignored. */
-function having(required: Record<string, JsonSchema>, optional: Record<string, JsonSchema> = {}): JsonSchema {
+function openObject(required: Record<string, JsonSchema>, optional: Record<string, JsonSchema> = {}): JsonSchema {
   return { type: "object", properties: { ...required, ...optional }, required: Object.keys(required) };
 }
 
 /** It leaves room for the round's number in a `requestId`. */
 const MESSAGE_ID: JsonSchema = { type: "string", minLength: 1, maxLength: 180 };
 
-export const UI_MESSAGE: JsonSchema = having(
-  { id: MESSAGE_ID, role: { type: "string", enum: ["user", "assistant"] }, parts: listOf(having({ type: TEXT })) },
+export const UI_MESSAGE: JsonSchema = openObject(
+  { id: MESSAGE_ID, role: { type: "string", enum: ["user", "assistant"] }, parts: listOf(openObject({ type: TEXT })) },
   { metadata: {} },
 );
 
-export const CHAT_BODY: JsonSchema = having(
+export const CHAT_BODY: JsonSchema = openObject(
   { id: TEXT, messages: { type: "array", minItems: 1 } },
   { trigger: { type: "string", enum: ["submit-message", "regenerate-message"] }, messageId: TEXT, seen: BOOLEAN },
 );
 
-const TEXT_PART = having({ text: TEXT });
-const FILE_PART = having({ mediaType: TEXT, url: TEXT }, { filename: TEXT });
-const RESPONSE = having({ approval: having({ id: TEXT, approved: BOOLEAN }, { reason: TEXT }) });
+const TEXT_PART = openObject({ text: TEXT });
+const FILE_PART = openObject({ mediaType: TEXT, url: TEXT }, { filename: TEXT });
+const RESPONSE = openObject({ approval: openObject({ id: TEXT, approved: BOOLEAN }, { reason: TEXT }) });
 
 export interface PostedMessage {
   readonly message: UserMessage;

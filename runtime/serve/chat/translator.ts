@@ -8,7 +8,7 @@ import type { LastEvent, PublicEvent } from "../../remote/http.js";
 import { asText } from "../../support/text.js";
 import { propertiesOf } from "../../support/unknown.js";
 import { CALL_CUT_OFF, CALL_FAILED } from "../client-view.js";
-import { questionText } from "./questions.js";
+import { questionText } from "../questions.js";
 import type { ChatShape } from "./shape.js";
 import { type PartWriter, StreamedPart } from "./streamed-part.js";
 import type { ChatNote, Chunk, Item, TextKind } from "./ui-messages.js";
@@ -54,18 +54,18 @@ export class Translator implements PartWriter {
   private readonly answer = new StreamedPart("text", this);
   private textCount = 0;
   /** The latest turn's text or a flow's latest message, which the output need not repeat. */
-  private said = "";
+  private lastText = "";
   /** Whether the reply is a structured output written as JSON, which shows as that output and not as text. */
   private isJson = false;
   /** Background children's events, while the root's model writes. They are stored before its text, and shown after. */
-  private held: PublicEvent[] | undefined;
+  private deferred: PublicEvent[] | undefined;
 
   /** The calls that have not ended. */
   private readonly calls = new Map<string, Call>();
   private readonly needApproval = new Set<string>();
-  private readonly open = new Map<string, InputRequest>();
+  private readonly openRequests = new Map<string, InputRequest>();
   /** The requests that the current message shows. */
-  private readonly asked = new Set<string>();
+  private readonly shownRequests = new Set<string>();
   /** The requests that the latest user's message replies to. */
   private replied: readonly string[] = [];
 
@@ -78,11 +78,11 @@ export class Translator implements PartWriter {
   take(event: PublicEvent): Item[] {
     this.items = [];
     const note = event.type === "note" && propertiesOf(event.note).chatMessage ? (event.note as ChatNote) : undefined;
-    if (note) this.user(note.chatMessage.id, note);
+    if (note) this.beginReply(note.chatMessage.id, note);
     else {
-      if (!this.hasBegun) this.user(`round-${this.round}`, undefined);
-      if (this.held && event.seq !== undefined && (event.path.length > 1 || event.type === "hidden-result")) {
-        this.held.push(event);
+      if (!this.hasBegun) this.beginReply(`round-${this.round}`, undefined);
+      if (this.deferred && event.seq !== undefined && (event.path.length > 1 || event.type === "hidden-result")) {
+        this.deferred.push(event);
       } else this.apply(event);
     }
     return this.items;
@@ -123,8 +123,8 @@ export class Translator implements PartWriter {
         this.addPart(sourceChunk(event));
         break;
       case "message":
-        this.say(event.text);
-        this.said = event.text;
+        this.addText(event.text);
+        this.lastText = event.text;
         break;
       case "custom":
         this.write({ type: `data-${event.name}`, data: event.data, transient: true });
@@ -145,7 +145,7 @@ export class Translator implements PartWriter {
         this.endCall(event.callId, event.failed ? { error: CALL_FAILED } : {});
         break;
       case "input-required":
-        this.open.set(event.request.id, event.request);
+        this.openRequests.set(event.request.id, event.request);
         break;
       case "reply":
         this.takeReply(event);
@@ -160,15 +160,16 @@ export class Translator implements PartWriter {
     }
   }
 
-  private user(id: string, note: ChatNote | undefined): void {
+  /** Records a user's message, and starts the assistant's message that replies to it. */
+  private beginReply(id: string, note: ChatNote | undefined): void {
     if (this.hasBegun) {
-      this.ask();
+      this.showRequests();
       this.closeStep();
     }
     this.hasBegun = true;
     this.firstStep = this.step + 1;
-    this.asked.clear();
-    this.said = "";
+    this.shownRequests.clear();
+    this.lastText = "";
     this.replied = note?.replies ?? [];
     this.write({ type: "user", id, note });
     this.write({ type: "start", messageId: `${id}-r${this.round}` });
@@ -194,7 +195,7 @@ export class Translator implements PartWriter {
     this.write(chunk);
   }
 
-  private say(text: string): void {
+  private addText(text: string): void {
     const part = new StreamedPart("text", this);
     part.add(text);
     if (part.end()) this.hasContent = true;
@@ -202,22 +203,22 @@ export class Translator implements PartWriter {
 
   /** A step that holds only a reply that was sent back for repair goes on, so that the next turn can repeat its text. */
   private beginTurn(): void {
-    if (!this.text.isEmpty || !this.reasoning.isEmpty || this.held?.length) this.endReply();
+    if (!this.text.isEmpty || !this.reasoning.isEmpty || this.deferred?.length) this.endReply();
     this.answer.rewind();
     if (this.hasContent) this.closeStep();
-    [this.said, this.isJson, this.held] = ["", false, []];
+    [this.lastText, this.isJson, this.deferred] = ["", false, []];
   }
 
   private endText(): void {
-    this.said = this.text.text || this.said;
+    this.lastText = this.text.text || this.lastText;
     for (const part of [this.reasoning, this.text]) if (part.end()) this.hasContent = true;
   }
 
   private endReply(): void {
-    const { held = [] } = this;
-    this.held = undefined;
+    const { deferred = [] } = this;
+    this.deferred = undefined;
     this.endText();
-    for (const event of held) this.apply(event);
+    for (const event of deferred) this.apply(event);
   }
 
   private showOutput(output: JsonObject, isSaid: (text: string) => boolean): void {
@@ -243,12 +244,12 @@ export class Translator implements PartWriter {
     { result = null, error }: Pick<EventOf<"tool-result">, "result" | "error">,
   ): void {
     let isCutOff = false;
-    for (const { id, callId, kind } of this.open.values()) {
+    for (const { id, callId, kind } of this.openRequests.values()) {
       if (callId !== toolCallId) continue;
       isCutOff = kind === "outcome-unknown";
       // It was stopped while it waited, perhaps long after the page showed it.
-      this.ask();
-      this.open.delete(id);
+      this.showRequests();
+      this.openRequests.delete(id);
     }
     const call = this.calls.get(toolCallId);
     if (!call) return;
@@ -263,18 +264,18 @@ export class Translator implements PartWriter {
    * Shows what the round waits for. A client sends approvals by itself only if they are in the last step, beside no other
    * unfinished call, such as that of the child who asks. So they wait until the round rests, and may get a step of their own.
    */
-  private ask(): void {
+  private showRequests(): void {
     this.endReply();
-    const open = [...this.open.values()];
+    const open = [...this.openRequests.values()];
     // One at a time, since a message answers one.
     const question = open.find((request) => request.kind === "clarification");
     const decisions = open.filter((request) => request.kind !== "clarification");
     const waiting = new Set(decisions.map(({ callId }) => callId));
-    const unasked = decisions.filter(({ id }) => !this.asked.has(id));
+    const unasked = decisions.filter(({ id }) => !this.shownRequests.has(id));
     const running = [...this.calls].filter(([id, { step }]) => step === this.step && !waiting.has(id));
     // A client would also send an approval again and again whose call is still unfinished in the last step.
     const wouldResend = question && decisions.length === 0 && running.some(([, { isApproved }]) => isApproved);
-    if (wouldResend) this.asked.delete(question.id);
+    if (wouldResend) this.shownRequests.delete(question.id);
     if (wouldResend || (unasked.length > 0 && running.length > 0)) this.closeStep();
     for (const { id, callId, kind, function: name, arguments: input, withheld } of unasked) {
       if (!this.calls.has(callId)) this.calls.set(callId, { name, input });
@@ -286,12 +287,13 @@ export class Translator implements PartWriter {
       }
       this.write({ type: "tool-approval-request", toolCallId: callId, approvalId: id });
       if (withheld) this.addPart({ type: "data-withheld", data: { toolCallId: callId, withheld } });
-      if (kind === "outcome-unknown") this.say(`The call of ${name} was cut off, and may have acted. Run it again?`);
-      this.asked.add(id);
+      if (kind === "outcome-unknown")
+        this.addText(`The call of ${name} was cut off, and may have acted. Run it again?`);
+      this.shownRequests.add(id);
     }
-    if (!question || this.asked.has(question.id)) return;
-    this.asked.add(question.id);
-    this.say(questionText(question));
+    if (!question || this.shownRequests.has(question.id)) return;
+    this.shownRequests.add(question.id);
+    this.addText(questionText(question));
     const { type, choices } = question;
     this.addPart({ type: "data-question", data: { question: question.question, type, ...(choices && { choices }) } });
   }
@@ -299,12 +301,12 @@ export class Translator implements PartWriter {
   private takeReply({ id, callId: toolCallId, kind, choice, reason, answer }: EventOf<"reply">): void {
     const isByMessage = this.replied.includes(id);
     // The log does not say where the round rested, but it was before this.
-    if (!isByMessage) this.ask();
+    if (!isByMessage) this.showRequests();
     if (kind === "clarification" && !isByMessage) {
       const text = [answer].flat().map(asText).join(", ");
-      this.user(id, { chatMessage: { id, role: "user", parts: [{ type: "text", text }] } });
+      this.beginReply(id, { chatMessage: { id, role: "user", parts: [{ type: "text", text }] } });
     }
-    this.open.delete(id);
+    this.openRequests.delete(id);
     if (kind === "clarification") return;
     const approved = choice !== "denied" && choice !== "error";
     const approval = { id, approved, ...(reason !== undefined && { reason }) };
@@ -320,14 +322,16 @@ export class Translator implements PartWriter {
   private end(event: LastEvent): void {
     if (event.type !== "finish") this.answer.rewind();
     this.endReply();
-    if (event.type === "finish") this.showOutput(event.output, (text) => text.trim() === this.said.trim());
+    if (event.type === "finish") this.showOutput(event.output, (text) => text.trim() === this.lastText.trim());
     else if (event.type === "paused") {
-      const known = [...this.open.keys()].flatMap((id) => event.requests.filter((request) => request.id === id));
-      this.open.clear();
-      for (const request of [...known, ...event.requests]) this.open.set(request.id, request);
-      this.ask();
+      const known = [...this.openRequests.keys()].flatMap((id) =>
+        event.requests.filter((request) => request.id === id),
+      );
+      this.openRequests.clear();
+      for (const request of [...known, ...event.requests]) this.openRequests.set(request.id, request);
+      this.showRequests();
     } else {
-      if (event.type === "aborted") this.ask();
+      if (event.type === "aborted") this.showRequests();
       const shown = [...this.calls].filter(([, { step = 0 }]) => step >= this.firstStep);
       for (const [id] of shown) this.endCall(id, { error: CALL_FAILED });
     }

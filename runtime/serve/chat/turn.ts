@@ -4,23 +4,23 @@ import type { ClarificationRequest, Decision, InputRequest } from "../../api/ses
 import { canonical } from "../../schema/structure.js";
 import { errorCode, propertiesOf } from "../../support/unknown.js";
 import { badRequest, HttpError, sessionNotFound } from "../errors.js";
+import { retryDecision, typedAnswer } from "../questions.js";
 import type { RunOptions } from "../served-agent.js";
 import { type Chat, type ChatRound, readRound, readRounds } from "./history.js";
 import type { PostedApprovals, PostedMessage } from "./posted.js";
-import { typedAnswer } from "./questions.js";
 import { inputOf } from "./shape.js";
 import { type Approval, textOf, type UiMessage, type UserMessage } from "./ui-messages.js";
 
-/** A message that the session has had. */
-interface Found extends ChatRound {
+/** A message that the session already has: its round, and its index among that round's messages. */
+interface FoundMessage extends ChatRound {
   readonly index: number;
   readonly latestRound: number;
 }
 
-/** The refusals that a message may meet only because it has been taken before. */
+/** The error codes that may only mean that the same message was posted twice. */
 const REPEAT_CODES = ["request-mismatch", "invalid-input", "invalid-answer", "session-busy"];
 
-async function find(chat: Chat, { id }: UserMessage, inAllRounds: boolean): Promise<Found | undefined> {
+async function findMessage(chat: Chat, { id }: UserMessage, inAllRounds: boolean): Promise<FoundMessage | undefined> {
   let latestRound: number | undefined;
   for await (const read of readRounds(chat)) {
     latestRound ??= read.round.round;
@@ -31,17 +31,17 @@ async function find(chat: Chat, { id }: UserMessage, inAllRounds: boolean): Prom
   return undefined;
 }
 
-function isUnchanged({ messages, index }: Found, message: UserMessage): boolean {
+function isUnchanged({ messages, index }: FoundMessage, message: UserMessage): boolean {
   return canonical(messages[index]?.parts) === canonical(message.parts);
 }
 
-/** Gives a message the reply that it has, and carries that on if an outage ended it. */
-async function repeat({ agent, id }: Chat, { round, latestRound }: Found): Promise<number> {
+/** Gives the round that already has a message's reply, and resumes it if an outage ended it. */
+async function replayReply({ agent, id }: Chat, { round, latestRound }: FoundMessage): Promise<number> {
   if (round.error?.retryable && round.round === latestRound) await agent.resume(id);
   return round.round;
 }
 
-async function open({ agent, shape, id }: Chat, message: UserMessage, options: RunOptions = {}): Promise<number> {
+async function openRound({ agent, shape, id }: Chat, message: UserMessage, options: RunOptions = {}): Promise<number> {
   const { input, note } = inputOf(shape, message);
   return (await agent.start(input, { sessionId: id, requestId: message.id, note, ...options })).round;
 }
@@ -57,18 +57,22 @@ function withAnswers(first: UserMessage, rest: readonly UiMessage[]): UserMessag
 }
 
 /** A round cannot be wound back to one of its answers. So it starts again, and a model is told the answers up to this one. */
-function replace(chat: Chat, { round, messages, index, latestRound }: Found, message: UserMessage): Promise<number> {
+function replaceRound(
+  chat: Chat,
+  { round, messages, index, latestRound }: FoundMessage,
+  message: UserMessage,
+): Promise<number> {
   const options = { replaces: round.round, requestId: `${message.id}/${latestRound + 1}` };
   const earlier = messages.slice(0, index);
   const [first, ...rest] = earlier;
-  if (first?.role !== "user") return open(chat, message, options);
+  if (first?.role !== "user") return openRound(chat, message, options);
   const { note } = inputOf({ ...chat.shape, media: [] }, message);
   const opening = chat.agent.definition.steps ? first : withAnswers(first, [...rest, message]);
-  return open(chat, opening, { ...options, note: { ...note, earlier } });
+  return openRound(chat, opening, { ...options, note: { ...note, earlier } });
 }
 
 /** Answers a question, and denies the approvals beside it. A flow that cannot use the answer asks again. */
-async function answer(
+async function answerQuestion(
   { agent, shape, id }: Chat,
   message: UserMessage,
   question: ClarificationRequest,
@@ -77,12 +81,12 @@ async function answer(
   if (message.parts.some(({ type }) => type === "file")) throw badRequest("An answer to a question takes no files.");
   const text = textOf(message);
   const { note } = inputOf(shape, message);
-  const passedOver = pending.flatMap((request) => (request.kind === "approval" ? [request.id] : []));
+  const skipped = pending.flatMap((request) => (request.kind === "approval" ? [request.id] : []));
   const answered = agent.resume(id, {
     answers: { [question.id]: typedAnswer(question, text) ?? { text } },
-    passedOver,
+    skipped,
     requestId: message.id,
-    note: { ...note, replies: [question.id, ...passedOver] },
+    note: { ...note, replies: [question.id, ...skipped] },
   });
   const { round } = await answered.catch((error: unknown) => {
     const isUnfit = errorCode(error) === "invalid-answer" && typedAnswer(question, text) === undefined;
@@ -92,54 +96,54 @@ async function answer(
   return round;
 }
 
-async function send(chat: Chat, message: UserMessage): Promise<number> {
+async function sendMessage(chat: Chat, message: UserMessage): Promise<number> {
   try {
-    return await open(chat, message);
+    return await openRound(chat, message);
   } catch (error) {
     // An answer need not be a valid input.
     if (errorCode(error) !== "input-required" && errorCode(error) !== "invalid-input") throw error;
     const session = await chat.agent.getSession(chat.id, { rounds: { limit: 0 } });
     if (session?.status !== "paused") throw error;
     const question = session.pending.find((request) => request.kind === "clarification");
-    return question ? answer(chat, message, question, session.pending) : open(chat, message, { supersede: true });
+    return question
+      ? answerQuestion(chat, message, question, session.pending)
+      : openRound(chat, message, { supersede: true });
   }
 }
 
 /** Whether the user was sent a reply to its end. In doubt, one that made calls counts as lost, so that none is repeated. */
-function wasDelivered({ delivery }: Chat, { round, seq }: Found): boolean {
+function wasDelivered({ delivery }: Chat, { round, seq }: FoundMessage): boolean {
   return delivery.hasReached(round.round, seq) ?? round.calls.every(({ name }) => name === "askClarification");
 }
 
 /** Commits what a user's message asks for, and gives the number of the round that has its reply. */
 export async function takeMessage(chat: Chat, { message, rewrite, seen }: PostedMessage): Promise<number> {
-  const rewritten = rewrite && (await find(chat, message, true));
+  const rewritten = rewrite && (await findMessage(chat, message, true));
   if (rewritten) {
     const { round, messages, index, latestRound, isRunning } = rewritten;
     const isLast = round.round === latestRound && index >= messages.length - 2;
     // Starting afresh after an outage would hide from the model what its calls had done by then.
     const isRetry = rewrite === "edit" || isRunning || round.error?.retryable;
     const mayReplay = isLast && isUnchanged(rewritten, message);
-    if (mayReplay && (isRetry || !(seen ?? wasDelivered(chat, rewritten)))) return repeat(chat, rewritten);
-    return replace(chat, rewritten, message).catch((error: unknown) => {
+    if (mayReplay && (isRetry || !(seen ?? wasDelivered(chat, rewritten)))) return replayReply(chat, rewritten);
+    return replaceRound(chat, rewritten, message).catch((error: unknown) => {
       // An unknown outcome is not this user's to pass over, so the page is shown its request again.
       if (mayReplay && errorCode(error) === "input-required") return round.round;
       throw error;
     });
   }
   try {
-    return await send(chat, message);
+    return await sendMessage(chat, message);
   } catch (error) {
     const code = errorCode(error) ?? "";
-    const found = REPEAT_CODES.includes(code) && (await find(chat, message, code === "request-mismatch"));
-    if (found && isUnchanged(found, message)) return repeat(chat, found);
+    const found = REPEAT_CODES.includes(code) && (await findMessage(chat, message, code === "request-mismatch"));
+    if (found && isUnchanged(found, message)) return replayReply(chat, found);
     throw error;
   }
 }
 
 function decisionOf({ kind }: InputRequest, { approved, reason }: Approval): Decision {
-  if (kind === "approval") return { approved, reason };
-  const error = "This call was cut off and may have acted. A person chose not to run it again.";
-  return approved ? "retry" : { error: reason ? `${error} Their reason: ${reason}` : error, reason };
+  return kind === "approval" ? { approved, reason } : retryDecision(approved, reason);
 }
 
 /** Commits the posted decisions that are still open. Gives the round, and the approvals after which its reply goes on. */

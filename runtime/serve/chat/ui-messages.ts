@@ -52,7 +52,7 @@ export type Item =
   | Chunk
   /** A round that was not started through the chat has no note. */
   | { type: "user"; id: string; note: ChatNote | undefined }
-  /** `running` takes the request off a page on which it was not approved. */
+  /** `running` is the chunk that shows the call as running, for a page on which someone else approved it. */
   | { type: "decided"; toolCallId: string; approval: Approval; running: Chunk | undefined };
 
 export function textOf({ parts }: { readonly parts: readonly { type: string; text?: string }[] }): string {

@@ -3,7 +3,7 @@
 import { type ElicitRequestFormParams, inputResponse } from "@modelcontextprotocol/server";
 import type { Answer, ClarificationRequest, Decision, InputRequest } from "../../api/sessions.js";
 import { propertiesOf } from "../../support/unknown.js";
-import { questionOf } from "../delegation.js";
+import { requestLine, retryDecision } from "../questions.js";
 import type { Replies } from "../served-agent.js";
 
 type Fields = ElicitRequestFormParams["requestedSchema"]["properties"];
@@ -37,7 +37,7 @@ function answerField({ type, choices = [] }: ClarificationRequest): Fields[strin
 export function formOf(request: InputRequest): ElicitRequestFormParams {
   const form = (name: string, field: Fields[string], optional: Fields = {}): ElicitRequestFormParams => ({
     mode: "form",
-    message: questionOf(request),
+    message: requestLine(request),
     requestedSchema: { type: "object", properties: { [name]: field, ...optional }, required: [name] },
   });
   if (request.kind === "clarification") return form("answer", answerField(request));
@@ -58,10 +58,7 @@ function decisionOf(kind: InputRequest["kind"], content: Readonly<Record<string,
   const { approved, retry } = content;
   const reason = typeof content.reason === "string" ? content.reason : undefined;
   if (kind === "approval") return typeof approved === "boolean" ? { approved, reason } : undefined;
-  if (typeof retry !== "boolean") return undefined;
-  return retry
-    ? "retry"
-    : { error: "The call was cut off and may have acted. A person chose not to repeat it.", reason };
+  return typeof retry === "boolean" ? retryDecision(retry, reason) : undefined;
 }
 
 /** Reads the responses to these requests, by id, and ignores any other. Declining an approval denies it. */

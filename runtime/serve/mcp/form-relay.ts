@@ -55,14 +55,14 @@ export class FormRelay {
   async receive(exchange: Exchange, message: unknown): Promise<void> {
     const { id, result = DISMISSED } = propertiesOf(message);
     const [name, roundId, requestId] = readId(id);
-    const tell = this.waiting.get(JSON.stringify([exchange.access.scope, id]));
+    const waitingCall = this.waiting.get(JSON.stringify([exchange.access.scope, id]));
     const agent = exchange.agents.find((one) => one.name === name);
     if (!agent) throw badRequest(UNKNOWN_ID);
     const { sessionId, requests } = await findRound(agent, String(roundId));
     const { replies, isEmpty } = readForms(requests, { [String(requestId)]: result });
     // This request needs the right to decide too, or `resume` refuses it below.
     const isAllowed = exchange.access.canApprove || Object.keys(replies.decisions ?? {}).length === 0;
-    if (tell && isAllowed) tell(result);
+    if (waitingCall && isAllowed) waitingCall(result);
     else if (!isEmpty) await agent.resume(sessionId, replies);
   }
 }

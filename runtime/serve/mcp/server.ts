@@ -56,7 +56,7 @@ export interface McpCaller {
 
 type ToolResult = CallToolResult | InputRequiredResult;
 
-/** Where a round has come to rest. */
+/** How a round ended or paused. */
 type Outcome = RunResult & { readonly round: number };
 
 function optionalText(name: string, value: unknown): string | undefined {
@@ -88,7 +88,7 @@ class ToolCall {
     try {
       const state = requestState();
       if (typeof state === "string") return await this.submit(await this.outcomeOfState(state), inputResponses);
-      return await this.settle(
+      return await this.resultFor(
         await this.follow(await (name === this.agent.name ? this.start(args) : this.resume(args))),
       );
     } catch (error) {
@@ -124,7 +124,7 @@ class ToolCall {
     });
   }
 
-  /** Where a round has come to rest. */
+  /** The outcome of the round with this id. If that is running, it waits for it once. */
   private async outcomeOf(id: string, mayWait = true): Promise<Outcome> {
     const { sessionId, round, status, output = {}, error, requests } = await findRound(this.agent, id);
     if (status === "completed") return { status, sessionId, round, output };
@@ -135,7 +135,7 @@ class ToolCall {
     return this.outcomeOf(id, false);
   }
 
-  /** Waits for a run to rest. Meanwhile it reports progress, and aborts the run if the call is cancelled. */
+  /** Waits for a run to end or pause. Meanwhile it reports progress, and aborts the run if the call is cancelled. */
   private async follow(run: Run): Promise<Outcome> {
     const { caller, context } = this;
     const abort = (): void => void this.agent.abort(run.sessionId).catch(caller.explain);
@@ -162,6 +162,7 @@ class ToolCall {
     }
   }
 
+  /** The requests that this caller has the right to reply to. */
   private askable(requests: readonly InputRequest[]): InputRequest[] {
     return requests.filter(({ kind }) => kind === "clarification" || this.caller.canApprove);
   }
@@ -170,14 +171,14 @@ class ToolCall {
    * The result for an outcome. A pause is first put to the client's user, where that is possible and allowed. In the 2026
    * protocol the call returns the forms, and the client calls again. In that of 2025 the server sends them, and waits.
    */
-  private async settle(outcome: Outcome, mayAsk = true): Promise<ToolResult> {
+  private async resultFor(outcome: Outcome, mayAsk = true): Promise<ToolResult> {
     if (outcome.status === "completed") return completedResult(this.tools, outcome.sessionId, outcome.output);
     const { caller, server, context } = this;
     const asked = mayAsk ? this.askable(outcome.requests) : [];
     const [request] = asked;
     if (request && takesForms(propertiesOf(context.mcpReq.envelope)[CLIENT_CAPABILITIES_META_KEY])) {
       const forms = asked.map((one) => [one.id, inputRequired.elicit(formOf(one))]);
-      // The first part only makes each state differ from the last, which is how a client sees that it is getting on.
+      // The first part only makes each state differ from the last, which a client takes for progress.
       const requestState = `${crypto.randomUUID()}/${roundId(outcome)}`;
       return inputRequired({ inputRequests: Object.fromEntries(forms), requestState });
     }
@@ -195,10 +196,10 @@ class ToolCall {
 
   /** Resumes a paused round with the forms that were filled in. */
   private async submit(outcome: Outcome, responses: Record<string, unknown> | undefined): Promise<ToolResult> {
-    if (outcome.status === "completed") return this.settle(outcome);
+    if (outcome.status === "completed") return this.resultFor(outcome);
     const { sessionId, requests } = outcome;
     const { replies, isEmpty, wasDismissed } = readForms(this.askable(requests), responses);
-    if (isEmpty) return this.settle(outcome, !wasDismissed);
+    if (isEmpty) return this.resultFor(outcome, !wasDismissed);
     let run: Run;
     try {
       run = await this.agent.resume(sessionId, replies);
@@ -207,7 +208,7 @@ class ToolCall {
       if (code === "invalid-answer") return pausedResult(this.tools, sessionId, requests, message);
       throw error;
     }
-    return this.settle(await this.follow(run), !wasDismissed);
+    return this.resultFor(await this.follow(run), !wasDismissed);
   }
 }
 

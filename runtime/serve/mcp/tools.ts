@@ -4,7 +4,8 @@ import type { CallToolResult, Tool } from "@modelcontextprotocol/server";
 import type { InputRequest } from "../../api/sessions.js";
 import type { JsonObject, JsonSchema } from "../../contract/json.js";
 import type { PublicError } from "../../remote/http.js";
-import { questionOf, summaryOf, withUsedTypes } from "../delegation.js";
+import { summaryOf, withUsedTypes } from "../delegation.js";
+import { requestLine } from "../questions.js";
 import type { ServedAgent } from "../served-agent.js";
 import { mapOf, object } from "../wire-schemas.js";
 
@@ -92,7 +93,7 @@ export function pausedResult(
   const lines = [
     ...(problem === undefined ? [] : [problem]),
     `${agent.name} is paused. To go on, call the tool ${resumeName} with the sessionId ${JSON.stringify(sessionId)}.`,
-    ...requests.map((request) => `- ${questionOf(request)} ${advice(request)}`),
+    ...requests.map((request) => `- ${requestLine(request)} ${advice(request)}`),
   ];
   const paused = { status: "paused", sessionId, resumeTool: resumeName, requests };
   return {

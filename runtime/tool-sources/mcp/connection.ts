@@ -3,6 +3,7 @@ import { AgentError, OutcomeUnknownError } from "../../api/errors.js";
 import type { SourceCall } from "../../contract/definition.js";
 import { redact } from "../../contract/environment.js";
 import type { JsonValue } from "../../contract/json.js";
+import { MAX_TIMEOUT_MS } from "../../contract/limits.js";
 import { shorten } from "../../support/text.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 import { hideSecrets, redactJson } from "../secrets.js";
@@ -10,13 +11,8 @@ import { type Endpoint, type EndpointOptions, type Link, type LinkFailure, resol
 import { errorText, isLostReply, resultValue, withMedia } from "./results.js";
 import { type ListedTool, listTools, schemaChanges, type ToolSchemas } from "./tool-list.js";
 
-/**
- * The longest delay that a timer takes. The caller's signal decides when to give up, not the client's 60 seconds.
- * While a call is open, the client's timer is also what keeps the host alive.
- */
-const NO_TIMEOUT_MS = 2 ** 31 - 1;
 /** Not every server announces a change to its tools. */
-const TOOL_LIST_LIFE_MS = 5 * 60_000;
+const TOOL_LIST_TTL_MS = 5 * 60_000;
 const MAX_REASON_CHARS = 2_000;
 
 /** The connection had ended before the request was sent, so it is safe to send it on a new one. */
@@ -117,7 +113,7 @@ export class Connection {
 
   async #tools({ endpoint, client }: Session): Promise<Map<string, ListedTool>> {
     if (!this.#listing || this.#listing.expires <= Date.now()) {
-      this.#listing = { tools: listTools(client, endpoint.sdk), expires: Date.now() + TOOL_LIST_LIFE_MS };
+      this.#listing = { tools: listTools(client, endpoint.sdk), expires: Date.now() + TOOL_LIST_TTL_MS };
     }
     try {
       return await this.#listing.tools;
@@ -167,7 +163,8 @@ export class Connection {
     try {
       return await client.callTool(
         { name: tool, arguments: request.arguments },
-        { signal, timeout: NO_TIMEOUT_MS, toolDefinition },
+        // The caller's signal decides when to give up, not the client's 60 seconds. This timer also keeps the host alive.
+        { signal, timeout: MAX_TIMEOUT_MS, toolDefinition },
       );
     } catch (error) {
       if (error instanceof endpoint.sdk.ProtocolError) {

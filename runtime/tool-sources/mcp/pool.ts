@@ -1,7 +1,7 @@
 import { AgentError } from "../../api/errors.js";
 import type { Environment, SourceCall, ToolConnections } from "../../contract/definition.js";
 import type { JsonValue } from "../../contract/json.js";
-import { retry } from "../../support/async.js";
+import { retry, unlessAborted } from "../../support/async.js";
 import { sourceArguments } from "../arguments.js";
 import { Connection, StaleConnectionError } from "./connection.js";
 import type { TransportSettings } from "./endpoint.js";
@@ -64,7 +64,8 @@ export class ConnectionPool implements ToolConnections {
     signal.throwIfAborted();
     const entry = this.#acquire(request);
     try {
-      return await untilAborted(entry.connection.call(request, locked), signal);
+      // Connecting is shared between calls, so one call's signal stops only its own wait.
+      return await unlessAborted(entry.connection.call(request, locked), signal);
     } finally {
       // A server may ignore a cancellation and work on, so it is ended as soon as its other calls have finished.
       if (signal.aborted || !entry.connection.usable) this.#retire(entry);
@@ -117,13 +118,4 @@ export class ConnectionPool implements ToolConnections {
     this.#live.set(entry, closing);
     return closing;
   }
-}
-
-/** Connecting is shared between calls, so one call's signal stops only its own wait. */
-function untilAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", abort, { once: true });
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
 }

@@ -178,7 +178,7 @@ class ProcessTree {
 
   constructor(command: string, args: readonly string[], options: { cwd: string; env: StringMap }) {
     this.root = spawn.spawn(command, args, { ...options, detached: HAS_GROUPS, windowsHide: true });
-    letHostExit(this.root);
+    unrefChild(this.root);
     if (!HAS_GROUPS || this.root.pid === undefined) return;
     this.#watchdog = spawn("/bin/sh", ["-c", WATCHDOG, "agentc-mcp-watchdog", String(this.root.pid)], {
       detached: true,
@@ -186,7 +186,7 @@ class ProcessTree {
     });
     // An image with no shell gets no watchdog; its processes end with the container.
     this.#watchdog.on("error", () => {});
-    letHostExit(this.#watchdog);
+    unrefChild(this.#watchdog);
   }
 
   /** Closes the input, as the protocol asks, then terminates and at last kills whatever is left. */
@@ -207,7 +207,7 @@ class ProcessTree {
   }
 }
 
-function letHostExit(child: ChildProcess): void {
+function unrefChild(child: ChildProcess): void {
   if (child.pid === undefined) return;
   child.unref();
   for (const stream of child.stdio) if (stream instanceof Socket) stream.unref();
