@@ -1,6 +1,6 @@
 import type { Diagnostic } from "../diagnostics/reporter.js";
 import type { Agent, NamedType, Preset, Project, SharedModule } from "../model/ir.js";
-import { sourceKind } from "../model/paths.js";
+import { dataSetFormat, sourceKind } from "../model/paths.js";
 import type { ToolSource } from "../model/tool-sources.js";
 import type { Folders, ParsedFile } from "../syntax/parse.js";
 import type { Outline } from "./agents/agent-tree.js";
@@ -42,24 +42,29 @@ export interface PartialModel {
   moduleIn(path: string): ModuleModel | undefined;
 }
 
-/** The first of `errors` that may have cost an agent, or one below it, a function or a field. Any may for an unknown name. */
-export function errorAffecting(
+/**
+ * A function that finds, for an agent's name, one of `errors` that may have cost its tree a function or a field. For a
+ * name that no agent has, that is any error outside the tests and evals.
+ */
+export function errorFinder(
   model: PartialModel,
-  name: string,
   errors: readonly Diagnostic[],
-): Diagnostic | undefined {
-  const root = model.agent(name);
-  if (!root) return errors.find(({ file }) => !["test", "eval"].includes(sourceKind(file) ?? ""));
-  const tree = [root, ...root.agent.descendants.flatMap((below) => model.agent(below) ?? [])];
-  const own = new Set(
-    tree.flatMap(({ outline: { header } }) => [header.file.path, ...(header.file.heir?.ancestors ?? [])]),
-  );
-  return errors.find(({ file }) => own.has(file) || isShared(model, file));
+): (agent: string) => Diagnostic | undefined {
+  const inSources = errors.filter(({ file }) => sourceKind(file) !== "test" && sourceKind(file) !== "eval");
+  const byFile = new Map(inSources.toReversed().map((error) => [error.file, error]));
+  const shared = [...byFile.values()].findLast(({ file }) => isShared(model, file));
+  return (name) => {
+    const root = byFile.size > 0 ? model.agent(name) : undefined;
+    if (!root) return inSources[0];
+    const tree = [root, ...root.agent.descendants.flatMap((below) => model.agent(below) ?? [])];
+    const files = tree.flatMap(({ outline: { header } }) => [header.file.path, ...(header.file.heir?.ancestors ?? [])]);
+    return shared ?? files.map((file) => byFile.get(file)).find(Boolean);
+  };
 }
 
 /** Whether any agent may take types or functions from a file. Prompts, tests, evals and their data give none. */
 function isShared(model: PartialModel, file: string): boolean {
   const kind = sourceKind(file);
-  if (kind === undefined) return !/\.(md|txt|csv|tsv|jsonl|ndjson)$/i.test(file);
+  if (kind === undefined) return !/\.md$/i.test(file) && !dataSetFormat(file);
   return kind === "agent" ? !model.agentIn(file) : kind === "module" || kind === "types";
 }

@@ -78,3 +78,8 @@ const RESERVED_FOLDER = /^(?:\.git|git~1|\.hg|\.svn|\.jj|node_modules|\.agentc)[
 export function reservedFolder(path: string): string | undefined {
   return path.split("/").find((name) => RESERVED_FOLDER.test(name));
 }
+
+/** How an eval's data set is read, going by its name. Undefined for any other file. */
+export function dataSetFormat(path: string): "csv" | "jsonl" | undefined {
+  return /\.(jsonl|ndjson)$/i.test(path) ? "jsonl" : /\.(csv|tsv|txt)$/i.test(path) ? "csv" : undefined;
+}

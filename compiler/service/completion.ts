@@ -5,7 +5,6 @@ import { isMap, isScalar, isSeq } from "yaml";
 import { propertiesOf } from "../../runtime/support/unknown.js";
 import { CURSOR, OFFERS, type Offer } from "../analysis/mentions.js";
 import { spelling } from "../analysis/types/assignability.js";
-import { BUILT_IN_TYPES } from "../analysis/types/built-in-types.js";
 import { FITS, FORMATS } from "../analysis/types/modifiers.js";
 import type { Range, Source } from "../diagnostics/source.js";
 import type { Snippet } from "../emit/editor-snippets.js";
@@ -14,7 +13,7 @@ import { ROOT_SLOTS, schemaOf, type YamlKind } from "./file-kinds.js";
 import { closedExpression, closedTemplate, wordsOf, yamlClosers } from "./lexers.js";
 import { SchemaWalk } from "./schema-walk.js";
 import { type Language, type Name, type Slot, slotOf } from "./slots.js";
-import { MODIFIER_DOCS, TYPE_DOCS } from "./vocabulary.js";
+import { MODIFIER_DOCS, TYPE_DOCS, TYPE_WORDS } from "./vocabulary.js";
 import { allItems, documentOf, type Item, spanOf, textOf, treeOf } from "./yaml-tree.js";
 
 export interface Completion {
@@ -30,7 +29,7 @@ export interface Completion {
 type Choice = Omit<Completion, "range" | "text"> & { readonly text?: string };
 
 /** Runs `read` while the file has another text. */
-export type Trial = <Result>(text: string, read: () => Result) => Result;
+export type WithText = <Result>(text: string, read: () => Result) => Result;
 
 /** The characters of a name inside a string, and of a whole YAML word. */
 const NAME = /[\p{ID_Continue}$]/u;
@@ -42,14 +41,17 @@ export class Completer {
   readonly #workspace: Workspace;
   readonly #source: Source;
   readonly #offset: number;
-  readonly #trial: Trial;
+  readonly #withText: WithText;
   /** The cursor's line, before and after it. */
   readonly #before: string;
   readonly #after: string;
 
-  constructor(workspace: Workspace, source: Source, offset: number, trial: Trial) {
+  constructor(workspace: Workspace, source: Source, offset: number, withText: WithText) {
     const { text } = source;
-    [this.#workspace, this.#source, this.#offset, this.#trial] = [workspace, source, offset, trial];
+    this.#workspace = workspace;
+    this.#source = source;
+    this.#offset = offset;
+    this.#withText = withText;
     this.#before = text.slice(0, offset).slice(text.slice(0, offset).lastIndexOf("\n") + 1);
     this.#after = text.slice(offset).split("\n", 1)[0] ?? "";
   }
@@ -73,7 +75,7 @@ export class Completer {
     }
     if (slot?.language) return this.#placed(this.#inSignature(typed, slot.language, text), NAME);
     const names = slot?.values
-      ? this.#trial(text, () => slotOf(rootSlot(), item)?.values?.({ text: typed, isWhole: false }))
+      ? this.#withText(text, () => slotOf(rootSlot(), item)?.values?.({ text: typed, isWhole: false }))
       : [];
     return this.#placed([...(names ?? []).map((name) => valueChoice(name, item)), ...fixedValues(walk, item)], WORD);
   }
@@ -126,7 +128,7 @@ export class Completer {
     const { language, keys, values } = slotOf(rootSlot(), map) ?? {};
     const names =
       (language || keys || values) &&
-      this.#trial(text, () => {
+      this.#withText(text, () => {
         const slot = slotOf(rootSlot(), map);
         const offers = [...(slot?.keys?.(query) ?? []), ...this.#workspace.facts(OFFERS, this.#source.path)];
         return [
@@ -168,7 +170,7 @@ export class Completer {
     }
     // The first word of a named type may still turn out to be a type, as in `Mail | Call`.
     if (role !== "type" && !(language === "declaration" && words.length === 1 && role === "field")) return [];
-    const named = this.#trial(text, () => {
+    const named = this.#withText(text, () => {
       const [{ model }, { path }] = [this.#workspace, this.#source];
       const scope = model.agentIn(path)?.outline.header.scope ?? model.moduleIn(path)?.header.scope ?? model.typeScope;
       return scope.names().map((label): Choice => {
@@ -179,10 +181,9 @@ export class Completer {
       });
     });
     if (words.at(-2)?.text === "...") return named;
-    const builtIn = [...BUILT_IN_TYPES.keys(), "class", "map"];
     return [
       ...named,
-      ...builtIn.map((label): Choice => ({ label, kind: "keyword", description: TYPE_DOCS.get(label) })),
+      ...TYPE_WORDS.map((label): Choice => ({ label, kind: "keyword", description: TYPE_DOCS.get(label) })),
     ];
   }
 
@@ -202,7 +203,9 @@ export class Completer {
             BLOCK_TAGS.filter(({ label }) => label.startsWith(sign)),
             /[\w#/]/,
           );
-    const offers = sign ? [] : this.#trial(withValue(closed), () => this.#workspace.facts(OFFERS, this.#source.path));
+    const offers = sign
+      ? []
+      : this.#withText(withValue(closed), () => this.#workspace.facts(OFFERS, this.#source.path));
     return [...this.#placed(offers.map(choiceOf), NAME), ...tags];
   }
 

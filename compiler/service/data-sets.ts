@@ -11,6 +11,7 @@ import {
 import { fieldSites, type Mention, withSites } from "../analysis/mentions.js";
 import type { Source } from "../diagnostics/source.js";
 import { type Agent, membersOf, type Schema } from "../model/ir.js";
+import { dataSetFormat } from "../model/paths.js";
 import { documentOf, type Item, spanOf, treeOf } from "./yaml-tree.js";
 
 /** How far down the headings are looked for. */
@@ -20,7 +21,7 @@ const HEADING_LINES = 20;
 export function mentionsInData(source: Source, agent: Agent): Mention[] {
   const row = rowSchema(agent);
   const lines = [...source.text.matchAll(/.+/g)];
-  if (/\.(jsonl|ndjson)$/i.test(source.path)) {
+  if (dataSetFormat(source.path) === "jsonl") {
     return lines.flatMap(({ 0: line, index }) => inValue(source, index, treeOf(documentOf(line)), row));
   }
   const byLine = lines

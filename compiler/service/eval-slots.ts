@@ -1,13 +1,14 @@
 // The slots of eval files: their agent, data set, functions, judges and conditions.
 
 import type { SymbolKind } from "../analysis/mentions.js";
+import { dataSetFormat } from "../model/paths.js";
 import { agentNames, each, type FileContext, fileNames, keyed, type Name, presetNames, type Slot } from "./slots.js";
 import { CaseSlots, dataSlot, testedAgent } from "./test-slots.js";
 import type { Item } from "./yaml-tree.js";
 
 export function evalSlot(context: FileContext, root: Item): Slot {
   const judge = keyed({ model: { values: () => presetNames(context) } });
-  const dataSets: Slot = { values: fileNames(context, (file) => /\.(csv|tsv|jsonl|ndjson)$/i.test(file)) };
+  const dataSets: Slot = { values: fileNames(context, (file) => dataSetFormat(file) !== undefined) };
   const always = {
     agent: { values: agentNames(context) },
     assert: each({ language: "expression", ...judge }),

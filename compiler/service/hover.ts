@@ -1,3 +1,5 @@
+// What an editor shows for the name, the word, the expression or the key under the pointer, tried in that order.
+
 import { propertiesOf } from "../../runtime/support/unknown.js";
 import type { ValueType } from "../analysis/expressions/value-types.js";
 import { OPERATIONS } from "../analysis/mentions.js";

@@ -19,8 +19,6 @@ import {
   ProjectIndex,
 } from "./project-index.js";
 import {
-  applied,
-  located,
   type Move,
   newError,
   planRename,
@@ -28,6 +26,8 @@ import {
   RenameRefusal,
   refuseIfUnsure,
   renameable,
+  withPosition,
+  withReplacements,
 } from "./rename.js";
 import { semanticTokens, type Token } from "./semantic-tokens.js";
 import { type Outlined, outlineOf, searchSymbols } from "./symbols.js";
@@ -86,13 +86,13 @@ export class LanguageService {
     if (!source || !this.owns(at.file)) return [];
     const kind = this.#owned?.kind;
     const completer = new Completer(this.#workspace, source, this.#offset(at), (text, read) =>
-      kind === "test" ? read() : this.#trying(at.file, text, read),
+      kind === "test" ? read() : this.#withText(at.file, text, read),
     );
     return kind ? completer.inYaml(kind) : completer.inPrompt();
   }
 
   hover(at: Position): (Hover & { readonly range: Range }) | undefined {
-    return this.#despiteMistake(at, () => {
+    return this.#askDespiteMistake(at, () => {
       const hover = hoverAt(this.#index, at.file, this.#offset(at));
       return hover && { ...hover, range: this.rangeOf({ ...hover, file: at.file }) };
     });
@@ -100,7 +100,7 @@ export class LanguageService {
 
   /** Where a name is declared. On a function's own name, that is its handler. */
   definitions(at: Position): Range[] {
-    return this.#despiteMistake(at, () => {
+    return this.#askDespiteMistake(at, () => {
       const occurrence = this.#at(at);
       const handlers = occurrence && isDeclaration(occurrence) ? this.implementations(at) : [];
       return (handlers.length > 0 ? handlers : (occurrence?.declarations ?? [])).map((span) => this.rangeOf(span));
@@ -121,7 +121,7 @@ export class LanguageService {
   }
 
   references(at: Position, withDeclarations: boolean): Range[] {
-    return this.#despiteMistake(at, () => {
+    return this.#askDespiteMistake(at, () => {
       const declarations = this.#at(at)?.declarations ?? [];
       const own = new Set(declarations.map(keyOf));
       const uses = this.#index.usesOf(declarations).filter((use) => !own.has(keyOf(use)));
@@ -164,7 +164,7 @@ export class LanguageService {
     const editsIn = (path: string): RenamePlan["edits"] => plan.edits.filter(({ file }) => file === path);
     const moved = (path: string): string => plan.moves.find(({ from }) => from === path)?.to ?? path;
     const files = [...new Set([...plan.edits.map(({ file }) => file), ...plan.moves.map(({ from }) => from)])];
-    const texts = files.map((file) => [file, applied(index.source(file)?.text ?? "", editsIn(file))] as const);
+    const texts = files.map((file) => [file, withReplacements(index.source(file)?.text ?? "", editsIn(file))] as const);
     const shift = editsIn(at.file)
       .filter(({ end }) => end <= occurrence.start)
       .reduce((sum, { start, end, text }) => sum + text.length - (end - start), 0);
@@ -176,9 +176,10 @@ export class LanguageService {
       const { errors, unused } = await this.#findings();
       const error = newError(before.errors, errors);
       if (error)
-        throw new RenameRefusal(`With the name ${quote(name)}, the project would not build. ${located(error)}`);
+        throw new RenameRefusal(`With the name ${quote(name)}, the project would not build. ${withPosition(error)}`);
       const ignored = newError(before.unused, unused);
-      if (ignored) throw new RenameRefusal(`With the name ${quote(name)}, a value would be lost. ${located(ignored)}`);
+      if (ignored)
+        throw new RenameRefusal(`With the name ${quote(name)}, a value would be lost. ${withPosition(ignored)}`);
       const after = new ProjectIndex(this.#workspace);
       const renamed = after.at(moved(at.file), occurrence.start + shift);
       if (!renamed || after.familyOf(renamed).occurrences.length !== plan.edits.length) {
@@ -205,7 +206,7 @@ export class LanguageService {
   }
 
   /** A mistake on a line can hide the name at the cursor. Then `ask` gets the line up to that name, made whole. */
-  #despiteMistake<Answer>(at: Position, ask: () => Answer): Answer {
+  #askDespiteMistake<Answer>(at: Position, ask: () => Answer): Answer {
     const source = this.#index.source(at.file);
     const isOnLine = ({ line, endLine, severity }: Diagnostic): boolean =>
       severity === "error" && line <= at.line && at.line <= endLine;
@@ -214,7 +215,7 @@ export class LanguageService {
     const [start, end] = [source.offsetAt(at.line, 1), source.offsetAt(at.line, Number.POSITIVE_INFINITY)];
     const word = /^[\w$]*/.exec(source.text.slice(this.#offset(at), end))?.[0] ?? "";
     const line = closedLine(source.text.slice(start, this.#offset(at)) + word);
-    const found = this.#trying(
+    const found = this.#withText(
       at.file,
       source.text.slice(0, start) + line + source.text.slice(end),
       () => this.#at(at) && { answer: ask() },
@@ -223,7 +224,7 @@ export class LanguageService {
   }
 
   /** Runs `read` while a file has another text. */
-  #trying<Result>(path: string, text: string, read: () => Result): Result {
+  #withText<Result>(path: string, text: string, read: () => Result): Result {
     this.#workspace.update(path, text);
     this.#index = new ProjectIndex(this.#workspace);
     try {

@@ -41,9 +41,17 @@ export function wordsOf(text: string, language: Language): Word[] {
   return language === "expression" ? expressionWords(text, 0) : signatureWords(text, language);
 }
 
+/** What an open bracket of a signature holds. A `value` is a default, in which no word has a role. */
+type Bracket = "fields" | "map" | "group" | "modifiers" | "value";
+
 function signatureWords(text: string, language: Language): Word[] {
   const words: Word[] = [];
-  const open: ("fields" | "map" | "group" | "modifiers" | "value")[] = [];
+  const open: Bracket[] = [];
+  /** Opens a bracket, and gives the role of the first word inside it. */
+  const enter = (bracket: Bracket, first: Role): Role => {
+    open.push(bracket);
+    return first;
+  };
   const body = text.replace(new RegExp(`^\\s*(?:${QUOTED})?\\s*`, "s"), "");
   const isType = language === "type" || (language === "declaration" && new RegExp(TYPE_START).test(body));
   let expected: Role | undefined = isType ? "type" : "field";
@@ -59,15 +67,19 @@ function signatureWords(text: string, language: Language): Word[] {
       expected = expected === "modifier" && word === "format" ? "format" : undefined;
     } else {
       if (word !== ",") add("operator");
-      if (/^[)}>\]]$/.test(word)) [expected] = [undefined, open.pop()];
-      else if (word === "[" || (word === "{" && (inside === "modifiers" || inside === "value"))) open.push("value");
+      if (/^[)}>\]]$/.test(word)) {
+        open.pop();
+        expected = undefined;
+      } else if (word === "[" || (word === "{" && (inside === "modifiers" || inside === "value"))) open.push("value");
       else if (inside === "value") expected = undefined;
       else if (word === "(" && expected === "type") open.push("group");
-      else if (word === "(") [expected] = ["modifier" as const, open.push("modifiers")];
-      else if (word === "{") [expected] = ["field" as const, open.push("fields")];
-      else if (word === "<") [expected] = ["type" as const, open.push("map")];
-      else if (word === "->") [expected, open.length] = ["field", 0];
-      else if (word === ",") expected = inside === "modifiers" ? "modifier" : inside === "map" ? "type" : "field";
+      else if (word === "(") expected = enter("modifiers", "modifier");
+      else if (word === "{") expected = enter("fields", "field");
+      else if (word === "<") expected = enter("map", "type");
+      else if (word === "->") {
+        open.length = 0;
+        expected = "field";
+      } else if (word === ",") expected = inside === "modifiers" ? "modifier" : inside === "map" ? "type" : "field";
       else if (word === ":" || word === "|" || word === "...") expected = "type";
     }
   }

@@ -73,7 +73,8 @@ export function isDeclaration(occurrence: Occurrence): boolean {
   return occurrence.declarations.some((one) => isSame(one, occurrence));
 }
 
-function cached<Value>(make: (path: string) => Value): (path: string) => Value {
+/** A function that works out its value once for each path. */
+function oncePerPath<Value>(make: (path: string) => Value): (path: string) => Value {
   const known = new Map<string, { value: Value }>();
   return (path) => {
     const entry = known.get(path) ?? { value: make(path) };
@@ -92,9 +93,9 @@ export class ProjectIndex {
     this.workspace = workspace;
   }
 
-  readonly source: (path: string) => Source | undefined = cached((path) => this.workspace.source(path));
+  readonly source: (path: string) => Source | undefined = oncePerPath((path) => this.workspace.source(path));
 
-  readonly yaml: (path: string) => YamlFile | undefined = cached((path) => {
+  readonly yaml: (path: string) => YamlFile | undefined = oncePerPath((path) => {
     const { workspace } = this;
     const kind = this.kindOf(path);
     const source = this.source(path);
@@ -111,7 +112,7 @@ export class ProjectIndex {
   });
 
   /** In the order in which they are written. */
-  readonly occurrences: (path: string) => readonly Occurrence[] = cached((path) => {
+  readonly occurrences: (path: string) => readonly Occurrence[] = oncePerPath((path) => {
     const byStart = new Map<number, Occurrence>();
     for (const found of [...this.#inYaml(path), ...this.#inStrings(path), ...this.#inQuotes(path)]) {
       const known = byStart.get(found.start) ?? { ...found, declarations: [] };
@@ -124,7 +125,7 @@ export class ProjectIndex {
   });
 
   /** Undefined for any file that is no source, such as an API's document or a skill's YAML among the agents. */
-  readonly kindOf: (path: string) => YamlKind | undefined = cached((path) => {
+  readonly kindOf: (path: string) => YamlKind | undefined = oncePerPath((path) => {
     const { model } = this.workspace;
     const kind = yamlKind(path, model.folders);
     return kind === "agent" && !model.agentIn(path) ? undefined : kind;
@@ -206,6 +207,7 @@ export class ProjectIndex {
     return byFile;
   }
 
+  /** The pairs of fields of this name that analysis has matched by name. A side is empty if no YAML declares it. */
   #ties(name: string): Declaration[][][] {
     return this.workspace
       .facts(TIES)

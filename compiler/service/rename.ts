@@ -4,7 +4,7 @@ import { posix } from "node:path";
 import { isMap } from "yaml";
 import { TIERS } from "../../runtime/contract/tiers.js";
 import type { SymbolKind } from "../analysis/mentions.js";
-import { errorAffecting } from "../analysis/partial-model.js";
+import { errorFinder } from "../analysis/partial-model.js";
 import { isName, NAME_RULE } from "../analysis/registry.js";
 import type { Diagnostic } from "../diagnostics/reporter.js";
 import { quote } from "../diagnostics/wording.js";
@@ -58,6 +58,7 @@ export function renameable(index: ProjectIndex, path: string, offset: number): O
   return occurrence;
 }
 
+/** The edits and moves that give a family of names a new one. Throws a refusal for a name that it cannot take. */
 export function planRename(index: ProjectIndex, family: Family, name: string, canMoveFiles: boolean): RenamePlan {
   const { declarations, occurrences, isPinned } = family;
   const old = declarations[0]?.text ?? "";
@@ -86,10 +87,10 @@ export function planRename(index: ProjectIndex, family: Family, name: string, ca
   return { edits, moves };
 }
 
-/** Only what keeps the name one word wherever it stands. The compiler's own rules are met in the trial. */
+/** Refuses a name that would not stay one word wherever it stands. Other rules are checked when the plan is tried out. */
 function checkName(kind: SymbolKind, name: string): void {
-  const isRead = kind === "field" || kind === "step" || kind === "item" || kind === "var" || kind === "type";
-  const problem = isRead
+  const isIdentifierKind = kind === "field" || kind === "step" || kind === "item" || kind === "var" || kind === "type";
+  const problem = isIdentifierKind
     ? !isIdentifier(name) && "Use letters, digits and `_`, starting with a letter, and not `true`, `false` or `null`."
     : kind === "preset" && TIERS.includes(name)
       ? "It is a tier, which other agents would then use."
@@ -115,7 +116,7 @@ export function refuseIfUnsure(index: ProjectIndex, name: string, errors: readon
       if (understood.has(start) || !(read.has(start) || (cause && mayBeName(index.yaml(file), start)))) continue;
       const where = `${file}:${source?.positionAt(start).line}`;
       throw new RenameRefusal(
-        `${quote(name)} in ${where} may be a use that a mistake hides. First fix ${located(cause ?? first)}`,
+        `${quote(name)} in ${where} may be a use that a mistake hides. First fix ${withPosition(cause ?? first)}`,
       );
     }
   }
@@ -128,7 +129,7 @@ function errorInTestedTree(index: ProjectIndex, path: string, errors: readonly D
   const yaml = index.yaml(path);
   if (yaml?.kind !== "test" && yaml?.kind !== "eval") return undefined;
   const name = textOf(childOf(yaml.root, "agent")) ?? agentOfFile(path);
-  return errorAffecting(index.workspace.model, name, errors);
+  return errorFinder(index.workspace.model, errors)(name);
 }
 
 /** False for a word of plain text, and for a key of the file's schema. A line that could not be read may be anything. */
@@ -150,11 +151,11 @@ export function newError(before: readonly Diagnostic[], after: readonly Diagnost
   return added.find(({ code }) => code.endsWith("-collision")) ?? added[0];
 }
 
-export function located({ file, line, message }: Diagnostic): string {
+export function withPosition({ file, line, message }: Diagnostic): string {
   return `${file}:${line}: ${message}`;
 }
 
-export function applied(text: string, edits: readonly Replacement[]): string {
+export function withReplacements(text: string, edits: readonly Replacement[]): string {
   return edits
     .toSorted((a, b) => b.start - a.start)
     .reduce((result, edit) => result.slice(0, edit.start) + edit.text + result.slice(edit.end), text);

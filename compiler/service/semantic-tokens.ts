@@ -1,7 +1,9 @@
-import { BUILT_IN_TYPES } from "../analysis/types/built-in-types.js";
+// The colours of the words inside signatures, expressions and templates.
+
 import type { Range } from "../diagnostics/source.js";
 import { type Role, type Word, wordsOf } from "./lexers.js";
 import type { ProjectIndex } from "./project-index.js";
+import { TYPE_WORDS } from "./vocabulary.js";
 import { spanOf, spanWithin, textOf, touches } from "./yaml-tree.js";
 
 export const TOKEN_TYPES = [
@@ -39,10 +41,6 @@ const TYPES: { readonly [Key in Role]: Token["type"] } = {
   number: "number",
 };
 
-export function isBuiltInType(name: string): boolean {
-  return BUILT_IN_TYPES.has(name) || name === "class" || name === "map";
-}
-
 /** The words of a file's signatures, expressions and templates, at their offsets in the file. `near` keeps to one string. */
 export function wordsIn(index: ProjectIndex, path: string, near?: number): Word[] {
   const text = index.source(path)?.text ?? "";
@@ -72,7 +70,7 @@ export function semanticTokens(index: ProjectIndex, path: string): Token[] {
   const inputs = new Set(fields.map(({ start }) => start));
   return wordsIn(index, path).flatMap(({ text, role, start, end }) => {
     const type = role === "name" && inputs.has(start) ? "parameter" : TYPES[role];
-    const isBuiltIn = role === "method" || (role === "type" && isBuiltInType(text));
+    const isBuiltIn = role === "method" || (role === "type" && TYPE_WORDS.includes(text));
     return Array.from(source.text.slice(start, end).matchAll(/\S(?:[^\n]*\S)?/g), ({ 0: line, index: at }) => ({
       range: source.range(start + at, start + at + line.length),
       type,

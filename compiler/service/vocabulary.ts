@@ -1,5 +1,10 @@
 // What the built-in words of a signature mean, for completion and hover.
 
+import { BUILT_IN_TYPES } from "../analysis/types/built-in-types.js";
+
+/** Every word that can start a type without being declared. */
+export const TYPE_WORDS: readonly string[] = [...BUILT_IN_TYPES.keys(), "class", "map"];
+
 export const TYPE_DOCS: ReadonlyMap<string, string> = new Map([
   ["string", "Text."],
   ["number", "Any number."],

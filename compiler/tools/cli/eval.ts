@@ -6,7 +6,7 @@ import { hasErrors } from "../../diagnostics/reporter.js";
 import { escapeControls, oneLine, painter } from "../../diagnostics/terminal-text.js";
 import { digits, quote } from "../../diagnostics/wording.js";
 import { type Baseline, compareReports, parseBaseline } from "../evals/baseline.js";
-import { textOf } from "../evals/data/text.js";
+import { decodeText } from "../evals/data/text.js";
 import { junitReport } from "../evals/junit.js";
 import { readEvals } from "../evals/read-evals.js";
 import { comparisonLines, progressLine, reportLines } from "../evals/render.js";
@@ -92,12 +92,12 @@ function readBaseline(file: string): Baseline {
     throw new Problem("invalid-options", `--baseline: ${file} is empty. ${cause}`);
   }
   // PowerShell's `>` writes UTF-16.
-  return parseBaseline(textOf(fs.readFileSync(file)), file);
+  return parseBaseline(decodeText(fs.readFileSync(file)), file);
 }
 
 /** Empties the report's file and returns its absolute path. It is done before the run, which may be long and costly. */
 function emptyReportFile(file: string): string {
-  const holdsOtherText = isFile(file) && !/^(<|$)/.test(textOf(fs.readFileSync(file)));
+  const holdsOtherText = isFile(file) && !/^(<|$)/.test(decodeText(fs.readFileSync(file)));
   if (/\.(ya?ml|csv|jsonl)$/i.test(file) || (holdsOtherText && !/\.xml$/i.test(file)))
     throw new Problem("invalid-options", `--junit would overwrite ${file}. Put a filter before the flag.`);
   const absolute = path.resolve(file);

@@ -4,10 +4,10 @@ import { escapeControls } from "../../diagnostics/terminal-text.js";
 import { loadProject, namedAgent } from "../project/load.js";
 import { loadAgents } from "../project/load-part.js";
 import { parseObject } from "../terminal/inputs.js";
+import { outputText, summaryLines } from "../terminal/outcome-text.js";
 import { exitAfterOutput, Problem, type ProjectOptions } from "../terminal/report.js";
 import { hasReplyFlags, type ReplyFlags } from "../terminal/requests.js";
-import type { RunRequest } from "../terminal/run-agent.js";
-import { failure, type Outcome, outputText, runAgent, summaryLines } from "../terminal/run-agent.js";
+import { type Outcome, outcomeOfError, type RunRequest, runAgent } from "../terminal/run-agent.js";
 import { divertStandardOutput, openTerminal } from "../terminal/screen.js";
 
 export interface RunOptions extends ProjectOptions, ReplyFlags {
@@ -26,7 +26,8 @@ const WRONG_USAGE = [
   "session-not-found",
   "session-mismatch",
 ];
-const TURNED_AWAY = [...WRONG_USAGE, "session-busy", "definition-changed"];
+/** The errors of a command that has run nothing, and whose session may still be waiting. */
+const REFUSED = [...WRONG_USAGE, "session-busy", "definition-changed"];
 
 export async function run(name: string, options: RunOptions): Promise<never> {
   const loading = { ...options, format: options.json ? "json" : "human" } as const;
@@ -34,7 +35,7 @@ export async function run(name: string, options: RunOptions): Promise<never> {
   const loaded = await (options.record === undefined ? loadAgents([name], loading) : loadProject(loading));
   if (!loaded) return exitAfterOutput(1);
   const file = options.record === undefined ? undefined : path.resolve(options.record);
-  let isRecordAmiss = false;
+  let hasRecordingFailed = false;
   // Handlers and MCP servers find their files the same way from any folder.
   process.chdir(loaded.root);
   const terminal = openTerminal(options.json === true);
@@ -48,21 +49,20 @@ export async function run(name: string, options: RunOptions): Promise<never> {
     const context = options.context === undefined ? undefined : parseObject(options.context, "--context");
     const request = { ...loaded, agent, sessionId: options.session, input, context, flags: options };
     if (file === undefined) return runAgent(request, terminal);
-    const { recorder } = await import("../terminal/recorder.js");
-    const record = recorder({ ...loaded, file }, agent.name, terminal);
+    const { prepareRecording } = await import("../terminal/record-run.js");
+    const record = prepareRecording({ ...loaded, file }, agent.name, terminal);
     const onEnd: RunRequest["onEnd"] = async (outcome, store) => {
-      // A command that was turned away has run nothing, and its session may still be waiting.
-      if (outcome.status === "failed" && TURNED_AWAY.includes(outcome.error.code)) return;
-      isRecordAmiss = !(await record(outcome, store));
+      if (outcome.status === "failed" && REFUSED.includes(outcome.error.code)) return;
+      hasRecordingFailed = !(await record(outcome, store));
     };
     return runAgent({ ...request, onEnd }, terminal);
   };
-  const outcome = await start().catch(failure);
+  const outcome = await start().catch(outcomeOfError);
   if (options.json) await writeResult(`${escapeControls(JSON.stringify(outcome))}\n`);
   else if (outcome.status === "completed") await writeResult(`${outputText(outcome.output)}\n`);
   for (const line of summaryLines(outcome, commandLine(name, options, outcome), terminal.paint))
     terminal.screen.print(line);
-  return exitAfterOutput(exitCodeOf(outcome, terminal.signal) || Number(isRecordAmiss));
+  return exitAfterOutput(exitCodeOf(outcome, terminal.signal) || Number(hasRecordingFailed));
 }
 
 /** The words that run this agent again. */
@@ -70,10 +70,10 @@ function commandLine(agent: string, { project, record }: RunOptions, { status }:
   // Under npx, `agentc` is not on the user's PATH.
   const { npm_lifecycle_event: event, npm_lifecycle_script: script = "" } = process.env;
   const launcher = event === "npx" && /^["']?agentc\b/.test(script) ? ["npx"] : [];
-  const isRecordOwed = record !== undefined && (status === "paused" || status === "interrupted");
+  const isStillToRecord = record !== undefined && (status === "paused" || status === "interrupted");
   const flags = [
     ...(project === undefined ? [] : ["--project", project]),
-    ...(isRecordOwed ? ["--record", record] : []),
+    ...(isStillToRecord ? ["--record", record] : []),
   ];
   return [...launcher, "agentc", "run", agent, ...flags];
 }

@@ -4,6 +4,7 @@ import type { TokenUsage } from "../../../runtime/api/sessions.js";
 import { isObject } from "../../../runtime/contract/json.js";
 import { shorten } from "../../../runtime/support/text.js";
 import { plural } from "../../diagnostics/wording.js";
+import { percent } from "../evals/results.js";
 import type { Mode } from "./protocol.js";
 
 export const MODE_NAMES: Readonly<Record<Mode, string>> = {
@@ -23,10 +24,8 @@ export function cost(amount: number): string {
   return amount.toLocaleString("en", amount < 1 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 2 });
 }
 
-export function percent(rate: number | undefined): string {
-  if (rate === undefined) return "–";
-  // A single failure among many must not read as 100%.
-  return `${Math.floor(rate * 1000 + 1e-6) / 10}%`;
+export function rateText(rate: number | undefined): string {
+  return rate === undefined ? "–" : percent(rate);
 }
 
 export function usageLine(usage: TokenUsage): string {

@@ -2,7 +2,7 @@
 
 import { dottedName } from "../../../runtime/contract/names.js";
 import { spelling } from "../../analysis/types/assignability.js";
-import { type Agent, approvalText, elementOf, fieldsOf, MEDIA_KIND, type Schema } from "../../model/ir.js";
+import { type Agent, elementOf, fieldsOf, MEDIA_KIND, type Schema } from "../../model/ir.js";
 import { flowChart } from "../../reports/flow-chart.js";
 import type { AgentDetail, AgentSummary } from "./protocol.js";
 
@@ -50,8 +50,7 @@ export function agentDetail(agent: Agent): AgentDetail {
     mediaKinds,
     functions: functions.map((entry) => ({
       name: dottedName(entry),
-      description: entry.description,
-      note: entry.approval ? `approval ${approvalText(entry)}` : "",
+      needsApproval: Boolean(entry.approval),
     })),
     skills: agent.settings.skills?.map(({ name }) => name) ?? [],
     chart: agent.flow && flowChart(agent, agent.flow, (name) => `agent:${name}`),

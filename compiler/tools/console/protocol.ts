@@ -40,7 +40,7 @@ export interface AgentDetail extends AgentSummary {
   readonly context: JsonSchema | undefined;
   /** `image` or `audio`, by input. */
   readonly mediaKinds: Readonly<Record<string, string>>;
-  readonly functions: readonly { readonly name: string; readonly description: string; readonly note: string }[];
+  readonly functions: readonly { readonly name: string; readonly needsApproval: boolean }[];
   readonly skills: readonly string[];
   /** A flow's steps. The id of an agent's node is its name after `agent:`. */
   readonly chart: FlowChart | undefined;

@@ -13,15 +13,15 @@ import type { CaseSummary, Report, ReportRow, ReportSummary } from "./protocol.j
 
 const MOST_KEPT = 50;
 
-export type Progress = Partial<Pick<Report, "rows" | "figures" | "assertions" | "message" | "passRate">>;
+export type ReportUpdate = Partial<Pick<Report, "rows" | "figures" | "assertions" | "message" | "passRate">>;
 
 /** Does the work of one report, and resolves to whether it passed. */
-export type Job = (update: (progress: Progress) => void, signal: AbortSignal) => Promise<boolean>;
+export type ReportWork = (update: (progress: ReportUpdate) => void, signal: AbortSignal) => Promise<boolean>;
 
-export function testJob(
+export function testWork(
   cases: readonly CaseSummary[],
   run: (id: string, signal: AbortSignal) => Promise<Finding[]>,
-): Job {
+): ReportWork {
   return async (update, signal) => {
     const rows: ReportRow[] = [];
     let passed = 0;
@@ -72,7 +72,7 @@ export class Reports {
     return this.#reports.get(id);
   }
 
-  start(kind: Report["kind"], title: string, job: Job): Report {
+  start(kind: Report["kind"], title: string, work: ReportWork): Report {
     if (this.#running) throw conflict("Another run is still going. Stop it, or wait for it to end.");
     let report: Report = {
       id: randomUUID(),
@@ -90,7 +90,7 @@ export class Reports {
     };
     update({});
     const stop = new AbortController();
-    const done = job(update, stop.signal)
+    const done = work(update, stop.signal)
       .then(
         (hasPassed) => update({ status: hasPassed ? "passed" : "failed" }),
         (error: unknown) =>

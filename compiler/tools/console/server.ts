@@ -13,8 +13,8 @@ import type { Finding } from "../test-runner/verdict.js";
 import { bodyOf, eventStream, guardedApp, HOST, notFound, serverOf } from "./http.js";
 import { agentDetail } from "./project-view.js";
 import type { EvalRequest, RecordRequest, SessionView } from "./protocol.js";
-import { testJob } from "./reports.js";
-import { evalJob, record } from "./tasks/run-task.js";
+import { testWork } from "./reports.js";
+import { evalWork, record } from "./tasks/run-task.js";
 import { Workbench } from "./workbench.js";
 
 const FIRST_PORT = 4100;
@@ -99,13 +99,13 @@ function consoleApp(bench: Workbench): Hono {
     if (cases.length === 0) throw notFound("test case");
     const run = (id: string, signal: AbortSignal): Promise<Finding[]> =>
       askRunner("/run/tests", { method: "POST", body: JSON.stringify({ id }), signal });
-    return jsonResponse(reports.start("tests", file ?? "All tests", testJob(cases, run)));
+    return jsonResponse(reports.start("tests", file ?? "All tests", testWork(cases, run)));
   });
   app.post("/api/evals", async (context) => {
     const request = await bodyOf<EvalRequest>(context, EVAL);
     if (!bench.view.evals.includes(request.file)) throw notFound("eval");
     const title = request.model === undefined ? request.file : `${request.file} on ${request.model}`;
-    return jsonResponse(reports.start("evals", title, evalJob({ ...request, root: bench.root })));
+    return jsonResponse(reports.start("evals", title, evalWork({ ...request, root: bench.root })));
   });
   app.post("/api/recordings", async (context) => {
     const request = await bodyOf<RecordRequest>(context, RECORDING);

@@ -3,7 +3,7 @@
 import { EventEmitter, on } from "node:events";
 import path from "node:path";
 import { leavable } from "../../../runtime/agent/event-stream.js";
-import { type Diagnostic, hasErrors } from "../../diagnostics/reporter.js";
+import type { Diagnostic } from "../../diagnostics/reporter.js";
 import type { Project } from "../../model/ir.js";
 import { readEvals } from "../evals/read-evals.js";
 import type { Rebuild, Watcher } from "../project/watcher.js";
@@ -64,7 +64,7 @@ export class Workbench {
     this.#diagnostics = [...diagnostics, ...(tests?.diagnostics ?? []), ...(evals?.diagnostics ?? [])];
     this.#stateChanged();
     if (!project || !tests) return;
-    const faulty = new Set(tests.diagnostics.filter((found) => hasErrors([found])).map(({ file }) => file));
+    const faulty = new Set(tests.diagnostics.filter(({ severity }) => severity === "error").map(({ file }) => file));
     const cases = new Map(
       tests.cases
         .filter(({ file }) => !faulty.has(file))

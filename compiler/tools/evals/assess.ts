@@ -50,6 +50,7 @@ export function withoutSecrets<Value extends object>(value: Value, known: readon
   return redacted(value, [...known, ...secretsInValue([value, beside]).flatMap(spellings)]);
 }
 
+/** The result of one trial. It keeps a new run and its verdicts for later evals, unless they were errors. */
 export async function assess(assessment: Assessment, planned: Trial): Promise<TrialResult> {
   const { given, id, trial, since } = planned;
   const { subject, assertions, live, runs } = assessment;
@@ -62,11 +63,13 @@ export async function assess(assessment: Assessment, planned: Trial): Promise<Tr
   const computed = assertions.filter((assertion) => assertion.kind !== "judge");
 
   const found = runs.get(key, since);
+  // A kept run cannot answer a new assertion that reads a part which was redacted.
   const isEnough =
     found && (found.error || computed.every((one) => !readsLost(one, found.lacking) || found.checks[keyOf(one)]));
   let run = isEnough ? found : undefined;
-  const fresh = run && run.request === undefined ? "known" : await runTrial(assessment, given, run?.request);
-  if (fresh !== "known") {
+  // A flow has no first request to compare, so its kept run holds as it is.
+  const fresh = run && run.request === undefined ? undefined : await runTrial(assessment, given, run?.request);
+  if (fresh) {
     const safe = withoutSecrets(fresh, secrets);
     const lacking = (["output", "calls"] as const).filter((part) => canonical(safe[part]) !== canonical(fresh[part]));
     const checks = computed
@@ -79,10 +82,10 @@ export async function assess(assessment: Assessment, planned: Trial): Promise<Tr
     // A hook may have refused the input, or may have met an outage of its own.
     if (!isOutsideFault(run.error) && run.error?.code !== "hook-failed") runs.set(key, run);
   }
-  if (!run) throw new TypeError("A trial was taken as known, but none is kept.");
+  if (!run) throw new TypeError("A trial was taken as unchanged, but none is kept.");
 
   const { output, error, calls, usage, durationMs, fallback } = run;
-  const result = { trial, output, error, calls, usage, durationMs, fallback, reused: fresh === "known" };
+  const result = { trial, output, error, calls, usage, durationMs, fallback, reused: !fresh };
   if (error) {
     const status: Status = isOutsideFault(error) ? "error" : "failed";
     return { ...result, status, checks: assertions.map(() => ({ status })), judgeUsage: sumUsage([]) };
@@ -107,6 +110,7 @@ export async function assess(assessment: Assessment, planned: Trial): Promise<Tr
   return { ...result, status: status ?? "passed", checks, judgeUsage: sumUsage(spent) };
 }
 
+/** A judge's verdict on a trial's record, kept or new. */
 async function judged(
   assessment: Assessment,
   { text, model }: Extract<Assertion, { kind: "judge" }>,
@@ -125,6 +129,7 @@ async function judged(
   return verdict;
 }
 
+/** Evaluates a condition, or the default comparison. A failure names the values that were read. */
 function compute(assertion: Computed, { definition }: Assessment["subject"], given: EvalCase, run: Run): Check {
   const { output = {}, calls, usage } = run;
   if (assertion.kind === "match") {

@@ -10,7 +10,14 @@ import { type Declarations, itemsOf } from "../../syntax/declarations.js";
 import { type ParsedFile, parseFile } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";
 import { testFiles } from "../test-runner/cases.js";
-import { type FileChecker, fileChecker, readDecisions, readStubs, testedAgent } from "../test-runner/read-cases.js";
+import {
+  checkInput,
+  type FileChecker,
+  fileChecker,
+  readDecisions,
+  readStubs,
+  testedAgent,
+} from "../test-runner/read-cases.js";
 import { type Checking, Scope } from "../test-runner/scripts.js";
 import { ValueChecker } from "../test-runner/values.js";
 import type { Row } from "./data/columns.js";
@@ -60,19 +67,12 @@ function readEval(file: ParsedFile<"eval">, project: Project, reporter: Reporter
 
 type ListedCase = NonNullable<Exclude<Declarations["eval"]["cases"], string | undefined>[number]>;
 
-function listedRow(
-  { scope, values, reporter }: Checking,
-  declared: ListedCase,
-  at: Place,
-  file: ParsedFile<"eval">,
-): Row {
-  const { name, settings, visibleOutput } = scope.root;
+function listedRow(checking: Checking, declared: ListedCase, at: Place, file: ParsedFile<"eval">): Row {
+  const { scope, values, reporter } = checking;
+  const { name, visibleOutput } = scope.root;
   const { input = {}, expected = declared.expect?.output ?? {} } = declared;
   const context = { ...file.data.context, ...declared.context };
-  const contextPlace = (!declared.context && file.data.context ? file.place : at).at("context");
-  values.whole(settings.input, input, at.at("input"), `the input of ${quote(name)}`);
-  const declaredContext = { ...settings.context, additionalProperties: true };
-  values.whole(declaredContext, context, contextPlace, `the context of ${quote(name)}`);
+  checkInput(checking, { input, context }, at, !declared.context && file.data.context ? file.place : at);
   const expectedPlace = declared.expected ? at.at("expected") : at.at("expect").at("output");
   values.part(visibleOutput, expected, expectedPlace, `the output of ${quote(name)}`);
   if (declared.expected && declared.expect) {

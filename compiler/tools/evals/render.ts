@@ -5,19 +5,20 @@ import { oneLine, type Paint } from "../../diagnostics/terminal-text.js";
 import { digits, plural } from "../../diagnostics/wording.js";
 import { indent, table } from "../terminal/text.js";
 import type { Comparison } from "./baseline.js";
-import { type EvalProgress, type EvalReport, type EvalResult, faultsOf, type Tally, type Totals } from "./results.js";
+import {
+  type EvalProgress,
+  type EvalReport,
+  type EvalResult,
+  faultsOf,
+  percent,
+  type Tally,
+  type Totals,
+} from "./results.js";
 
 /** Past this many cases, the table has only those that did not pass, and no more of them than this. */
 const MOST_ROWS = 40;
 const MOST_FAULTS = 10;
 const LABEL_CHARS = 60;
-
-/** Only all or nothing rounds to 100% or 0%. */
-function percent(rate: number, decimals = 1): string {
-  const step = 10 ** -decimals;
-  const value = rate > 0 && rate < 1 ? Math.min(100 - step, Math.max(step, rate * 100)) : rate * 100;
-  return `${Number(value.toFixed(decimals))}%`;
-}
 
 const seconds = (ms: number): string => `${(ms / 1000).toFixed(1)} s`;
 const cost = ({ cost: amount }: TokenUsage): string => amount?.toFixed(4) ?? "-";
@@ -48,10 +49,10 @@ function evalTable(results: readonly EvalResult[]): string[] {
   const isSingle = results.length === 1;
   const byId = results.map(({ cases }) => new Map(cases.map((one) => [one.id, one])));
   const all = [...new Map(results.flatMap(({ cases }) => cases.map(({ id, name }) => [id, name] as const)))];
-  const isAmiss = (id: string): boolean =>
+  const hasFault = (id: string): boolean =>
     byId.some((cases) => cases.get(id)?.trials.some(({ status }) => status !== "passed"));
-  const amiss = all.filter(([id]) => isAmiss(id));
-  const shown = all.length > MOST_ROWS ? amiss.slice(0, MOST_ROWS) : all;
+  const faulty = all.filter(([id]) => hasFault(id));
+  const shown = all.length > MOST_ROWS ? faulty.slice(0, MOST_ROWS) : all;
   const row = (label: string, cells: (result: EvalResult, index: number) => string[]): string[] => [
     label,
     ...results.flatMap(cells),
@@ -60,13 +61,13 @@ function evalTable(results: readonly EvalResult[]): string[] {
     isSingle ? ["Passed", "Rate", "95% interval", "Tokens", "Cost", "Time"] : [oneLine(model), "Rate", "95%"],
   );
   const cases = shown.map(([id, name]) =>
-    row(`${isAmiss(id) ? "✗" : "✓"} ${oneLine(name, LABEL_CHARS)}`, (_result, index) => {
+    row(`${hasFault(id) ? "✗" : "✓"} ${oneLine(name, LABEL_CHARS)}`, (_result, index) => {
       const found = byId[index]?.get(id);
       return [...rateCells(found), ...(isSingle && found ? spendCells(found) : [])];
     }),
   );
-  const hiddenAmiss = all.length > MOST_ROWS ? amiss.length - shown.length : 0;
-  const hiddenPassed = all.length - shown.length - hiddenAmiss;
+  const hiddenFaulty = all.length > MOST_ROWS ? faulty.length - shown.length : 0;
+  const hiddenPassed = all.length - shown.length - hiddenFaulty;
   const assertions = (results[0]?.assertions ?? []).map(({ kind, text }, index) =>
     row(oneLine(kind === "judge" ? `judge: ${text}` : text, LABEL_CHARS), (result) =>
       rateCells(result.assertions[index]),
@@ -77,7 +78,7 @@ function evalTable(results: readonly EvalResult[]): string[] {
   const rows = [
     heading,
     ...cases,
-    ...(hiddenAmiss > 0 ? [[`✗ ${digits(hiddenAmiss)} more, which --json lists`]] : []),
+    ...(hiddenFaulty > 0 ? [[`✗ ${digits(hiddenFaulty)} more, which --json lists`]] : []),
     ...(hiddenPassed > 0 ? [[`✓ ${plural(hiddenPassed, "case")} that passed`]] : []),
     [],
     ["Assertion"],

@@ -94,15 +94,9 @@ export interface EvalProgress extends Pick<Tally, "passed" | "failed" | "errors"
   readonly total: number;
   readonly done: number;
   readonly reused: number;
-  /** The trial that has just ended. Absent from the first event. */
-  readonly latest?: {
-    readonly file: string;
-    readonly model: string;
-    readonly case: string;
-    readonly result: TrialResult;
-  };
 }
 
+/** The standard normal quantile of a 95% interval. */
 const Z = 1.959964;
 
 function wilson(rate: number, samples: number): Tally["interval"] {
@@ -147,4 +141,10 @@ export function faultsOf({ assertions }: EvalResult, { error, checks }: TrialRes
   return checks.flatMap(({ status, detail }, index) =>
     status === "passed" ? [] : [`${assertions[index]?.text}${detail ? `  (${detail})` : ""}`],
   );
+}
+
+/** A rate as text. Only all or nothing rounds to 100% or 0%. */
+export function percent(rate: number): string {
+  const value = rate > 0 && rate < 1 ? Math.min(99.9, Math.max(0.1, rate * 100)) : rate * 100;
+  return `${Number(value.toFixed(1))}%`;
 }

@@ -125,8 +125,7 @@ export async function runEvals(
       counts.done++;
       counts.reused += Number(result.reused);
       counts[result.status === "error" ? "errors" : result.status]++;
-      const latest = { file: plan.evaluation.file, model: plan.assessment.subject.model, case: planned.shown.name };
-      onProgress?.({ ...counts, latest: { ...latest, result } });
+      onProgress?.({ ...counts });
     }
   };
   const workers = Array.from({ length: Math.min(concurrency, total) }, () =>

@@ -11,10 +11,10 @@ import { quote } from "../../diagnostics/wording.js";
 import { defined } from "../../model/ir.js";
 import { withOptions } from "../project/execution/host-options.js";
 import { openRequests, type Replies, resumeOptions } from "../terminal/requests.js";
-import { Recorder } from "../test-runner/recorder.js";
+import { RunLog } from "../test-runner/run-log.js";
 import { listedSupplies, type Supplies } from "../test-runner/supplies.js";
 import type { EvalCase } from "./evals.js";
-import { Guard } from "./guard.js";
+import { FunctionGuard } from "./function-guard.js";
 import type { ModelGate } from "./model-gate.js";
 import { type Call, sumUsage, type TrialResult } from "./results.js";
 import type { Subject } from "./subject.js";
@@ -57,15 +57,15 @@ const MOST_PAUSES = 1000;
 const NOBODY = "There is nobody to ask.";
 
 /**
- * Resolves to "known" without calling a model if the first request has the digest `known`. Hooks may build a prompt from
- * what no fingerprint covers, such as a file or the date.
+ * Runs the agent on a case. If its first request has the digest `keptRequest`, it stops before any model is called and
+ * resolves to undefined: the kept run still holds. Only the request shows what hooks add, such as a file or the date.
  */
-export async function runTrial(setting: TrialSetting, given: EvalCase, known?: string): Promise<Run | "known"> {
+export async function runTrial(setting: TrialSetting, given: EvalCase, keptRequest?: string): Promise<Run | undefined> {
   const { subject, live, gate, shared, timeoutMs } = setting;
   const supplies = listedSupplies({ ...given, replies: new Map() });
-  const recorder = new Recorder(subject.definition);
+  const log = new RunLog(subject.definition);
   const stop = new AbortController();
-  /** Set by what the agent may never report, since it hears of it only as a call that failed. */
+  /** A failure that spoils the trial, but that the agent sees only as a failed call and may recover from. */
   let hidden: Failure | undefined;
   const note = (failure: Failure): void => {
     if (!hidden || (isOutsideFault(failure) && !isOutsideFault(hidden))) hidden = failure;
@@ -76,7 +76,7 @@ export async function runTrial(setting: TrialSetting, given: EvalCase, known?: s
     wrapModelCall({ prompt, tools }, next) {
       if (request !== undefined || subject.definition.steps) return next();
       request = digest(prompt, tools);
-      if (request !== known) return next();
+      if (request !== keptRequest) return next();
       stop.abort();
       throw new Error("This trial has been run before.");
     },
@@ -95,11 +95,16 @@ export async function runTrial(setting: TrialSetting, given: EvalCase, known?: s
       close: async () => undefined,
     }),
   });
-  const guard = new Guard({ supplies, live, source, onRefused: (message) => note({ code: "no-stub", message }) });
+  const guard = new FunctionGuard({
+    supplies,
+    live,
+    source,
+    onRefused: (message) => note({ code: "no-stub", message }),
+  });
   const sharedMiddlewares = [probe, ...(subject.options.sharedMiddlewares ?? []), gate.middleware];
   const agent = guard.agent(subject.definition, withOptions(subject.options, { sharedMiddlewares }), subject.host);
   const onEvent = (event: AgentEvent): void => {
-    recorder.record(event);
+    log.add(event);
     if (event.type === "retry") fallback ??= event.model;
     if (event.type === "child-finish" && event.error && isOutsideFault(event.error))
       note({ code: event.error.code, message: `${event.name}: ${event.error.message}` });
@@ -138,9 +143,9 @@ export async function runTrial(setting: TrialSetting, given: EvalCase, known?: s
   const session = await agent.getSession(options.sessionId);
   // This also stops the children that are still at work in the background.
   await agent.close({ graceMs: stop.signal.aborted ? 0 : undefined });
-  if (known !== undefined && request === known) return "known";
+  if (keptRequest !== undefined && request === keptRequest) return undefined;
   if (ending.error) setting.signal.throwIfAborted();
-  const calls = recorder.calls.map(({ name, agent: caller, arguments: args = {}, result, error }) =>
+  const calls = log.calls.map(({ name, agent: caller, arguments: args = {}, result, error }) =>
     defined({ name, agent: caller, arguments: args, result, error }),
   );
   const error = isOutsideFault(ending.error) ? ending.error : (hidden ?? ending.error);

@@ -19,7 +19,7 @@ import { namedAgent } from "../project/load.js";
 import { Problem } from "../terminal/report.js";
 import { projectSecrets } from "../test-runner/redaction.js";
 import { type Eval, readsCost } from "./evals.js";
-import { isLive } from "./guard.js";
+import { isLive } from "./function-guard.js";
 import { digest } from "./trial-store.js";
 
 const LOCK_FILES = ["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"];
@@ -76,7 +76,9 @@ export async function loadSubjects(
     const used = tiers.map((tier) => (tier === undefined ? [] : describeModels(definition, tier, options)));
     const yaml = tree.map((member) => ({ ...member, settings: { ...member.settings, model: undefined } }));
     const usesSources = tree.some(({ functions }) => functions.some(({ target }) => target.kind === "source"));
-    const toolSources = usesSources ? expandEnvironment(project.sources, withoutSecrets(host, secrets)).value : [];
+    const toolSources = usesSources
+      ? expandEnvironment(project.sources, environmentWithoutSecrets(host, secrets)).value
+      : [];
     const today = JSON.stringify(yaml).includes(TODAY) && new Date().toISOString().slice(0, 10);
     const fingerprint = digest(yaml, used, toolSources, sources, today);
     subjects.push({ model: model ?? top.settings.model ?? "main", definition, options, host, fingerprint, secrets });
@@ -84,8 +86,8 @@ export async function loadSubjects(
   return subjects;
 }
 
-/** A rotated key changes no answer. */
-function withoutSecrets({ env }: HostOptions, secrets: readonly string[]): HostOptions["env"] {
+/** The variables that go into a fingerprint. A rotated key changes no answer, so secrets are left out. */
+function environmentWithoutSecrets({ env }: HostOptions, secrets: readonly string[]): HostOptions["env"] {
   return Object.fromEntries(Object.entries(env).filter(([, value]) => !secrets.includes(value ?? "")));
 }
 
@@ -133,9 +135,9 @@ function checkModel(model: string, { presets }: Project, host: HostOptions): voi
 /** Puts the root on a model, with the agents below that name none. If a flow has no such agent, all of them. */
 function onModel(tree: readonly Agent[], model: string | undefined): readonly Agent[] {
   if (model === undefined) return tree;
-  const thinking = tree.filter(({ flow }) => !flow);
-  const free = thinking.filter((agent) => agent === tree[0] || agent.settings.model === undefined);
-  const moved = new Set(free.length > 0 ? free : thinking);
+  const withModel = tree.filter(({ flow }) => !flow);
+  const free = withModel.filter((agent) => agent === tree[0] || agent.settings.model === undefined);
+  const moved = new Set(free.length > 0 ? free : withModel);
   return tree.map((agent) => (moved.has(agent) ? { ...agent, settings: { ...agent.settings, model } } : agent));
 }
 

@@ -1,5 +1,5 @@
 import { type HandlerFacts, type HandlerRequest, handlerKey } from "../../analysis/functions/handlers.js";
-import { errorAffecting } from "../../analysis/partial-model.js";
+import { errorFinder } from "../../analysis/partial-model.js";
 import type { Checked, CompileResult } from "../../compile.js";
 import type { Diagnostic } from "../../diagnostics/reporter.js";
 import { emitter } from "../../emit/emit.js";
@@ -74,7 +74,8 @@ export class FolderWorkspace extends Workspace {
       this.#checkEvals = (await import("../evals/read-evals.js")).evalChecker(this.tree);
     const [{ model }, diagnostics] = [this, this.diagnostics()];
     const errors = diagnostics.filter(({ severity }) => severity === "error");
-    const isSound = (agent: string): boolean => errors.length === 0 || !errorAffecting(model, agent, errors);
+    const errorFor = errorFinder(model, errors);
+    const isSound = (agent: string): boolean => !errorFor(agent);
     const checkers = [this.#checkTests, this.#checkEvals];
     return [...diagnostics, ...checkers.flatMap((check) => check?.(model.draft, isSound) ?? [])];
   }

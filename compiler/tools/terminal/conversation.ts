@@ -1,3 +1,5 @@
+// The exchange between a session and the person at the terminal: its input, its pauses and their replies.
+
 import type { Readable } from "node:stream";
 import { isDeepStrictEqual } from "node:util";
 import type { JsonObject } from "../../../runtime/contract/json.js";
@@ -49,6 +51,7 @@ export interface Conversation {
   onEvent(event: AgentEvent): void;
 }
 
+/** What the command line gave. */
 export interface Given {
   readonly input: JsonObject | undefined;
   readonly context: JsonObject | undefined;
@@ -64,9 +67,9 @@ export async function converse(conversation: Conversation, given: Given): Promis
   const continues = hasReplyFlags(given.flags) || session?.status === "running" || session?.status === "paused";
   let call = await (continues ? continuation : newRound)(conversation, given, session);
   conversation.onStart();
-  for (let isTyped = false; ; isTyped = true) {
+  for (let hasTypedReply = false; ; hasTypedReply = true) {
     const ending = await attempt(conversation, call).catch(async (error: unknown): Promise<Ending> => {
-      if (!isTyped || errorCode(error) !== "invalid-answer") throw error;
+      if (!hasTypedReply || errorCode(error) !== "invalid-answer") throw error;
       conversation.screen.print(oneLine(describeError(error)));
       return attempt(conversation, resuming(conversation, undefined));
     });
@@ -77,10 +80,12 @@ export async function converse(conversation: Conversation, given: Given): Promis
   }
 }
 
+/** The call that resumes the session, with any replies. */
 function resuming({ agent }: Conversation, context: JsonObject | undefined, replies?: Replies): RoundCall {
   return (options) => agent.resume({ ...options, context, ...resumeOptions(replies) });
 }
 
+/** The call that carries on an unfinished round, with the replies that the flags give. */
 async function continuation(
   conversation: Conversation,
   given: Given,
@@ -103,6 +108,7 @@ async function continuation(
   return resuming(conversation, given.context, replies);
 }
 
+/** The call that starts a round, once its input and context are complete. */
 async function newRound(conversation: Conversation, given: Given, session: Session | undefined): Promise<RoundCall> {
   const { agent, prompter, pipe, signal } = conversation;
   const { input: schema, context: contextSchema } = agent.definition;

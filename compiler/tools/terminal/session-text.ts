@@ -3,8 +3,8 @@
 import type { RoundCall, Session, SessionRound } from "../../../runtime/index.js";
 import { oneLine, type Paint } from "../../diagnostics/terminal-text.js";
 import type { ListedSummary } from "../project/execution/stored-sessions.js";
+import { outputText, usageLines } from "./outcome-text.js";
 import { requestLines } from "./requests.js";
-import { outputText, usageLines } from "./run-agent.js";
 import { indent, table } from "./text.js";
 
 const VALUE_CHARS = 200;

@@ -20,7 +20,7 @@ export interface StepInfo {
 }
 
 /** What the terminal knows of a project's agents. */
-export interface Outline {
+export interface ProjectOutline {
   /** The agent behind a function of an agent, if it is a child. */
   childBehind(agent: string, name: string): string | undefined;
   step(agent: string, id: string): StepInfo | undefined;
@@ -28,7 +28,7 @@ export interface Outline {
   saysInLoops(agent: string): boolean;
 }
 
-export function outlineOf({ agents }: Project): Outline {
+export function outlineOf({ agents }: Project): ProjectOutline {
   const children = new Map<string, string>();
   const steps = new Map<string, StepInfo>();
   const saying = new Set<string>();
@@ -55,7 +55,7 @@ function repeats(node: StepNode | undefined): boolean {
 }
 
 /** The runs of one step since the loops around it began. */
-export interface Tally {
+export interface StepTally {
   readonly label: string;
   started: number;
   finished: number;
@@ -79,20 +79,20 @@ interface TrackedCall {
 
 /** A run that is folded gets no line, and nor does anything below it. Its step's tally stands for it. */
 export class StepTracker {
-  readonly #outline: Outline;
-  readonly #tallies = new Map<string, Tally>();
+  readonly #outline: ProjectOutline;
+  readonly #tallies = new Map<string, StepTally>();
   /** By path, the steps whose call has not been announced. A hook or an approval's condition may come between the two. */
   readonly #beforeCall = new Map<string, StartedStep[]>();
   readonly #calls = new Map<string, TrackedCall>();
   /** By a child's path, the ids of the open calls that run it. */
-  readonly #runners = new Map<string, { readonly shown: Set<string>; readonly folded: Set<string> }>();
+  readonly #callers = new Map<string, { readonly shown: Set<string>; readonly folded: Set<string> }>();
 
-  constructor(outline: Outline) {
+  constructor(outline: ProjectOutline) {
     this.#outline = outline;
   }
 
   /** The tallies of the steps that have folded runs. */
-  get folded(): Tally[] {
+  get folded(): StepTally[] {
     return [...this.#tallies.values()].filter(({ started }) => started > MOST_SHOWN);
   }
 
@@ -120,10 +120,10 @@ export class StepTracker {
     }
     const info = this.#outline.step(agent, id) ?? { label: id };
     const pass = passes.join();
-    const callless =
+    const neverCalled =
       status === "completed" ? undefined : this.#take(where, (step) => step.id === id && step.passes === pass);
-    if (info.call !== undefined && !callless) return undefined;
-    const isFolded = callless?.isFolded ?? (tally?.finished ?? 0) > MOST_SHOWN;
+    if (info.call !== undefined && !neverCalled) return undefined;
+    const isFolded = neverCalled?.isFolded ?? (tally?.finished ?? 0) > MOST_SHOWN;
     return isFolded || this.isBelowFolded(path) ? undefined : info.label;
   }
 
@@ -138,18 +138,18 @@ export class StepTracker {
       this.#calls.set(callId, call);
     }
     if (call.runs === undefined) return call;
-    const runners = this.#runners.get(call.runs) ?? { shown: new Set(), folded: new Set() };
-    this.#runners.set(call.runs, runners);
-    runners[call.isFolded ? "folded" : "shown"][type === "tool-call" ? "add" : "delete"](callId);
+    const callers = this.#callers.get(call.runs) ?? { shown: new Set(), folded: new Set() };
+    this.#callers.set(call.runs, callers);
+    callers[call.isFolded ? "folded" : "shown"][type === "tool-call" ? "add" : "delete"](callId);
     return call;
   }
 
   /** Whether an event may come from below a folded call. Two calls of one child share a path, but a call's id starts with its caller's. */
   isBelowFolded(path: readonly string[], callId = ""): boolean {
     return path.some((_, index) => {
-      const runners = this.#runners.get(path.slice(0, index + 1).join("/"));
-      if (!runners || runners.folded.size === 0) return false;
-      return ![...runners.shown].some((id) => callId.startsWith(`${id}.`));
+      const callers = this.#callers.get(path.slice(0, index + 1).join("/"));
+      if (!callers || callers.folded.size === 0) return false;
+      return ![...callers.shown].some((id) => callId.startsWith(`${id}.`));
     });
   }
 
@@ -160,7 +160,7 @@ export class StepTracker {
   }
 
   /** Removes the tallies at or below a path in which no run is open, and returns those with folded runs. */
-  takeFinished(path: readonly string[]): Tally[] {
+  takeFinished(path: readonly string[]): StepTally[] {
     const prefix = path.map((name) => `${name}/`).join("");
     const ended = [...this.#tallies].filter(
       ([key, tally]) => key.startsWith(prefix) && tally.finished === tally.started,

@@ -1,5 +1,6 @@
-import type { JsonObject, JsonValue } from "../../../runtime/contract/json.js";
-import { isObject } from "../../../runtime/contract/json.js";
+// A test case once it has been read and checked, and what tests share with evals: stubs, files and the filter.
+
+import { isObject, type JsonObject, type JsonValue } from "../../../runtime/contract/json.js";
 import type { ScriptedReply } from "../../../runtime/testing/steps.js";
 import type { Locatable } from "../../diagnostics/source.js";
 import type { SourceTree } from "../../model/source-tree.js";

@@ -1,3 +1,5 @@
+// Reads *.test.yaml, and checks each case against the agents' types. Evals read their stubs and decisions here too.
+
 import { basename } from "node:path";
 import type { JsonObject, JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
 import { isObject } from "../../../runtime/contract/json.js";
@@ -77,7 +79,10 @@ function casesIn(file: ParsedFile<"test">, project: Project, reporter: Reporter)
   for (const found of file.diagnostics) reporter.add(found);
   const agent = testedAgent(file, project, reporter);
   if (!agent) return [];
-  return readFile({ scope: new Scope(project, agent, reporter), values: new ValueChecker(reporter), reporter }, file);
+  return readCasesOf(
+    { scope: new Scope(project, agent, reporter), values: new ValueChecker(reporter), reporter },
+    file,
+  );
 }
 
 /** The agent that a test or eval file is about. */
@@ -106,18 +111,21 @@ function agentKeyFixes(agent: string | undefined, root: Place, key: string | und
   return [{ title: `Add ${quote(`agent: ${agent}`)}`, isCertain: false, edits: [edit] }];
 }
 
-function readFile(checking: Checking, file: ParsedFile<"test">): TestCase[] {
+function readCasesOf(checking: Checking, file: ParsedFile<"test">): TestCase[] {
   const sharedStubs = readStubs(checking, file.data.stubs, file.place.at("stubs"));
   return itemsOf(file.data.cases, file.place.at("cases")).map(([declared, place]) => {
-    const { name = "", answers = [], expect = {} } = declared;
+    const { name = "", input = {}, context = file.data.context ?? {}, answers = [], expect = {} } = declared;
     const spawned = spawnedInstances(declared.replies, place.at("replies"));
     checkEnding(checking, declared, place.at("expect"));
+    if (expect.error !== "invalid-input")
+      checkInput(checking, { input, context }, place, !declared.context && file.data.context ? file.place : place);
     return {
       name,
       file: file.path,
       place: place.at("name"),
       agent: checking.scope.root.name,
-      ...readInput(checking, declared, place, file),
+      input,
+      context,
       replies: readReplies(checking, declared.replies, place.at("replies"), spawned),
       stubs: new Map([...sharedStubs, ...readStubs(checking, declared.stubs, place.at("stubs"))]),
       answers: answers.filter((answer) => answer !== undefined),
@@ -132,21 +140,18 @@ function readFile(checking: Checking, file: ParsedFile<"test">): TestCase[] {
   });
 }
 
-function readInput(
+/** Checks a case's input and context. `contextOwner` is the case, or the file if only that has a context. */
+export function checkInput(
   { scope, values }: Checking,
-  declared: CaseDeclaration,
+  { input, context }: Pick<TestCase, "input" | "context">,
   place: Place,
-  file: ParsedFile<"test">,
-): { input: JsonObject; context: JsonObject } {
+  contextOwner: Place,
+): void {
   const { name, settings } = scope.root;
-  const { input = {}, context = file.data.context ?? {} } = declared;
-  if (declared.expect?.error === "invalid-input") return { input, context };
-  const contextPlace = (!declared.context && file.data.context ? file.place : place).at("context");
   values.whole(settings.input, input, place.at("input"), `the input of ${quote(name)}`);
   // A handler may read more than the tree declares.
   const declaredContext = { ...settings.context, additionalProperties: true };
-  values.whole(declaredContext, context, contextPlace, `the context of ${quote(name)}`);
-  return { input, context };
+  values.whole(declaredContext, context, contextOwner.at("context"), `the context of ${quote(name)}`);
 }
 
 function checkEnding({ scope, values, reporter }: Checking, { expect }: CaseDeclaration, place: Place): void {

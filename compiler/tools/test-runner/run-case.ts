@@ -1,3 +1,5 @@
+// Runs one case on the real runtime, with a scripted model and stubs, and gives what happened for the verdict.
+
 import type {
   AgentDefinition,
   FunctionDefinition,
@@ -17,15 +19,15 @@ import { forCommandLine } from "../project/execution/set-up.js";
 import { openRequests, type Replies, resumeOptions } from "../terminal/requests.js";
 import { stubOutcome, type TestCase } from "./cases.js";
 import { oneAtATime } from "./flow-cases.js";
-import { type RecordedCall, type RecordedMessage, Recorder } from "./recorder.js";
+import { type LoggedCall, type LoggedMessage, RunLog } from "./run-log.js";
 import type { Supplies } from "./supplies.js";
 
 /** What happened in one case. */
-export interface Transcript {
+export interface CaseOutcome {
   readonly ending: { readonly output: JsonObject } | { readonly code: string; readonly message: string };
-  readonly calls: readonly RecordedCall[];
-  readonly steps: readonly RecordedCall[];
-  readonly messages: readonly RecordedMessage[];
+  readonly calls: readonly LoggedCall[];
+  readonly steps: readonly LoggedCall[];
+  readonly messages: readonly LoggedMessage[];
   /** The calls whose failure the case itself arranged, or that `mismatches` covers. */
   readonly excused: ReadonlySet<string>;
   /** Where the run did not match the case's replies, stubs, answers or decisions. */
@@ -38,10 +40,10 @@ type TestedAgent = Agent<JsonObject, JsonObject, JsonObject>;
 
 type Given = Pick<TestCase, "input" | "context" | "error">;
 
-type SessionName = Omit<Keeping, "options">;
+type SessionName = Omit<CaseSession, "options">;
 
-/** For a run that is to be kept and looked at. */
-export interface Keeping {
+/** The session in which a case runs. The console gives one with a store, so that its page can show the run. */
+export interface CaseSession {
   readonly sessionId: string;
   readonly scope?: string;
   /** Added to the agent's options, such as a `store`. */
@@ -54,8 +56,8 @@ export async function runCase(
   definition: AgentDefinition,
   timeoutMs: number,
   supplies: Supplies,
-  { options, ...session }: Keeping = { sessionId: "test" },
-): Promise<Transcript> {
+  { options, ...session }: CaseSession = { sessionId: "test" },
+): Promise<CaseOutcome> {
   const [{ createAgent }, { scriptedModel }] = await Promise.all([loadCore(), loadTestingKit()]);
   const model = scriptedModel(supplies.scripts);
   const models = Object.fromEntries([...TIERS, ...Object.keys(definition.presets ?? {})].map((name) => [name, model]));
@@ -77,7 +79,7 @@ export async function runCase(
   const ending = await ended;
   await agent.close();
   const mismatches = [...new Set([...run.mismatches, ...scriptMismatches(model), ...supplies.leftovers()])];
-  const { calls, steps, messages } = run.recorder;
+  const { calls, steps, messages } = run.log;
   return { ending, calls, steps, messages, excused: run.excused, mismatches, errorsRead: errorsRead(model) };
 }
 
@@ -106,7 +108,7 @@ function scriptMismatches(model: ScriptedModel): string[] {
   }
 }
 
-function errorsRead({ requests }: ScriptedModel): Transcript["errorsRead"] {
+function errorsRead({ requests }: ScriptedModel): CaseOutcome["errorsRead"] {
   return requests.flatMap(({ name: reader, prompt }) => {
     const results = prompt.findLast((message) => message.role === "tool")?.content ?? [];
     return results.flatMap(({ output }) => (output.type === "error-text" ? [{ reader, text: output.value }] : []));
@@ -127,7 +129,7 @@ export function withHandler(
 
 /** Plays the host and the person for one case. */
 class CaseRun {
-  readonly recorder: Recorder;
+  readonly log: RunLog;
   readonly excused = new Set<string>();
   readonly mismatches: string[] = [];
   readonly #test: Given;
@@ -135,7 +137,7 @@ class CaseRun {
   readonly #requests: InputRequest[] = [];
 
   constructor(test: Given, supplies: Supplies, definition: AgentDefinition) {
-    this.recorder = new Recorder(definition);
+    this.log = new RunLog(definition);
     this.#test = test;
     this.#supplies = supplies;
   }
@@ -162,7 +164,7 @@ class CaseRun {
 
   async drive(agent: TestedAgent, session: SessionName, signal: AbortSignal): Promise<JsonObject> {
     const { input, context } = this.#test;
-    const options = { ...session, signal, onEvent: (event: AgentEvent) => this.recorder.record(event) };
+    const options = { ...session, signal, onEvent: (event: AgentEvent) => this.log.add(event) };
     for (let round = agent.forward(input, { ...options, context }); ; ) {
       try {
         const output = await round;

@@ -1,9 +1,11 @@
+// Compares what happened in a case with what the case expects.
+
 import type { JsonValue } from "../../../runtime/contract/json.js";
 import { isObject } from "../../../runtime/contract/json.js";
 import { quote } from "../../diagnostics/wording.js";
 import type { ExpectedCall, RunnableCase } from "./cases.js";
-import type { Recorded, RecordedCall, RecordedMessage } from "./recorder.js";
-import type { Transcript } from "./run-case.js";
+import type { CaseOutcome } from "./run-case.js";
+import type { Logged, LoggedCall, LoggedMessage } from "./run-log.js";
 
 /** `-` is expected and did not happen; `+` happened and was not expected. */
 export type DiffLine = readonly [sign: "-" | "+" | " ", text: string];
@@ -14,8 +16,8 @@ export interface Finding {
 }
 
 /** Everything that makes a case fail. */
-export function findings(test: RunnableCase, transcript: Transcript): Finding[] {
-  const { ending, calls, steps, messages, excused, mismatches, errorsRead } = transcript;
+export function findings(test: RunnableCase, outcome: CaseOutcome): Finding[] {
+  const { ending, calls, steps, messages, excused, mismatches, errorsRead } = outcome;
   const found: Finding[] = mismatches.map((title) => ({ title }));
   const matched = new Set<string>();
   const listDiffs = [
@@ -35,6 +37,7 @@ export function findings(test: RunnableCase, transcript: Transcript): Finding[] 
   }
   found.push(...endingFindings(test, ending, mismatches), ...listDiffs);
   if (found.length === 0) return found;
+  // The errors that a model read and no call accounts for, such as a refused output, often explain a failure.
   const unseen = errorsRead.filter(
     ({ text }) => !calls.some(({ error }) => error !== undefined && text.includes(error)),
   );
@@ -43,7 +46,7 @@ export function findings(test: RunnableCase, transcript: Transcript): Finding[] 
 }
 
 /** A finding for each agent or instance whose list differs from what it did. */
-function compareLists<List, Made extends Recorded>(
+function compareLists<List, Made extends Logged>(
   noun: string,
   lists: ReadonlyMap<string, List>,
   recorded: readonly Made[],
@@ -57,13 +60,13 @@ function compareLists<List, Made extends Recorded>(
   });
 }
 
-function diffMessages(expected: readonly string[], actual: readonly RecordedMessage[]): DiffLine[] {
+function diffMessages(expected: readonly string[], actual: readonly LoggedMessage[]): DiffLine[] {
   // A YAML block ends in a line break, which nobody means to compare.
   const rows = align(expected, actual, (wanted, { text }) => wanted.trimEnd() === text.trimEnd());
   return rows.map(([sign, wanted, sent]) => [sign, show(wanted ?? sent?.text)]);
 }
 
-function endingFindings(test: RunnableCase, ending: Transcript["ending"], mismatches: readonly string[]): Finding[] {
+function endingFindings(test: RunnableCase, ending: CaseOutcome["ending"], mismatches: readonly string[]): Finding[] {
   if ("output" in ending) {
     if (test.error !== undefined) {
       const diff: DiffLine[] = [
@@ -75,6 +78,7 @@ function endingFindings(test: RunnableCase, ending: Transcript["ending"], mismat
     const diff = diffValues(test.output ?? {}, ending.output, "");
     return diff.length > 0 ? [{ title: "The output differs:", diff }] : [];
   }
+  // An ending that a mismatch caused is reported by that mismatch.
   const isEcho = mismatches.some((text) => ending.code === "input-required" || ending.message.includes(text));
   if (isEcho) return [];
   if (ending.code === test.error) {
@@ -136,7 +140,7 @@ function align<Expected, Actual>(
   return rows;
 }
 
-function fits({ name, arguments: args = {}, result, error }: ExpectedCall, call: RecordedCall): boolean {
+function fits({ name, arguments: args = {}, result, error }: ExpectedCall, call: LoggedCall): boolean {
   return (
     name === call.name &&
     diffValues(args, call.arguments ?? {}, "").length === 0 &&
@@ -146,11 +150,7 @@ function fits({ name, arguments: args = {}, result, error }: ExpectedCall, call:
 }
 
 /** Adds the ids of the calls that are expected to fail, and do, to `matched`. */
-function diffCalls(
-  expected: readonly ExpectedCall[],
-  actual: readonly RecordedCall[],
-  matched: Set<string>,
-): DiffLine[] {
+function diffCalls(expected: readonly ExpectedCall[], actual: readonly LoggedCall[], matched: Set<string>): DiffLine[] {
   const showsResults = expected.some(({ result }) => result !== undefined);
   return align(expected, actual, fits).map(([sign, wanted, made]) => {
     if (made && wanted?.error !== undefined) for (const id of made.ids) matched.add(id);

@@ -92,7 +92,7 @@ function treeSketch(root: AgentDetail, agents: Agents): Sketch {
   list(
     "Functions",
     "function",
-    root.functions.map(({ name, note }) => (note ? `${name} (approval)` : name)),
+    root.functions.map(({ name, needsApproval }) => (needsApproval ? `${name} (approval)` : name)),
   );
   list("Skills", "book", root.skills);
   return sketch;

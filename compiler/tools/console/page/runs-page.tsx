@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { digits } from "../../../diagnostics/wording.js";
-import { clockTime, percent } from "../format.js";
+import { clockTime, rateText } from "../format.js";
 import type { ProjectView, Report, ReportRow, ReportSummary } from "../protocol.js";
 import type { PageProps } from "./agent-page.js";
 import { type ResourceOptions, route, send, useAction, useJson } from "./api.js";
@@ -85,7 +85,7 @@ function ResultRow({
         <span class={`badge ${change === "worse" ? "bad" : change === "better" ? "good" : ""}`}>{change}</span>
       )}
       {row.note !== undefined && !isGone && (
-        <span class="figure">{withBefore(before && percent(before.passRate), percent(row.passRate))}</span>
+        <span class="figure">{withBefore(before && rateText(before.passRate), rateText(row.passRate))}</span>
       )}
     </>
   );
@@ -167,7 +167,7 @@ function ReportView({
       {report.rows.length > 0 && (
         <Figures
           figures={[
-            ["Pass rate", percent(report.passRate), baseline && percent(baseline.passRate)],
+            ["Pass rate", rateText(report.passRate), baseline && rateText(baseline.passRate)],
             ...report.figures.map(([label, value]) => [label, value, earlier.get(label)] as const),
           ]}
         />
@@ -318,7 +318,7 @@ export function RunsPage({ project, path }: PageProps): JSX.Element {
                     <span class="clipped">{run.title}</span>
                     <span class="hint">{clockTime(run.startedAt)}</span>
                   </span>
-                  <span class="figure">{percent(run.passRate)}</span>
+                  <span class="figure">{rateText(run.passRate)}</span>
                 </a>
               ))}
             </nav>

@@ -79,10 +79,8 @@ const STATUSES = {
   stopped: ["", "Stopped", "stop"],
 } as const;
 
-export type AnyStatus = keyof typeof STATUSES;
-
 /** `isBrief` shows the icon alone. */
-export function StatusBadge({ status, isBrief }: { status: AnyStatus; isBrief?: boolean }): JSX.Element {
+export function StatusBadge({ status, isBrief }: { status: keyof typeof STATUSES; isBrief?: boolean }): JSX.Element {
   const [tone, text, icon] = STATUSES[status];
   return (
     <span class={`${isBrief ? "mark" : "badge"} ${tone}`} title={text}>

@@ -125,14 +125,14 @@ export class Agents {
       },
     };
     const store = this.store("replay");
-    const options = { store, sharedMiddlewares: [this.#recorder(this.#hider(process.env)), pace] };
+    const options = { store, sharedMiddlewares: [this.#journaling(this.#hider(process.env)), pace] };
     const running = runCase(test, definition, CASE_TIMEOUT_MS, listedSupplies(test), {
       sessionId: info.id,
       scope: SCOPE,
       options,
     })
       .then(
-        (transcript) => findings(test, transcript),
+        (outcome) => findings(test, outcome),
         (error: unknown) => [{ title: describeError(error) }],
       )
       .then((found) => {
@@ -209,16 +209,16 @@ export class Agents {
   /** Options whose model calls are recorded inside all of the host's middleware, as the model gets them. */
   #observed({ name, presets = {} }: AgentDefinition, options: RootOptions, isLive: boolean): RootOptions {
     const hide = this.#hider((options.env ?? process.env) as Environment);
-    const recorder = this.#recorder(hide, isLive ? undefined : (shown, ctx) => this.turns.askAsModel(shown, ctx));
+    const journaling = this.#journaling(hide, isLive ? undefined : (shown, ctx) => this.turns.askAsModel(shown, ctx));
     const observe = (own: RootOptions): RootOptions =>
-      withOptions(own, { middlewares: [...(own.middlewares ?? []), recorder] });
+      withOptions(own, { middlewares: [...(own.middlewares ?? []), journaling] });
     const { descendants } = namedAgent(this.#project, name);
     const given = propertiesOf(options.agents);
     const declared = new Set([name, ...descendants]);
     // An agent from `requestAgents` has options of its own, so only a shared middleware reaches it.
     const forRequested: Middleware = {
       wrapModelCall: (request, next, ctx) =>
-        declared.has(ctx.agent) ? next() : (recorder.wrapModelCall?.(request, next, ctx) ?? next()),
+        declared.has(ctx.agent) ? next() : (journaling.wrapModelCall?.(request, next, ctx) ?? next()),
     };
     // A scripted model has the price of the preset that it replaces. A limit on cost needs one in any case.
     const price = options.limits?.cost === undefined ? {} : { price: { input: 0, output: 0 } };
@@ -245,7 +245,7 @@ export class Agents {
   }
 
   /** Writes each model call to the journal. `answer` replies in the model's place. */
-  #recorder(hide: Hide, answer?: ModelCaller): Middleware {
+  #journaling(hide: Hide, answer?: ModelCaller): Middleware {
     return {
       wrapModelCall: async (request, next, ctx) => {
         const { prompt, tools, abortSignal: _signal, headers: _headers, ...settings } = request;

@@ -6,6 +6,7 @@ import type { AgentDefinition } from "../../../../runtime/contract/definition.js
 import type { JsonSchema } from "../../../../runtime/contract/json.js";
 import { dottedName } from "../../../../runtime/contract/names.js";
 import { noUsage } from "../../../../runtime/core/usage.js";
+import { definitionsIn } from "../../project/execution/set-up.js";
 import { SCOPE } from "../../server/local-server.js";
 import { notFound } from "../http.js";
 import type { ChatRound, ListedSession, SessionInfo, SessionView, TimelineRound } from "../protocol.js";
@@ -36,12 +37,9 @@ export async function listSessions(agents: Agents, agent: string): Promise<Liste
 
 /** The result's schema of the function that a request is about. A persistent child's path does not name its agent. */
 function resultSchema(root: AgentDefinition, request: InputRequest): JsonSchema {
-  const tree = new Set([root]);
   const found = new Map<string, JsonSchema>();
-  for (const { name, functions = [], persistentAgents = [] } of tree) {
-    for (const { agent } of persistentAgents) tree.add(agent);
+  for (const { name, functions = [] } of definitionsIn(root).values()) {
     for (const entry of functions) {
-      if (entry.kind === "agent") tree.add(entry.agent);
       if (entry.kind === "host" && "function" in request && dottedName(entry) === request.function)
         found.set(name, entry.output ?? {});
     }

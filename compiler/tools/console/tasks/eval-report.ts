@@ -3,9 +3,9 @@
 import { digits, plural } from "../../../diagnostics/wording.js";
 import { reuseNote } from "../../evals/render.js";
 import { type CaseResult, type EvalResult, faultsOf, type Tally } from "../../evals/results.js";
-import { cost, duration, percent } from "../format.js";
+import { cost, duration, rateText } from "../format.js";
 import type { ReportRow } from "../protocol.js";
-import type { Progress } from "../reports.js";
+import type { ReportUpdate } from "../reports.js";
 
 /** Trials without a verdict say nothing of the agent, so they alone give no rate. */
 function rateOf({ passed, failed, passRate }: Tally): number | undefined {
@@ -25,7 +25,7 @@ function rowOf(result: EvalResult, { name, trials, ...totals }: CaseResult): Rep
   };
 }
 
-export function evalReport(result: EvalResult): Progress {
+export function evalReport(result: EvalResult): ReportUpdate {
   const { cases, assertions, interval, threshold, usage, durationMs, errors, reused } = result;
   const notes = [
     errors > 0 &&
@@ -36,13 +36,13 @@ export function evalReport(result: EvalResult): Progress {
     rows: cases.map((one) => rowOf(result, one)),
     passRate: rateOf(result),
     figures: [
-      ["95% interval", interval.map(percent).join(" to ")],
-      ["Threshold", percent(threshold)],
+      ["95% interval", interval.map(rateText).join(" to ")],
+      ["Threshold", rateText(threshold)],
       ["Tokens", digits(usage.totalTokens)],
       ["Cost", usage.cost === undefined ? "–" : cost(usage.cost)],
       ["Time", duration(durationMs)],
     ],
-    assertions: assertions.map((one) => [one.text, percent(rateOf(one))]),
+    assertions: assertions.map((one) => [one.text, rateText(rateOf(one))]),
     message: notes.filter(Boolean).join(" ") || undefined,
   };
 }

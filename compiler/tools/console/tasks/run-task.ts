@@ -4,7 +4,7 @@ import { fork } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import type { RecordedCase } from "../../test-runner/recording/index.js";
 import type { EvalRequest, Mode, RecordRequest } from "../protocol.js";
-import type { Job, Progress } from "../reports.js";
+import type { ReportUpdate, ReportWork } from "../reports.js";
 
 const RECORDING_TIMEOUT_MS = 60_000;
 
@@ -22,11 +22,15 @@ export interface EvalTask extends EvalRequest {
 export type Task = RecordTask | EvalTask;
 
 export type FromTask =
-  | { readonly type: "progress"; readonly progress: Progress }
+  | { readonly type: "progress"; readonly progress: ReportUpdate }
   | { readonly type: "done"; readonly result: unknown }
   | { readonly type: "failed"; readonly message: string };
 
-function runTask<Result>(task: Task, signal: AbortSignal, onProgress?: (progress: Progress) => void): Promise<Result> {
+function runTask<Result>(
+  task: Task,
+  signal: AbortSignal,
+  onProgress?: (progress: ReportUpdate) => void,
+): Promise<Result> {
   return new Promise((resolve, reject) => {
     const child = fork(fileURLToPath(new URL("./main.js", import.meta.url)), {
       cwd: task.root,
@@ -52,7 +56,7 @@ function runTask<Result>(task: Task, signal: AbortSignal, onProgress?: (progress
   });
 }
 
-export function evalJob(task: Omit<EvalTask, "type">): Job {
+export function evalWork(task: Omit<EvalTask, "type">): ReportWork {
   return (update, signal) => runTask({ ...task, type: "eval" }, signal, update);
 }
 

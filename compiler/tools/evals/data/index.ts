@@ -6,7 +6,7 @@ import { validate } from "../../../../runtime/schema/validate.js";
 import { hasErrors, Reporter } from "../../../diagnostics/reporter.js";
 import { quote, suggest } from "../../../diagnostics/wording.js";
 import type { Agent } from "../../../model/ir.js";
-import { resolvePath } from "../../../model/paths.js";
+import { dataSetFormat, resolvePath } from "../../../model/paths.js";
 import type { SourceTree } from "../../../model/source-tree.js";
 import type { Place } from "../../../syntax/place.js";
 import { Columns, type Row } from "./columns.js";
@@ -35,8 +35,8 @@ export function readDataSet(data: DataSet, tree: SourceTree, reporter: Reporter)
     return undefined;
   }
   const { path } = resolved;
-  const read = /\.(jsonl|ndjson)$/i.test(path) ? readJsonLines : /\.(csv|tsv|txt)$/i.test(path) ? readCsv : undefined;
-  if (!read) {
+  const format = dataSetFormat(path);
+  if (!format) {
     const hint = "Save it as a .csv, .tsv or .jsonl file, or list the cases here.";
     reporter.report("invalid-value", place, `${quote(written)} is not a CSV or JSONL file.`, { hint });
     return undefined;
@@ -50,6 +50,7 @@ export function readDataSet(data: DataSet, tree: SourceTree, reporter: Reporter)
   }
   const own = new Reporter();
   const source = decodeData(path, content, own);
+  const read = format === "csv" ? readCsv : readJsonLines;
   const rows = source ? read(source, new Columns(agent), own) : [];
   for (const row of rows) {
     row.context = { ...data.context, ...row.context };

@@ -8,7 +8,8 @@ import { decode } from "../../../syntax/decode.js";
 
 const MAX_DATA_BYTES = 64 * 1024 * 1024;
 
-export function textOf(bytes: Uint8Array): string {
+/** Reads the encodings that spreadsheets and shells write: UTF-8, UTF-16 with a byte-order mark, and Windows-1252. */
+export function decodeText(bytes: Uint8Array): string {
   const [first, second] = bytes;
   if (first === 0xff && second === 0xfe) return new TextDecoder("utf-16le").decode(bytes);
   if (first === 0xfe && second === 0xff) return new TextDecoder("utf-16be").decode(bytes);
@@ -18,9 +19,9 @@ export function textOf(bytes: Uint8Array): string {
     : new TextDecoder("windows-1252").decode(bytes, { stream: true });
 }
 
-/** Takes the encodings that spreadsheets write: UTF-8, UTF-16 with a byte-order mark, and Windows-1252. */
+/** Undefined, with a diagnostic, for a file that is too long or is not text. */
 export function decodeData(path: string, content: FileContent, reporter: Reporter): Source | undefined {
-  const text = typeof content === "string" || content.length > MAX_DATA_BYTES ? content : textOf(content);
+  const text = typeof content === "string" || content.length > MAX_DATA_BYTES ? content : decodeText(content);
   if (typeof text !== "string" || !text.startsWith("PK\x03\x04")) return decode(path, text, reporter, MAX_DATA_BYTES);
   reporter.report("invalid-encoding", wholeFile(path), "This file is a workbook, and not text.", {
     hint: "Save the sheet as CSV.",

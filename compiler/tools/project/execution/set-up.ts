@@ -148,3 +148,14 @@ function missingDefaultKey({ credentials = {} }: ModelPreset, env: Environment):
   if (names.includes("AI_GATEWAY_API_KEY") && process.env.VERCEL_OIDC_TOKEN) return [];
   return names.length === 1 ? names.filter((name) => !env[name] && !process.env[name]) : [];
 }
+
+/** An agent's definition and those of all the agents below it, by name. */
+export function definitionsIn(root: AgentDefinition): Map<string, AgentDefinition> {
+  const byName = new Map([[root.name, root]]);
+  // A map's iterator also visits what is added on the way.
+  for (const { functions = [], persistentAgents = [] } of byName.values()) {
+    for (const entry of [...functions, ...persistentAgents])
+      if ("agent" in entry) byName.set(entry.agent.name, entry.agent);
+  }
+  return byName;
+}

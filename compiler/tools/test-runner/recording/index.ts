@@ -23,7 +23,7 @@ import { namedAgent } from "../../project/load.js";
 import { Problem } from "../../terminal/report.js";
 import { readTestFile } from "../read-cases.js";
 import { projectSecrets, redacted } from "../redaction.js";
-import { runCase, type Transcript } from "../run-case.js";
+import { type CaseOutcome, runCase } from "../run-case.js";
 import { listedSupplies } from "../supplies.js";
 import { type Finding, findings } from "../verdict.js";
 import { withCase } from "./case-text.js";
@@ -80,17 +80,17 @@ export async function recordSession(recording: Recording): Promise<RecordedCase>
   if (!state) throw new Problem("session-not-found", `There is no session ${quote(recording.key.id)}.`);
   const stored = storedRound(state, reader, recording.round);
   const agent = namedAgent(project, stored.agent);
-  const round = withoutSecrets(stored, agent, project);
+  const round = redactedRound(stored, agent, project);
   const ending = expectedEnding(round);
   const [definition] = (await loadCode(root, project, [agent.name])).definitions as [AgentDefinition];
   const tree = treeOf(project, agent);
   const replay = new Replay(round, tree);
   const given = { input: round.input, context: round.context, error: ending.error };
-  const transcript = await runCase(given, definition, TIMEOUT_MS, replay);
+  const outcome = await runCase(given, definition, TIMEOUT_MS, replay);
 
   const { text, names } = openTestFile(file, project, agent.name);
   const name = freeName(recording.name ?? nameFrom(round.input), names);
-  const expect = { ...ending, ...expectedLists(transcript, replay, agent.name) };
+  const expect = { ...ending, ...expectedLists(outcome, replay, agent.name) };
   const updated = withCase(text, agent.name, { name, ...givenBy(round, replay, tree), expect });
   const { cases, diagnostics } = readTestFile(file, updated, project);
   const added = cases.at(-1);
@@ -105,7 +105,7 @@ export async function recordSession(recording: Recording): Promise<RecordedCase>
 }
 
 /** Each secret is replaced wherever it stands, so that the parts of the case still agree. */
-function withoutSecrets(round: StoredRound, { settings }: Agent, project: Project): StoredRound {
+function redactedRound(round: StoredRound, { settings }: Agent, project: Project): StoredRound {
   // Only handlers read a context that no agent declares, and they are stubbed.
   const declared = Object.entries(round.context).filter(([key]) =>
     Object.hasOwn(settings.context?.properties ?? {}, key),
@@ -160,7 +160,7 @@ function givenBy({ input, context }: StoredRound, replay: Replay, tree: readonly
   });
 }
 
-function expectedLists({ calls, messages }: Transcript, replay: Replay, root: string): JsonObject {
+function expectedLists({ calls, messages }: CaseOutcome, replay: Replay, root: string): JsonObject {
   const [made, said] = [new Map<string, JsonValue[]>(), new Map<string, JsonValue[]>()];
   for (const { agent, instance, name, arguments: args = {}, error } of calls) {
     const failure = error === undefined ? {} : { $error: error.split("\n", 1)[0] || error };

@@ -4,6 +4,7 @@ import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { isObject, type JsonValue } from "../../../../../runtime/contract/json.js";
 import type { Keywords } from "../../../../../runtime/schema/structure.js";
+import { asText } from "../../../../../runtime/support/text.js";
 import { describeError } from "../../../../../runtime/support/unknown.js";
 import { isMedia } from "../../format.js";
 import { Button, MediaView } from "../ui.js";
@@ -26,8 +27,6 @@ const EXAMPLES: Readonly<Record<string, string>> = {
   uri: "https://",
   email: "name@example.com",
 };
-
-const asText = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
 
 function placeholderOf({ default: given, format = "" }: Keywords): string {
   return given === undefined ? (EXAMPLES[format] ?? "") : `Default: ${asText(given)}`;

@@ -5,6 +5,7 @@ import { useContext, useId, useLayoutEffect, useRef, useState } from "preact/hoo
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../../../../runtime/contract/json.js";
 import type { Keywords, Schema } from "../../../../../runtime/schema/structure.js";
 import type { Issue } from "../../../../../runtime/schema/validate.js";
+import { field as ownField } from "../../../../../runtime/support/json.js";
 import { Button, Limited } from "../ui.js";
 import {
   BooleanControl,
@@ -17,7 +18,6 @@ import {
 import {
   blankOf,
   expanded,
-  fieldOf,
   inOrderOf,
   itemOf,
   kindOf,
@@ -150,7 +150,7 @@ export function ObjectFields({ schema, path, value, except, onChange }: ObjectPr
             label={name}
             path={[...path, name]}
             schema={field}
-            value={fieldOf(value, name)}
+            value={ownField(value, name)}
             isRequired={required.includes(name)}
             onChange={(changed) => onChange(inOrderOf(schema, withField(value, name, changed)))}
           />

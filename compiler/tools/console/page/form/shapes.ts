@@ -117,10 +117,6 @@ export function withField(object: JsonObject, name: string, value: JsonValue | u
   return value === undefined ? rest : { ...object, [name]: value };
 }
 
-export function fieldOf(object: JsonObject, name: string): JsonValue | undefined {
-  return Object.hasOwn(object, name) ? object[name] : undefined;
-}
-
 /** An object with its fields in the schema's order, whichever was filled in first. Titles and saved cases show that order. */
 export function inOrderOf({ properties = {} }: Keywords, value: JsonObject): JsonObject {
   const declared = Object.keys(properties).filter((name) => Object.hasOwn(value, name));

@@ -3,11 +3,12 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { isObject, type JsonObject } from "../../../../../runtime/contract/json.js";
+import { field } from "../../../../../runtime/support/json.js";
 import { isMedia } from "../../format.js";
 import type { AgentDetail, SessionView } from "../../protocol.js";
 import { route, send, useAction } from "../api.js";
 import { DraftFields, Form, useDraft } from "../form/form.js";
-import { fieldOf, messageField, withField } from "../form/shapes.js";
+import { messageField, withField } from "../form/shapes.js";
 import { startSession } from "../start.js";
 import { Button, Callout, Disclosure, ErrorNote, Findings, Limited, Loading, type Parent } from "../ui.js";
 import { offerFocus } from "./cards.js";
@@ -107,7 +108,7 @@ function Composer({ agent, view }: { agent: AgentDetail; view: SessionView }): J
             required
             aria-label="Message"
             placeholder={`Next ${message}…`}
-            value={String(fieldOf(input, message) ?? "")}
+            value={String(field(input, message) ?? "")}
             onInput={({ currentTarget }) => draft.set(withField(input, message, currentTarget.value))}
             onKeyDown={(event) => {
               if (event.key !== "Enter" || event.shiftKey || event.ctrlKey || event.metaKey || event.isComposing)

@@ -7,9 +7,14 @@ import { propertiesOf } from "../../../../../runtime/support/unknown.js";
 import { Disclosure, Json, Limited, MediaView, Text } from "../ui.js";
 
 /** A part of a message or of a reply. Its form depends on the model's specification, so each field is checked. */
-export function PartView({ part }: { part: object }): JSX.Element {
+function PartView({ part }: { part: object }): JSX.Element {
   const { type, text, toolName, input, output, mediaType, data } = propertiesOf(part);
-  if (typeof text === "string") return <div class={type === "reasoning" ? "faint" : ""}>{<Text text={text} />}</div>;
+  if (typeof text === "string")
+    return (
+      <div class={type === "reasoning" ? "faint" : ""}>
+        <Text text={text} />
+      </div>
+    );
   if (type === "tool-call" || type === "tool-result") {
     const value = type === "tool-call" ? input : propertiesOf(output).value;
     return (

@@ -49,7 +49,11 @@ function ModelCallView({ session, span }: { session: string; span: Span }): JSX.
     <>
       <Chips label="Show" options={tabs} value={tab} onChange={setTab} />
       <ErrorNote error={span.error} />
-      {tab === "tools" && <div class="stack tight">{<Tools tools={call.tools} />}</div>}
+      {tab === "tools" && (
+        <div class="stack tight">
+          <Tools tools={call.tools} />
+        </div>
+      )}
       {tab === "json" && <Json value={request} />}
       {tab === "prompt" && (
         <>

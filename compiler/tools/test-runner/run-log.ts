@@ -3,14 +3,15 @@
 import type { JsonObject, JsonValue } from "../../../runtime/contract/json.js";
 import { COMPANION_NAMESPACE, isBuiltInName } from "../../../runtime/contract/names.js";
 import type { AgentDefinition, AgentEvent } from "../../../runtime/index.js";
+import { definitionsIn } from "../project/execution/set-up.js";
 
-export interface Recorded {
+export interface Logged {
   readonly agent: string;
   readonly instance: string | undefined;
 }
 
 /** A call, or a flow's step with the arguments and the result of its call. */
-export interface RecordedCall extends Recorded {
+export interface LoggedCall extends Logged {
   readonly name: string;
   /** The ids of the calls behind it. A step has none, or one for each try. */
   readonly ids: string[];
@@ -19,31 +20,26 @@ export interface RecordedCall extends Recorded {
   error?: string | undefined;
 }
 
-export interface RecordedMessage extends Recorded {
+export interface LoggedMessage extends Logged {
   readonly text: string;
 }
 
-export class Recorder {
-  readonly calls: RecordedCall[] = [];
+export class RunLog {
+  readonly calls: LoggedCall[] = [];
   /** In the order in which they started. */
-  readonly steps: RecordedCall[] = [];
-  readonly messages: RecordedMessage[] = [];
-  readonly #byId = new Map<string, { call: RecordedCall; step: RecordedCall | undefined }>();
+  readonly steps: LoggedCall[] = [];
+  readonly messages: LoggedMessage[] = [];
+  readonly #byId = new Map<string, { call: LoggedCall; step: LoggedCall | undefined }>();
   /** The open steps of the flow at each path, the innermost last. */
-  readonly #open = new Map<string, RecordedCall[]>();
+  readonly #open = new Map<string, LoggedCall[]>();
   /** The agents of the tree, by name. */
-  readonly #agents = new Map<string, AgentDefinition>();
+  readonly #agents: ReadonlyMap<string, AgentDefinition>;
 
   constructor(root: AgentDefinition) {
-    // A map's iterator also visits what is added on the way.
-    for (const { functions = [], persistentAgents = [] } of this.#agents.set(root.name, root).values()) {
-      for (const entry of [...functions, ...persistentAgents]) {
-        if ("agent" in entry) this.#agents.set(entry.agent.name, entry.agent);
-      }
-    }
+    this.#agents = definitionsIn(root);
   }
 
-  record(event: AgentEvent): void {
+  add(event: AgentEvent): void {
     const source = { agent: event.agent, instance: event.path.at(-1) };
     const path = event.path.join("/");
     const open = this.#open.get(path) ?? [];

@@ -16,7 +16,7 @@ import type { Terminal } from "./screen.js";
  * Throws at once if the file cannot take a case, so that no run is paid for in vain. The function that it returns
  * records a run that has ended, and resolves to whether that gave a passing case.
  */
-export function recorder(
+export function prepareRecording(
   target: Pick<Recording, "root" | "project" | "file">,
   agent: string,
   { screen, paint }: Terminal,

@@ -48,7 +48,7 @@ function disarmed(tool: AiSdkTool): AiSdkTool {
   return runsAtProvider(tool) ? { inputSchema: tool.inputSchema, execute } : { ...tool, execute };
 }
 
-export class Guard {
+export class FunctionGuard {
   readonly #rules: Rules;
   /** Those of AI SDK tools, by `agent/function`. Such a tool keeps its entry, for its own schema and approval. */
   readonly #standIns = new Map<string, StandIn>();
