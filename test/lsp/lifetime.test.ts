@@ -31,3 +31,13 @@ test("a request after shutdown is refused", async () => {
   await expect(project.hover("agents/a.yaml", "na‸me")).rejects.toMatchObject({ code: -32600 });
   expect(editor.logged).toEqual([]);
 });
+
+test("an editor that shows no Markdown gets a hover as plain text", async () => {
+  const editor = await startEditor({ capabilities: { textDocument: { hover: { contentFormat: ["plaintext"] } } } });
+  const project = editor.project({
+    "agentc.yaml": "",
+    "agents/a.yaml": "name: desk\ndescription: Reads [a].\nsignature: q -> r\n",
+  });
+  const { contents } = await project.ask("hover", "agents/a.yaml", "name: de‸sk");
+  expect(contents).toEqual({ kind: "plaintext", value: expect.stringMatching(/^agent desk: q -> r\n\nReads \[a\]\./) });
+});

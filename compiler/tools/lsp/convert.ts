@@ -114,6 +114,10 @@ export function toMarkdown({ code, description, notes = [] }: Hover): lsp.Markup
   return { kind: lsp.MarkupKind.Markdown, value: parts.filter(Boolean).join("\n\n") };
 }
 
+export function toPlainText({ code, description, notes = [] }: Hover): lsp.MarkupContent {
+  return { kind: lsp.MarkupKind.PlainText, value: [code, description, ...notes].filter(Boolean).join("\n\n") };
+}
+
 export function toSymbol(project: OpenProject, symbol: Outlined): lsp.DocumentSymbol {
   return {
     name: symbol.text,

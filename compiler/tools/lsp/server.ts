@@ -11,6 +11,7 @@ import {
   toCompletion,
   toDiagnostic,
   toMarkdown,
+  toPlainText,
   toSymbol,
   toSymbolList,
   toTokens,
@@ -121,7 +122,9 @@ function answerRequests(connection: lsp.Connection, projects: Projects, client: 
   connection.onHover(
     about((project, at) => {
       const hover = project.service.hover(at);
-      return hover && { contents: toMarkdown(hover), range: project.range(hover.range) };
+      const formats = client().textDocument?.hover?.contentFormat;
+      const toContent = formats?.includes(lsp.MarkupKind.Markdown) === false ? toPlainText : toMarkdown;
+      return hover && { contents: toContent(hover), range: project.range(hover.range) };
     }),
   );
   connection.onDefinition(
