@@ -28,6 +28,8 @@ const NEXT_TOKEN = /->|[\p{L}\p{N}_]+|./suy;
 export class Scanner {
   readonly #text: string;
   #offset = 0;
+  /** The fields and members of unions that have been read. */
+  parts = 0;
 
   constructor(text: string) {
     this.#text = text;

@@ -1,7 +1,7 @@
 // The grammar of docs/signatures.md. What the words mean is decided in analysis/types/lowering.ts.
 import type { JsonValue } from "../../runtime/contract/json.js";
-import { quote } from "../diagnostics/wording.js";
-import { MAX_NESTING } from "../model/limits.js";
+import { digits, quote } from "../diagnostics/wording.js";
+import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../model/limits.js";
 import { Scanner, SignatureError, type Token } from "./scanner.js";
 
 export { SignatureError, type Token };
@@ -164,6 +164,7 @@ function fields(scanner: Scanner, depth: number, closer?: string): EntryNode[] {
 
 function spread(scanner: Scanner): SpreadNode {
   const name = scanner.match(TYPE_NAME) ?? scanner.fail("a type's name", "A spread looks like `...Article`.");
+  count(scanner, name);
   if (scanner.sees(/[?!:[(|"']/y))
     scanner.fail("`,`", "A spread is only a name. It gives that type's fields as they are.");
   return { spread: name };
@@ -171,6 +172,7 @@ function spread(scanner: Scanner): SpreadNode {
 
 function field(scanner: Scanner, depth: number): FieldNode {
   const name = scanner.match(NAME) ?? scanner.fail("a field's name", "A field looks like `name:type`.");
+  count(scanner, name);
   if (!/^[a-zA-Z_]\w*$/.test(name.text) || name.text === "__proto__") {
     const hint = "A name has ASCII letters, digits and `_`, does not start with a digit, and is not `__proto__`.";
     throw new SignatureError(name, `${quote(name.text)} cannot be a field's name.`, hint);
@@ -195,7 +197,10 @@ function type(scanner: Scanner, depth: number): TypeNode {
   const start = scanner.offset;
   const first = member(scanner, depth);
   const members = [first];
-  while (scanner.take("|")) members.push(member(scanner, depth));
+  for (let bar = scanner.take("|"); bar; bar = scanner.take("|")) {
+    count(scanner, bar);
+    members.push(member(scanner, depth));
+  }
   return members.length > 1 ? { name: scanner.since(start), members, isArray: false, modifiers: [] } : first;
 }
 
@@ -223,6 +228,13 @@ function member(scanner: Scanner, depth: number): TypeNode {
 function deeper(depth: number, at: Token): number {
   if (depth < MAX_NESTING) return depth + 1;
   throw new SignatureError(at, `This is nested more than ${MAX_NESTING} levels deep.`, "Flatten it.", "limit-exceeded");
+}
+
+/** Stops early at a text that is too large even before its named types are written out. */
+function count(scanner: Scanner, at: Token): void {
+  if (++scanner.parts <= MAX_EXPANDED_FIELDS) return;
+  const message = `This has more than ${digits(MAX_EXPANDED_FIELDS)} fields.`;
+  throw new SignatureError(at, message, "Use `json` for a part of it.", "limit-exceeded");
 }
 
 function mapType(scanner: Scanner, name: Token, depth: number): TypeNode {

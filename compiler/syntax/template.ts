@@ -1,6 +1,6 @@
 // The parser of templates: text with `{{expression}}`, `{{#if}}…{{else}}…{{/if}}` and the escape `\{{`.
 
-import { quote } from "../diagnostics/wording.js";
+import { digits, quote } from "../diagnostics/wording.js";
 import { MAX_EXPRESSION_CHARS, MAX_EXPRESSION_DEPTH } from "../model/limits.js";
 import { type Node, parseExpression, type SourceText, SyntaxProblem } from "./expression.js";
 
@@ -64,7 +64,11 @@ class TemplateParser {
       const end = endOfTag(text, match.index);
       if (end === undefined) {
         const tag = { start: match.index, end: opening.lastIndex };
-        this.#problem(tag, "This `{{` is never closed.", `Close it with \`}}\`. ${ESCAPE_HINT}`);
+        const isLong =
+          text.length - tag.end > MAX_EXPRESSION_CHARS &&
+          !/\{\{|\n/.test(text.slice(tag.end, tag.end + MAX_EXPRESSION_CHARS));
+        const when = isLong ? `not closed within ${digits(MAX_EXPRESSION_CHARS)} characters` : "never closed";
+        this.#problem(tag, `This \`{{\` is ${when}.`, `Close it with \`}}\`. ${ESCAPE_HINT}`);
         this.#isUnbalanced = true;
       } else {
         this.#tag({ start: match.index, end });

@@ -21,6 +21,7 @@ import { CONFIG_FILE, sourceKind } from "../model/paths.js";
 import { Mending } from "./recovery.js";
 import { STEP_KINDS } from "./schemas/steps.js";
 import { EXPRESSION_KEYS } from "./value-hints.js";
+import { compact, MANY_TOKENS, releaseAsRead } from "./yaml-memory.js";
 import { reportCutText, reportMisreadValues, reportYamlErrors } from "./yaml-traps.js";
 
 /** How often a file is read again without its mistakes, and how much text that may come to. */
@@ -63,7 +64,9 @@ export function readYaml(
   if (walk.hasFailed) return undefined;
   if (!walk.firstAlias) return { data: document.toJS() };
   try {
-    return { data: unshare(document.toJS({ maxAliasCount }), source.text.length + MAX_EXPANDED_CHARS) };
+    // The package counts the anchor itself as a use.
+    const data = document.toJS({ maxAliasCount: maxAliasCount + 1 });
+    return { data: unshare(data, source.text.length + MAX_EXPANDED_CHARS) };
   } catch (error) {
     if (!(error instanceof ReferenceError || error instanceof RangeError)) throw error;
     reporter.report("limit-exceeded", spanOf(source, walk.firstAlias), "The aliases in this file expand too far.", {
@@ -220,6 +223,8 @@ export class PastLimit extends Error {
 
 /** The documents of a text; always at least one. Throws `PastLimit` before it builds anything too deep or too large. */
 export function parseDocuments(text: string): Document.Parsed[] {
+  // Counting is far quicker than parsing, and a text this long is likely to have too many.
+  if (text.length > 2 * MAX_TOKENS && hasTooManyTokens(text)) throw new PastLimit(0, TOO_LONG, "Split it.");
   const parser = new Parser();
   const tokens: CST.Token[] = [];
   let count = 0;
@@ -228,10 +233,18 @@ export function parseDocuments(text: string): Document.Parsed[] {
     // The stack also holds the document and the current scalar.
     if (parser.stack.length > MAX_NESTING + 2) throw new PastLimit(parser.offset - 1, TOO_DEEP, "Flatten it.");
     if (++count > MAX_TOKENS) throw new PastLimit(parser.offset - 1, TOO_LONG, "Split it.");
+    if (count % MANY_TOKENS === 0) parser.stack.forEach(compact);
     if (tokens.at(-1)?.type === "error") break;
   }
   tokens.push(...parser.end());
+  if (count > MANY_TOKENS) tokens.forEach(releaseAsRead);
   return [...new Composer(OPTIONS).compose(tokens, true, text.length)];
+}
+
+function hasTooManyTokens(text: string): boolean {
+  let count = 0;
+  for (const _lexeme of new Lexer().lex(text)) if (++count > MAX_TOKENS) return true;
+  return false;
 }
 
 /** Undefined for a text that is too long or too deep to parse, which the compiler reports. */

@@ -15,12 +15,15 @@ const LONGEST_ID = 200;
 /** A child's id holds the names of all its ancestors. */
 export const LONGEST_CHILD_ID = 1_500;
 
-/** Stores keep ids as text, where a NUL or half a character would be cut or replaced, and two ids could become one. */
+/**
+ * Stores keep ids as text, where a NUL or half a character would be cut or replaced, and two ids could become one.
+ * Only the runtime makes an id that needs `longest`, so the message gives the limit for the host's own.
+ */
 export function checkId(option: string, id: unknown, longest: number = LONGEST_ID): string {
   if (typeof id === "string" && id.length > 0 && id.length <= longest && !/[\p{Cc}\p{Cs}]/u.test(id)) return id;
   throw new AgentError(
     "invalid-options",
-    `${option} must be text of 1 to ${longest} characters, with no control character.`,
+    `${option} must be text of 1 to ${LONGEST_ID} characters, with no control character.`,
   );
 }
 

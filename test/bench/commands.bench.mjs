@@ -9,7 +9,7 @@ import { pathToFileURL } from "node:url";
 import { childrenCpuMs, isChosen, printHeading, printRow, usesCpu } from "./growth.mjs";
 import { machine, scratchFolder } from "./measure.mjs";
 import { agentcProject } from "./projects.mjs";
-import { linkPackages, realisticFiles, SIZES, writeFiles } from "./realistic.mjs";
+import { commitAll, linkPackages, realisticFiles, SIZES, writeFiles } from "./realistic.mjs";
 
 const scratch = scratchFolder();
 const [bin] = agentcProject(path.join(scratch, "empty"), 0).args;
@@ -154,11 +154,7 @@ const projects = Object.values(SIZES).map((count) => {
   const cwd = path.join(scratch, `agents${count}`);
   writeFiles(cwd, realisticFiles(count));
   linkPackages(cwd, path.resolve(bin, "../../../../.."));
-  const git = (...args) =>
-    execFileSync("git", ["-c", "user.name=bench", "-c", "user.email=bench@example.com", ...args], { cwd });
-  git("init", "-q");
-  git("add", ".");
-  git("commit", "-qm", "Start");
+  commitAll(cwd);
   execFileSync(process.execPath, [bin, "build"], { cwd });
   return cwd;
 });

@@ -90,7 +90,7 @@ export const BUILDS = [
       ...agent("functions:\n  - module: m0"),
       ...filesOf(n, (k) => [
         `agents/m${k}.module.yaml`,
-        `namespace: m${k}\nfunctions:\n${k < n - 1 ? `  - module: m${k + 1}` : tool(0)}`,
+        `namespace: m${k}\nfunctions:\n${k < n - 1 ? `  - function: m${k + 1}.f0` : tool(0)}`,
       ]),
     }),
     64,
@@ -133,7 +133,8 @@ export const BUILDS = [
   ["A chain of `extends`", chain((name) => `extends: ${name}`), 256, 3000],
   ["Tools in a request", (n) => agent(`functionDiscovery: false\nfunctions:\n${lines(n - 4, tool)}`), 128, 10_000],
   ["Characters in an expression", (n) => expression(`[${"q,".repeat(n / 2 - 1)}]`), 10_000, 5_000_000],
-  ["Levels of an expression", (n) => expression(nested(n - 2, "!(", "true", ")")), 200, 3000],
+  ["Passes of an `each` at once", (n) => flow(`  - { each: [q], concurrency: ${n}, do: [say: Hello.] }`), 256, 1e9],
+  ["Levels of an expression", (n) => expression(`${"!".repeat(n - 1)}true`), 200, 3000],
   [
     "Levels of `{{#if}}`",
     (n) => agent(`systemPrompt: '${nested(n, '{{#if q != ""}}', "Text.", "{{/if}}")}'`),
@@ -166,12 +167,7 @@ export const BUILDS = [
     200 * MB,
   ],
 
-  [
-    "Bytes in a data set of short rows",
-    (n) => evalOf("a.csv", `q,expected.r\n${"a,b\n".repeat(n / 4)}`),
-    undefined,
-    60 * MB,
-  ],
+  ["Rows in a data set", (n) => evalOf("a.csv", `q,expected.r\n${"a,b\n".repeat(n)}`), 200_000, 15_000_000],
   [
     "Functions of one agent",
     (n) => agent(`functions:\n${lines(n, (k) => tool(k).replace("{", `{ namespace: n${k % 500},`))}`),
@@ -179,6 +175,14 @@ export const BUILDS = [
     10_000,
   ],
   ["Labels of a class", (n) => agent("", `q:class "${times(n, (k) => `l${k}`)}" -> r`), undefined, 100_000],
+  [
+    "Labels that a step passes on",
+    (n) => ({
+      "agents/a.yaml": `${HEAD}signature: 'q:class "${times(n, (k) => `l${k}`)}" -> r:class "more, ${times(n, (k) => `l${k}`)}"'\nsteps: [return: { r: q }]`,
+    }),
+    undefined,
+    10_000,
+  ],
   [
     "Named types",
     (n) => ({ ...agent(""), "agents/a.types.yaml": lines(n, (k) => `T${k}: 'a, b'`) }),
@@ -206,7 +210,7 @@ export const BUILDS = [
   ["Placeholders in a prompt", (n) => agent(`systemPrompt: '${"{{q}} ".repeat(n)}'`), undefined, 200_000],
   ["Unknown keys", (n) => agent(lines(n, (k) => `key${k}: 1`)), undefined, 50_000],
   ["Unknown types on one line", (n) => agent("", `${times(n, (k) => `f${k}:Nope${k}`)} -> r`), undefined, 15_000],
-  ["Broken lines", (n) => agent(lines(n, (k) => `x-${k}: a: b`)), undefined, 100_000],
+  ["Broken lines", (n) => agent(lines(n, (k) => `x-${k}: "a" b`)), undefined, 100_000],
   [
     "Levels of aliases to aliases",
     (n) => agent(lines(n, (k) => `x-${k}: &a${k} [${k ? `*a${k - 1} ,`.repeat(9) : 1}]`)),

@@ -22,17 +22,21 @@ async function create(yaml, steps, options) {
   return createA({ ...(!yaml.steps && { models: { main } }), functions: { f: () => ({}) }, ...options });
 }
 
+/** Whether a model was told of an error, or that a part of the result was left out. */
+const isRefusal = ({ type, value }) =>
+  type.startsWith("error") || /not shown]|too large to attach]/.test(JSON.stringify(value));
+
 const DONE = finishStep({ r: 1 });
 
 /** Makes one reply, and takes an error result for a refusal. */
 async function calling(reply, f = () => ({}), yaml = {}) {
   let refusal;
   const hear = ({ prompt }) => {
-    refusal = prompt.flatMap(({ content }) => content).find(({ output }) => output?.type.startsWith("error"));
+    refusal = prompt.flatMap(({ content }) => content).find(({ output }) => output && isRefusal(output));
     return DONE;
   };
   await (await create(yaml, [reply, hear], { functions: yaml.functions ? {} : { f } })).forward({});
-  if (refusal) throw new Refusal(refusal.output.value);
+  if (refusal) throw new Refusal(JSON.stringify(refusal.output.value));
 }
 
 const forward = async (input, options) => (await create({}, [DONE])).forward(input, { sessionId: "s", ...options });
@@ -42,7 +46,8 @@ const sandbox = (code) =>
   calling(callStep("runJavaScript", { code }), undefined, { functions: [{ runtime: "javascript" }] });
 
 async function posted(body, route = "runs") {
-  const handler = createHandler({ agents: [await create({}, [DONE])], auth: () => ({ scope: "user" }) });
+  const yaml = route === "chat" ? { signature: "q -> r:json" } : {};
+  const handler = createHandler({ agents: [await create(yaml, [DONE])], auth: () => ({ scope: "user" }) });
   const init = { method: "POST", headers: { "content-type": "application/json" }, body, duplex: "half" };
   const response = await handler(new Request(`http://127.0.0.1/agents/a/${route}`, init));
   const text = await response.text();
@@ -71,13 +76,65 @@ async function fromApi(chunks) {
     { file: "agentc.yaml", content: { apis } },
     { file: "x.json", content: spec },
   );
+  await callGet(createA);
+}
+
+/** Calls a tool of an MCP server on standard input and output, which answers with a text of this length. */
+async function fromMcp(length) {
+  const tools = [{ name: "get", inputSchema: { type: "object" } }];
+  const server = `require("node:readline").createInterface({ input: process.stdin }).on("line", (line) => {
+    const { id, method, params } = JSON.parse(line);
+    const result = method === "tools/call" ? { content: [{ type: "text", text: "a".repeat(${length}) }] }
+      : { ...params, capabilities: { tools: {} }, serverInfo: { name: "x", version: "1" }, tools: ${JSON.stringify(tools)} };
+    if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }));
+  });`;
+  const { createA } = await compiled(
+    { name: "a", signature: "q? -> r", functions: [{ mcp: "x", idempotent: true }] },
+    { file: "agentc.yaml", content: { mcpServers: { x: { command: process.execPath, args: ["-e", server] } } } },
+    { file: "mcp.lock.json", content: { format: 1, servers: { x: { tools } } } },
+  );
+  await callGet(createA);
+}
+
+async function callGet(createA) {
   const main = scriptedModel({ a: [callStep("x.get"), textStep("Done.")] });
   await createA({ models: { main } }).forward({});
   const { output } = main.requests[1].prompt.at(-1).content[0];
-  if (output.type.startsWith("error") || /not shown\]/.test(output.value)) throw new Refusal(output.value);
+  if (isRefusal(output)) throw new Refusal(output.value);
+}
+
+/** Runs `count` children: in one reply, or each below the one before. */
+async function children(count, isChain) {
+  const agent = (n) => ({
+    name: `a${n}`,
+    description: "A.",
+    signature: "q? -> r",
+    functions: n > 0 ? [{ agent: `a${n - 1}` }] : [],
+  });
+  const top = isChain ? count : 1;
+  const generated = await compiled(...times(top + 1, agent));
+  const script = (n) => (request) => {
+    const refused = request.prompt.flatMap(({ content }) => content).find(({ output }) => output && isRefusal(output));
+    if (refused) refusals.push(refused.output.value);
+    const isDone = n === 0 || request.prompt.at(-1).role === "tool";
+    return isDone ? textStep("Done.") : parallelStep(...times(isChain ? 1 : count, () => callStep(`a${n - 1}`)));
+  };
+  const refusals = [];
+  const main = scriptedModel(Object.fromEntries(times(top + 1, (n) => [`a${n}`, script(n)])));
+  await generated[`createA${top}`]({ models: { main } }).forward({});
+  if (refusals.length > 0) throw new Refusal(refusals[0]);
+}
+
+async function modelCalls(count) {
+  let calls = 0;
+  await (await create({ maxTurns: 100_000 }, () => (++calls < count ? callStep("f") : DONE))).forward({});
 }
 
 export const RUNS = [
+  ["Model calls in a round", modelCalls, 500, 1e9],
+  ["Children in a round", (n) => children(n, false), 64, 256],
+  ["Levels of children", (n) => children(n, true), 8, 255],
+  ["Bytes in an MCP message", (n) => fromMcp(n - 100), 10e6, 200e6],
   ["Levels of an input", (n) => forward({ q: deep(n - 1) }), 128, 1_000_000],
   ["Levels of a model's arguments", (n) => calling(callStep("f", `{"x":${deepText(n - 1)}}`)), 128, 1_000_000],
   ["Levels of a result", (n) => calling(callStep("f"), () => ({ y: deep(n - 1) })), 128, 1_000_000],
@@ -89,7 +146,7 @@ export const RUNS = [
     "Base64 in a result",
     (n) => calling(callStep("f"), () => ({ picture: { mimeType: "image/png", data: "A".repeat(n) } })),
     20e6,
-    200e6,
+    100e6,
   ],
   ["Bytes in an API's response", (n) => fromApi(bodyOf(n, ['"', '"'])), 10e6, 1000 * MB],
   [
@@ -115,7 +172,7 @@ export const RUNS = [
     "Characters in an expression's list",
     (n) =>
       flow("q, l:number[] -> r:json", [{ return: { r: "l.map(x => q)" } }], {
-        q: "a".repeat(1e5 - 4),
+        q: "a".repeat(1e5 - 100),
         l: times(n / 1e5, Number),
       }),
     50e6,

@@ -9,7 +9,7 @@ import { BUILDS } from "./limits-builds.mjs";
 import { RUNS } from "./limits-runs.mjs";
 import { machine, scratchFolder } from "./measure.mjs";
 import { agentcProject } from "./projects.mjs";
-import { writeFiles } from "./realistic.mjs";
+import { commitAll, writeFiles } from "./realistic.mjs";
 
 const HEAP_MB = 512;
 const MOST_SECONDS = 15;
@@ -30,6 +30,7 @@ function attempt(args, cwd) {
   const { status, error, stderr } = spawnSync(process.execPath, [`--max-old-space-size=${HEAP_MB}`, ...args], {
     cwd,
     encoding: "utf8",
+    stdio: ["ignore", "ignore", "pipe"],
     ...limits,
   });
   const seconds = (usesCpu ? childrenCpuMs() - startCpu : performance.now() - start) / 1000;
@@ -52,6 +53,20 @@ function built(filesFor, size) {
   return attempt([bin, command, "--project", cwd], cwd);
 }
 
+/** The builds whose largest project is also given to `inspect`, `graph` and `breaking`. */
+const REPORTED = /Fields in a sig|Members of a union|Recursive types|A chain of calls|Layers|Branches|Functions of one/;
+
+function reported(filesFor, size) {
+  const cwd = path.join(scratch, "project");
+  fs.rmSync(cwd, { recursive: true, force: true });
+  writeFiles(cwd, filesFor(size));
+  commitAll(cwd);
+  const attempts = [["inspect"], ["graph"], ["breaking", "--against", "HEAD"]].map((args) =>
+    attempt([bin, ...args], cwd),
+  );
+  return attempts.find(({ outcome }) => outcome !== "works") ?? attempts.sort((a, b) => b.seconds - a.seconds)[0];
+}
+
 const ran = (name, size) => attempt([fileURLToPath(new URL("limits-runs.mjs", import.meta.url)), name, String(size)]);
 
 function cells(size, { outcome, code, seconds, detail }, allowed) {
@@ -66,10 +81,16 @@ console.log(`${machine()}. ${usesCpu ? "Processor" : "Wall"} time of a whole pro
 console.log("\n| What | Limit | At the limit | Far past it | Then |\n|---|---|---|---|---|");
 const cases = [
   ...BUILDS.map(([name, filesFor, ...sizes]) => [`Build: ${name}`, (size) => built(filesFor, size), ...sizes]),
+  ...BUILDS.filter(([name]) => REPORTED.test(name)).map(([name, filesFor, limit, far]) => [
+    `Reports: ${name}`,
+    (size) => reported(filesFor, size),
+    limit ?? far,
+  ]),
   ...RUNS.map(([name, , ...sizes]) => [`Run: ${name}`, (size) => ran(name, size), ...sizes]),
 ];
 for (const [name, tryAt, limit, far] of cases.filter(([name]) => isChosen(name))) {
   const atLimit = limit === undefined ? ["None", ""] : cells(limit, tryAt(limit), ["works"]);
-  const past = cells(far, tryAt(far), limit === undefined ? ["works", "refused"] : ["refused"]);
+  const past =
+    far === undefined ? ["", ""] : cells(far, tryAt(far), limit === undefined ? ["works", "refused"] : ["refused"]);
   console.log(`| ${[name, ...atLimit, ...past].join(" | ")} |`);
 }

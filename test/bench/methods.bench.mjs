@@ -1,7 +1,7 @@
 // Every public method and function, on a small case and on one a hundred times its size. With `POSTGRES_URL`, that store too.
 import path from "node:path";
 import { applyEdits, check, compile, ParseCache, renderDiagnostics, Workspace } from "../../dist/compiler/index.js";
-import { memoryStore } from "../../dist/runtime/index.js";
+import { createAgent, memoryStore } from "../../dist/runtime/index.js";
 import { sqliteStore } from "../../dist/runtime/stores/sqlite.js";
 import { callStep, finishStep, parallelStep, scriptedModel, textStep } from "../../dist/runtime/testing/index.js";
 import { isChosen, printHeading, printRow, usesCpu } from "./growth.mjs";
@@ -50,6 +50,15 @@ async function table(title, sizes, make, methods) {
 console.log(
   `${machine()}. Median ${usesCpu ? "processor" : "wall"} time of a call in ms, with a model that answers at once.`,
 );
+
+for (const [object, methods] of [
+  [desk(), AGENT_METHODS],
+  [memoryStore(), STORE_METHODS],
+]) {
+  const names = Object.keys(object).filter((name) => typeof object[name] === "function" && name !== "rankModules");
+  const missing = names.filter((name) => !methods.some(([title]) => title.startsWith(`\`${name}\``)));
+  if (missing.length > 0) throw new Error(`These are not timed: ${missing.join(", ")}.`);
+}
 
 const stores = { memory: memoryStore, SQLite: (size) => sqliteStore(path.join(scratchFolder(), `${size}.db`)) };
 if (process.env.POSTGRES_URL) {
@@ -178,11 +187,10 @@ await table("By tools", [20, 2000], withTools, [
 ]);
 
 function withAgents(count) {
-  const one = desk();
-  const agents = Array.from({ length: count }, (_, n) => ({
-    ...one,
-    definition: { ...one.definition, name: `desk${n || ""}` },
-  }));
+  const models = { main: modelOf(() => "Noted.") };
+  const agents = Array.from({ length: count }, (_, n) =>
+    createAgent({ ...generated.diaryDefinition, name: `diary${n}` }, { models }),
+  );
   return { agents, ...served(...agents) };
 }
 
@@ -191,7 +199,7 @@ await table("By agents served", [10, 1000], withAgents, [
   ["`GET /openapi.json`", (held) => request(held, "GET", "/openapi.json"), linear],
   ["`POST /runs`", ({ client }) => client.forward(ASK)],
   ["MCP `tools/list`", overMcp("tools/list", {}), linear],
-  ["MCP `tools/call`", overMcp("tools/call", { name: "desk", arguments: ASK })],
+  ["MCP `tools/call`", overMcp("tools/call", { name: "diary0", arguments: ASK })],
 ]);
 
 const FILE = "agents/billing/lead.yaml";

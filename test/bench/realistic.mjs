@@ -1,6 +1,7 @@
 // Projects that look like people's own, in teams of ten agents: long prompts, comments, shared types and unions, a module,
 // children, persistent agents, `extends`, a flow, MCP tools, OpenAPI operations, skills, tests and an eval.
 // `node test/bench/realistic.mjs FOLDER [small|usual|large|COUNT]` writes one. The same size always gives the same bytes.
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
@@ -169,6 +170,17 @@ export function writeFiles(cwd, files) {
     fs.mkdirSync(path.dirname(path.join(cwd, file)), { recursive: true });
     fs.writeFileSync(path.join(cwd, file), content);
   }
+}
+
+/** Makes a folder a repository with one commit, for `agentc breaking`. */
+export function commitAll(cwd) {
+  const author = ["-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "core.autocrlf=false"];
+  for (const args of [
+    ["init", "-q"],
+    ["add", "."],
+    ["commit", "-qm", "Start"],
+  ])
+    execFileSync("git", [...author, ...args], { cwd });
 }
 
 /** Gives a project the packages that its runs import. `core` is the folder of the `@agentc/core` to use. */

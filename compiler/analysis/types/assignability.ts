@@ -81,6 +81,7 @@ class Comparison {
   #takesValue(to: Schema, value: JsonValue): boolean {
     if (!hasType(to, value) || !subschemas(to.allOf).every((part) => this.fits({ enum: [value] }, part))) return false;
     const labels = valuesOf(to);
+    if (labels && typeof value !== "object") return labels.includes(value);
     if (labels) return labels.some((label) => canonical(label) === canonical(value));
     if (typeof value === "object" && value !== null) return to.type === undefined;
     return !(this.#isStrict || DATE_FORMATS.includes(to.format)) || !unmetRule(to, value, to);

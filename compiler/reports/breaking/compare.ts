@@ -113,8 +113,9 @@ function agentChanges(before: Version, after: Version): Finding[] {
  */
 function outputChanges(old: Agent, now: Agent): Finding[] {
   const visible = schemaChanges(old.visibleOutput, now.visibleOutput);
+  const reported = new Set(visible.map(({ path, text }) => `${path} ${text}`));
   const internal = schemaChanges(old.settings.output, now.settings.output).filter(
-    (change) => !visible.some(({ path, text }) => path === change.path && text === change.text),
+    ({ path, text }) => !reported.has(`${path} ${text}`),
   );
   return [
     ...visible.map((change) => {

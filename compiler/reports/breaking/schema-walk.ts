@@ -5,7 +5,9 @@ import { diffSchemas, type SchemaDifference } from "../../../runtime/schema/diff
 import { labelOf, tagsOf } from "../../../runtime/schema/structure.js";
 import { propertiesOf } from "../../../runtime/support/unknown.js";
 import { fits } from "../../analysis/types/assignability.js";
+import { groupedBy } from "../../model/groups.js";
 import { fieldsOf, membersOf, REFERENCE, resolved, type Schema, TYPE_TAG } from "../../model/ir.js";
+import { both } from "./change.js";
 
 type Pair = [before: Schema, after: Schema, path: string];
 
@@ -88,13 +90,16 @@ function unionDifferences([before, after, path]: Pair, later: Pair[]): SchemaDif
   const tags = tagsOf(objects);
   const tagOf = (member: Schema): string => JSON.stringify(tags.map((key) => labelOf(member, key)));
   const isEqual = (old: Schema, now: Schema): boolean => fits(old, now, true) && fits(now, old, true);
-  const isKin = (old: Schema, now: Schema): boolean => old.type === now.type && tagOf(old) === tagOf(now);
+  const isKin = (old: Schema, now: Schema): boolean => old.type === now.type;
   const isNamesake = (old: Schema, now: Schema): boolean =>
     isKin(old, now) && !!nameOf(old) && nameOf(old) === nameOf(now);
+  // Only members with the same tags can match, so a large union is not compared pair by pair.
+  const [oldByTag, newByTag] = both([lost, gained], (members) => groupedBy(members, (member) => [tagOf(member)]));
   for (const isSame of [isEqual, isNamesake, isKin]) {
     for (const old of lost) {
-      const [now, rival] = [...gained].filter((candidate) => isSame(old, candidate));
-      if (!now || rival || [...lost].some((other) => other !== old && isSame(other, now))) continue;
+      const [others = [], candidates = []] = [oldByTag.get(tagOf(old)), newByTag.get(tagOf(old))];
+      const [now, rival] = candidates.filter((candidate) => gained.has(candidate) && isSame(old, candidate));
+      if (!now || rival || others.some((other) => other !== old && lost.has(other) && isSame(other, now))) continue;
       // As references, so that a member of a recursive union is compared only once.
       later.push([{ [REFERENCE]: { name: "", schema: old } }, { [REFERENCE]: { name: "", schema: now } }, path]);
       lost.delete(old);

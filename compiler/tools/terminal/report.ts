@@ -4,7 +4,7 @@ import path from "node:path";
 import { type Format, renderDiagnostics } from "../../diagnostics/render.js";
 import { type Diagnostic, hasErrors } from "../../diagnostics/reporter.js";
 import { escapeControls } from "../../diagnostics/terminal-text.js";
-import { plural } from "../../diagnostics/wording.js";
+import { digits, plural } from "../../diagnostics/wording.js";
 import { findUpward } from "../project/disk.js";
 
 /** 0: fine. 1: problems were found. 2: wrong usage, or the tool itself failed. */
@@ -21,6 +21,8 @@ export function usesColor(stream: NodeJS.WriteStream): boolean {
   return FORCE_COLOR === undefined ? stream.isTTY === true && TERM !== "dumb" : FORCE_COLOR !== "0";
 }
 
+const MOST_SHOWN = 1000;
+
 /** Prints diagnostics: for people on standard error, for programs on standard output. `success` is for people only. */
 export function report(
   root: string,
@@ -30,10 +32,15 @@ export function report(
 ): ExitCode {
   const failed = hasErrors(diagnostics);
   if (format === "human") {
-    if (diagnostics.length > 0)
-      process.stderr.write(renderDiagnostics(diagnostics, format, { color: usesColor(process.stderr) }));
-    const errors = diagnostics.filter(({ severity }) => severity === "error").length;
-    if (failed) process.stderr.write(`Found ${plural(errors, "error")}.\n`);
+    const errors = diagnostics.filter(({ severity }) => severity === "error");
+    // Warnings never crowd out errors.
+    const shown = (diagnostics.length > MOST_SHOWN && failed ? errors : diagnostics).slice(0, MOST_SHOWN);
+    if (shown.length > 0) process.stderr.write(renderDiagnostics(shown, format, { color: usesColor(process.stderr) }));
+    if (shown.length < diagnostics.length)
+      process.stderr.write(
+        `${digits(diagnostics.length - shown.length)} more are not shown. \`--format json\` lists all.\n`,
+      );
+    if (failed) process.stderr.write(`Found ${plural(errors.length, "error")}.\n`);
     else if (success !== undefined) process.stdout.write(`${success}\n`);
   } else {
     const inRepository = path.relative(findUpward(root, ".git") ?? root, root).replaceAll(path.sep, "/");

@@ -7,7 +7,7 @@ import type { Locatable, Source } from "../../../diagnostics/source.js";
 import { listOf, quote } from "../../../diagnostics/wording.js";
 import { decimalMark, isNumeric, parseCell } from "./cells.js";
 import { type Column, type Columns, emptyRow, fill, type Row } from "./columns.js";
-import { lineOf } from "./text.js";
+import { hasTooManyRows, lineOf, MAX_ROWS } from "./text.js";
 
 /** The last is for a file of one column, whose commas are text. */
 const DELIMITERS = [",", ";", "\t", "|", "\0"];
@@ -22,14 +22,14 @@ interface Line {
   readonly line: number;
 }
 
-/** The rows up to `to`, or up to one whose quotes are broken. */
+/** The rows that are not empty, up to `to`, to one whose quotes are broken, or to one past the limit. */
 function split(text: string, delimiter: string, to = -1): { lines: Line[]; broken?: Line } {
   const lines: Line[] = [];
-  let line = 1;
-  const next = (cells: readonly string[]): Line => ({ cells, row: lines.length + 1, line });
+  let [row, line] = [1, 1];
+  const next = (cells: readonly string[]): Line => ({ cells, row, line });
   const read = (relaxed: boolean): void => {
     lines.length = 0;
-    line = 1;
+    [row, line] = [1, 1];
     parse(text, {
       delimiter,
       to,
@@ -40,8 +40,9 @@ function split(text: string, delimiter: string, to = -1): { lines: Line[]; broke
       on_record(cells, context) {
         // A lenient reading lets a stray quote swallow the rows below it.
         if (relaxed && cells.some((cell) => /^".*\n/.test(cell))) throw new CsvError("CSV_QUOTE_NOT_CLOSED", "");
-        lines.push(next(cells));
-        line = context.lines + 1;
+        if (!cells.every(isBlank)) lines.push(next(cells));
+        if (lines.length > MAX_ROWS + LAST_HEADING_ROW) throw new RangeError("Too many rows.");
+        [row, line] = [row + 1, context.lines + 1];
         return null;
       },
     });
@@ -51,6 +52,7 @@ function split(text: string, delimiter: string, to = -1): { lines: Line[]; broke
       read(relaxed);
       return { lines };
     } catch (error) {
+      if (error instanceof RangeError) return { lines };
       if (!(error instanceof CsvError)) throw error;
     }
   }
@@ -90,8 +92,8 @@ export function readCsv(source: Source, columns: Columns, reporter: Reporter): R
     });
     return [];
   }
-  const [head, ...body] = lines.filter(({ cells, row }) => row >= headingRow && !cells.every(isBlank));
-  if (!head) return [];
+  const [head, ...body] = lines.filter(({ row }) => row >= headingRow);
+  if (!head || hasTooManyRows(body.length, source, reporter)) return [];
   if (headingRow === 0) {
     reporter.report("missing-key", at(head), `Row ${head.row} has no heading that the agent knows.`, {
       hint: `The first row names the columns: ${listOf(columns.all.map(({ title }) => title))}.`,

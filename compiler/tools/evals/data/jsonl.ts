@@ -9,7 +9,7 @@ import { fieldsOf } from "../../../model/ir.js";
 import { selfContained } from "../../../model/references.js";
 import { parseCell } from "./cells.js";
 import { type Columns, emptyRow, fill, type Row } from "./columns.js";
-import { lineOf } from "./text.js";
+import { hasTooManyRows, lineOf } from "./text.js";
 
 /** A line's keys are those of a CSV file's columns, or it groups them under `input`, `context` and `expected`. */
 export function readJsonLines(source: Source, columns: Columns, reporter: Reporter): Row[] {
@@ -19,8 +19,10 @@ export function readJsonLines(source: Source, columns: Columns, reporter: Report
     });
     return [];
   }
+  const lines = source.text.split("\n");
+  if (hasTooManyRows(lines.filter((text) => text.trim() !== "").length, source, reporter)) return [];
   const reported = new Set<string>();
-  return source.text.split("\n").flatMap((text, index) => {
+  return lines.flatMap((text, index) => {
     if (text.trim() === "") return [];
     const row = emptyRow(`line ${index + 1}`, lineOf(source, index + 1));
     const parsed = parseJson(text);

@@ -3,10 +3,22 @@
 import { isUtf8 } from "node:buffer";
 import type { Reporter } from "../../../diagnostics/reporter.js";
 import { type Locatable, type Source, wholeFile } from "../../../diagnostics/source.js";
+import { digits } from "../../../diagnostics/wording.js";
 import type { FileContent } from "../../../model/source-tree.js";
 import { decode } from "../../../syntax/decode.js";
 
 const MAX_DATA_BYTES = 64 * 1024 * 1024;
+
+/** Each takes a kilobyte or more, however short it is in the file. */
+export const MAX_ROWS = 200_000;
+
+/** Reports it too. */
+export function hasTooManyRows(count: number, { path }: Source, reporter: Reporter): boolean {
+  if (count <= MAX_ROWS) return false;
+  const message = `This file has more than ${digits(MAX_ROWS)} rows.`;
+  reporter.report("limit-exceeded", wholeFile(path), message, { hint: "Use a sample of them." });
+  return true;
+}
 
 /** Reads the encodings that spreadsheets and shells write: UTF-8, UTF-16 with a byte-order mark, and Windows-1252. */
 export function decodeText(bytes: Uint8Array): string {
