@@ -178,9 +178,5 @@ it("takes bindings that are a class instance with private fields, and exits afte
       export default { desk: new (class extends Base {})() };`,
   });
   expect(await runJson(project, ["desk", "--input", '{"id":1}'])).toMatchObject({ output: { answer: "Done!" } });
-  expect(await runJson(project, ["desk", "--input", '{"id":0.12345678901234567891}'])).toMatchObject({
-    exit: 2,
-    error: { message: expect.stringContaining("would lose digits") },
-  });
   expect(project.agentc(["sessions", "show", "typo"]).status).toBe(2);
 });

@@ -5,7 +5,6 @@ import type { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import type { JsonObject, JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
 import { isObject } from "../../../runtime/contract/json.js";
-import { parseJson } from "../../../runtime/schema/numbers.js";
 import { validate } from "../../../runtime/schema/validate.js";
 import { describeError } from "../../../runtime/support/unknown.js";
 import { listOf } from "../../diagnostics/wording.js";
@@ -27,11 +26,6 @@ export function parseObject(text: string, source: string): JsonObject {
     const example = `Write it like '{"name": "value"}', with double quotes inside.`;
     throw new Problem("invalid-input", `${source} is not valid JSON${position ? ` at ${position}` : ""}. ${example}`);
   }
-  if (!parseJson(text).ok)
-    throw new Problem(
-      "invalid-input",
-      `${source} has a number that would lose digits. Write it as a string, or round it.`,
-    );
   if (isObject(value)) return value;
   throw new Problem("invalid-input", `${source} must be a JSON object, with a key for each field.`);
 }

@@ -4,7 +4,6 @@ import type { ResumeOptions } from "../../../runtime/api/agent.js";
 import type { InputRequiredError } from "../../../runtime/api/errors.js";
 import type { ClarificationRequest, DecisionRequest, InputRequest } from "../../../runtime/api/sessions.js";
 import type { JsonObject, JsonValue } from "../../../runtime/contract/json.js";
-import { parseJson } from "../../../runtime/schema/numbers.js";
 import { errorCode } from "../../../runtime/support/unknown.js";
 import { escapeControls, oneLine, type Paint } from "../../diagnostics/terminal-text.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
@@ -104,10 +103,11 @@ async function askDecision({ kind }: DecisionRequest, prompter: Prompter): Promi
 
 function outcomeDecision(word: string, text: string): Parsed<JsonValue> {
   if (word !== "result") return { value: word === "retry" ? word : { error: text } };
-  const parsed = parseJson(text || "{}");
-  return parsed.ok
-    ? { value: { result: parsed.value } }
-    : { problem: "The result must be JSON, with any very long number in quotes." };
+  try {
+    return { value: { result: JSON.parse(text || "{}") } };
+  } catch {
+    return { problem: "The result must be JSON." };
+  }
 }
 
 export function hasReplyFlags(flags: ReplyFlags): boolean {

@@ -3,7 +3,6 @@
 import type { ClarificationRequest } from "../../../runtime/api/sessions.js";
 import type { JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
 import { hasType } from "../../../runtime/schema/keywords.js";
-import { parseJson } from "../../../runtime/schema/numbers.js";
 import { validate } from "../../../runtime/schema/validate.js";
 import { listOf } from "../../diagnostics/wording.js";
 import { elementOf, membersOf } from "../../model/ir.js";
@@ -30,10 +29,12 @@ export function parseYesNo(text: string): boolean | undefined {
   return /^(y|yes|true)$/i.test(text) ? true : /^(n|no|false)$/i.test(text) ? false : undefined;
 }
 
-/** JSON with a number that would be rounded stays text too. */
 function jsonOrText(text: string): JsonValue {
-  const parsed = parseJson(text);
-  return parsed.ok ? parsed.value : text;
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
 }
 
 /**
