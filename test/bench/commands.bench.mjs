@@ -129,9 +129,9 @@ const COMMANDS = [
   ["No agent", "mcp sync"],
   ["No agent", "mcp sync --check"],
   ["Every agent", "test"],
-  // A filter chooses what runs, but every case is first checked against its agent.
-  ["Every agent", "test billing-lead"],
+  ["One agent", "test billing-lead"],
   ["Every agent", "eval --fresh"],
+  // An eval and a recording hide the secrets of every agent's tool sources, so they load the whole project.
   ["Every agent", "eval billing-triage --fresh"],
   ["One agent", "run billing-lead", { more: [...INPUT, "--session", "kept"] }],
   ["Every agent", "run billing-lead --record", { more: ["agents/billing/billing-lead.test.yaml", ...INPUT] }],

@@ -116,8 +116,8 @@ export async function paused(agent, sessionId) {
 /** Fills a store with `count` sessions of one round, and the session `long` of `count` rounds. */
 export async function filled(store, count) {
   const agent = desk({ store });
-  for (let n = 0; n < count; n += 20)
-    await Promise.all(Array.from({ length: 20 }, (_, k) => agent.forward(ASK, { ...SCOPE, sessionId: `s${n + k}` })));
+  for (let n = 0; n < count; n += 10)
+    await Promise.all(Array.from({ length: 10 }, (_, k) => agent.forward(ASK, { ...SCOPE, sessionId: `s${n + k}` })));
   for (let n = 0; n < count; n++) await agent.forward(ASK, { ...SCOPE, sessionId: "long" });
   return agent;
 }

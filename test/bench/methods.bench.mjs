@@ -87,7 +87,7 @@ for (const [kind, open] of Object.entries(stores)) {
   const tables = { "The store": STORE_METHODS, "The agent object": AGENT_METHODS };
   if (kind === "memory") Object.assign(tables, { Routes: ROUTES, "The client": CLIENT_METHODS });
   for (const [title, methods] of Object.entries(tables))
-    await table(`${title} (${kind}), by sessions and rounds`, [20, 2000], make, methods);
+    await table(`${title} (${kind}), by sessions and rounds`, [10, 1000], make, methods);
 }
 
 const stored = () => ({ ...SCOPE, sessionId: crypto.randomUUID() });

@@ -28,7 +28,7 @@ const host = (imports = "", more = "") => ({
 });
 const ASK = ["desk", "--input", '{"q":"Why?"}'];
 
-describe.concurrent("a command about one agent of a large project", () => {
+describe("a command about one agent of a large project", () => {
   it("loads only the files that the agent leads to", async () => {
     const { project } = await loadAgents(["desk"], { project: largeProject().dir });
     expect([...project.agents.keys()]).toEqual(["base", "copy-writer", "desk"]);
@@ -45,6 +45,23 @@ describe.concurrent("a command about one agent of a large project", () => {
   it("runs beside a mistake in another agent, and beside that agent's bindings", async () => {
     const project = largeProject({ ...host(), "agents/other7.yaml": agent("other7", "maxTurns: many\n") });
     expect(await runJson(project, ASK)).toMatchObject({ exit: 0, output: { a: "Done" } });
+  });
+
+  it("tests the cases that a filter finds by their names, in any file", () => {
+    const cases = (name, q = "Why?") => ({ cases: [{ name, input: { q }, replies: ["So."], expect: {} }] });
+    const project = largeProject({
+      "agents/other1.test.yaml": cases("Refunds a teapot"),
+      "agents/more.test.yaml": { agent: "other2", ...cases("refuses a refund") },
+      "agents/other3.test.yaml": cases("has an input of the wrong type", [1]),
+    });
+    expect(project.agentc(["test", "refund"])).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining("2 cases passed"),
+    });
+    expect(project.agentc(["test", "other3"])).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("type-mismatch"),
+    });
   });
 
   it("reports a second agent of its name", async () => {

@@ -20,12 +20,14 @@ import { readExpectedMessages, readExpectedSteps } from "./flow-cases.js";
 import { type Checking, readExpectedCalls, readReplies, Scope, spawnedInstances } from "./scripts.js";
 import { ValueChecker } from "./values.js";
 
-/** Reads every *.test.yaml of a sound project, and checks it against the agents' types. */
-export function readCases(tree: SourceTree, project: Project): { cases: TestCase[]; diagnostics: Diagnostic[] } {
+/** Reads *.test.yaml files of a sound project, by default all, and checks them against the agents' types. */
+export function readCases(
+  tree: SourceTree,
+  project: Project,
+  files: readonly string[] = testFiles(tree),
+): { cases: TestCase[]; diagnostics: Diagnostic[] } {
   const reporter = new Reporter();
-  const cases = testFiles(tree).flatMap((path) =>
-    casesIn(parseFile("test", path, tree.read(path) ?? ""), project, reporter),
-  );
+  const cases = files.flatMap((path) => casesIn(parseFile("test", path, tree.read(path) ?? ""), project, reporter));
   return { cases, diagnostics: reporter.diagnostics };
 }
 
