@@ -5,7 +5,7 @@ import { isWithin } from "../model/paths.js";
 import { contentText, type FileSystem } from "../model/source-tree.js";
 import type { Draft } from "./draft.js";
 import { ts } from "./typescript/compiler.js";
-import type { FolderEntries } from "./typescript/internals.js";
+import type { BoundFile, FolderEntries } from "./typescript/internals.js";
 
 export interface HandlerFilesOptions {
   readonly root: string;
@@ -248,7 +248,7 @@ export function findExport(
   checker: ts.TypeChecker,
 ): { written: ts.Symbol; target: ts.Symbol } | undefined {
   // The checker has no symbol for a CommonJS file, though the binder does.
-  const bound: ts.SourceFile & { symbol?: ts.Symbol } = file;
+  const bound: BoundFile = file;
   const module = checker.getSymbolAtLocation(file) ?? bound.symbol;
   const written = module && checker.tryGetMemberInModuleExports(name, module);
   return (

@@ -8,6 +8,7 @@ import { findExport, type HandlerFiles, syntaxProblem } from "./programs.js";
 import { readTool } from "./read-tool.js";
 import { type DeclaredSchemas, docOf, isAbsent, partsOf, TypeSchemas } from "./type-schema.js";
 import { ts } from "./typescript/compiler.js";
+import { parseDocComments } from "./typescript/installed-files.js";
 
 const NO_FIELDS: Schema = { type: "object", properties: {}, required: [], additionalProperties: false };
 const SHAPE =
@@ -44,22 +45,23 @@ export function readHandler(
   if (!request.needsSignature) return { exists: true, description, problems: [] };
 
   const schemas = new TypeSchemas(checker, handlerFiles, declared);
-  const [at, name] = [handlerFiles.at(nameNode), quote(request.export)];
+  const refuse = (problem: string, hint: string): HandlerFacts =>
+    invalid(handlerFiles.at(nameNode), `${quote(request.export)} ${problem}`, hint);
   if (type.flags & ts.TypeFlags.Any && found.target.flags & ts.SymbolFlags.Value) {
     schemas.schema(type, { path: request.export, node: nameNode });
     return { exists: true, problems: schemas.problems };
   }
   if (!signature) {
     const hint = type.getProperty("inputSchema") ? "For an AI SDK tool, write `tool` in place of `handler`." : SHAPE;
-    return invalid(at, `${name} is not a function.`, hint);
+    return refuse("is not a function.", hint);
   }
-  if (overload) return invalid(at, `${name} has overloads.`, "Export a function with one signature.");
+  if (overload) return refuse("has overloads.", "Export a function with one signature.");
   if (
     signature.parameters
       .slice(2)
       .some(({ valueDeclaration: node }) => node && ts.isParameter(node) && !checker.isOptionalParameter(node))
   ) {
-    return invalid(at, `${name} needs more than two arguments.`, SHAPE);
+    return refuse("needs more than two arguments.", SHAPE);
   }
   const authored = (node: ts.Node | undefined): ts.Node =>
     node && handlerFiles.isAuthored(node.getSourceFile().fileName) ? node : nameNode;
@@ -68,7 +70,7 @@ export function readHandler(
   if (schemas.problems.length === 0 && (input.type !== "object" || !input.properties)) {
     return invalid(
       handlerFiles.at(argumentsNode),
-      `The first parameter of ${name} is not an object with named fields.`,
+      `The first parameter of ${quote(request.export)} is not an object with named fields.`,
       SHAPE,
     );
   }
@@ -94,6 +96,7 @@ function inputOf(signature: ts.Signature, node: ts.Node, schemas: TypeSchemas, c
   if (!type || type.flags & ts.TypeFlags.Unknown || partsOf(type).every(isAbsent)) return NO_FIELDS;
   const input = resolved(schemas.schema(type, { path: "args", node }, true));
   if (!input.properties) return input;
+  if (signature.declaration) parseDocComments([signature.declaration], checker);
   const tags = signature.declaration ? ts.getJSDocTags(signature.declaration).filter(ts.isJSDocParameterTag) : [];
   const fields = fieldsOf(input).map(({ name, schema }) => {
     const tag = tags.find((one) => one.name.getText().replace(/^[^.]*\./, "") === name);

@@ -7,6 +7,7 @@ import { compareText } from "../model/paths.js";
 import { linkedSchema, referenceTo } from "../model/references.js";
 import type { HandlerFiles } from "./programs.js";
 import { ts } from "./typescript/compiler.js";
+import { parseDocComments } from "./typescript/installed-files.js";
 
 const TypeFlags = ts.TypeFlags;
 const SymbolFlags = ts.SymbolFlags;
@@ -33,6 +34,9 @@ export type DeclaredSchemas = Pick<ReadonlyMap<string, Schema>, "get">;
 export const UNRESOLVED = "has a type that cannot be resolved.";
 
 export function docOf(documented: ts.Symbol | ts.Signature, checker: ts.TypeChecker): string | undefined {
+  const declarations =
+    "escapedName" in documented ? documented.declarations : documented.declaration && [documented.declaration];
+  parseDocComments(declarations ?? [], checker);
   return ts.displayPartsToString(documented.getDocumentationComment(checker)).trim() || undefined;
 }
 
@@ -87,7 +91,7 @@ export class TypeSchemas {
       return this.refuse(site, "can be `undefined`, which JSON cannot carry.", "Use `null`, or an optional field.");
     }
     const branches = [...this.#literals(parts, site), ...this.#others(parts, site)];
-    const distinct = [...new Map(branches.map((branch) => [JSON.stringify(branch), branch])).values()];
+    const distinct = distinctOf(branches);
     return distinct.length > 1 ? { anyOf: distinct } : (distinct[0] ?? {});
   }
 
@@ -229,7 +233,7 @@ export class TypeSchemas {
       return this.refuse(site, "has elements after its rest element.", "Use an object with named fields.");
     }
     const schemas = elements.map((element, index) => this.schema(element, inner, index >= minLength));
-    const distinct = [...new Map(schemas.map((schema) => [JSON.stringify(schema), schema])).values()];
+    const distinct = distinctOf(schemas);
     const rest = schemas[fixedLength];
     return {
       type: "array",
@@ -276,6 +280,12 @@ export class TypeSchemas {
   #spell(type: ts.Type): string {
     return quote(this.#checker.typeToString(type));
   }
+}
+
+function distinctOf(schemas: Schema[]): Schema[] {
+  return schemas.length > 1
+    ? [...new Map(schemas.map((schema) => [JSON.stringify(schema), schema])).values()]
+    : schemas;
 }
 
 function templatePattern({ texts }: ts.TemplateLiteralType): string {

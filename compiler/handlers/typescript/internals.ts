@@ -9,6 +9,8 @@ export interface FolderEntries {
 /** A file once it is bound. `locals` has what it declares at its top, which in a script are globals. */
 export interface BoundFile extends ts.SourceFile {
   locals?: Map<ts.__String, ts.Symbol>;
+  /** Only a module has one. */
+  symbol?: ts.Symbol;
 }
 
 declare module "@ts-morph/common/lib/typescript.js" {
@@ -30,8 +32,17 @@ declare module "@ts-morph/common/lib/typescript.js" {
   }
 }
 
+export function targetOf(options: ts.CompilerOptions): ts.ScriptTarget {
+  return options.target ?? ts.ScriptTarget.Latest;
+}
+
+/** Under some options, the checker's results depend on which of the program's files holds a declaration. */
+export function isLazyAllowed(options: ts.CompilerOptions): boolean {
+  return !options.libReplacement && !options.stableTypeOrdering;
+}
+
 export function parseAndBind(fileName: string, text: string, options: ts.CompilerOptions): BoundFile {
-  const file = ts.createSourceFile(fileName, text, options.target ?? ts.ScriptTarget.Latest);
+  const file = ts.createSourceFile(fileName, text, targetOf(options));
   ts.bindSourceFile(file, options);
   return file;
 }
