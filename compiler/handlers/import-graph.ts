@@ -181,7 +181,11 @@ export class ImportGraph {
   }
 
   #resolve(specifier: string, from: string, mode: ts.ResolutionMode): ts.ResolvedModuleWithFailedLookupLocations {
-    return ts.resolveModuleName(specifier, from, this.options, this.#files.host, this.#resolutions, undefined, mode);
+    const resolve = (how: ts.ResolutionMode): ts.ResolvedModuleWithFailedLookupLocations =>
+      ts.resolveModuleName(specifier, from, this.options, this.#files.host, this.#resolutions, undefined, how);
+    const result = resolve(mode);
+    // Under `nodenext`, files are resolved as CommonJS, which needs no extensions but misses a package of ES modules alone.
+    return result.resolvedModule || mode !== undefined ? result : resolve(ts.ModuleKind.ESNext);
   }
 
   #newResolutions(): ts.ModuleResolutionCache {

@@ -240,6 +240,17 @@ describe("exports", () => {
     ]);
   });
 
+  test("may take their types from a package that has only ES modules", async () => {
+    const { declared } = await read({
+      ...agent({ functions: uses("f") }),
+      "agents/tsconfig.json": '{ "compilerOptions": { "module": "nodenext" } }',
+      "agents/node_modules/modern/package.json": '{ "type": "module", "exports": { "import": "./main.js" } }',
+      "agents/node_modules/modern/main.d.ts": "export interface Args { topic: string }",
+      "agents/h.ts": 'import type { Args } from "modern";\n/** Does. */ export function f(args: Args) {}',
+    });
+    expect(declared.f.input).toEqual(object({ topic: string }));
+  });
+
   test("a tsconfig.json that is not JSON is named", async () => {
     const files = { ...agent({ functions: uses("f") }), "agents/h.ts": "/** F. */ export function f() {}" };
     expect(await problems({ ...files, "tsconfig.json": "{ oops" })).toEqual([
