@@ -2,20 +2,21 @@
 
 import { type HandlerFacts, type HandlerRequest, handlerKey } from "../analysis/functions/handlers.js";
 import type { Diagnostic } from "../diagnostics/reporter.js";
-import type { Project, Schema } from "../model/ir.js";
+import type { Project } from "../model/ir.js";
 import type { FileSystem } from "../model/source-tree.js";
 import { Draft, haveSameOutput } from "./draft.js";
 import { ImportGraph } from "./import-graph.js";
 import { HandlerFiles } from "./programs.js";
-import { readHandler } from "./read-handlers.js";
+import { Reading, type ReadingStore } from "./reading.js";
 import { UNRESOLVED } from "./type-schema.js";
-import type { ts } from "./typescript/compiler.js";
 
 export interface HandlerSources {
   readonly root: string;
   readonly fileSystem: FileSystem;
   readonly out: string;
   readonly emit: (project: Project) => ReadonlyMap<string, string>;
+  /** Where to keep the reading of a name, so that a later process asks only about the handlers that an edit reaches. */
+  readonly storeOf?: (name: string) => ReadingStore;
 }
 
 /** What has been read under one tsconfig.json: with the handlers' files as roots, and with all that it includes. */
@@ -104,8 +105,10 @@ export class HandlerReader {
     const found = this.#files.optionsOf(config);
     if ("code" in found) return found;
     const graph = new ImportGraph(found.options, this.#files);
-    const reading = (): Reading => new Reading(graph, this.#files, (name) => this.#currentDraft()?.schemaText(name));
-    return { graph, narrow: reading(), wide: reading() };
+    const schemaText = (name: string): string | undefined => this.#currentDraft()?.schemaText(name);
+    const reading = (roots: string): Reading =>
+      new Reading(graph, this.#files, schemaText, this.sources.storeOf?.(`${roots} ${config}`));
+    return { graph, narrow: reading("narrow"), wide: reading("wide") };
   }
 
   /** Marks what the changes since the last reading have made stale. */
@@ -124,94 +127,5 @@ export class HandlerReader {
       }
       if (haveFilesMoved || changed.includes(this.#files.generatedIndex)) graph.relink(haveFilesMoved);
     }
-  }
-}
-
-interface Answer {
-  readonly needsSignature: boolean;
-  readonly facts: HandlerFacts;
-  /** The YAML's schemas that it has taken in, which can change while their TypeScript stays. */
-  readonly schemas: ReadonlyMap<string, string | undefined>;
-}
-
-/** The answers for one program's handlers. Stale ones are read again from a program of their files and the global ones. */
-class Reading {
-  readonly #graph: ImportGraph;
-  readonly #files: HandlerFiles;
-  readonly #schemaText: (name: string) => string | undefined;
-  #answers = new Map<string, Answer>();
-  #last: { version: number; roots: string; globals: readonly string[]; ambient: readonly string[] } | undefined;
-
-  constructor(graph: ImportGraph, files: HandlerFiles, schemaText: (name: string) => string | undefined) {
-    this.#graph = graph;
-    this.#files = files;
-    this.#schemaText = schemaText;
-  }
-
-  read(requests: readonly HandlerRequest[], included: readonly string[]): Map<string, HandlerFacts> {
-    const [graph, last] = [this.#graph, this.#last];
-    const paths = new Map<string, string>();
-    for (const { file } of requests) if (!paths.has(file)) paths.set(file, this.#files.absolute(file));
-    const roots = [...paths.values(), ...included];
-    const affected = graph.affectedSince(last?.version ?? graph.version);
-    let stale = requests.filter((request) => affected.has(paths.get(request.file) ?? "") || !this.#holds(request));
-    let program: ts.Program | undefined;
-    if (stale.length > 0 || last?.version !== graph.version || last.roots !== roots.join()) {
-      program = this.#smallProgram(roots, affected, stale);
-      if (!program) [program, stale] = [graph.program(roots), [...requests]];
-      const { globals } = graph.survey(roots);
-      this.#last = { version: graph.version, roots: roots.join(), globals, ambient: graph.globalsOf(program) };
-    }
-    const known = this.#answers;
-    if (program) for (const request of stale) known.set(handlerKey(request), this.#answer(request, program));
-    this.#answers = new Map();
-    const found = new Map<string, HandlerFacts>();
-    for (const request of requests) {
-      const key = handlerKey(request);
-      const answer = known.get(key);
-      if (!answer) continue;
-      this.#answers.set(key, answer);
-      found.set(key, answer.facts);
-    }
-    return found;
-  }
-
-  #holds(request: HandlerRequest): boolean {
-    const known = this.#answers.get(handlerKey(request));
-    if (known?.needsSignature !== request.needsSignature) return false;
-    for (const [name, text] of known.schemas) if (this.#schemaText(name) !== text) return false;
-    return true;
-  }
-
-  /** A program that says the same of the stale handlers as the whole one. Undefined when a global type may have changed. */
-  #smallProgram(
-    roots: readonly string[],
-    affected: ReadonlySet<string>,
-    stale: readonly HandlerRequest[],
-  ): ts.Program | undefined {
-    const [graph, last] = [this.#graph, this.#last];
-    if (!last || last.ambient.some((file) => affected.has(file))) return undefined;
-    const files = stale.map(({ file }) => this.#files.absolute(file));
-    const program = graph.smallProgram([...last.globals, ...files, ...graph.survey(roots).unloaded]);
-    const isSame =
-      graph.survey(roots).globals.join() === last.globals.join() &&
-      graph.globalsOf(program).join() === last.ambient.join();
-    return isSame ? program : undefined;
-  }
-
-  #answer(request: HandlerRequest, program: ts.Program): Answer {
-    const schemas = new Map<string, string | undefined>();
-    const parsed = new Map<string, Schema>();
-    const get = (name: string): Schema | undefined => {
-      const text = this.#schemaText(name);
-      if (!schemas.has(name) && text !== undefined) parsed.set(name, JSON.parse(text));
-      schemas.set(name, text);
-      return parsed.get(name);
-    };
-    const facts = readHandler(request, program, this.#files, { get });
-    // The same object spares the analysis of the functions that use it.
-    const before = this.#answers.get(handlerKey(request))?.facts;
-    const isSame = before && JSON.stringify(before) === JSON.stringify(facts);
-    return { needsSignature: request.needsSignature, facts: isSame ? before : facts, schemas };
   }
 }

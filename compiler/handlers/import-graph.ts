@@ -15,6 +15,13 @@ interface Import {
   readonly declarers: ReadonlyMap<string, string | undefined> | undefined;
 }
 
+export interface Fingerprint {
+  /** A digest of the options, and of the global and the installed files in their order. */
+  readonly shared: string;
+  /** Each other file, with a digest of its text and of where its imports lead. */
+  readonly own: readonly (readonly [file: string, digest: string])[];
+}
+
 interface Module {
   /** Undefined once the file has changed, until a program needs it again. */
   source: ts.SourceFile | undefined;
@@ -109,14 +116,21 @@ export class ImportGraph {
 
   /** The files that have changed since a version, and all that import them, however indirectly. */
   affectedSince(version: number): Set<string> {
-    const affected = new Set<string>();
-    if (version === this.version) return affected;
+    if (version === this.version) return new Set();
+    return this.withImporters(
+      [...this.#modules].flatMap(([file, { changedAt }]) => (changedAt > version ? [file] : [])),
+    );
+  }
+
+  /** Some files, and all that import them, however indirectly. */
+  withImporters(files: readonly string[]): Set<string> {
+    const affected = new Set(files);
     const importers = new Map<string | undefined, string[]>();
-    for (const [file, { imports, changedAt }] of this.#modules) {
-      if (changedAt > version) affected.add(file);
+    for (const [file, { imports }] of this.#modules) {
       for (const { target, declarers } of imports) {
         // The index passes on every agent's types, but an importer depends only on those that it names.
-        for (const used of declarers?.values() ?? [target]) {
+        for (const declarer of declarers?.values() ?? [target]) {
+          const used = declarer ?? target;
           const known = importers.get(used) ?? [];
           importers.set(used, known);
           known.push(file);
@@ -141,6 +155,20 @@ export class ImportGraph {
     };
     for (const root of roots) visit(root);
     return { globals, unloaded };
+  }
+
+  /** What a program is made of, for a later process to compare with its own. */
+  fingerprint(program: ts.Program, digest: (text: string) => string): Fingerprint {
+    const own: [string, string][] = [];
+    const shared = [JSON.stringify(this.options), ...this.#files.settings];
+    for (const { fileName } of program.getSourceFiles()) {
+      const { imports = [], isGlobal } = this.#modules.get(fileName) ?? {};
+      const targets = imports.map(({ target, declarers }) => [target, ...(declarers?.values() ?? [])]);
+      const state = digest(JSON.stringify([fileName, targets]) + (this.#files.textAsRead(fileName) ?? ""));
+      if (isGlobal || this.#files.isInstalled(fileName)) shared.push(state);
+      else own.push([fileName, state]);
+    }
+    return { shared: digest(JSON.stringify(shared)), own };
   }
 
   /** The global files of a program, with those that its options bring. */

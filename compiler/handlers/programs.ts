@@ -26,6 +26,8 @@ const WITHOUT_TSCONFIG: ts.CompilerOptions = {
 /** Without `strictNullChecks`, `string | null` would read as `string`. */
 const ALWAYS: ts.CompilerOptions = { strictNullChecks: true, allowJs: true };
 
+const SOURCE_FILE = /\.[cm]?[jt]sx?$/;
+
 /** An import that is being typed is looked for in many places. */
 const MOST_KINDS_KEPT = 50_000;
 
@@ -50,6 +52,7 @@ export class HandlerFiles {
   readonly #texts = new Map<string, string>();
   /** By a folder from the root, the closest tsconfig.json. */
   readonly #configs = new Map<string, string | undefined>();
+  readonly #absolutes = new Map<string, string>();
   readonly #outFolder: string;
 
   constructor(options: HandlerFilesOptions) {
@@ -61,6 +64,15 @@ export class HandlerFiles {
   /** Every root-relative path that was read or looked for, outside installed packages and the output. */
   get dependencies(): string[] {
     return [...this.#kinds.keys()].filter((file) => this.isAuthored(file)).map((file) => this.relative(file));
+  }
+
+  /** The paths and texts of each tsconfig.json and package.json that has been read. */
+  get settings(): string[] {
+    return [...this.#texts].flatMap((entry) => (SOURCE_FILE.test(entry[0]) ? [] : entry));
+  }
+
+  textAsRead(file: string): string | undefined {
+    return this.#texts.get(file);
   }
 
   /**
@@ -83,7 +95,7 @@ export class HandlerFiles {
       changed.push(file);
     }
     // A tsconfig.json or a package.json decides where imports lead.
-    return { changed, haveFilesMoved: haveFilesMoved || changed.some((file) => !/\.[cm]?[jt]sx?$/.test(file)) };
+    return { changed, haveFilesMoved: haveFilesMoved || changed.some((file) => !SOURCE_FILE.test(file)) };
   }
 
   /** The generated file that declares one of the index's names. */
@@ -94,7 +106,9 @@ export class HandlerFiles {
 
   /** With forward slashes, as TypeScript spells it. */
   absolute(file: string): string {
-    return path.join(this.#options.root, file).replaceAll(path.sep, "/");
+    const known = this.#absolutes.get(file) ?? path.join(this.#options.root, file).replaceAll(path.sep, "/");
+    this.#absolutes.set(file, known);
+    return known;
   }
 
   relative(file: string): string {
@@ -105,9 +119,13 @@ export class HandlerFiles {
     return isWithin(file, this.#outFolder);
   }
 
+  isInstalled(file: string): boolean {
+    return /(^|[\\/])node_modules([\\/]|$)/.test(file);
+  }
+
   /** Whether the user wrote a file, so that a diagnostic there is one that they can act on. */
   isAuthored(file: string): boolean {
-    return !/(^|[\\/])node_modules([\\/]|$)/.test(file) && !this.isGenerated(file);
+    return !this.isInstalled(file) && !this.isGenerated(file);
   }
 
   /** The closest tsconfig.json above a root-relative file, as an absolute path. */

@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test, vi } from "vitest";
 import { HandlerReader } from "../../compiler/handlers/handler-reader.js";
+import * as reading from "../../compiler/handlers/read-handlers.js";
 import { NO_BUILD_CACHE } from "../../compiler/model/build-cache.js";
 import { compileFolder } from "../../compiler/tools/project/load.js";
 import { agent } from "../compiler/support.js";
@@ -10,20 +11,23 @@ import { createProject, type Files } from "../support/project.js";
 const functions = [{ name: "f", handler: "./h.ts#f" }];
 const handler = (from: string) => `import type { Args } from "${from}";\n/** Does. */ export function f(args: Args) {}`;
 const args = (field: string) => `export interface Args { ${field}: string }`;
+const asks = vi.spyOn(reading, "readHandler");
 const reads = vi.spyOn(HandlerReader.prototype, "read");
 
 function projectOf(files: Files) {
   const project = createProject({ ...agent({ functions }), ...files });
+  let asked = "";
   /** Compiles with the cache, and says whether that took TypeScript. The result must be as it is without the cache. */
   const compile = async () => {
-    reads.mockClear();
+    for (const spy of [reads, asks]) spy.mockClear();
     const result = await compileFolder(project.dir);
     const hasRead = reads.mock.calls.length > 0;
+    asked = asks.mock.calls.map(([request]) => request.export).join(" ");
     const { files, diagnostics, dependencies } = await compileFolder(project.dir, { buildCache: NO_BUILD_CACHE });
     expect([result.files, result.diagnostics, result.dependencies]).toEqual([files, diagnostics, dependencies]);
     return { hasRead, text: result.files.get("generated/agents/a.ts") ?? result.diagnostics[0].message };
   };
-  return { ...project, compile };
+  return { ...project, compile, asked: () => asked };
 }
 
 const generatedArgs = (field: string) => agent({ functions, types: { Args: `${field}:string` } });
@@ -98,10 +102,46 @@ test("types outlast an edit to a prompt, but not a link that leads elsewhere, a 
   fs.symlinkSync(at("two"), at("lib"), "junction");
   expect(await project.compile()).toEqual({ hasRead: true, text: expect.stringContaining("fresh") });
 
-  const [entry] = fs.readdirSync(at(".agentc/cache")).map((name) => `.agentc/cache/${name}`);
-  project.write({ [entry]: project.read(entry).replaceAll("fresh", "wrong") });
+  for (const entry of fs.readdirSync(at(".agentc/cache")).map((name) => `.agentc/cache/${name}`))
+    project.write({ [entry]: project.read(entry).replaceAll("fresh", "wrong") });
   expect(await project.compile()).toEqual({ hasRead: true, text: expect.stringContaining("fresh") });
 
   fs.rmSync(at("two"), { recursive: true });
   expect(await project.compile()).toEqual({ hasRead: true, text: expect.stringContaining("cannot be resolved") });
+});
+
+test("after an edit, TypeScript is asked only about the handlers that it reaches", async () => {
+  const exported = (name: string, from: string) => handler(from).replace("function f", `function ${name}`);
+  const yaml = (type: string, ...names: string[]) =>
+    agent({ types: { Args: type }, functions: names.map((name) => ({ name, handler: `./${name}.ts#${name}` })) });
+  const project = projectOf({
+    ...yaml("n:integer(min 1)", "f", "g", "h"),
+    "agents/f.ts": exported("f", "./one"),
+    "agents/g.ts": exported("g", "./two"),
+    "agents/h.ts": exported("h", "../generated/index.js").replace("{ Args }", "{ AArgs as Args }"),
+    "agents/i.ts": exported("i", "./one"),
+    "agents/one.ts": args("a"),
+    "agents/two.ts": 'export * from "./three";',
+    "agents/three.ts": args("b"),
+  });
+  const askedAfter = async (files: Files) => {
+    project.write(files);
+    await project.compile();
+    return project.asked();
+  };
+  expect(await askedAfter({})).toBe("f g h");
+  expect(await askedAfter({ "agents/one.ts": args("c") })).toBe("f h");
+  expect(await askedAfter({ "agents/three.ts": args("d") })).toBe("g h");
+  expect(await askedAfter(yaml("n:integer(min 2)", "f", "g", "h"))).toBe("h");
+  expect(await askedAfter(yaml("n:integer(min 2)", "f", "g", "h", "i"))).toBe("h i");
+  expect(await askedAfter({ "agents/three.ts": "export type Args = { a: Date }" })).toBe("g h");
+  expect(await askedAfter({ "agents/one.ts": args("e") })).toBe("f g h i");
+
+  const global = 'import type { Args } from "./three";\ndeclare global { type Shared = Args }';
+  await askedAfter({
+    "agents/one.ts": "export type Args = Shared;",
+    "agents/two.ts": `${global}\nexport type { Args };`,
+  });
+  expect(await askedAfter({ "agents/three.ts": args("viaGlobal") })).toBe("f g h i");
+  expect(await askedAfter({ "agents/three.ts": args("again") })).toBe("f g h i");
 });

@@ -1,8 +1,10 @@
 // Keeps what TypeScript said of a project's handlers, so that the next command need not load it. An entry has every
 // question that the reading put to the file system, and is used only when all of them get the same answers again.
+// Otherwise TypeScript is loaded, and is asked about the handlers that the change reaches.
 import type { HandlerFacts, HandlerRequest } from "../../analysis/functions/handlers.js";
 import { Draft } from "../../handlers/draft.js";
 import type { HandlerSources } from "../../handlers/handler-reader.js";
+import type { ReadingStore } from "../../handlers/reading.js";
 import type { Project } from "../../model/ir.js";
 import type { FileSystem } from "../../model/source-tree.js";
 import { unlessFailing } from "./disk.js";
@@ -39,8 +41,7 @@ export async function readHandlers(
   };
   const draftDigest = (): string => cache.digest(new Draft(draft, emit()).toText());
 
-  const saved = cache.read(name);
-  const last: Entry | undefined = saved === undefined ? undefined : JSON.parse(saved);
+  const last = readData<Entry>(cache, name);
   if (last && holds(last.answers, sources.fileSystem, cache) && (!last.draft || last.draft === draftDigest()))
     return last;
 
@@ -49,6 +50,8 @@ export async function readHandlers(
   const read = await readAfresh(requests, draft, {
     ...sources,
     fileSystem: recording(sources.fileSystem, cache, (...answer) => answers.push(answer)),
+    storeOf: (reading) =>
+      storeIn(cache, `reading-${cache.digest(JSON.stringify([sources.root, sources.out, reading]))}`),
     emit: () => {
       usesDraft = true;
       return emit();
@@ -60,6 +63,19 @@ export async function readHandlers(
     cache.write(name, JSON.stringify(entry));
   }
   return read;
+}
+
+function readData<Data>(cache: DiskCache, name: string): Data | undefined {
+  const text = cache.read(name);
+  return text === undefined ? undefined : JSON.parse(text);
+}
+
+function storeIn(cache: DiskCache, name: string): ReadingStore {
+  return {
+    digest: cache.digest,
+    load: () => readData(cache, name),
+    save: (reading) => cache.write(name, JSON.stringify(reading)),
+  };
 }
 
 async function readAfresh(
