@@ -5,7 +5,7 @@ import type { ResumedRound, Usage } from "../api/sessions.js";
 import type { JsonObject } from "../contract/json.js";
 import { isAtRest, openRequests } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
-import { type Ending, isLive, rootOf, type State } from "../core/state.js";
+import { type Ending, isLive, keyIn, rootOf, type State } from "../core/state.js";
 import type { Transaction } from "../core/transaction.js";
 import { copyUsage, noUsage } from "../core/usage.js";
 import { abortedEarly, type Driver, type Listener, tell } from "../driver/driver.js";
@@ -97,14 +97,15 @@ export class Caller {
     };
     const look = (state: State): RoundOutcome | undefined => {
       if (state.session.settings.root !== followed?.uid) throw new AgentError("aborted", "The session was deleted.");
-      const { ending, usage = noUsage() } = state.rounds[`${followed.uid}/${followed.round}`] ?? {};
+      const round = state.rounds[keyIn(rootOf(state), followed.round)];
+      const ending = round?.ending;
       if (!ending && followed.hasJoined && signal?.aborted) {
         throw new AgentError("aborted", "This call stopped waiting. The run goes on.", { cause: signal.reason });
       }
       if (!ending && !isAtRest(state)) return undefined;
       this.leave();
       if (!ending) throw inputRequired(state);
-      return Object.assign(copy(ending), { usage: copyUsage(usage) });
+      return Object.assign(copy(ending), { usage: copyUsage(round?.usage ?? noUsage()) });
     };
     signal?.addEventListener("abort", abort);
     try {

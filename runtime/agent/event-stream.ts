@@ -29,8 +29,13 @@ export function eventStream<Options extends Observed>(
   const controller = new AbortController();
   const abort = (): void => controller.abort(options?.signal?.reason);
 
+  /** Oldest first. `taken` has the batch that is being read, newest first. */
+  const queue: AgentEvent[] = [];
+  let taken: AgentEvent[] = [];
+  /** The calls of `next()` that the generator has yet to answer. */
+  let unanswered = 0;
+
   async function* events(): AsyncGenerator<AgentEvent, undefined> {
-    const queue: AgentEvent[] = [];
     let wake = (): void => undefined;
     let ended = false;
     let onDrained = (): void => undefined;
@@ -53,10 +58,13 @@ export function eventStream<Options extends Observed>(
       wake();
     });
     try {
-      while (!ended || queue.length > 0) {
-        // `yield*` would wrap the list in an asynchronous iterator, at a promise for each event.
-        if (queue.length > 0) for (const event of queue.splice(0)) yield event;
-        else {
+      while (!ended || queue.length + taken.length > 0) {
+        if (taken.length === 0) taken = queue.splice(0).reverse();
+        const event = taken.pop();
+        if (event) {
+          unanswered--;
+          yield event;
+        } else {
           onDrained();
           await new Promise<void>((resolve) => {
             wake = resolve;
@@ -65,6 +73,7 @@ export function eventStream<Options extends Observed>(
       }
       await run;
     } finally {
+      taken = [];
       options?.signal?.removeEventListener("abort", abort);
       if (!ended) abort();
       onDrained();
@@ -72,5 +81,17 @@ export function eventStream<Options extends Observed>(
     }
   }
 
-  return leavable(events(), abort);
+  const iterator = events();
+  const next = iterator.next.bind(iterator);
+  // An event that is ready takes one promise this way, where the generator takes three.
+  iterator.next = () => {
+    const value = unanswered === 0 ? taken.pop() : undefined;
+    if (value) return Promise.resolve({ value, done: false });
+    unanswered++;
+    return next();
+  };
+  return leavable(iterator, () => {
+    taken = [];
+    abort();
+  });
 }

@@ -10,8 +10,9 @@ import { entryAt, isOwnCall, shownText, visibleMessages } from "../core/transcri
 import { addUsage, copyUsage, mergeUsage, noUsage } from "../core/usage.js";
 import { keptResult, outcomeOf } from "../driver/event-log.js";
 import type { Load } from "../effects/context.js";
-import { loadMessages, range } from "../effects/history.js";
+import { loadMessages } from "../effects/history.js";
 import { copy } from "../support/json.js";
+import { range } from "../support/range.js";
 
 /** An object that may spell out its absent fields, which copying it as JSON drops. */
 type Sparse<Shape> = { [Key in keyof Shape]: Shape[Key] | undefined };

@@ -142,6 +142,7 @@ export function declaredPrompt(agent: AgentDefinition, input: JsonObject, parts:
   if (!agent.systemPrompt) {
     return [...new Set([agent.description, agent.input.description])].filter(Boolean).join("\n\n");
   }
+  if (parts.every((part) => typeof part === "string")) return parts.join("");
   // A value must not close a tag that the author has put round it, nor forge one of the opening message.
   const closed = authoredText(agent.systemPrompt).match(/(?<=<\/)[\p{L}\p{N}_-]+/gu) ?? [];
   const tags = [...closed, ...Object.keys(agent.input.properties ?? {})];

@@ -6,7 +6,7 @@ import { omit } from "../support/json.js";
 import { asText, clip } from "../support/text.js";
 import type { Call, CallOutcome } from "./call-state.js";
 import type { Tables, Thread } from "./state.js";
-import { recordOf } from "./state.js";
+import { keyIn, recordOf } from "./state.js";
 import type { Transaction } from "./transaction.js";
 
 /** The longest JSON of one argument list or result that is kept whole. */
@@ -20,7 +20,7 @@ function shortened(value: JsonValue): JsonValue {
 }
 
 export function addAct(tx: Transaction, thread: Thread, act: ActedCall): void {
-  tx.put("acts", `${thread.id}/${++thread.actCount}`, act);
+  tx.put("acts", keyIn(thread, ++thread.actCount), act);
   tx.touch(thread);
 }
 

@@ -1,6 +1,7 @@
 // The life of a call, from the model's reply to its result. docs/architecture.md has the diagram of its phases.
 
 import type { EventBody } from "../api/events.js";
+import type { ToolResultPart } from "../api/models.js";
 import type { JsonObject } from "../contract/json.js";
 import { MAX_RESULT_CHARS, TURN_RESULT_CHARS } from "../contract/limits.js";
 import { FINISH } from "../contract/names.js";
@@ -125,14 +126,22 @@ export function settleCall(
 }
 
 function newCall(tx: Transaction, thread: Thread, id: string, request: CallRequest): CallBase {
-  return Object.assign(requestOfCall(request), {
+  const { toolCallId, toolName, name, builtIn, filled, needsApproval } = request;
+  return {
     id,
     thread: thread.id,
+    toolCallId,
+    toolName,
+    name,
+    builtIn,
+    arguments: request.arguments,
+    filled,
+    needsApproval,
     serial: 0,
     owner: "",
     startedAt: tx.now,
     decisions: [],
-  });
+  };
 }
 
 /** Records a call of a reply that the host's hooks must see before any of its calls may start. */
@@ -149,7 +158,9 @@ export function openCall(tx: Transaction, thread: Thread, id: string, request: P
   if (isForwarded(thread, call)) {
     const { name, filled } = call;
     if (call.needsApproval) tx.note({ marks: "reply", event: { type: "approval-ahead", callId: id } });
-    tx.emit(thread, { type: "tool-call", name, callId: id, arguments: call.arguments, ...(filled && { filled }) });
+    const event: EventBody = { type: "tool-call", name, callId: id, arguments: call.arguments };
+    if (filled) event.filled = filled;
+    tx.emit(thread, event);
   }
   const answer = (outcome: CallOutcome): void => settleCall(tx, thread, { ...call, action: { kind: "none" } }, outcome);
   switch (plan.kind) {
@@ -265,15 +276,13 @@ export function stopCalls(tx: Transaction, thread: Thread): void {
 export function closeCalls(tx: Transaction, thread: Thread): void {
   if (!thread.reply) return;
   const calls = shareRoom(tx, thread, callsOf(tx.state, thread) as CallIn<"done">[]);
-  const content = calls.map(({ toolCallId, toolName, outcome }) => ({
-    type: "tool-result" as const,
-    toolCallId,
-    toolName,
-    output: toolOutput(outcome),
-    ...("files" in outcome && { files: outcome.files }),
-  }));
+  const content = calls.map(({ toolCallId, toolName, outcome }) => {
+    const part: ToolResultPart = { type: "tool-result", toolCallId, toolName, output: toolOutput(outcome) };
+    if ("files" in outcome) part.files = outcome.files;
+    return part;
+  });
   delete thread.reply;
-  appendEntry(tx, thread, { message: { role: "tool", content } });
+  appendEntry(tx, thread, { role: "tool", content });
 }
 
 /** Keeps the largest results of a turn apart, until the rest fit the room that they share. */

@@ -29,10 +29,10 @@ export function isAtRest(state: State): boolean {
 
 /** What a call asks of a person, if it is waiting for one. */
 export function requestOf({ path }: Thread, call: Call): InputRequest | undefined {
+  if (call.phase !== "clarification" && call.phase !== "approval" && call.phase !== "outcome-unknown") return undefined;
   const id = `${call.id}-q${call.serial}`;
   const { id: callId, name, arguments: args, filled } = call;
   if (call.phase === "clarification") return { id, callId, ...call.action, kind: call.phase, path };
-  if (call.phase !== "approval" && call.phase !== "outcome-unknown") return undefined;
   return {
     id,
     callId,

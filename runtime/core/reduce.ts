@@ -218,10 +218,16 @@ function adopt(tx: Transaction, dead: readonly string[]): void {
 function updateStatuses(tx: Transaction): void {
   const { unsettled, live } = tx.state.index;
   while (unsettled.size > 0) {
-    const threads = [...unsettled].filter((id) => live.has(id)).map((id) => threadOf(tx.state, id));
-    unsettled.clear();
+    const threads: Thread[] = [];
     // Deepest first, since a parent's status follows from its children's.
-    const depth = threads.reduce((deepest, { path }) => Math.max(deepest, path.length), 0);
+    let depth = 0;
+    for (const id of unsettled) {
+      if (!live.has(id)) continue;
+      const thread = threadOf(tx.state, id);
+      threads.push(thread);
+      depth = Math.max(depth, thread.path.length);
+    }
+    unsettled.clear();
     for (const thread of threads) {
       if (thread.path.length === depth) updateStatus(tx, thread);
       else unsettled.add(thread.id);

@@ -6,13 +6,16 @@ const NOTHING: ReadonlySet<string> = new Set();
 
 /** Ids sorted into groups. An id is in at most one. */
 class Groups {
-  readonly #groupOf = new Map<string, string>();
-  readonly #members = new Map<string, Set<string>>();
+  // Made on first use, since most runs leave most groupings empty.
+  #groupOf: Map<string, string> | undefined;
+  #members: Map<string, Set<string>> | undefined;
 
-  /** Moves an id into a group, or out of any. Returns whether that changed anything. */
-  assign(id: string, group: string | undefined): boolean {
-    const before = this.#groupOf.get(id);
-    if (before === group) return false;
+  /** Moves an id into a group, or out of any.  */
+  assign(id: string, group: string | undefined): void {
+    const before = this.#groupOf?.get(id);
+    if (before === group) return;
+    this.#groupOf ??= new Map();
+    this.#members ??= new Map();
     if (before !== undefined) {
       const members = this.#members.get(before);
       if (members?.size === 1) this.#members.delete(before);
@@ -23,24 +26,23 @@ class Groups {
       this.#groupOf.set(id, group);
       this.#members.set(group, (this.#members.get(group) ?? new Set<string>()).add(id));
     }
-    return true;
   }
 
   in(group: string): ReadonlySet<string> {
-    return this.#members.get(group) ?? NOTHING;
+    return this.#members?.get(group) ?? NOTHING;
   }
 
   /** The groups that have a member. */
   names(): string[] {
-    return [...this.#members.keys()];
+    return [...(this.#members?.keys() ?? [])];
   }
 
   all(): Iterable<string> {
-    return this.#groupOf.keys();
+    return this.#groupOf?.keys() ?? [];
   }
 
   get size(): number {
-    return this.#groupOf.size;
+    return this.#groupOf?.size ?? 0;
   }
 }
 
@@ -55,13 +57,16 @@ function noChanges(): Changes {
   return { threads: new Set(), calls: new Set(), effects: new Set() };
 }
 
-function threadEffect({ id, status, step, serial, owner }: Thread): Effect | undefined {
-  if (status !== "running" || step === "idle" || step === "calls") return undefined;
-  return { id: `${id}-t${serial}`, type: step, owner, thread: id };
+/** The effect of a thread or a call, with the `serial` that its id holds. */
+interface Held {
+  readonly effect: Effect;
+  readonly serial: number;
 }
 
-function callEffect({ id, serial, owner, thread }: Call, type: Effect["type"]): Effect {
-  return { id: `${id}-c${serial}`, type, owner, thread, call: id };
+const NO_EFFECT: Partial<Held> = {};
+
+function threadEffectType({ status, step }: Thread): Effect["type"] | undefined {
+  return status !== "running" || step === "idle" || step === "calls" ? undefined : step;
 }
 
 /**
@@ -97,8 +102,8 @@ export class StateIndex {
   /** Threads whose status may be out of date. The reducer empties it. */
   readonly unsettled = new Set<string>();
   readonly #tables: Tables;
-  readonly #threadEffects = new Map<string, Effect>();
-  readonly #callEffects = new Map<string, Effect>();
+  readonly #threadEffects = new Map<string, Held>();
+  readonly #callEffects = new Map<string, Held>();
   #changes = noChanges();
 
   constructor(tables: Tables) {
@@ -132,7 +137,7 @@ export class StateIndex {
     this.children.assign(id, child?.parent);
     this.sessions.assign(id, child?.sessionId);
     this.reporting.assign(id, child?.notices.length ? child.parent : undefined);
-    this.#setEffect(this.#threadEffects, id, thread && threadEffect(thread));
+    this.#setEffect(this.#threadEffects, id, thread, thread && threadEffectType(thread));
     const before = this.running.size;
     this.running.assign(id, thread?.status === "running" ? thread.owner : undefined);
     if (this.running.size === before) return;
@@ -159,24 +164,33 @@ export class StateIndex {
     if (call) this.unsettled.add(call.thread);
     // A timeout stands still while its thread is paused.
     const type = isWorking ? phase : isTimed && threads[call.thread]?.status === "running" ? "timer" : undefined;
-    this.#setEffect(this.#callEffects, id, call && type && callEffect(call, type));
+    this.#setEffect(this.#callEffects, id, call, type);
   }
 
-  #setEffect(slots: Map<string, Effect>, slot: string, effect: Effect | undefined): void {
-    const before = slots.get(slot);
-    if (before?.id === effect?.id && before?.owner === effect?.owner && before?.type === effect?.type) return;
+  #setEffect(
+    slots: Map<string, Held>,
+    id: string,
+    slot: Thread | Call | undefined,
+    type: Effect["type"] | undefined,
+  ): void {
+    const { effect: before, serial: was } = slots.get(id) ?? NO_EFFECT;
+    if (before?.type === type && (!before || (was === slot?.serial && before.owner === slot?.owner))) return;
     if (before) {
-      slots.delete(slot);
+      slots.delete(id);
       this.effects.delete(before.id);
       this.owned.assign(before.id, undefined);
       this.#changes.effects.add(before.id);
     }
-    if (effect) {
-      slots.set(slot, effect);
-      this.effects.set(effect.id, effect);
-      this.owned.assign(effect.id, effect.owner);
-      this.#changes.effects.add(effect.id);
-    }
+    if (!slot || !type) return;
+    const { serial, owner } = slot;
+    const effect: Effect =
+      "thread" in slot
+        ? { id: `${id}-c${serial}`, type, owner, thread: slot.thread, call: id }
+        : { id: `${id}-t${serial}`, type, owner, thread: id };
+    slots.set(id, { effect, serial });
+    this.effects.set(effect.id, effect);
+    this.owned.assign(effect.id, owner);
+    this.#changes.effects.add(effect.id);
   }
 }
 

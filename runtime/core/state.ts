@@ -4,6 +4,7 @@ import type { Limits } from "../api/options.js";
 import type { ActedCall, Failure, Path, Status, TokenUsage, Usage } from "../api/sessions.js";
 import type { ForwardTools } from "../contract/definition.js";
 import type { JsonObject, JsonValue } from "../contract/json.js";
+import { range } from "../support/range.js";
 import type { Call, ChildAction } from "./call-state.js";
 import type { FlowState, PinnedFlow } from "./flow-state.js";
 import type { LogEntry, Relay, RelayBatch } from "./log-state.js";
@@ -299,6 +300,19 @@ export function recordOf<Value>(table: Record<string, Value>, key: string): Valu
   return value;
 }
 
+const keys = new WeakMap<Thread, string[]>();
+
+/** `thread/number`. A string that was a key before is found several times faster than an equal new one. */
+export function keyIn(thread: Thread, number: number): string {
+  let known = keys.get(thread);
+  if (!known) {
+    known = [];
+    keys.set(thread, known);
+  }
+  known[number] ??= `${thread.id}/${number}`;
+  return known[number];
+}
+
 export function threadOf(state: Tables, id: string): Thread {
   return recordOf(state.threads, id);
 }
@@ -315,7 +329,7 @@ export function childrenOf(state: State, thread: Thread): Thread[] {
 }
 
 export function roundOf(state: Tables, thread: Thread): Round {
-  return recordOf(state.rounds, `${thread.id}/${thread.round}`);
+  return recordOf(state.rounds, keyIn(thread, thread.round));
 }
 
 /** The host's context for a thread's current round. */
@@ -334,11 +348,11 @@ export function configOf(thread: Thread): RoundConfig {
 }
 
 export function setupOf(state: Tables, thread: Thread): Setup {
-  return recordOf(state.setups, `${thread.id}/${configOf(thread).setup}`);
+  return recordOf(state.setups, keyIn(thread, configOf(thread).setup));
 }
 
 export function currentInput(state: Tables, thread: Thread): JsonObject {
-  return recordOf(state.inputs, `${thread.id}/${thread.inputRound}`);
+  return recordOf(state.inputs, keyIn(thread, thread.inputRound));
 }
 
 /** A call's id follows from its place in the transcript, so a replay repeats it. */
@@ -350,7 +364,7 @@ export function callIdAt(thread: Thread, message: number, index: number): string
 export function callIdsOf(thread: Thread): string[] {
   if (thread.flow) return thread.flow.branches.flatMap(({ call }) => call ?? []);
   const { message = 0, calls = 0 } = thread.reply ?? {};
-  return new Array(calls).fill(0).map((_, index) => callIdAt(thread, message, index));
+  return range(0, calls).map((index) => callIdAt(thread, message, index));
 }
 
 export function callsOf(state: Tables, thread: Thread): Call[] {

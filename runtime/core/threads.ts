@@ -13,6 +13,7 @@ import {
   contextOf,
   type Ending,
   isLive,
+  keyIn,
   type Round,
   recordOf,
   rootOf,
@@ -152,7 +153,7 @@ export function openRound(
   thread: Thread,
   { input, context }: { input?: JsonObject | undefined; context?: JsonObject | undefined },
 ): void {
-  const key = `${thread.id}/${++thread.round}`;
+  const key = keyIn(thread, ++thread.round);
   const round: Round = { firstMessage: thread.messageCount, afterEvent: tx.lastEvent, startedAt: tx.now };
   if (context) round.context = context;
   const epoch = rootOf(tx.state).round;
@@ -244,7 +245,7 @@ function endRound(tx: Transaction, thread: Thread, given: Ending): void {
     round.usage = copyUsage(totals.roundUsage);
     round.lastEvent = tx.lastEvent;
   }
-  tx.put("rounds", `${thread.id}/${thread.round}`, round);
+  tx.put("rounds", keyIn(thread, thread.round), round);
   if (thread.parent === undefined) return;
   const parent = threadOf(state, thread.parent);
   for (const act of acts) addAct(tx, parent, act);

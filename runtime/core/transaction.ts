@@ -8,6 +8,8 @@ export interface Circumstances {
   readonly now: number;
   /** Session ids that the store has refused for a child. */
   readonly takenIds: readonly string[];
+  /** Set where no store will ask what has changed. */
+  readonly isUnstored?: boolean;
   /** Whether an owner is run by a scheduler, and so learns only of the effects that its own inputs cause. */
   isScheduled(owner: string): boolean;
 }
@@ -42,10 +44,11 @@ export class Transaction {
 
   /** Notes that a record has changed. Call it after the change, which the index reads at once. */
   mark(table: Table, key: string): void {
+    this.state.index.update(table, key);
+    if (this.circumstances.isUnstored) return;
     const keys = this.changed.get(table);
     if (keys) keys.add(key);
-    else this.changed.set(table, new Set([key]));
-    this.state.index.update(table, key);
+    else this.changed.set(table, new Set<string>().add(key));
   }
 
   touch(thread: Thread): void {

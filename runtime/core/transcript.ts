@@ -7,7 +7,7 @@ import { copy, omit } from "../support/json.js";
 import { asText, clip } from "../support/text.js";
 import { propertiesOf } from "../support/unknown.js";
 import type { StoredOutcome } from "./call-state.js";
-import { type Entry, recordOf, type Tables, type Thread } from "./state.js";
+import { type Entry, keyIn, recordOf, type Tables, type Thread } from "./state.js";
 import type { Transaction } from "./transaction.js";
 
 /** Starts the names of results that are kept apart. No input's name has a hyphen. */
@@ -18,9 +18,9 @@ export const MESSAGE_PREFIX = "message-";
 const PREVIEW_CHARS = 500;
 const SHAPE_CHARS = 300;
 
-export function appendEntry(tx: Transaction, thread: Thread, fields: Omit<Entry, "round" | "at">): Entry {
-  const entry = { round: thread.round, at: tx.now, ...fields };
-  tx.put("messages", `${thread.id}/${thread.messageCount++}`, entry);
+export function appendEntry(tx: Transaction, thread: Thread, message: Entry["message"]): Entry {
+  const entry: Entry = { round: thread.round, at: tx.now, message };
+  tx.put("messages", keyIn(thread, thread.messageCount++), entry);
   tx.touch(thread);
   return entry;
 }
@@ -46,7 +46,7 @@ export function shownText(
 }
 
 export function entryAt(state: Tables, thread: Thread, index: number): Entry {
-  return recordOf(state.messages, `${thread.id}/${index}`);
+  return recordOf(state.messages, keyIn(thread, index));
 }
 
 /** What a part says, as text. */
@@ -106,7 +106,7 @@ export function messageOf(state: Tables, thread: Thread, entry: Entry, isForMode
     }
     if (part.type !== "media") return part;
     const { input, index, ...rest } = part;
-    const { mimeType: _, ...source } = [recordOf(state.inputs, `${thread.id}/${entry.round}`)[input]].flat()[
+    const { mimeType: _, ...source } = [recordOf(state.inputs, keyIn(thread, entry.round))[input]].flat()[
       index
     ] as Media;
     return { ...rest, type: "file" as const, ...source };
@@ -159,7 +159,7 @@ export function keepIfLarge(
   const large = thread.config?.largeResults;
   if (!large || asText(value).length <= (maxChars ?? large.maxChars)) return { value };
   const kept = ++thread.resultCount;
-  tx.put("results", `${thread.id}/${kept}`, value);
+  tx.put("results", keyIn(thread, kept), value);
   tx.touch(thread);
   return { kept, preview: previewOf(RESULT_PREFIX + kept, value, large.reader) };
 }

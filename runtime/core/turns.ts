@@ -82,7 +82,7 @@ export function beginTurn(tx: Transaction, thread: Thread, opening: readonly Use
 
 function askModel(tx: Transaction, thread: Thread, opening: readonly UserPart[], closing: readonly string[]): void {
   const content = [...opening, ...textParts([...takeNews(tx, thread), ...closing])];
-  if (content.length > 0) appendEntry(tx, thread, { message: { role: "user", content } });
+  if (content.length > 0) appendEntry(tx, thread, { role: "user", content });
   thread.step = "model";
   tx.renewThread(thread);
   if (thread.kind === "root") tx.emit(thread, { type: "turn-start", turn: thread.turn });
@@ -128,7 +128,9 @@ export function acceptReply(tx: Transaction, thread: Thread, reply: Reply): void
   if (calls.length > 0) thread.reply = { message: thread.messageCount, calls: calls.length };
   tx.touch(thread);
   if (content.length > 0) {
-    const entry = appendEntry(tx, thread, { message: { role: "assistant", content }, model, usage });
+    const entry = appendEntry(tx, thread, { role: "assistant", content });
+    entry.model = model;
+    entry.usage = usage;
     const isRefused = verdict ? "problem" in verdict : calls.some(({ plan }) => plan.kind === "repair");
     if (reply.fallback) entry.fallback = reply.fallback;
     if (internal) entry.internal = internal;
@@ -156,7 +158,7 @@ export function acceptReply(tx: Transaction, thread: Thread, reply: Reply): void
 }
 
 function announceReply(tx: Transaction, root: Thread, entry: Entry): void {
-  for (const marks of ["reasoning", "text"] as const) {
+  for (const marks of tx.state.session.settings.stored ? (["reasoning", "text"] as const) : []) {
     if (shownText(entry, marks)) tx.note({ marks, of: root.messageCount - 1 });
   }
   for (const source of entry.sources ?? []) tx.emit(root, { type: "source", ...source });

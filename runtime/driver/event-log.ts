@@ -6,8 +6,8 @@ import type { CommittedEvent } from "../core/log-state.js";
 import type { Tables } from "../core/state.js";
 import type { Transaction } from "../core/transaction.js";
 import type { Load } from "../effects/context.js";
-import { range } from "../effects/history.js";
 import { damaged } from "../session/format.js";
+import { range } from "../support/range.js";
 
 /** The most events in one record, and so how far past an event the record that holds it may be. */
 const BATCH = 50;

@@ -16,7 +16,8 @@ import { type Change, type ChangeOptions, randomId } from "./replica.js";
 
 /** Runs a session's effects in this process: after each commit it starts the new ones, and aborts those that have gone. */
 export class ProcessDriver extends Driver {
-  readonly #owner = randomId();
+  /** Nobody else can own the work of a run that is in no store. */
+  readonly #owner = this.replica.stored ? randomId() : "process";
   /** By effect. One that has ended stays, without its controller, until its outcome is committed. */
   readonly #inFlight = new Map<string, Cancellation | undefined>();
   /** Its effects that have yet to start. */
@@ -131,9 +132,11 @@ export class ProcessDriver extends Driver {
     this.#working = this.isMoving(state);
     this.runner.prune(state, changes);
     // Another state means another session under the same id, whose changes say nothing of what was in flight.
-    const earlier = state === this.#lastState ? [] : [...this.#inFlight.keys(), ...this.#toStart.keys()];
+    if (state !== this.#lastState)
+      for (const id of [...this.#inFlight.keys(), ...this.#toStart.keys()])
+        this.#reconcile(id, state.index.effects.get(id));
     this.#lastState = state;
-    for (const id of [...earlier, ...changes.effects]) this.#reconcile(id, state.index.effects.get(id));
+    for (const id of changes.effects) this.#reconcile(id, state.index.effects.get(id));
     for (const effect of this.#toStart.values()) {
       if (this.aborts > 0 || this.stopped || this.#closing) return;
       const performing = this.#perform(state, effect);

@@ -53,8 +53,14 @@ export function blankSession({ agent, scope, sessionId }: SessionRef): State {
   return blankState({ uid: randomId(), agent, scope, sessionId });
 }
 
-export function begin(state: State, takenIds: readonly string[] = []): Transaction {
-  return new Transaction(state, { now: Date.now(), takenIds, isScheduled: isJob });
+/** Only a commit to a store has `takenIds`. */
+export function begin(state: State, takenIds?: readonly string[]): Transaction {
+  return new Transaction(state, {
+    now: Date.now(),
+    takenIds: takenIds ?? [],
+    isUnstored: !takenIds,
+    isScheduled: isJob,
+  });
 }
 
 export function applyBatch(tx: Transaction, batch: readonly Queued[]): Transaction {

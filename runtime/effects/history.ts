@@ -6,6 +6,7 @@ import { replacedRange } from "../core/replaced.js";
 import { configOf, type Ending, type Entry, type Round, recordOf, type State, type Thread } from "../core/state.js";
 import type { Summary } from "../core/summary.js";
 import { entryAt, isNotice, refersToMedia, visibleMessages } from "../core/transcript.js";
+import { range } from "../support/range.js";
 import type { EffectContext, Load } from "./context.js";
 
 /**
@@ -36,10 +37,6 @@ export interface History {
 /** The first of the round's own messages that no summary stands for. */
 export function ownFrom({ start, summary }: History): number {
   return Math.max(start, summary?.to ?? 0);
-}
-
-export function range(from: number, to: number): number[] {
-  return Array.from({ length: to - from }, (_, offset) => from + offset);
 }
 
 async function loadEntries(load: Load, state: State, thread: Thread, indexes: number[]): Promise<Entry[]> {
@@ -74,6 +71,7 @@ export async function loadHistory(
 ): Promise<History> {
   const historyRounds = agent.steps ? 0 : (agent.historyRounds ?? round);
   const { id, config } = thread;
+  if (round === 1 && !config) return { earlier: [], from: 0, start: 0, gapFrom: round };
   const roundAt = async (number: number): Promise<Round> => {
     const key = `${id}/${number}`;
     if (!state.rounds[key]) await load([`rounds/${key}`]);

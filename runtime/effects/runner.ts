@@ -56,7 +56,7 @@ export interface EffectOwner {
 
 /** What a runner keeps for a thread while one of its rounds is running. */
 interface HeldRound {
-  readonly state: State;
+  state: State;
   readonly round: number;
   readonly agent: BoundAgent;
   history: History;
@@ -122,12 +122,15 @@ export class Runner {
       const context = this.#contextOf(held, thread, signal, load, checkLease);
       const toolbox = await this.#toolboxIn(held, context);
       if (isTraced(context)) await this.#beginTracing(context, effect, call);
-      if (effect.type === "model") await checkLease();
+      const confirming = effect.type === "model" && checkLease();
+      if (confirming) await confirming;
       signal.throwIfAborted();
       // By now the thread may show a change that is not committed yet, so only the effect says what to do.
       outcome = await (call
         ? this.#performCall(context, toolbox, call)
-        : this.#performStep(context, toolbox, effect.type));
+        : effect.type === "model"
+          ? this.#askModels(context, toolbox)
+          : this.#performStep(context, toolbox, effect.type));
     } catch (thrown) {
       const message = safeMessage(this.#bindings, thrown);
       const { code, cause, retryable } =
@@ -187,9 +190,9 @@ export class Runner {
   #heldRound(state: State, thread: Thread): HeldRound | undefined {
     const held = this.#rounds.get(thread.id);
     // A check may pass a view of the state, which shares its index.
-    return held?.round === thread.round && held.state.index === state.index
-      ? Object.assign(held, { state })
-      : undefined;
+    if (held?.round !== thread.round || held.state.index !== state.index) return undefined;
+    held.state = state;
+    return held;
   }
 
   /** Finds a thread's agent, and loads what its round needs. Later messages arrive with their commits. */
@@ -269,27 +272,31 @@ export class Runner {
     };
   }
 
+  #modelsOf({ thread }: EffectContext, { agent }: Toolbox): ModelSource[] {
+    return findModels(this.#bindings, agent, thread.kind === "root");
+  }
+
+  #askModels(context: EffectContext, toolbox: Toolbox): Promise<Outcome> {
+    const models = this.#modelsOf(context, toolbox);
+    const ask: AskModels = (beforeFallback) =>
+      withFallback(context, models, (chosen) => {
+        const work = async (): Promise<Outcome> =>
+          await readReply(context, toolbox, await callModel(context, toolbox, chosen), chosen);
+        const call = (): Promise<Outcome> => context.tracer?.inModelSpan(context, chosen.model, work) ?? work();
+        return chosen.place && beforeFallback ? beforeFallback(chosen.place).then((given) => given ?? call()) : call();
+      });
+    const { aroundModel } = featuresOf(toolbox.definition).find((feature) => feature.aroundModel) ?? {};
+    return aroundModel ? aroundModel(context, toolbox, models, ask) : ask();
+  }
+
   async #performStep(context: EffectContext, toolbox: Toolbox, type: Effect["type"]): Promise<Outcome> {
     const { thread } = context;
-    const findOwn = (): ModelSource[] => findModels(this.#bindings, toolbox.agent, thread.kind === "root");
-    if (type === "model") {
-      const models = findOwn();
-      const ask: AskModels = (beforeFallback) =>
-        withFallback(context, models, (chosen) => {
-          const work = async (): Promise<Outcome> =>
-            readReply(context, toolbox, await callModel(context, toolbox, chosen), chosen);
-          const call = (): Promise<Outcome> => context.tracer?.inModelSpan(context, chosen.model, work) ?? work();
-          return chosen.place && beforeFallback
-            ? beforeFallback(chosen.place).then((given) => given ?? call())
-            : call();
-        });
-      const { aroundModel } = featuresOf(toolbox.definition).find((feature) => feature.aroundModel) ?? {};
-      return aroundModel ? aroundModel(context, toolbox, models, ask) : ask();
-    }
     const flow = flowEffectsOf(toolbox.definition);
     if (type === "prepare") {
-      const trace = context.tracer?.startRound(context, findOwn)?.link;
-      return { ...(await (flow?.prepare ?? prepareRound)(context, toolbox)), ...(trace && { trace }) };
+      const trace = context.tracer?.startRound(context, () => this.#modelsOf(context, toolbox))?.link;
+      const prepared = await (flow?.prepare ?? prepareRound)(context, toolbox);
+      if (trace) prepared.trace = trace;
+      return prepared;
     }
     if (type === "decide" && flow) return flow.decide(context, toolbox);
     if (type === "plan") return { type: "planned", calls: await planProposed(context, toolbox) };

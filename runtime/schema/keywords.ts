@@ -91,7 +91,7 @@ function unmetByString(
   text: string,
   root: JsonSchema,
 ): string | false {
-  const expected = unmetFormat(format, text, root);
+  const expected = format !== undefined && unmetFormat(format, text, root);
   if (expected) return `be ${expected}`;
   return (
     ((minLength ?? maxLength) !== undefined && unmetSize(countCodePoints(text), "character", minLength, maxLength)) ||

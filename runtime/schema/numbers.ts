@@ -33,10 +33,14 @@ export function replaceInexactNumbers(json: string, replace: (literal: string) =
   });
 }
 
+const NOT_JSON = "this is not valid JSON";
+
 export type ParsedJson = { ok: true; value: JsonValue } | { ok: false; problems: string };
 
 /** `JSON.parse` that refuses a number which it would change. Never throws. `problems` is worded for a model. */
 export function parseJson(text: string): ParsedJson {
+  // An answer in words is common, and an exception is slow.
+  if (!/^\s*([-\d"[{]|true|false|null)/.test(text)) return { ok: false, problems: NOT_JSON };
   let problems = "";
   try {
     const value: JsonValue = JSON.parse(text);
@@ -46,7 +50,7 @@ export function parseJson(text: string): ParsedJson {
     });
     if (!problems) return { ok: true, value };
   } catch {
-    problems = "this is not valid JSON";
+    problems = NOT_JSON;
   }
   return { ok: false, problems };
 }

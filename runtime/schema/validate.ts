@@ -122,6 +122,7 @@ function fromText(schema: Keywords, text: string): unknown {
     const parsed = parseJson(/^(true|false)$/i.test(text) ? text.toLowerCase() : text);
     return parsed.ok ? parsed.value : text;
   }
+  if (!schema.enum && schema.const === undefined) return text;
   const labels = schema.enum ?? [schema.const ?? text];
   const [label = text, rival] = labels.filter((entry) => asText(entry).toLowerCase() === text.toLowerCase());
   return rival === undefined ? label : text;

@@ -55,6 +55,24 @@ async function collect(stream) {
 }
 
 describe("streamingForward", () => {
+  it("answers calls of next() in order however they overlap, and gives nothing once the reader has left", async () => {
+    const open = () => report({ report: [delegate, finish], clerk: counting() }).agent.streamingForward(topic);
+    const expected = (await collect(open())).map(({ type }) => type);
+    const stream = open();
+    const asked = [];
+    for (let count = 0; count <= expected.length; count++) {
+      asked.push(stream.next());
+      if (count % 3 === 2) await asked[count - 1];
+    }
+    expect((await Promise.all(asked)).map(({ value }) => value?.type)).toEqual([...expected, undefined]);
+
+    const left = open();
+    await left.next();
+    await new Promise((resolve) => setTimeout(resolve, 20));
+    await left.next();
+    expect((await Promise.all([left.return(), left.next()])).map(({ done }) => done)).toEqual([true, true]);
+  });
+
   it("gives text, typed partial output, and last the output with the tree's usage", async () => {
     const { agent, model } = report({ report: [delegate, finish], clerk: counting() });
     const events = await collect(agent.streamingForward(topic));

@@ -7,7 +7,7 @@ import { redact, secretsIn, spellings } from "../../contract/environment.js";
 import { setupOf } from "../../core/state.js";
 import { entryAt, refersToMedia } from "../../core/transcript.js";
 import type { LazySignal } from "../../support/async.js";
-import { retry, signalOf } from "../../support/async.js";
+import { Cancellation, retry, signalOf } from "../../support/async.js";
 import { clip } from "../../support/text.js";
 import { propertiesOf } from "../../support/unknown.js";
 import type { AgentBindings } from "../bindings.js";
@@ -62,10 +62,10 @@ export function warnOnce(context: EffectContext, message: string): void {
 function untilSilent<Result>(
   ms: number,
   outer: readonly (LazySignal | undefined)[],
-  work: (signal: AbortSignal, heard: () => void) => Promise<Result>,
+  work: (signal: Cancellation, heard: () => void) => Promise<Result>,
 ): Promise<Result> {
   return new Promise((resolve, reject) => {
-    const controller = new AbortController();
+    const controller = new Cancellation();
     let heardAt = performance.now();
     const cleanUp = (): void => {
       clearTimeout(timer);
@@ -88,7 +88,11 @@ function untilSilent<Result>(
       heardAt = performance.now();
     };
     if (outer.some((signal) => signal?.aborted)) stop();
-    else work(controller.signal, heard).finally(cleanUp).then(resolve, reject);
+    else {
+      const working = work(controller, heard);
+      working.then(cleanUp, cleanUp);
+      working.then(resolve, reject);
+    }
   });
 }
 
@@ -124,6 +128,7 @@ export async function callModel(
   const { stream = true, modelTimeoutMs = DEFAULT_TIMEOUT_MS, maxRetries = DEFAULT_RETRIES } = bindings.options;
   const model = chosen.model as CallableModel;
   const known = learntBy(bindings);
+  const isKnown = (fact: string): boolean => known.size > 0 && known.has(fact);
   const hide = (text: string): string =>
     redact(text, [...(chosen.secrets ?? []).flatMap(spellings), ...secretsIn(bindings.env)]);
 
@@ -140,9 +145,8 @@ export async function callModel(
     }
   };
 
-  const ask = async (request: ModelRequest, heard: () => void): Promise<ModelResponse> => {
-    const key = modelName(chosen.model);
-    const streams = stream && chosen.stream !== false && !known.has(key);
+  const ask = async (request: ModelRequest, own: Cancellation, heard: () => void): Promise<ModelResponse> => {
+    const streams = stream && chosen.stream !== false && model.doStream && !isKnown(modelName(chosen.model));
     const parts = streams && (await openStream(model, request));
     const send = parts ? partListener(context, toolbox.definition) : undefined;
     const onPart = (part: StreamPart): void => {
@@ -151,10 +155,10 @@ export async function callModel(
       else if (part.delta !== "" && part.type !== "raw" && part.type !== "response-metadata") heard();
       send?.(part);
     };
-    const collected = parts && (await collectStream(parts, request.abortSignal, onPart));
-    request.abortSignal.throwIfAborted();
+    const collected = parts && (await collectStream(parts, own, onPart));
+    own.throwIfAborted();
     const response = collected || (await model.doGenerate(request));
-    if (streams && !collected) known.add(key);
+    if (streams && !collected) known.add(modelName(chosen.model));
     onWarnings(response.warnings);
     const raw = response.finishReason?.raw ?? "";
     if (TRANSIENT.test(raw)) throw new CutOff(`The reply was cut off (${raw}).`);
@@ -164,11 +168,11 @@ export async function callModel(
   const refusedMarks = `${chosen.model.modelId} refused cache marks, so it gets none.`;
   const attempt = (
     request: ModelRequest,
-    caches = chosen.cache !== false && !known.has(refusedMarks),
+    caches = chosen.cache !== false && !isKnown(refusedMarks),
   ): Promise<ModelResponse> =>
-    untilSilent(modelTimeoutMs, [signal, request.abortSignal], (abortSignal, heard) =>
+    untilSilent(modelTimeoutMs, [signal, request.abortSignal], (own, heard) =>
       forProvider(context, toolbox, chosen.model, withoutStorage(request, chosen.model), (final) =>
-        ask({ ...withCacheMarks(final, chosen.model, caches), abortSignal }, heard),
+        ask({ ...withCacheMarks(final, chosen.model, caches), abortSignal: own.signal }, own, heard),
       ),
     ).catch((error: unknown) => {
       const { details, message, isTransient } = readError(error);
@@ -199,20 +203,18 @@ export async function callModel(
         throw error;
       }),
   );
-  const request = {
-    ...chosen.settings,
+  const caller: CallingAgent = summary
+    ? { agent, name, path, summary: { byOwnModel: summary.byOwnModel } }
+    : { agent, name, path };
+  const base = {
     prompt: summary?.prompt ?? promptOf(context, chosen.model, chosen.place),
     tools: summary ? [] : setupOf(state, thread).tools,
     toolChoice: { type: "auto" },
     // Each attempt gets a signal of its own, so only middleware would see this one.
     abortSignal: (layers.length > 0 ? signalOf(signal) : signal) as AbortSignal,
-    [CALLING_AGENT]: {
-      agent,
-      name,
-      path,
-      ...(summary && { summary: { byOwnModel: summary.byOwnModel } }),
-    } satisfies CallingAgent,
+    [CALLING_AGENT]: caller,
   };
+  const request = chosen.settings ? Object.assign({}, chosen.settings, base) : base;
   try {
     const response = await call(request);
     if (!response?.content || !response.finishReason) throw new Error("No reply was returned.");

@@ -95,13 +95,13 @@ class Prompt {
       let parts: Message["content"][number][] = content;
       if (role === "tool") {
         // No model has read the files that end a failed round, and one that was refused would fail every later round.
-        parts = content.map((part, at) =>
-          acceptedResult({
-            ...part,
-            ...(status === "failed" && index === to - 1 && part.files && { files: [] }),
-            toolCallId: this.#openIds[at] ?? part.toolCallId,
-          }),
-        );
+        const dropsFiles = status === "failed" && index === to - 1;
+        parts = content.map((part, at) => {
+          const toolCallId = this.#openIds[at] ?? part.toolCallId;
+          return acceptedResult(
+            dropsFiles && part.files ? { ...part, files: [], toolCallId } : { ...part, toolCallId },
+          );
+        });
       } else if (role === "assistant") {
         // Format 1, whose entries have no time, left a Responses API's reasoning with the provider, where it expires.
         const isStale = index < configOf(thread).reasoningFrom || (entry.at === undefined && keepsReplies(this.model));
@@ -173,7 +173,7 @@ export function promptOf(context: EffectContext, model: LanguageModel, place = 0
   const config = configOf(context.thread);
   const held = prompts.get(config) ?? [];
   let prompt = held[place];
-  if (!prompt || modelName(prompt.model) !== modelName(model)) {
+  if (!prompt || (prompt.model !== model && modelName(prompt.model) !== modelName(model))) {
     prompt = new Prompt(context, model, place);
     held[place] = prompt;
     prompts.set(config, held);

@@ -139,6 +139,7 @@ export async function readReply(
   const provided = response.content.some(isProviderPart) ? await aiSdkPart.load() : undefined;
   let content: AssistantPart[] = [];
   const planned: ReturnType<typeof planCall>[] = [];
+  const hasSeveralCalls = response.content.filter(({ type }) => type === "tool-call").length > 1;
   const usedIds = new Set<string>();
   const seenCalls = new Set<string | false>();
   for (const part of response.content) {
@@ -148,9 +149,7 @@ export async function readReply(
       const args = parseArguments(part);
       const name = String(part.toolName);
       // A server that repeats a call under its id means one call. Some give every call "" or "0", which says nothing.
-      const key =
-        response.content.length > 1 &&
-        canonical([/^0?$/.test(part.toolCallId ?? "") ? id : part.toolCallId, name, args]);
+      const key = hasSeveralCalls && canonical([/^0?$/.test(part.toolCallId ?? "") ? id : part.toolCallId, name, args]);
       if (seenCalls.has(key)) continue;
       seenCalls.add(key);
       // Results are paired by id, and history that holds an illegal name is refused for ever after.

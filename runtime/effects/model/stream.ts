@@ -1,6 +1,7 @@
 // A provider's stream, collected into what `doGenerate` would have returned.
 
 import type { ModelResponse, ResponsePart } from "../../api/models.js";
+import type { LazySignal } from "../../support/async.js";
 import { describeError } from "../../support/unknown.js";
 import { CutOff } from "./provider-errors.js";
 
@@ -11,16 +12,21 @@ interface Block extends ResponsePart {
   providerMetadata?: object | undefined;
 }
 
+/** The kind of block that each type of part belongs to. */
+const KINDS = new Map(
+  ["text", "reasoning"].flatMap((kind) => ["start", "delta", "end"].map((stage) => [`${kind}-${stage}`, kind])),
+);
 const WHOLE_PARTS = ["tool-call", "tool-result", "file", "reasoning-file", "custom", "source"];
 
 /** Resolves to nothing for a stream without a single part, which only a stand-in for `doStream` gives. */
 export async function collectStream(
   stream: ReadableStream<StreamPart>,
-  signal: AbortSignal,
+  signal: LazySignal,
   onPart: (part: StreamPart) => void,
 ): Promise<ModelResponse | undefined> {
   const content: ResponsePart[] = [];
-  const blocks = new Map<string, Block>();
+  const texts = new Map<string | undefined, Block>();
+  const thoughts = new Map<string | undefined, Block>();
   let end: StreamPart | undefined;
   let isEmpty = true;
   const reader = stream.getReader();
@@ -39,12 +45,13 @@ export async function collectStream(
       isEmpty = false;
       onPart(part);
       const { type, id, delta = "" } = part;
-      const kind = type === "text-delta" ? "text" : /^(text|reasoning)-(start|delta|end)$/.exec(type)?.[1];
+      const kind = KINDS.get(type);
       if (kind) {
-        let block = blocks.get(kind + id);
+        const open = kind === "text" ? texts : thoughts;
+        let block = open.get(id);
         if (!block || type.endsWith("start")) {
           block = { type: kind, text: "" };
-          blocks.set(kind + id, block);
+          open.set(id, block);
           content.push(block);
         }
         block.text += delta;

@@ -30,6 +30,7 @@ const CALL_IN_TEXT =
 
 /** A text without its leading `<think>` blocks. The last may lack its end, and the first its start. */
 export function splitThought(text: string): { tag: string | undefined; thought: string; rest: string } {
+  if (!text.includes("think")) return { tag: undefined, thought: "", rest: text };
   // Some chat templates put the opening tag in the prompt. A tag that stands as a word, or in code, is only spoken of.
   const [, before = "", bare, ending] = /^(.*?)<(?:think|\/(think(?:ing)?)>(\s*\n|$)?)/s.exec(text) ?? [];
   const isUnopened = bare && before.split("`").length % 2 && (ending !== undefined || !/[ "'(]$/.test(before));
@@ -49,6 +50,7 @@ export function splitThought(text: string): { tag: string | undefined; thought: 
  */
 function isWrittenCall({ definition, tools }: Toolbox, reply: string, text: string): boolean {
   const namesTool = (source: string, pattern: RegExp): boolean =>
+    source.search(pattern) >= 0 &&
     [...source.matchAll(pattern)].some(([, ...groups]) => {
       const name = groups.join("");
       return [name, name.replace(/^(functions|tools|default_api)\./, "")].some(

@@ -1,5 +1,5 @@
 import { AgentError, OutcomeUnknownError } from "../../api/errors.js";
-import type { ToolCall } from "../../api/options.js";
+import type { Awaitable, ToolCall } from "../../api/options.js";
 import type { ActedCall } from "../../api/sessions.js";
 import type { JsonObject } from "../../contract/json.js";
 import { describeActs } from "../../core/acts.js";
@@ -37,15 +37,15 @@ export function checkedResult(tool: Tool, result: unknown): CallOutcome {
 }
 
 /** A checked result, with what a model gets in its place. */
-async function presented({ definition }: Toolbox, tool: Tool, call: Call, result: unknown): Promise<CallOutcome> {
+function presented({ definition }: Toolbox, tool: Tool, call: Call, result: unknown): Awaitable<CallOutcome> {
   // An AI SDK tool may return whatever `JSON.stringify` takes, and its `toModelOutput` gets that as it is.
   const outcome = checkedResult(tool, tool.check ? copy(result ?? null) : result);
   if ("error" in outcome || definition.steps) return outcome;
-  const feature = featuresOf(definition).find(({ showResult }) => showResult);
-  return {
-    ...outcome,
-    ...(tool.present ? await tool.present(result, call) : feature?.showResult?.(tool, outcome.value)),
-  };
+  if (tool.present) return tool.present(result, call).then((shown) => ({ ...outcome, ...shown }));
+  const shown = featuresOf(definition)
+    .find(({ showResult }) => showResult)
+    ?.showResult?.(tool, outcome.value);
+  return shown ? { ...outcome, ...shown } : outcome;
 }
 
 /** Runs `last` inside the agent's middleware, and checks what comes out. */

@@ -106,7 +106,8 @@ export async function planCall(
   args: JsonObject | string,
 ): Promise<PlannedCall> {
   const tool = toolbox.tools.get(toolName);
-  const call: CallRequest = {
+  const call: PlannedCall = {
+    plan: { kind: "defer" },
     toolCallId,
     toolName,
     name: tool?.name ?? (isReservedName(toolName) ? toolName.replace(/(?<=\w)__(?=\w)/, ".") : toolName),
@@ -128,7 +129,8 @@ export async function planCall(
     // A call that fits no tool may be the output under a wrong name.
     if (internal) call.arguments = {};
   }
-  return { ...call, plan };
+  call.plan = plan;
+  return call;
 }
 
 /** Whether deciding on a call may run the host's code. A built-in tool may lead to any function or child. */
