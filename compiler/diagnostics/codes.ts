@@ -41,6 +41,7 @@ export const SEVERITIES = {
   "agent-cycle": "error",
   "fallback-cycle": "error",
   "too-many-tools": "error",
+  "large-tool": "warning",
   "limit-exceeded": "error",
   "unreadable-tsconfig": "warning",
   "incomplete-package": "warning",

@@ -37,13 +37,17 @@ function forwardedChildren({ functions, persistentAgents, flow }: Agent, project
     ),
     ...persistentAgents.flatMap(({ agent, forwardTools }) => (forwardTools ? agent : [])),
   ];
-  return [...new Set(names)]
-    .flatMap((name) => project.agents.get(name) ?? [])
-    .filter((child) => hasTools(child, project));
+  return [...new Set(names)].flatMap((name) => project.agents.get(name) ?? []);
 }
 
+/** Whether an agent, or any whose calls it forwards, has a function. */
 function hasTools(agent: Agent, project: Project): boolean {
-  return agent.functions.length > 0 || forwardedChildren(agent, project).length > 0;
+  const reached = new Set([agent]);
+  for (const one of reached) {
+    if (one.functions.length > 0) return true;
+    for (const child of forwardedChildren(one, project)) reached.add(child);
+  }
+  return false;
 }
 
 /** Returns the type's name. An agent with no function has none, and its events keep the untyped default. */
@@ -59,10 +63,12 @@ export function exportToolTypes(file: OutputFile, agent: Agent, project: Project
           `${file.coreType("TypedTool")}<"${READ_SKILL}", ${file.coreType("JsonObject")}, ${file.coreType("JsonValue")}>`,
         ]
       : []),
-    ...forwardedChildren(agent, project).map(({ name }) => {
-      const { file: path, name: exported } = file.names.toolTypes(name);
-      return file.generated("types", path, exported);
-    }),
+    ...forwardedChildren(agent, project)
+      .filter((child) => hasTools(child, project))
+      .map(({ name }) => {
+        const { file: path, name: exported } = file.names.toolTypes(name);
+        return file.generated("types", path, exported);
+      }),
   ];
   const { name } = file.names.toolTypes(agent.name);
   const union = members.map((member) => `\n  | ${member}`).join("");

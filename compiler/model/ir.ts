@@ -315,8 +315,10 @@ export function treeOf(project: Project, root: Agent): Agent[] {
   return [root, ...root.descendants.flatMap((name) => project.agents.get(name) ?? [])];
 }
 
-/** An approval as people read it: `required`, `conditional` or `when amount > 100`. */
-/** When a person is asked, by the entry's `approval` or by an AI SDK tool's own rule. */
+/**
+ * When a person is asked, as people read it: `required`, `conditional` or `when amount > 100`. It covers both the entry's
+ * `approval` and an AI SDK tool's own `needsApproval`, and is undefined if neither asks.
+ */
 export function approvalText({ approval, target }: Pick<Callable, "approval" | "target">): string | undefined {
   const own = target.kind === "source" ? target.tool.declared.exported?.needsApproval : undefined;
   if (approval === "required" || own === "required") return "required";

@@ -4,6 +4,7 @@ import type { Step } from "../../runtime/contract/flow.js";
 import { caseKey, type StepNode } from "../../runtime/contract/flow-program.js";
 import { digits } from "../diagnostics/wording.js";
 import type { Agent, Flow } from "../model/ir.js";
+import { approvalText } from "../model/ir.js";
 import { calleeOf, topLevel } from "../model/steps.js";
 
 export interface ChartNode {
@@ -125,10 +126,11 @@ class FlowDrawing {
   #describe(step: Step): Omit<ChartNode, "id"> {
     const { keyword = step.kind, text = "" } = this.#flow.sources.get(step) ?? {};
     const subject = step.kind === "each" ? `${step.as} of ${text}` : step.kind === "return" ? "" : text;
+    const callee = step.kind === "call" ? calleeOf(this.#agent, step) : undefined;
     const notes = [
       step.kind === "loop" && `max ${digits(step.max)}`,
       step.kind === "each" && `${step.concurrency} at once`,
-      step.kind === "call" && calleeOf(this.#agent, step)?.approval && "(approval)",
+      callee && approvalText(callee) && "(approval)",
     ].filter((note) => typeof note === "string");
     return { kind: step.kind, title: step.id, text: `${keyword} ${subject}`.trim(), notes };
   }

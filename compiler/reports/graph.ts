@@ -1,4 +1,4 @@
-import { type Agent, type Callable, type Project, treeOf } from "../model/ir.js";
+import { type Agent, approvalText, type Callable, type Project, treeOf } from "../model/ir.js";
 import { flowLines } from "./flow-graph.js";
 import { escaped, shortLabel } from "./mermaid.js";
 
@@ -48,7 +48,7 @@ function heading(namespace: string, title: string | undefined): string {
 function listed(members: readonly Callable[]): string[] {
   const names = members
     .filter(({ target }) => target.kind !== "agent")
-    .map(({ name, approval }) => `${escaped(name)}${approval ? " (approval)" : ""}`);
+    .map((callable) => `${escaped(callable.name)}${approvalText(callable) ? " (approval)" : ""}`);
   if (names.length <= MOST_LISTED) return names;
   return [...names.slice(0, MOST_LISTED - 1), `and ${names.length - MOST_LISTED + 1} more`];
 }

@@ -13,7 +13,7 @@ import { reportMisshapenStep } from "./step-shapes.js";
 import { schemaErrors } from "./validators.js";
 
 /** Keys that decide what kind of entry a map is. When one is misspelt, the map's other errors follow from that. */
-const KIND_KEYS = ["agent", "function", "mcp", "api", "runtime", "module"];
+const KIND_KEYS = ["agent", "function", "mcp", "api", "tool", "runtime", "module"];
 
 const TYPE_NAMES: { readonly [type: string]: string } = {
   string: "text",

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { buildSync } from "esbuild";
 import { expect, it } from "vitest";
+import { renderGraph } from "../../compiler/reports/graph.js";
 import { compileFolder } from "../../compiler/tools/project/load.js";
 import { sdkProject } from "./support.js";
 
@@ -147,4 +148,20 @@ console.log(await createDesk({ models: { main }, functions: { confirm() {} } }).
   for (const text of ["has lost its `needsApproval`", "argument `count`", "result `euros`"])
     expect(stdout).toContain(text);
   expect(status).toBe(1);
+});
+
+it("marks a tool's own `needsApproval` in a graph, as `inspect` does", async () => {
+  const functions = [{ name: "pay", tool: "./tools.ts#pay" }];
+  const { dir } = sdkProject({
+    "agents/tools.ts": `
+import { tool } from "ai6";
+import { z } from "zod";
+export const pay = tool({ inputSchema: z.object({}), needsApproval: true, execute: () => 1 });`,
+    "agents/desk.yaml": desk(functions),
+    "agents/flow.yaml": desk(functions, {
+      name: "flow",
+      steps: [{ function: "pay" }, { return: { reply: "question" } }],
+    }),
+  });
+  expect(renderGraph((await compileFolder(dir)).project).match(/\(approval\)/g)).toHaveLength(2);
 });

@@ -117,6 +117,8 @@ test("a missing handler gets a stub with its generated type", () => {
   expect(fixed(text, { "agents/tools.ts": "function run() {}\n" }).files["agents/tools.ts"]).toBe(
     "export function run() {}\n",
   );
+  const longer = "type MyAKbFindHandler = never;\n";
+  expect(fixed(text, { "agents/tools.ts": longer }).files["agents/tools.ts"]).toContain(typeImport);
   const project = createProject(fixed(text).files);
   expect(project.agentc(["build"]).status).toBe(0);
   expect(fs.readFileSync(path.join(project.dir, "generated/index.ts"), "utf8")).toContain("AKbFindHandler");

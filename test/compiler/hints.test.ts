@@ -125,3 +125,9 @@ describe("of many misspelt names, each is reported, and only the first hundred a
     expect(all.filter(Boolean)).toHaveLength(100);
   });
 });
+
+test("a misspelt `tool` is one mistake, and not also a missing signature and description", () => {
+  expect(hints(agent({ functions: [{ name: "weather", tol: "./tools.ts#weather" }] }))).toEqual([
+    "Did you mean `tool`?",
+  ]);
+});

@@ -5,7 +5,7 @@ import { compareProjects } from "../../compiler/reports/breaking/compare.js";
 import { compact, releaseAsRead } from "../../compiler/syntax/yaml-memory.js";
 import { readEvals } from "../../compiler/tools/evals/read-evals.js";
 import { createProject } from "../support/project.js";
-import { agent, built, codes, compileFiles } from "./support.js";
+import { agent, built, caseFiles, codes, compileFiles } from "./support.js";
 
 const times = (count, make) => Array.from({ length: count }, (_, n) => make(n));
 const HEAD = "name: a\nsignature: q -> r\n";
@@ -71,4 +71,22 @@ test("people are shown the first 1,000 diagnostics", () => {
   const { stderr } = project.agentc(["check"]);
   expect(stderr.match(/^error\[/gm)).toHaveLength(1000);
   expect(stderr).toMatch(/\n5 more are not shown\. .*\nFound 1,005 errors\.\n$/);
+});
+
+test("a ladder of agents that forward their children's calls is not walked once for each path", () => {
+  const rung = (level) => ["a", "b"].map((side) => `${side}${level}`);
+  const files = times(40, (level) =>
+    rung(level).map((name) => {
+      const persistentAgents = level < 39 ? rung(level + 1).map((child) => ({ agent: child, forwardTools: true })) : [];
+      return [`agents/${name}.yaml`, { name, description: "D.", signature: "q -> r", persistentAgents }];
+    }),
+  );
+  expect(built(Object.fromEntries(files.flat())).output["generated/agents/a0.ts"]).not.toContain("TypedTools");
+});
+
+test("a large tool is a warning only where a model is sent its schema", () => {
+  const using = (keys) => codes({ ...caseFiles("large-tool"), ...agent(keys) });
+  expect(using({ functions: [{ api: "shop" }] })).toEqual(["large-tool"]);
+  expect(using({ functions: [{ api: "shop", inputs: { body: {} } }] })).toEqual([]);
+  expect(using({ functions: [{ api: "shop" }], steps: [{ return: { r: "q" } }] })).toEqual([]);
 });

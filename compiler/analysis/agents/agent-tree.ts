@@ -1,9 +1,6 @@
-import type { AgentDefinition } from "../../../runtime/contract/definition.js";
-import { MAX_TOOLS } from "../../../runtime/contract/limits.js";
-import { hiddenNamespaces, namedFunctions, toolSpec, withoutFields } from "../../../runtime/contract/model-view.js";
+import { withoutFields } from "../../../runtime/contract/model-view.js";
 import { dottedName } from "../../../runtime/contract/names.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
-import { digits, plural } from "../../diagnostics/wording.js";
 import {
   type Agent,
   type AgentSettings,
@@ -13,15 +10,15 @@ import {
   unlessEmpty,
 } from "../../model/ir.js";
 import { MAX_AGENT_DEPTH } from "../../model/limits.js";
-import { modelView, mostTools } from "../../model/model-view.js";
+import { modelView } from "../../model/model-view.js";
 import { compareText } from "../../model/paths.js";
 import { selfContained } from "../../model/references.js";
-import type { ParsedFile } from "../../syntax/parse.js";
 import { type FlowDraft, lowerFlow } from "../flows/flow.js";
 import type { FunctionList } from "../functions/function-list.js";
 import type { Member } from "../functions/members.js";
 import type { Header } from "./agent-file.js";
 import { lowerPrompt, type Texts } from "./prompt.js";
+import { decideDiscovery, warnOfLargeTools } from "./tool-list.js";
 import {
   approvalOf,
   type Caller,
@@ -190,9 +187,11 @@ export class AgentTree {
     };
     const functionsOf = (name: string): FunctionList | undefined => this.#outlineOf(name)?.list;
     const flow = draft && lowerFlow(draft, header, caller.scopes, functionsOf, this.#reporter);
-    const discovery = flow
-      ? { isOn: false, reason: "a flow has no model" }
-      : decideDiscovery(modelView({ settings, functions, persistentAgents }), header.file, this.#reporter);
+    const view = flow ? undefined : modelView({ settings, functions, persistentAgents });
+    const discovery = view
+      ? decideDiscovery(view, header.file, this.#reporter)
+      : { isOn: false, reason: "a flow has no model" };
+    if (view) warnOfLargeTools(view, list.members, this.#reporter);
     return {
       name: header.name,
       file: header.file.path,
@@ -208,47 +207,4 @@ export class AgentTree {
       discoveryReason: discovery.reason,
     };
   }
-}
-
-const DEFAULT_FUNCTION_DOC_CHARS = 10_000;
-
-interface Discovery {
-  readonly isOn: boolean;
-  readonly reason: string;
-}
-
-/** Decides whether the model finds functions through `discover`, and checks that the tool list then fits. */
-function decideDiscovery(view: AgentDefinition, file: ParsedFile<"agent">, reporter: Reporter): Discovery {
-  const inlineCount = mostTools(view).length;
-  const decision = decide(view, inlineCount, file);
-  const count = decision.isOn ? mostTools({ ...view, discovery: true }).length : inlineCount;
-  if (count > MAX_TOOLS) {
-    const wouldFit = mostTools({ ...view, discovery: true }).length <= MAX_TOOLS;
-    const message = `${plural(count, "tool")} would be sent at once, built-ins included. Providers take ${MAX_TOOLS}.`;
-    reporter.report("too-many-tools", file.place.at("functions"), message, {
-      hint: wouldFit
-        ? "Set `functionDiscovery: true`, so that the model looks functions up as it needs them."
-        : "Discovery hides only functions that have a namespace and are not `alwaysInclude`. Move more of them there.",
-    });
-  }
-  return decision;
-}
-
-function decide(view: AgentDefinition, toolCount: number, { data }: ParsedFile<"agent">): Discovery {
-  const { functionDiscovery, autoUpgrade = true } = data;
-  if (functionDiscovery !== undefined)
-    return { isOn: functionDiscovery, reason: `functionDiscovery is ${functionDiscovery}` };
-  if (autoUpgrade === false) return { isOn: false, reason: "autoUpgrade is false" };
-  if (hiddenNamespaces({ ...view, discovery: true }).size === 0) {
-    return { isOn: false, reason: "no function is in a namespace that discovery could hide" };
-  }
-  if (toolCount > MAX_TOOLS)
-    return { isOn: true, reason: `autoUpgrade: ${plural(toolCount, "tool")}, above ${MAX_TOOLS}` };
-  const limit = (autoUpgrade === true ? undefined : autoUpgrade.functionDocChars) ?? DEFAULT_FUNCTION_DOC_CHARS;
-  const size = namedFunctions(view).reduce((sum, entry) => sum + JSON.stringify(toolSpec(entry)).length, 0);
-  const isOn = size > limit;
-  return {
-    isOn,
-    reason: `autoUpgrade: ${plural(size, "character")} of tool docs, ${isOn ? "above" : "within"} ${digits(limit)}`,
-  };
 }

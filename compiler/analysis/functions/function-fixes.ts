@@ -65,7 +65,8 @@ export function stubFixes({ file, export: name, text, type, out, importExtension
       ? `const handler${declared} = ${body}export default handler;\n`
       : `${file.endsWith(".cjs") ? "module.exports." : "export const "}${name}${declared} = ${body}`;
   const stub = (isJavaScript ? `/** @type {import(${from}).${type}} */\n` : "") + statement;
-  const typeImport = isJavaScript || source.text.includes(type) ? "" : `import type { ${type} } from ${from};\n`;
+  const typeImport =
+    isJavaScript || new RegExp(`\\b${type}\\b`).test(source.text) ? "" : `import type { ${type} } from ${from};\n`;
   const imports = [...source.text.matchAll(/^(?:#!|import ["']|(?:import\b.*|\}) from ["']).*\n/gm)].at(-1);
   const [top, end] = [imports ? imports.index + imports[0].length : 0, source.text.length];
   const gap = end === 0 && !typeImport ? "" : /[^\n]$/.test(source.text) ? "\n\n" : "\n";

@@ -1,0 +1,4 @@
+name: a
+signature: 'question -> answer'
+functions:
+  - api: shop
