@@ -4,7 +4,7 @@ import { quote } from "../diagnostics/wording.js";
 import type { BuildCache } from "../model/build-cache.js";
 import { defined, type NamedType, type Project, type SharedModule } from "../model/ir.js";
 import { agentExports } from "../model/naming.js";
-import { compareText } from "../model/paths.js";
+import { compareNames } from "../model/paths.js";
 import type { SourceTree } from "../model/source-tree.js";
 import type { ParsedFile, ParsedProject } from "../syntax/parse.js";
 import type { SpecFile } from "../syntax/spec-files.js";
@@ -36,8 +36,6 @@ export interface AnalysisOptions extends HandlerOptions {
   /** Sees what analysis reads: for the prompt and the vars of the agent in `agentFile`, or without one for all else. */
   readonly observe?: ((tree: SourceTree, agentFile?: string) => SourceTree) | undefined;
 }
-
-const byName = (a: { name: string }, b: { name: string }): number => compareText(a.name, b.name);
 
 /** A project, which holds only if no error was reported, and what is known of it either way. */
 export interface Analysis {
@@ -144,7 +142,7 @@ export function analyser(
     const modules = moduleHeaders.map((header) => moduleOf(header));
 
     for (const header of headers) outlines.set(header, outlineOf(header));
-    const agents = Array.from(outlines.values(), (outline) => agentTree.agent(outline)).sort(byName);
+    const agents = Array.from(outlines.values(), (outline) => agentTree.agent(outline)).sort(compareNames);
     warnOfUnusedVars(
       Array.from(outlines.values(), ({ header, texts }) => [header.file, texts.vars]),
       reporter,
@@ -158,7 +156,7 @@ export function analyser(
       sources: analysis.sources.used,
       declaredSources: analysis.sources.declared,
       types,
-      modules: modules.sort(byName),
+      modules: modules.sort(compareNames),
       skills: usedSkills(agents),
       agents: new Map(agents.map((agent) => [agent.name, agent])),
     };

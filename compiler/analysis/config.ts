@@ -5,7 +5,7 @@ import type { Reporter } from "../diagnostics/reporter.js";
 import { isLiteralSecret } from "../diagnostics/secrets.js";
 import type { Locatable } from "../diagnostics/source.js";
 import { listOf, quote } from "../diagnostics/wording.js";
-import { defined, type Preset, type Project } from "../model/ir.js";
+import { defined, type Preset, type Project, unlessEmpty } from "../model/ir.js";
 import { sortedEntries } from "../model/paths.js";
 import {
   PROVIDER_KEYS,
@@ -137,8 +137,7 @@ function lowerPreset(
     region,
     apiVersion,
   });
-  const unlessBare = (object: JsonObject): JsonObject | undefined =>
-    Object.keys(object).length > 0 ? object : undefined;
+
   const { package: packageName, factory, credentials, variables = {} }: ProviderPackage = PROVIDERS[provider];
   const unset = Object.entries(variables).filter(([setting]) => !(setting in connection));
   return [
@@ -146,18 +145,18 @@ function lowerPreset(
       name,
       package: packageName,
       factory,
-      connection: unlessBare(connection),
+      connection: unlessEmpty(connection),
       credentials: apiKey === undefined ? credentials : undefined,
-      variables: unset.length > 0 ? Object.fromEntries(unset) : undefined,
+      variables: unlessEmpty(Object.fromEntries(unset)),
       model,
-      settings: unlessBare(settings),
+      settings: unlessEmpty(settings),
       stream,
       contextWindow,
       api,
       cache,
       price,
       maxRetries,
-      fallback: fallback.length > 0 ? fallback : undefined,
+      fallback: unlessEmpty(fallback),
     }),
   ];
 }

@@ -18,7 +18,7 @@ export class Registry<Item> {
   readonly #kind: "agent" | "module";
   readonly #reporter: Reporter;
 
-  /** What units ask. Each then depends on the names that it looked up, and not on the rest. */
+  /** The item of a name. The memo tracks each look-up, so a cached result depends only on the names that it asked for. */
   readonly get: (name: string) => Item | undefined;
   readonly all: () => Item[];
   readonly #mayBeNameless: (name: string) => boolean;

@@ -1,3 +1,5 @@
+import { append } from "../model/groups.js";
+
 /**
  * One kind of thing that analysis notes for editors, such as a reference or the scope of an expression. Record one with
  * `reporter.facts?.record(KIND, file, fact)`, which a plain build skips, and read them with `Workspace.facts`.
@@ -19,9 +21,8 @@ export class FactKind<Fact> {
 
   add(log: FactLog, file: string, fact: Fact): void {
     const byFile = this.#byLog.get(log) ?? new Map<string, Fact[]>();
-    const facts = byFile.get(file) ?? [];
-    facts.push(fact);
-    this.#byLog.set(log, byFile.set(file, facts));
+    append(byFile, file, fact);
+    this.#byLog.set(log, byFile);
   }
 }
 

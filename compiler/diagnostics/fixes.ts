@@ -1,4 +1,5 @@
 // Fixes as data: those that a "did you mean" brings, and applying any of them to a file's text.
+import { append } from "../model/groups.js";
 import { plainName } from "../model/naming.js";
 import { sourceKind } from "../model/paths.js";
 import type { Code } from "./codes.js";
@@ -81,7 +82,7 @@ export function compatibleFixes(fixes: readonly Fix[]): Fix[] {
     linesOf(edit).every((key) => (taken.get(key) ?? []).every((old) => isBefore(old, edit) || isBefore(edit, old)));
   return fixes.filter(({ edits }) => {
     if (!edits.every(isFree)) return false;
-    for (const edit of edits) for (const key of linesOf(edit)) taken.set(key, [...(taken.get(key) ?? []), edit]);
+    for (const edit of edits) for (const key of linesOf(edit)) append(taken, key, edit);
     return true;
   });
 }

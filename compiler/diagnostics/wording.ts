@@ -20,6 +20,15 @@ export function plural(count: number, noun: string): string {
   return `${digits(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** The size of some text for a model, at four characters a token. */
+export function charsAndTokens(chars: number): string {
+  return `${plural(chars, "character")}, about ${plural(Math.ceil(chars / 4), "token")}`;
+}
+
 /** A whole number with its thousands marked, alike in every locale. */
 export function digits(count: number): string {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");

@@ -160,7 +160,7 @@ export class Identifiers {
     return named(this.#skills, folder);
   }
 
-  /** A skill's name may be any text, and two agents may each have their own skill of one name. */
+  /** Gives each skill a file and an export. Its own name may be any text, and two skills may share one. */
   #addSkills(skills: readonly Skill[]): void {
     const stems = new Set<string>();
     for (const { name, folder } of skills) {

@@ -1,4 +1,5 @@
 import { TIERS } from "../../runtime/contract/tiers.js";
+import { append } from "../model/groups.js";
 import { type Agent, type Callable, type HostFunction, type Project, treeOf } from "../model/ir.js";
 import { exportOf } from "../model/tool-sources.js";
 import { handlerType } from "./functions.js";
@@ -21,11 +22,7 @@ function nest(name: string, slots: readonly Slot[], doc?: string): Slot[] {
 
 function byNamespace(entries: readonly (readonly [namespace: string | undefined, slot: Slot])[]): Slot[] {
   const groups = new Map<string | undefined, Slot[]>();
-  for (const [namespace, slot] of entries) {
-    const slots = groups.get(namespace) ?? [];
-    groups.set(namespace, slots);
-    slots.push(slot);
-  }
+  for (const [namespace, slot] of entries) append(groups, namespace, slot);
   return [...groups].flatMap(([namespace, slots]) => (namespace === undefined ? slots : nest(namespace, slots)));
 }
 

@@ -57,7 +57,7 @@ export class OutputFile {
     this.#source = source;
   }
 
-  /** This and the next three methods add an import, and return its local name. */
+  /** Imports a type of the runtime, and returns its local name. `packageValue`, `userValue` and `generated` do likewise. */
   coreType(name: string): string {
     return this.#import(CORE, "types", name, () => this.local(name));
   }

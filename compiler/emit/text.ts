@@ -39,7 +39,7 @@ export function propertyName(name: string): string {
 }
 
 /** Text for one line of a comment. */
-export function commentText(text: string): string {
+function commentText(text: string): string {
   return text
     .replace(/[^ -\ud7ff\ue000-\u{10ffff}]/gu, " ")
     .replace(INVISIBLE, " ")

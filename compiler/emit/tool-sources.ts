@@ -44,7 +44,7 @@ function withoutDescriptions({ description: _description, ...rules }: JsonSchema
   return mapSubschemas(rules, withoutDescriptions);
 }
 
-/** The import waits for a round, so that an agent that does not use a tool bundles neither it nor its libraries. */
+/** The source of an AI SDK tool. It is imported when a round starts, so other agents bundle neither it nor its libraries. */
 function exportValue(file: OutputFile, { name, tools }: ToolSource): string {
   const exported = tools[0]?.declared.exported;
   const imported = (from: string, member: string): string => `(await import(${stringLiteral(from)})).${member}`;

@@ -50,7 +50,7 @@ function hasTools(agent: Agent, project: Project): boolean {
   return false;
 }
 
-/** Returns the type's name. An agent with no function has none, and its events keep the untyped default. */
+/** Exports the type of an agent's tool events, and returns its name. An agent without functions gets none. */
 export function exportToolTypes(file: OutputFile, agent: Agent, project: Project): string | undefined {
   if (!hasTools(agent, project)) return undefined;
   const members = [

@@ -91,7 +91,7 @@ export class EditedTree implements SourceTree {
   }
 }
 
-export function isSameContent(a: FileContent, b: FileContent): boolean {
+function isSameContent(a: FileContent, b: FileContent): boolean {
   if (typeof a === "string" || typeof b === "string") return a === b;
   if (a.length !== b.length) return false;
   for (let index = 0; index < a.length; index++) if (a[index] !== b[index]) return false;

@@ -116,7 +116,7 @@ export interface Flow {
 export interface Agent {
   readonly name: string;
   readonly file: string;
-  /** The agent that it extends. All that it inherits is part of it already. */
+  /** The name of the agent that it extends. What it inherits is already merged into the other fields. */
   readonly parent: string | undefined;
   readonly settings: AgentSettings;
   /** `systemPrompt` with its vars put in, and every other placeholder as it was written. */
@@ -243,12 +243,17 @@ export interface Field {
   readonly isPresent: boolean;
 }
 
-/** The names of a signature's fields that are of type `image`, `file` or `audio`, or a list of one. */
+/** Whether a type is `image`, `file` or `audio`, or a list of one. */
+export function isMedia(schema: Schema): boolean {
+  return (schema[TYPE_TAG] ?? elementOf(schema)[TYPE_TAG]) === "media";
+}
+
+/** The names of a signature's fields that are media. */
 export function mediaFields(schema: Schema): string[] {
   const { properties = {} } = resolved(schema);
   return Object.keys(properties).filter((name) => {
     const field: Schema | boolean | undefined = properties[name];
-    return typeof field === "object" && (field[TYPE_TAG] ?? elementOf(field)[TYPE_TAG]) === "media";
+    return typeof field === "object" && isMedia(field);
   });
 }
 

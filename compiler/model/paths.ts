@@ -8,6 +8,10 @@ export function compareText(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }
 
+export function compareNames(a: { readonly name: string }, b: { readonly name: string }): number {
+  return compareText(a.name, b.name);
+}
+
 export function sortedEntries<Value>(record: { readonly [key: string]: Value } | undefined): [string, Value][] {
   return Object.entries(record ?? {}).sort(([a], [b]) => compareText(a, b));
 }

@@ -22,7 +22,7 @@ export function namesRead(expression: Expression): string[] {
   return pathsRead(expression).map(([name]) => name);
 }
 
-export function isInputName(name: string): boolean {
+function isInputName(name: string): boolean {
   return name !== TODAY && !name.startsWith(CONTEXT_PREFIX);
 }
 

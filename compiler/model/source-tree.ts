@@ -58,6 +58,11 @@ export function readingOnce(tree: SourceTree): SourceTree {
   };
 }
 
+/** The way from one absolute path to another, with forward slashes on every system. It is "." for the same path. */
+export function relativeTo(folder: string, file: string): string {
+  return relative(folder, file).replaceAll(sep, "/") || ".";
+}
+
 export type EntryKind = "file" | "folder" | "linked folder";
 
 /**
@@ -111,7 +116,7 @@ export function sourceTree(files: FileSystem, root: string): SourceTree {
       // Asked of the file system and not of the listings, since the file may have gone in the middle of a build.
       if (!files.kind(join(root, path))) return path;
       realRoot ??= files.realPath(root);
-      return relative(realRoot, files.realPath(join(root, path))).replaceAll(sep, "/") || ".";
+      return relativeTo(realRoot, files.realPath(join(root, path)));
     },
   };
 }

@@ -4,6 +4,7 @@ import type { Expression } from "../../runtime/contract/expression.js";
 import type { CallStep, Step } from "../../runtime/contract/flow.js";
 import { programOf, type StepNode } from "../../runtime/contract/flow-program.js";
 import { dottedName } from "../../runtime/contract/names.js";
+import { groupedBy } from "./groups.js";
 import type { Agent, Callable } from "./ir.js";
 
 export function topLevel(steps: readonly Step[]): StepNode[] {
@@ -30,16 +31,10 @@ export function calleeOf(agent: Agent, { callee }: Pick<CallStep, "callee">): Ca
 
 /** The steps that call each entry of a flow's functions, by its dotted name. */
 export function callsByCallee(agent: Agent): Map<string, StepNode<CallStep>[]> {
-  const calls = new Map<string, StepNode<CallStep>[]>();
-  for (const node of allSteps(agent).filter(isCall)) {
-    const others = calls.get(node.step.callee) ?? [];
-    calls.set(node.step.callee, others);
-    others.push(node);
-  }
-  return calls;
+  return groupedBy(allSteps(agent).filter(isCall), ({ step }) => [step.callee]);
 }
 
 /** The expression of each argument that a step passes. */
-export function argumentsOf({ inputs }: CallStep): { readonly [name: string]: Expression } {
+export function argumentsOf({ inputs }: Pick<CallStep, "inputs">): { readonly [name: string]: Expression } {
   return typeof inputs === "object" && inputs?.[0] === "object" ? inputs[1] : {};
 }

@@ -4,7 +4,7 @@ import type { FilledValue } from "../../runtime/contract/definition.js";
 import type { CallStep, Step } from "../../runtime/contract/flow.js";
 import type { StepNode } from "../../runtime/contract/flow-program.js";
 import type { JsonSchema } from "../../runtime/contract/json.js";
-import { spelling } from "../analysis/types/assignability.js";
+import { fieldSpelling, spelling } from "../analysis/types/assignability.js";
 import { oneLine } from "../diagnostics/terminal-text.js";
 import { type Agent, approvalText, type Callable, type Flow, fieldsOf, type Schema } from "../model/ir.js";
 import { selfContained } from "../model/references.js";
@@ -89,10 +89,7 @@ function fillText(fill: FilledValue): string | undefined {
 
 /** An object's fields, as a signature writes them. */
 export function fieldList(schema: Schema | undefined): string {
-  const fields = fieldsOf(schema).map(
-    (field) => `${field.name}${field.isRequired ? "" : "?"}:${spelling(field.schema)}`,
-  );
-  return oneLine(fields.join(", ")) || "nothing";
+  return oneLine(fieldsOf(schema).map(fieldSpelling).join(", ")) || "nothing";
 }
 
 const SOURCE_NOTES = { step: "", name: "(by name)", entry: "(filled by its entry)", none: "(not given)" } as const;

@@ -1,3 +1,4 @@
+import { groupedBy } from "../model/groups.js";
 import { type Agent, approvalText, type Callable, type Project, treeOf } from "../model/ir.js";
 import { flowLines } from "./flow-graph.js";
 import { escaped, shortLabel } from "./mermaid.js";
@@ -18,12 +19,7 @@ export function renderGraph(project: Project, root?: Agent): string {
 
 function linesBelow(agent: Agent, ids: ReadonlyMap<string, string>): string[] {
   const id = ids.get(agent.name);
-  const byNamespace = new Map<string | undefined, Callable[]>();
-  for (const callable of agent.functions) {
-    const members = byNamespace.get(callable.namespace) ?? [];
-    byNamespace.set(callable.namespace, members);
-    members.push(callable);
-  }
+  const byNamespace = groupedBy(agent.functions, ({ namespace }) => [namespace]);
   const titles = new Map(agent.settings.groups?.map(({ namespace, title }) => [namespace, title]));
   const groups = [...byNamespace].flatMap(([namespace, members], index) => {
     const box = `${id}g${index + 1}`;

@@ -3,7 +3,7 @@ import type { JsonSchema } from "../../runtime/contract/json.js";
 import { DEFAULT_INPUT_CHARS } from "../../runtime/contract/limits.js";
 import { declaredPrompt, hiddenNamespaces, offeredTools, systemPrompt } from "../../runtime/contract/model-view.js";
 import { dottedName, wireName } from "../../runtime/contract/names.js";
-import { digits, plural } from "../diagnostics/wording.js";
+import { charsAndTokens, digits, plural } from "../diagnostics/wording.js";
 import { type Agent, approvalText, type Flow, fieldsOf, type Target } from "../model/ir.js";
 import { modelView } from "../model/model-view.js";
 import { selfContained } from "../model/references.js";
@@ -112,8 +112,7 @@ function flowLines({ input, output, context, steps }: FlowInspection): string[] 
 }
 
 export function sizeText({ promptChars, toolChars }: Inspection["size"]): string {
-  const total = promptChars + toolChars;
-  return `${plural(total, "character")}, about ${plural(Math.ceil(total / 4), "token")}, before inputs`;
+  return `${charsAndTokens(promptChars + toolChars)}, before inputs`;
 }
 
 function modelLines({ discovery, compaction, largeInputs, size, tools, ...rest }: Inspection): string[] {

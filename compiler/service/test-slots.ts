@@ -3,12 +3,13 @@
 import { FINISH } from "../../runtime/contract/names.js";
 import { labelOf, tagsOf } from "../../runtime/schema/structure.js";
 import { propertiesOf } from "../../runtime/support/unknown.js";
-import { itemSchema, joinTypes, labelsOf, memberType, unionOf } from "../analysis/expressions/value-types.js";
+import { itemSchema, joinTypes, memberType, unionOf } from "../analysis/expressions/value-types.js";
 import { resultOf } from "../analysis/flows/simple-steps.js";
 import type { PersistentMember } from "../analysis/functions/function-list.js";
 import type { Member } from "../analysis/functions/members.js";
 import { site } from "../analysis/mentions.js";
 import type { AgentModel } from "../analysis/partial-model.js";
+import { finiteValues } from "../analysis/types/assignability.js";
 import { membersOf, type Schema } from "../model/ir.js";
 import { agentOfFile } from "../model/paths.js";
 import { builtInCalls, SPAWN_TOOL } from "../model/replies.js";
@@ -42,7 +43,7 @@ export function dataSlot(schema: Schema | undefined): Slot {
   const all = membersOf(schema ?? {});
   return {
     keys: ({ map }) => fieldNames(unionOf(taggedAs(all, map))),
-    values: () => all.flatMap((member) => labelsOf(member) ?? []).map((label) => builtIn(String(label), "label")),
+    values: () => all.flatMap((member) => finiteValues(member) ?? []).map((label) => builtIn(String(label), "label")),
     child: ({ parent, segment }) => {
       if (typeof segment === "number") return dataSlot(itemSchema(unionOf(all.filter(({ type }) => type === "array"))));
       const types = taggedAs(all, parent).flatMap((member) => memberType(member, segment) ?? []);

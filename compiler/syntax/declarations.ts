@@ -19,7 +19,6 @@ export type EntryDeclaration = ItemOf<GroupDeclaration["functions"]>;
 export type StepDeclaration = DataOf<typeof step>;
 
 export type PresetDeclaration = ValueOf<Declarations["config"]["models"]>;
-export type LockedTool = ItemOf<ValueOf<Declarations["lock"]["servers"]>["tools"]>;
 
 export type CaseDeclaration = ItemOf<Declarations["test"]["cases"]>;
 export type ReplyDeclaration = ItemOf<CaseDeclaration["replies"]>;

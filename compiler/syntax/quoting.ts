@@ -8,7 +8,7 @@ export function quotingHint(key: string, value: string): string {
 }
 
 /** The rest of the line from an offset. */
-export function restOfLine({ text }: Source, offset: number): string {
+function restOfLine({ text }: Source, offset: number): string {
   const end = text.indexOf("\n", offset);
   return text.slice(offset, end < 0 ? undefined : end);
 }

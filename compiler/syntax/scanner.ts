@@ -45,7 +45,7 @@ export class Scanner {
     return this.#offset >= this.#text.length;
   }
 
-  /** A pattern must be sticky. */
+  /** Whether this comes next. It is not consumed. A pattern must be sticky. */
   sees(next: string | RegExp): boolean {
     if (typeof next === "string") return this.#text.startsWith(next, this.#offset);
     next.lastIndex = this.#offset;
@@ -62,14 +62,14 @@ export class Scanner {
     return this.sees(symbol) ? this.#token(symbol, this.#offset + symbol.length) : undefined;
   }
 
-  /** `pattern` must be sticky. */
+  /** Consumes what a sticky pattern matches next, if anything. */
   match(pattern: RegExp): Token | undefined {
     pattern.lastIndex = this.#offset;
     if (!pattern.test(this.#text)) return undefined;
     return this.#token(this.#text.slice(this.#offset, pattern.lastIndex), pattern.lastIndex);
   }
 
-  /** A backslash escapes a quote or a backslash, and is otherwise kept. */
+  /** Consumes a quoted text, if one is next. A backslash escapes a quote or a backslash, and is otherwise kept. */
   quoted(): Token | undefined {
     const start = this.#offset;
     const mark = this.#text[start];

@@ -83,7 +83,7 @@ export type Skip = (error: SignatureError) => void;
 
 const MOST_SKIPPED = 20;
 
-/** Each of these throws `SignatureError` at the first break in the grammar. With `skip`, a broken field is left out. */
+/** Parses `inputs -> outputs`. Like the other parsers here, it throws `SignatureError`. With `skip`, a broken field is left out. */
 export function parseSignature(text: string, skip?: Skip): SignatureNode {
   const scanner: Scanner = new Scanner(text);
   const description = scanner.quoted()?.text;

@@ -1,6 +1,7 @@
 // Keeps the YAML files of skills that lie in the source folder from being taken for sources.
 
 import { posix } from "node:path";
+import { append } from "../model/groups.js";
 import { sourceKind } from "../model/paths.js";
 import { foldersAround, skillFilesByFolder, skillsPath } from "../model/skill-paths.js";
 import { contentText, type SourceTree } from "../model/source-tree.js";
@@ -31,7 +32,7 @@ export function withoutSkills(
   for (const path of withSources.size > 0 ? yaml : []) {
     for (const written of sourceKind(path) === "agent" && textOf(path).includes("skills") ? entriesOf(path) : []) {
       const entry = written === undefined ? undefined : skillsPath(posix.dirname(path), written);
-      if (entry && "path" in entry) namedBy.set(entry.path, [...(namedBy.get(entry.path) ?? []), path]);
+      if (entry && "path" in entry) append(namedBy, entry.path, path);
     }
   }
   const isNamed = (folder: string): boolean =>

@@ -18,7 +18,7 @@ const SHAPES: { readonly [Kind in StepKind]?: string } = {
   parallel: "- parallel:\n    - …",
 };
 
-/** Returns whether it reported the step. */
+/** Reports a step with two kinds, or with its keys nested under its kind. Returns whether it did. */
 export function reportMisshapenStep(
   step: Readonly<Record<string, unknown>>,
   place: Place,

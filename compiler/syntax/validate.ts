@@ -152,7 +152,7 @@ function reportMisspeltKind(fault: Fault, reporter: Reporter): boolean {
   return true;
 }
 
-/** Returns the key that was probably meant. */
+/** Reports and drops a key that its map does not take. Returns the key that was probably meant. */
 function reportUnknownKey(fault: Fault, reporter: Reporter): string | undefined {
   const { error, schema, place } = fault;
   const key: string = error.params.additionalProperty;

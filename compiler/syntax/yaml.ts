@@ -207,7 +207,7 @@ function unshare(data: unknown, mostChars: number): unknown {
 // The core schema holds even under `%YAML 1.1`, so `no` stays text. The package's own check of keys is quadratic.
 const OPTIONS = { schema: "core", merge: true, resolveKnownTags: false, stringKeys: true, uniqueKeys: false } as const;
 
-export const TOO_DEEP = `This is nested more than ${MAX_NESTING} levels deep.`;
+const TOO_DEEP = `This is nested more than ${MAX_NESTING} levels deep.`;
 const TOO_LONG = `This file has more than ${digits(MAX_TOKENS)} words, signs and spaces.`;
 
 export class PastLimit extends Error {

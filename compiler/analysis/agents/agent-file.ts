@@ -6,9 +6,9 @@ import {
   defined,
   elementOf,
   fieldsOf,
+  isMedia,
   MEDIA_KIND,
   type NamedType,
-  TYPE_TAG,
   unlessEmpty,
 } from "../../model/ir.js";
 import { CONFIG_FILE } from "../../model/paths.js";
@@ -69,9 +69,7 @@ export function settingsOf(header: Header, config: ParsedFile<"config">, reporte
   const { data } = file;
   const inputs = fieldsOf(signature?.input.schema);
   const names = signature && new Set(inputs.map(({ name }) => name));
-  const media = inputs
-    .filter(({ schema }) => (schema[TYPE_TAG] ?? elementOf(schema)[TYPE_TAG]) === "media")
-    .map(({ name }) => name);
+  const media = inputs.filter(({ schema }) => isMedia(schema)).map(({ name }) => name);
   const kinds = inputs.flatMap(({ name, schema }) => {
     const kind = schema[MEDIA_KIND] ?? elementOf(schema)[MEDIA_KIND];
     return kind && media.length > 1 ? [[name, kind] as const] : [];

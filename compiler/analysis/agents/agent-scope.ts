@@ -44,6 +44,7 @@ export class AgentScopes {
     for (const [name, text] of vars.entries) this.#shared.set(VARS_PREFIX + name, text ? present(STRING) : "broken");
   }
 
+  /** A scope with these names, and behind them the context, the vars and `$today`. */
   over(own: OwnNames): Scope {
     return {
       lookup: (name) => own.bindings.get(name) ?? this.#shared.get(name) ?? this.#unknown(name, own),

@@ -89,7 +89,7 @@ export class AgentTree {
     return linked;
   }
 
-  /** `found` has a gap for each child that could not be linked. */
+  /** Finishes an agent, given its linked children. `found` has a gap for each one that could not be linked. */
   #withChildren(outline: Outline, found: readonly (Linked | undefined)[]): Linked {
     const { header, list } = outline;
     const children = found.filter((child) => child !== undefined);

@@ -5,7 +5,7 @@ import { MAX_TOOLS } from "../../../runtime/contract/limits.js";
 import { hiddenNamespaces, namedFunctions, toolSpec } from "../../../runtime/contract/model-view.js";
 import { dottedName } from "../../../runtime/contract/names.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
-import { digits, plural, quote } from "../../diagnostics/wording.js";
+import { charsAndTokens, digits, plural, quote } from "../../diagnostics/wording.js";
 import { append } from "../../model/groups.js";
 import type { Schema } from "../../model/ir.js";
 import { mostTools } from "../../model/model-view.js";
@@ -80,10 +80,10 @@ export function warnOfLargeTools(view: AgentDefinition, members: readonly Member
   }
   for (const [place, tools] of byEntry) {
     const { name, chars } = tools.reduce((largest, tool) => (tool.chars > largest.chars ? tool : largest));
-    const size = `${plural(chars, "character")}, about ${plural(Math.ceil(chars / 4), "token")}`;
+
     const rank =
       tools.length > 1 ? ` It is the largest of ${digits(tools.length)} above ${digits(LARGE_TOOL_CHARS)}.` : "";
-    reporter.report("large-tool", place, `The schema of ${quote(name)} has ${size}.${rank}`, {
+    reporter.report("large-tool", place, `The schema of ${quote(name)} has ${charsAndTokens(chars)}.${rank}`, {
       hint: "Every request that holds it pays for that, and a provider may refuse it. Leave the tool out, fill its large arguments under `inputs`, or call it from a flow's step.",
     });
   }

@@ -55,7 +55,7 @@ export interface Typed {
   readonly expression: Expression;
   /** Undefined after a mistake, which has been reported. */
   readonly type: ValueType | undefined;
-  /** What a condition shows. */
+  /** For a condition: the types that it narrows when it is true, and when it is false. */
   readonly outcomes?: Outcomes | undefined;
 }
 
@@ -93,6 +93,7 @@ export class Checker {
     this.#reporter = reporter;
   }
 
+  /** Reports a mistake, and returns the result that stands for a broken expression. */
   refuse(at: Locatable, { code, message, ...details }: Refusal): Typed {
     this.hasFailed = true;
     this.#reporter.report(code, at, message, details);
@@ -122,6 +123,7 @@ export class Checker {
     return this.refuse(node.at, { code: "limit-exceeded", message, hint: "Build it from fewer, or smaller, values." });
   }
 
+  /** Returns `typed` if it fits `expected`, and otherwise reports the mismatch. */
   verify(node: Node, typed: Typed, expected: Expected | undefined): Typed {
     if (expected && typed.type) this.notes?.passing(typed.type.schema, expected.schema);
     if (expected && node.kind === "literal") this.notes?.labels(String(node.value), expected.schema);

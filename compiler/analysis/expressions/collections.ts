@@ -1,13 +1,13 @@
 // Checks a list or an object that is written out, in an expression or in YAML, member by member.
 
 import type { Expression } from "../../../runtime/contract/expression.js";
-import { listOf, nearest, quote, suggest } from "../../diagnostics/wording.js";
+import { capitalised, listOf, nearest, quote, suggest } from "../../diagnostics/wording.js";
 import { elementOf, fieldsOf, keysOfMap, type Schema, TYPE_TAG, valueOfMap } from "../../model/ir.js";
 import type { NodeOf } from "../../syntax/expression.js";
 import { fieldOffers, fieldSites, type Notes, type Site, withSites } from "../mentions.js";
 import { typeName } from "../types/assignability.js";
 import type { Checker, Typed } from "./checker.js";
-import { capitalised, type Expected, intendedMember, needs } from "./expectation.js";
+import { type Expected, intendedMember, needs } from "./expectation.js";
 import type { Scope } from "./scope.js";
 import { ANYTHING, listSchema, objectSchema, present, unionOf, type ValueType } from "./value-types.js";
 

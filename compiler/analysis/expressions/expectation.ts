@@ -1,9 +1,9 @@
 // Checking a value against the type that its place expects, and the words for when it does not fit.
 
-import { didYouMean, listOf, quote } from "../../diagnostics/wording.js";
+import { capitalised, didYouMean, listOf, quote } from "../../diagnostics/wording.js";
 import { membersOf, type Schema } from "../../model/ir.js";
 import type { Node, NodeOf } from "../../syntax/expression.js";
-import { fits, fitsOnceChecked, typeName } from "../types/assignability.js";
+import { finiteValues, fits, fitsOnceChecked, typeName } from "../types/assignability.js";
 import { absenceHint, conditionHint, mismatchHint } from "./mismatch-hints.js";
 import type { Refusal } from "./scope.js";
 import {
@@ -11,7 +11,6 @@ import {
   describe,
   isAnything,
   labelsIn,
-  labelsOf,
   literalSchema,
   memberType,
   NUMBER,
@@ -34,10 +33,6 @@ export const CONDITION: Expected = { schema: BOOLEAN, isOptional: false, subject
 
 export function needs(subject: string, schema: Schema): Expected {
   return { schema, isOptional: false, subject };
-}
-
-export function capitalised(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 /** Why a value of this type cannot go there. Undefined if it can. */
@@ -92,7 +87,7 @@ export function incomparable(one: Schema, other: Schema, subject: string, litera
   const overlap = (a: Schema, b: Schema): boolean => {
     if (isAnything(a) || isAnything(b) || (fits(a, NUMBER) && fits(b, NUMBER))) return true;
     if (fits(a, BOOLEAN) && fits(b, BOOLEAN)) return true;
-    const [these, those] = [labelsOf(a), labelsOf(b)];
+    const [these, those] = [finiteValues(a), finiteValues(b)];
     return these && those ? these.some((label) => those.includes(label)) : fits(a, STRING) && fits(b, STRING);
   };
   if (left.length * right.length === 0 || left.some((a) => right.some((b) => overlap(a, b)))) return undefined;

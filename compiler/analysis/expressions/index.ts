@@ -40,7 +40,7 @@ export interface CheckedCondition extends Checked {
   readonly whenFalse: Scope;
 }
 
-/** A YAML `true` or `false` can be passed as its text. */
+/** Checks an expression that must be true or false, and narrows the scope for each outcome. Pass a YAML boolean as text. */
 export function checkCondition(source: SourceText, scope: Scope, reporter: Reporter): CheckedCondition {
   const checker = new Checker(reporter, source.file);
   const { test, yes, no } = checker.branches(parse(source, scope, checker, false), scope);

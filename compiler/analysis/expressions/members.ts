@@ -5,7 +5,7 @@ import { didYouMean, listOf, plural, quote, suggest } from "../../diagnostics/wo
 import { fieldsOf, keysOfMap, membersOf, type Schema, valueOfMap } from "../../model/ir.js";
 import type { Node, NodeOf, Written } from "../../syntax/expression.js";
 import { fieldOffers, fieldSites, type Notes, type Offer } from "../mentions.js";
-import { fits } from "../types/assignability.js";
+import { finiteValues, fits } from "../types/assignability.js";
 import { BROKEN, type Checker, type Typed } from "./checker.js";
 import { incomparable, needs } from "./expectation.js";
 import { NO_VALUE_HINT } from "./mismatch-hints.js";
@@ -21,7 +21,6 @@ import {
   itemSchema,
   joinTypes,
   labelsIn,
-  labelsOf,
   listSchema,
   memberType,
   NO_VALUE,
@@ -138,7 +137,7 @@ function isSequence(member: Schema): boolean {
 
 function computedMember(node: NodeOf<"member">, target: Target, key: ValueType): ValueType | Refusal {
   const [isIndex, isName] = [fits(key.schema, NUMBER), fits(key.schema, STRING)];
-  const labels = isName && membersOf(key.schema).every(labelsOf) ? labelsIn(key.schema) : undefined;
+  const labels = isName && membersOf(key.schema).every(finiteValues) ? labelsIn(key.schema) : undefined;
   const typeIn = (member: Schema): ValueType | undefined => {
     if (isAnything(member)) return isIndex || isName ? optional(ANYTHING) : undefined;
     if (isSequence(member)) return isIndex ? memberType(member, -1) : undefined;

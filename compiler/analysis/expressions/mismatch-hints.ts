@@ -4,7 +4,7 @@ import { didYouMean, listOf, quote } from "../../diagnostics/wording.js";
 import { fieldsOf, membersOf, type Schema } from "../../model/ir.js";
 import { isName, type Node } from "../../syntax/expression.js";
 import { asYaml } from "../../syntax/value-hints.js";
-import { fits, fitsOnceChecked, spelling } from "../types/assignability.js";
+import { finiteValues, fits, fitsOnceChecked, spelling } from "../types/assignability.js";
 import { isTestable } from "./narrowing.js";
 import {
   BOOLEAN,
@@ -13,7 +13,6 @@ import {
   isNull,
   itemSchema,
   labelsIn,
-  labelsOf,
   listSchema,
   memberType,
   NO_VALUE,
@@ -48,7 +47,7 @@ function shortened({ text }: Node): string {
 
 function sampleOf(schema: Schema): string {
   const [first = {}] = membersOf(schema);
-  const label = first.type === "boolean" ? false : labelsOf(first)?.[0];
+  const label = first.type === "boolean" ? false : finiteValues(first)?.[0];
   if (label !== undefined) return JSON.stringify(label);
   if (first.type === "array") return "[]";
   return first.type === "object" ? "{ … }" : fits(first, NUMBER) ? "0" : '""';

@@ -4,14 +4,13 @@ import type { Expression } from "../../../runtime/contract/expression.js";
 import { membersOf, type Schema } from "../../model/ir.js";
 import { namesRead } from "../../model/reads.js";
 import type { Node, NodeOf, Scalar } from "../../syntax/expression.js";
-import { fits } from "../types/assignability.js";
+import { finiteValues, fits } from "../types/assignability.js";
 import { entryName, type Facts, isType, type Scope } from "./scope.js";
 import {
   isAnything,
   isImpossible,
   isNull,
   joinTypes,
-  labelsOf,
   literalSchema,
   memberType,
   NOTHING,
@@ -21,7 +20,7 @@ import {
   type ValueType,
 } from "./value-types.js";
 
-export const NO_FACTS: Facts = new Map();
+const NO_FACTS: Facts = new Map();
 
 export interface Outcomes {
   readonly whenTrue: Facts;
@@ -121,13 +120,13 @@ const IS_PRESENT: Test = { keepsAbsent: false, keep: (member) => (isNull(member)
 function equalTo(value: Scalar): Test {
   const literal = literalSchema(value);
   const keep = (member: Schema): Schema | undefined =>
-    !fits(literal, member) ? undefined : labelsOf(member)?.length === 1 || member.format ? member : literal;
+    !fits(literal, member) ? undefined : finiteValues(member)?.length === 1 || member.format ? member : literal;
   return { keepsAbsent: false, keep };
 }
 
 function otherThan(value: Scalar): Test {
   const keep = (member: Schema): Schema | undefined => {
-    const labels = labelsOf(member);
+    const labels = finiteValues(member);
     if (!labels?.includes(value)) return member;
     const rest = (member.enum ?? [true, false]).filter((label) => label !== value);
     return labels.length === 1

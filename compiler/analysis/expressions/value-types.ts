@@ -2,9 +2,10 @@
 
 import { isRecord } from "../../../runtime/schema/structure.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
+import { append } from "../../model/groups.js";
 import { elementOf, fieldsOf, keysOfMap, membersOf, type Schema, TYPE_TAG, valueOfMap } from "../../model/ir.js";
 import type { Scalar } from "../../syntax/expression.js";
-import { fits, typeName } from "../types/assignability.js";
+import { finiteValues, fits, typeName } from "../types/assignability.js";
 
 export interface ValueType {
   readonly schema: Schema;
@@ -41,7 +42,7 @@ export function holdingName(schema: Schema, kind: "function" | "agent"): NameSch
   return { ...schema, [NAME_OF]: kind };
 }
 
-/** What a test leaves of a name is still one. */
+/** The narrowed schema `rest`, which stays a `NameSchema` if the original was one. */
 export function narrowedFrom({ [NAME_OF]: kind }: NameSchema, rest: Schema): Schema {
   return kind ? holdingName(rest, kind) : rest;
 }
@@ -64,23 +65,19 @@ export function fieldTypes(schema: Schema | undefined): [name: string, type: Val
   return fieldsOf(schema).map((field) => [field.name, { schema: field.schema, isOptional: !field.isPresent }]);
 }
 
-/** The values of a member that has only a few. */
-export function labelsOf(member: Schema): readonly unknown[] | undefined {
-  if (member.const !== undefined) return [member.const];
-  return member.enum ?? (member.type === "null" ? [null] : member.type === "boolean" ? [true, false] : undefined);
-}
-
 export function labelsIn(schema: Schema): string[] {
-  return membersOf(schema).flatMap((member) => labelsOf(member)?.filter((label) => typeof label === "string") ?? []);
+  return membersOf(schema).flatMap(
+    (member) => finiteValues(member)?.filter((label) => typeof label === "string") ?? [],
+  );
 }
 
 /** Whether a member of a union is `json`. */
 export function isAnything(member: Schema): boolean {
-  return member.type === undefined && !member.properties && !labelsOf(member);
+  return member.type === undefined && !member.properties && !finiteValues(member);
 }
 
 export function isNull(member: Schema): boolean {
-  return labelsOf(member)?.every((label) => label === null) ?? false;
+  return finiteValues(member)?.every((label) => label === null) ?? false;
 }
 
 export function withoutNull(schema: Schema): Schema {
@@ -145,16 +142,13 @@ export function unionOf(schemas: readonly Schema[]): Schema {
   const groups = new Map<unknown, Schema[]>();
   for (const member of distinct.flatMap(membersOf)) {
     if (isAnything(member)) return ANYTHING;
-    const key = groupOf(member);
-    const group = groups.get(key);
-    if (group) group.push(member);
-    else groups.set(key, [member]);
+    append(groups, groupOf(member), member);
   }
   const members = [...groups.values()].map((group) => merged([...new Set(group)]));
   return members.length === 1 ? (members[0] ?? NOTHING) : { anyOf: members };
 }
 
-/** Members with one key can be written as one member. */
+/** A key that is equal for the members of a union that can be merged into one. */
 function groupOf(member: Schema): unknown {
   if (member.type === "object" || member.type === "array" || member.type === undefined) return originOf(member);
   return `${member.type} ${member.format ?? ""}`;

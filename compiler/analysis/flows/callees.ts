@@ -31,7 +31,7 @@ export function resolveCallees(
         ? name !== undefined && resolver.function(name, step.place.at("function"))
         : resolver.agent(agent, step.place);
     if (member) byStep.set(step, member);
-    // A lost agent may have declared context.
+    // The agent that could not be resolved may declare context, so unknown context fields must not be reported.
     else isIncomplete ||= agent !== undefined || !step.kind;
   }
   return { list: { ...listed, members: resolver.members, isIncomplete }, byStep };
@@ -93,7 +93,7 @@ class Resolver {
   #entryFor(member: Member): Member {
     const known = this.#byTarget.get(identityOf(member.callable.target));
     if (known) return known;
-    // Otherwise the step would still run it, and without the removed entry's `approval` and `inputs`.
+    // A step must not run what `without` removed, since it would lack that entry's `approval` and `inputs`.
     const identity = identityOf(member.callable.target);
     const removal = this.#listed.removed.find((old) => identityOf(old.member.callable.target) === identity);
     if (removal) {

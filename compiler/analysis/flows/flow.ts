@@ -56,7 +56,7 @@ export function withoutModelKeys(header: Header, reporter: Reporter): Header {
   return { ...header, file: { ...header.file, data: Object.fromEntries(own) } };
 }
 
-/** Undefined for an agent that has no steps. */
+/** Resolves the callees and stated types of a flow's steps. Undefined for an agent that has no steps. */
 export function draftFlow(header: Header, list: FunctionList, analysis: AnalysisContext): FlowDraft | undefined {
   const { data, place } = header.file;
   if (data.steps === undefined) return undefined;
@@ -75,6 +75,7 @@ function inputNames({ signature }: Header): Set<string> | undefined {
   return signature && new Set(fieldTypes(signature.input.schema).map(([name]) => name));
 }
 
+/** Checks the names, types and paths of a flow's steps, and lowers them to the program that the runtime runs. */
 export function lowerFlow(
   { outline, byStep, statedTypes }: FlowDraft,
   header: Header,

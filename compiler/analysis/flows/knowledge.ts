@@ -102,6 +102,7 @@ export class Knowledge {
     if (value !== "none") state.own.set(id, { type: value });
   }
 
+  /** Records that some steps will not be checked, so that reading their ids reports nothing. */
   passOver(steps: readonly WrittenStep[]): void {
     for (const step of steps) {
       for (const { data } of [step, ...step.blocks.flatMap((block) => stepsWithin(block))]) {
@@ -181,6 +182,7 @@ export class Knowledge {
     return schema === undefined || schema === "none" ? "broken" : optional(schema);
   }
 
+  /** The names that the expressions of a step can read. */
   scopeAt(step: WrittenStep, state: State): Scope {
     const { byId, faultyNames } = this.#outline;
     const lookup = (name: string): Binding | undefined => {

@@ -1,5 +1,6 @@
 // What is known where the `break`s of one loop leave it. Each `break` costs only what has changed since the one before.
 
+import { groupedBy } from "../../model/groups.js";
 import { joinTypes } from "../expressions/value-types.js";
 import { type Entry, State } from "./knowledge.js";
 
@@ -72,13 +73,9 @@ class ExitGroup {
 
 /** One entry of each sort, with the types of a sort joined. */
 function condensed(entries: readonly (Entry | undefined)[]): (Entry | undefined)[] {
-  const sorts = new Map<unknown, (Entry | undefined)[]>();
-  for (const entry of entries) {
-    const sort = typeof entry?.type === "object" ? entry.isPrevious === true : entry?.type;
-    const others = sorts.get(sort) ?? [];
-    sorts.set(sort, others);
-    others.push(entry);
-  }
+  const sorts = groupedBy(entries, (entry) => [
+    typeof entry?.type === "object" ? entry.isPrevious === true : entry?.type,
+  ]);
   return Array.from(sorts.values(), (sort) => {
     const [first] = sort;
     const types = sort.flatMap((entry) => (typeof entry?.type === "object" ? [entry.type] : []));

@@ -111,7 +111,7 @@ export function outlineFlow(
   const addBlock = (owner: WrittenStep, key: "then" | "loop" | "else" | "do" | "onError" | "default"): void => {
     const [list, where] = [owner.data[key], owner.place.at(key)];
     // A list that was dropped stands as one step of no kind, which may have done anything.
-    // Taking a lost `onError` for granted would make the value of every step in a broken flow optional.
+    // `onError` counts only if it was dropped itself, or every step's value in a broken flow would become optional.
     const isLost = where.segment === "onError" ? where.isItselfDamaged : where.isDamaged;
     const items = list ? written(list, where) : isLost ? [[{}, where] as const] : undefined;
     if (items) owner.blocks.push(block(items, { key, owner, place: where }));

@@ -8,6 +8,7 @@ import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote } from "../../diagnostics/wording.js";
 import { defined, fieldsOf, type Schema, type Target } from "../../model/ir.js";
 import { selfContained } from "../../model/references.js";
+import { argumentsOf } from "../../model/steps.js";
 import { exportOf } from "../../model/tool-sources.js";
 import { itemsOf } from "../../syntax/declarations.js";
 import { forwardedTools } from "../agents/wiring.js";
@@ -102,6 +103,7 @@ export function checkCall(context: StepContext, callee: Member | undefined, wiri
   };
 }
 
+/** The type of the value that a call step gets from its callee. */
 export function resultOf(target: Target): Schema {
   switch (target.kind) {
     case "host":
@@ -166,14 +168,14 @@ function checkInputs(context: StepContext, callee: Member | undefined, wiring: W
   }
   const unsupplied = omitted.filter((field) => !supplied.has(field.name));
   if (type) warnOfUnpassedItem(context, unsupplied, expression);
-  const own = typeof expression === "object" && expression?.[0] === "object" ? expression[1] : {};
+  const own = argumentsOf({ inputs: expression });
   return [
     "object",
     { ...Object.fromEntries(byName.map((field) => [field.name, ["var", field.name] as const])), ...own },
   ];
 }
 
-/** `stated` is its `type`. */
+/** Checks and lowers a `value` step. `stated` is the schema of its `type`, if it has one. */
 export function checkValueStep(context: StepContext, stated: Schema | "broken" | undefined): Lowered<ValueStep> {
   const { step, scope, reporter } = context;
   const schema = stated === "broken" ? undefined : stated;

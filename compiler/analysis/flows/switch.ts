@@ -7,9 +7,9 @@ import type { Scalar } from "../../syntax/expression.js";
 import { checkExpression, textAt } from "../expressions/index.js";
 import { membershipOutcomes } from "../expressions/narrowing.js";
 import type { Facts } from "../expressions/scope.js";
-import { describe, isNull, labelsOf, literalSchema, SCALAR } from "../expressions/value-types.js";
+import { describe, isNull, literalSchema, SCALAR } from "../expressions/value-types.js";
 import { Notes } from "../mentions.js";
-import { fits } from "../types/assignability.js";
+import { finiteValues, fits } from "../types/assignability.js";
 import { type Block, blockOf } from "./outline.js";
 import type { StepContext } from "./simple-steps.js";
 
@@ -36,7 +36,7 @@ export function checkSwitch({ step, scope, reporter }: StepContext): CheckedSwit
     return { subject, facts };
   }
   const members = membersOf(type.schema).filter((member) => !isNull(member));
-  const labels = members.flatMap((member) => labelsOf(member)?.map(String) ?? []);
+  const labels = members.flatMap((member) => finiteValues(member)?.map(String) ?? []);
   const cases = step.blocks.filter(({ key }) => key === "cases");
   const written = new Set(cases.map(({ label }) => label));
   const missing = labels.filter((label) => !written.has(label));
@@ -59,14 +59,15 @@ export function checkSwitch({ step, scope, reporter }: StepContext): CheckedSwit
   if (otherwise && isSound) facts.set(otherwise, membershipOutcomes(covered, node, scope).whenFalse);
   if (otherwise || !isSound) return { subject, facts };
   const mayBeNull = fits(literalSchema(null), type.schema) && !written.has("null");
-  const gap = !members.every(labelsOf)
+  const gap = !members.every(finiteValues)
     ? `${quote(text)} is ${describe(type.schema)}, so no cases can cover it.`
     : missing.length > 0
       ? `This \`switch\` has no case for ${listOf(missing)}.`
       : (type.isOptional || mayBeNull) &&
         `${quote(text)} may be ${mayBeNull ? "`null`" : "absent"}, and no case covers that.`;
   if (gap) {
-    const hint = missing.length > 0 && members.every(labelsOf) ? "Add what is missing, or a `default`." : DEFAULT_HINT;
+    const hint =
+      missing.length > 0 && members.every(finiteValues) ? "Add what is missing, or a `default`." : DEFAULT_HINT;
     reporter.report("incomplete-flow", at, gap, { hint });
   }
   return { subject, facts };

@@ -3,7 +3,8 @@
 import { elementOf, fieldsOf, membersOf, type Schema, valueOfMap } from "../../model/ir.js";
 import { linkedSchema } from "../../model/references.js";
 import { READ_OUTPUT, type SourceTool } from "../../model/tool-sources.js";
-import { ANYTHING, labelsOf, listSchema, objectSchema } from "../expressions/value-types.js";
+import { ANYTHING, listSchema, objectSchema } from "../expressions/value-types.js";
+import { finiteValues } from "../types/assignability.js";
 
 /** What lies deeper, as in a recursive type, or on a level that takes it past this many parts, is `json`. */
 const MOST_LEVELS = 8;
@@ -16,7 +17,7 @@ const known = new WeakMap<SourceTool, Schema>();
  * break its word. Undefined for a tool that declares none.
  */
 export function resultShape(tool: SourceTool): Schema | undefined {
-  // Reading it reports its mistakes, so every step that needs it asks.
+  // Read before the cache is asked, because reading reports the schema's mistakes, and each run must report them.
   const outputSchema = tool.declared.outputSchema ?? tool[READ_OUTPUT]?.();
   if (!known.has(tool)) {
     known.set(tool, outputSchema ? deepestShape(linkedSchema(outputSchema), MOST_LEVELS) : ANYTHING);
@@ -39,7 +40,7 @@ function deepestShape(root: Schema, levels: number): Schema {
 
 function memberShape(member: Schema, shapeOf: (inner: Schema) => Schema): Schema {
   const { type, allOf, prefixItems } = member;
-  const labels = labelsOf(member);
+  const labels = finiteValues(member);
   if (labels?.every((label) => typeof label === "string")) return { type: "string", enum: labels };
   if (allOf || typeof type !== "string") return ANYTHING;
   if (type === "array") return listSchema(prefixItems ? ANYTHING : shapeOf(elementOf(member)));

@@ -48,6 +48,13 @@ export function handlerKey(handler: HandlerExport & Pick<HandlerRequest, "isTool
   return `${handler.file}#${handler.export}${handler.isTool ? " as a tool" : ""}`;
 }
 
+/** An `onUnreadHandler` that collects requests by `handlerKey`. Of two for one export, it keeps one that needs a signature. */
+export function collectingInto(unread: Map<string, HandlerRequest>): (request: HandlerRequest) => void {
+  return (request) => {
+    if (!unread.get(handlerKey(request))?.needsSignature) unread.set(handlerKey(request), request);
+  };
+}
+
 export interface HandlerOptions {
   /** What TypeScript says of the handlers that stand in for a `signature` or a `description`, by `file#export`. */
   readonly handlers?: ReadonlyMap<string, HandlerFacts> | undefined;

@@ -1,7 +1,7 @@
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import { defined, type Project } from "../../model/ir.js";
-import { CONFIG_FILE, compareText, LOCK_FILE } from "../../model/paths.js";
+import { CONFIG_FILE, compareNames, LOCK_FILE } from "../../model/paths.js";
 import { itemsOf } from "../../syntax/declarations.js";
 import type { ParsedProject } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";
@@ -27,7 +27,7 @@ export class McpReader implements SourceReader {
       const members = locked.flatMap((tool) =>
         tool?.name ? [{ name: tool.name, description: tool.description }] : [],
       );
-      return { kind: "mcp", name: server, members: members.sort((a, b) => compareText(a.name, b.name)) };
+      return { kind: "mcp", name: server, members: members.sort(compareNames) };
     });
   }
 

@@ -7,7 +7,7 @@ import { toolInput, UnsupportedSchema } from "../../../runtime/schema/tool-schem
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import type { Project, Schema } from "../../model/ir.js";
-import { compareText } from "../../model/paths.js";
+import { compareNames, compareText } from "../../model/paths.js";
 import {
   READ_OUTPUT,
   type SourceTool,
@@ -69,14 +69,14 @@ function functionName(name: string, all: readonly string[]): string {
   return [...(name.match(/[a-z][a-z\d]*/gi) ?? ["tool"]), fingerprint(name)].join("_");
 }
 
-/** An API's `operationId` is often longer than providers allow, and its user cannot rename it. */
+/** Shortens a name to what providers allow, ending it with a hash. An `operationId` is often too long, and cannot be renamed. */
 function fitted(name: string, namespace: string): string {
   const room = LONGEST_WIRE_NAME - `${namespace}__`.length;
   const suffix = `_${fingerprint(name)}`;
   return name.length > room && room > 2 * suffix.length ? name.slice(0, room - suffix.length) + suffix : name;
 }
 
-/** `outputOf` reads a result's schema once, however often it is asked for. */
+/** An offered tool in the IR's form, or why it has none. `outputOf` reads a result's schema once, however often it is asked for. */
 function readTool(
   offered: OfferedTool,
   outputOf: (readOutput: () => JsonObject | undefined) => JsonObject | undefined,
@@ -131,7 +131,7 @@ export class ToolSources {
     return [...this.#used]
       .sort(([a], [b]) => compareText(a, b))
       .flatMap(([, { offer, tools }]) => {
-        const sorted = [...tools.values()].sort((a, b) => compareText(a.name, b.name));
+        const sorted = [...tools.values()].sort(compareNames);
         return sorted.length > 0
           ? [{ kind: offer.kind, name: offer.name, settings: offer.settings, tools: sorted }]
           : [];
@@ -161,7 +161,7 @@ export class ToolSources {
       approval instanceof Set ? approval.has(tool.name) : (approval ?? tool.onlyReads === false) !== false;
     const isIdempotent = (tool: OfferedTool): boolean =>
       typeof idempotent === "boolean" ? idempotent : (idempotent?.has(tool.name) ?? false) || tool.onlyReads === true;
-    const chosen = offer.tools.filter(isChosen).sort((a, b) => compareText(a.name, b.name));
+    const chosen = offer.tools.filter(isChosen).sort(compareNames);
     const read = chosen.flatMap((offered) => {
       const tool = this.use(offer, offered, reference);
       return tool ? [{ offered, tool }] : [];

@@ -2,6 +2,7 @@ import type { JsonValue } from "../../../runtime/contract/json.js";
 import { hasType, unmetRule } from "../../../runtime/schema/keywords.js";
 import { canonical, isRecord, type Keywords } from "../../../runtime/schema/structure.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
+import type { Field } from "../../model/ir.js";
 import {
   elementOf,
   fieldsOf,
@@ -70,7 +71,7 @@ class Comparison {
   }
 
   #memberFits(from: Schema, targets: readonly Schema[]): boolean {
-    const values = valuesOf(from);
+    const values = finiteValues(from);
     if (values) return values.every((value) => targets.some((to) => this.#takesValue(to, value)));
     return (
       targets.some((to) => this.#takes(to, from)) ||
@@ -80,7 +81,7 @@ class Comparison {
 
   #takesValue(to: Schema, value: JsonValue): boolean {
     if (!hasType(to, value) || !subschemas(to.allOf).every((part) => this.fits({ enum: [value] }, part))) return false;
-    const labels = valuesOf(to);
+    const labels = finiteValues(to);
     if (labels && typeof value !== "object") return labels.includes(value);
     if (labels) return labels.some((label) => canonical(label) === canonical(value));
     if (typeof value === "object" && value !== null) return to.type === undefined;
@@ -90,7 +91,7 @@ class Comparison {
   #takes(to: Schema, from: Schema): boolean {
     if (from === to || (from[TYPE_TAG] === "media" && to[TYPE_TAG] === "media")) return true;
     if (this.#isCast && mayBe(from, to)) return true;
-    if (valuesOf(to) || !subschemas(to.allOf).every((part) => this.fits(from, part))) return false;
+    if (finiteValues(to) || !subschemas(to.allOf).every((part) => this.fits(from, part))) return false;
     if (to.type === undefined) return !to.properties || (from.type === "object" && this.#takesObject(to, from));
     if (to.type !== from.type && !(to.type === "number" && from.type === "integer")) return false;
     if (this.#isStrict && CONSTRAINTS.some((key) => to[key] !== undefined && to[key] !== from[key])) return false;
@@ -135,8 +136,8 @@ function mayBe(from: Schema, to: Schema): boolean {
   return from.type === "string" && to.type === "string" && from.format === undefined;
 }
 
-/** Every value of a type that has only a few. */
-function valuesOf(schema: Schema): readonly JsonValue[] | undefined {
+/** Every value of an enum, a constant, `boolean` or `null`. Undefined for any other type. */
+export function finiteValues(schema: Schema): readonly JsonValue[] | undefined {
   const { const: only, enum: labels, type }: Keywords = schema;
   if (only !== undefined) return [only];
   return labels ?? (type === "null" ? [null] : type === "boolean" ? [true, false] : undefined);
@@ -166,13 +167,18 @@ export function spelling(schema: Schema): string {
   return alternatives(schema).join(" | ") || "nothing";
 }
 
+/** A field as a signature would write it. */
+export function fieldSpelling({ name, isRequired, schema }: Field): string {
+  return `${name}${isRequired ? "" : "?"}:${spelling(schema)}`;
+}
+
 function alternatives(schema: Schema): string[] {
   const tag = schema[TYPE_TAG] ?? schema[REFERENCE];
   if (tag) return [tag === "media" ? tag : tag.name];
   const branches = schema.type === undefined && (schema.anyOf ?? schema.oneOf);
   if (branches) return [...new Set(subschemas(branches).flatMap(alternatives))];
   return membersOf(schema).flatMap((member) => {
-    const labels = member.const === undefined ? member.enum : valuesOf(member);
+    const labels = member.const === undefined ? member.enum : finiteValues(member);
     if (!labels) return structure(member);
     return labels.every((label) => typeof label === "string") ? `class "${labels.join(", ")}"` : labels.map(canonical);
   });
@@ -184,9 +190,7 @@ function structure(schema: Schema): string {
     return element.length === 1 ? `${element[0]}[]` : `(${spelling(elementOf(schema))})[]`;
   }
   if (schema.type === "object") {
-    const fields = fieldsOf(schema).map(
-      (field) => `${field.name}${field.isRequired ? "" : "?"}:${spelling(field.schema)}`,
-    );
+    const fields = fieldsOf(schema).map(fieldSpelling);
     const [value, keys] = [valueOfMap(schema), keysOfMap(schema)];
     if (!value || fields.length > 0) return `object{ ${fields.join(", ")} }`;
     return `map<${keys ? spelling({ enum: keys }) : "string"}, ${spelling(value)}>`;

@@ -2,7 +2,7 @@ import { isRecord } from "../../../runtime/schema/structure.js";
 import { validate } from "../../../runtime/schema/validate.js";
 import type { Code } from "../../diagnostics/codes.js";
 import { digits } from "../../diagnostics/wording.js";
-import { elementOf, fieldsOf, membersOf, type Schema, TYPE_TAG, valueOfMap } from "../../model/ir.js";
+import { elementOf, fieldsOf, isMedia, membersOf, type Schema, valueOfMap } from "../../model/ir.js";
 import { MAX_EXPANDED_FIELDS } from "../../model/limits.js";
 import { selfContained } from "../../model/references.js";
 import type { ModifierNode, TypeNode } from "../../syntax/signature.js";
@@ -22,7 +22,7 @@ export function withoutDefault(schema: Schema): Schema {
 
 /** What is wrong with a schema's `default`, if anything. */
 export function defaultProblem(schema: Schema): { code: Code; message: string; hint: string } | undefined {
-  if ((schema[TYPE_TAG] ?? elementOf(schema)[TYPE_TAG]) === "media") {
+  if (isMedia(schema)) {
     return { code: "invalid-signature", message: "Media cannot have a default.", hint: "Make the input optional." };
   }
   if (filledSize(schema, schema.default, new Map()) > MAX_EXPANDED_FIELDS) {

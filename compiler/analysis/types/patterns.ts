@@ -1,6 +1,7 @@
 // The `pattern` modifier: making it compile, and finding out whether some text could make it run for too long.
 
 import { type AutomatonState, parsePattern } from "../../../runtime/schema/outside.js";
+import { groupedBy } from "../../model/groups.js";
 
 /** Why a pattern does not compile. JSON Schema patterns have the `u` flag. */
 export function patternProblem(pattern: string, flags = "u"): string | undefined {
@@ -161,11 +162,7 @@ class PathSearch {
 
   /** The states from which a match needs no more text and no assertion. The first path to reach one is the last. */
   #statesBefore(accept: AutomatonState): Set<AutomatonState> {
-    const earlier = new Map<AutomatonState, AutomatonState[]>();
-    for (const state of this.#ids.keys()) {
-      if (state.test || state.lookahead) continue;
-      for (const next of state.next) earlier.set(next, [...(earlier.get(next) ?? []), state]);
-    }
+    const earlier = groupedBy(this.#ids.keys(), (state) => (state.test || state.lookahead ? [] : state.next));
     const sure = new Set([accept]);
     for (const state of sure) for (const before of earlier.get(state) ?? []) sure.add(before);
     return sure;

@@ -169,7 +169,7 @@ export class Lowering {
     return [this.#notes?.declaration("field", written, { schema, isOptional: optional !== undefined }) ?? []].flat();
   }
 
-  /** This comes last, since a default may have a recursive type that was not complete where the default stands. */
+  /** Checks each default against its type. Call it last, since a recursive type is not complete until then. */
   checkDefaults(): void {
     for (const [schema, token] of this.isBroken ? [] : this.#defaults) {
       const problem = defaultProblem(schema);

@@ -1,6 +1,7 @@
 import type { Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
 import { quote } from "../../diagnostics/wording.js";
+import { append } from "../../model/groups.js";
 import { type NamedType, REFERENCE, type Schema, TYPE_TAG } from "../../model/ir.js";
 import { MAX_EXPANDED_CHARS, MAX_NESTING, MAX_RECURSIVE_TYPES } from "../../model/limits.js";
 import { pascalCase } from "../../model/naming.js";
@@ -90,11 +91,7 @@ export class TypeScope implements TypeLookup {
     for (const [name, { node, place, text }] of this.#declared) {
       const old = earlier.#declared.get(name);
       if (typeof old?.resolved !== "object" || old.text !== text || !isSamePlace(old.place, place)) changed.add(name);
-      for (const used of node ? namesIn(node.type) : []) {
-        const names = users.get(used.text) ?? [];
-        users.set(used.text, names);
-        names.push(name);
-      }
+      for (const used of node ? namesIn(node.type) : []) append(users, used.text, name);
     }
     for (const name of changed) for (const user of users.get(name) ?? []) changed.add(user);
     for (const [name, declared] of this.#declared) {
@@ -206,7 +203,7 @@ export class TypeScope implements TypeLookup {
     }
   }
 
-  /** False when it has a mistake, which has been reported. */
+  /** Lowers one declaration, once. False when it has a mistake, which has been reported. */
   #lower(declared: Declared): boolean {
     const { text, place, lowering, node, type, state } = declared;
     if (!node) return false;

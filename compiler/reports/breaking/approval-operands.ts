@@ -62,7 +62,7 @@ function guardedEntries(before: Agent, after: Agent): { entries: Both<Callable>;
   });
 }
 
-/** `roots` are the agents whose context the run has. */
+/** The changes to the values that one condition reads. `roots` are the agents whose context the run has. */
 function shiftsOf(when: Expression, entries: Both<Callable>, owners: Both<Agent>, roots: Both<Agent>): Shift[] {
   const [contexts, inputs] = [
     both(roots, ({ settings }) => settings.context ?? {}),

@@ -3,7 +3,7 @@ import { plural, quote } from "../../diagnostics/wording.js";
 import type { SchemaChange } from "./schema-changes.js";
 
 /** Whom or what a change can break, as JSON names it and as people read it. */
-export const AUDIENCES = {
+const AUDIENCES = {
   callers: "callers",
   bindings: "host bindings",
   sessions: "paused sessions",

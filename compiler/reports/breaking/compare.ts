@@ -130,7 +130,7 @@ function outputChanges(old: Agent, now: Agent): Finding[] {
   ];
 }
 
-/** None breaks anything: a paused round that asks for a skill that has gone gets an error result, and goes on. */
+/** The changes to an agent's skills. None breaks: a paused round that asks for a removed one gets an error, and goes on. */
 function skillChanges(before: Agent, after: Agent): Finding[] {
   const pairs = paired(before.settings.skills ?? [], after.settings.skills ?? [], ({ name }) => name);
   return pairs.flatMap(([name, old, now]) => {

@@ -77,7 +77,7 @@ function unsetModels({ agent: root, project }: Version): string[][] {
     .filter((options) => options.length > 0);
 }
 
-/** The host of a flow without agents has never had to pass a model. */
+/** A finding if hosts must pass a model that they did not, as when a flow gets its first agent step. */
 function neededModels(before: Version, after: Version): Finding[] {
   const given = unsetModels(before);
   const needed = unsetModels(after).find((is) => !given.some((was) => was.every((name) => is.includes(name))));

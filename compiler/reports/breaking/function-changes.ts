@@ -30,7 +30,7 @@ const KEEP_ENTRY = " The old steps call it: keep it under `functions` until paus
 /** What changed among one agent's functions and persistent children. */
 export function functionChanges(before: Version, after: Version): Finding[] {
   const [hadToGive, mustGive] = [rootOptions(before), rootOptions(after)];
-  /** A shared function or a child is bound once for a tree, so it counts only when the tree gains or loses it. */
+  /** A finding that names the options which hosts must give or drop. One that the rest of the tree has too does not count. */
   const rebound = (
     message: string,
     old: readonly string[],
@@ -150,7 +150,7 @@ function sourceOf(callable: Callable): string {
   return quote(handler ? `${handler.file}#${handler.export}` : (handlerOption(callable) ?? ""));
 }
 
-/** `isInUse` says that a paused round may call it. */
+/** The changes to a function's arguments and results. `isInUse` says that a paused round may call it. */
 function signatureChanges(name: string, old: Callable, now: Callable, isInUse: boolean, isOfFlow: boolean): Finding[] {
   const isHostsCode = handlerOption(old) !== undefined && handlerOption(now) !== undefined;
   const hasPredicate = old.approval === "conditional" && now.approval === "conditional";
@@ -204,7 +204,7 @@ function settingChanges<Changed extends Entry>(
   return [...inputs, ...lostOwnApproval(subject, old, now), ...repeats, ...shown, ...rest];
 }
 
-/** No model writes the arguments of a flow's calls, or reads their results. */
+/** `settingChanges` for an entry of a flow, where no model writes the arguments or reads the results. */
 function flowEntryChanges(subject: string, old: Callable, now: Callable, flow: Agent, isInUse: boolean): Finding[] {
   const stillFilled = Object.entries(old.inputs ?? {}).filter(([name]) => Object.hasOwn(now.inputs ?? {}, name));
   const inputs = [

@@ -3,6 +3,7 @@
 import type { Expression, Operation } from "../../../runtime/contract/expression.js";
 import type { Step } from "../../../runtime/contract/flow.js";
 import type { StepNode } from "../../../runtime/contract/flow-program.js";
+import { append } from "../../model/groups.js";
 import type { Flow } from "../../model/ir.js";
 import { topLevel } from "../../model/steps.js";
 
@@ -102,7 +103,7 @@ class Tracer {
       const id = callee.startsWith("?") ? callee.slice(1) : undefined;
       const known = id === undefined ? undefined : this.#names.get(id);
       if (id === undefined) this.reads.push(read);
-      else if (!known) this.#early.set(id, [...(this.#early.get(id) ?? []), read]);
+      else if (!known) append(this.#early, id, read);
       // Steps of a loop may feed each other, so whatever is behind one is taken to be used whole.
       else
         for (const origin of this.#behind(known))

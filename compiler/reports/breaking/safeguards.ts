@@ -15,7 +15,7 @@ export function isSameApproval(old: Entry, now: Entry): boolean {
   return JSON.stringify(lowered(old)) === JSON.stringify(lowered(now));
 }
 
-/** Any change to a condition counts, since it may let through a call that the old one held. */
+/** Whether an approval may ask less often. Any change to a condition counts, since it may let a held call through. */
 export function weakensApproval(old: Entry, now: Entry): boolean {
   return old.approval !== undefined && now.approval !== "required" && !isSameApproval(old, now);
 }

@@ -1,6 +1,6 @@
 import { startConsole } from "../console/server.js";
 import { findRoot } from "../project/disk.js";
-import { buildUntilStopped } from "../project/watcher.js";
+import { buildUntilStopped } from "../project/rebuild.js";
 import { exitAfterOutput, type ProjectOptions } from "../terminal/report.js";
 import { MAX_PORT, wholeNumber } from "./flags.js";
 

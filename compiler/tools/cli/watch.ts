@@ -1,5 +1,5 @@
 import { findRoot } from "../project/disk.js";
-import { buildUntilStopped } from "../project/watcher.js";
+import { buildUntilStopped } from "../project/rebuild.js";
 import type { ExitCode, ProjectOptions } from "../terminal/report.js";
 
 /** Builds, and builds again after every change, until it is interrupted. */

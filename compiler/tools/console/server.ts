@@ -6,7 +6,7 @@ import type { Context, Hono } from "hono";
 import { jsonResponse } from "../../../runtime/serve/exchange.js";
 import { BOOLEAN, mapOf, object, POSITIVE, TEXT } from "../../../runtime/serve/wire-schemas.js";
 import { describeError } from "../../../runtime/support/unknown.js";
-import type { Rebuild } from "../project/watcher.js";
+import type { Rebuild } from "../project/rebuild.js";
 import { crossSiteProblem } from "../server/guard.js";
 import { listen } from "../server/local-server.js";
 import type { Finding } from "../test-runner/verdict.js";

@@ -1,6 +1,6 @@
 import path from "node:path";
 import type { EditedTree } from "../../model/edited-tree.js";
-import { type EntryKind, type FileSystem, realPathOf, type SourceTree } from "../../model/source-tree.js";
+import { type EntryKind, type FileSystem, realPathOf, relativeTo, type SourceTree } from "../../model/source-tree.js";
 import { disk, diskTree, realPathSoFar } from "./disk.js";
 
 /** Hears of each absolute path before it is read. After a `refresh`, all that still matters is read again. */
@@ -53,7 +53,7 @@ export class FolderSources implements SourceTree {
 export function withEdits(files: FileSystem, root: string, tree: EditedTree): FileSystem {
   const { edits } = tree;
   const real = realPathSoFar(root);
-  const relative = (file: string): string => path.relative(real, file).replaceAll(path.sep, "/") || ".";
+  const relative = (file: string): string => relativeTo(real, file);
   return {
     kind(file) {
       const own = relative(file);

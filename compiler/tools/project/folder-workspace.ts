@@ -1,4 +1,4 @@
-import { type HandlerFacts, type HandlerRequest, handlerKey } from "../../analysis/functions/handlers.js";
+import { collectingInto, type HandlerFacts, type HandlerRequest } from "../../analysis/functions/handlers.js";
 import { errorFinder } from "../../analysis/partial-model.js";
 import type { Checked, CompileResult } from "../../compile.js";
 import type { Diagnostic } from "../../diagnostics/reporter.js";
@@ -22,7 +22,7 @@ interface Pass {
   readonly check: () => Checked;
   readonly handlers: Map<string, HandlerFacts>;
   readonly unread: Map<string, HandlerRequest>;
-  /** A second one serves while the YAML has errors, so that the output's coming and going makes nothing stale. */
+  /** The first reads handlers with the generated code. A second reads them without it while the YAML has errors, so both stay warm. */
   readonly readers: HandlerReader[];
 }
 
@@ -120,9 +120,7 @@ export class FolderWorkspace extends Workspace {
     const known = this.#passes[index];
     if (known) return known;
     const [handlers, unread] = [new Map<string, HandlerFacts>(), new Map<string, HandlerRequest>()];
-    const onUnreadHandler = (request: HandlerRequest): void => {
-      if (!unread.get(handlerKey(request))?.needsSignature) unread.set(handlerKey(request), request);
-    };
+    const onUnreadHandler = collectingInto(unread);
     const pass = { check: this.newChecker({ handlers, onUnreadHandler }), handlers, unread, readers: [] };
     this.#passes.push(pass);
     return pass;

@@ -2,8 +2,9 @@ import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { quote } from "../../diagnostics/wording.js";
+import { append } from "../../model/groups.js";
 import { isWithin } from "../../model/paths.js";
-import { type EntryKind, type FileSystem, type SourceTree, sourceTree } from "../../model/source-tree.js";
+import { type EntryKind, type FileSystem, relativeTo, type SourceTree, sourceTree } from "../../model/source-tree.js";
 import { disk, realPathSoFar } from "./disk.js";
 
 interface Entry {
@@ -53,9 +54,7 @@ export class GitCommit {
       const [, mode = "", id = "", size, file] = /^(\d+) \w+ (\w+) +(\S+)\t(.*)$/s.exec(line) ?? [];
       if (file === undefined) continue;
       this.#entries.set(file, { mode, id, size: Number(size) });
-      const names = this.#names.get(path.posix.dirname(file)) ?? [];
-      this.#names.set(path.posix.dirname(file), names);
-      names.push(path.posix.basename(file));
+      append(this.#names, path.posix.dirname(file), path.posix.basename(file));
     }
   }
 
@@ -101,7 +100,7 @@ export class GitCommit {
   }
 
   #relative(file: string): string {
-    return path.relative(this.#top, file).replaceAll(path.sep, "/") || ".";
+    return relativeTo(this.#top, file);
   }
 
   #isOnDisk(file: string): boolean {

@@ -1,5 +1,5 @@
 import type { Config } from "../../analysis/config.js";
-import { type HandlerFacts, type HandlerRequest, handlerKey } from "../../analysis/functions/handlers.js";
+import { collectingInto, type HandlerFacts, type HandlerRequest } from "../../analysis/functions/handlers.js";
 import { type CheckResult, type CompileOptions, type CompileResult, check, checkConfig } from "../../compile.js";
 import { hasErrors } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
@@ -42,9 +42,7 @@ export async function checkFolder(
   const kept = fileSystem === disk && isDiskCache(options.buildCache) ? options.buildCache : undefined;
   const handlers = new Map<string, HandlerFacts>();
   const unread = new Map<string, HandlerRequest>();
-  const onUnreadHandler = (request: HandlerRequest): void => {
-    if (!unread.get(handlerKey(request))?.needsSignature) unread.set(handlerKey(request), request);
-  };
+  const onUnreadHandler = collectingInto(unread);
   let isRead = false;
   let result = check(tree, { ...options, handlers, onUnreadHandler });
   // Reading handlers can reveal more to read. Repeat until none is left, but only once while the YAML has errors.

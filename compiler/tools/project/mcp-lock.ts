@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { type ListedTool, schemaChanges, transition } from "../../../runtime/tool-sources/mcp/tool-list.js";
-import { compareText, LOCK_FILE } from "../../model/paths.js";
+import { compareNames, compareText, LOCK_FILE } from "../../model/paths.js";
 import { parseFile } from "../../syntax/parse.js";
 import { updateFile } from "./disk.js";
 
@@ -33,7 +33,7 @@ export function parseLock(content: string | Uint8Array): LockReading {
 export function renderLock(lock: Lock): string {
   const servers = [...lock]
     .sort(([a], [b]) => compareText(a, b))
-    .map(([name, tools]) => [name, { tools: tools.toSorted(byName) }]);
+    .map(([name, tools]) => [name, { tools: tools.toSorted(compareNames) }]);
   return `${JSON.stringify({ format: LOCK_FORMAT, servers: Object.fromEntries(servers) }, null, 2)}\n`;
 }
 
@@ -51,7 +51,7 @@ export interface ToolUpdate {
 export function updateTools(locked: readonly ListedTool[], live: readonly ListedTool[]): ToolUpdate {
   const unmatched = new Map(locked.map((tool) => [tool.name, tool]));
   const changes: string[] = [];
-  const tools = live.toSorted(byName).map((tool) => {
+  const tools = live.toSorted(compareNames).map((tool) => {
     const before = unmatched.get(tool.name);
     unmatched.delete(tool.name);
     const details = before ? toolChanges(before, tool) : [];
@@ -66,8 +66,4 @@ function toolChanges(before: ListedTool, after: ListedTool): string[] {
   const changes = schemaChanges(before, after).map((change) => change.text);
   if (before.description === after.description) return changes;
   return [`description ${transition(before.description, after.description)}`, ...changes];
-}
-
-function byName(a: ListedTool, b: ListedTool): number {
-  return compareText(a.name, b.name);
 }

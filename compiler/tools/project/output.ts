@@ -1,4 +1,5 @@
 // Writes generated code to disk, or checks that what is there is up to date.
+
 import fs from "node:fs";
 import path from "node:path";
 import type { CompileResult } from "../../compile.js";
@@ -10,6 +11,7 @@ import { plural, quote } from "../../diagnostics/wording.js";
 import { type OutputPlan, planOutput, staleOutput } from "../../emit/output-plan.js";
 import { isWithin, reservedFolder } from "../../model/paths.js";
 import type { SourceTree } from "../../model/source-tree.js";
+import { relativeTo } from "../../model/source-tree.js";
 import { type ExitCode, report } from "../terminal/report.js";
 import { disk, removeDrafts, replaceFile } from "./disk.js";
 
@@ -82,9 +84,9 @@ function checkFolderOnDisk(root: string, folder: string, reporter: Reporter): vo
 }
 
 function linkProblem(root: string, link: string): string | undefined {
-  const target = path.relative(disk.realPath(root), disk.realPath(link)).replaceAll(path.sep, "/");
+  const target = relativeTo(disk.realPath(root), disk.realPath(link));
   if (isWithin(target, "..") || path.isAbsolute(target)) return "it is a link that leads out of the project";
-  if (target === "") return "it is a link to the project's root";
+  if (target === ".") return "it is a link to the project's root";
   const reserved = reservedFolder(target);
   return reserved && `it is a link into ${quote(reserved)}`;
 }

@@ -50,7 +50,7 @@ export class SpecDocument {
   readonly #opened = new Set<string>();
   readonly #targets = new Map<object, JsonObject | boolean>();
   readonly #checked = new Set<object>();
-  /** Made for the first mistake. */
+  /** Where each object is written. It is built when the first mistake needs a position. */
   #places: Map<object | undefined, Place> | undefined;
 
   constructor(path: string, files: ReadonlyMap<string, SpecFile>, reporter: Reporter) {
@@ -60,7 +60,7 @@ export class SpecDocument {
     this.#opened.add(path);
   }
 
-  /** Stands for the content of all its files. */
+  /** A cache key that changes with the content of any of its files. */
   get digest(): string {
     const paths = new Set([this.path]);
     for (const path of paths) for (const other of this.#files.get(path)?.references ?? []) paths.add(other);
@@ -88,7 +88,7 @@ export class SpecDocument {
     return root;
   }
 
-  /** 1 for OpenAPI 3.1. */
+  /** The second number of its version, such as 1 for OpenAPI 3.1. */
   get minorVersion(): number {
     return Number(versionOf(this.root()).split(".")[1]);
   }

@@ -4,7 +4,8 @@ import { HTTP_TOKEN } from "../../../../runtime/contract/http-operation.js";
 import { isObject, type JsonObject } from "../../../../runtime/contract/json.js";
 import { fingerprint } from "../../../../runtime/schema/portable-keys.js";
 import { shorten } from "../../../../runtime/support/text.js";
-import { quote } from "../../../diagnostics/wording.js";
+import { capitalised, quote } from "../../../diagnostics/wording.js";
+import { groupedBy } from "../../../model/groups.js";
 import { type SpecDocument, SpecError } from "./document.js";
 
 const METHODS = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
@@ -46,8 +47,7 @@ export function operationsOf(document: SpecDocument): Operation[] {
       return { id, method, path, tags, data, item, wanted: id || derivedName(method, path) };
     });
   });
-  const byName = new Map<string, typeof found>();
-  for (const operation of found) byName.set(operation.wanted, [...(byName.get(operation.wanted) ?? []), operation]);
+  const byName = groupedBy(found, ({ wanted }) => [wanted]);
   return found.map((operation) => {
     const { id, wanted, ...rest } = operation;
     const rivals = byName.get(wanted)?.filter((other) => other !== operation) ?? [];
@@ -74,7 +74,7 @@ function methodsOf(item: JsonObject, document: SpecDocument): [method: string, d
 /** `getOrdersById` for `GET /orders/{id}`. */
 function derivedName(method: string, path: string): string {
   const words = path.replaceAll("{", " by ").match(/[\p{L}\d]+/gu) ?? ["root"];
-  return method.toLowerCase() + words.map((word) => word.charAt(0).toUpperCase() + word.slice(1)).join("");
+  return method.toLowerCase() + words.map(capitalised).join("");
 }
 
 export function describeOperation({ method, path, data, item }: Operation): string {

@@ -94,7 +94,7 @@ export class ApiReader implements SourceReader {
     return undefined;
   }
 
-  /** Each step is cached by itself, so that a build with nothing new to convert never parses the document. */
+  /** An API's operations as tools. Each conversion is cached, so that a build with nothing new never parses the document. */
   #offer(name: string, api: Api): Offer | undefined {
     const { settings, document } = api;
     const digest = this.#cache.digest(document.digest);

@@ -6,6 +6,7 @@ import { canonical } from "../../../../runtime/schema/structure.js";
 import { UnsupportedSchema } from "../../../../runtime/schema/tool-schema.js";
 import { propertiesOf } from "../../../../runtime/support/unknown.js";
 import { digits, quote } from "../../../diagnostics/wording.js";
+import { append } from "../../../model/groups.js";
 import { type SpecDocument, SpecError } from "./document.js";
 import { mergedRules, STRUCTURE, typesOf, VALUE_RULES } from "./rules.js";
 
@@ -227,7 +228,7 @@ function namedSchemas(parts: readonly JsonObject[], keyword: string): Map<string
     const map = part[keyword] ?? {};
     if (!isObject(map))
       throw new SpecError(`${quote(keyword)} must be a map.`, [part, keyword], "Give each name its schema.");
-    for (const [name, schema] of Object.entries(map)) named.set(name, [...(named.get(name) ?? []), schema]);
+    for (const [name, schema] of Object.entries(map)) append(named, name, schema);
   }
   return named;
 }

@@ -1,4 +1,4 @@
-// The one door from `run` and `test` to the runtime. It is lazy, so that the compiler itself needs only the contract.
+// Every import of the runtime by a command. They are lazy, so that the compiler itself needs only the contract.
 // It stays out of the commands' bundle, since a script that is made from V8's code cache has no `import()`.
 import type { JsonObject } from "../../../../runtime/contract/json.js";
 import type { State } from "../../../../runtime/core/state.js";

@@ -1,4 +1,5 @@
 // The packages that handlers import, with the version ranges that the project gives them.
+
 import path from "node:path";
 import { propertiesOf } from "../../../../runtime/support/unknown.js";
 import type { Reporter } from "../../../diagnostics/reporter.js";
@@ -7,7 +8,7 @@ import { quote } from "../../../diagnostics/wording.js";
 import { type Dependencies, peersOf } from "../../../emit/package.js";
 import type { Project } from "../../../model/ir.js";
 import { compareText } from "../../../model/paths.js";
-import { contentText, type FileSystem } from "../../../model/source-tree.js";
+import { contentText, type FileSystem, relativeTo } from "../../../model/source-tree.js";
 
 const SECTIONS = ["dependencies", "optionalDependencies", "peerDependencies", "devDependencies"];
 
@@ -17,10 +18,6 @@ const LOCAL_RANGE = /^(file:|link:|portal:|\.{0,2}\/|~\/)/;
 /** The package that a specifier leads into. Undefined for a path, and for an alias such as `@/lib` or `#db`. */
 export function packageName(specifier: string): string | undefined {
   return /^(?:@\w[\w.-]*\/)?\w[\w.-]*(?=\/|$)/.exec(specifier)?.[0];
-}
-
-export function relativeTo(root: string, file: string): string {
-  return path.relative(root, file).replaceAll(path.sep, "/");
 }
 
 /** The folders that hold a file, the closest first. */

@@ -1,14 +1,15 @@
 // Decides, for each import of a handler, whether it is compiled into the package or stays an import.
+
 import { isBuiltin } from "node:module";
 import path from "node:path";
 import type { OnLoadResult, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import type { Reporter } from "../../../diagnostics/reporter.js";
 import { Source } from "../../../diagnostics/source.js";
-import { contentText } from "../../../model/source-tree.js";
+import { contentText, relativeTo } from "../../../model/source-tree.js";
 import { knownFiles, SCRIPT, SECOND_LOOK } from "../bundling.js";
 import { TSCONFIG } from "../tsconfig.js";
 import type { PackageSources } from "./compile-handlers.js";
-import { foldersAbove, type ImportedPackages, packageName, relativeTo } from "./dependencies.js";
+import { foldersAbove, type ImportedPackages, packageName } from "./dependencies.js";
 
 /** The namespace of a module that passes on the named exports of one handler's file, which may be CommonJS. */
 export const ENTRY = "handlers";
