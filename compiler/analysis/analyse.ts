@@ -8,8 +8,8 @@ import { compareNames } from "../model/paths.js";
 import type { SourceTree } from "../model/source-tree.js";
 import type { ParsedFile, ParsedProject } from "../syntax/parse.js";
 import type { SpecFile } from "../syntax/spec-files.js";
-import { type Header, headerOf, settingsOf } from "./agents/agent-file.js";
-import { AgentTree, type Outline } from "./agents/agent-tree.js";
+import { type AgentHeader, headerOf, settingsOf } from "./agents/agent-file.js";
+import { type AgentOutline, AgentTree } from "./agents/agent-tree.js";
 import { type AgentFile, inheriting } from "./agents/inheritance.js";
 import { textsOf } from "./agents/prompt.js";
 import { warnOfUnusedVars } from "./agents/vars.js";
@@ -58,7 +58,7 @@ export function analyser(
   const treeFor = (agentFile?: string): SourceTree => options.observe?.(sources, agentFile) ?? sources;
   const tree = treeFor();
   let now: { parsed: ParsedProject; projectTypes: TypeScope; readers: SourceReaders };
-  const outlines = new Map<Header | undefined, Outline>();
+  const outlines = new Map<AgentHeader | undefined, AgentOutline>();
   const configFile = memo.latest(() => now.parsed.config);
   const outerTypes = memo.latest(() => now.projectTypes);
   const analysis: AnalysisContext = {
@@ -67,7 +67,7 @@ export function analyser(
       out: now.parsed.folders.out,
       importExtension: now.parsed.config.data.importExtension,
     })),
-    agents: new Registry<Header>("agent", reporter),
+    agents: new Registry<AgentHeader>("agent", reporter),
     modules: new Registry<ModuleHeader>("module", reporter),
     contents: new ModuleContents(memo, () => analysis),
     sources: new ToolSources(() => now.readers, reporter),
@@ -108,8 +108,8 @@ export function analyser(
     return { file, scope, types: scope.resolveAll() };
   });
   const moduleOf = memo.cached((header: ModuleHeader) => sharedModule(header, analysis));
-  const outlineOf = memo.cached((header: Header) =>
-    reporter.checking(header.file.heir, (): Outline => {
+  const outlineOf = memo.cached((header: AgentHeader) =>
+    reporter.checking(header.file.heir, (): AgentOutline => {
       header.scope.recounting();
       const list = functionListOf(header, analysis);
       const flow = draftFlow(header, list, analysis);
@@ -160,7 +160,7 @@ export function analyser(
       skills: usedSkills(agents),
       agents: new Map(agents.map((agent) => [agent.name, agent])),
     };
-    const agentModel = (header: Header | undefined): AgentModel | undefined => {
+    const agentModel = (header: AgentHeader | undefined): AgentModel | undefined => {
       const outline = outlines.get(header);
       return outline && { outline, agent: agentTree.agent(outline) };
     };
@@ -216,7 +216,7 @@ function sharedModule(module: ModuleHeader, analysis: AnalysisContext): SharedMo
 }
 
 function checkExports(
-  agents: readonly Header[],
+  agents: readonly AgentHeader[],
   types: readonly NamedType[],
   scope: TypeScope,
   reporter: Reporter,

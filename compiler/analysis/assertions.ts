@@ -34,7 +34,7 @@ const COUNTS = [
   "reasoningTokens",
 ];
 
-interface Knowledge {
+interface EvalSubject {
   /** The agents whose functions a call can name. */
   readonly tree: readonly Agent[];
   /** More names that a call can have, of functions whose types are not known. */
@@ -63,7 +63,7 @@ function loosened(schema: Schema | undefined): Schema {
 }
 
 /** A union with a member for each function, so that a test of `name` gives the types of `arguments` and `result`. */
-function anyCall({ tree, otherNames = [] }: Knowledge): Schema {
+function anyCall({ tree, otherNames = [] }: EvalSubject): Schema {
   const functions = tree.flatMap((agent) => agent.functions);
   const members = functions.map((callable) => {
     const { input, target } = callable;
@@ -76,7 +76,7 @@ function anyCall({ tree, otherNames = [] }: Knowledge): Schema {
   return unionOf(others.size > 0 || members.length === 0 ? [...members, callSchema([...others])] : members);
 }
 
-export function assertionScope({ settings, visibleOutput }: Agent, knowledge: Knowledge): Scope {
+export function assertionScope({ settings, visibleOutput }: Agent, knowledge: EvalSubject): Scope {
   const { mayLack } = knowledge;
   const usage = objectSchema([...COUNTS.map((count) => [count, present(INTEGER)] as const), ["cost", present(NUMBER)]]);
   const outputs = fieldTypes(visibleOutput);

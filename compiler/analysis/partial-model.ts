@@ -3,14 +3,14 @@ import type { Agent, NamedType, Preset, Project, SharedModule } from "../model/i
 import { dataSetFormat, sourceKind } from "../model/paths.js";
 import type { ToolSource } from "../model/tool-sources.js";
 import type { Folders, ParsedFile } from "../syntax/parse.js";
-import type { Outline } from "./agents/agent-tree.js";
+import type { AgentOutline } from "./agents/agent-tree.js";
 import type { ModuleHeader } from "./functions/entries.js";
 import type { TypeScope } from "./types/type-scope.js";
 
 /** One agent's file, as far as it could be understood. `outline` says where each part was written. */
 export interface AgentModel {
   readonly agent: Agent;
-  readonly outline: Outline;
+  readonly outline: AgentOutline;
 }
 
 export interface ModuleModel {

@@ -5,7 +5,7 @@ import { agentReference, exportFunctionTypes, functionValue } from "./functions.
 import { type Identifiers, MODELS_FILE } from "./identifiers.js";
 import { exportBindings, exportOptions } from "./options.js";
 import { CODEGEN_ENTRY, OutputFile } from "./output-file.js";
-import { Code, Lines, literal } from "./text.js";
+import { Lines, literal, RawCode } from "./text.js";
 import { exportToolTypes } from "./tool-types.js";
 import { exportAlias, exportForms, exportNamedTypes } from "./types.js";
 
@@ -48,9 +48,9 @@ function definitionValue(file: OutputFile, agent: Agent, project: Project): obje
     systemPrompt: settings.systemPrompt && new Lines(settings.systemPrompt),
     skills: settings.skills
       ?.map((skill) => file.names.skill(skill))
-      .map((exported) => new Code(file.generated("values", exported.file, exported.name))),
-    presets: project.presets.length > 0 ? new Code(file.generated("values", MODELS_FILE, "models")) : undefined,
-    features: usedFeatures(agent).map(({ name }) => new Code(file.packageValue(name, CODEGEN_ENTRY))),
+      .map((exported) => new RawCode(file.generated("values", exported.file, exported.name))),
+    presets: project.presets.length > 0 ? new RawCode(file.generated("values", MODELS_FILE, "models")) : undefined,
+    features: usedFeatures(agent).map(({ name }) => new RawCode(file.packageValue(name, CODEGEN_ENTRY))),
     functions: unlessEmpty(agent.functions.map((callable) => functionValue(file, callable, names))),
     steps: agent.flow && new Lines(agent.flow.steps),
     persistentAgents: unlessEmpty(

@@ -8,7 +8,7 @@ import { exportFunctionTypes } from "./functions.js";
 import { BINDINGS_FILE, fileOf, Identifiers, MODELS_FILE, TYPES_FILE } from "./identifiers.js";
 import { CODEGEN_ENTRY, type EmittedFile, indexStatements, OutputFile } from "./output-file.js";
 import { declarationFiles, manifest } from "./package.js";
-import { Code, headerComment, literal, objectTypeText, propertyName, stringLiteral } from "./text.js";
+import { headerComment, literal, objectTypeText, propertyName, RawCode, stringLiteral } from "./text.js";
 import { sourceFiles } from "./tool-sources.js";
 import { exportNamedTypes } from "./types.js";
 
@@ -143,9 +143,9 @@ function modelsFile(project: Project, identifiers: Identifiers): OutputFile {
   const { presets } = project;
   const file = new OutputFile(MODELS_FILE, project, identifiers, CONFIG_FILE);
   const keys = presets.map(({ name }) => `  readonly ${propertyName(name)}: ${file.coreType("ModelPreset")};\n`);
-  const connect = new Code(file.packageValue("connectPreset", CODEGEN_ENTRY));
+  const connect = new RawCode(file.packageValue("connectPreset", CODEGEN_ENTRY));
   const values = presets.map(({ name, ...preset }) => {
-    const load = new Code(`() => import(${stringLiteral(preset.package)})`);
+    const load = new RawCode(`() => import(${stringLiteral(preset.package)})`);
     return `  ${propertyName(name)}: ${literal({ ...preset, load, connect }, "  ", name.length + 2)},\n`;
   });
   file.exportValue("models", `const models: {\n${keys.join("")}}`, `= {\n${values.join("")}};`);

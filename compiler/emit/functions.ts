@@ -2,7 +2,7 @@ import { dottedName } from "../../runtime/contract/names.js";
 import { type Callable, fieldsOf, type HostFunction, mediaFields, unlessEmpty } from "../model/ir.js";
 import { camelCase } from "../model/naming.js";
 import { CODEGEN_ENTRY, type OutputFile } from "./output-file.js";
-import { Code, literal } from "./text.js";
+import { literal, RawCode } from "./text.js";
 import { exportAlias, typeText } from "./types.js";
 
 /** The keywords that the validator treats differently in a tool source's schema, which must then be marked as one. */
@@ -41,9 +41,9 @@ function expectedType(
   return `${file.coreType("Handler")}<never, unknown, ${seen}, ${context}>`;
 }
 
-export function agentReference(file: OutputFile, name: string): Code {
+export function agentReference(file: OutputFile, name: string): RawCode {
   const names = file.names.agent(name);
-  return new Code(file.generated("values", names.file, names.definition));
+  return new RawCode(file.generated("values", names.file, names.definition));
 }
 
 /** One item of a definition's `functions`. `scope` has the agent's types. */
@@ -53,14 +53,14 @@ export function functionValue(file: OutputFile, callable: Callable, scope: Handl
   const { kind } = target;
   switch (kind) {
     case "sandbox":
-      return { kind, sandbox: new Code(file.packageValue("javascriptSandbox", "/sandbox")), approval };
+      return { kind, sandbox: new RawCode(file.packageValue("javascriptSandbox", "/sandbox")), approval };
     case "agent": {
       const agent = agentReference(file, target.agent);
       return { kind, namespace, name, description, agent, inputs, forwardTools: callable.forwardTools, approval };
     }
     case "source": {
       const exported = file.names.source(target.source);
-      const source = new Code(file.generated("values", exported.file, exported.name));
+      const source = new RawCode(file.generated("values", exported.file, exported.name));
       return {
         kind,
         namespace,
@@ -70,7 +70,7 @@ export function functionValue(file: OutputFile, callable: Callable, scope: Handl
         tool: target.tool.name,
         overridesDescription: description !== target.tool.description || undefined,
         input: READ_DIFFERENTLY.test(JSON.stringify(input))
-          ? new Code(
+          ? new RawCode(
               `/* @__PURE__ */ ${file.packageValue("outsideSchema", CODEGEN_ENTRY)}(${literal(input, "      ")})`,
             )
           : input,
@@ -85,7 +85,7 @@ export function functionValue(file: OutputFile, callable: Callable, scope: Handl
       const internal = unlessEmpty(target.declared.internal);
       const wanted = `${camelCase(dottedName(callable))}Handler`;
       const local = source && file.userValue(source.file, source.export, wanted);
-      const handler = local && new Code(`${local} satisfies ${expectedType(file, target.declared, scope)}`);
+      const handler = local && new RawCode(`${local} satisfies ${expectedType(file, target.declared, scope)}`);
       return {
         kind,
         module,

@@ -2,7 +2,7 @@ import { dottedName } from "../../runtime/contract/names.js";
 import type { Agent, HostFunction, NamedType, Project, Schema, Skill } from "../model/ir.js";
 import { type AgentExports, agentExports, camelCase, pascalCase } from "../model/naming.js";
 import { hasDefaults } from "../model/references.js";
-import { type SourceId, type SourceKind, type SourceTool, sourceKey } from "../model/tool-sources.js";
+import { type SourceId, type SourceTool, sourceKey, type ToolSourceKind } from "../model/tool-sources.js";
 
 /** An export of a generated file. `file` is relative to the output folder. */
 export interface Export {
@@ -35,7 +35,7 @@ export const MODELS_FILE = "models.ts";
 export const BINDINGS_FILE = "bindings.ts";
 
 /** For each kind of tool source, its generated file and the end of each source's name there. */
-export const SOURCE_FILES: { readonly [Kind in SourceKind]: { readonly file: string; readonly suffix: string } } = {
+export const SOURCE_FILES: { readonly [Kind in ToolSourceKind]: { readonly file: string; readonly suffix: string } } = {
   mcp: { file: "mcp.ts", suffix: "Server" },
   api: { file: "apis.ts", suffix: "Api" },
   tool: { file: "tools.ts", suffix: "Tool" },

@@ -12,7 +12,7 @@ const PLAIN = /^[\w ,.:;'?!()-]*$/;
 const INVISIBLE = /[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff]/g;
 
 /** TypeScript source that `literal` inserts unchanged. */
-export class Code {
+export class RawCode {
   readonly text: string;
 
   constructor(text: string) {
@@ -63,7 +63,7 @@ export function docComment(text: string | undefined, indent = ""): string {
 export function literal(value: unknown, indent = "", used = 0): string {
   if (typeof value === "string") return stringLiteral(value);
   if (typeof value !== "object" || value === null) return String(value);
-  if (value instanceof Code) return value.text;
+  if (value instanceof RawCode) return value.text;
   const inner = `${indent}  `;
   const room = LINE_WIDTH - indent.length - used;
   const items = value instanceof Lines ? value.items : value;

@@ -5,10 +5,10 @@ import { portableKeys } from "../../runtime/schema/portable-keys.js";
 import { mapSubschemas } from "../../runtime/schema/structure.js";
 import type { Project } from "../model/ir.js";
 import { CONFIG_FILE, LOCK_FILE } from "../model/paths.js";
-import type { SourceKind, ToolSchemas, ToolSource } from "../model/tool-sources.js";
+import type { ToolSchemas, ToolSource, ToolSourceKind } from "../model/tool-sources.js";
 import { type Identifiers, SOURCE_FILES } from "./identifiers.js";
 import { OutputFile } from "./output-file.js";
-import { Code, literal, stringLiteral } from "./text.js";
+import { literal, RawCode, stringLiteral } from "./text.js";
 import { exportAlias } from "./types.js";
 
 interface SourceEmitter {
@@ -18,7 +18,7 @@ interface SourceEmitter {
   value(file: OutputFile, source: ToolSource): string;
 }
 
-const EMITTERS: { readonly [Kind in SourceKind]: SourceEmitter } = {
+const EMITTERS: { readonly [Kind in ToolSourceKind]: SourceEmitter } = {
   mcp: {
     origin: `${CONFIG_FILE} and ${LOCK_FILE}`,
     value: (file, source) =>
@@ -52,7 +52,7 @@ function exportValue(file: OutputFile, { name, tools }: ToolSource): string {
     exported && imported(file.userSpecifier(exported.file), exported.export),
     exported?.sdk && imported(exported.sdk, "asSchema"),
   ];
-  const load = new Code(`async () => [${values.filter(Boolean).join(", ")}]`);
+  const load = new RawCode(`async () => [${values.filter(Boolean).join(", ")}]`);
   return literal({ name, needsHandler: exported?.runner === "host" || undefined, load }, "", 80);
 }
 
@@ -61,7 +61,7 @@ function declaredTools({ tools }: ToolSource): object {
 }
 
 export function sourceFiles(project: Project, identifiers: Identifiers): OutputFile[] {
-  const files = new Map<SourceKind, OutputFile>();
+  const files = new Map<ToolSourceKind, OutputFile>();
   for (const source of project.sources) {
     const { origin, value } = EMITTERS[source.kind];
     const file = files.get(source.kind) ?? new OutputFile(SOURCE_FILES[source.kind].file, project, identifiers, origin);

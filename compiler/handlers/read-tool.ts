@@ -155,7 +155,7 @@ export function readTool(
       inputSchema: definition.factory !== undefined && !isObjectLike ? {} : input,
       outputSchema: reader.output(type),
       runner: reader.runner(type, definition),
-      isProviders: definition.factory !== undefined,
+      isProviderDefined: definition.factory !== undefined,
       needsApproval: asks && approval !== false ? (approval === true ? "required" : "conditional") : undefined,
       sdk: isBareZod ? definition.sdk : undefined,
     },

@@ -2,7 +2,7 @@
 // the same order, and skips a step when everything that it read last time still has the same answer.
 
 /** One question that a unit asked, and its answer. */
-interface Read {
+interface Dependency {
   readonly ask: (...args: never) => unknown;
   readonly args: readonly unknown[];
   readonly answer: unknown;
@@ -11,7 +11,7 @@ interface Read {
 /** One call of a cached function. */
 interface Unit {
   readonly args: readonly unknown[];
-  readonly reads: Read[];
+  readonly reads: Dependency[];
   readonly effects: (() => void)[];
   /** The last run that used it. */
   run: number;

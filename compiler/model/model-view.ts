@@ -83,7 +83,7 @@ function functionView({ target, name, namespace, description, input, inputs }: C
     target.kind === "host"
       ? target.declared
       : { output: target.kind === "agent" ? target.output : undefined, internal: undefined };
-  const alwaysInclude = exportOf(target)?.isProviders;
+  const alwaysInclude = exportOf(target)?.isProviderDefined;
   return defined({ kind: "host", name, namespace, description, input, inputs, output, internal, alwaysInclude });
 }
 

@@ -5,16 +5,16 @@ import type { JsonObject } from "../../runtime/contract/json.js";
 import type { Project, Schema, Target } from "./ir.js";
 
 /** What messages call each kind of source, and one of its tools. A kind's key is also the key of its entries in YAML. */
-export const SOURCE_KINDS = {
+export const TOOL_SOURCE_KINDS = {
   mcp: { noun: "MCP server", toolNoun: "an MCP tool" },
   api: { noun: "API", toolNoun: "an operation of an API" },
   tool: { noun: "AI SDK tool", toolNoun: "an AI SDK tool" },
 } as const;
 
-export type SourceKind = keyof typeof SOURCE_KINDS;
+export type ToolSourceKind = keyof typeof TOOL_SOURCE_KINDS;
 
 export interface SourceId {
-  readonly kind: SourceKind;
+  readonly kind: ToolSourceKind;
   /** Distinct within its kind. */
   readonly name: string;
 }
@@ -36,7 +36,7 @@ export interface ToolExport {
   /** Who runs a call: its own `execute`, a handler that the host binds, or the provider. */
   readonly runner: "tool" | "host" | "provider";
   /** Whether a provider's package made it, whoever runs it. */
-  readonly isProviders?: boolean | undefined;
+  readonly isProviderDefined?: boolean | undefined;
   readonly needsApproval?: "required" | "conditional" | undefined;
   /** The package whose `asSchema` must describe its schema, since that cannot describe itself. */
   readonly sdk?: string | undefined;

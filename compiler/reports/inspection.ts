@@ -7,7 +7,7 @@ import { charsAndTokens, digits, plural } from "../diagnostics/wording.js";
 import { type Agent, approvalText, type Flow, fieldsOf, type Target } from "../model/ir.js";
 import { modelView } from "../model/model-view.js";
 import { selfContained } from "../model/references.js";
-import type { SourceKind } from "../model/tool-sources.js";
+import type { ToolSourceKind } from "../model/tool-sources.js";
 import { fieldList, type InspectedStep, inspectSteps, stepLines } from "./flow-inspection.js";
 
 /** What is shown of any agent. */
@@ -22,7 +22,7 @@ interface Contract {
   readonly functions: readonly {
     name: string;
     wireName: string;
-    kind: Exclude<Target["kind"], "source"> | SourceKind;
+    kind: Exclude<Target["kind"], "source"> | ToolSourceKind;
     discovered: boolean;
     approval: string | undefined;
   }[];

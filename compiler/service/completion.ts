@@ -5,7 +5,7 @@ import { isMap, isScalar, isSeq } from "yaml";
 import { propertiesOf } from "../../runtime/support/unknown.js";
 import { CURSOR, OFFERS, type Offer } from "../analysis/mentions.js";
 import { spelling } from "../analysis/types/assignability.js";
-import { FITS, FORMATS } from "../analysis/types/modifiers.js";
+import { MODIFIER_TYPES, STRING_FORMATS } from "../analysis/types/modifiers.js";
 import type { Range, Source } from "../diagnostics/source.js";
 import type { Snippet } from "../emit/editor-snippets.js";
 import type { Workspace } from "../workspace.js";
@@ -163,9 +163,9 @@ export class Completer {
   #inSignature(typed: string, language: Language, text: string): Choice[] {
     const words = wordsOf(typed + CURSOR, language);
     const { role, owner = "" } = words.at(-1) ?? {};
-    if (role === "format") return FORMATS.map((label) => ({ label, kind: "label" }));
+    if (role === "format") return STRING_FORMATS.map((label) => ({ label, kind: "label" }));
     if (role === "modifier") {
-      const fitting = [...FITS].filter(([, types]) => types.length === 0 || types.includes(owner));
+      const fitting = [...MODIFIER_TYPES].filter(([, types]) => types.length === 0 || types.includes(owner));
       return fitting.map(([label]) => ({ label, kind: "keyword", description: MODIFIER_DOCS.get(label) }));
     }
     // The first word of a named type may still turn out to be a type, as in `Mail | Call`.

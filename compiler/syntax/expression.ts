@@ -79,7 +79,7 @@ const CONSTANTS = new Map<string, Scalar>([
 ]);
 
 /** Whether a word can stand in an expression as a name. */
-export function isName(word: string): boolean {
+export function isIdentifier(word: string): boolean {
   return /^[\p{ID_Start}_$][\p{ID_Continue}$]*$/u.test(word) && !CONSTANTS.has(word);
 }
 

@@ -5,13 +5,13 @@ import { MAX_EXPRESSION_CHARS, MAX_EXPRESSION_DEPTH } from "../model/limits.js";
 import { type Node, parseExpression, type SourceText, SyntaxProblem } from "./expression.js";
 
 /** Offsets in the template's text. */
-export interface Range {
+export interface Offsets {
   readonly start: number;
   readonly end: number;
 }
 
 /** A part of a template, whose expressions are `Insert`s. The range of an `if` is that of its opening tag. */
-export type Piece<Insert> = Range &
+export type Piece<Insert> = Offsets &
   (
     | { readonly kind: "text"; readonly text: string }
     | { readonly kind: "insert"; readonly value: Insert }
@@ -24,7 +24,7 @@ export type Piece<Insert> = Range &
   );
 
 /** An `{{#if}}` that is still open. */
-interface Block extends Range {
+interface OpenIf extends Offsets {
   readonly outer: Piece<Node>[];
   readonly whenFalse: Piece<Node>[];
   /** Whether `{{else if}}` opened it, so that it ends with the block around it. */
@@ -43,7 +43,7 @@ export function parseTemplate(source: SourceText): { pieces: Piece<Node>[]; prob
 class TemplateParser {
   readonly problems: SyntaxProblem[] = [];
   #pieces: Piece<Node>[] = [];
-  readonly #open: Block[] = [];
+  readonly #open: OpenIf[] = [];
   /** Where the text that is not yet in a piece starts. */
   #offset = 0;
   /** Whether the blocks are known not to match up, so that further mismatches only follow from that. */
@@ -81,7 +81,7 @@ class TemplateParser {
     return all;
   }
 
-  #tag(tag: Range): void {
+  #tag(tag: Offsets): void {
     const inner = this.#source.text.slice(tag.start + 2, tag.end - 2);
     const [head = "", word] = /^\s*(#if\b|else\s+if\b|else(?=\s*$)|\/if(?=\s*$)|[#/]\w*)/.exec(inner) ?? [];
     const block = this.#open.at(-1);
@@ -109,7 +109,7 @@ class TemplateParser {
     }
   }
 
-  #openBlock(tag: Range, skipped: number, isChained: boolean): void {
+  #openBlock(tag: Offsets, skipped: number, isChained: boolean): void {
     if (this.#open.length >= MAX_EXPRESSION_DEPTH) {
       this.#mismatch(tag, `This is nested more than ${MAX_EXPRESSION_DEPTH} levels deep.`, "Flatten it.");
       return;
@@ -120,7 +120,7 @@ class TemplateParser {
     this.#pieces = whenTrue;
   }
 
-  #expression(tag: Range, skipped: number): Node {
+  #expression(tag: Offsets, skipped: number): Node {
     const [start, end] = [tag.start + 2 + skipped, tag.end - 2];
     try {
       if (this.#source.text.slice(start, end).trim() !== "") return parseExpression(this.#source, start, end);
@@ -134,14 +134,14 @@ class TemplateParser {
   }
 
   /** Takes the text before a range as a piece, and goes on after the range. */
-  #text({ start, end }: Range): void {
+  #text({ start, end }: Offsets): void {
     const text = this.#source.text.slice(this.#offset, start).replaceAll("\\{{", "{{");
     if (text !== "") this.#pieces.push({ kind: "text", text, start: this.#offset, end: start });
     this.#offset = end;
   }
 
   /** A block's tag that is alone on its line takes the line with it, so that it leaves no blank one. */
-  #withOwnLine(tag: Range): Range {
+  #withOwnLine(tag: Offsets): Offsets {
     const { text } = this.#source;
     let start = tag.start;
     while (text[start - 1] === " " || text[start - 1] === "\t") start--;
@@ -150,12 +150,12 @@ class TemplateParser {
     return (start === 0 || text[start - 1] === "\n") && rest.test(text) ? { start, end: rest.lastIndex } : tag;
   }
 
-  #mismatch(tag: Range, message: string, hint: string): void {
+  #mismatch(tag: Offsets, message: string, hint: string): void {
     if (!this.#isUnbalanced) this.#problem(tag, message, hint);
     this.#isUnbalanced = true;
   }
 
-  #problem({ start, end }: Range, message: string, hint: string): void {
+  #problem({ start, end }: Offsets, message: string, hint: string): void {
     this.problems.push(new SyntaxProblem(this.#source.span(start, end), message, hint));
   }
 }

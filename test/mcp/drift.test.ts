@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { schemaChanges } from "../../runtime/tool-sources/mcp/tool-list.js";
+import { toolSchemaChanges } from "../../runtime/tool-sources/mcp/tool-list.js";
 import { open, rejection, stub, tool } from "./stubs.js";
 
 const string = { type: "string" };
@@ -65,13 +65,13 @@ test.each([
   [object({ a: { enum: [1, 2] }, b: {} }, ["a", "b"]), object({ b: {}, a: { enum: [2, 1] } }, ["b", "a"]), []],
   [{ type: "object" }, object({}), []],
 ])("%j to %j reads as %j", (before, after, expected) => {
-  const changes = schemaChanges({ inputSchema: before }, { inputSchema: after });
+  const changes = toolSchemaChanges({ inputSchema: before }, { inputSchema: after });
   expect(changes).toEqual(expected.map((text) => ({ text, cosmetic: false })));
 });
 
 test("an output schema counts too", () => {
   const withOutput = (outputSchema) => ({ inputSchema: {}, outputSchema });
-  expect(schemaChanges(withOutput(object({ id: string })), withOutput(object({})))).toEqual([
+  expect(toolSchemaChanges(withOutput(object({ id: string })), withOutput(object({})))).toEqual([
     { text: "output.id: field removed", cosmetic: false },
   ]);
 });

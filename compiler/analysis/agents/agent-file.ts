@@ -21,7 +21,7 @@ import { TypeScope } from "../types/type-scope.js";
 import type { AgentFile } from "./inheritance.js";
 
 /** What an agent's own file says of it, which is all that other agents need in order to refer to it. */
-export interface Header {
+export interface AgentHeader {
   readonly file: AgentFile;
   /** Empty when the file has none. */
   readonly name: string;
@@ -33,7 +33,7 @@ export interface Header {
   readonly context: Shape | undefined;
 }
 
-export function headerOf(file: AgentFile, projectTypes: TypeScope, reporter: Reporter): Header {
+export function headerOf(file: AgentFile, projectTypes: TypeScope, reporter: Reporter): AgentHeader {
   const { data, place } = file;
   const scope = new TypeScope(reporter, projectTypes).declare(data.types, place.at("types"));
   const types = scope.resolveAll();
@@ -53,7 +53,7 @@ export function headerOf(file: AgentFile, projectTypes: TypeScope, reporter: Rep
 }
 
 /** The name and description under which a parent offers this agent. */
-export function identityOf({ name, file: { data }, signature }: Header): {
+export function identityOf({ name, file: { data }, signature }: AgentHeader): {
   name: string;
   description: string | undefined;
 } {
@@ -64,7 +64,7 @@ export function identityOf({ name, file: { data }, signature }: Header): {
 }
 
 /** The settings that an agent's own file decides. The prompt is not one: it may name its descendants' context. */
-export function settingsOf(header: Header, config: ParsedFile<"config">, reporter: Reporter): AgentSettings {
+export function settingsOf(header: AgentHeader, config: ParsedFile<"config">, reporter: Reporter): AgentSettings {
   const { file, signature } = header;
   const { data } = file;
   const inputs = fieldsOf(signature?.input.schema);

@@ -16,7 +16,7 @@ import { selfContained } from "../../model/references.js";
 import { type FlowDraft, lowerFlow } from "../flows/flow.js";
 import type { FunctionList } from "../functions/function-list.js";
 import type { Member } from "../functions/members.js";
-import type { Header } from "./agent-file.js";
+import type { AgentHeader } from "./agent-file.js";
 import { lowerPrompt, type Texts } from "./prompt.js";
 import { decideDiscovery, warnOfLargeTools } from "./tool-list.js";
 import {
@@ -31,8 +31,8 @@ import {
 } from "./wiring.js";
 
 /** An agent with everything resolved that does not depend on its descendants. */
-export interface Outline {
-  readonly header: Header;
+export interface AgentOutline {
+  readonly header: AgentHeader;
   readonly settings: AgentSettings;
   readonly texts: Texts;
   readonly list: FunctionList;
@@ -51,14 +51,14 @@ const LOST_CONTEXT: TreeContext = { fields: new Map(), isIncomplete: true };
 
 /** Links agents to their children, from the leaves up, since context and descendants flow upward. Reports cycles. */
 export class AgentTree {
-  readonly #linked = new Map<Outline, Linked>();
-  readonly #path: { outline: Outline; through: Member }[] = [];
-  readonly #outlineOf: (name: string) => Outline | undefined;
+  readonly #linked = new Map<AgentOutline, Linked>();
+  readonly #path: { outline: AgentOutline; through: Member }[] = [];
+  readonly #outlineOf: (name: string) => AgentOutline | undefined;
   readonly #reporter: Reporter;
-  readonly #join: (outline: Outline, ...children: (Linked | undefined)[]) => Linked;
+  readonly #join: (outline: AgentOutline, ...children: (Linked | undefined)[]) => Linked;
   #isTooDeep = false;
 
-  constructor(outlineOf: (name: string) => Outline | undefined, reporter: Reporter) {
+  constructor(outlineOf: (name: string) => AgentOutline | undefined, reporter: Reporter) {
     this.#outlineOf = outlineOf;
     this.#reporter = reporter;
     this.#join = reporter.memo.cached((outline, ...found) =>
@@ -73,15 +73,15 @@ export class AgentTree {
     this.#isTooDeep = false;
   }
 
-  agent(outline: Outline): Agent {
+  agent(outline: AgentOutline): Agent {
     return this.#link(outline).agent;
   }
 
-  #link(outline: Outline): Linked {
+  #link(outline: AgentOutline): Linked {
     return this.#linked.get(outline) ?? this.#reporter.checking(outline.header.file.heir, () => this.#linkNew(outline));
   }
 
-  #linkNew(outline: Outline): Linked {
+  #linkNew(outline: AgentOutline): Linked {
     const { list } = outline;
     const references = [...list.members, ...list.persistent].filter(({ callable }) => callable.target.kind === "agent");
     const linked = this.#join(outline, ...references.map((member) => this.#child(outline, member)));
@@ -90,7 +90,7 @@ export class AgentTree {
   }
 
   /** Finishes an agent, given its linked children. `found` has a gap for each one that could not be linked. */
-  #withChildren(outline: Outline, found: readonly (Linked | undefined)[]): Linked {
+  #withChildren(outline: AgentOutline, found: readonly (Linked | undefined)[]): Linked {
     const { header, list } = outline;
     const children = found.filter((child) => child !== undefined);
     const below = found.map((child) => child?.context ?? LOST_CONTEXT);
@@ -107,11 +107,11 @@ export class AgentTree {
     };
   }
 
-  #childOutline({ callable: { target } }: Member): Outline | undefined {
+  #childOutline({ callable: { target } }: Member): AgentOutline | undefined {
     return target.kind === "agent" ? this.#outlineOf(target.agent) : undefined;
   }
 
-  #child(parent: Outline, through: Member): Linked | undefined {
+  #child(parent: AgentOutline, through: Member): Linked | undefined {
     const outline = this.#childOutline(through);
     if (!outline || this.#isTooDeep) return undefined;
     this.#path.push({ outline: parent, through });
@@ -133,7 +133,7 @@ export class AgentTree {
     return child;
   }
 
-  #reportCycle(links: readonly { outline: Outline; through: Member }[], last: Member): void {
+  #reportCycle(links: readonly { outline: AgentOutline; through: Member }[], last: Member): void {
     const names = links.map(({ outline }) => outline.header.name);
     const { header, list } = links.at(-1)?.outline ?? {};
     const isInherited = header?.file.heir?.ancestors.includes(last.place.source.path) && list?.members.includes(last);
@@ -160,7 +160,11 @@ export class AgentTree {
     };
   }
 
-  #finish({ header, list, texts, settings: own, flow: draft }: Outline, caller: Caller, descendants: string[]): Agent {
+  #finish(
+    { header, list, texts, settings: own, flow: draft }: AgentOutline,
+    caller: Caller,
+    descendants: string[],
+  ): Agent {
     const functions = list.members.map(
       (member): Callable =>
         member.fills.length > 0 || member.forwardTools || member.condition

@@ -15,7 +15,7 @@ import type { Condition, Member, Members } from "../functions/members.js";
 import { fieldSites, Notes, type Site, withSites } from "../mentions.js";
 import { fits, typeName } from "../types/assignability.js";
 import { defaultProblem, withoutDefault } from "../types/defaults.js";
-import type { Header } from "./agent-file.js";
+import type { AgentHeader } from "./agent-file.js";
 import { AgentScopes } from "./agent-scope.js";
 import type { Vars } from "./vars.js";
 
@@ -35,7 +35,11 @@ export interface TreeContext {
 }
 
 /** Merges an agent's `context` with its descendants'. They share one value, so a repeated field takes the narrower type. */
-export function treeContext({ context, file }: Header, below: readonly TreeContext[], reporter: Reporter): TreeContext {
+export function treeContext(
+  { context, file }: AgentHeader,
+  below: readonly TreeContext[],
+  reporter: Reporter,
+): TreeContext {
   const isBroken = context ? context.isBroken : file.data.context !== undefined || file.place.at("context").isDamaged;
   const isIncomplete = isBroken || below.some((child) => child.isIncomplete);
   const fields = new Map<string, ContextField>();
@@ -107,7 +111,7 @@ export interface Caller {
 }
 
 export function callerOf(
-  { signature, inputAlone }: Header,
+  { signature, inputAlone }: AgentHeader,
   context: TreeContext,
   vars: Vars,
   reporter: Reporter,

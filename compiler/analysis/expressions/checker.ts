@@ -12,11 +12,11 @@ import { Notes } from "../mentions.js";
 import { fits } from "../types/assignability.js";
 import { checkList, checkObject } from "./collections.js";
 import { CONDITION, type Expected, incomparable, mismatch, needs } from "./expectation.js";
-import { checkCall, checkMember } from "./members.js";
+import { checkMember, checkMethodCall } from "./members.js";
 import {
-  both,
+  bothHold,
   comparisonOutcomes,
-  either,
+  eitherHolds,
   flagOutcomes,
   NO_OUTCOMES,
   narrowedEntry,
@@ -199,7 +199,7 @@ export class Checker {
       case "member":
         return this.#path(node, scope);
       case "call":
-        return this.#bounded(node, checkCall(this, node, scope));
+        return this.#bounded(node, checkMethodCall(this, node, scope));
       case "unary":
         return this.#unary(node, scope);
       case "binary":
@@ -316,8 +316,8 @@ export class Checker {
     const oriented = (outcomes: Outcomes): Outcomes => (operator === "&&" ? outcomes : swapped(outcomes));
     const [one, other] = [oriented(left.outcomes), oriented(right.outcomes)];
     const outcomes = oriented({
-      whenTrue: both(one.whenTrue, other.whenTrue),
-      whenFalse: either(one.whenFalse, both(one.whenTrue, other.whenFalse)),
+      whenTrue: bothHold(one.whenTrue, other.whenTrue),
+      whenFalse: eitherHolds(one.whenFalse, bothHold(one.whenTrue, other.whenFalse)),
     });
     return {
       expression: [operator, left.expression, right.expression],

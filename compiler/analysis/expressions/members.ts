@@ -34,14 +34,14 @@ import {
 } from "./value-types.js";
 
 /** What a path or a call starts from, without `null`. The result is optional if this may be absent or null. */
-interface Target {
+interface Receiver {
   readonly expression: Expression;
   readonly members: readonly Schema[];
   readonly schema: Schema;
   readonly isOptional: boolean;
 }
 
-function checkTarget(checker: Checker, node: NodeOf<"member" | "call">, scope: Scope): Target | undefined {
+function checkReceiver(checker: Checker, node: NodeOf<"member" | "call">, scope: Scope): Receiver | undefined {
   const { expression, type } = checker.check(node.target, scope);
   if (!type) return undefined;
   const all = membersOf(type.schema);
@@ -58,7 +58,7 @@ function checkTarget(checker: Checker, node: NodeOf<"member" | "call">, scope: S
 }
 
 export function checkMember(checker: Checker, node: NodeOf<"member">, scope: Scope): Typed {
-  const target = checkTarget(checker, node, scope);
+  const target = checkReceiver(checker, node, scope);
   const key = checker.check(node.key, scope);
   if (!target || !key.type) return BROKEN;
   const constant = node.key.kind === "literal" ? node.key.value : undefined;
@@ -77,7 +77,7 @@ export function checkMember(checker: Checker, node: NodeOf<"member">, scope: Sco
   };
 }
 
-function noteMember(notes: Notes, key: Written, { members, schema }: Target, found: ValueType | Refusal): void {
+function noteMember(notes: Notes, key: Written, { members, schema }: Receiver, found: ValueType | Refusal): void {
   notes.mention(key, fieldSites(schema, key.text), "code" in found ? undefined : found);
   notes.offer(key.text, () => {
     const { signatures, arrowMethods } = methodsOf(members, schema);
@@ -92,7 +92,7 @@ function noteMember(notes: Notes, key: Written, { members, schema }: Target, fou
 
 function constantMember(
   node: NodeOf<"member">,
-  { members, schema }: Target,
+  { members, schema }: Receiver,
   key: string | number,
 ): ValueType | Refusal {
   const owner = quote(node.target.text);
@@ -135,7 +135,7 @@ function isSequence(member: Schema): boolean {
   return member.type === "array" || fits(member, STRING);
 }
 
-function computedMember(node: NodeOf<"member">, target: Target, key: ValueType): ValueType | Refusal {
+function computedMember(node: NodeOf<"member">, target: Receiver, key: ValueType): ValueType | Refusal {
   const [isIndex, isName] = [fits(key.schema, NUMBER), fits(key.schema, STRING)];
   const labels = isName && membersOf(key.schema).every(finiteValues) ? labelsIn(key.schema) : undefined;
   const typeIn = (member: Schema): ValueType | undefined => {
@@ -157,18 +157,23 @@ function computedMember(node: NodeOf<"member">, target: Target, key: ValueType):
   };
 }
 
-interface Signature {
+interface MethodSignature {
   readonly method: Method;
   readonly parameters: readonly Schema[];
   readonly required: number;
   readonly result: Schema;
 }
 
-const signature = (method: Method, required: number, parameters: readonly Schema[], result: Schema): Signature => {
+const signature = (
+  method: Method,
+  required: number,
+  parameters: readonly Schema[],
+  result: Schema,
+): MethodSignature => {
   return { method, parameters, required, result };
 };
 
-const STRING_METHODS: readonly Signature[] = [
+const STRING_METHODS: readonly MethodSignature[] = [
   signature("includes", 1, [STRING, NUMBER], BOOLEAN),
   signature("startsWith", 1, [STRING, NUMBER], BOOLEAN),
   signature("endsWith", 1, [STRING, NUMBER], BOOLEAN),
@@ -179,7 +184,7 @@ const STRING_METHODS: readonly Signature[] = [
   signature("concat", 1, [STRING], STRING),
 ];
 
-const listMethods = (item: Schema): Signature[] => [
+const listMethods = (item: Schema): MethodSignature[] => [
   signature("includes", 1, [ANYTHING, NUMBER], BOOLEAN),
   signature("slice", 0, [NUMBER, NUMBER], listSchema(item)),
   signature("join", 0, [STRING], STRING),
@@ -215,7 +220,7 @@ const METHOD_HINTS: ReadonlyMap<string, string> = new Map([
 function methodsOf(
   members: readonly Schema[],
   schema: Schema,
-): { signatures: Signature[]; arrowMethods: readonly ArrowMethod[] } {
+): { signatures: MethodSignature[]; arrowMethods: readonly ArrowMethod[] } {
   const isList = members.every(({ type }) => type === "array");
   return {
     signatures: [...(fits(schema, STRING) ? STRING_METHODS : []), ...(isList ? listMethods(itemSchema(schema)) : [])],
@@ -223,8 +228,8 @@ function methodsOf(
   };
 }
 
-export function checkCall(checker: Checker, node: NodeOf<"call">, scope: Scope): Typed {
-  const target = checkTarget(checker, node, scope);
+export function checkMethodCall(checker: Checker, node: NodeOf<"call">, scope: Scope): Typed {
+  const target = checkReceiver(checker, node, scope);
   if (!target) return BROKEN;
   const name = node.method.text;
   const { signatures, arrowMethods } = methodsOf(target.members, target.schema);
@@ -256,8 +261,8 @@ export function checkCall(checker: Checker, node: NodeOf<"call">, scope: Scope):
 function checkPlainCall(
   checker: Checker,
   node: NodeOf<"call">,
-  target: Target,
-  called: Signature,
+  target: Receiver,
+  called: MethodSignature,
   scope: Scope,
 ): Typed {
   const { method, parameters, required } = called;
@@ -319,7 +324,7 @@ function flattened(schema: Schema): Schema {
 function checkArrowCall(
   checker: Checker,
   node: NodeOf<"call">,
-  target: Target,
+  target: Receiver,
   method: ArrowMethod,
   scope: Scope,
 ): Typed {

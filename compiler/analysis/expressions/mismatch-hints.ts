@@ -2,7 +2,7 @@
 
 import { didYouMean, listOf, quote } from "../../diagnostics/wording.js";
 import { fieldsOf, membersOf, type Schema } from "../../model/ir.js";
-import { isName, type Node } from "../../syntax/expression.js";
+import { isIdentifier, type Node } from "../../syntax/expression.js";
 import { asYaml } from "../../syntax/value-hints.js";
 import { finiteValues, fits, fitsOnceChecked, spelling } from "../types/assignability.js";
 import { isTestable } from "./narrowing.js";
@@ -160,7 +160,8 @@ function projection(source: string, given: Schema, wanted: Schema, depth = 0): s
   for (const { name, schema, isRequired } of fieldsOf(to)) {
     const field = memberType(from, name);
     if (!field && !isRequired) continue;
-    if (!field || !isName(name) || (field.isOptional && (isRequired || !fits(field.schema, schema)))) return undefined;
+    if (!field || !isIdentifier(name) || (field.isOptional && (isRequired || !fits(field.schema, schema))))
+      return undefined;
     const value = projection(`${source}.${name}`, field.schema, schema, depth + 1);
     if (value === undefined || members.join().length > LONGEST_FIX) return undefined;
     members.push(`${name}: ${value}`);

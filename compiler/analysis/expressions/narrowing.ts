@@ -5,7 +5,7 @@ import { membersOf, type Schema } from "../../model/ir.js";
 import { namesRead } from "../../model/reads.js";
 import type { Node, NodeOf, Scalar } from "../../syntax/expression.js";
 import { finiteValues, fits } from "../types/assignability.js";
-import { entryName, type Facts, isType, type Scope } from "./scope.js";
+import { entryName, isType, type Narrowings, type Scope } from "./scope.js";
 import {
   isAnything,
   isImpossible,
@@ -20,26 +20,26 @@ import {
   type ValueType,
 } from "./value-types.js";
 
-const NO_FACTS: Facts = new Map();
+const NO_NARROWINGS: Narrowings = new Map();
 
 export interface Outcomes {
-  readonly whenTrue: Facts;
-  readonly whenFalse: Facts;
+  readonly whenTrue: Narrowings;
+  readonly whenFalse: Narrowings;
 }
 
-export const NO_OUTCOMES: Outcomes = { whenTrue: NO_FACTS, whenFalse: NO_FACTS };
+export const NO_OUTCOMES: Outcomes = { whenTrue: NO_NARROWINGS, whenFalse: NO_NARROWINGS };
 
 export function swapped({ whenTrue, whenFalse }: Outcomes): Outcomes {
   return { whenTrue: whenFalse, whenFalse: whenTrue };
 }
 
 /** Both hold, and `later` was found with `earlier` known. */
-export function both(earlier: Facts, later: Facts): Facts {
+export function bothHold(earlier: Narrowings, later: Narrowings): Narrowings {
   return earlier.size === 0 ? later : new Map([...earlier, ...later]);
 }
 
 /** One of the two holds. */
-export function either(one: Facts, other: Facts): Facts {
+export function eitherHolds(one: Narrowings, other: Narrowings): Narrowings {
   const shared = new Map<string, ValueType>();
   for (const [name, type] of one) {
     const second = other.get(name);
@@ -148,26 +148,27 @@ export function comparisonOutcomes({ operator, left, right }: NodeOf<"binary">, 
   if (literal.kind !== "literal") return NO_OUTCOMES;
   const { value } = literal;
   const measured = subject.kind === "member" && constantKey(subject) === "length" ? subject.target : undefined;
-  const longer = (count: number): Facts => (measured ? factsOf(measured, atLeast(Math.ceil(count)), scope) : NO_FACTS);
+  const longer = (count: number): Narrowings =>
+    measured ? narrowingsOf(measured, atLeast(Math.ceil(count)), scope) : NO_NARROWINGS;
   if (/^[<>]/.test(operator)) {
     if (typeof value !== "number") return NO_OUTCOMES;
     const isAbove = operator.startsWith(">") === (subject === left);
     const whenTrue = longer(operator.endsWith("=") === isAbove ? value : Math.floor(value) + 1);
-    return isAbove ? { whenTrue, whenFalse: NO_FACTS } : { whenTrue: NO_FACTS, whenFalse: whenTrue };
+    return isAbove ? { whenTrue, whenFalse: NO_NARROWINGS } : { whenTrue: NO_NARROWINGS, whenFalse: whenTrue };
   }
   const isLoose = value === null && operator.length === 2;
   const outcomes = {
-    whenTrue: factsOf(subject, isLoose ? IS_NULLISH : equalTo(value), scope),
-    whenFalse: factsOf(subject, isLoose ? IS_PRESENT : otherThan(value), scope),
+    whenTrue: narrowingsOf(subject, isLoose ? IS_NULLISH : equalTo(value), scope),
+    whenFalse: narrowingsOf(subject, isLoose ? IS_PRESENT : otherThan(value), scope),
   };
-  if (value === 0) outcomes.whenFalse = both(outcomes.whenFalse, longer(1));
-  if (typeof value === "number" && value > 0) outcomes.whenTrue = both(outcomes.whenTrue, longer(value));
+  if (value === 0) outcomes.whenFalse = bothHold(outcomes.whenFalse, longer(1));
+  if (typeof value === "number" && value > 0) outcomes.whenTrue = bothHold(outcomes.whenTrue, longer(value));
   return operator.startsWith("!") ? swapped(outcomes) : outcomes;
 }
 
 /** For a path that is itself the condition, or for `path ?? false`. */
 export function flagOutcomes(node: Node, scope: Scope): Outcomes {
-  return { whenTrue: factsOf(node, equalTo(true), scope), whenFalse: factsOf(node, otherThan(true), scope) };
+  return { whenTrue: narrowingsOf(node, equalTo(true), scope), whenFalse: narrowingsOf(node, otherThan(true), scope) };
 }
 
 /** For `["a", "b"].includes(path)`. */
@@ -181,10 +182,10 @@ export function membershipOutcomes(values: readonly Scalar[], node: Node, scope:
     keepsAbsent: true,
     keep: (member) => others.reduce<Schema | undefined>((rest, { keep }) => rest && keep(rest), member),
   };
-  return { whenTrue: factsOf(node, isIn, scope), whenFalse: factsOf(node, isOut, scope) };
+  return { whenTrue: narrowingsOf(node, isIn, scope), whenFalse: narrowingsOf(node, isOut, scope) };
 }
 
-function factsOf(node: Node, test: Test, scope: Scope): Facts {
+function narrowingsOf(node: Node, test: Test, scope: Scope): Narrowings {
   const facts = new Map<string, ValueType>();
   for (const { name, keys, type = scope.lookup(name) } of subjectsOf(node)) {
     if (!isType(type)) continue;

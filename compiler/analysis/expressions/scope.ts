@@ -32,7 +32,7 @@ export interface Scope {
 }
 
 /** Names with narrower types than their scope gives them. */
-export type Facts = ReadonlyMap<string, ValueType>;
+export type Narrowings = ReadonlyMap<string, ValueType>;
 
 /** An entry such as `scores[name]` is narrowed under a name that no expression can write: its lowered form, as JSON. */
 export function entryName(expression: Expression): string {

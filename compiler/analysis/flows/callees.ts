@@ -38,7 +38,7 @@ export function resolveCallees(
 }
 
 /** What makes two entries the same callee. */
-function identityOf(target: Target): unknown {
+function calleeKey(target: Target): unknown {
   return target.kind === "agent" ? target.agent : target.kind === "source" ? target.tool : target;
 }
 
@@ -91,11 +91,11 @@ class Resolver {
 
   /** The flow's own entry for a callee comes first, so that no way of naming it gets round its `approval`. */
   #entryFor(member: Member): Member {
-    const known = this.#byTarget.get(identityOf(member.callable.target));
+    const known = this.#byTarget.get(calleeKey(member.callable.target));
     if (known) return known;
     // A step must not run what `without` removed, since it would lack that entry's `approval` and `inputs`.
-    const identity = identityOf(member.callable.target);
-    const removal = this.#listed.removed.find((old) => identityOf(old.member.callable.target) === identity);
+    const identity = calleeKey(member.callable.target);
+    const removal = this.#listed.removed.find((old) => calleeKey(old.member.callable.target) === identity);
     if (removal) {
       const message = `This step runs ${quote(dottedName(member.callable))}, which \`without\` removes.`;
       this.#analysis.reporter.report("unknown-function", member.place, message, {
@@ -112,7 +112,7 @@ class Resolver {
   }
 
   #add(member: Member): Member {
-    const identity = identityOf(member.callable.target);
+    const identity = calleeKey(member.callable.target);
     if (!this.#byTarget.has(identity)) this.#byTarget.set(identity, member);
     this.#wireNames.add(wireName(member.callable));
     this.members.push(member);

@@ -8,7 +8,7 @@ import { defined, type Schema } from "../../model/ir.js";
 import { BROKEN, testedNames } from "../expressions/checker.js";
 import { type Expected, needs } from "../expressions/expectation.js";
 import { checkCondition, checkValue, type Scope, textAt } from "../expressions/index.js";
-import type { Facts } from "../expressions/scope.js";
+import type { Narrowings } from "../expressions/scope.js";
 import {
   ANYTHING,
   itemSchema,
@@ -24,7 +24,7 @@ import {
   unionOf,
 } from "../expressions/value-types.js";
 import type { Member } from "../functions/members.js";
-import { Knowledge, State, type StepValue } from "./knowledge.js";
+import { Knowledge, PathState, type StepValue } from "./knowledge.js";
 import { LoopExits } from "./loop-exits.js";
 import {
   type Block,
@@ -38,11 +38,18 @@ import {
   type WrittenStep,
 } from "./outline.js";
 import { reportUntyped } from "./self-reads.js";
-import { checkAsk, checkCall, checkText, checkValueStep, type StepContext, type Wiring } from "./simple-steps.js";
+import {
+  type CallDefaults,
+  checkAsk,
+  checkCallStep,
+  checkText,
+  checkValueStep,
+  type StepContext,
+} from "./simple-steps.js";
 import { checkSwitch } from "./switch.js";
 
 /** All that a flow's steps refer to. */
-export interface FlowContext extends Wiring {
+export interface FlowContext extends CallDefaults {
   readonly outline: FlowOutline;
   /** The flow's inputs and context. */
   readonly scope: Scope;
@@ -59,7 +66,7 @@ interface Outcome<Lowered> {
 }
 
 interface Branch extends Outcome<Step[]> {
-  readonly state: State;
+  readonly state: PathState;
 }
 
 const ERROR = present(
@@ -90,12 +97,12 @@ export class FlowWalker {
 
   /** `isComplete` says that every path ends in `return` or `fail`, or may. */
   walk(): { steps: Step[]; isComplete: boolean } {
-    const { lowered, value, state } = this.#block(this.#flow.outline.root, new State());
+    const { lowered, value, state } = this.#block(this.#flow.outline.root, new PathState());
     return { steps: lowered, isComplete: value === undefined || state.mayHaveEnded };
   }
 
   /** Runs a block in `state`, which it adds to. A block that is not written does nothing. */
-  #block(block: Block | undefined, state: State): Branch {
+  #block(block: Block | undefined, state: PathState): Branch {
     const lowered: Step[] = [];
     let value: StepValue | undefined = "none";
     for (const [index, step] of block?.steps.entries() ?? []) {
@@ -126,7 +133,7 @@ export class FlowWalker {
     });
   }
 
-  #step(step: WrittenStep, state: State): Outcome<Step> {
+  #step(step: WrittenStep, state: PathState): Outcome<Step> {
     const context: StepContext = { step, scope: this.#knowledge.scopeAt(step, state), reporter: this.#reporter };
     switch (step.kind) {
       case undefined:
@@ -172,29 +179,33 @@ export class FlowWalker {
   }
 
   /** The state in which one block of a step begins. The ids of its other blocks are cleared. */
-  #enter(step: WrittenStep, block: Block | undefined, state: State): State {
+  #enter(step: WrittenStep, block: Block | undefined, state: PathState): PathState {
     return this.#knowledge.forget(state, (other) =>
       blocksAround(other).some((one) => one.owner === step && one !== block),
     );
   }
 
   /** A new state in which some facts hold. Without facts, what a broken test reads is not checked further. */
-  #assume(state: State, facts: Facts | undefined, text: string, scope: Scope): State {
-    const next = new State(state);
+  #assume(state: PathState, facts: Narrowings | undefined, text: string, scope: Scope): PathState {
+    const next = new PathState(state);
     if (facts) return this.#knowledge.narrow(next, facts);
     if (!this.#isTrial) for (const name of testedNames({ text }, scope)) next.own.set(name, { type: "unsure" });
     return next;
   }
 
-  #condition({ step, scope, reporter }: StepContext, key: "if" | "break", state: State): [Expression, State, State] {
+  #condition(
+    { step, scope, reporter }: StepContext,
+    key: "if" | "break",
+    state: PathState,
+  ): [Expression, PathState, PathState] {
     const text = String(step.data[key]);
     const { expression, type, outcomes } = checkCondition(textAt(text, step.place.at(key)), scope, reporter);
-    const assume = (facts: Facts): State => this.#assume(state, type && facts, text, scope);
+    const assume = (facts: Narrowings): PathState => this.#assume(state, type && facts, text, scope);
     return [expression, assume(outcomes.whenTrue), assume(outcomes.whenFalse)];
   }
 
   /** Goes on after the branches that do not end. The value is that of whichever ran. */
-  #rejoin(state: State, branches: readonly Branch[]): StepValue | undefined {
+  #rejoin(state: PathState, branches: readonly Branch[]): StepValue | undefined {
     const open = branches.filter(({ value }) => value !== undefined);
     if (open.length === 0) return undefined;
     this.#knowledge.join(
@@ -206,19 +217,19 @@ export class FlowWalker {
     return joinTypes(open.map(({ value }) => (typeof value === "object" ? value : optional(NOTHING))));
   }
 
-  #call(context: StepContext, state: State): Outcome<Step> {
+  #call(context: StepContext, state: PathState): Outcome<Step> {
     const { step } = context;
-    const { lowered, value } = checkCall(context, this.#flow.callees.get(step), this.#flow);
+    const { lowered, value } = checkCallStep(context, this.#flow.callees.get(step), this.#flow);
     const onError = blockOf(step, "onError");
     if (!onError) return { lowered, value };
-    const failed = this.#knowledge.forget(new State(state), (other) => other === step);
+    const failed = this.#knowledge.forget(new PathState(state), (other) => other === step);
     const handled = this.#block(onError, failed.withLocal("error", ERROR));
-    const succeeded: Branch = { lowered: [], value, state: this.#enter(step, undefined, new State(state)) };
+    const succeeded: Branch = { lowered: [], value, state: this.#enter(step, undefined, new PathState(state)) };
     const recovered: Branch = { ...handled, value: handled.value && "none", state: handled.state.snapshot(state) };
     return { lowered: { ...lowered, onError: handled.lowered }, value: this.#rejoin(state, [succeeded, recovered]) };
   }
 
-  #if(context: StepContext, state: State): Outcome<Step> {
+  #if(context: StepContext, state: PathState): Outcome<Step> {
     const { step } = context;
     const [condition, holds, fails] = this.#condition(context, "if", state);
     const [first, second] = [blockOf(step, "then"), blockOf(step, "else")];
@@ -228,7 +239,7 @@ export class FlowWalker {
     return { lowered, value: this.#rejoin(state, [one, other]) };
   }
 
-  #switch(context: StepContext, state: State): Outcome<Step> {
+  #switch(context: StepContext, state: PathState): Outcome<Step> {
     const { step, scope } = context;
     const { subject, facts } = checkSwitch(context);
     const branches = step.blocks.map((block) => {
@@ -246,14 +257,14 @@ export class FlowWalker {
     return { lowered, value: "broken" };
   }
 
-  #loop(step: WrittenStep, state: State): Outcome<Step> {
+  #loop(step: WrittenStep, state: PathState): Outcome<Step> {
     const [body, after] = [blockOf(step, "loop"), blockOf(step, "else")];
     const isOutermost = this.#loops.length === 0;
     if (isOutermost) this.#learnTypes(step, state);
     const { pass, exits } = this.#pass(step, state);
     if (isOutermost) reportUntyped(this.#knowledge.unknownReads, this.#flow, this.#reporter);
     const repeated = body ? stepsWithin(body) : [];
-    const settled = (end: State): State => this.#knowledge.settle(end, repeated);
+    const settled = (end: PathState): PathState => this.#knowledge.settle(end, repeated);
     const branches = exits
       .states()
       .map((exit): Branch => ({ lowered: [], value: "none", state: this.#enter(step, body, settled(exit)) }));
@@ -268,16 +279,16 @@ export class FlowWalker {
   }
 
   /** One pass stands for all: it begins knowing nothing of the loop's own steps but their types. */
-  #pass(step: WrittenStep, state: State): { pass: Branch; exits: LoopExits } {
+  #pass(step: WrittenStep, state: PathState): { pass: Branch; exits: LoopExits } {
     const exits = new LoopExits(state);
     this.#loops.push(exits);
-    const pass = this.#block(blockOf(step, "loop"), this.#enter(step, undefined, new State(state)));
+    const pass = this.#block(blockOf(step, "loop"), this.#enter(step, undefined, new PathState(state)));
     this.#loops.pop();
     return { pass, exits };
   }
 
   /** A step may read a later one, whose type is known only once that is checked. Trials find those types in silence. */
-  #learnTypes(step: WrittenStep, state: State): void {
+  #learnTypes(step: WrittenStep, state: PathState): void {
     const [knowledge, reporter] = [this.#knowledge, this.#reporter];
     [this.#isTrial, this.#reporter] = [true, new Reporter()];
     for (let trial = 0; trial < MOST_TRIALS; trial++) {
@@ -290,7 +301,7 @@ export class FlowWalker {
     [this.#isTrial, this.#reporter] = [false, reporter];
   }
 
-  #break(context: StepContext, state: State): Outcome<Step> {
+  #break(context: StepContext, state: PathState): Outcome<Step> {
     const { step, reporter } = context;
     const [condition, holds, fails] = this.#condition(context, "break", state);
     const lowered: Step = { kind: "break", condition };
@@ -312,7 +323,7 @@ export class FlowWalker {
     return { lowered, value: condition === true ? undefined : "none" };
   }
 
-  #each({ step, scope, reporter }: StepContext, state: State): Outcome<Step> {
+  #each({ step, scope, reporter }: StepContext, state: PathState): Outcome<Step> {
     const list = foreignHeader(step)
       ? BROKEN
       : checkValue(step.data.each, step.place.at("each"), scope, reporter, needs("`each`", listSchema(ANYTHING)));
@@ -327,8 +338,8 @@ export class FlowWalker {
     return { lowered, value: present(listSchema(last.isOptional ? unionOf([last.schema, NULL]) : last.schema)) };
   }
 
-  #parallel(step: WrittenStep, state: State): Outcome<Step> {
-    const branches = step.blocks.map((block) => this.#block(block, new State(state)));
+  #parallel(step: WrittenStep, state: PathState): Outcome<Step> {
+    const branches = step.blocks.map((block) => this.#block(block, new PathState(state)));
     for (const branch of branches) {
       for (const [name, entry] of branch.state.own) state.own.set(name, entry);
       state.mayHaveEnded ||= branch.state.mayHaveEnded;

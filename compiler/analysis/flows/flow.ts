@@ -5,7 +5,7 @@ import { CONTEXT_PREFIX } from "../../../runtime/contract/names.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote } from "../../diagnostics/wording.js";
 import type { Flow, Schema, StepSource } from "../../model/ir.js";
-import type { Header } from "../agents/agent-file.js";
+import type { AgentHeader } from "../agents/agent-file.js";
 import type { AgentScopes } from "../agents/agent-scope.js";
 import { needs } from "../expressions/expectation.js";
 import { fieldTypes, type Scope } from "../expressions/index.js";
@@ -16,7 +16,7 @@ import { type Callees, resolveCallees } from "./callees.js";
 import { FlowWalker } from "./control-flow.js";
 import type { StepValue } from "./knowledge.js";
 import { type Block, type FlowOutline, outlineFlow, type WrittenStep, writtenValue } from "./outline.js";
-import type { Wiring } from "./simple-steps.js";
+import type { CallDefaults } from "./simple-steps.js";
 
 /** A flow with all resolved that does not depend on the agents below it. */
 export interface FlowDraft extends Callees {
@@ -42,7 +42,7 @@ const MODEL_KEYS = {
 } as const;
 
 /** A flow's header without the keys of a model, which are reported. Any other agent's is returned as it is. */
-export function withoutModelKeys(header: Header, reporter: Reporter): Header {
+export function withoutModelKeys(header: AgentHeader, reporter: Reporter): AgentHeader {
   const { data, place } = header.file;
   if (data.steps === undefined) return header;
   for (const [key, hint] of Object.entries(MODEL_KEYS).filter(([key]) => key in data)) {
@@ -57,7 +57,7 @@ export function withoutModelKeys(header: Header, reporter: Reporter): Header {
 }
 
 /** Resolves the callees and stated types of a flow's steps. Undefined for an agent that has no steps. */
-export function draftFlow(header: Header, list: FunctionList, analysis: AnalysisContext): FlowDraft | undefined {
+export function draftFlow(header: AgentHeader, list: FunctionList, analysis: AnalysisContext): FlowDraft | undefined {
   const { data, place } = header.file;
   if (data.steps === undefined) return undefined;
   const { reporter } = analysis;
@@ -71,16 +71,16 @@ export function draftFlow(header: Header, list: FunctionList, analysis: Analysis
   return { ...resolveCallees(outline.all, list, analysis), outline, statedTypes };
 }
 
-function inputNames({ signature }: Header): Set<string> | undefined {
+function inputNames({ signature }: AgentHeader): Set<string> | undefined {
   return signature && new Set(fieldTypes(signature.input.schema).map(([name]) => name));
 }
 
 /** Checks the names, types and paths of a flow's steps, and lowers them to the program that the runtime runs. */
 export function lowerFlow(
   { outline, byStep, statedTypes }: FlowDraft,
-  header: Header,
+  header: AgentHeader,
   scopes: AgentScopes,
-  functionsOf: Wiring["functionsOf"],
+  functionsOf: CallDefaults["functionsOf"],
   reporter: Reporter,
 ): Flow {
   const shape = header.signature?.output;
@@ -98,7 +98,7 @@ export function lowerFlow(
 }
 
 /** The flow's inputs, its context and its vars. A run gives a flow its context as one object. */
-function outerScope({ signature, file }: Header, scopes: AgentScopes): Scope {
+function outerScope({ signature, file }: AgentHeader, scopes: AgentScopes): Scope {
   const inputs = new Map(
     fieldTypes(signature?.input.schema).map(
       ([name, type]) => [name, signature?.input.isBroken ? "broken" : type] as const,

@@ -2,7 +2,7 @@
 
 import { quote } from "../../diagnostics/wording.js";
 import type { Schema } from "../../model/ir.js";
-import { type Binding, type Facts, isEntryName, type Refusal, type Scope } from "../expressions/scope.js";
+import { type Binding, isEntryName, type Narrowings, type Refusal, type Scope } from "../expressions/scope.js";
 import { joinTypes, optional, type ValueType } from "../expressions/value-types.js";
 import { type Site, site } from "../mentions.js";
 import { blocksAround, type FlowOutline, partingBlocks, stepsWithin, type WrittenStep } from "./outline.js";
@@ -25,16 +25,16 @@ class Entries extends Map<string, Entry> {
 }
 
 /** The entries that one stretch of steps has added to those of the state that it began in. */
-export class State {
+export class PathState {
   readonly own = new Entries();
-  readonly parent: State | undefined;
+  readonly parent: PathState | undefined;
   /** Whether a step that could not be read may have ended this path. */
   mayHaveEnded = false;
 
   /** A name that holds only in this state and those inside it. */
   local: string | undefined;
 
-  constructor(parent?: State) {
+  constructor(parent?: PathState) {
     this.parent = parent;
   }
 
@@ -43,23 +43,23 @@ export class State {
   }
 
   /** A state inside this one with one more name: `error`, or the item of an `each`. */
-  withLocal(name: string, type: Entry["type"]): State {
-    const inner = new State(this);
+  withLocal(name: string, type: Entry["type"]): PathState {
+    const inner = new PathState(this);
     inner.local = name;
     inner.own.set(name, { type });
     return inner;
   }
 
   /** This state and those around it that are inside `base`, from the inside out. */
-  layersAbove(base: State | undefined): State[] {
-    const layers: State[] = [];
-    for (let state: State | undefined = this; state && state !== base; state = state.parent) layers.push(state);
+  layersAbove(base: PathState | undefined): PathState[] {
+    const layers: PathState[] = [];
+    for (let state: PathState | undefined = this; state && state !== base; state = state.parent) layers.push(state);
     return layers;
   }
 
   /** A copy of all that this has added to `base`, which later steps do not change. */
-  snapshot(base: State): State {
-    const copy = new State(base);
+  snapshot(base: PathState): PathState {
+    const copy = new PathState(base);
     for (const state of this.layersAbove(base)) {
       for (const [name, entry] of state.own) if (!copy.own.has(name)) copy.own.set(name, entry);
       if (state.local !== undefined) copy.own.delete(state.local);
@@ -96,7 +96,7 @@ export class Knowledge {
   }
 
   /** Records that a step has run. */
-  define({ data: { id } }: WrittenStep, value: StepValue, state: State): void {
+  define({ data: { id } }: WrittenStep, value: StepValue, state: PathState): void {
     if (id === undefined) return;
     if (value !== "broken") this.#values.set(id, value === "none" ? value : value.schema);
     if (value !== "none") state.own.set(id, { type: value });
@@ -111,7 +111,7 @@ export class Knowledge {
     }
   }
 
-  narrow(state: State, facts: Facts): State {
+  narrow(state: PathState, facts: Narrowings): PathState {
     for (const [name, type] of facts) {
       const isPrevious = this.#isPrevious(name, state);
       if (isPrevious) this.#narrowedEarly.add(name);
@@ -120,12 +120,12 @@ export class Knowledge {
     return state;
   }
 
-  #isPrevious(name: string, state: State): boolean {
+  #isPrevious(name: string, state: PathState): boolean {
     return this.#outline.byId.has(name) && (state.get(name)?.isPrevious ?? !state.get(name));
   }
 
   /** Undoes what conditions have shown about the previous pass of some steps, whose values may now be cleared. */
-  forget(state: State, isCleared: (step: WrittenStep) => boolean): State {
+  forget(state: PathState, isCleared: (step: WrittenStep) => boolean): PathState {
     for (const name of this.#narrowedEarly) {
       const step = this.#outline.byId.get(name);
       if (step && state.get(name)?.isPrevious && isCleared(step)) {
@@ -136,7 +136,7 @@ export class Knowledge {
   }
 
   /** After a loop, any step in it may have run, if only in an earlier pass. */
-  settle(state: State, body: readonly WrittenStep[]): State {
+  settle(state: PathState, body: readonly WrittenStep[]): PathState {
     for (const { data } of body) {
       if (data.id === undefined || this.#values.get(data.id) === "none") continue;
       const entry = state.get(data.id);
@@ -146,7 +146,7 @@ export class Knowledge {
   }
 
   /** Adds to `base` what holds whichever of the branches that began in it was taken. */
-  join(base: State, branches: readonly State[]): void {
+  join(base: PathState, branches: readonly PathState[]): void {
     const sound = branches.filter(({ mayHaveEnded }) => !mayHaveEnded);
     const taken = sound.length > 0 ? sound : branches;
     base.mayHaveEnded ||= sound.length === 0;
@@ -158,7 +158,7 @@ export class Knowledge {
     for (const [name, entry] of joined) base.own.set(name, entry);
   }
 
-  #joinEntries(name: string, base: State, branches: readonly State[]): Entry | undefined {
+  #joinEntries(name: string, base: PathState, branches: readonly PathState[]): Entry | undefined {
     if (isEntryName(name) && branches.some((branch) => !branch.get(name))) return undefined;
     const types: ValueType[] = [];
     let [current, previous] = [0, 0];
@@ -183,7 +183,7 @@ export class Knowledge {
   }
 
   /** The names that the expressions of a step can read. */
-  scopeAt(step: WrittenStep, state: State): Scope {
+  scopeAt(step: WrittenStep, state: PathState): Scope {
     const { byId, faultyNames } = this.#outline;
     const lookup = (name: string): Binding | undefined => {
       if (faultyNames.has(name) || this.#skipped.has(name)) return "broken";

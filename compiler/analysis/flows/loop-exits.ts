@@ -2,28 +2,28 @@
 
 import { groupedBy } from "../../model/groups.js";
 import { joinTypes } from "../expressions/value-types.js";
-import { type Entry, State } from "./knowledge.js";
+import { type Entry, PathState } from "./knowledge.js";
 
 export class LoopExits {
   readonly #sound: ExitGroup;
   /** Those that a step which could not be read may keep from being reached. */
   readonly #doubtful: ExitGroup;
-  readonly #base: State;
+  readonly #base: PathState;
 
   /** `base` is the state that the loop began in. */
-  constructor(base: State) {
+  constructor(base: PathState) {
     this.#base = base;
     this.#sound = new ExitGroup(base);
     this.#doubtful = new ExitGroup(base);
   }
 
-  add(state: State): void {
+  add(state: PathState): void {
     const layers = state.layersAbove(this.#base);
     (layers.some(({ mayHaveEnded }) => mayHaveEnded) ? this.#doubtful : this.#sound).add(state, layers);
   }
 
   /** A few states whose join is that of all the exits. */
-  states(): State[] {
+  states(): PathState[] {
     const doubtful = this.#doubtful.states();
     for (const state of doubtful) state.mayHaveEnded = true;
     return [...this.#sound.states(), ...doubtful];
@@ -31,17 +31,17 @@ export class LoopExits {
 }
 
 class ExitGroup {
-  readonly #base: State;
+  readonly #base: PathState;
   /** Each entry that a name has at some exit. Undefined is none. */
   readonly #entries = new Map<string, Set<Entry | undefined>>();
   /** The layers of the last exit, each with how many writes it had then. */
-  #last: ReadonlyMap<State, number> | undefined;
+  #last: ReadonlyMap<PathState, number> | undefined;
 
-  constructor(base: State) {
+  constructor(base: PathState) {
     this.#base = base;
   }
 
-  add(state: State, layers: readonly State[]): void {
+  add(state: PathState, layers: readonly PathState[]): void {
     const last = this.#last;
     const changed = [
       ...layers.flatMap((layer) => layer.own.written.slice(last?.get(layer))),
@@ -57,11 +57,11 @@ class ExitGroup {
   }
 
   /** Names are joined each by itself, so one state can hold the first entry of each, another the second, and so on. */
-  states(): State[] {
+  states(): PathState[] {
     const columns = Array.from(this.#entries, ([name, seen]) => [name, condensed([...seen])] as const);
     const length = columns.reduce((most, [, entries]) => Math.max(most, entries.length), this.#last ? 1 : 0);
     return Array.from({ length }, (_, index) => {
-      const state = new State(this.#base);
+      const state = new PathState(this.#base);
       for (const [name, entries] of columns) {
         const entry = entries[index % entries.length];
         if (entry) state.own.set(name, entry);

@@ -4,7 +4,7 @@ import type { Reporter } from "../../diagnostics/reporter.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import { camelCase } from "../../model/naming.js";
 import { itemsOf, type StepDeclaration } from "../../syntax/declarations.js";
-import { isName } from "../../syntax/expression.js";
+import { isIdentifier } from "../../syntax/expression.js";
 import type { Place } from "../../syntax/place.js";
 import type { List } from "../../syntax/schemas/parts.js";
 import { kindsWithKey, STEP_KINDS, type StepKind } from "../../syntax/schemas/steps.js";
@@ -151,7 +151,7 @@ function declareNames(
   const byId = new Map<string, WrittenStep>();
   const faultyNames = new Set<string>();
   const isFree = (name: string, at: Place, earlier: Place | undefined, hint: string): boolean => {
-    if (!isName(name) || name.startsWith("$") || name === "__proto__") {
+    if (!isIdentifier(name) || name.startsWith("$") || name === "__proto__") {
       reporter.report("invalid-name", at, `An expression cannot read ${quote(name)} as a name.`, {
         hint: `Use letters, digits and \`_\`, starting with a letter${name.includes("-") ? `, as in ${quote(camelCase(name))}` : ""}.`,
       });

@@ -52,14 +52,18 @@ export function checkText({ step, scope, reporter }: StepContext, key: "ask" | "
 }
 
 /** What the flow passes to a callee by name, when a step's `inputs` leave it out. */
-export interface Wiring {
+export interface CallDefaults {
   /** The names of the flow's inputs. Undefined when its signature could not be read. */
   readonly inputs: ReadonlySet<string> | undefined;
   /** The functions of an agent, for `forwardTools`. */
   functionsOf(agent: string): Members | undefined;
 }
 
-export function checkCall(context: StepContext, callee: Member | undefined, wiring: Wiring): Lowered<CallStep> {
+export function checkCallStep(
+  context: StepContext,
+  callee: Member | undefined,
+  wiring: CallDefaults,
+): Lowered<CallStep> {
   const { step, reporter } = context;
   const { thread, retries } = step.data;
   const inputs = checkInputs(context, callee, wiring);
@@ -120,7 +124,7 @@ export function resultOf(target: Target): Schema {
   }
 }
 
-function checkInputs(context: StepContext, callee: Member | undefined, wiring: Wiring): Expression {
+function checkInputs(context: StepContext, callee: Member | undefined, wiring: CallDefaults): Expression {
   const { step, scope, reporter } = context;
   const place = step.place.at("inputs");
   const written = step.data.inputs ?? {};

@@ -6,7 +6,7 @@ import { membersOf, type Schema } from "../../model/ir.js";
 import type { Scalar } from "../../syntax/expression.js";
 import { checkExpression, textAt } from "../expressions/index.js";
 import { membershipOutcomes } from "../expressions/narrowing.js";
-import type { Facts } from "../expressions/scope.js";
+import type { Narrowings } from "../expressions/scope.js";
 import { describe, isNull, literalSchema, SCALAR } from "../expressions/value-types.js";
 import { Notes } from "../mentions.js";
 import { finiteValues, fits } from "../types/assignability.js";
@@ -16,13 +16,13 @@ import type { StepContext } from "./simple-steps.js";
 export interface CheckedSwitch {
   readonly subject: Expression;
   /** What holds in each case and in `default`. Undefined after a mistake. */
-  readonly facts: ReadonlyMap<Block, Facts | undefined>;
+  readonly facts: ReadonlyMap<Block, Narrowings | undefined>;
 }
 
 export function checkSwitch({ step, scope, reporter }: StepContext): CheckedSwitch {
   const [text = "", at] = [step.data.switch, step.place.at("switch")];
   const { expression: subject, type, node } = checkExpression(textAt(text, at), scope, reporter);
-  const facts = new Map<Block, Facts | undefined>();
+  const facts = new Map<Block, Narrowings | undefined>();
   if (!type) return { subject, facts };
   if (!fits(type.schema, SCALAR)) {
     reporter.report(

@@ -9,7 +9,7 @@ import { pascalCase } from "../../model/naming.js";
 import { type EntryDeclaration, type GroupDeclaration, itemsOf } from "../../syntax/declarations.js";
 import type { ParsedFile } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";
-import { type Header, identityOf } from "../agents/agent-file.js";
+import { type AgentHeader, identityOf } from "../agents/agent-file.js";
 import type { Registry } from "../registry.js";
 import { exportedToolMember } from "../tool-sources/ai-sdk.js";
 import type { ToolSources } from "../tool-sources/sources.js";
@@ -34,7 +34,7 @@ export interface ModuleContent extends Members {
 export interface AnalysisContext {
   readonly reporter: Reporter;
   readonly handlers: Handlers;
-  readonly agents: Registry<Header>;
+  readonly agents: Registry<AgentHeader>;
   readonly modules: Registry<ModuleHeader>;
   readonly sources: ToolSources;
   readonly contents: ModuleContents;
@@ -224,7 +224,7 @@ export function childMember(
 }
 
 /** An agent as an entry of another's list. */
-export function memberForAgent(child: Header, entry: EntryDeclaration, place: Place): Member {
+export function memberForAgent(child: AgentHeader, entry: EntryDeclaration, place: Place): Member {
   const { data, place: childPlace } = child.file;
   const identity = identityOf(child);
   return {

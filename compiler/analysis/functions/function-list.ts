@@ -2,7 +2,7 @@ import { quote } from "../../diagnostics/wording.js";
 import { type ItemDeclaration, isList, itemsOf } from "../../syntax/declarations.js";
 import type { Place } from "../../syntax/place.js";
 import { isFromModule, isGroup } from "../../syntax/schemas/sources.js";
-import type { Header } from "../agents/agent-file.js";
+import type { AgentHeader } from "../agents/agent-file.js";
 import { checkProviderTool } from "../tool-sources/ai-sdk.js";
 import {
   type AnalysisContext,
@@ -42,7 +42,7 @@ interface Item extends Expansion {
   readonly isFromModule: boolean;
 }
 
-export function functionListOf(header: Header, analysis: AnalysisContext): FunctionList {
+export function functionListOf(header: AgentHeader, analysis: AnalysisContext): FunctionList {
   const { data, place, removals = [] } = header.file;
   const written = (data.functions ?? []).flatMap((item, index): Item[] => {
     if (!item) return [];
@@ -99,7 +99,7 @@ function checkUnmixed(items: readonly Item[], { reporter }: AnalysisContext): vo
   });
 }
 
-function expand(item: ItemDeclaration, place: Place, header: Header, analysis: AnalysisContext): Expansion {
+function expand(item: ItemDeclaration, place: Place, header: AgentHeader, analysis: AnalysisContext): Expansion {
   if (item.module !== undefined) return expandModule(item.module, item, place, analysis);
   if (isGroup(item)) return { ...groupMembers(item, place, header, analysis), group: groupOf(item, place) };
   const found = entryMembers(item, place, header, analysis);
@@ -145,7 +145,7 @@ function expandModule(name: string, item: ItemDeclaration, place: Place, analysi
   };
 }
 
-function persistentMembers({ file: { data, place } }: Header, analysis: AnalysisContext): PersistentMember[] {
+function persistentMembers({ file: { data, place } }: AgentHeader, analysis: AnalysisContext): PersistentMember[] {
   const byName = new Map<string, PersistentMember>();
   for (const [entry, at] of itemsOf(data.persistentAgents, place.at("persistentAgents"))) {
     const { agent, mode = "blocking", awaitable } = entry;

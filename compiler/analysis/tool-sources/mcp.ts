@@ -6,12 +6,12 @@ import { itemsOf } from "../../syntax/declarations.js";
 import type { ParsedProject } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";
 import type { Config } from "../config.js";
-import type { Offer, OfferedTool, SourceReader } from "./sources.js";
+import type { OfferedSource, OfferedTool, SourceReader } from "./sources.js";
 
 /** Reads MCP servers' tools from the lock file alone. */
 export class McpReader implements SourceReader {
   readonly #project: Pick<ParsedProject, "config" | "lock">;
-  readonly #offers = new Map<string, Offer>();
+  readonly #offers = new Map<string, OfferedSource>();
   readonly #config: Config;
   readonly #reporter: Reporter;
 
@@ -31,7 +31,7 @@ export class McpReader implements SourceReader {
     });
   }
 
-  offer(server: string, reference: Place): Offer | undefined {
+  offer(server: string, reference: Place): OfferedSource | undefined {
     const known = this.#offers.get(server);
     if (known) return known;
     const { config, lock } = this.#project;
@@ -59,7 +59,7 @@ export class McpReader implements SourceReader {
         read: () => ({ description, declared: defined({ inputSchema, outputSchema }) }),
       }),
     );
-    const offer: Offer = { kind: "mcp", name: server, label: `The server ${quote(server)}`, settings, tools };
+    const offer: OfferedSource = { kind: "mcp", name: server, label: `The server ${quote(server)}`, settings, tools };
     this.#offers.set(server, offer);
     return offer;
   }

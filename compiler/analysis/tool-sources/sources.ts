@@ -41,7 +41,7 @@ export interface ReadTool {
 }
 
 /** A source with all that it has, before an entry chooses from it. */
-export interface Offer extends Omit<ToolSource, "tools"> {
+export interface OfferedSource extends Omit<ToolSource, "tools"> {
   /** Its name at the start of a sentence. */
   readonly label: string;
   readonly tools: readonly OfferedTool[];
@@ -50,7 +50,7 @@ export interface Offer extends Omit<ToolSource, "tools"> {
 /** Finds the sources of one kind that agentc.yaml declares. */
 export interface SourceReader {
   /** Undefined after a mistake, which it reports at `reference`. */
-  offer(name: string, reference: Place): Offer | undefined;
+  offer(name: string, reference: Place): OfferedSource | undefined;
   readonly declared: Project["declaredSources"];
 }
 
@@ -100,11 +100,11 @@ function readTool(
 
 /** The tool sources of a project, and which of their tools its entries use. */
 export class ToolSources {
-  readonly #used = new Map<string, { readonly offer: Offer; readonly tools: Map<string, SourceTool> }>();
+  readonly #used = new Map<string, { readonly offer: OfferedSource; readonly tools: Map<string, SourceTool> }>();
   readonly #readers: () => SourceReaders;
   readonly #reporter: Reporter;
   /** The one object that stands for a tool in this run, or what is wrong with its schema. */
-  readonly #take: (offer: Offer, offered: OfferedTool) => SourceTool | UnsupportedSchema | undefined;
+  readonly #take: (offer: OfferedSource, offered: OfferedTool) => SourceTool | UnsupportedSchema | undefined;
 
   constructor(readers: () => SourceReaders, reporter: Reporter) {
     const { memo } = reporter;
@@ -196,7 +196,7 @@ export class ToolSources {
     return members.map(approving(entry, place));
   }
 
-  #knownTags(list: List<string>, place: Place, { label, tools }: Offer): Set<string | undefined> {
+  #knownTags(list: List<string>, place: Place, { label, tools }: OfferedSource): Set<string | undefined> {
     const known = new Set(tools.flatMap(({ tags = [] }) => tags));
     for (const [tag, at] of itemsOf(list, place).filter(([tag]) => !known.has(tag))) {
       this.#reporter.report("invalid-value", at, `${label} has no operation with the tag ${quote(tag)}.`, {
@@ -208,7 +208,7 @@ export class ToolSources {
 
   /** Converts a tool and marks it as used. Every entry that names it gets the same object. Undefined after a mistake. */
   use(
-    offer: Offer,
+    offer: OfferedSource,
     offered: OfferedTool,
     reference: Place,
     hint = "Leave this tool out by listing the others under `only`.",

@@ -20,10 +20,10 @@ export interface Position {
   readonly isInput: boolean;
 }
 
-export const FORMATS = ["email", "uri", "date", "date-time", "time", "duration", "uuid"];
+export const STRING_FORMATS = ["email", "uri", "date", "date-time", "time", "duration", "uuid"];
 
 /** The types that each modifier fits. Those with an empty list fit any type. */
-export const FITS: ReadonlyMap<string, readonly string[]> = new Map([
+export const MODIFIER_TYPES: ReadonlyMap<string, readonly string[]> = new Map([
   ["min", ["string", "number", "integer"]],
   ["max", ["string", "number", "integer"]],
   ["format", ["string"]],
@@ -66,16 +66,21 @@ export function refine(type: TypeNode, position: Position, refuse: Refuse): Refi
 }
 
 function isLanguage({ name: { text }, value }: ModifierNode, type: TypeNode): boolean {
-  return type.name.text === "code" && !value && (text === "default" || !FITS.has(text)) && /^[\w+#.-]+$/.test(text);
+  return (
+    type.name.text === "code" && !value && (text === "default" || !MODIFIER_TYPES.has(text)) && /^[\w+#.-]+$/.test(text)
+  );
 }
 
 function misfitOf(modifier: ModifierNode, type: TypeNode, position: Position): [string, string] | undefined {
   if (isLanguage(modifier, type)) return undefined;
   const { name, value } = modifier;
   const word = quote(name.text);
-  const fits = FITS.get(name.text);
+  const fits = MODIFIER_TYPES.get(name.text);
   if (!fits) {
-    return [`There is no modifier ${word} for ${quote(type.name.text)}.`, suggest(name.text, FITS.keys(), "")];
+    return [
+      `There is no modifier ${word} for ${quote(type.name.text)}.`,
+      suggest(name.text, MODIFIER_TYPES.keys(), ""),
+    ];
   }
   if (fits.length > 0 && !fits.includes(type.name.text)) {
     return [`${word} does not fit the type ${quote(type.name.text)}.`, `It goes with ${listOf(fits)}.`];
@@ -106,8 +111,8 @@ function apply({ name, value = name, note }: ModifierNode, type: TypeNode, into:
       into.array[name.text] = length(value, refuse);
       break;
     case "format":
-      if (FORMATS.includes(value.text)) into.element.format = value.text;
-      else refuse(value, `There is no format ${quote(value.text)}.`, suggest(value.text, FORMATS, ""));
+      if (STRING_FORMATS.includes(value.text)) into.element.format = value.text;
+      else refuse(value, `There is no format ${quote(value.text)}.`, suggest(value.text, STRING_FORMATS, ""));
       break;
     case "pattern":
       into.element.pattern = pattern(value, refuse);

@@ -3,10 +3,10 @@ import { elementOf, fieldsOf, type NamedType, REFERENCE, type Schema } from "../
 import type { Token, TypeNode } from "../../syntax/signature.js";
 
 /** Every name that a type mentions, spreads and built-in types included. */
-export function namesIn({ name, fields, members, map }: TypeNode): Token[] {
-  if (fields) return fields.flatMap((entry) => ("spread" in entry ? entry.spread : namesIn(entry.type)));
-  if (map) return [map.key, map.value].flatMap(namesIn);
-  return members ? members.flatMap(namesIn) : [name];
+export function typeNamesIn({ name, fields, members, map }: TypeNode): Token[] {
+  if (fields) return fields.flatMap((entry) => ("spread" in entry ? entry.spread : typeNamesIn(entry.type)));
+  if (map) return [map.key, map.value].flatMap(typeNamesIn);
+  return members ? members.flatMap(typeNamesIn) : [name];
 }
 
 /**

@@ -15,7 +15,7 @@ import {
   type Token,
   type TypeNode,
 } from "../../syntax/signature.js";
-import { type Site as Declaration, fieldSites, Notes, site as siteAt, withSites } from "../mentions.js";
+import { fieldSites, Notes, type Site, site, withSites } from "../mentions.js";
 import { spelling, typeName } from "./assignability.js";
 import { BUILT_IN_TYPES, TYPE_SPELLINGS } from "./built-in-types.js";
 import { defaultProblem, withoutDefault, writtenDefaults } from "./defaults.js";
@@ -47,7 +47,7 @@ export interface TypeLookup {
 type Side = "input" | "output" | "nested";
 
 /** Where a type stands. */
-interface Site {
+interface Nesting {
   readonly side: Side;
   readonly depth: number;
   readonly field?: string;
@@ -124,7 +124,7 @@ export class Lowering {
     const properties: Record<string, Schema> = {};
     const required: string[] = [];
     const fields = new Map<string, { node: FieldNode; spread: string | undefined }>();
-    const sites = this.#notes && new Map<string, readonly Declaration[]>();
+    const sites = this.#notes && new Map<string, readonly Site[]>();
     for (const entry of entries) {
       const spread = "spread" in entry ? entry.spread.text : undefined;
       const given = "spread" in entry ? this.#spread(entry.spread, depth) : [this.#field(entry, side, depth)];
@@ -162,7 +162,7 @@ export class Lowering {
   }
 
   /** A field that a spread gives is declared in that type. */
-  #sitesOf({ name, optional }: FieldNode, schema: Schema, spread: string | undefined): Declaration[] {
+  #sitesOf({ name, optional }: FieldNode, schema: Schema, spread: string | undefined): Site[] {
     const from = spread === undefined ? undefined : this.#types.expand(spread);
     if (typeof from === "object") return fieldSites(from.schema, name.text);
     const written = { text: name.text, at: this.#place.within(name.start, name.end) };
@@ -229,8 +229,8 @@ export class Lowering {
   }
 
   /** The whole type of a field or a declaration. A default that is written on any member of a union is the union's. */
-  #whole(node: TypeNode, site: Site, description: string | undefined): Schema {
-    const schema = this.#type(node, site, description);
+  #whole(node: TypeNode, nesting: Nesting, description: string | undefined): Schema {
+    const schema = this.#type(node, nesting, description);
     const [first, second] = writtenDefaults(node);
     if (!first) return schema;
     if (second && !this.isBroken) this.refuse(second.name, "This union has two defaults.", "Keep one.", first.name);
@@ -248,15 +248,15 @@ export class Lowering {
     return withoutDefault(this.#type(node, { side: "nested", depth }));
   }
 
-  #type(node: TypeNode, site: Site, description?: string): Schema {
+  #type(node: TypeNode, nesting: Nesting, description?: string): Schema {
     const notes: string[] = [];
-    const base = this.#base(node, site, notes);
+    const base = this.#base(node, nesting, notes);
     if (!base) return {};
     if (node.modifiers.length === 0 && !node.isArray) return described(base, description, notes);
     if (node.modifiers.length === 0) {
       return described({ type: "array", items: withoutDefault(described(base, undefined, notes)) }, description, []);
     }
-    const { side, field = "" } = site;
+    const { side, field = "" } = nesting;
     const refinement = refine(node, { isTopLevel: side !== "nested", isInput: side === "input" }, this.refuse);
     if (refinement.isCached && !this.cached.includes(field)) this.cached.push(field);
     const element = described({ ...base, ...refinement.element }, node.isArray ? undefined : description, [
@@ -267,9 +267,9 @@ export class Lowering {
     return described({ type: "array", items: withoutDefault(element), ...refinement.array }, description, []);
   }
 
-  #base(node: TypeNode, site: Site, notes: string[]): Schema | undefined {
+  #base(node: TypeNode, nesting: Nesting, notes: string[]): Schema | undefined {
     const { name, fields, labels, members, map } = node;
-    const { side, depth } = site;
+    const { side, depth } = nesting;
     if (labels) {
       const slip = separatorSlip(labels);
       if (slip)
@@ -283,14 +283,14 @@ export class Lowering {
     if (map) return this.#map(map.key, map.value, depth + 1);
     if (members) {
       const [only, other] = members;
-      if (!only || other) return this.#union(name, members, site, notes);
-      return node.isArray ? this.#part(only, depth + 1) : this.#type(only, site);
+      if (!only || other) return this.#union(name, members, nesting, notes);
+      return node.isArray ? this.#part(only, depth + 1) : this.#type(only, nesting);
     }
     const builtIn = BUILT_IN_TYPES.get(name.text);
     if (!builtIn) return this.#use(name, this.#types.find(name.text), depth);
-    if (builtIn[TYPE_TAG] !== "media" || (side === "input" && !site.isInUnion)) return builtIn;
+    if (builtIn[TYPE_TAG] !== "media" || (side === "input" && !nesting.isInUnion)) return builtIn;
     const word = quote(name.text + (node.isArray ? "[]" : ""));
-    if (site.isInUnion) {
+    if (nesting.isInUnion) {
       const hint = `Give it a top-level input of its own, such as ${quote(`attachment?:${name.text}`)}.`;
       this.refuse(name, `${word} cannot be a member of a union.`, hint);
       return undefined;
@@ -312,9 +312,9 @@ export class Lowering {
     return undefined;
   }
 
-  #union(token: Token, nodes: readonly TypeNode[], site: Site, notes: string[]): Schema | undefined {
-    const schemas = nodes.map((node) => this.#type(node, { ...site, isInUnion: true }));
-    this.#grow(token, nodes.length, site.depth);
+  #union(token: Token, nodes: readonly TypeNode[], nesting: Nesting, notes: string[]): Schema | undefined {
+    const schemas = nodes.map((node) => this.#type(node, { ...nesting, isInUnion: true }));
+    this.#grow(token, nodes.length, nesting.depth);
     if (this.isBroken) return undefined;
     const members = new Map<string, Schema>();
     for (const schema of schemas) {
@@ -351,7 +351,7 @@ export class Lowering {
     const declared = this.#notes && this.#types.placeOf(name.text);
     if (declared) {
       const written = { text: name.text, at: this.#place.within(name.start, name.end) };
-      this.#notes?.mention(written, [siteAt("type", name.text, declared.key)]);
+      this.#notes?.mention(written, [site("type", name.text, declared.key)]);
     }
     if (found === "broken") this.isBroken = true;
     else if (found === undefined) {

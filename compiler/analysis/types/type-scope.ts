@@ -12,7 +12,7 @@ import type { Place } from "../../syntax/place.js";
 import { type DeclarationNode, parseDeclaration } from "../../syntax/signature.js";
 import { BUILT_IN_TYPES } from "./built-in-types.js";
 import { writtenDefaults } from "./defaults.js";
-import { circularUnion, cyclicGroups, endlessCycle, namesIn } from "./recursion.js";
+import { circularUnion, cyclicGroups, endlessCycle, typeNamesIn } from "./recursion.js";
 import { Lowering, type ResolvedType, type TypeLookup } from "./type-lowering.js";
 
 interface Declared {
@@ -91,7 +91,7 @@ export class TypeScope implements TypeLookup {
     for (const [name, { node, place, text }] of this.#declared) {
       const old = earlier.#declared.get(name);
       if (typeof old?.resolved !== "object" || old.text !== text || !isSamePlace(old.place, place)) changed.add(name);
-      for (const used of node ? namesIn(node.type) : []) append(users, used.text, name);
+      for (const used of node ? typeNamesIn(node.type) : []) append(users, used.text, name);
     }
     for (const name of changed) for (const user of users.get(name) ?? []) changed.add(user);
     for (const [name, declared] of this.#declared) {
@@ -172,7 +172,7 @@ export class TypeScope implements TypeLookup {
     if (this.#hasGroups) return;
     this.#hasGroups = true;
     const uses = ({ node }: Declared): Declared[] =>
-      node ? namesIn(node.type).flatMap(({ text }) => this.#declared.get(text) ?? []) : [];
+      node ? typeNamesIn(node.type).flatMap(({ text }) => this.#declared.get(text) ?? []) : [];
     for (const group of cyclicGroups(new Map(Array.from(this.#declared.values(), (one) => [one, uses(one)])))) {
       group.sort((a, b) => compareText(a.type.name, b.type.name));
       for (const member of group) member.group = group;
@@ -235,7 +235,7 @@ export class TypeScope implements TypeLookup {
     const cycle = (circular ?? endlessCycle(types))?.map(({ name }) => name);
     const last = this.#declared.get(cycle?.at(-2) ?? "");
     if (!cycle || !last?.node) return true;
-    const use = namesIn(last.node.type).find(({ text }) => text === cycle[0]);
+    const use = typeNamesIn(last.node.type).find(({ text }) => text === cycle[0]);
     const [problem, hint] = circular
       ? ["is defined as itself", "A type may come up again only inside a list, a map or a field."]
       : [

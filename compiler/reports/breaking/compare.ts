@@ -2,7 +2,7 @@ import { TIERS } from "../../../runtime/contract/tiers.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import type { Agent, Project, Schema } from "../../model/ir.js";
 import { CONFIG_FILE } from "../../model/paths.js";
-import { SOURCE_KINDS, sourceKey } from "../../model/tool-sources.js";
+import { sourceKey, TOOL_SOURCE_KINDS } from "../../model/tool-sources.js";
 import { changedOperands } from "./approval-operands.js";
 import { type Change, differing, type Finding, finding, paired, schemaFinding } from "./change.js";
 import { flowChanges } from "./flow-changes.js";
@@ -75,7 +75,7 @@ function configChanges(before: Project, after: Project): Finding[] {
   }
   for (const [, old, now] of paired(before.sources, after.sources, sourceKey)) {
     if (!old || !now || differing(old, now, ["settings"]).length === 0) continue;
-    found.push(finding(`The connection to the ${SOURCE_KINDS[now.kind].noun} ${quote(now.name)} changed.`));
+    found.push(finding(`The connection to the ${TOOL_SOURCE_KINDS[now.kind].noun} ${quote(now.name)} changed.`));
   }
   return found;
 }

@@ -8,7 +8,7 @@ import { calleeOf } from "../../model/steps.js";
 import { type Finding, finding, schemaFinding } from "./change.js";
 import { lostQuestions } from "./flow-safeguards.js";
 import { functionChanges, modelOptions, type Version } from "./function-changes.js";
-import { isReached, type Read, resultReads } from "./result-reads.js";
+import { isReached, type ResultRead, resultReads } from "./result-reads.js";
 import { type SchemaChange, schemaChanges } from "./schema-changes.js";
 
 /** The changes to the entries and steps of an agent that is a flow in one version or in both. */
@@ -52,7 +52,7 @@ function resultChanges(old: Agent, flow: Flow, now: Agent): Finding[] {
   const reads = resultReads(flow);
   const fieldOf = ({ path }: SchemaChange): string | undefined => path.split(".").at(-1);
   /** A schema refuses a field that it does not know, so a new one must be new to the receiver too. */
-  const refuses = ({ use, receiver: callee }: Read, added: SchemaChange): boolean => {
+  const refuses = ({ use, receiver: callee }: ResultRead, added: SchemaChange): boolean => {
     if (use !== "checked" || callee === undefined) return use === "checked";
     const [was = {}, is = {}] = [old, now].map((agent) => calleeOf(agent, { callee })?.input);
     return !schemaChanges(was, is).some((change) => change.isAddition && fieldOf(change) === fieldOf(added));

@@ -4,7 +4,7 @@ import { shorten } from "../../../runtime/support/text.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import type { Agent, Callable, Project } from "../../model/ir.js";
 import { callsByCallee } from "../../model/steps.js";
-import { exportOf, SOURCE_KINDS } from "../../model/tool-sources.js";
+import { exportOf, TOOL_SOURCE_KINDS } from "../../model/tool-sources.js";
 import { differing, type Finding, finding, paired, schemaFinding } from "./change.js";
 import { fillsLeftToSteps, mayAskLess } from "./flow-safeguards.js";
 import {
@@ -128,7 +128,7 @@ function approvalName({ approval }: Callable): string {
 
 function kindOf({ target }: Callable): string {
   if (target.kind === "agent") return `the agent ${quote(target.agent)}`;
-  if (target.kind === "source") return SOURCE_KINDS[target.source.kind].toolNoun;
+  if (target.kind === "source") return TOOL_SOURCE_KINDS[target.source.kind].toolNoun;
   return { host: "a host function", sandbox: "the code runtime" }[target.kind];
 }
 

@@ -13,21 +13,21 @@ interface Origin {
   readonly path: readonly string[];
 }
 
-export interface Read extends Origin {
+export interface ResultRead extends Origin {
   /** `part` only tests the value or goes through it; `whole` uses all that is in it; `checked` hands that to a schema. */
   readonly use: "part" | "whole" | "checked";
   /** The callee that a `checked` value is passed to. Undefined where the schema is one that the round has pinned. */
   readonly receiver?: string | undefined;
 }
 
-export function resultReads(flow: Flow): readonly Read[] {
+export function resultReads(flow: Flow): readonly ResultRead[] {
   const tracer = new Tracer();
   tracer.block(topLevel(flow.steps));
   return tracer.reads;
 }
 
 /** Whether a change at a path of a result, as `schemaChanges` writes it, reaches a read. */
-export function isReached({ path, use }: Read, changed: string): boolean {
+export function isReached({ path, use }: ResultRead, changed: string): boolean {
   const segments = changed.replaceAll("[]", "").split(".").filter(Boolean);
   // A recursive type is reported once, under its name, and may stand anywhere in the result.
   if (segments[0] === "$defs") return use !== "part" || segments[2] === undefined || path.includes(segments[2]);
@@ -37,10 +37,10 @@ export function isReached({ path, use }: Read, changed: string): boolean {
 
 /** Follows results through the steps' values, item names and arrows. */
 class Tracer {
-  readonly reads: Read[] = [];
+  readonly reads: ResultRead[] = [];
   readonly #names = new Map<string, Origin[]>();
   /** How the steps that a loop reads before they run are used, by id. */
-  readonly #early = new Map<string, Read[]>();
+  readonly #early = new Map<string, ResultRead[]>();
 
   /** Returns where the value of the last step may come from. */
   block(nodes: readonly StepNode[]): Origin[] {
@@ -97,7 +97,7 @@ class Tracer {
     }
   }
 
-  #use(origins: readonly Origin[], use: Read["use"], receiver?: string): [] {
+  #use(origins: readonly Origin[], use: ResultRead["use"], receiver?: string): [] {
     for (const { callee, path } of origins) {
       const read = { callee, path, use, receiver };
       const id = callee.startsWith("?") ? callee.slice(1) : undefined;

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { type ListedTool, schemaChanges, transition } from "../../../runtime/tool-sources/mcp/tool-list.js";
+import { type ListedTool, toolSchemaChanges, transition } from "../../../runtime/tool-sources/mcp/tool-list.js";
 import { compareNames, compareText, LOCK_FILE } from "../../model/paths.js";
 import { parseFile } from "../../syntax/parse.js";
 import { updateFile } from "./disk.js";
@@ -63,7 +63,7 @@ export function updateTools(locked: readonly ListedTool[], live: readonly Listed
 }
 
 function toolChanges(before: ListedTool, after: ListedTool): string[] {
-  const changes = schemaChanges(before, after).map((change) => change.text);
+  const changes = toolSchemaChanges(before, after).map((change) => change.text);
   if (before.description === after.description) return changes;
   return [`description ${transition(before.description, after.description)}`, ...changes];
 }

@@ -9,7 +9,7 @@ import { describeError, propertiesOf } from "../../support/unknown.js";
 import { hideSecrets, redactJson } from "../secrets.js";
 import { type Endpoint, type EndpointOptions, type Link, type LinkFailure, resolveEndpoint } from "./endpoint.js";
 import { errorText, isLostReply, resultValue, withMedia } from "./results.js";
-import { type ListedTool, listTools, schemaChanges, type ToolSchemas } from "./tool-list.js";
+import { type ListedTool, listTools, type ToolSchemas, toolSchemaChanges } from "./tool-list.js";
 
 /** Not every server announces a change to its tools. */
 const TOOL_LIST_TTL_MS = 5 * 60_000;
@@ -22,7 +22,7 @@ export class StaleConnectionError extends AgentError {
   }
 }
 
-interface Session {
+interface ConnectedClient {
   readonly endpoint: Endpoint;
   readonly client: Client;
 }
@@ -30,7 +30,7 @@ interface Session {
 /** One session with one server, opened by its first use. Its errors carry no `cause`, which could hold a secret. */
 export class Connection {
   readonly #options: EndpointOptions;
-  #session: Promise<Session> | undefined;
+  #session: Promise<ConnectedClient> | undefined;
   #link: Link | undefined;
   #listing: { readonly tools: Promise<Map<string, ListedTool>>; readonly expires: number } | undefined;
   #closed = false;
@@ -70,7 +70,7 @@ export class Connection {
     await this.#link?.close();
   }
 
-  #open(): Promise<Session> {
+  #open(): Promise<ConnectedClient> {
     this.#session ??= this.#connect().catch((error: unknown) => {
       this.#broken = true;
       throw error;
@@ -78,7 +78,7 @@ export class Connection {
     return this.#session;
   }
 
-  async #connect(): Promise<Session> {
+  async #connect(): Promise<ConnectedClient> {
     const endpoint = await resolveEndpoint(this.#options);
     try {
       // Most servers speak the older handshake, and some of them exit when they are probed for the newer one.
@@ -97,7 +97,7 @@ export class Connection {
     }
   }
 
-  async #handshake(endpoint: Endpoint, mode: "legacy" | "auto"): Promise<Session> {
+  async #handshake(endpoint: Endpoint, mode: "legacy" | "auto"): Promise<ConnectedClient> {
     if (this.#closed) throw new Error("the connection was closed");
     this.#link = endpoint.createLink();
     const client = new endpoint.sdk.Client({ name: "agentc", version: "1" }, { versionNegotiation: { mode } });
@@ -111,7 +111,7 @@ export class Connection {
     return { endpoint, client };
   }
 
-  async #tools({ endpoint, client }: Session): Promise<Map<string, ListedTool>> {
+  async #tools({ endpoint, client }: ConnectedClient): Promise<Map<string, ListedTool>> {
     if (!this.#listing || this.#listing.expires <= Date.now()) {
       this.#listing = { tools: listTools(client, endpoint.sdk), expires: Date.now() + TOOL_LIST_TTL_MS };
     }
@@ -135,7 +135,7 @@ export class Connection {
     secrets: readonly string[],
   ): ListedTool {
     const changesIn = (tool: ToolSchemas): string[] =>
-      schemaChanges(locked, tool).flatMap((change) => (change.cosmetic ? [] : change.text));
+      toolSchemaChanges(locked, tool).flatMap((change) => (change.cosmetic ? [] : change.text));
     const live = tools.get(name);
     if (live && changesIn(live).length === 0) return live;
     // The lock holds no secrets, so a schema that quotes one matches only once it is hidden.
@@ -151,7 +151,7 @@ export class Connection {
     throw new AgentError("mcp-drift", lines.join("\n"));
   }
 
-  async #send({ endpoint, client }: Session, request: SourceCall, live: ListedTool): Promise<CallToolResult> {
+  async #send({ endpoint, client }: ConnectedClient, request: SourceCall, live: ListedTool): Promise<CallToolResult> {
     const { tool, signal } = request;
     const server = `the MCP server "${this.#options.name}"`;
     if (this.#closed) throw new AgentError("closed", `The connection to ${server} was closed before the call.`);

@@ -19,7 +19,7 @@ export interface McpServerConfig {
 export const IDLE_MS: number = 5 * 60_000;
 export const MAX_IDLE_CONNECTIONS = 16;
 
-interface Entry {
+interface PooledConnection {
   readonly key: string;
   readonly connection: Connection;
   openCalls: number;
@@ -30,11 +30,11 @@ export class ConnectionPool implements ToolConnections {
   readonly #config: McpServerConfig;
   readonly #env: Environment;
   /** The entries that take new calls. */
-  readonly #current = new Map<string, Entry>();
+  readonly #current = new Map<string, PooledConnection>();
   /** Longest idle first. */
-  readonly #idle = new Map<Entry, ReturnType<typeof setTimeout>>();
+  readonly #idle = new Map<PooledConnection, ReturnType<typeof setTimeout>>();
   /** Every entry that has not finished closing. */
-  readonly #live = new Map<Entry, Promise<void> | undefined>();
+  readonly #live = new Map<PooledConnection, Promise<void> | undefined>();
 
   constructor(config: McpServerConfig, env: Environment) {
     this.#config = config;
@@ -73,7 +73,7 @@ export class ConnectionPool implements ToolConnections {
     }
   }
 
-  #acquire({ scope, headers }: SourceCall): Entry {
+  #acquire({ scope, headers }: SourceCall): PooledConnection {
     const key = JSON.stringify([scope, Object.entries(headers).sort()]);
     let entry = this.#current.get(key);
     if (!entry?.connection.usable) {
@@ -88,7 +88,7 @@ export class ConnectionPool implements ToolConnections {
     return entry;
   }
 
-  #release(entry: Entry): void {
+  #release(entry: PooledConnection): void {
     if (--entry.openCalls > 0) return;
     if (this.#current.get(entry.key) !== entry) {
       void this.#end(entry);
@@ -102,16 +102,16 @@ export class ConnectionPool implements ToolConnections {
     if (longestIdle && this.#idle.size > MAX_IDLE_CONNECTIONS) void this.#end(longestIdle);
   }
 
-  #stopIdling(entry: Entry): void {
+  #stopIdling(entry: PooledConnection): void {
     clearTimeout(this.#idle.get(entry));
     this.#idle.delete(entry);
   }
 
-  #retire(entry: Entry): void {
+  #retire(entry: PooledConnection): void {
     if (this.#current.get(entry.key) === entry) this.#current.delete(entry.key);
   }
 
-  #end(entry: Entry): Promise<void> {
+  #end(entry: PooledConnection): Promise<void> {
     this.#retire(entry);
     this.#stopIdling(entry);
     const closing = this.#live.get(entry) ?? entry.connection.close().finally(() => this.#live.delete(entry));

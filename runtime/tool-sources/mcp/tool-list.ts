@@ -77,7 +77,7 @@ export interface ToolChange {
 }
 
 /** Says how a tool's schemas changed. */
-export function schemaChanges(locked: ToolSchemas, live: ToolSchemas): ToolChange[] {
+export function toolSchemaChanges(locked: ToolSchemas, live: ToolSchemas): ToolChange[] {
   return [
     ...diffSchemas(locked.inputSchema, live.inputSchema, "input"),
     ...diffSchemas(locked.outputSchema, live.outputSchema, "output"),

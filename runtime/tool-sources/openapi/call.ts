@@ -12,7 +12,7 @@ import { explainNetworkError, mergeHeaders, parseUrl } from "../http.js";
 import { hideSecrets, privateApiValues, redactJson } from "../secrets.js";
 import { expandSettings, type StringMap } from "../settings.js";
 import { missingCredentials } from "./credentials.js";
-import { buildRequest, type Endpoint, type HttpRequest, withBodyFields } from "./request.js";
+import { type ApiEndpoint, buildRequest, type HttpRequest, withBodyFields } from "./request.js";
 import { bodyValue, MAX_RESPONSE_MB, mediaValue, readBounded } from "./response.js";
 
 export interface ApiOperation extends HttpOperation {
@@ -37,7 +37,7 @@ export class ApiCall {
   readonly #operation: ApiOperation;
   readonly #call: SourceCall;
   readonly #owner: string;
-  readonly #endpoint: Endpoint;
+  readonly #endpoint: ApiEndpoint;
   readonly #secrets: readonly string[];
   /** Whether a write has been answered by a redirect to its result. No later failure then means that it did not act. */
   #wasReceived = false;

@@ -22,7 +22,7 @@ export interface HttpRequest {
 }
 
 /** The settings of an API with their variables read, and a run's headers among them. */
-export interface Endpoint {
+export interface ApiEndpoint {
   readonly base: URL;
   readonly headers: Headers;
 }
@@ -54,7 +54,7 @@ export function withBodyFields({ body, parameters = [] }: HttpOperation, args: J
 }
 
 /** What it throws becomes the call's error result. */
-export function buildRequest(operation: HttpOperation, args: JsonObject, endpoint: Endpoint): HttpRequest {
+export function buildRequest(operation: HttpOperation, args: JsonObject, endpoint: ApiEndpoint): HttpRequest {
   const { method, parameters = [], accept = operation.acceptFiles } = operation;
   const within = (place: HttpParameter["in"]): HttpParameter[] => parameters.filter((one) => one.in === place);
 

@@ -14,10 +14,10 @@ import type { Place } from "../../../syntax/place.js";
 import { isUrl, type SpecFile } from "../../../syntax/spec-files.js";
 import type { Config } from "../../config.js";
 import { referencedFile } from "../../files.js";
-import type { Offer, OfferedTool, ReadTool, SourceReader } from "../sources.js";
+import type { OfferedSource, OfferedTool, ReadTool, SourceReader } from "../sources.js";
 import { SpecDocument, SpecError } from "./document.js";
 import { describeOperation, type Operation, operationsOf } from "./operations.js";
-import { type HostValues, RequestReader } from "./request.js";
+import { type FixedParameters, RequestReader } from "./request.js";
 import { successOf } from "./response.js";
 import { securityOf } from "./security.js";
 
@@ -30,7 +30,7 @@ interface Api {
 
 /** Reads the APIs of agentc.yaml from their checked-in documents. Only an operation that is used is checked in full. */
 export class ApiReader implements SourceReader {
-  readonly #offers = new Map<string, Offer | undefined>();
+  readonly #offers = new Map<string, OfferedSource | undefined>();
   readonly #place: Place;
   readonly #reporter: Reporter;
   readonly #cache: BuildCache;
@@ -63,7 +63,7 @@ export class ApiReader implements SourceReader {
     }));
   }
 
-  offer(name: string, reference: Place): Offer | undefined {
+  offer(name: string, reference: Place): OfferedSource | undefined {
     if (!this.#offers.has(name) && !this.#place.at(name).isDamaged) {
       this.#reporter.report("unknown-api", reference, `There is no API ${quote(name)}.`, {
         hint: () => suggest(name, this.#offers.keys(), `Declare it under \`apis\` in ${CONFIG_FILE}.`),
@@ -95,10 +95,10 @@ export class ApiReader implements SourceReader {
   }
 
   /** An API's operations as tools. Each conversion is cached, so that a build with nothing new never parses the document. */
-  #offer(name: string, api: Api): Offer | undefined {
+  #offer(name: string, api: Api): OfferedSource | undefined {
     const { settings, document } = api;
     const digest = this.#cache.digest(document.digest);
-    const given: HostValues = {
+    const given: FixedParameters = {
       headers: Object.keys(propertiesOf(settings.headers)).map((header) => header.toLowerCase()),
       query: [...new URLSearchParams(/\?(.*)/.exec(String(settings.baseURL))?.[1]).keys()],
     };
@@ -128,7 +128,7 @@ export class ApiReader implements SourceReader {
     return tools && { kind: "api", name, label: `The API ${quote(name)}`, settings, tools };
   }
 
-  #read(operation: Operation, { place, settings, document }: Api, given: HostValues): ReadTool | undefined {
+  #read(operation: Operation, { place, settings, document }: Api, given: FixedParameters): ReadTool | undefined {
     const { name, twin, data, method, path } = operation;
     if (twin) {
       const both = [`${method} ${path}`, `${twin.method} ${twin.path}`].sort().map(quote).join(" and ");

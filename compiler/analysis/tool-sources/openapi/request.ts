@@ -69,7 +69,7 @@ type DeclaredParameter = Pick<HttpParameter, "name" | "in"> & { readonly data: J
 type DeclaredParameters = ReadonlyMap<string, DeclaredParameter>;
 
 /** What agentc.yaml already gives each request. Such a parameter is no argument. */
-export interface HostValues {
+export interface FixedParameters {
   /** In lower case. */
   readonly headers: readonly string[];
   readonly query: readonly string[];
@@ -96,7 +96,7 @@ export class RequestReader {
     this.#schemas = new SchemaConverter(document, "request");
   }
 
-  read(given: HostValues): { inputSchema: JsonObject; request: HttpOperation } {
+  read(given: FixedParameters): { inputSchema: JsonObject; request: HttpOperation } {
     const { method, data } = this.#operation;
     // A fragment only tells two operations on one path apart.
     const [written = ""] = this.#operation.path.split("#");

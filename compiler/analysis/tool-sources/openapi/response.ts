@@ -6,7 +6,7 @@ import { propertiesOf } from "../../../../runtime/support/unknown.js";
 import type { SpecDocument } from "./document.js";
 import type { Operation } from "./operations.js";
 import { contentOf } from "./request.js";
-import { partsOf, SchemaConverter } from "./schemas.js";
+import { SchemaConverter, subschemasOf } from "./schemas.js";
 
 /** What the runtime gives for a response without a body. */
 const NO_BODY: JsonObject = { type: "object", properties: { status: { type: "integer" } }, required: ["status"] };
@@ -31,7 +31,7 @@ export function successOf({ data, method }: Operation, document: SpecDocument): 
       content.find(([known]) => /^application\/json\b(?![+-])/i.test(known)) ??
       content.find(([known]) => isJsonType(known) || known === "*/*") ??
       [];
-    document.checkReferences(media?.schema, partsOf);
+    document.checkReferences(media?.schema, subschemasOf);
     // Many documents leave out a body that they do send, so only these statuses promise that there is none.
     const isEmpty = method === "HEAD" || status === "204" || status === "205";
     const fileTypes = isEmpty ? [] : content.flatMap(fileType);

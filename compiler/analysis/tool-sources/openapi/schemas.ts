@@ -27,7 +27,7 @@ const UNIONS = ["oneOf", "anyOf"] as const;
 const RULES = [...STRUCTURE, ...VALUE_RULES];
 
 /** The schemas directly inside one, as far as they are converted. */
-export function partsOf(schema: JsonObject): unknown[] {
+export function subschemasOf(schema: JsonObject): unknown[] {
   const { properties, patternProperties, items, prefixItems, additionalProperties, allOf, oneOf, anyOf } = schema;
   const named = [properties, patternProperties].flatMap((map) => (isObject(map) ? Object.values(map) : []));
   return named.concat(
@@ -153,7 +153,7 @@ export class SchemaConverter {
     const [members] = unions;
     if (!members) return this.#merge(ruling);
     if (unions.length === 1) {
-      const labelled = labelsOf(members);
+      const labelled = enumOfConstants(members);
       if (labelled) return { ...this.#merge([...ruling, { enum: labelled.enum }]), ...labelled.notes };
       // These only say which fields must be given together, so the fields are not repeated for each.
       if (members.every(onlyRequires)) {
@@ -234,7 +234,7 @@ function namedSchemas(parts: readonly JsonObject[], keyword: string): Map<string
 }
 
 /** A union of constants is how OpenAPI 3.1 gives each value of an enum a title. The titles become a description. */
-function labelsOf(members: readonly JsonValue[]): { enum: JsonValue[]; notes: JsonObject } | undefined {
+function enumOfConstants(members: readonly JsonValue[]): { enum: JsonValue[]; notes: JsonObject } | undefined {
   const constants = members.filter(isObject).filter((member) => member.const !== undefined && !member.$ref);
   if (constants.length < members.length) return undefined;
   const notes = constants.flatMap(({ const: value, title, description = title }) =>

@@ -17,7 +17,7 @@ import { loadProject } from "../load.js";
 import { importModule } from "./runtime.js";
 
 const OWN_PACKAGE = /^@agentc\/core(\/|$)/;
-const NAMES_ITS_PLACE = /\bimport\.meta\b|\b__(dir|file)name\b/;
+const USES_OWN_PATH = /\bimport\.meta\b|\b__(dir|file)name\b/;
 
 export interface LoadedCode {
   /** In the order of the names that were asked for. */
@@ -160,7 +160,7 @@ function projectPlugin(root: string, project: Project, onRead?: (file: string) =
           return { errors: [{ text: `${file} cannot be generated, since the project has errors` }] };
         if (contents === undefined) onRead?.(file);
         if (!SCRIPT.test(file)) return undefined;
-        if (contents === undefined) return keepPlace(bundler, file);
+        if (contents === undefined) return inlineOwnPath(bundler, file);
         return { contents, loader: "ts", resolveDir: fs.existsSync(out) ? out : root };
       });
     },
@@ -185,9 +185,9 @@ async function resolvePackage(bundler: PluginBuild, args: OnResolveArgs): Promis
 }
 
 /** Replaces `import.meta.url`, `__dirname` and their kin with the source's own, so a handler finds the files beside it. */
-async function keepPlace({ esbuild }: PluginBuild, file: string): Promise<OnLoadResult | undefined> {
+async function inlineOwnPath({ esbuild }: PluginBuild, file: string): Promise<OnLoadResult | undefined> {
   const source = await fs.promises.readFile(file, "utf8");
-  if (!NAMES_ITS_PLACE.test(source)) return undefined;
+  if (!USES_OWN_PATH.test(source)) return undefined;
   const [filename, dirname] = [JSON.stringify(file), JSON.stringify(path.dirname(file))];
   const define = {
     "import.meta.url": JSON.stringify(pathToFileURL(file).href),

@@ -14,7 +14,7 @@ export function checkedBindings(exported: unknown, project: Project): Map<string
   const { bindings: file } = project;
   if (file === undefined) return new Map();
   const agents = new Set(agentNames(project));
-  const kind = unlessOptions(exported);
+  const kind = describeNonOptions(exported);
   if (kind !== undefined) {
     const [example = ""] = agents.keys();
     const fix = `Export an object that maps agents' names to options: export default { ${JSON.stringify(example)}: { … } };`;
@@ -24,7 +24,7 @@ export function checkedBindings(exported: unknown, project: Project): Map<string
   const problems = entries.flatMap(([name, options]) => {
     if (!agents.has(name))
       return `${file} binds ${quote(name)}, which is no agent. ${suggest(name, agents.keys(), "")}`;
-    const found = options === undefined ? undefined : unlessOptions(options);
+    const found = options === undefined ? undefined : describeNonOptions(options);
     return found ? `${file} gives ${quote(name)} ${found}. Give the options that its factory takes.` : [];
   });
   if (problems.length > 0) throw new Problem("invalid-bindings", problems.join("\n"));
@@ -47,7 +47,7 @@ export function withOptions<Options extends object>(options: Options, changes: P
 }
 
 /** What a value is, in words, unless it is an object that can hold options. */
-function unlessOptions(value: unknown): string | undefined {
+function describeNonOptions(value: unknown): string | undefined {
   if (value === undefined || value === null) return String(value);
   if (typeof value !== "object") return `a ${typeof value}`;
   if (Array.isArray(value)) return "an array";

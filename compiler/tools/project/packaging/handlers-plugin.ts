@@ -21,7 +21,7 @@ const REQUIRED = "require";
 const LOADED = "load";
 
 const TEXT_FILE = new RegExp(`${SCRIPT.source}|\\.(json|txt)$`);
-const NAMES_ITS_PLACE =
+const USES_OWN_PATH =
   /\b__(?:dir|file)name\b|\bimport\.meta\.(?:dir|file)name\b|(?<!createRequire\()\bimport\.meta\.url\b/;
 const EXTENSIONS = [".ts", ".tsx", ".js", ".jsx", ".json"];
 
@@ -116,7 +116,7 @@ function load(file: string, { root, fileSystem, reporter }: PluginContext): OnLo
   // esbuild reads these by itself.
   foldersAbove(file).some((folder) => fileSystem.kind(path.join(folder, TSCONFIG)));
   const contents = contentText(content).replaceAll("\r\n", "\n");
-  const place = SCRIPT.test(file) && NAMES_ITS_PLACE.exec(contents);
+  const place = SCRIPT.test(file) && USES_OWN_PATH.exec(contents);
   if (place) {
     const at = new Source(relativeTo(root, file), contents).span(place.index, place.index + place[0].length);
     const message = "In the package this code is in another folder, without the files that are beside it here.";
