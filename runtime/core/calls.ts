@@ -281,7 +281,7 @@ export function closeCalls(tx: Transaction, thread: Thread): void {
     if ("files" in outcome) part.files = outcome.files;
     return part;
   });
-  delete thread.reply;
+  thread.reply = undefined;
   appendEntry(tx, thread, { role: "tool", content });
 }
 

@@ -54,16 +54,16 @@ export interface Branch {
    * - `ended`: its end has been announced. It rests there only after a failure with an empty `onError`.
    */
   phase: "begin" | "again" | "call" | "fork" | "resume" | "ended";
-  call?: string;
+  call?: string | undefined;
   /** How often that call has been retried. */
-  attempt?: number;
-  fork?: Fork;
+  attempt?: number | undefined;
+  fork?: Fork | undefined;
   /** The values that it holds, each named by the number of its step. */
   values: string[];
   /** The current pass of each loop that it is in, by the loop's number. */
   loops: Record<number, number>;
   /** Whether its current pass has counted against `limits.steps`. */
-  hasCounted?: true;
+  hasCounted?: true | undefined;
 }
 
 /** The key in `values` of something that a branch holds. */

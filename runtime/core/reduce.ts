@@ -79,8 +79,7 @@ function start(tx: Transaction, { input, filled, settings, requestId, replaces, 
   tx.put("session", "settings", { ...session.settings, ...settings });
   tx.put("session", "totals", { ...session.totals, ...roundTotals() });
   if (replaces) tx.put("session", "replaced", withReplaced(tx.state, replaces, root.round));
-  if (trace) root.trace = trace;
-  else delete root.trace;
+  root.trace = trace;
   openRound(tx, root, { input, context: session.settings.context });
   if (filled) roundOf(tx.state, root).filled = filled;
   if (requestId === undefined) return;
@@ -119,7 +118,7 @@ function applyToThread(tx: Transaction, thread: Thread, outcome: ThreadOutcome):
       if (outcome.trace) thread.trace = outcome.trace;
       if (outcome.advance) outcome.advance(tx, thread);
       else {
-        delete thread.flow;
+        thread.flow = undefined;
         beginTurn(tx, thread, outcome.opening);
       }
       break;

@@ -99,7 +99,7 @@ export interface Slot {
   serial: number;
   owner: string;
   /** How often the current effect has been taken over from an owner that died. */
-  takeovers?: number;
+  takeovers?: number | undefined;
   /** The `serial` of the latest model call or hook that a scheduled owner has begun. */
   begun?: number;
 }
@@ -108,7 +108,10 @@ export const STATUSES = ["running", "paused", "completed", "failed", "terminated
 export const THREAD_KINDS = ["root", "inline", "persistent"] as const;
 export const THREAD_STEPS = ["prepare", "model", "plan", "calls", "decide", "check", "complete", "idle"] as const;
 
-/** One agent's conversation: the root, an inline child or a persistent child. */
+/**
+ * One agent's conversation: the root, an inline child or a persistent child. A field is cleared with `undefined`, since
+ * `delete` would make V8 look up all the others by name.
+ */
 export interface Thread extends Slot {
   /** A child has the id of the call that started it. */
   id: string;
@@ -136,21 +139,21 @@ export interface Thread extends Slot {
   resultCount: number;
   actCount: number;
   /** That of the latest round that was prepared. */
-  config?: RoundConfig;
+  config?: RoundConfig | undefined;
   /** The reply whose calls are open: its index in the transcript, and how many calls it made. */
-  reply?: { message: number; calls: number };
+  reply?: { message: number; calls: number } | undefined;
   /** For a flow. Its step is `decide` while a branch can move, and `calls` while all of them wait. */
-  flow?: FlowState;
+  flow?: FlowState | undefined;
   mailbox: Mail[];
   /** Outcomes of a persistent child that its parent has yet to read. */
   notices: Notice[];
   /** Without `!` fields. */
-  output?: JsonObject;
-  error?: Failure;
+  output?: JsonObject | undefined;
+  error?: Failure | undefined;
   usage: TokenUsage;
   /** For a child. The root's is in the totals. */
   byModel?: Usage["byModel"];
-  trace?: TraceLink;
+  trace?: TraceLink | undefined;
 }
 
 /** What stays fixed for a round, across pauses and deploys. */

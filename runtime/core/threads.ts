@@ -62,6 +62,12 @@ function idleThread({ id, kind, agent, name, path, sessionId, forwardTools }: Id
     mailbox: [],
     notices: [],
     usage: noTokens(),
+    config: undefined,
+    reply: undefined,
+    flow: undefined,
+    output: undefined,
+    error: undefined,
+    trace: undefined,
   };
 }
 
@@ -175,8 +181,8 @@ export function openRound(
   thread.turn = 0;
   thread.repairs = 0;
   thread.actCount = 0;
-  delete thread.output;
-  delete thread.error;
+  thread.output = undefined;
+  thread.error = undefined;
   tx.renewThread(thread);
   if (thread.parent === undefined) return;
   const { trace } = threadOf(tx.state, thread.parent);
@@ -221,7 +227,7 @@ function endRound(tx: Transaction, thread: Thread, given: Ending): void {
   const round = roundOf(state, thread);
   round.endedAt = tx.now;
   if (thread.config && thread.step !== "prepare") round.config = thread.config;
-  delete thread.output;
+  thread.output = undefined;
   thread.status = given.status;
   thread.step = "idle";
   tx.touch(thread);
@@ -270,7 +276,7 @@ function reportCutOff(tx: Transaction, thread: Thread, from: number): void {
 function returnToCall(tx: Transaction, parent: Thread, child: Thread, ending: Ending, acts: string): void {
   retireThread(tx, child);
   // The round's record holds it.
-  delete child.output;
+  child.output = undefined;
   const childOutcome: CallOutcome =
     "output" in ending
       ? { value: ending.output }

@@ -90,8 +90,7 @@ export class Transaction {
 
   /** Gives a thread a new effect, for the step that it is now in. */
   renewThread(thread: Thread, takeovers?: number): void {
-    if (takeovers) thread.takeovers = takeovers;
-    else if (thread.takeovers) delete thread.takeovers;
+    if (takeovers || thread.takeovers) thread.takeovers = takeovers;
     this.#renew(thread, thread);
     this.touch(thread);
   }

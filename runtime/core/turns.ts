@@ -93,7 +93,7 @@ export function retryTurn(tx: Transaction, thread: Thread): void {
   if (!thread.error?.retryable) return;
   const { ending: _ending, endedAt: _endedAt, usage: _usage, ...round } = roundOf(tx.state, thread);
   tx.put("rounds", `${thread.id}/${thread.round}`, round);
-  delete thread.error;
+  thread.error = undefined;
   thread.status = "running";
   thread.owner = tx.owner;
   if (thread.flow) askToDecide(tx, thread);

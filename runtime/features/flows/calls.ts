@@ -58,8 +58,8 @@ export function callOf(state: State, { call = "" }: Branch): Call {
 export function releaseCall(tx: Transaction, branch: Branch): void {
   // A run without a session keeps no history, and its `state` would grow with every step.
   if (branch.call !== undefined && !tx.state.session.settings.stored) tx.remove("calls", branch.call);
-  delete branch.call;
-  delete branch.attempt;
+  branch.call = undefined;
+  branch.attempt = undefined;
 }
 
 export function openQuestion(caller: FlowCaller, branch: Branch, step: AskStep): void {

@@ -245,7 +245,7 @@ export class Interpreter {
   /** A pass without a counted step counts as one, so that `limits.steps` bounds every loop. */
   private countPass(branch: Branch): void {
     if (!branch.hasCounted) this.count(branch);
-    delete branch.hasCounted;
+    branch.hasCounted = undefined;
   }
 
   private nextPass(branch: Branch, loop: StepNode<LoopStep>): void {
@@ -299,7 +299,7 @@ export class Interpreter {
   private join(branch: Branch, node: StepNode): void {
     const values = passKeys(this.thread, branch).map((key) => recordOf(this.tx.state.values, key));
     const value = branch.fork?.collects ? values : undefined;
-    delete branch.fork;
+    branch.fork = undefined;
     this.branches.set(branch, node, undefined, LIST);
     this.finish(branch, node, value);
   }
