@@ -29,9 +29,8 @@ export function abortedEarly(signal: AbortSignal | undefined): AgentError {
 
 /** Deltas are most of all events, and a copy through JSON would be a sixth of a streamed turn's cost. */
 function copyOf(event: AgentEvent): AgentEvent {
-  const { type, agent, path } = event;
-  if (type === "text-delta") return { type, text: event.text, agent, path: path.slice() };
-  return type === "turn-start" ? { type, turn: event.turn, agent, path: path.slice() } : copy(event);
+  const isFlat = event.type === "text-delta" || event.type === "turn-start";
+  return isFlat ? { ...event, path: [...event.path] } : copy(event);
 }
 
 function warnOfListener(error: unknown): void {
