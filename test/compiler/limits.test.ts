@@ -90,3 +90,13 @@ test("a large tool is a warning only where a model is sent its schema", () => {
   expect(using({ functions: [{ api: "shop", inputs: { body: {} } }] })).toEqual([]);
   expect(using({ functions: [{ api: "shop" }], steps: [{ return: { r: "q" } }] })).toEqual([]);
 });
+
+test("breaking follows a long path of computed keys into a result", () => {
+  const version = (result) => {
+    const functions = [{ name: "get", description: "D.", signature: `-> ${result}` }];
+    const steps = [{ id: "got", function: "get" }, { say: `{{got.data${"[q]".repeat(40)}}}` }, { return: { r: "q" } }];
+    return built(agent({ functions, steps })).project;
+  };
+  const [change] = compareProjects(version("data:json"), version("data?:json"));
+  expect(change.breaks).toEqual(["sessions"]);
+});

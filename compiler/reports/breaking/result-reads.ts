@@ -144,7 +144,7 @@ class Tracer {
         const origins = keys.reduce((found: Origin[], key) => {
           if (typeof key === "string") return below(found, key);
           // A computed key is a map's, or else a list's index.
-          return typeof key === "number" ? found : found.concat(below(found, "*"));
+          return typeof key === "number" ? found : unique(found.concat(below(found, "*")));
         }, trace(target));
         this.#use(origins, "part");
         return origins;
