@@ -54,3 +54,8 @@ export function parseJson(text: string): ParsedJson {
   }
   return { ok: false, problems };
 }
+
+/** JSON in which each number that parsing would change is a string of its digits. */
+export function quoteInexactNumbers(json: string): string {
+  return replaceInexactNumbers(json, (literal) => `"${literal}"`);
+}

@@ -2,7 +2,7 @@
 
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import type { JsonValue } from "../../contract/json.js";
-import { replaceInexactNumbers } from "../../schema/numbers.js";
+import { quoteInexactNumbers } from "../../schema/numbers.js";
 import { canonical, isRecord } from "../../schema/structure.js";
 import { propertiesOf } from "../../support/unknown.js";
 import { holdsSecret } from "../secrets.js";
@@ -18,10 +18,6 @@ export function isLostReply(error: unknown): boolean {
   return (
     code === REQUEST_TIMEOUT || (code === CONNECTION_CLOSED && /connection closed|timed? ?out/i.test(`${message}`))
   );
-}
-
-function quoteInexactNumbers(json: string): string {
-  return replaceInexactNumbers(json, (literal) => `"${literal}"`);
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { isJsonType, isMediaType } from "../../contract/http-operation.js";
 import type { JsonValue } from "../../contract/json.js";
-import { replaceInexactNumbers } from "../../schema/numbers.js";
+import { quoteInexactNumbers } from "../../schema/numbers.js";
 import { holdsSecret } from "../secrets.js";
 
 export const MAX_RESPONSE_MB = 10;
@@ -36,7 +36,7 @@ export function bodyValue(bytes: Uint8Array, contentType: string, expectsJson: b
   if (!isJsonType(contentType) && !(expectsJson && /^\s*[[{]/.test(text))) return text;
   try {
     const value: JsonValue = JSON.parse(text);
-    const exact = replaceInexactNumbers(text, (literal) => `"${literal}"`);
+    const exact = quoteInexactNumbers(text);
     return exact === text ? value : JSON.parse(exact);
   } catch {
     return text;
