@@ -12,9 +12,9 @@ test("the files that npm packs, with only the declared dependencies, build and r
   const packed: string[] = JSON.parse(npm(["pack", "--dry-run", "--json"], copy))[0].files.map(
     (file: { path: string }) => file.path,
   );
-  const entries = Object.values(manifest.exports).flatMap((entry) =>
-    typeof entry === "string" ? [] : Object.values(entry),
-  );
+  // An entry's conditions may nest.
+  const targets = (entry): string[] => (typeof entry === "string" ? [entry] : Object.values(entry).flatMap(targets));
+  const entries = Object.values(manifest.exports).flatMap((entry) => (typeof entry === "string" ? [] : targets(entry)));
   expect(entries.filter((entry) => !packed.includes(entry.slice(2)))).toEqual([]);
 
   const dir = tempFolder();
