@@ -5,10 +5,10 @@ import fs from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
+import { getLibFiles } from "@ts-morph/common";
 import { Ajv } from "ajv";
 import standaloneCode from "ajv/dist/standalone/index.js";
 import { build } from "esbuild";
-import { bundleTypeScript } from "./build-typescript.mjs";
 
 process.chdir(path.dirname(fileURLToPath(import.meta.url)));
 const require = createRequire(import.meta.url);
@@ -39,6 +39,24 @@ async function precompileValidators() {
     export const schemaErrors = (kind, data) => (validators[kind](data) ? [] : validators[kind].errors);`;
   const outfile = "dist/compiler/syntax/validators.js";
   await build({ stdin: { contents, resolveDir: "." }, bundle: true, format: "esm", minify: true, outfile });
+}
+
+/** Stores the index of each file of TypeScript's library, and puts a reader in the place of the module that makes them. */
+async function indexStandardLibrary() {
+  const folder = "dist/compiler/handlers/typescript";
+  const { readLibraryFile } = await import(`./${folder}/library-files.js`);
+  for (const { fileName } of getLibFiles())
+    fs.writeFileSync(`${folder}/${fileName}.json`, JSON.stringify(readLibraryFile(fileName)));
+  fs.copyFileSync("node_modules/typescript5/LICENSE.txt", `${folder}/LICENSE.txt`);
+  // The path also holds from the commands' bundles.
+  const reader = `import fs from "node:fs";
+import path from "node:path";
+export function readLibraryFile(name) {
+  const file = path.join(import.meta.dirname, "../../handlers/typescript", name + ".json");
+  return fs.existsSync(file) ? JSON.parse(fs.readFileSync(file, "utf8")) : undefined;
+}
+`;
+  fs.writeFileSync(`${folder}/library-files.js`, reader);
 }
 
 /** Ties the entries of a project's build cache to exactly this code. */
@@ -177,6 +195,6 @@ async function bundleExecutable() {
 }
 
 transpile();
-await Promise.all([precompileValidators(), bundleTypeScript()]);
+await Promise.all([precompileValidators(), indexStandardLibrary()]);
 stampCache();
 await Promise.all([bundleExecutable(), bundleCommands(), bundleConsole(), bundleExtension()]);

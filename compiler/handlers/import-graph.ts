@@ -1,10 +1,7 @@
+import { ts } from "ts-morph";
 import type { HandlerFiles } from "./programs.js";
-import { ts } from "./typescript/compiler.js";
-import { parseInstalled } from "./typescript/installed-files.js";
 import { targetOf } from "./typescript/internals.js";
 import { LIBRARY_FOLDER, StandardLibrary } from "./typescript/standard-library.js";
-
-const INSTALLED_DECLARATIONS = /\/node_modules\/.*\.d\.[cm]?ts$/;
 
 interface Import {
   readonly specifier: string;
@@ -183,12 +180,8 @@ export class ImportGraph {
   #source(file: string): ts.SourceFile {
     const known = this.#modules.get(file);
     if (known?.source && !this.#library.isPlaceholder(known.source)) return known.source;
-    const libraryText = this.#library.text(file);
-    const text = libraryText ?? this.#files.host.readFile(file).replace(/^\ufeff/, "");
-    const source =
-      libraryText === undefined && INSTALLED_DECLARATIONS.test(file)
-        ? parseInstalled(file, text, this.options)
-        : ts.createSourceFile(file, text, targetOf(this.options));
+    const text = this.#library.text(file) ?? this.#files.host.readFile(file).replace(/^\ufeff/, "");
+    const source = ts.createSourceFile(file, text, targetOf(this.options));
     this.#modules.set(file, { source, imports: [], isGlobal: isGlobal(source), changedAt: known?.changedAt ?? 0 });
     return source;
   }

@@ -1,10 +1,10 @@
 import path from "node:path";
+import { ts } from "ts-morph";
 import { type Diagnostic, diagnostic } from "../diagnostics/reporter.js";
 import { type Locatable, Source, wholeFile } from "../diagnostics/source.js";
 import { isWithin } from "../model/paths.js";
 import { contentText, type FileSystem } from "../model/source-tree.js";
 import type { Draft } from "./draft.js";
-import { ts } from "./typescript/compiler.js";
 import type { BoundFile, FolderEntries } from "./typescript/internals.js";
 
 export interface HandlerFilesOptions {

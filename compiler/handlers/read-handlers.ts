@@ -1,3 +1,4 @@
+import { ts } from "ts-morph";
 import type { HandlerFacts, HandlerRequest } from "../analysis/functions/handlers.js";
 import { diagnostic } from "../diagnostics/reporter.js";
 import type { Locatable } from "../diagnostics/source.js";
@@ -7,8 +8,6 @@ import { selfContained } from "../model/references.js";
 import { findExport, type HandlerFiles, syntaxProblem } from "./programs.js";
 import { readTool } from "./read-tool.js";
 import { type DeclaredSchemas, docOf, isAbsent, partsOf, TypeSchemas } from "./type-schema.js";
-import { ts } from "./typescript/compiler.js";
-import { parseDocComments } from "./typescript/installed-files.js";
 
 const NO_FIELDS: Schema = { type: "object", properties: {}, required: [], additionalProperties: false };
 const SHAPE =
@@ -96,7 +95,6 @@ function inputOf(signature: ts.Signature, node: ts.Node, schemas: TypeSchemas, c
   if (!type || type.flags & ts.TypeFlags.Unknown || partsOf(type).every(isAbsent)) return NO_FIELDS;
   const input = resolved(schemas.schema(type, { path: "args", node }, true));
   if (!input.properties) return input;
-  if (signature.declaration) parseDocComments([signature.declaration], checker);
   const tags = signature.declaration ? ts.getJSDocTags(signature.declaration).filter(ts.isJSDocParameterTag) : [];
   const fields = fieldsOf(input).map(({ name, schema }) => {
     const tag = tags.find((one) => one.name.getText().replace(/^[^.]*\./, "") === name);

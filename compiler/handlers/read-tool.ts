@@ -1,5 +1,6 @@
 // What the types and the text of an AI SDK tool say about it. Its real schema is known only when the agent runs.
 
+import { ts } from "ts-morph";
 import { DEFAULTED } from "../../runtime/contract/ai-sdk.js";
 import { isObject, type JsonObject } from "../../runtime/contract/json.js";
 import type { HandlerFacts, ToolFacts } from "../analysis/functions/handlers.js";
@@ -10,7 +11,6 @@ import { selfContained } from "../model/references.js";
 import type { HandlerFiles } from "./programs.js";
 import { Expressions, type ToolDefinition } from "./tool-definition.js";
 import { type Declaration, isAbsent, partsOf, TypeSchemas, UNRESOLVED } from "./type-schema.js";
-import { ts } from "./typescript/compiler.js";
 
 /** The factories of tools that a provider describes to its models, and leaves to the client to run. */
 const CLIENT_FACTORY = /^(bash|computer|textEditor|memory|localShell|applyPatch|customTool)/;

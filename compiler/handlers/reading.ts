@@ -1,9 +1,9 @@
+import type { ts } from "ts-morph";
 import { type HandlerFacts, type HandlerRequest, handlerKey } from "../analysis/functions/handlers.js";
 import type { Schema } from "../model/ir.js";
 import type { Fingerprint, ImportGraph } from "./import-graph.js";
 import type { HandlerFiles } from "./programs.js";
 import { readHandler } from "./read-handlers.js";
-import type { ts } from "./typescript/compiler.js";
 
 interface Answer {
   readonly needsSignature: boolean;

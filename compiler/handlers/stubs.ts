@@ -1,3 +1,4 @@
+import { ts } from "ts-morph";
 import { type Diagnostic, Reporter } from "../diagnostics/reporter.js";
 import { quote } from "../diagnostics/wording.js";
 import { Identifiers } from "../emit/identifiers.js";
@@ -9,7 +10,6 @@ import type { FileSystem } from "../model/source-tree.js";
 import { decode } from "../syntax/decode.js";
 import { ImportGraph } from "./import-graph.js";
 import { findExport, HandlerFiles, syntaxProblem } from "./programs.js";
-import { ts } from "./typescript/compiler.js";
 
 export interface StubEdit {
   /** Relative to the project's root. */

@@ -1,8 +1,8 @@
 // Finds how an AI SDK tool is written. Its type says nothing of its description, its `execute` or who runs it.
 
+import { ts } from "ts-morph";
 import type { JsonValue } from "../../runtime/contract/json.js";
 import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../model/limits.js";
-import { ts } from "./typescript/compiler.js";
 
 export interface ToolDefinition {
   /** The object given to `tool()` or to a provider's factory. Undefined when it is not written out. */

@@ -1,3 +1,4 @@
+import { ts } from "ts-morph";
 import { endlessCycle } from "../analysis/types/recursion.js";
 import { type Diagnostic, diagnostic } from "../diagnostics/reporter.js";
 import { digits, quote } from "../diagnostics/wording.js";
@@ -6,8 +7,6 @@ import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../model/limits.js";
 import { compareText } from "../model/paths.js";
 import { linkedSchema, referenceTo } from "../model/references.js";
 import type { HandlerFiles } from "./programs.js";
-import { ts } from "./typescript/compiler.js";
-import { parseDocComments } from "./typescript/installed-files.js";
 
 const TypeFlags = ts.TypeFlags;
 const SymbolFlags = ts.SymbolFlags;
@@ -34,9 +33,6 @@ export type DeclaredSchemas = Pick<ReadonlyMap<string, Schema>, "get">;
 export const UNRESOLVED = "has a type that cannot be resolved.";
 
 export function docOf(documented: ts.Symbol | ts.Signature, checker: ts.TypeChecker): string | undefined {
-  const declarations =
-    "escapedName" in documented ? documented.declarations : documented.declaration && [documented.declaration];
-  parseDocComments(declarations ?? [], checker);
   return ts.displayPartsToString(documented.getDocumentationComment(checker)).trim() || undefined;
 }
 

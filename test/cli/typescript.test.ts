@@ -376,7 +376,7 @@ test("commands load TypeScript only for a function that leaves something out, an
   const project = createProject({
     "agents/h.ts": "/** From the comment. */ export function f(args: { topic: string }) {}",
     "spy.cjs":
-      'process.on("exit", () => console.error(Object.keys(require.cache).some((f) => /typescript.cjs/.test(f))));',
+      'process.on("exit", () => console.error(Object.keys(require.cache).some((f) => /ts-morph/.test(f))));',
   });
   const commands = [["build"], ["build", "--check"], ["check"], ["inspect"], ["graph"]];
   const loads = () =>

@@ -1,5 +1,5 @@
-// What TypeScript exports without declaring it. The package carries one version, so these cannot change under a user.
-import { ts } from "./compiler.js";
+// What TypeScript exports without declaring it. package.json pins ts-morph, so these cannot change under a user.
+import { ts } from "ts-morph";
 
 export interface FolderEntries {
   readonly files: readonly string[];

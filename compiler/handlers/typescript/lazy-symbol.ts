@@ -1,4 +1,4 @@
-import { ts } from "./compiler.js";
+import { ts } from "ts-morph";
 
 /** The fields of a symbol that the binder fills from its declarations, apart from `flags`. */
 const BOUND_FIELDS = ["declarations", "valueDeclaration", "members", "exports"] as const;

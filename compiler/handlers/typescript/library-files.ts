@@ -1,6 +1,6 @@
-// TypeScript's lib.*.d.ts files, each with an index of its globals. In the package, build-typescript.mjs has done this ahead of time.
+// TypeScript's lib.*.d.ts files, each with an index of its globals. For the package, build.mjs does this ahead of time.
 import { getLibFiles } from "@ts-morph/common";
-import { ts } from "./compiler.js";
+import { ts } from "ts-morph";
 import { parseAndBind } from "./internals.js";
 
 export interface LibraryFile {

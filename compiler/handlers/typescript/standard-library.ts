@@ -1,6 +1,6 @@
 // A handler's types use a few of the library's thousands of globals, and parsing them all would take longer than reading
 // most projects. So a program gets each file's references alone, and a global is parsed when the checker first looks inside it.
-import { ts } from "./compiler.js";
+import { ts } from "ts-morph";
 import { type BoundFile, isLazyAllowed, parseAndBind } from "./internals.js";
 import { lazySymbol } from "./lazy-symbol.js";
 import { type LibraryFile, readLibraryFile } from "./library-files.js";

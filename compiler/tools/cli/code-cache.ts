@@ -9,6 +9,9 @@ import { Script } from "node:vm";
 import { crc32 } from "node:zlib";
 import { keepNewest, replaceFile, unlessFailing } from "../project/disk.js";
 
+/** The imports that are large enough to cache: acorn, ts-morph, and the TypeScript inside it. */
+const CACHED_IMPORTS = ["acorn", "ts-morph", "@ts-morph/common", "./typescript"];
+
 /** An entry holds the functions that have run so far, so an old one is saved again with those that have run since. */
 const RENEWAL_MS = 10 * 60_000;
 
@@ -24,8 +27,8 @@ export function requireCached(file: string, use = ""): unknown {
   const known = require.cache[file];
   if (known) return known.exports;
   const module = new Module(file);
-  // Of the packages that stay outside the bundles, only acorn is in most builds.
-  const load = (id: string): unknown => (id === "acorn" ? requireCached(require.resolve(id)) : require(id));
+  const load = (id: string): unknown =>
+    CACHED_IMPORTS.includes(id) ? requireCached(require.resolve(id)) : require(id);
   compile(file, use).runInThisContext()(module.exports, load, module, file, path.dirname(file));
   require.cache[file] = Object.assign(module, { filename: file, loaded: true });
   return module.exports;

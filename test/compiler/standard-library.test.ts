@@ -1,8 +1,7 @@
+import { ts } from "ts-morph";
 import { expect, test } from "vitest";
 import { ImportGraph } from "../../compiler/handlers/import-graph.js";
 import { HandlerFiles } from "../../compiler/handlers/programs.js";
-import { ts } from "../../compiler/handlers/typescript/compiler.js";
-import { outlineOf } from "../../compiler/handlers/typescript/outline.js";
 import { disk } from "../../compiler/tools/project/disk.js";
 import { checkFolder } from "../../compiler/tools/project/load.js";
 import { createProject } from "../support/project.js";
@@ -58,36 +57,7 @@ test("a global is parsed only once it is used", () => {
   expect(parsed()).toBeLessThan(50);
 });
 
-test.each([
-  ['export type A = import("a").B;\nexport * from "b";', 'type _ = import("a");import "b";export {};'],
-  ["import a = require('a');\nexport = a;", "import _ = require('a');export {};"],
-  ['export type A = [...import("a").B];', 'type _ = import("a");export {};'],
-  ['/// <reference types="a" />\nexport declare const a: 1;', '/// <reference types="a" />\nexport {};'],
-  ['/* from "a" */ export type A = "global {" | `${B} from "b"`; // import "c"', '/* from "a" */ export {};'],
-  ['export interface A { from(a: "b"): void; global: { import: 1 }; module: "c" }', "export {};"],
-  [
-    'declare module "a" { import { b } from "b"; class C { d: "}" } }\n// e\ndeclare module "f" {}',
-    'declare module "a" {import "b";}declare module "f" {}',
-  ],
-  ["interface Global {}", undefined],
-  ["declare namespace A { export const b: 1 }", undefined],
-  ["export {};\ndeclare global { var a: 1 }", undefined],
-  ["export {};\ndeclare global /* a */ { var a: 1 }", undefined],
-  ['export {};\ndeclare module "a" { const b: 1 }', undefined],
-  ["export = a;\nexport as namespace a;", undefined],
-  ['declare module "a" { global { var b: 1 } }', undefined],
-  ['declare module "a" {}\ndeclare var b: 1;', undefined],
-  ['declare module "a" {}\nexport {};', undefined],
-  ['declare module "*.css" {}', undefined],
-  ['export type { A } from "a" with { "resolution-mode": "import" };', undefined],
-  ["export type A = `${B extends C ? `{` : D}`;", undefined],
-  ["export interface A {", undefined],
-  ["export {}; /* ", undefined],
-])("the outline of %j", (text, outline) => {
-  expect(outlineOf(text)).toBe(outline);
-});
-
-test("a package's types, comments and globals are read, from no more of its files than that takes", async () => {
+test("a package's types, comments and globals are read", async () => {
   const project = createProject({
     ...agent({ functions: [{ name: "f", handler: "./h.ts#f" }] }),
     "agents/node_modules/shop/index.d.ts": `/// <reference path="./ambient.d.ts" />
@@ -112,12 +82,4 @@ test("a package's types, comments and globals are read, from no more of its file
     sku: { type: "string", enum: ["b", "a"] },
   });
   expect(output.properties).toEqual({ page: { type: "number", description: "From 1." }, size: { type: "number" } });
-
-  const files = new HandlerFiles({ root: project.dir, fileSystem: disk, out: "generated", generated: () => undefined });
-  const program = new ImportGraph({}, files).program([files.absolute("agents/h.ts")]);
-  const checker = program.getTypeChecker();
-  const isParsed = (name: string) =>
-    Object.hasOwn(program.getSourceFile(files.absolute(`agents/node_modules/shop/${name}.d.ts`)).symbol, "exports");
-  checker.getExportsOfModule(program.getSourceFile(files.absolute("agents/node_modules/shop/index.d.ts")).symbol);
-  expect(["order", "unused"].map(isParsed)).toEqual([true, false]);
 });
