@@ -1,10 +1,10 @@
 // One chat route on loopback, for chat.bench.mjs. It sends its parent the port, and then its CPU time whenever asked.
 import path from "node:path";
+import { memoryStore } from "@agentc/core";
+import { createHandler } from "@agentc/core/serve";
+import { sqliteStore } from "@agentc/core/sqlite";
 import { serve } from "@hono/node-server";
 import { z } from "zod";
-import { createHandler } from "../../dist/runtime/serve/index.js";
-import { memoryStore } from "../../dist/runtime/stores/memory.js";
-import { sqliteStore } from "../../dist/runtime/stores/sqlite.js";
 import { DESCRIPTION, instantAgent, instantModel, lookUp, SYSTEM, TOOLS } from "./instant.mjs";
 import { scratchFolder } from "./measure.mjs";
 

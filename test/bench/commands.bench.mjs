@@ -7,12 +7,11 @@ import path from "node:path";
 import { json } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import { childrenCpuMs, isChosen, printHeading, printRow, usesCpu } from "./growth.mjs";
+import { BIN } from "./installed.mjs";
 import { machine, scratchFolder } from "./measure.mjs";
-import { agentcProject } from "./projects.mjs";
 import { commitAll, linkPackages, realisticFiles, SIZES, writeFiles } from "./realistic.mjs";
 
 const scratch = scratchFolder();
-const [bin] = agentcProject(path.join(scratch, "empty"), 0).args;
 
 /** The most that ten times the agents may cost, by what the command is about. */
 const JOBS = { "Every agent": 10, "One agent": 3, "No agent": 3 };
@@ -42,7 +41,7 @@ const env = { ...process.env, MODEL_URL: `http://127.0.0.1:${model.address().por
 /** Runs a command to its end, or until `whenReady` resolves, and gives the milliseconds that it took. */
 async function timed(cwd, { args, whenReady, exitCode = 0 }) {
   const [start, startCpu] = [performance.now(), usesCpu && childrenCpuMs()];
-  const child = spawn(process.execPath, [bin, ...args], { cwd, env });
+  const child = spawn(process.execPath, [BIN, ...args], { cwd, env });
   let output = "";
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (output += chunk));
   const printed = async (pattern) => {
@@ -145,7 +144,7 @@ const COMMANDS = [
   ["Every agent", "lsp", { note: "until the first diagnostics", whenReady: firstDiagnostics }],
 ];
 
-const help = execFileSync(process.execPath, [bin, "--help"], { encoding: "utf8" });
+const help = execFileSync(process.execPath, [BIN, "--help"], { encoding: "utf8" });
 for (const [, name] of help.split("Commands:")[1].matchAll(/^ {2}(\w+)/gm))
   if (name !== "help" && !COMMANDS.some(([, command]) => command.startsWith(name)))
     throw new Error(`${name} is not timed.`);
@@ -153,9 +152,9 @@ for (const [, name] of help.split("Commands:")[1].matchAll(/^ {2}(\w+)/gm))
 const projects = Object.values(SIZES).map((count) => {
   const cwd = path.join(scratch, `agents${count}`);
   writeFiles(cwd, realisticFiles(count));
-  linkPackages(cwd, path.resolve(bin, "../../../../.."));
+  linkPackages(cwd);
   commitAll(cwd);
-  execFileSync(process.execPath, [bin, "build"], { cwd });
+  execFileSync(process.execPath, [BIN, "build"], { cwd });
   return cwd;
 });
 

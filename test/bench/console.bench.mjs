@@ -4,12 +4,11 @@ import { once } from "node:events";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 import { longSession, manyAgents } from "../engines/console/large.mjs";
+import { BIN } from "./installed.mjs";
 import { machine, scratchFolder } from "./measure.mjs";
 
-const BIN = fileURLToPath(new URL("../../dist/compiler/tools/cli/bin.cjs", import.meta.url));
 const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium" });
 const page = await browser.newPage({ viewport: { width: 1360, height: 800 } });
 page.setDefaultTimeout(300_000);

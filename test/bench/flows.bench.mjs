@@ -1,7 +1,7 @@
 // The cost of a flow's step, beside Mastra's, and how it grows with a loop or a fan-out.
 import path from "node:path";
+import { sqliteStore } from "@agentc/core/sqlite";
 import { z } from "zod";
-import { sqliteStore } from "../../dist/runtime/stores/sqlite.js";
 import { compiled } from "./compiled.mjs";
 import { machine, median, scratchFolder, target } from "./measure.mjs";
 

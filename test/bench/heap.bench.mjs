@@ -1,6 +1,6 @@
 // Whether one agent object keeps anything of the runs that it has served.
 import path from "node:path";
-import { sqliteStore } from "../../dist/runtime/stores/sqlite.js";
+import { sqliteStore } from "@agentc/core/sqlite";
 import { instantAgent } from "./instant.mjs";
 import { heapMb, machine, scratchFolder, target } from "./measure.mjs";
 

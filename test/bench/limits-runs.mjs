@@ -3,9 +3,9 @@
 import { once } from "node:events";
 import http from "node:http";
 import { fileURLToPath } from "node:url";
-import { AgentError } from "../../dist/runtime/index.js";
-import { createHandler } from "../../dist/runtime/serve/index.js";
-import { callStep, finishStep, parallelStep, scriptedModel, textStep } from "../../dist/runtime/testing/index.js";
+import { AgentError } from "@agentc/core";
+import { createHandler } from "@agentc/core/serve";
+import { callStep, finishStep, parallelStep, scriptedModel, textStep } from "@agentc/core/testing";
 import { compiled } from "./compiled.mjs";
 import { times } from "./limits-builds.mjs";
 

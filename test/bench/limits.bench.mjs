@@ -5,10 +5,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { childrenCpuMs, isChosen, usesCpu } from "./growth.mjs";
+import { BIN } from "./installed.mjs";
 import { BUILDS } from "./limits-builds.mjs";
 import { RUNS } from "./limits-runs.mjs";
 import { machine, scratchFolder } from "./measure.mjs";
-import { agentcProject } from "./projects.mjs";
 import { commitAll, writeFiles } from "./realistic.mjs";
 
 const HEAP_MB = 512;
@@ -17,7 +17,6 @@ const MOST_SECONDS = 15;
 const MOST_OUTPUT_BYTES = 2 ** 20;
 
 const scratch = scratchFolder();
-const [bin] = agentcProject(path.join(scratch, "empty"), 0).args;
 
 /** How a process ended: `works`, `refused` with its first error's code, or else what went wrong. */
 function attempt(args, cwd) {
@@ -50,7 +49,7 @@ function built(filesFor, size) {
   writeFiles(cwd, files);
   // Only `check` reads tests and evals.
   const command = Object.keys(files).some((file) => /\.(test|eval)\./.test(file)) ? "check" : "build";
-  return attempt([bin, command, "--project", cwd], cwd);
+  return attempt([BIN, command, "--project", cwd], cwd);
 }
 
 /** The builds whose largest project is also given to `inspect`, `graph` and `breaking`. */
@@ -62,7 +61,7 @@ function reported(filesFor, size) {
   writeFiles(cwd, filesFor(size));
   commitAll(cwd);
   const attempts = [["inspect"], ["graph"], ["breaking", "--against", "HEAD"]].map((args) =>
-    attempt([bin, ...args], cwd),
+    attempt([BIN, ...args], cwd),
   );
   return attempts.find(({ outcome }) => outcome !== "works") ?? attempts.sort((a, b) => b.seconds - a.seconds)[0];
 }

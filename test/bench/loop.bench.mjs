@@ -1,8 +1,8 @@
 // The loop's own cost for a turn, beside the AI SDK's, and how it grows with the length of a run.
 import path from "node:path";
+import { sqliteStore } from "@agentc/core/sqlite";
 import { generateText, stepCountIs, streamText, tool } from "ai";
 import { z } from "zod";
-import { sqliteStore } from "../../dist/runtime/stores/sqlite.js";
 import { DELTAS, DESCRIPTION, instantAgent, instantModel, lookUp, SYSTEM, streamingModel, TOOLS } from "./instant.mjs";
 import { machine, median, scratchFolder, target } from "./measure.mjs";
 

@@ -1,5 +1,5 @@
 // The agents, the model and the stored sessions on which methods.bench.mjs times the runtime.
-import { InputRequiredError } from "../../dist/runtime/index.js";
+import { InputRequiredError } from "@agentc/core";
 import { compiled } from "./compiled.mjs";
 import { prose } from "./realistic-prose.mjs";
 

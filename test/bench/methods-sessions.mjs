@@ -1,8 +1,8 @@
 // What methods.bench.mjs times on a store of many sessions, one of them long: the agent object, the store, routes and client.
-import { createClient } from "../../dist/runtime/remote/client.js";
-import { a2a } from "../../dist/runtime/serve/a2a/index.js";
-import { createHandler } from "../../dist/runtime/serve/index.js";
-import { mcp } from "../../dist/runtime/serve/mcp/index.js";
+import { createClient } from "@agentc/core/client";
+import { createHandler } from "@agentc/core/serve";
+import { a2a } from "@agentc/core/serve/a2a";
+import { mcp } from "@agentc/core/serve/mcp";
 import { ASK, desk, drain, paused, SCOPE } from "./methods-agents.mjs";
 
 const LONG = { ...SCOPE, sessionId: "long" };

@@ -1,9 +1,9 @@
 // Every public method and function, on a small case and on one a hundred times its size. With `POSTGRES_URL`, that store too.
 import path from "node:path";
-import { applyEdits, check, compile, ParseCache, renderDiagnostics, Workspace } from "../../dist/compiler/index.js";
-import { createAgent, memoryStore } from "../../dist/runtime/index.js";
-import { sqliteStore } from "../../dist/runtime/stores/sqlite.js";
-import { callStep, finishStep, parallelStep, scriptedModel, textStep } from "../../dist/runtime/testing/index.js";
+import { createAgent, memoryStore } from "@agentc/core";
+import { applyEdits, check, compile, ParseCache, renderDiagnostics, Workspace } from "@agentc/core/compiler";
+import { sqliteStore } from "@agentc/core/sqlite";
+import { callStep, finishStep, parallelStep, scriptedModel, textStep } from "@agentc/core/testing";
 import { isChosen, printHeading, printRow, usesCpu } from "./growth.mjs";
 import { machine, median, scratchFolder } from "./measure.mjs";
 import { ASK, desk, drain, filled, generated, modelOf, rows, SCOPE } from "./methods-agents.mjs";
@@ -62,10 +62,7 @@ for (const [object, methods] of [
 
 const stores = { memory: memoryStore, SQLite: (size) => sqliteStore(path.join(scratchFolder(), `${size}.db`)) };
 if (process.env.POSTGRES_URL) {
-  const [{ postgresStore }, { default: pg }] = [
-    await import("../../dist/runtime/stores/postgres.js"),
-    await import("pg"),
-  ];
+  const [{ postgresStore }, { default: pg }] = [await import("@agentc/core/postgres"), await import("pg")];
   stores.Postgres = async (size) => {
     const schema = `bench_${Date.now()}_${size}`;
     const options = `-c search_path=${schema}`;

@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
+import { BIN } from "./installed.mjs";
 
 const here = (file) => fileURLToPath(new URL(file, import.meta.url));
 const manifest = (folder) => JSON.parse(fs.readFileSync(here(`${folder}/package.json`), "utf8"));
@@ -73,7 +74,7 @@ export function agentcProject(cwd, count) {
   write(path.join(cwd, "agents"), count, (n) => `agent${n}.yaml`, agentYaml);
   return {
     cwd,
-    args: [here(`../../${manifest("../..").bin.agentc}`), "build", "--project", cwd],
+    args: [BIN, "build", "--project", cwd],
     out: path.join(cwd, "generated"),
   };
 }

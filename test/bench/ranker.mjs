@@ -3,7 +3,8 @@
 // Needs a built package. The folder holds tools.json ({ name: description }) and queries.jsonl ({ query, tool }).
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { compiled } from "./compiled.mjs";
+import { compiledBy } from "./compiled.mjs";
+import { CHECKOUT } from "./installed.mjs";
 
 const TARGET_SHARE = 0.56;
 const TARGET_RIGHT = 0.8;
@@ -72,7 +73,8 @@ const CATALOGUES = {
   })),
 };
 
-const generated = await compiled(
+const generated = await compiledBy(
+  CHECKOUT,
   ...Object.values(CATALOGUES).map((functions, index) => ({
     name: `catalogue${index}`,
     signature: "question -> answer",

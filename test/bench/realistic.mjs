@@ -6,11 +6,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { stringify } from "yaml";
+import { CHECKOUT, link } from "./installed.mjs";
 import { teamFiles, teamName } from "./realistic-team.mjs";
 
 export const SIZES = { small: 10, usual: 100, large: 1000 };
-
-const checkout = fileURLToPath(new URL("../..", import.meta.url));
 
 const SETTINGS = `# Every address is on loopback. Nothing listens on port 1, so a run needs MODEL_URL.
 bindings: ./host.ts
@@ -183,15 +182,11 @@ export function commitAll(cwd) {
     execFileSync("git", [...author, ...args], { cwd });
 }
 
-/** Gives a project the packages that its runs import. `core` is the folder of the `@agentc/core` to use. */
-export function linkPackages(cwd, core = checkout) {
-  const packages = { "@agentc/core": core, "@ai-sdk": path.join(checkout, "node_modules/@ai-sdk") };
-  packages["@modelcontextprotocol"] = path.join(checkout, "node_modules/@modelcontextprotocol");
-  fs.mkdirSync(path.join(cwd, "node_modules/@agentc"), { recursive: true });
-  for (const [name, folder] of Object.entries(packages)) {
-    fs.rmSync(path.join(cwd, "node_modules", name), { force: true });
-    fs.symlinkSync(folder, path.join(cwd, "node_modules", name), "junction");
-  }
+/** Gives a project the packages that its runs import. */
+export function linkPackages(cwd) {
+  link(cwd);
+  for (const scope of ["@ai-sdk", "@modelcontextprotocol"])
+    link(cwd, scope, path.join(CHECKOUT, "node_modules", scope));
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {

@@ -1,5 +1,6 @@
-// `npm run bench` runs every *.bench.mjs file in this folder, one at a time. `npm run bench -- build` runs only
-// build.bench.mjs, and passes it any further arguments. A benchmark exits with 1 when it misses a target.
+// `npm run bench` packs and installs the checkout, and then runs every *.bench.mjs file in this folder, one at a time.
+// `npm run bench -- build` runs only build.bench.mjs, and passes it any further arguments. A benchmark exits with 1 when
+// it misses a target.
 import { execSync, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
@@ -18,10 +19,11 @@ if (chosen.length === 0) {
 }
 
 // The peers are no dependency of the package. Their install scripts are not needed, and some write into the project.
-const { devDependencies } = JSON.parse(fs.readFileSync(path.join(folder, "package.json"), "utf8"));
-if (!Object.keys(devDependencies).every((name) => fs.existsSync(path.join(folder, "node_modules", name)))) {
-  execSync("npm install --no-save --ignore-scripts --legacy-peer-deps", { cwd: folder, stdio: "inherit" });
-}
+const npm = (command, cwd) => execSync(`npm ${command} --ignore-scripts --loglevel error`, { cwd, encoding: "utf8" });
+const tarball = npm("pack --pack-destination test/bench", path.join(folder, "../..")).trim();
+fs.rmSync(path.join(folder, "node_modules/@agentc"), { recursive: true, force: true });
+npm(`install --no-save --legacy-peer-deps ./${tarball}`, folder);
+fs.rmSync(path.join(folder, tarball));
 
 for (const file of chosen) {
   console.log(`\n# ${file}\n`);

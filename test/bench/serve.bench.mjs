@@ -6,10 +6,10 @@ import { createServer } from "node:http";
 import path from "node:path";
 import { setImmediate as nextTick } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { createClient } from "@agentc/core/client";
+import { createHandler } from "@agentc/core/serve";
+import { sqliteStore } from "@agentc/core/sqlite";
 import { getRequestListener } from "@hono/node-server";
-import { createClient } from "../../dist/runtime/remote/client.js";
-import { createHandler } from "../../dist/runtime/serve/index.js";
-import { sqliteStore } from "../../dist/runtime/stores/sqlite.js";
 import { compiled } from "./compiled.mjs";
 import { heapMb, machine, scratchFolder, target } from "./measure.mjs";
 

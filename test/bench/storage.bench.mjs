@@ -1,7 +1,7 @@
 // How the time of a stored run grows with its children, its calls and its earlier rounds.
 import path from "node:path";
-import { memoryStore } from "../../dist/runtime/index.js";
-import { sqliteStore } from "../../dist/runtime/stores/sqlite.js";
+import { memoryStore } from "@agentc/core";
+import { sqliteStore } from "@agentc/core/sqlite";
 import { compiled } from "./compiled.mjs";
 import { machine, median, scratchFolder, target } from "./measure.mjs";
 

@@ -1,11 +1,10 @@
 // How the time that tsc takes over generated code grows with the number of agents.
 import fs from "node:fs";
 import path from "node:path";
-import { fileURLToPath } from "node:url";
+import { CHECKOUT, link } from "./installed.mjs";
 import { machine, median, processMs, scratchFolder, target } from "./measure.mjs";
 import { agentcProject } from "./projects.mjs";
 
-const checkout = fileURLToPath(new URL("../..", import.meta.url));
 const compilerOptions = { strict: true, noEmit: true, skipLibCheck: true, module: "nodenext", types: [] };
 const scratch = scratchFolder();
 
@@ -14,11 +13,10 @@ for (const count of [250, 1000]) {
   const project = agentcProject(path.join(scratch, String(count)), count);
   const { cwd } = project;
   processMs(project);
-  fs.mkdirSync(path.join(cwd, "node_modules/@agentc"), { recursive: true });
-  fs.symlinkSync(checkout, path.join(cwd, "node_modules/@agentc/core"), "junction");
+  link(cwd);
   fs.writeFileSync(path.join(cwd, "package.json"), '{ "type": "module" }');
   fs.writeFileSync(path.join(cwd, "tsconfig.json"), JSON.stringify({ compilerOptions, include: ["generated"] }));
-  const args = [path.join(checkout, "node_modules/typescript/bin/tsc"), "-p", "."];
+  const args = [path.join(CHECKOUT, "node_modules/typescript/bin/tsc"), "-p", "."];
   results[count] = { ms: Math.round(median([1, 2, 3].map(() => processMs({ args, cwd })))) };
 }
 

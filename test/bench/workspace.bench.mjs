@@ -2,8 +2,8 @@
 // The workspace is an editor's: it keeps the facts that completion and rename need.
 import fs from "node:fs";
 import path from "node:path";
-import { FolderWorkspace } from "../../dist/compiler/tools/project/folder-workspace.js";
 import { heapMb, machine, median, processMs, scratchFolder, target } from "./measure.mjs";
+import { FolderWorkspace } from "./node_modules/@agentc/core/dist/compiler/tools/project/folder-workspace.js";
 import { agentcProject, agentYaml, handlers, typedYaml } from "./projects.mjs";
 
 const [AGENTS, EDITS, HEAP_EDITS] = [1000, 21, 10_000];

@@ -375,8 +375,7 @@ describe("an export that is missing", () => {
 test("commands load TypeScript only for a function that leaves something out, and only until its types are cached", () => {
   const project = createProject({
     "agents/h.ts": "/** From the comment. */ export function f(args: { topic: string }) {}",
-    "spy.cjs":
-      'process.on("exit", () => console.error(Object.keys(require.cache).some((f) => /ts-morph/.test(f))));',
+    "spy.cjs": 'process.on("exit", () => console.error(Object.keys(require.cache).some((f) => /ts-morph/.test(f))));',
   });
   const commands = [["build"], ["build", "--check"], ["check"], ["inspect"], ["graph"]];
   const loads = () =>
