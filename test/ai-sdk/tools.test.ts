@@ -1,4 +1,5 @@
 import { beforeEach, describe, expect, it } from "vitest";
+import { z } from "zod";
 import { inspectAgent, renderInspection } from "../../compiler/reports/inspection.js";
 import { memoryStore } from "../../runtime/index.js";
 import { callStep, textStep } from "../../runtime/testing/index.js";
@@ -267,6 +268,23 @@ describe.each([
     ]);
     expect(log.of("warning")[0].message).toContain("confirm has no execute");
   });
+});
+
+it("leaves out a plain requested function whose schema is Zod's, and takes the JSON Schema made from it", async () => {
+  const schema = z.object({ city: z.string() });
+  const requestFunctions = () => [
+    { name: "raw", description: "Looks.", inputSchema: schema, handler: () => "ran" },
+    { name: "converted", description: "Looks.", inputSchema: z.toJSONSchema(schema), handler: () => "ran" },
+  ];
+  const steps = [callStep("raw", {}), callStep("converted", {}), done];
+  const { agent, model } = scripted(agents.createPlain, { plain: steps }, { requestFunctions });
+  const log = eventLog();
+  await agent.forward(question, log);
+  expect(log.of("warning")).toMatchObject([{ message: expect.stringContaining("raw needs a JSON Schema") }]);
+  expect(model.requests.slice(1).flatMap(lastResults)).toEqual([
+    errorResult("no such tool"),
+    errorResult("city is required"),
+  ]);
 });
 
 it("finds tools by discovery, with a description from the context and a schema from types alone", async () => {

@@ -5,7 +5,7 @@ import { MAX_TIMEOUT_MS, MAX_TOOLS } from "../../contract/limits.js";
 import { type NamedFunction, namedFunctions, offeredTools } from "../../contract/model-view.js";
 import { isBuiltInName, WIRE_NAME, wireName } from "../../contract/names.js";
 import { outsideSchema } from "../../schema/outside.js";
-import { describeError } from "../../support/unknown.js";
+import { describeError, propertiesOf } from "../../support/unknown.js";
 import { bindingsOf, checkedContext } from "../bindings.js";
 import { checkKeys, checkSpelling } from "../option-names.js";
 import { aiSdkPart } from "./load-ai-sdk.js";
@@ -27,6 +27,9 @@ const FUNCTION_KEYS = [
 
 function functionTool(given: RequestedFunction): RequestedTool {
   const { name, namespace, description, approval, idempotent = false, timeoutMs } = given;
+  // Zod 4's and Valibot's schemas have `type: "object"` too, and would pass as JSON Schemas that check nothing.
+  const { _zod, "~run": valibot } = propertiesOf(given.inputSchema);
+  if (_zod || valibot) throw new Error(`${name} needs a JSON Schema as its inputSchema, or give it as { name, tool }`);
   const input = outsideSchema(given.inputSchema);
   if (typeof name !== "string" || !description || typeof given.handler !== "function" || input.type !== "object") {
     throw new Error(`${name} needs a name, a description, a handler and an inputSchema of type "object"`);
