@@ -282,7 +282,7 @@ export class Runner {
       withFallback(context, models, (chosen) => {
         const work = async (): Promise<Outcome> =>
           await readReply(context, toolbox, await callModel(context, toolbox, chosen), chosen);
-        const call = (): Promise<Outcome> => context.tracer?.inModelSpan(context, chosen.model, work) ?? work();
+        const call = (): Promise<Outcome> => context.tracer?.inModelSpan(context, chosen, work) ?? work();
         return chosen.place && beforeFallback ? beforeFallback(chosen.place).then((given) => given ?? call()) : call();
       });
     const { aroundModel } = featuresOf(toolbox.definition).find((feature) => feature.aroundModel) ?? {};

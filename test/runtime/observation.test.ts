@@ -1,4 +1,4 @@
-import { callStep, finishStep, textStep } from "@agentc/core/testing";
+import { callStep, finishStep, scriptedModel, textStep } from "@agentc/core/testing";
 import { context, createTraceState, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
@@ -306,6 +306,19 @@ describe("tracing", () => {
     const { model } = report({ report: [finish] });
     await report({}, { models: { main: { ...model, provider: "amazon-bedrock" } } }).agent.forward(topic);
     expect(attributesOf("chat scripted")["gen_ai.provider.name"]).toBe("aws.bedrock");
+  });
+
+  it("names an openai-compatible preset's provider alike on every span", async () => {
+    const main = { provider: "openai-compatible", model: "qwen3", baseURL: "http://127.0.0.1:1/v1" };
+    const { createQa } = await loadAgents({
+      "agentc.yaml": { models: { main } },
+      "agents/qa.yaml": { name: "qa", signature: "topic -> answer" },
+    });
+    // The middleware answers, so nothing is sent.
+    const model = scriptedModel({ qa: [textStep("Tea.")] });
+    await createQa({ middlewares: [{ wrapModelCall: (request) => model.doGenerate(request) }] }).forward(topic);
+    for (const name of ["chat qwen3", "invoke_agent qa"])
+      expect(attributesOf(name)["gen_ai.provider.name"]).toBe("openai-compatible");
   });
 
   it("records content only when asked, and nothing when turned off", async () => {

@@ -10,6 +10,8 @@ import { type AgentBindings, type BoundAgent, member } from "../bindings.js";
 export interface ChosenModel extends ConfiguredModel {
   readonly settings?: JsonObject | undefined;
   readonly stream?: boolean | undefined;
+  /** The provider's package, if a preset made the model. */
+  readonly package?: string;
   /** Values from the environment, which a provider's error may echo. */
   readonly secrets?: readonly string[];
   /** In a list of models: its index, and whether another follows. */

@@ -57,6 +57,7 @@ export async function connectPreset(bindings: AgentBindings, preset: ModelPreset
   if (isObject(options) && options.azure) options.openai = options.azure;
   return {
     model: made,
+    package: preset.package,
     settings: value.settings,
     stream: preset.stream,
     cache: preset.cache,

@@ -68,7 +68,7 @@ async function ask(job: Job, source: ModelSource, hasNext: boolean, system: stri
       summary = splitThought(response.content.map((part) => (part.type === "text" ? part.text : "")).join("")).rest;
     return { type: "reply", content: [], calls: [], ...reply };
   };
-  await (context.tracer?.inModelSpan(context, chosen.model, work, "compaction") ?? work());
+  await (context.tracer?.inModelSpan(context, chosen, work, "compaction") ?? work());
   if (!summary.trim()) throw new AgentError("model-failed", "The summary was empty.");
   return asText(summary.trim());
 }

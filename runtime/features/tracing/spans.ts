@@ -1,11 +1,11 @@
-import type { LanguageModel, Message } from "../../api/models.js";
+import type { Message } from "../../api/models.js";
 import type { TokenUsage } from "../../api/sessions.js";
 import type { Call } from "../../core/call-state.js";
 import type { Outcome } from "../../core/inputs.js";
 import type { Thread, TraceLink } from "../../core/state.js";
 import type { EffectContext } from "../../effects/context.js";
 import { visibleHistory } from "../../effects/history.js";
-import type { ModelSource } from "../../effects/model/choose.js";
+import type { ChosenModel, ModelSource } from "../../effects/model/choose.js";
 import { propertiesOf } from "../../support/unknown.js";
 import type { FlowEffects, StepSpans } from "../registry.js";
 import type { Attributes, OtelContext, OtelTraceState } from "./tracer.js";
@@ -113,11 +113,9 @@ const PROVIDER_NAMES: Record<string, string> = {
   xai: "x_ai",
 };
 
-/** The conventions' name for the provider of a model, or of a preset that has yet to be loaded. */
+/** The conventions' name for a provider. A preset's is that of its package, as its model may bear the preset's own name. */
 function providerName(source: ModelSource): string {
-  const [name = ""] = ("load" in source ? source.package.replace(/.*\//, "") : String(source.model.provider)).split(
-    ".",
-  );
+  const [name = ""] = (source.package?.replace(/.*\//, "") ?? String(propertiesOf(source.model).provider)).split(".");
   return PROVIDER_NAMES[name] ?? name;
 }
 
@@ -167,13 +165,14 @@ async function within(context: EffectContext, span: Span | undefined, work: () =
 /** The span of a summary holds no content, since the text to summarise may have `!` fields. */
 function inModelSpan(
   context: EffectContext,
-  model: LanguageModel,
+  chosen: ChosenModel,
   work: () => Promise<Outcome>,
   purpose?: "compaction",
 ): Promise<Outcome> {
+  const { model } = chosen;
   const span = startSpan("chat", model.modelId, context.thread.trace, {
     ...common(context),
-    "gen_ai.provider.name": providerName({ model }),
+    "gen_ai.provider.name": providerName(chosen),
     "gen_ai.request.model": model.modelId,
     "agentc.purpose": purpose,
     "gen_ai.input.messages": purpose ? undefined : content(context, () => visibleHistory(context).map(conventional)),
