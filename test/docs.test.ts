@@ -24,6 +24,7 @@ function examples() {
 it("compiles every TypeScript example against the example agents", () => {
   const project = examples();
   for (const name of ["@types", "pg", "@temporalio", "@dbos-inc", "hono", "@hono", "express"]) project.link(name);
+  for (const name of ["ai", "zod", "@opentelemetry"]) project.link(name);
   project.build();
   const snippets = overExamples.flatMap((page) =>
     blocks(page, "ts").map((code, index) => [`${page.replace(/\W/g, "-")}-${index}.ts`, code]),
