@@ -70,7 +70,7 @@ export function readHandler(
     return invalid(
       handlerFiles.at(argumentsNode),
       `The first parameter of ${quote(request.export)} is not an object with named fields.`,
-      SHAPE,
+      input.anyOf ? "Providers refuse a union here. Put it in a field, as in `(args: { action: A | B })`." : SHAPE,
     );
   }
   const result = checker.getAwaitedType(signature.getReturnType()) ?? signature.getReturnType();

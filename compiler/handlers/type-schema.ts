@@ -36,6 +36,17 @@ export function docOf(documented: ts.Symbol | ts.Signature, checker: ts.TypeChec
   return ts.displayPartsToString(documented.getDocumentationComment(checker)).trim() || undefined;
 }
 
+/** The comment in `{ /** … *\/ id: string }`. TypeScript ignores one that shares a line with the token before it. */
+function inlineDocOf({ declarations: [node] = [] }: ts.Symbol): string | undefined {
+  if (!node || node.pos < 0) return undefined;
+  const { text } = node.getSourceFile();
+  const comment = ts.getTrailingCommentRanges(text, node.pos)?.at(-1);
+  // A comment at the end of a line is about the field before it.
+  if (!comment || text.slice(comment.end, node.getStart()).includes("\n")) return undefined;
+  const body = /^\/\*\*(.*)\*\/$/.exec(text.slice(comment.pos, comment.end))?.[1];
+  return body?.split(/(?:^|\s)@/, 1)[0]?.trim() || undefined;
+}
+
 export function partsOf(type: ts.Type): readonly ts.Type[] {
   return type.isUnion() ? type.types : [type];
 }
@@ -253,7 +264,7 @@ export class TypeSchemas {
         continue;
       }
       const schema = this.schema(fieldType, inner, true);
-      const description = docOf(property, this.#checker);
+      const description = docOf(property, this.#checker) ?? inlineDocOf(property);
       properties[name] = description ? { ...schema, description } : schema;
       if (!(property.flags & SymbolFlags.Optional) && !partsOf(fieldType).some(isAbsent)) required.push(name);
     }

@@ -81,6 +81,32 @@ describe("types", () => {
     expect(project.tsc({ compiler: "typescript5" })).toBe("");
   });
 
+  test("take a field's description from a comment on the same line", async () => {
+    const { declared } = await read({
+      ...agent({ functions: uses("find") }),
+      "agents/h.ts": `
+        interface Query { /** The id. */ id: string; /** Mail a@b.c. @internal */ to: string; /* Not a doc. */ n: number; /** Of n. */
+          last: string }
+        /** Finds. */
+        export const find = (args: Partial<Query>) => ({ /** How many. */ count: args.n ?? 0 });`,
+    });
+    expect(declared.find.input.properties).toEqual({
+      id: { ...string, description: "The id." },
+      to: { ...string, description: "Mail a@b.c." },
+      n: number,
+      last: string,
+    });
+    expect(declared.find.output.properties).toEqual({ count: { ...number, description: "How many." } });
+  });
+
+  test("that make the arguments a union get a hint to put it in a field", async () => {
+    const project = createProject({
+      ...agent({ functions: uses("act") }),
+      "agents/h.ts": "/** Acts. */\nexport const act = (args: { a: string } | { b: number }) => args;",
+    });
+    expect(renderDiagnostics((await checkFolder(project.dir)).diagnostics)).toContain("Put it in a field");
+  });
+
   test("may be recursive, and may be generated ones that are", async () => {
     const { project, declared } = await read({
       ...agent({
