@@ -72,7 +72,11 @@ async function decisionVerdict(open: OpenRequest, decision: unknown, toolboxOf: 
     return { choice: "error", outcome: { error: given.error.trim() || "The call failed." } };
   }
   if (!("result" in given) || "error" in given) refuse(id, 'an unknown outcome takes "retry", { result } or { error }');
-  const outcome = checkedResult(toolOf(await toolboxOf(open.thread), open.call), given.result);
+  const outcome = checkedResult(
+    toolOf(await toolboxOf(open.thread), open.call),
+    given.result,
+    "cannot have this result",
+  );
   return "error" in outcome ? refuse(id, outcome.error) : { choice: "result", outcome };
 }
 

@@ -13,5 +13,5 @@ export function createAgent<Input, Output, Context = JsonObject, Tools extends T
   return inProcessAgent(definition, options, ALL_PARTS);
 }
 
-/** Generated code of format 1 imports this name. It must load to reach the error above, which says to rebuild. */
+/** Generated code of format 1 imports this name. It must load to reach the error that says to rebuild. */
 export const catalogue: undefined = undefined;

@@ -268,6 +268,12 @@ describe.each([
     ]);
     expect(log.of("warning")[0].message).toContain("confirm has no execute");
   });
+
+  it("is refused in a list without its name, with the form to use", async () => {
+    const { pay } = await import(/* @vite-ignore */ project.at(`agents/${sdk}.ts`));
+    const { agent } = scripted(agents.createPlain, { plain: [] }, { requestFunctions: () => [pay] });
+    await expect(agent.forward(question)).rejects.toThrow("has no name. Give an AI SDK tool as { name, tool }.");
+  });
 });
 
 it("leaves out a plain requested function whose schema is Zod's, and takes the JSON Schema made from it", async () => {

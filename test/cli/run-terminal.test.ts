@@ -122,7 +122,7 @@ describe("on a terminal", () => {
       … hold
       ? desk called hold, which may or may not have acted (idempotency key ID)
       retry, result <JSON>, or fail <message> › result {"done": 1}
-      The reply to ID was refused, and nothing has changed: hold ran, but its result is invalid: done must be a boolean.
+      The reply to ID was refused, and nothing has changed: hold cannot have this result: done must be a boolean.
       ? desk called hold, which may or may not have acted (idempotency key ID)
       retry, result <JSON>, or fail <message> › result {"done": true}
       ✓ hold → {"done":true}

@@ -27,13 +27,11 @@ export function toolOf(toolbox: Toolbox, call: Call): Tool {
 }
 
 /** A result as its caller may see it: valid, plain JSON, and without `!` fields. */
-export function checkedResult(tool: Tool, result: unknown): CallOutcome {
+export function checkedResult(tool: Tool, result: unknown, fault = "ran, but its result is invalid"): CallOutcome {
   const { properties } = tool.result;
   const declaresNothing = properties !== undefined && Object.keys(properties).length === 0;
   const checked = validate(tool.result, declaresNothing || result === undefined ? {} : result, "handler");
-  return checked.ok
-    ? { value: checked.value }
-    : { error: `${tool.name} ran, but its result is invalid: ${checked.problems}` };
+  return checked.ok ? { value: checked.value } : { error: `${tool.name} ${fault}: ${checked.problems}` };
 }
 
 /** A checked result, with what a model gets in its place. */

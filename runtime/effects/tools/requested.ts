@@ -1,4 +1,5 @@
 import type { AnyAgent } from "../../api/agent.js";
+import { AgentError } from "../../api/errors.js";
 import type { Awaitable, RequestedAiSdkTool, RequestedFunction, RunContext } from "../../api/options.js";
 import type { JsonObject } from "../../contract/json.js";
 import { MAX_TIMEOUT_MS, MAX_TOOLS } from "../../contract/limits.js";
@@ -113,6 +114,8 @@ export async function withRequested(
     for (const item of items) {
       if (hook === "requestFunctions") {
         const where = `A function from ${hook}`;
+        if (propertiesOf(item).execute && !propertiesOf(item).name)
+          throw new AgentError("invalid-options", `${where} has no name. Give an AI SDK tool as { name, tool }.`);
         checkKeys(where, item, FUNCTION_KEYS);
         checkSpelling(where, item, FUNCTION_KEYS, 0.6);
       }
