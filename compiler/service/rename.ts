@@ -5,7 +5,7 @@ import { isMap } from "yaml";
 import { TIERS } from "../../runtime/contract/tiers.js";
 import type { SymbolKind } from "../analysis/mentions.js";
 import { errorFinder } from "../analysis/partial-model.js";
-import { NAME_RULE } from "../analysis/registry.js";
+import { isName, NAME_RULE } from "../analysis/registry.js";
 import type { Diagnostic } from "../diagnostics/reporter.js";
 import { quote } from "../diagnostics/wording.js";
 import { agentOfFile } from "../model/paths.js";
@@ -94,7 +94,7 @@ function checkName(kind: SymbolKind, name: string): void {
     ? !isIdentifier(name) && "Use letters, digits and `_`, starting with a letter, and not `true`, `false` or `null`."
     : kind === "preset" && TIERS.includes(name)
       ? "It is a tier, which other agents would then use."
-      : !isIdentifier(name) && NAME_RULE;
+      : !isName(name) && NAME_RULE;
   if (problem) throw new RenameRefusal(`${quote(name)} cannot be the new name. ${problem}`);
 }
 

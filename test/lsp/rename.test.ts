@@ -25,6 +25,7 @@ const crlf = Object.fromEntries(
 
 test.each([
   ["an agent", DESK, "agent: wri‸ter", { [WRITER]: 1, [DESK]: 1, [CASES]: 1 }],
+  ["an agent, to a name with a hyphen", DESK, "agent: wri‸ter", { [WRITER]: 1, [DESK]: 1, [CASES]: 1 }, "zed-two"],
   ["a type", WRITER, ":Or‸der", { [TYPES]: 1, [WRITER]: 1, [CRM]: 1 }, "Zed"],
   ["a function, but not its export", CRM, "name: look‸Up", { [CRM]: 1, [WRITER]: 1, [DESK]: 1, [CASES]: 1 }],
   ["a type's field", PROMPT, "order.to‸tal", { [TYPES]: 1, [PROMPT]: 1, [DESK]: 1, [CASES]: 1 }],
