@@ -6,7 +6,7 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { loadAgents } from "../support/project.js";
 import { AGENTS, delegated, heldFunction, SURVEY_ANSWERS, storeWithCutOffRefund } from "./delegation.js";
-import { REFUND, reply } from "./support.js";
+import { caller, REFUND, reply } from "./support.js";
 
 const generated = await loadAgents(AGENTS);
 
@@ -301,4 +301,25 @@ it("refuses no user, a malformed body and an oversized one, and stores nothing",
   expect((await send("GET", "/mcp")).status).toBe(405);
   expect(await agent.listSessions({ scope: "ann" })).toEqual([]);
   expect(() => mcp({ modelDecides: "no" })).toThrow("The options of mcp are invalid");
+});
+
+it.each([
+  ["http://agents.test", undefined, 200],
+  ["http://agents.test", "https://agents.test", 200],
+  ["http://agents.test", "https://app.test", 200],
+  ["http://localhost:3000", "http://localhost:3000", 200],
+  ["http://localhost:3000", "http://localhost:4000", 403],
+  ["http://localhost:3000", "https://other.test", 403],
+  ["http://localhost:3000", "null", 403],
+  // A page whose name has been pointed at the server.
+  ["http://other.test:3000", "http://other.test:3000", 403],
+])("at %s, answers a page of the origin %s with %i", async (base, origin, status) => {
+  const { fetchAs } = setUp({}, { protocol: { allowedOrigins: ["https://app.test"] } });
+  const headers = { accept: "application/json, text/event-stream", ...(origin && { origin }) };
+  const body = { jsonrpc: "2.0", id: 1, method: "tools/list" };
+  expect((await caller(fetchAs("ann"), base)("POST", "/mcp", { headers, body })).status).toBe(status);
+});
+
+it("refuses an allowed origin that no browser would send", () => {
+  expect(() => mcp({ allowedOrigins: ["https://app.test/"] })).toThrow("allowedOrigins[0] must match");
 });

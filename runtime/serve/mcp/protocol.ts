@@ -2,6 +2,7 @@
 
 import type { Protocol } from "../api.js";
 import { checkProtocolOptions, withPeer } from "../delegation.js";
+import { forbidden } from "../errors.js";
 
 export interface McpOptions {
   /**
@@ -11,9 +12,29 @@ export interface McpOptions {
   readonly modelDecides?: boolean | undefined;
   /** Aborts a run when its call's connection closes, which is how a client of the 2026 protocol cancels. Default false. */
   readonly abortOnDisconnect?: boolean | undefined;
+  /** The origins of other pages that may call it from a browser, such as `https://app.example.com`. */
+  readonly allowedOrigins?: readonly string[] | undefined;
 }
 
-const OPTIONS = { modelDecides: { type: "boolean" }, abortOnDisconnect: { type: "boolean" } } as const;
+const OPTIONS = {
+  modelDecides: { type: "boolean" },
+  abortOnDisconnect: { type: "boolean" },
+  allowedOrigins: { type: "array", items: { type: "string", pattern: "^[a-z][a-z+.-]*://[^/A-Z]+$" } },
+} as const;
+
+const LOOPBACK = /^http:\/\/(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/;
+
+/**
+ * MCP requires a check of `Origin`, against DNS rebinding. A page whose name has been pointed at this server has the
+ * server's own origin, so that counts only where no such page can be: over HTTPS, or on loopback.
+ */
+function checkOrigin({ headers, url }: Request, allowed: readonly string[] = []): void {
+  const origin = headers.get("origin");
+  if (origin === null || allowed.includes(origin)) return;
+  const { host } = new URL(url);
+  if (origin === `https://${host}` || (origin === `http://${host}` && LOOPBACK.test(origin))) return;
+  throw forbidden("A page of this origin may not call this server. Add it to allowedOrigins.");
+}
 
 export function loadMcp(): Promise<typeof import("./http.js")> {
   return withPeer("@modelcontextprotocol/server", 2, () => import("./http.js"));
@@ -29,6 +50,7 @@ export function mcp(options: McpOptions = {}): Protocol {
         method: "POST",
         path: "/mcp",
         async handle(exchange) {
+          checkOrigin(exchange.request, options.allowedOrigins);
           endpoint ??= load();
           return (await endpoint)(exchange);
         },
