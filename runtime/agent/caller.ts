@@ -120,7 +120,11 @@ export class Caller {
     if ("after" in outcome) return outcome;
     if (outcome.status !== "completed") {
       const cause = outcome.status === "terminated" ? this.signal?.reason : this.#driver.cause;
-      throw new AgentError(outcome.error.code, outcome.error.message, { ...outcome.error, cause });
+      throw new AgentError(outcome.error.code, outcome.error.message, {
+        ...outcome.error,
+        cause,
+        usage: outcome.usage,
+      });
     }
     const { output, usage } = outcome;
     this.tell({ type: "finish", output, usage, agent, path: [agent] });

@@ -1,4 +1,4 @@
-import type { ActedCall, Failure, InputRequest, RunState } from "./sessions.js";
+import type { ActedCall, Failure, InputRequest, RunState, Usage } from "./sessions.js";
 
 export type ErrorCode =
   | "invalid-input"
@@ -53,13 +53,19 @@ export class AgentError extends Error {
   readonly retryable: boolean;
   /** For a round that failed or was aborted: the calls in it that are not `idempotent` and ran, or may have. */
   declare readonly calls: readonly ActedCall[];
+  /** For such a round: what its whole tree had used. An HTTP client does not get it. */
+  declare readonly usage: Usage | undefined;
 
-  constructor(code: ErrorCode, message: string, options?: { cause?: unknown } & Pick<Failure, "retryable" | "calls">) {
+  constructor(
+    code: ErrorCode,
+    message: string,
+    options?: { cause?: unknown; usage?: Usage | undefined } & Pick<Failure, "retryable" | "calls">,
+  ) {
     super(message, options?.cause === undefined ? undefined : { cause: options.cause });
     this.code = code;
     this.retryable = options?.retryable === true;
     // Not enumerable, so that logging the error does not print arguments and results.
-    Object.defineProperty(this, "calls", { value: options?.calls ?? [] });
+    Object.defineProperties(this, { calls: { value: options?.calls ?? [] }, usage: { value: options?.usage } });
   }
 }
 

@@ -1,11 +1,12 @@
 // A call's value or error as JSON, and back again, since neither RPC nor HTTP keeps an error's class or fields.
 
 import { AgentError, type ErrorCode, InputRequiredError } from "../api/errors.js";
-import type { Failure, InputRequest, RunState } from "../api/sessions.js";
+import type { Failure, InputRequest, RunState, Usage } from "../api/sessions.js";
 import { describeError, propertiesOf } from "../support/unknown.js";
 
 export interface SentError extends Failure {
   readonly cause?: { readonly name: string; readonly message: string };
+  readonly usage?: Usage | undefined;
   /** Set for an `InputRequiredError`. */
   readonly paused?: { requests: InputRequest[]; run: { sessionId: string } | { state: RunState } };
 }
@@ -15,14 +16,14 @@ export type Settled<Value = unknown> = { readonly value?: Value } | { readonly e
 /** Whatever was thrown, as JSON. Anything but an `AgentError` gets the code `fallback`. */
 export function toSentError(error: unknown, fallback: ErrorCode): SentError {
   if (!(error instanceof AgentError)) return { code: fallback, message: describeError(error) };
-  const { code, message, cause, retryable, calls } = error;
+  const { code, message, cause, retryable, calls, usage } = error;
   if (error instanceof InputRequiredError) {
     const run = error.state ? { state: error.state } : { sessionId: String(error.sessionId) };
     return { code, message, paused: { requests: error.requests, run } };
   }
-  if (cause === undefined) return { code, message, retryable, calls };
+  if (cause === undefined) return { code, message, retryable, calls, usage };
   const name = String(propertiesOf(cause).name ?? "Error");
-  return { code, message, retryable, calls, cause: { name, message: describeError(cause) } };
+  return { code, message, retryable, calls, usage, cause: { name, message: describeError(cause) } };
 }
 
 export async function settle<Value>(work: () => Promise<Value>, fallback: ErrorCode): Promise<Settled<Value>> {

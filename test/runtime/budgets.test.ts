@@ -120,6 +120,13 @@ describe.each([
     expect(await agent.forward(ask, { sessionId: "s" })).toEqual({ reply: "Done." });
   });
 
+  it("says what the failed round used, in a run without a session too", async () => {
+    const error = await lead([delegate, look, look, done], { limits })
+      .agent.forward(ask)
+      .catch((thrown) => thrown);
+    expect(error.usage).toMatchObject({ modelCalls: 3, totalTokens: 3300 });
+  });
+
   it("keeps an answer that has been paid for", async () => {
     expect(await lead([done], { limits: { [name]: one } }).agent.forward(ask)).toEqual({ reply: "Done." });
   });

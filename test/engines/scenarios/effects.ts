@@ -126,7 +126,8 @@ export function effectScenarios(stage: Stage) {
       models: { kiosk: [lookUp, lookUp, charge] },
       tools: { lookUp: () => ({ text: "7" }), charge: receipt },
     });
-    await failsWith(kiosk.forward(task, { sessionId: newId() }), "limit-exceeded");
+    const error = await kiosk.forward(task, { sessionId: newId() }).catch((thrown) => thrown);
+    expect([error.code, error.usage.modelCalls]).toEqual(["limit-exceeded", 3]);
     expect([journal.toolCalls("lookUp").length, journal.toolCalls("charge").length]).toEqual([2, 0]);
   });
 
