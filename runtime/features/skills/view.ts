@@ -17,7 +17,7 @@ const READ: ToolSpec = builtInTool(
 
 /** The paragraph of the system prompt that lists some skills. */
 export function skillList(skills: readonly SkillDefinition[]): string {
-  const how = `You have these skills. When one fits the task, first read it with ${READ_SKILL}, then follow it.`;
+  const how = `You have these skills. When one fits the task, first read it with ${READ_SKILL}, then follow it. Read it again if a summary has replaced its text.`;
   return [how, ...skills.map(({ name, description }) => `- ${name}: ${description}`)].join("\n");
 }
 
