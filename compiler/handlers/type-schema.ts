@@ -143,7 +143,8 @@ export class TypeSchemas {
     values.sort((a, b) => rank(a) - rank(b) || compareText(String(a), String(b)));
     const schemas = (["string", "number"] as const).flatMap((type): Schema[] => {
       const labels = values.filter((value) => typeof value === type);
-      return labels.length > 0 ? [{ type, enum: [...new Set(labels)] }] : [];
+      const description = type === "number" && enumLegend(parts);
+      return labels.length > 0 ? [{ type, enum: [...new Set(labels)], ...(description && { description }) }] : [];
     });
     const [truth, other] = parts.filter((part) => part.flags & TypeFlags.BooleanLiteral);
     if (other) schemas.push({ type: "boolean" });
@@ -265,7 +266,10 @@ export class TypeSchemas {
       }
       const schema = this.schema(fieldType, inner, true);
       const description = docOf(property, this.#checker) ?? inlineDocOf(property);
-      properties[name] = description ? { ...schema, description } : schema;
+      const legend = partsOf(fieldType).some(isNumericMember) && schema.description;
+      properties[name] = description
+        ? { ...schema, description: legend ? `${description} (${legend})` : description }
+        : schema;
       if (!(property.flags & SymbolFlags.Optional) && !partsOf(fieldType).some(isAbsent)) required.push(name);
     }
     const [index] = this.#checker.getIndexInfosOfType(type).filter((info) => !partsOf(info.type).every(isAbsent));
@@ -293,6 +297,19 @@ function distinctOf(schemas: Schema[]): Schema[] {
   return schemas.length > 1
     ? [...new Map(schemas.map((schema) => [JSON.stringify(schema), schema])).values()]
     : schemas;
+}
+
+function isNumericMember(type: ts.Type): type is ts.NumberLiteralType {
+  return (type.flags & TypeFlags.EnumLiteral) !== 0 && type.isNumberLiteral();
+}
+
+/** What the numbers of an enum stand for, such as "0 is Low, 1 is High". The numbers alone tell a model nothing. */
+function enumLegend(parts: readonly ts.Type[]): string {
+  return parts
+    .filter(isNumericMember)
+    .sort((a, b) => a.value - b.value)
+    .map(({ value, symbol }) => `${value} is ${symbol.name}`)
+    .join(", ");
 }
 
 function templatePattern({ texts }: ts.TemplateLiteralType): string {

@@ -99,6 +99,22 @@ describe("types", () => {
     expect(declared.find.output.properties).toEqual({ count: { ...number, description: "How many." } });
   });
 
+  test("name the members of an enum of numbers", async () => {
+    const { declared } = await read({
+      ...agent({ functions: uses("file") }),
+      "agents/h.ts": `
+        enum Priority { Low, High }
+        /** Files. */
+        export const file = (args: { /** How urgent. */ now?: Priority; all: Priority[]; n: 1 | 2 }) => args.n;`,
+    });
+    const priority = { type: "number", enum: [0, 1], description: "0 is Low, 1 is High" };
+    expect(declared.file.input.properties).toEqual({
+      now: { ...priority, description: "How urgent. (0 is Low, 1 is High)" },
+      all: list(priority),
+      n: { type: "number", enum: [1, 2] },
+    });
+  });
+
   test("that make the arguments a union get a hint to put it in a field", async () => {
     const project = createProject({
       ...agent({ functions: uses("act") }),
