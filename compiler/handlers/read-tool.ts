@@ -7,6 +7,7 @@ import type { HandlerFacts, ToolFacts } from "../analysis/functions/handlers.js"
 import { diagnostic } from "../diagnostics/reporter.js";
 import { quote } from "../diagnostics/wording.js";
 import { fieldsOf, resolved, type Schema } from "../model/ir.js";
+import { MAX_NESTING } from "../model/limits.js";
 import { selfContained } from "../model/references.js";
 import type { HandlerFiles } from "./programs.js";
 import { Expressions, type ToolDefinition } from "./tool-definition.js";
@@ -14,6 +15,9 @@ import { type Declaration, isAbsent, partsOf, TypeSchemas, UNRESOLVED } from "./
 
 /** The factories of tools that a provider describes to its models, and leaves to the client to run. */
 const CLIENT_FACTORY = /^(bash|computer|textEditor|memory|localShell|applyPatch|customTool)/;
+
+/** Zod's types that a model can only reach by coercion. */
+const NOT_JSON = ["date", "bigint"];
 
 /** A tool's own schema does the checking, so a type that JSON cannot carry is no mistake here: it is any value. */
 class LooseSchemas extends TypeSchemas {
@@ -71,6 +75,34 @@ class ToolReader {
       return [name, !isRequired && field?.isRequired ? { ...shown, [DEFAULTED]: true } : shown];
     });
     return asJson(fields.length > 0 ? { ...given, properties: Object.fromEntries(fields) } : given);
+  }
+
+  /**
+   * The first field of a Zod 4 schema that no JSON can pass, with its path. One in a union or behind `preprocess` may still
+   * be reached. `seen` ends the walk of a recursive schema.
+   */
+  impassableField(
+    schema: ts.Type | undefined,
+    path: readonly string[] = [],
+    seen = new Set<ts.Type>(),
+  ): { path: string; kind: string } | undefined {
+    const definition = schema && !schema.isUnion() && !seen.has(schema) && this.at(schema, "_zod", "def");
+    if (!definition || path.length > MAX_NESTING) return undefined;
+    seen.add(schema);
+    const kind = this.at(definition, "type");
+    if (kind?.isStringLiteral() && NOT_JSON.includes(kind.value)) {
+      const takesAnything = (this.valuesOf(schema, "input")?.flags ?? 0) & ts.TypeFlags.Unknown;
+      const isCoerced = takesAnything || /Coerced/.test(schema.getSymbol()?.name ?? "");
+      return isCoerced ? undefined : { path: path.join("."), kind: kind.value };
+    }
+    const shape = this.at(definition, "shape");
+    if (!shape)
+      return this.impassableField(this.at(definition, "innerType") ?? this.at(definition, "element"), path, seen);
+    for (const { name } of shape.getProperties()) {
+      const found = this.impassableField(this.at(shape, name), [...path, name], seen);
+      if (found) return found;
+    }
+    return undefined;
   }
 
   output(tool: ts.Type): JsonObject | undefined {
@@ -142,6 +174,13 @@ export function readTool(
   const description = expressions.value(option("description"));
   const approval = asks && expressions.value(asks);
   const schema = written && checker.getTypeAtLocation(written);
+  const field = reader.impassableField(schema);
+  if (field) {
+    return refuse(
+      `takes ${quote(field.path)} as a ${quote(`z.${field.kind}()`)}, which no JSON from a model can pass.`,
+      `Write ${quote(`z.coerce.${field.kind}()`)}.`,
+    );
+  }
   const isBareZod =
     (reader.at(schema, "_def") ?? reader.at(schema, "_zod")) && !reader.at(schema, "~standard", "jsonSchema");
   const input = reader.input(type, written);

@@ -62,6 +62,39 @@ throw new Error("ran");`,
   `);
 });
 
+it("refuses a field that no JSON can pass, and accepts each way of reaching a date", async () => {
+  const schemas = {
+    plain: "z.object({ on: z.date() })",
+    nested: "z.object({ stays: z.array(z.object({ id: z.bigint().optional() })).default([]) })",
+    small: "mini.object({ on: mini.optional(mini.date()) })",
+    coerced: "z.object({ on: z.coerce.date(), to: z.coerce.date<Date>(), id: z.coerce.bigint().nullish() })",
+    coercedMini: "mini.object({ on: mini.coerce.date() })",
+    reached: "z.object({ on: z.preprocess(String, z.date()), or: z.union([z.string(), z.date()]) })",
+    old: "z3.object({ on: z3.coerce.date() })",
+    recursive: "z.object({ tree })",
+  };
+  const project = sdkProject({
+    "agents/tools.ts": `
+import { tool } from "ai6";
+import { z } from "zod";
+import * as mini from "zod/mini";
+import { z as z3 } from "zod/v3";
+const tree = z.object({ name: z.string(), get parts() { return z.array(tree); } });
+${Object.entries(schemas)
+  .map(
+    ([name, schema]) => `export const ${name} = tool({ description: "A.", inputSchema: ${schema}, execute: () => 1 });`,
+  )
+  .join("\n")}`,
+    "agents/desk.yaml": desk(Object.keys(schemas).map((name) => ({ name, tool: `./tools.ts#${name}` }))),
+  });
+  const { diagnostics } = await compileFolder(project.dir);
+  expect(diagnostics.map(({ message, hint }) => `${message} ${hint}`)).toEqual([
+    "`plain` takes `on` as a `z.date()`, which no JSON from a model can pass. Write `z.coerce.date()`.",
+    "`nested` takes `stays.id` as a `z.bigint()`, which no JSON from a model can pass. Write `z.coerce.bigint()`.",
+    "`small` takes `on` as a `z.date()`, which no JSON from a model can pass. Write `z.coerce.date()`.",
+  ]);
+});
+
 it("tells a newcomer what to write for a tool set, a tool given as a handler, and a package's tool", async () => {
   const project = sdkProject({
     "agents/tools.ts": `

@@ -110,9 +110,15 @@ export const book = tool({
 const revived = z.object({ on: z.preprocess((text) => new Date(String(text)), z.date()), or: z.union([z.string(), z.date()]) });
 export const piped = tool({ description: "Piped.", inputSchema: revived, execute: ({ on }) => on.getUTCFullYear() });
 export const wrapped = tool({ description: "Wrapped.", inputSchema: zodSchema(revived), execute: ({ on }) => on.getUTCFullYear() });
-export const dated = tool({ description: "Dated.", inputSchema: z.object({ on: z.date() }), execute: () => 1 });`,
+const opaque = (): z.ZodType<{ on: Date }> => z.object({ on: z.date() });
+export const dated = tool({ description: "Dated.", inputSchema: opaque(), execute: () => 1 });
+export const stock = tool({
+  description: "Counts.",
+  inputSchema: z.object({}),
+  execute: () => ({ byName: new Map([["tea", new Set([1, 2])]]), byId: new Map([[7, "tea"]]) }),
+});`,
   ...Object.fromEntries(
-    ["book", "piped", "wrapped", "dated"].map((name) => [
+    ["book", "piped", "wrapped", "dated", "stock"].map((name) => [
       `agents/${name}.yaml`,
       { name, signature: "question -> reply", functions: [{ name, tool: `./tools.ts#${name}` }] },
     ]),
@@ -348,8 +354,14 @@ describe("a schema with types that JSON lacks", () => {
     expect(lastResults(model.requests[1])[0].value).toBe(2030);
   });
 
-  it("is refused, with the fix, where no call could pass it", async () => {
+  it("is refused, with the fix, where no call could pass it and its type hid that from the build", async () => {
     const { agent } = scripted(agents.createDated, { dated: [done] });
     await expect(agent.forward(question)).rejects.toThrow(/dated.*Write z\.coerce\.date\(\)/);
   });
+});
+
+it("gives the model the entries of a Map and a Set in a result", async () => {
+  const { agent, model } = scripted(agents.createStock, { stock: [callStep("stock"), done] });
+  await agent.forward(question);
+  expect(lastResults(model.requests[1])[0].value).toEqual({ byName: { tea: [1, 2] }, byId: [[7, "tea"]] });
 });

@@ -68,11 +68,22 @@ export function descriptionOf({ description }: AiSdkTool, { context }: RunContex
   return typeof description === "function" ? description({ context } as never) : description;
 }
 
+/** A value as JSON, with the entries of each `Map` and `Set`, which `JSON.stringify` would drop. */
+function toJson(value: unknown): JsonValue {
+  const withEntries = (_key: string, part: unknown): unknown => {
+    if (part instanceof Map && [...part.keys()].every((key) => typeof key === "string"))
+      return Object.fromEntries(part);
+    if (part instanceof Map || part instanceof Set) return [...part];
+    return part;
+  };
+  return JSON.parse(JSON.stringify(value ?? null, withEntries));
+}
+
 /** What `toModelOutput` gave, as a result and the files that go with it. */
 function shownOutput(output: unknown): Shown {
   const { type, value = null, reason = value ?? "Denied." } = propertiesOf(output);
   if (/error|denied/.test(`${type}`)) return { shown: { error: asText(reason) } };
-  if (type !== "content") return { shown: { value: copy(value) as JsonValue } };
+  if (type !== "content") return { shown: { value: toJson(value) } };
   const files: FilePart[] = [];
   const lines = (value as unknown[]).map((part) => {
     const {
@@ -133,6 +144,7 @@ export function ownRules(tool: AiSdkTool, { parse }: OwnSchema, bound?: HostCode
       }
       return result;
     },
+    toJson,
     present:
       toModelOutput &&
       (async (output, call) =>

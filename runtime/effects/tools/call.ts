@@ -36,8 +36,7 @@ export function checkedResult(tool: Tool, result: unknown, fault = "ran, but its
 
 /** A checked result, with what a model gets in its place. */
 function presented({ definition }: Toolbox, tool: Tool, call: Call, result: unknown): Awaitable<CallOutcome> {
-  // An AI SDK tool may return whatever `JSON.stringify` takes, and its `toModelOutput` gets that as it is.
-  const outcome = checkedResult(tool, tool.check ? copy(result ?? null) : result);
+  const outcome = checkedResult(tool, tool.toJson ? tool.toJson(result) : result);
   if ("error" in outcome || definition.steps) return outcome;
   if (tool.present) return tool.present(result, call).then((shown) => ({ ...outcome, ...shown }));
   const shown = featuresOf(definition)

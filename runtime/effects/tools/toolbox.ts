@@ -1,7 +1,7 @@
 import { AgentError } from "../../api/errors.js";
 import type { RunContext } from "../../api/options.js";
 import type { AgentDefinition, FunctionDefinition, ToolSpec } from "../../contract/definition.js";
-import type { JsonObject, JsonSchema } from "../../contract/json.js";
+import type { JsonObject, JsonSchema, JsonValue } from "../../contract/json.js";
 import { inputOf, SANDBOX_TOOL, withoutFields } from "../../contract/model-view.js";
 import { dottedName, wireName } from "../../contract/names.js";
 import type { Call, Shown } from "../../core/call-state.js";
@@ -25,6 +25,8 @@ export interface Tool {
   readonly check?: (args: JsonObject) => Promise<JsonObject>;
   /** Its `needsApproval`, which holds beside the entry's `approval`. */
   readonly asks?: HostCode | undefined;
+  /** Makes JSON of its result, which may be any value. */
+  readonly toJson?: (result: unknown) => JsonValue;
   /** Its `toModelOutput`. */
   readonly present?: ((result: unknown, call: Call) => Promise<Shown>) | undefined;
   /** What its provider is sent in place of the stored description of the tool. */
