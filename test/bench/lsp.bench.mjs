@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { createMessageConnection, StreamMessageReader, StreamMessageWriter } from "vscode-jsonrpc/node.js";
+import { createMessageConnection, StreamMessageReader, StreamMessageWriter } from "vscode-jsonrpc/node";
 import { machine, median, processMs, scratchFolder, target } from "./measure.mjs";
 import { agentcProject, agentYaml } from "./projects.mjs";
 
@@ -30,7 +30,7 @@ async function measure({ cwd, args, out, yaml = agentYaml }) {
   fs.writeFileSync(path.join(cwd, "agentc.yaml"), "");
   const coldMs = median(
     [1, 2, 3].map(() => {
-      fs.rmSync(out, { recursive: true, force: true });
+      for (const folder of [out, path.join(cwd, ".agentc")]) fs.rmSync(folder, { recursive: true, force: true });
       return processMs({ cwd, args });
     }),
   );

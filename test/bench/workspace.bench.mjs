@@ -76,7 +76,8 @@ for (const [name, sources] of Object.entries(PROJECTS).filter(([name]) => name.i
   const project = written(name, sources);
   const coldMs = median(
     [1, 2, 3].map(() => {
-      fs.rmSync(project.out, { recursive: true, force: true });
+      for (const folder of [project.out, path.join(project.cwd, ".agentc")])
+        fs.rmSync(folder, { recursive: true, force: true });
       return processMs(project);
     }),
   );
