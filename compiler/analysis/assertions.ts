@@ -3,8 +3,9 @@
 import { dottedName } from "../../runtime/contract/names.js";
 import type { FactLog } from "../diagnostics/facts.js";
 import { Reporter } from "../diagnostics/reporter.js";
-import type { Agent, Schema } from "../model/ir.js";
+import type { Agent } from "../model/ir.js";
 import { agentOfFile } from "../model/paths.js";
+import type { Schema } from "../model/schemas.js";
 import { itemsOf } from "../syntax/declarations.js";
 import type { ParsedFile } from "../syntax/parse.js";
 import { checkCondition, type Scope, scopeOf, textAt } from "./expressions/index.js";

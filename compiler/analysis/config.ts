@@ -5,7 +5,8 @@ import type { Reporter } from "../diagnostics/reporter.js";
 import { isLiteralSecret } from "../diagnostics/secrets.js";
 import type { Locatable } from "../diagnostics/source.js";
 import { listOf, quote } from "../diagnostics/wording.js";
-import { defined, type Preset, type Project, unlessEmpty } from "../model/ir.js";
+import type { Preset, Project } from "../model/ir.js";
+import { defined, unlessEmpty } from "../model/objects.js";
 import { sortedEntries } from "../model/paths.js";
 import {
   PROVIDER_KEYS,

@@ -3,7 +3,7 @@
 
 import { FactKind, type FactLog } from "../diagnostics/facts.js";
 import type { Locatable } from "../diagnostics/source.js";
-import { fieldsOf, keysOfMap, membersOf, resolved, type Schema, valueOfMap } from "../model/ir.js";
+import { fieldsOf, keysOfMap, membersOf, resolved, type Schema, valueOfMap } from "../model/schemas.js";
 import type { Node, Written } from "../syntax/expression.js";
 import { isType, type Scope } from "./expressions/scope.js";
 import {

@@ -1,6 +1,7 @@
 import type { Diagnostic } from "../diagnostics/reporter.js";
-import type { Agent, NamedType, Preset, Project, SharedModule } from "../model/ir.js";
+import type { Agent, Preset, Project, SharedModule } from "../model/ir.js";
 import { dataSetFormat, sourceKind } from "../model/paths.js";
+import type { NamedType } from "../model/schemas.js";
 import type { ToolSource } from "../model/tool-sources.js";
 import type { Folders, ParsedFile } from "../syntax/parse.js";
 import type { AgentOutline } from "./agents/agent-tree.js";

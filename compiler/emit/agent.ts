@@ -1,6 +1,7 @@
 import { DEFINITION_FORMAT } from "../../runtime/contract/definition.js";
-import { type Agent, type Project, unlessEmpty } from "../model/ir.js";
+import type { Agent, Project } from "../model/ir.js";
 import { usedFeatures } from "../model/model-view.js";
+import { unlessEmpty } from "../model/objects.js";
 import { agentReference, exportFunctionTypes, functionValue } from "./functions.js";
 import { type Identifiers, MODELS_FILE } from "./identifiers.js";
 import { exportBindings, exportOptions } from "./options.js";

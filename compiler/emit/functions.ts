@@ -1,6 +1,8 @@
 import { dottedName } from "../../runtime/contract/names.js";
-import { type Callable, fieldsOf, type HostFunction, mediaFields, unlessEmpty } from "../model/ir.js";
+import type { Callable, HostFunction } from "../model/ir.js";
 import { camelCase } from "../model/naming.js";
+import { unlessEmpty } from "../model/objects.js";
+import { fieldsOf, mediaFields } from "../model/schemas.js";
 import { CODEGEN_ENTRY, type OutputFile } from "./output-file.js";
 import { literal, RawCode } from "./text.js";
 import { exportAlias, typeText } from "./types.js";

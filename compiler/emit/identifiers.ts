@@ -1,7 +1,8 @@
 import { dottedName } from "../../runtime/contract/names.js";
-import type { Agent, HostFunction, NamedType, Project, Schema, Skill } from "../model/ir.js";
+import type { Agent, HostFunction, Project, Skill } from "../model/ir.js";
 import { type AgentExports, agentExports, camelCase, pascalCase } from "../model/naming.js";
 import { hasDefaults } from "../model/references.js";
+import type { NamedType, Schema } from "../model/schemas.js";
 import { type SourceId, type SourceTool, sourceKey, type ToolSourceKind } from "../model/tool-sources.js";
 
 /** An export of a generated file. `file` is relative to the output folder. */

@@ -3,8 +3,9 @@
 import { withoutFields } from "../../runtime/contract/model-view.js";
 import { dottedName } from "../../runtime/contract/names.js";
 import { READ_SKILL } from "../../runtime/features/skills/view.js";
-import { type Agent, type Callable, fieldsOf, type Project } from "../model/ir.js";
+import type { Agent, Callable, Project } from "../model/ir.js";
 import { hasDefaults, linkedSchema } from "../model/references.js";
+import { fieldsOf } from "../model/schemas.js";
 import { exportOf } from "../model/tool-sources.js";
 import { argumentsType } from "./options.js";
 import type { OutputFile } from "./output-file.js";

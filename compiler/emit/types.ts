@@ -1,5 +1,6 @@
 import type { JsonValue } from "../../runtime/contract/json.js";
 import { propertiesOf } from "../../runtime/support/unknown.js";
+import { hasDefaults } from "../model/references.js";
 import {
   elementOf,
   type Field,
@@ -9,8 +10,7 @@ import {
   REFERENCE,
   type Schema,
   TYPE_TAG,
-} from "../model/ir.js";
-import { hasDefaults } from "../model/references.js";
+} from "../model/schemas.js";
 import type { OutputFile } from "./output-file.js";
 import { literal, objectTypeText } from "./text.js";
 

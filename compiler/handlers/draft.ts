@@ -1,6 +1,7 @@
 import { Identifiers } from "../emit/identifiers.js";
-import { hostFunctions, type Project, type Schema } from "../model/ir.js";
+import { hostFunctions, type Project } from "../model/ir.js";
 import { selfContained } from "../model/references.js";
+import type { Schema } from "../model/schemas.js";
 
 /** The output as far as the YAML alone decides it. Handlers are read against this, whatever is on disk. */
 export class Draft {

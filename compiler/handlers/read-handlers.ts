@@ -3,8 +3,8 @@ import type { HandlerFacts, HandlerRequest } from "../analysis/functions/handler
 import { diagnostic } from "../diagnostics/reporter.js";
 import type { Locatable } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
-import { fieldsOf, resolved, type Schema } from "../model/ir.js";
 import { selfContained } from "../model/references.js";
+import { fieldsOf, resolved, type Schema } from "../model/schemas.js";
 import { findExport, type HandlerFiles, syntaxProblem } from "./programs.js";
 import { readTool } from "./read-tool.js";
 import { type DeclaredSchemas, docOf, isAbsent, partsOf, TypeSchemas } from "./type-schema.js";

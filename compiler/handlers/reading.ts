@@ -1,6 +1,6 @@
 import type { ts } from "ts-morph";
 import { type HandlerFacts, type HandlerRequest, handlerKey } from "../analysis/functions/handlers.js";
-import type { Schema } from "../model/ir.js";
+import type { Schema } from "../model/schemas.js";
 import type { Fingerprint, ImportGraph } from "./import-graph.js";
 import type { HandlerFiles } from "./programs.js";
 import { readHandler } from "./read-handlers.js";

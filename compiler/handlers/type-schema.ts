@@ -2,10 +2,10 @@ import { ts } from "ts-morph";
 import { endlessCycle } from "../analysis/types/recursion.js";
 import { type Diagnostic, diagnostic } from "../diagnostics/reporter.js";
 import { digits, quote } from "../diagnostics/wording.js";
-import type { NamedType, Schema } from "../model/ir.js";
 import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../model/limits.js";
 import { compareText } from "../model/paths.js";
 import { linkedSchema, referenceTo } from "../model/references.js";
+import type { NamedType, Schema } from "../model/schemas.js";
 import type { HandlerFiles } from "./programs.js";
 
 const TypeFlags = ts.TypeFlags;

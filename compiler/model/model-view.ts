@@ -17,8 +17,10 @@ import { largeValuesView } from "../../runtime/features/large-values/view.js";
 import { mediaResultsView } from "../../runtime/features/media-results/view.js";
 import { persistentAgentsView } from "../../runtime/features/persistent-agents/view.js";
 import { skillsView } from "../../runtime/features/skills/view.js";
-import { type Agent, type Callable, defined, mediaFields } from "./ir.js";
+import type { Agent, Callable } from "./ir.js";
+import { defined } from "./objects.js";
 import { usesExpressions } from "./reads.js";
+import { mediaFields } from "./schemas.js";
 import { exportOf } from "./tool-sources.js";
 
 type Parts = Pick<Agent, "settings" | "functions" | "persistentAgents" | "flow">;

@@ -2,7 +2,7 @@
 
 import { isObject, type JsonSchema } from "../../runtime/contract/json.js";
 import { isRecord, mapSubschemas, resolveReference, SCHEMA_MAPS, SUBSCHEMAS } from "../../runtime/schema/structure.js";
-import { type NamedType, REFERENCE, type Schema } from "./ir.js";
+import { type NamedType, REFERENCE, type Schema } from "./schemas.js";
 
 /** A use of a recursive type. Its `schema` is not read yet, and so may still be in the making. */
 export function referenceTo(type: NamedType): Schema {

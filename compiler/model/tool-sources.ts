@@ -2,7 +2,8 @@
 
 import type { HttpOperation } from "../../runtime/contract/http-operation.js";
 import type { JsonObject } from "../../runtime/contract/json.js";
-import type { Project, Schema, Target } from "./ir.js";
+import type { Project, Target } from "./ir.js";
+import type { Schema } from "./schemas.js";
 
 /** What messages call each kind of source, and one of its tools. A kind's key is also the key of its entries in YAML. */
 export const TOOL_SOURCE_KINDS = {

@@ -3,9 +3,9 @@
 import { UNROLLED } from "../../runtime/contract/model-view.js";
 import { mapSubschemas } from "../../runtime/schema/structure.js";
 import { propertiesOf } from "../../runtime/support/unknown.js";
-import { membersOf, type NamedType, REFERENCE, type Schema, TYPE_TAG } from "./ir.js";
 import { MAX_UNROLLED_CHARS } from "./limits.js";
 import { selfContained } from "./references.js";
+import { membersOf, type NamedType, REFERENCE, type Schema, TYPE_TAG } from "./schemas.js";
 
 /** How often one type may be open at once, tried in order until the result fits the budget. */
 const REPEATS = [3, 2, 1];

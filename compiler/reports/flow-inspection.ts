@@ -6,8 +6,9 @@ import type { StepNode } from "../../runtime/contract/flow-program.js";
 import type { JsonSchema } from "../../runtime/contract/json.js";
 import { fieldSpelling, spelling } from "../analysis/types/assignability.js";
 import { oneLine } from "../diagnostics/terminal-text.js";
-import { type Agent, approvalText, type Callable, type Flow, fieldsOf, type Schema } from "../model/ir.js";
+import { type Agent, approvalText, type Callable, type Flow } from "../model/ir.js";
 import { selfContained } from "../model/references.js";
+import { fieldsOf, type Schema } from "../model/schemas.js";
 import { argumentsOf, calleeOf, topLevel } from "../model/steps.js";
 
 /** One input of a call. */

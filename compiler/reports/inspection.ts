@@ -4,9 +4,10 @@ import { DEFAULT_INPUT_CHARS } from "../../runtime/contract/limits.js";
 import { declaredPrompt, hiddenNamespaces, offeredTools, systemPrompt } from "../../runtime/contract/model-view.js";
 import { dottedName, wireName } from "../../runtime/contract/names.js";
 import { charsAndTokens, digits, plural } from "../diagnostics/wording.js";
-import { type Agent, approvalText, type Flow, fieldsOf, type Target } from "../model/ir.js";
+import { type Agent, approvalText, type Flow, type Target } from "../model/ir.js";
 import { modelView } from "../model/model-view.js";
 import { selfContained } from "../model/references.js";
+import { fieldsOf } from "../model/schemas.js";
 import type { ToolSourceKind } from "../model/tool-sources.js";
 import { fieldList, type InspectedStep, inspectSteps, stepLines } from "./flow-inspection.js";
 

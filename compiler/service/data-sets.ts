@@ -10,8 +10,9 @@ import {
 } from "../analysis/expressions/value-types.js";
 import { fieldSites, type Mention, withSites } from "../analysis/mentions.js";
 import type { Source } from "../diagnostics/source.js";
-import { type Agent, membersOf, type Schema } from "../model/ir.js";
+import type { Agent } from "../model/ir.js";
 import { dataSetFormat } from "../model/paths.js";
+import { membersOf, type Schema } from "../model/schemas.js";
 import { documentOf, type Item, spanOf, treeOf } from "./yaml-tree.js";
 
 /** How far down the headings are looked for. */

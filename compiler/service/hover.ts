@@ -5,7 +5,7 @@ import type { ValueType } from "../analysis/expressions/value-types.js";
 import { OPERATIONS } from "../analysis/mentions.js";
 import { spelling } from "../analysis/types/assignability.js";
 import { plural } from "../diagnostics/wording.js";
-import { TYPE_TAG } from "../model/ir.js";
+import { TYPE_TAG } from "../model/schemas.js";
 import { inspectAgent, sizeText } from "../reports/inspection.js";
 import { schemaOf } from "./file-kinds.js";
 import { type Declaration, keyOf, type Occurrence, type ProjectIndex } from "./project-index.js";

@@ -10,9 +10,9 @@ import type { Member } from "../analysis/functions/members.js";
 import { site } from "../analysis/mentions.js";
 import type { AgentModel } from "../analysis/partial-model.js";
 import { finiteValues } from "../analysis/types/assignability.js";
-import { membersOf, type Schema } from "../model/ir.js";
 import { agentOfFile } from "../model/paths.js";
 import { builtInCalls, SPAWN_TOOL } from "../model/replies.js";
+import { membersOf, type Schema } from "../model/schemas.js";
 import {
   agentName,
   agentNames,

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { fits, typeName } from "../../compiler/analysis/types/assignability.js";
-import { fieldsOf, membersOf } from "../../compiler/model/ir.js";
 import { MAX_UNROLLED_CHARS } from "../../compiler/model/limits.js";
 import { linkedSchema } from "../../compiler/model/references.js";
+import { fieldsOf, membersOf } from "../../compiler/model/schemas.js";
 import { schemaChanges } from "../../compiler/reports/breaking/schema-changes.js";
 import { inspectAgent } from "../../compiler/reports/inspection.js";
 import { createProject } from "../support/project.js";

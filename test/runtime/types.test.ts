@@ -1,6 +1,6 @@
 import { callStep, finishStep } from "@agentc/core/testing";
 import { describe, expect, test } from "vitest";
-import { fieldsOf } from "../../compiler/model/ir.js";
+import { fieldsOf } from "../../compiler/model/schemas.js";
 import { parseValue } from "../../compiler/tools/terminal/text-values.js";
 import { agent, built } from "../compiler/support.js";
 import { loadAgents } from "../support/project.js";

@@ -1,17 +1,10 @@
 import { TIERS } from "../../../runtime/contract/tiers.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { nearest, quote, suggest } from "../../diagnostics/wording.js";
-import {
-  type AgentSettings,
-  defined,
-  elementOf,
-  fieldsOf,
-  isMedia,
-  MEDIA_KIND,
-  type NamedType,
-  unlessEmpty,
-} from "../../model/ir.js";
+import type { AgentSettings } from "../../model/ir.js";
+import { defined, unlessEmpty } from "../../model/objects.js";
 import { CONFIG_FILE } from "../../model/paths.js";
+import { elementOf, fieldsOf, isMedia, MEDIA_KIND, type NamedType } from "../../model/schemas.js";
 import { type Declarations, itemsOf } from "../../syntax/declarations.js";
 import type { ParsedFile } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";

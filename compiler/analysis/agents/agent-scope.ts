@@ -3,8 +3,8 @@
 import { CONTEXT_PREFIX, TODAY } from "../../../runtime/contract/names.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { didYouMean, quote, suggest } from "../../diagnostics/wording.js";
-import type { Schema } from "../../model/ir.js";
 import { MAX_EXPANDED_CHARS } from "../../model/limits.js";
+import type { Schema } from "../../model/schemas.js";
 import { type Binding, present, type Refusal, type Scope } from "../expressions/index.js";
 import { STRING } from "../expressions/value-types.js";
 import { fieldSites, type Site, site } from "../mentions.js";

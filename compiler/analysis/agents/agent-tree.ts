@@ -1,16 +1,10 @@
 import { withoutFields } from "../../../runtime/contract/model-view.js";
 import { dottedName } from "../../../runtime/contract/names.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
-import {
-  type Agent,
-  type AgentSettings,
-  type Callable,
-  defined,
-  type PersistentChild,
-  unlessEmpty,
-} from "../../model/ir.js";
+import type { Agent, AgentSettings, Callable, PersistentChild } from "../../model/ir.js";
 import { MAX_AGENT_DEPTH } from "../../model/limits.js";
 import { modelView } from "../../model/model-view.js";
+import { defined, unlessEmpty } from "../../model/objects.js";
 import { compareText } from "../../model/paths.js";
 import { selfContained } from "../../model/references.js";
 import { type FlowDraft, lowerFlow } from "../flows/flow.js";

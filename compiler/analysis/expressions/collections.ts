@@ -2,7 +2,7 @@
 
 import type { Expression } from "../../../runtime/contract/expression.js";
 import { capitalised, listOf, nearest, quote, suggest } from "../../diagnostics/wording.js";
-import { elementOf, fieldsOf, keysOfMap, type Schema, TYPE_TAG, valueOfMap } from "../../model/ir.js";
+import { elementOf, fieldsOf, keysOfMap, type Schema, TYPE_TAG, valueOfMap } from "../../model/schemas.js";
 import type { NodeOf } from "../../syntax/expression.js";
 import { fieldOffers, fieldSites, type Notes, type Site, withSites } from "../mentions.js";
 import { typeName } from "../types/assignability.js";

@@ -1,7 +1,7 @@
 // Checking a value against the type that its place expects, and the words for when it does not fit.
 
 import { capitalised, didYouMean, listOf, quote } from "../../diagnostics/wording.js";
-import { membersOf, type Schema } from "../../model/ir.js";
+import { membersOf, type Schema } from "../../model/schemas.js";
 import type { Node, NodeOf } from "../../syntax/expression.js";
 import { finiteValues, fits, fitsOnceChecked, typeName } from "../types/assignability.js";
 import { absenceHint, conditionHint, mismatchHint } from "./mismatch-hints.js";

@@ -2,7 +2,7 @@
 
 import type { ArrowMethod, Expression, Method } from "../../../runtime/contract/expression.js";
 import { didYouMean, listOf, plural, quote, suggest } from "../../diagnostics/wording.js";
-import { fieldsOf, keysOfMap, membersOf, type Schema, valueOfMap } from "../../model/ir.js";
+import { fieldsOf, keysOfMap, membersOf, type Schema, valueOfMap } from "../../model/schemas.js";
 import type { Node, NodeOf, Written } from "../../syntax/expression.js";
 import { fieldOffers, fieldSites, type Notes, type Offer } from "../mentions.js";
 import { finiteValues, fits } from "../types/assignability.js";

@@ -1,7 +1,7 @@
 // What to write in place of a value whose type does not fit. Where a hint shows an expression, that expression fits.
 
 import { didYouMean, listOf, quote } from "../../diagnostics/wording.js";
-import { fieldsOf, membersOf, type Schema } from "../../model/ir.js";
+import { fieldsOf, membersOf, type Schema } from "../../model/schemas.js";
 import { isIdentifier, type Node } from "../../syntax/expression.js";
 import { asYaml } from "../../syntax/value-hints.js";
 import { finiteValues, fits, fitsOnceChecked, spelling } from "../types/assignability.js";

@@ -1,8 +1,8 @@
 // What a condition shows about the names that it tests. A test of `a.b.c` gives `a` a narrower type.
 
 import type { Expression } from "../../../runtime/contract/expression.js";
-import { membersOf, type Schema } from "../../model/ir.js";
 import { namesRead } from "../../model/reads.js";
+import { membersOf, type Schema } from "../../model/schemas.js";
 import type { Node, NodeOf, Scalar } from "../../syntax/expression.js";
 import { finiteValues, fits } from "../types/assignability.js";
 import { entryName, isType, type Narrowings, type Scope } from "./scope.js";

@@ -3,7 +3,7 @@
 import { isRecord } from "../../../runtime/schema/structure.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import { append } from "../../model/groups.js";
-import { elementOf, fieldsOf, keysOfMap, membersOf, type Schema, TYPE_TAG, valueOfMap } from "../../model/ir.js";
+import { elementOf, fieldsOf, keysOfMap, membersOf, type Schema, TYPE_TAG, valueOfMap } from "../../model/schemas.js";
 import type { Scalar } from "../../syntax/expression.js";
 import { finiteValues, fits, typeName } from "../types/assignability.js";
 

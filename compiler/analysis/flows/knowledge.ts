@@ -1,7 +1,7 @@
 // What is known at one point of a flow about the names that its expressions can read.
 
 import { quote } from "../../diagnostics/wording.js";
-import type { Schema } from "../../model/ir.js";
+import type { Schema } from "../../model/schemas.js";
 import { type Binding, isEntryName, type Narrowings, type Refusal, type Scope } from "../expressions/scope.js";
 import { joinTypes, optional, type ValueType } from "../expressions/value-types.js";
 import { type Site, site } from "../mentions.js";

@@ -2,7 +2,7 @@
 
 import type { Expression } from "../../../runtime/contract/expression.js";
 import { didYouMean, listOf, quote } from "../../diagnostics/wording.js";
-import { membersOf, type Schema } from "../../model/ir.js";
+import { membersOf, type Schema } from "../../model/schemas.js";
 import type { Scalar } from "../../syntax/expression.js";
 import { checkExpression, textAt } from "../expressions/index.js";
 import { membershipOutcomes } from "../expressions/narrowing.js";

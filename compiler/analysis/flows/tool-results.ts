@@ -1,7 +1,7 @@
 // The type of the result of a source's tool in a flow.
 
-import { elementOf, fieldsOf, membersOf, type Schema, valueOfMap } from "../../model/ir.js";
 import { linkedSchema } from "../../model/references.js";
+import { elementOf, fieldsOf, membersOf, type Schema, valueOfMap } from "../../model/schemas.js";
 import { READ_OUTPUT, type SourceTool } from "../../model/tool-sources.js";
 import { ANYTHING, listSchema, objectSchema } from "../expressions/value-types.js";
 import { finiteValues } from "../types/assignability.js";

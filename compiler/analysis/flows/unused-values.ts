@@ -3,8 +3,8 @@
 import type { Expression } from "../../../runtime/contract/expression.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote } from "../../diagnostics/wording.js";
-import type { Field } from "../../model/ir.js";
 import { namesRead } from "../../model/reads.js";
+import type { Field } from "../../model/schemas.js";
 import { asYaml } from "../../syntax/value-hints.js";
 import { isType } from "../expressions/scope.js";
 import { fits } from "../types/assignability.js";

@@ -2,10 +2,12 @@ import { SANDBOX_TOOL, withoutFields } from "../../../runtime/contract/model-vie
 import { dottedName } from "../../../runtime/contract/names.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
-import { type Callable, defined, type HostFunction, type NamedType } from "../../model/ir.js";
+import type { Callable, HostFunction } from "../../model/ir.js";
 import { MAX_NESTING } from "../../model/limits.js";
 import type { Memo } from "../../model/memo.js";
 import { pascalCase } from "../../model/naming.js";
+import { defined } from "../../model/objects.js";
+import type { NamedType } from "../../model/schemas.js";
 import { type EntryDeclaration, type GroupDeclaration, itemsOf } from "../../syntax/declarations.js";
 import type { ParsedFile } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";

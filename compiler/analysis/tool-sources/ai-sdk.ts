@@ -2,7 +2,7 @@
 
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote } from "../../diagnostics/wording.js";
-import { defined } from "../../model/ir.js";
+import { defined } from "../../model/objects.js";
 import { exportOf, type ToolExport } from "../../model/tool-sources.js";
 import type { EntryDeclaration } from "../../syntax/declarations.js";
 import type { Place } from "../../syntax/place.js";

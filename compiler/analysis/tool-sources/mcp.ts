@@ -1,6 +1,7 @@
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
-import { defined, type Project } from "../../model/ir.js";
+import type { Project } from "../../model/ir.js";
+import { defined } from "../../model/objects.js";
 import { CONFIG_FILE, compareNames, LOCK_FILE } from "../../model/paths.js";
 import { itemsOf } from "../../syntax/declarations.js";
 import type { ParsedProject } from "../../syntax/parse.js";

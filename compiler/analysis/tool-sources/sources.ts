@@ -6,8 +6,9 @@ import { fingerprint, portableKeys } from "../../../runtime/schema/portable-keys
 import { toolInput, UnsupportedSchema } from "../../../runtime/schema/tool-schema.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
-import type { Project, Schema } from "../../model/ir.js";
+import type { Project } from "../../model/ir.js";
 import { compareNames, compareText } from "../../model/paths.js";
+import type { Schema } from "../../model/schemas.js";
 import {
   READ_OUTPUT,
   type SourceTool,

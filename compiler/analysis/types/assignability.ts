@@ -2,7 +2,7 @@ import type { JsonValue } from "../../../runtime/contract/json.js";
 import { hasType, unmetRule } from "../../../runtime/schema/keywords.js";
 import { canonical, isRecord, type Keywords } from "../../../runtime/schema/structure.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
-import type { Field } from "../../model/ir.js";
+import type { Field } from "../../model/schemas.js";
 import {
   elementOf,
   fieldsOf,
@@ -13,7 +13,7 @@ import {
   type Schema,
   TYPE_TAG,
   valueOfMap,
-} from "../../model/ir.js";
+} from "../../model/schemas.js";
 
 const BOUNDS = [
   ["minimum", "maximum"],

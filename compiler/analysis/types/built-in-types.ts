@@ -1,4 +1,4 @@
-import { MEDIA_KIND, type Schema, TYPE_TAG } from "../../model/ir.js";
+import { MEDIA_KIND, type Schema, TYPE_TAG } from "../../model/schemas.js";
 
 function range(format: string): Schema {
   const bound: Schema = { type: "string", format };

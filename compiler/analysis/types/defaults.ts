@@ -2,9 +2,9 @@ import { isRecord } from "../../../runtime/schema/structure.js";
 import { validate } from "../../../runtime/schema/validate.js";
 import type { Code } from "../../diagnostics/codes.js";
 import { digits } from "../../diagnostics/wording.js";
-import { elementOf, fieldsOf, isMedia, membersOf, type Schema, valueOfMap } from "../../model/ir.js";
 import { MAX_EXPANDED_FIELDS } from "../../model/limits.js";
 import { selfContained } from "../../model/references.js";
+import { elementOf, fieldsOf, isMedia, membersOf, type Schema, valueOfMap } from "../../model/schemas.js";
 import type { ModifierNode, TypeNode } from "../../syntax/signature.js";
 import { typeName } from "./assignability.js";
 

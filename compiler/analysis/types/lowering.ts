@@ -1,7 +1,7 @@
 // The places where YAML holds types: a signature, a context, or one type alone.
 import type { Reporter } from "../../diagnostics/reporter.js";
-import type { Schema } from "../../model/ir.js";
 import { selfContained } from "../../model/references.js";
+import type { Schema } from "../../model/schemas.js";
 import { withUnrolled } from "../../model/unrolling.js";
 import type { Place } from "../../syntax/place.js";
 import { type FieldNode, parseFieldList, parseSignature, parseType } from "../../syntax/signature.js";

@@ -1,6 +1,6 @@
 import type { Hint } from "../../diagnostics/reporter.js";
 import { characterName, FOREIGN_SEPARATORS, listOf, quote, suggest } from "../../diagnostics/wording.js";
-import type { Schema } from "../../model/ir.js";
+import type { Schema } from "../../model/schemas.js";
 import type { ModifierNode, Token, TypeNode } from "../../syntax/signature.js";
 import { patternProblem, slowTextLength, unicodePattern } from "./patterns.js";
 

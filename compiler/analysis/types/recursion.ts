@@ -1,5 +1,5 @@
 // Which named types are recursive, and which recursion is illegal.
-import { elementOf, fieldsOf, type NamedType, REFERENCE, type Schema } from "../../model/ir.js";
+import { elementOf, fieldsOf, type NamedType, REFERENCE, type Schema } from "../../model/schemas.js";
 import type { Token, TypeNode } from "../../syntax/signature.js";
 
 /** Every name that a type mentions, spreads and built-in types included. */

@@ -2,8 +2,8 @@ import { type Code, SEVERITIES } from "../../diagnostics/codes.js";
 import type { Hint, Reporter } from "../../diagnostics/reporter.js";
 import type { Locatable } from "../../diagnostics/source.js";
 import { didYouMean, digits, quote } from "../../diagnostics/wording.js";
-import { fieldsOf, membersOf, REFERENCE, type Schema, TYPE_TAG } from "../../model/ir.js";
 import { MAX_EXPANDED_FIELDS, MAX_NESTING } from "../../model/limits.js";
+import { fieldsOf, membersOf, REFERENCE, type Schema, TYPE_TAG } from "../../model/schemas.js";
 import type { Place } from "../../syntax/place.js";
 import { quotingHint } from "../../syntax/quoting.js";
 import {

@@ -1,7 +1,8 @@
 import { TIERS } from "../../../runtime/contract/tiers.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
-import type { Agent, Project, Schema } from "../../model/ir.js";
+import type { Agent, Project } from "../../model/ir.js";
 import { CONFIG_FILE } from "../../model/paths.js";
+import type { Schema } from "../../model/schemas.js";
 import { sourceKey, TOOL_SOURCE_KINDS } from "../../model/tool-sources.js";
 import { changedOperands } from "./approval-operands.js";
 import { type Change, differing, type Finding, finding, paired, schemaFinding } from "./change.js";

@@ -3,7 +3,8 @@
 import { withoutFields } from "../../../runtime/contract/model-view.js";
 import { resultShape } from "../../analysis/flows/tool-results.js";
 import { listOf } from "../../diagnostics/wording.js";
-import { type Agent, type Flow, type Schema, treeOf } from "../../model/ir.js";
+import { type Agent, type Flow, treeOf } from "../../model/ir.js";
+import type { Schema } from "../../model/schemas.js";
 import { calleeOf } from "../../model/steps.js";
 import { type Finding, finding, schemaFinding } from "./change.js";
 import { lostQuestions } from "./flow-safeguards.js";

@@ -5,7 +5,7 @@ import { asText } from "../../../runtime/support/text.js";
 import { propertiesOf } from "../../../runtime/support/unknown.js";
 import { typeName } from "../../analysis/types/assignability.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
-import { resolved, type Schema } from "../../model/ir.js";
+import { resolved, type Schema } from "../../model/schemas.js";
 import { typeDifferences } from "./schema-walk.js";
 
 export interface SchemaChange extends Pick<SchemaDifference, "path" | "narrows" | "widens"> {

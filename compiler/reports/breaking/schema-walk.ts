@@ -6,7 +6,7 @@ import { labelOf, tagsOf } from "../../../runtime/schema/structure.js";
 import { propertiesOf } from "../../../runtime/support/unknown.js";
 import { fits } from "../../analysis/types/assignability.js";
 import { groupedBy } from "../../model/groups.js";
-import { fieldsOf, membersOf, REFERENCE, resolved, type Schema, TYPE_TAG } from "../../model/ir.js";
+import { fieldsOf, membersOf, REFERENCE, resolved, type Schema, TYPE_TAG } from "../../model/schemas.js";
 import { both } from "./change.js";
 
 type Pair = [before: Schema, after: Schema, path: string];

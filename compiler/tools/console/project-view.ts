@@ -2,7 +2,8 @@
 
 import { dottedName } from "../../../runtime/contract/names.js";
 import { spelling } from "../../analysis/types/assignability.js";
-import { type Agent, elementOf, fieldsOf, MEDIA_KIND, type Schema } from "../../model/ir.js";
+import type { Agent } from "../../model/ir.js";
+import { elementOf, fieldsOf, MEDIA_KIND, type Schema } from "../../model/schemas.js";
 import { flowChart } from "../../reports/flow-chart.js";
 import type { AgentDetail, AgentSummary } from "./protocol.js";
 

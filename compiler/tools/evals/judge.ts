@@ -6,7 +6,7 @@ import { type AgentDefinition, DEFINITION_FORMAT } from "../../../runtime/contra
 import type { JsonObject } from "../../../runtime/contract/json.js";
 import { createAgent } from "../../../runtime/index.js";
 import { describeError } from "../../../runtime/support/unknown.js";
-import { defined } from "../../model/ir.js";
+import { defined } from "../../model/objects.js";
 import { type Check, sumUsage } from "./results.js";
 import type { TrialSetting } from "./run-trial.js";
 

@@ -8,7 +8,7 @@ import type { JsonObject } from "../../../runtime/contract/json.js";
 import type { AgentBindings } from "../../../runtime/effects/bindings.js";
 import { describeError, errorCode } from "../../../runtime/support/unknown.js";
 import { quote } from "../../diagnostics/wording.js";
-import { defined } from "../../model/ir.js";
+import { defined } from "../../model/objects.js";
 import { withOptions } from "../project/execution/host-options.js";
 import { openRequests, type Replies, resumeOptions } from "../terminal/requests.js";
 import { RunLog } from "../test-runner/run-log.js";

@@ -8,7 +8,7 @@ import { retry } from "../../../runtime/support/async.js";
 import { describeError, errorCode } from "../../../runtime/support/unknown.js";
 import { oneLine } from "../../diagnostics/terminal-text.js";
 import { quote } from "../../diagnostics/wording.js";
-import { fieldsOf } from "../../model/ir.js";
+import { fieldsOf } from "../../model/schemas.js";
 import { storedInput } from "../project/execution/runtime.js";
 import { completeValue, readPipedInput } from "./inputs.js";
 import type { Progress } from "./progress.js";

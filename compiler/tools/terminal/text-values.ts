@@ -5,8 +5,8 @@ import type { JsonSchema, JsonValue } from "../../../runtime/contract/json.js";
 import { hasType } from "../../../runtime/schema/keywords.js";
 import { validate } from "../../../runtime/schema/validate.js";
 import { listOf } from "../../diagnostics/wording.js";
-import { elementOf, membersOf } from "../../model/ir.js";
 import { selfContained } from "../../model/references.js";
+import { elementOf, membersOf } from "../../model/schemas.js";
 
 /** A text's value, or a sentence on what is wrong with it. */
 export type Parsed<Value> = { readonly value: Value } | { readonly problem: string };

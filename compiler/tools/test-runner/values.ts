@@ -5,7 +5,7 @@ import { type Issue, validate } from "../../../runtime/schema/validate.js";
 import { propertiesOf } from "../../../runtime/support/unknown.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { listOf, quote, suggest } from "../../diagnostics/wording.js";
-import { elementOf, fieldsOf, keysOfMap, membersOf, valueOfMap } from "../../model/ir.js";
+import { elementOf, fieldsOf, keysOfMap, membersOf, valueOfMap } from "../../model/schemas.js";
 import type { Place } from "../../syntax/place.js";
 
 /** A part of a value in a test file. `schema` is empty below a union whose member cannot be told. */

@@ -3,7 +3,7 @@
 
 import { BODY_ARGUMENT, BODY_FIELD_PREFIX } from "../../../../runtime/contract/http-operation.js";
 import { withoutFields } from "../../../../runtime/contract/model-view.js";
-import { fieldsOf, type Schema } from "../../../model/ir.js";
+import { fieldsOf, type Schema } from "../../../model/schemas.js";
 
 function bodyOf(input: Schema): Schema | undefined {
   const body = fieldsOf(input).find(({ name }) => name === BODY_ARGUMENT)?.schema;

@@ -15,7 +15,7 @@ import {
 } from "../../../../runtime/contract/http-operation.js";
 import { isObject, type JsonObject, type JsonValue } from "../../../../runtime/contract/json.js";
 import { listOf, quote } from "../../../diagnostics/wording.js";
-import { defined, unlessEmpty } from "../../../model/ir.js";
+import { defined, unlessEmpty } from "../../../model/objects.js";
 import { type SpecDocument, SpecError } from "./document.js";
 import type { Operation } from "./operations.js";
 import { SchemaConverter } from "./schemas.js";

@@ -4,7 +4,7 @@
 import { type Credential, HTTP_TOKEN, type HttpOperation } from "../../../../runtime/contract/http-operation.js";
 import { isObject } from "../../../../runtime/contract/json.js";
 import { propertiesOf } from "../../../../runtime/support/unknown.js";
-import { unlessEmpty } from "../../../model/ir.js";
+import { unlessEmpty } from "../../../model/objects.js";
 import { type SpecDocument, SpecError } from "./document.js";
 import type { Operation } from "./operations.js";
 

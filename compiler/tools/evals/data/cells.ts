@@ -1,7 +1,7 @@
 // Turns a cell's text into a value of its column's type, in the spellings that spreadsheets use.
 
 import type { JsonValue } from "../../../../runtime/contract/json.js";
-import { membersOf, type Schema } from "../../../model/ir.js";
+import { membersOf, type Schema } from "../../../model/schemas.js";
 import type { Parsed } from "../../terminal/text-values.js";
 import { parseValue } from "../../terminal/text-values.js";
 

@@ -5,7 +5,8 @@ import { field } from "../../../../runtime/support/json.js";
 import type { Reporter } from "../../../diagnostics/reporter.js";
 import type { Locatable } from "../../../diagnostics/source.js";
 import { listOf, nearest, quote } from "../../../diagnostics/wording.js";
-import { type Agent, fieldsOf, type Schema } from "../../../model/ir.js";
+import type { Agent } from "../../../model/ir.js";
+import { fieldsOf, type Schema } from "../../../model/schemas.js";
 
 export type Part = "input" | "context" | "expected";
 
