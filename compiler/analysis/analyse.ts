@@ -24,11 +24,18 @@ import { type HandlerOptions, Handlers } from "./functions/handlers.js";
 import { checkNames } from "./functions/members.js";
 import type { AgentModel, ModuleModel, PartialModel } from "./partial-model.js";
 import { Registry } from "./registry.js";
-import { Skills, usedSkills } from "./skills/skills.js";
+import { Skills } from "./skills/skills.js";
 import { McpReader } from "./tool-sources/mcp.js";
 import { ApiReader } from "./tool-sources/openapi/reader.js";
-import { type SourceReaders, ToolSources } from "./tool-sources/sources.js";
+import { type SourceReaders, type ToolId, ToolSources } from "./tool-sources/sources.js";
 import { TypeScope } from "./types/type-scope.js";
+
+/** The skills and the tools from sources that an agent uses. All their users share their generated files. */
+export interface SharedUses {
+  /** By folder. */
+  readonly skills: readonly string[];
+  readonly tools: readonly ToolId[];
+}
 
 export interface AnalysisOptions extends HandlerOptions {
   /** Leaves out the skills that cannot be read, in place of reporting them. A commit may not hold those that are installed. */
@@ -37,6 +44,8 @@ export interface AnalysisOptions extends HandlerOptions {
   readonly buildCache?: BuildCache | undefined;
   /** Sees what analysis reads: for the prompt and the vars of the agent in `agentFile`, or without one for all else. */
   readonly observe?: ((tree: SourceTree, agentFile?: string) => SourceTree) | undefined;
+  /** What the agents use that were not parsed. The project gets those skills and tools too. */
+  readonly omittedUses?: (() => readonly SharedUses[]) | undefined;
 }
 
 /** A project, which holds only if no error was reported, and what is known of it either way. */
@@ -149,6 +158,11 @@ export function analyser(
       Array.from(outlines.values(), ({ header, texts }) => [header.file, texts.vars]),
       reporter,
     );
+    const omitted = options.omittedUses?.() ?? [];
+    analysis.sources.useAll(
+      omitted.flatMap(({ tools }) => tools),
+      parsed.config.place,
+    );
     const project: Project = {
       out: parsed.folders.out,
       package: config.package,
@@ -159,7 +173,10 @@ export function analyser(
       declaredSources: analysis.sources.declared,
       types,
       modules: modules.sort(compareNames),
-      skills: usedSkills(agents),
+      skills: skills.used(
+        agents,
+        omitted.flatMap(({ skills }) => skills),
+      ),
       agents: new Map(agents.map((agent) => [agent.name, agent])),
     };
     const agentModel = (header: AgentHeader | undefined): AgentModel | undefined => {

@@ -107,6 +107,16 @@ test.each([
   await buildAndCompare(root, "the second build");
 });
 
+test("an edit compiles no agent for the sake of its skills or tools", async () => {
+  const root = tempFolder();
+  const uses = "functions: [{ mcp: files, only: [write] }, { api: shop }]\nskills: [./skills/write]\n";
+  const shared = [...firstOf(VERSIONS)].filter(([file]) => !/^agents\/(?!skills)/.test(file));
+  writeFiles(root, { ...Object.fromEntries(shared), "agents/p.yaml": agent("p"), "agents/q.yaml": agent("q", uses) });
+  expect((await buildAndCompare(root, "the first build")).cold.diagnostics).toEqual([]);
+  writeFiles(root, { "agents/p.yaml": agent("p", own("f")) });
+  expect([...(await buildAndCompare(root, "the second build")).kept]).toEqual(["generated/agents/q.ts"]);
+});
+
 test("the command mends its output and its record, and --check reads no record", () => {
   const names = Array.from({ length: 200 }, (_, n) => `a${n}`);
   const project = createProject(Object.fromEntries(names.map((name) => [`agents/${name}.yaml`, agent(name)])));

@@ -17,14 +17,9 @@ import type { Place } from "../../syntax/place.js";
 import type { FunctionList } from "../functions/function-list.js";
 import { isOutside, type LoadedSkill, loadSkill } from "./skill-folder.js";
 
-/** The skills of some agents, once each. */
-export function usedSkills(agents: readonly Agent[]): Skill[] {
-  const skills = new Set(agents.flatMap(({ settings }) => settings.skills ?? []));
-  return [...skills].sort((a, b) => compareText(a.name, b.name) || compareText(a.folder, b.folder));
-}
-
 /** A project's skills. Each folder is read once, however many agents name it. */
 export class Skills {
+  readonly #load: (folder: string) => LoadedSkill | undefined;
   /** The skills in and below a folder. Undefined stands for one with a reported mistake. */
   readonly #below: (entry: string) => readonly (LoadedSkill | undefined)[];
   readonly #tree: SourceTree;
@@ -35,7 +30,7 @@ export class Skills {
     this.#tree = tree;
     this.#out = out;
     this.#reporter = reporter;
-    const load = reporter.memo.cached((folder: string) => {
+    this.#load = reporter.memo.cached((folder: string) => {
       const [found] = this.#foldersIn(folder);
       // A skill's mistakes are its own, whichever agent comes to it first.
       return found && reporter.checking(undefined, () => loadSkill(found.main, found.files, tree, reporter));
@@ -44,9 +39,18 @@ export class Skills {
       this.#foldersIn(entry).map(({ folder }) => {
         // Every link to a skill means the same one. Where another machine may have it elsewhere, the link's path stays.
         const real = realPathOf(tree, folder);
-        return load(isOutside(real) || real.split("/").includes("node_modules") ? folder : real);
+        return this.#load(isOutside(real) || real.split("/").includes("node_modules") ? folder : real);
       }),
     );
+  }
+
+  /** The skills of some agents and those in some more folders, once each. */
+  used(agents: readonly Agent[], folders: readonly string[]): Skill[] {
+    const skills = new Set([
+      ...agents.flatMap(({ settings }) => settings.skills ?? []),
+      ...folders.flatMap((folder) => this.#load(folder)?.skill ?? []),
+    ]);
+    return [...skills].sort((a, b) => compareText(a.name, b.name) || compareText(a.folder, b.folder));
   }
 
   /** One agent's, in the order of its entries. Undefined when it has none. */

@@ -6,6 +6,7 @@ import { fingerprint, portableKeys } from "../../../runtime/schema/portable-keys
 import { toolInput, UnsupportedSchema } from "../../../runtime/schema/tool-schema.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
+import { groupedBy } from "../../model/groups.js";
 import type { Project } from "../../model/ir.js";
 import { compareNames, compareText } from "../../model/paths.js";
 import type { Schema } from "../../model/schemas.js";
@@ -57,6 +58,9 @@ export interface SourceReader {
 
 /** The kinds whose entries name a source in agentc.yaml. */
 export type SourceReaders = { readonly mcp: SourceReader; readonly api: SourceReader };
+
+/** A tool of such a source. */
+export type ToolId = readonly [kind: keyof SourceReaders, source: string, tool: string];
 
 /**
  * A tool's name in the characters that providers allow. One in another script gets a suffix made from the whole name if
@@ -222,6 +226,16 @@ export class ToolSources {
       related: offered.place ? [[offered.place, "its schema"]] : [],
     });
     return undefined;
+  }
+
+  /** Marks tools as used that no entry of this run names. */
+  useAll(ids: readonly ToolId[], reference: Place): void {
+    for (const ofSource of groupedBy(ids, ([kind, name]) => [sourceKey({ kind, name })]).values()) {
+      const [kind, name] = ofSource[0] as ToolId;
+      const offer = this.#readers()[kind].offer(name, reference);
+      const wanted = new Set(ofSource.map(([, , tool]) => tool));
+      if (offer) for (const offered of offer.tools) if (wanted.has(offered.name)) this.use(offer, offered, reference);
+    }
   }
 
   /** Checks that each line of an entry's `inputs` fits one of its tools, and gives each tool those that fit it. */

@@ -1,11 +1,12 @@
 // A build that compiles only the agents that have changed since the last one. It gives what a whole build gives, and does
 // one whenever it cannot be sure of that.
+import type { SharedUses } from "../../../analysis/analyse.js";
+import type { ToolId } from "../../../analysis/tool-sources/sources.js";
 import { type CheckResult, type CompileOptions, check } from "../../../compile.js";
 import { type AgentSummary, emitBeside } from "../../../emit/emit.js";
 import { Identifiers } from "../../../emit/identifiers.js";
 import type { Agent, Project } from "../../../model/ir.js";
 import type { SourceTree } from "../../../model/source-tree.js";
-import { sourceKey } from "../../../model/tool-sources.js";
 import { type AgentFilter, ParseCache, type ParsedFile } from "../../../syntax/parse.js";
 import { disk } from "../disk.js";
 import { type DiskCache, diskCache } from "../disk-cache.js";
@@ -135,7 +136,7 @@ class Build {
         output: [path, cache.digest(this.result.files.get(path) ?? "")],
         claims: claims.get(name) ?? "",
         mentions: mentionsIn(data),
-        shares: sharesOf(agent),
+        uses: usesOf(agent),
         addsVars: data?.extends !== undefined && data.vars !== undefined,
         hasWarning: answers.some(([question]) => warned.has(question)),
       };
@@ -149,6 +150,7 @@ class Build {
       buildCache: cache,
       observe: (tree, agentFile) => inputs.observe(tree, agentFile),
       filter: (...args) => this.#filter(...args),
+      omittedUses: () => this.#kept.map(({ uses }) => uses),
     };
     // Here a handler whose TypeScript is needed is an error, which leads to a whole build.
     if (this.#last) return check(inputs.tree, options);
@@ -168,11 +170,14 @@ class Build {
   }
 }
 
-function sharesOf({ settings, functions }: Agent): string[] {
-  return [
-    ...(settings.skills ?? []).map(({ folder }) => `skill ${folder}`),
-    ...functions.flatMap(({ target }) =>
-      target.kind === "source" ? [`tool ${JSON.stringify([sourceKey(target.source), target.tool.name])}`] : [],
+/** An AI SDK tool needs its TypeScript read, so a project with one has no record. */
+function usesOf({ settings, functions }: Agent): SharedUses {
+  return {
+    skills: (settings.skills ?? []).map(({ folder }) => folder),
+    tools: functions.flatMap(({ target }): ToolId[] =>
+      target.kind === "source" && target.source.kind !== "tool"
+        ? [[target.source.kind, target.source.name, target.tool.name]]
+        : [],
     ),
-  ];
+  };
 }

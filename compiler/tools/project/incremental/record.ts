@@ -1,5 +1,6 @@
 // What one build leaves for the next, and which agents the next must then compile.
 import { propertiesOf } from "../../../../runtime/support/unknown.js";
+import type { SharedUses } from "../../../analysis/analyse.js";
 import type { AgentSummary } from "../../../emit/emit.js";
 import { groupedBy } from "../../../model/groups.js";
 import type { ImportExtension } from "../../../model/paths.js";
@@ -16,8 +17,7 @@ export interface AgentRecord extends AgentSummary {
   readonly claims: string;
   /** The agents that it calls or extends. */
   readonly mentions: readonly string[];
-  /** Its skills and its tools from sources, whose generated files all their users share. */
-  readonly shares: readonly string[];
+  readonly uses: SharedUses;
   /** Whether it is an heir that adds vars. Only its own heirs can tell whether those are unused. */
   readonly addsVars: boolean;
   readonly hasWarning: boolean;
@@ -97,7 +97,6 @@ export function select(
       ...inModules,
       ...named(mentionsIn([...edited.values()].flat().map(({ data }) => data))),
       ...withUsers(unchanged.filter(({ hasWarning }) => hasWarning)),
-      ...[...groupedBy(unchanged, ({ shares }) => shares).values()].flatMap((sharers) => sharers.slice(0, 1)),
       // A project without agents would be an error.
       ...(edited.size === 0 ? unchanged.slice(0, 1) : []),
     ],
