@@ -22,7 +22,7 @@ export const CREATE_TABLES = `
     active boolean NOT NULL,
     updated_at timestamptz NOT NULL
   );
-  CREATE INDEX agentc_sessions_by_agent ON agentc_sessions (agent, scope);
+  CREATE INDEX agentc_sessions_by_time ON agentc_sessions (agent, scope, updated_at);
   CREATE INDEX agentc_sessions_active ON agentc_sessions (agent, scope) WHERE active;
   CREATE TABLE agentc_records (
     key bytea PRIMARY KEY,
@@ -120,6 +120,11 @@ export const PARENT_OF = `
 
 const UPDATED_MS = "floor(extract(epoch FROM updated_at) * 1000)::float8";
 
+/** Whether `UPDATED_MS` is below a parameter, in a form that the index can answer. The bounds keep it a valid time. */
+function isBefore(parameter: string): string {
+  return `updated_at < timestamptz 'epoch' + least(greatest(ceil(${parameter}), 0), 1e15) * interval '1 millisecond'`;
+}
+
 /** $1 agent, $2 scope, $3 whether to list only active sessions, $4 a record's name, $5 status, $6 before, $7 limit. */
 export const LIST = `
   SELECT scope, id, status, ${UPDATED_MS} AS "updatedAt", (
@@ -128,12 +133,12 @@ export const LIST = `
     )
   ) AS record FROM agentc_sessions
   WHERE agent = $1 AND ($2::text IS NULL OR scope = $2) AND (active OR NOT $3)
-    AND ($5::text IS NULL OR status = $5) AND ($6::float8 IS NULL OR ${UPDATED_MS} < $6)
+    AND ($5::text IS NULL OR status = $5) AND ($6::float8 IS NULL OR ${isBefore("$6")})
   ORDER BY updated_at DESC LIMIT $7::bigint`;
 
 /** $1 the key, $2 null or the time before which the session must have been idle. */
 export const DELETE = `
-  DELETE FROM agentc_sessions WHERE key = $1 AND ($2::float8 IS NULL OR (NOT active AND ${UPDATED_MS} < $2)) RETURNING 1`;
+  DELETE FROM agentc_sessions WHERE key = $1 AND ($2::float8 IS NULL OR (NOT active AND ${isBefore("$2")})) RETURNING 1`;
 
 /** $1 owners, $2 milliseconds. */
 export const RENEW_LEASES = `

@@ -20,8 +20,8 @@ async function spareSession({ agent }) {
 const pause = { before: ({ agent }) => paused(agent, "long") };
 const spare = { before: spareSession };
 const linear = { isLinear: true };
-/** Only SQLite keeps an index by time, since in Postgres that would make every commit dearer. */
-const paging = { isLinear: /memory|Postgres/ };
+/** The memory store scans its sessions, since an index would add to every bundle. */
+const paging = { isLinear: /memory/ };
 
 /** The methods that an agent object and a client share. A client takes no `scope`. */
 const shared = (of, scope) => {

@@ -206,6 +206,15 @@ export function describeStoreContract(name: string, open: () => SessionStore | P
       expect(latest?.updatedAt).toBeLessThanOrEqual(Date.now());
     });
 
+    test("lists the sessions from before a time, to the millisecond", async () => {
+      await store.commit(a, commit(1));
+      const [{ updatedAt }] = await store.list({ agent: "support" });
+      const counts = [-8e15, updatedAt, updatedAt + 0.5, updatedAt + 1, 8e15].map(
+        async (before) => (await store.list({ agent: "support", scope: "", before })).length,
+      );
+      expect(await Promise.all(counts)).toEqual([0, 0, 1, 1, 1]);
+    });
+
     test("keeps a session from expiry if it is active, or has changed since the given time", async () => {
       await store.commit(a, commit(1));
       await store.commit(b, commit(1, { status: "completed", active: false }));
