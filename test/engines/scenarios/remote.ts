@@ -51,8 +51,8 @@ export async function serveCall(request: Request, agents: Record<string, Client>
       } catch (error) {
         // A class does not cross HTTP, so the check for it is made here.
         const typed = error instanceof InputRequiredError ? "paused" : error instanceof AgentError ? "agent" : "other";
-        const { code, message, requests, sessionId, state, retryable, calls } = error;
-        send({ error: { typed, code, message, requests, sessionId, state, retryable, calls } });
+        const { code, message, requests, sessionId, state, retryable, calls, usage } = error;
+        send({ error: { typed, code, message, requests, sessionId, state, retryable, calls, usage } });
       }
       controller.close();
     },
@@ -61,9 +61,19 @@ export async function serveCall(request: Request, agents: Record<string, Client>
   return new Response(body, { headers: { "content-encoding": "identity" } });
 }
 
-function revive({ typed, code, message, requests, sessionId, state, retryable, calls }: ReturnType<typeof JSON.parse>) {
+function revive({
+  typed,
+  code,
+  message,
+  requests,
+  sessionId,
+  state,
+  retryable,
+  calls,
+  usage,
+}: ReturnType<typeof JSON.parse>) {
   if (typed === "paused") return new InputRequiredError(requests, sessionId === undefined ? { state } : { sessionId });
-  return typed === "agent" ? new AgentError(code, message, { retryable, calls }) : new Error(message);
+  return typed === "agent" ? new AgentError(code, message, { retryable, calls, usage }) : new Error(message);
 }
 
 /** `url` is asked for each call, since a restarted server has a new port. */
