@@ -30,8 +30,10 @@ async function run(args) {
   const bundle = args.includes("--watch")
     ? undefined
     : Object.keys(BUNDLES).find((name) => BUNDLES[name].includes(command));
-  const { main } = bundle ? loadBundle(bundle, command) : await import("./main.js");
+  const { main, exitAfterOutput } = bundle ? loadBundle(bundle, command) : await import("./main.js");
   process.exitCode = await main(args, require("../../../../package.json").version);
+  // An ordinary exit would first take the heap apart.
+  if (bundle) await exitAfterOutput(process.exitCode);
 }
 
 run(process.argv.slice(2));

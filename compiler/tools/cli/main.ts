@@ -3,6 +3,8 @@ import { describeError } from "../../../runtime/support/unknown.js";
 import { FORMATS } from "../../diagnostics/render.js";
 import { type ExitCode, exitAfterOutput, Problem, printError } from "../terminal/report.js";
 
+export { exitAfterOutput };
+
 /** Runs one command line. Each command's code is loaded only when it is chosen. */
 export async function main(args: readonly string[], version: string): Promise<ExitCode> {
   let exitCode: ExitCode = 0;
