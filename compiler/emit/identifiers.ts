@@ -42,7 +42,10 @@ export const SOURCE_FILES: { readonly [Kind in ToolSourceKind]: { readonly file:
   tool: { file: "tools.ts", suffix: "Tool" },
 };
 
+/** The owner of the names in shared files that are there whichever agents there are. */
 const SHARED = "";
+/** The owner of the names of skills and tool sources, which are there only while an agent uses them. */
+const IN_USE = " ";
 
 const byProject = new WeakMap<Project, Identifiers>();
 
@@ -60,12 +63,12 @@ export function fileOf(folder: "agents" | "modules" | "skills", name: string): s
 export class Identifiers {
   /** The type of the `bindings` module's default export. Undefined in a project that has none. */
   readonly bindings: string | undefined;
-  /** Whether a name of one agent was also wanted elsewhere. Until one is, no agent's names depend on another's. */
+  /** Whether the name of an agent, a skill or a tool was wanted twice. Until one is, no name depends on which agents there are. */
   hasClash = false;
   /** The names that a file has wanted for itself, and whether each was taken. */
   readonly lookups = new Map<string, boolean>();
   readonly #reserved: ReadonlySet<string>;
-  /** Each name that is taken, with the agent that has it. Those of the shared files have `SHARED`. */
+  /** Each name that is taken, with its owner: an agent, `SHARED` or `IN_USE`. */
   readonly #owners = new Map([["models", SHARED]]);
   /** The owner of the names that are being claimed. */
   #owner = SHARED;
@@ -90,33 +93,20 @@ export class Identifiers {
     this.#reserved = reserved;
     const agents = Array.from(project.agents.values(), (agent) => ({ agent, exports: agentExports(agent.name) }));
     for (const { agent, exports } of agents)
-      this.#forAgent(agent.name, () => Object.values(exports).map((name) => this.#take(name)));
+      this.#claimFor(agent.name, () => Object.values(exports).map((name) => this.#take(name)));
     this.#addTypes(TYPES_FILE, "", project.types);
-    for (const { agent, exports } of agents) this.#forAgent(agent.name, () => this.#addAgent(agent, exports));
+    for (const { agent, exports } of agents) this.#claimFor(agent.name, () => this.#addAgent(agent, exports));
     for (const { name, types, functions } of project.modules) {
       const file = fileOf("modules", name);
       this.#addTypes(file, pascalCase(name), types);
       for (const declared of functions) this.#addFunction(file, pascalCase(`${name}.${declared.name}`), declared);
     }
-    for (const source of project.sources) {
-      const { tools } = source;
-      // An export is a source of one tool, and both go by the export's name.
-      const isExport = source.kind === "tool";
-      const name = isExport ? source.name.replace(/.*#/, "") : source.name;
-      const { file, suffix } = SOURCE_FILES[source.kind];
-      this.#sources.set(sourceKey(source), { file, name: this.#claim(camelCase(name) + suffix) });
-      for (const tool of tools) {
-        this.#tools.set(tool, {
-          file,
-          name: this.#claim(`${pascalCase(isExport ? `${name}.tool` : `${name}.${tool.name}`)}Args`),
-        });
-      }
-    }
+    this.#claimFor(IN_USE, () => this.#addSources(project.sources));
     this.bindings = project.bindings && this.#claim("Bindings");
     for (const [name, { file }] of this.#agents) {
-      this.#forAgent(name, () => this.#toolTypes.set(name, { file, name: this.#claim(`${pascalCase(name)}Tools`) }));
+      this.#claimFor(name, () => this.#toolTypes.set(name, { file, name: this.#claim(`${pascalCase(name)}Tools`) }));
     }
-    this.#addSkills(project.skills);
+    this.#claimFor(IN_USE, () => this.#addSkills(project.skills));
   }
 
   isTaken(name: string): boolean {
@@ -159,6 +149,23 @@ export class Identifiers {
 
   skill({ folder }: Skill): Export {
     return named(this.#skills, folder);
+  }
+
+  #addSources(sources: Project["sources"]): void {
+    for (const source of sources) {
+      const { tools } = source;
+      // An export is a source of one tool, and both go by the export's name.
+      const isExport = source.kind === "tool";
+      const name = isExport ? source.name.replace(/.*#/, "") : source.name;
+      const { file, suffix } = SOURCE_FILES[source.kind];
+      this.#sources.set(sourceKey(source), { file, name: this.#claim(camelCase(name) + suffix) });
+      for (const tool of tools) {
+        this.#tools.set(tool, {
+          file,
+          name: this.#claim(`${pascalCase(isExport ? `${name}.tool` : `${name}.${tool.name}`)}Args`),
+        });
+      }
+    }
   }
 
   /** Gives each skill a file and an export. Its own name may be any text, and two skills may share one. */
@@ -211,8 +218,8 @@ export class Identifiers {
     this.#functions.set(declared, { file, args: claim("Args"), result: claim("Result"), handler: claim("Handler") });
   }
 
-  #forAgent(agent: string, claim: () => unknown): void {
-    this.#owner = agent;
+  #claimFor(owner: string, claim: () => unknown): void {
+    this.#owner = owner;
     claim();
     this.#owner = SHARED;
   }
@@ -228,7 +235,7 @@ export class Identifiers {
     const owner = this.#owners.get(name);
     const isFree = owner === undefined && !this.#reserved.has(name);
     if (isFree) this.#owners.set(name, this.#owner);
-    else if (owner !== this.#owner) this.hasClash = true;
+    else if (owner !== this.#owner || owner === IN_USE) this.hasClash = true;
     return isFree;
   }
 }

@@ -107,6 +107,32 @@ test.each([
   await buildAndCompare(root, "the second build");
 });
 
+const skill = (name: string) => `---\nname: ${name}\ndescription: Rules.\n---\nText.`;
+const api = `{ spec: ./shop.yaml, baseURL: "http://127.0.0.1:9" }`;
+
+test.each([
+  ["skills of one name", "skills: [../eu]\n", "skills: [../us]\n"],
+  ["skills that are named alike", "skills: [../dash]\n", "skills: [../plain]\n"],
+  ["APIs that are named alike", "functions: [{ api: shop-x }]\n", "functions: [{ api: shopX }]\n"],
+])("%s keep their users as agents come and go", async (_, first, second) => {
+  const root = tempFolder();
+  const files = firstOf(VERSIONS);
+  writeFiles(root, {
+    "agentc.yaml": `apis: { shop-x: ${api}, shopX: ${api} }`,
+    "shop.yaml": files.get("shop.yaml"),
+    "item.yaml": files.get("item.yaml"),
+    "eu/SKILL.md": skill("policy"),
+    "us/SKILL.md": skill("policy"),
+    "dash/SKILL.md": skill("x-1"),
+    "plain/SKILL.md": skill("x1"),
+    "agents/q.yaml": agent("q", second),
+  });
+  for (const uses of ["", first, ""]) {
+    writeFiles(root, { "agents/p.yaml": agent("p", uses) });
+    expect((await buildAndCompare(root, uses)).cold.project).toBeDefined();
+  }
+});
+
 test("an edit compiles no agent for the sake of its skills or tools", async () => {
   const root = tempFolder();
   const uses = "functions: [{ mcp: files, only: [write] }, { api: shop }]\nskills: [./skills/write]\n";
