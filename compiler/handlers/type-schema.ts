@@ -138,9 +138,7 @@ export class TypeSchemas {
   #literals(parts: readonly ts.Type[], { node }: Declaration): Schema[] {
     const values = parts.flatMap((part) => (part.isStringLiteral() || part.isNumberLiteral() ? [part.value] : []));
     const written = values.length > 1 ? writtenLiterals(node, this.#checker) : [];
-    const rank = (value: string | number): number =>
-      written.includes(value) ? written.indexOf(value) : written.length;
-    values.sort((a, b) => rank(a) - rank(b) || compareText(String(a), String(b)));
+    values.sort((a, b) => compareWritten(written, a, b));
     const schemas = (["string", "number"] as const).flatMap((type): Schema[] => {
       const labels = values.filter((value) => typeof value === type);
       const description = type === "number" && enumLegend(parts);
@@ -156,6 +154,7 @@ export class TypeSchemas {
     const order = (schema: Schema): string => (schema.type === "null" ? "~" : JSON.stringify(schema));
     return parts
       .filter((part) => !(part.flags & (TypeFlags.StringLiteral | TypeFlags.NumberLiteral | TypeFlags.BooleanLiteral)))
+      .sort((a, b) => this.#compareDeclarations(a.aliasSymbol ?? a.getSymbol(), b.aliasSymbol ?? b.getSymbol()))
       .map((part) => this.#single(part, site))
       .sort((a, b) => compareText(order(a), order(b)));
   }
@@ -255,7 +254,7 @@ export class TypeSchemas {
   #object(type: ts.Type, site: Declaration): Schema {
     const properties: Record<string, Schema> = {};
     const required: string[] = [];
-    for (const property of type.getProperties()) {
+    for (const property of this.#fieldsOf(type, site)) {
       const { name } = property;
       const inner = { path: `${site.path}.${name}`, node: this.#nodeOf(property) ?? site.node };
       const fieldType = this.#checker.getTypeOfSymbol(property);
@@ -282,6 +281,30 @@ export class TypeSchemas {
     return { type: "object", ...(hasFields && { properties, required }), additionalProperties };
   }
 
+  /**
+   * A type's fields. Those that TypeScript derives, as for `Pick` or `Record`, come in an order that depends on what it
+   * happened to check first, so they are put in the order in which they are written.
+   */
+  #fieldsOf(type: ts.Type, { node }: Declaration): ts.Symbol[] {
+    const fields = type.getProperties();
+    const isDerived = ({ flags }: ts.Symbol): boolean => (flags & SymbolFlags.Transient) !== 0;
+    const derived = fields.filter(isDerived);
+    if (derived.length < 2) return fields;
+    const isDeclared = derived.every(({ declarations }) => declarations?.length);
+    const keys = isDeclared ? [] : writtenLiterals(node, this.#checker).map(String);
+    derived.sort((a, b) => this.#compareDeclarations(a, b) || compareWritten(keys, a.name, b.name));
+    return fields.map((field) => (isDerived(field) ? (derived.shift() ?? field) : field));
+  }
+
+  /** Orders by file and position. What has no declaration comes first. */
+  #compareDeclarations(a: ts.Symbol | undefined, b: ts.Symbol | undefined): number {
+    const [first, second] = [a?.declarations?.[0], b?.declarations?.[0]];
+    if (!first || !second) return Number(Boolean(first)) - Number(Boolean(second));
+    if (first.getSourceFile() === second.getSourceFile()) return first.pos - second.pos;
+    const fileOf = (node: ts.Node): string => this.#handlerFiles.relative(node.getSourceFile().fileName);
+    return compareText(fileOf(first), fileOf(second));
+  }
+
   /** Where to report on a field: its type annotation, or its declaration. Undefined if that is not in the user's files. */
   #nodeOf(property: ts.Symbol): ts.Node | undefined {
     const node = property.declarations?.find((one) => this.#handlerFiles.isAuthored(one.getSourceFile().fileName));
@@ -297,6 +320,12 @@ function distinctOf(schemas: Schema[]): Schema[] {
   return schemas.length > 1
     ? [...new Map(schemas.map((schema) => [JSON.stringify(schema), schema])).values()]
     : schemas;
+}
+
+/** Orders as in `written`, and what is not there by its text. */
+function compareWritten(written: readonly (string | number)[], a: string | number, b: string | number): number {
+  const rank = (value: string | number): number => (written.includes(value) ? written.indexOf(value) : written.length);
+  return rank(a) - rank(b) || compareText(String(a), String(b));
 }
 
 function isNumericMember(type: ts.Type): type is ts.NumberLiteralType {
@@ -326,7 +355,8 @@ function writtenLiterals(declaration: ts.Node, checker: ts.TypeChecker): (string
   const visit = (node: ts.Node): void => {
     if (seen.has(node) || ts.isBlock(node) || ts.isSourceFile(node)) return;
     seen.add(node);
-    if (ts.isStringLiteralLike(node)) literals.push(node.text);
+    if (ts.isEnumMember(node)) literals.push(checker.getConstantValue(node) ?? "");
+    else if (ts.isStringLiteralLike(node)) literals.push(node.text);
     else if (ts.isNumericLiteral(node)) literals.push(Number(node.text));
     else if (ts.isTypeReferenceNode(node) || ts.isTypeQueryNode(node)) {
       const symbol = checker.getSymbolAtLocation(ts.isTypeQueryNode(node) ? node.exprName : node.typeName);

@@ -145,3 +145,26 @@ test("after an edit, TypeScript is asked only about the handlers that it reaches
   expect(await askedAfter({ "agents/three.ts": args("viaGlobal") })).toBe("f g h i");
   expect(await askedAfter({ "agents/three.ts": args("again") })).toBe("f g h i");
 });
+
+test.each([
+  'Omit<User, "id">',
+  'Record<"name" | "mail", string>',
+  'Partial<Omit<User, "id">> & { more: string }',
+  "Heir",
+  "ReturnType<typeof spread>",
+])("the fields of %s have the written order, whichever handlers are read with it", async (type) => {
+  const own = `import type { User } from "./first";
+    interface Heir extends Omit<User, "id"> { more: string }
+    const spread = (user: Omit<User, "id">) => ({ ...user, more: "" });
+    /** Does. */ export function f(args: ${type}) {}`;
+  const project = projectOf({
+    ...agent({ functions: [{ name: "first", handler: "./first.ts#first" }, ...functions] }),
+    "agents/first.ts": `export interface User { id: string; name: string; mail: string }
+      /** Does. */ export function first(args: Pick<User, "mail" | "name">) {}`,
+    "agents/h.ts": own,
+  });
+  await project.compile();
+  project.write({ "agents/h.ts": `${own}// Edited.` });
+  expect((await project.compile()).text).toMatch(/type AFArgs = \{[^}]*name[^}]*mail/);
+  expect(project.asked()).toBe("f");
+});

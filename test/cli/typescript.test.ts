@@ -103,13 +103,13 @@ describe("types", () => {
     const { declared } = await read({
       ...agent({ functions: uses("file") }),
       "agents/h.ts": `
-        enum Priority { Low, High }
+        enum Priority { Low, High = 5 }
         /** Files. */
         export const file = (args: { /** How urgent. */ now?: Priority; all: Priority[]; n: 1 | 2 }) => args.n;`,
     });
-    const priority = { type: "number", enum: [0, 1], description: "0 is Low, 1 is High" };
+    const priority = { type: "number", enum: [0, 5], description: "0 is Low, 5 is High" };
     expect(declared.file.input.properties).toEqual({
-      now: { ...priority, description: "How urgent. (0 is Low, 1 is High)" },
+      now: { ...priority, description: "How urgent. (0 is Low, 5 is High)" },
       all: list(priority),
       n: { type: "number", enum: [1, 2] },
     });
