@@ -16,8 +16,13 @@ import { type Declaration, isAbsent, partsOf, TypeSchemas, UNRESOLVED } from "./
 /** The factories of tools that a provider describes to its models, and leaves to the client to run. */
 const CLIENT_FACTORY = /^(bash|computer|textEditor|memory|localShell|applyPatch|customTool)/;
 
-/** Zod's types that a model can only reach by coercion. */
-const NOT_JSON = ["date", "bigint"];
+/** Zod's types that JSON lacks, each with what to write in its place. */
+const NOT_JSON: ReadonlyMap<string, string> = new Map([
+  ["date", "z.coerce.date()"],
+  ["bigint", "z.coerce.bigint()"],
+  ["set", "z.array()"],
+  ["map", "z.record()"],
+]);
 
 /** A tool's own schema does the checking, so a type that JSON cannot carry is no mistake here: it is any value. */
 class LooseSchemas extends TypeSchemas {
@@ -90,7 +95,7 @@ class ToolReader {
     if (!definition || path.length > MAX_NESTING) return undefined;
     seen.add(schema);
     const kind = this.at(definition, "type");
-    if (kind?.isStringLiteral() && NOT_JSON.includes(kind.value)) {
+    if (kind?.isStringLiteral() && NOT_JSON.has(kind.value)) {
       const takesAnything = (this.valuesOf(schema, "input")?.flags ?? 0) & ts.TypeFlags.Unknown;
       const isCoerced = takesAnything || /Coerced/.test(schema.getSymbol()?.name ?? "");
       return isCoerced ? undefined : { path: path.join("."), kind: kind.value };
@@ -178,7 +183,7 @@ export function readTool(
   if (field) {
     return refuse(
       `takes ${quote(field.path)} as a ${quote(`z.${field.kind}()`)}, which no JSON from a model can pass.`,
-      `Write ${quote(`z.coerce.${field.kind}()`)}.`,
+      `Write ${quote(NOT_JSON.get(field.kind) ?? "")}.`,
     );
   }
   const isBareZod =

@@ -65,12 +65,12 @@ interface Attempt {
 /**
  * Checks a value and gives a plain JSON copy of it with its defaults filled in, or its first `maxIssues` issues. Never
  * throws, and never quotes the value, which may be secret. An outside schema's defaults are left to its owner, unless
- * `fillsDefaults` asks for them.
+ * `fillsDefaults` asks for them. Without a `source`, nothing is forgiven.
  */
 export function validate(
   schema: JsonSchema,
   value: unknown,
-  source: ValueSource,
+  source: ValueSource | undefined,
   maxIssues = 10,
   fillsDefaults = !isOutsideSchema(schema),
 ): Validation {

@@ -67,6 +67,7 @@ it("refuses a field that no JSON can pass, and accepts each way of reaching a da
     plain: "z.object({ on: z.date() })",
     nested: "z.object({ stays: z.array(z.object({ id: z.bigint().optional() })).default([]) })",
     small: "mini.object({ on: mini.optional(mini.date()) })",
+    tags: "z.object({ all: z.set(z.string()) })",
     coerced: "z.object({ on: z.coerce.date(), to: z.coerce.date<Date>(), id: z.coerce.bigint().nullish() })",
     coercedMini: "mini.object({ on: mini.coerce.date() })",
     reached: "z.object({ on: z.preprocess(String, z.date()), or: z.union([z.string(), z.date()]) })",
@@ -92,6 +93,7 @@ ${Object.entries(schemas)
     "`plain` takes `on` as a `z.date()`, which no JSON from a model can pass. Write `z.coerce.date()`.",
     "`nested` takes `stays.id` as a `z.bigint()`, which no JSON from a model can pass. Write `z.coerce.bigint()`.",
     "`small` takes `on` as a `z.date()`, which no JSON from a model can pass. Write `z.coerce.date()`.",
+    "`tags` takes `all` as a `z.set()`, which no JSON from a model can pass. Write `z.array()`.",
   ]);
 });
 

@@ -115,7 +115,7 @@ export const dated = tool({ description: "Dated.", inputSchema: opaque(), execut
 export const stock = tool({
   description: "Counts.",
   inputSchema: z.object({}),
-  execute: () => ({ byName: new Map([["tea", new Set([1, 2])]]), byId: new Map([[7, "tea"]]) }),
+  execute: () => ({ byName: new Map([["tea", new Set([1, 2])]]), byId: new Map([[7n, "tea"]]) }),
 });`,
   ...Object.fromEntries(
     ["book", "piped", "wrapped", "dated", "stock"].map((name) => [
@@ -344,6 +344,11 @@ describe("a schema with types that JSON lacks", () => {
     ]);
   });
 
+  it("does not take a null for 1970", async () => {
+    const { results } = await booked({ from: null });
+    expect(results[0].value).toContain("Invalid arguments: from");
+  });
+
   it.each(["Piped", "Wrapped"])("takes a date that it makes itself: %s", async (title) => {
     const name = title.toLowerCase();
     const { agent, model } = scripted(agents[`create${title}`], {
@@ -360,8 +365,30 @@ describe("a schema with types that JSON lacks", () => {
   });
 });
 
-it("gives the model the entries of a Map and a Set in a result", async () => {
+it("gives the model a Map, a Set and a bigint in a result", async () => {
   const { agent, model } = scripted(agents.createStock, { stock: [callStep("stock"), done] });
   await agent.forward(question);
-  expect(lastResults(model.requests[1])[0].value).toEqual({ byName: { tea: [1, 2] }, byId: [[7, "tea"]] });
+  expect(lastResults(model.requests[1])[0].value).toEqual({ byName: { tea: [1, 2] }, byId: [["7", "tea"]] });
+});
+
+it("coerces no null that the schema rules out", async () => {
+  const inputSchema = z.object({
+    on: z.coerce.date(),
+    until: z.coerce.date().optional(),
+    stays: z.array(z.object({ nights: z.coerce.number().optional(), note: z.string().nullable() })).optional(),
+    sizes: z.array(z.coerce.number()).optional(),
+  });
+  const on = "2030-01-02T00:00:00.000Z";
+  const calls = [{ on, until: null, stays: [{ nights: null, note: null }] }, { on: null }, { on, sizes: [1, null] }];
+  const { agent, model } = scripted(
+    agents.createPlain,
+    { plain: [...calls.map((args) => callStep("echo", args)), done] },
+    { requestFunctions: () => ({ echo: { description: "Echoes.", inputSchema, execute: (input) => input } }) },
+  );
+  await agent.forward(question);
+  expect(model.requests.slice(1).map((request) => lastResults(request)[0].value)).toEqual([
+    { on, stays: [{ note: null }] },
+    expect.stringContaining("Invalid arguments: on"),
+    expect.stringContaining("Invalid arguments: sizes.1"),
+  ]);
 });

@@ -33,10 +33,43 @@ export interface OwnSchema {
   parse(value: unknown): Promise<unknown>;
 }
 
-/** `libraryOptions` go to the library's converter. By default Zod describes a type that JSON lacks as any value. */
+/** A schema of Zod 4, as far as it is read here. */
+export interface ZodType {
+  readonly _zod: {
+    readonly def: {
+      readonly type: string;
+      readonly coerce?: boolean;
+      /** What `optional()`, `default()` and the like wrap. */
+      readonly innerType?: ZodType;
+      readonly shape?: { readonly [field: string]: ZodType };
+    };
+  };
+}
+
+/** The JSON that Zod can coerce to each type that JSON lacks. */
+export const COERCED_FROM: { readonly [type: string]: JsonObject } = {
+  date: { type: "string", format: "date-time" },
+  bigint: { type: "string", pattern: "^-?\\d+$" },
+};
+
+/** One part of a Zod schema, beside the JSON Schema that is being made of it. */
+export interface ZodPart {
+  readonly zodSchema: ZodType;
+  readonly jsonSchema: object;
+}
+
+/** Zod and ArkType throw at a rule or a type that JSON Schema cannot state, unless they are told what to write instead. */
+export const LIBRARY_OPTIONS = {
+  unrepresentable: "any",
+  override: ({ zodSchema, jsonSchema }: ZodPart): unknown =>
+    Object.assign(jsonSchema, COERCED_FROM[zodSchema._zod.def.type]),
+  fallback: ({ base }: { readonly base: JsonSchema }): JsonSchema => base,
+};
+
+/** `libraryOptions` go to the library's converter. */
 export async function readSchema(
   given: unknown = { jsonSchema: { type: "object" } },
-  libraryOptions: object = { unrepresentable: "any" },
+  libraryOptions: object = LIBRARY_OPTIONS,
 ): Promise<OwnSchema> {
   // A function is a lazy schema, unless it is one of ArkType's.
   const schema = (typeof given === "function" && !("~standard" in given) ? given() : given) as GivenSchema;
@@ -64,17 +97,35 @@ export async function readSchema(
   };
 }
 
+/**
+ * The arguments without each `null` that the schema rules out. A model means a field to be absent by it, and a library
+ * that coerces would make 0 or a date in 1970 of it. Throws for one in a list.
+ */
+export function withoutStrayNulls(json: JsonSchema | undefined, sent: JsonObject): JsonObject {
+  const checked = json && JSON.stringify(sent).includes("null") && validate(json, sent, undefined, Infinity);
+  if (!checked || checked.ok) return sent;
+  const cleaned = copy(sent);
+  for (const { path, message } of checked.issues) {
+    const key = path.at(-1) ?? "";
+    const holder = propertiesOf(path.slice(0, -1).reduce<unknown>((value, step) => propertiesOf(value)[step], cleaned));
+    if (holder[key] !== null) continue;
+    if (typeof key === "number") throw new Error(`Invalid arguments: ${path.join(".")} ${message}`);
+    Reflect.deleteProperty(holder, key);
+  }
+  return cleaned;
+}
+
 export function descriptionOf({ description }: AiSdkTool, { context }: RunContext): string | undefined {
   return typeof description === "function" ? description({ context } as never) : description;
 }
 
-/** A value as JSON, with the entries of each `Map` and `Set`, which `JSON.stringify` would drop. */
+/** A value as JSON, with what `JSON.stringify` would drop or refuse: a `Map`, a `Set` and a `bigint`. */
 function toJson(value: unknown): JsonValue {
   const withEntries = (_key: string, part: unknown): unknown => {
     if (part instanceof Map && [...part.keys()].every((key) => typeof key === "string"))
       return Object.fromEntries(part);
     if (part instanceof Map || part instanceof Set) return [...part];
-    return part;
+    return typeof part === "bigint" ? String(part) : part;
   };
   return JSON.parse(JSON.stringify(value ?? null, withEntries));
 }
@@ -103,7 +154,7 @@ function shownOutput(output: unknown): Shown {
 }
 
 /** The parts of a `Tool` that an AI SDK tool decides. `bound` is the host's handler, which stands in for `execute`. */
-export function ownRules(tool: AiSdkTool, { parse }: OwnSchema, bound?: HostCode): Partial<Tool> {
+export function ownRules(tool: AiSdkTool, { json, parse }: OwnSchema, bound?: HostCode): Partial<Tool> {
   const {
     type,
     id,
@@ -131,7 +182,11 @@ export function ownRules(tool: AiSdkTool, { parse }: OwnSchema, bound?: HostCode
   return {
     // The stored arguments are the model's, so each attempt parses them afresh and no transform is applied twice.
     input: { type: "object" },
-    check: (given) => parse(given).then(() => given),
+    async check(sent) {
+      const given = withoutStrayNulls(json, sent);
+      await parse(given);
+      return given;
+    },
     asks: needsApproval ? (given, ctx) => needsApproval === true || callOwn(needsApproval, given, ctx) : undefined,
     async handler(given, ctx) {
       if (bound) return parse(given).then(() => bound(given, ctx));

@@ -2,30 +2,19 @@
 
 import { DEFAULTED } from "../../contract/ai-sdk.js";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
-import { type OwnSchema, readSchema } from "../../effects/tools/ai-sdk.js";
+import {
+  COERCED_FROM,
+  LIBRARY_OPTIONS,
+  type OwnSchema,
+  readSchema,
+  withoutStrayNulls,
+  type ZodPart,
+  type ZodType,
+} from "../../effects/tools/ai-sdk.js";
 import { canonical, mapSubschemas } from "../../schema/structure.js";
 import { validate } from "../../schema/validate.js";
 import { copy } from "../../support/json.js";
 import { propertiesOf } from "../../support/unknown.js";
-
-/** A schema of Zod 4, as far as it is read here. */
-interface ZodType {
-  readonly _zod: {
-    readonly def: {
-      readonly type: string;
-      readonly coerce?: boolean;
-      /** What `optional()`, `default()` and the like wrap. */
-      readonly innerType?: ZodType;
-      readonly shape?: { readonly [field: string]: ZodType };
-    };
-  };
-}
-
-/** The JSON that Zod can coerce to each type that JSON lacks. */
-const COERCED_FROM: { readonly [type: string]: JsonObject } = {
-  date: { type: "string", format: "date-time" },
-  bigint: { type: "string", pattern: "^-?\\d+$" },
-};
 
 /** Throws for a field that no JSON can pass. One in a union or behind `preprocess` may still be reached. */
 function checkField(name: string, { _zod: { def } }: ZodType): void {
@@ -34,21 +23,19 @@ function checkField(name: string, { _zod: { def } }: ZodType): void {
     throw new Error(`a model sends JSON, so ${name} can never be a z.${def.type}(). Write z.coerce.${def.type}()`);
 }
 
-/** Zod and ArkType throw at a rule or a type that JSON Schema cannot state, unless they are told what to write instead. */
-const LIBRARY_OPTIONS = {
-  unrepresentable: "any",
-  override({ zodSchema, jsonSchema }: { readonly zodSchema: ZodType; readonly jsonSchema: object }): void {
-    const { type, shape = {} } = zodSchema._zod.def;
-    for (const [name, field] of Object.entries(shape)) checkField(name, field);
-    Object.assign(jsonSchema, COERCED_FROM[type]);
+/** The usual options, with a check of each field. */
+const CHECKING_OPTIONS = {
+  ...LIBRARY_OPTIONS,
+  override(part: ZodPart): void {
+    for (const [name, field] of Object.entries(part.zodSchema._zod.def.shape ?? {})) checkField(name, field);
+    LIBRARY_OPTIONS.override(part);
   },
-  fallback: ({ base }: { readonly base: JsonSchema }): JsonSchema => base,
 };
 
 /** The AI SDK's `zodSchema()` takes no such options. Where it cannot describe a schema, only its validation is kept. */
 export async function readInputSchema(given: unknown): Promise<OwnSchema> {
   try {
-    return await readSchema(given, LIBRARY_OPTIONS);
+    return await readSchema(given, CHECKING_OPTIONS);
   } catch (error) {
     const wrapper = propertiesOf(given);
     if ("~standard" in wrapper || typeof wrapper.validate !== "function") throw error;
@@ -63,7 +50,7 @@ export function unmarked({ [DEFAULTED]: _mark, ...schema }: JsonSchema): JsonSch
 
 /**
  * The arguments that the schema accepts, and what they parse to. Only after a refusal are a model's slips corrected, as they
- * are for any other function: `"3"` for a number, or `null` for a field that it means to leave out.
+ * are for any other function, such as `"3"` for a number.
  */
 async function accepted({ json, parse }: OwnSchema, sent: JsonObject): Promise<[JsonObject, unknown]> {
   try {
@@ -89,7 +76,7 @@ function withAdded(given: JsonValue, parsed: JsonValue | undefined): JsonValue {
  */
 export async function settled(schema: OwnSchema, sent: JsonObject): Promise<JsonObject> {
   const { parse } = schema;
-  const [given, parsed] = await accepted(schema, sent);
+  const [given, parsed] = await accepted(schema, withoutStrayNulls(schema.json, sent));
   try {
     const filled = withAdded(given, copy(parsed) as JsonValue) as JsonObject;
     return canonical(copy(await parse(filled))) === canonical(copy(parsed)) ? filled : given;
