@@ -114,8 +114,11 @@ async function firstRun() {
   const lacks = await sh("agentc run calendar", 1);
   expect(lacks).toContain("export ANTHROPIC_API_KEY=");
   const [advice] = /npm install \S+/.exec(lacks) ?? [];
-  expect(fromDocs("start.md", "npx agentc run")).toContain(`${advice}\n`);
-  await sh(`${advice} @modelcontextprotocol/client@2 tsx typescript @types/node@20`);
+  // The tutorial's own lines, which must install all that `tsc` needs.
+  const typeCheck = fromDocs("start.md", "npx tsc");
+  expect(typeCheck).toContain(`${advice}\n`);
+  await sh(`set -e\n${typeCheck}`);
+  await sh("npm install @modelcontextprotocol/client@2 tsx");
   Object.assign(SHELL_ENV, { ANTHROPIC_API_KEY: "key-for-the-mock" });
 
   edit("agents/calendar.yaml", "You answer", "You are the calendar. You answer");
