@@ -5,8 +5,8 @@ import type { ToolExport } from "@agentc/core";
 export type BookToolArgs = {
   city: string;
   kilograms: number;
-  customerId: string;
   speed?: "standard" | "express";
+  customerId: string;
 };
 
 export const bookTool: ToolExport = {

@@ -99,8 +99,8 @@ export const parcelsDefinition: AgentDefinition = {
         properties: {
           city: { type: "string" },
           kilograms: { type: "number" },
-          customerId: { type: "string" },
           speed: { type: "string", enum: ["standard", "express"], "x-defaulted": true },
+          customerId: { type: "string" },
         },
         required: ["city", "kilograms", "customerId"],
         additionalProperties: false,
