@@ -1,9 +1,10 @@
-// The loop's own cost for a turn, beside the AI SDK's, and how it grows with the length of a run.
+// The loop's own cost for a turn, beside the AI SDK's and Ax's, and how it grows with the length of a run.
 import path from "node:path";
 import { sqliteStore } from "@agentc/core/sqlite";
 import { generateText, stepCountIs, streamText, tool } from "ai";
 import { z } from "zod";
 import { DELTAS, DESCRIPTION, instantAgent, instantModel, lookUp, SYSTEM, streamingModel, TOOLS } from "./instant.mjs";
+import { axRun } from "./loop-ax.mjs";
 import { machine, median, scratchFolder, target } from "./measure.mjs";
 
 const TURNS_A_SAMPLE = 1000;
@@ -55,6 +56,7 @@ function aiSdkStreamed(turns) {
 
 const cases = {
   "AI SDK, 10 turns": aiSdk(10),
+  "Ax, 10 turns": { turns: 10, run: axRun(10) },
   "no session, 10 turns": agentc(10, { stored: false }),
   "no session, 1,000 turns": agentc(1000, { stored: false }),
   "AI SDK, streamed": aiSdkStreamed(10),
@@ -81,6 +83,7 @@ const micros = (name) => median(samples[name]);
 console.log(`${machine()}. Median of ${SAMPLES} samples of ${TURNS_A_SAMPLE} turns, taken in turn.`);
 console.table(Object.fromEntries(Object.keys(cases).map((name) => [name, { "µs a turn": Math.round(micros(name)) }])));
 target("a turn, over the AI SDK's", micros("no session, 10 turns") / micros("AI SDK, 10 turns"), 0.2);
+target("a turn, over Ax's", micros("no session, 10 turns") / micros("Ax, 10 turns"), 1);
 target("a streamed turn, over the AI SDK's", micros("no session, streamed") / micros("AI SDK, streamed"), 0.1);
 for (const where of ["no session", "memory store", "SQLite"]) {
   target(
