@@ -2,9 +2,9 @@ import type { JsonValue } from "../../../runtime/contract/json.js";
 import { hasType, unmetRule } from "../../../runtime/schema/keywords.js";
 import { canonical, isRecord, type Keywords } from "../../../runtime/schema/structure.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
-import type { Field } from "../../model/schemas.js";
 import {
   elementOf,
+  type Field,
   fieldsOf,
   keysOfMap,
   membersOf,
