@@ -2,16 +2,12 @@
 // cache are removed. V8's code cache belongs to the installation and stays: a first run, which is not measured, makes it.
 import fs from "node:fs";
 import path from "node:path";
-import { machine, median, processMb, processMs, scratchFolder, target } from "./measure.mjs";
+import { clean, machine, median, processMb, processMs, scratchFolder, target } from "./measure.mjs";
 import { agentcProject, agentYaml, BAML_VERSION, bamlProject, typedProject } from "./projects.mjs";
 
 const scratch = scratchFolder();
 // So that no other project's build has made the code cache.
 process.env.TMPDIR = scratch;
-
-function clean({ cwd, out }) {
-  for (const folder of [out, path.join(cwd, ".agentc")]) fs.rmSync(folder, { recursive: true, force: true });
-}
 
 /** Changes one agent's prompt, description and types, so that its file, the index and the editor schemas all change. */
 function edit({ cwd }, run) {

@@ -8,7 +8,7 @@ import { json } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import { childrenCpuMs, isChosen, printHeading, printRow, usesCpu } from "./growth.mjs";
 import { BIN } from "./installed.mjs";
-import { machine, scratchFolder } from "./measure.mjs";
+import { clean, machine, scratchFolder } from "./measure.mjs";
 import { commitAll, linkPackages, realisticFiles, SIZES, writeFiles } from "./realistic.mjs";
 
 const scratch = scratchFolder();
@@ -100,7 +100,7 @@ function listsTools({ printed, send }) {
   return printed(/"tools":\[/);
 }
 
-const remove = (folder) => (cwd) => fs.rmSync(path.join(cwd, folder), { recursive: true, force: true });
+const removeNew = (cwd) => fs.rmSync(path.join(cwd, "../new"), { recursive: true, force: true });
 const edit = (cwd) => fs.appendFileSync(path.join(cwd, "agents/billing/writer.md"), "Be brief.\n");
 const INPUT = ["--input", '{"question":"Where is my money?"}'];
 
@@ -108,12 +108,8 @@ const INPUT = ["--input", '{"question":"Where is my money?"}'];
 const COMMANDS = [
   ["No agent", "--version"],
   ["No agent", "--help"],
-  ["No agent", "init", { more: ["../new"], before: remove("../new") }],
-  [
-    "Every agent",
-    "build",
-    { note: "cold", before: (cwd) => [".agentc", "generated"].map((name) => remove(name)(cwd)) },
-  ],
+  ["No agent", "init", { more: ["../new"], before: removeNew }],
+  ["Every agent", "build", { note: "cold", before: (cwd) => clean({ cwd, out: path.join(cwd, "generated") }) }],
   ["Every agent", "build", { note: "after one edit", before: edit }],
   ["Every agent", "build --check"],
   ["Every agent", "build --watch", { whenReady: prints(/Built[\s\S]*Watching/) }],

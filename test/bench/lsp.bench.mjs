@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { createMessageConnection, StreamMessageReader, StreamMessageWriter } from "vscode-jsonrpc/node";
-import { machine, median, processMs, scratchFolder, target } from "./measure.mjs";
+import { coldBuildMs, machine, median, scratchFolder, target } from "./measure.mjs";
 import { agentcProject, agentYaml } from "./projects.mjs";
 
 const [AGENTS, ROUNDS] = [1000, 21];
@@ -28,12 +28,7 @@ const COMPLETIONS = {
 
 async function measure({ cwd, args, out, yaml = agentYaml }) {
   fs.writeFileSync(path.join(cwd, "agentc.yaml"), "");
-  const coldMs = median(
-    [1, 2, 3].map(() => {
-      for (const folder of [out, path.join(cwd, ".agentc")]) fs.rmSync(folder, { recursive: true, force: true });
-      return processMs({ cwd, args });
-    }),
-  );
+  const coldMs = coldBuildMs({ cwd, args, out });
   const server = spawn(process.execPath, [args[0], "lsp", "--stdio"], { stdio: ["pipe", "pipe", "inherit"] });
   process.on("exit", () => server.kill());
   const connection = createMessageConnection(

@@ -30,6 +30,21 @@ export function processMs({ args, cwd }) {
   return performance.now() - start;
 }
 
+/** Removes a project's output and its cache, so that its next build is cold. */
+export function clean({ cwd, out }) {
+  for (const folder of [out, path.join(cwd, ".agentc")]) fs.rmSync(folder, { recursive: true, force: true });
+}
+
+/** The median wall time of three cold builds. */
+export function coldBuildMs(project) {
+  return median(
+    [1, 2, 3].map(() => {
+      clean(project);
+      return processMs(project);
+    }),
+  );
+}
+
 /** The peak resident memory of a whole Node process, in MB. Needs GNU time. */
 export function processMb({ args, cwd }) {
   const { stderr } = run("time", ["-f", "%M", process.execPath, ...args], cwd);

@@ -2,7 +2,7 @@
 // The workspace is an editor's: it keeps the facts that completion and rename need.
 import fs from "node:fs";
 import path from "node:path";
-import { heapMb, machine, median, processMs, scratchFolder, target } from "./measure.mjs";
+import { coldBuildMs, heapMb, machine, median, scratchFolder, target } from "./measure.mjs";
 import { FolderWorkspace } from "./node_modules/@agentc/core/dist/compiler/tools/project/folder-workspace.js";
 import { agentcProject, agentYaml, handlers, typedYaml } from "./projects.mjs";
 
@@ -74,13 +74,7 @@ const results = {};
 const ratios = [];
 for (const [name, sources] of Object.entries(PROJECTS).filter(([name]) => name.includes(process.argv[2] ?? ""))) {
   const project = written(name, sources);
-  const coldMs = median(
-    [1, 2, 3].map(() => {
-      for (const folder of [project.out, path.join(project.cwd, ".agentc")])
-        fs.rmSync(folder, { recursive: true, force: true });
-      return processMs(project);
-    }),
-  );
+  const coldMs = coldBuildMs(project);
   const workspace = new FolderWorkspace(project.cwd, { recordFacts: true });
   await workspace.check();
   const edits = editsOf(sources);
