@@ -417,7 +417,8 @@ describe("an export that is missing", () => {
 test("commands load TypeScript only for a function that leaves something out, and only until its types are cached", () => {
   const project = createProject({
     "agents/h.ts": "/** From the comment. */ export function f(args: { topic: string }) {}",
-    "spy.cjs": 'process.on("exit", () => console.error(Object.keys(require.cache).some((f) => /ts-morph/.test(f))));',
+    "spy.cjs":
+      'process.on("exit", () => console.error(Object.keys(require.cache).filter((f) => /ts-morph/.test(f)).length));',
   });
   const commands = [["build"], ["build", "--check"], ["check"], ["inspect"], ["graph"]];
   const loads = () =>
@@ -426,8 +427,9 @@ test("commands load TypeScript only for a function that leaves something out, an
       return `${status} ${stderr.trim()}`;
     });
   project.write(agent({ functions: [fn("f", { handler: "./h.ts#f" })] }));
-  expect(loads()).toEqual(commands.map(() => "0 false"));
+  expect(loads()).toEqual(commands.map(() => "0 0"));
   project.write(agent({ functions: uses("f") }));
-  expect(loads()).toEqual(["0 true", "0 true", "0 false", "0 false", "0 false"]);
+  // The one file is TypeScript itself, without the rest of ts-morph.
+  expect(loads()).toEqual(["0 1", "0 1", "0 0", "0 0", "0 0"]);
   expect(project.read("generated/agents/a.ts")).toContain("From the comment.");
 });

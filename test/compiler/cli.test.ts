@@ -1,8 +1,9 @@
 import fs from "node:fs";
 import os from "node:os";
+import path from "node:path";
 import { expect, test } from "vitest";
 import { compileFolder } from "../../compiler/tools/project/load.js";
-import { createProject } from "../support/project.js";
+import { cliPath, createProject } from "../support/project.js";
 import { agent, built, caseFiles, filesIn } from "./support.js";
 
 const generatedIn = (dir: string) =>
@@ -203,4 +204,9 @@ test("a build loads no package, and uses only a code cache that is whole and pri
 
   fs.chmodSync(folder, 0o777);
   expect([isCached(), isCached({ TMPDIR: project.at("tmp/other") })]).toEqual([false, false]);
+});
+
+// One other character would double the size of the text in memory, and slow its decoding on every start.
+test.each(["compile.cjs", "execute.cjs"])("the bundle %s is ASCII", (file) => {
+  expect(fs.readFileSync(path.join(path.dirname(cliPath), file), "utf8").match(/\P{ASCII}/gu)).toBeNull();
 });

@@ -9,9 +9,6 @@ import { Script } from "node:vm";
 import { crc32 } from "node:zlib";
 import { keepNewest, replaceFile, unlessFailing } from "../project/disk.js";
 
-/** The imports that are large enough to cache: acorn, ts-morph, and the TypeScript inside it. */
-const CACHED_IMPORTS = ["acorn", "ts-morph", "@ts-morph/common", "./typescript"];
-
 /** An entry holds the functions that have run so far, so an old one is saved again with those that have run since. */
 const RENEWAL_MS = 10 * 60_000;
 
@@ -27,11 +24,18 @@ export function requireCached(file: string, use = ""): unknown {
   const known = require.cache[file];
   if (known) return known.exports;
   const module = new Module(file);
-  const load = (id: string): unknown =>
-    CACHED_IMPORTS.includes(id) ? requireCached(require.resolve(id)) : require(id);
+  const load = (id: string): unknown => importFor(id, require);
   compile(file, use).runInThisContext()(module.exports, load, module, file, path.dirname(file));
   require.cache[file] = Object.assign(module, { filename: file, loaded: true });
   return module.exports;
+}
+
+/** A bundle's import. Only acorn and TypeScript are large enough to cache. */
+function importFor(id: string, require: NodeJS.Require): unknown {
+  if (id === "acorn") return requireCached(require.resolve(id));
+  if (id !== "ts-morph") return require(id);
+  // The compiler uses only the TypeScript inside ts-morph. The rest would add half as much again to the time to load it.
+  return { ts: requireCached(createRequire(require.resolve(id)).resolve("@ts-morph/common/dist/typescript.js")) };
 }
 
 function compile(file: string, use: string): Script {

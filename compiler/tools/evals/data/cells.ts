@@ -18,7 +18,8 @@ const NUMBERS = {
   ",": /^[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?(e[-+]?\d+)?$/i,
 };
 
-const ungrouped = (text: string): string => text.replace(/(?<=\d)[\s'’](?=\d{3}(?!\d))/g, "").replace("\u2212", "-");
+const ungrouped = (text: string): string =>
+  text.replace(/(?<=\d)[\s'\u2019](?=\d{3}(?!\d))/g, "").replace("\u2212", "-");
 
 function takes(schema: Schema, ...types: string[]): boolean {
   return membersOf(schema).some(({ type }) => types.includes(String(type)));
