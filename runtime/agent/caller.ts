@@ -97,7 +97,7 @@ export class Caller {
     };
     const look = (state: State): RoundOutcome | undefined => {
       if (state.session.settings.root !== followed?.uid) throw new AgentError("aborted", "The session was deleted.");
-      const round = state.rounds[keyIn(rootOf(state), followed.round)];
+      const round = state.rounds.get(keyIn(rootOf(state), followed.round));
       const ending = round?.ending;
       if (!ending && followed.hasJoined && signal?.aborted) {
         throw new AgentError("aborted", "This call stopped waiting. The run goes on.", { cause: signal.reason });

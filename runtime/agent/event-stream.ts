@@ -36,7 +36,12 @@ export function eventStream<Options extends Observed>(
   let unanswered = 0;
 
   async function* events(): AsyncGenerator<AgentEvent, undefined> {
-    let wake = (): void => undefined;
+    let onWake: (() => void) | undefined;
+    // Only once for each wait, since Node is slow to ignore the second call of a promise's `resolve`.
+    const wake = (): void => {
+      onWake?.();
+      onWake = undefined;
+    };
     let ended = false;
     let onDrained = (): void => undefined;
     const drained = (): Promise<void> =>
@@ -67,7 +72,7 @@ export function eventStream<Options extends Observed>(
         } else {
           onDrained();
           await new Promise<void>((resolve) => {
-            wake = resolve;
+            onWake = resolve;
           });
         }
       }

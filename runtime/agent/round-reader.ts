@@ -70,7 +70,7 @@ export class RoundReader {
       if (message.role !== "assistant") continue;
       const callIds = range(0, entry.providerCalls ?? 0).map((place) => `${callIdAt(thread, index, place)}p`);
       reads.push(...callIds.map((callId) => this.#call(thread, callId)));
-      const next = state.messages[`${id}/${index + 1}`]?.message;
+      const next = state.messages.get(`${id}/${index + 1}`)?.message;
       for (const [place, part] of message.content.filter(isOwnCall).entries()) {
         if (part.toolName === FINISH) continue;
         const callId = callIdAt(thread, index, place);
@@ -95,7 +95,7 @@ export class RoundReader {
     const { status, output, error }: Partial<Thread> = (!isOpen && round.ending) || (isLatest ? thread : {});
     return {
       round: number,
-      input: state.inputs[key],
+      input: state.inputs.get(key),
       filled: round.filled,
       requestId: round.requestId,
       status: status ?? "completed",
@@ -115,7 +115,7 @@ export class RoundReader {
     const state = this.#state;
     const load = this.#load;
     await load([`calls/${callId}`], { optional: true });
-    const call = state.calls[callId];
+    const call = state.calls.get(callId);
     if (!call) return undefined;
     const [children] = await Promise.all([this.#children(thread, call), load(keptResult(call))]);
     return {
@@ -145,7 +145,7 @@ export class RoundReader {
     if (inline ? inline.child.thread && !inline.round : !call.builtIn) return [];
     const threadId = inline ? childOf({ id, action: inline }) : id;
     await this.#load([`threads/${threadId}`], { optional: true });
-    const child = this.#state.threads[threadId];
+    const child = this.#state.threads.get(threadId);
     if (!child?.round) return [];
     const forwardTools = inline ? isForwarded(parent, call) && inline.child.forwardTools : child.forwardTools;
     const round = await this.#round({ ...child, forwardTools }, inline?.round ?? 1);

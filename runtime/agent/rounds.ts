@@ -6,7 +6,7 @@ import type { JsonObject } from "../contract/json.js";
 import { isAtRest, openRequests } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
 import { replacedRange, withReplaced } from "../core/replaced.js";
-import { contextOf, currentInput, isLive, rootOf, roundOf, type State } from "../core/state.js";
+import { contextOf, currentInput, isLive, keyIn, type Round, rootOf, roundOf, type State } from "../core/state.js";
 import type { Transaction } from "../core/transaction.js";
 import type { Driver } from "../driver/driver.js";
 import type { Replica, SessionRef } from "../driver/replica.js";
@@ -70,8 +70,9 @@ function asCaller(
 
 /** The round that this request opened before, if it did. */
 function repeatedRound(state: State, requestId: string | undefined, input: JsonObject): number | undefined {
-  const round = requestId === undefined ? undefined : state.requests[`#${requestId}`];
-  if (round === undefined || canonical(state.inputs[`${rootOf(state).id}/${round}`]) === canonical(input)) return round;
+  const round = requestId === undefined ? undefined : state.requests.get(`#${requestId}`);
+  if (round === undefined || canonical(state.inputs.get(`${rootOf(state).id}/${round}`)) === canonical(input))
+    return round;
   throw requestMismatch();
 }
 
@@ -180,9 +181,10 @@ async function checkNewId({ store }: SessionManager, scope: string, id: string):
 function withContext(state: State, context: JsonObject): State {
   const root = rootOf(state);
   if (!isLive(root)) return state;
-  const rounds: State["rounds"] = Object.create(state.rounds);
-  rounds[`${root.id}/${root.round}`] = { ...roundOf(state, root), context };
-  return { ...state, rounds };
+  const [open, round] = [keyIn(root, root.round), { ...roundOf(state, root), context }];
+  // Not a copy, since the hooks may load more rounds.
+  const get = (key: string): Round | undefined => (key === open ? round : state.rounds.get(key));
+  return { ...state, rounds: Object.assign(new Map(), { get }) };
 }
 
 /** Takes a run that paused, crashed or can be retried on to the end of its round. A bystander cannot abort it. */
@@ -212,7 +214,7 @@ async function carryOn(
     (tx) => {
       if (rootOf(tx.state).id !== root) throw new AgentError("session-not-found", "The session was deleted.");
       if (driver.isBusy(tx.state, deadOwners)) throw busy();
-      if (requestId !== undefined && tx.state.requests[`#${requestId}`] !== undefined) throw requestMismatch();
+      if (requestId !== undefined && tx.state.requests.get(`#${requestId}`) !== undefined) throw requestMismatch();
       const find = requestFinder(tx.state);
       for (const id of verdicts.keys()) find(id);
       const { status, owner, round } = rootOf(tx.state);

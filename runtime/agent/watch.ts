@@ -105,7 +105,7 @@ class Attachment implements Watcher {
 
   see(state: State): void {
     const { id, agent, path } = rootOf(state);
-    const { ending, usage = noUsage(), lastEvent = 0 } = state.rounds[`${id}/${this.#round}`] ?? {};
+    const { ending, usage = noUsage(), lastEvent = 0 } = state.rounds.get(`${id}/${this.#round}`) ?? {};
     const [before, wasReady] = [this.last, this.isReady];
     this.last = ending ? lastEvent : state.session.totals.events;
     if (id !== this.#uid) this.ending = DELETED;
@@ -191,7 +191,7 @@ function attach(
         if (id === at.uid) {
           if (at.round > latest) throw noSuchRound(at.round);
           await replica.load([`rounds/${id}/${at.round}`]).catch(unlessDeleted(replica));
-          at.seq = Math.max(at.seq, replica.state.rounds[`${id}/${at.round}`]?.afterEvent ?? 0);
+          at.seq = Math.max(at.seq, replica.state.rounds.get(`${id}/${at.round}`)?.afterEvent ?? 0);
         }
         const attachment = new Attachment(feed, at.uid, at.round, hasDeltas);
         const held = new Promise<void>((release) => {

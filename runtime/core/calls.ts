@@ -235,7 +235,7 @@ export function startInlineChild(
     return;
   }
   const id = childOf({ id: call.id, action });
-  const child = tx.state.threads[id] ?? addChild(tx, thread, id, action.child);
+  const child = tx.state.threads.get(id) ?? addChild(tx, thread, id, action.child);
   child.forwardTools = isForwarded(thread, call) && action.child.forwardTools;
   openRound(tx, child, { input, context: action.child.context });
   enterPhase(tx, thread, call, { phase: "child", action: { ...action, round: child.round } });

@@ -76,9 +76,9 @@ function start(tx: Transaction, { input, filled, settings, requestId, replaces, 
   const { session } = tx.state;
   const root = rootOf(tx.state);
   if (isLive(root)) return;
-  tx.put("session", "settings", { ...session.settings, ...settings });
-  tx.put("session", "totals", { ...session.totals, ...roundTotals() });
-  if (replaces) tx.put("session", "replaced", withReplaced(tx.state, replaces, root.round));
+  tx.putSession("settings", { ...session.settings, ...settings });
+  tx.putSession("totals", { ...session.totals, ...roundTotals() });
+  if (replaces) tx.putSession("replaced", withReplaced(tx.state, replaces, root.round));
   root.trace = trace;
   openRound(tx, root, { input, context: session.settings.context });
   if (filled) roundOf(tx.state, root).filled = filled;
@@ -91,7 +91,7 @@ function start(tx: Transaction, { input, filled, settings, requestId, replaces, 
 function replaceContext(tx: Transaction, context: JsonObject): void {
   const { state } = tx;
   const root = rootOf(state);
-  tx.put("session", "settings", { ...state.session.settings, context });
+  tx.putSession("settings", { ...state.session.settings, context });
   if (isLive(root)) tx.put("rounds", `${root.id}/${root.round}`, { ...roundOf(state, root), context });
 }
 

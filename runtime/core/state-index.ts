@@ -128,8 +128,8 @@ export class StateIndex {
   }
 
   #updateThread(id: string): void {
-    const thread = this.#tables.threads[id];
-    const child = this.#tables.children[id] === undefined ? undefined : thread;
+    const thread = this.#tables.threads.get(id);
+    const child = this.#tables.children.get(id) === undefined ? undefined : thread;
     this.#changes.threads.add(id);
     this.unsettled.add(id);
     if (thread && isLive(thread)) this.live.add(id);
@@ -146,15 +146,15 @@ export class StateIndex {
 
   #updateCall(id: string): void {
     const { calls, threads } = this.#tables;
-    const call = calls[id];
+    const call = calls.get(id);
     const phase = call?.phase ?? "done";
     const awaited = call && awaitedThread(call);
     const isWorking = phase === "tool" || phase === "enter" || phase === "leave";
-    const isMoving = isWorking || (awaited !== undefined && threads[awaited]?.status === "running");
+    const isMoving = isWorking || (awaited !== undefined && threads.get(awaited)?.status === "running");
     const isTimed = call?.phase === "wait" && call.action.timeoutMs !== undefined;
     this.#changes.calls.add(id);
     // A flow has no turns, and no queue.
-    const replying = call && !threads[call.thread]?.flow ? call.thread : undefined;
+    const replying = call && !threads.get(call.thread)?.flow ? call.thread : undefined;
     this.open.assign(id, phase === "done" || phase === "finish" ? undefined : replying);
     this.moving.assign(id, isMoving ? call?.thread : undefined);
     this.busy.assign(id, isMoving && phase !== "wait" ? replying : undefined);
@@ -163,7 +163,7 @@ export class StateIndex {
     this.timed.assign(id, isTimed ? call.thread : undefined);
     if (call) this.unsettled.add(call.thread);
     // A timeout stands still while its thread is paused.
-    const type = isWorking ? phase : isTimed && threads[call.thread]?.status === "running" ? "timer" : undefined;
+    const type = isWorking ? phase : isTimed && threads.get(call.thread)?.status === "running" ? "timer" : undefined;
     this.#setEffect(this.#callEffects, id, call, type);
   }
 
@@ -194,9 +194,10 @@ export class StateIndex {
   }
 }
 
-/** A state with no records yet. Tables have no prototype, since a key may be any text. */
+/** A state with no records yet. */
 export function emptyState(): State {
   const tables = {} as Tables;
-  for (const table of TABLES) tables[table] = Object.create(null);
+  // The session's records have no prototype, since a stored key may be any text.
+  for (const table of TABLES) tables[table] = table === "session" ? Object.create(null) : new Map();
   return Object.assign(tables, { index: new StateIndex(tables) });
 }

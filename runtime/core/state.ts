@@ -11,38 +11,45 @@ import type { LogEntry, Relay, RelayBatch } from "./log-state.js";
 import type { StateIndex } from "./state-index.js";
 import type { Summary } from "./summary.js";
 
+/** What each table holds. Times are milliseconds since the epoch. */
+export interface Rows {
+  threads: Thread;
+  /** The persistent children that their parents can still address, by thread. The value orders them by age. */
+  children: number;
+  /** By `thread/round`. */
+  rounds: Round;
+  /** By `thread/round`, for each round whose prompt or tools differ from those before it. */
+  setups: Setup;
+  /** By `thread/round`. */
+  inputs: JsonObject;
+  /** By `thread/index`. Append-only. */
+  messages: Entry;
+  /** By `thread/number`. */
+  compactions: Summary;
+  calls: Call;
+  /** Results too large for the transcript, by `thread/number`. */
+  results: JsonValue;
+  /** The calls that acted in a thread's latest round, its children's included, by `thread/number`. */
+  acts: ActedCall;
+  /** The values of a flow's steps, by `thread/branch-name`. */
+  values: JsonValue;
+  /** The root's round that each `requestId` opened, by `#requestId`. */
+  requests: number;
+  /** Committed events in batches, each under the sequence number of its last. Append-only. */
+  log: LogEntry;
+  /** Transient events on their way to a caller in another process, by batch number. */
+  relay: RelayBatch;
+}
+
+/** Maps, since an object takes several times longer to add a key that no other object has had. */
+export type KeyedTables = { [Name in keyof Rows]: Map<string, Rows[Name]> };
+
 /**
  * One session with its whole tree of agents. Each entry of each table is stored as one record, so a commit stays small.
- * A process holds only the entries that it has needed. Times are milliseconds since the epoch.
+ * A process holds only the entries that it has needed.
  */
-export interface Tables {
+export interface Tables extends KeyedTables {
   session: { settings: Settings; totals: Totals; owners?: string[]; relay?: Relay; replaced?: RoundRange[] };
-  threads: Record<string, Thread>;
-  /** The persistent children that their parents can still address, by thread. The value orders them by age. */
-  children: Record<string, number>;
-  /** By `thread/round`. */
-  rounds: Record<string, Round>;
-  /** By `thread/round`, for each round whose prompt or tools differ from those before it. */
-  setups: Record<string, Setup>;
-  /** By `thread/round`. */
-  inputs: Record<string, JsonObject>;
-  /** By `thread/index`. Append-only. */
-  messages: Record<string, Entry>;
-  /** By `thread/number`. */
-  compactions: Record<string, Summary>;
-  calls: Record<string, Call>;
-  /** Results too large for the transcript, by `thread/number`. */
-  results: Record<string, JsonValue>;
-  /** The calls that acted in a thread's latest round, its children's included, by `thread/number`. */
-  acts: Record<string, ActedCall>;
-  /** The values of a flow's steps, by `thread/branch-name`. */
-  values: Record<string, JsonValue>;
-  /** The root's round that each `requestId` opened, by `#requestId`. */
-  requests: Record<string, number>;
-  /** Committed events in batches, each under the sequence number of its last. Append-only. */
-  log: Record<string, LogEntry>;
-  /** Transient events on their way to a caller in another process, by batch number. */
-  relay: Record<string, RelayBatch>;
 }
 
 export type Table = keyof Tables;
@@ -297,8 +304,8 @@ export function isLive(thread: Thread): boolean {
 }
 
 /** Reads a record that the rest of the state refers to. */
-export function recordOf<Value>(table: Record<string, Value>, key: string): Value {
-  const value = table[key];
+export function recordOf<Value>(table: ReadonlyMap<string, Value>, key: string): Value {
+  const value = table.get(key);
   if (value === undefined) throw new Error(`The record ${key} is missing`);
   return value;
 }
@@ -393,5 +400,5 @@ export function failedChildOf({ id, action }: Call): string | undefined {
 /** The persistent child that has this session id. */
 export function persistentThread(state: State, sessionId: string): Thread | undefined {
   const [id] = state.index.sessions.in(sessionId);
-  return id === undefined ? undefined : state.threads[id];
+  return id === undefined ? undefined : state.threads.get(id);
 }

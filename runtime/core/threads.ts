@@ -85,7 +85,7 @@ export function blankState({ uid, agent, scope, sessionId }: SessionIdentity): S
   const stored = sessionId !== undefined;
   state.session.settings = { root: uid, scope, stored, context: {}, interactive: true, limits: DEFAULT_LIMITS };
   state.session.totals = Object.assign(roundTotals(), { usage: noUsage(), events: 0, order: 0 });
-  state.threads[uid] = idleThread({
+  const root = idleThread({
     id: uid,
     kind: "root",
     agent,
@@ -94,6 +94,7 @@ export function blankState({ uid, agent, scope, sessionId }: SessionIdentity): S
     sessionId: sessionId ?? uid,
     forwardTools: true,
   });
+  state.threads.set(uid, root);
   return state;
 }
 
@@ -267,7 +268,7 @@ function reportCutOff(tx: Transaction, thread: Thread, from: number): void {
   const acts = actsOf(tx.state, thread).slice(from);
   const what = `${thread.agent} finished before its background children had, so they were stopped.`;
   tx.emit(thread, { type: "warning", message: `${what} They had called: ${acts.map(({ name }) => name).join(", ")}.` });
-  const parent = tx.state.threads[thread.parent ?? ""];
+  const parent = tx.state.threads.get(thread.parent ?? "");
   if (!parent || parent.flow) return;
   parent.mailbox.push({ text: what + describeActs(acts) });
   tx.touch(parent);
@@ -284,7 +285,7 @@ function returnToCall(tx: Transaction, parent: Thread, child: Thread, ending: En
           error: `The agent ${child.agent} failed (${ending.error.code}): ${clip(ending.error.message, 2_000)}${acts}`,
         };
   const [id = ""] = tx.state.index.waiting.in(child.id);
-  const call = tx.state.calls[id];
+  const call = tx.state.calls.get(id);
   if (call?.phase !== "child") return;
   const action = parent.flow && "error" in ending ? { ...call.action, failed: true } : call.action;
   if (action.wrapped) enterPhase(tx, parent, call, { phase: "leave", action, childOutcome, acts });

@@ -1,7 +1,7 @@
 import type { AgentEvent, EventBody } from "../api/events.js";
 import type { Call, CallBase, CallPhase } from "./call-state.js";
 import type { CommittedEvent, Marker } from "./log-state.js";
-import type { Slot, State, Table, Tables, Thread } from "./state.js";
+import type { KeyedTables, Rows, Slot, State, Table, Tables, Thread } from "./state.js";
 
 /** What the reducer needs to know about the world, since it has no clock and knows no driver. */
 export interface Circumstances {
@@ -55,18 +55,19 @@ export class Transaction {
     this.mark("threads", thread.id);
   }
 
-  put<Name extends Table, Key extends keyof Tables[Name] & string>(
-    table: Name,
-    key: Key,
-    value: Tables[Name][Key],
-  ): void {
-    const tables: Tables = this.state;
-    tables[table][key] = value;
+  put<Name extends keyof Rows>(table: Name, key: string, value: Rows[Name]): void {
+    const tables: KeyedTables = this.state;
+    tables[table].set(key, value);
     this.mark(table, key);
   }
 
-  remove(table: Exclude<Table, "session">, key: string): void {
-    delete this.state[table][key];
+  putSession<Key extends keyof Tables["session"]>(key: Key, value: Tables["session"][Key]): void {
+    this.state.session[key] = value;
+    this.mark("session", key);
+  }
+
+  remove(table: keyof Rows, key: string): void {
+    this.state[table].delete(key);
     this.mark(table, key);
   }
 

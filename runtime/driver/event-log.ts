@@ -34,7 +34,7 @@ export function logEvents(tx: Transaction): void {
 /** An event as the log has it, if the state holds its record. */
 export function eventInLog({ log }: Tables, sequence: number): CommittedEvent | undefined {
   for (let ahead = 0; ahead < BATCH; ahead++) {
-    const batch = log[sequence + ahead];
+    const batch = log.get(String(sequence + ahead));
     if (batch) return batch.events.at(-1 - ahead);
   }
   return undefined;
@@ -44,7 +44,7 @@ export function eventInLog({ log }: Tables, sequence: number): CommittedEvent | 
 export function loggedEvent(state: Tables, sequence: number): CommittedEvent | undefined {
   const event = eventInLog(state, sequence);
   if (!event || !("callId" in event)) return event;
-  const call = state.calls[event.callId];
+  const call = state.calls.get(event.callId);
   if (event.type === "tool-call") return { ...event, arguments: call?.arguments ?? {} };
   return call && event.error === undefined ? { ...event, ...outcomeOf(state, call) } : event;
 }
@@ -59,7 +59,7 @@ export function outcomeOf(state: Tables, call: Call): Pick<RoundCall, "result" |
   if (call.phase !== "done") return {};
   const { outcome } = call;
   if ("error" in outcome) return outcome;
-  return { result: "kept" in outcome ? (state.results[`${call.thread}/${outcome.kept}`] ?? null) : outcome.value };
+  return { result: "kept" in outcome ? (state.results.get(`${call.thread}/${outcome.kept}`) ?? null) : outcome.value };
 }
 
 /** Makes the state hold the events from one number to another, and the records that they refer to. */
@@ -83,5 +83,5 @@ export async function loadEvents(load: Load, state: Tables, first: number, last:
     if (event.type === "tool-result") ended.push(event.callId);
   }
   await load(names);
-  await load(ended.flatMap((id) => keptResult(state.calls[id])));
+  await load(ended.flatMap((id) => keptResult(state.calls.get(id))));
 }

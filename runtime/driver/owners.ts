@@ -22,7 +22,7 @@ export function holderOf(owner: string): string {
 /** Brings the record of owners up to date. */
 export function recordOwners(tx: Transaction): void {
   const holders = [...new Set(tx.state.index.owners().map(holderOf))].sort();
-  if (holders.join() !== (tx.state.session.owners ?? []).join()) tx.put("session", "owners", holders);
+  if (holders.join() !== (tx.state.session.owners ?? []).join()) tx.putSession("owners", holders);
 }
 
 /** The processes among these owners whose lease has run out. A job has no lease: its engine knows whether it lives. */

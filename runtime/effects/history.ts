@@ -74,7 +74,7 @@ export async function loadHistory(
   if (round === 1 && !config) return { earlier: [], from: 0, start: 0, gapFrom: round };
   const roundAt = async (number: number): Promise<Round> => {
     const key = `${id}/${number}`;
-    if (!state.rounds[key]) await load([`rounds/${key}`]);
+    if (!state.rounds.get(key)) await load([`rounds/${key}`]);
     return recordOf(state.rounds, key);
   };
   const isPrepared = round === thread.round && thread.step !== "prepare";

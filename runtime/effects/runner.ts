@@ -160,11 +160,11 @@ export class Runner {
   /** Lets go of what was held for the rounds and calls that have just ended or paused. */
   prune(state: State, { threads, calls }: Changes): void {
     for (const id of threads) {
-      const thread = state.threads[id];
+      const thread = state.threads.get(id);
       if (thread?.status !== "running") this.#rounds.delete(id);
       this.#tracer?.update(id, thread);
     }
-    for (const id of calls) if ((state.calls[id]?.phase ?? "done") === "done") this.#childMiddleware.stop(id);
+    for (const id of calls) if ((state.calls.get(id)?.phase ?? "done") === "done") this.#childMiddleware.stop(id);
   }
 
   /** Lets go of every round. */
@@ -180,7 +180,7 @@ export class Runner {
     // Another effect may have been quicker.
     this.#tracer ??= tracer;
     context.tracer = this.#tracer;
-    const flow = call ? thread : state.threads[thread.parent ?? ""];
+    const flow = call ? thread : state.threads.get(thread.parent ?? "");
     const [callId] = call ? [call.id] : state.index.waiting.in(thread.id);
     if (!flow?.flow || callId === undefined || !(call || type === "prepare")) return;
     const { definition } = await this.toolboxOf(state, flow, signal, load);

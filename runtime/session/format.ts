@@ -18,14 +18,15 @@ export function damaged(cause: unknown): AgentError {
 export function toRunState(state: State): RunState {
   const { settings, totals } = state.session;
   const inUse = new Set([settings.root, ...state.index.live, ...state.index.children.all()]);
-  for (const id of inUse) for (const named of Object.values(state.threads[id]?.flow?.threads ?? {})) inUse.add(named);
+  for (const id of inUse)
+    for (const named of Object.values(state.threads.get(id)?.flow?.threads ?? {})) inUse.add(named);
   const tables: Record<string, object> = { session: { settings, totals } };
   for (const table of TABLES) {
     // A release that lacks a table refuses even an empty one.
-    if (table === "session" || (table === "compactions" && Object.keys(state[table]).length === 0)) continue;
+    if (table === "session" || (table === "compactions" && state[table].size === 0)) continue;
     const threadOfKey = (key: string): string =>
       table === "calls" ? recordOf(state.calls, key).thread : key.replace(/\/.*/, "");
-    tables[table] = Object.fromEntries(Object.entries(state[table]).filter(([key]) => inUse.has(threadOfKey(key))));
+    tables[table] = Object.fromEntries([...state[table]].filter(([key]) => inUse.has(threadOfKey(key))));
   }
   return copy({ format: STATE_FORMAT, ...tables });
 }

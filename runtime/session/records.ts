@@ -34,8 +34,21 @@ function splitName(name: string): [table: Table, key: string] {
   return [knownTable(slash < 0 ? name : name.slice(0, slash)), name.slice(slash + 1)];
 }
 
-function tableOf(state: Tables, table: Table): Record<string, unknown> {
-  return state[table];
+function readRecord(state: Tables, table: Table, key: string): unknown {
+  return table === "session" ? propertiesOf(state.session)[key] : state[table].get(key);
+}
+
+/** Sets a record or, without a value, removes it. */
+function writeRecord(state: Tables, table: Table, key: string, value: unknown): void {
+  if (table === "session") {
+    if (value === undefined) Reflect.deleteProperty(state.session, key);
+    else Reflect.set(state.session, key, value);
+  } else if (value === undefined) state[table].delete(key);
+  else (state[table] as Map<string, unknown>).set(key, value);
+}
+
+function keysIn(state: Tables, table: Table): Iterable<string> {
+  return table === "session" ? Object.keys(state.session) : state[table].keys();
 }
 
 function parseRecord(name: string, json: string): unknown {
@@ -55,14 +68,14 @@ function referencesOf(state: Tables, table: Table, key: string): string[] {
   if (table === "session") return key === "settings" ? [`threads/${state.session.settings.root}`] : [];
   if (table === "children") return [`threads/${key}`];
   if (table === "requests") {
-    return ["rounds", "inputs"].map((other) => `${other}/${state.session.settings.root}/${state.requests[key]}`);
+    return ["rounds", "inputs"].map((other) => `${other}/${state.session.settings.root}/${state.requests.get(key)}`);
   }
   if (table === "calls") {
     const call = recordOf(state.calls, key);
     const awaited = awaitedThread(call) ?? failedChildOf(call);
     return awaited === undefined ? [] : [`threads/${awaited}`];
   }
-  const thread = table === "threads" ? state.threads[key] : undefined;
+  const thread = table === "threads" ? state.threads.get(key) : undefined;
   const named = Object.values(thread?.flow?.threads ?? {}).map((id) => `threads/${id}`);
   if (!thread || !(isLive(thread) || thread.error?.retryable)) return named;
   return [
@@ -128,7 +141,7 @@ export class SessionRecords {
 
   has(name: string): boolean {
     const [table, key] = splitName(name);
-    return tableOf(this.state, table)[key] !== undefined;
+    return readRecord(this.state, table, key) !== undefined;
   }
 
   /** Fails now on a missing record, rather than halfway through a round. */
@@ -153,11 +166,9 @@ export class SessionRecords {
   /** The records that a commit of this transaction must write. `isFirst` when the store has no such session yet. */
   toWrite({ changed }: Transaction, isFirst: boolean): StoredRecord[] {
     const records = new Map(this.#unsaved);
-    const keysOf = (table: Table): Iterable<string> =>
-      isFirst ? Object.keys(this.state[table]) : (changed.get(table) ?? []);
     for (const table of TABLES) {
-      for (const key of keysOf(table)) {
-        records.set(`${table}/${key}`, JSON.stringify(tableOf(this.state, table)[key]) ?? null);
+      for (const key of isFirst ? keysIn(this.state, table) : (changed.get(table) ?? [])) {
+        records.set(`${table}/${key}`, JSON.stringify(readRecord(this.state, table, key)) ?? null);
       }
     }
     return [...records];
@@ -186,10 +197,7 @@ export class SessionRecords {
     const { state } = this;
     const entries = Array.from(records, ([name, value]) => [...splitName(name), value] as const);
     for (const [table, key, value] of entries) if (value !== undefined) checkRecord(table, key, value);
-    for (const [table, key, value] of entries) {
-      if (value === undefined) delete tableOf(state, table)[key];
-      else tableOf(state, table)[key] = value;
-    }
+    for (const [table, key, value] of entries) writeRecord(state, table, key, value);
     for (const [table, key, value] of entries) {
       state.index.update(table, key);
       if (value !== undefined) for (const name of referencesOf(state, table, key)) this.#referenced.add(name);

@@ -48,7 +48,8 @@ const limits = { modelCalls: 500, depth: 8, children: 64, parallelCalls: 2 };
 const signal = new AbortController().signal;
 
 /** A state's tables and its index, in a form that does not depend on the order in which they were built. */
-function contents({ index, ...tables }) {
+function contents({ index, session, ...maps }) {
+  const tables = Object.entries(maps).map(([name, rows]) => [name, Object.fromEntries(rows)]);
   const groups = [
     "owned",
     "running",
@@ -67,7 +68,7 @@ function contents({ index, ...tables }) {
       .sort()
       .map((group) => [name, group, [...index[name].in(group)].sort()]),
   );
-  return { tables, groups, live: [...index.live].sort(), effects: Object.fromEntries(index.effects) };
+  return { session, tables, groups, live: [...index.live].sort(), effects: Object.fromEntries(index.effects) };
 }
 
 /** A session under a scheduler that `pick` controls. Each input is applied, undone as after a conflict, and applied again. */
@@ -137,7 +138,7 @@ function simulation(pick) {
 }
 
 function checkInvariants({ state }) {
-  const threads = Object.values(state.threads);
+  const threads = [...state.threads.values()];
   // Nothing hangs: a running thread has an effect somewhere, and a paused one a request.
   if (threads.some((thread) => thread.status === "running")) expect(pending(state)).not.toEqual([]);
   for (const thread of threads) {
@@ -187,7 +188,7 @@ it("keeps its promises in any order of outcomes, messages, answers, terminations
       }
       const move = pick([...Array(20).fill("outcome"), "answer", "answer", "start", "abort", "crash"]);
       const requests = openRequests(sim.state);
-      if (move === "abort") sim.apply({ type: "abort", thread: pick(Object.keys(sim.state.threads)) });
+      if (move === "abort") sim.apply({ type: "abort", thread: pick([...sim.state.threads.keys()]) });
       else if (move === "crash") {
         const owners = [sim.owner];
         sim.owner = `p${step + 1}`;

@@ -38,7 +38,7 @@ export function endedCalls(
     if (part.type === "tool-call" && (find(content, "tool-result") || /^srvtoolu/.test(toolCallId))) return [];
     let call = find(content);
     for (let index = thread.messageCount; !call && index-- > history.start; )
-      call = find(state.messages[`${thread.id}/${index}`]?.message.content ?? []);
+      call = find(state.messages.get(`${thread.id}/${index}`)?.message.content ?? []);
     const { type = "", value = null } = "output" in part ? part.output : {};
     return {
       toolCallId,

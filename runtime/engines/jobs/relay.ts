@@ -21,7 +21,7 @@ export function relayEvents(tx: Transaction, events: AgentEvent[]): void {
   const { relay } = tx.state.session;
   if (!relay?.listening || events.length === 0) return;
   tx.put("relay", String(relay.to), { afterEvent: tx.lastEvent, events });
-  tx.put("session", "relay", { ...relay, to: relay.to + 1 });
+  tx.putSession("relay", { ...relay, to: relay.to + 1 });
 }
 
 /** Drops the batches of earlier calls, and says whether to relay from here on. */
@@ -30,7 +30,7 @@ export function resetRelay(tx: Transaction, listening: boolean): void {
   if (!relay && !listening) return;
   const { from = 0, to = 0 } = relay ?? {};
   for (let batch = from; batch < to; batch++) tx.remove("relay", String(batch));
-  tx.put("session", "relay", { from: to, to, listening });
+  tx.putSession("relay", { from: to, to, listening });
 }
 
 /** A cursor past every event so far. */
@@ -49,7 +49,7 @@ export function readEvents(state: State, cursor: EventCursor): AgentEvent[] {
     }
   };
   while (cursor.batch < end.batch) {
-    const batch = state.relay[cursor.batch++];
+    const batch = state.relay.get(String(cursor.batch++));
     readLogTo(batch?.afterEvent ?? 0);
     events.push(...(batch?.events ?? []));
   }

@@ -61,7 +61,7 @@ async function lastingCalls(
   );
   const line = (text: string): string => escapeTags(text.replace(/[\n\r]+/g, " "), tags);
   return made.flatMap(({ part, id, result }): ListedCall[] => {
-    const call = state.calls[id];
+    const call = state.calls.get(id);
     // Format 1 kept no records of finished calls.
     const entry = toolbox.tools.get(part.toolName)?.entry ?? {};
     const lasts = call ? isLasting(call) : part.toolName !== FINISH && !("idempotent" in entry && entry.idempotent);

@@ -29,7 +29,7 @@ function applying({ toolbox, windows }: Job, { summary }: Compacted, window: num
     const config = { ...configOf(thread), summary: id, historyFrom: summary.to, reasoningFrom: summary.at };
     tx.put("compactions", `${thread.id}/${id}`, { ...summary, id });
     if (Object.keys(windows).length > 0)
-      tx.put("session", "settings", { ...settings, windows: { ...settings.windows, ...windows } });
+      tx.putSession("settings", { ...settings, windows: { ...settings.windows, ...windows } });
     if (definition.maxTurns !== 1) {
       const setup = setupOf(tx.state, thread);
       // The tools may change here, since the prefix changes anyway and earlier reasoning is left out.
@@ -51,7 +51,7 @@ function undoing({ history: { summary }, thread: { messageCount } }: EffectConte
     if (summary?.at !== messageCount) return;
     const { settings } = tx.state.session;
     const { [key]: _learnt, ...windows } = settings.windows ?? {};
-    tx.put("session", "settings", { ...settings, windows });
+    tx.putSession("settings", { ...settings, windows });
     thread.config = { ...configOf(thread), summary: summary.previous };
   };
 }

@@ -98,7 +98,7 @@ export function openPlanned(caller: FlowCaller, branch: Branch, step: CallStep, 
 function ensureThread(caller: FlowCaller, name: string, spec: ChildSpec): Thread {
   const { tx, thread } = caller;
   const id = namedThread(caller, name, spec.agent);
-  return tx.state.threads[id] ?? addChild(tx, thread, id, spec);
+  return tx.state.threads.get(id) ?? addChild(tx, thread, id, spec);
 }
 
 /** Makes a step's call, or records it for the `decide` effect if the host's hooks must see it first. */

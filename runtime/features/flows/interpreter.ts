@@ -97,7 +97,7 @@ export class Interpreter {
   private canMove(branch: Branch): boolean {
     const { state } = this.tx;
     if (branch.phase === "call") return callOf(state, branch).phase === "done";
-    return !this.isWaiting(branch) && passKeys(this.thread, branch).every((key) => state.values[key] !== undefined);
+    return !this.isWaiting(branch) && passKeys(this.thread, branch).every((key) => state.values.get(key) !== undefined);
   }
 
   private move(branch: Branch): void {

@@ -43,7 +43,7 @@ async function storedText({ state, thread, load }: EffectContext, indexes: numbe
   // An inline child's rounds say which of the root's they were part of.
   if (thread.kind === "inline") await load(entries.map(({ round }) => `rounds/${thread.id}/${round}`));
   const epochOf = ({ round }: Entry): number | undefined =>
-    thread.kind === "root" ? round : state.rounds[`${thread.id}/${round}`]?.epoch;
+    thread.kind === "root" ? round : state.rounds.get(`${thread.id}/${round}`)?.epoch;
   return entries.map((entry) => (replacedRange(state, epochOf(entry)) ? "" : messageText(entry))).join("");
 }
 
@@ -61,7 +61,7 @@ async function keptText({ name, round }: Lookup, { context, toolbox }: BuiltInCa
     if (thread.kind === "root" && replacedRange(state, earlier)) continue;
     const key = `${thread.id}/${earlier}`;
     await load([`inputs/${key}`], { optional: true });
-    const value = field(state.inputs[key] ?? {}, name);
+    const value = field(state.inputs.get(key) ?? {}, name);
     if (value !== undefined) return asText(value);
   }
   const names = [...Object.keys(currentInput(state, thread)), ...history, ...results];

@@ -44,10 +44,10 @@ export interface StoredRound {
 export function storedRound(state: State, reader: SessionReader, wanted: number | undefined): StoredRound {
   const root = reader.rootOf(state);
   const number = wanted ?? root.round;
-  const round = state.rounds[`${root.id}/${number}`];
+  const round = state.rounds.get(`${root.id}/${number}`);
   if (!round) throw new Problem("invalid-options", `The session ${quote(root.sessionId)} has no round ${number}.`);
   // A persistent child counts its own rounds, so only the time says what it did during this one.
-  const [from, to] = [round.startedAt ?? 0, state.rounds[`${root.id}/${number + 1}`]?.startedAt ?? Infinity];
+  const [from, to] = [round.startedAt ?? 0, state.rounds.get(`${root.id}/${number + 1}`)?.startedAt ?? Infinity];
   const isDuring = (at: number | null | undefined): boolean => (at ?? 0) >= from && (at ?? 0) < to;
   const turnsOf = (thread: Thread): StoredTurn[] => {
     const entries = Array.from({ length: thread.messageCount }, (_, index) => reader.entryAt(state, thread, index));
@@ -62,20 +62,20 @@ export function storedRound(state: State, reader: SessionReader, wanted: number 
       calls: reply.content.flatMap((part) => (part.type === "tool-call" ? part : [])),
     }));
   };
-  const calls = Object.values(state.calls)
+  const calls = [...state.calls.values()]
     .filter(({ startedAt }) => isDuring(startedAt))
     .sort((a, b) => (a.startedAt ?? 0) - (b.startedAt ?? 0) || a.id.localeCompare(b.id, "en", { numeric: true }));
   const { status, output, error }: Partial<Thread> = number === root.round ? root : (round.ending ?? {});
   return {
     agent: root.agent,
-    input: state.inputs[`${root.id}/${number}`] ?? {},
+    input: state.inputs.get(`${root.id}/${number}`) ?? {},
     context: round.context ?? {},
     status: status ?? "completed",
     output,
     error: error?.code,
-    turns: Object.values(state.threads).flatMap(turnsOf),
+    turns: [...state.threads.values()].flatMap(turnsOf),
     calls: calls.map((call) => ({
-      path: state.threads[call.thread]?.path ?? [],
+      path: state.threads.get(call.thread)?.path ?? [],
       name: call.name,
       arguments: call.arguments,
       question: call.action.kind === "ask" ? call.action.question : undefined,
