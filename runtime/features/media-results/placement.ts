@@ -64,10 +64,15 @@ function textOf(file: FilePart): string | undefined {
   }
 }
 
+/** What a model reads in place of a file. */
+export function leftOutNote({ mediaType }: FilePart): string {
+  return `[The attached ${mediaType} is left out, since you cannot be given it.]`;
+}
+
 /** `isRefused` is asked about each file that would be sent. `onLeftOut` hears of those that the provider cannot take. */
 export function placeFor(
   model: LanguageModel,
-  isRefused: (file: FilePart) => boolean,
+  isRefused: (file: FilePart, result: ToolResultPart) => boolean,
   onLeftOut: (file: FilePart) => void,
 ): PlaceFiles {
   const name = `${model.provider} ${model.modelId}`;
@@ -82,8 +87,8 @@ export function placeFor(
       const text = textOf(file);
       const isTaken = inMessage.test(mediaType) && (takesLinks || !isLink);
       if (text !== undefined) notes += `\nThe attached ${mediaType}:\n${text}`;
-      else if (!isTaken || isRefused(file)) {
-        notes += `\n[The attached ${mediaType} is left out, since you cannot be given it.]`;
+      else if (!isTaken || isRefused(file, result)) {
+        notes += `\n${leftOutNote(file)}`;
         if (!isTaken) onLeftOut(file);
       }
       // Several packages pass on no link inside a result.
