@@ -33,6 +33,11 @@ const deskOn = (model) => ({
 const agents = await loadAgents({
   "agentc.yaml": { models: PRESETS },
   ...Object.fromEntries(Object.keys(PRESETS).map((name) => [`agents/${name}.yaml`, deskOn(name)])),
+  "agents/viewer.yaml": {
+    ...deskOn("claude"),
+    name: "viewer",
+    functions: [{ name: "look", description: "Looks.", signature: "page:integer -> shot:image" }],
+  },
 });
 
 const env = { ANTHROPIC_API_KEY: "given-key", AWS_BEARER_TOKEN_BEDROCK: "given-token" };
@@ -77,6 +82,14 @@ describe("Claude", () => {
         paid.input_tokens * 3 + paid.cache_read_input_tokens * 0.3 + paid.cache_creation_input_tokens * 3.75 + 20 * 15,
     );
     expect(usage.cost).toBeCloseTo(billed.reduce((sum, cost) => sum + cost) / 1e6, 9);
+  });
+
+  it("finds the previous request behind many results whose files follow in a message", async () => {
+    server.reply(looks(10), looks(10), finish);
+    const look = ({ page }) => ({ shot: { mimeType: "image/png", url: `https://example.com/${page}.png` } });
+    await desk(agents.createViewer, { functions: { look } }).forward(ask);
+    expect(server.requests[2].marked.at(-1)).toMatchObject({ type: "image" });
+    expectUnbrokenCache();
   });
 
   it("shares a cache input between sessions, and marks the latest one too", async () => {
@@ -142,6 +155,18 @@ describe("an OpenAI-compatible gateway", () => {
     aws.reply(called("look", { page: 1 }), { text: "Done." });
     await desk(agents[`create${name}`]).forward({ ...ask, rules: "Be kind." });
     expect(marked(aws.requests[1])).toEqual(roles);
+  });
+
+  it("gets them on a part of the system prompt and of a user's message, and on a result's own message", async () => {
+    aws.reply(called("look", { page: 1 }), { text: "Done." });
+    await desk(agents.createRouted).forward(ask);
+    const cache_control = { type: "ephemeral" };
+    const [first, second] = aws.requests.map(({ body }) => body.messages);
+    expect(first).toEqual([
+      { role: "system", content: [{ type: "text", text: expect.stringContaining("Be exact."), cache_control }] },
+      { role: "user", content: [{ type: "text", text: second[1].content, cache_control }] },
+    ]);
+    expect(second.at(-1)).toMatchObject({ role: "tool", content: expect.stringContaining("Page 1."), cache_control });
   });
 
   it("gets none once it has refused them", async () => {

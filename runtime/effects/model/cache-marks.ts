@@ -2,6 +2,7 @@
 
 import type { LanguageModel, ModelRequest, PromptMessage } from "../../api/models.js";
 import { propertiesOf } from "../../support/unknown.js";
+import { BEFORE_FILES } from "./files.js";
 import { cachesOnRequest, MAX_CACHE_MARKS } from "./model-rules.js";
 import { SAID } from "./prompt.js";
 
@@ -9,9 +10,6 @@ export const CACHE_MARK = {
   anthropic: { cacheControl: { type: "ephemeral" } },
   bedrock: { cachePoint: { type: "default" } },
 };
-
-/** The openai-compatible package reads neither of those. It copies these keys into the request, for a gateway to read. */
-const CHAT_CACHE_MARK = { ...CACHE_MARK, openaiCompatible: { cache_control: CACHE_MARK.anthropic.cacheControl } };
 
 function isChatApi({ provider }: LanguageModel): boolean {
   return provider.endsWith(".chat");
@@ -38,6 +36,17 @@ function marksOn({ providerOptions }: Markable): number {
 
 function partsOf({ role, content }: PromptMessage): readonly Markable[] {
   return role === "system" ? [] : content;
+}
+
+/**
+ * The openai-compatible package reads nothing of `CACHE_MARK`. It copies its own options over a message or a part, for a
+ * gateway to read. It sends a system prompt or a user's only text as a string, but OpenRouter defines the mark on parts,
+ * so these get their `content` as one. A result has its mark on the message, as in OpenRouter's own package.
+ */
+function chatMark(holder: Markable, { content }: PromptMessage): object {
+  const mark = { cache_control: CACHE_MARK.anthropic.cacheControl };
+  const text = holder.content ?? (content.length === 1 && propertiesOf(holder).text);
+  return { openaiCompatible: text ? { content: [{ type: "text", text, ...mark }] } : mark };
 }
 
 /** The last place that can take a mark, in the message at `index` or before it, and no later than the part `upTo`. */
@@ -109,7 +118,8 @@ function distantEnd(prompt: readonly PromptMessage[]): number {
   for (let at = prompt.length - 1; at > 0; at--) {
     const { role, content } = prompt[at] as PromptMessage;
     blocks += content.length;
-    if (role === "assistant" && propertiesOf(content[0]).text !== SAID.afterResults)
+    const { text } = propertiesOf(content[0]);
+    if (role === "assistant" && text !== SAID.afterResults && text !== BEFORE_FILES)
       return blocks < LOOK_BACK - 1 ? 0 : at - 1;
   }
   return 0;
@@ -148,10 +158,11 @@ export function withCacheMarks(request: ModelRequest, model: LanguageModel, isOn
   const marked: Markable[] = [];
   for (const place of wanted) {
     if (!isOn || !place || marked.includes(place[0]) || marked.length === MAX_CACHE_MARKS) continue;
-    const [holder] = place;
+    const [holder, index] = place;
     marked.push(holder);
+    const forChat = isChatApi(model) && chatMark(holder, prompt[index] as PromptMessage);
     // In V8, a spread that is followed by a new key is several times slower than this.
-    const providerOptions = Object.assign({}, isChatApi(model) ? CHAT_CACHE_MARK : CACHE_MARK, holder.providerOptions);
+    const providerOptions = Object.assign({}, CACHE_MARK, forChat, holder.providerOptions);
     replace(place, Object.assign({}, holder, { providerOptions }));
   }
   for (const input of inputs) {

@@ -3,6 +3,9 @@
 import type { FilePart } from "../../api/models.js";
 import { propertiesOf } from "../../support/unknown.js";
 
+/** What the model is made to have said between results and the message that holds their files. */
+export const BEFORE_FILES = "I will look at the attachments.";
+
 export function isFile(part: { type: string }): part is FilePart {
   return part.type === "file" || part.type === "reasoning-file";
 }

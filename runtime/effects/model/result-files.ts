@@ -1,7 +1,7 @@
 // The files of tools' results. The transcript keeps them on the result, and here they get their place in a request.
 
 import type { FilePart, LanguageModel, PromptMessage, ToolResultPart } from "../../api/models.js";
-import { providerFile } from "./files.js";
+import { BEFORE_FILES, providerFile } from "./files.js";
 
 /** Gives a result as it is sent, and the files that follow it in a message. */
 export type PlaceFiles = (result: ToolResultPart, files: readonly FilePart[]) => [ToolResultPart, FilePart[]];
@@ -34,7 +34,7 @@ export function withFilesPlaced(
     // Some models refuse a user's message straight after a result.
     if (following.length > 0)
       placed.push(
-        { role: "assistant", content: [{ type: "text", text: "I will look at the attachments." }] },
+        { role: "assistant", content: [{ type: "text", text: BEFORE_FILES }] },
         { role: "user", content: following as FilePart[] },
       );
   }
