@@ -3,7 +3,7 @@
 import { describeError } from "../support/unknown.js";
 import type { StringMap } from "./settings.js";
 
-/** The codes of failures that come before any byte of a request is sent. */
+/** The codes of failures to connect, which come before any byte of a request is sent. */
 const NOT_SENT =
   /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|^UNABLE_TO_VERIFY/;
 
@@ -37,7 +37,10 @@ export function explainNetworkError(error: unknown): { reason: string; outcome: 
   for (let cause = error; cause instanceof Error; cause = cause.cause) {
     if (cause.message === "bad port") return { reason: "`fetch` does not connect to this port", outcome: "refused" };
     if (cause === error || !("code" in cause) || typeof cause.code !== "string") continue;
-    return { reason: `network error ${cause.code}`, outcome: NOT_SENT.test(cause.code) ? "refused" : "unknown" };
+    // A route that is lost under an open connection gives the same codes as one that was never there.
+    const wasConnected = "syscall" in cause && (cause.syscall === "read" || cause.syscall === "write");
+    const outcome = NOT_SENT.test(cause.code) && !wasConnected ? "refused" : "unknown";
+    return { reason: `network error ${cause.code}`, outcome };
   }
   return { reason: describeError(error), outcome: "unknown" };
 }

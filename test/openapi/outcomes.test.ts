@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
+import type { Socket } from "node:net";
+import { expect, onTestFinished, test } from "vitest";
 import { loadAgents } from "../support/project.js";
 import {
   content,
@@ -109,6 +111,28 @@ test("a request that was never sent is an error and a warning", async () => {
     expect(results).toEqual([failure(reason)]);
     expect(events).toContainEqual(expect.objectContaining({ type: "warning" }));
   }
+});
+
+test("a write whose route is lost after it was sent waits for a person", async () => {
+  let connection: Socket;
+  const onSent = ({ socket }) => {
+    connection = socket;
+  };
+  subscribe("undici:client:sendHeaders", onSent);
+  onTestFinished(() => void unsubscribe("undici:client:sendHeaders", onSent));
+  // Loopback never loses a route, so the client's socket is given the error that the system would report.
+  const lost = Object.assign(new Error("read EHOSTUNREACH"), { code: "EHOSTUNREACH", syscall: "read" });
+  const [run, server] = [await shopClerk(spec), await listen(() => connection.destroy(lost))];
+  const { outcome } = await run(server.url, [call("write", "order")]);
+  expect(outcome.requests).toMatchObject([{ kind: "outcome-unknown", function: "shop.write" }]);
+});
+
+test("a redirect that drops a write's body drops the headers that describe it", async () => {
+  const headers = { "Content-Language": "nb", "X-Shop": "oslo" };
+  const [run, server] = [await shopClerk(spec, { approval: false }, { headers }), await shop()];
+  await run(server.url, [call("write", "303-order")]);
+  const names = ["content-language", "content-type", "x-shop"];
+  expect(server.requests.map((sent) => names.filter((name) => name in sent.headers))).toEqual([names, ["x-shop"]]);
 });
 
 test("redirects are followed on the origin alone", async () => {

@@ -32,6 +32,8 @@ export interface ApiConfig {
 const MAX_REDIRECTS = 5;
 const MAX_ERROR_CHARS = 4_000;
 const REDIRECTS = [301, 302, 303, 307, 308];
+/** These describe a request's body, so they go when a redirect drops it. */
+const BODY_HEADERS = ["content-type", "content-encoding", "content-language", "content-location"];
 
 export class ApiCall {
   readonly #operation: ApiOperation;
@@ -96,7 +98,7 @@ export class ApiCall {
       throw this.#refused(`HTTP ${status} redirects to another origin, which is never followed`);
     if (!showsResult) return { ...request, url };
     const headers = new Headers(request.headers);
-    headers.delete("content-type");
+    for (const name of BODY_HEADERS) headers.delete(name);
     return { method: "GET", url, headers };
   }
 
