@@ -9,8 +9,15 @@ function tooLarge(maxBytes: number): HttpError {
   return new HttpError(413, { code: "body-too-large", message: `The body is larger than ${maxBytes} bytes.` });
 }
 
-function notJson(message = "Send the body as JSON, with Content-Type: application/json."): HttpError {
+function notJson(): HttpError {
+  const message = "Send the body as JSON, with Content-Type: application/json.";
   return new HttpError(415, { code: "unsupported-media-type", message });
+}
+
+/** The header is how HTTP tells this 415 from one for the media type. */
+function compressed(): HttpError {
+  const body = { code: "unsupported-media-type", message: "Send the body uncompressed." } as const;
+  return new HttpError(415, body, { "accept-encoding": "identity" });
 }
 
 /** Refuses, from the headers alone, a body that is too large or that comes with a GET. */
@@ -58,7 +65,7 @@ export async function readJson(request: Request, maxBytes: number): Promise<unkn
   const { headers, method } = request;
   const type = headers.get("content-type");
   if (type === null ? method === "POST" && isCrossOrigin(request) : !JSON_TYPE.test(type)) throw notJson();
-  if ((headers.get("content-encoding") ?? "identity") !== "identity") throw notJson("Send the body uncompressed.");
+  if ((headers.get("content-encoding") ?? "identity") !== "identity") throw compressed();
   const text = await readText(request, maxBytes);
   if (text === "") return undefined;
   if (type === null) throw notJson();

@@ -67,17 +67,17 @@ function eventResponse(exchange: Exchange, events: AsyncIterable<PublicEvent>, h
   });
 }
 
-/** The weight that an `Accept` header gives a media type that it names, from 0 to 1. */
-function qualityOf(accept: string, mediaType: string): number {
+/** The weight that an `Accept` header gives the first of these ranges that it names, from 0 to 1. */
+function qualityOf(accept: string, ...wanted: string[]): number {
   const ranges = accept.split(",").map((range) => range.split(";").map((part) => part.trim().toLowerCase()));
-  const range = ranges.find(([type]) => type === mediaType);
+  const range = wanted.map((name) => ranges.find(([type]) => type === name)).find(Boolean);
   return range ? Number(range.find((part) => part.startsWith("q="))?.slice(2) ?? 1) : 0;
 }
 
 function prefersEvents({ headers }: Request): boolean {
   const accept = headers.get("accept") ?? "";
   const quality = qualityOf(accept, "text/event-stream");
-  return quality > 0 && quality >= qualityOf(accept, "application/json");
+  return quality > 0 && quality >= qualityOf(accept, "application/json", "application/*", "*/*");
 }
 
 /** Answers with the run's events, with its result, or at once, as the request's headers ask. */

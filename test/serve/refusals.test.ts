@@ -82,7 +82,9 @@ describe.each(ROUTES.filter(({ method }) => method !== "GET"))("$method $path", 
     for (const type of ["text/plain", "application/x-www-form-urlencoded", "multipart/form-data; a=application/json"]) {
       await refuses(send(method, path, { body, headers: { "content-type": type } }), 415, "unsupported-media-type");
     }
-    await refuses(send(method, path, { body, headers: { "content-encoding": "gzip" } }), 415, "unsupported-media-type");
+    const compressed = send(method, path, { body, headers: { "content-encoding": "gzip" } });
+    await refuses(compressed, 415, "unsupported-media-type");
+    expect((await compressed).headers.get("accept-encoding")).toBe("identity");
     const untyped = (request) => {
       request.headers.delete("content-type");
       return fetch(request);

@@ -229,6 +229,8 @@ describe("the handler", () => {
     ["application/json, text/event-stream; q=0.5", "application/json"],
     ["text/event-stream;charset=utf-8;q=0", "application/json"],
     ["*/*", "application/json"],
+    ["text/event-stream;q=0.5, */*", "application/json"],
+    ["text/event-stream;q=0.5, */*, application/json;q=0.1", "text/event-stream"],
   ])("answers Accept: %s with %s", async (accept, type) => {
     const response = await served(generated, { desk: [textStep("Hello")] }).run({}, { headers: { accept } });
     expect([response.headers.get("content-type"), await response.text()]).toEqual([
