@@ -3,7 +3,7 @@ import type { Failure } from "../../api/sessions.js";
 import { retry } from "../../support/async.js";
 import { describeError } from "../../support/unknown.js";
 import type { Engine } from "../jobs/engine-driver.js";
-import type { Launch } from "../jobs/job.js";
+import type { Launch, Task } from "../jobs/job.js";
 import type { Database } from "./database.js";
 import type { InstanceStatus, WorkflowBinding } from "./platform.js";
 
@@ -24,6 +24,9 @@ interface InstanceRow {
 
 const LOOKUP_DELAYS_MS = [100, 1000];
 
+/** An instance's parameters hold 1 MiB, and its row here 2 MB. This leaves room for the job and the object's id. */
+const MAX_TASK_BYTES = 1_000_000;
+
 const STALL_REASONS: Record<string, string> = {
   queued: "is queued: the account may be at its limit of running instances.",
   paused: "has been paused by an operator.",
@@ -31,6 +34,25 @@ const STALL_REASONS: Record<string, string> = {
 
 function isOpen({ status }: InstanceRow): boolean {
   return !["complete", "errored", "terminated"].includes(status);
+}
+
+/** Tasks in lists that each fit one instance's parameters. Nested loops of a flow can start tens of thousands at once. */
+function inPayloads(tasks: readonly Task[]): Task[][] {
+  const encoder = new TextEncoder();
+  let current: Task[] = [];
+  const payloads = [current];
+  let bytes = 0;
+  for (const task of tasks) {
+    const size = encoder.encode(`${JSON.stringify(task)},`).length;
+    if (bytes + size > MAX_TASK_BYTES) {
+      current = [];
+      payloads.push(current);
+      bytes = 0;
+    }
+    current.push(task);
+    bytes += size;
+  }
+  return payloads;
 }
 
 /** The message of a failed instance. Cloudflare keeps nothing else of an error, so it holds the code. */
@@ -52,12 +74,21 @@ export class Instances implements Engine {
     this.object = object;
   }
 
-  async launch(launch: Launch, id: string = launch.job.id): Promise<void> {
+  async launch({ job, steps }: Launch, id: string = job.id): Promise<void> {
     // The session was deleted meanwhile.
     if (!this.db.exists) return;
-    const json = JSON.stringify(launch);
-    this.db.run("INSERT OR IGNORE INTO agentc_instances VALUES (?, ?, ?, 'unknown', NULL)", id, launch.job.id, json);
-    await this.create(id, json);
+    const stored = (): InstanceRow[] =>
+      this.db.rows("SELECT * FROM agentc_instances WHERE id = ? OR instr(id, ?) = 1", id, `${id}_`);
+    // A repeat may divide its tasks differently, and two instances must never hold one.
+    if (stored().length === 0) {
+      this.db.transaction("write", () => {
+        for (const [index, part] of inPayloads(steps).entries()) {
+          const values = [index === 0 ? id : `${id}_${index}`, job.id, JSON.stringify({ job, steps: part })];
+          this.db.run("INSERT INTO agentc_instances VALUES (?, ?, ?, 'unknown', NULL)", ...values);
+        }
+      });
+    }
+    for (const row of stored()) await this.create(row.id, row.launch);
   }
 
   async status(jobId: string): Promise<"running" | "ended" | "unknown"> {
