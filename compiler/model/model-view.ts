@@ -39,7 +39,11 @@ const FEATURES: readonly { name: string; view: FeatureView; isUsed(agent: Parts)
     isUsed: ({ functions }) => functions.some(({ target }) => exportOf(target)),
     servesFlows: true,
   },
-  { name: "mediaResults", view: mediaResultsView, isUsed: ({ functions }) => functions.some(mayGiveMedia) },
+  {
+    name: "mediaResults",
+    view: mediaResultsView,
+    isUsed: ({ settings, functions }) => settings.media !== undefined || functions.some(mayGiveMedia),
+  },
   { name: "persistentAgents", view: persistentAgentsView, isUsed: (agent) => agent.persistentAgents.length > 0 },
   { name: "skills", view: skillsView, isUsed: ({ settings }) => settings.skills !== undefined },
   { name: "largeValues", view: largeValuesView, isUsed: () => true },

@@ -75,6 +75,7 @@ const agents = await loadAgents({
     signature: "question, photo?:image -> reply",
     functions: [{ name: "look", description: "Looks.", signature: "name -> shot:image" }],
   },
+  "agents/reader.yaml": { name: "reader", model: "claude", signature: "question, photo?:image -> reply" },
 });
 
 const image = (name: string) =>
@@ -83,20 +84,20 @@ const image = (name: string) =>
     : { mimeType: "image/png", data: btoa(name) };
 
 /** With `isFresh`, each round has a new agent object, as on a serverless host. */
-function viewer(isFresh = false) {
+function viewer(isFresh = false, create = agents.createViewer) {
   const options = {
     env: { ANTHROPIC_API_KEY: "given-key" },
     store: memoryStore(),
-    functions: { look: ({ name }) => ({ shot: image(name) }) },
+    ...(create === agents.createViewer && { functions: { look: ({ name }) => ({ shot: image(name) }) } }),
   };
-  const kept = agents.createViewer(options);
+  const kept = create(options);
   const log = eventLog();
   /** Runs a round that looks at each name in turn. Gives the images of its last request, and how many it made. */
   async function ask(names: string[], photo?: string, sessionId = "s") {
     script = names.map((name) => called("look", { name }));
     counts.requests = 0;
     const input = { question: "?", ...(photo && { photo: image(photo) }) };
-    await (isFresh ? agents.createViewer(options) : kept).forward(input, { sessionId, ...log });
+    await (isFresh ? create(options) : kept).forward(input, { sessionId, ...log });
     return { images: seen.at(-1), requests: counts.requests };
   }
   return { ask, warnings: () => log.of("warning").map(({ message }) => message) };
@@ -137,14 +138,17 @@ it("goes on after a result's link has expired, and tries that link in another se
   expect((await ask(["link"], undefined, "other")).images).toEqual(["link"]);
 });
 
-it("goes on after the link of an earlier round's input has expired", async () => {
-  const { ask, warnings } = viewer();
-  await ask([], "link");
-  deadLinks.add("link");
-  expect((await ask([], "new")).images).toEqual(["new"]);
-  expect(await ask([])).toEqual({ images: ["new"], requests: 1 });
-  expect(warnings()).toEqual(["claude-sonnet-4-5 cannot take an earlier input's image/png, so it is left out."]);
-});
+it.each(["createViewer", "createReader"])(
+  "goes on after the link of an earlier input has expired, with %s",
+  async (name) => {
+    const { ask, warnings } = viewer(false, agents[name]);
+    await ask([], "link");
+    deadLinks.add("link");
+    expect((await ask([], "new")).images).toEqual(["new"]);
+    expect(await ask([])).toEqual({ images: ["new"], requests: 1 });
+    expect(warnings()).toEqual(["claude-sonnet-4-5 cannot take an earlier input's image/png, so it is left out."]);
+  },
+);
 
 it("fails a round whose own input is refused, and keeps the other images", async () => {
   const { ask, warnings } = viewer();

@@ -3,7 +3,7 @@ import { extractMedia } from "./extract.js";
 import { sendFiles } from "./refusals.js";
 import { mediaResultsView } from "./view.js";
 
-/** Sends the images, files and audio of results to the model, each where its provider takes it. */
+/** Sends the files of results to the model, each where its provider takes it, and leaves out the files that it refuses. */
 export const mediaResults: Feature = {
   ...mediaResultsView,
   builtIns: {},
