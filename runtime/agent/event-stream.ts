@@ -1,4 +1,5 @@
 import type { AgentEvent } from "../api/events.js";
+import { Wakeup } from "../support/async.js";
 
 interface Observed {
   signal?: AbortSignal | undefined;
@@ -36,23 +37,15 @@ export function eventStream<Options extends Observed>(
   let unanswered = 0;
 
   async function* events(): AsyncGenerator<AgentEvent, undefined> {
-    let onWake: (() => void) | undefined;
-    // Only once for each wait, since Node is slow to ignore the second call of a promise's `resolve`.
-    const wake = (): void => {
-      onWake?.();
-      onWake = undefined;
-    };
+    const [reader, writer] = [new Wakeup(), new Wakeup()];
     let ended = false;
-    let onDrained = (): void => undefined;
-    const drained = (): Promise<void> =>
-      new Promise((resolve) => {
-        onDrained = resolve;
-        if (controller.signal.aborted) resolve();
-        wake();
-      });
+    const drained = (): Promise<void> => {
+      reader.wake();
+      return controller.signal.aborted ? Promise.resolve() : writer.wait();
+    };
     const onEvent = (event: AgentEvent): unknown => {
       queue.push(event);
-      wake();
+      reader.wake();
       return options?.onEvent?.(event);
     };
     if (options?.signal?.aborted) abort();
@@ -60,7 +53,7 @@ export function eventStream<Options extends Observed>(
     const run = start({ ...options, signal: controller.signal, onEvent } as Options, drained);
     const settled = Promise.allSettled([run]).then(() => {
       ended = true;
-      wake();
+      reader.wake();
     });
     try {
       while (!ended || queue.length + taken.length > 0) {
@@ -70,10 +63,8 @@ export function eventStream<Options extends Observed>(
           unanswered--;
           yield event;
         } else {
-          onDrained();
-          await new Promise<void>((resolve) => {
-            onWake = resolve;
-          });
+          writer.wake();
+          await reader.wait();
         }
       }
       await run;
@@ -81,7 +72,7 @@ export function eventStream<Options extends Observed>(
       taken = [];
       options?.signal?.removeEventListener("abort", abort);
       if (!ended) abort();
-      onDrained();
+      writer.wake();
       await settled;
     }
   }

@@ -20,6 +20,7 @@ import {
 import type { Change, Replica } from "../driver/replica.js";
 import type { SessionManager } from "../driver/session-manager.js";
 import type { SessionKey } from "../stores/store.js";
+import { Wakeup } from "../support/async.js";
 import { copy } from "../support/json.js";
 import { leavable } from "./event-stream.js";
 import { noSuchRound } from "./request.js";
@@ -85,7 +86,7 @@ class Attachment implements Watcher {
   last = 0;
   ending: Body | undefined;
   isOver = false;
-  wake = (): void => undefined;
+  readonly reader = new Wakeup();
   release = (): void => undefined;
   /** Whether it has seen the round running. */
   isReady = false;
@@ -127,7 +128,7 @@ class Attachment implements Watcher {
       if (this.#feed.output) this.hear(this.#feed.output);
     }
     if (this.ending) this.lose();
-    else if (this.last > before || !wasReady) this.wake();
+    else if (this.last > before || !wasReady) this.reader.wake();
   }
 
   hear(event: AgentEvent): void {
@@ -139,14 +140,14 @@ class Attachment implements Watcher {
     const isFull = queue.length >= MOST_QUEUED && !isRootRetry(event);
     if (isFull && isDelta(event)) this.#dropped = feed.draft;
     if (!isFull && !(isDelta(event) && this.#dropped === feed.draft)) queue.push([this.last, event]);
-    this.wake();
+    this.reader.wake();
   }
 
   lose(): void {
     this.isOver = true;
     this.#feed.watchers.delete(this);
     this.release();
-    this.wake();
+    this.reader.wake();
   }
 }
 
@@ -283,11 +284,7 @@ async function* follow(
           return;
         } else if (attachment.isOver) break;
         else if (!live && attachment.isReady) return;
-        else {
-          await new Promise<void>((wake) => {
-            attachment.wake = wake;
-          });
-        }
+        else await attachment.reader.wait();
       }
     } finally {
       signal?.removeEventListener("abort", leave);

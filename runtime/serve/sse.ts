@@ -1,5 +1,7 @@
 // Server-sent events with backpressure: items are read only as fast as the client takes them, so at most one write is buffered.
 
+import { Wakeup } from "../support/async.js";
+
 export interface StreamFormat<Item> {
   /** An item's frames, from `sseFrame`. Empty text sends nothing. */
   encode(item: Item): string;
@@ -45,7 +47,7 @@ export function sseResponse<Item>(
     iterator.return?.().catch(() => undefined);
   };
   let [unsent, isSourceDone, isReading] = ["", false, false];
-  let wake = (): void => undefined;
+  const sender = new Wakeup();
   /** Adds to `unsent` until that is full. It ends after one item if the client is not waiting. */
   const read = async (): Promise<void> => {
     isReading = true;
@@ -54,12 +56,12 @@ export function sseResponse<Item>(
         const next = await iterator.next();
         isSourceDone = next.done === true;
         unsent += next.done ? (format.encodeEnd?.() ?? "") : format.encode(next.value);
-        if (unsent || isSourceDone) wake();
+        if (unsent || isSourceDone) sender.wake();
       } while (!isSourceDone && (!unsent || (isClientWaiting && unsent.length < BATCH_CHARS)));
     } catch (error) {
       if (!isClosed) unsent += format.encodeError(error);
       isSourceDone = true;
-      wake();
+      sender.wake();
     }
     isReading = false;
   };
@@ -77,11 +79,7 @@ export function sseResponse<Item>(
         }, keepAliveMs);
         isClientWaiting = true;
         if (!isReading && !isSourceDone && unsent.length < BATCH_CHARS) void read();
-        if (!unsent && !isSourceDone) {
-          await new Promise<void>((resolve) => {
-            wake = resolve;
-          });
-        }
+        if (!unsent && !isSourceDone) await sender.wait();
         await afterMicrotasks();
         isClientWaiting = false;
         if (isClosed) return;

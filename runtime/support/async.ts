@@ -38,6 +38,23 @@ export function signalOf(lazy: LazySignal): AbortSignal {
   return lazy instanceof Cancellation ? lazy.signal : lazy;
 }
 
+/** Lets one reader wait for a writer. A `wake` while nobody waits does nothing. */
+export class Wakeup {
+  #resolve: (() => void) | undefined;
+
+  wait(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#resolve = resolve;
+    });
+  }
+
+  wake(): void {
+    this.#resolve?.();
+    // Node is slow to ignore a second call.
+    this.#resolve = undefined;
+  }
+}
+
 /** Resolves after `ms`, or as soon as the signal fires. */
 export function sleep(ms: number, signal?: LazySignal): Promise<void> {
   return new Promise((resolve) => {
