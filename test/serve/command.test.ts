@@ -2,6 +2,9 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { request } from "node:http";
 import { expect, it, onTestFinished } from "vitest";
+import { crossSiteProblem } from "../../compiler/tools/server/guard.js";
+import { protocolsOf } from "../../compiler/tools/server/protocols.js";
+import { createHandler } from "../../runtime/serve/index.js";
 import { cliPath, createProject } from "../support/project.js";
 import { caller, eventsOf, reply, STREAM } from "./support.js";
 
@@ -48,11 +51,11 @@ async function serve({ dir }, args = [], env = {}) {
   expect(banner).toMatch(/^Serving .* at http:\/\/127\.0\.0\.1:\d+\n$/);
   const [url] = /http\S+/.exec(banner);
   /** `fetch` would set its own Host. */
-  const statusWith = (headers) =>
+  const statusWith = (headers, { method = "GET", path = "/openapi.json", body = "" } = {}) =>
     new Promise((resolve, reject) => {
-      request(`${url}/openapi.json`, { headers, agent: false }, (response) => resolve(response.resume().statusCode))
+      request(`${url}${path}`, { method, headers, agent: false }, (response) => resolve(response.resume().statusCode))
         .on("error", reject)
-        .end();
+        .end(body);
     });
   return { child, exit, banner, url, statusWith, send: caller(fetch, url), log: () => log };
 }
@@ -92,6 +95,38 @@ it("serves the agents that are ready, to this machine's own names, and lets a ru
   files.write({ go: "" });
   expect((await events).at(-1)).toMatchObject({ type: "finish", output: { answer: "Done" } });
   expect(await exit).toBe(0);
+});
+
+const LIST_TOOLS = { method: "POST", path: "/mcp", body: '{"jsonrpc":"2.0","id":1,"method":"tools/list"}' };
+const MCP_HEADERS = { accept: "application/json, text/event-stream", "content-type": "application/json" };
+
+it("answers a page on the MCP route as on any other", async () => {
+  const { statusWith } = await serve(project(), ["slow", "--mcp"]);
+  const cases = [
+    ["localhost:3000", "http://localhost:3000", 200],
+    ["127.0.0.2:3000", "http://127.0.0.2:3000", 200],
+    ["127.0.0.2:3000", "http://127.0.0.3:3000", 403],
+    ["localhost:3000", "https://other.invalid", 403],
+    ["rebound.invalid:3000", "http://rebound.invalid:3000", 403],
+  ];
+  for (const [host, origin, status] of cases) {
+    const headers = { ...MCP_HEADERS, host, origin };
+    expect([await statusWith(headers), await statusWith(headers, LIST_TOOLS)], origin).toEqual([status, status]);
+  }
+});
+
+// The server's guard and its handler are called in turn, so that no port is opened to other machines.
+it("lets a page of its own origin call the MCP route on an address that is not loopback", async () => {
+  const requestFrom = (origin) =>
+    new Request("http://agents.invalid/mcp", {
+      ...LIST_TOOLS,
+      headers: { ...MCP_HEADERS, host: "agents.invalid", origin },
+    });
+  expect(crossSiteProblem(requestFrom("http://other.invalid"), "0.0.0.0")).toContain("another origin");
+  const own = requestFrom("http://agents.invalid");
+  expect(crossSiteProblem(own, "0.0.0.0")).toBeUndefined();
+  const protocols = await protocolsOf({ mcp: true }, true);
+  expect((await createHandler({ agents: [], auth: () => ({ scope: "local" }), protocols })(own)).status).toBe(200);
 });
 
 it("carries on a run that kill -9 cut short, and one that outlasted the grace", async () => {

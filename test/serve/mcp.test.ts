@@ -308,11 +308,14 @@ it.each([
   ["http://agents.test", "https://agents.test", 200],
   ["http://agents.test", "https://app.test", 200],
   ["http://localhost:3000", "http://localhost:3000", 200],
+  ["http://127.0.0.2:3000", "http://127.0.0.2:3000", 200],
+  ["http://[::1]:3000", "http://[::1]:3000", 200],
   ["http://localhost:3000", "http://localhost:4000", 403],
   ["http://localhost:3000", "https://other.test", 403],
   ["http://localhost:3000", "null", 403],
   // A page whose name has been pointed at the server.
   ["http://other.test:3000", "http://other.test:3000", 403],
+  ["http://127.0.0.1.other.test", "http://127.0.0.1.other.test", 403],
 ])("at %s, answers a page of the origin %s with %i", async (base, origin, status) => {
   const { fetchAs } = setUp({}, { protocol: { allowedOrigins: ["https://app.test"] } });
   const headers = { accept: "application/json, text/event-stream", ...(origin && { origin }) };

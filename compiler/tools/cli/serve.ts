@@ -1,6 +1,7 @@
 import path from "node:path";
 import { MAX_TIMEOUT_MS } from "../../../runtime/contract/limits.js";
 import { checkedContext } from "../../../runtime/effects/bindings.js";
+import { isLoopback } from "../../../runtime/serve/origins.js";
 import { describeError } from "../../../runtime/support/unknown.js";
 import { escapeControls } from "../../diagnostics/terminal-text.js";
 import { localFolder } from "../project/disk.js";
@@ -8,7 +9,6 @@ import { bindAgents } from "../project/execution/bind.js";
 import { loadSqlite } from "../project/execution/runtime.js";
 import { loadProject } from "../project/load.js";
 import { loadAgents } from "../project/load-part.js";
-import { isLoopback } from "../server/guard.js";
 import { startServer } from "../server/local-server.js";
 import { type ProtocolOptions, protocolsOf, reserveStandardOutput, serveStdio } from "../server/protocols.js";
 import { LEASE_MS } from "../terminal/conversation.js";

@@ -1,11 +1,6 @@
 // Who may reach `agentc serve`. Any page in the developer's browser can send requests to a loopback port.
 import { createHash, timingSafeEqual } from "node:crypto";
-import { isIPv4 } from "node:net";
-
-/** Whether an address, or a URL's host name, can only mean this machine. */
-export function isLoopback(host: string): boolean {
-  return ["localhost", "::1", "[::1]"].includes(host) || (isIPv4(host) && host.startsWith("127."));
-}
+import { isLoopback, isOwnOrigin } from "../../../runtime/serve/origins.js";
 
 /**
  * Why a request is refused, if another site's page may have sent it. Such a page has another `Origin` or, once its name
@@ -14,8 +9,9 @@ export function isLoopback(host: string): boolean {
 export function crossSiteProblem({ headers }: Request, address: string): string | undefined {
   const [host, origin] = [headers.get("host")?.toLowerCase() ?? "", headers.get("origin")];
   if (isLoopback(address) && !isLoopback(host.replace(/:\d+$/, ""))) return "The Host header must name this machine.";
-  const isOwn = origin === null || origin === `http://${host}` || origin === `https://${host}`;
-  return isOwn ? undefined : "A page of another origin may not call this server.";
+  return origin === null || isOwnOrigin(origin, host)
+    ? undefined
+    : "A page of another origin may not call this server.";
 }
 
 /** Compares digests, so that the time taken tells nothing of the token. */

@@ -4,7 +4,7 @@ import type { JsonObject } from "../../../runtime/contract/json.js";
 import { a2a, loadA2a } from "../../../runtime/serve/a2a/protocol.js";
 import type { ErrorReporter, Protocol } from "../../../runtime/serve/api.js";
 import { explain, HttpError } from "../../../runtime/serve/errors.js";
-import { loadMcp, mcp } from "../../../runtime/serve/mcp/protocol.js";
+import { loadMcp, mcpProtocol } from "../../../runtime/serve/mcp/protocol.js";
 import { ServedAgent } from "../../../runtime/serve/served-agent.js";
 import { Supervisor } from "../../../runtime/serve/supervisor.js";
 import type { BoundAgents } from "../project/execution/bind.js";
@@ -35,7 +35,8 @@ export async function protocolsOf(options: ProtocolOptions, hasToken: boolean): 
   if (options.a2a) await loadA2a().catch(asProblem);
   const allowsDecisions = options.allowApprovals === true;
   return [
-    ...(options.mcp ? [mcp({ modelDecides: allowsDecisions })] : []),
+    // The server checks the `Origin` of every request, and knows what a route cannot: its address, and that it has a token.
+    ...(options.mcp ? [mcpProtocol({ modelDecides: allowsDecisions })] : []),
     ...(options.a2a ? [a2a({ modelDecides: allowsDecisions, ...(hasToken && { card: BEARER_CARD }) })] : []),
   ];
 }

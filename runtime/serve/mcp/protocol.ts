@@ -3,6 +3,7 @@
 import type { Protocol } from "../api.js";
 import { checkProtocolOptions, withPeer } from "../delegation.js";
 import { forbidden } from "../errors.js";
+import { isLoopback, isOwnOrigin } from "../origins.js";
 
 export interface McpOptions {
   /**
@@ -22,8 +23,6 @@ const OPTIONS = {
   allowedOrigins: { type: "array", items: { type: "string", pattern: "^[a-z][a-z+.-]*://[^/A-Z]+$" } },
 } as const;
 
-const LOOPBACK = /^http:\/\/(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/;
-
 /**
  * MCP requires a check of `Origin`, against DNS rebinding. A page whose name has been pointed at this server has the
  * server's own origin, so that counts only where no such page can be: over HTTPS, or on loopback.
@@ -31,8 +30,8 @@ const LOOPBACK = /^http:\/\/(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/;
 function checkOrigin({ headers, url }: Request, allowed: readonly string[] = []): void {
   const origin = headers.get("origin");
   if (origin === null || allowed.includes(origin)) return;
-  const { host } = new URL(url);
-  if (origin === `https://${host}` || (origin === `http://${host}` && LOOPBACK.test(origin))) return;
+  const { host, hostname } = new URL(url);
+  if (isOwnOrigin(origin, host) && (origin.startsWith("https:") || isLoopback(hostname))) return;
   throw forbidden("A page of this origin may not call this server. Add it to allowedOrigins.");
 }
 
@@ -40,8 +39,8 @@ export function loadMcp(): Promise<typeof import("./http.js")> {
   return withPeer("@modelcontextprotocol/server", 2, () => import("./http.js"));
 }
 
-export function mcp(options: McpOptions = {}): Protocol {
-  checkProtocolOptions("mcp", options, OPTIONS);
+/** The route. Only a server that has checked `Origin` before its handler is called may leave `check` out. */
+export function mcpProtocol(options: McpOptions, check?: (request: Request) => void): Protocol {
   const load = async () => (await loadMcp()).httpEndpoint(options);
   let endpoint: ReturnType<typeof load> | undefined;
   return {
@@ -50,11 +49,16 @@ export function mcp(options: McpOptions = {}): Protocol {
         method: "POST",
         path: "/mcp",
         async handle(exchange) {
-          checkOrigin(exchange.request, options.allowedOrigins);
+          check?.(exchange.request);
           endpoint ??= load();
           return (await endpoint)(exchange);
         },
       },
     ],
   };
+}
+
+export function mcp(options: McpOptions = {}): Protocol {
+  checkProtocolOptions("mcp", options, OPTIONS);
+  return mcpProtocol(options, (request) => checkOrigin(request, options.allowedOrigins));
 }
