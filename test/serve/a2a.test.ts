@@ -10,7 +10,7 @@ import {
 } from "@a2a-js/sdk/errors";
 import { a2a } from "@agentc/core/serve/a2a";
 import { callStep, errorStep, finishStep, parallelStep, spawnStep, textStep } from "@agentc/core/testing";
-import { expect, it, vi } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { loadAgents } from "../support/project.js";
 import { AGENTS, delegated, heldFunction, SURVEY_ANSWERS, storeWithCutOffRefund } from "./delegation.js";
 import { REFUND, reply } from "./support.js";
@@ -252,18 +252,95 @@ it("fails a task without the provider's text", async () => {
   expect(errors[0].message).toContain("SECRET key");
 });
 
-it("lists tasks a page at a time", async () => {
-  const client = await setUp({ desk: [textStep("1"), textStep("2"), textStep("3"), REFUND] }).connect();
-  for (const contextId of ["a", "a", "a", "b"]) await client.say("Hi", { contextId });
-  const pages = async (filter, pageToken = "") => {
-    const { tasks, nextPageToken } = await client.listTasks(ListTasksRequest.fromJSON({ ...filter, pageToken }));
-    return [tasks.map(({ id }) => id), ...(nextPageToken ? await pages(filter, nextPageToken) : [])];
+/** Every page of a listing, as its tasks' ids and its `totalSize`. */
+async function pagesOf(client, filter, pageToken = "") {
+  const page = await client.listTasks(ListTasksRequest.fromJSON({ ...filter, pageToken }));
+  const rest = page.nextPageToken ? await pagesOf(client, filter, page.nextPageToken) : [];
+  return [[page.tasks.map(({ id }) => id), page.totalSize], ...rest];
+}
+
+/** Stops the clock. The result moves it on by a second, and gives the new time. */
+function steppedClock() {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => vi.useRealTimers());
+  return () => {
+    vi.setSystemTime(Date.now() + 1000);
+    return new Date().toISOString();
   };
-  expect((await pages({ pageSize: 1 })).flat().sort()).toEqual(["a:1", "a:2", "a:3", "b:1"]);
-  expect(await pages({ contextId: "a", pageSize: 2 })).toEqual([["a:3", "a:2"], ["a:1"]]);
-  expect(await pages({ status: "TASK_STATE_INPUT_REQUIRED" })).toEqual([["b:1"]]);
-  expect(await pages({ statusTimestampAfter: "2999-01-01T00:00:00Z" })).toEqual([[]]);
-  for (const token of ["x", "0:x"]) await expect(pages({}, token)).rejects.toThrow(RequestMalformedError);
+}
+
+it("lists tasks by their status time across contexts, and counts them before paging", async () => {
+  const tick = steppedClock();
+  const done = textStep("Done");
+  const client = await setUp({ desk: [REFUND, done, done, done, REFUND, done, done, done] }).connect();
+  const times = [];
+  for (const contextId of ["slow", "a", "b", "a", "paused", "b", "a"]) {
+    times.push(tick());
+    await client.say("Hi", { contextId });
+  }
+  tick();
+  await client.cancelTask({ id: "slow:1", tenant: "" });
+  const pages = (filter, token) => pagesOf(client, filter, token);
+  const all = ["slow:1", "a:3", "b:2", "paused:1", "a:2", "b:1", "a:1"];
+  expect(await pages({})).toEqual([[all, 7]]);
+  expect(await pages({ pageSize: 7 })).toEqual([[all, 7]]);
+  expect(await pages({ pageSize: 1 })).toEqual(all.map((id) => [[id], 7]));
+  expect(await pages({ contextId: "a", pageSize: 2 })).toEqual([
+    [["a:3", "a:2"], 3],
+    [["a:1"], 3],
+  ]);
+  expect(await pages({ status: "TASK_STATE_COMPLETED", statusTimestampAfter: times[2], pageSize: 2 })).toEqual([
+    [["a:3", "b:2"], 4],
+    [["a:2", "b:1"], 4],
+  ]);
+  expect(await pages({ status: "TASK_STATE_INPUT_REQUIRED" })).toEqual([[["paused:1"], 1]]);
+  for (const filter of [{ statusTimestampAfter: "2999-01-01T00:00:00Z" }, { contextId: "none" }])
+    expect(await pages(filter)).toEqual([[[], 0]]);
+  const token = (place, cursor) => JSON.stringify({ places: [{ time: 1, ...place }], cursor, counted: 0, listed: 0 });
+  for (const bad of ["x", "{}", token({ sessionId: "a" }, "x"), token({ sessionId: "" })])
+    await expect(pages({}, bad), bad).rejects.toThrow(RequestMalformedError);
+});
+
+it("sends every field of an empty list, and lists on past a deleted context", async () => {
+  const tick = steppedClock();
+  const { connect, send, agent } = setUp({ desk: () => textStep("Done") });
+  const body = { jsonrpc: "2.0", id: 1, method: "ListTasks" };
+  const { result } = await reply(send("POST", "/agents/desk/a2a", { body }));
+  expect(result).toEqual({ tasks: [], nextPageToken: "", pageSize: 50, totalSize: 0 });
+  const client = await connect();
+  for (const contextId of ["a", "b", "c"]) {
+    tick();
+    await client.say("Hi", { contextId });
+  }
+  const { nextPageToken } = await client.listTasks(ListTasksRequest.fromJSON({ pageSize: 1 }));
+  await agent.deleteSession("b", { scope: "ann" });
+  expect(await pagesOf(client, {}, nextPageToken)).toEqual([[["a:1"], 3]]);
+  expect((await pagesOf(await connect("desk", "bob"), {}, nextPageToken))[0][0]).toEqual([]);
+});
+
+it("lists each task once, with bounded work, when there are more contexts than it counts or merges", async () => {
+  const tick = steppedClock();
+  const { connect, agent } = setUp({ desk: () => textStep("Done") });
+  const ids = [];
+  for (const round of [1, 2, 3]) {
+    for (let index = 0; index < 210; index++) {
+      tick();
+      const options = { sessionId: `s${index}`, scope: "ann", context: { tenantId: "t" } };
+      await agent.forward({ question: "Hi", customerId: "c" }, options);
+      ids.unshift(`s${index}:${round}`);
+    }
+  }
+  const client = await connect();
+  const pages = await pagesOf(client, { pageSize: 100 });
+  const listed = pages.flatMap(([page]) => page);
+  expect(listed.slice(0, 200)).toEqual(ids.slice(0, 200));
+  expect(listed.sort()).toEqual(ids.sort());
+  expect(pages.map(([, totalSize]) => totalSize)).toEqual([600, 600, 600, 600, 600, 600, 630]);
+  // The first page ends at its limit on reads, before all 630 are seen.
+  expect(await pagesOf(client, { status: "TASK_STATE_FAILED" })).toEqual([
+    [[], 0],
+    [[], 0],
+  ]);
 });
 
 it("dates a paused task by its pause, so that a poller finds it", async () => {

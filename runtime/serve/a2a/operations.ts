@@ -14,19 +14,14 @@ import {
   TaskNotCancelableError,
   UnsupportedOperationError,
 } from "@a2a-js/sdk/errors";
-import type { SessionPage } from "../../api/sessions.js";
 import type { PublicEvent } from "../../remote/http.js";
 import { errorCode, propertiesOf } from "../../support/unknown.js";
 import { type FoundRound, findRound, roundId, roundsOf, sessionIdFor } from "../delegation.js";
 import { badRequest, mayNotDecide } from "../errors.js";
 import type { Run, ServedAgent } from "../served-agent.js";
 import { inputOf, repliesOf } from "./messages.js";
+import { listTasks } from "./task-list.js";
 import { taskOf, updatesOf } from "./tasks.js";
-
-const DEFAULT_PAGE = 50;
-const MAX_PAGE = 100;
-/** How many rounds one `ListTasks` reads. A filter that few pass then gives a short page, and not a slow one. */
-const MAX_ROUNDS_READ = 500;
 
 function hasEnded({ status }: FoundRound): boolean {
   return status !== "running" && status !== "paused";
@@ -39,13 +34,6 @@ function checkedMessage({ message, configuration }: SendMessageRequest): Message
     throw badRequest("messageId must be at most 200 printable characters.");
   if (message.role === Role.ROLE_AGENT) throw badRequest("A client's message has the role ROLE_USER.");
   return message;
-}
-
-/** A page token: the cursor that leads to a session, and the round of it to list below, or 0 for all. */
-function readToken(token: string): [cursor: string, before: number] {
-  const [, before, cursor] = /^(\d{1,9}):(.*)$/s.exec(token || "0:") ?? [];
-  if (cursor === undefined) throw badRequest("pageToken must be the nextPageToken of an earlier page.");
-  return [cursor, Number(before)];
 }
 
 export class Operations {
@@ -97,43 +85,8 @@ export class Operations {
     return taskOf(this.agent, round);
   }
 
-  /** The latest session's tasks first, and each session's latest first. */
-  async list(request: ListTasksRequest): Promise<ListTasksResponse> {
-    const { contextId, status, pageSize = DEFAULT_PAGE, statusTimestampAfter, includeArtifacts } = request;
-    if (!(pageSize >= 1 && pageSize <= MAX_PAGE)) throw badRequest(`pageSize must be from 1 to ${MAX_PAGE}.`);
-    const since = statusTimestampAfter ? Date.parse(statusTimestampAfter) : 0;
-    if (Number.isNaN(since)) throw badRequest("statusTimestampAfter must be an ISO 8601 time.");
-    if (status < 0) throw badRequest("status must be a task's state.");
-    const tasks: Task[] = [];
-    let [read, nextPageToken] = [0, ""];
-    for await (const [round, token] of this.rounds(contextId, ...readToken(request.pageToken))) {
-      if (tasks.length === pageSize || ++read > MAX_ROUNDS_READ) {
-        nextPageToken = token;
-        break;
-      }
-      const task = taskOf(this.agent, round, request.historyLength);
-      if ((status && task.status?.state !== status) || Date.parse(task.status?.timestamp ?? "") < since) continue;
-      tasks.push(includeArtifacts ? task : { ...task, artifacts: [] });
-    }
-    return { tasks, nextPageToken, pageSize, totalSize: tasks.length };
-  }
-
-  /** Rounds, each with the token of a page that begins at it. */
-  private async *rounds(contextId: string, from: string, below: number): AsyncGenerator<[FoundRound, string]> {
-    let before = below || undefined;
-    for (let cursor: string | undefined = from; cursor !== undefined; before = undefined) {
-      const page: SessionPage = contextId
-        ? []
-        : await this.agent.listSessions({ limit: 1, cursor: cursor || undefined });
-      const sessionId = contextId || page[0]?.sessionId;
-      while (sessionId !== undefined && before !== 1) {
-        const session = await this.agent.getSession(sessionId, { rounds: { limit: DEFAULT_PAGE, before } });
-        const rounds = session ? roundsOf(session) : [];
-        before = rounds[0]?.round ?? 1;
-        for (const round of rounds.reverse()) yield [round, `${round.round + 1}:${cursor}`];
-      }
-      cursor = page.cursor;
-    }
+  list(request: ListTasksRequest): Promise<ListTasksResponse> {
+    return listTasks(this.agent, request);
   }
 
   private async eventsOf(source: Run | FoundRound): Promise<AsyncIterableIterator<PublicEvent>> {

@@ -9,7 +9,7 @@ import { type FoundRound, progressOf, roundId } from "../delegation.js";
 import { questionText, requestLine } from "../questions.js";
 import type { ServedAgent } from "../served-agent.js";
 
-const STATES: Readonly<Record<Status, string>> = {
+export const STATES: Readonly<Record<Status, string>> = {
   running: "TASK_STATE_WORKING",
   paused: "TASK_STATE_INPUT_REQUIRED",
   completed: "TASK_STATE_COMPLETED",
@@ -53,7 +53,7 @@ function timesOf({ startedAt, turns, calls }: SessionRound): (string | undefined
 }
 
 /** A pause has no time of its own, so an open round has that of its latest change. Pollers filter tasks by it. */
-function statusTime(round: SessionRound): string | undefined {
+export function statusTime(round: SessionRound): string | undefined {
   return round.endedAt ?? timesOf(round).filter(Boolean).sort().at(-1);
 }
 
