@@ -24,6 +24,12 @@ const NOT_JSON: ReadonlyMap<string, string> = new Map([
   ["map", "z.record()"],
 ]);
 
+/** Those of Zod 3, by their `typeName`. Its plain and coerced dates have one type, so the runtime converts for both. */
+const NOT_JSON_IN_ZOD_3: ReadonlyMap<string, string> = new Map([
+  ["ZodSet", "set"],
+  ["ZodMap", "map"],
+]);
+
 /** A tool's own schema does the checking, so a type that JSON cannot carry is no mistake here: it is any value. */
 class LooseSchemas extends TypeSchemas {
   override refuse(_site: Declaration, _problem: string, _hint: string, instance?: string): Schema {
@@ -83,7 +89,7 @@ class ToolReader {
   }
 
   /**
-   * The first field of a Zod 4 schema that no JSON can pass, with its path. One in a union or behind `preprocess` may still
+   * The first field of a Zod schema that no JSON can pass, with its path. One in a union or behind `preprocess` may still
    * be reached. `seen` ends the walk of a recursive schema.
    */
   impassableField(
@@ -91,18 +97,21 @@ class ToolReader {
     path: readonly string[] = [],
     seen = new Set<ts.Type>(),
   ): { path: string; kind: string } | undefined {
-    const definition = schema && !schema.isUnion() && !seen.has(schema) && this.at(schema, "_zod", "def");
-    if (!definition || path.length > MAX_NESTING) return undefined;
+    if (!schema || schema.isUnion() || seen.has(schema) || path.length > MAX_NESTING) return undefined;
     seen.add(schema);
+    const definition = this.at(schema, "_zod", "def") ?? this.at(schema, "_def");
+    const typeName = this.at(definition, "typeName");
+    const oldKind = typeName?.isStringLiteral() && NOT_JSON_IN_ZOD_3.get(typeName.value);
+    if (oldKind) return { path: path.join("."), kind: oldKind };
     const kind = this.at(definition, "type");
     if (kind?.isStringLiteral() && NOT_JSON.has(kind.value)) {
       const takesAnything = (this.valuesOf(schema, "input")?.flags ?? 0) & ts.TypeFlags.Unknown;
       const isCoerced = takesAnything || /Coerced/.test(schema.getSymbol()?.name ?? "");
       return isCoerced ? undefined : { path: path.join("."), kind: kind.value };
     }
-    const shape = this.at(definition, "shape");
-    if (!shape)
-      return this.impassableField(this.at(definition, "innerType") ?? this.at(definition, "element"), path, seen);
+    // Zod 3 has these two on the schema itself.
+    const [shape, element] = ["shape", "element"].map((name) => this.at(typeName ? schema : definition, name));
+    if (!shape) return this.impassableField(this.at(definition, "innerType") ?? element, path, seen);
     for (const { name } of shape.getProperties()) {
       const found = this.impassableField(this.at(shape, name), [...path, name], seen);
       if (found) return found;

@@ -71,7 +71,9 @@ it("refuses a field that no JSON can pass, and accepts each way of reaching a da
     coerced: "z.object({ on: z.coerce.date(), to: z.coerce.date<Date>(), id: z.coerce.bigint().nullish() })",
     coercedMini: "mini.object({ on: mini.coerce.date() })",
     reached: "z.object({ on: z.preprocess(String, z.date()), or: z.union([z.string(), z.date()]) })",
-    old: "z3.object({ on: z3.coerce.date() })",
+    old: "z3.object({ on: z3.coerce.date(), to: z3.date(), id: z3.bigint() })",
+    oldTags: "z3.object({ posts: z3.array(z3.object({ all: z3.set(z3.string()).optional() })) })",
+    oldIndex: "z3.object({ byName: z3.map(z3.string(), z3.number()) })",
     recursive: "z.object({ tree })",
   };
   const project = sdkProject({
@@ -94,6 +96,8 @@ ${Object.entries(schemas)
     "`nested` takes `stays.id` as a `z.bigint()`, which no JSON from a model can pass. Write `z.coerce.bigint()`.",
     "`small` takes `on` as a `z.date()`, which no JSON from a model can pass. Write `z.coerce.date()`.",
     "`tags` takes `all` as a `z.set()`, which no JSON from a model can pass. Write `z.array()`.",
+    "`oldTags` takes `posts.all` as a `z.set()`, which no JSON from a model can pass. Write `z.array()`.",
+    "`oldIndex` takes `byName` as a `z.map()`, which no JSON from a model can pass. Write `z.record()`.",
   ]);
 });
 

@@ -37,6 +37,20 @@ export const count = tool({
   toModelOutput: ({ output, input }) => ({ type: "text", value: \`\${output.at} of \${input.to}\` }),
 });
 export const old = tool({ description: "Old.", inputSchema: z3.object({ size: z3.number().max(9) }), execute: ({ size }) => size });
+export const stay = tool({
+  description: "Stays.",
+  inputSchema: z3.object({
+    from: z3.date().min(new Date("2030-01-01"), "Too early"),
+    until: z3.coerce.date().optional(),
+    id: z3.bigint().optional(),
+    stops: z3.array(z3.object({ at: z3.union([z3.number(), z3.date()]) })).default([]),
+    note: z3.string().optional(),
+  }),
+  execute: ({ from, until = from, id, stops, note }) => ({
+    days: (until.getTime() - from.getTime()) / 864e5,
+    types: [id, note, ...stops.map(({ at }) => at)].map((value): string => typeof value),
+  }),
+});
 export const confirm = tool({ description: "Asks.", inputSchema: z.object({ $text: z.string().max(5) }), outputSchema: z.object({ ok: z.boolean() }) });
 export const wait = tool({
   description: "Waits.",
@@ -55,6 +69,11 @@ export const flaky = tool({
 
 const agentsFor = (sdk) => ({
   [`agents/${sdk}.ts`]: toolsFrom(sdk),
+  [`agents/stay-${sdk}.yaml`]: {
+    name: `stay-${sdk}`,
+    signature: "question -> reply",
+    functions: [{ name: "stay", tool: `./${sdk}.ts#stay` }],
+  },
   [`agents/desk-${sdk}.yaml`]: {
     name: `desk-${sdk}`,
     signature: "question -> reply",
@@ -111,14 +130,16 @@ const revived = z.object({ on: z.preprocess((text) => new Date(String(text)), z.
 export const piped = tool({ description: "Piped.", inputSchema: revived, execute: ({ on }) => on.getUTCFullYear() });
 export const wrapped = tool({ description: "Wrapped.", inputSchema: zodSchema(revived), execute: ({ on }) => on.getUTCFullYear() });
 const opaque = (): z.ZodType<{ on: Date }> => z.object({ on: z.date() });
-export const dated = tool({ description: "Dated.", inputSchema: opaque(), execute: () => 1 });
+export const dated = tool({ description: "Dated.", inputSchema: opaque(), execute: ({ on }) => on.getUTCFullYear() });
+const either = z.object({ on: z.union([z.number(), z.date()]) });
+export const boxed = tool({ description: "Boxed.", inputSchema: zodSchema(either), execute: ({ on }) => (on as Date).getUTCFullYear() });
 export const stock = tool({
   description: "Counts.",
   inputSchema: z.object({}),
   execute: () => ({ byName: new Map([["tea", new Set([1, 2])]]), byId: new Map([[7n, "tea"]]) }),
 });`,
   ...Object.fromEntries(
-    ["book", "piped", "wrapped", "dated", "stock"].map((name) => [
+    ["book", "piped", "wrapped", "dated", "boxed", "stock"].map((name) => [
       `agents/${name}.yaml`,
       { name, signature: "question -> reply", functions: [{ name, tool: `./tools.ts#${name}` }] },
     ]),
@@ -359,9 +380,28 @@ describe("a schema with types that JSON lacks", () => {
     expect(lastResults(model.requests[1])[0].value).toBe(2030);
   });
 
-  it("is refused, with the fix, where no call could pass it and its type hid that from the build", async () => {
-    const { agent } = scripted(agents.createDated, { dated: [done] });
-    await expect(agent.forward(question)).rejects.toThrow(/dated.*Write z\.coerce\.date\(\)/);
+  it.each(["Dated", "Boxed"])("gets a date where the build could not see Zod 4's plain one: %s", async (title) => {
+    const name = title.toLowerCase();
+    const { agent, model } = scripted(agents[`create${title}`], { [name]: [callStep(name, { on: from }), done] });
+    await agent.forward(question);
+    expect(lastResults(model.requests[1])[0].value).toBe(2030);
+  });
+
+  it.each(["Ai", "Ai6"])("gets the plain dates and bigints of Zod 3: %s", async (title) => {
+    const name = `stay-${title.toLowerCase()}`;
+    const full = { from, until: "2030-01-05", id: 7, stops: [{ at: from }, { at: 1 }], note: from };
+    const calls = [full, { from: "2030-02-30" }, { from: "May 5" }, { from: "2020-01-01" }, { from, id: 1.5 }];
+    const steps = [...calls.map((args) => callStep("stay", args)), done];
+    const { agent, model } = scripted(agents[`createStay${title}`], { [name]: steps });
+    await agent.forward(question);
+    expect(model.requests[0].tools[0].inputSchema.properties.from).toMatchObject({ format: "date-time" });
+    expect(model.requests.slice(1).flatMap(lastResults)).toMatchObject([
+      { value: { days: 2, types: ["bigint", "string", "object", "number"] } },
+      errorResult("from: Invalid date"),
+      errorResult("from: Invalid date"),
+      errorResult("from: Too early"),
+      errorResult("id: Expected bigint"),
+    ]);
   });
 });
 

@@ -2,44 +2,31 @@
 
 import { DEFAULTED } from "../../contract/ai-sdk.js";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
-import {
-  COERCED_FROM,
-  LIBRARY_OPTIONS,
-  type OwnSchema,
-  readSchema,
-  withoutStrayNulls,
-  type ZodPart,
-  type ZodType,
-} from "../../effects/tools/ai-sdk.js";
+import { type OwnSchema, readSchema, withoutStrayNulls } from "../../effects/tools/ai-sdk.js";
 import { canonical, mapSubschemas } from "../../schema/structure.js";
 import { validate } from "../../schema/validate.js";
 import { copy } from "../../support/json.js";
-import { propertiesOf } from "../../support/unknown.js";
+import { reviving, type Validator } from "./revival.js";
 
-/** Throws for a field that no JSON can pass. One in a union or behind `preprocess` may still be reached. */
-function checkField(name: string, { _zod: { def } }: ZodType): void {
-  if (def.innerType) checkField(name, def.innerType);
-  else if (COERCED_FROM[def.type] && !def.coerce)
-    throw new Error(`a model sends JSON, so ${name} can never be a z.${def.type}(). Write z.coerce.${def.type}()`);
+/** A Standard Schema, or the result of the AI SDK's `jsonSchema()` or `zodSchema()`. */
+interface Validating {
+  readonly "~standard"?: Validating;
+  readonly validate?: Validator;
 }
 
-/** The usual options, with a check of each field. */
-const CHECKING_OPTIONS = {
-  ...LIBRARY_OPTIONS,
-  override(part: ZodPart): void {
-    for (const [name, field] of Object.entries(part.zodSchema._zod.def.shape ?? {})) checkField(name, field);
-    LIBRARY_OPTIONS.override(part);
-  },
-};
-
-/** The AI SDK's `zodSchema()` takes no such options. Where it cannot describe a schema, only its validation is kept. */
+/** The tool's schema, whose parsing also makes the dates and bigints that it wants. */
 export async function readInputSchema(given: unknown): Promise<OwnSchema> {
+  // A function is a lazy schema, unless it is one of ArkType's.
+  const schema: Validating | undefined = typeof given === "function" && !("~standard" in given) ? given() : given;
+  const owner = schema?.["~standard"] ?? schema;
+  if (!owner?.validate) return readSchema(schema);
+  const { parse } = await readSchema({ validate: reviving(owner.validate.bind(owner)) });
   try {
-    return await readSchema(given, CHECKING_OPTIONS);
+    return { json: (await readSchema(schema)).json, parse };
   } catch (error) {
-    const wrapper = propertiesOf(given);
-    if ("~standard" in wrapper || typeof wrapper.validate !== "function") throw error;
-    return readSchema({ validate: wrapper.validate });
+    // The AI SDK's `zodSchema()` cannot describe Zod 4's dates, so only its validation is kept.
+    if (owner !== schema) throw error;
+    return { json: undefined, parse };
   }
 }
 
