@@ -271,14 +271,23 @@ export class TypeSchemas {
         : schema;
       if (!(property.flags & SymbolFlags.Optional) && !partsOf(fieldType).some(isAbsent)) required.push(name);
     }
-    const [index] = this.#checker.getIndexInfosOfType(type).filter((info) => !partsOf(info.type).every(isAbsent));
+    const indexes = this.#checker.getIndexInfosOfType(type).filter((info) => !partsOf(info.type).every(isAbsent));
+    const [index] = indexes;
     if (!index) return { type: "object", properties, required, additionalProperties: false };
     if (index.keyType.flags & TypeFlags.ESSymbolLike) {
       return this.refuse(site, "has a key that JSON cannot carry.", "Use string keys.");
     }
     const additionalProperties = this.schema(index.type, { ...site, path: `${site.path}.*` }, true);
     const hasFields = Object.keys(properties).length > 0;
-    return { type: "object", ...(hasFields && { properties, required }), additionalProperties };
+    const propertyNames = indexes.every(({ keyType }) => isNumericKey(keyType)) && {
+      pattern: `^(${[NUMERIC_KEY, ...Object.keys(properties).map(literalPattern)].join("|")})$`,
+    };
+    return {
+      type: "object",
+      ...(hasFields && { properties, required }),
+      ...(propertyNames && { propertyNames }),
+      additionalProperties,
+    };
   }
 
   /**
@@ -341,8 +350,20 @@ function enumLegend(parts: readonly ts.Type[]): string {
     .join(", ");
 }
 
+function literalPattern(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}
+
 function templatePattern({ texts }: ts.TemplateLiteralType): string {
-  return `^${texts.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join(String.raw`[\s\S]*`)}$`;
+  return `^${texts.map(literalPattern).join(String.raw`[\s\S]*`)}$`;
+}
+
+/** A number as JavaScript writes it. A handler that looks up 7 would not find "07" or "7.0". */
+const NUMERIC_KEY = String.raw`-?(0|[1-9]\d*)(\.\d*[1-9])?(e[+-]\d+)?`;
+
+/** Whether an index signature's key is `number`, or a branded one. */
+function isNumericKey(type: ts.Type): boolean {
+  return (type.isIntersection() ? type.types : [type]).some(({ flags }) => flags & TypeFlags.NumberLike);
 }
 
 /**

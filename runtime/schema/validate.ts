@@ -202,7 +202,8 @@ function copyObject(schema: Keywords, object: Record<string, unknown>, walk: Wal
   // Older drafts put `required: true` on the property itself.
   const required = Array.isArray(schema.required) ? schema.required : [];
   const copy: JsonObject = {};
-  const allowedKeys = typeof schema.propertyNames === "object" ? schema.propertyNames.enum : undefined;
+  const keyRules: Keywords = typeof schema.propertyNames === "object" ? schema.propertyNames : {};
+  const allowedKeys = keyRules.enum;
   // A class's getters are not own keys, so the declared fields are looked for too.
   const keys = Object.keys(object);
   for (const key in properties)
@@ -224,6 +225,9 @@ function copyObject(schema: Keywords, object: Record<string, unknown>, walk: Wal
     if (!isAbsent) {
       const meant = allowedKeys && walk.source === "model" ? String(fromText({ enum: allowedKeys }, key)) : key;
       const name = Object.hasOwn(object, meant) || Object.hasOwn(copy, meant) ? key : meant;
+      // Those who serve an outside schema check its keys' pattern themselves.
+      if (keyRules.pattern && !isOutsideSchema(walk.root) && !matchesPattern(keyRules.pattern, key, walk.root))
+        report(walk, `must have a key that matches ${keyRules.pattern}`);
       const checked =
         isUnknown || allowedKeys?.includes(name) === false
           ? report(

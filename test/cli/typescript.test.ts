@@ -160,6 +160,37 @@ describe("types", () => {
     ]);
   });
 
+  test("with numeric keys take no others", async () => {
+    const { project } = await read({
+      ...agent({ functions: uses("seat") }),
+      "agents/h.ts": `
+        type Row = number & { __brand: "Row" };
+        interface Seats {
+          byNumber?: Record<number, string>;
+          byRow?: Record<Row, string>;
+          named?: { [seat: number]: string; "v.i.p": string };
+          either?: Record<string | number, string>;
+        }
+        /** Seats. */
+        export const seat = (args: Seats): Seats => args;`,
+    });
+    expect(project.tsc()).toBe("");
+    const { createA } = await import(/* @vite-ignore */ project.at("generated/index.ts"));
+    const taken = { byNumber: { 0: "a", 12: "b", "-1.5": "c" }, named: { 1: "a", "v.i.p": "b" }, either: { x: "a" } };
+    const refused = [
+      ...["first", "", "07", "7.0", "7 "].map((key) => ({ byNumber: { 1: "a", [key]: "b" } })),
+      { byRow: { first: "a" } },
+      { named: { "v.i.p": "a", vxixp: "b" } },
+    ];
+    const steps = [taken, ...refused].map((args) => callStep("seat", args));
+    const { agent: a, model } = scripted(createA, { a: [...steps, finishStep({ r: "done" })] });
+    await a.forward({ q: "Go." });
+    const results = model.requests.slice(1).map((request) => lastResults(request)[0].value);
+    const refusal = expect.stringContaining("must have a key that matches");
+    expect(results).toEqual([taken, ...refused.map(() => refusal)]);
+    expect(results[1]).toContain("Invalid arguments: byNumber.first must");
+  });
+
   test("that JSON cannot carry are each reported where they are written", async () => {
     const refused = {
       Date: "is `Date`",
