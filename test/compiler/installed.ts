@@ -11,7 +11,7 @@ export const npm = (args: string[], cwd: string) =>
 
 /** A copy to pack. Packing the checkout would run `prepare`, which rebuilds dist/ under the other tests. */
 export function copyPublished(copy: string) {
-  for (const entry of manifest.files)
+  for (const entry of [...manifest.files, "README.md", "LICENSE"])
     fs.cpSync(path.join(checkout, entry), path.join(copy, entry), { recursive: true });
   fs.writeFileSync(path.join(copy, "package.json"), JSON.stringify({ ...manifest, scripts: {} }));
 }

@@ -5,13 +5,27 @@ import manifest from "../../package.json" with { type: "json" };
 import { checkout, tempFolder } from "../support/project.js";
 import { copyPublished, expectWorkingInstall, npm } from "./installed.js";
 
+const copy = tempFolder();
+copyPublished(copy);
+const packed: string[] = JSON.parse(npm(["pack", "--dry-run", "--json"], copy))[0].files.map(
+  (file: { path: string }) => file.path,
+);
+
+test("the packed pages link only to what is packed", () => {
+  const links = packed
+    .filter((file) => /^(docs\/)?[^/]+\.md$/.test(file))
+    .flatMap((page) =>
+      Array.from(
+        fs.readFileSync(path.join(copy, page), "utf8").matchAll(/\]\((?!https?:)([^)#]+)[^)]*\)/g),
+        ([, link]) => ({ page, target: path.posix.join(page, "..", link) }),
+      ),
+    );
+  expect(links).toContainEqual({ page: "docs/flows.md", target: "agents/claims" });
+  expect(links.filter(({ target }) => !packed.some((file) => `${file}/`.startsWith(`${target}/`)))).toEqual([]);
+});
+
 // This needs no registry. test/engines/install.test.ts installs for real, from a tarball and from a git URL.
 test("the files that npm packs, with only the declared dependencies, build and run an agent", () => {
-  const copy = tempFolder();
-  copyPublished(copy);
-  const packed: string[] = JSON.parse(npm(["pack", "--dry-run", "--json"], copy))[0].files.map(
-    (file: { path: string }) => file.path,
-  );
   // An entry's conditions may nest.
   const targets = (entry): string[] => (typeof entry === "string" ? [entry] : Object.values(entry).flatMap(targets));
   const entries = Object.values(manifest.exports).flatMap((entry) => (typeof entry === "string" ? [] : targets(entry)));
