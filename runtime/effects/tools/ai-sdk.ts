@@ -33,49 +33,36 @@ export interface OwnSchema {
   parse(value: unknown): Promise<unknown>;
 }
 
-/** A schema of Zod 4, as far as it is read here. */
-export interface ZodType {
-  readonly _zod: {
-    readonly def: {
-      readonly type: string;
-      readonly coerce?: boolean;
-      /** What `optional()`, `default()` and the like wrap. */
-      readonly innerType?: ZodType;
-      readonly shape?: { readonly [field: string]: ZodType };
-    };
-  };
-}
-
 /** The JSON that Zod can coerce to each type that JSON lacks. */
-export const COERCED_FROM: { readonly [type: string]: JsonObject } = {
+const COERCED_FROM: { readonly [type: string]: JsonObject } = {
   date: { type: "string", format: "date-time" },
   bigint: { type: "string", pattern: "^-?\\d+$" },
 };
 
-/** One part of a Zod schema, beside the JSON Schema that is being made of it. */
-export interface ZodPart {
-  readonly zodSchema: ZodType;
+/** One part of a Zod 4 schema, beside the JSON Schema that is being made of it. */
+interface ZodPart {
+  readonly zodSchema: { readonly _zod: { readonly def: { readonly type: string } } };
   readonly jsonSchema: object;
 }
 
 /** Zod and ArkType throw at a rule or a type that JSON Schema cannot state, unless they are told what to write instead. */
-export const LIBRARY_OPTIONS = {
+const LIBRARY_OPTIONS = {
   unrepresentable: "any",
   override: ({ zodSchema, jsonSchema }: ZodPart): unknown =>
     Object.assign(jsonSchema, COERCED_FROM[zodSchema._zod.def.type]),
   fallback: ({ base }: { readonly base: JsonSchema }): JsonSchema => base,
 };
 
-/** `libraryOptions` go to the library's converter. */
-export async function readSchema(
-  given: unknown = { jsonSchema: { type: "object" } },
-  libraryOptions: object = LIBRARY_OPTIONS,
-): Promise<OwnSchema> {
-  // A function is a lazy schema, unless it is one of ArkType's.
-  const schema = (typeof given === "function" && !("~standard" in given) ? given() : given) as GivenSchema;
+/** A function is a lazy schema, unless it is one of ArkType's. */
+export function unwrapLazy(given: unknown): unknown {
+  return typeof given === "function" && !("~standard" in given) ? given() : given;
+}
+
+export async function readSchema(given: unknown = { jsonSchema: { type: "object" } }): Promise<OwnSchema> {
+  const schema = unwrapLazy(given) as GivenSchema;
   const standard = schema["~standard"];
   const described = standard
-    ? standard.jsonSchema?.input({ target: "draft-07", libraryOptions })
+    ? standard.jsonSchema?.input({ target: "draft-07", libraryOptions: LIBRARY_OPTIONS })
     : await schema.jsonSchema;
   const json = described ? outsideSchema({ ...described, $schema: undefined }) : undefined;
   return {

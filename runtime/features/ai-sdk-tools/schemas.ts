@@ -2,7 +2,7 @@
 
 import { DEFAULTED } from "../../contract/ai-sdk.js";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
-import { type OwnSchema, readSchema, withoutStrayNulls } from "../../effects/tools/ai-sdk.js";
+import { type OwnSchema, readSchema, unwrapLazy, withoutStrayNulls } from "../../effects/tools/ai-sdk.js";
 import { canonical, mapSubschemas } from "../../schema/structure.js";
 import { validate } from "../../schema/validate.js";
 import { copy } from "../../support/json.js";
@@ -16,8 +16,7 @@ interface Validating {
 
 /** The tool's schema, whose parsing also makes the dates and bigints that it wants. */
 export async function readInputSchema(given: unknown): Promise<OwnSchema> {
-  // A function is a lazy schema, unless it is one of ArkType's.
-  const schema: Validating | undefined = typeof given === "function" && !("~standard" in given) ? given() : given;
+  const schema = unwrapLazy(given) as Validating | undefined;
   const owner = schema?.["~standard"] ?? schema;
   if (!owner?.validate) return readSchema(schema);
   const { parse } = await readSchema({ validate: reviving(owner.validate.bind(owner)) });
