@@ -12,4 +12,5 @@ export { largeValues } from "./features/large-values/index.js";
 export { mediaResults } from "./features/media-results/index.js";
 export { persistentAgents } from "./features/persistent-agents/index.js";
 export { skills } from "./features/skills/index.js";
+export { toolSources } from "./features/tool-sources/index.js";
 export { outsideSchema } from "./schema/outside.js";

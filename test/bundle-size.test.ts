@@ -34,7 +34,7 @@ it("keeps one agent with the runtime small, and free of Node and of evaluation, 
   const text = project.read("one.js");
   console.log(`One agent with the runtime: ${text.length} bytes minified, ${gzipped("one.js")} gzipped`);
   expect(gzipped("one.js")).toBeLessThanOrEqual(MOST_BYTES.oneFile);
-  expect(text).not.toMatch(/api-version|spawnAgent|More functions are in these modules/);
+  expect(text).not.toMatch(/api-version|spawnAgent|sandbox\.run|More functions are in these modules/);
   expect(text).not.toMatch(/not used|"node:|\beval\(|\bFunction\(/);
 });
 

@@ -17,6 +17,7 @@ import { largeValuesView } from "../../runtime/features/large-values/view.js";
 import { mediaResultsView } from "../../runtime/features/media-results/view.js";
 import { persistentAgentsView } from "../../runtime/features/persistent-agents/view.js";
 import { skillsView } from "../../runtime/features/skills/view.js";
+import { toolSourcesView } from "../../runtime/features/tool-sources/view.js";
 import type { Agent, Callable } from "./ir.js";
 import { defined } from "./objects.js";
 import { usesExpressions } from "./reads.js";
@@ -37,6 +38,13 @@ const FEATURES: readonly { name: string; view: FeatureView; isUsed(agent: Parts)
     name: "aiSdkTools",
     view: aiSdkToolsView,
     isUsed: ({ functions }) => functions.some(({ target }) => exportOf(target)),
+    servesFlows: true,
+  },
+  {
+    name: "toolSources",
+    view: toolSourcesView,
+    isUsed: ({ functions }) =>
+      functions.some(({ target }) => target.kind === "sandbox" || (target.kind === "source" && !exportOf(target))),
     servesFlows: true,
   },
   {

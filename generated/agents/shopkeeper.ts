@@ -9,7 +9,7 @@ import type {
   TypedTool,
   TypedTools,
 } from "@agentc/core";
-import { clarification, compaction, createAgent, discovery, largeValues } from "@agentc/core/codegen/v2";
+import { clarification, compaction, createAgent, discovery, largeValues, toolSources } from "@agentc/core/codegen/v2";
 import type { ShopCancelOrderArgs, ShopListOrdersArgs } from "../apis.js";
 import { shopApi } from "../apis.js";
 import { models } from "../models.js";
@@ -53,7 +53,7 @@ export const shopkeeperDefinition: AgentDefinition = {
   },
   textOutput: "reply",
   presets: models,
-  features: [discovery, largeValues, clarification, compaction],
+  features: [discovery, toolSources, largeValues, clarification, compaction],
   functions: [
     {
       kind: "source",

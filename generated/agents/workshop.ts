@@ -18,6 +18,7 @@ import {
   largeValues,
   mediaResults,
   outsideSchema,
+  toolSources,
 } from "@agentc/core/codegen/v2";
 import type {
   FilesGetFileInfoArgs,
@@ -440,7 +441,7 @@ export const workshopDefinition: AgentDefinition = {
   ],
   discovery: true,
   presets: models,
-  features: [discovery, mediaResults, largeValues, clarification, compaction],
+  features: [discovery, toolSources, mediaResults, largeValues, clarification, compaction],
   functions: [
     {
       kind: "source",

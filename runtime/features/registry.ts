@@ -7,13 +7,14 @@ import type { AgentDefinition, FeatureView, PromptPart } from "../contract/defin
 import type { Expression } from "../contract/expression.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../contract/json.js";
 import type { FilledPart } from "../contract/model-view.js";
-import type { Shown } from "../core/call-state.js";
+import type { Call, Shown } from "../core/call-state.js";
 import type { Advance, Outcome, Plan, Prepared } from "../core/inputs.js";
 import type { LargeResults, State, Thread, TraceLink } from "../core/state.js";
 import type { EffectContext } from "../effects/context.js";
 import type { ModelSource } from "../effects/model/choose.js";
 import { checkedArguments } from "../effects/tools/plan.js";
 import type { Tool, Toolbox } from "../effects/tools/toolbox.js";
+import type { LazySignal } from "../support/async.js";
 
 /** One call of a built-in tool. */
 export interface BuiltInCall {
@@ -101,6 +102,14 @@ export interface Feature extends FeatureView {
   readonly evaluator?: Evaluator;
   /** Adds to the declared functions what only their own code knows. */
   completeToolbox?(declared: Toolbox, ctx: RunContext): Promise<Toolbox>;
+  /** Runs a call whose function has no handler. */
+  execute?(
+    context: EffectContext,
+    toolbox: Toolbox,
+    call: Call,
+    args: JsonObject,
+    signal: LazySignal,
+  ): Promise<unknown>;
   /** What a model gets of a result, if that is not the result itself. */
   showResult?(tool: Tool, value: JsonValue): Shown | undefined;
   /** Sends a request with the files of its results. */

@@ -5,14 +5,12 @@ import type { JsonObject } from "../../contract/json.js";
 import { describeActs } from "../../core/acts.js";
 import type { Call, CallIn, CallOutcome } from "../../core/call-state.js";
 import type { Outcome } from "../../core/inputs.js";
-import { currentInput } from "../../core/state.js";
 import { featuresOf } from "../../features/registry.js";
 import { validate } from "../../schema/validate.js";
 import type { LazySignal } from "../../support/async.js";
 import { signalOf, unlessAborted, withDeadline } from "../../support/async.js";
 import { copy } from "../../support/json.js";
 import { describeError, errorCode, propertiesOf } from "../../support/unknown.js";
-import { member } from "../bindings.js";
 import { type EffectContext, middlewaresFor, runContext, safeMessage, throughLayers } from "../context.js";
 import { checkedArguments, needsApproval } from "./plan.js";
 import type { Tool, Toolbox } from "./toolbox.js";
@@ -84,7 +82,7 @@ export async function throughMiddleware(
  * Starts a call in the very tick in which the lease is known to hold. A sibling's handler may have blocked the event
  * loop for so long that another process has taken this call over.
  */
-function underLease(context: EffectContext, start: () => unknown): unknown {
+export function underLease(context: EffectContext, start: () => unknown): unknown {
   context.signal.throwIfAborted();
   const confirming = context.checkLease();
   return confirming ? confirming.then(() => underLease(context, start)) : start();
@@ -93,36 +91,14 @@ function underLease(context: EffectContext, start: () => unknown): unknown {
 /** Runs a call's handler, or else its sandbox or its source's tool. */
 function execute(context: EffectContext, toolbox: Toolbox, call: Call, args: JsonObject, signal: LazySignal): unknown {
   const { handler } = toolOf(toolbox, call);
-  if (!handler) return executeRemotely(context, toolbox, call, args, signal);
-  return underLease(context, () => handler(args, runContext(context, call.id, signal)));
+  if (handler) return underLease(context, () => handler(args, runContext(context, call.id, signal)));
+  const run = featuresOf(toolbox.definition).find((feature) => feature.execute)?.execute;
+  if (!run) throw notAFunction(call);
+  return run(context, toolbox, call, args, signal);
 }
 
-async function executeRemotely(
-  context: EffectContext,
-  toolbox: Toolbox,
-  call: Call,
-  args: JsonObject,
-  signal: LazySignal,
-): Promise<unknown> {
-  const { entry } = toolOf(toolbox, call);
-  const { bindings, state, thread } = context;
-  if (entry.kind === "sandbox") {
-    const inputs = { ...currentInput(state, thread) };
-    for (const feature of featuresOf(toolbox.definition)) Object.assign(inputs, await feature.keptValues?.(context));
-    return entry.sandbox.run({ code: String(args.code), inputs, signal: signalOf(signal) });
-  }
-  const ctx = runContext(context, call.id, signal);
-  if (entry.kind !== "source" || "load" in entry.source) throw new Error(`${call.name} is no longer a function.`);
-  const { source } = entry;
-  const { name, credentials } = source;
-  const { agent } = toolbox;
-  const own = [agent.options, agent.bindings.options, bindings.options]
-    .map((options) => credentials && options[credentials])
-    .find((sources) => member(sources, name));
-  const headers = (await own?.[name]?.headers(ctx)) ?? {};
-  const { scope } = state.session.settings;
-  const request = { tool: entry.tool, arguments: args, scope, headers, signal: signalOf(signal) };
-  return underLease(context, () => bindings.connections(source).call(request));
+export function notAFunction({ name }: Call): Error {
+  return new Error(`${name} is no longer a function.`);
 }
 
 /** Gives `work` a signal that also fires after `ms`, and stops waiting for it then. */

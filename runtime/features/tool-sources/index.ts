@@ -1,0 +1,41 @@
+import type { JsonObject } from "../../contract/json.js";
+import type { Call } from "../../core/call-state.js";
+import { currentInput } from "../../core/state.js";
+import { member } from "../../effects/bindings.js";
+import { type EffectContext, runContext } from "../../effects/context.js";
+import { notAFunction, toolOf, underLease } from "../../effects/tools/call.js";
+import type { Toolbox } from "../../effects/tools/toolbox.js";
+import { type LazySignal, signalOf } from "../../support/async.js";
+import { type Feature, featuresOf } from "../registry.js";
+import { toolSourcesView } from "./view.js";
+
+async function execute(
+  context: EffectContext,
+  toolbox: Toolbox,
+  call: Call,
+  args: JsonObject,
+  signal: LazySignal,
+): Promise<unknown> {
+  const { entry } = toolOf(toolbox, call);
+  const { bindings, state, thread } = context;
+  if (entry.kind === "sandbox") {
+    const inputs = { ...currentInput(state, thread) };
+    for (const feature of featuresOf(toolbox.definition)) Object.assign(inputs, await feature.keptValues?.(context));
+    return entry.sandbox.run({ code: String(args.code), inputs, signal: signalOf(signal) });
+  }
+  const ctx = runContext(context, call.id, signal);
+  if (entry.kind !== "source" || "load" in entry.source) throw notAFunction(call);
+  const { source } = entry;
+  const { name, credentials } = source;
+  const { agent } = toolbox;
+  const own = [agent.options, agent.bindings.options, bindings.options]
+    .map((options) => credentials && options[credentials])
+    .find((sources) => member(sources, name));
+  const headers = (await own?.[name]?.headers(ctx)) ?? {};
+  const { scope } = state.session.settings;
+  const request = { tool: entry.tool, arguments: args, scope, headers, signal: signalOf(signal) };
+  return underLease(context, () => bindings.connections(source).call(request));
+}
+
+/** Hands a call to an MCP server, an API or the sandbox. */
+export const toolSources: Feature = { ...toolSourcesView, builtIns: {}, execute };
