@@ -2,7 +2,7 @@ import path from "node:path";
 import { ts } from "ts-morph";
 import { type Diagnostic, diagnostic } from "../diagnostics/reporter.js";
 import { type Locatable, Source, wholeFile } from "../diagnostics/source.js";
-import { isWithin } from "../model/paths.js";
+import { isWithin, TSCONFIG } from "../model/paths.js";
 import { contentText, type FileSystem } from "../model/source-tree.js";
 import type { Draft } from "./draft.js";
 import { mayDeclareGlobals } from "./globals.js";
@@ -219,7 +219,7 @@ export class HandlerFiles {
   }
 
   #configAbove(folder: string): string | undefined {
-    const config = path.posix.join(folder, "tsconfig.json");
+    const config = path.posix.join(folder, TSCONFIG);
     if (this.#kind(config) === "file") return config;
     return folder === path.dirname(folder) ? undefined : this.#configAbove(path.dirname(folder));
   }

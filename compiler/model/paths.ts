@@ -2,6 +2,7 @@ import { posix } from "node:path";
 
 export const CONFIG_FILE = "agentc.yaml";
 export const LOCK_FILE = "mcp.lock.json";
+export const TSCONFIG = "tsconfig.json";
 
 /** Orders by code unit, so that no locale changes the output. */
 export function compareText(a: string, b: string): number {

@@ -1,6 +1,7 @@
 import { callStep, finishStep } from "@agentc/core/testing";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { renderDiagnostics } from "../../compiler/index.js";
+import { disk } from "../../compiler/tools/project/disk.js";
 import { checkFolder, compileFolder } from "../../compiler/tools/project/load.js";
 import { agent, codes, compileFiles, fn } from "../compiler/support.js";
 import { cliPath, createProject, type Files } from "../support/project.js";
@@ -430,6 +431,22 @@ describe("exports", () => {
     const { files, diagnostics } = await compileFolder(project.dir);
     expect(diagnostics).toEqual([]);
     expect([...files.values()].join()).toContain("Corner shop");
+  });
+
+  test("a package's build asks about the file that a referenced project extends, so that a watcher follows it", async () => {
+    const project = createProject({
+      ...agent({ functions: [{ ...uses("f")[0], description: "Does.", signature: "id -> shop" }] }),
+      "agentc.yaml": { package: { name: "p" } },
+      "tsconfig.json": { files: [], references: [{ path: "./tsconfig.app.json" }] },
+      "tsconfig.app.json": { extends: "./aliases.json", include: ["agents", "src"] },
+      "aliases.json": { compilerOptions: { paths: { "@/*": ["./src/*"] } } },
+      "src/base.ts": 'export const shop = "Corner shop";',
+      "agents/h.ts": 'import { shop } from "@/base";\nexport const f = () => ({ shop });',
+    });
+    const kind = vi.fn(disk.kind);
+    const { diagnostics } = await compileFolder(project.dir, { fileSystem: { ...disk, kind } });
+    expect(diagnostics).toEqual([]);
+    expect(kind).toHaveBeenCalledWith(project.at("aliases.json"));
   });
 
   test("a tsconfig.json that is not JSON is named", async () => {

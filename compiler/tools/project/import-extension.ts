@@ -5,9 +5,8 @@ import { describeError } from "../../../runtime/support/unknown.js";
 import type { CheckResult } from "../../compile.js";
 import { diagnostic } from "../../diagnostics/reporter.js";
 import { wholeFile } from "../../diagnostics/source.js";
-import { CONFIG_FILE, type ImportExtension } from "../../model/paths.js";
+import { CONFIG_FILE, type ImportExtension, TSCONFIG } from "../../model/paths.js";
 import type { FileSystem } from "../../model/source-tree.js";
-import { readTsconfig, TSCONFIG } from "./tsconfig.js";
 
 type Outcome = Omit<CheckResult, "dependencies">;
 
@@ -17,7 +16,8 @@ export async function followTsconfig(checked: Outcome, root: string, fileSystem:
   const file = path.join(root, TSCONFIG);
   if (!project || project.importExtension || fileSystem.kind(file) !== "file") return checked;
   try {
-    const { compilerOptions = {} } = await readTsconfig(file, fileSystem);
+    const { readTsconfig } = await import("./tsconfig.js");
+    const { compilerOptions = {} } = readTsconfig(file, (read) => fileSystem.kind(read));
     return { ...checked, project: { ...project, importExtension: extensionFor(compilerOptions) } };
   } catch (error) {
     const message = `This file cannot be read, so generated imports end in \`.js\`. ${describeError(error)}`;

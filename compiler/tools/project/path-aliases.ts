@@ -2,11 +2,12 @@
 
 import path from "node:path";
 import type { OnResolveArgs, PluginBuild } from "esbuild";
-import { createFilesMatcher, createPathsMatcher, parseTsconfig, type TsConfigResult } from "get-tsconfig";
+import { createFilesMatcher, createPathsMatcher, type TsConfigResult } from "get-tsconfig";
 import { type ConfigReader, owningConfig } from "../../handlers/project-references.js";
+import { TSCONFIG } from "../../model/paths.js";
 import { OWN_PACKAGE, SECOND_LOOK } from "./bundling.js";
 import { findUpward } from "./disk.js";
-import { TSCONFIG } from "./tsconfig.js";
+import { readTsconfig } from "./tsconfig.js";
 
 interface Config {
   readonly references: readonly string[];
@@ -15,9 +16,9 @@ interface Config {
 }
 
 /** Undefined for a broken one, which is left for esbuild to report. */
-function readConfig(file: string): Config | undefined {
+function readConfig(file: string, onRead?: (file: string) => unknown): Config | undefined {
   try {
-    const found: TsConfigResult = { path: file, config: parseTsconfig(file) };
+    const found: TsConfigResult = { path: file, config: readTsconfig(file, onRead) };
     const references = (found.config.references ?? []).map((reference) => {
       const target = path.resolve(path.dirname(file), reference.path);
       return target.endsWith(".json") ? target : path.join(target, TSCONFIG);
@@ -78,7 +79,7 @@ export class PathAliases {
   #config(file: string): Config | undefined {
     if (!this.#configs.has(file)) {
       this.#onRead?.(file);
-      this.#configs.set(file, readConfig(file));
+      this.#configs.set(file, readConfig(file, this.#onRead));
     }
     return this.#configs.get(file);
   }

@@ -1,15 +1,11 @@
 import path from "node:path";
-import type { TsConfigJsonResolved } from "get-tsconfig";
-import type { FileSystem } from "../../model/source-tree.js";
-
-export const TSCONFIG = "tsconfig.json";
+import { parseTsconfig, type TsConfigJsonResolved } from "get-tsconfig";
 
 /**
- * A tsconfig.json on disk, merged with those that it extends. Throws when one cannot be found or read. `fileSystem` is asked
- * about each file that took part, so that a watcher follows them.
+ * A tsconfig.json on disk, merged with those that it extends. Throws when one cannot be found or read. `onRead` hears
+ * of each file that took part, so that a watcher follows them.
  */
-export async function readTsconfig(file: string, fileSystem: FileSystem): Promise<TsConfigJsonResolved> {
-  const { parseTsconfig } = await import("get-tsconfig");
+export function readTsconfig(file: string, onRead?: (file: string) => unknown): TsConfigJsonResolved {
   const cache = new Map<string, string>();
   try {
     const config = parseTsconfig(file, cache);
@@ -21,7 +17,7 @@ export async function readTsconfig(file: string, fileSystem: FileSystem): Promis
     // The library tells what it has looked at only through the keys of its cache.
     for (const key of cache.keys()) {
       const [, seen] = /^(?:existsSync|readFileSync):(.*?)(?::utf8)?$/s.exec(key) ?? [];
-      if (seen !== undefined) fileSystem.kind(path.resolve(seen));
+      if (seen !== undefined) onRead?.(path.resolve(seen));
     }
   }
 }

@@ -5,10 +5,10 @@ import path from "node:path";
 import type { OnLoadResult, OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import type { Reporter } from "../../../diagnostics/reporter.js";
 import { Source } from "../../../diagnostics/source.js";
+import { TSCONFIG } from "../../../model/paths.js";
 import { contentText, relativeTo } from "../../../model/source-tree.js";
 import { knownFiles, SCRIPT, SECOND_LOOK } from "../bundling.js";
 import { PathAliases } from "../path-aliases.js";
-import { TSCONFIG } from "../tsconfig.js";
 import type { PackageSources } from "./compile-handlers.js";
 import { foldersAbove, type ImportedPackages, packageName } from "./dependencies.js";
 
