@@ -1,4 +1,5 @@
-import { ENV_REFERENCE, PLAIN_WORDS } from "../../runtime/contract/environment.js";
+import { PLAIN_WORDS } from "../../runtime/contract/credentials.js";
+import { ENV_REFERENCE } from "../../runtime/contract/environment.js";
 
 const SECRET_WORD = "(?:(?:api|access|secret|private)[-_]?key|token|secret|passw(?:or)?d|authorization|cookie)";
 const SECRET_NAME = new RegExp(`${SECRET_WORD}$`, "i");

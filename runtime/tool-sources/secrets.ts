@@ -1,13 +1,6 @@
+import { PLAIN_WORDS, passwordIn, redact, SHORTEST_SECRET, spellings } from "../contract/credentials.js";
 import type { Environment } from "../contract/definition.js";
-import {
-  ENV_REFERENCE,
-  expandEnvironment,
-  PLAIN_WORDS,
-  passwordIn,
-  redact,
-  SHORTEST_SECRET,
-  spellings,
-} from "../contract/environment.js";
+import { ENV_REFERENCE, expandEnvironment } from "../contract/environment.js";
 import type { JsonValue } from "../contract/json.js";
 import type { HttpSettings, StdioSettings, StringMap } from "./settings.js";
 

@@ -1,6 +1,6 @@
 // Gives one trial its verdict, from what is kept where it can and by running the agent and its judges where it must.
 
-import { spellings } from "../../../runtime/contract/environment.js";
+import { spellings } from "../../../runtime/contract/credentials.js";
 import type { JsonValue } from "../../../runtime/contract/json.js";
 import { evaluate } from "../../../runtime/features/expressions/evaluate.js";
 import { canonical } from "../../../runtime/schema/structure.js";

@@ -1,13 +1,8 @@
 // Keeps credentials out of what is written down about a run.
 
+import { redact, SHORTEST_SECRET, secretsIn, spellings } from "../../../runtime/contract/credentials.js";
 import type { Environment } from "../../../runtime/contract/definition.js";
-import {
-  expandEnvironment,
-  redact,
-  SHORTEST_SECRET,
-  secretsIn,
-  spellings,
-} from "../../../runtime/contract/environment.js";
+import { expandEnvironment } from "../../../runtime/contract/environment.js";
 import { isObject, type JsonValue } from "../../../runtime/contract/json.js";
 import type { Project } from "../../model/ir.js";
 

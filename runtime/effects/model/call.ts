@@ -3,7 +3,7 @@
 import { AgentError } from "../../api/errors.js";
 import type { ModelRequest, ModelResponse } from "../../api/models.js";
 import { CALLING_AGENT, type CallingAgent } from "../../contract/calling-agent.js";
-import { redact, secretsIn, spellings } from "../../contract/environment.js";
+import { redact, secretsIn, spellings } from "../../contract/credentials.js";
 import { setupOf } from "../../core/state.js";
 import { entryAt, refersToMedia } from "../../core/transcript.js";
 import type { LazySignal } from "../../support/async.js";

@@ -1,6 +1,7 @@
 // Keeps the environment's credentials out of results, as when a function reads `.env` or shows a request's headers.
 
-import { keysIn, mapStrings, redact, SHORTEST_PASSWORD } from "../../contract/environment.js";
+import { keysIn, redact, SHORTEST_PASSWORD } from "../../contract/credentials.js";
+import { mapStrings } from "../../contract/environment.js";
 import type { CallOutcome } from "../../core/call-state.js";
 import { memoised } from "../../support/memo.js";
 import type { AgentBindings } from "../bindings.js";

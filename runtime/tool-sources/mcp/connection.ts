@@ -1,7 +1,7 @@
 import type { CallToolResult, Client } from "@modelcontextprotocol/client";
 import { AgentError, OutcomeUnknownError } from "../../api/errors.js";
+import { redact } from "../../contract/credentials.js";
 import type { SourceCall } from "../../contract/definition.js";
-import { redact } from "../../contract/environment.js";
 import type { JsonValue } from "../../contract/json.js";
 import { MAX_TIMEOUT_MS } from "../../contract/limits.js";
 import { shorten } from "../../support/text.js";

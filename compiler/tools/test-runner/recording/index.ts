@@ -2,8 +2,8 @@
 
 import fs from "node:fs";
 import path from "node:path";
+import { spellings } from "../../../../runtime/contract/credentials.js";
 import type { AgentDefinition } from "../../../../runtime/contract/definition.js";
-import { spellings } from "../../../../runtime/contract/environment.js";
 import type { JsonObject, JsonValue } from "../../../../runtime/contract/json.js";
 import { dottedName } from "../../../../runtime/contract/names.js";
 import { canonical } from "../../../../runtime/schema/structure.js";
