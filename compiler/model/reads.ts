@@ -1,26 +1,8 @@
 // What the lowered expressions of an agent read, and whether any of them needs the evaluator.
 import type { FilledValue, PromptPart } from "../../runtime/contract/definition.js";
-import type { Expression } from "../../runtime/contract/expression.js";
+import { namesRead } from "../../runtime/contract/expression.js";
 import { CONTEXT_PREFIX, TODAY } from "../../runtime/contract/names.js";
 import type { Agent } from "./ir.js";
-
-/** Each name in scope that an expression reads, followed by the fields that are named after it. */
-export function pathsRead(expression: Expression): [name: string, ...fields: string[]][] {
-  if (typeof expression !== "object" || expression === null) return [];
-  if (expression[0] === "var") return [[expression[1]]];
-  if (expression[0] === "object") return Object.values(expression[1]).flatMap(pathsRead);
-  const operands: readonly Expression[] = expression;
-  const [, target, ...keys] = operands;
-  if (expression[0] !== "get" || typeof target !== "object" || target?.[0] !== "var")
-    return operands.flatMap(pathsRead);
-  const end = keys.findIndex((key) => typeof key !== "string");
-  return [[target[1], ...keys.slice(0, end < 0 ? undefined : end).map(String)], ...keys.flatMap(pathsRead)];
-}
-
-/** The names in scope that an expression reads, such as `order` and `context.locale`. */
-export function namesRead(expression: Expression): string[] {
-  return pathsRead(expression).map(([name]) => name);
-}
 
 function isInputName(name: string): boolean {
   return name !== TODAY && !name.startsWith(CONTEXT_PREFIX);

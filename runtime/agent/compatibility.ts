@@ -6,7 +6,7 @@ import { callsOf, contextOf, currentInput, type State, type Thread, threadOf } f
 import { contextSchemaOf } from "../effects/bindings.js";
 import type { Runner } from "../effects/runner.js";
 import type { Toolbox } from "../effects/tools/toolbox.js";
-import { flowEffectsOf } from "../features/registry.js";
+import { evaluatorOf, flowEffectsOf } from "../features/registry.js";
 import { validate } from "../schema/validate.js";
 
 function misfit(subject: string, schema: JsonSchema, args: JsonObject): string | undefined {
@@ -38,9 +38,13 @@ function inputProblem(state: State, thread: Thread, { definition, tools }: Toolb
   const isOpen = (thread.kind === "persistent" || thread.step === "prepare") && thread.inputRound === thread.round;
   // An argument that is filled from a missing input would be left out, though it may be what limits the call.
   const isFilledFrom = (name: string): boolean =>
-    [...tools.values()].some(
-      ({ entry }) => "inputs" in entry && JSON.stringify(entry.inputs ?? {}).includes(`"${name}"`),
-    );
+    [...tools.values()]
+      .flatMap(({ entry }) => Object.values(("inputs" in entry && entry.inputs) || {}))
+      .some((source) =>
+        "value" in source
+          ? evaluatorOf(definition)?.namesRead(source.value).includes(name)
+          : "input" in source && source.input === name,
+      );
   const lacksOne = definition.input.required?.some((name) => !Object.hasOwn(input, name) && isFilledFrom(name));
   return isOpen || lacksOne ? misfit(thread.agent, definition.input, input) : undefined;
 }

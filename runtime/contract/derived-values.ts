@@ -1,13 +1,13 @@
 // Follows the host's values through a flow's expressions, so that what is computed from them is hidden as they are.
 
-import { namesIn } from "./expression.js";
+import { namesRead } from "./expression.js";
 import type { CallStep } from "./flow.js";
 import type { StepNode } from "./flow-program.js";
 import { CONTEXT_PREFIX } from "./names.js";
 
 /** Whether an expression reads the context, or one of these names. */
 function reads(expression: unknown, names: ReadonlySet<string>): boolean {
-  return namesIn(expression).some((name) => names.has(name) || `${name}.`.startsWith(CONTEXT_PREFIX));
+  return namesRead(expression).some((name) => names.has(name) || `${name}.`.startsWith(CONTEXT_PREFIX));
 }
 
 /** The names that are given, and those of the values that a flow's steps compute from them or from the context. */

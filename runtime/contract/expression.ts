@@ -34,9 +34,17 @@ export type Method =
 
 export type ArrowMethod = "map" | "filter" | "flatMap" | "find" | "some" | "every";
 
-/** The names that an expression, or any part of one, reads. */
-export function namesIn(expression: unknown): string[] {
-  if (typeof expression !== "object" || expression === null) return [];
-  const isName = Array.isArray(expression) && expression[0] === "var";
-  return isName ? [String(expression[1])] : Object.values(expression).flatMap(namesIn);
+/** Each name that the expressions in a value read, followed by the fields that are named after it. */
+export function pathsRead(value: unknown): [name: string, ...fields: string[]][] {
+  if (typeof value !== "object" || value === null) return [];
+  const [operator, target, ...keys] = Array.isArray(value) ? value : [];
+  if (operator === "var") return [[target]];
+  if (operator !== "get" || target?.[0] !== "var") return Object.values(value).flatMap(pathsRead);
+  const end = keys.findIndex((key) => typeof key !== "string");
+  return [[target[1], ...(end < 0 ? keys : keys.slice(0, end))], ...keys.flatMap(pathsRead)];
+}
+
+/** The names that the expressions in a value read, such as `order` and `context.locale`. */
+export function namesRead(value: unknown): string[] {
+  return pathsRead(value).map(([name]) => name);
 }

@@ -1,7 +1,7 @@
 // A flow's steps, numbered and linked, so that a stored position is one number and moving on needs no search.
 
 import { memoised } from "../support/memo.js";
-import { namesIn } from "./expression.js";
+import { namesRead } from "./expression.js";
 import type { Step } from "./flow.js";
 
 /** A list of steps inside another step. `from` and `to` bound the numbers of all the steps under it. */
@@ -122,7 +122,7 @@ export function selfGuarded({ byId }: Program, node: StepNode): readonly Block[]
   if (step.kind !== "if" && step.kind !== "switch") return [];
   const known = guardedBlocks.get(node);
   if (known) return known;
-  const read = namesIn(step.kind === "if" ? step.condition : step.subject).flatMap((name) => byId.get(name) ?? []);
+  const read = namesRead(step.kind === "if" ? step.condition : step.subject).flatMap((name) => byId.get(name) ?? []);
   const guarded = [...blocks.values()].filter(({ from, to }) =>
     read.some(({ number }) => number >= from && number <= to),
   );

@@ -54,6 +54,7 @@ export interface Evaluator {
   fillPrompt(context: EffectContext, parts: readonly PromptPart[]): FilledPart[];
   /** Undefined leaves the argument out. */
   fillArgument(context: EffectContext, name: string, expression: Expression): JsonValue | undefined;
+  namesRead(expression: Expression): string[];
   /** True also when the condition cannot be evaluated. */
   needsApproval(context: EffectContext, tool: Tool, when: Expression, args: JsonObject): boolean;
 }

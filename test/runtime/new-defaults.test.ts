@@ -67,3 +67,35 @@ it("refuses a new context that lacks what a flow's old steps read", async () => 
   expect(pay).not.toHaveBeenCalled();
   expect(await agent.resume({ ...replies, context: { login: "ann", user: "ann" } })).toEqual({ done: "ann" });
 });
+
+it("lets a field of the context go, though the old steps have its name as other text", async () => {
+  const steps = [{ ask: "user" }, { return: { done: "job" } }];
+  const store = memoryStore();
+  const { agent } = bind(await release({ steps }), store, { agents: undefined });
+  const { requests } = await pauseOf(agent.forward({ job: "j" }, { ...inS, context: { user: "ann" } }));
+  const later = bind(await release({ context: "login", steps }), store, { agents: undefined });
+  const replies = { ...inS, answers: { [requests[0].id]: "Yes" }, context: { login: "ann" } };
+  expect(await later.agent.resume(replies)).toEqual({ done: "j" });
+});
+
+it.each([
+  ["goes on when a new input only shares the name of a filled argument", "job", undefined],
+  ["refuses a new input that fills an argument", "region", "region is required"],
+  ["refuses a new input that an argument is computed from", "region.trim()", "region is required"],
+])("%s", async (_title, filledFrom, problem) => {
+  const store = memoryStore();
+  const pay = (region) => ({ ...PAY, approval: "required", inputs: { region } });
+  const clerk = async (signature, region, steps) => {
+    const { createClerk } = await release(
+      { steps: [{ return: { done: "job" } }] },
+      { signature, functions: [pay(region)] },
+    );
+    return scripted(createClerk, { clerk: steps }, { store, functions: { pay: () => ({ receipt: "r" }) } }).agent;
+  };
+  const before = await clerk("job -> done", "job", [callStep("pay")]);
+  const { requests } = await pauseOf(before.forward({ job: "j" }, inS));
+  const after = await clerk("job, region -> done", filledFrom, [textStep("ok")]);
+  const resumed = after.resume({ ...inS, decisions: { [requests[0].id]: true } });
+  if (problem) await failsWith(resumed, "definition-changed", problem);
+  else expect(await resumed).toEqual({ done: "ok" });
+});

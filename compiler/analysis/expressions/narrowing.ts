@@ -1,7 +1,7 @@
 // What a condition shows about the names that it tests. A test of `a.b.c` gives `a` a narrower type.
 
 import type { Expression } from "../../../runtime/contract/expression.js";
-import { namesRead } from "../../model/reads.js";
+import { namesRead } from "../../../runtime/contract/expression.js";
 import { membersOf, type Schema } from "../../model/schemas.js";
 import type { Node, NodeOf, Scalar } from "../../syntax/expression.js";
 import { finiteValues, fits } from "../types/assignability.js";

@@ -1,9 +1,9 @@
 // Warns of a value that a flow has at hand and then drops, where the author most likely thinks that it is used.
 
 import type { Expression } from "../../../runtime/contract/expression.js";
+import { namesRead } from "../../../runtime/contract/expression.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote } from "../../diagnostics/wording.js";
-import { namesRead } from "../../model/reads.js";
 import type { Field } from "../../model/schemas.js";
 import { asYaml } from "../../syntax/value-hints.js";
 import { isType } from "../expressions/scope.js";

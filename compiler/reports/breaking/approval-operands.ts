@@ -3,12 +3,12 @@
 
 import type { FilledValue } from "../../../runtime/contract/definition.js";
 import type { Expression } from "../../../runtime/contract/expression.js";
+import { pathsRead } from "../../../runtime/contract/expression.js";
 import { CONTEXT_PREFIX, dottedName } from "../../../runtime/contract/names.js";
 import { canonical } from "../../../runtime/schema/structure.js";
 import { asText } from "../../../runtime/support/text.js";
 import { quote } from "../../diagnostics/wording.js";
 import { type Agent, type Callable, treeOf } from "../../model/ir.js";
-import { pathsRead } from "../../model/reads.js";
 import { linkedSchema } from "../../model/references.js";
 import { fieldsOf, membersOf, type Schema } from "../../model/schemas.js";
 import { type Both, both, type Finding, finding } from "./change.js";

@@ -1,10 +1,11 @@
 // The changes that break `safety` in a flow. Its calls are written by its author and not by a model.
 
+import { namesRead } from "../../../runtime/contract/expression.js";
 import type { StepNode } from "../../../runtime/contract/flow-program.js";
 import { dottedName } from "../../../runtime/contract/names.js";
 import { quote } from "../../diagnostics/wording.js";
 import { type Agent, type Callable, treeOf } from "../../model/ir.js";
-import { namesRead, readsInput } from "../../model/reads.js";
+import { readsInput } from "../../model/reads.js";
 import { allSteps, argumentsOf, calleeOf, callsByCallee } from "../../model/steps.js";
 import { both, type Finding, finding } from "./change.js";
 import type { Version } from "./function-changes.js";

@@ -1,8 +1,10 @@
 // Finds the changes that break `safety`: those that let a model do, choose or see what the old version kept from it.
+
+import { namesRead } from "../../../runtime/contract/expression.js";
 import { dottedName } from "../../../runtime/contract/names.js";
 import { listOf, quote } from "../../diagnostics/wording.js";
 import type { Agent, Callable, PersistentChild } from "../../model/ir.js";
-import { contextInPrompt, namesRead, readsInput } from "../../model/reads.js";
+import { contextInPrompt, readsInput } from "../../model/reads.js";
 import { fieldsOf } from "../../model/schemas.js";
 import { exportOf, sourceKey } from "../../model/tool-sources.js";
 import { type Finding, finding } from "./change.js";

@@ -2,7 +2,7 @@
 
 import { AgentError } from "../../api/errors.js";
 import type { PromptPart } from "../../contract/definition.js";
-import type { Expression } from "../../contract/expression.js";
+import { type Expression, namesRead } from "../../contract/expression.js";
 import type { JsonObject, JsonValue } from "../../contract/json.js";
 import type { FilledPart } from "../../contract/model-view.js";
 import { CONTEXT_PREFIX, TODAY } from "../../contract/names.js";
@@ -72,6 +72,7 @@ export const expressions: Feature = {
         throw new Error("Not run: the host could not fill in its own arguments. Other arguments will not help.");
       }
     },
+    namesRead,
     needsApproval(context, tool, when, args) {
       try {
         return valueIn(context, ["if", when, true, false], withDefaults(tool, args)) !== false;

@@ -1,6 +1,7 @@
 // Pinning a flow's program for a round, and checking it against the functions and agents of a later deploy.
 
 import type { AgentDefinition } from "../../contract/definition.js";
+import { pathsRead } from "../../contract/expression.js";
 import type { StepNode } from "../../contract/flow-program.js";
 import { programOf } from "../../contract/flow-program.js";
 import { withoutFields, withoutFilled } from "../../contract/model-view.js";
@@ -72,7 +73,9 @@ export function programProblem(state: State, thread: Thread, { tools, definition
     return text;
   };
   const context = contextOf(state, thread);
-  const lost = pinned.context?.find((name) => !Object.hasOwn(context, name) && stepsText().includes(`"${name}"`));
+  const isRead = (field: string): boolean =>
+    pathsRead(steps).some(([name, key = field]) => name === "context" && key === field);
+  const lost = pinned.context?.find((field) => !Object.hasOwn(context, field) && isRead(field));
   if (lost) return `the context lacks ${lost}, which the steps that ${thread.agent} began with read`;
   for (const name of calleesOf(programOf(steps).nodes.slice(from))) {
     const [before, tool] = [callees[name], tools.get(name)];
