@@ -7,6 +7,8 @@ export const SHORTEST_SECRET = 6;
 
 const SECRET_NAME =
   /KEY|TOKEN|SECRET|PASS(W|PH)|CRED(S|ENTIAL)|AUTH(?!OR(?!IZ))|COOKIE|WEBHOOK|CONN\w*STR|(^|_)(PASS|PAT|PW|DSN|SALT|SAS|SIG)$|_PWD/i;
+/** Settings about a credential, such as `MAX_TOKENS` or `COOKIE_DOMAIN`. */
+const SETTING_NAME = /MAX_\w*TOKENS$|_(DOMAIN|HOST|TTL|TIMEOUT|LIMIT|NAME|FILE|MODE|TYPE|PROVIDER)$/i;
 /** The shape of an ordinary setting, such as `production` or `us-east-1`. */
 export const PLAIN_WORDS: RegExp = /^[A-Za-z][a-z]{0,14}([-_ /][A-Za-z][a-z]{0,14}){0,3}(-?\d)?$/;
 
@@ -17,7 +19,9 @@ export const PLAIN_WORDS: RegExp = /^[A-Za-z][a-z]{0,14}([-_ /][A-Za-z][a-z]{0,1
 export function secretsIn(env: Environment): string[] {
   return variablesOf(env)
     .flatMap(([name, value]) =>
-      SECRET_NAME.test(name) ? value : [...passwordIn(value), ...parametersIn(value, () => false)],
+      SECRET_NAME.test(name) && !SETTING_NAME.test(name)
+        ? value
+        : [...passwordIn(value), ...parametersIn(value, () => false)],
     )
     .flatMap(spellings);
 }
@@ -27,6 +31,8 @@ const SHORTEST_KEY = 16;
 const NUMBER_OR_FILE = /^(\d+|(\.+|~)\/.*|[\w.:-]*[\\/].*\.\w{1,5})$/;
 const KEY_NAME =
   /(KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE)|_(PASS|PWD|PAT)|CREDENTIALS|AUTHORIZATION|COOKIE)(_(PROD\w*|LIVE|STAGING|DEV|TEST|R[OW]|\d+))?$|(API_KEY|SECRET_KEY|BEARER_TOKEN)_(?!ID|FILE|NAME|HEADER)/i;
+/** A part of a URL that is long and has capitals, as the token in a chat service's webhook does. */
+const RANDOM_PART = /(?<=[/=])(?=[\w-]*[A-Z])[\w-]{20,}/g;
 /** Keys that are published, and those that a signed link must hold. */
 const SHOWN_NAME = /(^|_)PUBLI(C|SHABLE)_|SAS_TOKEN|AWS_SESSION|(AWS|S3|MINIO|R2|SPACES)_ACCESS_KEY$/i;
 
@@ -42,7 +48,8 @@ export function keysIn(env: Environment): Map<string, string> {
     const parts = isNamed ? [whole.replace(/^bearer /i, "").trim(), ...linesOfKey(whole)] : [];
     const inUrl = passwordIn(whole).flatMap((password) => [password, converted(decodeURIComponent, password)]);
     const inSettings = Array.from(whole.matchAll(/(?:password|pwd|accountkey)=([^&;]+)/gi), ([, value = ""]) => value);
-    for (const key of [...parts, ...inUrl, ...inSettings]) {
+    const inWebhook = (/WEBHOOK/i.test(name) && whole.match(RANDOM_PART)) || [];
+    for (const key of [...parts, ...inUrl, ...inSettings, ...inWebhook]) {
       if (key.length < shortest || PLAIN_WORDS.test(key) || NUMBER_OR_FILE.test(key)) continue;
       for (const text of [key, JSON.stringify(key).slice(1, -1), converted(encodeURIComponent, key) || key])
         keys.set(text, name);
@@ -121,7 +128,7 @@ function encodings(text: string): string[] {
 }
 
 /** The converted text, or "" if it is not in the form that the conversion takes. */
-function converted(convert: (text: string) => string, text: string): string {
+export function converted(convert: (text: string) => string, text: string): string {
   try {
     return convert(text);
   } catch {

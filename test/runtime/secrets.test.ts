@@ -26,6 +26,8 @@ const env = {
   SLACK_WEBHOOK_URL: "https://hooks.invalid/T0/xXsecretXx123",
   DATABASE_URL: "postgres://db.invalid/shop?sslmode=require&password=hunter22",
   PWD: "/srv/shop",
+  MAX_TOKENS: "100000",
+  COOKIE_DOMAIN: "db.invalid",
 };
 
 async function told(message) {
@@ -60,7 +62,7 @@ it.each([
 });
 
 it("keeps a folder and a plain setting", async () => {
-  const message = "No /srv/shop/a, and db.invalid has sslmode=require";
+  const message = "No /srv/shop/a, and db.invalid has sslmode=require and 100000 rows";
   expect((await told(message)).results).toEqual([errorResult(message)]);
 });
 
@@ -105,6 +107,7 @@ it.each([
   ["DATABASE_URL", "postgres://app:x7Gq%40p2Lm@db.invalid/shop", "x7Gq@p2Lm"],
   ["JDBC_URL", "jdbc:postgresql://db.invalid/shop?user=app&password=hunter22", "hunter22"],
   ["DB_PASSWORD_PROD", "hunter22", "hunter22"],
+  ["SLACK_WEBHOOK_URL", "https://hooks.invalid/services/T01/B02/q7RtXw91LmZp04VbNc83KdYe", "q7RtXw91LmZp04VbNc83KdYe"],
   ["REPUBLIC_BANK_SECRET", "hunter22", "hunter22"],
 ])("hides %s in a handler's result, and says so", async (name, value, shown) => {
   const { text, warnings, all } = await reader({ [name]: value }, `1 ${shown} 2`)();
@@ -129,9 +132,18 @@ it.each([
   ["SSH_KEY", "~/.ssh/id_ed25519_deploy"],
   ["AUTH_URL", "https://login.invalid/oauth2"],
   ["GOOGLE_APPLICATION_CREDENTIALS", "/etc/app/account-2024.json"],
+  ["WEBHOOK_URL", "https://shop.invalid/api/incoming-payment-notifications"],
   ["SSH_AUTH_SOCK", "/tmp/ssh-aBc123/agent.4567"],
 ])("keeps %s in a result", async (name, value) => {
   expect(await reader({ [name]: value }, value)()).toMatchObject({ text: value, warnings: [] });
+});
+
+it("hides a key in a Basic header, and keeps other logins and a signed token that names the key", async () => {
+  const key = "SK0123456789abcdef";
+  const kept = `Basic ${btoa("guest:open sesame")}, Basic requirements, e30.${btoa(JSON.stringify({ iss: key }))}.c2ln`;
+  const { text, warnings } = await reader({ SMS_API_KEY: key }, `Basic ${btoa(`${key}:`)}, ${kept}`)();
+  expect(text).toBe(`Basic [redacted], ${kept}`);
+  expect(warnings).toHaveLength(1);
 });
 
 it("hides a key that was rotated while the agent ran", async () => {

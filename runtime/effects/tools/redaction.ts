@@ -1,6 +1,6 @@
 // Keeps the environment's credentials out of results, as when a function reads `.env` or shows a request's headers.
 
-import { keysIn, redact, SHORTEST_PASSWORD } from "../../contract/credentials.js";
+import { converted, keysIn, redact, SHORTEST_PASSWORD } from "../../contract/credentials.js";
 import { mapStrings } from "../../contract/environment.js";
 import type { CallOutcome } from "../../core/call-state.js";
 import { memoised } from "../../support/memo.js";
@@ -18,10 +18,14 @@ function keysOf(bindings: AgentBindings): ReadonlyMap<string, string> {
   return read.keys;
 }
 
+/** An `Authorization` header. Other base64 is left alone, since a file or a signed token would not survive a change. */
+const BASIC_LOGIN = /(?<=\bBasic )[\w+/]{11,}=*/g;
+
 /** The name of a variable whose value is somewhere in this one. */
 function findKey(value: unknown, keys: ReadonlyMap<string, string>): string | undefined {
   if (typeof value === "string" && value.length >= SHORTEST_PASSWORD) {
-    for (const [key, name] of keys) if (value.includes(key)) return name;
+    const text = value.replace(BASIC_LOGIN, (login) => `${login} ${converted(atob, login)}`);
+    for (const [key, name] of keys) if (text.includes(key)) return name;
   } else if (typeof value === "object" && value !== null) {
     for (const part of Object.values(value)) {
       const name = findKey(part, keys);
@@ -39,5 +43,6 @@ export function withoutKeys({ bindings, emit }: EffectContext, call: string, out
   const advice = "If it is meant to be seen, start the variable's name with PUBLIC_.";
   emit({ type: "warning", message: `The value of ${name} was redacted from the result of ${call}. ${advice}` });
   const secrets = [...keys.keys()];
-  return mapStrings(outcome, (text) => redact(text, secrets));
+  const hideLogin = (login: string): string => (findKey(converted(atob, login), keys) ? "[redacted]" : login);
+  return mapStrings(outcome, (text) => redact(text.replace(BASIC_LOGIN, hideLogin), secrets));
 }
