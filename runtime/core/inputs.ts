@@ -94,7 +94,13 @@ export type CallEffectOutcome =
   | { type: "entered"; arguments: JsonObject }
   | { type: "timed-out" };
 
-export type Outcome = ThreadOutcome | CallEffectOutcome;
+/** A reply that was paid for and is not kept, such as a summary or one that middleware threw away. */
+export interface Spent {
+  readonly model: string | undefined;
+  readonly usage: TokenUsage;
+}
+
+export type Outcome = (ThreadOutcome | CallEffectOutcome) & { spent?: readonly Spent[] };
 
 /** A person's reply to a request: the call runs, or ends with `outcome`. */
 export interface Verdict extends Pick<DecisionRecord, "choice" | "reason" | "by"> {

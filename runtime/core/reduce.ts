@@ -34,8 +34,10 @@ function apply(tx: Transaction, input: Input): void {
       break;
     case "outcome": {
       const place = locate(state, input.effect);
-      if (place?.call) applyToCall(tx, place.thread, place.call, input.outcome as CallEffectOutcome);
-      else if (place) applyToThread(tx, place.thread, input.outcome as ThreadOutcome);
+      if (!place) break;
+      for (const { usage, model } of input.outcome.spent ?? []) countUsage(tx, place.thread, usage, model);
+      if (place.call) applyToCall(tx, place.thread, place.call, input.outcome as CallEffectOutcome);
+      else applyToThread(tx, place.thread, input.outcome as ThreadOutcome);
       break;
     }
     case "answer":

@@ -243,7 +243,8 @@ function repair(tx: Transaction, thread: Thread, problem: string, explanation: U
     ++thread.repairs > MAX_REPAIRS
       ? { code: "invalid-output", message: `${thread.agent} gave no valid output after ${MAX_REPAIRS} repairs.` }
       : turnRefusal(tx.state, thread);
-  if (failure) failRound(tx, thread, { ...failure, message: `${failure.message} ${problem}` });
+  if (failure)
+    failRound(tx, thread, { ...failure, message: `${failure.message} Its last reply was refused: ${problem}` });
   else beginTurn(tx, thread, explanation);
 }
 

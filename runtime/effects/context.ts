@@ -5,6 +5,7 @@ import type { Awaitable, Middleware, RunContext } from "../api/options.js";
 import { redact, secretsIn } from "../contract/credentials.js";
 import type { AgentDefinition } from "../contract/definition.js";
 import type { JsonObject } from "../contract/json.js";
+import type { Spent } from "../core/inputs.js";
 import type { State, Thread, TraceLink } from "../core/state.js";
 import type { Tracer } from "../features/tracing/spans.js";
 import type { LazySignal } from "../support/async.js";
@@ -40,6 +41,8 @@ export interface EffectContext {
   /** What the round sends of the transcript. The state holds these messages, the input and the setup. */
   readonly history: History;
   readonly signal: LazySignal;
+  /** These count towards the thread's usage, however the effect ends. */
+  readonly spent: Spent[];
   /** Set if the effect is traced. */
   tracer: Tracer | undefined;
   /** The span of the flow's step that this effect is part of. */

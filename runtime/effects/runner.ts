@@ -4,7 +4,7 @@ import type { Awaitable, RunContext } from "../api/options.js";
 import type { JsonObject } from "../contract/json.js";
 import { withoutFields } from "../contract/model-view.js";
 import type { Call } from "../core/call-state.js";
-import type { Effect, Outcome } from "../core/inputs.js";
+import type { Effect, Outcome, Spent } from "../core/inputs.js";
 import { locate } from "../core/pending.js";
 import { type State, type Thread, threadOf } from "../core/state.js";
 import type { Changes } from "../core/state-index.js";
@@ -121,12 +121,14 @@ export class Runner {
     };
     const load: Load = (names, options) => this.#records.load(names, options).catch(noteFailure);
     let outcome: Outcome;
+    let spent: readonly Spent[] | undefined;
     try {
       const held = this.#heldRound(state, thread) ?? (await this.#holdRound(state, thread, signal, load));
       if (effect.type !== "prepare" && held.history.summary?.id !== thread.config?.summary)
         held.history = await loadHistory(load, state, thread, thread.round, held.agent.definition);
       const checkLease = (): Promise<void> | undefined => this.#owner.checkLease?.()?.catch(noteFailure);
       const context = this.#contextOf(held, thread, signal, load, checkLease);
+      spent = context.spent;
       const toolbox = await this.#toolboxIn(held, context);
       if (isTraced(context)) await this.#beginTracing(context, effect, call);
       const confirming = effect.type === "model" && checkLease();
@@ -152,6 +154,7 @@ export class Runner {
         : { type: "failed", error: { code, message, ...(retryable && { retryable }) }, cause };
     }
     if (storeErrors.length > 0) throw storeErrors[0];
+    if (spent?.length) outcome.spent = spent;
     return outcome;
   }
 
@@ -189,6 +192,7 @@ export class Runner {
     // Another effect may have been quicker.
     this.#tracer ??= tracer;
     context.tracer = this.#tracer;
+    this.#tracer?.join(context);
     const flow = call ? thread : state.threads.get(thread.parent ?? "");
     const [callId] = call ? [call.id] : state.index.waiting.in(thread.id);
     if (!flow?.flow || callId === undefined || !(call || type === "prepare")) return;
@@ -278,6 +282,7 @@ export class Runner {
       loadAiSdkPart: this.#parts.loadAiSdkPart,
       checkLease,
       emit,
+      spent: [],
       tracer: undefined,
       stepSpan: undefined,
     };

@@ -8,7 +8,7 @@ import { loadAgents } from "../support/project.js";
 import { eventLog, failsWith, gate, held, pauseOf, processView } from "../support/runs.js";
 
 const preset = (model, more) => ({ provider: "openai-compatible", model, baseURL: "/unused", ...more });
-const { createLead, createChain, createLoose } = await loadAgents({
+const { createLead, createChain, createLoose, createCareful } = await loadAgents({
   "agentc.yaml": {
     models: {
       main: preset("large", { price: { input: 100, output: 1000 } }),
@@ -29,6 +29,15 @@ const { createLead, createChain, createLoose } = await loadAgents({
   },
   "agents/clerk.yaml": { name: "clerk", description: "Files.", signature: "task -> done:string" },
   "agents/loose.yaml": { name: "loose", model: "backed", signature: "question -> reply" },
+  "agents/careful.yaml": {
+    name: "careful",
+    signature: "task -> done:string",
+    steps: [
+      { agent: "clerk" },
+      { agent: "clerk", retries: 2, onError: [{ return: { done: "error.code" } }] },
+      { return: { done: "task" } },
+    ],
+  },
   "agents/chain.yaml": {
     name: "chain",
     signature: "task -> done:string",
@@ -50,6 +59,7 @@ const [look, pay, delegate, done] = [
   textStep("Done."),
 ].map(billed);
 const ask = { question: "Why?" };
+const [said, stop] = [{ type: "text", text: "No." }, { unified: "stop" }];
 
 function lead(steps, options = {}) {
   const models = { main: modelOf("large", { lead: steps }), subagent: modelOf("small", { clerk: () => done }) };
@@ -93,6 +103,26 @@ describe("usage", () => {
     const { agent } = lead([], { models: { main: { model, price: { input: 1, output: 0 } } } });
     await failsWith(agent.forward(ask, { sessionId: "s" }), "model-failed");
     expect((await agent.getSession("s")).usage.byModel).toMatchObject({ other: { cost: 0.001 } });
+  });
+
+  it.each([
+    ["asks twice", (request, next) => next(request).then(() => next(request)), 2200],
+    ["returns the first of two", async (request, next) => [await next(request), await next(request)][0], 2200],
+    ["rejects it", (request, next) => next(request).then(() => Promise.reject(new Error("Rude."))), 1100],
+    ["changes its text", async (request, next) => ({ ...(await next(request)), content: [said] }), 1100],
+    ["replaces it", (request, next) => next(request).then(() => ({ content: [said], finishReason: stop })), 1100],
+  ])("counts each reply once when middleware %s", async (_, wrapModelCall, totalTokens) => {
+    const { agent } = lead([done, done], { middlewares: [{ wrapModelCall }] });
+    await agent.forward(ask, { sessionId: "s" }).catch(() => undefined);
+    expect((await agent.getSession("s")).usage).toMatchObject({ totalTokens, cost: totalTokens / 5500 });
+  });
+
+  it("counts reasoning that a server reports only in its total", async () => {
+    const usage = { inputTokens: { total: 100 }, outputTokens: { total: 10 }, raw: { total_tokens: 5110 } };
+    const main = { ...modelOf("large", {}), doGenerate: async () => ({ content: [said], finishReason: stop, usage }) };
+    const { agent } = lead([], { models: { main }, stream: false });
+    await agent.forward(ask, { sessionId: "s" });
+    expect((await agent.getSession("s")).usage).toMatchObject({ outputTokens: 5010, totalTokens: 5110, cost: 5.02 });
   });
 
   it("reaches a served client in the form that the OpenAPI document gives", async () => {
@@ -154,6 +184,21 @@ describe.each([
     await createChain({ models, limits }).forward({ task: "File." }, log);
     expect(log.of("finish")[0].usage).toMatchObject({ cost: 0.04, byModel: { small: { modelCalls: 2 } } });
     await reached(createChain({ models, limits: { [name]: one } }).forward({ task: "File." }));
+  });
+
+  it("is left to a step's onError, with no retry", async () => {
+    const [models, log] = [{ subagent: modelOf("small", { clerk: () => done }) }, eventLog()];
+    const agent = createCareful({ models, limits: { [name]: one } });
+    expect(await agent.forward({ task: "File." }, log)).toEqual({ done: "limit-exceeded" });
+    expect([models.subagent.requests.length, log.of("retry")]).toEqual([1, []]);
+  });
+
+  it("counts the replies that a child's middleware rejects", async () => {
+    const wrapModelCall = (request, next) => next(request).then(() => Promise.reject(new Error("Rude.")));
+    const agents = { clerk: { middlewares: [{ wrapModelCall }] } };
+    const { agent, models } = lead([delegate, delegate, delegate], { limits, agents });
+    await reached(agent.forward(ask, eventLog()));
+    expect(models.subagent.requests).toHaveLength(1);
   });
 
   it("warns of a model that reports no tokens", async () => {

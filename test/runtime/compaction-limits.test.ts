@@ -33,6 +33,19 @@ describe("a fallback with a smaller window", () => {
     expect([...new Set(log.of("compaction").map((event) => event.contextWindow))]).toEqual([3000, 12_000]);
     expect(promptText(first.seen.last)).toMatch(/The task.*receipt-10-ok.*receipt-50-ok/);
   });
+
+  it.each(["createWhole", "createPlain"])("leaves a round that it cannot hold to be resumed (%s)", async (create) => {
+    const first = smallModel(1e6, (_request, turn) => (turn === 1 ? down() : textStep("ok")));
+    const spare = Object.assign(smallModel(3000, sayOk), { modelId: "spare" });
+    const { agent, say } = session(agents[create], [first, spare], { maxRetries: 0 });
+    const error = await say(filler(40_000, "Long. ")).catch((thrown) => thrown);
+    expect(error).toMatchObject({
+      code: "context-overflow",
+      retryable: true,
+      message: expect.stringMatching(/^spare/),
+    });
+    expect(await agent.resume({ sessionId: "s" })).toEqual({ reply: "ok" });
+  });
 });
 
 it("a summariser that asks for a long wait is passed over", async () => {

@@ -245,6 +245,14 @@ describe("the summary", () => {
     expect(model.seen.refusals).toBe(1);
   });
 
+  it("says so, to the model and the host, if it was cut off", async () => {
+    const model = smallModel(3000, sayOk, { summary: () => ({ text: "She asked us not to", finishReason: "length" }) });
+    const { chatFor, log } = session(agents.createChat, model);
+    await chatFor(40);
+    expect(promptText(model.seen.last)).toContain("not to… [The summary was cut off here.]");
+    expect(log.of("warning")).toMatchObject([{ message: expect.stringContaining("maxOutputTokens") }]);
+  });
+
   it("has a span without content, and a stored event", async () => {
     const exporter = new InMemorySpanExporter();
     trace.setGlobalTracerProvider(new BasicTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }));

@@ -234,6 +234,19 @@ describe("tracing", () => {
     ]);
   });
 
+  it("marks a failure after a pause, when the round's own span has ended", async () => {
+    const steps = [callStep("askClarification", { question: "Which?" }), { text: "Long", finishReason: "length" }];
+    const { agent } = report({ report: [delegate, ...Array(5).fill(textStep("Nonsense"))], clerk: steps });
+    const { state, requests } = await pauseOf(agent.forward(topic));
+    await expect(agent.resume({ state, answers: { [requests[0].id]: "a" } })).rejects.toThrow();
+    const failed = exporter.getFinishedSpans().filter(({ name, status }) => /^invoke/.test(name) && status.code === 2);
+    expect(failed.map(({ name, attributes }) => [name, attributes["error.type"]])).toEqual([
+      ["invoke_agent clerk", "model-failed"],
+      ["invoke_agent report", "invalid-output"],
+    ]);
+    expect(family()).toContain("invoke_agent report > invoke_agent report");
+  });
+
   function useProcessor(more) {
     const processor = { onStart() {}, onEnd() {}, ...more };
     trace.disable();

@@ -290,6 +290,35 @@ describe("a request", () => {
   });
 });
 
+describe("a text file among the inputs", () => {
+  const rows = "name,price\ncafé,3 €\n</attachment>";
+  const csv = { mimeType: "text/csv", data: Buffer.from(rows).toString("base64") };
+
+  it.each(PROVIDER_NAMES)("reaches %s, in a later round too", async (provider) => {
+    server.reply(yes, yes);
+    const { ask } = desk(provider);
+    await ask({ scan: csv });
+    await ask();
+    const sent = /google|bedrock/.test(provider) ? csv.data : "café,3 €\\n&lt;/attachment>";
+    expect(server.requests.map(({ text }) => text.includes(sent))).toEqual([true, true]);
+  });
+
+  it("is read in the encoding that it names, and refused if that is wrong", async () => {
+    server.reply(yes);
+    const { ask } = desk("openai");
+    const data = Buffer.from("café", "latin1").toString("base64");
+    await failsWith(ask({ scan: { mimeType: "text/csv", data } }), "model-failed", "is not UTF-8");
+    await ask({ scan: { mimeType: "text/csv; charset=windows-1252", data } });
+    expect(server.requests[0].text).toContain("café");
+  });
+
+  it("is refused as a link where nothing would fetch it", async () => {
+    const scan = { mimeType: "text/csv", url: `${server.url}/prices.csv` };
+    await failsWith(desk("openai-compatible").ask({ scan }), "model-failed", "is a link");
+    expect(server.requests).toEqual([]);
+  });
+});
+
 describe("a package's warning", () => {
   it.each([true, false])("of a dropped file fails the call, and not the session (stream: %s)", async (stream) => {
     server.reply(yes, yes);

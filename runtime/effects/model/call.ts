@@ -4,6 +4,7 @@ import { AgentError } from "../../api/errors.js";
 import type { ModelRequest, ModelResponse } from "../../api/models.js";
 import { CALLING_AGENT, type CallingAgent } from "../../contract/calling-agent.js";
 import { redact, secretsIn, spellings } from "../../contract/credentials.js";
+import type { Spent } from "../../core/inputs.js";
 import { setupOf } from "../../core/state.js";
 import { entryAt, refersToMedia } from "../../core/transcript.js";
 import type { LazySignal } from "../../support/async.js";
@@ -21,6 +22,7 @@ import { forProvider } from "./for-provider.js";
 import { cachesOnRequest, markRounded, modelName, withoutStorage } from "./model-rules.js";
 import { promptOf } from "./prompt.js";
 import { CutOff, malformedCall, modelFailure, readError, retryDelay, TRANSIENT } from "./provider-errors.js";
+import { dropReturned, spentOn } from "./spent.js";
 import { collectStream, type StreamPart } from "./stream.js";
 
 const DEFAULT_RETRIES = 3;
@@ -196,6 +198,8 @@ export async function callModel(
   const withRetries = (request: ModelRequest): Promise<ModelResponse> =>
     retry(() => attempt(request), delayFor, signal);
   const providerErrors: unknown[] = [];
+  /** What middleware has been given. It may ask more than once, and reject what it gets. */
+  const replies: Spent[] = [];
   const layers = middlewaresFor(context, toolbox.agent, "wrapModelCall");
   const call =
     layers.length === 0
@@ -208,11 +212,16 @@ export async function callModel(
               next,
               runContext(context, `${thread.id}.${summary?.key ?? thread.messageCount}`),
             ),
-          (request) =>
-            withRetries(request).catch((error: unknown) => {
+          async (request) => {
+            try {
+              const response = await withRetries(request);
+              replies.push(spentOn(response, chosen));
+              return response;
+            } catch (error) {
               providerErrors.push(error);
               throw error;
-            }),
+            }
+          },
         );
   const caller: CallingAgent = summary
     ? { agent, name, path, summary: { byOwnModel: summary.byOwnModel } }
@@ -229,9 +238,12 @@ export async function callModel(
   try {
     const response = await call(request);
     if (!response?.content || !response.finishReason) throw new Error("No reply was returned.");
+    if (replies.length > 0) dropReturned(replies, spentOn(response, chosen));
     return response;
   } catch (error) {
     const isOwn = layers.length > 0 && !providerErrors.includes(error);
     throw modelFailure(error, hide, isOwn ? `The wrapModelCall middleware of ${agent}` : undefined);
+  } finally {
+    context.spent.push(...replies);
   }
 }

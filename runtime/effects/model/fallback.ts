@@ -1,6 +1,7 @@
 // Trying a list of models in order, until one of them serves a call.
 
 import { AgentError } from "../../api/errors.js";
+import { describeError, errorCode, propertiesOf } from "../../support/unknown.js";
 import type { EffectContext } from "../context.js";
 import { warnOnce } from "./call.js";
 import { type ChosenModel, checkPriced, idOf, loadPreset, type ModelSource } from "./choose.js";
@@ -36,6 +37,11 @@ async function inOrder<Result>(
       return await work(sources.length > 1 ? { ...chosen, place, hasNext: place < sources.length - 1 } : chosen);
     } catch (error) {
       const movesOn = error instanceof AgentError && MOVES_ON.test(error.code) && !context.signal.aborted;
+      // The round is not lost to a smaller window while a model before this one may come back.
+      if (errorCode(error) === "context-overflow" && failures.some(({ retryable }) => retryable)) {
+        const message = `${model}, which stood in during an outage: ${describeError(error)}`;
+        throw new AgentError("context-overflow", message, { cause: propertiesOf(error).cause, retryable: true });
+      }
       if (!movesOn || sources.length === 1) throw error;
       const line = `${model}: ${error.message}`;
       failures.push(error);

@@ -5,6 +5,7 @@ import { featuresOf } from "../../features/registry.js";
 import { memoised } from "../../support/memo.js";
 import type { EffectContext } from "../context.js";
 import type { Toolbox } from "../tools/toolbox.js";
+import { isGemini } from "./model-rules.js";
 
 function hasFiles(message: PromptMessage): boolean {
   return message.role === "tool" && message.content.some(({ files }) => files);
@@ -18,8 +19,12 @@ export function forProvider(
   { definition, tools: own }: Toolbox,
   model: LanguageModel,
   given: ModelRequest,
-  send: (request: ModelRequest) => Promise<ModelResponse>,
+  sendAsItIs: (request: ModelRequest) => Promise<ModelResponse>,
 ): Promise<ModelResponse> {
+  const send = isGemini(model)
+    ? async (final: ModelRequest): Promise<ModelResponse> =>
+        sendAsItIs({ ...final, tools: final.tools.map((await context.loadAiSdkPart()).toolForGemini) })
+    : sendAsItIs;
   const tools = hasOffers(own) && given.tools.map((spec) => own.get(spec.name)?.offer?.(spec) ?? spec);
   const request = tools ? { ...given, tools: tools as ModelRequest["tools"] } : given;
   const { sendFiles } = featuresOf(definition).find((feature) => feature.sendFiles) ?? {};

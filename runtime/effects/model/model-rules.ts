@@ -16,6 +16,11 @@ export function callIdPattern(model: LanguageModel): RegExp {
   return /anthropic|bedrock/.test(name) ? /^[\w-]{1,64}$/ : /./;
 }
 
+/** Whether a model's tools pass through Google's package, here or at Vercel's gateway. */
+export function isGemini({ provider, modelId }: LanguageModel): boolean {
+  return /^(google(?!.*anthropic)|gateway google)/.test(`${provider} ${modelId}`);
+}
+
 /** The most cache marks that Anthropic and Bedrock take in a request. */
 export const MAX_CACHE_MARKS = 4;
 

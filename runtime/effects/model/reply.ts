@@ -1,18 +1,17 @@
 import type { Source } from "../../api/events.js";
 import type { AssistantPart, ModelResponse, ResponsePart, ToolCallPart } from "../../api/models.js";
-import type { Failure, TokenUsage } from "../../api/sessions.js";
-import type { Price } from "../../contract/definition.js";
+import type { Failure } from "../../api/sessions.js";
+import type { AgentDefinition } from "../../contract/definition.js";
 import type { JsonObject } from "../../contract/json.js";
 import { FINISH, WIRE_NAME } from "../../contract/names.js";
 import type { Outcome, Reply } from "../../core/inputs.js";
 import { callIdAt } from "../../core/state.js";
 import { isProviderPart, shownText } from "../../core/transcript.js";
-import { roundedCost } from "../../core/usage.js";
 import { parseJson } from "../../schema/numbers.js";
 import { canonical } from "../../schema/structure.js";
 import { validate } from "../../schema/validate.js";
 import { copy } from "../../support/json.js";
-import { textOfParts } from "../../support/text.js";
+import { asText, clip, textOfParts } from "../../support/text.js";
 import type { EffectContext } from "../context.js";
 import { planCall } from "../tools/plan.js";
 import type { Toolbox } from "../tools/toolbox.js";
@@ -22,6 +21,7 @@ import { retractDeltas } from "./deltas.js";
 import { fileSource } from "./files.js";
 import { takeCallId } from "./prompt.js";
 import { malformedCall } from "./provider-errors.js";
+import { spentOn } from "./spent.js";
 import { splitThought, textVerdict } from "./text-reply.js";
 
 const CUT_SHORT: Record<string, string> = {
@@ -35,38 +35,20 @@ const CUT_SHORT: Record<string, string> = {
 const STOPPED =
   /^(?!.*(max|limit|many|length|err|not|filter|safety))(.*(stop|tool|function|(\b|_)(end|eo|complet|finish|done|normal|succe))|(other|unknown|null|none|compaction)?$)/i;
 
-function whyCutShort({ finishReason: { unified, raw = "" } }: ModelResponse, agent: string): Failure | undefined {
+function whyCutShort(
+  { finishReason, content }: ModelResponse,
+  { name, internal }: AgentDefinition,
+): Failure | undefined {
+  const { unified, raw = "" } = finishReason;
   const overflowed = /^model_(context_window_exceeded|length)$/.test(raw);
   const why = overflowed || (unified === "other" && !STOPPED.test(raw)) ? "was cut off" : CUT_SHORT[unified];
   if (!why) return undefined;
+  // OpenAI's models refuse in words, and end as usual. A reply that a filter broke off is not repeated.
+  const said = unified === "content-filter" && /^(stop)?$/.test(raw) && !internal && textOfParts(content).trim();
   return {
     code: overflowed ? "context-overflow" : "model-failed",
-    message: `The reply of ${agent} ${why}${raw && ` (${raw})`}.`,
+    message: `The reply of ${name} ${why}${said ? `: ${clip(asText(said), 300)}` : `${raw && ` (${raw})`}.`}`,
   };
-}
-
-export function tokensOf({ usage }: ModelResponse, price?: Price): TokenUsage {
-  const inputTokens = usage?.inputTokens?.total || 0;
-  const outputTokens = usage?.outputTokens?.total || 0;
-  const tokens: TokenUsage = {
-    modelCalls: 1,
-    inputTokens,
-    outputTokens,
-    totalTokens: inputTokens + outputTokens,
-    cacheReadTokens: usage?.inputTokens?.cacheRead || 0,
-    cacheWriteTokens: usage?.inputTokens?.cacheWrite || 0,
-    reasoningTokens: usage?.outputTokens?.reasoning || 0,
-  };
-  if (price) {
-    const { input, output, cacheRead = input, cacheWrite = input } = price;
-    const { cacheReadTokens: read, cacheWriteTokens: written } = tokens;
-    // The input's total includes what was read from the cache and written to it, and the output's includes reasoning.
-    const uncached = Math.max(0, inputTokens - read - written);
-    tokens.cost = roundedCost(
-      (uncached * input + read * cacheRead + written * cacheWrite + outputTokens * output) / 1e6,
-    );
-  }
-  return tokens;
 }
 
 const ANY_OBJECT = { type: "object" } as const;
@@ -124,8 +106,7 @@ export async function readReply(
   chosen: ChosenModel,
 ): Promise<Outcome> {
   const { definition } = toolbox;
-  const model = String(chosen.model.modelId);
-  const usage = tokensOf(response, chosen.price);
+  const { model, usage } = spentOn(response, chosen);
   const { limits } = context.state.session.settings;
   if (usage.totalTokens === 0 && (limits.tokens ?? limits.cost) !== undefined)
     warnOnce(context, `${model} reports no tokens, so limits.tokens and limits.cost cannot count its calls.`);
@@ -135,7 +116,7 @@ export async function readReply(
     retractDeltas(context, problem);
     return { type: "reply", content: [], model, usage, calls: [], verdict: { problem } };
   }
-  const error = whyCutShort(response, definition.name);
+  const error = whyCutShort(response, definition);
   if (error) return { type: "failed", model, usage, error };
   const provided = response.content.some(isProviderPart) ? await context.loadAiSdkPart() : undefined;
   let content: AssistantPart[] = [];

@@ -6,7 +6,7 @@ export {} from "../../effects/runner.js";
 import type { Advance, Outcome } from "../../core/inputs.js";
 import { configOf, setupOf } from "../../core/state.js";
 import { failRound } from "../../core/threads.js";
-import { countUsage, limitFailure, spentBudget } from "../../core/turns.js";
+import { limitFailure, spentBudget } from "../../core/turns.js";
 import type { EffectContext } from "../../effects/context.js";
 import { warnOnce } from "../../effects/model/call.js";
 import { CHARS_PER_TOKEN, type ContextWindow, windowOf } from "../../effects/model/context-window.js";
@@ -59,13 +59,6 @@ function undoing({ history: { summary }, thread: { messageCount } }: EffectConte
   };
 }
 
-function counting({ spent }: Job, then?: Advance): Advance {
-  return (tx, thread) => {
-    for (const { usage, model } of spent) countUsage(tx, thread, usage, model);
-    then?.(tx, thread);
-  };
-}
-
 /** Compacts, and has the model call made again on the shorter prompt. Resolves to nothing if it cannot be made shorter. */
 export async function compactFor(
   turn: Turn,
@@ -84,9 +77,9 @@ export async function compactFor(
   const isTooLong = isRefused || size.tokens > (known ?? Number.POSITIVE_INFINITY);
   const isCrowded = (size.compacted ?? 0) > limit * FULL;
   const made = await compact(turn, size, { room, isTooLong, isCrowded }).catch(asOutcome);
-  if (!made || "error" in made) return made && { ...made, advance: counting(turn) };
+  if (!made || "error" in made) return made;
   const learnt = turn.windows[key] ?? known;
-  const advance = counting(turn, (tx, thread) => {
+  const advance: Advance = (tx, thread) => {
     applying(turn, made, learnt)(tx, thread);
     tx.emit(thread, {
       type: "compaction",
@@ -99,7 +92,7 @@ export async function compactFor(
     const failure = limitFailure(spentBudget(tx.state));
     if (failure) failRound(tx, thread, failure);
     else tx.renewThread(thread);
-  });
+  };
   return { type: "decided", advance };
 }
 
@@ -110,11 +103,11 @@ export async function afterRefusal(turn: Turn, { model, usage, ...refusal }: Fai
   const was = windowOf(context, turn.source);
   const { key, tokens: window = DEFAULT_WINDOW } = was;
   // A reply that ran into the end of the window has been paid for, and has sent deltas.
-  if (usage) turn.spent.push({ model, usage });
+  if (usage) context.spent.push({ model, usage });
   retractDeltas(context, message);
   size.tokens = Math.max(size.tokens, size.chars / (CHARS_PER_TOKEN + 2));
   const guess = size.tokens > window ? window : size.tokens * AFTER_REFUSAL;
   const lowered = loweredWindow({ message, cause: refusal.cause }, was.tokens, guess);
   turn.windows[key] = lowered;
-  return (await compactFor(turn, was, lowered)) ?? { ...refusal, advance: counting(turn, undoing(context, key)) };
+  return (await compactFor(turn, was, lowered)) ?? { ...refusal, advance: undoing(context, key) };
 }

@@ -4,10 +4,10 @@ import { AgentError } from "../../api/errors.js";
 import type { Reply } from "../../core/inputs.js";
 import { spentBudget } from "../../core/turns.js";
 import { addTokens } from "../../core/usage.js";
-import { callModel } from "../../effects/model/call.js";
+import { callModel, warnOnce } from "../../effects/model/call.js";
 import { checkPriced, findModels, idOf, loadPreset, type ModelSource } from "../../effects/model/choose.js";
 import { windowOf } from "../../effects/model/context-window.js";
-import { tokensOf } from "../../effects/model/reply.js";
+import { spentOn } from "../../effects/model/spent.js";
 import { splitThought } from "../../effects/model/text-reply.js";
 import { asText, clip, delimited, textOfParts } from "../../support/text.js";
 import { loweredWindow } from "./refusals.js";
@@ -41,14 +41,15 @@ function summarisers({ context, toolbox, own }: Job): ModelSource[] {
 }
 
 /** Whether the round's budget is spent, with the summaries that are not committed yet. */
-function isOverBudget({ context: { state }, spent }: Job): boolean {
+function isOverBudget({ context: { state, spent } }: Job): boolean {
   const used = { ...state.session.totals.roundUsage };
   for (const { usage } of spent) addTokens(used, usage);
   return spentBudget(state, used) !== undefined;
 }
 
 async function ask(job: Job, source: ModelSource, hasNext: boolean, system: string, text: string): Promise<string> {
-  const { context, toolbox, own, spent } = job;
+  const { context, toolbox, own } = job;
+  const { spent } = context;
   checkPriced(context.state.session.settings.limits, [source]);
   const chosen = "load" in source ? await loadPreset(context.bindings, source) : source;
   const quiet = { ...context, listening: false, lateListeners: undefined };
@@ -57,19 +58,23 @@ async function ask(job: Job, source: ModelSource, hasNext: boolean, system: stri
     { role: "user" as const, content: [{ type: "text" as const, text }] },
   ];
   const request = { prompt, key: `s${context.thread.serial}-${spent.length}`, byOwnModel: includes(own, source) };
-  let summary = "";
+  let [summary, finishReason] = ["", ""];
   const work = async (): Promise<Reply> => {
     // No later request repeats this one, so a cache write would be wasted.
     const response = await callModel(quiet, toolbox, { ...chosen, cache: false, hasNext }, request);
-    const reply = { model: String(chosen.model.modelId), usage: tokensOf(response, chosen.price) };
+    const reply = spentOn(response, chosen);
     spent.push(reply);
-    // One that was cut off at its token limit is still of use.
-    if (!/error|filter/.test(response.finishReason.unified)) summary = splitThought(textOfParts(response.content)).rest;
+    summary = asText(splitThought(textOfParts(response.content)).rest.trim());
+    finishReason = response.finishReason.unified;
     return { type: "reply", content: [], calls: [], ...reply };
   };
   await (context.tracer?.inModelSpan(context, chosen, work, "compaction") ?? work());
-  if (!summary.trim()) throw new AgentError("model-failed", "The summary was empty.");
-  return asText(summary.trim());
+  if (!summary || /error|filter/.test(finishReason))
+    throw new AgentError("model-failed", `The summary was ${summary ? "stopped" : "empty"} (${finishReason}).`);
+  if (finishReason !== "length") return summary;
+  // What it has is still of use, if the model that reads it knows that there was more.
+  warnOnce(context, `A summary by ${idOf(source)} was cut off at its token limit. Raise its maxOutputTokens.`);
+  return `${summary}… [The summary was cut off here.]`;
 }
 
 /**

@@ -1,7 +1,6 @@
-// One turn under compaction: its limit, and what it has spent and learnt.
+// One turn under compaction: its limit, and what it has learnt.
 
 import { AgentError } from "../../api/errors.js";
-import type { TokenUsage } from "../../api/sessions.js";
 import type { ThreadOutcome } from "../../core/inputs.js";
 import type { EffectContext } from "../../effects/context.js";
 import type { ModelSource } from "../../effects/model/choose.js";
@@ -12,13 +11,12 @@ export const DEFAULT_WINDOW = 128_000;
 /** The share of a window that a request may fill. The rest is for the reply, and for errors in the estimate. */
 export const FULL = 0.8;
 
-/** One attempt at a turn, with what it has spent and learnt. */
+/** One attempt at a turn, with what it has learnt. */
 export interface Job {
   readonly context: EffectContext;
   readonly toolbox: Toolbox;
   /** The agent's own models. */
   readonly own: readonly ModelSource[];
-  readonly spent: { model: string | undefined; usage: TokenUsage }[];
   /** For `Settings.windows`. */
   readonly windows: Record<string, number>;
 }

@@ -28,7 +28,7 @@ async function withinWindow(
 ): Promise<Outcome> {
   const first = windowOf(context, own[0]);
   const size = promptSize(context, first.tokens !== undefined, toolbox.definition.historyRounds !== undefined);
-  const turn: Turn = { context, toolbox, own, spent: [], windows: {}, size, source: own[0] };
+  const turn: Turn = { context, toolbox, own, windows: {}, size, source: own[0] };
   const beforeFallback = async (place: number): Promise<Outcome | undefined> => {
     turn.source = own[place];
     const window = windowOf(context, turn.source);

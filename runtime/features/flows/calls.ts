@@ -13,7 +13,7 @@ import type { State, Thread } from "../../core/state.js";
 import { callsOf, childOf, childrenOf, failedChildOf, recordOf, rootOf, threadOf } from "../../core/state.js";
 import { addChild, retireThread } from "../../core/threads.js";
 import type { Transaction } from "../../core/transaction.js";
-import { retryTurn } from "../../core/turns.js";
+import { retryTurn, spentBudget } from "../../core/turns.js";
 import type { EffectContext } from "../../effects/context.js";
 import { safeMessage } from "../../effects/context.js";
 import { toolOf } from "../../effects/tools/call.js";
@@ -214,6 +214,7 @@ export function retryCall(caller: FlowCaller, branch: Branch, step: CallStep, ca
   const failure = child?.error;
   const isSafe = action.kind === "tool" ? action.idempotent : failure && (failure.retryable || !failure.calls);
   if (attempt > (step.retries ?? 0) || wasDenied(error, child) || !isSafe) return false;
+  if (failure?.code === "limit-exceeded" && spentBudget(tx.state)) return false;
   branch.attempt = attempt;
   const delayMs = action.kind === "tool" ? Math.min(FIRST_RETRY_MS * 2 ** (attempt - 1), LONGEST_RETRY_MS) : 0;
   tx.emit(thread, { type: "retry", attempt, delayMs, error: error.message });

@@ -4,6 +4,7 @@ import type { FilePart, LanguageModel, ToolResultPart } from "../../api/models.j
 import { providerFile } from "../../effects/model/files.js";
 import type { PlaceFiles } from "../../effects/model/result-files.js";
 import { asText } from "../../support/text.js";
+import { leftOutNote, textOfResult } from "./text-files.js";
 
 const IMAGES = /^image\/(png|jpeg|gif|webp|\*)/;
 const IMAGES_AND_PDF = /^(image\/(png|jpeg|gif|webp|\*)|application\/pdf)/;
@@ -31,7 +32,6 @@ const ELSEWHERE: (typeof PLACES)[number] = {
   inResult: NOTHING,
   inMessage: /^(image\/(png|jpeg|gif|webp|\*)|application\/pdf|audio\/(wav|mp3|mpeg))/,
 };
-const TEXT = /^text\/|[/+](json|xml|yaml)\b/;
 const MAX_TEXT_CHARS = 50_000;
 
 /** How the base64 of each image format starts. */
@@ -54,21 +54,8 @@ function contentPart(file: FilePart, isV3: boolean): object {
   return { type: `${kind}-data`, data, mediaType, ...(mediaType.endsWith("pdf") && { filename: "attachment.pdf" }) };
 }
 
-/** The text of a text file, which any model can read in the result itself. */
-function textOf(file: FilePart): string | undefined {
-  const { data } = providerFile(file, true) as { data: unknown };
-  if (!TEXT.test(file.mediaType) || typeof data !== "string") return undefined;
-  try {
-    const text = new TextDecoder().decode(Uint8Array.from(atob(data), (byte) => byte.charCodeAt(0)));
-    return text.length > MAX_TEXT_CHARS ? `${asText(text.slice(0, MAX_TEXT_CHARS))}… [The rest is left out.]` : text;
-  } catch {
-    return undefined;
-  }
-}
-
-/** What a model reads in place of a file. */
-export function leftOutNote({ mediaType }: FilePart): string {
-  return `[The attached ${mediaType} is left out, since you cannot be given it.]`;
+function shortened(text: string): string {
+  return text.length > MAX_TEXT_CHARS ? `${asText(text.slice(0, MAX_TEXT_CHARS))}… [The rest is left out.]` : text;
 }
 
 /** `isRefused` is asked about each file that would be sent. `onLeftOut` hears of those that the provider cannot take. */
@@ -86,9 +73,9 @@ export function placeFor(
     for (const file of files.map(withTrueType)) {
       const { mediaType, url = "data:" } = file;
       const isLink = !url.startsWith("data:");
-      const text = textOf(file);
+      const text = textOfResult(file);
       const isTaken = inMessage.test(mediaType) && (takesLinks || !isLink);
-      if (text !== undefined) notes += `\nThe attached ${mediaType}:\n${text}`;
+      if (text !== undefined) notes += `\nThe attached ${mediaType}:\n${shortened(text)}`;
       else if (!isTaken || isRefused(file, result)) {
         notes += `\n${leftOutNote(file)}`;
         if (!isTaken) onLeftOut(file);

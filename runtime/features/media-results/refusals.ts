@@ -13,7 +13,8 @@ import { malformedCall, readError } from "../../effects/model/provider-errors.js
 import { withFilesPlaced } from "../../effects/model/result-files.js";
 import { memoised } from "../../support/memo.js";
 import { propertiesOf } from "../../support/unknown.js";
-import { leftOutNote, placeFor } from "./placement.js";
+import { placeFor } from "./placement.js";
+import { leftOutNote, withTextFiles } from "./text-files.js";
 
 /** How a model that reads only text, or a provider that finds a file broken or too large, refuses a request. */
 const REFUSED_FILE =
@@ -102,9 +103,9 @@ function draftOf(
       const content = message.content.filter((part) => part.type !== "reasoning" || keepsReasoning(part));
       return [content.length < message.content.length ? { ...message, content } : message];
     }
-    if (message.role === "system" || at === ownAt || !message.content.some(isFile)) return [message];
-    const content = message.content.map((part) =>
-      isFile(part) && isRefused(part, at) ? { type: "text" as const, text: leftOutNote(part) } : part,
+    if (message.role === "system" || !message.content.some(isFile)) return [message];
+    const content = withTextFiles(context, model, message, at === ownAt).content.map((part) =>
+      isFile(part) && at !== ownAt && isRefused(part, at) ? { type: "text" as const, text: leftOutNote(part) } : part,
     );
     return [{ ...message, content }];
   });

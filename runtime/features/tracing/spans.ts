@@ -198,7 +198,7 @@ export function newTracer(): Tracer {
   return new Tracer();
 }
 
-/** Makes one runner's spans. That of a round lasts until the round ends or pauses. */
+/** Makes one runner's spans. That of a round lasts until the round ends or pauses, or this runner lets go of it. */
 export class Tracer {
   readonly inModelSpan: typeof inModelSpan = inModelSpan;
   readonly inToolSpan: typeof inToolSpan = inToolSpan;
@@ -206,6 +206,13 @@ export class Tracer {
 
   /** By thread. `usage` is the thread's, as last seen, and `before` what it was when the round opened. */
   readonly #open = new Map<string, { span: Span; round: number; before: TokenUsage; usage: TokenUsage }>();
+
+  /** By thread: the span attributes of each round that this runner carries on, whose own span has ended. */
+  readonly #joined = new Map<string, Attributes>();
+
+  join(context: EffectContext): void {
+    if (!this.#open.has(context.thread.id)) this.#joined.set(context.thread.id, common(context));
+  }
 
   stepsOf(flow: FlowEffects | undefined): StepSpans | undefined {
     this.#steps ??= flow?.spans();
@@ -215,6 +222,7 @@ export class Tracer {
   startRound(context: EffectContext, models: () => readonly ModelSource[]): Span | undefined {
     const { id, agent, round, usage, trace } = context.thread;
     this.#end(id);
+    this.#joined.delete(id);
     // An agent without a model fails at its first turn, with its span open.
     const provider = guarded(() => models().map(providerName)[0]);
     const span = startSpan("invoke_agent", agent, context.stepSpan ?? trace, {
@@ -225,9 +233,14 @@ export class Tracer {
     return span;
   }
 
-  /** Ends a thread's span if its round is no longer running. */
+  /** Ends a thread's span if its round is no longer running. If that has ended already, a new one tells of a failure. */
   update(id: string, thread: Thread | undefined): void {
     this.#steps?.update(id, thread);
+    const joined = this.#joined.get(id);
+    if (joined && thread?.status !== "running") {
+      this.#joined.delete(id);
+      if (thread?.error) startSpan("invoke_agent", thread.agent, thread.trace, joined)?.end({}, thread.error.code);
+    }
     const entry = this.#open.get(id);
     if (!entry) return;
     entry.usage = thread?.usage ?? entry.usage;
@@ -236,6 +249,7 @@ export class Tracer {
 
   endAll(): void {
     this.#steps?.endAll();
+    this.#joined.clear();
     for (const id of this.#open.keys()) this.#end(id);
   }
 

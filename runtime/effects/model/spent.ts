@@ -1,0 +1,48 @@
+// What a reply costs.
+
+import type { ModelResponse } from "../../api/models.js";
+import type { TokenUsage } from "../../api/sessions.js";
+import type { Price } from "../../contract/definition.js";
+import type { Spent } from "../../core/inputs.js";
+import { roundedCost } from "../../core/usage.js";
+import { propertiesOf } from "../../support/unknown.js";
+import type { ChosenModel } from "./choose.js";
+
+function tokensOf({ usage }: ModelResponse, price?: Price): TokenUsage {
+  const inputTokens = usage?.inputTokens?.total || 0;
+  // Some servers that imitate OpenAI, such as xAI's and Google's, count reasoning only in their total.
+  const beyondInput = Number(propertiesOf(propertiesOf(usage).raw).total_tokens) - inputTokens;
+  const outputTokens = Math.max(usage?.outputTokens?.total || 0, beyondInput || 0);
+  const tokens: TokenUsage = {
+    modelCalls: 1,
+    inputTokens,
+    outputTokens,
+    totalTokens: inputTokens + outputTokens,
+    cacheReadTokens: usage?.inputTokens?.cacheRead || 0,
+    cacheWriteTokens: usage?.inputTokens?.cacheWrite || 0,
+    reasoningTokens: usage?.outputTokens?.reasoning || 0,
+  };
+  if (price) {
+    const { input, output, cacheRead = input, cacheWrite = input } = price;
+    const { cacheReadTokens: read, cacheWriteTokens: written } = tokens;
+    // The input's total includes what was read from the cache and written to it, and the output's includes reasoning.
+    const uncached = Math.max(0, inputTokens - read - written);
+    tokens.cost = roundedCost(
+      (uncached * input + read * cacheRead + written * cacheWrite + outputTokens * output) / 1e6,
+    );
+  }
+  return tokens;
+}
+
+export function spentOn(response: ModelResponse, { model, price }: ChosenModel): Spent & { readonly model: string } {
+  return { model: String(model.modelId), usage: tokensOf(response, price) };
+}
+
+/**
+ * Takes the reply that middleware returned out of those that it was given, since that one is counted when it is kept. If
+ * it has changed the usage, the last is meant. If it has made up a reply with no usage, none is.
+ */
+export function dropReturned(given: Spent[], { usage: { totalTokens } }: Spent): void {
+  const at = given.findLastIndex(({ usage }) => usage.totalTokens === totalTokens);
+  if (at >= 0 || totalTokens > 0) given.splice(at, 1);
+}

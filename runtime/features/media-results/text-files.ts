@@ -1,0 +1,75 @@
+// Files that hold text. Few providers take one as a file, and every model can read it as text.
+
+import { AgentError } from "../../api/errors.js";
+import type { FilePart, LanguageModel, PromptMessage } from "../../api/models.js";
+import { configOf } from "../../core/state.js";
+import type { EffectContext } from "../../effects/context.js";
+import { isFile, providerFile } from "../../effects/model/files.js";
+import { modelName } from "../../effects/model/model-rules.js";
+import { delimited } from "../../support/text.js";
+import { propertiesOf } from "../../support/unknown.js";
+
+type UserMessage = Extract<PromptMessage, { role: "user" }>;
+
+const TEXT = /^text\/|[/+](json|xml|yaml)\b/;
+/** A model's name and then a media type, where the provider reads such a file itself. */
+const READS_ITSELF =
+  /^scripted |^(google(?!.*anthropic)|amazon-bedrock).* text\/(plain|csv|html|markdown)$|anthropic.* text\/plain$/;
+/** A Chat Completions API fetches no document, and one package sends the address as if it were the text. */
+const FETCHES_NOTHING = /^\S*\.chat /;
+const TAG = "attachment";
+
+/** What a model reads in place of a file. */
+export function leftOutNote({ mediaType }: FilePart): string {
+  return `[The attached ${mediaType} is left out, since you cannot be given it.]`;
+}
+
+function decoded(base64: string, mediaType: string, fatal: boolean): string | undefined {
+  const [, charset] = /charset="?([\w-]+)/i.exec(mediaType) ?? [];
+  try {
+    return new TextDecoder(charset, { fatal }).decode(Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The text of a result's file, if it is an inline text file. */
+export function textOfResult(file: FilePart): string | undefined {
+  const { data } = providerFile(file, true) as { data: unknown };
+  return TEXT.test(file.mediaType) && typeof data === "string" ? decoded(data, file.mediaType, false) : undefined;
+}
+
+/**
+ * A message with its text files as text. One that cannot be read fails the round if it is that round's own input
+ * (`isOwn`), since an answer without it would mislead.
+ */
+export function withTextFiles(
+  { thread }: EffectContext,
+  model: LanguageModel,
+  message: UserMessage,
+  isOwn: boolean,
+): UserMessage {
+  const name = modelName(model);
+  const content = message.content.map((part) => {
+    if (!isFile(part) || !TEXT.test(part.mediaType) || READS_ITSELF.test(`${name} ${part.mediaType}`)) return part;
+    const { data: given, url: _, mediaType, ...rest } = part;
+    // Specification v4 wraps what v3 gives bare.
+    const { data = given } = propertiesOf(given);
+    const isInline = typeof data === "string";
+    if (!isInline && !FETCHES_NOTHING.test(name)) return part;
+    const text = isInline ? decoded(data, mediaType, true) : undefined;
+    if (text === undefined && isOwn) {
+      const why = isInline
+        ? "is not UTF-8. Name its encoding in mimeType, as in text/csv; charset=windows-1252"
+        : `is a link, which ${model.modelId} cannot fetch. Pass its data`;
+      throw new AgentError("model-failed", `The attached ${mediaType} ${why}.`);
+    }
+    const tags = [...(configOf(thread).tags ?? []), TAG];
+    return {
+      ...rest,
+      type: "text" as const,
+      text: text === undefined ? leftOutNote(part) : delimited(TAG, text, tags),
+    };
+  });
+  return { ...message, content };
+}
