@@ -141,12 +141,18 @@ function fromText(schema: Keywords, text: string): unknown {
   return rival === undefined ? label : text;
 }
 
+/** An API's 64-bit id that no number holds. It came in a result as a string, and can only go back as one. */
+function isLongId({ maximum = 2 ** 63, enum: labels }: Keywords, value: unknown): value is string {
+  return typeof value === "string" && /^\d+$/.test(value) && +value >= 2 ** 53 && +value <= maximum && !labels;
+}
+
 function check(given: Schema, raw: unknown, walk: Walk): JsonValue {
   if (given === false) return report(walk, "is not allowed");
   const schema = typeof given === "object" ? given : ANYTHING;
   const outline = outlineOf(schema);
   const { issues, root } = walk;
   const known = issues.length;
+  if (schema.format === "int64" && walk.source !== "handler" && isLongId(schema, raw)) return raw;
   const value = walk.source === "model" && typeof raw === "string" ? fromText(schema, raw) : raw;
   if (value instanceof Date) return report(walk, "is an invalid Date");
   if (typeof value === "bigint") return report(walk, "must be JSON, not BigInt");

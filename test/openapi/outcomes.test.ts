@@ -45,6 +45,7 @@ const ANSWERS = {
   made: (response) => response.writeHead(201, { location: "/orders/7" }).end(),
   busy: (response) => response.writeHead(429, { "retry-after": "30" }).end("Slow down"),
   down: (response) => response.writeHead(503).end("Try later"),
+  fixed: (response) => response.writeHead(405).end(),
   cut: (response) => response.destroy(),
   half: (response) => response.writeHead(200, { "content-length": 99 }).write("{", () => response.destroy()),
   silent: () => {},
@@ -77,7 +78,7 @@ test("a model gets each response as it is, or a line about it", async () => {
 
 test("a write without a clear answer is sent once and waits for a person, where a read only fails", async () => {
   const [run, server] = [await shopClerk(spec, { approval: false, timeoutMs: 500 }), await shop("http://127.0.0.1:1/")];
-  for (const what of ["down", "cut", "half", "silent", "303-missing", "303-away"]) {
+  for (const what of ["down", "cut", "half", "silent", "303-missing", "303-away", "301-loop"]) {
     const { outcome } = await run(server.url, [call("write", what)]);
     expect(outcome.requests, what).toMatchObject([{ kind: "outcome-unknown", function: "shop.write" }]);
     expect(server.requests.splice(0).filter(({ method }) => method === "POST")).toHaveLength(1);
@@ -158,6 +159,37 @@ test("redirects are followed on the origin alone", async () => {
     { method: "GET", url: "/order", body: "" },
   ]);
   expect(other.requests).toEqual([]);
+});
+
+test("a write that is moved is sent again, but a refusal of its method there may mean that it has acted", async () => {
+  const [run, server] = [await shopClerk(spec, { approval: false }), await shop()];
+  expect((await run(server.url, [call("write", "301-order")])).results).toEqual([{ id: 7 }]);
+  const { outcome } = await run(server.url, [call("write", "301-fixed")]);
+  expect(outcome.requests).toMatchObject([{ kind: "outcome-unknown" }]);
+});
+
+test("a redirect keeps the query of baseURL", async () => {
+  const run = await shopClerk(spec);
+  const server = await listen(({ url }, response) =>
+    url.startsWith("/old") ? response.writeHead(308, { location: "/new?a=b%20c" }).end() : ANSWERS.order(response),
+  );
+  await run(`${server.url}?key=k%2F1`, [call("read", "old")]);
+  expect(server.requests.map(({ url }) => url)).toEqual(["/old?key=k%2F1", "/new?a=b%20c&key=k%2F1"]);
+});
+
+test("a 64-bit id goes back as the string that it came as, within its bounds", async () => {
+  const id = (name, place, more = {}) => parameter(name, place, { schema: { ...integer, format: "int64", ...more } });
+  const get = { operationId: "read", parameters: [id("id", "path"), id("n", "query", { maximum: 9 })], responses };
+  const run = await shopClerk(document({ "/{id}": { get } }, { Order: object({}) }));
+  const server = await listen((_request, response) => ANSWERS.order(response));
+  const long = "1234567890123456789";
+  const { results } = await run(server.url, [
+    ["read", { id: long }],
+    ["read", { id: 1, n: long }],
+    ["read", { id: `${long}0` }],
+  ]);
+  expect(results).toEqual([{ id: 7 }, failure("n must be"), failure("id must be")]);
+  expect(server.requests.map(({ url }) => url)).toEqual([`/${long}`]);
 });
 
 test("credentials, declared or for one run, reach the server and nothing else", async () => {

@@ -152,13 +152,16 @@ describe("what is compiled in", () => {
       "prod.env": "LEAK",
       "keys/id_rsa": "LEAK",
       "credentials.json": "LEAK",
+      ...Object.fromEntries(
+        ["apikey.txt", "openai_key.txt", "password.txt", "env.local"].map((name) => [name, "LEAK"]),
+      ),
       "account.json": { key: `-----BEGIN PRIVATE KEY-----\n${"LEAK".repeat(16)}` },
       "latin.md": Buffer.from("LEAK é", "latin1"),
       "logo.png": PNG,
       "film.mp4": new Uint8Array(11_000_000),
       "secrets.md": "A key starts with -----BEGIN PRIVATE KEY----- and goes on.",
     });
-    expect(codes(files)).toEqual(Array(5).fill("omitted-file"));
+    expect(codes(files)).toEqual(Array(9).fill("omitted-file"));
     expect(JSON.stringify([built(files).output, compileFiles(files).diagnostics])).not.toContain("LEAK");
     expect(skillsOf(files)).toMatchObject([
       { files: [{ path: "secrets.md" }], binaryFiles: ["film.mp4", "latin.md", "logo.png"] },

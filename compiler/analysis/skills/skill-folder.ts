@@ -20,7 +20,7 @@ export interface LoadedSkill {
 
 /** The usual names of files that hold credentials. */
 const SECRET_FILE =
-  /\.(?:env|env\.local|pem|key|p12|pfx|jks|keystore|tfvars|tfstate)$|^id_(?:rsa|dsa|ecdsa|ed25519)$|^credentials$|^(?:credentials|secrets?|token|client_secret.*|service[-_]account.*)\.(?:json|ya?ml|toml|ini|txt)$/i;
+  /\.(?:env|env\.local|pem|key|p12|pfx|jks|keystore|tfvars|tfstate)$|^id_(?:rsa|dsa|ecdsa|ed25519)$|^(?:credentials|env\.local)$|^(?:credentials|secrets?|.*api[-_]?keys?|token|passwords?|client_secret.*|service[-_]account.*)\.(?:json|ya?ml|toml|ini|txt)$|[-_](?:key|token)\.txt$/i;
 
 /** A private key with its body, in a file of its own or in a JSON string. A manual that shows only the first line passes. */
 const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]){1,40}[A-Za-z0-9+/]{40}/;

@@ -43,6 +43,8 @@ export class ApiCall {
   readonly #secrets: readonly string[];
   /** Whether a write has been answered by a redirect to its result. No later failure then means that it did not act. */
   #wasReceived = false;
+  /** Whether a write has been sent again after a redirect that some servers use for its result. */
+  #mayBeRepeat = false;
 
   constructor({ name, baseURL, headers = {}, operations }: ApiConfig, call: SourceCall, env: Environment) {
     const operation = field(operations, call.tool);
@@ -91,11 +93,19 @@ export class ApiCall {
 
   #redirected(request: HttpRequest, status: number, location: string): HttpRequest {
     const { method } = request;
-    const showsResult = !isBodiless(method) && (status === 303 || (status === 302 && method === "POST"));
-    this.#wasReceived ||= showsResult;
     const url = URL.canParse(location, request.url.href) ? new URL(location, request.url) : undefined;
+    const isAmbiguous = !isBodiless(method) && status < 303;
+    // A resource cannot have moved to where it is.
+    const showsResult =
+      (!isBodiless(method) && status === 303) ||
+      (isAmbiguous && ((status === 302 && method === "POST") || url?.pathname === request.url.pathname));
+    this.#wasReceived ||= showsResult;
+    this.#mayBeRepeat ||= isAmbiguous;
     if (url?.origin !== request.url.origin || url.username || url.password)
       throw this.#refused(`HTTP ${status} redirects to another origin, which is never followed`);
+    // The query of `baseURL` holds credentials, which stay on the origin as its headers do.
+    for (const [name, value] of this.#endpoint.base.searchParams)
+      if (!url.searchParams.has(name)) url.search += `${url.search && "&"}${new URLSearchParams({ [name]: value })}`;
     if (!showsResult) return { ...request, url };
     const headers = new Headers(request.headers);
     for (const name of BODY_HEADERS) headers.delete(name);
@@ -117,7 +127,7 @@ export class ApiCall {
     );
     if (ok) return value === undefined ? { status, ...(location && { location }) } : value;
     const reason = `HTTP ${status}${wait ? ` (Retry-After: ${wait})` : ""}${value === undefined ? "" : `: ${shorten(asText(value), MAX_ERROR_CHARS)}`}`;
-    if (!isRefusal || this.#wasReceived) throw this.#unclear(reason);
+    if (!isRefusal || this.#wasReceived || (this.#mayBeRepeat && status === 405)) throw this.#unclear(reason);
     const missing = (status === 401 || status === 403) && missingCredentials(this.#operation, request);
     if (!missing) throw new Error(reason);
     throw new AgentError("api-failed", `${reason}\nThe request lacked what ${this.#owner} asks for: ${missing}.`);
