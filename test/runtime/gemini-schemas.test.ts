@@ -12,6 +12,7 @@ const body = {
       properties: { mail: { type: "string" }, phone: { type: "string" } },
       anyOf: [{ required: ["mail"] }, { required: ["phone"] }],
     },
+    size: { type: "string", enum: ["", "large"] },
     ids: { type: ["string", "array"], items: { type: "string" } },
   },
 };
@@ -47,11 +48,12 @@ it("tells Gemini in words the bounds and maps that its package leaves out", asyn
   expect(note).toEqual({ type: "string" });
 });
 
-it("sends Gemini no unknown required field, no union without types and no list without items", async () => {
+it("sends Gemini no unknown required field, no union without types, no empty label and no list without items", async () => {
   const [fields] = await sentSchemas();
-  const { card, contact, ids } = fields.body?.properties ?? fields;
+  const { card, contact, size, ids } = fields.body?.properties ?? fields;
   expect(card).toMatchObject({ required: ["number"], description: expect.stringContaining("cvc") });
   expect(contact.anyOf).toBeUndefined();
   expect(contact.description).toContain('{"required":["phone"]}');
+  expect(size).toEqual({ type: "string", description: 'JSON Schema: {"enum":["","large"]}' });
   expect(ids).toEqual({ anyOf: [{ type: "string" }, { type: "array", items: { type: "string" } }] });
 });

@@ -6,11 +6,10 @@ import { memoised } from "../../support/memo.js";
 
 const PASSED_ON = /^(type|description|required|properties|items|(all|any|one)Of|format|const|enum|minLength)$/;
 
-/** A union such as "one of these two fields is required", whose members the API refuses for having no type. */
-function isBareUnion(key: string, value: JsonValue): boolean {
-  return (
-    key.endsWith("Of") && Array.isArray(value) && value.some((part) => isObject(part) && part.required && !part.type)
-  );
+/** The API refuses an empty label, and the untyped members of a union such as "one of these two fields is required". */
+function isRefused(key: string, value: JsonValue): boolean {
+  if (!Array.isArray(value)) return false;
+  return key === "enum" ? value.includes("") : value.some((part) => isObject(part) && part.required && !part.type);
 }
 
 /** A schema with what would be lost moved into its description. */
@@ -26,7 +25,7 @@ function converted(schema: JsonValue): JsonValue {
   const kept: JsonObject = {};
   const lost: JsonObject = {};
   for (const [key, value] of Object.entries(schema)) {
-    if (PASSED_ON.test(key) && !isBareUnion(key, value)) kept[key] = /^items|Of$/.test(key) ? converted(value) : value;
+    if (PASSED_ON.test(key) && !isRefused(key, value)) kept[key] = /^items|Of$/.test(key) ? converted(value) : value;
     else if (key !== "title" && value !== false) lost[key] = value;
   }
   const fields = isObject(properties) ? Object.entries(properties) : [];

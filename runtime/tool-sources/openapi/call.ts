@@ -94,15 +94,14 @@ export class ApiCall {
   #redirected(request: HttpRequest, status: number, location: string): HttpRequest {
     const { method } = request;
     const url = URL.canParse(location, request.url.href) ? new URL(location, request.url) : undefined;
-    const isAmbiguous = !isBodiless(method) && status < 303;
-    // A resource cannot have moved to where it is.
-    const showsResult =
-      (!isBodiless(method) && status === 303) ||
-      (isAmbiguous && ((status === 302 && method === "POST") || url?.pathname === request.url.pathname));
+    const showsResult = !isBodiless(method) && (status === 303 || (status === 302 && method === "POST"));
     this.#wasReceived ||= showsResult;
-    this.#mayBeRepeat ||= isAmbiguous;
     if (url?.origin !== request.url.origin || url.username || url.password)
       throw this.#refused(`HTTP ${status} redirects to another origin, which is never followed`);
+    if (!isBodiless(method) && !showsResult && status < 303) {
+      if (url.pathname === request.url.pathname) throw this.#unclear(`HTTP ${status} redirects to the same path`);
+      this.#mayBeRepeat = true;
+    }
     // The query of `baseURL` holds credentials, which stay on the origin as its headers do.
     for (const [name, value] of this.#endpoint.base.searchParams)
       if (!url.searchParams.has(name)) url.search += `${url.search && "&"}${new URLSearchParams({ [name]: value })}`;
