@@ -94,6 +94,24 @@ test("eight tabs in view follow one running session, and go on when the first ha
   for (const tab of tabs) await see("The build failed", tab);
 });
 
+test("a double click approves one call, though the next card takes its place", async () => {
+  const { model, page, region, ask } = await withModel();
+  model.replies.push([call("refund", { amount: 5 }), call("refund", { amount: 9000 })], ["Done."]);
+  await ask("Refund both");
+  const [cards, approve] = [region("Approve refund?"), page.getByRole("button", { name: "Approve" })];
+  await expect.poll(() => cards.count(), { timeout: PATIENCE_MS }).toBe(2);
+  await approve.first().click();
+  await expect.poll(() => cards.count(), { timeout: PATIENCE_MS }).toBe(1);
+  const posted = [];
+  page.on("request", (request) => request.url().endsWith("/resume") && posted.push(request.postData()));
+  await approve.hover();
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  await page.getByRole("button", { name: "Deny" }).click();
+  await region("Output").waitFor();
+  expect(posted).toEqual([expect.stringContaining('"approved":false')]);
+});
+
 test("a session outlives a broken build, an edit and a restart", async () => {
   const { model, env, page, region, chat, field, press, see, ask, save, read, go, stop, url, dir, faults } =
     await withModel();

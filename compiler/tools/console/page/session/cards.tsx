@@ -18,6 +18,13 @@ interface CardProps extends Parent {
   readonly isLocked?: boolean;
 }
 
+/** The first click of a double click may have put another card's button under the pointer. */
+function ignoreSecondClick(event: MouseEvent): void {
+  if (event.detail < 2 || !(event.target as Element).closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 /** The focus goes to the card and not to a button, so that a stray Enter approves nothing. */
 export function WaitingCard({ icon, tone, title, path, isLocked = false, children }: CardProps): JSX.Element {
   const card = useRef<HTMLElement>(null);
@@ -32,7 +39,7 @@ export function WaitingCard({ icon, tone, title, path, isLocked = false, childre
         <h2>{title}</h2>
         <span class="faint clipped">{path.join(" › ")}</span>
       </header>
-      <fieldset class="stack" disabled={isLocked}>
+      <fieldset class="stack" disabled={isLocked} onClickCapture={ignoreSecondClick}>
         {children}
       </fieldset>
     </section>
