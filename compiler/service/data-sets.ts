@@ -10,6 +10,7 @@ import {
 } from "../analysis/expressions/value-types.js";
 import { fieldSites, type Mention, withSites } from "../analysis/mentions.js";
 import type { Source } from "../diagnostics/source.js";
+import { plainHeading } from "../model/headings.js";
 import type { Agent } from "../model/ir.js";
 import { dataSetFormat } from "../model/paths.js";
 import { membersOf, type Schema } from "../model/schemas.js";
@@ -18,7 +19,7 @@ import { documentOf, type Item, spanOf, treeOf } from "./yaml-tree.js";
 /** How far down the headings are looked for. */
 const HEADING_LINES = 20;
 
-/** Only a name that is spelt as it is declared counts. The reader of data sets also forgives case and punctuation. */
+/** A path counts only with its dots. The reader of data sets also takes `Trip Days` for `trip.days`. */
 export function mentionsInData(source: Source, agent: Agent): Mention[] {
   const row = rowSchema(agent);
   const lines = [...source.text.matchAll(/.+/g)];
@@ -28,9 +29,9 @@ export function mentionsInData(source: Source, agent: Agent): Mention[] {
   const byLine = lines
     .slice(0, HEADING_LINES)
     .map(({ 0: line, index }) =>
-      [...line.matchAll(/(?<=^|[,;\t|])( *"?)([\w.]+)"? *(?=$|[,;\t|])/g)].flatMap(
+      [...line.matchAll(/(?<=^|[,;\t|])( *"?)([\w.]+(?:[ -][\w.]+)*)"? *(?=$|[,;\t|])/g)].flatMap(
         ({ 1: lead = "", 2: heading = "", index: column }) =>
-          inHeading(source, index + column + lead.length, heading, row).mentions,
+          inHeading(source, index + column + lead.length, heading, row, true).mentions,
       ),
     );
   return byLine.reduce((most, mentions) => (mentions.length > most.length ? mentions : most), []);
@@ -55,12 +56,18 @@ function inHeading(
   offset: number,
   heading: string,
   root: Schema,
+  isLoose = false,
 ): { mentions: Mention[]; schema: Schema } {
   const mentions: Mention[] = [];
   let schema = root;
-  for (const { 0: text, index } of heading.matchAll(/[^.]+/g)) {
+  for (const { 0: written, index } of heading.matchAll(/[^.]+/g)) {
+    const names = membersOf(schema).flatMap((member) => fieldTypes(member).map(([name]) => name));
+    const loose =
+      isLoose && !names.includes(written) && names.find((name) => plainHeading(name) === plainHeading(written));
+    const text = loose || written;
     const sites = fieldSites(schema, text);
-    if (sites.length > 0) mentions.push({ text, sites, at: source.span(offset + index, offset + index + text.length) });
+    if (sites.length > 0)
+      mentions.push({ text, sites, at: source.span(offset + index, offset + index + written.length) });
     schema = joinTypes(membersOf(schema).flatMap((member) => memberType(member, text) ?? [])).schema;
   }
   return { mentions, schema };

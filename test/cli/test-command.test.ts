@@ -41,6 +41,17 @@ function runCases(cases, args = [], files = {}) {
   return createProject({ ...SHOP, "agents/desk.test.yaml": { cases: named }, ...files }).agentc(["test", ...args]);
 }
 
+it.each([
+  ["ends the process", "process.exit(0)", "ended before the run had finished"],
+  ["leaves a promise rejected", 'Promise.reject(new Error("No audit log"))', "outside any call.*No audit log"],
+])("fails, and says why, if a handler %s", (_, statement, message) => {
+  const handlers = `export function add() { ${statement}; return { sum: 3 }; }\nexport function hang() {}`;
+  const cases = [{ replies: [{ add: { a: 1, b: 2 } }, finish] }];
+  const { status, stdout, stderr } = runCases(cases, [], { "agents/handlers.ts": handlers });
+  expect(stderr).toMatch(new RegExp(`^error: .*${message}.*\n$`));
+  expect([status, stdout.includes("passed")]).toEqual([1, false]);
+});
+
 it("a mistake in a case fails `check`, and never a build", () => {
   const withInput = (input) => ({ "agents/desk.test.yaml": { cases: [{ name: "a", input, expect: {} }] } });
   const project = createProject({ ...SHOP, ...withInput({ question: "?" }) });

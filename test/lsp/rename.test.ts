@@ -148,6 +148,9 @@ test("a field is renamed in evals, and in the headings and keys of their data se
   expect(await renamed(evals, A, "ci‸ty")).toEqual({ [A]: 1, [inEval]: 1, [csv]: 1, [jsonl]: 2 });
   expect(await renamed(evals, A, "da‸ys")).toEqual({ [A]: 1, [csv]: 1, [jsonl]: 1 });
   expect(await renamed(evals, inEval, "expected.out‸fit")).toEqual({ [A]: 1, [inEval]: 2, [csv]: 1, [jsonl]: 2 });
+  const capitals = editor.project({ ...evals, [csv]: evals[csv].replace("trip.days", "Trip.Days") });
+  const edits = await capitals.ask("rename", A, "da‸ys", { newName: "duration" });
+  expect(capitals.edited(edits)[csv]).toContain(",Trip.duration,");
   const loose = editor.project({ ...evals, [csv]: evals[csv].replace("trip.days", "Trip Days") });
   await expect(loose.ask("rename", A, "da‸ys", { newName: "duration" })).rejects.toThrow("a value would be lost");
 });

@@ -16,10 +16,11 @@ import { runEvals } from "../evals/run-evals.js";
 import { diskTree } from "../project/disk.js";
 import { loadProject } from "../project/load.js";
 import { loadAgents } from "../project/load-part.js";
-import { exitAfterSuite, Problem, type ProjectOptions, report, usesColor } from "../terminal/report.js";
+import { Problem, type ProjectOptions, report, usesColor } from "../terminal/report.js";
 import { divertStandardOutput, openTerminal, type Screen } from "../terminal/screen.js";
 import { testFiles } from "../test-runner/cases.js";
 import { projectFilter, wholeNumber } from "./flags.js";
+import { exitAfterSuite } from "./suite-exit.js";
 
 export interface EvalFlags extends ProjectOptions {
   readonly model?: readonly string[] | undefined;

@@ -6,11 +6,12 @@ import { parseFile } from "../../syntax/parse.js";
 import { diskTree } from "../project/disk.js";
 import { loadProject } from "../project/load.js";
 import { loadAgents } from "../project/load-part.js";
-import { type ExitCode, exitAfterSuite, type ProjectOptions, report } from "../terminal/report.js";
+import { type ExitCode, type ProjectOptions, report } from "../terminal/report.js";
 import { filterMatcher, testFiles } from "../test-runner/cases.js";
 import { readCases } from "../test-runner/read-cases.js";
 import { chooseCases, runSuite } from "../test-runner/suite.js";
 import { projectFilter, wholeNumber } from "./flags.js";
+import { exitAfterSuite } from "./suite-exit.js";
 
 export interface TestOptions extends ProjectOptions {
   readonly timeout?: string | undefined;

@@ -124,7 +124,9 @@ function verdictLines(result: EvalResult, paint: Paint): string[] {
   return [
     `  ${paint(ok ? "green" : "red", `${ok ? "✓" : "✗"} ${oneLine(model)}: ${rate}`)}${lost}`,
     ...(reused > 0
-      ? [`    ${paint("yellow", `${reuseNote(result)} If data behind a handler has changed since, pass --fresh.`)}`]
+      ? [
+          `    ${paint("yellow", `${reuseNote(result)} If data behind a handler or hook has changed since, pass --fresh.`)}`,
+        ]
       : []),
     ...(fallbacks.length > 0 ? [`    ${paint("yellow", fellBack)}`] : []),
     ...(judgeUsage.modelCalls > 0 ? [`    ${paint("dim", judges)}`] : []),

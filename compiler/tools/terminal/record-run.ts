@@ -35,7 +35,9 @@ export function prepareRecording(
       if (!testFiles(diskTree(root)).includes(shown))
         screen.print("`agentc test` runs it once it is beside the agents.");
       if (findings.length === 0) return true;
-      screen.print("The case fails as it stands. A case has no bindings and no earlier rounds, which may be why:");
+      screen.print(
+        "The case fails as it stands. A case has no bindings or earlier rounds, and takes its file's stubs, which may be why:",
+      );
       for (const line of findingLines(findings, paint)) screen.print(line);
     } catch (error) {
       if (!(error instanceof Problem)) throw error;

@@ -65,19 +65,6 @@ export async function exitAfterOutput(code: number): Promise<never> {
   process.exit(code);
 }
 
-/**
- * Exits with the code that a run of tests or evals resolves to. A `Problem` that stops the run counts as a failure, with
- * the code 1, unless it is wrong usage.
- */
-export async function exitAfterSuite(suite: Promise<number>): Promise<never> {
-  const code = await suite.catch((error: unknown) => {
-    if (!(error instanceof Problem) || error.code === "invalid-options") throw error;
-    printError(error.message);
-    return 1;
-  });
-  return exitAfterOutput(code);
-}
-
 export function printError(text: string): void {
   process.stderr.write(`error: ${escapeControls(text)}\n`);
 }

@@ -1,5 +1,6 @@
 // Chooses the cases of `agentc test`, runs them one after another, and prints the results.
 
+import { setImmediate } from "node:timers/promises";
 import { oneLine, type Paint, painter } from "../../diagnostics/terminal-text.js";
 import { plural, quote, suggest } from "../../diagnostics/wording.js";
 import type { Project } from "../../model/ir.js";
@@ -31,6 +32,8 @@ export async function runSuite(
     if (!definition) throw new TypeError(`The bundle lacks the agent ${testCase.agent}.`);
     if (testCase.file !== chosen[index - 1]?.file) print(paint("bold", oneLine(testCase.file)));
     const found = findings(testCase, await runCase(testCase, definition, timeoutMs, listedSupplies(testCase)));
+    // A promise that the case left rejected stops the run here, before the case is shown to have passed.
+    await setImmediate();
     if (found.length > 0) failures++;
     print(renderCase(testCase, found, paint));
   }

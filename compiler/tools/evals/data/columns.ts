@@ -5,6 +5,7 @@ import { field } from "../../../../runtime/support/json.js";
 import type { Reporter } from "../../../diagnostics/reporter.js";
 import type { Locatable } from "../../../diagnostics/source.js";
 import { listOf, nearest, quote } from "../../../diagnostics/wording.js";
+import { plainHeading } from "../../../model/headings.js";
 import type { Agent } from "../../../model/ir.js";
 import { type Field, fieldsOf, membersOf, type Schema } from "../../../model/schemas.js";
 
@@ -27,9 +28,6 @@ export interface Column {
 }
 
 const DEEPEST = 3;
-
-/** A heading without what people vary: case, spaces and punctuation. */
-const plain = (heading: string): string => heading.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
 
 /** The fields of an object, or of any member of a union. */
 function possibleFields(schema: Schema | undefined): Field[] {
@@ -65,12 +63,12 @@ export class Columns {
       ...inputs.map((column) => [`input.${column.title}`, column] as const),
       ...this.all.map((column) => [column.title, column] as const),
     ];
-    for (const [heading, column] of headings) this.#byHeading.set(plain(heading), column);
+    for (const [heading, column] of headings) this.#byHeading.set(plainHeading(heading), column);
     for (const [heading, column] of headings) this.#byHeading.set(heading, column);
   }
 
   find(heading: string): Column | undefined {
-    const known = this.#byHeading.get(heading) ?? this.#byHeading.get(plain(heading));
+    const known = this.#byHeading.get(heading) ?? this.#byHeading.get(plainHeading(heading));
     // Handlers may read more context than the agents declare.
     const extra = known ? undefined : /^context\.(\w+)$/i.exec(heading)?.[1];
     if (extra === undefined) return known;
