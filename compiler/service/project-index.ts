@@ -154,7 +154,8 @@ export class ProjectIndex {
     return this.#files.filter((path) => {
       const text = this.source(path)?.text ?? "";
       const has = typeof word === "string" ? text.includes(word) : word.test(text);
-      return (has || /\\[xuU\n]/.test(text)) && (this.owns(path) || this.#agentsByDataSet().has(path));
+      // A data set's heading may spell a name in another way.
+      return this.#agentsByDataSet().has(path) || ((has || /\\[xuU\n]/.test(text)) && this.owns(path));
     });
   }
 
