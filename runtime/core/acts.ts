@@ -38,10 +38,18 @@ export function recordAct(tx: Transaction, thread: Thread, call: Call, outcome?:
   const { name, id: callId } = call;
   const hidden = hostArgumentsOf(call);
   const args = hidden.length > 0 ? omit(call.arguments, hidden) : call.arguments;
-  const act: ActedCall = { name, callId, path: thread.path, arguments: shortened(args) };
+  addAct(tx, thread, actedCall({ name, callId, path: thread.path }, args, outcome));
+}
+
+export function actedCall(
+  { name, callId, path }: Pick<ActedCall, "name" | "callId" | "path">,
+  args: JsonValue,
+  outcome?: CallOutcome,
+): ActedCall {
+  const act: ActedCall = { name, callId, path, arguments: shortened(args) };
   if (outcome && "error" in outcome) act.error = clip(outcome.error, LONGEST_VALUE);
   else if (outcome) act.result = shortened(outcome.value);
-  addAct(tx, thread, act);
+  return act;
 }
 
 /** Whether nobody knows what a call did. */

@@ -1,17 +1,21 @@
 // The upgrade from format 1, where a thread's record held its calls, its children and their notices. Every id stays as
 // it was, since engines' histories and idempotency keys hold them.
 
-import type { ToolOutput } from "../api/models.js";
+import type { ToolCallPart, ToolOutput } from "../api/models.js";
 import type { Usage } from "../api/sessions.js";
 import { DEFAULT_LIMITS } from "../contract/limits.js";
 import type { CallRequest } from "../core/call-state.js";
 import type { Ending, Entry, Round, RoundConfig, Settings, Setup, Slot, Thread, Totals } from "../core/state.js";
+import { callIdAt, isLive } from "../core/state.js";
+import { isOwnCall } from "../core/transcript.js";
+import { propertiesOf } from "../support/unknown.js";
+import { actOf, filledNames, outcomeFrom } from "./format-1-calls.js";
 import type { ParsedRecords } from "./format-checks.js";
 
 interface OldCall extends CallRequest, Slot {
   id: string;
   phase: string;
-  action: { kind: string; timeoutMs?: number };
+  action: { kind: string; timeoutMs?: number; idempotent?: boolean };
   child?: string;
   result?: ToolOutput;
 }
@@ -65,9 +69,27 @@ export function upgradeFormat1(records: ParsedRecords): void {
     }
     // While calls are open, their reply is the last message.
     if (calls.length > 0) thread.reply = { message: thread.messageCount - 1, calls: calls.length };
-    for (const call of calls) records.set(`calls/${call.id}`, upgradeCall(id, call));
+    const entryAt = (index: number): Entry => read(`messages/${id}/${index}`);
+    const callsAt = (index: number): ToolCallPart[] => entryAt(index).message.content.filter(isOwnCall);
+    for (const [place, call] of calls.entries()) {
+      const part = callsAt(thread.messageCount - 1)[place];
+      const filled = part && filledNames(call.arguments, part, setup?.tools ?? [], call.action.kind === "child");
+      records.set(`calls/${call.id}`, upgradeCall(id, filled?.length && !call.builtIn ? { ...call, filled } : call));
+    }
+    for (let index = 0; isLive(thread) && index < thread.messageCount; index++) {
+      const isOpen = index === thread.messageCount - 1;
+      for (const [place, part] of entryAt(index).round === thread.round ? callsAt(index).entries() : []) {
+        const open = isOpen ? calls[place] : undefined;
+        const output = isOpen ? open?.result : propertiesOf(entryAt(index + 1).message.content[place]).output;
+        const act =
+          output &&
+          !open?.action.idempotent &&
+          actOf(thread, callIdAt(thread, index, place), part, output as ToolOutput);
+        if (act) records.set(`acts/${id}/${++thread.actCount}`, act);
+      }
+    }
     for (let number = 1, message = 0; number <= thread.round; number++) {
-      while (message < thread.messageCount && read<Entry>(`messages/${id}/${message}`).round < number) message++;
+      while (message < thread.messageCount && entryAt(message).round < number) message++;
       const round: Round = { firstMessage: message };
       if (number === thread.round && thread.kind !== "inline") round.context = context;
       const outcome = thread.kind === "root" && take<Ending & { usage: Usage }>(`outcomes/${number}`);
@@ -105,8 +127,7 @@ function upgradeCall(thread: string, { child, result, ...call }: OldCall): objec
     return { ...common, phase: "wait", action: { kind: "wait", child, untilIdle: kind === "wait", timeoutMs } };
   }
   if (!result) return common;
-  const outcome = result.type === "error-text" ? { error: result.value } : { value: result.value };
-  return { ...common, action: isBuiltIn ? { kind: "none" } : action, outcome, endedAt: null };
+  return { ...common, action: isBuiltIn ? { kind: "none" } : action, outcome: outcomeFrom(result), endedAt: null };
 }
 
 /** The tables that only format 1 has. */

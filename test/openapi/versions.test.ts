@@ -71,7 +71,7 @@ test("3.2's methods, whole queries and cookies are sent as it says", async () =>
   expect(server.requests.map(({ method, url, body, headers }) => `${method} ${url} ${headers.cookie ?? body}`)).toEqual(
     [
       'QUERY /orders?v=1 {"limit":2}',
-      "GET /found ",
+      "GET /found?v=1 ",
       "COPY /orders?v=1 ",
       "GET /form?v=1&foo=a%20%2B%20b&bar=true&tags=x&tags=y&ids=1,2 ",
       "GET /path?v=1&%24.a.b%5B1%3A1%5D ",

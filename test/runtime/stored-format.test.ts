@@ -52,3 +52,30 @@ it("resumes a paused run from its state", async () => {
   expect(await agent.resume({ state, ...repliesTo(requests) })).toEqual({ answer: "done" });
   expect(refund).toHaveBeenCalledTimes(1);
 });
+
+it("knows which arguments of an open call the host had filled", async () => {
+  const { requests } = await pauseOf(frozenDesk(undefined).agent.resume({ state: frozenJson("paused-state.json") }));
+  expect(requests[0]).toMatchObject({ arguments: { amount: 5, tenant: "acme" }, filled: ["tenant"] });
+});
+
+it("lists the calls that an open round had made, if it then fails", async () => {
+  const state = frozenJson("paused-state.json");
+  const { root } = state.session.settings;
+  const exported = { toolCallId: "call_0", toolName: "export" };
+  const refused = { toolCallId: "call_1", toolName: "export" };
+  const results = [
+    { ...exported, type: "tool-result", output: { type: "json", value: { rows: "1" } } },
+    { ...refused, type: "tool-result", output: { type: "error-text", value: "Invalid arguments: x is not known" } },
+  ];
+  // A turn before the frozen one, as format 1 wrote it.
+  const made = [exported, refused].map((call) => ({ ...call, type: "tool-call", input: {} }));
+  state.messages[`${root}/3`] = state.messages[`${root}/1`];
+  state.messages[`${root}/1`] = { round: 1, message: { role: "assistant", content: made } };
+  state.messages[`${root}/2`] = { round: 1, message: { role: "tool", content: results } };
+  state.threads[root].messageCount = 4;
+  const moved = JSON.parse(JSON.stringify(state).replaceAll(`${root}.1-`, `${root}.3-`));
+  const { agent } = frozenDesk(undefined, [errorStep("Refused", { status: 400 })]);
+  const { requests } = await pauseOf(agent.resume({ state: moved }));
+  const { calls } = await agent.resume({ state: moved, ...repliesTo(requests) }).catch((error) => error);
+  expect(calls).toMatchObject([{ name: "export", result: { rows: "1" } }, { name: "refund" }]);
+});
