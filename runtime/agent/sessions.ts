@@ -115,8 +115,9 @@ export async function abortSession(manager: SessionManager, id: string, options?
       (tx) => {
         const live = [...tx.state.index.live].map((liveId) => threadOf(tx.state, liveId));
         const thread = findThread(tx.state, id);
+        const status = thread?.status;
         if (thread) reduce(tx, { type: "abort", thread: thread.id });
-        stopped = !live.every(isLive);
+        stopped = thread?.status !== status || !live.every(isLive);
       },
       { fresh: true },
     ),

@@ -31,6 +31,8 @@ export interface FlowState {
   calls: number;
   /** The branch whose agent has failed in an outage, while the flow waits for calls beside it that must not be cut off. */
   outage?: number | undefined;
+  /** Whether the round has been resumed meanwhile, as after a pause, so that the outage may be long over. */
+  isResumed?: boolean | undefined;
   /** Whether a step of the round has failed because an approval was denied, here or in a flow that it called. */
   wasDenied?: boolean;
   /** The children that keep their history, by `thread/agent`. */

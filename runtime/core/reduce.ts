@@ -6,7 +6,7 @@ import type { CallEffectOutcome, Input, Start, ThreadOutcome, Verdict } from "./
 import { effectsOwnedBy, locate, type OpenRequest, openRequests } from "./pending.js";
 import { withReplaced } from "./replaced.js";
 import { awaitedThread, callsOf, isLive, rootOf, roundOf, type Thread, threadOf, unreachable } from "./state.js";
-import { completeRound, failRound, mayTakeOver, openRound, roundTotals, terminate } from "./threads.js";
+import { completeRound, failRound, giveUp, mayTakeOver, openRound, roundTotals, terminate } from "./threads.js";
 import type { Transaction } from "./transaction.js";
 import { acceptOutput, acceptReply, beginTurn, countUsage, endTurnIfReady, openCalls, retryTurn } from "./turns.js";
 
@@ -64,9 +64,16 @@ function apply(tx: Transaction, input: Input): void {
       }
       break;
     case "retry":
+      for (const id of state.index.live) {
+        const thread = threadOf(state, id);
+        if (thread.flow?.outage === undefined) continue;
+        thread.flow.isResumed = true;
+        tx.touch(thread);
+      }
       retryTurn(tx, rootOf(state));
       break;
     case "abort":
+      if (input.thread === rootOf(state).id) giveUp(tx, rootOf(state), true);
       terminate(tx, threadOf(state, input.thread));
       break;
     default:
@@ -78,6 +85,7 @@ function start(tx: Transaction, { input, filled, settings, requestId, replaces, 
   const { session } = tx.state;
   const root = rootOf(tx.state);
   if (isLive(root)) return;
+  giveUp(tx, root, false);
   tx.putSession("settings", { ...session.settings, ...settings });
   tx.putSession("totals", { ...session.totals, ...roundTotals() });
   if (replaces) tx.putSession("replaced", withReplaced(tx.state, replaces, root.round));

@@ -9,9 +9,11 @@ import type { CallOutcome, ChildSpec } from "./call-state.js";
 import { closeCalls, enterPhase, settleCall, stopCalls } from "./calls.js";
 import { replacedRange } from "./replaced.js";
 import {
+  callsOf,
   childrenOf,
   contextOf,
   type Ending,
+  failedChildOf,
   isLive,
   keyIn,
   type Round,
@@ -31,6 +33,8 @@ import { copyUsage, noTokens, noUsage, usageOf } from "./usage.js";
 
 /** Delimits a parent's message to its child. */
 export const MAIL_TAG = "message";
+
+const ABORTED = { code: "aborted", message: "The run was aborted." } as const;
 
 function tagsOf({ config }: Thread): string[] {
   return [MAIL_TAG, ...(config?.tags ?? [])];
@@ -199,12 +203,35 @@ export function completeRound(tx: Transaction, thread: Thread): void {
   endRound(tx, thread, { status: "completed", output: thread.output ?? {} });
 }
 
+/** Makes final a round that failed in an outage: as it is, or as one that was aborted. */
+export function giveUp(tx: Transaction, thread: Thread, isAborted: boolean): void {
+  if (!thread.error?.retryable) return;
+  const { retryable: _, ...error } = thread.error;
+  const ending: Ending = isAborted
+    ? { status: "terminated", error: { ...error, ...ABORTED } }
+    : { status: "failed", error };
+  tx.put("rounds", keyIn(thread, thread.round), { ...roundOf(tx.state, thread), ending });
+  Object.assign(thread, ending);
+  retireFailedChildren(tx, thread);
+  if (thread.flow) thread.flow.branches = [];
+  tx.touch(thread);
+}
+
+/** Lets go of the agents that a flow would have carried on after an outage, and of those of the flows among them. */
+function retireFailedChildren(tx: Transaction, thread: Thread): void {
+  for (const id of thread.flow ? callsOf(tx.state, thread).flatMap((call) => failedChildOf(call) ?? []) : []) {
+    const child = threadOf(tx.state, id);
+    retireFailedChildren(tx, child);
+    retireThread(tx, child);
+  }
+}
+
 /** Stops a thread and everything under it. */
 export function terminate(tx: Transaction, thread: Thread): void {
   // The output is final and only `onComplete` is still running, so the round counts as completed.
   if (thread.step === "complete") completeRound(tx, thread);
   if (!isLive(thread)) terminateChildren(tx, thread);
-  else endRound(tx, thread, { status: "terminated", error: { code: "aborted", message: "The run was aborted." } });
+  else endRound(tx, thread, { status: "terminated", error: { ...ABORTED } });
 }
 
 function terminateChildren(tx: Transaction, thread: Thread): void {
@@ -273,7 +300,8 @@ function endRound(tx: Transaction, thread: Thread, given: Ending): void {
 function reportCutOff(tx: Transaction, thread: Thread, from: number): void {
   const acts = actsOf(tx.state, thread).slice(from);
   const what = `${thread.agent} finished before its background children had, so they were stopped.`;
-  tx.emit(thread, { type: "warning", message: `${what} They had called: ${acts.map(({ name }) => name).join(", ")}.` });
+  const names = acts.map((act) => (isCutOff(act) ? `${act.name} (outcome unknown)` : act.name));
+  tx.emit(thread, { type: "warning", message: `${what} They had called: ${names.join(", ")}.` });
   const parent = tx.state.threads.get(thread.parent ?? "");
   if (!parent || parent.flow) return;
   parent.mailbox.push({ text: what + describeActs(acts) });

@@ -38,7 +38,9 @@ describe("a background child that is stopped after it has acted", () => {
     const { agent, model } = scripted(agents.createChief, scripts, { agents: { boss: own, clerk: own, intern: own } });
     await agent.forward(task, { ...inS, ...log });
     expect(userText(model.requests.at(-1))).toContain(`${told} may have run`);
-    expect(log.of("warning")).toMatchObject([{ message: expect.stringContaining("They had called: refund.") }]);
+    expect(log.of("warning")).toMatchObject([
+      { message: expect.stringContaining("They had called: refund (outcome unknown).") },
+    ]);
   });
 
   it("is not stopped by an outage in its parent's round", async () => {

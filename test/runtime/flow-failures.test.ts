@@ -149,14 +149,39 @@ describe("an outage", () => {
     expect(log.of("warning")).toMatchObject([{ message: expect.stringContaining("stopped a branch that had acted") }]);
   });
 
-  it("beside an open approval gives a state that can be resumed", async () => {
+  it.each([
+    ["is over", textStep("t"), true],
+    ["goes on", outage, false],
+  ])("beside an open approval is tried again with the decision, and %s", async (_, later, isOver) => {
     const { options, pay } = setUp({
-      script: [() => vi.waitUntil(() => pay.mock.calls.length, PATIENTLY).then(outage)],
+      script: [() => vi.waitUntil(() => pay.mock.calls.length, PATIENTLY).then(outage), later],
     });
     const agent = agents.createAsking(options);
     const { state, requests } = await pauseOf(agent.forward({}));
-    await failsWith(agent.resume({ state, decisions: { [requests[0].id]: true } }), "step-failed", "Overloaded");
+    const resumed = agent.resume({ state, decisions: { [requests[0].id]: true } });
+    if (isOver) expect(await resumed).toEqual({ out: "ok" });
+    else await failsWith(resumed, "step-failed", "Overloaded");
     expect(pay).toHaveBeenCalledTimes(2);
+  });
+
+  it("is not carried on once its round has been aborted", async () => {
+    const { options } = setUp({ boss: [spawnStep("writer", { name: "w", input: {} }), outage], script: [outage] });
+    const request = { ...inS, requestId: "r" };
+    await expect(agents.createManaged(options).forward({}, request)).rejects.toMatchObject({ retryable: true });
+    const agent = agents.createManaged(options);
+    expect([await agent.abort("s"), await agent.abort("s")]).toEqual([true, false]);
+    await failsWith(agent.forward({}, request), "aborted");
+    await failsWith(agent.resume(inS), "aborted");
+    expect(await agent.getSession("s")).toMatchObject({ status: "terminated", rounds: [{ status: "terminated" }] });
+    expect(await agent.getSession("s-agent-w")).toBeUndefined();
+  });
+
+  it("is no longer called retryable once another round has begun", async () => {
+    const agent = agents.createPosts(setUp({ script: [outage, textStep("t")] }).options);
+    const first = () => agent.forward({ ns: ["a"] }, { ...inS, requestId: "first" });
+    await expect(first()).rejects.toMatchObject({ retryable: true });
+    await agent.forward({ ns: ["b"] }, inS);
+    await expect(first()).rejects.toMatchObject({ code: "step-failed", retryable: false });
   });
 
   const spawn = spawnStep("writer", { name: "w", input: {} });

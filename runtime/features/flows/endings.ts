@@ -60,6 +60,13 @@ function stopAll(
   return thread.actCount > actsBefore;
 }
 
+/** Has each branch whose agent failed in an outage carry that agent on, when it next moves. */
+export function resumeAfterOutage({ tx, branches: { flow } }: FlowCaller): void {
+  flow.outage = undefined;
+  flow.isResumed = undefined;
+  for (const branch of flow.branches) if (failedChildIn(tx.state, branch)?.error?.retryable) branch.phase = "resume";
+}
+
 /**
  * Fails the round at a branch's step, whose own error is `error`. If `mayPass`, the round keeps its place for `resume`,
  * unless stopping the other branches cut off something that acts.
@@ -72,8 +79,7 @@ export function failFlow(
   mayPass = false,
 ): void {
   const retryable = !stopAll(caller, branch, "failed", error) && mayPass;
-  for (const each of caller.branches.flow.branches)
-    if (retryable && failedChildIn(caller.tx.state, each)?.error?.retryable) each.phase = "resume";
+  if (retryable) resumeAfterOutage(caller);
   failRound(caller.tx, caller.thread, { ...failure, ...(retryable && { retryable }) });
 }
 

@@ -37,7 +37,7 @@ import {
   structuredResult,
   wasDenied,
 } from "./calls.js";
-import { announce, completeFlow, failFlow } from "./endings.js";
+import { announce, completeFlow, failFlow, resumeAfterOutage } from "./endings.js";
 
 /** Steps that wait for nothing are committed this many at a time, so that a long loop can still be aborted. */
 const STEPS_PER_COMMIT = 2_000;
@@ -77,6 +77,7 @@ export class Interpreter {
   run(hasDecided: boolean): void {
     const { tx, thread } = this;
     const { flow } = this.branches;
+    if (flow.isResumed) resumeAfterOutage(this.caller);
     for (let budget = STEPS_PER_COMMIT; budget > 0 && isDeciding(thread); budget--) {
       const branch = this.nextToMove();
       if (!branch) break;
