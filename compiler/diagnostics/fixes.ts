@@ -61,15 +61,17 @@ function misspeltPart(marked: string, meant: string): { start: number; written: 
   return best;
 }
 
-/** Whether one word can only be a slip for another. `setUser` is not one for `getUser`, nor `step2` for `step1`. */
+/** Whether one word can only be a slip for another. `payeeId` is not one for `payerId`, nor `step2` for `step1`. */
 function isSlip(code: Code, written: string, meant: string): boolean {
   const [typed, name] = [plainName(written), plainName(meant)];
   if (typed === name) return code !== "unused-value";
   if (MAY_BE_UNWRITTEN.includes(code) || typed.replace(/\D/g, "") !== name.replace(/\D/g, "")) return false;
   if (code === "unknown-type" && /^(int|str|bool|num)$/.test(written)) return true;
   const hasSameStart = typed[0] === name[0] || (typed[0] === name[1] && typed[1] === name[0]);
-  const most = name.length < 4 ? 0 : name.length < 8 ? 1 : 2;
-  return hasSameStart && (spellingDistance(written, meant) ?? Number.POSITIVE_INFINITY) <= most;
+  // A letter left out, added or swapped seldom makes another word. A changed one often does, unless it is a vowel.
+  const lettersOf = (word: string): string => [...word.replace(/[aeiouy]/g, "a")].sort().join("");
+  const changesLetter = typed.length === name.length && lettersOf(typed) !== lettersOf(name);
+  return hasSameStart && name.length >= 4 && !changesLetter && spellingDistance(written, meant) === 1;
 }
 
 /** The fixes that can be applied together, by dropping each that touches an earlier one. */

@@ -14,8 +14,8 @@ export async function check(options: CheckOptions): Promise<ExitCode> {
   if (options.fix) {
     // In a format for programs, standard output holds only diagnostics.
     const log = (options.format ?? "human") === "human" ? process.stdout : process.stderr;
-    for (const { file, line, message } of await (await import("../project/fix.js")).fixFolder(root))
-      log.write(`${oneLine(`Fixed ${file}:${line}: ${message}`)}\n`);
+    for (const [{ file, line, message }, { title }] of await (await import("../project/fix.js")).fixFolder(root))
+      log.write(`${oneLine(`Fixed ${file}:${line}: ${message} ${title}.`)}\n`);
   }
   const sources = diskTree(root);
   const { diagnostics, project } = await checkFolder(root, { tree: sources });

@@ -1,5 +1,5 @@
 import path from "node:path";
-import { applyEdits, compatibleFixes, type TextEdit } from "../../diagnostics/fixes.js";
+import { applyEdits, compatibleFixes, type Fix, type TextEdit } from "../../diagnostics/fixes.js";
 import type { Diagnostic } from "../../diagnostics/reporter.js";
 import { append } from "../../model/groups.js";
 import { updateFile } from "./disk.js";
@@ -10,10 +10,10 @@ const MOST_ROUNDS = 10;
 
 const withMark = new TextDecoder("utf-8", { ignoreBOM: true });
 
-/** Applies every certain fix to the files on disk. Returns the mistakes that were put right. */
-export async function fixFolder(root: string): Promise<Diagnostic[]> {
+/** Applies every certain fix to the files on disk. Returns the mistakes that were put right, and how. */
+export async function fixFolder(root: string): Promise<[Diagnostic, Fix][]> {
   const workspace = new FolderWorkspace(root);
-  const fixed: Diagnostic[] = [];
+  const fixed: [Diagnostic, Fix][] = [];
   const texts = new Map<string, string>();
   for (let round = 0; round < MOST_ROUNDS; round++) {
     const mistakes = new Map(
@@ -24,7 +24,8 @@ export async function fixFolder(root: string): Promise<Diagnostic[]> {
     if (mistakes.size === 0) break;
     const byFile = new Map<string, TextEdit[]>();
     for (const fix of compatibleFixes([...mistakes.keys()])) {
-      fixed.push(...[mistakes.get(fix) ?? []].flat());
+      const mistake = mistakes.get(fix);
+      if (mistake) fixed.push([mistake, fix]);
       for (const edit of fix.edits) append(byFile, edit.file, edit);
     }
     for (const [file, edits] of byFile) {
