@@ -1,6 +1,6 @@
 // What the lowered expressions of an agent read, and whether any of them needs the evaluator.
 import type { FilledValue, PromptPart } from "../../runtime/contract/definition.js";
-import { namesRead } from "../../runtime/contract/expression.js";
+import { type Expression, namesRead, pathsRead } from "../../runtime/contract/expression.js";
 import { CONTEXT_PREFIX, TODAY } from "../../runtime/contract/names.js";
 import type { Agent } from "./ir.js";
 
@@ -12,14 +12,16 @@ export function readsInput(source: FilledValue): boolean {
   return "input" in source || ("value" in source && namesRead(source.value).some(isInputName));
 }
 
-/** The context fields that a prompt inserts or branches on, each as `context.name`. */
-export function contextInPrompt(parts: readonly PromptPart[] = []): string[] {
-  const names = parts.flatMap((part) => {
+/** The parts of the context that a prompt inserts or, `withConditions`, branches on, such as `context.user.name`. */
+export function contextInPrompt(parts: readonly PromptPart[] = [], withConditions = true): string[] {
+  const pathsIn = (value: Expression): string[] => pathsRead(value).map((path) => path.join("."));
+  const paths = parts.flatMap((part) => {
     if (typeof part === "string" || "input" in part) return [];
-    if ("value" in part) return namesRead(part.value);
-    return [...namesRead(part.when), ...contextInPrompt(part.whenTrue), ...contextInPrompt(part.whenFalse)];
+    if ("value" in part) return pathsIn(part.value);
+    const inner = contextInPrompt([...part.whenTrue, ...part.whenFalse], withConditions);
+    return withConditions ? [...pathsIn(part.when), ...inner] : inner;
   });
-  return [...new Set(names.filter((name) => name.startsWith(CONTEXT_PREFIX)))];
+  return [...new Set(paths.filter((path) => path.startsWith(CONTEXT_PREFIX)))];
 }
 
 /** Whole inputs, context fields in `inputs` and scalar constants need no evaluator. */

@@ -10,6 +10,8 @@ export const FLOW_VERSION = "1";
 export interface Signature {
   readonly input: JsonSchema;
   readonly result: JsonSchema;
+  /** The arguments that its entry fills, which no step passes. */
+  readonly filled?: readonly string[];
 }
 
 /** What a round of a flow runs, whatever is deployed meanwhile. */

@@ -1,9 +1,9 @@
 import { memoryStore } from "@agentc/core";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { compareProjects } from "../../compiler/reports/breaking/compare.js";
 import { built } from "../compiler/support.js";
 import { loadAgents } from "../support/project.js";
-import { pauseOf } from "../support/runs.js";
+import { failsWith, pauseOf } from "../support/runs.js";
 
 const fn = (name, signature, more = {}) => ({ name, description: "D.", signature, ...more });
 
@@ -285,4 +285,27 @@ test("names the var or the default that changed, and the agent above that declar
     "a: The approval of `pay` reads `vars.root`, which changed from `/src` to `/`.",
     "top: The approval of `pay` in `a` reads `context.limit`, whose default changed from `1` to `2`.",
   ]);
+});
+
+test.each([
+  ["from an entry to its step", "entry", "step"],
+  ["from a step to its entry", "step", "entry"],
+])("an optional argument that moves %s breaks paused rounds, which are refused", async (_, from, to) => {
+  const inputs = { dryRun: true };
+  const version = (place) => ({
+    "agents/desk.yaml": {
+      name: "desk",
+      signature: "q -> text",
+      functions: [fn("pay", "dryRun:boolean(default false) ->", place === "entry" && { inputs })],
+      steps: [{ ask: "Ready?" }, { function: "pay", ...(place === "step" && { inputs }) }, { return: { text: "q" } }],
+    },
+  });
+  const changes = compareProjects(built(version(from)).project, built(version(to)).project);
+  expect(changes.flatMap(({ breaks }) => breaks)).toEqual(["sessions"]);
+  const host = { store: memoryStore(), functions: { pay: vi.fn() } };
+  const [first, next] = [await loadAgents(version(from)), await loadAgents(version(to))];
+  const { requests } = await pauseOf(first.createDesk(host).forward({ q: "?" }, { sessionId: "s" }));
+  const resumed = next.createDesk(host).resume({ sessionId: "s", answers: { [requests[0].id]: "Yes" } });
+  await failsWith(resumed, "definition-changed", "input.dryRun");
+  expect(host.functions.pay).not.toHaveBeenCalled();
 });

@@ -102,6 +102,16 @@ test("breaking: a prompt that names more of the context breaks safety", () => {
 });
 
 test.each([
+  ["{{context.user.name}}", "{{context.user.ssn}}", ["safety"]],
+  ["{{context.user.name}}", "{{context.user}}", ["safety"]],
+  ['{{#if context.user.ssn != ""}}Known.{{/if}}', "{{context.user.ssn}}", ["safety"]],
+  ["{{context.user}}", "{{context.user.ssn}}", []],
+])("breaking: a prompt that goes from %s to %s", (old, now, breaks) => {
+  const version = (systemPrompt: string) => built(agent({ context: "user:object{ name, ssn }", systemPrompt })).project;
+  expect(compareProjects(version(old), version(now)).flatMap((change) => change.breaks)).toEqual(breaks);
+});
+
+test.each([
   [{ functions: [pay(when("amount"))] }, "type-mismatch amount"],
   [{ functions: [pay(when("amont > 1"))] }, "unknown-variable amont"],
   [{ functions: [pay(when("q == tenant"))] }, "unknown-variable q"],

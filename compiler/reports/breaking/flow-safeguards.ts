@@ -31,8 +31,21 @@ export function fillsLeftToSteps(old: Callable, now: Callable, flow: Agent, isIn
     const passed = (callsByCallee(flow).get(name) ?? []).map(({ step }) => argumentsOf(step)[argument] ?? null);
     const safety = passed.flatMap(namesRead).some((read) => (readsInput(source) ? ids.has(read) : read !== "context"));
     const message = `The function ${quote(name)} now takes ${quote(argument)} from its steps, and no longer from its entry.`;
-    return finding(message, { sessions: isInUse && now.input.required?.includes(argument), safety });
+    return finding(message, { sessions: isInUse, safety });
   });
+}
+
+/** A finding for each argument that the old steps pass, and that the entry now fills in their place. */
+export function fillsTakenFromSteps(old: Callable, now: Callable, oldFlow: Agent): Finding[] {
+  const name = dottedName(now);
+  const calls = (oldFlow.flow && callsByCallee(oldFlow).get(name)) || [];
+  return Object.keys(now.inputs ?? {})
+    .filter((key) => !Object.hasOwn(old.inputs ?? {}, key) && calls.some(({ step }) => key in argumentsOf(step)))
+    .map((key) =>
+      finding(`The function ${quote(name)} now takes ${quote(key)} from its entry, and no longer from its steps.`, {
+        sessions: true,
+      }),
+    );
 }
 
 /** A finding for each call that acts, that a person's answer could stop, and before which nobody can now be asked. */

@@ -6,7 +6,7 @@ import type { Agent, Callable, Project } from "../../model/ir.js";
 import { callsByCallee } from "../../model/steps.js";
 import { exportOf, TOOL_SOURCE_KINDS } from "../../model/tool-sources.js";
 import { differing, type Finding, finding, paired, schemaFinding } from "./change.js";
-import { fillsLeftToSteps, mayAskLess } from "./flow-safeguards.js";
+import { fillsLeftToSteps, fillsTakenFromSteps, mayAskLess } from "./flow-safeguards.js";
 import {
   becameRepeatable,
   bypasses,
@@ -70,7 +70,7 @@ export function functionChanges(before: Version, after: Version): Finding[] {
     const found = [
       ...signatureChanges(name, old, now, isInUse, newCalls !== undefined),
       ...(newCalls
-        ? flowEntryChanges(subject, old, now, after.agent, isInUse)
+        ? flowEntryChanges(subject, old, now, [before.agent, after.agent], isInUse)
         : settingChanges(subject, old, now, ENTRY_KEYS)),
     ];
     if (!isSameApproval(old, now)) {
@@ -205,10 +205,17 @@ function settingChanges<Changed extends Entry>(
 }
 
 /** `settingChanges` for an entry of a flow, where no model writes the arguments or reads the results. */
-function flowEntryChanges(subject: string, old: Callable, now: Callable, flow: Agent, isInUse: boolean): Finding[] {
+function flowEntryChanges(
+  subject: string,
+  old: Callable,
+  now: Callable,
+  [oldFlow, flow]: readonly [Agent, Agent],
+  isInUse: boolean,
+): Finding[] {
   const stillFilled = Object.entries(old.inputs ?? {}).filter(([name]) => Object.hasOwn(now.inputs ?? {}, name));
   const inputs = [
     ...fillsLeftToSteps(old, now, flow, isInUse),
+    ...fillsTakenFromSteps(old, now, oldFlow),
     ...lostFills(subject, { ...old, inputs: Object.fromEntries(stillFilled) }, now),
   ];
   return settingChanges(subject, old, now, ENTRY_KEYS, inputs, []);

@@ -23,10 +23,14 @@ export function weakensApproval(old: Entry, now: Entry): boolean {
   return old.approval !== undefined && now.approval !== "required" && !isSameApproval(old, now);
 }
 
-/** A finding if the prompt names a context field that it did not. */
+/** A finding if the prompt names a part of the context that it did not, or inserts one that it only branched on. */
 export function shownContext({ settings: old }: Agent, { settings: now }: Agent): Finding[] {
-  const known = contextInPrompt(old.systemPrompt);
-  const names = contextInPrompt(now.systemPrompt).filter((name) => !known.includes(name));
+  const added = (withConditions: boolean): string[] => {
+    const known = contextInPrompt(old.systemPrompt, withConditions);
+    const isKnown = (path: string): boolean => known.some((whole) => `${path}.`.startsWith(`${whole}.`));
+    return contextInPrompt(now.systemPrompt, withConditions).filter((path) => !isKnown(path));
+  };
+  const names = [...new Set([...added(true), ...added(false)])];
   return names.length > 0 ? [finding(`The prompt now shows ${listOf(names)} to the model.`, { safety: true })] : [];
 }
 

@@ -15,7 +15,8 @@ import { memoised } from "../../support/memo.js";
 
 /** What a step passes to a function or an agent, and what it gets back. */
 function signatureOf({ entry, input, result }: Tool): Signature {
-  return { input: withoutFilled(input, "inputs" in entry ? entry.inputs : undefined), result };
+  const inputs = "inputs" in entry ? entry.inputs : undefined;
+  return { input: withoutFilled(input, inputs), result, ...(inputs && { filled: Object.keys(inputs) }) };
 }
 
 function calleesOf(nodes: readonly StepNode[]): Set<string> {
@@ -48,6 +49,9 @@ function changeOf(before: Signature, after: Signature, steps: () => string): str
     return field === undefined || steps().includes(JSON.stringify(field));
   };
   const isDemanded = (change: SchemaDifference): boolean => "isRequired" in change && change.isRequired;
+  // It would be left out, or get its default, though it may be what limits the call.
+  const unfilled = before.filled?.find((name) => Object.hasOwn(after.input.properties ?? {}, name));
+  if (unfilled) return `input.${unfilled}`;
   return [
     ...diffSchemas(before.input, after.input, "input").filter(
       (change) => change.narrows && (isDemanded(change) || isNamed(change)),
