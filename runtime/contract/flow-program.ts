@@ -111,21 +111,29 @@ export function isValueUsed({ step, next, parent }: StepNode): boolean {
   return !next && parent !== undefined && ["if", "switch", "each"].includes(parent.step.kind) && isValueUsed(parent);
 }
 
-const guardedBlocks = new WeakMap<StepNode, Block[]>();
+export type StepRange = Pick<Block, "from" | "to">;
+
+const carriedSteps = new WeakMap<StepNode, StepRange[]>();
 
 /**
- * The branches of an `if` or a `switch` whose steps its own condition reads, as in "fetch the token unless there is one".
- * These keep their values when a pass of a loop skips them.
+ * The steps in or under a step that carry a value from pass to pass, and so keep it when a pass of a loop skips them: a
+ * `value` that reads itself, such as a count, and a branch whose steps its own condition reads, as in "fetch the token
+ * unless there is one". Those of an inner `loop` or `each` belong to its own passes.
  */
-export function selfGuarded({ byId }: Program, node: StepNode): readonly Block[] {
-  const { step, blocks } = node;
-  if (step.kind !== "if" && step.kind !== "switch") return [];
-  const known = guardedBlocks.get(node);
-  if (known) return known;
-  const read = namesRead(step.kind === "if" ? step.condition : step.subject).flatMap((name) => byId.get(name) ?? []);
-  const guarded = [...blocks.values()].filter(({ from, to }) =>
-    read.some(({ number }) => number >= from && number <= to),
-  );
-  guardedBlocks.set(node, guarded);
-  return guarded;
+export function carriedIn(program: Program, node: StepNode): readonly StepRange[] {
+  const { step, blocks, number } = node;
+  if (step.kind === "value") return namesRead(step.value).includes(step.id ?? "") ? [{ from: number, to: number }] : [];
+  if (step.kind === "loop" || step.kind === "each") return [];
+  let carried = carriedSteps.get(node);
+  if (!carried) {
+    const test = step.kind === "if" ? step.condition : step.kind === "switch" ? step.subject : null;
+    const read = namesRead(test).flatMap((name) => program.byId.get(name) ?? []);
+    carried = [...blocks.values()].flatMap((block) =>
+      read.some(({ number }) => number >= block.from && number <= block.to)
+        ? [block]
+        : block.nodes.flatMap((inner) => carriedIn(program, inner)),
+    );
+    carriedSteps.set(node, carried);
+  }
+  return carried;
 }

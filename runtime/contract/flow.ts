@@ -9,8 +9,8 @@ import type { JsonSchema } from "./json.js";
  * of the flow, `context` and `$today`.
  *
  * An id holds the value of its step's latest run. It is absent before that, when that run failed into `onError`, and once
- * an `if`, `switch`, `onError` or loop's `else` around it has been passed without running it, unless that
- * step's own condition reads it or a step beside it. The ids inside a `loop` are
+ * an `if`, `switch`, `onError` or loop's `else` around it has been passed without running it, unless
+ * `carriedIn` lists it. The ids inside a `loop` are
  * absent again each time that the loop begins.
  */
 interface Named {

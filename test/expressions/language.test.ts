@@ -161,6 +161,7 @@ describe("a YAML value", () => {
     ["{ limit: 1 }", ["missing-key inputs"]],
     ["{ depth: { $text: basic, limit: 1 } }", ["invalid-value limit"]],
     ["{ depth: .inf }", ["invalid-value .inf"]],
+    ["{ depth: 1234567890123456789 }", ["invalid-value 1234567890123456789"]],
   ])("%s against a type", (text, marks) => expect(yaml(`inputs: ${text}`, call).marks).toEqual(marks));
 
   test.each(["advanced", "very deep", "https://example.com"])("suggests $text for `%s`", (text) => {

@@ -60,6 +60,12 @@ describe("steps", () => {
     expect(await bound(agents.createBest).agent.forward({ scores: [9, 2, 2] })).toEqual({ best: 9, at: 0 });
   });
 
+  it("keep a count and a best value while an outer branch is skipped", async () => {
+    const { agent } = bound(agents.createTally);
+    expect(await agent.forward({ scores: [9, 0, 2] })).toEqual({ best: 9, count: 2, last: 2 });
+    expect(await agent.forward({ scores: [9, 0, 0] })).toEqual({ best: 9, count: 1 });
+  });
+
   it("read the date on which their round opened", async () => {
     vi.useFakeTimers({ toFake: ["Date"], now: Date.parse("2030-01-31T23:59:00Z") });
     onTestFinished(() => vi.useRealTimers());

@@ -70,6 +70,25 @@ export const agents = await loadAgents({
     },
     { return: { n: "i", odd: "seen" } },
   ]),
+  ...flow("tally", "scores:number[] -> best?:number, count?:number, last?:number", [
+    {
+      max: 3,
+      loop: [
+        { id: "i", value: "(i ?? -1) + 1", type: "number" },
+        { id: "score", value: "scores[i] ?? 0" },
+        {
+          if: "score > 0",
+          then: [
+            { id: "seen", value: "score" },
+            { id: "counted", value: "(counted ?? 0) + 1", type: "number" },
+            { if: "score > (top ?? 0)", then: [{ id: "top", value: "score", type: "number" }] },
+          ],
+        },
+      ],
+      else: [],
+    },
+    { return: { best: "top", count: "counted", last: "seen" } },
+  ]),
   ...flow("best", "scores:number[] -> best?:number, at?:number", [
     {
       max: 3,

@@ -3,6 +3,7 @@
 // After a mistake the result's `type` is undefined and its `expression` is meaningless. Pass such a result on as the
 // binding "broken", and its uses report nothing further.
 
+import { isUnsafeInteger } from "../../../runtime/schema/numbers.js";
 import { propertiesOf } from "../../../runtime/support/unknown.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
 import { quote } from "../../diagnostics/wording.js";
@@ -103,6 +104,9 @@ function valueNode(data: unknown, place: Place, scope: Scope, checker: Checker):
   if (typeof data === "string") return parse(textAt(data, place), scope, checker, true);
   if (typeof data === "number" && !Number.isFinite(data)) {
     return refuse("JSON cannot hold this number.", "Write a finite number.", place);
+  }
+  if (typeof data === "number" && isUnsafeInteger(data)) {
+    return refuse("A number cannot hold this many digits exactly.", "Pass a long id as text, in a `string`.", place);
   }
   // Adding zero turns -0 into 0, as JSON does.
   if (typeof data === "number") return { ...written, kind: "literal", value: data + 0 };

@@ -2,7 +2,7 @@
 
 import type { AgentDefinition } from "../../contract/definition.js";
 import type { Expression } from "../../contract/expression.js";
-import type { Block, Program, StepNode } from "../../contract/flow-program.js";
+import type { Program, StepNode, StepRange } from "../../contract/flow-program.js";
 import { nodeAt } from "../../contract/flow-program.js";
 import type { JsonObject, JsonValue } from "../../contract/json.js";
 import { TODAY } from "../../contract/names.js";
@@ -148,8 +148,7 @@ export class Branches extends BranchTree {
   }
 
   /** Makes the values of the steps inside a step absent, but for those in some of its blocks. */
-  forgetInside(branch: Branch, { number, last }: StepNode, kept: readonly (Block | undefined)[] = []): void {
-    if (last === number) return;
+  forgetInside(branch: Branch, { number, last }: StepNode, kept: readonly (StepRange | undefined)[] = []): void {
     const holder = this.holderOf(branch);
     holder.values = holder.values.filter((name) => {
       const step = Number.parseInt(name, 10);

@@ -5,7 +5,7 @@ import type { Failure } from "../../api/sessions.js";
 import type { Expression } from "../../contract/expression.js";
 import type { EachStep, LoopStep } from "../../contract/flow.js";
 import type { StepNode } from "../../contract/flow-program.js";
-import { caseKey, isValueUsed, selfGuarded } from "../../contract/flow-program.js";
+import { carriedIn, caseKey, isValueUsed } from "../../contract/flow-program.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../../contract/json.js";
 import { DEFAULT_LIMITS } from "../../contract/limits.js";
 import { isCutOff } from "../../core/acts.js";
@@ -235,8 +235,8 @@ export class Interpreter {
     branch.phase = "ended";
     if (kind === "loop") delete branch.loops[node.number];
     // After a loop's `else`, the values of its last pass still stand.
-    if (kind !== "parallel" && !(kind === "loop" && key === "else"))
-      branches.forgetInside(branch, node, [node.blocks.get(key ?? ""), ...selfGuarded(branches.program, node)]);
+    if (node.last > node.number && kind !== "parallel" && !(kind === "loop" && key === "else"))
+      branches.forgetInside(branch, node, [node.blocks.get(key ?? ""), ...carriedIn(branches.program, node)]);
     if (id !== undefined) branches.set(branch, node, value);
     // A step that failed was announced before its `onError` ran.
     if (key === "onError") branches.set(branch, node, undefined, ERROR);
