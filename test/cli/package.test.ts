@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import { buildSync } from "esbuild";
 import { beforeAll, describe, expect, it } from "vitest";
 import { PEER_RANGES } from "../../compiler/emit/package.js";
 import { compileFolder } from "../../compiler/tools/project/load.js";
@@ -24,6 +25,13 @@ describe("a package, away from its sources", () => {
     ["require", BY_REQUIRE],
   ])("runs by %s", (_how, program) => {
     expect(user.node(["-e", program])).toMatchObject({ stdout: SHOP_PRINTS, stderr: "" });
+  });
+
+  it("runs in an application that is bundled as CommonJS", () => {
+    user.write({ "app.cjs": BY_REQUIRE });
+    const [app, outfile] = [user.at("app.cjs"), user.at("bundle.cjs")];
+    buildSync({ entryPoints: [app], outfile, bundle: true, platform: "node", logLevel: "silent" });
+    expect(user.node([outfile])).toMatchObject({ stdout: SHOP_PRINTS, stderr: "" });
   });
 
   it.each(["node16", "nodenext", "preserve"])("has its types under module: %s", (module) => {

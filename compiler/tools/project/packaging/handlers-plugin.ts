@@ -69,8 +69,9 @@ export function handlersPlugin(context: PluginContext): Plugin {
         contents: `module.exports = require(${JSON.stringify(specifier)}).value;`,
       }));
       bundler.onLoad({ filter: /./, namespace: LOADED }, ({ path: specifier }) => ({
+        // An application's bundler may make CommonJS of this, where `import.meta` is empty.
         contents: `import { createRequire } from "node:module";
-export const value = createRequire(import.meta.url)(${JSON.stringify(specifier)});`,
+export const value = createRequire(import.meta.url ?? __filename)(${JSON.stringify(specifier)});`,
       }));
       bundler.onLoad({ filter: TEXT_FILE, namespace: "file" }, ({ path: file }) => load(file, context));
     },
