@@ -9,7 +9,8 @@ import type { JsonObject, JsonSchema, JsonValue } from "../contract/json.js";
 import type { FilledPart } from "../contract/model-view.js";
 import type { Call, CallRequest, Shown } from "../core/call-state.js";
 import type { Advance, Outcome, Plan, Prepared } from "../core/inputs.js";
-import type { LargeResults, State, Thread, TraceLink } from "../core/state.js";
+import type { Entry, LargeResults, State, Thread, TraceLink } from "../core/state.js";
+import { messageText } from "../core/transcript.js";
 import type { BoundAgent } from "../effects/bindings.js";
 import type { EffectContext } from "../effects/context.js";
 import type { ModelSource } from "../effects/model/choose.js";
@@ -118,6 +119,8 @@ export interface Feature extends FeatureView {
     request: ModelRequest,
     send: (request: ModelRequest) => Promise<ModelResponse>,
   ): Promise<ModelResponse>;
+  /** An entry with what its text files hold. The state must have the input of its round. */
+  withFilesAsText?(context: EffectContext, entry: Entry): Entry;
   rankModules?(agent: AgentDefinition, text: string): ModuleScore[];
 }
 
@@ -133,6 +136,12 @@ export function evaluatorOf(agent: AgentDefinition): Evaluator | undefined {
 
 export function flowEffectsOf(agent: AgentDefinition): FlowEffects | undefined {
   return agent.steps && featuresOf(agent).find(({ flow }) => flow)?.flow;
+}
+
+/** `messageText`, with what the message's text files hold. */
+export function wholeText(context: EffectContext, entry: Entry): string {
+  const { withFilesAsText } = featuresOf(context.definition).find((feature) => feature.withFilesAsText) ?? {};
+  return messageText(withFilesAsText?.(context, entry) ?? entry);
 }
 
 export function findBuiltIn(agent: AgentDefinition, name: string): BuiltIn | undefined {

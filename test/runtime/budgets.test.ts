@@ -193,6 +193,13 @@ describe.each([
     expect([models.subagent.requests.length, log.of("retry")]).toEqual([1, []]);
   });
 
+  it("stops middleware that keeps asking", async () => {
+    const wrapModelCall = (request, next) => next(request).then(() => wrapModelCall(request, next));
+    const { agent, models } = lead(() => done, { limits, middlewares: [{ wrapModelCall }] });
+    await reached(agent.forward(ask));
+    expect(models.main.requests).toHaveLength(3);
+  });
+
   it("counts the replies that a child's middleware rejects", async () => {
     const wrapModelCall = (request, next) => next(request).then(() => Promise.reject(new Error("Rude.")));
     const agents = { clerk: { middlewares: [{ wrapModelCall }] } };

@@ -3,6 +3,7 @@ import { callStep, errorStep, finishStep, textStep } from "@agentc/core/testing"
 import { describe, expect, it } from "vitest";
 import { caller, eventsOf, STREAM } from "../serve/support.js";
 import { agents, filler, functions, sayOk, session, working } from "../support/compacting-agents.js";
+import { loadAgents } from "../support/project.js";
 import { failsWith, lastValues } from "../support/runs.js";
 import { promptText, smallModel, tokensIn } from "../support/small-window.js";
 
@@ -120,4 +121,21 @@ it("a served client hears of a compaction, live and afterwards, but never its su
   expect(pages.map(({ status }) => status)).toEqual([200, 200]);
   expect(promptText(model.seen.last)).toContain("SECRET");
   expect(JSON.stringify([live, stored, await Promise.all(pages.map((page) => page.text()))])).not.toContain("SECRET");
+});
+
+it("a text file is summarised, and can be searched for once it has left the prompt", async () => {
+  const { createChat } = await loadAgents({
+    "agents/chat.yaml": { name: "chat", signature: "say, doc?:file -> reply" },
+  });
+  const search = callStep("searchInput", { name: "history", text: "kettle" });
+  const model = smallModel(3000, ({ prompt }) =>
+    promptText({ prompt: prompt.at(-1) }).includes("Find") ? search : sayOk(),
+  );
+  const { agent, fresh, say, chatFor } = session(createChat, model);
+  await chatFor(1);
+  await agent.forward({ say: "Prices", doc: { mimeType: "text/csv", data: btoa("kettle,4711") } }, { sessionId: "s" });
+  await chatFor(20);
+  expect(model.seen.summaries.map(promptText).join()).toContain("kettle,4711");
+  await say("Find it", {}, fresh());
+  expect(lastValues(model.seen.last)).toEqual([expect.stringContaining("kettle,4711")]);
 });

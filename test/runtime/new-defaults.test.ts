@@ -99,3 +99,19 @@ it.each([
   if (problem) await failsWith(resumed, "definition-changed", problem);
   else expect(await resumed).toEqual({ done: "ok" });
 });
+
+it("gives an approved call a new argument's default, through middleware too", async () => {
+  const store = memoryStore();
+  const clerk = async (signature, steps, options) => {
+    const functions = [{ ...PAY, signature, approval: "required" }];
+    const { createClerk } = await release({ steps: [{ return: { done: "job" } }] }, { functions });
+    return scripted(createClerk, { clerk: steps }, { store, ...options }).agent;
+  };
+  const pay = vi.fn(() => ({ receipt: "r" }));
+  const before = await clerk("-> receipt", [callStep("pay")], { functions: { pay } });
+  const { requests } = await pauseOf(before.forward({ job: "j" }, inS));
+  const options = { functions: { pay }, middlewares: [{ wrapToolCall: (call, next) => next(call) }] };
+  const after = await clerk("region:string(default north) -> receipt", [textStep("ok")], options);
+  await after.resume({ ...inS, decisions: { [requests[0].id]: true } });
+  expect(pay.mock.calls.map(([args]) => args)).toEqual([{ region: "north" }]);
+});

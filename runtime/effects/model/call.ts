@@ -22,7 +22,7 @@ import { forProvider } from "./for-provider.js";
 import { cachesOnRequest, markRounded, modelName, withoutStorage } from "./model-rules.js";
 import { promptOf } from "./prompt.js";
 import { CutOff, malformedCall, modelFailure, readError, retryDelay, TRANSIENT } from "./provider-errors.js";
-import { dropReturned, spentOn } from "./spent.js";
+import { budgetFailure, dropReturned, spentOn } from "./spent.js";
 import { collectStream, type StreamPart } from "./stream.js";
 
 const DEFAULT_RETRIES = 3;
@@ -214,6 +214,8 @@ export async function callModel(
             ),
           async (request) => {
             try {
+              const failure = replies.length > 0 && budgetFailure(context, replies);
+              if (failure) throw new AgentError(failure.code, failure.message);
               const response = await withRetries(request);
               replies.push(spentOn(response, chosen));
               return response;

@@ -1,11 +1,13 @@
 // What a reply costs.
 
 import type { ModelResponse } from "../../api/models.js";
-import type { TokenUsage } from "../../api/sessions.js";
+import type { Failure, TokenUsage } from "../../api/sessions.js";
 import type { Price } from "../../contract/definition.js";
 import type { Spent } from "../../core/inputs.js";
-import { roundedCost } from "../../core/usage.js";
+import { limitFailure, spentBudget } from "../../core/turns.js";
+import { addTokens, roundedCost } from "../../core/usage.js";
 import { propertiesOf } from "../../support/unknown.js";
+import type { EffectContext } from "../context.js";
 import type { ChosenModel } from "./choose.js";
 
 function tokensOf({ usage }: ModelResponse, price?: Price): TokenUsage {
@@ -36,6 +38,13 @@ function tokensOf({ usage }: ModelResponse, price?: Price): TokenUsage {
 
 export function spentOn(response: ModelResponse, { model, price }: ChosenModel): Spent & { readonly model: string } {
   return { model: String(model.modelId), usage: tokensOf(response, price) };
+}
+
+/** Set if the round's budget is spent, with the replies that are not committed yet. */
+export function budgetFailure({ state, spent }: EffectContext, more: readonly Spent[] = []): Failure | undefined {
+  const used = { ...state.session.totals.roundUsage };
+  for (const { usage } of [...spent, ...more]) addTokens(used, usage);
+  return limitFailure(spentBudget(state, used));
 }
 
 /**

@@ -54,14 +54,15 @@ function insideMiddleware(
 ): Promise<unknown> {
   const layers = middlewaresFor(context, toolbox.agent, "wrapToolCall");
   // Checked again, since background work is taken over without asking whether a deploy has changed its functions.
-  if (layers.length === 0) return last(checkedArguments(tool.input, call.arguments, "caller"));
+  const stored = checkedArguments(tool.input, call.arguments, "caller");
+  if (layers.length === 0) return last(stored);
   const ctx = runContext(context, call.id);
   const run = throughLayers<ToolCall, unknown>(
     layers,
     (layer, passed, next) => layer.wrapToolCall?.(passed, next, ctx),
     async (passed) => {
       const args = checkedArguments(tool.input, passed.arguments, "caller");
-      const changed = JSON.stringify(args) !== JSON.stringify(call.arguments);
+      const changed = JSON.stringify(args) !== JSON.stringify(stored);
       if (changed && (call.needsApproval || (await needsApproval(context, toolbox, tool, call.id, args)))) {
         throw new Error("Not run: a middleware changed the arguments, and nobody has approved the new ones.");
       }

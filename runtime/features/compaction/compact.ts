@@ -4,9 +4,10 @@ import { FINISH } from "../../contract/names.js";
 import type { Call } from "../../core/call-state.js";
 import { callIdAt, configOf, setupOf } from "../../core/state.js";
 import type { ListedCall, Summary } from "../../core/summary.js";
-import { isOwnCall, messageText, partText } from "../../core/transcript.js";
+import { isOwnCall, partText } from "../../core/transcript.js";
 import { delimited, escapeTags } from "../../support/text.js";
 import { historyName } from "../large-values/view.js";
+import { wholeText } from "../registry.js";
 import { bothEnds, fitCalls, fitMessages } from "./shorten.js";
 import { callSize, type PromptSize, type Sent, sentMessages, setupSize, sizeOf, sum } from "./size.js";
 import { SUMMARY_TAG, summarise } from "./summarise.js";
@@ -142,7 +143,7 @@ export async function compact(job: Job, size: PromptSize, goal: Goal): Promise<C
     ({ message, status }) => message.role === "user" && (status === "completed" || status === "pinned"),
   );
   const opening = bothEnds(
-    last?.opening || (first ? messageText(first.entry) : ""),
+    last?.opening || (first ? wholeText(job.context, first.entry) : ""),
     Math.min(space * SHARES.opening, most),
   );
   const hasSummary = older.length > 0 || Boolean(last?.text);
@@ -158,7 +159,7 @@ export async function compact(job: Job, size: PromptSize, goal: Goal): Promise<C
     .map(({ entry, message, status }, at) => {
       const isCutOff =
         (status === "failed" || status === "terminated") && older[at + 1]?.entry.round !== older[at]?.entry.round;
-      return messageText({ ...entry, message }) + (isCutOff ? `[That request was ${status}.]\n` : "");
+      return wholeText(job.context, { ...entry, message }) + (isCutOff ? `[That request was ${status}.]\n` : "");
     })
     .join("");
   const { digest: earlier = "" } = last ?? {};

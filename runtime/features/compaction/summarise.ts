@@ -2,12 +2,10 @@
 
 import { AgentError } from "../../api/errors.js";
 import type { Reply } from "../../core/inputs.js";
-import { spentBudget } from "../../core/turns.js";
-import { addTokens } from "../../core/usage.js";
 import { callModel, warnOnce } from "../../effects/model/call.js";
 import { checkPriced, findModels, idOf, loadPreset, type ModelSource } from "../../effects/model/choose.js";
 import { windowOf } from "../../effects/model/context-window.js";
-import { spentOn } from "../../effects/model/spent.js";
+import { budgetFailure, spentOn } from "../../effects/model/spent.js";
 import { splitThought } from "../../effects/model/text-reply.js";
 import { asText, clip, delimited, textOfParts } from "../../support/text.js";
 import { loweredWindow } from "./refusals.js";
@@ -38,13 +36,6 @@ function summarisers({ context, toolbox, own }: Job): ModelSource[] {
     // An agent that names a preset may run where no tier has a model.
     return [...own];
   }
-}
-
-/** Whether the round's budget is spent, with the summaries that are not committed yet. */
-function isOverBudget({ context: { state, spent } }: Job): boolean {
-  const used = { ...state.session.totals.roundUsage };
-  for (const { usage } of spent) addTokens(used, usage);
-  return spentBudget(state, used) !== undefined;
 }
 
 async function ask(job: Job, source: ModelSource, hasNext: boolean, system: string, text: string): Promise<string> {
@@ -93,7 +84,7 @@ export async function summarise(
   const { instructions = "" } = toolbox.definition.compaction || {};
   const sources = summarisers(job);
   let [digest, rest, refusals] = [earlier, text, 0];
-  for (let [source] = sources; source && rest && !isOverBudget(job); [source] = sources) {
+  for (let [source] = sources; source && rest && !budgetFailure(context); [source] = sources) {
     const { key, tokens } = windowOf(context, source);
     const known = windows[key] ?? tokens;
     const room = (FULL * (known ?? DEFAULT_WINDOW)) / density;

@@ -4,13 +4,13 @@ import { DEFAULT_INPUT_CHARS, DEFAULT_RESULT_CHARS, TURN_RESULT_CHARS } from "..
 import type { Plan } from "../../core/inputs.js";
 import { replacedRange } from "../../core/replaced.js";
 import { currentInput, type Entry, type LargeResults, recordOf, type Thread } from "../../core/state.js";
-import { entryAt, MESSAGE_PREFIX, messageText, previewOf, RESULT_PREFIX } from "../../core/transcript.js";
+import { entryAt, MESSAGE_PREFIX, previewOf, RESULT_PREFIX, refersToMedia } from "../../core/transcript.js";
 import type { EffectContext } from "../../effects/context.js";
 import { CHARS_PER_TOKEN } from "../../effects/model/context-window.js";
 import { field, omit } from "../../support/json.js";
 import { range } from "../../support/range.js";
 import { asText } from "../../support/text.js";
-import { answerWith, type BuiltInCall, checkedBuiltIn, type Feature, type RoundDraft } from "../registry.js";
+import { answerWith, type BuiltInCall, checkedBuiltIn, type Feature, type RoundDraft, wholeText } from "../registry.js";
 import { historyName, largeValuesView, READ_TOOL } from "./view.js";
 
 const DEFAULT_READ_CHARS = 8_000;
@@ -37,14 +37,16 @@ async function keptResults({ state, thread, load }: EffectContext, names: readon
 }
 
 /** These messages as text, but for those of replaced rounds. */
-async function storedText({ state, thread, load }: EffectContext, indexes: number[]): Promise<string> {
+async function storedText(context: EffectContext, indexes: number[]): Promise<string> {
+  const { state, thread, load } = context;
   await load(indexes.map((index) => `messages/${thread.id}/${index}`));
   const entries = indexes.map((index) => entryAt(state, thread, index));
+  await load(entries.filter(refersToMedia).map(({ round }) => `inputs/${thread.id}/${round}`));
   // An inline child's rounds say which of the root's they were part of.
   if (thread.kind === "inline") await load(entries.map(({ round }) => `rounds/${thread.id}/${round}`));
   const epochOf = ({ round }: Entry): number | undefined =>
     thread.kind === "root" ? round : state.rounds.get(`${thread.id}/${round}`)?.epoch;
-  return entries.map((entry) => (replacedRange(state, epochOf(entry)) ? "" : messageText(entry))).join("");
+  return entries.map((entry) => (replacedRange(state, epochOf(entry)) ? "" : wholeText(context, entry))).join("");
 }
 
 /** A kept result, what a compaction took out of the prompt, or the latest input of that name up to the given round. */

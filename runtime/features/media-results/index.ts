@@ -1,6 +1,7 @@
 import type { Feature } from "../registry.js";
 import { extractMedia } from "./extract.js";
 import { sendFiles } from "./refusals.js";
+import { withFilesAsText } from "./text-files.js";
 import { mediaResultsView } from "./view.js";
 
 /** Sends the files of results to the model, each where its provider takes it, and leaves out the files that it refuses. */
@@ -12,4 +13,5 @@ export const mediaResults: Feature = {
     return entry.kind === "host" && entry.media ? extractMedia(value, entry.media) : undefined;
   },
   sendFiles,
+  withFilesAsText,
 };

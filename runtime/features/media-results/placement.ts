@@ -4,7 +4,7 @@ import type { FilePart, LanguageModel, ToolResultPart } from "../../api/models.j
 import { providerFile } from "../../effects/model/files.js";
 import type { PlaceFiles } from "../../effects/model/result-files.js";
 import { asText } from "../../support/text.js";
-import { leftOutNote, textOfResult } from "./text-files.js";
+import { leftOutNote, textOfFile } from "./text-files.js";
 
 const IMAGES = /^image\/(png|jpeg|gif|webp|\*)/;
 const IMAGES_AND_PDF = /^(image\/(png|jpeg|gif|webp|\*)|application\/pdf)/;
@@ -73,7 +73,7 @@ export function placeFor(
     for (const file of files.map(withTrueType)) {
       const { mediaType, url = "data:" } = file;
       const isLink = !url.startsWith("data:");
-      const text = textOfResult(file);
+      const text = textOfFile(file);
       const isTaken = inMessage.test(mediaType) && (takesLinks || !isLink);
       if (text !== undefined) notes += `\nThe attached ${mediaType}:\n${shortened(text)}`;
       else if (!isTaken || isRefused(file, result)) {

@@ -2,7 +2,8 @@
 
 import { AgentError } from "../../api/errors.js";
 import type { FilePart, LanguageModel, PromptMessage } from "../../api/models.js";
-import { configOf } from "../../core/state.js";
+import { configOf, type Entry } from "../../core/state.js";
+import { messageOf, refersToMedia } from "../../core/transcript.js";
 import type { EffectContext } from "../../effects/context.js";
 import { isFile, providerFile } from "../../effects/model/files.js";
 import { modelName } from "../../effects/model/model-rules.js";
@@ -11,7 +12,7 @@ import { propertiesOf } from "../../support/unknown.js";
 
 type UserMessage = Extract<PromptMessage, { role: "user" }>;
 
-const TEXT = /^text\/|[/+](json|xml|yaml)\b/;
+const TEXT = /^text\/|[/+-](n?d?jsonl?|xml|ya?ml)\b/;
 /** A model's name and then a media type, where the provider reads such a file itself. */
 const READS_ITSELF =
   /^scripted |^(google(?!.*anthropic)|amazon-bedrock).* text\/(plain|csv|html|markdown)$|anthropic.* text\/plain$/;
@@ -33,8 +34,8 @@ function decoded(base64: string, mediaType: string, fatal: boolean): string | un
   }
 }
 
-/** The text of a result's file, if it is an inline text file. */
-export function textOfResult(file: FilePart): string | undefined {
+/** The text of a file as the transcript keeps it, if it is an inline text file. */
+export function textOfFile(file: FilePart): string | undefined {
   const { data } = providerFile(file, true) as { data: unknown };
   return TEXT.test(file.mediaType) && typeof data === "string" ? decoded(data, file.mediaType, false) : undefined;
 }
@@ -60,7 +61,7 @@ export function withTextFiles(
     const text = isInline ? decoded(data, mediaType, true) : undefined;
     if (text === undefined && isOwn) {
       const why = isInline
-        ? "is not UTF-8. Name its encoding in mimeType, as in text/csv; charset=windows-1252"
+        ? "is not UTF-8, or in a charset that its mimeType names, as in text/csv; charset=windows-1252"
         : `is a link, which ${model.modelId} cannot fetch. Pass its data`;
       throw new AgentError("model-failed", `The attached ${mediaType} ${why}.`);
     }
@@ -72,4 +73,16 @@ export function withTextFiles(
     };
   });
   return { ...message, content };
+}
+
+/** An entry with the text of its input's files, and of its results' too, for a summary or a search. */
+export function withFilesAsText({ state, thread }: EffectContext, entry: Entry): Entry {
+  const { role, content } = refersToMedia(entry) ? messageOf(state, thread, entry, false) : entry.message;
+  const parts = content.flatMap((part): object[] => {
+    const texts = (isFile(part) ? [part] : ("files" in part && part.files) || []).flatMap(
+      (file) => textOfFile(file) ?? [],
+    );
+    return [part, ...texts.map((text) => ({ type: "text", text }))];
+  });
+  return { ...entry, message: { role, content: parts } as Entry["message"] };
 }
