@@ -11,6 +11,7 @@ import { copy } from "../../support/json.js";
 import { asText } from "../../support/text.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 import { fileSource } from "../model/files.js";
+import { type OwnSchema, settled } from "./settled-arguments.js";
 import type { HostCode, Tool } from "./toolbox.js";
 
 interface Parsed {
@@ -24,13 +25,6 @@ interface GivenSchema {
   readonly "~standard"?: GivenSchema & { readonly jsonSchema?: { input(options: object): JsonSchema } };
   readonly jsonSchema?: unknown;
   validate?(value: unknown): Parsed | PromiseLike<Parsed>;
-}
-
-export interface OwnSchema {
-  /** Undefined for a library that cannot describe its schemas. */
-  readonly json: JsonSchema | undefined;
-  /** The value with its defaults and transforms applied. What it throws becomes the call's error result. */
-  parse(value: unknown): Promise<unknown>;
 }
 
 /** The JSON that Zod can coerce to each type that JSON lacks. */
@@ -84,24 +78,6 @@ export async function readSchema(given: unknown = { jsonSchema: { type: "object"
   };
 }
 
-/**
- * The arguments without each `null` that the schema rules out. A model means a field to be absent by it, and a library
- * that coerces would make 0 or a date in 1970 of it. Throws for one in a list.
- */
-export function withoutStrayNulls(json: JsonSchema | undefined, sent: JsonObject): JsonObject {
-  const checked = json && JSON.stringify(sent).includes("null") && validate(json, sent, undefined, Infinity);
-  if (!checked || checked.ok) return sent;
-  const cleaned = copy(sent);
-  for (const { path, message } of checked.issues) {
-    const key = path.at(-1) ?? "";
-    const holder = propertiesOf(path.slice(0, -1).reduce<unknown>((value, step) => propertiesOf(value)[step], cleaned));
-    if (holder[key] !== null) continue;
-    if (typeof key === "number") throw new Error(`Invalid arguments: ${path.join(".")} ${message}`);
-    Reflect.deleteProperty(holder, key);
-  }
-  return cleaned;
-}
-
 export function descriptionOf({ description }: AiSdkTool, { context }: RunContext): string | undefined {
   return typeof description === "function" ? description({ context } as never) : description;
 }
@@ -141,7 +117,8 @@ function shownOutput(output: unknown): Shown {
 }
 
 /** The parts of a `Tool` that an AI SDK tool decides. `bound` is the host's handler, which stands in for `execute`. */
-export function ownRules(tool: AiSdkTool, { json, parse }: OwnSchema, bound?: HostCode): Partial<Tool> {
+export function ownRules(tool: AiSdkTool, schema: OwnSchema, bound?: HostCode): Partial<Tool> {
+  const { parse } = schema;
   const {
     type,
     id,
@@ -167,13 +144,9 @@ export function ownRules(tool: AiSdkTool, { json, parse }: OwnSchema, bound?: Ho
     return own.call(tool, input as never, options as never);
   };
   return {
-    // The stored arguments are the model's, so each attempt parses them afresh and no transform is applied twice.
+    // Each attempt parses the stored arguments afresh.
     input: { type: "object" },
-    async check(sent) {
-      const given = withoutStrayNulls(json, sent);
-      await parse(given);
-      return given;
-    },
+    check: (sent) => settled(schema, sent),
     asks: needsApproval ? (given, ctx) => needsApproval === true || callOwn(needsApproval, given, ctx) : undefined,
     async handler(given, ctx) {
       if (bound) return parse(given).then(() => bound(given, ctx));

@@ -5,13 +5,14 @@ import type { RunContext } from "../../api/options.js";
 import type { AiSdkTool } from "../../contract/ai-sdk.js";
 import type { FunctionDefinition, SourceFunctionDefinition, ToolExport } from "../../contract/definition.js";
 import type { JsonObject, JsonValue } from "../../contract/json.js";
-import { descriptionOf, type OwnSchema, ownRules, runsAtProvider } from "../../effects/tools/ai-sdk.js";
+import { descriptionOf, ownRules, runsAtProvider } from "../../effects/tools/ai-sdk.js";
+import type { OwnSchema } from "../../effects/tools/settled-arguments.js";
 import { lookUp, type Tool, type Toolbox } from "../../effects/tools/toolbox.js";
 import { portableKeys, withOriginalKeys } from "../../schema/portable-keys.js";
 import { toolInput } from "../../schema/tool-schema.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 import type { Feature } from "../registry.js";
-import { readInputSchema, settled, unmarked } from "./schemas.js";
+import { readInputSchema, unmarked } from "./schemas.js";
 import { aiSdkToolsView } from "./view.js";
 
 type ExportEntry = SourceFunctionDefinition & { readonly source: ToolExport };
@@ -48,7 +49,11 @@ async function loadTool(
   // A provider describes its own tools to the model. Where a library cannot describe a schema, its types stand in.
   const json = tool.type === "provider" ? undefined : (own.json as JsonObject | undefined);
   const schema: OwnSchema = json
-    ? { json, parse: (args) => own.parse(withOriginalKeys(json, args as JsonValue)) }
+    ? {
+        json,
+        renames: portableKeys(json).size > 0,
+        parse: (args) => own.parse(withOriginalKeys(json, args as JsonValue)),
+      }
     : own;
   // A validating library drops the fields that it does not know, so the AI SDK tells the model to send none.
   const input = json && {
@@ -67,8 +72,6 @@ async function loadTool(
       input: input ?? unmarked(entry.input),
       ...(tool.type === "provider" && { alwaysInclude: true }),
     },
-    // What is parsed has the schema's own keys, which must not get among the model's.
-    ...(portableKeys(json ?? {}).size === 0 && { check: (args) => settled(schema, args) }),
   };
   return [completed, tool];
 }
