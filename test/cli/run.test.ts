@@ -45,6 +45,22 @@ describe("a run", () => {
     expect(stderr).toContain("  model mock: 2 model calls, 20 tokens in, 10 out, cost 0.0400\n");
   });
 
+  it("goes on after an outage when the command is repeated, and makes no call again", async () => {
+    model.script(
+      "desk",
+      calls(call("echo", { text: "hi" })),
+      { error: { message: "Down" }, status: 503 },
+      { content: "So." },
+    );
+    const project = deskProject(model, { "agentc.yaml": { models: { main: { ...model.preset, maxRetries: 0 } } } });
+    expect(await runJson(project, ASK_IN_SESSION)).toMatchObject({ error: { code: "model-failed", retryable: true } });
+    expect(await runJson(project, ASK_IN_SESSION)).toMatchObject({
+      output: { answer: "So." },
+      usage: { modelCalls: 2 },
+    });
+    expect(model.requests().at(-1).match(/Why\?/g)).toHaveLength(1);
+  });
+
   it("names the variable that a fallback lacks before it starts", async () => {
     const models = { main: { ...model.preset, fallback: ["spare"] }, spare: { ...model.preset, apiKey: "${SPARE}" } };
     const { stderr } = await run(deskProject(model, { "agentc.yaml": { models } }), ASK);

@@ -85,25 +85,27 @@ function resuming({ agent }: Conversation, context: JsonObject | undefined, repl
   return (options) => agent.resume({ ...options, context, ...resumeOptions(replies) });
 }
 
+async function isLatestInput({ agent, store, sessionId }: Conversation, input: JsonObject): Promise<boolean> {
+  const stored = await storedInput(store, agent.definition.name, sessionId);
+  return Object.entries(input).every(([field, value]) => isDeepStrictEqual(value, stored[field] ?? null));
+}
+
 /** The call that carries on an unfinished round, with the replies that the flags give. */
 async function continuation(
   conversation: Conversation,
   given: Given,
   session: Session | undefined,
 ): Promise<RoundCall> {
-  const { agent, store, sessionId, pipe, signal } = conversation;
+  const { agent, sessionId, pipe, signal } = conversation;
   if (!session) throw new Problem("session-not-found", `There is no session ${quote(sessionId)} in this project.`);
-  const { name, input: schema } = agent.definition;
+  const { input: schema } = agent.definition;
   const replies = repliesFromFlags(given.flags, session.pending);
   const readsPipe = pipe && !given.input && !hasReplyFlags(given.flags);
   const input = readsPipe ? await readPipedInput(pipe, schema, signal, PIPE_PATIENCE_MS) : given.input;
-  if (input) {
-    // The same command line again continues the round. Another input must not get this round's answer.
-    const stored = await storedInput(store, name, sessionId);
-    if (!Object.entries(input).every(([field, value]) => isDeepStrictEqual(value, stored[field] ?? null))) {
-      const fix = "Run again without an input to finish it, or use another session.";
-      throw new Problem("invalid-input", `The session has an unfinished round with another input. ${fix}`);
-    }
+  // The same command line again continues the round. Another input must not get this round's answer.
+  if (input && !(await isLatestInput(conversation, input))) {
+    const fix = "Run again without an input to finish it, or use another session.";
+    throw new Problem("invalid-input", `The session has an unfinished round with another input. ${fix}`);
   }
   return resuming(conversation, given.context, replies);
 }
@@ -116,6 +118,9 @@ async function newRound(conversation: Conversation, given: Given, session: Sessi
   const written = readsPipe ? await readPipedInput(pipe, schema, signal) : given.input;
   // With no input and no terminal, return the last round's outcome: the caller may have lost it in a crash.
   if (session && !written && !prompter) return resuming(conversation, given.context);
+  // After an outage, the same command line again must not repeat the calls that were made.
+  if (session?.error?.retryable && (await isLatestInput(conversation, written ?? {})))
+    return resuming(conversation, given.context);
   const input = await completeValue("input", schema, written ?? {}, prompter);
   const context =
     session && !given.context

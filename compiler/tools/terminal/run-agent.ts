@@ -56,7 +56,10 @@ export function outcomeOfError(error: unknown): Outcome {
   const code = errorCode(error);
   if (code === undefined || !(error instanceof Problem || propertiesOf(error).name === "AgentError")) throw error;
   if (code === "interrupted" || code === "closed") return { status: "interrupted" };
-  return { status: "failed", error: { code, message: describeError(error) } };
+  return {
+    status: "failed",
+    error: { code, message: describeError(error), ...(propertiesOf(error).retryable === true && { retryable: true }) },
+  };
 }
 
 async function runSession(bound: BoundAgent, request: RunRequest, terminal: Terminal): Promise<Outcome> {
@@ -107,6 +110,9 @@ export type Outcome = {
 } & (
   | { readonly status: "completed"; readonly output: JsonObject }
   | { readonly status: "paused"; readonly requests: readonly InputRequest[] }
-  | { readonly status: "failed"; readonly error: { readonly code: string; readonly message: string } }
+  | {
+      readonly status: "failed";
+      readonly error: { readonly code: string; readonly message: string; readonly retryable?: boolean };
+    }
   | { readonly status: "interrupted" }
 );

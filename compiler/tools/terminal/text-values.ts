@@ -17,7 +17,8 @@ export function typeHint(schema: JsonSchema): string | undefined {
   return hints.length > 1 || hints[0] !== "text" ? hints.join(", or ") : undefined;
 }
 
-function memberHint({ type, format, enum: choices }: JsonSchema): string {
+function memberHint({ type, format, enum: choices, properties }: JsonSchema): string {
+  if (properties?.mimeType) return "JSON with mimeType, and url or data in base64";
   if (choices) return choices.join(", ");
   if (type === "string") return format ?? "text";
   if (type === "boolean") return "y or n";
