@@ -4,6 +4,7 @@ import { withoutFields } from "../contract/model-view.js";
 import type { Call } from "../core/call-state.js";
 import { callsOf, contextOf, currentInput, type State, type Thread, threadOf } from "../core/state.js";
 import { contextSchemaOf } from "../effects/bindings.js";
+import { safeMessage } from "../effects/context.js";
 import type { Runner } from "../effects/runner.js";
 import type { Toolbox } from "../effects/tools/toolbox.js";
 import { evaluatorOf, flowEffectsOf } from "../features/registry.js";
@@ -70,6 +71,10 @@ export async function checkThread(runner: Runner, state: State, thread: Thread, 
     callsOf(state, thread)
       .map((call) => callProblem(toolbox, call))
       .find(Boolean);
+  if (problem && toolbox.hookFailure) {
+    const message = `${safeMessage(toolbox.agent.bindings, toolbox.hookFailure)}\nThe session is intact: resume it again.`;
+    throw new AgentError("hook-failed", message);
+  }
   if (problem) {
     const advice = "The session is intact: resume it with the earlier definitions, or abort it.";
     throw new AgentError("definition-changed", `This run cannot go on, because ${problem}. ${advice}`);

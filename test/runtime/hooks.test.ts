@@ -144,8 +144,10 @@ describe("requestFunctions", () => {
     const { requests } = await pauseOf(agent.forward(task, { sessionId: "s", context: { allowed: true } }));
     const options = { sessionId: "s", decisions: { [requests[0].id]: true } };
     await failsWith(agent.resume({ ...options, context: { allowed: false } }), "definition-changed", "double");
+    requestFunctions.mockRejectedValueOnce(new Error("No database"));
+    await failsWith(agent.resume({ ...options, ...eventLog() }), "hook-failed", "No database");
     await agent.resume(options);
-    expect(requestFunctions).toHaveBeenCalledTimes(3);
+    expect(requestFunctions).toHaveBeenCalledTimes(4);
     expect(lastValues(model.requests[1])).toEqual([4]);
   });
 

@@ -106,7 +106,7 @@ export async function withRequested(
 ): Promise<Toolbox> {
   const functions = [...(declared.definition.functions ?? [])];
   const tools = new Map(declared.tools);
-  const toolbox = { ...declared, definition: { ...declared.definition, functions }, tools };
+  const toolbox: Toolbox = { ...declared, definition: { ...declared.definition, functions }, tools };
   const contribute = async <Item>(
     hook: string,
     request: () => PromiseLike<readonly Item[]> | readonly Item[] | undefined,
@@ -117,6 +117,7 @@ export async function withRequested(
     try {
       for (const item of (await request()) ?? []) items.push(item);
     } catch (error) {
+      toolbox.hookFailure = `The ${hook} hook of ${declared.definition.name} failed: ${describeError(error)}`;
       skip(error);
     }
     for (const item of items) {

@@ -44,6 +44,8 @@ export interface Toolbox {
   readonly tools: ReadonlyMap<string, Tool>;
   /** Its declared children, inline and persistent, by agent name. */
   readonly children: ReadonlyMap<string, BoundAgent>;
+  /** Says which hook has thrown, if one has, so that the tools which it gives are missing. */
+  hookFailure?: string;
 }
 
 /** The parts of a tool that follow from its definition alone. */
