@@ -1,7 +1,6 @@
 // A flow's steps, numbered and linked, so that a stored position is one number and moving on needs no search.
 
 import { memoised } from "../support/memo.js";
-import { namesRead } from "./expression.js";
 import type { Step } from "./flow.js";
 
 /** A list of steps inside another step. `from` and `to` bound the numbers of all the steps under it. */
@@ -109,31 +108,4 @@ export function isAnnounced({ step }: StepNode): boolean {
 export function isValueUsed({ step, next, parent }: StepNode): boolean {
   if (step.id !== undefined) return true;
   return !next && parent !== undefined && ["if", "switch", "each"].includes(parent.step.kind) && isValueUsed(parent);
-}
-
-export type StepRange = Pick<Block, "from" | "to">;
-
-const carriedSteps = new WeakMap<StepNode, StepRange[]>();
-
-/**
- * The steps in or under a step that carry a value from pass to pass, and so keep it when a pass of a loop skips them: a
- * `value` that reads itself, such as a count, and a branch whose steps its own condition reads, as in "fetch the token
- * unless there is one". Those of an inner `loop` or `each` belong to its own passes.
- */
-export function carriedIn(program: Program, node: StepNode): readonly StepRange[] {
-  const { step, blocks, number } = node;
-  if (step.kind === "value") return namesRead(step.value).includes(step.id ?? "") ? [{ from: number, to: number }] : [];
-  if (step.kind === "loop" || step.kind === "each") return [];
-  let carried = carriedSteps.get(node);
-  if (!carried) {
-    const test = step.kind === "if" ? step.condition : step.kind === "switch" ? step.subject : null;
-    const read = namesRead(test).flatMap((name) => program.byId.get(name) ?? []);
-    carried = [...blocks.values()].flatMap((block) =>
-      read.some(({ number }) => number >= block.from && number <= block.to)
-        ? [block]
-        : block.nodes.flatMap((inner) => carriedIn(program, inner)),
-    );
-    carriedSteps.set(node, carried);
-  }
-  return carried;
 }

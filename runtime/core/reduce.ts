@@ -114,6 +114,10 @@ function applyVerdict(
   const { id, callId, kind } = request;
   const value = kind === "clarification" && outcome && "value" in outcome && outcome.value;
   tx.note({ marks: "reply", event: { type: "reply", id, callId, kind, ...decision, ...(isObject(value) && value) } });
+  for (let above = thread; above.kind === "inline"; above = threadOf(tx.state, above.parent ?? "")) {
+    above.repliedIn = above.round;
+    tx.touch(above);
+  }
   if (outcome) {
     recordAct(tx, thread, call, outcome);
     settleCall(tx, thread, decided, outcome);

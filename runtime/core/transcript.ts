@@ -72,11 +72,11 @@ export function messageText({ message: { role, content }, internal, withheld }: 
   return lines.join("");
 }
 
-/** Starts the text that tells a parent of a persistent child's outcome. */
-export const NOTICE_PREFIX = "Data from your child agent";
+/** Starts the text that tells an agent of another's outcome, which it must hear even if that round fails. */
+export const NOTICE_PREFIX = "Data from";
 
 export function isNotice(part: { type: string; text?: string }): boolean {
-  return part.text?.startsWith(NOTICE_PREFIX) === true;
+  return part.text?.startsWith(`${NOTICE_PREFIX} `) === true;
 }
 
 /** Whether a part is a call for the runtime to make, and not one that the provider has run. */

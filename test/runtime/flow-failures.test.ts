@@ -1,9 +1,9 @@
 import { memoryStore, OutcomeUnknownError } from "@agentc/core";
-import { callStep, scriptedModel, spawnStep, textStep } from "@agentc/core/testing";
+import { callStep, finishStep, scriptedModel, spawnStep, textStep } from "@agentc/core/testing";
 import { describe, expect, it, vi } from "vitest";
 import { loadAgents } from "../support/project.js";
 import { eventLog, failsWith, gate, lastResults, lastValues, pauseOf, userText } from "../support/runs.js";
-import { double, flow, helpers, inS, outage, pay } from "../support/sample-flows.js";
+import { bound, double, flow, helpers, inS, outage, pay, agents as samples } from "../support/sample-flows.js";
 
 // What one step's failure does to the steps beside it, and to the flow above.
 
@@ -23,6 +23,11 @@ const agents = await loadAgents({
   ...calling("insisting", "refusing", { retries: 2 }),
   ...flow("asking", "-> out", [{ parallel: [{ agent: "writer" }, { agent: "twice" }] }, ok]),
   ...flow("twice", "-> out", [pay(1), pay(600), ok]),
+  ...flow("doubting", "-> out", [pay(600, { onError: [] }), pay(700), ok]),
+  ...flow("slow", "-> out", [
+    { parallel: [{ agent: "doubting" }, { if: "1 < 2", then: [{ ask: "Go?" }, { agent: "writer" }] }] },
+    ok,
+  ]),
   ...calling("managed", "boss"),
   ...flow(
     "keyed",
@@ -63,7 +68,7 @@ function setUp({ script = [], boss = [], ...handlers } = {}) {
   const below = {
     writer: { functions: { post } },
     ...Object.fromEntries(
-      ["beside", "large", "refusing", "twice", "keyed", "passed"].map((name) => [name, { functions }]),
+      ["beside", "large", "refusing", "twice", "doubting", "keyed", "passed"].map((name) => [name, { functions }]),
     ),
   };
   const options = {
@@ -162,6 +167,25 @@ describe("an outage", () => {
     if (isOver) expect(await resumed).toEqual({ out: "ok" });
     else await failsWith(resumed, "step-failed", "Overloaded");
     expect(pay).toHaveBeenCalledTimes(2);
+  });
+
+  it("does not undo a denial in the step beside it", async () => {
+    const agent = agents.createSlow(setUp({ script: [outage, textStep("t")] }).options);
+    const idOf = ({ requests }, kind) => requests.find((request) => request.kind === kind).id;
+    const first = await pauseOf(agent.forward({}, inS));
+    await pauseOf(agent.resume({ ...inS, decisions: { [idOf(first, "approval")]: false } }));
+    const last = await pauseOf(agent.resume({ ...inS, answers: { [idOf(first, "clarification")]: "Yes" } }));
+    expect(last.requests).toMatchObject([{ arguments: { amount: 700 } }]);
+    expect(await agent.resume({ ...inS, decisions: { [idOf(last, "approval")]: true } })).toEqual({ out: "ok" });
+  });
+
+  it("does not keep from an agent what another on its thread had answered", async () => {
+    const verdict = finishStep({ passed: true, notes: "" });
+    const scripts = { writer: [textStep("First draft"), textStep("Second draft")], critic: [outage, verdict] };
+    const { agent, model } = bound(samples.createLetter, { scripts });
+    await expect(agent.forward({}, inS)).rejects.toMatchObject({ retryable: true });
+    await agent.forward({}, inS);
+    expect(JSON.stringify(model.requests.at(-1).prompt)).toMatch(/It answered: [^}]*First draft/);
   });
 
   it("is not carried on once its round has been aborted", async () => {

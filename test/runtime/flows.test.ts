@@ -64,6 +64,7 @@ describe("steps", () => {
     const { agent } = bound(agents.createTally);
     expect(await agent.forward({ scores: [9, 0, 2] })).toEqual({ best: 9, count: 2, last: 2 });
     expect(await agent.forward({ scores: [9, 0, 0] })).toEqual({ best: 9, count: 1 });
+    expect(await agent.forward({ scores: [9, 13, 2] })).toEqual({ best: 9, count: 3, last: 2 });
   });
 
   it("read the date on which their round opened", async () => {

@@ -80,8 +80,10 @@ export const agents = await loadAgents({
           if: "score > 0",
           then: [
             { id: "seen", value: "score" },
-            { id: "counted", value: "(counted ?? 0) + 1", type: "number" },
-            { if: "score > (top ?? 0)", then: [{ id: "top", value: "score", type: "number" }] },
+            { id: "next", value: "(counted ?? 0) + 1" },
+            { id: "counted", value: "next", type: "number" },
+            { id: "better", value: "score > (top ?? 0)" },
+            { if: "better", then: [{ if: "score != 13", then: [{ id: "top", value: "score", type: "number" }] }] },
           ],
         },
       ],

@@ -5,7 +5,7 @@ import type { Failure } from "../../api/sessions.js";
 import type { Expression } from "../../contract/expression.js";
 import type { EachStep, LoopStep } from "../../contract/flow.js";
 import type { StepNode } from "../../contract/flow-program.js";
-import { carriedIn, caseKey, isValueUsed } from "../../contract/flow-program.js";
+import { caseKey, isValueUsed } from "../../contract/flow-program.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../../contract/json.js";
 import { DEFAULT_LIMITS } from "../../contract/limits.js";
 import { isCutOff } from "../../core/acts.js";
@@ -37,6 +37,7 @@ import {
   structuredResult,
   wasDenied,
 } from "./calls.js";
+import { carriedIn } from "./carried.js";
 import { announce, completeFlow, failFlow, resumeAfterOutage } from "./endings.js";
 
 /** Steps that wait for nothing are committed this many at a time, so that a long loop can still be aborted. */
