@@ -35,8 +35,6 @@ export interface FlowState {
   outage?: number | undefined;
   /** Whether the round has been resumed meanwhile, as after a pause, so that the outage may be long over. */
   isResumed?: boolean | undefined;
-  /** Whether a step of the round has failed because an approval was denied, here or in a flow that it called. */
-  wasDenied?: boolean;
   /** The children that keep their history, by `thread/agent`. */
   threads: Record<string, string>;
 }

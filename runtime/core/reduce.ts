@@ -116,6 +116,7 @@ function applyVerdict(
   tx.note({ marks: "reply", event: { type: "reply", id, callId, kind, ...decision, ...(isObject(value) && value) } });
   for (let above = thread; above.kind === "inline"; above = threadOf(tx.state, above.parent ?? "")) {
     above.repliedIn = above.round;
+    if (decision.choice === "denied") above.deniedIn = above.round;
     tx.touch(above);
   }
   if (outcome) {

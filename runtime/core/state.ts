@@ -147,6 +147,8 @@ export interface Thread extends Slot {
   actCount: number;
   /** For an inline child: the latest round in which a person has replied to it, or to one below it. */
   repliedIn?: number;
+  /** The same for a denied approval. */
+  deniedIn?: number;
   /** That of the latest round that was prepared. */
   config?: RoundConfig | undefined;
   /** The reply whose calls are open: its index in the transcript, and how many calls it made. */

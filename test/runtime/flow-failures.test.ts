@@ -1,9 +1,19 @@
 import { memoryStore, OutcomeUnknownError } from "@agentc/core";
-import { callStep, finishStep, scriptedModel, spawnStep, textStep } from "@agentc/core/testing";
+import { callStep, errorStep, finishStep, scriptedModel, spawnStep, textStep } from "@agentc/core/testing";
 import { describe, expect, it, vi } from "vitest";
 import { loadAgents } from "../support/project.js";
 import { eventLog, failsWith, gate, lastResults, lastValues, pauseOf, userText } from "../support/runs.js";
-import { bound, double, flow, helpers, inS, outage, pay, agents as samples } from "../support/sample-flows.js";
+import {
+  bound,
+  double,
+  flow,
+  functions,
+  helpers,
+  inS,
+  outage,
+  pay,
+  agents as samples,
+} from "../support/sample-flows.js";
 
 // What one step's failure does to the steps beside it, and to the flow above.
 
@@ -28,6 +38,8 @@ const agents = await loadAgents({
     { parallel: [{ agent: "doubting" }, { if: "1 < 2", then: [{ ask: "Go?" }, { agent: "writer" }] }] },
     ok,
   ]),
+  "agents/payer.yaml": { name: "payer", description: "Pays.", signature: "-> text", functions },
+  ...calling("pushing", "payer", { retries: 2 }),
   ...calling("managed", "boss"),
   ...flow(
     "keyed",
@@ -68,7 +80,10 @@ function setUp({ script = [], boss = [], ...handlers } = {}) {
   const below = {
     writer: { functions: { post } },
     ...Object.fromEntries(
-      ["beside", "large", "refusing", "twice", "doubting", "keyed", "passed"].map((name) => [name, { functions }]),
+      ["beside", "large", "refusing", "twice", "doubting", "payer", "keyed", "passed"].map((name) => [
+        name,
+        { functions },
+      ]),
     ),
   };
   const options = {
@@ -114,6 +129,15 @@ it.each([
   const agent = create(setUp().options);
   const { requests } = await pauseOf(agent.forward({}, inS));
   await failsWith(agent.resume({ ...inS, decisions: { [requests[0].id]: false } }), "step-failed", message);
+});
+
+it("does not start an agent again that was denied a call, and then failed", async () => {
+  const agent = agents.createPushing({
+    ...setUp().options,
+    models: { main: scriptedModel({ payer: [callStep("pay", { amount: 600 }), errorStep("Refused")] }) },
+  });
+  const { requests } = await pauseOf(agent.forward({}, inS));
+  await failsWith(agent.resume({ ...inS, decisions: { [requests[0].id]: false } }), "step-failed", "Refused");
 });
 
 it("tells a model of a failed flow's calls without the arguments that came from the host", async () => {

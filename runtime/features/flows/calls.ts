@@ -159,9 +159,9 @@ export function failedChildIn(state: State, branch: Branch): Thread | undefined 
   return branch.call === undefined ? undefined : failedChild(state, callOf(state, branch));
 }
 
-/** Whether a step failed because of a denial, its own or one in the flow that is its failed child. */
+/** Whether a step has failed after a denial, its own or one under its failed child. */
 export function wasDenied({ code }: StepError, child: Thread | undefined): boolean {
-  return code === "denied" || child?.flow?.wasDenied === true;
+  return code === "denied" || (child !== undefined && child.deniedIn === child.round);
 }
 
 /** Whether a call that is still open may have side effects or a person's reply behind it, which starting it again would repeat. */

@@ -356,7 +356,7 @@ export class Interpreter {
     const cause = child?.error;
     // An `onError` could repeat such a call, or hide it from the person who must find out what it did.
     const cutOff = cause?.calls?.find(isCutOff);
-    if (wasDenied(error, child)) branches.flow.wasDenied = true;
+    if (wasDenied(error, child)) thread.deniedIn = thread.round;
     const hasOnError = node.blocks.has("onError");
     if (!hasOnError || cutOff) {
       if (cause?.retryable && this.isActing()) {
