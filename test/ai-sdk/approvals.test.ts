@@ -18,7 +18,25 @@ const { agents, tools } = await loadWithTools({
         days: z.number().default(30),
       }),
       execute: (input) => ran.push(input),
-    });`,
+    });
+    const mode = z.enum(["live", "test"]).default("live");
+    const execute = (input: unknown) => ran.push(input);
+    export const odd = tool({ description: "D.", inputSchema: z.object({ $filter: z.string().optional(), mode }), execute });
+    export const whole = tool({
+      description: "D.",
+      inputSchema: z.object({ mode, id: z.string().default(() => crypto.randomUUID()) }).transform(({ mode, id }) => ({ kind: mode, id })),
+      execute,
+    });
+    export const flag = tool({ description: "D.", inputSchema: z.object({ mode: mode.transform((m) => m === "live") }), execute });`,
+  "agents/guarded.yaml": {
+    name: "guarded",
+    signature: "question -> reply",
+    functions: ["odd", "whole", "flag"].map((name) => ({
+      name,
+      tool: `./tools.ts#${name}`,
+      approval: { when: 'mode == "live"' },
+    })),
+  },
   "agents/declared.yaml": {
     name: "declared",
     signature: "question -> reply",
@@ -41,4 +59,14 @@ describe.each([
     await agent.resume({ state, decisions: { [requests[0].id]: true } });
     expect(tools.ran.splice(0)).toEqual([{ target: { table: "users", euros: 200 }, rows: 1000, days: 30 }]);
   });
+});
+
+it.each([
+  ["odd", { mode: "live" }],
+  ["whole", { kind: "live", id: expect.any(String) }],
+  ["flag", { mode: "live" }],
+])("a condition sees a default that parsing hides (%s)", async (name, shown) => {
+  const { agent } = scripted(agents.createGuarded, { guarded: [callStep(name, {})] });
+  const { requests } = await pauseOf(agent.forward({ question: "?" }));
+  expect([requests[0].arguments, tools.ran]).toEqual([shown, []]);
 });

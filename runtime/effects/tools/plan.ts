@@ -86,12 +86,13 @@ export async function needsApproval(
 ): Promise<boolean> {
   const { approval } = tool.entry;
   if (tool.asks && (await tool.asks(args, runContext(context, callId)))) return true;
+  const judged = tool.withDefaults?.(args) ?? args;
   if (typeof approval === "object") {
-    return evaluatorOf(definition)?.needsApproval(context, tool, approval.when, args) ?? true;
+    return evaluatorOf(definition)?.needsApproval(context, tool, approval.when, judged) ?? true;
   }
   if (!tool.predicate) return approval !== undefined;
   // Only a plain `false` lets a call through.
-  return (await tool.predicate(copy(args), runContext(context, callId))) !== false;
+  return (await tool.predicate(copy(judged), runContext(context, callId))) !== false;
 }
 
 /**

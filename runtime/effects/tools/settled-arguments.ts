@@ -3,14 +3,14 @@
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
 import { canonical } from "../../schema/structure.js";
 import { validate } from "../../schema/validate.js";
-import { copy } from "../../support/json.js";
+import { copy, setField } from "../../support/json.js";
 import { propertiesOf } from "../../support/unknown.js";
 
 export interface OwnSchema {
   /** Undefined for a library that cannot describe its schemas. */
   readonly json: JsonSchema | undefined;
-  /** Set if `parse` gives some fields under other keys than a model's. */
-  readonly renames?: boolean;
+  /** What a model is offered, if some fields have other keys there than `parse` gives them. */
+  readonly offered?: JsonSchema;
   /** The value with its defaults and transforms applied. What it throws becomes the call's error result. */
   parse(value: unknown): Promise<unknown>;
 }
@@ -58,6 +58,21 @@ function withAdded(given: JsonValue, parsed: JsonValue | undefined): JsonValue {
   return { ...parsed, ...Object.fromEntries(own.filter(([name]) => Object.hasOwn(parsed, `${name}`))) };
 }
 
+/** A value with the defaults that a JSON Schema states for its fields, at any depth. It need not fit the schema. */
+export function withStatedDefaults(schema: unknown, value: JsonValue): JsonValue {
+  const { properties, items, allOf, anyOf = allOf, oneOf = anyOf } = propertiesOf(schema);
+  if (Array.isArray(value)) return value.map((item) => withStatedDefaults(items, item));
+  if (!isObject(value)) return value;
+  const fits = (member: JsonSchema): boolean => validate(member, value, "model").ok;
+  const members = Array.isArray(oneOf) ? oneOf.filter(fits).slice(0, allOf ? undefined : 1) : [];
+  const filled = { ...members.reduce((sofar, member) => withStatedDefaults(member, sofar), value) };
+  for (const [name, part] of Object.entries(propertiesOf(properties))) {
+    const own = Object.hasOwn(filled, name) ? filled[name] : propertiesOf(part).default;
+    if (own !== undefined) setField(filled, name, withStatedDefaults(part, own));
+  }
+  return filled;
+}
+
 type Change = readonly [path: readonly string[], value: JsonValue];
 
 /** The values that parsing has changed, in the fields and items that both have. */
@@ -97,7 +112,8 @@ export async function settled(schema: OwnSchema, sent: JsonObject): Promise<Json
       if (isSame) best = candidate;
       return isSame;
     };
-    if (!schema.renames) await take(withAdded(given, wanted) as JsonObject);
+    const hasAll = !schema.offered && (await take(withAdded(given, wanted) as JsonObject));
+    if (!hasAll) await take(withStatedDefaults(schema.offered ?? schema.json, given) as JsonObject);
     const changes = changesIn(best, wanted);
     if (changes.length > 1 && (await take(withChanges(best, changes)))) return best;
     for (const change of changes.slice(0, MOST_TRIED_ALONE)) await take(withChanges(best, [change]));

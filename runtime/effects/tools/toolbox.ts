@@ -23,6 +23,8 @@ export interface Tool {
   readonly child?: BoundAgent | undefined;
   /** For an AI SDK tool: its own validation, which gives the arguments to store. */
   readonly check?: (args: JsonObject) => Promise<JsonObject>;
+  /** The stored arguments with any defaults that they could not take, for the entry's `approval` to judge. */
+  readonly withDefaults?: (args: JsonObject) => JsonObject;
   /** Its `needsApproval`, which holds beside the entry's `approval`. */
   readonly asks?: HostCode | undefined;
   /** Makes JSON of its result, which may be any value. */

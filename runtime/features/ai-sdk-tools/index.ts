@@ -48,18 +48,15 @@ async function loadTool(
   const own = await readInputSchema(asSchema?.(tool.inputSchema as never) ?? tool.inputSchema);
   // A provider describes its own tools to the model. Where a library cannot describe a schema, its types stand in.
   const json = tool.type === "provider" ? undefined : (own.json as JsonObject | undefined);
-  const schema: OwnSchema = json
-    ? {
-        json,
-        renames: portableKeys(json).size > 0,
-        parse: (args) => own.parse(withOriginalKeys(json, args as JsonValue)),
-      }
-    : own;
   // A validating library drops the fields that it does not know, so the AI SDK tells the model to send none.
   const input = json && {
     ...("~standard" in propertiesOf(tool.inputSchema) && { additionalProperties: false }),
     ...toolInput(json),
   };
+  const offered = input && portableKeys(json).size > 0 && { offered: input };
+  const schema: OwnSchema = json
+    ? { json, ...offered, parse: (args) => own.parse(withOriginalKeys(json, args as JsonValue)) }
+    : own;
   const rules = ownRules(tool, schema, bound);
   const description = (!entry.overridesDescription && descriptionOf(tool, ctx)) || entry.description;
   const completed: Tool = {
