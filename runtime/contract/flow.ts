@@ -9,9 +9,8 @@ import type { JsonSchema } from "./json.js";
  * of the flow, `context` and `$today`.
  *
  * An id holds the value of its step's latest run. It is absent before that, when that run failed into `onError`, and once
- * an `if`, `switch`, `onError` or loop's `else` around it has been passed without running it, unless
- * `carriedIn` lists it. The ids inside a `loop` are
- * absent again each time that the loop begins.
+ * an `if`, `switch`, `onError` or loop's `else` around it has been passed without running it, unless `carriedIn` lists it.
+ * The ids in the passes of a `loop` are absent again each time that the loop begins.
  */
 interface Named {
   readonly id?: string;

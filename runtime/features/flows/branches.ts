@@ -149,7 +149,7 @@ export class Branches extends BranchTree {
   }
 
   /** Makes the values of the steps inside a step absent, but for those in some of its blocks. */
-  forgetInside(branch: Branch, { number, last }: StepNode, kept: readonly (StepRange | undefined)[] = []): void {
+  forgetInside(branch: Branch, { number, last }: StepNode, kept: readonly (StepRange | undefined)[]): void {
     const holder = this.holderOf(branch);
     holder.values = holder.values.filter((name) => {
       const step = Number.parseInt(name, 10);

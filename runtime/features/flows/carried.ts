@@ -5,30 +5,44 @@ import type { Block, Program, StepNode } from "../../contract/flow-program.js";
 
 export type StepRange = Pick<Block, "from" | "to">;
 
-/** The steps that an expression reads, itself or through `value` steps. */
-function stepsRead({ byId }: Program, expression: unknown): Set<StepNode> {
+/** Whether a step's value may be no more than a name for an expression. */
+function computes({ step: { kind, id } }: StepNode): boolean {
+  return id !== undefined && (kind === "value" || kind === "if" || kind === "switch");
+}
+
+/** The steps that some expressions read, and in turn those that are read by each that `isFollowed`. */
+function stepsRead({ byId }: Program, expressions: unknown, isFollowed: (node: StepNode) => boolean): Set<StepNode> {
   const named = (value: unknown): StepNode[] => namesRead(value).flatMap((name) => byId.get(name) ?? []);
-  const read = new Set(named(expression));
-  for (const { step } of read) if (step.kind === "value") for (const node of named(step.value)) read.add(node);
+  const read = new Set(named(expressions));
+  for (const node of read) if (computes(node) && isFollowed(node)) for (const next of named(node.step)) read.add(next);
   return read;
 }
 
-function hasPasses({ step }: StepNode): boolean {
-  return step.kind === "loop" || step.kind === "each";
+/** Whether a step reads its own last value, as a count does. An earlier step of its own branch may read it for it. */
+function readsItself(program: Program, node: StepNode): boolean {
+  const isBeside = ({ number, parent, key }: StepNode): boolean =>
+    number < node.number && parent === node.parent && key === node.key;
+  return computes(node) && stepsRead(program, node.step, isBeside).has(node);
 }
 
-/** The conditions of a step and of those around it, within one pass. */
-function conditionsOf(node: StepNode | undefined): unknown[] {
-  if (!node || hasPasses(node)) return [];
-  const { step, parent } = node;
-  return [step.kind === "if" ? step.condition : step.kind === "switch" ? step.subject : null, ...conditionsOf(parent)];
+/**
+ * The steps that the conditions of a step and of those around it read, within one pass. A part of a condition may have
+ * been named by an earlier step, but not by a total, which carries its own value and must not add a stale one.
+ */
+function guardedSteps(program: Program, node: StepNode): StepNode[] {
+  const { step, parent, key } = node;
+  const isPart = (other: StepNode): boolean =>
+    other.last < node.number && !stepsRead(program, other.step, () => true).has(other);
+  const test = step.kind === "if" ? step.condition : step.kind === "switch" ? step.subject : null;
+  const above = parent && key !== "loop" && key !== "do" ? guardedSteps(program, parent) : [];
+  return [...stepsRead(program, test, isPart), ...above];
 }
 
 const known = new WeakMap<StepNode, readonly StepRange[]>();
 
 /**
- * Those in or under a step: a `value` that reads itself, such as a count, and a branch with a step that a condition above it
- * reads, as in "fetch the token unless there is one". Those of an inner `loop` or `each` belong to its own passes.
+ * Those in or under a step: one that reads itself, and a branch with a step that a condition above it reads, as in "fetch
+ * the token unless there is one". The passes of an inner `loop` or `each` have their own.
  */
 export function carriedIn(program: Program, node: StepNode): readonly StepRange[] {
   const carried = known.get(node) ?? findCarried(program, node);
@@ -37,13 +51,11 @@ export function carriedIn(program: Program, node: StepNode): readonly StepRange[
 }
 
 function findCarried(program: Program, node: StepNode): StepRange[] {
-  const { step, blocks, number } = node;
-  if (step.kind === "value") return stepsRead(program, step.value).has(node) ? [{ from: number, to: number }] : [];
-  if (hasPasses(node) || blocks.size === 0) return [];
-  const read = [...stepsRead(program, conditionsOf(node))];
-  return [...blocks.values()].flatMap((block) =>
-    read.some(({ number }) => number >= block.from && number <= block.to)
-      ? [block]
-      : block.nodes.flatMap((inner) => carriedIn(program, inner)),
-  );
+  const read = node.blocks.size > 0 ? guardedSteps(program, node) : [];
+  const inside = [...node.blocks].flatMap(([key, block]) => {
+    if (key === "loop" || key === "do") return [];
+    const isGuarded = read.some(({ number }) => number >= block.from && number <= block.to);
+    return isGuarded ? [block] : block.nodes.flatMap((inner) => carriedIn(program, inner));
+  });
+  return readsItself(program, node) ? [{ from: node.number, to: node.number }, ...inside] : inside;
 }

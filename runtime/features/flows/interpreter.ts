@@ -189,7 +189,7 @@ export class Interpreter {
         break;
       }
       case "loop":
-        branches.forgetInside(branch, node);
+        this.forgetSkipped(branch, node);
         branch.loops[node.number] = 0;
         this.enter(branch, node, "loop");
         break;
@@ -219,8 +219,20 @@ export class Interpreter {
   /** Goes to the first step of one of a step's blocks. One that is empty or missing ends the step. */
   private enter(branch: Branch, node: StepNode, key: string): void {
     const [first] = node.blocks.get(key)?.nodes ?? [];
+    const { kind } = node.step;
+    if (kind === "if" || kind === "switch") this.forgetSkipped(branch, node, key);
     if (first) this.goTo(branch, first);
-    else this.finish(branch, node, undefined, key);
+    else {
+      const isKept = carriedIn(this.branches.program, node)[0]?.from === node.number;
+      this.finish(branch, node, isKept ? this.branches.get(branch, node) : undefined, key);
+    }
+  }
+
+  /** Makes absent the values inside a step, but for those of the block that runs and those that are carried. */
+  private forgetSkipped(branch: Branch, node: StepNode, key = ""): void {
+    const { branches } = this;
+    if (node.last > node.number)
+      branches.forgetInside(branch, node, [node.blocks.get(key), ...carriedIn(branches.program, node)]);
   }
 
   private goTo(branch: Branch, { number }: StepNode): void {
@@ -236,8 +248,8 @@ export class Interpreter {
     branch.phase = "ended";
     if (kind === "loop") delete branch.loops[node.number];
     // After a loop's `else`, the values of its last pass still stand.
-    if (node.last > node.number && kind !== "parallel" && !(kind === "loop" && key === "else"))
-      branches.forgetInside(branch, node, [node.blocks.get(key ?? ""), ...carriedIn(branches.program, node)]);
+    if (kind === "call" || kind === "each" || (kind === "loop" && key !== "else"))
+      this.forgetSkipped(branch, node, key);
     if (id !== undefined) branches.set(branch, node, value);
     // A step that failed was announced before its `onError` ran.
     if (key === "onError") branches.set(branch, node, undefined, ERROR);
