@@ -38,19 +38,28 @@ const { createDesk } = await loadAgents({
 async function sentSchemas() {
   server.reply({ text: JSON.stringify({ stars: 3, lines: {}, note: "" }) });
   await createDesk({ env: { GOOGLE_GENERATIVE_AI_API_KEY: "given-key" } }).forward({ question: "How?" });
-  return server.requests[0].body.tools[0].functionDeclarations.map(({ parameters }) => parameters.properties);
+  return server.requests[0].body.tools[0].functionDeclarations.map(
+    (tool) => (tool.parameters ?? tool.parametersJsonSchema).properties,
+  );
 }
 
-it("tells Gemini in words the bounds and maps that its package leaves out", async () => {
+// Version 4 of Google's package sends a schema as it is.
+const isWhole = process.env.PROVIDER_SPECIFICATION === "v4";
+
+it("tells Gemini of bounds and maps, in words if its package leaves them out", async () => {
   const { stars, lines, note } = (await sentSchemas()).at(-1);
-  expect(stars.description).toBe('How good. JSON Schema: {"minimum":1,"maximum":5}');
-  expect(lines.description).toContain("unitPrice");
+  const [bounds, description] = [{ minimum: 1, maximum: 5 }, "How good."];
+  expect(stars).toMatchObject(
+    isWhole ? { ...bounds, description } : { description: `${description} JSON Schema: ${JSON.stringify(bounds)}` },
+  );
+  expect(JSON.stringify(lines)).toContain("unitPrice");
   expect(note).toEqual({ type: "string" });
 });
 
-it("sends Gemini no unknown required field, no union without types, no empty label and no list without items", async () => {
+it("rewrites an unknown required field, an untyped union, an empty label and a list among types, unless all is sent", async () => {
   const [fields] = await sentSchemas();
-  const { card, contact, size, ids } = fields.body?.properties ?? fields;
+  if (isWhole) return expect(fields.body.properties).toEqual(body.properties);
+  const { card, contact, size, ids } = fields.body.properties;
   expect(card).toMatchObject({ required: ["number"], description: expect.stringContaining("cvc") });
   expect(contact.anyOf).toBeUndefined();
   expect(contact.description).toContain('{"required":["phone"]}');

@@ -5,7 +5,7 @@ import { featuresOf } from "../../features/registry.js";
 import { memoised } from "../../support/memo.js";
 import type { EffectContext } from "../context.js";
 import type { Toolbox } from "../tools/toolbox.js";
-import { isGemini } from "./model-rules.js";
+import { losesKeywords } from "./model-rules.js";
 
 function hasFiles(message: PromptMessage): boolean {
   return message.role === "tool" && message.content.some(({ files }) => files);
@@ -21,7 +21,7 @@ export function forProvider(
   given: ModelRequest,
   sendAsItIs: (request: ModelRequest) => Promise<ModelResponse>,
 ): Promise<ModelResponse> {
-  const send = isGemini(model)
+  const send = losesKeywords(model)
     ? async (final: ModelRequest): Promise<ModelResponse> =>
         sendAsItIs({ ...final, tools: final.tools.map((await context.loadAiSdkPart()).toolForGemini) })
     : sendAsItIs;

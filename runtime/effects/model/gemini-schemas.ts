@@ -1,4 +1,4 @@
-// Tools' schemas for Gemini. Google's package drops most keywords without a word, and the API refuses some that it keeps.
+// Tools' schemas for Gemini. Version 3 of Google's package drops most keywords, and the API refuses some that it keeps.
 
 import type { ModelRequest } from "../../api/models.js";
 import { isObject, type JsonObject, type JsonValue } from "../../contract/json.js";

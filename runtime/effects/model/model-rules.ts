@@ -16,9 +16,9 @@ export function callIdPattern(model: LanguageModel): RegExp {
   return /anthropic|bedrock/.test(name) ? /^[\w-]{1,64}$/ : /./;
 }
 
-/** Whether a model's tools pass through Google's package, here or at Vercel's gateway. */
-export function isGemini({ provider, modelId }: LanguageModel): boolean {
-  return /^(google(?!.*anthropic)|gateway google)/.test(`${provider} ${modelId}`);
+/** Whether a model's tools pass through version 3 of Google's package. Version 4 sends their schemas whole. */
+export function losesKeywords({ provider, specificationVersion }: LanguageModel): boolean {
+  return specificationVersion === "v3" && /^google(?!.*anthropic)/.test(provider);
 }
 
 /** The most cache marks that Anthropic and Bedrock take in a request. */
