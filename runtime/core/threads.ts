@@ -221,7 +221,8 @@ export function giveUp(tx: Transaction, thread: Thread, isAborted: boolean): voi
 function retireFailedChildren(tx: Transaction, thread: Thread): void {
   for (const id of thread.flow ? callsOf(tx.state, thread).flatMap((call) => failedChildOf(call) ?? []) : []) {
     const child = threadOf(tx.state, id);
-    retireFailedChildren(tx, child);
+    // Only the calls of one that could go on have been read from the store.
+    if (child.error?.retryable) retireFailedChildren(tx, child);
     retireThread(tx, child);
   }
 }

@@ -6,7 +6,9 @@ import type { JsonObject } from "../contract/json.js";
 import { isReservedName } from "../contract/names.js";
 import { actedCall } from "../core/acts.js";
 import type { CallOutcome } from "../core/call-state.js";
-import type { Setup, Thread } from "../core/state.js";
+import { callIdAt, type Entry, type Setup, type Thread } from "../core/state.js";
+import { isOwnCall } from "../core/transcript.js";
+import { range } from "../support/range.js";
 import { propertiesOf } from "../support/unknown.js";
 
 /** How format 1 began the error of a call that never ran. */
@@ -38,10 +40,28 @@ export function filledNames(args: JsonObject, part: ToolCallPart, tools: Setup["
 }
 
 /** A finished call as one that has acted, unless it is a built-in tool's or never ran. Nothing says that it was idempotent. */
-export function actOf({ path }: Thread, callId: string, part: ToolCallPart, output: ToolOutput): ActedCall | undefined {
+function actOf({ path }: Thread, callId: string, part: ToolCallPart, output: ToolOutput): ActedCall | undefined {
   const outcome = outcomeFrom(output);
   const isBuiltIn = part.toolName !== "invoke" && isReservedName(part.toolName);
   if (isBuiltIn || ("error" in outcome && NOT_RUN.test(outcome.error))) return undefined;
   const [name, args] = meantBy(part);
   return actedCall({ name, callId, path }, args, outcome);
+}
+
+/** The calls that have acted in a thread's open round. Those of its last reply have `openResults`, and no message yet. */
+export function actsIn(
+  thread: Thread,
+  entryAt: (index: number) => Entry,
+  openResults: readonly (ToolOutput | undefined)[],
+): ActedCall[] {
+  const { round, messageCount } = thread;
+  return range(0, messageCount).flatMap((index) => {
+    const entry = entryAt(index);
+    const next = index + 1 < messageCount ? entryAt(index + 1).message : undefined;
+    const results = next?.role === "tool" ? next.content.map(({ output }) => output) : next ? [] : openResults;
+    return (entry.round === round ? entry.message.content.filter(isOwnCall) : []).flatMap((part, place) => {
+      const output = results[place];
+      return (output && actOf(thread, callIdAt(thread, index, place), part, output)) ?? [];
+    });
+  });
 }

@@ -1,15 +1,14 @@
 // The upgrade from format 1, where a thread's record held its calls, its children and their notices. Every id stays as
 // it was, since engines' histories and idempotency keys hold them.
 
-import type { ToolCallPart, ToolOutput } from "../api/models.js";
+import type { ToolOutput } from "../api/models.js";
 import type { Usage } from "../api/sessions.js";
 import { DEFAULT_LIMITS } from "../contract/limits.js";
 import type { CallRequest } from "../core/call-state.js";
 import type { Ending, Entry, Round, RoundConfig, Settings, Setup, Slot, Thread, Totals } from "../core/state.js";
-import { callIdAt, isLive } from "../core/state.js";
+import { isLive } from "../core/state.js";
 import { isOwnCall } from "../core/transcript.js";
-import { propertiesOf } from "../support/unknown.js";
-import { actOf, filledNames, outcomeFrom } from "./format-1-calls.js";
+import { actsIn, filledNames, outcomeFrom } from "./format-1-calls.js";
 import type { ParsedRecords } from "./format-checks.js";
 
 interface OldCall extends CallRequest, Slot {
@@ -70,24 +69,14 @@ export function upgradeFormat1(records: ParsedRecords): void {
     // While calls are open, their reply is the last message.
     if (calls.length > 0) thread.reply = { message: thread.messageCount - 1, calls: calls.length };
     const entryAt = (index: number): Entry => read(`messages/${id}/${index}`);
-    const callsAt = (index: number): ToolCallPart[] => entryAt(index).message.content.filter(isOwnCall);
     for (const [place, call] of calls.entries()) {
-      const part = callsAt(thread.messageCount - 1)[place];
+      const part = entryAt(thread.messageCount - 1).message.content.filter(isOwnCall)[place];
       const filled = part && filledNames(call.arguments, part, setup?.tools ?? [], call.action.kind === "child");
       records.set(`calls/${call.id}`, upgradeCall(id, filled?.length && !call.builtIn ? { ...call, filled } : call));
     }
-    for (let index = 0; isLive(thread) && index < thread.messageCount; index++) {
-      const isOpen = index === thread.messageCount - 1;
-      for (const [place, part] of entryAt(index).round === thread.round ? callsAt(index).entries() : []) {
-        const open = isOpen ? calls[place] : undefined;
-        const output = isOpen ? open?.result : propertiesOf(entryAt(index + 1).message.content[place]).output;
-        const act =
-          output &&
-          !open?.action.idempotent &&
-          actOf(thread, callIdAt(thread, index, place), part, output as ToolOutput);
-        if (act) records.set(`acts/${id}/${++thread.actCount}`, act);
-      }
-    }
+    const openResults = calls.map(({ action, result }) => (action.idempotent ? undefined : result));
+    for (const act of isLive(thread) ? actsIn(thread, entryAt, openResults) : [])
+      records.set(`acts/${id}/${++thread.actCount}`, act);
     for (let number = 1, message = 0; number <= thread.round; number++) {
       while (message < thread.messageCount && entryAt(message).round < number) message++;
       const round: Round = { firstMessage: message };
