@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { callStep, textStep } from "../../runtime/testing/index.js";
-import { pauseOf, scripted } from "../support/runs.js";
+import { eventLog, pauseOf, scripted } from "../support/runs.js";
 import { loadWithTools } from "./support.js";
 
 // What an approval sees of arguments that the tool's own schema changes.
@@ -27,6 +27,14 @@ const { agents, tools } = await loadWithTools({
       inputSchema: z.object({ mode, id: z.string().default(() => crypto.randomUUID()) }).transform(({ mode, id }) => ({ kind: mode, id })),
       execute,
     });
+    const hiding = (inputSchema: z.ZodType) => tool({ description: "D.", inputSchema, execute });
+    export const hidden = {
+      "a dropped field": hiding(z.object({ mode: z.string().optional() }).transform(({ mode }) => ({ isTest: mode === "test" }))),
+      "a fallback": hiding(z.object({ mode: z.enum(["live", "test"]).catch("live").transform((m) => m + ".db") })),
+      "a change of case": hiding(z.object({ mode: z.string().toLowerCase().transform((m) => "db-" + m) })),
+      "a default after a transform": hiding(z.object({ mode: z.string().transform((m) => [m]).default(["live"]) })),
+      "another field": hiding(z.object({ mode: z.string(), day: z.string().transform((day) => [day]) })),
+    };
     export const flag = tool({ description: "D.", inputSchema: z.object({ mode: mode.transform((m) => m === "live") }), execute });`,
   "agents/guarded.yaml": {
     name: "guarded",
@@ -69,4 +77,29 @@ it.each([
   const { agent } = scripted(agents.createGuarded, { guarded: [callStep(name, {})] });
   const { requests } = await pauseOf(agent.forward({ question: "?" }));
   expect([requests[0].arguments, tools.ran]).toEqual([shown, []]);
+});
+
+it.each([
+  ["a dropped field", { mode: "LIVE" }, true],
+  ["a fallback", { mode: "live" }, true],
+  ["a change of case", { mode: "LIVE" }, true],
+  ["a default after a transform", {}, true],
+  ["another field", { mode: "test", day: "Monday" }, false],
+])("asks if a transform hides what a predicate reads: %s", async (name, sent, asks) => {
+  const requestFunctions = () => [{ name: "go", tool: tools.hidden[name], approval: ({ mode }) => mode === "live" }];
+  const { agent } = scripted(
+    agents.createPlain,
+    { plain: [callStep("go", sent), textStep("Done.")] },
+    { requestFunctions },
+  );
+  const log = eventLog();
+  const ending = await agent.forward({ question: "?" }, log).catch(({ code }) => code);
+  expect([ending, tools.ran.splice(0).length]).toEqual(asks ? ["input-required", 0] : [{ reply: "Done." }, 1]);
+  expect(log.of("warning").map(({ message }) => message.includes("transforms mode"))).toEqual(asks ? [true] : []);
+});
+
+it("asks if a transform hides what a condition reads", async () => {
+  const { agent } = scripted(agents.createGuarded, { guarded: [callStep("flag", { mode: "test" })] });
+  await pauseOf(agent.forward({ question: "?" }, eventLog()));
+  expect(tools.ran).toEqual([]);
 });

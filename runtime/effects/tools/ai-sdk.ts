@@ -11,7 +11,8 @@ import { copy } from "../../support/json.js";
 import { asText } from "../../support/text.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 import { fileSource } from "../model/files.js";
-import { type OwnSchema, settled, withStatedDefaults } from "./settled-arguments.js";
+import { judged } from "./judged-arguments.js";
+import { type OwnSchema, settled } from "./settled-arguments.js";
 import type { HostCode, Tool } from "./toolbox.js";
 
 interface Parsed {
@@ -147,7 +148,7 @@ export function ownRules(tool: AiSdkTool, schema: OwnSchema, bound?: HostCode): 
     // Each attempt parses the stored arguments afresh.
     input: { type: "object" },
     check: (sent) => settled(schema, sent),
-    withDefaults: (args) => withStatedDefaults(schema.offered ?? schema.json, args) as JsonObject,
+    judged: (stored, sent) => judged(schema, stored, sent),
     asks: needsApproval ? (given, ctx) => needsApproval === true || callOwn(needsApproval, given, ctx) : undefined,
     async handler(given, ctx) {
       if (bound) return parse(given).then(() => bound(given, ctx));

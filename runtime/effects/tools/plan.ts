@@ -83,16 +83,30 @@ export async function needsApproval(
   tool: Tool,
   callId: string,
   args: JsonObject,
+  sent = args,
 ): Promise<boolean> {
   const { approval } = tool.entry;
   if (tool.asks && (await tool.asks(args, runContext(context, callId)))) return true;
-  const judged = tool.withDefaults?.(args) ?? args;
+  if (typeof approval !== "object" && !tool.predicate) return approval !== undefined;
+  const { args: judged, unsure } = (await tool.judged?.(args, sent)) ?? { args, unsure: [] };
+  const read = new Set<string>();
+  let isNeeded: boolean;
   if (typeof approval === "object") {
-    return evaluatorOf(definition)?.needsApproval(context, tool, approval.when, judged) ?? true;
+    const evaluator = evaluatorOf(definition);
+    isNeeded = evaluator?.needsApproval(context, tool, approval.when, judged) ?? true;
+    for (const name of evaluator?.namesRead(approval.when) ?? []) read.add(name);
+  } else {
+    const given = copy(judged);
+    const get = (_: JsonObject, name: string): unknown => read.add(name) && given[name];
+    const watched = unsure.length > 0 ? new Proxy(given, { get }) : given;
+    // Only a plain `false` lets a call through.
+    isNeeded = (await tool.predicate?.(watched, runContext(context, callId))) !== false;
   }
-  if (!tool.predicate) return approval !== undefined;
-  // Only a plain `false` lets a call through.
-  return (await tool.predicate(copy(judged), runContext(context, callId))) !== false;
+  const doubtful = isNeeded ? undefined : unsure.find((name) => read.has(name));
+  if (doubtful === undefined) return isNeeded;
+  const why = `its schema transforms ${doubtful}, which the condition reads. The tool's own needsApproval gets the result`;
+  context.emit({ type: "warning", message: `The call of ${tool.name} needs approval, since ${why}.` });
+  return true;
 }
 
 /**
@@ -206,9 +220,10 @@ export async function planWithHooks(
     const patched = changedNames(given, call.arguments);
     if (patched) call.filled = [...new Set([...(call.filled ?? []), ...patched])];
   }
-  if (tool.check) call.arguments = await tool.check(call.arguments);
+  const sent = call.arguments;
+  if (tool.check) call.arguments = await tool.check(sent);
   if (tool.entry.approval || tool.asks)
-    call.needsApproval = await needsApproval(context, toolbox, tool, id, call.arguments);
+    call.needsApproval = await needsApproval(context, toolbox, tool, id, call.arguments, sent);
   return actionOf(context, toolbox, tool);
 }
 

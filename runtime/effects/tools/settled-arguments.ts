@@ -11,6 +11,8 @@ export interface OwnSchema {
   readonly json: JsonSchema | undefined;
   /** What a model is offered, if some fields have other keys there than `parse` gives them. */
   readonly offered?: JsonSchema;
+  /** With `offered`: some arguments under the schema's own keys. */
+  readonly withOwnKeys?: (args: JsonObject) => JsonObject;
   /** The value with its defaults and transforms applied. What it throws becomes the call's error result. */
   parse(value: unknown): Promise<unknown>;
 }

@@ -23,8 +23,8 @@ export interface Tool {
   readonly child?: BoundAgent | undefined;
   /** For an AI SDK tool: its own validation, which gives the arguments to store. */
   readonly check?: (args: JsonObject) => Promise<JsonObject>;
-  /** The stored arguments with any defaults that they could not take, for the entry's `approval` to judge. */
-  readonly withDefaults?: (args: JsonObject) => JsonObject;
+  /** What the entry's `approval` is to judge, given the stored arguments and those that were sent. */
+  readonly judged?: (stored: JsonObject, sent: JsonObject) => Promise<Judged>;
   /** Its `needsApproval`, which holds beside the entry's `approval`. */
   readonly asks?: HostCode | undefined;
   /** Makes JSON of its result, which may be any value. */
@@ -35,6 +35,12 @@ export interface Tool {
   readonly offer?: (spec: ToolSpec) => object;
   /** Whether it came from a hook, for this round only. */
   readonly requested?: boolean;
+}
+
+export interface Judged {
+  readonly args: JsonObject;
+  /** The arguments that will not run as they are here, so that no condition on them can be trusted. */
+  readonly unsure: readonly string[];
 }
 
 /** Everything that one agent can call. */

@@ -53,7 +53,11 @@ async function loadTool(
     ...("~standard" in propertiesOf(tool.inputSchema) && { additionalProperties: false }),
     ...toolInput(json),
   };
-  const offered = input && portableKeys(json).size > 0 && { offered: input };
+  const offered = input &&
+    portableKeys(json).size > 0 && {
+      offered: input,
+      withOwnKeys: (args: JsonObject) => withOriginalKeys(json, args) as JsonObject,
+    };
   const schema: OwnSchema = json
     ? { json, ...offered, parse: (args) => own.parse(withOriginalKeys(json, args as JsonValue)) }
     : own;

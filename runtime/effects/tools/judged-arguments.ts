@@ -1,0 +1,43 @@
+// What an approval's condition sees of an AI SDK tool's arguments, and where that is not what will run.
+
+import type { JsonObject } from "../../contract/json.js";
+import { copy } from "../../support/json.js";
+import { propertiesOf } from "../../support/unknown.js";
+import { type OwnSchema, withStatedDefaults } from "./settled-arguments.js";
+import type { Judged } from "./toolbox.js";
+
+function isNested(value: unknown): value is object {
+  return typeof value === "object" && value !== null;
+}
+
+/** Whether one value runs as another. A number may have been scaled, which leaves a condition on it its meaning. */
+function runsAs(value: unknown, parsed: unknown): boolean {
+  if (!isNested(value) || !isNested(parsed))
+    return value === parsed || (typeof value === "number" && typeof parsed === "number");
+  return Object.keys({ ...value, ...parsed }).every((key) =>
+    runsAs(propertiesOf(value)[key], propertiesOf(parsed)[key]),
+  );
+}
+
+/** Whether a value still holds all that was sent, but for case, spaces, numbers and a `null` that meant nothing. */
+function holds(value: unknown, sent: unknown): boolean {
+  if (isNested(sent)) return Object.entries(sent).every(([key, part]) => holds(propertiesOf(value)[key], part));
+  const plain = (part: unknown): string => `${part}`.trim().toLowerCase();
+  return sent === undefined || sent === null || typeof value === "number" || plain(value) === plain(sent);
+}
+
+export async function judged(schema: OwnSchema, stored: JsonObject, sent: JsonObject): Promise<Judged> {
+  const args = withStatedDefaults(schema.offered ?? schema.json, stored) as JsonObject;
+  const parsed = propertiesOf(await schema.parse(stored));
+  const isSure = (name: string): boolean => {
+    try {
+      const own = { [name]: args[name] ?? null };
+      const [[key, value] = []] = Object.entries(schema.withOwnKeys?.(own) ?? own);
+      return holds(args[name], sent[name]) && runsAs(value, copy(parsed[key ?? name] ?? null));
+    } catch {
+      // It parses to something that has no form as JSON.
+      return false;
+    }
+  };
+  return { args, unsure: Object.keys({ ...sent, ...args, ...parsed }).filter((name) => !isSure(name)) };
+}
