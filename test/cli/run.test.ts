@@ -52,9 +52,13 @@ describe("a run", () => {
       { error: { message: "Down" }, status: 503 },
       { content: "So." },
     );
-    const project = deskProject(model, { "agentc.yaml": { models: { main: { ...model.preset, maxRetries: 0 } } } });
-    expect(await runJson(project, ASK_IN_SESSION)).toMatchObject({ error: { code: "model-failed", retryable: true } });
-    expect(await runJson(project, ASK_IN_SESSION)).toMatchObject({
+    const project = deskProject(model, {
+      "agentc.yaml": { models: { main: { ...model.preset, maxRetries: 0 } } },
+      "agents/desk.yaml": { ...DESK, signature: "question, tone?:string(default warm) -> answer" },
+    });
+    const args = [...IN_SESSION, "--input", '{"question":"Why?","tone":null}'];
+    expect(await runJson(project, args)).toMatchObject({ error: { code: "model-failed", retryable: true } });
+    expect(await runJson(project, args)).toMatchObject({
       output: { answer: "So." },
       usage: { modelCalls: 2 },
     });

@@ -4,6 +4,7 @@ import type { Readable } from "node:stream";
 import { isDeepStrictEqual } from "node:util";
 import type { JsonObject } from "../../../runtime/contract/json.js";
 import type { Agent, AgentEvent, InputRequest, Session, SessionStore, Usage } from "../../../runtime/index.js";
+import { validate } from "../../../runtime/schema/validate.js";
 import { retry } from "../../../runtime/support/async.js";
 import { describeError, errorCode } from "../../../runtime/support/unknown.js";
 import { oneLine } from "../../diagnostics/terminal-text.js";
@@ -87,7 +88,10 @@ function resuming({ agent }: Conversation, context: JsonObject | undefined, repl
 
 async function isLatestInput({ agent, store, sessionId }: Conversation, input: JsonObject): Promise<boolean> {
   const stored = await storedInput(store, agent.definition.name, sessionId);
-  return Object.entries(input).every(([field, value]) => isDeepStrictEqual(value, stored[field] ?? null));
+  // The stored input has its defaults, and `null` may stand for one.
+  const checked = validate({ ...agent.definition.input, required: [] }, input, "caller");
+  const given = checked.ok ? (checked.value as JsonObject) : input;
+  return Object.keys(input).every((field) => isDeepStrictEqual(given[field] ?? null, stored[field] ?? null));
 }
 
 /** The call that carries on an unfinished round, with the replies that the flags give. */
