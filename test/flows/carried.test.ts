@@ -41,6 +41,30 @@ it.each([
     11,
   ],
   [
+    "a total is kept through a function",
+    [{ if: "x > 0", then: [{ ...pay, inputs: { amount: "(out ?? 0) + x" } }, number("out", "payment.paid")] }],
+    [3, 7, 0, 5],
+    15,
+  ],
+  [
+    "and by a function that reads itself",
+    [
+      { if: "x > 0", then: [{ ...pay, inputs: { amount: "(payment.paid ?? 0) + x" } }] },
+      number("out", "payment.paid ?? 0"),
+    ],
+    [3, 7, 0, 5],
+    15,
+  ],
+  [
+    "a best value is kept where a function compares it",
+    [
+      { ...pay, inputs: { amount: "x - (out ?? 0)" } },
+      { if: "payment.paid > 0", then: [number("out", "x")] },
+    ],
+    [3, 7, 1, 5],
+    7,
+  ],
+  [
     "a count in an inner loop's `else` is kept",
     [{ max: 1, loop: [{ break: "x > 0" }], else: [number("out", "(out ?? 0) + 1")] }],
     [0, 1, 0, 1],

@@ -6,15 +6,15 @@ import type { Block, Program, StepNode } from "../../contract/flow-program.js";
 export type StepRange = Pick<Block, "from" | "to">;
 
 /** Whether a step's value may be no more than a name for an expression. */
-function computes({ step: { kind, id } }: StepNode): boolean {
-  return id !== undefined && (kind === "value" || kind === "if" || kind === "switch");
+function computes({ step: { kind } }: StepNode): boolean {
+  return kind === "value" || kind === "if" || kind === "switch";
 }
 
 /** The steps that some expressions read, and in turn those that are read by each that `isFollowed`. */
 function stepsRead({ byId }: Program, expressions: unknown, isFollowed: (node: StepNode) => boolean): Set<StepNode> {
   const named = (value: unknown): StepNode[] => namesRead(value).flatMap((name) => byId.get(name) ?? []);
   const read = new Set(named(expressions));
-  for (const node of read) if (computes(node) && isFollowed(node)) for (const next of named(node.step)) read.add(next);
+  for (const node of read) if (isFollowed(node)) for (const next of named(node.step)) read.add(next);
   return read;
 }
 
@@ -22,20 +22,26 @@ function stepsRead({ byId }: Program, expressions: unknown, isFollowed: (node: S
 function readsItself(program: Program, node: StepNode): boolean {
   const isBeside = ({ number, parent, key }: StepNode): boolean =>
     number < node.number && parent === node.parent && key === node.key;
-  return computes(node) && stepsRead(program, node.step, isBeside).has(node);
+  return node.step.id !== undefined && stepsRead(program, node.step, isBeside).has(node);
 }
 
 /**
  * The steps that the conditions of a step and of those around it read, within one pass. A part of a condition may have
- * been named by an earlier step, but not by a total, which carries its own value and must not add a stale one.
+ * been named by an earlier step, but not by a total, which carries its own value and must not add a stale one. An earlier
+ * call, such as a judge, stands for the `value` steps that it is given.
  */
 function guardedSteps(program: Program, node: StepNode): StepNode[] {
   const { step, parent, key } = node;
   const isPart = (other: StepNode): boolean =>
-    other.last < node.number && !stepsRead(program, other.step, () => true).has(other);
+    computes(other) && other.last < node.number && !stepsRead(program, other.step, computes).has(other);
   const test = step.kind === "if" ? step.condition : step.kind === "switch" ? step.subject : null;
   const above = parent && key !== "loop" && key !== "do" ? guardedSteps(program, parent) : [];
-  return [...stepsRead(program, test, isPart), ...above];
+  const read = [...stepsRead(program, test, isPart)];
+  const calls = read.flatMap((other) =>
+    other.step.kind === "call" && other.last < node.number ? [other.step.inputs] : [],
+  );
+  const judged = [...stepsRead(program, calls, () => false)].filter((other) => other.step.kind === "value");
+  return [...read, ...judged, ...above];
 }
 
 const known = new WeakMap<StepNode, readonly StepRange[]>();
