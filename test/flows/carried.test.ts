@@ -56,13 +56,13 @@ it.each([
     15,
   ],
   [
-    "a best value is kept where a function compares it",
+    "a cursor is absent once its call gives no next one",
     [
-      { ...pay, inputs: { amount: "x - (out ?? 0)" } },
-      { if: "payment.paid > 0", then: [number("out", "x")] },
+      { ...pay, inputs: { amount: "x + (out ?? 0)" } },
+      { if: "payment.paid < 5", then: [number("out", "payment.paid")] },
     ],
-    [3, 7, 1, 5],
-    7,
+    [1, 2, 9],
+    undefined,
   ],
   [
     "a count in an inner loop's `else` is kept",

@@ -27,8 +27,8 @@ function readsItself(program: Program, node: StepNode): boolean {
 
 /**
  * The steps that the conditions of a step and of those around it read, within one pass. A part of a condition may have
- * been named by an earlier step, but not by a total, which carries its own value and must not add a stale one. An earlier
- * call, such as a judge, stands for the `value` steps that it is given.
+ * been named by an earlier step, but not by a total, which carries its own value and must not add a stale one. Nor by a call:
+ * a cursor that a page is fetched with must be absent once no page follows.
  */
 function guardedSteps(program: Program, node: StepNode): StepNode[] {
   const { step, parent, key } = node;
@@ -36,12 +36,7 @@ function guardedSteps(program: Program, node: StepNode): StepNode[] {
     computes(other) && other.last < node.number && !stepsRead(program, other.step, computes).has(other);
   const test = step.kind === "if" ? step.condition : step.kind === "switch" ? step.subject : null;
   const above = parent && key !== "loop" && key !== "do" ? guardedSteps(program, parent) : [];
-  const read = [...stepsRead(program, test, isPart)];
-  const calls = read.flatMap((other) =>
-    other.step.kind === "call" && other.last < node.number ? [other.step.inputs] : [],
-  );
-  const judged = [...stepsRead(program, calls, () => false)].filter((other) => other.step.kind === "value");
-  return [...read, ...judged, ...above];
+  return [...stepsRead(program, test, isPart), ...above];
 }
 
 const known = new WeakMap<StepNode, readonly StepRange[]>();
