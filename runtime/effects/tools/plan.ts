@@ -94,7 +94,7 @@ export async function needsApproval(
   if (typeof approval === "object") {
     const evaluator = evaluatorOf(definition);
     isNeeded = evaluator?.needsApproval(context, tool, approval.when, judged) ?? true;
-    for (const name of evaluator?.namesRead(approval.when) ?? []) read.add(name);
+    if (unsure.length > 0) for (const name of evaluator?.namesRead(approval.when) ?? []) read.add(name);
   } else {
     const given = copy(judged);
     const get = (_: JsonObject, name: string): unknown => read.add(name) && given[name];

@@ -24,7 +24,10 @@ const BASIC_LOGIN = /(?<=\bBasic )[\w+/]{11,}=*/g;
 /** The name of a variable whose value is somewhere in this one. */
 function findKey(value: unknown, keys: ReadonlyMap<string, string>): string | undefined {
   if (typeof value === "string" && value.length >= SHORTEST_PASSWORD) {
-    const text = value.replace(BASIC_LOGIN, (login) => `${login} ${converted(atob, login)}`);
+    // The pattern is much slower than a plain search, and every string of every result comes here.
+    const text = value.includes("Basic ")
+      ? value.replace(BASIC_LOGIN, (login) => `${login} ${converted(atob, login)}`)
+      : value;
     for (const [key, name] of keys) if (text.includes(key)) return name;
   } else if (typeof value === "object" && value !== null) {
     for (const part of Object.values(value)) {
