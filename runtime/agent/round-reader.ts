@@ -1,7 +1,7 @@
 // A session's rounds as its host reads them, put together from the records of just those rounds.
 
 import type { RoundCall, RoundTurn, Session, SessionRound } from "../api/sessions.js";
-import { FINISH } from "../contract/names.js";
+import { FINISH, undoWireName } from "../contract/names.js";
 import type { Call } from "../core/call-state.js";
 import { isForwarded } from "../core/calls.js";
 import { replacedRange } from "../core/replaced.js";
@@ -77,7 +77,7 @@ export class RoundReader {
         // Format 1 kept a finished call only in the transcript.
         const { type, value } = (next?.role === "tool" && next.content[place]?.output) || {};
         const outcome = type === "error-text" ? { error: value } : { result: value };
-        const told = { name: part.toolName.replace(/(?<=\w)__(?=\w)/, "."), arguments: part.input, ...outcome };
+        const told = { name: undoWireName(part.toolName), arguments: part.input, ...outcome };
         callIds.push(callId);
         reads.push(
           this.#call(thread, callId).then(

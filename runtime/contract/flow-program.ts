@@ -1,6 +1,7 @@
 // A flow's steps, numbered and linked, so that a stored position is one number and moving on needs no search.
 
 import { memoised } from "../support/memo.js";
+import type { Expression } from "./expression.js";
 import type { Step } from "./flow.js";
 
 /** A list of steps inside another step. `from` and `to` bound the numbers of all the steps under it. */
@@ -97,6 +98,11 @@ export function nodeAt({ nodes }: Program, number: number): StepNode {
   const node = nodes[number];
   if (!node) throw new Error(`The flow has no step ${number}`);
   return node;
+}
+
+/** What an `if` or a `switch` branches on. Null for any other step. */
+export function testOf(step: Step): Expression {
+  return step.kind === "if" ? step.condition : step.kind === "switch" ? step.subject : null;
 }
 
 /** Whether a step has events and spans: one that has an id, or that calls or asks. */

@@ -41,6 +41,11 @@ export function wireName({ namespace, name }: Named): string {
   return (namespace === undefined ? name : `${namespace}__${name}`).replaceAll("-", "_");
 }
 
+/** The dotted name that a wire name most likely stands for, where only a transcript is left. */
+export function undoWireName(name: string): string {
+  return name.replace(/(?<=\w)__(?=\w)/, ".");
+}
+
 /** How an expression names a field of the context, and the UTC date on which its round opened. */
 export const CONTEXT_PREFIX = "context.";
 export const TODAY = "$today";

@@ -3,7 +3,7 @@
 import type { ToolCallPart, ToolOutput } from "../api/models.js";
 import type { ActedCall } from "../api/sessions.js";
 import type { JsonObject } from "../contract/json.js";
-import { isReservedName } from "../contract/names.js";
+import { isReservedName, undoWireName } from "../contract/names.js";
 import { actedCall } from "../core/acts.js";
 import type { CallOutcome } from "../core/call-state.js";
 import { callIdAt, type Entry, type Setup, type Thread } from "../core/state.js";
@@ -23,7 +23,7 @@ function meantBy({ toolName, input }: ToolCallPart): [name: string, args: JsonOb
   const { function: name, arguments: args } = propertiesOf(input);
   return toolName === "invoke"
     ? [String(name), propertiesOf(args) as JsonObject]
-    : [toolName.replace(/(?<=\w)__(?=\w)/, "."), input as JsonObject];
+    : [undoWireName(toolName), input as JsonObject];
 }
 
 /**

@@ -1,7 +1,7 @@
 // The changes that break `safety` in a flow. Its calls are written by its author and not by a model.
 
 import { namesRead } from "../../../runtime/contract/expression.js";
-import type { StepNode } from "../../../runtime/contract/flow-program.js";
+import { type StepNode, testOf } from "../../../runtime/contract/flow-program.js";
 import { dottedName } from "../../../runtime/contract/names.js";
 import { quote } from "../../diagnostics/wording.js";
 import { type Agent, type Callable, treeOf } from "../../model/ir.js";
@@ -83,8 +83,7 @@ function guardsOf(flow: Agent): Guard[] {
   const answers = new Set(nodes.filter(isQuestion).map(({ step }) => step.id));
   return nodes.flatMap((node) => {
     const { step, number, last } = node;
-    const test = step.kind === "if" ? step.condition : step.kind === "switch" ? step.subject : null;
-    if (!namesRead(test).some((name) => answers.has(name))) return [];
+    if (!namesRead(testOf(step)).some((name) => answers.has(name))) return [];
     const endsRound = nodes.slice(number, last + 1).some(({ step: { kind } }) => kind === "return" || kind === "fail");
     return [{ node, endsRound }];
   });

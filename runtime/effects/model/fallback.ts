@@ -1,7 +1,6 @@
 // Trying a list of models in order, until one of them serves a call.
 
 import { AgentError } from "../../api/errors.js";
-import { describeError, errorCode, propertiesOf } from "../../support/unknown.js";
 import type { EffectContext } from "../context.js";
 import { warnOnce } from "./call.js";
 import { type ChosenModel, checkPriced, idOf, loadPreset, type ModelSource } from "./choose.js";
@@ -36,13 +35,13 @@ async function inOrder<Result>(
       if (place > 0) context.emit({ type: "retry", attempt: place, delayMs: 0, error: String(lines.at(-1)), model });
       return await work(sources.length > 1 ? { ...chosen, place, hasNext: place < sources.length - 1 } : chosen);
     } catch (error) {
-      const movesOn = error instanceof AgentError && MOVES_ON.test(error.code) && !context.signal.aborted;
+      if (!(error instanceof AgentError)) throw error;
       // The round is not lost to a smaller window while a model before this one may come back.
-      if (errorCode(error) === "context-overflow" && failures.some(({ retryable }) => retryable)) {
-        const message = `${model}, which stood in during an outage: ${describeError(error)}`;
-        throw new AgentError("context-overflow", message, { cause: propertiesOf(error).cause, retryable: true });
+      if (error.code === "context-overflow" && failures.some(({ retryable }) => retryable)) {
+        const message = `${model}, which stood in during an outage: ${error.message}`;
+        throw new AgentError("context-overflow", message, { cause: error.cause, retryable: true });
       }
-      if (!movesOn || sources.length === 1) throw error;
+      if (!MOVES_ON.test(error.code) || context.signal.aborted || sources.length === 1) throw error;
       const line = `${model}: ${error.message}`;
       failures.push(error);
       lines.push(line);

@@ -1,7 +1,7 @@
 // The steps that carry a value from one pass of a loop to the next, and so keep it when a pass skips them.
 
 import { namesRead } from "../../contract/expression.js";
-import type { Block, Program, StepNode } from "../../contract/flow-program.js";
+import { type Block, type Program, type StepNode, testOf } from "../../contract/flow-program.js";
 
 export type StepRange = Pick<Block, "from" | "to">;
 
@@ -34,9 +34,8 @@ function guardedSteps(program: Program, node: StepNode): StepNode[] {
   const { step, parent, key } = node;
   const isPart = (other: StepNode): boolean =>
     computes(other) && other.last < node.number && !stepsRead(program, other.step, computes).has(other);
-  const test = step.kind === "if" ? step.condition : step.kind === "switch" ? step.subject : null;
   const above = parent && key !== "loop" && key !== "do" ? guardedSteps(program, parent) : [];
-  return [...stepsRead(program, test, isPart), ...above];
+  return [...stepsRead(program, testOf(step), isPart), ...above];
 }
 
 const known = new WeakMap<StepNode, readonly StepRange[]>();
