@@ -38,6 +38,7 @@ export const SEVERITIES = {
   "type-mismatch": "error",
   "incomplete-flow": "error",
   "unused-value": "warning",
+  "forgotten-value": "warning",
   "agent-cycle": "error",
   "fallback-cycle": "error",
   "too-many-tools": "error",

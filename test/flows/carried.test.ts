@@ -59,7 +59,7 @@ it.each([
     "a cursor is absent once its call gives no next one",
     [
       { ...pay, inputs: { amount: "x + (out ?? 0)" } },
-      { if: "payment.paid < 5", then: [number("out", "payment.paid")] },
+      { if: "payment.paid < 5", then: [number("out", "payment.paid")], else: [] },
     ],
     [1, 2, 9],
     undefined,

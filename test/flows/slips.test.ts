@@ -32,6 +32,49 @@ test.each([
   `- { id: v, value: '[n/24/12/2000, 2024 - 10 - 15, 60/60/1000, "2024-10-15"]' }`,
 ])("%j builds without a warning", (steps) => expect(rendered(flow(steps + END))).toBe(""));
 
+const looping = (...steps: string[]) => `- { max: 9, else: [], loop: [${steps.join(", ")}] }`;
+const JUDGE = "{ id: g, function: get, inputs: { topic: best } }";
+const BEST = "{ id: best, type: string, value: g.more }";
+
+test.each([
+  ["a judge picks it", [JUDGE, `{ if: g.r == a, then: [${BEST}] }`]],
+  ["a named condition does", [JUDGE, "{ id: wins, value: g.r == a }", `{ if: wins, then: [${BEST}] }`]],
+  [
+    "a break tests something else",
+    [JUDGE, `{ if: g.r == a, then: [${BEST}], else: [say: No.] }`, "break: g.more == a"],
+  ],
+  [
+    "a total is named above its branch",
+    ["{ id: next, value: '(best ?? a) + k' }", "{ if: n > 1, then: [{ id: best, type: string, value: next }] }"],
+  ],
+])("a value that a skipped branch forgets is a warning when %s", (_, steps) =>
+  expect(marked(flow(looping(...steps) + END))).toEqual(["forgotten-value best"]),
+);
+
+test.each([
+  ["its `else` is written empty", [JUDGE, `{ if: g.r == a, then: [${BEST}], else: [] }`]],
+  ["the other branch leaves the loop", [JUDGE, `{ if: g.r == a, then: [${BEST}], else: [break: true] }`]],
+  ["a break waits for its absence", [JUDGE, `{ if: g.r == a, then: [${BEST}] }`, "break: best == null"]],
+  ["a break tests the same field", [JUDGE, `{ if: g.r == a, then: [${BEST}] }`, "break: g.r != a"]],
+  ["it is kept", [JUDGE, `{ if: best == null || g.r == a, then: [${BEST}] }`]],
+  [
+    "it is feedback",
+    [
+      "{ id: d, function: get, inputs: { topic: best } }",
+      "{ id: g, function: get, inputs: { topic: d.r } }",
+      `{ if: g.r == a, then: [${BEST}] }`,
+    ],
+  ],
+  [
+    "a total takes it up",
+    [
+      "{ id: g, function: get, inputs: { topic: all } }",
+      `{ if: g.r == a, then: [${BEST}] }`,
+      "{ id: all, type: string, value: '(all ?? a) + (best ?? a)' }",
+    ],
+  ],
+])("and is none when %s", (_, steps) => expect(rendered(flow(looping(...steps) + END))).toBe(""));
+
 test.each([
   ["- { if: 'm[k] != null', then: [{ id: v, value: 'm[a] + 1' }] }", "type-mismatch m[a]"],
   ["- { if: 'm[k] != null', then: [] }\n- { id: v, value: 'm[k] + 1' }", "type-mismatch m[k]"],

@@ -15,6 +15,7 @@ import type { FunctionList } from "../functions/function-list.js";
 import { lowerType } from "../types/lowering.js";
 import { type Callees, resolveCallees } from "./callees.js";
 import { FlowWalker } from "./control-flow.js";
+import { warnOfForgottenValues } from "./forgotten-values.js";
 import type { StepValue } from "./knowledge.js";
 import { type Block, type FlowOutline, outlineFlow, type WrittenStep, writtenValue } from "./outline.js";
 import type { CallDefaults } from "./simple-steps.js";
@@ -92,6 +93,7 @@ export function lowerFlow(
   const walker = new FlowWalker(flow, reporter);
   const { steps, isComplete } = walker.walk();
   if (!isComplete) reportOpenEnd(outline.root, reporter);
+  warnOfForgottenValues(steps, outline, reporter);
   return {
     steps,
     sources: new Map(Array.from(walker.origins, ([step, origin]): [Step, StepSource] => [step, sourceOf(...origin)])),

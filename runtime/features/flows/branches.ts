@@ -2,6 +2,7 @@
 
 import type { AgentDefinition } from "../../contract/definition.js";
 import type { Expression } from "../../contract/expression.js";
+import type { StepRange } from "../../contract/flow-carried.js";
 import type { Program, StepNode } from "../../contract/flow-program.js";
 import { nodeAt } from "../../contract/flow-program.js";
 import type { JsonObject, JsonValue } from "../../contract/json.js";
@@ -15,7 +16,6 @@ import { contextFor } from "../../effects/round-values.js";
 import { memoised } from "../../support/memo.js";
 import { evaluate } from "../expressions/evaluate.js";
 import { dayOf } from "../expressions/today.js";
-import type { StepRange } from "./carried.js";
 
 /** An `each` step's list is stored under its number and this, and the `error` of a step that failed under that. */
 export const LIST = "list";

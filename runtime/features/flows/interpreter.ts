@@ -4,6 +4,7 @@
 import type { Failure } from "../../api/sessions.js";
 import type { Expression } from "../../contract/expression.js";
 import type { EachStep, LoopStep } from "../../contract/flow.js";
+import { carriedIn } from "../../contract/flow-carried.js";
 import type { StepNode } from "../../contract/flow-program.js";
 import { caseKey, isValueUsed } from "../../contract/flow-program.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../../contract/json.js";
@@ -37,7 +38,6 @@ import {
   structuredResult,
   wasDenied,
 } from "./calls.js";
-import { carriedIn } from "./carried.js";
 import { announce, completeFlow, failFlow, resumeAfterOutage } from "./endings.js";
 
 /** Steps that wait for nothing are committed this many at a time, so that a long loop can still be aborted. */

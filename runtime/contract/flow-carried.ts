@@ -1,7 +1,7 @@
 // The steps that carry a value from one pass of a loop to the next, and so keep it when a pass skips them.
 
-import { namesRead } from "../../contract/expression.js";
-import { type Block, type Program, type StepNode, testOf } from "../../contract/flow-program.js";
+import { namesRead } from "./expression.js";
+import { type Block, type Program, type StepNode, testOf } from "./flow-program.js";
 
 export type StepRange = Pick<Block, "from" | "to">;
 
@@ -19,7 +19,7 @@ function stepsRead({ byId }: Program, expressions: unknown, isFollowed: (node: S
 }
 
 /** Whether a step reads its own last value, as a count does. An earlier step of its own branch may read it for it. */
-function readsItself(program: Program, node: StepNode): boolean {
+export function readsItself(program: Program, node: StepNode): boolean {
   const isBeside = ({ number, parent, key }: StepNode): boolean =>
     number < node.number && parent === node.parent && key === node.key;
   return node.step.id !== undefined && stepsRead(program, node.step, isBeside).has(node);
