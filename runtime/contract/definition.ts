@@ -241,6 +241,8 @@ export interface ToolConnections {
 export interface SourceCall {
   readonly tool: string;
   readonly arguments: JsonObject;
+  /** The schema that `arguments` fit. */
+  readonly input: JsonSchema;
   /** A connection is never shared across scopes, nor across different `headers`. */
   readonly scope: string;
   readonly headers: { readonly [name: string]: string };

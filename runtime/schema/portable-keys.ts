@@ -3,6 +3,7 @@
 
 import { isObject, type JsonValue } from "../contract/json.js";
 import { propertiesOf } from "../support/unknown.js";
+import { applicable, ofDeclaredKey, ofItems, ofOtherKeys } from "./applicable.js";
 import { isRecord, type Keywords, resolveReference, SCHEMA_MAPS, SUBSCHEMAS } from "./structure.js";
 
 const PORTABLE_KEY = /^[\w.-]{1,64}$/;
@@ -48,39 +49,14 @@ export function withOriginalKeys(root: Keywords, args: JsonValue): JsonValue {
   const restore = (value: JsonValue, given: readonly unknown[]): JsonValue => {
     if (typeof value !== "object" || value === null) return value;
     const schemas = applicable(given, root);
-    if (!isObject(value)) {
-      const itemSchemas = schemas.flatMap(({ items, prefixItems, additionalItems, contains }) =>
-        [items, prefixItems, additionalItems, contains].flat(),
-      );
-      return value.map((item) => restore(item, itemSchemas));
-    }
-    const declaring = (key: string): unknown[] =>
-      schemas.flatMap(({ properties = {} }) => (Object.hasOwn(properties, key) ? [properties[key]] : []));
-    const others = schemas.flatMap((schema) => [
-      schema.additionalProperties,
-      ...Object.values(schema.patternProperties ?? {}),
-    ]);
+    if (!isObject(value)) return value.map((item) => restore(item, ofItems(schemas)));
     return Object.fromEntries(
       Object.entries(value).map(([name, part]) => {
         const original = originals.get(name) ?? name;
-        const declared = declaring(original);
-        return declared.length > 0 ? [original, restore(part, declared)] : [name, restore(part, others)];
+        const declared = ofDeclaredKey(schemas, original);
+        return declared.length > 0 ? [original, restore(part, declared)] : [name, restore(part, ofOtherKeys(schemas))];
       }),
     );
   };
   return originals.size > 0 ? restore(args, [root]) : args;
-}
-
-/** The schemas that may describe one value: those given, and all that they refer to or combine. */
-function applicable(given: readonly unknown[], root: Keywords): Keywords[] {
-  const found = new Set<Keywords>(given.filter(isRecord));
-  for (const schema of found) {
-    const parts = [
-      ...["anyOf", "oneOf", "allOf", "if", "then", "else"].flatMap((keyword) => schema[keyword]),
-      ...Object.values({ ...propertiesOf(schema.dependencies), ...propertiesOf(schema.dependentSchemas) }),
-      schema.$ref && resolveReference(schema.$ref, root),
-    ];
-    for (const part of parts.filter(isRecord)) found.add(part);
-  }
-  return [...found];
 }

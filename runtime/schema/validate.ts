@@ -142,8 +142,12 @@ function fromText(schema: Keywords, text: string): unknown {
 }
 
 /** An API's 64-bit id that no number holds. It came in a result as a string, and can only go back as one. */
-function isLongId({ maximum = 2 ** 63, enum: labels }: Keywords, value: unknown): value is string {
-  return typeof value === "string" && /^\d+$/.test(value) && +value >= 2 ** 53 && +value <= maximum && !labels;
+function isLongId(
+  { minimum = -(2 ** 63), maximum = 2 ** 63, enum: labels }: Keywords,
+  value: unknown,
+): value is string {
+  const id = typeof value === "string" && /^-?\d+$/.test(value) ? +value : 0;
+  return Math.abs(id) >= 2 ** 53 && id >= minimum && id <= maximum && !labels;
 }
 
 function check(given: Schema, raw: unknown, walk: Walk): JsonValue {

@@ -192,6 +192,28 @@ test("a 64-bit id goes back as the string that it came as, within its bounds", a
   expect(server.requests.map(({ url }) => url)).toEqual([`/${long}`]);
 });
 
+test("a JSON body has a 64-bit id as a number, and text of the same digits as text", async () => {
+  const id = { ...integer, format: "int64" };
+  const fields = {
+    id,
+    note: { type: "string" },
+    quoted: { ...id, type: "string" },
+    lines: { type: "array", items: object({ id }) },
+  };
+  const requestBody = { content: { "application/json": { schema: object(fields) } } };
+  const run = await shopClerk(
+    document({ "/": { post: { operationId: "read", requestBody, responses } } }, { Order: object({}) }),
+  );
+  const server = await listen((_request, response) => ANSWERS.order(response));
+  const long = "1234567890123456789";
+  await run(server.url, [
+    ["read", { body: { id: long, note: long, quoted: long, lines: [{ id: `-${long}` }, { id: 5 }] } }],
+  ]);
+  expect(server.requests.map(({ body }) => String(body))).toEqual([
+    `{"id":${long},"note":"${long}","quoted":"${long}","lines":[{"id":-${long}},{"id":5}]}`,
+  ]);
+});
+
 test("credentials, declared or for one run, reach the server and nothing else", async () => {
   const headers = { Authorization: "Bearer ${SHOP_TOKEN}", "X-Key": "${SHOP_SECOND}" };
   const run = await shopClerk(spec, {}, { headers });

@@ -34,7 +34,7 @@ async function execute(
     .find((sources) => member(sources, name));
   const headers = (await own?.[name]?.headers(ctx)) ?? {};
   const { scope } = state.session.settings;
-  const request = { tool: entry.tool, arguments: args, scope, headers, signal: signalOf(signal) };
+  const request = { tool: entry.tool, arguments: args, input: entry.input, scope, headers, signal: signalOf(signal) };
   return underLease(context, () => bindings.connections(source).call(request));
 }
 

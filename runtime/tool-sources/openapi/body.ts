@@ -1,10 +1,11 @@
 // A request's body: JSON, a form, multipart, or a text or file as it is.
 
 import { type Encoding, type HttpBody, isJsonType } from "../../contract/http-operation.js";
-import { isObject, type JsonObject, type JsonValue } from "../../contract/json.js";
+import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
 import { field } from "../../support/json.js";
 import { asText } from "../../support/text.js";
 import { propertiesOf } from "../../support/unknown.js";
+import { jsonBody } from "./json-body.js";
 import { inMediaType, type Pair, pairsText, percentEncoded, styledPairs, unescaped } from "./styles.js";
 
 type Content = string | Uint8Array<ArrayBuffer>;
@@ -24,9 +25,10 @@ interface Part {
 const MEDIA_TYPE = /^[\w.+-]+\/[\w.+-]+( *;[ -~]*)?$/;
 const BYTES = "application/octet-stream";
 
-export function encodeBody(body: HttpBody, value: JsonValue): EncodedBody {
+/** `schema` is that of all the call's arguments. */
+export function encodeBody(body: HttpBody, value: JsonValue, schema: JsonSchema): EncodedBody {
   const { kind, contentType } = body;
-  if (kind === "json") return { contentType, content: JSON.stringify(value) };
+  if (kind === "json") return { contentType, content: jsonBody(value, schema) };
   if (kind === "raw") {
     const file = fileOf("body", value, contentType);
     return { contentType: file.contentType ?? BYTES, content: new Blob([file.content]) };

@@ -67,7 +67,7 @@ export class ApiCall {
     const { inputSchema } = this.#operation;
     const given = withBodyFields(this.#operation, this.#call.arguments);
     const args = inputSchema ? sourceArguments(inputSchema, given) : given;
-    let request = buildRequest(this.#operation, args, this.#endpoint);
+    let request = buildRequest(this.#operation, args, inputSchema ?? this.#call.input, this.#endpoint);
     for (let redirects = 0; ; redirects++) {
       const response = await this.#send(request);
       const location = REDIRECTS.includes(response.status) ? response.headers.get("location") : null;

@@ -9,7 +9,7 @@ import {
   isFormType,
   PATH_PARAMETER,
 } from "../../contract/http-operation.js";
-import { isObject, type JsonObject, type JsonValue } from "../../contract/json.js";
+import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
 import { field, omit } from "../../support/json.js";
 import { encodeBody, formPairs } from "./body.js";
 import { inMediaType, type Pair, pairsText, percentEncoded, styledPairs, styledText, unescaped } from "./styles.js";
@@ -54,7 +54,12 @@ export function withBodyFields({ body, parameters = [] }: HttpOperation, args: J
 }
 
 /** What it throws becomes the call's error result. */
-export function buildRequest(operation: HttpOperation, args: JsonObject, endpoint: ApiEndpoint): HttpRequest {
+export function buildRequest(
+  operation: HttpOperation,
+  args: JsonObject,
+  schema: JsonSchema,
+  endpoint: ApiEndpoint,
+): HttpRequest {
   const { method, parameters = [], accept = operation.acceptFiles } = operation;
   const within = (place: HttpParameter["in"]): HttpParameter[] => parameters.filter((one) => one.in === place);
 
@@ -80,7 +85,7 @@ export function buildRequest(operation: HttpOperation, args: JsonObject, endpoin
   if (cookies) headers.set("cookie", cookies);
 
   const given = field(args, BODY_ARGUMENT);
-  const body = operation.body && given !== undefined ? encodeBody(operation.body, given) : undefined;
+  const body = operation.body && given !== undefined ? encodeBody(operation.body, given, schema) : undefined;
   // Only the body's own type has a multipart boundary.
   if (body && (operation.body?.kind !== "json" || !headers.has("content-type")))
     headers.set("content-type", body.contentType);
