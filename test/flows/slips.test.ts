@@ -56,6 +56,12 @@ test.each([
   ["the other branch leaves the loop", [JUDGE, `{ if: g.r == a, then: [${BEST}], else: [break: true] }`]],
   ["a break waits for its absence", [JUDGE, `{ if: g.r == a, then: [${BEST}] }`, "break: best == null"]],
   ["a break tests the same field", [JUDGE, `{ if: g.r == a, then: [${BEST}] }`, "break: g.r != a"]],
+  [
+    "it only names a condition",
+    [
+      `{ if: n > 1, then: [{ id: wins, value: k > (top ?? a) }, { if: wins, then: [{ id: top, type: string, value: k }] }] }`,
+    ],
+  ],
   ["it is kept", [JUDGE, `{ if: best == null || g.r == a, then: [${BEST}] }`]],
   [
     "it is feedback",

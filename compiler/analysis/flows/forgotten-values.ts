@@ -30,7 +30,15 @@ function isForgotten(program: Program, node: StepNode): boolean {
     !carriedIn(program, guard).some(({ from, to }) => from <= node.number && node.number <= to) &&
     goesOnWithout(program, { guard, key }) &&
     !sharesPath(program, testOf(guard.step), exits);
-  return guards.some(forgets) && !testsAbsence(exits, node.name) && feedsItself(program, node);
+  if (!guards.some(forgets) || testsAbsence(exits, node.name)) return false;
+  return feedsItself(program, node) && isReadAbove(program, loop, node);
+}
+
+/** Whether a step's previous pass is read. Otherwise it only names a part of another value. */
+function isReadAbove({ nodes }: Program, loop: StepNode, { number, name }: StepNode): boolean {
+  return nodes
+    .slice(loop.number + 1, number)
+    .some(({ step, last }) => namesRead(last < number ? step : testOf(step)).includes(name));
 }
 
 /** An `if` or a `switch`, with the key of its branch that holds a step. */
