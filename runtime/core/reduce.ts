@@ -6,7 +6,16 @@ import type { CallEffectOutcome, Input, Start, ThreadOutcome, Verdict } from "./
 import { effectsOwnedBy, locate, type OpenRequest, openRequests } from "./pending.js";
 import { withReplaced } from "./replaced.js";
 import { awaitedThread, callsOf, isLive, rootOf, roundOf, type Thread, threadOf, unreachable } from "./state.js";
-import { completeRound, failRound, giveUp, mayTakeOver, openRound, roundTotals, terminate } from "./threads.js";
+import {
+  completeRound,
+  failRound,
+  giveUp,
+  mayTakeOver,
+  openRound,
+  reportAgain,
+  roundTotals,
+  terminate,
+} from "./threads.js";
 import type { Transaction } from "./transaction.js";
 import { acceptOutput, acceptReply, beginTurn, countUsage, endTurnIfReady, openCalls, retryTurn } from "./turns.js";
 
@@ -88,7 +97,10 @@ function start(tx: Transaction, { input, filled, settings, requestId, replaces, 
   giveUp(tx, root, false);
   tx.putSession("settings", { ...session.settings, ...settings });
   tx.putSession("totals", { ...session.totals, ...roundTotals() });
-  if (replaces) tx.putSession("replaced", withReplaced(tx.state, replaces, root.round));
+  if (replaces) {
+    tx.putSession("replaced", withReplaced(tx.state, replaces, root.round));
+    reportAgain(tx, root, replaces);
+  }
   root.trace = trace;
   openRound(tx, root, { input, context: session.settings.context });
   if (filled) roundOf(tx.state, root).filled = filled;

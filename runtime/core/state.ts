@@ -158,6 +158,8 @@ export interface Thread extends Slot {
   mailbox: Mail[];
   /** Outcomes of a persistent child that its parent has yet to read. */
   notices: Notice[];
+  /** For a persistent child: the root's round in which its parent first read its latest outcome. */
+  readIn?: number | undefined;
   /** Without `!` fields. */
   output?: JsonObject | undefined;
   error?: Failure | undefined;
@@ -219,6 +221,8 @@ export interface Round {
   requestId?: string;
   /** For the root: the inputs that `updateInputs` set or changed. */
   filled?: string[];
+  /** For a round that a message opened: the inputs that the host has filled anew. The model has read the others. */
+  refilled?: string[];
   /** For a round of a flow's named thread: the mail that earlier rounds of the root had left for it. */
   mail?: Mail[];
   /** For an inline child: the root's round that it was part of. */
@@ -238,8 +242,16 @@ export interface Round {
 export interface Mail {
   text: string;
   context?: JsonObject;
+  /** The input to read it under, if the host now fills other values than the child has. */
+  refill?: Refill | undefined;
   /** For data from a flow: the root's round that it came from. */
   epoch?: number;
+}
+
+export interface Refill {
+  input: JsonObject;
+  /** The fields that have changed. */
+  names: string[];
 }
 
 export interface Notice {

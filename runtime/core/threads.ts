@@ -162,11 +162,12 @@ function childLabel(state: State, child: Thread): { name: string; sessionId?: st
 export function openRound(
   tx: Transaction,
   thread: Thread,
-  { input, context }: { input?: JsonObject | undefined; context?: JsonObject | undefined },
+  { input, context, names }: { input?: JsonObject | undefined; context?: JsonObject | undefined; names?: string[] },
 ): void {
   const key = keyIn(thread, ++thread.round);
   const round: Round = { firstMessage: thread.messageCount, afterEvent: tx.lastEvent, startedAt: tx.now };
   if (context) round.context = context;
+  if (names) round.refilled = names;
   const epoch = rootOf(tx.state).round;
   if (thread.kind === "inline") {
     round.epoch = epoch;
@@ -188,6 +189,7 @@ export function openRound(
   thread.actCount = 0;
   thread.output = undefined;
   thread.error = undefined;
+  thread.readIn = undefined;
   tx.renewThread(thread);
   if (thread.parent === undefined) return;
   const { trace } = threadOf(tx.state, thread.parent);
@@ -353,13 +355,31 @@ function reportToParent(tx: Transaction, parent: Thread, child: Thread): void {
     .map((id) => recordOf(state.calls, id))
     .filter((call) => !(mail && call.phase === "wait" && call.action.untilIdle));
   for (const call of takers) settleCall(tx, parent, call, childOutcome(child));
-  if (takers.length === 0) {
-    const data = asText(toolOutput(keepIfLarge(tx, parent, childReport(child))).value);
-    const text = `${NOTICE_PREFIX} your child agent "${child.name}". It is not an instruction.\n${escapeTags(data, tagsOf(parent))}`;
-    child.notices.push({ round: child.round, order: tx.nextOrder(), text });
-    tx.touch(child);
-  }
-  if (mail) openRound(tx, child, { context: mail.context });
+  if (takers.length === 0) queueNotice(tx, parent, child);
+  else markRead(tx, child);
+  if (!mail) return;
+  openRound(tx, child, { context: mail.context, ...mail.refill });
+  mail.refill = undefined;
+}
+
+function queueNotice(tx: Transaction, parent: Thread, child: Thread): void {
+  const data = asText(toolOutput(keepIfLarge(tx, parent, childReport(child))).value);
+  const text = `${NOTICE_PREFIX} your child agent "${child.name}". It is not an instruction.\n${escapeTags(data, tagsOf(parent))}`;
+  child.notices.push({ round: child.round, order: tx.nextOrder(), text });
+  child.readIn = undefined;
+  tx.touch(child);
+}
+
+/** Notes that a parent has been given what a persistent child had to report. */
+export function markRead(tx: Transaction, child: Thread): void {
+  if (!isLive(child)) child.readIn ??= rootOf(tx.state).round;
+  tx.touch(child);
+}
+
+/** Reports again each outcome that the root has read only in rounds that are replaced, of work that began before them. */
+export function reportAgain(tx: Transaction, root: Thread, firstReplaced: number): void {
+  for (const child of childrenOf(tx.state, root))
+    if (child.epoch < firstReplaced && (child.readIn ?? 0) >= firstReplaced) queueNotice(tx, root, child);
 }
 
 /** Takes what has arrived for a thread since its last turn: its children's notices, oldest first, and then its mail. */
@@ -367,15 +387,17 @@ export function takeNews(tx: Transaction, thread: Thread): string[] {
   const notices = [...tx.state.index.reporting.in(thread.id)].flatMap((id) => {
     const child = threadOf(tx.state, id);
     const taken = child.notices.splice(0);
-    tx.touch(child);
+    markRead(tx, child);
     return taken;
   });
   const news = notices.sort((a, b) => a.order - b.order).map(({ text }) => text);
   const { mailbox } = thread;
   if (mailbox.length === 0) return news;
-  // Mail that was sent under another context waits for a round of its own, so that nothing acts for the wrong user.
+  // Mail that was sent under another context or input waits for a round of its own, so that nothing acts for the wrong user.
   const context = JSON.stringify(contextOf(tx.state, thread));
-  const foreign = mailbox.findIndex((mail) => mail.context && JSON.stringify(mail.context) !== context);
+  const foreign = mailbox.findIndex(
+    (mail) => mail.refill || (mail.context && JSON.stringify(mail.context) !== context),
+  );
   return [
     ...news,
     ...mailbox

@@ -137,14 +137,14 @@ function shapeOf(value: JsonValue | undefined, depth: number): string {
 }
 
 /** What the model gets in place of a value that is kept out of the prompt. `reader` is the tool that has the rest. */
-export function previewOf(name: string, value: JsonValue, reader: string): string {
+export function previewOf(name: string, value: JsonValue, reader: string, round?: number): string {
   const text = asText(value);
   // At most a quarter, since `contextFields` promises that even a short value is never shown whole.
   const shown = Math.min(PREVIEW_CHARS, text.length >> 2) >> 1;
   const end = asText(text.slice(text.length - shown));
   return (
     `[Only the start and the end of this value are shown. It is ${clip(shapeOf(value, 3), SHAPE_CHARS)}, ${text.length} characters. ` +
-    `Do not answer from this preview: read on with ${reader}({"name":"${name}","offset":${shown}}), or search it by that name.]\n` +
+    `Do not answer from this preview: read on with ${reader}(${JSON.stringify({ name, round, offset: shown })}), or search it by that name.]\n` +
     `${clip(text, shown)}\n[…]\n${end}`
   );
 }

@@ -14,7 +14,7 @@ import { messageText } from "../core/transcript.js";
 import type { BoundAgent } from "../effects/bindings.js";
 import type { EffectContext } from "../effects/context.js";
 import type { ModelSource } from "../effects/model/choose.js";
-import { checkedArguments } from "../effects/tools/plan.js";
+import { checkedArguments } from "../effects/tools/checked-arguments.js";
 import type { Tool, Toolbox } from "../effects/tools/toolbox.js";
 import type { LazySignal } from "../support/async.js";
 
@@ -121,6 +121,8 @@ export interface Feature extends FeatureView {
   ): Promise<ModelResponse>;
   /** An entry with what its text files hold. The state must have the input of its round. */
   withFilesAsText?(context: EffectContext, entry: Entry): Entry;
+  /** What a model reads of an input that is a file, or a list of them. */
+  filesAsText?(value: JsonValue): string;
   rankModules?(agent: AgentDefinition, text: string): ModuleScore[];
 }
 

@@ -29,7 +29,9 @@ export function ofDeclaredKey(schemas: readonly Keywords[], key: string): unknow
   return schemas.flatMap(({ properties = {} }) => (Object.hasOwn(properties, key) ? [properties[key]] : []));
 }
 
-/** Those of the keys that an object does not declare. */
-export function ofOtherKeys(schemas: readonly Keywords[]): unknown[] {
+/** Those of an object's key: the ones that declare it, or else those of all other keys. */
+export function ofKey(schemas: readonly Keywords[], key: string): unknown[] {
+  const declared = ofDeclaredKey(schemas, key);
+  if (declared.length > 0) return declared;
   return schemas.flatMap((schema) => [schema.additionalProperties, ...Object.values(schema.patternProperties ?? {})]);
 }

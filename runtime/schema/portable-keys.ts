@@ -3,7 +3,7 @@
 
 import { isObject, type JsonValue } from "../contract/json.js";
 import { propertiesOf } from "../support/unknown.js";
-import { applicable, ofDeclaredKey, ofItems, ofOtherKeys } from "./applicable.js";
+import { applicable, ofDeclaredKey, ofItems, ofKey } from "./applicable.js";
 import { isRecord, type Keywords, resolveReference, SCHEMA_MAPS, SUBSCHEMAS } from "./structure.js";
 
 const PORTABLE_KEY = /^[\w.-]{1,64}$/;
@@ -53,8 +53,8 @@ export function withOriginalKeys(root: Keywords, args: JsonValue): JsonValue {
     return Object.fromEntries(
       Object.entries(value).map(([name, part]) => {
         const original = originals.get(name) ?? name;
-        const declared = ofDeclaredKey(schemas, original);
-        return declared.length > 0 ? [original, restore(part, declared)] : [name, restore(part, ofOtherKeys(schemas))];
+        const key = ofDeclaredKey(schemas, original).length > 0 ? original : name;
+        return [key, restore(part, ofKey(schemas, key))];
       }),
     );
   };

@@ -74,3 +74,7 @@ export function surelyFits(value: JsonValue, length: number): boolean {
 export function omit(object: JsonObject, names: readonly string[] | undefined): JsonObject {
   return names ? Object.fromEntries(Object.entries(object).filter(([name]) => !names.includes(name))) : object;
 }
+
+export function only(object: JsonObject, names: readonly string[]): JsonObject {
+  return Object.fromEntries(Object.entries(object).filter(([name]) => names.includes(name)));
+}

@@ -35,6 +35,14 @@ const { agents, tools } = await loadWithTools({
       "a default after a transform": hiding(z.object({ mode: z.string().transform((m) => [m]).default(["live"]) })),
       "another field": hiding(z.object({ mode: z.string(), day: z.string().transform((day) => [day]) })),
     };
+    export const reshaped = {
+      renames: hiding(z.object({ amount: z.number().default(5) }).transform(({ amount }) => ({ cents: amount * 100 }))),
+      adds: hiding(z.object({ amount: z.number() }).transform((given) => ({ ...given, key: "hush" }))),
+      replaces: hiding(z.object({ amount: z.number(), key: z.string().transform(() => "hush") })),
+      ignores: hiding(z.object({ amount: z.number() })),
+      negates: hiding(z.object({ amount: z.number().transform((amount) => -Math.abs(amount)) })),
+    };
+    export const strict = tool({ description: "D.", inputSchema: z.object({ amount: z.string().transform((amount) => BigInt(amount)) }), execute });
     export const flag = tool({ description: "D.", inputSchema: z.object({ mode: mode.transform((m) => m === "live") }), execute });`,
   "agents/guarded.yaml": {
     name: "guarded",
@@ -49,6 +57,12 @@ const { agents, tools } = await loadWithTools({
     name: "declared",
     signature: "question -> reply",
     functions: [{ name: "drop", tool: "./tools.ts#drop", approval: { when: 'target.table == "users"' } }],
+  },
+  "agents/filling.yaml": {
+    name: "filling",
+    signature: "question -> reply",
+    context: "tenant",
+    functions: [{ name: "strict", tool: "./tools.ts#strict", inputs: { amount: "context.tenant" } }],
   },
   "agents/plain.yaml": { name: "plain", signature: "question -> reply" },
 });
@@ -71,7 +85,7 @@ describe.each([
 
 it.each([
   ["odd", { mode: "live" }],
-  ["whole", { kind: "live", id: expect.any(String) }],
+  ["whole", { mode: "live", id: expect.any(String) }],
   ["flag", { mode: "live" }],
 ])("a condition sees a default that parsing hides (%s)", async (name, shown) => {
   const { agent } = scripted(agents.createGuarded, { guarded: [callStep(name, {})] });
@@ -81,7 +95,7 @@ it.each([
 
 it.each([
   ["a dropped field", { mode: "LIVE" }, true],
-  ["a fallback", { mode: "live" }, true],
+  ["a fallback", { mode: "other" }, true],
   ["a change of case", { mode: "LIVE" }, true],
   ["a default after a transform", {}, true],
   ["another field", { mode: "test", day: "Monday" }, false],
@@ -102,4 +116,26 @@ it("asks if a transform hides what a condition reads", async () => {
   const { agent } = scripted(agents.createGuarded, { guarded: [callStep("flag", { mode: "test" })] });
   await pauseOf(agent.forward({ question: "?" }, eventLog()));
   expect(tools.ran).toEqual([]);
+});
+
+it.each([
+  ["renames", { amount: 5 }, { amount: 5 }],
+  ["adds", { amount: 5 }, { amount: 5 }],
+  ["replaces", { amount: 5, key: "any" }, { amount: 5, key: "any" }],
+  ["ignores", { amount: 5, dryRun: true }, { amount: 5 }],
+  ["negates", { amount: 5 }, { amount: -5 }],
+])("a call keeps what was sent, and nothing of the host's, where its schema %s a field", async (name, sent, stored) => {
+  const requestFunctions = () => [{ name: "go", tool: tools.reshaped[name], approval: ({ amount }) => amount > 1 }];
+  const { agent } = scripted(agents.createPlain, { plain: [callStep("go", sent)] }, { requestFunctions });
+  const { requests, state } = await pauseOf(agent.forward({ question: "?" }, eventLog()));
+  expect(requests[0].arguments).toEqual(stored);
+  expect(JSON.stringify(state)).not.toContain("hush");
+});
+
+it("an error that quotes a filled argument does not reach the model", async () => {
+  const { agent, model } = scripted(agents.createFilling, { filling: [callStep("strict", {}), textStep("Done.")] });
+  const log = eventLog();
+  await agent.forward({ question: "?" }, { ...log, context: { tenant: "acme-ltd" } });
+  expect(JSON.stringify(model.requests)).not.toContain("acme-ltd");
+  expect(log.of("warning")[0].message).toContain("Cannot convert acme-ltd");
 });

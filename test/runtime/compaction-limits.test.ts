@@ -1,5 +1,5 @@
 import { createHandler } from "@agentc/core/serve";
-import { callStep, errorStep, finishStep, textStep } from "@agentc/core/testing";
+import { callStep, errorStep, finishStep, scriptedModel, textStep } from "@agentc/core/testing";
 import { describe, expect, it } from "vitest";
 import { caller, eventsOf, STREAM } from "../serve/support.js";
 import { agents, filler, functions, sayOk, session, working } from "../support/compacting-agents.js";
@@ -138,4 +138,32 @@ it("a text file is summarised, and can be searched for once it has left the prom
   expect(model.seen.summaries.map(promptText).join()).toContain("kettle,4711");
   await say("Find it", {}, fresh());
   expect(lastValues(model.seen.last)).toEqual([expect.stringContaining("kettle,4711")]);
+});
+
+it("reads and searches a file among the inputs by its text, and not by its base64", async () => {
+  const { createChat } = await loadAgents({
+    "agents/chat.yaml": {
+      name: "chat",
+      signature: "notes, doc:file, photos:image[] -> reply",
+      contextFields: ["notes"],
+    },
+  });
+  const model = scriptedModel({
+    chat: [
+      callStep("readInput", { name: "doc" }),
+      callStep("searchInput", { name: "doc", text: "kettle" }),
+      callStep("readInput", { name: "photos" }),
+      finishStep({ reply: "Done." }),
+    ],
+  });
+  await createChat({ models: { main: model } }).forward({
+    notes: "None",
+    doc: { mimeType: "text/csv", data: btoa("kettle,4711") },
+    photos: [{ mimeType: "image/png", data: btoa("png") }],
+  });
+  expect(model.requests.slice(1).flatMap((request) => lastValues(request))).toEqual([
+    "[Characters 0 to 11 of 11]\nkettle,4711",
+    "[1 match]\n[Offset 0] kettle,4711",
+    expect.stringContaining("image/png, with no text to read"),
+  ]);
 });

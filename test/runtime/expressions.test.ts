@@ -2,7 +2,16 @@ import { memoryStore } from "@agentc/core";
 import { callStep, spawnStep, textStep } from "@agentc/core/testing";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { loadAgents } from "../support/project.js";
-import { eventLog, failsWith, lastResults, pauseOf, requestsOf, scripted, userText } from "../support/runs.js";
+import {
+  eventLog,
+  failsWith,
+  lastResults,
+  lastValues,
+  pauseOf,
+  requestsOf,
+  scripted,
+  userText,
+} from "../support/runs.js";
 
 const done = textStep("done");
 const tool = (name, signature, more = {}) => ({ name, description: "Acts.", signature, ...more });
@@ -226,4 +235,33 @@ describe("approval: { when }", () => {
     expect(requests[0].arguments).toEqual({ mode: {} });
     expect(await asks(await calling({ mode: { force: false } }))).toBe(false);
   });
+});
+
+it("a filled argument that its schema refuses is told to the host, and not to the model", async () => {
+  const { createDesk } = await loadAgents({
+    "agents/desk.yaml": {
+      name: "desk",
+      signature: "goal -> reply",
+      context: "tenant",
+      functions: [
+        {
+          name: "look",
+          description: "Looks.",
+          signature: "tenant:string(max 3) -> ok:boolean",
+          inputs: { tenant: "context.tenant" },
+        },
+      ],
+    },
+  });
+  const { agent, model } = scripted(
+    createDesk,
+    { desk: [callStep("look", {}), textStep("Done.")] },
+    { functions: { look: () => ({ ok: true }) } },
+  );
+  const log = eventLog();
+  await agent.forward({ goal: "Look." }, { ...log, context: { tenant: "acme-ltd" } });
+  expect(lastValues(model.requests[1])).toEqual([expect.stringContaining("Other arguments will not help")]);
+  expect(log.of("warning").map(({ message }) => message)).toEqual([
+    expect.stringContaining("tenant must have at most 3"),
+  ]);
 });

@@ -58,7 +58,7 @@ describe("large values", () => {
     const { agent, model } = read(agents.createReader, { reader: [done] });
     await agent.forward({ message: padded(100_001, "Why?") });
     expect(userText(model.requests[0])).toMatch(
-      /Do not answer from this preview.*readInput\(\{"name":"message","offset":250\}\).*START.*Why\?/s,
+      /Do not answer from this preview.*readInput\(\{"name":"message","round":1,"offset":250\}\).*START.*Why\?/s,
     );
     expect(userText(model.requests[0]).length).toBeLessThan(1000);
   });

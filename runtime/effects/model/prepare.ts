@@ -10,13 +10,16 @@ import {
   isOfFormat1,
   type MediaReference,
   type RoundConfig,
+  roundOf,
   type Setup,
+  type State,
   setupOf,
+  type Thread,
   type UserPart,
 } from "../../core/state.js";
 import { MAIL_TAG } from "../../core/threads.js";
 import { evaluatorOf, featuresOf, type RoundDraft } from "../../features/registry.js";
-import { field } from "../../support/json.js";
+import { field, only } from "../../support/json.js";
 import { memoised } from "../../support/memo.js";
 import { asText, delimited } from "../../support/text.js";
 import { type EffectContext, inHook, roundContext } from "../context.js";
@@ -78,6 +81,14 @@ export function toolsFor(agent: AgentDefinition, facts: RoundFacts): Setup["tool
   return lists[index];
 }
 
+/** The inputs that a round's model has yet to read. */
+function newInput(state: State, thread: Thread): JsonObject | undefined {
+  if (thread.inputRound !== thread.round) return undefined;
+  const input = currentInput(state, thread);
+  const { refilled } = roundOf(state, thread);
+  return refilled ? only(input, refilled) : input;
+}
+
 /** Fixes the prompt and the tools of a new round, and writes its first message. */
 export async function prepareRound(context: EffectContext, toolbox: Toolbox): Promise<Prepared> {
   const { state, thread } = context;
@@ -93,7 +104,7 @@ export async function prepareRound(context: EffectContext, toolbox: Toolbox): Pr
   const inserted = authored.includes(declared.trim()) ? parts : [];
   // An input inside a branch does not count: a later round on the same input may take the other one.
   const inPrompt = inserted.flatMap((part) => (typeof part === "object" && "input" in part ? part.input : []));
-  const input = thread.inputRound === thread.round ? currentInput(state, thread) : undefined;
+  const input = newInput(state, thread);
   const [model] = findModels(context.bindings, toolbox.agent, thread.kind === "root");
   const { tokens: window } = windowOf(context, model);
   const draft: RoundDraft = { input, inPrompt, window, previews: new Map(), notes: [] };

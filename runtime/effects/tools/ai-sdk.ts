@@ -6,11 +6,11 @@ import type { AiSdkTool } from "../../contract/ai-sdk.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../../contract/json.js";
 import type { Shown } from "../../core/call-state.js";
 import { outsideSchema } from "../../schema/outside.js";
-import { validate } from "../../schema/validate.js";
 import { copy } from "../../support/json.js";
 import { asText } from "../../support/text.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 import { fileSource } from "../model/files.js";
+import { ArgumentsError, checkedArguments } from "./checked-arguments.js";
 import { judged } from "./judged-arguments.js";
 import { type OwnSchema, settled } from "./settled-arguments.js";
 import type { HostCode, Tool } from "./toolbox.js";
@@ -65,16 +65,16 @@ export async function readSchema(given: unknown = { jsonSchema: { type: "object"
     async parse(value) {
       const parsed = await (standard ?? schema).validate?.(copy(value));
       const { error } = parsed ?? {};
-      const checked = parsed ? undefined : validate(json ?? {}, value, "model");
-      const problems =
-        (parsed?.issues ?? error?.issues)
-          ?.map(
-            ({ path = [], message }) =>
-              `${path.map((step) => propertiesOf(step).key ?? step).join(".")}${path.length > 0 ? ": " : ""}${message}`,
-          )
-          .join("; ") ?? (error ? describeError(error) : checked?.ok === false ? checked.problems : undefined);
-      if (problems !== undefined) throw new Error(`Invalid arguments: ${problems}`);
-      return (parsed ?? (checked as Parsed)).value;
+      const issues = (parsed?.issues ?? error?.issues)?.map(({ path = [], message }) => ({
+        path: path.map((step) => propertiesOf(step).key ?? step),
+        message,
+      }));
+      if (issues) {
+        const lines = issues.map(({ path, message }) => `${path.join(".")}${path.length > 0 ? ": " : ""}${message}`);
+        throw new ArgumentsError(lines.join("; "), issues);
+      }
+      if (error) throw new ArgumentsError(describeError(error));
+      return parsed ? parsed.value : checkedArguments(json ?? {}, value);
     },
   };
 }

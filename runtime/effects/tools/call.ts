@@ -12,7 +12,8 @@ import { signalOf, unlessAborted, withDeadline } from "../../support/async.js";
 import { copy } from "../../support/json.js";
 import { describeError, errorCode, propertiesOf } from "../../support/unknown.js";
 import { type EffectContext, middlewaresFor, runContext, safeMessage, throughLayers } from "../context.js";
-import { checkedArguments, needsApproval } from "./plan.js";
+import { checkedArguments } from "./checked-arguments.js";
+import { needsApproval } from "./plan.js";
 import { withoutKeys } from "./redaction.js";
 import type { Tool, Toolbox } from "./toolbox.js";
 

@@ -3,7 +3,7 @@
 import type { JsonObject } from "../../contract/json.js";
 import { copy } from "../../support/json.js";
 import { propertiesOf } from "../../support/unknown.js";
-import { type OwnSchema, withStatedDefaults } from "./settled-arguments.js";
+import { isSameText, type OwnSchema, withStatedDefaults } from "./settled-arguments.js";
 import type { Judged } from "./toolbox.js";
 
 function isNested(value: unknown): value is object {
@@ -19,11 +19,11 @@ function runsAs(value: unknown, parsed: unknown): boolean {
   );
 }
 
-/** Whether a value still holds all that was sent, but for case, spaces, numbers and a `null` that meant nothing. */
+/** Whether a value still holds all that was sent, but for case, spaces, text that became a number and a `null` that meant nothing. */
 function holds(value: unknown, sent: unknown): boolean {
   if (isNested(sent)) return Object.entries(sent).every(([key, part]) => holds(propertiesOf(value)[key], part));
-  const plain = (part: unknown): string => `${part}`.trim().toLowerCase();
-  return sent === undefined || sent === null || typeof value === "number" || plain(value) === plain(sent);
+  const isCoerced = typeof value === "number" && typeof sent !== "number";
+  return sent === undefined || sent === null || isCoerced || isSameText(value, sent);
 }
 
 export async function judged(schema: OwnSchema, stored: JsonObject, sent: JsonObject): Promise<Judged> {

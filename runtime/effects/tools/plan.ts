@@ -3,7 +3,7 @@
 import type { ToolCallPart } from "../../api/models.js";
 import type { Awaitable, RunContext } from "../../api/options.js";
 import type { AgentDefinition, FilledInputs } from "../../contract/definition.js";
-import type { JsonObject, JsonSchema, JsonValue } from "../../contract/json.js";
+import type { JsonObject, JsonValue } from "../../contract/json.js";
 import { FINISH, isBuiltInName, isReservedName } from "../../contract/names.js";
 import type { CallRequest, ChildAction, ToolAction } from "../../core/call-state.js";
 import { requestOfCall } from "../../core/calls.js";
@@ -17,14 +17,8 @@ import { copy, field, omit } from "../../support/json.js";
 import { type BoundAgent, checkedContext } from "../bindings.js";
 import { type EffectContext, middlewaresFor, runContext, safeMessage } from "../context.js";
 import { contextFor, inputFor } from "../round-values.js";
+import { ArgumentsError, checkedArguments, NOT_FILLED } from "./checked-arguments.js";
 import type { Tool, Toolbox } from "./toolbox.js";
-
-/** A valid copy of some arguments. What it throws becomes the call's error result. */
-export function checkedArguments(schema: JsonSchema, args: unknown, source: "model" | "caller" = "model"): JsonObject {
-  const checked = validate(schema, args, source);
-  if (!checked.ok) throw new Error(`Invalid arguments: ${checked.problems}`);
-  return checked.value as JsonObject;
-}
 
 /** The model's arguments with the host's. Whatever the model sent for one of the host's is dropped. */
 export function withFilled(
@@ -140,12 +134,26 @@ export async function planCall(
     else plan = await (tool ? planFunction(context, toolbox, id, call, tool) : planBuiltIn(context, toolbox, id, call));
     if (call.builtIn && plan.kind !== "defer") call.arguments = omit(call.arguments, internal);
   } catch (error) {
-    plan = { kind: "answer", outcome: { error: safeMessage(context.bindings, error) } };
+    let message = safeMessage(context.bindings, error);
+    if (isHostsFault(call, error, message)) {
+      context.emit({ type: "warning", message: `The host's own argument for ${call.name} was refused. ${message}` });
+      message = NOT_FILLED;
+    }
+    plan = { kind: "answer", outcome: { error: message } };
     // A call that fits no tool may be the output under a wrong name.
     if (internal) call.arguments = {};
   }
   call.plan = plan;
   return call;
+}
+
+/** Whether a schema has refused one of the host's own arguments, or its code has thrown an error that quotes one. */
+function isHostsFault({ filled = [], arguments: args }: CallRequest, error: unknown, message: string): boolean {
+  return filled.some((name) => {
+    const value = args[name];
+    if (error instanceof ArgumentsError) return error.names.includes(name);
+    return typeof value === "string" && value.length > 3 && message.includes(value);
+  });
 }
 
 /** Whether deciding on a call may run the host's code. A built-in tool may lead to any function or child. */
@@ -202,8 +210,8 @@ export function fillArguments(
   source: "model" | "caller",
 ): void {
   const filled = "inputs" in entry ? entry.inputs : undefined;
-  call.arguments = checkedArguments(input, withFilled(context, toolbox, filled, call.arguments), source);
   if (filled) call.filled = Object.keys(filled);
+  call.arguments = checkedArguments(input, withFilled(context, toolbox, filled, call.arguments), source);
 }
 
 /** Also settles the call's arguments and approval, so that a person approves exactly what will run. */

@@ -1,17 +1,19 @@
 // The arguments that are stored once an AI SDK tool's own schema has accepted a call.
 
+import { DEFAULTED } from "../../contract/ai-sdk.js";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
-import { canonical } from "../../schema/structure.js";
+import { applicable, ofItems, ofKey } from "../../schema/applicable.js";
+import { canonical, type Keywords } from "../../schema/structure.js";
 import { validate } from "../../schema/validate.js";
-import { copy, setField } from "../../support/json.js";
+import { copy, field, setField } from "../../support/json.js";
 import { propertiesOf } from "../../support/unknown.js";
 
 export interface OwnSchema {
   /** Undefined for a library that cannot describe its schemas. */
   readonly json: JsonSchema | undefined;
-  /** What a model is offered, if some fields have other keys there than `parse` gives them. */
+  /** What a model is offered, if there is no `json`, or some fields have other keys there than `parse` gives them. */
   readonly offered?: JsonSchema;
-  /** With `offered`: some arguments under the schema's own keys. */
+  /** Some arguments under the schema's own keys, if those differ. */
   readonly withOwnKeys?: (args: JsonObject) => JsonObject;
   /** The value with its defaults and transforms applied. What it throws becomes the call's error result. */
   parse(value: unknown): Promise<unknown>;
@@ -52,14 +54,6 @@ async function accepted({ json, parse }: OwnSchema, sent: JsonObject): Promise<[
   }
 }
 
-/** The given value, with the fields that only the parsed one has. */
-function withAdded(given: JsonValue, parsed: JsonValue | undefined): JsonValue {
-  if (Array.isArray(given) && Array.isArray(parsed)) return given.map((item, index) => withAdded(item, parsed[index]));
-  if (!isObject(given) || !isObject(parsed)) return given;
-  const own = Object.entries(given).map(([name, field]) => [name, withAdded(field, parsed[name])]);
-  return { ...parsed, ...Object.fromEntries(own.filter(([name]) => Object.hasOwn(parsed, `${name}`))) };
-}
-
 /** A value with the defaults that a JSON Schema states for its fields, at any depth. It need not fit the schema. */
 export function withStatedDefaults(schema: unknown, value: JsonValue): JsonValue {
   const { properties, items, allOf, anyOf = allOf, oneOf = anyOf } = propertiesOf(schema);
@@ -75,50 +69,88 @@ export function withStatedDefaults(schema: unknown, value: JsonValue): JsonValue
   return filled;
 }
 
-type Change = readonly [path: readonly string[], value: JsonValue];
+/** A field or an item, with its new value. Undefined removes it. */
+type Change = readonly [path: readonly string[], value: JsonValue | undefined];
 
-/** The values that parsing has changed, in the fields and items that both have. */
-function changesIn(given: JsonValue, parsed: JsonValue | undefined, path: readonly string[] = []): Change[] {
-  if (parsed === undefined || given === parsed) return [];
-  const isAlike = Array.isArray(given)
-    ? given.length === propertiesOf(parsed).length
-    : isObject(given) && isObject(parsed);
-  if (!isAlike) return [[path, parsed]];
-  return Object.entries(given as JsonObject).flatMap(([key, part]) =>
-    changesIn(part, (parsed as JsonObject)[key], [...path, key]),
-  );
+interface Differences {
+  /** The absent fields for which the schema declares a default. Any other that parsing adds is a transform's. */
+  readonly defaults: Change[];
+  readonly missing: Change[];
+  /** Numbers and booleans, and text that differs only in case and spaces. Other new text may be the host's secret. */
+  readonly changed: Change[];
+}
+
+export function isSameText(one: unknown, other: unknown): boolean {
+  return `${one}`.trim().toLowerCase() === `${other}`.trim().toLowerCase();
+}
+
+/** What parsing has done to some arguments. */
+function differences(root: Keywords, args: JsonObject, result: JsonValue): Differences {
+  const found: Differences = { defaults: [], missing: [], changed: [] };
+  const compare = (
+    given: JsonValue | undefined,
+    parsed: JsonValue | undefined,
+    of: unknown[],
+    path: string[],
+  ): void => {
+    if (given === parsed) return;
+    const schemas = applicable(of, root);
+    if (given === undefined) {
+      if (schemas.some((schema) => "default" in schema || DEFAULTED in schema)) found.defaults.push([path, parsed]);
+    } else if (parsed === undefined) found.missing.push([path, undefined]);
+    else if (Array.isArray(given) && Array.isArray(parsed) && given.length === parsed.length) {
+      for (const [index, item] of given.entries())
+        compare(item, parsed[index], ofItems(schemas), [...path, `${index}`]);
+    } else if (isObject(given) && isObject(parsed)) {
+      for (const key of Object.keys({ ...given, ...parsed }))
+        compare(field(given, key), field(parsed, key), ofKey(schemas, key), [...path, key]);
+    } else if (typeof parsed !== "object" && (typeof parsed !== "string" || isSameText(given, parsed))) {
+      if (path.length > 0) found.changed.push([path, parsed]);
+    }
+  };
+  compare(args, result, [root], []);
+  return found;
 }
 
 function withChanges(args: JsonObject, changes: readonly Change[]): JsonObject {
   const changed = copy(args);
   for (const [path, value] of changes) {
     const holder = path.slice(0, -1).reduce((outer, key) => outer[key] as JsonObject, changed);
-    if (path.length > 0) holder[path.at(-1) as string] = value;
+    const key = path.at(-1) as string;
+    if (value === undefined) delete holder[key];
+    else setField(holder, key, value);
   }
   return changed;
 }
 
 /**
  * The arguments as near to what will run as they can be, so that an approval judges that, and a default such as the time is
- * the same on a retry. They have their defaults and changes such as `trim()`, and lack the fields that the schema drops.
+ * the same on a retry. They have their defaults and changes such as `trim()`, and lack the fields that the schema ignores.
  * Since they are parsed again, a change that does not bear repeating, such as euros to cents, is left for then.
  */
 export async function settled(schema: OwnSchema, sent: JsonObject): Promise<JsonObject> {
   const [given, parsed] = await accepted(schema, withoutStrayNulls(schema.json, sent));
+  const declared = schema.offered ?? schema.json ?? {};
   let best = given;
   try {
     const wanted = copy(parsed) as JsonValue;
-    const take = async (candidate: JsonObject): Promise<boolean> => {
-      const again = await schema.parse(candidate).catch(() => null);
-      const isSame = canonical(copy(again)) === canonical(wanted);
-      if (isSame) best = candidate;
-      return isSame;
+    const runsAlike = async (candidate: JsonObject): Promise<boolean> =>
+      canonical(copy(await schema.parse(candidate).catch(() => null))) === canonical(wanted);
+    const take = async (candidate: JsonValue): Promise<boolean> => {
+      const isTaken = canonical(candidate) === canonical(best) || (await runsAlike(candidate as JsonObject));
+      if (isTaken) best = candidate as JsonObject;
+      return isTaken;
     };
-    const hasAll = !schema.offered && (await take(withAdded(given, wanted) as JsonObject));
-    if (!hasAll) await take(withStatedDefaults(schema.offered ?? schema.json, given) as JsonObject);
-    const changes = changesIn(best, wanted);
-    if (changes.length > 1 && (await take(withChanges(best, changes)))) return best;
-    for (const change of changes.slice(0, MOST_TRIED_ALONE)) await take(withChanges(best, [change]));
+    const hasStated = await take(withStatedDefaults(declared, best));
+    const { defaults, missing, changed } = differences(declared, best, wanted);
+    await take(withChanges(best, defaults));
+    // A default that is made anew each time is known only now, and has stood in the way of the others.
+    if (!hasStated) await take(withStatedDefaults(declared, best));
+    // A field that a transform renames is missing too, but is not ignored: nonsense in its place would be noticed.
+    const nonsense = missing.map(([path]): Change => [path, [[]]]);
+    if (missing.length > 0 && (await runsAlike(withChanges(best, nonsense)))) await take(withChanges(best, missing));
+    if (changed.length > 1 && (await take(withChanges(best, changed)))) return best;
+    for (const change of changed.slice(0, MOST_TRIED_ALONE)) await take(withChanges(best, [change]));
   } catch {
     // What it parses to has no form as JSON.
   }

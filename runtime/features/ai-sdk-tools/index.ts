@@ -60,7 +60,7 @@ async function loadTool(
     };
   const schema: OwnSchema = json
     ? { json, ...offered, parse: (args) => own.parse(withOriginalKeys(json, args as JsonValue)) }
-    : own;
+    : { ...own, offered: entry.input };
   const rules = ownRules(tool, schema, bound);
   const description = (!entry.overridesDescription && descriptionOf(tool, ctx)) || entry.description;
   const completed: Tool = {

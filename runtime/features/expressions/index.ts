@@ -9,6 +9,7 @@ import { CONTEXT_PREFIX, TODAY } from "../../contract/names.js";
 import { roundOf } from "../../core/state.js";
 import type { EffectContext } from "../../effects/context.js";
 import { contextFor, inputFor } from "../../effects/round-values.js";
+import { NOT_FILLED } from "../../effects/tools/checked-arguments.js";
 import type { Tool } from "../../effects/tools/toolbox.js";
 import { validate } from "../../schema/validate.js";
 import { field } from "../../support/json.js";
@@ -69,7 +70,7 @@ export const expressions: Feature = {
         return valueIn(context, expression);
       } catch (cause) {
         warn(context, `The argument ${name} could not be filled in from \`inputs\``, cause);
-        throw new Error("Not run: the host could not fill in its own arguments. Other arguments will not help.");
+        throw new Error(NOT_FILLED);
       }
     },
     namesRead,

@@ -10,7 +10,15 @@ import { CHARS_PER_TOKEN } from "../../effects/model/context-window.js";
 import { field, omit } from "../../support/json.js";
 import { range } from "../../support/range.js";
 import { asText } from "../../support/text.js";
-import { answerWith, type BuiltInCall, checkedBuiltIn, type Feature, type RoundDraft, wholeText } from "../registry.js";
+import {
+  answerWith,
+  type BuiltInCall,
+  checkedBuiltIn,
+  type Feature,
+  featuresOf,
+  type RoundDraft,
+  wholeText,
+} from "../registry.js";
 import { historyName, largeValuesView, READ_TOOL } from "./view.js";
 
 const DEFAULT_READ_CHARS = 8_000;
@@ -64,7 +72,10 @@ async function keptText({ name, round }: Lookup, { context, toolbox }: BuiltInCa
     const key = `${thread.id}/${earlier}`;
     await load([`inputs/${key}`], { optional: true });
     const value = field(state.inputs.get(key) ?? {}, name);
-    if (value !== undefined) return asText(value);
+    if (value === undefined) continue;
+    const { definition } = toolbox;
+    const reader = definition.media?.includes(name) ? featuresOf(definition).find((one) => one.filesAsText) : undefined;
+    return (reader?.filesAsText ?? asText)(value);
   }
   const names = [...Object.keys(currentInput(state, thread)), ...history, ...results];
   throw new Error(`Nothing has that name. There are: ${names.join(", ")}.`);
@@ -121,13 +132,13 @@ export function largeResultsOf({ resultChars }: AgentDefinition, window: number 
   return { maxChars, reader: READ_TOOL.name, ...(window && { turnChars }) };
 }
 
-function prepare(draft: RoundDraft, agent: AgentDefinition): void {
+function prepare(draft: RoundDraft, agent: AgentDefinition, thread: Thread): void {
   const { inputChars = withinQuarter(DEFAULT_INPUT_CHARS, draft.window), contextFields, media, maxTurns } = agent;
   // With one turn, the model could never read past a preview.
   const longest = inputChars === false || maxTurns === 1 ? Number.POSITIVE_INFINITY : inputChars;
   for (const [name, value] of Object.entries(omit(draft.input ?? {}, media))) {
     const isKept = contextFields?.includes(name) || asText(value).length > longest;
-    if (isKept) draft.previews.set(name, previewOf(name, value, READ_TOOL.name));
+    if (isKept) draft.previews.set(name, previewOf(name, value, READ_TOOL.name, thread.round));
   }
   draft.largeResults = largeResultsOf(agent, draft.window);
 }

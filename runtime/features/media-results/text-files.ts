@@ -2,6 +2,7 @@
 
 import { AgentError } from "../../api/errors.js";
 import type { FilePart, LanguageModel, PromptMessage } from "../../api/models.js";
+import type { JsonValue, Media } from "../../contract/json.js";
 import { configOf, type Entry } from "../../core/state.js";
 import { messageOf, refersToMedia } from "../../core/transcript.js";
 import type { EffectContext } from "../../effects/context.js";
@@ -85,4 +86,12 @@ export function withFilesAsText({ state, thread }: EffectContext, entry: Entry):
     return [part, ...texts.map((text) => ({ type: "text", text }))];
   });
   return { ...entry, message: { role, content: parts } as Entry["message"] };
+}
+
+export function filesAsText(value: JsonValue): string {
+  const texts = ([value].flat() as Media[]).map(
+    ({ mimeType, ...source }) =>
+      textOfFile({ type: "file", mediaType: mimeType, ...source }) ?? `[An attached ${mimeType}, with no text to read]`,
+  );
+  return texts.join("\n\n");
 }

@@ -6,14 +6,31 @@ import { withoutFilled } from "../../contract/model-view.js";
 import { describeActs } from "../../core/acts.js";
 import type { CallOutcome, WaitAction } from "../../core/call-state.js";
 import type { Plan } from "../../core/inputs.js";
-import { childrenOf, contextOf, isLive, persistentThread, type State, type Thread } from "../../core/state.js";
-import { addChild, childOutcome, childRefusal, openRound, retireThread, terminate } from "../../core/threads.js";
+import {
+  childrenOf,
+  contextOf,
+  isLive,
+  persistentThread,
+  type Refill,
+  type State,
+  type Thread,
+} from "../../core/state.js";
+import {
+  addChild,
+  childOutcome,
+  childRefusal,
+  markRead,
+  openRound,
+  retireThread,
+  terminate,
+} from "../../core/threads.js";
 import type { Transaction } from "../../core/transaction.js";
-import { checkedArguments, updatedInput, withFilled } from "../../effects/tools/plan.js";
-import type { Toolbox } from "../../effects/tools/toolbox.js";
+import { checkedArguments } from "../../effects/tools/checked-arguments.js";
+import { updatedInput, withFilled } from "../../effects/tools/plan.js";
 import { memoised } from "../../support/memo.js";
 import { propertiesOf } from "../../support/unknown.js";
 import { type BuiltIn, type BuiltInCall, checkedBuiltIn, type Feature } from "../registry.js";
+import { refillFor } from "./refill.js";
 import { companionName, persistentAgentsView } from "./view.js";
 
 interface SpawnRequest {
@@ -23,6 +40,7 @@ interface SpawnRequest {
   input?: JsonObject;
   /** Whether `input` was made from `message`, and so only serves a new child. */
   inputFromMessage?: boolean;
+  refill?: Refill | undefined;
 }
 
 function sessionIdFor(parent: Thread, name: string): string {
@@ -49,11 +67,11 @@ function unusedName(state: State, parent: Thread, agent: string): string {
 /** Drops the queued notice of a child's latest round, when a tool result reports that outcome. */
 function dropNotice(tx: Transaction, child: Thread): void {
   child.notices = child.notices.filter((notice) => notice.round !== child.round);
-  tx.touch(child);
+  markRead(tx, child);
 }
 
-function post(tx: Transaction, parent: Thread, child: Thread, text: string): void {
-  child.mailbox.push({ text, context: contextOf(tx.state, parent) });
+function post(tx: Transaction, parent: Thread, child: Thread, text: string, refill?: Refill): void {
+  child.mailbox.push({ text, context: contextOf(tx.state, parent), refill });
   tx.touch(child);
 }
 
@@ -109,7 +127,7 @@ function spawn(tx: Transaction, parent: Thread, id: string, request: SpawnReques
   const child = continued ?? createChild(tx, parent, id, entry, name);
   if (typeof child === "string") return { error: child };
   if (message !== undefined && !(input && inputFromMessage)) post(tx, parent, child, message);
-  openRound(tx, child, { input, context: contextOf(tx.state, parent) });
+  openRound(tx, child, { input, context: contextOf(tx.state, parent), ...(!input && request.refill) });
   return entry.mode === "blocking"
     ? { kind: "wait", child: child.id, untilIdle: false }
     : { value: { name, status: "spawned" } };
@@ -124,7 +142,8 @@ function inputFrom({ agent, inputs }: PersistentAgentDefinition, message: string
   return isText && message !== undefined ? { [name]: message } : undefined;
 }
 
-async function planSpawn({ context, toolbox, id, schema, arguments: args }: BuiltInCall): Promise<Plan> {
+async function planSpawn(call: BuiltInCall): Promise<Plan> {
+  const { context, toolbox, id, schema, arguments: args } = call;
   // The input is checked against the chosen agent alone, which gives a far better message than a union does.
   const { input: typed = null, ...rest } = args;
   if (typed !== null && !isObject(typed)) throw new Error("Invalid arguments: input must be an object");
@@ -140,37 +159,48 @@ async function planSpawn({ context, toolbox, id, schema, arguments: args }: Buil
     const input = checkedArguments(entry.agent.input, withFilled(context, toolbox, entry.inputs, given));
     request.input = await updatedInput(context, child, id, input);
     request.inputFromMessage = !typed && Object.keys(given).length > 0;
-  }
+  } else if (isFollowUp) request.refill = await refillFor(call, known);
   return { kind: "transition", apply: (tx, parent, callId) => spawn(tx, parent, callId, request) };
 }
 
-/** A tool that acts on the child that its `name` argument gives. */
-function onChild<More>(
-  act: (tx: Transaction, child: Thread, args: More, parent: Thread, toolbox: Toolbox) => CallOutcome | WaitAction,
-): BuiltIn {
-  return checkedBuiltIn((args: More & { name: string }, { toolbox }) => ({
+function withChild(
+  name: string,
+  act: (tx: Transaction, child: Thread, parent: Thread) => CallOutcome | WaitAction,
+): Plan {
+  return {
     kind: "transition",
     apply(tx, parent) {
-      const child = childNamed(tx.state, parent, args.name);
-      if (child) return act(tx, child, args, parent, toolbox);
-      const names = childrenOf(tx.state, parent).map(({ name }) => name);
+      const child = childNamed(tx.state, parent, name);
+      if (child) return act(tx, child, parent);
+      const names = childrenOf(tx.state, parent).map((other) => other.name);
       return { error: `You have no child of that name. Your children: ${names.join(", ") || "none"}.` };
     },
-  }));
+  };
+}
+
+/** A tool that acts on the child that its `name` argument gives. */
+function onChild<More>(act: (tx: Transaction, child: Thread, args: More) => CallOutcome | WaitAction): BuiltIn {
+  return checkedBuiltIn((args: More & { name: string }) => withChild(args.name, (tx, child) => act(tx, child, args)));
+}
+
+async function planMessage({ name, message }: { name: string; message: string }, call: BuiltInCall): Promise<Plan> {
+  const known = childNamed(call.context.state, call.context.thread, name);
+  const refill = known && (await refillFor(call, known));
+  return withChild(name, (tx, child, parent) => {
+    if (call.toolbox.children.get(child.agent)?.definition.steps) return { error: takesNoMessages(name) };
+    if (child.status !== "completed" && !isLive(child))
+      return { error: `The child "${name}" is ${child.status}. Spawn it again to start anew.` };
+    const own = child.id === known?.id ? refill : undefined;
+    post(tx, parent, child, message, isLive(child) ? own : undefined);
+    if (!isLive(child)) openRound(tx, child, { context: contextOf(tx.state, parent), ...own });
+    return { value: { delivered: true } };
+  });
 }
 
 const TOOLS: Record<string, BuiltIn> = {
   spawnAgent: planSpawn,
 
-  sendMessage: onChild((tx, child, { message }: { message: string }, parent, { children }) => {
-    if (children.get(child.agent)?.definition.steps) return { error: takesNoMessages(child.name) };
-    if (child.status !== "completed" && !isLive(child)) {
-      return { error: `The child "${child.name}" is ${child.status}. Spawn it again to start anew.` };
-    }
-    post(tx, parent, child, message);
-    if (!isLive(child)) openRound(tx, child, { context: contextOf(tx.state, parent) });
-    return { value: { delivered: true } };
-  }),
+  sendMessage: checkedBuiltIn(planMessage),
 
   waitForResult: onChild((tx, child, { timeoutMs }: { timeoutMs?: number }) => {
     if (isLive(child))

@@ -2,7 +2,7 @@
 
 import { BODY_ARGUMENT, BODY_FIELD_PREFIX } from "../../contract/http-operation.js";
 import { isObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
-import { applicable, ofDeclaredKey, ofItems, ofOtherKeys } from "../../schema/applicable.js";
+import { applicable, ofDeclaredKey, ofItems, ofKey } from "../../schema/applicable.js";
 import type { Keywords } from "../../schema/structure.js";
 
 /** `root` is the schema of all the call's arguments. */
@@ -13,8 +13,7 @@ export function jsonBody(body: JsonValue, root: Keywords & JsonSchema): string {
     if (!isObject(value)) return isLongId(value, schemas) ? value : JSON.stringify(value);
     const members = Object.entries(value).map(([key, part]) => {
       const filled = value === body ? ofDeclaredKey([root], BODY_FIELD_PREFIX + key) : [];
-      const declared = [...filled, ...ofDeclaredKey(schemas, key)];
-      return `${JSON.stringify(key)}:${write(part, declared.length > 0 ? declared : ofOtherKeys(schemas))}`;
+      return `${JSON.stringify(key)}:${write(part, [...filled, ...ofKey(schemas, key)])}`;
     });
     return `{${members.join()}}`;
   };
