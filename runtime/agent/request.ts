@@ -20,6 +20,7 @@ import type { History } from "../effects/history.js";
 import { changedNames, patchedInput } from "../effects/tools/plan.js";
 import { activeTrace } from "../features/tracing/tracer.js";
 import { validate } from "../schema/validate.js";
+import { randomId } from "../support/random.js";
 import { propertiesOf } from "../support/unknown.js";
 import type { Admission } from "./caller.js";
 import { Caller } from "./caller.js";
@@ -106,7 +107,7 @@ export function checkedRequest(definition: AgentDefinition, given: unknown, opti
 /** The options of `start`, with a `sessionId`. A `requestId` is left to be refused, since its retry would get another. */
 export function withSessionId(options: StartOptions = {}): StartOptions {
   return options.sessionId === undefined && options.requestId === undefined
-    ? { ...options, sessionId: crypto.randomUUID() }
+    ? { ...options, sessionId: randomId() }
     : options;
 }
 

@@ -13,11 +13,16 @@ export interface OnDemand<Part> {
   load(): Promise<Part>;
 }
 
+/** A page may lose one request for a file of its code. */
+export function importWithRetries<Part>(importPart: () => Promise<Part>): Promise<Part> {
+  return retry(importPart, (_error, attempt) => RETRY_DELAYS_MS[attempt - 1]);
+}
+
 export function onDemand<Part>(importPart: () => Promise<Part>): OnDemand<Part> {
   let loading: Promise<Part> | undefined;
   const loadOnce = async (): Promise<Part> => {
     try {
-      part.loaded = await retry(importPart, (_error, attempt) => RETRY_DELAYS_MS[attempt - 1]);
+      part.loaded = await importWithRetries(importPart);
       return part.loaded;
     } catch (cause) {
       const message = `A part of @agentc/core could not be loaded: ${describeError(cause)}`;

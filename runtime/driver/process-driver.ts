@@ -8,11 +8,12 @@ import { rootOf, type State } from "../core/state.js";
 import type { Changes } from "../core/state-index.js";
 import { fromStore } from "../stores/failures.js";
 import { Cancellation, Wakeup } from "../support/async.js";
+import { randomId } from "../support/random.js";
 import { describeError } from "../support/unknown.js";
 import { Driver, warnOnConsole } from "./driver.js";
 import type { Feed } from "./feed.js";
 import { expiredOwners } from "./owners.js";
-import { type Change, type ChangeOptions, randomId } from "./replica.js";
+import type { Change, ChangeOptions } from "./replica.js";
 
 /** Runs a session's effects in this process: after each commit it starts the new ones, and aborts those that have gone. */
 export class ProcessDriver extends Driver {

@@ -8,6 +8,7 @@ import type { RecordSource } from "../effects/context.js";
 import { damaged } from "../session/format.js";
 import type { SessionRecords } from "../session/records.js";
 import { retry } from "../support/async.js";
+import { randomId } from "../support/random.js";
 import { errorCode } from "../support/unknown.js";
 import { isJob } from "./owners.js";
 import type { StoreLink } from "./store-link.js";
@@ -45,9 +46,6 @@ export interface Queued {
 }
 
 const RETRY_DELAYS_MS = [50, 250, 1000];
-export function randomId(): string {
-  return crypto.randomUUID().replaceAll("-", "").slice(10);
-}
 
 export function blankSession({ agent, scope, sessionId }: SessionRef): State {
   return blankState({ uid: randomId(), agent, scope, sessionId });

@@ -37,14 +37,26 @@ function allowsIdleTimers(): boolean {
   );
 }
 
+/**
+ * A development server loads a route again after each edit, and keeps the old one, which would recover runs with old code.
+ * So there, only an agent's latest timer goes on.
+ */
+function replaceEarlierTimer(agent: string, timer: ReturnType<typeof setInterval>): void {
+  if (globalThis.process?.env.NODE_ENV !== "development") return;
+  const key = Symbol.for(`agentc.sweeps.${agent}`);
+  clearInterval(Reflect.get(globalThis, key));
+  Reflect.set(globalThis, key, timer);
+}
+
 /** Calls `sweep` on a timer that keeps neither the process nor the supervisor alive. */
-function sweepWhileIdle(held: WeakRef<Supervisor>, ms: number): void {
+function sweepWhileIdle(agent: string, held: WeakRef<Supervisor>, ms: number): void {
   const timer = setInterval(() => {
     const supervisor = held.deref();
     if (supervisor?.isRecovering) supervisor.sweep();
     else clearInterval(timer);
   }, ms);
   timer.unref?.();
+  replaceEarlierTimer(agent, timer);
 }
 
 /** Looks after one agent's runs for a handler, whether or not a client is still connected. */
@@ -66,7 +78,7 @@ export class Supervisor {
     this.isRecovering = recovers && store !== undefined;
     this.sweepMs = leaseMs / 2;
     this.hasIdleTimer = this.isRecovering && allowsIdleTimers();
-    if (this.hasIdleTimer) sweepWhileIdle(new WeakRef(this), this.sweepMs);
+    if (this.hasIdleTimer) sweepWhileIdle(agent.definition.name, new WeakRef(this), this.sweepMs);
   }
 
   /** Takes over the runs whose lease has run out, unless that was tried a moment ago. */

@@ -109,8 +109,10 @@ export function scriptedModel(scripts: Scripts): ScriptedModel {
     requests,
     doGenerate: async (request: ModelRequest) => ({ ...(await respond(request, false)), warnings: [] }),
     async doStream(request: ModelRequest) {
+      // Where there is none, as in jsdom, this throws before a step is used, and the runtime asks for a whole reply.
+      const Stream = ReadableStream;
       const parts = streamParts(await respond(request, true));
-      const stream = new ReadableStream({
+      const stream = new Stream({
         pull(controller) {
           const { done, value } = parts.next();
           if (done) controller.close();

@@ -1,6 +1,6 @@
 import { callStep, scriptedModel, textStep } from "@agentc/core/testing";
 import fc from "fast-check";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { loadAgents } from "../support/project.js";
 import { failsWith, scripted } from "../support/runs.js";
 
@@ -144,3 +144,15 @@ it("ends any replies in a valid output or a typed error, with requests that prov
   });
   await fc.assert(property, { seed: 20261231, numRuns: 300 * Number(process.env.PROPERTY_SCALE ?? 1) });
 }, 0);
+
+it("skips no step in a page that has neither ReadableStream nor randomUUID", async () => {
+  vi.stubGlobal("ReadableStream", undefined);
+  vi.stubGlobal("crypto", { getRandomValues: crypto.getRandomValues.bind(crypto) });
+  onTestFinished(() => vi.unstubAllGlobals());
+  Reflect.deleteProperty(globalThis, "ReadableStream");
+  const { agent, model } = scripted(agents.createAide, { aide: [textStep("first"), textStep("second")] });
+  expect(await agent.forward({ task: "t" })).toEqual({ result: "first" });
+  const { sessionId } = await agent.start({ task: "t" });
+  await expect.poll(async () => (await agent.getSession(sessionId)).output).toEqual({ result: "second" });
+  model.assertDone();
+});

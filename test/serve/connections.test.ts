@@ -128,6 +128,17 @@ describe("a run whose process was killed", () => {
     expect(await reply(caller(handler)("GET", SESSION))).toMatchObject({ output: { reply: "Revived" } });
   });
 
+  it("goes on under the latest code, where a development server has reloaded the route", async () => {
+    const { store, die } = await abandoned();
+    vi.stubEnv("NODE_ENV", "development");
+    onTestFinished(() => vi.unstubAllEnvs());
+    const stale = served(generated, { desk: [textStep("Stale")] }, { agent: { store, leaseMs: 100 } });
+    const { agent } = served(generated, scripts(), { agent: { store, leaseMs: 400 } });
+    await die();
+    await statusOf(agent).toBe("completed");
+    expect(await reply(caller(stale.handler)("GET", SESSION))).toMatchObject({ output: { reply: "Revived" } });
+  });
+
   it("goes on for a watcher on Workers, where the handler sets no timer of its own", async () => {
     const { store, die } = await abandoned();
     vi.stubGlobal("navigator", { userAgent: "Cloudflare-Workers" });

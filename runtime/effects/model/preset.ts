@@ -2,6 +2,7 @@
 
 import { AgentError } from "../../api/errors.js";
 import type { LanguageModel } from "../../api/models.js";
+import { importWithRetries } from "../../api/on-demand.js";
 import type { ModelPreset } from "../../contract/definition.js";
 import { expandEnvironment } from "../../contract/environment.js";
 import { isObject, type JsonObject } from "../../contract/json.js";
@@ -38,8 +39,8 @@ export async function connectPreset(bindings: AgentBindings, preset: ModelPreset
       `Set ${missing.join(" and ")} in the environment, for the model ${model}.`,
     );
   }
-  const exports = await preset.load().catch((cause: unknown) => {
-    const message = `Could not load ${preset.package}. Install a version that supports your Node: npm install ${preset.package} (${describeError(cause)})`;
+  const exports = await importWithRetries(preset.load).catch((cause: unknown) => {
+    const message = `Could not load ${preset.package} (${describeError(cause)}). If it is missing, or too new for your Node: npm install ${preset.package}`;
     throw new AgentError("missing-package", message, { cause });
   });
   const azure = azureVersion(value.connection);

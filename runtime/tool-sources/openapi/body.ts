@@ -3,6 +3,7 @@
 import { type Encoding, type HttpBody, isJsonType } from "../../contract/http-operation.js";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
 import { field } from "../../support/json.js";
+import { randomId } from "../../support/random.js";
 import { asText } from "../../support/text.js";
 import { propertiesOf } from "../../support/unknown.js";
 import { jsonBody } from "./json-body.js";
@@ -100,7 +101,7 @@ function bytesOf(name: string, base64: string): Content {
 
 /** `FormData` cannot give a part a type without also making it a file, and OpenAPI's JSON parts need one. */
 function multipart(contentType: string, parts: readonly Part[]): EncodedBody {
-  const boundary = `agentc-${crypto.randomUUID()}`;
+  const boundary = `agentc-${randomId()}`;
   const quoted = (text: string): string => `"${text.replace(/["\\\p{Cc}]/gu, percentEncoded)}"`;
   const pieces = parts.flatMap(({ name, content, contentType: type, filename }) => [
     `--${boundary}\r\nContent-Disposition: form-data; name=${quoted(name)}`,

@@ -44,7 +44,7 @@ function locateEngine(): string {
       .createRequire(import.meta.url ?? __filename)
       .resolve(ENGINE);
   } catch (cause) {
-    const message = `\`runtime: javascript\` needs the package ${ENGINE}. Install it with: npm install ${ENGINE}`;
+    const message = `\`runtime: javascript\` needs the package ${ENGINE}, which a bundler does not include. Install it with: npm install ${ENGINE}`;
     throw new AgentError("missing-package", message, { cause });
   }
 }
