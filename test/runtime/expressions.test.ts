@@ -181,6 +181,20 @@ describe("approval: { when }", () => {
     expect(run.functions.pay).toHaveBeenCalledTimes(expected ? 0 : 1);
   });
 
+  it.each([
+    ["at > context.cutoff", "2024-01-01T15:00:00-05:00", true],
+    ["at > context.cutoff", "2024-01-01 20:00:00z", true],
+    ["at > context.cutoff", "2024-01-01T18:00:00+0200", false],
+    ["at > context.cutoff", "2024-01-01T17:00:00.0001Z", true],
+    ["at == context.cutoff", "2024-01-01T18:00:00.000+01:00", true],
+    ["[context.cutoff].includes(at)", "2024-01-01T18:00:00+01:00", true],
+    ['at >= "2024-01-02"', "2024-01-01T23:00:00-05:00", true],
+  ])("%s compares instants, for %s: %s", async (when, at, expected) => {
+    const functions = [tool("book", "at:datetime ->", { approval: { when } })];
+    const run = await start({ context: "cutoff:datetime", functions }, [callStep("book", { at }), done]);
+    expect(await asks(run, { context: { cutoff: "2024-01-01T17:00:00Z" } })).toBe(expected);
+  });
+
   const files = {
     "agents/b.yaml": { name: "b", description: "B.", signature: "amount:number -> r" },
     "agents/m.module.yaml": { namespace: "m", functions: [pay("amount > 5")] },
