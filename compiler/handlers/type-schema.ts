@@ -136,6 +136,23 @@ export class TypeSchemas {
     return schema && this.#linked.get(schema);
   }
 
+  /** The YAML's schema, for a field that `Pick`, `Omit` or `&` has taken from a generated type as it is. */
+  #declaredField(property: ts.Symbol, type: ts.Type): Schema | undefined {
+    const [node, other] = property.declarations ?? [];
+    const alias = node?.parent?.parent;
+    if (!node || other || !alias || !ts.isPropertySignature(node) || !ts.isTypeAliasDeclaration(alias))
+      return undefined;
+    if (!this.#handlerFiles.isGenerated(node.getSourceFile().fileName)) return undefined;
+    const field = this.#declaredSchema(this.#checker.getTypeAtLocation(alias))?.properties?.[property.name];
+    const present = (of: ts.Type): ts.Type[] => partsOf(of).filter((part) => !isAbsent(part));
+    const [own, original] = [present(type), present(this.#checker.getTypeAtLocation(node))];
+    if (typeof field !== "object" || own.length !== original.length || own.some((part) => !original.includes(part)))
+      return undefined;
+    // In a `Partial`, an absent field means "leave it as it is".
+    const { default: _default, ...withoutDefault } = field;
+    return property.flags & SymbolFlags.Optional ? withoutDefault : field;
+  }
+
   /** Whether a union describes any JSON value. */
   #isJsonValue(parts: readonly ts.Type[]): boolean {
     const has = (flag: ts.TypeFlags): boolean => parts.some((part) => part.flags & flag);
@@ -281,13 +298,15 @@ export class TypeSchemas {
         this.refuse({ ...inner, path: site.path }, "has a key that JSON cannot carry.", "Give the field a plain name.");
         continue;
       }
-      const schema = this.schema(fieldType, inner, true);
-      const description = docOf(property, this.#checker) ?? inlineDocOf(property);
+      const declared = this.#declaredField(property, fieldType);
+      const schema = declared ?? this.schema(fieldType, inner, true);
+      const description = declared ? undefined : (docOf(property, this.#checker) ?? inlineDocOf(property));
       const legend = partsOf(fieldType).some(isNumericMember) && schema.description;
       properties[name] = description
         ? { ...schema, description: legend ? `${description} (${legend})` : description }
         : schema;
-      if (!(property.flags & SymbolFlags.Optional) && !partsOf(fieldType).some(isAbsent)) required.push(name);
+      const mayBeAbsent = property.flags & SymbolFlags.Optional || partsOf(fieldType).some(isAbsent);
+      if (!mayBeAbsent && declared?.default === undefined) required.push(name);
     }
     const indexes = this.#checker.getIndexInfosOfType(type).filter((info) => !partsOf(info.type).every(isAbsent));
     const [index] = indexes;
@@ -372,8 +391,12 @@ function literalPattern(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
 
-function templatePattern({ texts }: ts.TemplateLiteralType): string {
-  return `^${texts.map(literalPattern).join(String.raw`[\s\S]*`)}$`;
+function templatePattern({ texts, types }: ts.TemplateLiteralType): string {
+  const holes = types.map(({ flags }) => {
+    if (flags & TypeFlags.NumberLike) return String.raw`-?\d+(\.\d+)?`;
+    return flags & TypeFlags.BigIntLike ? String.raw`-?\d+` : String.raw`[\s\S]*`;
+  });
+  return `^${texts.map((text, index) => literalPattern(text) + (holes[index] ?? "")).join("")}$`;
 }
 
 /** A number as JavaScript writes it. A handler that looks up 7 would not find "07" or "7.0". */

@@ -59,6 +59,7 @@ describe("types", () => {
     '{ kind: "b" } | { kind: "a" }': { anyOf: [object({ kind: labels("a") }), object({ kind: labels("b") })] },
     'string & { __brand: "Id" }': string,
     "`id.${string}`": { type: "string", pattern: "^id\\.[\\s\\S]*$" },
+    "`INV-${number}`": { type: "string", pattern: "^INV--?\\d+(\\.\\d+)?$" },
     unknown: {},
     JsonValue: {},
     JsonObject: { type: "object", additionalProperties: {} },
@@ -160,6 +161,31 @@ describe("types", () => {
       { title: "1", size: 1, parts: [] },
       [[["a", [[["b"]]]]]],
     ]);
+  });
+
+  test("that are made from a generated type keep its fields' bounds and defaults", async () => {
+    const { project, declared } = await read({
+      ...agent({ types: { Line: 'item "Its name", qty:integer(min 1, default 1), note?' }, functions: uses("add") }),
+      "agents/h.ts": `
+        import type { ALine } from "../generated/index.js";
+        type AsText<Type> = { [Key in keyof Type]: string };
+        interface Args {
+          less: Omit<ALine, "note">;
+          more: Pick<ALine, "qty"> & { id: string };
+          patch: Partial<Pick<ALine, "qty">>;
+          other: AsText<Pick<ALine, "qty">>;
+        }
+        /** Adds. */
+        export const add = (args: Args): number => args.less.qty;`,
+    });
+    const qty = { type: "integer", minimum: 1 };
+    expect(declared.add.input.properties).toEqual({
+      less: object({ item: { ...string, description: "Its name" }, qty: { ...qty, default: 1 } }, ["item"]),
+      more: object({ qty: { ...qty, default: 1 }, id: string }, ["id"]),
+      patch: object({ qty }, []),
+      other: object({ qty: expect.objectContaining(string) }),
+    });
+    expect(project.tsc()).toBe("");
   });
 
   test("with numeric keys take no others", async () => {

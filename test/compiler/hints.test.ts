@@ -92,8 +92,20 @@ describe("a sign that does not separate labels", () => {
     );
   });
 
+  test.each(["under $1,000, more", "yes, please | no"])(
+    "a comma that may be part of a label is a warning: %s",
+    (labels) => {
+      expect(marked(withClass(labels))).toEqual(["suspicious-text ,"]);
+      const escaped = withClass(labels.replace(",", "\\,"));
+      expect(found(escaped)).toEqual([]);
+      expect(built(escaped).project.agents.get("a").settings.output.properties.r.enum).toEqual(
+        labels.split(/ \| |(?<=0), /),
+      );
+    },
+  );
+
   test("other labels pass, and the sign is named between fields and list items too", () => {
-    expect(["高, 低", "image/png", "a; b, c / d"].flatMap((labels) => found(withClass(labels)))).toEqual([]);
+    expect(["高, 低", "200,404", "image/png", "a; b, c / d"].flatMap((labels) => found(withClass(labels)))).toEqual([]);
     expect(hints(agent({ signature: "a、b -> r" }))).toEqual([expect.stringContaining("U+3001")]);
     expect(hints({ "agents/a.yaml": `${AGENT}contextFields: [q，q]` })).toEqual([expect.stringContaining("U+FF0C")]);
   });

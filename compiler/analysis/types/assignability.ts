@@ -180,7 +180,9 @@ function alternatives(schema: Schema): string[] {
   return membersOf(schema).flatMap((member) => {
     const labels = member.const === undefined ? member.enum : finiteValues(member);
     if (!labels) return structure(member);
-    return labels.every((label) => typeof label === "string") ? `class "${labels.join(", ")}"` : labels.map(canonical);
+    return labels.every((label) => typeof label === "string")
+      ? `class "${labels.map((label) => label.replace(/[,|]/g, "\\$&")).join(", ")}"`
+      : labels.map(canonical);
   });
 }
 

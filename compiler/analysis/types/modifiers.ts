@@ -158,17 +158,38 @@ function pattern(token: Token, refuse: Refuse): string {
   return rewritten;
 }
 
+/** One label of a `class`, with the spaces around it. */
+const LABEL = /(?:\\[,|]|[^,|])+/g;
+
+interface Slip {
+  readonly token: Token;
+  readonly message: string;
+  readonly hint: string;
+  readonly isCertain: boolean;
+}
+
+/** Finds a comma that was probably meant as a part of a label: one among bars, or one in a number such as 1,000. */
+function strayComma({ text, start }: Token): Slip | undefined {
+  const hasBars = /(?<!\\)\|/.test(text);
+  const index = text.search(hasBars ? /(?<!\\),/ : /(?<=\d),\d{3}(?!\d)/);
+  if (index < 0 || !(hasBars || text.includes(" "))) return undefined;
+  return {
+    token: { text: ",", start: start + 1 + index, end: start + 2 + index },
+    message: "This comma separates two labels.",
+    hint: `If it is a part of one, write ${quote("\\,")}. If not, ${hasBars ? "use one kind of separator" : "put a space after it"}.`,
+    isCertain: false,
+  };
+}
+
 /**
  * Finds a sign that was probably meant to separate the labels of a `class`, but does not. It is certain when the sign is
  * another script's comma or bar, and nothing else separates them.
  */
-export function separatorSlip(
-  list: Token,
-): { token: Token; message: string; hint: string; isCertain: boolean } | undefined {
-  const isOneLabel = list.text.split(/[,|]/).filter((label) => label.trim() !== "").length === 1;
+export function separatorSlip(list: Token): Slip | undefined {
+  const isOneLabel = (list.text.match(LABEL) ?? []).filter((label) => label.trim() !== "").length === 1;
   const foreign = list.text.search(FOREIGN_SEPARATORS);
   const index = foreign < 0 && isOneLabel ? list.text.search(/[;\uff1b\uff0f]|(?<= )\/(?= )/) : foreign;
-  if (index < 0) return undefined;
+  if (index < 0) return strayComma(list);
   const [text, start] = [list.text.charAt(index), list.start + 1 + index];
   return {
     token: { text, start, end: start + 1 },
@@ -181,9 +202,9 @@ export function separatorSlip(
 /** The schema of a `class`, and the sentences that explain its labels. */
 export function classSchema(list: Token, { labelNotes = [] }: TypeNode, notes: string[], refuse: Refuse): Schema {
   const labels = new Set<string>();
-  for (const { 0: written, index } of list.text.matchAll(/[^,|]+/g)) {
-    const label = written.trim();
-    const start = list.start + 1 + index + written.indexOf(label);
+  for (const { 0: written, index } of list.text.matchAll(LABEL)) {
+    const label = written.trim().replace(/\\([,|])/g, "$1");
+    const start = list.start + 1 + index + written.indexOf(written.trim());
     if (labels.has(label)) {
       refuse(
         { text: label, start, end: start + label.length },
