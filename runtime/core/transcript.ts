@@ -25,12 +25,20 @@ export function appendEntry(tx: Transaction, thread: Thread, message: Entry["mes
   return entry;
 }
 
+/** A value itself, or those inside it. A digit or a short word there would be found in any text. */
+function signsIn(value: unknown): unknown[] {
+  if (typeof value !== "object") return value ? [value] : [];
+  return Object.values(value ?? {})
+    .flatMap(signsIn)
+    .filter((sign) => Array.isArray(value) || `${sign}`.length > 5);
+}
+
 /** Whether a text may show `!` fields: it has JSON, one of their names, or a value that these parts' calls give one. */
 export function mayReveal(text: string, internal?: readonly string[], parts: readonly object[] = []): boolean {
   const signs = internal?.flatMap((name) => [
     "{",
     name,
-    ...parts.flatMap((part) => propertiesOf(propertiesOf(part).input)[name] || []),
+    ...parts.flatMap((part) => signsIn(propertiesOf(propertiesOf(part).input)[name])),
   ]);
   return signs?.some((sign) => text.toLowerCase().includes(String(sign).toLowerCase())) === true;
 }

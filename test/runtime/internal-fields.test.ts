@@ -7,7 +7,7 @@ import { collect } from "../support/watching.js";
 const generated = await loadAgents({
   "agents/desk.yaml": {
     name: "desk",
-    signature: "question -> reply:string, notes!:string",
+    signature: "question -> reply:string, notes!:string, checks?!:object{ finding, n?:integer }[]",
     maxTurns: 2,
     functions: [{ name: "look", description: "Looks.", signature: "order -> state" }],
   },
@@ -42,6 +42,10 @@ it.each([
   ["markup", { text: `<tool_call>{"name":"__finish__","arguments":${WRITTEN}}</tool_call>` }],
   ["text beside a call", { text: "Notes: SECRET", ...LOOK }],
   ["text beside the output", { text: "Well, SECRET.", ...finishStep(OUTPUT) }],
+  [
+    "text that repeats a part",
+    { text: "Well, SECRET.", ...finishStep({ ...OUTPUT, notes: "x1", checks: [{ finding: "SECRET" }] }) },
+  ],
   ["reasoning", { reasoning: { text: `I will send ${WRITTEN}` }, ...LOOK }],
 ])("keeps a ! field in %s out of events and rounds, also on the last turn", async (_what, step) => {
   for (const last of [finishStep(OUTPUT), step]) {
@@ -56,4 +60,11 @@ it("still gives other text, reasoning and arguments, once", async () => {
   const { texts, rounds } = await observe(first, finishStep(OUTPUT));
   expect(texts).toEqual(["Hm. Let me look.", "Hm. Let me look."]);
   expect(rounds[0]).toMatchObject({ output: { reply: "Hi" }, calls: [{ arguments: { order: "7" } }] });
+});
+
+it("does not quote a number that it refuses, which may be a ! field's", async () => {
+  const step = callStep("__finish__", '{"reply":"Hi","notes":"x","checks":[{"finding":"x","n":12345678901234567891}]}');
+  const seen = JSON.stringify(await observe(step, step));
+  expect(seen).toContain("cannot be held exactly");
+  expect(seen).not.toContain("12345678901234567891");
 });

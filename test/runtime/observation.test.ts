@@ -113,6 +113,15 @@ describe("streamingForward", () => {
     expect(partials.at(-1).output).toEqual({ ...output, title });
   });
 
+  it("shows no half character, no item at a wrong index, and only the output that is accepted", async () => {
+    const written = `{"scratch":"","title":"${"a\\ud83d\\ude00".repeat(12)}","mood":"gloomy","rows":["{\\"n\\":1,\\"label\\":\\"a\\"}",{"n":2,"label":"b"}]}`;
+    const calls = [written, { scratch: "", ...output }].map((args) => ({ name: "__finish__", arguments: args }));
+    const events = await collect(report({ report: [{ calls }] }).agent.streamingForward(topic));
+    const partials = events.filter(({ type }) => type === "output-delta").map((event) => event.output);
+    expect(partials.filter(({ title }) => !title.isWellFormed())).toEqual([]);
+    expect(partials.at(-1)).toEqual({ ...events.at(-1).output, rows: [] });
+  });
+
   it.each(["break", "return"])("aborts the run on %s", async (how) => {
     const hold = gate();
     const count = (_args, ctx) => {

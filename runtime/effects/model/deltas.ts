@@ -77,12 +77,13 @@ function deltaSender(context: EffectContext, agent: AgentDefinition): (part: Str
       sendText("", true);
     } else if (type === "tool-input-start" && toolName === FINISH) {
       const report = (output: JsonObject): void => send({ type: "output-delta", output });
-      finishing = { id, read: partialOutputReader(withoutFields(agent.output, agent.internal), report) };
+      // Of two, the first is accepted.
+      finishing ??= { id, read: partialOutputReader(withoutFields(agent.output, agent.internal), report) };
     } else if (type === "tool-input-delta" && id === finishing?.id) finishing?.read(delta);
   };
 }
 
-/** The part of a value that already has its schema's type. Half a label, or half a number, is not a value yet. */
+/** The part of a value that already has its schema's type. Half a label, number or character is not a value yet. */
 function typedPart(given: unknown, value: JsonValue, root: JsonSchema): JsonValue | undefined {
   if (typeof given !== "object") return undefined;
   const forms: JsonSchema[] = formsOf(propertiesOf(given), root).map(propertiesOf);
@@ -98,14 +99,18 @@ function typedPart(given: unknown, value: JsonValue, root: JsonSchema): JsonValu
     });
   const possible = forms.filter((form) => isPossible(form, value));
   const schema = possible.length > 1 ? possible.find(hasFields) : possible[0];
+  if (typeof value === "string") return schema && value.replace(/[\ud800-\udbff]$/, "");
   if (!schema?.type || typeof value !== "object" || value === null) return schema && value;
   if (Array.isArray(value)) {
-    return value.map((item) => typedPart(schema.items, item, root)).filter((item) => item !== undefined);
+    // The items after one that is left out would have the wrong indexes.
+    const items = [...value.map((item) => typedPart(schema.items, item, root)), undefined];
+    return items.slice(0, items.indexOf(undefined)) as JsonValue[];
   }
+  const keys = propertiesOf(schema.propertyNames) as JsonSchema;
   return Object.fromEntries(
     Object.entries(value).flatMap(([name, field]) => {
       const part = typedPart(fieldOf(schema, name), field, root);
-      return name !== "__proto__" && part !== undefined ? [[name, part]] : [];
+      return name !== "__proto__" && isPossible(keys, name) && part !== undefined ? [[name, part]] : [];
     }),
   );
 }

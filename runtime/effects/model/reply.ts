@@ -172,6 +172,8 @@ export async function readReply(
   let withheld = !context.listening || context.thread.kind !== "root";
   for (const judged of [verdict, ...reply.calls.map(({ plan }) => plan)]) {
     if (!judged || !("problem" in judged)) continue;
+    // The number that could not be read may be that of a `!` field.
+    if (internal) judged.problem = judged.problem.replace(/\S+(?= cannot be held)/, "a number");
     retractDeltas(context, judged.problem);
     withheld = true;
   }

@@ -114,7 +114,7 @@ export function textVerdict(toolbox: Toolbox, whole: string): Verdict {
   // Text that starts as JSON does was meant as the output, so the model hears why it could not be read.
   const unreadable = !parsed.ok && /^([{[]|-?[\d.e+]+$)/.test(text) && parsed;
   const checked = value === undefined ? unreadable : validate(output, value, "model");
-  if (!checked) return { problem: `Call ${FINISH} with your answer.` };
+  if (!checked) return { problem: `A reply in words is not the output. Call ${FINISH} with your answer.` };
   if (checked.ok) return { output: omit(checked.value as JsonObject, internal) };
   return { problem: `Invalid output: ${checked.problems}. Call ${FINISH} with your answer.` };
 }
