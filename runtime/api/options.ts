@@ -94,7 +94,7 @@ export interface AgentHooks<Input, Output, Context> {
 
 /** By the key of a server or an API, the headers that one run sends it. */
 export interface RunCredentials<Input, Context> {
-  readonly [key: string]: { headers(ctx: RunContext<Input, Context>): Awaitable<Record<string, string>> };
+  readonly [key: string]: { headers(ctx: RunContext<Input, Context>): Awaitable<Record<string, string> | Headers> };
 }
 
 /** Caps on a whole tree, counted afresh for each `forward`. */

@@ -247,6 +247,8 @@ export interface SourceCall {
   readonly scope: string;
   readonly headers: { readonly [name: string]: string };
   readonly signal: AbortSignal;
+  /** To be called just before the request leaves. A timeout until then is no unknown outcome. */
+  readonly onSend?: (() => void) | undefined;
 }
 
 /** Runs a model's code. `@agentc/core/sandbox` makes one, so that the main entry evaluates nothing. */

@@ -109,6 +109,7 @@ export interface Feature extends FeatureView {
     call: Call,
     args: JsonObject,
     signal: LazySignal,
+    onSend: () => void,
   ): Promise<unknown>;
   /** What a model gets of a result, if that is not the result itself. */
   showResult?(tool: Tool, value: JsonValue): Shown | undefined;

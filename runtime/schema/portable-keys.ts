@@ -43,15 +43,21 @@ export function portableKeys(root: Keywords): Map<string, string> {
   return names;
 }
 
-/** A model's arguments under the server's own keys. A key is renamed only where the schema declares it. */
+/**
+ * A model's arguments under the server's own keys. A key is renamed only where the schema declares it. Throws for a
+ * server's own key, which would pass by the approvals and `inputs` that know only the new one.
+ */
 export function withOriginalKeys(root: Keywords, args: JsonValue): JsonValue {
-  const originals = new Map(Array.from(portableKeys(root), ([key, name]) => [name, key]));
+  const names = portableKeys(root);
+  const originals = new Map(Array.from(names, ([key, name]) => [name, key]));
   const restore = (value: JsonValue, given: readonly unknown[]): JsonValue => {
     if (typeof value !== "object" || value === null) return value;
     const schemas = applicable(given, root);
     if (!isObject(value)) return value.map((item) => restore(item, ofItems(schemas)));
     return Object.fromEntries(
       Object.entries(value).map(([name, part]) => {
+        if (names.has(name) && ofDeclaredKey(schemas, name).length > 0)
+          throw new Error(`Invalid arguments: write ${names.get(name)} in place of ${name}`);
         const original = originals.get(name) ?? name;
         const key = ofDeclaredKey(schemas, original).length > 0 ? original : name;
         return [key, restore(part, ofKey(schemas, key))];

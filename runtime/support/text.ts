@@ -43,11 +43,14 @@ export function delimited(tag: string, text: string, tags: readonly string[]): s
 export function nearestName(given: string, names: readonly string[], leastScore = 0.39): string | undefined {
   const pairsOf = (name: string): string[] =>
     Array.from(` ${name.toLowerCase()}`, (_, at) => ` ${name.toLowerCase()} `.slice(at, at + 2));
+  const lettersOf = (name: string): string => [...name].sort().join("");
   const pairs = pairsOf(given);
   let best: { name?: string; score: number } = { score: leastScore };
   for (const name of names) {
     const others = pairsOf(name);
     const score = (2 * others.filter((pair) => pairs.includes(pair)).length) / (pairs.length + others.length);
+    // Two swapped letters leave a short name with few of its pairs.
+    if (name !== given && lettersOf(name) === lettersOf(given)) return name;
     if (score > best.score) best = { name, score };
   }
   return best.name;

@@ -24,15 +24,27 @@ const SURE_NAME =
   /(passw(or)?d|passphrase|pwd|secret|token|(api|access|secret|private)[-_]?key|authorization|cookie|(\b|_)(pass|pin))$/i;
 const SWITCH = /^(true|false|yes|no|on|off|none|null|\d)$/i;
 
-/** Whatever reaches an HTTP server through a variable or a run's headers counts as a credential. */
+/** Whether a header names a tenant or a setting, as `X-Org-Id: 100200` does. Results hold such values for their own reasons. */
+function isSetting(name: string, value: string): boolean {
+  return !CREDENTIAL_NAME.test(name) && (/[-_]id$/i.test(name) || /^\d{1,12}$/.test(value) || PLAIN_WORDS.test(value));
+}
+
+/** Whatever else reaches an HTTP server through a variable or a run's headers counts as a credential. */
 export function privateHttpValues(declared: HttpSettings, env: Environment, runHeaders: StringMap): PrivateValues {
   const headers = Object.entries(declared.headers ?? {});
-  const texts = [declared.url, ...headers.map(([, text]) => text)];
-  const values = [...texts.flatMap((text) => referencedValues(text, env)), ...Object.values(runHeaders)];
+  const sent = [
+    ...headers.flatMap(([name, text]) =>
+      referencedValues(text, env).map((value) => [`${text} ${name}`, value] as const),
+    ),
+    ...Object.entries(runHeaders),
+  ];
+  const valuesOf = (areSettings: boolean): string[] =>
+    sent.flatMap(([name, value]) => (isSetting(name, value) === areSettings ? value : []));
+  const values = [...referencedValues(declared.url, env), ...valuesOf(false)];
   const named = namedSecrets([["", declared.url], ...headers], env).concat(
     namedSecrets(Object.entries(runHeaders), {}),
   );
-  return { secrets: [...values.flatMap(longSpellings), ...named], paths: [], settings: [] };
+  return { secrets: [...values.flatMap(longSpellings), ...named], paths: [], settings: valuesOf(true) };
 }
 
 /** The same for an API, but for a plain address: responses link to it, and a model must be able to read those links. */

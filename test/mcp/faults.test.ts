@@ -447,3 +447,64 @@ describe("a credential is hidden in results and errors", () => {
     expect(results).toEqual(Array(3).fill(forms.map(() => "[redacted]").join(" ")));
   });
 });
+
+test("a key under the server's own spelling does not pass by an approval", async () => {
+  const server = stub({ tools: [tool("pay", { $amount: number }, [])] });
+  const entry = { approval: { when: "(amount ?? 0) > 20" } };
+  const { results, received } = await run(server, [["pay", { amount: 1, $amount: 999 }]], { entry });
+  expect([results, received]).toEqual([["Invalid arguments: write amount in place of $amount"], []]);
+});
+
+test("a session that a server has forgotten is opened again, also where it says so with 400", async () => {
+  const server = await httpStub();
+  const error = { code: -32000, message: "Bad Request: No valid session ID provided" };
+  const sent = () => server.requests.filter(({ rpc }) => rpc === "tools/call");
+  server.intercept(({ rpc }) =>
+    rpc === "tools/call" && sent().length === 1
+      ? Response.json({ jsonrpc: "2.0", id: null, error }, { status: 400 })
+      : undefined,
+  );
+  expect((await run(server, [["send"]])).results).toEqual(["stub ran send"]);
+});
+
+describe("a run's headers", () => {
+  const withHeaders = (headers, more = {}) => ({ mcp: { crm: { headers } }, ...more });
+  const calls = (server) => server.requests.filter(({ rpc }) => rpc === "tools/call");
+
+  test.each([() => undefined, () => ({ Authorization: undefined }), { Authorization: "Bearer a" }])(
+    "that are missing never leave a call to the declared ones (%#)",
+    async (headers) => {
+      const server = await httpStub();
+      expect((await run(server, [["send"]], withHeaders(headers))).results).toEqual([
+        expect.stringContaining("Nothing was sent"),
+      ]);
+      expect(server.requests).toEqual([]);
+    },
+  );
+
+  test("may be `Headers`, and garble no result if they only name a tenant", async () => {
+    const server = await httpStub();
+    const given = { "X-Org-Id": "100200", "X-Tenant": "northwind", "X-Trace": "a81f0c2277d1" };
+    const reply = { result: { content: [text("3100200.50 for northwind, a81f0c2277d1")] } };
+    const { results } = await run(
+      server,
+      [["reply", reply]],
+      withHeaders(() => new Headers(given)),
+    );
+    expect(results).toEqual(["3100200.50 for northwind, [redacted]"]);
+    expect(calls(server)[0].headers["x-org-id"]).toBe("100200");
+  });
+
+  test("that take too long are an error result, since nothing was sent", async () => {
+    const { results } = await run(
+      await httpStub(),
+      [["send"]],
+      withHeaders(() => new Promise(() => {}), { entry: { timeoutMs: 20 } }),
+    );
+    expect(results).toEqual([expect.stringContaining("It had not been sent")]);
+  });
+
+  test("are refused under a name with two letters swapped", async () => {
+    await expect(run(stub(), [], { mcp: { cmr: { headers: () => ({}) } } })).rejects.toThrow("Did you mean crm?");
+  });
+});

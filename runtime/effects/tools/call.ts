@@ -97,12 +97,19 @@ export function underLease(context: EffectContext, start: () => unknown): unknow
 }
 
 /** Runs a call's handler, or else its sandbox or its source's tool. */
-function execute(context: EffectContext, toolbox: Toolbox, call: Call, args: JsonObject, signal: LazySignal): unknown {
+function execute(
+  context: EffectContext,
+  toolbox: Toolbox,
+  call: Call,
+  args: JsonObject,
+  signal: LazySignal,
+  onSend: () => void,
+): unknown {
   const { handler } = toolOf(toolbox, call);
   if (handler) return underLease(context, () => handler(args, runContext(context, call.id, signal)));
   const run = featuresOf(toolbox.definition).find((feature) => feature.execute)?.execute;
   if (!run) throw notAFunction(call);
-  return run(context, toolbox, call, args, signal);
+  return run(context, toolbox, call, args, signal, onSend);
 }
 
 export function notAFunction({ name }: Call): Error {
@@ -148,7 +155,11 @@ export async function runTool(context: EffectContext, toolbox: Toolbox, call: Ca
   let hasRun = false;
   let caveat = "";
   const attempt = async (args: JsonObject): Promise<unknown> => {
-    const work = (signal: LazySignal): unknown => execute(context, toolbox, call, args, signal);
+    let isSent = tool.handler !== undefined;
+    const work = (signal: LazySignal): unknown =>
+      execute(context, toolbox, call, args, signal, () => {
+        isSent = true;
+      });
     try {
       const result = await (timeoutMs === undefined
         ? work(context.signal)
@@ -167,9 +178,12 @@ export async function runTool(context: EffectContext, toolbox: Toolbox, call: Ca
           `${call.name} stopped halfway, because it needs a person. Do not call it again, and do not report it as done.`,
         );
       }
-      mayHaveActed ||= errorCode(error) === "outcome-unknown";
+      if (errorCode(error) === "outcome-unknown") {
+        if (!isSent && entry.kind === "source") throw new Error(`${describeError(error)} It had not been sent.`);
+        mayHaveActed = true;
+      }
       if (error instanceof AgentError && SET_UP_FAULT.test(error.code))
-        context.emit({ type: "warning", message: error.message });
+        context.emit({ type: "warning", message: error.message, code: error.code });
       caveat = caveatOf(error, call);
       throw error;
     }

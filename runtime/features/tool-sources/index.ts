@@ -8,6 +8,7 @@ import { notAFunction, toolOf, underLease } from "../../effects/tools/call.js";
 import type { Toolbox } from "../../effects/tools/toolbox.js";
 import { type LazySignal, signalOf } from "../../support/async.js";
 import { type Feature, featuresOf } from "../registry.js";
+import { headersFrom } from "./run-headers.js";
 import { toolSourcesView } from "./view.js";
 
 async function execute(
@@ -16,6 +17,7 @@ async function execute(
   call: Call,
   args: JsonObject,
   signal: LazySignal,
+  onSend: () => void,
 ): Promise<unknown> {
   const { entry } = toolOf(toolbox, call);
   const { bindings, state } = context;
@@ -32,9 +34,17 @@ async function execute(
   const own = [agent.options, agent.bindings.options, bindings.options]
     .map((options) => credentials && options[credentials])
     .find((sources) => member(sources, name));
-  const headers = (await own?.[name]?.headers(ctx)) ?? {};
+  const headers = own && credentials ? await headersFrom(own[name], ctx, credentials, name) : {};
   const { scope } = state.session.settings;
-  const request = { tool: entry.tool, arguments: args, input: entry.input, scope, headers, signal: signalOf(signal) };
+  const request = {
+    tool: entry.tool,
+    arguments: args,
+    input: entry.input,
+    scope,
+    headers,
+    signal: signalOf(signal),
+    onSend,
+  };
   return underLease(context, () => bindings.connections(source).call(request));
 }
 

@@ -160,6 +160,8 @@ export class Connection {
     const toolDefinition = { name: tool, inputSchema: { ...propertiesOf(live.inputSchema), type: "object" as const } };
     const unknownOutcome = (reason: string): Error =>
       new OutcomeUnknownError(`"${tool}" was sent to ${server}, but no result came back: ${reason}`);
+    signal.throwIfAborted();
+    request.onSend?.();
     try {
       return await client.callTool(
         { name: tool, arguments: request.arguments },

@@ -6,6 +6,7 @@ import type { ClientModule, Link, LinkFailure } from "./endpoint.js";
 import { isLostReply, withExactDigits } from "./results.js";
 
 const END_SESSION_MS = 2_000;
+const NO_SESSION = /session not found|no valid session id|invalid or missing session id|server not initialized/i;
 /** A blank line, with any of the three line endings that server-sent events allow. */
 const EVENT_END = /(?:\r\n|\r(?!\n)|\n){2}/;
 
@@ -43,6 +44,8 @@ export function httpLink(sdk: ClientModule, settings: HttpSettings, runHeaders: 
       const { status } = error;
       const reason = `HTTP ${status}: ${error.message.replace("Error POSTing to endpoint: ", "")}`;
       const inSession = transport.sessionId !== undefined;
+      // The official SDK's examples answer an unknown session so, under the code of a lost reply.
+      if (inSession && status === 400 && NO_SESSION.test(String(error.data.text))) return { reason, outcome: "stale" };
       // A proxy may put a timeout behind any status. With 404, some servers use its code for an unknown session.
       if (status !== 404 && holdsLostReply(error.data.text)) return { reason, outcome: "unknown" };
       // The protocol says 404 for a session that has ended. Some servers say 400, but so do some that ran the call.

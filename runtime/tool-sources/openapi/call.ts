@@ -82,6 +82,7 @@ export class ApiCall {
   async #send({ method, url, headers, body }: HttpRequest): Promise<Response> {
     const { signal } = this.#call;
     if (/^(CONNECT|TRAC[EK])$/i.test(method)) throw this.#notSent(`\`fetch\` does not send ${method}`);
+    this.#call.onSend?.();
     try {
       return await fetch(url, { method, headers, body: body ?? null, signal, redirect: "manual" });
     } catch (error) {
