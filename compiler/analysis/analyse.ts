@@ -14,6 +14,7 @@ import { type AgentHeader, headerOf, settingsOf } from "./agents/agent-file.js";
 import { type AgentOutline, AgentTree } from "./agents/agent-tree.js";
 import { type AgentFile, inheriting } from "./agents/inheritance.js";
 import { textsOf } from "./agents/prompt.js";
+import { warnOfUnusedTypes } from "./agents/unused-types.js";
 import { warnOfUnusedVars } from "./agents/vars.js";
 import { resolveBindings } from "./bindings.js";
 import { analyseConfig } from "./config.js";
@@ -123,6 +124,7 @@ export function analyser(
     reporter.checking(header.file.heir, (): AgentOutline => {
       header.scope.recounting();
       const list = functionListOf(header, analysis);
+      warnOfUnusedTypes(header.file, list, analysis.modules, reporter);
       const flow = draftFlow(header, list, analysis);
       const settings = {
         ...settingsOf(header, configFile, reporter),

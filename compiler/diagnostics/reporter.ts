@@ -23,6 +23,9 @@ export type Hint = string | (() => string);
 /** How many mistakes of one code get a searched hint. Each search reads every name, so more would take quadratic time. */
 const MOST_SEARCHED_HINTS = 100;
 
+/** A mistake in a shared line may be found for a thousand agents. */
+const MOST_RELATED = 10;
+
 export interface Details {
   readonly hint?: Hint | undefined;
   readonly related?: readonly (readonly [at: Locatable, message: string])[];
@@ -181,7 +184,7 @@ export class Reporter {
       noted.add(key + heir.file);
       const [at, message] = heir.note;
       const first = caused.get(key) ?? found;
-      const related = [...(first.related ?? []), { ...at.locate(), message }];
+      const related = [...(first.related ?? []), { ...at.locate(), message }].slice(0, MOST_RELATED);
       // The line is right for the ancestor that has it.
       const fixes = first.fixes?.map((fix) => ({ ...fix, isCertain: false }));
       caused.set(key, { ...first, related, ...(fixes && { fixes }) });

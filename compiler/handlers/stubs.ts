@@ -3,7 +3,7 @@ import { type Diagnostic, Reporter } from "../diagnostics/reporter.js";
 import { quote } from "../diagnostics/wording.js";
 import { Identifiers } from "../emit/identifiers.js";
 import { docComment, stringLiteral } from "../emit/text.js";
-import { hostFunctions, type Project } from "../model/ir.js";
+import { type Agent, type HostFunction, hostFunctions, type Project } from "../model/ir.js";
 import { camelCase } from "../model/naming.js";
 import { importSpecifier } from "../model/paths.js";
 import type { FileSystem } from "../model/source-tree.js";
@@ -61,12 +61,28 @@ export function planStubs(
   return { edits, diagnostics: reporter.diagnostics };
 }
 
+/** The inherited functions whose handlers have the same type as in the base, so that a skeleton need not name their agents. */
+function inheritedAsTheyAre({ agents }: Project): Set<HostFunction> {
+  const hosted = ({ functions }: Agent): HostFunction[] =>
+    functions.flatMap(({ target }) => (target.kind === "host" && !target.declared.module ? target.declared : []));
+  const typeOf = ({ settings }: Agent, { handler, input, output }: HostFunction): string =>
+    JSON.stringify([handler, input, output, settings.input, settings.context]);
+  return new Set(
+    [...agents.values()].flatMap((agent) => {
+      const base = agents.get(agent.parent ?? "");
+      const known = new Set(base && hosted(base).map((declared) => typeOf(base, declared)));
+      return base ? hosted(agent).filter((declared) => known.has(typeOf(agent, declared))) : [];
+    }),
+  );
+}
+
 function skeletonsByFile(project: Project): Map<string, Skeleton[]> {
   const identifiers = new Identifiers(project);
   const files = new Map<string, Map<string, Skeleton>>();
+  const copies = inheritedAsTheyAre(project);
   for (const declared of hostFunctions(project)) {
     const { handler, description } = declared;
-    if (!handler || handler.givesSignature) continue;
+    if (!handler || handler.givesSignature || copies.has(declared)) continue;
     const skeletons = files.get(handler.file) ?? new Map<string, Skeleton>();
     const known = skeletons.get(handler.export) ?? { name: handler.export, description, types: [] };
     skeletons.set(handler.export, { ...known, types: [...known.types, identifiers.function(declared).handler] });

@@ -43,6 +43,15 @@ describe("a command about one agent of a large project", () => {
       expect((await loadAgents([name], { project: dir })).project.agents.size).toBe(204);
   });
 
+  it("does not take an example in a skill for an agent", async () => {
+    const { dir } = largeProject({
+      "agents/other1.yaml": agent("other1", "skills: [./tips]\n"),
+      "agents/tips/SKILL.md": "---\nname: tips\ndescription: Tips.\n---\nSee the example.",
+      "agents/tips/example.yaml": agent("ghost"),
+    });
+    expect((await loadAgents(["ghost"], { project: dir })).project.agents.has("ghost")).toBe(false);
+  });
+
   it("runs beside a mistake in another agent, and beside that agent's bindings", async () => {
     const project = largeProject({ ...host(), "agents/other7.yaml": agent("other7", "maxTurns: many\n") });
     expect(await runJson(project, ASK)).toMatchObject({ exit: 0, output: { a: "Done" } });

@@ -116,6 +116,29 @@ describe("extends", () => {
     ]);
   });
 
+  test("ties a base's skeleton to no heir that takes the function as it is", () => {
+    const project = createProject(family({ functions: [fn("write", { handler: "./new.ts#write" })] }, {}));
+    project.agentc(["stubs"]);
+    expect(project.read("agents/base/new.ts")).toContain("const write: CoderWriteHandler =");
+  });
+
+  test("warns of a type that was meant to replace another", () => {
+    const bank = { namespace: "bank", types: { Sum: "n:number" }, functions: [fn("pay", { signature: "...Sum ->" })] };
+    const parent = { signature: "...Limit -> answer", types: { Limit: "n:number" }, functions: [{ module: "bank" }] };
+    const warned = (name) =>
+      marked(family(parent, { types: { [name]: "n:integer" } }, { "agents/bank.module.yaml": bank }));
+    expect(["Limt", "Sum", "Limit", "Other"].flatMap(warned)).toEqual(['unused-value "Limt"', 'unused-value "Sum"']);
+  });
+
+  test("names the agents for which a module's line is a mistake, as it names heirs", () => {
+    const bank = { namespace: "bank", functions: [fn("pay", { inputs: { x: "context.tenant" } })] };
+    const user = (name, more = {}) => ({ name, signature: "q -> r", functions: [{ module: "bank" }], ...more });
+    const users = { "agents/a.yaml": user("a", { context: "tenant" }), "agents/b.yaml": user("b") };
+    expect(places({ "agents/bank.module.yaml": bank, ...users })).toEqual([
+      ["unknown-variable", "agents/bank.module.yaml", "agents/b.yaml"],
+    ]);
+  });
+
   test("reads, stubs and type-checks an inherited handler where its parent has it", () => {
     const functions = [{ name: "read", handler: "./h.ts#read" }, fn("write", { handler: "./new.ts#write" })];
     const handler = "/** Reads. */\nexport const read = (args: { path: string }) => ({ text: args.path });\n";
@@ -143,6 +166,18 @@ describe("without", () => {
     const again = { without: ["files"], functions: [{ module: "files", only: ["read"] }] };
     expect(namesOf(family(grouped, again))).toEqual(["kb.find", "files.read"]);
     expect(namesOf(family(grouped, { without: ["files", "kb.find"], functions: [fn("kb")] }))).toEqual(["kb"]);
+  });
+
+  test("closes both ways to a child, and leaves alone a list of persistent ones that the heir gives", () => {
+    const aide = { "agents/aide.yaml": { name: "aide", description: "Aids.", signature: "task -> answer" } };
+    const persistentAgents = [{ agent: "aide" }];
+    const reached = (parent, heir) => {
+      const agent = agentOf(family(parent, { without: ["aide"], ...heir }, aide));
+      return [agent.functions.length, agent.persistentAgents.length];
+    };
+    expect(reached({ functions: persistentAgents, persistentAgents }, {})).toEqual([0, 0]);
+    expect(reached({ persistentAgents }, {})).toEqual([0, 0]);
+    expect(reached({ functions: persistentAgents }, { persistentAgents })).toEqual([0, 1]);
   });
 
   test("spares the heir the checks of what it removes", () => {

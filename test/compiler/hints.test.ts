@@ -143,3 +143,7 @@ test("a misspelt `tool` is one mistake, and not also a missing signature and des
     "Did you mean `tool`?",
   ]);
 });
+
+test("a prompt that is only a path is a warning", () => {
+  expect(hints(agent({ systemPrompt: "./prompts/a.md" }))).toEqual(["Write `systemPrompt: { file: ./prompts/a.md }`."]);
+});

@@ -31,15 +31,16 @@ test("the host fills a field of a body, which the model can neither see nor set"
   const { model, results, events } = await run(server.url, [
     ["place", { body: { count: 1 }, "body.customer": "other" }],
     ["place", { body: { count: 2, customer: "other" } }],
-    ["open", { body: { count: 3, customer: "other", ship_to: "away", "ship[to]": "away" } }],
+    ["open", { body: { count: 3, customer: "other", ship_to: "away" } }],
     ["open", { body: { count: 4, "ship[to]": "away" } }],
     ["form", {}],
     ["list", {}],
   ]);
   const sent = (count) => ({ count, customer: "Go.", "ship[to]": "home" });
-  expect(server.requests.slice(0, 3).map(({ body }) => JSON.parse(body))).toEqual([sent(1), sent(3), sent(4)]);
-  expect(server.requests.slice(3)).toMatchObject([{ body: "customer=Go." }, { url: "/orders?customer=Go." }]);
+  expect(server.requests.slice(0, 2).map(({ body }) => JSON.parse(body))).toEqual([sent(1), sent(3)]);
+  expect(server.requests.slice(2)).toMatchObject([{ body: "customer=Go." }, { url: "/orders?customer=Go." }]);
   expect(results[1].error).toContain("body.customer is not a known field");
+  expect(results[3].error).toContain("write ship_to in place of ship[to]");
   expect(JSON.stringify(model.requests[0].tools)).not.toMatch(/customer|ship/);
   expect(events.find(({ type }) => type === "tool-call").filled).toEqual(["body.customer", "body.ship_to"]);
 });
@@ -86,4 +87,15 @@ test("a wrong type beside a reference refuses no argument", async () => {
   const sent = { state: "open" };
   await run(server.url, [["place", { body: sent }]]);
   expect(server.requests.map((request) => JSON.parse(request.body))).toEqual([sent]);
+});
+
+test.each([
+  ["a union", { oneOf: [order(), object({ gift: string })] }, ["invalid-value"]],
+  ["a list", { type: "array", items: order() }, ["invalid-value"]],
+  ["open", { type: "object", additionalProperties: true }, ["unused-value"]],
+  ["without that field", object({ gift: string }), []],
+])("another body that is %s is reported if the model could write the field there", (_, schema, codes) => {
+  const both = document({ "/a": post("place", order()), "/b": post("other", schema) });
+  const { diagnostics } = compiled(shopFiles(both, { inputs: { "body.customer": "request" } }));
+  expect(diagnostics.map(({ code }) => code)).toEqual(codes);
 });

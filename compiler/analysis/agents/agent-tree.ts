@@ -1,6 +1,7 @@
 import { withoutFields } from "../../../runtime/contract/model-view.js";
 import { dottedName } from "../../../runtime/contract/names.js";
-import type { Reporter } from "../../diagnostics/reporter.js";
+import type { Heir, Reporter } from "../../diagnostics/reporter.js";
+import { quote } from "../../diagnostics/wording.js";
 import type { Agent, AgentSettings, Callable, PersistentChild } from "../../model/ir.js";
 import { MAX_AGENT_DEPTH } from "../../model/limits.js";
 import { modelView } from "../../model/model-view.js";
@@ -162,11 +163,11 @@ export class AgentTree {
     const functions = list.members.map(
       (member): Callable =>
         member.fills.length > 0 || member.forwardTools || member.condition
-          ? {
+          ? this.#reporter.checking(asBorrower(header), () => ({
               ...member.callable,
               ...this.#wiring(member, caller),
               approval: approvalOf(member, caller, this.#reporter),
-            }
+            }))
           : member.callable,
     );
     const persistentAgents = list.persistent.map((member): PersistentChild => {
@@ -205,4 +206,9 @@ export class AgentTree {
       discoveryReason: discovery.reason,
     };
   }
+}
+
+/** A module's `inputs` and conditions are checked for each agent that uses them, as inherited lines are for an heir. */
+function asBorrower({ name, file: { path, place, heir } }: AgentHeader): Heir {
+  return heir ?? { file: path, ancestors: [], note: [place.at("name"), `found for ${quote(name)}`], isOrphan: false };
 }

@@ -13,6 +13,8 @@ export interface Removal {
   readonly parent: string;
   /** How many items at the start of the merged `functions` that file inherits. */
   readonly inheritedItems: number;
+  /** Whether that file inherits the merged `persistentAgents`. */
+  readonly inheritsPersistent: boolean;
 }
 
 /** An agent's file with all that it inherits. Each place leads to the file that the value was written in. */
@@ -144,6 +146,8 @@ function merge(file: ParsedFile<"agent">, parent: AgentFile, isOrphan: boolean):
     ...(above.functions && { functions: inherited.concat(own.functions ?? []) }),
   };
   const names = itemsOf(own.without, file.place.at("without"));
+  const removal = { names, parent: own.extends ?? "", inheritedItems: inherited.length, inheritsPersistent: true };
+  const removals = [...(parent.removals ?? []), removal];
   return {
     ...file,
     data,
@@ -157,7 +161,7 @@ function merge(file: ParsedFile<"agent">, parent: AgentFile, isOrphan: boolean):
       ],
       isOrphan: isOrphan || parent.heir?.isOrphan === true,
     },
-    removals: [...(parent.removals ?? []), { names, parent: own.extends ?? "", inheritedItems: inherited.length }],
+    removals: own.persistentAgents ? removals.map((one) => ({ ...one, inheritsPersistent: false })) : removals,
   };
 }
 

@@ -18,6 +18,8 @@ export interface Texts {
 /** A list of functions that was indented too far, and so became part of the prompt. */
 const SWALLOWED_LIST = /^ *(functions|persistentAgents):\n *- (?:name|agent|namespace|module|function|mcp|api):/m;
 
+const LONE_PATH = /^[\w./-]+\.(md|txt|prompt)$/;
+
 export function textsOf(file: ParsedFile<"agent">, tree: SourceTree, reporter: Reporter): Texts {
   const { data } = file;
   const place = file.place.at("systemPrompt");
@@ -29,6 +31,11 @@ export function textsOf(file: ParsedFile<"agent">, tree: SourceTree, reporter: R
       const at = place.within(list.index, list.index + list[0].indexOf(":"));
       reporter.report("suspicious-text", at, `This ${quote(key)} list is part of the prompt's text.`, {
         hint: "If the agent should have it, indent it as far as `systemPrompt`.",
+      });
+    }
+    if (LONE_PATH.test(data.systemPrompt)) {
+      reporter.report("suspicious-text", place, "The model is sent this path, and not the file's text.", {
+        hint: `Write ${quote(`systemPrompt: { file: ${data.systemPrompt} }`)}.`,
       });
     }
   } else if (prompt?.text === "") {

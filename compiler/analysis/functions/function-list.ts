@@ -15,7 +15,7 @@ import {
 } from "./entries.js";
 import { groupingFixes } from "./function-fixes.js";
 import { checkNames, claimNamespace, type Group, knownNames, type Member, type Members } from "./members.js";
-import { applyRemovals, type Removed } from "./removals.js";
+import { applyRemovals, keptPersistent, type Removed } from "./removals.js";
 
 export interface PersistentMember extends Member {
   readonly agent: string;
@@ -52,7 +52,14 @@ export function functionListOf(header: AgentHeader, analysis: AnalysisContext): 
       { members, isIncomplete, group, index, place: at, isGroup: isGroup(item), isFromModule: isFromModule(item) },
     ];
   });
-  const { items, removed } = applyRemovals(written, removals, place.at("functions").isDamaged, analysis.reporter);
+  const persistent = persistentMembers(header, analysis);
+  const { items, removed } = applyRemovals(
+    written,
+    persistent,
+    removals,
+    place.at("functions").isDamaged,
+    analysis.reporter,
+  );
   checkUnmixed(
     items.filter((item) => item.isGroup || !item.place.at("module").isDamaged),
     analysis,
@@ -71,11 +78,10 @@ export function functionListOf(header: AgentHeader, analysis: AnalysisContext): 
     analysis.reporter,
   );
   for (const member of members) checkProviderTool(member, analysis.reporter);
-  const persistent = persistentMembers(header, analysis);
   return {
     members,
     groups: [...groups.values()],
-    persistent,
+    persistent: keptPersistent(persistent, removals),
     removed,
     isIncomplete:
       expansions.some(({ isIncomplete }) => isIncomplete) ||

@@ -21,6 +21,7 @@ export interface Removed {
  */
 export function applyRemovals<Item extends Items[number]>(
   items: readonly Item[],
+  persistent: readonly Member[],
   removals: readonly Removal[],
   isDamaged: boolean,
   reporter: Reporter,
@@ -30,6 +31,7 @@ export function applyRemovals<Item extends Items[number]>(
   for (const removal of removals.filter(({ names }) => names.length > 0)) {
     const isInherited = ({ index }: Item): boolean => index < removal.inheritedItems;
     const known = new Set(kept.filter(isInherited).flatMap(({ members }) => members.flatMap(namesOf)));
+    for (const { callable } of removal.inheritsPersistent ? persistent : []) known.add(callable.name);
     if (!isDamaged && !kept.some((item) => isInherited(item) && item.isIncomplete)) {
       reportUnknown(removal, known, kept, reporter);
     }
@@ -47,6 +49,17 @@ export function applyRemovals<Item extends Items[number]>(
     });
   }
   return { items: kept, removed };
+}
+
+/** The persistent children that no `without` names. */
+export function keptPersistent<Child extends Member>(
+  children: readonly Child[],
+  removals: readonly Removal[],
+): Child[] {
+  const names = removals.flatMap(({ names, inheritsPersistent }) =>
+    inheritsPersistent ? names.map(([name]) => name) : [],
+  );
+  return children.filter(({ callable }) => !names.includes(callable.name));
 }
 
 /** What `without` may call a function: its dotted name, that with a tool's name on its server, or its namespace. */

@@ -6,6 +6,7 @@ import { fingerprint, portableKeys } from "../../../runtime/schema/portable-keys
 import { sourceSchema } from "../../../runtime/schema/source-schema.js";
 import { toolInput, UnsupportedSchema } from "../../../runtime/schema/tool-schema.js";
 import type { Reporter } from "../../diagnostics/reporter.js";
+import type { Locatable } from "../../diagnostics/source.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import { groupedBy } from "../../model/groups.js";
 import type { Project } from "../../model/ir.js";
@@ -23,7 +24,7 @@ import { type EntryDeclaration, isList, itemsOf } from "../../syntax/declaration
 import type { Place } from "../../syntax/place.js";
 import type { List } from "../../syntax/schemas/parts.js";
 import { approving, fillsOf, knownNames, LONGEST_WIRE_NAME, type Member } from "../functions/members.js";
-import { bodyFields, withBodyFieldsOut } from "./openapi/body-fields.js";
+import { bodyFields, leavesToModel, withBodyFieldsOut } from "./openapi/body-fields.js";
 
 export interface OfferedTool {
   readonly name: string;
@@ -241,6 +242,23 @@ export class ToolSources {
     }
   }
 
+  #reportUnfilled({ name, input }: SourceTool, field: string, at: Locatable): void {
+    const exposure = leavesToModel(input, field);
+    if (!exposure) return;
+    const [code, shape] =
+      exposure === "surely"
+        ? (["invalid-value", "is a union or a list"] as const)
+        : (["unused-value", "takes any field"] as const);
+    this.#reporter.report(
+      code,
+      at,
+      `The body of ${quote(name)} ${shape}, so the model could choose its ${quote(field)}.`,
+      {
+        hint: `Leave it out with ${quote(`without: [${name}]`)}. To offer it anyway, give it an entry of its own.`,
+      },
+    );
+  }
+
   /** Checks that each line of an entry's `inputs` fits one of its tools, and gives each tool those that fit it. */
   fills(tools: readonly SourceTool[], entry: EntryDeclaration, place: Place): (tool: SourceTool) => Member["fills"] {
     const fills = fillsOf(entry, place);
@@ -263,6 +281,11 @@ export class ToolSources {
         hint: () =>
           known.has(inBody) ? `Did you mean ${quote(inBody)}?` : suggest(argument, known, "They take no arguments."),
       });
+    }
+    for (const { argument, place: at } of fills.filter((fill) => fill.argument.startsWith(BODY_FIELD_PREFIX))) {
+      const skipped = tools.filter((tool) => tool.declared.request?.body && !takes(tool, argument));
+      for (const tool of skipped.length < tools.length ? skipped : [])
+        this.#reportUnfilled(tool, keyOf(tool, argument).slice(BODY_FIELD_PREFIX.length), at.key);
     }
     return (tool) =>
       fills

@@ -73,6 +73,7 @@ function checkPart(root: string, tree: SourceTree, wanted: Names): Project | und
     realPath: (path) => realPathOf(tree, path),
   };
   const { project } = check(part, { buildCache: diskCache(root) });
-  if (!project || !names.every((name) => project.agents.has(name))) return undefined;
+  // Without the agent that uses a skill, an example among that skill's files passes for an agent.
+  if (!project || !names.every((name) => needed.has(project.agents.get(name)?.file ?? ""))) return undefined;
   return { ...project, omitted: agentPaths.flatMap((path) => (needed.has(path) ? [] : (declared.get(path) ?? []))) };
 }

@@ -3,6 +3,8 @@
 
 import { BODY_ARGUMENT, BODY_FIELD_PREFIX } from "../../../../runtime/contract/http-operation.js";
 import { withoutFields } from "../../../../runtime/contract/model-view.js";
+import { applicable, ofDeclaredKey, ofItems } from "../../../../runtime/schema/applicable.js";
+import type { Keywords } from "../../../../runtime/schema/structure.js";
 import { fieldsOf, type Schema } from "../../../model/schemas.js";
 
 function bodyOf(input: Schema): Schema | undefined {
@@ -36,4 +38,17 @@ export function withBodyFieldsOut(input: Schema, filled: readonly string[]): Sch
     properties: { ...input.properties, [BODY_ARGUMENT]: rest as Schema, ...Object.fromEntries(moved) },
     required: [...others, ...(rest.required?.length ? [BODY_ARGUMENT] : []), ...names],
   };
+}
+
+/**
+ * Whether a model can write a field that `inputs` cannot fill: `surely` in a body that is a union or a list, and `maybe` in one
+ * that takes any field.
+ */
+export function leavesToModel(input: Schema, field: string): "surely" | "maybe" | undefined {
+  const bodies = applicable(ofDeclaredKey([input], BODY_ARGUMENT), input);
+  const forms = [...bodies, ...applicable(ofItems(bodies), input)];
+  if (ofDeclaredKey(forms, field).length > 0) return "surely";
+  const isOpen = ({ type, properties, additionalProperties }: Keywords): unknown =>
+    additionalProperties ?? (type === "object" && !properties);
+  return forms.some(isOpen) ? "maybe" : undefined;
 }
