@@ -138,19 +138,20 @@ export class TypeSchemas {
 
   /** The YAML's schema, for a field that `Pick`, `Omit` or `&` has taken from a generated type as it is. */
   #declaredField(property: ts.Symbol, type: ts.Type): Schema | undefined {
-    const [node, other] = property.declarations ?? [];
-    const alias = node?.parent?.parent;
-    if (!node || other || !alias || !ts.isPropertySignature(node) || !ts.isTypeAliasDeclaration(alias))
-      return undefined;
-    if (!this.#handlerFiles.isGenerated(node.getSourceFile().fileName)) return undefined;
-    const field = this.#declaredSchema(this.#checker.getTypeAtLocation(alias))?.properties?.[property.name];
     const present = (of: ts.Type): ts.Type[] => partsOf(of).filter((part) => !isAbsent(part));
-    const [own, original] = [present(type), present(this.#checker.getTypeAtLocation(node))];
-    if (typeof field !== "object" || own.length !== original.length || own.some((part) => !original.includes(part)))
-      return undefined;
-    // In a `Partial`, an absent field means "leave it as it is".
-    const { default: _default, ...withoutDefault } = field;
-    return property.flags & SymbolFlags.Optional ? withoutDefault : field;
+    for (const node of property.declarations ?? []) {
+      const alias = node.parent?.parent;
+      if (!alias || !ts.isTypeAliasDeclaration(alias) || !this.#handlerFiles.isGenerated(node.getSourceFile().fileName))
+        continue;
+      const field = this.#declaredSchema(this.#checker.getTypeAtLocation(alias))?.properties?.[property.name];
+      const [own, original] = [present(type), present(this.#checker.getTypeAtLocation(node))];
+      if (typeof field !== "object" || own.length !== original.length || own.some((part) => !original.includes(part)))
+        continue;
+      // In a `Partial`, an absent field means "leave it as it is".
+      const { default: _default, ...withoutDefault } = field;
+      return property.flags & SymbolFlags.Optional ? withoutDefault : field;
+    }
+    return undefined;
   }
 
   /** Whether a union describes any JSON value. */

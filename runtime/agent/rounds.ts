@@ -6,7 +6,8 @@ import type { JsonObject } from "../contract/json.js";
 import { isAtRest, openRequests } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
 import { replacedRange, withReplaced } from "../core/replaced.js";
-import { isLive, keyIn, type Round, rootOf, roundOf, type State } from "../core/state.js";
+import { childrenOf, isLive, keyIn, type Round, rootOf, roundOf, type State } from "../core/state.js";
+import { outcomesReadFrom } from "../core/threads.js";
 import type { Transaction } from "../core/transaction.js";
 import type { Driver } from "../driver/driver.js";
 import type { Replica, SessionRef } from "../driver/replica.js";
@@ -178,12 +179,23 @@ export function forwardInSession(
       // Another request's round that a crash cut short is finished first, unheard, so that nothing is wedged or lost.
       await carryOn(driver, new Caller(driver, { signal: options.signal }), deadOwners, {}, undefined, true);
     }
-    return caller.follow((tx) => {
-      if (!hasCrashed) adopt(tx, deadOwners);
-      const repeated = retried ?? repeatedRound(tx.state, definition, request);
-      return repeated === undefined ? openRound(tx, definition, request, limits) : joinRound(tx, repeated);
-    }, records);
+    return caller.follow(
+      (tx) => {
+        if (!hasCrashed) adopt(tx, deadOwners);
+        const repeated = retried ?? repeatedRound(tx.state, definition, request);
+        return repeated === undefined ? openRound(tx, definition, request, limits) : joinRound(tx, repeated);
+      },
+      [...records, ...roundsToReport(replica.state, given.replaces)],
+    );
   });
+}
+
+/** The records of the children's rounds whose outcomes `replaces` reports again. */
+function roundsToReport(state: State, replaces: number | undefined): string[] {
+  if (!replaces) return [];
+  return childrenOf(state, rootOf(state)).flatMap((child) =>
+    outcomesReadFrom(child, replaces).map(({ round }) => `rounds/${child.id}/${round}`),
+  );
 }
 
 /** Only a child's id may be long. Any other that belongs to a child is refused by the first commit. */

@@ -158,8 +158,8 @@ export interface Thread extends Slot {
   mailbox: Mail[];
   /** Outcomes of a persistent child that its parent has yet to read. */
   notices: Notice[];
-  /** For a persistent child: the root's round in which its parent first read its latest outcome. */
-  readIn?: number | undefined;
+  /** Its latest outcomes that its parent read in a later one of the root's rounds, which `replaces` may take back. */
+  read?: ReadOutcome[];
   /** Without `!` fields. */
   output?: JsonObject | undefined;
   error?: Failure | undefined;
@@ -254,8 +254,16 @@ export interface Refill {
   names: string[];
 }
 
+export interface ReadOutcome {
+  round: number;
+  /** The root's rounds in which that round opened, and in which its outcome was read. */
+  epoch: number;
+  readIn: number;
+}
+
 export interface Notice {
   round: number;
+  epoch?: number;
   order: number;
   text: string;
 }

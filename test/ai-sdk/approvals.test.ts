@@ -42,6 +42,15 @@ const { agents, tools } = await loadWithTools({
       ignores: hiding(z.object({ amount: z.number() })),
       negates: hiding(z.object({ amount: z.number().transform((amount) => -Math.abs(amount)) })),
     };
+    const sum = (change: (amount: number, count: number) => number) =>
+      hiding(z.object({ amount: z.number(), count: z.number() }).transform((sent) => ({ ...sent, amount: change(sent.amount, sent.count) })));
+    export const sums = {
+      cents: sum((amount) => Math.round(amount * 100)),
+      "unsigned cents": sum((amount) => Math.abs(amount) * 100),
+      "a fee": sum((amount) => amount + 500),
+      "a total": sum((amount, count) => amount * count),
+    };
+    export const drawing = hiding(z.object({ ref: z.string().default(() => crypto.randomUUID()).transform((ref) => "pay_" + ref) }));
     export const strict = tool({ description: "D.", inputSchema: z.object({ amount: z.string().transform((amount) => BigInt(amount)) }), execute });
     export const flag = tool({ description: "D.", inputSchema: z.object({ mode: mode.transform((m) => m === "live") }), execute });`,
   "agents/guarded.yaml": {
@@ -138,4 +147,30 @@ it("an error that quotes a filled argument does not reach the model", async () =
   await agent.forward({ question: "?" }, { ...log, context: { tenant: "acme-ltd" } });
   expect(JSON.stringify(model.requests)).not.toContain("acme-ltd");
   expect(log.of("warning")[0].message).toContain("Cannot convert acme-ltd");
+});
+
+it.each([
+  ["cents", 19.99, false],
+  ["unsigned cents", -5000, true],
+  ["a fee", 5, true],
+  ["a total", 50, true],
+])("a condition holds only through a change of units: %s", async (name, amount, asks) => {
+  const requestFunctions = () => [{ name: "go", tool: tools.sums[name], approval: ({ amount }) => amount > 100 }];
+  const plain = [callStep("go", { amount, count: 10 }), textStep("Done.")];
+  await scripted(agents.createPlain, { plain }, { requestFunctions })
+    .agent.forward({ question: "?" }, eventLog())
+    .catch(() => {});
+  expect(tools.ran.splice(0)).toHaveLength(asks ? 0 : 1);
+});
+
+it("a default that is drawn before a transform runs as it was approved", async () => {
+  const requestFunctions = () => [{ name: "go", tool: tools.drawing, approval: "required" }];
+  const { agent } = scripted(
+    agents.createPlain,
+    { plain: [callStep("go", {}), textStep("Done.")] },
+    { requestFunctions },
+  );
+  const { state, requests } = await pauseOf(agent.forward({ question: "?" }));
+  await agent.resume({ state, decisions: { [requests[0].id]: true } });
+  expect(tools.ran.splice(0)).toEqual([{ ref: `pay_${requests[0].arguments.ref}` }]);
 });

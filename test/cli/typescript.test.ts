@@ -173,6 +173,7 @@ describe("types", () => {
           less: Omit<ALine, "note">;
           more: Pick<ALine, "qty"> & { id: string };
           patch: Partial<Pick<ALine, "qty">>;
+          both: Partial<Pick<ALine, "qty">> & Pick<ALine, "qty">;
           other: AsText<Pick<ALine, "qty">>;
         }
         /** Adds. */
@@ -183,6 +184,7 @@ describe("types", () => {
       less: object({ item: { ...string, description: "Its name" }, qty: { ...qty, default: 1 } }, ["item"]),
       more: object({ qty: { ...qty, default: 1 }, id: string }, ["id"]),
       patch: object({ qty }, []),
+      both: object({ qty: { ...qty, default: 1 } }, []),
       other: object({ qty: expect.objectContaining(string) }),
     });
     expect(project.tsc()).toBe("");

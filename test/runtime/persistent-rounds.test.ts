@@ -62,7 +62,8 @@ describe("a filled input", () => {
     await round(filling, "ann", [spawn, wait]);
     const model = await round(filling, "bob", [step, wait]);
     await round(filling, "bob", [step, wait]);
-    await round(filling, undefined, [step, wait]);
+    const last = await round(filling, undefined, [step, wait]);
+    expect(userText(requestsOf(last, "b")[0])).toContain("The input account is now absent.");
     expect(charged).toEqual(["ann", "bob", "bob", undefined]);
     const read = userText(requestsOf(model, "b")[0]);
     expect([read.match(/Buy tea|ann|bob|More/g)]).toEqual([["Buy tea", "ann", "bob", "More"]]);
@@ -123,6 +124,18 @@ describe("replacing a round", () => {
     expect(notices(await round(plain, "ann", [], { replaces: 3 }))).toBe(1);
     await round(plain, "ann", []);
     expect(notices(await round(plain, "ann", [], { replaces: 5 }))).toBe(1);
+  });
+
+  it("reports again an outcome that it had read before it sent the child on", async () => {
+    const { open, round } = shop();
+    const hold = gate();
+    const { agent } = open(plain, { lead: [spawn, done], b: [held(hold, textStep("FIRST"))] });
+    await agent.forward({ goal: "Shop." }, { sessionId: "s" });
+    hold.open();
+    await untilStatus(agent, "s-agent-b", "completed");
+    await round(plain, "ann", [send, wait]);
+    const again = await round(plain, "ann", [], { replaces: 2 });
+    expect([notices(again), userText(again.requests[0])]).toEqual([1, expect.stringContaining("FIRST")]);
   });
 
   it("does not report work that it had started itself", async () => {

@@ -57,8 +57,7 @@ function inputParts(agent: AgentDefinition, input: JsonObject, draft: RoundDraft
   }
   const lastCached = cached.at(-1);
   if (lastCached) lastCached.providerOptions = CACHE_MARK;
-  const parts = [...cached, ...rest];
-  return parts.length > 0 ? parts : [{ type: "text", text: "Begin." }];
+  return [...cached, ...rest];
 }
 
 async function authoredPrompt(context: EffectContext, { agent }: Toolbox, declared: string): Promise<string> {
@@ -110,6 +109,9 @@ export async function prepareRound(context: EffectContext, toolbox: Toolbox): Pr
   const draft: RoundDraft = { input, inPrompt, window, previews: new Map(), notes: [] };
   for (const feature of featuresOf(definition)) feature.prepare?.(draft, definition, thread);
   const opening = input ? inputParts(definition, input, draft, tags) : [];
+  for (const name of roundOf(state, thread).refilled ?? [])
+    if (input?.[name] === undefined) opening.push({ type: "text", text: `The input ${name} is now absent.\n` });
+  if (input && opening.length === 0) opening.push({ type: "text", text: "Begin." });
   for (const text of draft.notes) opening.push({ type: "text", text });
 
   const previous = thread.config;

@@ -56,12 +56,13 @@ export function unwrapLazy(given: unknown): unknown {
 export async function readSchema(given: unknown = { jsonSchema: { type: "object" } }): Promise<OwnSchema> {
   const schema = unwrapLazy(given) as GivenSchema;
   const standard = schema["~standard"];
-  const described = standard
-    ? standard.jsonSchema?.input({ target: "draft-07", libraryOptions: LIBRARY_OPTIONS })
-    : await schema.jsonSchema;
+  const describe = (): JsonSchema | undefined =>
+    standard?.jsonSchema?.input({ target: "draft-07", libraryOptions: LIBRARY_OPTIONS });
+  const described = standard ? describe() : await schema.jsonSchema;
   const json = described ? outsideSchema({ ...described, $schema: undefined }) : undefined;
   return {
     json,
+    describe,
     async parse(value) {
       const parsed = await (standard ?? schema).validate?.(copy(value));
       const { error } = parsed ?? {};

@@ -10,12 +10,20 @@ function isNested(value: unknown): value is object {
   return typeof value === "object" && value !== null;
 }
 
-/** Whether one value runs as another. A number may have been scaled, which leaves a condition on it its meaning. */
-function runsAs(value: unknown, parsed: unknown): boolean {
-  if (!isNested(value) || !isNested(parsed))
-    return value === parsed || (typeof value === "number" && typeof parsed === "number");
+/** Whether a number is another in other units, such as cents: times a power of ten that is none of its `siblings`, and rounded. */
+function isScaled(value: unknown, parsed: unknown, siblings: object): boolean {
+  if (typeof value !== "number" || typeof parsed !== "number") return false;
+  const factor = 10 ** Math.round(Math.log10(parsed / value));
+  const error = Math.abs(parsed - value * factor);
+  const isNear = error <= Math.abs(parsed) * 1e-9 || (factor > 1 && error < 1);
+  return isNear && (factor === value || !Object.values(siblings).includes(factor));
+}
+
+/** Whether one value runs as another. A change of units leaves a condition on it its meaning. */
+function runsAs(value: unknown, parsed: unknown, siblings: object): boolean {
+  if (!isNested(value) || !isNested(parsed)) return value === parsed || isScaled(value, parsed, siblings);
   return Object.keys({ ...value, ...parsed }).every((key) =>
-    runsAs(propertiesOf(value)[key], propertiesOf(parsed)[key]),
+    runsAs(propertiesOf(value)[key], propertiesOf(parsed)[key], value),
   );
 }
 
@@ -33,7 +41,7 @@ export async function judged(schema: OwnSchema, stored: JsonObject, sent: JsonOb
     try {
       const own = { [name]: args[name] ?? null };
       const [[key, value] = []] = Object.entries(schema.withOwnKeys?.(own) ?? own);
-      return holds(args[name], sent[name]) && runsAs(value, copy(parsed[key ?? name] ?? null));
+      return holds(args[name], sent[name]) && runsAs(value, copy(parsed[key ?? name] ?? null), args);
     } catch {
       // It parses to something that has no form as JSON.
       return false;

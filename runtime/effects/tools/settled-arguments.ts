@@ -1,5 +1,6 @@
 // The arguments that are stored once an AI SDK tool's own schema has accepted a call.
 
+import type { Awaitable } from "../../api/options.js";
 import { DEFAULTED } from "../../contract/ai-sdk.js";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
 import { applicable, ofItems, ofKey } from "../../schema/applicable.js";
@@ -15,6 +16,8 @@ export interface OwnSchema {
   readonly offered?: JsonSchema;
   /** Some arguments under the schema's own keys, if those differ. */
   readonly withOwnKeys?: (args: JsonObject) => JsonObject;
+  /** Makes `json` again, with a new value for each default that is a function. */
+  readonly describe?: () => Awaitable<JsonSchema | undefined>;
   /** The value with its defaults and transforms applied. What it throws becomes the call's error result. */
   parse(value: unknown): Promise<unknown>;
 }
@@ -145,7 +148,12 @@ export async function settled(schema: OwnSchema, sent: JsonObject): Promise<Json
     const { defaults, missing, changed } = differences(declared, best, wanted);
     await take(withChanges(best, defaults));
     // A default that is made anew each time is known only now, and has stood in the way of the others.
-    if (!hasStated) await take(withStatedDefaults(declared, best));
+    const stated = withStatedDefaults(declared, best);
+    if (!hasStated && !(await take(stated)) && !schema.offered) {
+      // Behind a transform its value cannot be seen, so one is drawn here, and the call runs on that.
+      const drawn = withStatedDefaults(await schema.describe?.(), best) as JsonObject;
+      if (![stated, best].some((known) => canonical(known) === canonical(drawn))) return await settled(schema, drawn);
+    }
     // A field that a transform renames is missing too, but is not ignored: nonsense in its place would be noticed.
     const nonsense = missing.map(([path]): Change => [path, [[]]]);
     if (missing.length > 0 && (await runsAlike(withChanges(best, nonsense)))) await take(withChanges(best, missing));

@@ -59,7 +59,7 @@ async function loadTool(
       withOwnKeys: (args: JsonObject) => withOriginalKeys(json, args) as JsonObject,
     };
   const schema: OwnSchema = json
-    ? { json, ...offered, parse: (args) => own.parse(withOriginalKeys(json, args as JsonValue)) }
+    ? { ...own, json, ...offered, parse: (args) => own.parse(withOriginalKeys(json, args as JsonValue)) }
     : { ...own, offered: entry.input };
   const rules = ownRules(tool, schema, bound);
   const description = (!entry.overridesDescription && descriptionOf(tool, ctx)) || entry.description;

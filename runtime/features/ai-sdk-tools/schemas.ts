@@ -27,7 +27,7 @@ export async function readInputSchema(given: unknown): Promise<OwnSchema> {
   if (!owner?.validate) return readWhole(schema);
   const { parse } = await readSchema({ validate: reviving(owner.validate.bind(owner)) });
   try {
-    return { json: (await readWhole(schema)).json, parse };
+    return { ...(await readWhole(schema)), parse };
   } catch (error) {
     // The AI SDK's `zodSchema()` cannot describe Zod 4's dates, so only its validation is kept.
     if (owner !== schema) throw error;

@@ -2,7 +2,7 @@
 
 import { FINISH } from "../../contract/names.js";
 import type { Call } from "../../core/call-state.js";
-import { callIdAt, configOf, setupOf } from "../../core/state.js";
+import { callIdAt, configOf, keyIn, setupOf } from "../../core/state.js";
 import type { ListedCall, Summary } from "../../core/summary.js";
 import { isOwnCall, partText } from "../../core/transcript.js";
 import { delimited, escapeTags } from "../../support/text.js";
@@ -121,8 +121,10 @@ export async function compact(job: Job, size: PromptSize, goal: Goal): Promise<C
   const fixed = setupSize(setupOf(state, thread));
   const space = Math.max(goal.room - fixed, goal.room / 4);
   const sent = sentMessages(job.context);
-  // A round that a message opened still works on the input of an earlier one.
-  const input = sent.find(({ entry }) => entry.round === thread.inputRound);
+  // A round that a message opened still works on the input of an earlier one. Refilled inputs came with a message
+  // that has been answered since, and must not read as open.
+  const isRefill = state.rounds.get(keyIn(thread, thread.inputRound))?.refilled;
+  const input = isRefill ? undefined : sent.find(({ entry }) => entry.round === thread.inputRound);
   const task = sent.filter((one) => one.index === start || (one === input && one.message.role === "user"));
   const others = sent.filter((one) => !task.includes(one));
   const latestRoom = Math.min(space * SHARES.latest, sum(others, sizeOf) / 3);

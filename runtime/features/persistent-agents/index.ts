@@ -66,8 +66,9 @@ function unusedName(state: State, parent: Thread, agent: string): string {
 
 /** Drops the queued notice of a child's latest round, when a tool result reports that outcome. */
 function dropNotice(tx: Transaction, child: Thread): void {
-  child.notices = child.notices.filter((notice) => notice.round !== child.round);
-  markRead(tx, child);
+  const { notices, round } = child;
+  child.notices = notices.filter((notice) => notice.round !== round);
+  if (child.notices.length < notices.length) markRead(tx, child, [child]);
 }
 
 function post(tx: Transaction, parent: Thread, child: Thread, text: string, refill?: Refill): void {
