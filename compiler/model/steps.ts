@@ -1,15 +1,11 @@
 // Finds a flow's steps and what they call, for the reports and the command line.
 
 import type { Expression } from "../../runtime/contract/expression.js";
-import type { CallStep, Step } from "../../runtime/contract/flow.js";
+import type { CallStep } from "../../runtime/contract/flow.js";
 import { programOf, type StepNode } from "../../runtime/contract/flow-program.js";
 import { dottedName } from "../../runtime/contract/names.js";
 import { groupedBy } from "./groups.js";
 import type { Agent, Callable } from "./ir.js";
-
-export function topLevel(steps: readonly Step[]): StepNode[] {
-  return programOf(steps).nodes.filter(({ parent }) => !parent);
-}
 
 /** Every step at any depth, in the order in which they are written. An agent with a model has none. */
 export function allSteps({ flow }: Agent): readonly StepNode[] {

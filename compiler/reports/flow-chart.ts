@@ -1,11 +1,11 @@
 // A flow's steps as nodes, with an arrow for each way in which one can follow another.
 
 import type { Step } from "../../runtime/contract/flow.js";
-import { caseKey, type StepNode } from "../../runtime/contract/flow-program.js";
+import { caseKey, type StepNode, topLevel } from "../../runtime/contract/flow-program.js";
 import { digits } from "../diagnostics/wording.js";
 import type { Agent, Flow } from "../model/ir.js";
 import { approvalText } from "../model/ir.js";
-import { calleeOf, topLevel } from "../model/steps.js";
+import { calleeOf } from "../model/steps.js";
 
 export interface ChartNode {
   readonly id: string;

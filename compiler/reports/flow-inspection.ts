@@ -3,13 +3,14 @@
 import type { FilledValue } from "../../runtime/contract/definition.js";
 import type { CallStep, Step } from "../../runtime/contract/flow.js";
 import type { StepNode } from "../../runtime/contract/flow-program.js";
+import { topLevel } from "../../runtime/contract/flow-program.js";
 import type { JsonSchema } from "../../runtime/contract/json.js";
 import { fieldSpelling, spelling } from "../analysis/types/assignability.js";
 import { oneLine } from "../diagnostics/terminal-text.js";
 import { type Agent, approvalText, type Callable, type Flow } from "../model/ir.js";
 import { selfContained } from "../model/references.js";
 import { fieldsOf, type Schema } from "../model/schemas.js";
-import { argumentsOf, calleeOf, topLevel } from "../model/steps.js";
+import { argumentsOf, calleeOf } from "../model/steps.js";
 
 /** One input of a call. */
 interface Wire {

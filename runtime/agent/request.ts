@@ -8,7 +8,7 @@ import type { AgentDefinition } from "../contract/definition.js";
 import type { JsonObject, JsonValue } from "../contract/json.js";
 import { openRequests } from "../core/pending.js";
 import { reduce } from "../core/reduce.js";
-import type { TraceLink } from "../core/state.js";
+import type { State, TraceLink } from "../core/state.js";
 import { rootOf } from "../core/state.js";
 import type { Transaction } from "../core/transaction.js";
 import type { Driver } from "../driver/driver.js";
@@ -20,6 +20,7 @@ import type { History } from "../effects/history.js";
 import { changedNames, patchedInput } from "../effects/tools/plan.js";
 import { activeTrace } from "../features/tracing/tracer.js";
 import { validate } from "../schema/validate.js";
+import { omit } from "../support/json.js";
 import { randomId } from "../support/random.js";
 import { propertiesOf } from "../support/unknown.js";
 import type { Admission } from "./caller.js";
@@ -115,12 +116,20 @@ export function noSuchRound(round: number): AgentError {
   return new AgentError("invalid-options", `This session has no round ${round}.`);
 }
 
+/** The session's context, as far as the host gave it. */
+export function givenContext({ session: { settings } }: State): JsonObject {
+  return omit(settings.context, settings.defaulted);
+}
+
 /** Opens the root's next round, which nothing is in the way of. */
 export function startRound(tx: Transaction, request: RoundRequest, context: JsonObject, limits: Limits): Admission {
   const { input, replaces, note, trace } = request;
   const { requestId, interactive = true } = request.options;
   const filled = request.filled.length > 0 ? [...new Set(request.filled)] : undefined;
-  reduce(tx, { type: "start", input, filled, settings: { context, interactive, limits }, requestId, replaces, trace });
+  const given = propertiesOf(request.options.context ?? givenContext(tx.state));
+  const absent = Object.keys(context).filter((name) => given[name] === undefined);
+  const settings = { context, defaulted: absent.length > 0 ? absent : undefined, interactive, limits };
+  reduce(tx, { type: "start", input, filled, settings, requestId, replaces, trace });
   if (note !== undefined) reduce(tx, { type: "note", note });
   // A pause of this round lists background children's open requests too, so whoever shows the round must know of them.
   for (const open of tx.state.index.live.size > 1 ? openRequests(tx.state) : [])

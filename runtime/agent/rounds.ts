@@ -27,7 +27,7 @@ import { Caller, type Followed, inputRequired } from "./caller.js";
 import { checkId, checkOptions, checkRunnable, checkScope, LONGEST_CHILD_ID } from "./checks.js";
 import { checkDefinitions } from "./compatibility.js";
 import type { RoundRequest } from "./request.js";
-import { checkedNote, noHistory, noSuchRound, startRound, withUpdatedInput } from "./request.js";
+import { checkedNote, givenContext, noHistory, noSuchRound, startRound, withUpdatedInput } from "./request.js";
 import { notFound } from "./sessions.js";
 
 function busy(): AgentError {
@@ -140,7 +140,7 @@ function openRound(tx: Transaction, definition: AgentDefinition, request: RoundR
   if (isLive(rootOf(state)) && !(endsPause && isAtRest(state))) throw isAtRest(state) ? inputRequired(state) : busy();
   if (keepUnknown && endsPause && openRequests(state).some(({ request }) => request.kind === "outcome-unknown"))
     throw inputRequired(state);
-  const context = request.context ?? checkedContext(definition, state.session.settings.context);
+  const context = request.context ?? checkedContext(definition, givenContext(state));
   if (supersede && isAtRest(state)) reduce(tx, { type: "answer", verdicts: denials(state, supersede.by) });
   if (isLive(rootOf(state))) reduce(tx, { type: "abort", thread: id });
   return startRound(tx, request, context, limits);

@@ -94,6 +94,10 @@ function numbered(topLevel: readonly Step[]): Program {
 
 export const programOf: (steps: readonly Step[]) => Program = /* @__PURE__ */ memoised(numbered);
 
+export function topLevel(steps: readonly Step[]): StepNode[] {
+  return programOf(steps).nodes.filter(({ parent }) => !parent);
+}
+
 export function nodeAt({ nodes }: Program, number: number): StepNode {
   const node = nodes[number];
   if (!node) throw new Error(`The flow has no step ${number}`);

@@ -160,6 +160,12 @@ it("fails a case for an error that `onError` hides, unless the case expects it",
   ]);
 });
 
+it("does so too for a step that fails before its call is made", () => {
+  const steps = [{ id: "child", agent: "inner", inputs: { n: "1 / (2 - 2)" }, onError: [] }, END];
+  expect(runCases(steps, [{}]).stdout).toContain("`child` failed: invalid-value");
+  expectToPass(steps, [{ expect: { steps: { desk: [{ child: null, $error: "division by zero" }] } } }]);
+});
+
 it("checks a case against the flow before anything runs", () => {
   const steps = [{ id: "draft", agent: "writer", inputs: { ms: 0 } }, ...ORDER];
   const cases = [

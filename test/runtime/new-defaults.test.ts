@@ -115,3 +115,18 @@ it("gives an approved call a new argument's default, through middleware too", as
   await after.resume({ ...inS, decisions: { [requests[0].id]: true } });
   expect(pay.mock.calls.map(([args]) => args)).toEqual([{ region: "north" }]);
 });
+
+it("gives a new round the context's current default, and keeps a value that the host gave", async () => {
+  const store = memoryStore();
+  const round = async (cap, options = {}) => {
+    const context = `cap:number(default ${cap}), floor:number(default ${cap})`;
+    const { createDesk } = await release({
+      context,
+      steps: [{ return: { done: { $text: '{"cap":{{context.cap}},"floor":{{context.floor}} }' } } }],
+    });
+    return JSON.parse((await createDesk({ store }).forward({ job: "j" }, { ...inS, ...options })).done);
+  };
+  expect(await round(1000, { context: { floor: 1000 } })).toEqual({ cap: 1000, floor: 1000 });
+  expect(await round(100)).toEqual({ cap: 100, floor: 1000 });
+  expect(await round(10)).toEqual({ cap: 10, floor: 1000 });
+});

@@ -3,7 +3,7 @@
 
 import type { FilledValue } from "../../../runtime/contract/definition.js";
 import type { Expression } from "../../../runtime/contract/expression.js";
-import { pathsRead } from "../../../runtime/contract/expression.js";
+import { namesRead, pathsRead } from "../../../runtime/contract/expression.js";
 import { CONTEXT_PREFIX, dottedName } from "../../../runtime/contract/names.js";
 import { canonical } from "../../../runtime/schema/structure.js";
 import { asText } from "../../../runtime/support/text.js";
@@ -13,7 +13,7 @@ import { linkedSchema } from "../../model/references.js";
 import { fieldsOf, membersOf, type Schema } from "../../model/schemas.js";
 import { type Both, both, type Finding, finding } from "./change.js";
 import type { Version } from "./function-changes.js";
-import { codeOf } from "./safeguards.js";
+import { codeOf, type Entry } from "./safeguards.js";
 import { typeDifferences } from "./schema-walk.js";
 import { implies } from "./strictness.js";
 
@@ -47,6 +47,31 @@ export function changedOperands(before: Version, after: Version): Finding[] {
         .filter(({ text }) => isRoot || !own.some((one) => one.text === text))
         .map(({ text }) => text);
       return texts.map((text) => finding(`${subject} reads ${text}.`, { safety: true }));
+    });
+  });
+}
+
+/** A finding for each input of a child that is now filled with another value, and that one of its approvals reads. */
+export function changedChildOperands({ agent: old }: Version, { agent: now, project }: Version): Finding[] {
+  const entriesOf = ({ functions, persistentAgents }: Agent): Entry[] => [...functions, ...persistentAgents];
+  return entriesOf(now).flatMap((entry) => {
+    const name = "agent" in entry ? entry.agent : entry.target.kind === "agent" && entry.target.agent;
+    const child = name && entry.inputs && project.agents.get(name);
+    const was = child && entriesOf(old).find((one) => codeOf(one) === codeOf(entry) && one.name === entry.name);
+    if (!was) return [];
+    const changed = Object.keys(was.inputs ?? {}).filter(
+      (input) => canonical(was.inputs?.[input]) !== canonical(entry.inputs?.[input]),
+    );
+    return child.functions.flatMap((guarded) => {
+      const { approval, inputs = {} } = guarded;
+      const operands = typeof approval === "object" ? namesRead(approval.when) : [];
+      const read = namesRead(operands.map((one) => expressionOf(Object.hasOwn(inputs, one) && inputs[one])));
+      const subject = `The approval of ${quote(dottedName(guarded))} in ${quote(child.name)}`;
+      return changed
+        .filter((input) => read.includes(input))
+        .map((input) =>
+          finding(`${subject} reads ${quote(input)}, which \`inputs\` now fills with another value.`, { safety: true }),
+        );
     });
   });
 }

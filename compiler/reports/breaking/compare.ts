@@ -4,10 +4,11 @@ import type { Agent, Project } from "../../model/ir.js";
 import { CONFIG_FILE } from "../../model/paths.js";
 import type { Schema } from "../../model/schemas.js";
 import { sourceKey, TOOL_SOURCE_KINDS } from "../../model/tool-sources.js";
-import { changedOperands } from "./approval-operands.js";
+import { changedChildOperands, changedOperands } from "./approval-operands.js";
 import { type Change, differing, type Finding, finding, paired, schemaFinding } from "./change.js";
 import { flowChanges } from "./flow-changes.js";
 import { functionChanges, modelOptions, type Version } from "./function-changes.js";
+import { movedFunctions } from "./moved-functions.js";
 import { shownContext } from "./safeguards.js";
 import { schemaChanges } from "./schema-changes.js";
 
@@ -99,6 +100,8 @@ function agentChanges(before: Version, after: Version): Finding[] {
     ...outputChanges(before.agent, after.agent),
     ...context,
     ...changedOperands(before, after),
+    ...changedChildOperands(before, after),
+    ...movedFunctions(before, after),
     ...shownContext(before.agent, after.agent),
     ...(before.agent.flow || after.agent.flow
       ? flowChanges(before, after)

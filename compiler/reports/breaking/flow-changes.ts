@@ -1,5 +1,6 @@
 // What a change does to a flow. A paused round finishes on the steps that it began with, but calls today's functions and agents.
 
+import { isReached, type ResultRead, resultReads } from "../../../runtime/contract/flow-reads.js";
 import { withoutFields } from "../../../runtime/contract/model-view.js";
 import { resultShape } from "../../analysis/flows/tool-results.js";
 import { listOf } from "../../diagnostics/wording.js";
@@ -7,9 +8,8 @@ import { type Agent, type Flow, treeOf } from "../../model/ir.js";
 import type { Schema } from "../../model/schemas.js";
 import { calleeOf } from "../../model/steps.js";
 import { type Finding, finding, schemaFinding } from "./change.js";
-import { lostQuestions } from "./flow-safeguards.js";
+import { contextForModels, lostQuestions } from "./flow-safeguards.js";
 import { functionChanges, modelOptions, type Version } from "./function-changes.js";
-import { isReached, type ResultRead, resultReads } from "./result-reads.js";
 import { type SchemaChange, schemaChanges } from "./schema-changes.js";
 
 /** The changes to the entries and steps of an agent that is a flow in one version or in both. */
@@ -24,7 +24,8 @@ export function flowChanges(before: Version, after: Version): Finding[] {
   return [
     ...merged(entries, resultChanges(old, old.flow, now)),
     ...(isSame ? [] : [finding("The steps changed. A paused round finishes on those that it began with.")]),
-    ...lostQuestions(old, after),
+    ...lostQuestions(before, after),
+    ...contextForModels(before, after),
     ...neededModels(before, after),
   ];
 }
@@ -50,7 +51,7 @@ function resultOf(agent: Agent, callee: string): Schema | undefined {
 }
 
 function resultChanges(old: Agent, flow: Flow, now: Agent): Finding[] {
-  const reads = resultReads(flow);
+  const reads = resultReads(flow.steps);
   const fieldOf = ({ path }: SchemaChange): string | undefined => path.split(".").at(-1);
   /** A schema refuses a field that it does not know, so a new one must be new to the receiver too. */
   const refuses = ({ use, receiver: callee }: ResultRead, added: SchemaChange): boolean => {

@@ -1,12 +1,12 @@
 // The changes that break `safety` in a flow. Its calls are written by its author and not by a model.
 
-import { namesRead } from "../../../runtime/contract/expression.js";
+import { namesRead, pathsRead } from "../../../runtime/contract/expression.js";
 import { type StepNode, testOf } from "../../../runtime/contract/flow-program.js";
 import { dottedName } from "../../../runtime/contract/names.js";
-import { quote } from "../../diagnostics/wording.js";
-import { type Agent, type Callable, treeOf } from "../../model/ir.js";
+import { listOf, quote } from "../../diagnostics/wording.js";
+import { type Agent, type Callable, type Project, treeOf } from "../../model/ir.js";
 import { readsInput } from "../../model/reads.js";
-import { allSteps, argumentsOf, calleeOf, callsByCallee } from "../../model/steps.js";
+import { allSteps, argumentsOf, calleeOf, callsByCallee, isCall } from "../../model/steps.js";
 import { both, type Finding, finding } from "./change.js";
 import type { Version } from "./function-changes.js";
 import { weakensApproval } from "./safeguards.js";
@@ -49,19 +49,45 @@ export function fillsTakenFromSteps(old: Callable, now: Callable, oldFlow: Agent
 }
 
 /** A finding for each call that acts, that a person's answer could stop, and before which nobody can now be asked. */
-export function lostQuestions(old: Agent, { agent: now, project }: Version): Finding[] {
+export function lostQuestions({ agent: old }: Version, { agent: now, project }: Version): Finding[] {
   const [, ...below] = treeOf(project, now);
   if (below.some((agent) => allSteps(agent).some(isQuestion))) return [];
   const [oldCalls, guards, questions] = [callsByCallee(old), guardsOf(old), allSteps(now).filter(isQuestion)];
   return [...callsByCallee(now)].flatMap(([callee, calls]) => {
     const entry = calleeOf(now, { callee });
-    if (!entry || entry.target.kind === "agent" || entry.idempotent || entry.approval === "required") return [];
+    if (!entry || !actsUnasked(entry, project)) return [];
     if (entry.approval && !calleeOf(old, { callee })?.approval) return [];
     const wasGuarded = oldCalls.get(callee)?.every((call) => guards.some((guard) => canStop(guard, call)));
     const isOpen = calls.some((call) => !questions.some((question) => mayPrecede(question, call)));
     const message = `The function ${quote(callee)} is now called with no question before it, where an answer could stop it.`;
     return wasGuarded && isOpen ? [finding(message, { safety: true })] : [];
   });
+}
+
+/** Whether a function, or one below an agent, may have side effects with no approval. */
+function actsUnasked({ target, idempotent, approval }: Callable, project: Project): boolean {
+  if (idempotent || approval === "required") return false;
+  const child = target.kind === "agent" && project.agents.get(target.agent);
+  if (!child) return true;
+  return treeOf(project, child).some(({ functions }) =>
+    functions.some((entry) => entry.target.kind !== "agent" && actsUnasked(entry, project)),
+  );
+}
+
+/** A finding if steps give an agent with a model a part of the context that they did not. */
+export function contextForModels(before: Version, after: Version): Finding[] {
+  const [known, shown] = both([before, after], ({ agent, project }) =>
+    allSteps(agent)
+      .filter(isCall)
+      .flatMap(({ step }) => {
+        const { target } = calleeOf(agent, step) ?? {};
+        const hasModel = target?.kind === "agent" && !project.agents.get(target.agent)?.flow;
+        return hasModel ? pathsRead(step.inputs).filter(([name]) => name === "context") : [];
+      })
+      .map((path) => path.join(".")),
+  );
+  const added = [...new Set(shown)].filter((path) => !known.some((whole) => `${path}.`.startsWith(`${whole}.`)));
+  return added.length > 0 ? [finding(`A step now shows ${listOf(added)} to a model.`, { safety: true })] : [];
 }
 
 function isQuestion({ step }: StepNode): boolean {
@@ -93,10 +119,10 @@ function canStop({ node, endsRound }: Guard, call: StepNode): boolean {
   return holds(node, call) || (endsRound && node.last < call.number);
 }
 
-/** A question comes first if it is written first, or is in the same loop. */
+/** A question comes first if it is written first and does not run beside the call, or is in the same loop. */
 function mayPrecede(question: StepNode, call: StepNode): boolean {
-  for (let outer = question.parent; outer; outer = outer.parent) {
-    if (outer.step.kind === "loop" && holds(outer, call)) return true;
-  }
-  return question.number < call.number;
+  const shared: StepNode[] = [];
+  for (let outer = question.parent; outer; outer = outer.parent) if (holds(outer, call)) shared.push(outer);
+  if (shared.some(({ step }) => step.kind === "loop")) return true;
+  return question.number < call.number && shared[0]?.step.kind !== "parallel";
 }

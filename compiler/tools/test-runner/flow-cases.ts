@@ -1,11 +1,11 @@
 // The parts of a case that concern flows: expected steps and messages, and the fixed order in which a case runs steps.
 
 import type { Step } from "../../../runtime/contract/flow.js";
-import { caseKey, isAnnounced, programOf, type StepNode } from "../../../runtime/contract/flow-program.js";
+import { caseKey, isAnnounced, programOf, type StepNode, topLevel } from "../../../runtime/contract/flow-program.js";
 import type { JsonObject } from "../../../runtime/contract/json.js";
 import { quote, suggest } from "../../diagnostics/wording.js";
 import type { Agent, Flow } from "../../model/ir.js";
-import { calleeOf, topLevel } from "../../model/steps.js";
+import { calleeOf } from "../../model/steps.js";
 import type { Place } from "../../syntax/place.js";
 import type { ExpectedCall, ExpectedSteps } from "./cases.js";
 import { type ByAgent, type Checking, checkedCall, type ListedItem, listedItem, listsOf } from "./scripts.js";

@@ -19,7 +19,7 @@ export interface Finding {
 export function findings(test: RunnableCase, outcome: CaseOutcome): Finding[] {
   const { ending, calls, steps, messages, excused, mismatches, errorsRead } = outcome;
   const found: Finding[] = mismatches.map((title) => ({ title }));
-  const matched = new Set<string>();
+  const matched = new Set<string | LoggedCall>();
   const listDiffs = [
     ...compareLists("calls", test.calls, calls, (expected, made) => diffCalls(expected, made, matched)),
     ...compareLists("steps", test.steps, steps, (expected, made) => {
@@ -31,6 +31,13 @@ export function findings(test: RunnableCase, outcome: CaseOutcome): Finding[] {
   // Scripted replies ignore what a call returns, so an unexpected failure must be reported here.
   const failed = calls.filter(
     (call) => call.error !== undefined && !call.ids.some((id) => excused.has(id) || matched.has(id)),
+  );
+  // A step whose inputs were refused has made no call, and its `onError` may have hidden that.
+  failed.push(
+    ...steps.filter(
+      (step) =>
+        "output" in ending && !step.ids.length && /^invalid-(input|value)/.test(step.error ?? "") && !matched.has(step),
+    ),
   );
   if (test.error === undefined) {
     found.push(...failed.map(({ name, error }) => ({ title: `${quote(name)} failed: ${error}` })));
@@ -149,11 +156,15 @@ function fits({ name, arguments: args = {}, result, error }: ExpectedCall, call:
   );
 }
 
-/** Adds the ids of the calls that are expected to fail, and do, to `matched`. */
-function diffCalls(expected: readonly ExpectedCall[], actual: readonly LoggedCall[], matched: Set<string>): DiffLine[] {
+/** Adds the calls and steps that are expected to fail, and do, to `matched`, with their ids. */
+function diffCalls(
+  expected: readonly ExpectedCall[],
+  actual: readonly LoggedCall[],
+  matched: Set<string | LoggedCall>,
+): DiffLine[] {
   const showsResults = expected.some(({ result }) => result !== undefined);
   return align(expected, actual, fits).map(([sign, wanted, made]) => {
-    if (made && wanted?.error !== undefined) for (const id of made.ids) matched.add(id);
+    if (made && wanted?.error !== undefined) for (const known of [made, ...made.ids]) matched.add(known);
     const { name, arguments: args, result, error } = wanted ?? made ?? { name: "" };
     const parts = [
       name,

@@ -4,6 +4,7 @@ import type { AgentDefinition } from "../../contract/definition.js";
 import { pathsRead } from "../../contract/expression.js";
 import type { StepNode } from "../../contract/flow-program.js";
 import { programOf } from "../../contract/flow-program.js";
+import { isReached, type ResultRead, resultReads } from "../../contract/flow-reads.js";
 import { withoutFields, withoutFilled } from "../../contract/model-view.js";
 import type { PinnedFlow, Signature } from "../../core/flow-state.js";
 import type { Setup, State, Thread } from "../../core/state.js";
@@ -31,6 +32,8 @@ export const setupFor: (toolbox: Toolbox) => Setup = /* @__PURE__ */ memoised((t
   return { system: "", tools: [], flow: { steps, callees, output, ...required, ...(internal && { internal }) } };
 });
 
+const readsOf = /* @__PURE__ */ memoised(resultReads);
+
 /** Whether a difference shows in a type. Bounds are checked when a value is passed, as they were before. */
 function isStructural(change: SchemaDifference): boolean {
   return change.kind !== "keyword" || change.keyword === "enum";
@@ -42,8 +45,18 @@ function outputChange({ output, internal }: PinnedFlow, now: AgentDefinition): s
   return changes.find((change) => change.narrows && change.kind !== "field-removed" && isStructural(change))?.path;
 }
 
-/** The first change to a signature that these steps could meet. A field that they never name may change freely. */
-function changeOf(before: Signature, after: Signature, steps: () => string): string | undefined {
+/**
+ * The first change to a signature that these steps could meet. An argument that they never name, and a result that they
+ * never read, may change freely.
+ */
+function changeOf(
+  before: Signature,
+  after: Signature,
+  steps: () => string,
+  reads: () => readonly ResultRead[],
+): string | undefined {
+  const isRead = ({ path }: SchemaDifference): boolean =>
+    reads().some((read) => isReached(read, path.replace(/^result|\.(anyOf|oneOf|allOf)\b|\[\d+\]/g, "")));
   const isNamed = ({ path }: SchemaDifference): boolean => {
     const [field] = /(?<=\.)[^.[\]*]+(?=[.[\]*]*$)/.exec(path) ?? [];
     return field === undefined || steps().includes(JSON.stringify(field));
@@ -56,7 +69,7 @@ function changeOf(before: Signature, after: Signature, steps: () => string): str
     ...diffSchemas(before.input, after.input, "input").filter(
       (change) => change.narrows && (isDemanded(change) || isNamed(change)),
     ),
-    ...diffSchemas(before.result, after.result, "result").filter((change) => change.widens && isNamed(change)),
+    ...diffSchemas(before.result, after.result, "result").filter((change) => change.widens && isRead(change)),
   ].find(isStructural)?.path;
 }
 
@@ -84,7 +97,8 @@ export function programProblem(state: State, thread: Thread, { tools, definition
   for (const name of calleesOf(programOf(steps).nodes.slice(from))) {
     const [before, tool] = [callees[name], tools.get(name)];
     if (!tool) return `${thread.agent} no longer has ${name}, which its steps call`;
-    const changed = before && changeOf(before, signatureOf(tool), stepsText);
+    const reads = (): ResultRead[] => readsOf(steps).filter(({ callee }) => callee === name);
+    const changed = before && changeOf(before, signatureOf(tool), stepsText, reads);
     if (changed) return `${changed} of ${name} has changed, and the steps of ${thread.agent} depend on it`;
   }
   return undefined;

@@ -1,11 +1,8 @@
 // Which parts of its callees' results a flow's steps depend on. A paused round runs those steps on the results of a later version.
 
-import type { Expression, Operation } from "../../../runtime/contract/expression.js";
-import type { Step } from "../../../runtime/contract/flow.js";
-import type { StepNode } from "../../../runtime/contract/flow-program.js";
-import { append } from "../../model/groups.js";
-import type { Flow } from "../../model/ir.js";
-import { topLevel } from "../../model/steps.js";
+import type { Expression, Operation } from "./expression.js";
+import type { Step } from "./flow.js";
+import { type StepNode, topLevel } from "./flow-program.js";
 
 /** A part of a callee's result. A list and its items have the same path, and `*` is any key of a map. */
 interface Origin {
@@ -20,13 +17,13 @@ export interface ResultRead extends Origin {
   readonly receiver?: string | undefined;
 }
 
-export function resultReads(flow: Flow): readonly ResultRead[] {
+export function resultReads(steps: readonly Step[]): readonly ResultRead[] {
   const tracer = new Tracer();
-  tracer.block(topLevel(flow.steps));
+  tracer.block(topLevel(steps));
   return tracer.reads;
 }
 
-/** Whether a change at a path of a result, as `schemaChanges` writes it, reaches a read. */
+/** Whether a change at a path of a result, such as `lines[].sku`, reaches a read. */
 export function isReached({ path, use }: ResultRead, changed: string): boolean {
   const segments = changed.replaceAll("[]", "").split(".").filter(Boolean);
   // A recursive type is reported once, under its name, and may stand anywhere in the result.
@@ -103,7 +100,7 @@ class Tracer {
       const id = callee.startsWith("?") ? callee.slice(1) : undefined;
       const known = id === undefined ? undefined : this.#names.get(id);
       if (id === undefined) this.reads.push(read);
-      else if (!known) append(this.#early, id, read);
+      else if (!known) this.#early.set(id, [...(this.#early.get(id) ?? []), read]);
       // Steps of a loop may feed each other, so whatever is behind one is taken to be used whole.
       else
         for (const origin of this.#behind(known))
