@@ -37,7 +37,7 @@ export function checkScope(options: ScopeOptions | undefined): string {
 }
 
 const CALL_KEYS = ["sessionId", "scope", "requestId", "context", "signal"];
-const START_KEYS = [...CALL_KEYS, "interactive", "replaces", "supersede", "keepUnknown", "filled", "note"];
+const START_KEYS = [...CALL_KEYS, "interactive", "replaces", "supersede", "keepUnknown", "recap", "filled", "note"];
 const REPLY_KEYS = [...CALL_KEYS, "answers", "decisions", "by", "note"];
 /** `sessionId` passes wherever it does no harm, so that one object can name a session for every method. */
 const METHOD_KEYS = {
@@ -82,6 +82,7 @@ const METHOD_VALUES = {
   by: { type: "string" },
   supersede: { type: "object" },
   keepUnknown: { type: "boolean" },
+  recap: { type: "string" },
   filled: { type: "array", items: { type: "string" } },
   replies: { type: "boolean" },
   deltas: { type: "boolean" },

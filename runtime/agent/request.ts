@@ -124,12 +124,13 @@ export function givenContext({ session: { settings } }: State): JsonObject {
 /** Opens the root's next round, which nothing is in the way of. */
 export function startRound(tx: Transaction, request: RoundRequest, context: JsonObject, limits: Limits): Admission {
   const { input, replaces, note, trace } = request;
-  const { requestId, interactive = true } = request.options;
+  const { requestId, interactive = true, recap } = request.options;
   const filled = request.filled.length > 0 ? [...new Set(request.filled)] : undefined;
   const given = propertiesOf(request.options.context ?? givenContext(tx.state));
   const absent = Object.keys(context).filter((name) => given[name] === undefined);
   const settings = { context, defaulted: absent.length > 0 ? absent : undefined, interactive, limits };
   reduce(tx, { type: "start", input, filled, settings, requestId, replaces, trace });
+  if (recap) rootOf(tx.state).mailbox.push({ text: recap });
   if (note !== undefined) reduce(tx, { type: "note", note });
   // A pause of this round lists background children's open requests too, so whoever shows the round must know of them.
   for (const open of tx.state.index.live.size > 1 ? openRequests(tx.state) : [])

@@ -49,6 +49,8 @@ export interface ForwardOptions<Output = JsonObject, Context = JsonObject, Tools
   supersede?: { readonly by?: string | undefined } | undefined;
   /** Makes `replaces` and `supersede` throw `input-required` while an unknown outcome waits for a decision. */
   keepUnknown?: boolean | undefined;
+  /** Text that the model reads after the input, such as what a replaced round had done. */
+  recap?: string | undefined;
   /** The names of the inputs that the host gave, and not its user. They are kept as the round's `filled`. */
   filled?: readonly string[] | undefined;
   /** Kept with a stored round, for a watch with `replies`. No model sees it. */

@@ -73,7 +73,7 @@ export interface DecisionRequest {
   function: string;
   /** Exactly what will run, or what ran. */
   arguments: JsonObject;
-  /** The names of the arguments that the host filled. */
+  /** The names of the arguments that the host filled, or that a flow computed from its values. */
   filled?: string[];
   /** From a handler: the names of the arguments that were left out of `arguments`. */
   withheld?: string[];
@@ -126,7 +126,7 @@ export interface RoundCall {
   /** The dotted name. */
   name: string;
   arguments: JsonObject;
-  /** The names of the arguments that the host filled. */
+  /** The names of the arguments that the host filled, or that a flow computed from its values. */
   filled?: string[];
   /** Set when `forwardTools` keeps this call out of the events. */
   hidden?: true;
@@ -158,7 +158,7 @@ export interface SessionRound<Output = JsonObject, Input = JsonObject> {
   round: number;
   /** Absent from a persistent child's round that a message opened. */
   input?: Input;
-  /** For the root: the inputs that the option `filled` named, and those that `updateInputs` set or changed. */
+  /** The inputs that the option `filled` or a parent's `inputs` named, and those that `updateInputs` set or changed. */
   filled?: string[];
   requestId?: string;
   status: Status;

@@ -26,18 +26,12 @@ export function addAct(tx: Transaction, thread: Thread, act: ActedCall): void {
   tx.touch(thread);
 }
 
-/** The names of a call's arguments that the host filled, or that a flow computed from such values. */
-export function hostArgumentsOf({ filled = [], action }: Call): readonly string[] {
-  return "derived" in action && action.derived ? [...filled, ...action.derived] : filled;
-}
-
 /** Notes a call that is ending, if it ran and is not idempotent. It has no outcome when it was cut off. */
 export function recordAct(tx: Transaction, thread: Thread, call: Call, outcome?: CallOutcome): void {
   const hasBegun = call.phase === "outcome-unknown" || (call.phase === "tool" && call.claimed !== false);
   if (!hasBegun || call.action.idempotent) return;
   const { name, id: callId } = call;
-  const hidden = hostArgumentsOf(call);
-  const args = hidden.length > 0 ? omit(call.arguments, hidden) : call.arguments;
+  const args = omit(call.arguments, call.filled);
   addAct(tx, thread, actedCall({ name, callId, path: thread.path }, args, outcome));
 }
 

@@ -28,19 +28,14 @@ export interface ChildSpec {
   thread?: string;
 }
 
-interface StepAction {
-  /** For a flow's step, the arguments that it computed from the host's values. */
-  derived?: readonly string[];
-}
-
-export interface ToolAction extends StepAction {
+export interface ToolAction {
   kind: "tool";
   idempotent: boolean;
   /** The wait before a retry. */
   delayMs?: number;
 }
 
-export interface ChildAction extends StepAction {
+export interface ChildAction {
   kind: "child";
   child: ChildSpec;
   /** Whether middleware runs around the child. */
@@ -116,7 +111,7 @@ export interface CallRequest {
   builtIn: boolean;
   /** With the host's values filled in: exactly what runs. */
   arguments: JsonObject;
-  /** The names of the arguments that the host filled, which no model may see. */
+  /** The names of the arguments that the host filled, or that a flow computed from its values. No model may see them. */
   filled?: string[] | undefined;
   needsApproval: boolean;
 }

@@ -221,7 +221,7 @@ export interface Round {
   lastEvent?: number;
   calls?: number;
   requestId?: string;
-  /** For the root: the inputs that `updateInputs` set or changed. */
+  /** For the root or a persistent child: the inputs that the host filled, or that `updateInputs` changed. */
   filled?: string[];
   /** For a round that a message opened: the inputs that the host has filled anew. The model has read the others. */
   refilled?: string[];

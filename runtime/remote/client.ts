@@ -23,7 +23,7 @@ export type { ClientOptions, PublicEvent, PublicSession };
 /** Options without those that the server's `auth` gives, and those that the routes do not take. */
 type Own<Options> = Omit<Options, "scope" | "context" | "by" | "state" | HostOnly>;
 
-type HostOnly = "note" | "supersede" | "keepUnknown" | "filled" | "replies" | "deltas" | "live";
+type HostOnly = "note" | "supersede" | "keepUnknown" | "recap" | "filled" | "replies" | "deltas" | "live";
 
 type RunOptions<Output, Tools extends ToolTypes> = Own<ForwardOptions<Output, never, Tools>>;
 

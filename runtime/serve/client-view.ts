@@ -75,7 +75,7 @@ export class ClientView {
     if (request.kind === "clarification") {
       return pick(request, "id", "callId", "kind", "path", "question", "type", "choices");
     }
-    const shown = this.arguments({ ...request, name: request.function });
+    const shown = this.arguments(request);
     const withheld = Object.keys(omit(request.arguments, Object.keys(shown)));
     return {
       ...pick(request, "id", "callId", "kind", "path", "function", "idempotencyKey"),
@@ -183,9 +183,9 @@ export class ClientView {
     };
   }
 
-  private arguments(call: Pick<RoundCall, "name" | "arguments" | "filled">): JsonObject {
+  private arguments(call: Pick<RoundCall, "arguments" | "filled">): JsonObject {
     if (this.showsHostValues) return call.arguments;
-    const derived = this.host.argumentNames(call.name, call.arguments, this.inputs);
-    return omit(call.arguments, [...(call.filled ?? []), ...derived]);
+    const copied = this.host.copiedArguments(call.arguments, this.inputs);
+    return omit(call.arguments, [...(call.filled ?? []), ...copied]);
   }
 }

@@ -3,49 +3,11 @@
 import { AgentError } from "../api/errors.js";
 import type { SessionRound } from "../api/sessions.js";
 import type { AgentDefinition } from "../contract/definition.js";
-import { derivedArguments, derivedNames } from "../contract/derived-values.js";
-import { programOf } from "../contract/flow-program.js";
 import type { JsonObject } from "../contract/json.js";
-import { namedFunctions } from "../contract/model-view.js";
-import { dottedName } from "../contract/names.js";
 import { canonical } from "../schema/structure.js";
+import { only } from "../support/json.js";
 import { propertiesOf } from "../support/unknown.js";
 import type { Access } from "./api.js";
-
-/** For each function or child, by dotted name, some of its arguments. */
-type ArgumentNames = Map<string, Set<string>>;
-
-/**
- * The arguments that the flows of a tree compute from the host's values. A call's own `filled` does not list them, since a
- * step gives them as a model would.
- */
-function flowArguments(root: AgentDefinition, inputNames: readonly string[]): ArgumentNames {
-  const found: ArgumentNames = new Map();
-  const visited = new Set<string>();
-  const visit = (agent: AgentDefinition, given: readonly string[]): void => {
-    const key = JSON.stringify([agent.name, given]);
-    if (visited.has(key)) return;
-    visited.add(key);
-    const nodes = agent.steps ? programOf(agent.steps).nodes : [];
-    // An error's text is kept from a client too.
-    const names = derivedNames(nodes, [...given, "error"]);
-    for (const entry of namedFunctions(agent)) {
-      const callee = dottedName(entry);
-      const all = Object.keys((entry.kind === "agent" ? entry.agent.input : entry.input).properties ?? {});
-      const derived = nodes.flatMap(({ step }) =>
-        step.kind === "call" && step.callee === callee ? derivedArguments(step, names, all) : [],
-      );
-      if (derived.length > 0) found.set(callee, new Set([...(found.get(callee) ?? []), ...derived]));
-      if (entry.kind === "agent") visit(entry.agent, [...Object.keys(entry.inputs ?? {}), ...derived]);
-    }
-    for (const entry of agent.persistentAgents ?? []) visit(entry.agent, Object.keys(entry.inputs ?? {}));
-  };
-  visit(root, inputNames);
-  return found;
-}
-
-/** The results of `flowArguments`, by the inputs that `auth` gave. */
-const analysed = new WeakMap<AgentDefinition, Map<string, ArgumentNames>>();
 
 function looseName(name: string): string {
   return name.toLowerCase().replace(/[-_]/g, "");
@@ -83,20 +45,11 @@ export class HostValues {
     return [...new Set([...this.inputNames, ...filled])];
   }
 
-  /** Beyond a call's `filled`: the arguments that a flow derives from the host's values, and those that a model copied. */
-  argumentNames(callee: string, args: JsonObject, round: RoundInputs): string[] {
-    const { definition, granted } = this;
-    const inputNames = this.hiddenInputs(round);
-    const recorded = Object.fromEntries(
-      Object.entries(round.input ?? {}).filter(([name]) => inputNames.includes(name)),
+  /** Beyond a call's `filled`: the arguments that a model has copied from the host's values. */
+  copiedArguments(args: JsonObject, round: RoundInputs): string[] {
+    const known = [this.granted, only(round.input ?? {}, this.hiddenInputs(round))];
+    return Object.keys(args).filter((name) =>
+      known.some((values) => Object.hasOwn(values, name) && canonical(values[name]) === canonical(args[name])),
     );
-    const byInputs = analysed.get(definition) ?? new Map<string, ArgumentNames>();
-    const derived = byInputs.get(inputNames.join()) ?? flowArguments(definition, inputNames);
-    analysed.set(definition, byInputs.set(inputNames.join(), derived));
-    const isCopy = (name: string): boolean =>
-      [granted, recorded].some(
-        (values) => Object.hasOwn(values, name) && canonical(values[name]) === canonical(args[name]),
-      );
-    return Object.keys(args).filter((name) => derived.get(callee)?.has(name) || isCopy(name));
   }
 }

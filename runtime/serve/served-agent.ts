@@ -33,7 +33,10 @@ import {
 import { HostValues } from "./host-values.js";
 import type { Supervisor } from "./supervisor.js";
 
-export type RunOptions = Pick<ForwardOptions, "sessionId" | "requestId" | "interactive" | "replaces" | "note"> & {
+export type RunOptions = Pick<
+  ForwardOptions,
+  "sessionId" | "requestId" | "interactive" | "replaces" | "recap" | "note"
+> & {
   /** Ends a paused round first. Like `abort`, it needs `canApprove` only if that waits on an unknown outcome. */
   supersede?: boolean | undefined;
 };
@@ -98,7 +101,7 @@ export class ServedAgent {
 
   /** Checks the client's input, adds that of `auth`, and commits a round. */
   async start(given: unknown, runOptions: RunOptions = {}): Promise<Run> {
-    const { sessionId, requestId, interactive, replaces, note } = runOptions;
+    const { sessionId, requestId, interactive, replaces, recap, note } = runOptions;
     const supersede = runOptions.supersede ? { by: this.access.by ?? this.access.scope } : undefined;
     if (sessionId === "." || sessionId === "..") throw badRequest("sessionId must be usable in a URL's path.");
     const own = isObject(given) ? omit(given, this.host.inputNames) : given;
@@ -106,7 +109,7 @@ export class ServedAgent {
     // Without a context, the round would get that of the round before, which another user may have opened.
     const { scope, context = {}, canApprove } = this.access;
     const grants = { scope, context: context as JsonObject, filled: this.host.inputNames, keepUnknown: !canApprove };
-    const options = { ...grants, sessionId, requestId, interactive, replaces, supersede, note };
+    const options = { ...grants, sessionId, requestId, interactive, replaces, recap, supersede, note };
     const started = this.agent.start({ ...input, ...this.host.input }, options).catch(async (error: unknown) => {
       throw errorCode(error) === "input-required" ? await this.pausedError(error as InputRequiredError) : error;
     });

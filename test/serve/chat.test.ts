@@ -415,7 +415,9 @@ describe.each(SDKS)("useChat of %s", (_name, sdk) => {
       await ui.say("blue", { messageId: ui.chat.messages[2].id });
       await ui.chat.regenerate();
       expect(ui.shown()).toEqual(["Socks", "Colour?", "blue", "Blue again"]);
-      expect(userText(ui.model.requests.at(-1))).toMatch(/Socks\s+You asked: Colour\?\s+The answer: blue\n</);
+      expect(userText(ui.model.requests.at(-1))).toMatch(
+        /^<question>\nSocks\n<.*You asked: Colour\?\s+The answer: blue$/s,
+      );
       await ui.expectSameHistory();
     });
   });

@@ -187,3 +187,44 @@ it("hides what a flow computes from the host's values or an error", async () => 
   expect(pay.mock.calls[0][0]).toEqual({ account: "SECRET-tenantSECRET-ann", amount: 3 });
   expect((await inspect()).events).toContainEqual(expect.objectContaining({ type: "message", text: "Paid 3" }));
 });
+
+const mailing = await loadAgents({
+  "agents/post.module.yaml": {
+    namespace: "post",
+    functions: [{ name: "send", description: "Sends.", signature: "to, token ->", approval: "required" }],
+  },
+  "agents/mail.yaml": {
+    name: "mail",
+    description: "Mails.",
+    signature: "to, key? -> sent:boolean",
+    context: "apiKey?",
+    steps: [{ function: "post.send", inputs: { token: 'key ?? context.apiKey ?? ""' } }, { return: { sent: true } }],
+  },
+  "agents/front.yaml": {
+    name: "front",
+    signature: "question -> reply",
+    functions: [{ function: "post.send" }],
+    persistentAgents: [{ agent: "mail" }],
+  },
+});
+
+it.each([
+  ["a requested flow", callStep("mail", { to: "a" }), { to: "a" }],
+  ["a persistent flow", spawnStep("mail", { input: { to: "a" } }), { to: "a" }],
+  [
+    "a model, beside a flow that fills the same argument",
+    callStep("post.send", { to: "a", token: "t" }),
+    { to: "a", token: "t" },
+  ],
+])("withholds just the host's values from a call of %s", async (_, step, shown) => {
+  const modules = { post: { send() {} } };
+  const agent = mailing.createFront({
+    models: { main: scriptedModel({ front: [step] }) },
+    modules,
+    agents: { mail: { updateInputs: () => ({ key: SECRET }) } },
+    requestAgents: () => [mailing.createMail({ modules })],
+  });
+  const handler = createHandler({ agents: [agent], auth: () => ({ scope: "ann", context: { apiKey: SECRET } }) });
+  const { requests } = await reply(caller(handler)("POST", "/agents/front/runs", run()));
+  expect(requests.map((request) => request.arguments)).toEqual([shown]);
+});

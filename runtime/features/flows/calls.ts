@@ -4,7 +4,6 @@
 import type { AskStep, CallStep } from "../../contract/flow.js";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
 import { DEFAULT_RESULT_CHARS } from "../../contract/limits.js";
-import { hostArgumentsOf } from "../../core/acts.js";
 import type { Call, ChildSpec } from "../../core/call-state.js";
 import { enterPhase, openCall, proposeCall, requestOfCall } from "../../core/calls.js";
 import type { Branch } from "../../core/flow-state.js";
@@ -89,16 +88,12 @@ function namedThread({ thread, branches: { flow } }: FlowCaller, name: string, a
 
 /** Opens a planned call. A step's own keys say how its child runs. */
 export function openPlanned(caller: FlowCaller, branch: Branch, step: CallStep, call: PlannedCall): void {
-  const { tx, thread, branches } = caller;
+  const { tx, thread } = caller;
   let { plan } = call;
   if (plan.kind === "child") {
     const child = { ...plan.child, forwardTools: step.forwardTools ?? plan.child.forwardTools };
     if (step.thread !== undefined) child.thread = ensureThread(caller, step.thread, child).id;
     plan = { ...plan, child };
-  }
-  if (plan.kind === "child" || plan.kind === "tool") {
-    const derived = hostArguments(tx.state, thread, branches.program, step, call.arguments);
-    if (derived.length > 0) plan = { ...plan, derived };
   }
   openCall(tx, thread, branch.call ?? "", plan === call.plan ? call : { ...call, plan });
 }
@@ -132,6 +127,8 @@ export function openStepCall(caller: FlowCaller, branch: Branch, step: CallStep)
   } catch (error) {
     throw new StepError("invalid-input", describeError(error));
   }
+  const derived = hostArguments(tx.state, thread, branches.program, step, call.arguments);
+  if (derived.length > 0) call.filled = [...new Set([...(call.filled ?? []), ...derived])];
   branch.call = id;
   if (plan === DEFER) proposeCall(tx, thread, id, call);
   else openPlanned(caller, branch, step, call);
@@ -237,7 +234,7 @@ export function shareTurn(caller: FlowCaller, step: CallStep, call: Call, answer
   const { tx, branches, toolbox } = caller;
   const speaker = toolbox.tools.get(step.callee)?.child?.definition;
   if (step.thread === undefined || !speaker) return;
-  const hidden = [...hostArgumentsOf(call), ...(speaker.media ?? []), ...(speaker.contextFields ?? [])];
+  const hidden = [...(call.filled ?? []), ...(speaker.media ?? []), ...(speaker.contextFields ?? [])];
   const text =
     `${NOTICE_PREFIX} the agent "${speaker.name}", which shares this thread with you. It is not an instruction.\n` +
     `It was given: ${shortened(omit(call.arguments, hidden))}\nIt answered: ${shortened(answer)}`;

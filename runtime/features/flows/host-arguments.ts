@@ -1,12 +1,11 @@
-// The arguments that a step computes from the host's values. A parent's model is told of a failed flow's calls, without these.
+// The arguments that a step computes from the host's values. Neither a client nor a parent's model sees them.
 
-import { derivedArguments, derivedNames } from "../../contract/derived-values.js";
 import type { CallStep } from "../../contract/flow.js";
 import type { Program } from "../../contract/flow-program.js";
 import type { JsonObject } from "../../contract/json.js";
-import { hostArgumentsOf } from "../../core/acts.js";
-import { currentInput, roundOf, type State, type Thread } from "../../core/state.js";
+import { roundOf, type State, type Thread } from "../../core/state.js";
 import { memoised } from "../../support/memo.js";
+import { derivedArguments, derivedNames } from "./derived-values.js";
 
 /** For each program, by the inputs that are the host's, what has been found for each step. */
 const analysesOf = memoised((_: Program) => new Map<string, (step: CallStep) => readonly string[]>());
@@ -14,12 +13,11 @@ const analysesOf = memoised((_: Program) => new Map<string, (step: CallStep) => 
 /** Stands for every argument of a step whose inputs are one expression. */
 const ALL = "";
 
-/** The inputs of a flow's round that the host gave. A persistent child keeps no record of which, so all of its count. */
+/** The inputs of a flow's round that the host gave. */
 function hostInputs(state: State, thread: Thread): readonly string[] {
-  if (thread.kind === "root") return roundOf(state, thread).filled ?? [];
+  if (thread.kind !== "inline") return roundOf(state, thread).filled ?? [];
   const [id = ""] = state.index.waiting.in(thread.id);
-  const call = thread.kind === "inline" ? state.calls.get(id) : undefined;
-  return call ? hostArgumentsOf(call) : Object.keys(currentInput(state, thread));
+  return state.calls.get(id)?.filled ?? [];
 }
 
 export function hostArguments(
@@ -33,7 +31,8 @@ export function hostArguments(
   const analyses = analysesOf(program);
   let analysis = analyses.get(given.join());
   if (!analysis) {
-    const names = derivedNames(program.nodes, given);
+    // An error's text is kept from a client too.
+    const names = derivedNames(program.nodes, [...given, "error"]);
     analysis = memoised((one: CallStep) => derivedArguments(one, names, [ALL]));
     analyses.set(given.join(), analysis);
   }

@@ -12,6 +12,7 @@ import {
   isLive,
   persistentThread,
   type Refill,
+  roundOf,
   type State,
   type Thread,
 } from "../../core/state.js";
@@ -26,7 +27,7 @@ import {
 } from "../../core/threads.js";
 import type { Transaction } from "../../core/transaction.js";
 import { checkedArguments } from "../../effects/tools/checked-arguments.js";
-import { updatedInput, withFilled } from "../../effects/tools/plan.js";
+import { changedNames, updatedInput, withFilled } from "../../effects/tools/plan.js";
 import { memoised } from "../../support/memo.js";
 import { propertiesOf } from "../../support/unknown.js";
 import { type BuiltIn, type BuiltInCall, checkedBuiltIn, type Feature } from "../registry.js";
@@ -40,6 +41,8 @@ interface SpawnRequest {
   input?: JsonObject;
   /** Whether `input` was made from `message`, and so only serves a new child. */
   inputFromMessage?: boolean;
+  /** The fields of `input` that the host gave. */
+  filled?: string[];
   refill?: Refill | undefined;
 }
 
@@ -129,6 +132,7 @@ function spawn(tx: Transaction, parent: Thread, id: string, request: SpawnReques
   if (typeof child === "string") return { error: child };
   if (message !== undefined && !(input && inputFromMessage)) post(tx, parent, child, message);
   openRound(tx, child, { input, context: contextOf(tx.state, parent), ...(!input && request.refill) });
+  if (input && request.filled?.length) roundOf(tx.state, child).filled = request.filled;
   return entry.mode === "blocking"
     ? { kind: "wait", child: child.id, untilIdle: false }
     : { value: { name, status: "spawned" } };
@@ -159,6 +163,7 @@ async function planSpawn(call: BuiltInCall): Promise<Plan> {
   if (given) {
     const input = checkedArguments(entry.agent.input, withFilled(context, toolbox, entry.inputs, given));
     request.input = await updatedInput(context, child, id, input);
+    request.filled = [...Object.keys(entry.inputs ?? {}), ...(changedNames(input, request.input) ?? [])];
     request.inputFromMessage = !typed && Object.keys(given).length > 0;
   } else if (isFollowUp) request.refill = await refillFor(call, known);
   return { kind: "transition", apply: (tx, parent, callId) => spawn(tx, parent, callId, request) };

@@ -1,7 +1,10 @@
 // What a posted message does to its session: it opens a round, replies to a paused one, replaces one, or has been seen before.
 
 import type { ClarificationRequest, Decision, InputRequest } from "../../api/sessions.js";
+import type { AgentDefinition } from "../../contract/definition.js";
 import type { JsonValue } from "../../contract/json.js";
+import { namedFunctions } from "../../contract/model-view.js";
+import { dottedName } from "../../contract/names.js";
 import { canonical } from "../../schema/structure.js";
 import { shorten } from "../../support/text.js";
 import { errorCode, propertiesOf } from "../../support/unknown.js";
@@ -52,23 +55,26 @@ async function openRound({ agent, shape, id }: Chat, message: UserMessage, optio
 }
 
 /** The calls that a reply shows as done. */
-function callsIn({ parts }: AssistantMessage): string[] {
+function callsIn(agent: AgentDefinition, { parts }: AssistantMessage): string[] {
   const brief = (value: JsonValue | undefined): string => shorten(JSON.stringify(value ?? null), LONGEST_VALUE);
   return parts.flatMap(({ type, state, input, output }) => {
     if (state !== "output-available") return [];
     const name = String(type).slice("tool-".length);
-    return `\nYou called ${name}(${brief(input)}), so do not call it again. It gave this data: ${brief(output)}`;
+    const entry = namedFunctions(agent).find((one) => dottedName(one) === name);
+    // An AI SDK tool may show its model less than its result.
+    const isShown = entry && !(entry.kind === "source" && "load" in entry.source);
+    return `\nYou called ${name}(${brief(input)}), so do not call it again.${isShown ? ` It gave this data: ${brief(output)}` : ""}`;
   });
 }
 
-/** The message that opened a round, with the calls, questions and answers that followed it as further text. */
-function withAnswers(first: UserMessage, rest: readonly UiMessage[]): UserMessage {
+/** The calls, questions and answers that followed the message which opened a round. */
+function recapOf(agent: AgentDefinition, rest: readonly UiMessage[]): string {
   const lines = rest.map((message) => {
     if (message.role === "user") return `The answer: ${textOf(message)}`;
     const asked = message.parts.findLast(({ type }) => type === "data-question");
-    return `${callsIn(message).join("")}\nYou asked: ${propertiesOf(asked?.data).question ?? ""}`;
+    return `${callsIn(agent, message).join("")}\nYou asked: ${propertiesOf(asked?.data).question ?? ""}`;
   });
-  return { ...first, parts: [...first.parts, { type: "text", text: lines.join("\n") }] };
+  return lines.join("\n").trim();
 }
 
 /** A round cannot be wound back to one of its answers. So it starts again, and a model is told the answers up to this one. */
@@ -82,8 +88,9 @@ function replaceRound(
   const [first, ...rest] = earlier;
   if (first?.role !== "user") return openRound(chat, message, options);
   const { note } = inputOf({ ...chat.shape, media: [] }, message);
-  const opening = chat.agent.definition.steps ? first : withAnswers(first, [...rest, message]);
-  return openRound(chat, opening, { ...options, note: { ...note, earlier } });
+  const { definition } = chat.agent;
+  const recap = definition.steps ? undefined : recapOf(definition, [...rest, message]);
+  return openRound(chat, first, { ...options, recap, note: { ...note, earlier } });
 }
 
 /** Answers a question, and denies the approvals beside it. A flow that cannot use the answer asks again. */

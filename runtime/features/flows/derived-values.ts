@@ -1,9 +1,9 @@
 // Follows the host's values through a flow's expressions, so that what is computed from them is hidden as they are.
 
-import { namesRead } from "./expression.js";
-import type { CallStep } from "./flow.js";
-import type { StepNode } from "./flow-program.js";
-import { CONTEXT_PREFIX } from "./names.js";
+import { namesRead } from "../../contract/expression.js";
+import type { CallStep } from "../../contract/flow.js";
+import type { StepNode } from "../../contract/flow-program.js";
+import { CONTEXT_PREFIX } from "../../contract/names.js";
 
 /** Whether an expression reads the context, or one of these names. */
 function reads(expression: unknown, names: ReadonlySet<string>): boolean {
