@@ -180,3 +180,29 @@ it("checks an eval in a workspace again when its data or its agent changes", asy
   workspace.update("agents/triage.yaml", AGENT.replace("low,", "low, mid,"));
   expect(await workspace.check()).toEqual([]);
 });
+
+describe("a cell", () => {
+  const signature = 'prices?:number[], kinds?:class[] "Food\\, drink, Travel", paid?:boolean -> reply';
+  const { project: lists } = compile(memoryTree({ "agents/a.yaml": JSON.stringify({ name: "a", signature }) }));
+  const inputOf = (data, file = "data.csv") => {
+    const tree = memoryTree({
+      "agents/a.eval.yaml": `{ cases: ./${file}, assert: ['output.reply != ""'] }`,
+      [`agents/${file}`]: data,
+    });
+    const { evals, diagnostics } = readEvals(tree, lists);
+    return diagnostics.map(({ message, hint }) => `${message} ${hint}`).join() || evals[0].cases[0].input;
+  };
+  const inDoubt = expect.stringContaining("may be a part of a number");
+
+  it.each([
+    ["prices;paid\n12,99;ЛОЖЬ", inDoubt],
+    ['prices,paid\n"1,250.50",no', inDoubt],
+    ['prices,paid\n"1,2,3",YANLIŞ', { prices: [1, 2, 3], paid: false }],
+    ['prices,paid\n"12.5, 1000",PRAWDA', { prices: [12.5, 1000], paid: true }],
+    ['kinds,paid\n"Food, drink",ИСТИНА', { kinds: ["Food, drink"], paid: true }],
+  ])("of a list is not split inside a value: %j", (data, input) => expect(inputOf(data)).toEqual(input));
+
+  it("that is too long a number is named as the cause in JSON Lines", () => {
+    expect(inputOf('{"prices":[1234567890123456789]}', "data.jsonl")).toContain("more digits than can be held");
+  });
+});

@@ -278,6 +278,32 @@ it("says which trials a fallback answered", async () => {
   server.answer = (seen) => (seen.model === "big" ? { status: 503, message: "Out" } : sensible(seen));
   const project = triageProject(server, { cases: ONE }, { "agentc.yaml": { models } });
   expect((await run(project)).trial).toMatchObject({ status: "passed", fallback: "small" });
+  server.answer = sensible;
+  expect((await run(project)).trial).toMatchObject({ status: "passed", reused: false });
+});
+
+it("counts a reply that is cut off as a failure, which no later run mends", async () => {
+  const project = triageProject(server, { cases: ONE });
+  server.answer = () => ({ text: "It is", reason: "length" });
+  expect((await run(project)).trial.status).toBe("failed");
+  server.answer = sensible;
+  expect((await run(project)).trial).toMatchObject({ status: "failed", reused: true });
+});
+
+it("passes no condition on tokens that the model has not reported", async () => {
+  server.answer = (seen) => ({ ...sensible(seen), usage: null });
+  const project = triageProject(server, {
+    cases: ONE,
+    assert: ["usage.cost < 1", "usage.totalTokens < 5", "usage.modelCalls == 1"],
+  });
+  expect((await run(project)).trial.checks.map(({ status }) => status)).toEqual(["error", "error", "passed"]);
+});
+
+it("takes another spelling of the expected instant", async () => {
+  server.answer = () => finish({ at: "2024-01-01T10:00:00+01:00" });
+  const cases = [{ input: { ticket: "When?" }, expected: { at: "2024-01-01T09:00:00Z" } }];
+  const files = { "agents/triage.yaml": { ...TRIAGE, signature: "ticket -> at:datetime" } };
+  expect((await run(triageProject(server, { cases }, files))).trial.status).toBe("passed");
 });
 
 it("keeps a provider's own tool from the provider, unless it is live", async () => {

@@ -5,6 +5,8 @@ import { json } from "node:stream/consumers";
 import { afterAll, beforeEach, onTestFinished } from "vitest";
 import { cliPath, createProject } from "../support/project.js";
 
+const USAGE = { prompt_tokens: 10, completion_tokens: 5 };
+
 export const finish = (output) => ({ call: ["__finish__", output] });
 
 /** Urgent if the ticket says so; a judge passes whatever is not rude. */
@@ -25,13 +27,12 @@ export async function countingServer() {
     const tools = body.tools.map((tool) => tool.function);
     const seen = { model: body.model, system, user, results, tools, isJudge: system.includes("You judge") };
     state.requests.push(seen);
-    const { status = 200, message, text = null, call } = await state.answer(seen);
+    const { status = 200, message, text = null, call, reason = "stop", usage = USAGE } = await state.answer(seen);
     const calls = call && [
       { id: "c1", type: "function", function: { name: call[0], arguments: JSON.stringify(call[1]) } },
     ];
-    const choices = [{ message: { role: "assistant", content: text, tool_calls: calls }, finish_reason: "stop" }];
-    const reply =
-      status === 200 ? { choices, usage: { prompt_tokens: 10, completion_tokens: 5 } } : { error: { message } };
+    const choices = [{ message: { role: "assistant", content: text, tool_calls: calls }, finish_reason: reason }];
+    const reply = status === 200 ? { choices, usage } : { error: { message } };
     state.open--;
     response
       .writeHead(status, { "content-type": "application/json", "retry-after-ms": "1" })

@@ -190,6 +190,7 @@ describe("approval: { when }", () => {
     ["[context.cutoff].includes(at)", "2024-01-01T18:00:00+01:00", true],
     ["at > context.cutoff", "9999-12-31T23:59:59-05:00", true],
     ['at == "2024-01-01T10:00+01:00"', "2024-01-01T09:00:00Z", true],
+    ['at == "2024-01-01" && at <= "2024-01-01" && !(at > "2024-01-01")', "2024-01-01T10:00:00Z", true],
     ['at >= "2024-01-02"', "2024-01-01T23:00:00-05:00", true],
   ])("%s compares instants, for %s: %s", async (when, at, expected) => {
     const functions = [tool("book", "at:datetime ->", { approval: { when } })];

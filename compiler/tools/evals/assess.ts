@@ -79,8 +79,8 @@ export async function assess(assessment: Assessment, planned: Trial): Promise<Tr
         withoutSecrets(compute(assertion, subject, given, fresh), secrets, fresh),
       ]);
     run = { ...safe, lacking, checks: Object.fromEntries(checks) };
-    // A hook may have refused the input, or may have met an outage of its own.
-    if (!isOutsideFault(run.error) && run.error?.code !== "hook-failed") runs.set(key, run);
+    // A hook may have refused the input, or may have met an outage of its own. A fallback's answer came of one too.
+    if (!isOutsideFault(run.error) && run.error?.code !== "hook-failed" && !run.fallback) runs.set(key, run);
   }
   if (!run) throw new TypeError("A trial was taken as unchanged, but none is kept.");
 
@@ -139,6 +139,9 @@ function compute(assertion: Computed, { definition }: Assessment["subject"], giv
   }
   if (usage.cost === undefined && usage.modelCalls > 0 && readsCost(assertion))
     return { status: "error", detail: "The cost is not known. Give the preset a `price`." };
+  const readsTokens = assertion.reads.some(([name, key]) => name === "usage" && key !== "modelCalls");
+  if (readsTokens && usage.modelCalls > 0 && usage.totalTokens === 0)
+    return { status: "error", detail: "The model reported no tokens, so they and their cost are not known." };
   // The input has its defaults, as its type says.
   const filled = validate(definition.input, given.input, "caller");
   const input = filled.ok ? filled.value : given.input;

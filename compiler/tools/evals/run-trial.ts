@@ -6,6 +6,7 @@ import type { InputRequest, TokenUsage } from "../../../runtime/api/sessions.js"
 import type { ToolSource } from "../../../runtime/contract/definition.js";
 import type { JsonObject } from "../../../runtime/contract/json.js";
 import type { AgentBindings } from "../../../runtime/effects/bindings.js";
+import { CUT_SHORT } from "../../../runtime/effects/model/reply.js";
 import { describeError, errorCode } from "../../../runtime/support/unknown.js";
 import { quote } from "../../diagnostics/wording.js";
 import { defined } from "../../model/objects.js";
@@ -47,7 +48,11 @@ export interface TrialSetting {
 /** The failures of a provider, a server or the host's set-up. Any other is the agent's own. */
 const OUTSIDE_FAULT = /^(model-failed|timeout|not-run|invalid-options|(missing|mcp|api|store)-.*)$/;
 
-export const isOutsideFault = (failure: Failure | undefined): boolean => OUTSIDE_FAULT.test(failure?.code ?? "");
+/** A reply that was too long, or was filtered, is the model's answer. Trying it again until it fits would flatter the rate. */
+const ANSWERS = [CUT_SHORT.length, CUT_SHORT["content-filter"]];
+
+export const isOutsideFault = (failure: Failure | undefined): boolean =>
+  OUTSIDE_FAULT.test(failure?.code ?? "") && !ANSWERS.some((words) => words && failure?.message.includes(words));
 
 const failureOf = (error: unknown): Failure => ({ code: errorCode(error) ?? "failed", message: describeError(error) });
 

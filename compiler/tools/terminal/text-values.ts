@@ -55,6 +55,7 @@ function guess(member: JsonSchema, text: string): JsonValue {
   if (member.type === "boolean") return parseYesNo(text) ?? text;
   if (member.type !== "array" || text.startsWith("[")) return jsonOrText(text);
   const element = elementOf(member);
+  if (element.enum?.includes(text)) return [text];
   const item = (part: string): JsonValue => {
     const members = membersOf(element).filter(({ type }) => type !== "array");
     return (

@@ -2,6 +2,7 @@
 
 import type { JsonValue } from "../../../runtime/contract/json.js";
 import { isObject } from "../../../runtime/contract/json.js";
+import { comparable } from "../../../runtime/features/expressions/instants.js";
 import { quote } from "../../diagnostics/wording.js";
 import type { ExpectedCall, RunnableCase } from "./cases.js";
 import type { CaseOutcome } from "./run-case.js";
@@ -104,7 +105,7 @@ function show(value: JsonValue | undefined): string {
   return JSON.stringify(value) ?? "(absent)";
 }
 
-/** Maps are compared by the fields that `expected` names, and lists item by item. */
+/** Maps are compared by the fields that `expected` names, lists item by item, and times as instants. */
 export function diffValues(expected: JsonValue | undefined, actual: JsonValue | undefined, path: string): DiffLine[] {
   if (isObject(expected) && isObject(actual)) {
     return Object.entries(expected).flatMap(([name, part]) =>
@@ -120,6 +121,8 @@ export function diffValues(expected: JsonValue | undefined, actual: JsonValue | 
     }).flat();
   }
   if (expected === (actual ?? null)) return [];
+  if (typeof expected === "string" && typeof actual === "string" && comparable(expected) === comparable(actual))
+    return [];
   if (typeof expected === "string" && typeof actual === "string" && /\n./.test(expected) && /\n./.test(actual)) {
     const lines = align(expected.split("\n"), actual.split("\n"), (one, other) => one === other);
     return [[" ", `${path}:`], ...lines.map(([sign, one, other]): DiffLine => [sign, `  ${show(one ?? other)}`])];

@@ -24,7 +24,7 @@ import { malformedCall } from "./provider-errors.js";
 import { spentOn } from "./spent.js";
 import { splitThought, textVerdict } from "./text-reply.js";
 
-const CUT_SHORT: Record<string, string> = {
+export const CUT_SHORT: Record<string, string> = {
   length: "was cut off at its token limit. Raise maxOutputTokens, or ask for less",
   "content-filter": "was stopped by the provider's content filter",
   error: "ended in an error",

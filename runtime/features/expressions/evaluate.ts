@@ -4,7 +4,7 @@ import type { Arithmetic, ArrowMethod, Expression, Method, Ordering } from "../.
 import { isObject, type JsonObject, type JsonValue } from "../../contract/json.js";
 import { field, setField } from "../../support/json.js";
 import { asText } from "../../support/text.js";
-import { comparable } from "./instants.js";
+import { comparables, isSameTextOrTime } from "./instants.js";
 
 /** Operations and list items visited in one evaluation. Text counts by its length, and more when it takes memory. */
 const MAX_WORK = 10_000_000;
@@ -89,7 +89,7 @@ class Evaluation {
       case ">=": {
         const [left, right] = [this.value(node[1]), this.value(node[2])];
         if (typeof left !== "string") return compare(node[0], number(left), number(right));
-        return compare(node[0], comparable(this.#scan(left)), comparable(string(right)));
+        return compare(node[0], ...comparables(this.#scan(left), string(right)));
       }
       case "+":
       case "-":
@@ -146,7 +146,7 @@ class Evaluation {
   #equals(left: Value, right: Value): boolean {
     if (typeof left !== "string" || typeof right !== "string") return left === right;
     if (left.length === right.length) this.#scan(left);
-    return comparable(left) === comparable(right);
+    return isSameTextOrTime(left, right);
   }
 
   #holds(node: Expression): boolean {

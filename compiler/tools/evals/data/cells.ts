@@ -1,14 +1,14 @@
 // Turns a cell's text into a value of its column's type, in the spellings that spreadsheets use.
 
 import type { JsonValue } from "../../../../runtime/contract/json.js";
-import { membersOf, type Schema } from "../../../model/schemas.js";
+import { elementOf, membersOf, type Schema } from "../../../model/schemas.js";
 import type { Parsed } from "../../terminal/text-values.js";
 import { parseValue } from "../../terminal/text-values.js";
 
 export type DecimalMark = "." | ",";
 
-const TRUE = /^(1|wahr|vrai|verdadero|verdadeiro|vero|waar)$/i;
-const FALSE = /^(0|falsch|faux|falso|onwaar)$/i;
+const TRUE = /^(1|wahr|vrai|verdadero|verdadeiro|vero|waar|истина|prawda|pravda|tosi|do[ğĞ]ru|sann?t?|sand|igaz)$/i;
+const FALSE = /^(0|falsch|faux|falso|onwaar|ложь|fałsz|nepravda|epätosi|yanl[ıi]ş|usann|falskt?|hamis)$/i;
 
 /** Such as `1,250`, which is a little over one in some countries and over a thousand in others. */
 const AMBIGUOUS = /^[-+]?[1-9]\d{0,2}[.,]\d{3}$/;
@@ -50,11 +50,25 @@ function parseNumber(written: string, mark: DecimalMark | undefined): Parsed<str
   return { value: String(value) };
 }
 
+/** Whether a list of numbers, split at its commas, may lose a decimal or a thousands comma. */
+function splitsNumber(schema: Schema, text: string, mark: DecimalMark | undefined): boolean {
+  const element = membersOf(schema).find(({ type }) => type === "array");
+  if (!element || !isNumeric(elementOf(element)) || text.trimStart().startsWith("[")) return false;
+  const mayBeDecimal = mark !== "." && takes(elementOf(element), "number");
+  const isNumber = (part: string): boolean => NUMBERS["."].test(part) || (mayBeDecimal && NUMBERS[","].test(part));
+  return text
+    .trim()
+    .split(/,\s+/)
+    .some((part) => part.includes(",") && isNumber(part));
+}
+
 export function parseCell(schema: Schema, text: string, mark: DecimalMark | undefined): Parsed<JsonValue> {
   if (isNumeric(schema) && /^[^[{]*\d/.test(text)) {
     const number = parseNumber(text.trim(), mark);
     return "problem" in number ? number : parseValue(schema, number.value);
   }
+  if (splitsNumber(schema, text, mark))
+    return { problem: "Its comma may be a part of a number. Write the list as JSON, such as [12.5, 1000]." };
   const isFreeText = membersOf(schema).some((member) => member.type === "string" && !member.enum && !member.format);
   const word = isFreeText ? text : text.trim();
   const isFlag = takes(schema, "boolean") && !takes(schema, "string", "number", "integer");

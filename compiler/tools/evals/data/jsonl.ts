@@ -1,7 +1,7 @@
 // Reads the rows of a JSON Lines file.
 
 import { isObject, type JsonObject } from "../../../../runtime/contract/json.js";
-import { parseJson } from "../../../../runtime/schema/numbers.js";
+import { parseJson, quoteInexactNumbers } from "../../../../runtime/schema/numbers.js";
 import { validate } from "../../../../runtime/schema/validate.js";
 import type { Reporter } from "../../../diagnostics/reporter.js";
 import type { Source } from "../../../diagnostics/source.js";
@@ -27,9 +27,11 @@ export function readJsonLines(source: Source, columns: Columns, reporter: Report
     const row = emptyRow(`line ${index + 1}`, lineOf(source, index + 1));
     const parsed = parseJson(text);
     if (!parsed.ok || !isObject(parsed.value)) {
-      reporter.report("invalid-value", row.at, `Line ${index + 1} is not a JSON object.`, {
-        hint: "Write each case as one object, on a line of its own. A very long number goes in quotes.",
-      });
+      const [problem, hint] =
+        parseJson(quoteInexactNumbers(text)).ok && !parsed.ok
+          ? ["has a number with more digits than can be held", "Put it in quotes, and make its field a string."]
+          : ["is not a JSON object", "Write each case as one object, on a line of its own."];
+      reporter.report("invalid-value", row.at, `Line ${index + 1} ${problem}.`, { hint });
       return [];
     }
     for (const [heading, value] of flattened(parsed.value, columns)) {
