@@ -129,7 +129,7 @@ export const SANDBOX_INPUT: JsonSchema = {
 export const SANDBOX_TOOL: ToolSpec = {
   name: SANDBOX_NAME,
   description:
-    "Run JavaScript with no I/O. `inputs` holds every input and every result that was too large to show. " +
+    "Run JavaScript with no I/O. `inputs` holds the latest inputs and every result that was too large to show. " +
     "You get what it logs, and the value that it returns or ends with.",
   inputSchema: SANDBOX_INPUT,
 };

@@ -5,7 +5,7 @@ import type { ToolResultPart } from "../api/models.js";
 import type { JsonObject } from "../contract/json.js";
 import { MAX_RESULT_CHARS, TURN_RESULT_CHARS } from "../contract/limits.js";
 import { FINISH } from "../contract/names.js";
-import { asText, clip } from "../support/text.js";
+import { asText, bothEnds } from "../support/text.js";
 import { recordAct } from "./acts.js";
 import type {
   Action,
@@ -93,7 +93,7 @@ export function enterPhase(
 /** An outcome as its call's record holds it. Only what the model would get is kept apart for its size. */
 function storedOutcome(tx: Transaction, thread: Thread, outcome: StoredOutcome, maxChars?: number): StoredOutcome {
   if ("kept" in outcome) return outcome;
-  if ("error" in outcome) return { error: clip(asText(outcome.error), MAX_RESULT_CHARS) };
+  if ("error" in outcome) return { error: bothEnds(asText(outcome.error), MAX_RESULT_CHARS - 10) };
   if (outcome.shown) return { ...outcome, shown: storedOutcome(tx, thread, outcome.shown, maxChars) };
   return keepIfLarge(tx, thread, outcome.value, maxChars);
 }

@@ -55,3 +55,9 @@ export function nearestName(given: string, names: readonly string[], leastScore 
   }
   return best.name;
 }
+
+/** A text's start and end, which have `length` characters between them. */
+export function bothEnds(text: string, length: number, gap = "[…]"): string {
+  const half = length >> 1;
+  return text.length <= length + gap.length ? text : clip(text, half) + gap + asText(text.slice(-half));
+}

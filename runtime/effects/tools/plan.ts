@@ -255,10 +255,10 @@ export function actionOf(context: EffectContext, toolbox: Toolbox, tool: Tool): 
 
 function planBuiltIn(context: EffectContext, toolbox: Toolbox, id: string, call: CallRequest): Awaitable<Plan> {
   const offered = setupOf(context.state, context.thread).tools;
-  const spec = call.builtIn && offered.find(({ name }) => name === call.toolName);
+  const spec = offered.find(({ name }) => name === call.toolName);
   if (!spec) throw new Error(`There is no such tool. You have: ${offered.map(({ name }) => name).join(", ")}.`);
-  const builtIn = findBuiltIn(toolbox.definition, spec.name);
-  // A deploy may have removed its feature since the round began.
+  const builtIn = call.builtIn && findBuiltIn(toolbox.definition, spec.name);
+  // A deploy or a hook may have taken it away since the round began.
   if (!builtIn) throw new Error(`The tool ${spec.name} is no longer available.`);
   return builtIn({ context, toolbox, id, arguments: call.arguments, request: call, schema: spec.inputSchema });
 }

@@ -15,13 +15,15 @@ import { toolsFor } from "../../effects/model/prepare.js";
 import { largeResultsOf } from "../large-values/index.js";
 import { READ_TOOL } from "../large-values/view.js";
 import { type Compacted, compact } from "./compact.js";
-import { loweredWindow } from "./refusals.js";
+import { loweredWindow, statedSize } from "./refusals.js";
 import { setupSize } from "./size.js";
 import type { Failed, Job, Turn } from "./turn.js";
 import { asOutcome, DEFAULT_WINDOW, FULL, limitOf } from "./turn.js";
 
 /** A refused request is taken to have been this much too long, unless the provider says by how much. */
 const AFTER_REFUSAL = 0.9;
+/** Tokens for each character. More than this come from a file. */
+const MOST_DENSITY = 2;
 
 /** Stores a summary, with the windows that were learnt on the way to it. */
 function applying({ toolbox, windows }: Job, { summary }: Compacted, window: number | undefined): Advance {
@@ -106,6 +108,10 @@ export async function afterRefusal(turn: Turn, { model, usage, ...refusal }: Fai
   if (usage) context.spent.push({ model, usage });
   retractDeltas(context, message);
   size.tokens = Math.max(size.tokens, size.chars / (CHARS_PER_TOKEN + 2));
+  const counted = statedSize({ message });
+  // The estimate was wrong, as for Japanese, and the window is not to blame.
+  if (counted > size.tokens)
+    Object.assign(size, { tokens: counted, density: Math.min(counted / size.chars, MOST_DENSITY) });
   const guess = size.tokens > window ? window : size.tokens * AFTER_REFUSAL;
   const lowered = loweredWindow({ message, cause: refusal.cause }, was.tokens, guess);
   turn.windows[key] = lowered;

@@ -14,14 +14,25 @@ export interface Refusal {
   readonly cause?: unknown;
 }
 
+/** The limit that a refusal names, or else infinity. */
+export function statedWindow({ message, cause }: Refusal): number {
+  const found = `${message} and ${propertiesOf(cause).responseBody}`.matchAll(STATED);
+  // Of the request's size and the limit, the limit is the smaller.
+  return Math.min(...Array.from(found, (match) => Number((match[1] ?? match[2])?.replaceAll(",", ""))));
+}
+
+/** The tokens that Anthropic, OpenAI or Google say the prompt had, or else 0. */
+export function statedSize({ message }: Refusal): number {
+  const [, before, after] = /(\d+) tokens >|(?:messages resulted in |token count \()(\d+)/.exec(message) ?? [];
+  return Number(before ?? after ?? 0);
+}
+
 /**
  * The window after a request was refused. A provider may state it. If it states none, or one that was known, then it
  * counts otherwise or keeps room for the reply, and `guess` is taken.
  */
 export function loweredWindow({ message, cause }: Refusal, known: number | undefined, guess: number): number {
-  const found = `${message} and ${propertiesOf(cause).responseBody}`.matchAll(STATED);
-  // Of the request's size and the limit, the limit is the smaller.
-  const stated = Math.min(...Array.from(found, (match) => Number((match[1] ?? match[2])?.replaceAll(",", ""))));
+  const stated = statedWindow({ message, cause });
   const isNews = stated < (known ?? Number.POSITIVE_INFINITY) && !message.includes("bytes");
   return Math.max(Math.floor(isNews ? stated : guess), Math.min(known ?? SMALLEST_WINDOW, SMALLEST_WINDOW));
 }

@@ -4,7 +4,7 @@ import type { JsonObject } from "../../contract/json.js";
 import type { Entry } from "../../core/state.js";
 import type { ListedCall, Summary } from "../../core/summary.js";
 import { isProviderPart, MESSAGE_PREFIX, partText } from "../../core/transcript.js";
-import { asText, clip } from "../../support/text.js";
+import { asText, bothEnds } from "../../support/text.js";
 import { callSize, type Sent, sizeOf, sum } from "./size.js";
 
 /** Nothing is cut below these. */
@@ -12,12 +12,6 @@ const SHORTEST_PART = 400;
 const SHORTEST_LISTED = 80;
 /** How far a list of calls may pass its room before the first one is left out. */
 const COMPLETE_LIST = 1.45;
-
-/** A text's start and end, which have `length` characters between them. */
-export function bothEnds(text: string, length: number, gap = "[…]"): string {
-  const half = length >> 1;
-  return text.length <= length + gap.length ? text : clip(text, half) + gap + asText(text.slice(-half));
-}
 
 function shortMessage({ index, message }: Sent, length: number): Entry["message"] {
   const gap = `\n[… Too long to show whole. Do not answer without the rest: read or search "${MESSAGE_PREFIX}${index}".]\n`;

@@ -7,9 +7,8 @@ import { checkPriced, findModels, idOf, loadPreset, type ModelSource } from "../
 import { windowOf } from "../../effects/model/context-window.js";
 import { budgetFailure, spentOn } from "../../effects/model/spent.js";
 import { splitThought } from "../../effects/model/text-reply.js";
-import { asText, clip, delimited, textOfParts } from "../../support/text.js";
+import { asText, bothEnds, clip, delimited, textOfParts } from "../../support/text.js";
 import { loweredWindow } from "./refusals.js";
-import { bothEnds } from "./shorten.js";
 import type { Job } from "./turn.js";
 import { DEFAULT_WINDOW, FULL } from "./turn.js";
 

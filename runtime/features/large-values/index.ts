@@ -67,7 +67,9 @@ async function keptText({ name, round }: Lookup, { context, toolbox }: BuiltInCa
   if (name === MESSAGE_PREFIX + (index >>> 0) && index < compacted) return storedText(context, [index]);
   const results = resultNames(thread);
   if (results.includes(name)) return asText((await keptResults(context, [name]))[name]);
-  for (let earlier = Math.min(round ?? thread.round, thread.round); earlier > 0; earlier--) {
+  if (round && (round > thread.round || (thread.kind === "root" && replacedRange(state, round))))
+    throw new Error("There is no such round. Give the one that the preview names.");
+  for (let earlier = round ?? thread.round; earlier > 0; earlier--) {
     if (thread.kind === "root" && replacedRange(state, earlier)) continue;
     const key = `${thread.id}/${earlier}`;
     await load([`inputs/${key}`], { optional: true });

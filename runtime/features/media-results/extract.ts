@@ -3,6 +3,7 @@
 import type { FilePart } from "../../api/models.js";
 import { isObject, type JsonValue } from "../../contract/json.js";
 import type { Shown } from "../../core/call-state.js";
+import { textOfFile } from "./text-files.js";
 
 /** Most providers refuse a request of much more than this. */
 const MAX_BASE64_CHARS = 20_000_000;
@@ -30,6 +31,9 @@ export function extractMedia(result: JsonValue, declared?: readonly string[]): S
       const size = file.data?.length ?? 0;
       if (size > room) return `[${file.mediaType}, too large to attach]`;
       room -= size;
+      // As text, it is measured, kept apart and searched like any other.
+      const text = textOfFile(file);
+      if (text !== undefined) return text;
       files.push(file);
       return `[${file.mediaType}, attached${file.url && !file.url.startsWith("data:") ? `: ${file.url}` : ""}]`;
     }

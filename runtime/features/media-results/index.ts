@@ -1,7 +1,7 @@
 import type { Feature } from "../registry.js";
 import { extractMedia } from "./extract.js";
 import { sendFiles } from "./refusals.js";
-import { filesAsText, withFilesAsText } from "./text-files.js";
+import { decodedInputs, filesAsText, withFilesAsText } from "./text-files.js";
 import { mediaResultsView } from "./view.js";
 
 /** Sends the files of results to the model, each where its provider takes it, and leaves out the files that it refuses. */
@@ -15,4 +15,5 @@ export const mediaResults: Feature = {
   sendFiles,
   withFilesAsText,
   filesAsText,
+  keptValues: decodedInputs,
 };

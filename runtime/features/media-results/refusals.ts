@@ -13,6 +13,7 @@ import { malformedCall, readError } from "../../effects/model/provider-errors.js
 import { withFilesPlaced } from "../../effects/model/result-files.js";
 import { memoised } from "../../support/memo.js";
 import { propertiesOf } from "../../support/unknown.js";
+import { statedWindow } from "../compaction/refusals.js";
 import { placeFor } from "./placement.js";
 import { leftOutNote, withTextFiles } from "./text-files.js";
 
@@ -42,6 +43,14 @@ interface Draft {
   readonly reasoning: readonly string[];
   /** Whether it has or had an optional file. */
   readonly isAffected: boolean;
+}
+
+/** Whether a request that is too long has far too little text for that, so that no summary would make it fit. */
+function overflowsByFiles(error: unknown, prompt: readonly PromptMessage[]): boolean {
+  const { isOverflow, message } = readError(error);
+  const window = statedWindow({ message, cause: error });
+  const withoutFiles = (key: string, part: unknown): unknown => (key === "data" || key === "files" ? undefined : part);
+  return isOverflow && Number.isFinite(window) && JSON.stringify(prompt, withoutFiles).length < window;
 }
 
 function mayBeAboutFiles(error: unknown): boolean {
@@ -152,7 +161,7 @@ export async function sendFiles(
       for (const { name } of omitted) warnLeftOut(context, model, name);
       return response;
     } catch (error) {
-      if (!whole.isAffected || !mayBeAboutFiles(error)) throw error;
+      if (!whole.isAffected || !(mayBeAboutFiles(error) || overflowsByFiles(error, request.prompt))) throw error;
       omitsReasoning = !omitsReasoning && REFUSED_REASONING.test(readError(error).message);
       if (!omitsReasoning) omitted = omissions.shift();
       if (!omitted) throw error;

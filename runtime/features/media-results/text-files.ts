@@ -2,12 +2,14 @@
 
 import { AgentError } from "../../api/errors.js";
 import type { FilePart, LanguageModel, PromptMessage } from "../../api/models.js";
-import type { JsonValue, Media } from "../../contract/json.js";
+import type { JsonObject, JsonValue, Media } from "../../contract/json.js";
 import { configOf, type Entry } from "../../core/state.js";
 import { messageOf, refersToMedia } from "../../core/transcript.js";
 import type { EffectContext } from "../../effects/context.js";
 import { isFile, providerFile } from "../../effects/model/files.js";
 import { modelName } from "../../effects/model/model-rules.js";
+import { inputFor } from "../../effects/round-values.js";
+import { only } from "../../support/json.js";
 import { delimited } from "../../support/text.js";
 import { propertiesOf } from "../../support/unknown.js";
 
@@ -86,6 +88,18 @@ export function withFilesAsText({ state, thread }: EffectContext, entry: Entry):
     return [part, ...texts.map((text) => ({ type: "text", text }))];
   });
   return { ...entry, message: { role, content: parts } as Entry["message"] };
+}
+
+/** The round's inputs that are files. One that holds text has that as `text`, since the sandbox cannot decode base64. */
+export async function decodedInputs(context: EffectContext): Promise<JsonObject> {
+  const decode = (value: JsonValue): JsonValue => {
+    if (Array.isArray(value)) return value.map(decode);
+    const { mimeType, ...source } = value as Media;
+    const text = textOfFile({ type: "file", mediaType: mimeType, ...source });
+    return text === undefined ? value : { ...(value as JsonObject), text };
+  };
+  const files = only(inputFor(context), context.definition.media ?? []);
+  return Object.fromEntries(Object.entries(files).map(([name, value]) => [name, value && decode(value)]));
 }
 
 export function filesAsText(value: JsonValue): string {

@@ -1,0 +1,70 @@
+import { callStep, errorStep, scriptedModel, textStep } from "@agentc/core/testing";
+import { expect, it } from "vitest";
+import { loadAgents } from "../support/project.js";
+import { eventLog, lastValues, scripted } from "../support/runs.js";
+import { promptText, stating } from "../support/small-window.js";
+
+// Files, errors and text that take far more room than their place in the transcript shows.
+
+const { createDesk } = await loadAgents({
+  "agents/desk.yaml": {
+    name: "desk",
+    signature: "task, sheet?:file -> reply",
+    functions: [{ name: "get", description: "Gets.", signature: "-> doc?:file, text?" }, { runtime: "javascript" }],
+  },
+});
+const [task, get, done] = [{ task: "Go." }, callStep("get"), textStep("Done.")];
+const csv = (text) => ({ mimeType: "text/csv", data: btoa(text) });
+const lastOf = (model) => lastValues(model.requests.at(-1))[0];
+
+it("a long text file in a result can be searched to its end", async () => {
+  const functions = { get: () => ({ doc: csv(`${"a,1\n".repeat(50_000)}total,4711`) }) };
+  const search = callStep("searchInput", { name: "result-1", text: "total" });
+  const { agent, model } = scripted(createDesk, { desk: [get, search, done] }, { functions });
+  await agent.forward(task);
+  expect(promptText(model.requests[1]).length).toBeLessThan(5_000);
+  expect(lastOf(model)).toContain("total,4711");
+});
+
+it("the sandbox gets a text file's text", async () => {
+  const code = callStep("runJavaScript", { code: "inputs.sheet.text.split(',')[1]" });
+  const { agent, model } = scripted(createDesk, { desk: [code, done] }, { functions: { get() {} } });
+  await agent.forward({ ...task, sheet: csv("total,4711") });
+  expect(lastOf(model)).toBe("4711");
+});
+
+it("a long error keeps its last line", async () => {
+  const functions = { get: () => Promise.reject(new Error(`${"warning\n".repeat(5_000)}missing libfoo`)) };
+  const { agent, model } = scripted(createDesk, { desk: [get, done] }, { functions });
+  await agent.forward(task);
+  expect(lastOf(model)).toMatch(/^warning\n.*\[…\].*missing libfoo$/s);
+});
+
+it("a file that overflows the window by itself is left out, and nothing is compacted", async () => {
+  const functions = { get: () => ({ doc: { mimeType: "application/pdf", data: btoa("%PDF") } }) };
+  const desk = [get, errorStep(stating(250_000, 200_000)), done];
+  const log = eventLog();
+  await scripted(createDesk, { desk }, { functions, contextWindow: 200_000 }).agent.forward(task, log);
+  expect(log.of("compaction")).toEqual([]);
+  expect(log.of("warning").map(({ message }) => message)).toEqual([expect.stringContaining("application/pdf")]);
+});
+
+it("text with more tokens than was estimated leaves the window as it is", async () => {
+  const script = (request) => {
+    const tokens = promptText(request).match(/語/g)?.length ?? 0;
+    if (request.isSummary) return textStep("Read.");
+    return tokens > 16_000 ? errorStep(stating(tokens, 16_000)) : gets++ < 5 ? get : done;
+  };
+  let gets = 0;
+  const options = { functions: { get: () => ({ text: "語".repeat(5_000) }) }, contextWindow: 16_000 };
+  const log = eventLog();
+  await createDesk({ ...options, models: { main: scriptedModel({ desk: script }) } }).forward(task, log);
+  expect([...new Set(log.of("compaction").map(({ contextWindow }) => contextWindow))]).toEqual([16_000]);
+});
+
+it("a round that a model makes up is refused", async () => {
+  const read = callStep("readInput", { name: "task", round: 99 });
+  const { agent, model } = scripted(createDesk, { desk: [read, done] }, { functions: { get() {} } });
+  await agent.forward(task);
+  expect(lastOf(model)).toContain("no such round");
+});
