@@ -20,7 +20,6 @@ import type { History } from "../effects/history.js";
 import { changedNames, patchedInput } from "../effects/tools/plan.js";
 import { activeTrace } from "../features/tracing/tracer.js";
 import { validate } from "../schema/validate.js";
-import { omit } from "../support/json.js";
 import { randomId } from "../support/random.js";
 import { propertiesOf } from "../support/unknown.js";
 import type { Admission } from "./caller.js";
@@ -85,6 +84,8 @@ export interface RoundRequest {
   readonly filled: readonly string[];
   /** Undefined keeps the session's. */
   readonly context: JsonObject | undefined;
+  /** For a session: `context` without its defaults. */
+  readonly givenContext: JsonObject | undefined;
   readonly replaces: number | undefined;
   readonly note: JsonValue | undefined;
   readonly trace: TraceLink | undefined;
@@ -102,7 +103,18 @@ export function checkedRequest(definition: AgentDefinition, given: unknown, opti
   const input = checkedInput(definition, given);
   const context = options.context === undefined ? undefined : checkedContext(definition, options.context);
   const ref = { agent: definition.name, scope: scopeOfRun(options), sessionId };
-  return { ref, options, input, filled: options.filled ?? [], context, replaces, note, trace: activeTrace() };
+  const bare = context && sessionId !== undefined ? checkedContext(definition, options.context, false) : undefined;
+  return {
+    ref,
+    options,
+    input,
+    filled: options.filled ?? [],
+    context,
+    givenContext: bare,
+    replaces,
+    note,
+    trace: activeTrace(),
+  };
 }
 
 /** The options of `start`, with a `sessionId`. A `requestId` is left to be refused, since its retry would get another. */
@@ -118,7 +130,7 @@ export function noSuchRound(round: number): AgentError {
 
 /** The session's context, as far as the host gave it. */
 export function givenContext({ session: { settings } }: State): JsonObject {
-  return omit(settings.context, settings.defaulted);
+  return settings.givenContext ?? settings.context;
 }
 
 /** Opens the root's next round, which nothing is in the way of. */
@@ -126,9 +138,9 @@ export function startRound(tx: Transaction, request: RoundRequest, context: Json
   const { input, replaces, note, trace } = request;
   const { requestId, interactive = true, recap } = request.options;
   const filled = request.filled.length > 0 ? [...new Set(request.filled)] : undefined;
-  const given = propertiesOf(request.options.context ?? givenContext(tx.state));
-  const absent = Object.keys(context).filter((name) => given[name] === undefined);
-  const settings = { context, defaulted: absent.length > 0 ? absent : undefined, interactive, limits };
+  const given = request.givenContext ?? givenContext(tx.state);
+  const hasDefaults = tx.state.session.settings.stored && JSON.stringify(given) !== JSON.stringify(context);
+  const settings = { context, givenContext: hasDefaults ? given : undefined, interactive, limits };
   reduce(tx, { type: "start", input, filled, settings, requestId, replaces, trace });
   if (recap) rootOf(tx.state).mailbox.push({ text: recap });
   if (note !== undefined) reduce(tx, { type: "note", note });

@@ -25,9 +25,15 @@ export function resultReads(steps: readonly Step[]): readonly ResultRead[] {
 
 /** Whether a change at a path of a result, such as `lines[].sku`, reaches a read. */
 export function isReached({ path, use }: ResultRead, changed: string): boolean {
-  const segments = changed.replaceAll("[]", "").split(".").filter(Boolean);
-  // A recursive type is reported once, under its name, and may stand anywhere in the result.
-  if (segments[0] === "$defs") return use !== "part" || segments[2] === undefined || path.includes(segments[2]);
+  const segments = changed
+    .replaceAll("[]", "")
+    .replace(/<key>$|propertyNames$/, "*")
+    .split(".")
+    .filter(Boolean);
+  const field = segments.at(-1) ?? "";
+  // A recursive type is reported once, under its name or at its shortest path, and may be read further down.
+  if (segments[0] === "$defs") return segments.length > 2 && path.includes(field);
+  if (field === path.at(-1) && segments.slice(0, -1).every((name, index) => name === path[index])) return true;
   if (use === "part" && segments.length > path.length) return false;
   return segments.slice(0, path.length).every((name, index) => name === "*" || [name, "*"].includes(path[index] ?? ""));
 }

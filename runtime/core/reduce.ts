@@ -113,7 +113,7 @@ function start(tx: Transaction, { input, filled, settings, requestId, replaces, 
 function replaceContext(tx: Transaction, context: JsonObject): void {
   const { state } = tx;
   const root = rootOf(state);
-  tx.putSession("settings", { ...state.session.settings, context, defaulted: undefined });
+  tx.putSession("settings", { ...state.session.settings, context, givenContext: undefined });
   if (isLive(root)) tx.put("rounds", `${root.id}/${root.round}`, { ...roundOf(state, root), context });
 }
 

@@ -70,8 +70,8 @@ export interface Settings {
   stored: boolean;
   /** The latest context, which the root's next round gets unless it brings its own. */
   context: JsonObject;
-  /** The fields of `context` that hold their defaults, which a later round takes from its own code. */
-  defaulted?: string[] | undefined;
+  /** `context` without its defaults, if it has any, since a later round takes those from its own code. */
+  givenContext?: JsonObject | undefined;
   interactive: boolean;
   limits: Limits;
   /** The context windows that refusals have shown, in tokens, by model. */

@@ -94,8 +94,8 @@ export const contextSchemaOf: (agent: AgentDefinition) => JsonSchema = memoised(
 );
 
 /** A JSON copy of a context that has what the tree declares. It may hold more, for hooks and requested agents. */
-export function checkedContext(agent: AgentDefinition, context: unknown): JsonObject {
-  const checked = validate(contextSchemaOf(agent), context, "caller");
+export function checkedContext(agent: AgentDefinition, context: unknown, fillsDefaults = true): JsonObject {
+  const checked = validate(contextSchemaOf(agent), context, "caller", undefined, fillsDefaults);
   if (checked.ok) return checked.value as JsonObject;
   throw new AgentError("invalid-input", `The context of ${agent.name} is invalid: ${checked.problems}`);
 }

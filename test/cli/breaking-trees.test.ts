@@ -26,6 +26,10 @@ const pay = (more = {}) => ({ function: "bank.pay", ...more });
 const payout = (more, keys) => flow("payout", [pay(more)], [pay()], keys);
 const QUESTION = { id: "go", ask: "Sure?", type: "boolean" };
 const GUARD = [QUESTION, { if: "!go", then: [{ fail: "No." }] }];
+const NAME = [
+  { id: "who", ask: "Name?" },
+  { if: 'who == ""', then: [{ fail: "No." }] },
+];
 const capped = payout(
   { inputs: { cap: "cap" }, approval: { when: "amount > (cap ?? 0)" } },
   { signature: "amount:number, cap:number -> ok:boolean" },
@@ -46,6 +50,12 @@ const inlined = (more) => ({ ...approved, ...flow("desk", [pay(more), { agent: "
 test.each([
   ["a sub-flow loses its question", viaPayout(payout(), ...GUARD), viaPayout(payout()), ["no question before it"]],
   ["one whose call has an approval does", viaPayout(approved, ...GUARD), viaPayout(approved), []],
+  [
+    "an unrelated question stays",
+    flow("desk", [], [...NAME, ...GUARD, pay()]),
+    flow("desk", [], [...NAME, pay()]),
+    ["fewer questions"],
+  ],
   [
     "a question runs beside its call",
     flow("desk", [], [...GUARD, pay()]),
@@ -79,4 +89,32 @@ test("a result's field that no step reads may go, whatever its name", async () =
     .createDesk({ functions })
     .resume({ state, answers: { [requests[0].id]: true } });
   expect(await resumed).toEqual({ ok: true });
+});
+
+test.each([
+  [
+    "an unread field of a union",
+    "u:(object{ a:number, z:number } | null)",
+    "u:(object{ a:number } | null)",
+    "g.u?.a ?? 0",
+    false,
+  ],
+  ["a read one", "u:(object{ a:number, z:number } | null)", "u:(object{ z:number } | null)", "g.u?.a ?? 0", true],
+  ["a map's key", 'u:map<class "a, z", number>', 'u:map<class "b, z", number>', "g.u.a ?? 0", true],
+])("`breaking` and `resume` agree on %s", async (_, before, after, read, breaks) => {
+  const files = (result, value) =>
+    flow(
+      "desk",
+      [{ name: "get", description: "D.", signature: `-> ${result}` }],
+      [QUESTION, { id: "g", function: "get" }, { id: "n", value }],
+    );
+  const [old, now] = [files(before, read), files(after, "0")];
+  const changes = compareProjects(built(old).project, built(now).project);
+  const functions = { get: () => ({ u: { a: 1, z: 1 } }) };
+  const { state, requests } = await pauseOf((await loadAgents(old)).createDesk({ functions }).forward({ amount: 1 }));
+  const resumed = (await loadAgents(now))
+    .createDesk({ functions })
+    .resume({ state, answers: { [requests[0].id]: true } });
+  expect(changes.some((change) => change.breaks.includes("sessions"))).toBe(breaks);
+  expect(await resumed.catch(({ code }) => code)).toEqual(breaks ? "definition-changed" : { ok: true });
 });

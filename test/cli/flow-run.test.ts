@@ -85,3 +85,15 @@ it("counts the passes of a large fan-out, and of the flows below it, in a few li
   expect(stderr.split("\n").length).toBeLessThan(70);
   expect(status).toBe(0);
 });
+
+it("records a step that is refused as one that the case expects to fail", async () => {
+  const project = flowProject([
+    { id: "sum", value: 1 },
+    { function: "twice", inputs: { n: "sum * 9000" }, onError: [] },
+    END,
+  ]);
+  const { status, stderr } = await run(project, [...start([]), "--record", "agents/desk.test.yaml"]);
+  expect(status, stderr).toBe(0);
+  expect(project.read("agents/desk.test.yaml")).toContain("n must be at most 4000");
+  expect(project.agentc(["test"]).status).toBe(0);
+});

@@ -116,6 +116,19 @@ it("gives an approved call a new argument's default, through middleware too", as
   expect(pay.mock.calls.map(([args]) => args)).toEqual([{ region: "north" }]);
 });
 
+it("gives a new round the current default inside an object of the context, and for a null", async () => {
+  const store = memoryStore();
+  const round = async (cap, options = {}) => {
+    const context = `cap:number(default ${cap}), plan:object{ cap:number(default ${cap}) }`;
+    const { createDesk } = await release({
+      context,
+      steps: [{ return: { done: { $text: "{{context.cap}} {{context.plan.cap}}" } } }],
+    });
+    return (await createDesk({ store }).forward({ job: "j" }, { ...inS, ...options })).done;
+  };
+  expect([await round(500, { context: { cap: null, plan: {} } }), await round(50)]).toEqual(["500 500", "50 50"]);
+});
+
 it("gives a new round the context's current default, and keeps a value that the host gave", async () => {
   const store = memoryStore();
   const round = async (cap, options = {}) => {

@@ -57,10 +57,12 @@ export function lostQuestions({ agent: old }: Version, { agent: now, project }: 
     const entry = calleeOf(now, { callee });
     if (!entry || !actsUnasked(entry, project)) return [];
     if (entry.approval && !calleeOf(old, { callee })?.approval) return [];
-    const wasGuarded = oldCalls.get(callee)?.every((call) => guards.some((guard) => canStop(guard, call)));
+    const [was, is] = [fewestGuards(oldCalls.get(callee) ?? [], guards), fewestGuards(calls, guardsOf(now))];
     const isOpen = calls.some((call) => !questions.some((question) => mayPrecede(question, call)));
-    const message = `The function ${quote(callee)} is now called with no question before it, where an answer could stop it.`;
-    return wasGuarded && isOpen ? [finding(message, { safety: true })] : [];
+    const left = isOpen ? "no question" : "fewer questions";
+    const message = `The function ${quote(callee)} is now called with ${left} before it, where an answer could stop it.`;
+    const hasLost = questions.length < allSteps(old).filter(isQuestion).length && is < was;
+    return was > 0 && (isOpen || hasLost) ? [finding(message, { safety: true })] : [];
   });
 }
 
@@ -116,7 +118,16 @@ function guardsOf(flow: Agent): Guard[] {
 }
 
 function canStop({ node, endsRound }: Guard, call: StepNode): boolean {
-  return holds(node, call) || (endsRound && node.last < call.number);
+  // One in another branch of the same `if` is not on the way to the call.
+  const isElsewhere =
+    node.parent && holds(node.parent, call) && call.number > (node.parent.blocks.get(node.key)?.to ?? 0);
+  return holds(node, call) || (endsRound && node.last < call.number && !isElsewhere);
+}
+
+/** How many guards the least guarded of these calls has. */
+function fewestGuards(calls: readonly StepNode[], guards: readonly Guard[]): number {
+  const counts = calls.map((call) => guards.filter((guard) => canStop(guard, call)).length);
+  return counts.length > 0 ? Math.min(...counts) : 0;
 }
 
 /** A question comes first if it is written first and does not run beside the call, or is in the same loop. */

@@ -69,3 +69,8 @@ export class RunLog {
 function isBuiltIn(agent: AgentDefinition | undefined, name: string): boolean {
   return isBuiltInName(agent ?? {}, name) || name.startsWith(`${COMPANION_NAMESPACE}.`);
 }
+
+/** Whether a step failed over its inputs, before any call was made. */
+export function wasRefused({ ids, error = "" }: LoggedCall): boolean {
+  return ids.length === 0 && /^invalid-(input|value)/.test(error);
+}

@@ -6,7 +6,7 @@ import { comparable } from "../../../runtime/features/expressions/instants.js";
 import { quote } from "../../diagnostics/wording.js";
 import type { ExpectedCall, RunnableCase } from "./cases.js";
 import type { CaseOutcome } from "./run-case.js";
-import type { Logged, LoggedCall, LoggedMessage } from "./run-log.js";
+import { type Logged, type LoggedCall, type LoggedMessage, wasRefused } from "./run-log.js";
 
 /** `-` is expected and did not happen; `+` happened and was not expected. */
 export type DiffLine = readonly [sign: "-" | "+" | " ", text: string];
@@ -34,12 +34,7 @@ export function findings(test: RunnableCase, outcome: CaseOutcome): Finding[] {
     (call) => call.error !== undefined && !call.ids.some((id) => excused.has(id) || matched.has(id)),
   );
   // A step whose inputs were refused has made no call, and its `onError` may have hidden that.
-  failed.push(
-    ...steps.filter(
-      (step) =>
-        "output" in ending && !step.ids.length && /^invalid-(input|value)/.test(step.error ?? "") && !matched.has(step),
-    ),
-  );
+  if ("output" in ending) failed.push(...steps.filter((step) => wasRefused(step) && !matched.has(step)));
   if (test.error === undefined) {
     found.push(...failed.map(({ name, error }) => ({ title: `${quote(name)} failed: ${error}` })));
   }

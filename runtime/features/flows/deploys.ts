@@ -39,6 +39,12 @@ function isStructural(change: SchemaDifference): boolean {
   return change.kind !== "keyword" || change.keyword === "enum";
 }
 
+/** A change to a union as the changes inside its members, of which the steps may read none. */
+function inMembers(change: SchemaDifference): SchemaDifference[] {
+  const isInside = change.kind === "type" && change.details.every(({ path }) => path !== change.path);
+  return isInside ? change.details.flatMap(inMembers) : [change];
+}
+
 /** The first part of a pinned output that a caller, whose types are this deploy's, would not expect. */
 function outputChange({ output, internal }: PinnedFlow, now: AgentDefinition): string | undefined {
   const changes = diffSchemas(withoutFields(output, internal), withoutFields(now.output, now.internal), "output");
@@ -69,7 +75,9 @@ function changeOf(
     ...diffSchemas(before.input, after.input, "input").filter(
       (change) => change.narrows && (isDemanded(change) || isNamed(change)),
     ),
-    ...diffSchemas(before.result, after.result, "result").filter((change) => change.widens && isRead(change)),
+    ...diffSchemas(before.result, after.result, "result")
+      .flatMap(inMembers)
+      .filter((change) => change.widens && change.kind !== "field-added" && isRead(change)),
   ].find(isStructural)?.path;
 }
 

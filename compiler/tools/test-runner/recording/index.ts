@@ -13,7 +13,7 @@ import { type Diagnostic, hasErrors } from "../../../diagnostics/reporter.js";
 import { secretsInValue } from "../../../diagnostics/secrets.js";
 import { oneLine } from "../../../diagnostics/terminal-text.js";
 import { quote } from "../../../diagnostics/wording.js";
-import { append } from "../../../model/groups.js";
+import { append, groupedBy } from "../../../model/groups.js";
 import { type Agent, agentNames, type Project, treeOf } from "../../../model/ir.js";
 import { defined, unlessEmpty } from "../../../model/objects.js";
 import { agentOfFile } from "../../../model/paths.js";
@@ -27,6 +27,7 @@ import { Problem } from "../../terminal/report.js";
 import { readTestFile } from "../read-cases.js";
 import { projectSecrets, redacted } from "../redaction.js";
 import { type CaseOutcome, runCase } from "../run-case.js";
+import { wasRefused } from "../run-log.js";
 import { listedSupplies } from "../supplies.js";
 import { type Finding, findings } from "../verdict.js";
 import { withCase } from "./case-text.js";
@@ -166,12 +167,33 @@ function givenBy({ input, context }: StoredRound, replay: Replay, tree: readonly
   });
 }
 
-function expectedLists({ calls, messages }: CaseOutcome, replay: Replay, root: string): JsonObject {
+/** The steps of each flow in which one was refused. No call stands for that, and a case fails unless it expects it. */
+function stepsToList({ steps }: CaseOutcome, replay: Replay): Map<string, JsonValue[]> {
+  const lists = groupedBy(steps, ({ agent, instance }) => [replay.listKey(agent, instance)]);
+  return new Map(
+    [...lists].flatMap(([key, all]) => {
+      const refused = new Set(all.filter(wasRefused).map(({ name }) => name));
+      const items = all
+        .filter(({ name }) => refused.has(name) || !name.startsWith("steps["))
+        .map((step) =>
+          wasRefused(step) ? { [step.name]: null, $error: step.error?.split("\n", 1)[0] ?? "" } : step.name,
+        );
+      return refused.size > 0 ? [[key, items]] : [];
+    }),
+  );
+}
+
+function expectedLists(outcome: CaseOutcome, replay: Replay, root: string): JsonObject {
+  const { calls, messages } = outcome;
   const [made, said] = [new Map<string, JsonValue[]>(), new Map<string, JsonValue[]>()];
   for (const { agent, instance, name, arguments: args = {}, error } of calls) {
     const failure = error === undefined ? {} : { $error: error.split("\n", 1)[0] || error };
     append(made, replay.listKey(agent, instance), { [name]: args, ...failure });
   }
   for (const { agent, instance, text } of messages) append(said, replay.listKey(agent, instance), text);
-  return defined({ calls: byAgent(made, root) ?? [], messages: byAgent(said, root) });
+  return defined({
+    calls: byAgent(made, root) ?? [],
+    steps: byAgent(stepsToList(outcome, replay), root),
+    messages: byAgent(said, root),
+  });
 }
