@@ -85,7 +85,12 @@ export type EventBody<Output = JsonObject, Tools extends ToolTypes = ToolTypes> 
       tokensAfter: number;
       contextWindow: number;
     }
-  | { type: "warning"; message: string /** For a fault of a tool's source, such as `mcp-drift`. */; code?: string }
+  | {
+      type: "warning";
+      message: string;
+      /** For a fault of a tool's source, such as `mcp-drift`. */
+      code?: string;
+    }
   | { type: "custom"; name: string; data: JsonValue }
   | { type: "finish"; output: Output; usage: Usage };
 

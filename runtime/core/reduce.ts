@@ -3,19 +3,11 @@ import { recordAct } from "./acts.js";
 import type { Call } from "./call-state.js";
 import { enterPhase, interruptCall, runCall, settleCall, startInlineChild, startQueued } from "./calls.js";
 import type { CallEffectOutcome, Input, Start, ThreadOutcome, Verdict } from "./inputs.js";
+import { reportAgain } from "./notices.js";
 import { effectsOwnedBy, locate, type OpenRequest, openRequests } from "./pending.js";
 import { withReplaced } from "./replaced.js";
 import { awaitedThread, callsOf, isLive, rootOf, roundOf, type Thread, threadOf, unreachable } from "./state.js";
-import {
-  completeRound,
-  failRound,
-  giveUp,
-  mayTakeOver,
-  openRound,
-  reportAgain,
-  roundTotals,
-  terminate,
-} from "./threads.js";
+import { completeRound, failRound, giveUp, mayTakeOver, openRound, roundTotals, terminate } from "./threads.js";
 import type { Transaction } from "./transaction.js";
 import { acceptOutput, acceptReply, beginTurn, countUsage, endTurnIfReady, openCalls, retryTurn } from "./turns.js";
 

@@ -8,6 +8,7 @@ import { asText, clip, textOfParts } from "../support/text.js";
 import type { Call } from "./call-state.js";
 import { closeCalls, openCall, proposeCall, settleCall } from "./calls.js";
 import type { PlannedCall, Reply } from "./inputs.js";
+import { takeNews } from "./notices.js";
 import {
   callIdAt,
   callIdsOf,
@@ -19,7 +20,7 @@ import {
   type Thread,
   type UserPart,
 } from "./state.js";
-import { completeRound, failRound, takeNews } from "./threads.js";
+import { completeRound, failRound } from "./threads.js";
 import type { Transaction } from "./transaction.js";
 import { appendEntry, isOwnCall, mayReveal, shownText } from "./transcript.js";
 import { addShare, addTokens, addUsage } from "./usage.js";

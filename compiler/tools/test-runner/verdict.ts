@@ -2,7 +2,7 @@
 
 import type { JsonValue } from "../../../runtime/contract/json.js";
 import { isObject } from "../../../runtime/contract/json.js";
-import { comparable } from "../../../runtime/features/expressions/instants.js";
+import { comparable } from "../../../runtime/support/instants.js";
 import { quote } from "../../diagnostics/wording.js";
 import type { ExpectedCall, RunnableCase } from "./cases.js";
 import type { CaseOutcome } from "./run-case.js";

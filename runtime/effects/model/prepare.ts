@@ -5,6 +5,7 @@ import type { JsonObject, JsonValue, Media } from "../../contract/json.js";
 import { DEFAULT_MAX_TURNS } from "../../contract/limits.js";
 import { declaredPrompt, type FilledPart, offeredTools, systemPrompt } from "../../contract/model-view.js";
 import type { Prepared } from "../../core/inputs.js";
+import { MAIL_TAG } from "../../core/notices.js";
 import {
   currentInput,
   isOfFormat1,
@@ -17,7 +18,6 @@ import {
   type Thread,
   type UserPart,
 } from "../../core/state.js";
-import { MAIL_TAG } from "../../core/threads.js";
 import { evaluatorOf, featuresOf, type RoundDraft } from "../../features/registry.js";
 import { field, only } from "../../support/json.js";
 import { memoised } from "../../support/memo.js";

@@ -2,9 +2,9 @@
 
 import type { Arithmetic, ArrowMethod, Expression, Method, Ordering } from "../../contract/expression.js";
 import { isObject, type JsonObject, type JsonValue } from "../../contract/json.js";
+import { comparables, isSameTextOrTime } from "../../support/instants.js";
 import { field, setField } from "../../support/json.js";
 import { asText } from "../../support/text.js";
-import { comparables, isSameTextOrTime } from "./instants.js";
 
 /** Operations and list items visited in one evaluation. Text counts by its length, and more when it takes memory. */
 const MAX_WORK = 10_000_000;

@@ -90,12 +90,15 @@ export function withFilesAsText({ state, thread }: EffectContext, entry: Entry):
   return { ...entry, message: { role, content: parts } as Entry["message"] };
 }
 
+function textOfMedia({ mimeType, ...source }: Media): string | undefined {
+  return textOfFile({ type: "file", mediaType: mimeType, ...source });
+}
+
 /** The round's inputs that are files. One that holds text has that as `text`, since the sandbox cannot decode base64. */
 export async function decodedInputs(context: EffectContext): Promise<JsonObject> {
   const decode = (value: JsonValue): JsonValue => {
     if (Array.isArray(value)) return value.map(decode);
-    const { mimeType, ...source } = value as Media;
-    const text = textOfFile({ type: "file", mediaType: mimeType, ...source });
+    const text = textOfMedia(value as Media);
     return text === undefined ? value : { ...(value as JsonObject), text };
   };
   const files = only(inputFor(context), context.definition.media ?? []);
@@ -104,8 +107,7 @@ export async function decodedInputs(context: EffectContext): Promise<JsonObject>
 
 export function filesAsText(value: JsonValue): string {
   const texts = ([value].flat() as Media[]).map(
-    ({ mimeType, ...source }) =>
-      textOfFile({ type: "file", mediaType: mimeType, ...source }) ?? `[An attached ${mimeType}, with no text to read]`,
+    (media) => textOfMedia(media) ?? `[An attached ${media.mimeType}, with no text to read]`,
   );
   return texts.join("\n\n");
 }

@@ -6,6 +6,7 @@ import { withoutFilled } from "../../contract/model-view.js";
 import { describeActs } from "../../core/acts.js";
 import type { CallOutcome, WaitAction } from "../../core/call-state.js";
 import type { Plan } from "../../core/inputs.js";
+import { childOutcome, markRead } from "../../core/notices.js";
 import {
   childrenOf,
   contextOf,
@@ -16,15 +17,7 @@ import {
   type State,
   type Thread,
 } from "../../core/state.js";
-import {
-  addChild,
-  childOutcome,
-  childRefusal,
-  markRead,
-  openRound,
-  retireThread,
-  terminate,
-} from "../../core/threads.js";
+import { addChild, childRefusal, openRound, retireThread, terminate } from "../../core/threads.js";
 import type { Transaction } from "../../core/transaction.js";
 import { checkedArguments } from "../../effects/tools/checked-arguments.js";
 import { changedNames, updatedInput, withFilled } from "../../effects/tools/plan.js";

@@ -7,8 +7,12 @@ import { parseValue } from "../../terminal/text-values.js";
 
 export type DecimalMark = "." | ",";
 
-const TRUE = /^(1|wahr|vrai|verdadero|verdadeiro|vero|waar|истина|prawda|pravda|tosi|do[ğĞ]ru|sann?t?|sand|igaz)$/i;
-const FALSE = /^(0|falsch|faux|falso|onwaar|ложь|fałsz|nepravda|epätosi|yanl[ıi]ş|usann|falskt?|hamis)$/i;
+const TRUE = "1 wahr vrai verdadero verdadeiro vero waar истина prawda pravda tosi doğru sann sant sand igaz".split(
+  " ",
+);
+const FALSE = "0 falsch faux falso onwaar ложь fałsz nepravda epätosi yanlış yanliş usann falsk falskt hamis".split(
+  " ",
+);
 
 /** Such as `1,250`, which is a little over one in some countries and over a thousand in others. */
 const AMBIGUOUS = /^[-+]?[1-9]\d{0,2}[.,]\d{3}$/;
@@ -72,5 +76,6 @@ export function parseCell(schema: Schema, text: string, mark: DecimalMark | unde
   const isFreeText = membersOf(schema).some((member) => member.type === "string" && !member.enum && !member.format);
   const word = isFreeText ? text : text.trim();
   const isFlag = takes(schema, "boolean") && !takes(schema, "string", "number", "integer");
-  return parseValue(schema, isFlag && TRUE.test(word) ? "true" : isFlag && FALSE.test(word) ? "false" : word);
+  const isAmong = (words: readonly string[]): boolean => isFlag && words.includes(word.toLowerCase());
+  return parseValue(schema, isAmong(TRUE) ? "true" : isAmong(FALSE) ? "false" : word);
 }
