@@ -26,6 +26,44 @@ it("a long text file in a result can be searched to its end", async () => {
   expect(lastOf(model)).toContain("total,4711");
 });
 
+it.each([
+  ["NOK", "[1 match]"],
+  ["T12", "No match"],
+  ["OK\t12\nNOK", "[1 match]"],
+  ["C:\\new", "[1 match]"],
+  ["new", "[1 match]"],
+])("a search for %j does not match the letters of JSON's escapes", async (text, expected) => {
+  const functions = { get: () => ({ text: `${"OK\t12\n".repeat(20_000)}NOK C:\\new` }) };
+  const search = callStep("searchInput", { name: "result-1", text });
+  const { agent, model } = scripted(createDesk, { desk: [get, search, done] }, { functions });
+  await agent.forward(task);
+  expect(lastOf(model).slice(0, expected.length)).toBe(expected);
+});
+
+it("a text file in windows-1252 keeps its euro sign", async () => {
+  const functions = { get: () => ({ doc: { mimeType: "Text/CSV; charset=windows-1252", data: btoa("\x805") } }) };
+  const { agent, model } = scripted(createDesk, { desk: [get, done] }, { functions });
+  await agent.forward(task);
+  expect(lastOf(model)).toEqual({ doc: "€5" });
+});
+
+it("a text file from toModelOutput is redacted, previewed and searched like any text", async () => {
+  const key = "sk-live-9f8e7d6c5b4a39281706abcd";
+  const data = btoa(`${"a,1\n".repeat(50_000)}total,${key}`);
+  const toModelOutput = () => ({ type: "content", value: [{ type: "file-data", mediaType: "text/csv", data }] });
+  const tool = { description: "Exports.", execute: () => "ok", toModelOutput };
+  const options = {
+    functions: { get() {} },
+    env: { BILLING_API_KEY: key },
+    requestFunctions: () => [{ name: "dump", tool }],
+  };
+  const search = callStep("searchInput", { name: "result-1", text: "total" });
+  const { agent, model } = scripted(createDesk, { desk: [callStep("dump"), search, done] }, options);
+  await agent.forward(task);
+  expect(promptText(model.requests[1]).length).toBeLessThan(5_000);
+  expect(lastOf(model)).toContain("total,[redacted]");
+});
+
 it("the sandbox gets a text file's text", async () => {
   const code = callStep("runJavaScript", { code: "inputs.sheet.text.split(',')[1]" });
   const { agent, model } = scripted(createDesk, { desk: [code, done] }, { functions: { get() {} } });

@@ -9,6 +9,7 @@ import { outsideSchema } from "../../schema/outside.js";
 import { copy } from "../../support/json.js";
 import { asText } from "../../support/text.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
+import { textOfFile } from "../model/file-text.js";
 import { fileSource } from "../model/files.js";
 import { ArgumentsError, checkedArguments } from "./checked-arguments.js";
 import { judged } from "./judged-arguments.js";
@@ -112,8 +113,11 @@ function shownOutput(output: unknown): Shown {
     // A file may be inline text, or a reference that only one provider could read.
     const { text: inline = text, reference } = propertiesOf(data);
     if (inline !== undefined || reference || !(data ?? url)) return inline ?? `[${type}, not shown]`;
-    files.push({ type: "file", mediaType: `${mediaType}`, ...fileSource(data ?? part) });
-    return `[${mediaType}, attached]`;
+    const file: FilePart = { type: "file", mediaType: `${mediaType}`, ...fileSource(data ?? part) };
+    // As text, it is redacted, measured and searched like any other.
+    const content = textOfFile(file);
+    if (content === undefined) files.push(file);
+    return content ?? `[${mediaType}, attached]`;
   });
   return { shown: { value: lines.join("\n") }, files };
 }

@@ -1,5 +1,5 @@
 import type { AgentDefinition } from "../../contract/definition.js";
-import type { JsonObject } from "../../contract/json.js";
+import type { JsonObject, JsonValue } from "../../contract/json.js";
 import { DEFAULT_INPUT_CHARS, DEFAULT_RESULT_CHARS, TURN_RESULT_CHARS } from "../../contract/limits.js";
 import type { Plan } from "../../core/inputs.js";
 import { replacedRange } from "../../core/replaced.js";
@@ -26,6 +26,8 @@ const HEADER_CHARS = 100;
 const LONGEST_READ_CHARS = 16_000;
 const MOST_MATCHES = 20;
 const CHARS_AROUND_MATCH = 150;
+/** A search steps over each, or "NOK" would be found in every "\nOK". */
+const JSON_ESCAPE = String.raw`\\(?:u[\da-f]{4}|.)`;
 
 interface Lookup {
   name: string;
@@ -58,7 +60,7 @@ async function storedText(context: EffectContext, indexes: number[]): Promise<st
 }
 
 /** A kept result, what a compaction took out of the prompt, or the latest input of that name up to the given round. */
-async function keptText({ name, round }: Lookup, { context, toolbox }: BuiltInCall): Promise<string> {
+async function keptValue({ name, round }: Lookup, { context, toolbox }: BuiltInCall): Promise<JsonValue> {
   const { state, thread, load } = context;
   const compacted = context.history.summary?.at ?? 0;
   const history = compacted > 0 ? [historyName(toolbox.definition)] : [];
@@ -66,7 +68,7 @@ async function keptText({ name, round }: Lookup, { context, toolbox }: BuiltInCa
   const index = Number(name.slice(MESSAGE_PREFIX.length));
   if (name === MESSAGE_PREFIX + (index >>> 0) && index < compacted) return storedText(context, [index]);
   const results = resultNames(thread);
-  if (results.includes(name)) return asText((await keptResults(context, [name]))[name]);
+  if (results.includes(name)) return (await keptResults(context, [name]))[name] ?? null;
   if (round && (round > thread.round || (thread.kind === "root" && replacedRange(state, round))))
     throw new Error("There is no such round. Give the one that the preview names.");
   for (let earlier = round ?? thread.round; earlier > 0; earlier--) {
@@ -77,7 +79,7 @@ async function keptText({ name, round }: Lookup, { context, toolbox }: BuiltInCa
     if (value === undefined) continue;
     const { definition } = toolbox;
     const reader = definition.media?.includes(name) ? featuresOf(definition).find((one) => one.filesAsText) : undefined;
-    return (reader?.filesAsText ?? asText)(value);
+    return reader?.filesAsText?.(value) ?? value;
   }
   const names = [...Object.keys(currentInput(state, thread)), ...history, ...results];
   throw new Error(`Nothing has that name. There are: ${names.join(", ")}.`);
@@ -95,7 +97,7 @@ function roomIn({ context }: BuiltInCall): number {
 }
 
 async function read(request: Lookup & { length?: number }, call: BuiltInCall): Promise<Plan> {
-  const text = await keptText(request, call);
+  const text = asText(await keptValue(request, call));
   const from = Math.min(request.offset ?? 0, text.length);
   const room = roomIn(call);
   const to = Math.min(from + Math.min(request.length ?? DEFAULT_READ_CHARS, LONGEST_READ_CHARS, room), text.length);
@@ -103,15 +105,18 @@ async function read(request: Lookup & { length?: number }, call: BuiltInCall): P
 }
 
 async function search(request: Lookup & { text: string }, call: BuiltInCall): Promise<Plan> {
-  const text = await keptText(request, call);
+  const value = await keptValue(request, call);
+  const text = asText(value);
   // A value that is not a string is kept as JSON, where quotes and line ends are escaped.
   const spellings = new Set([request.text, JSON.stringify(request.text).slice(1, -1)]);
-  const literal = new RegExp([...spellings].map((one) => one.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")).join("|"), "giu");
-  literal.lastIndex = request.offset ?? 0;
+  const literal = [...spellings].map((one) => one.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")).join("|");
+  const pattern = new RegExp(typeof value === "string" ? literal : `${literal}|(${JSON_ESCAPE})`, "giu");
+  pattern.lastIndex = request.offset ?? 0;
   const lines: string[] = [];
   const most = Math.max(1, Math.min(MOST_MATCHES, Math.floor(roomIn(call) / (3 * CHARS_AROUND_MATCH + 20))));
   let count = 0;
-  for (const { index, 0: match } of text.matchAll(literal)) {
+  for (const { index, 0: match, 1: skipped } of text.matchAll(pattern)) {
+    if (skipped) continue;
     if (++count === most + 1) lines.push(`[For the others, search again from offset ${index}]`);
     if (count > most) continue;
     const end = index + Math.min(match.length, CHARS_AROUND_MATCH) + CHARS_AROUND_MATCH;

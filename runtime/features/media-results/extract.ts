@@ -3,7 +3,7 @@
 import type { FilePart } from "../../api/models.js";
 import { isObject, type JsonValue } from "../../contract/json.js";
 import type { Shown } from "../../core/call-state.js";
-import { textOfFile } from "./text-files.js";
+import { textOfFile } from "../../effects/model/file-text.js";
 
 /** Most providers refuse a request of much more than this. */
 const MAX_BASE64_CHARS = 20_000_000;

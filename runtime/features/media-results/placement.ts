@@ -4,7 +4,7 @@ import type { FilePart, LanguageModel, ToolResultPart } from "../../api/models.j
 import { providerFile } from "../../effects/model/files.js";
 import type { PlaceFiles } from "../../effects/model/result-files.js";
 import { asText } from "../../support/text.js";
-import { leftOutNote, textOfFile } from "./text-files.js";
+import { leftOutNote } from "./text-files.js";
 
 const IMAGES = /^image\/(png|jpeg|gif|webp|\*)/;
 const IMAGES_AND_PDF = /^(image\/(png|jpeg|gif|webp|\*)|application\/pdf)/;
@@ -32,7 +32,6 @@ const ELSEWHERE: (typeof PLACES)[number] = {
   inResult: NOTHING,
   inMessage: /^(image\/(png|jpeg|gif|webp|\*)|application\/pdf|audio\/(wav|mp3|mpeg))/,
 };
-const MAX_TEXT_CHARS = 50_000;
 
 /** How the base64 of each image format starts. */
 const SIGNATURES = { iVBOR: "png", "/9j/": "jpeg", R0lGO: "gif", UklGR: "webp" };
@@ -54,10 +53,6 @@ function contentPart(file: FilePart, isV3: boolean): object {
   return { type: `${kind}-data`, data, mediaType, ...(mediaType.endsWith("pdf") && { filename: "attachment.pdf" }) };
 }
 
-function shortened(text: string): string {
-  return text.length > MAX_TEXT_CHARS ? `${asText(text.slice(0, MAX_TEXT_CHARS))}… [The rest is left out.]` : text;
-}
-
 /** `isRefused` is asked about each file that would be sent. `onLeftOut` hears of those that the provider cannot take. */
 export function placeFor(
   model: LanguageModel,
@@ -73,10 +68,8 @@ export function placeFor(
     for (const file of files.map(withTrueType)) {
       const { mediaType, url = "data:" } = file;
       const isLink = !url.startsWith("data:");
-      const text = textOfFile(file);
       const isTaken = inMessage.test(mediaType) && (takesLinks || !isLink);
-      if (text !== undefined) notes += `\nThe attached ${mediaType}:\n${shortened(text)}`;
-      else if (!isTaken || isRefused(file, result)) {
+      if (!isTaken || isRefused(file, result)) {
         notes += `\n${leftOutNote(file)}`;
         if (!isTaken) onLeftOut(file);
       }

@@ -6,7 +6,8 @@ import type { JsonObject, JsonValue, Media } from "../../contract/json.js";
 import { configOf, type Entry } from "../../core/state.js";
 import { messageOf, refersToMedia } from "../../core/transcript.js";
 import type { EffectContext } from "../../effects/context.js";
-import { isFile, providerFile } from "../../effects/model/files.js";
+import { TEXT_TYPE, textOfBase64, textOfFile } from "../../effects/model/file-text.js";
+import { isFile } from "../../effects/model/files.js";
 import { modelName } from "../../effects/model/model-rules.js";
 import { inputFor } from "../../effects/round-values.js";
 import { only } from "../../support/json.js";
@@ -15,7 +16,6 @@ import { propertiesOf } from "../../support/unknown.js";
 
 type UserMessage = Extract<PromptMessage, { role: "user" }>;
 
-const TEXT = /^text\/|[/+-](n?d?jsonl?|xml|ya?ml)\b/;
 /** A model's name and then a media type, where the provider reads such a file itself. */
 const READS_ITSELF =
   /^scripted |^(google(?!.*anthropic)|amazon-bedrock).* text\/(plain|csv|html|markdown)$|anthropic.* text\/plain$/;
@@ -26,21 +26,6 @@ const TAG = "attachment";
 /** What a model reads in place of a file. */
 export function leftOutNote({ mediaType }: FilePart): string {
   return `[The attached ${mediaType} is left out, since you cannot be given it.]`;
-}
-
-function decoded(base64: string, mediaType: string, fatal: boolean): string | undefined {
-  const [, charset] = /charset="?([\w-]+)/i.exec(mediaType) ?? [];
-  try {
-    return new TextDecoder(charset, { fatal }).decode(Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)));
-  } catch {
-    return undefined;
-  }
-}
-
-/** The text of a file as the transcript keeps it, if it is an inline text file. */
-export function textOfFile(file: FilePart): string | undefined {
-  const { data } = providerFile(file, true) as { data: unknown };
-  return TEXT.test(file.mediaType) && typeof data === "string" ? decoded(data, file.mediaType, false) : undefined;
 }
 
 /**
@@ -55,13 +40,13 @@ export function withTextFiles(
 ): UserMessage {
   const name = modelName(model);
   const content = message.content.map((part) => {
-    if (!isFile(part) || !TEXT.test(part.mediaType) || READS_ITSELF.test(`${name} ${part.mediaType}`)) return part;
+    if (!isFile(part) || !TEXT_TYPE.test(part.mediaType) || READS_ITSELF.test(`${name} ${part.mediaType}`)) return part;
     const { data: given, url: _, mediaType, ...rest } = part;
     // Specification v4 wraps what v3 gives bare.
     const { data = given } = propertiesOf(given);
     const isInline = typeof data === "string";
     if (!isInline && !FETCHES_NOTHING.test(name)) return part;
-    const text = isInline ? decoded(data, mediaType, true) : undefined;
+    const text = isInline ? textOfBase64(data, mediaType, true) : undefined;
     if (text === undefined && isOwn) {
       const why = isInline
         ? "is not UTF-8, or in a charset that its mimeType names, as in text/csv; charset=windows-1252"
@@ -78,14 +63,12 @@ export function withTextFiles(
   return { ...message, content };
 }
 
-/** An entry with the text of its input's files, and of its results' too, for a summary or a search. */
+/** An entry with the text of its input's files, for a summary or a search. */
 export function withFilesAsText({ state, thread }: EffectContext, entry: Entry): Entry {
   const { role, content } = refersToMedia(entry) ? messageOf(state, thread, entry, false) : entry.message;
   const parts = content.flatMap((part): object[] => {
-    const texts = (isFile(part) ? [part] : ("files" in part && part.files) || []).flatMap(
-      (file) => textOfFile(file) ?? [],
-    );
-    return [part, ...texts.map((text) => ({ type: "text", text }))];
+    const text = isFile(part) ? textOfFile(part) : undefined;
+    return text === undefined ? [part] : [part, { type: "text", text }];
   });
   return { ...entry, message: { role, content: parts } as Entry["message"] };
 }
