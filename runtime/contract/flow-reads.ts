@@ -11,10 +11,8 @@ interface Origin {
 }
 
 export interface ResultRead extends Origin {
-  /** `part` only tests the value or goes through it; `whole` uses all that is in it; `checked` hands that to a schema. */
-  readonly use: "part" | "whole" | "checked";
-  /** The callee that a `checked` value is passed to. Undefined where the schema is one that the round has pinned. */
-  readonly receiver?: string | undefined;
+  /** `part` only tests the value or goes through it, and `whole` uses all that is in it. */
+  readonly use: "part" | "whole";
 }
 
 export function resultReads(steps: readonly Step[]): readonly ResultRead[] {
@@ -61,22 +59,22 @@ class Tracer {
   #define(id: string, origins: Origin[]): void {
     this.#names.set(id, origins);
     const early = this.#early.get(id) ?? [];
-    for (const { path, use, receiver } of early.splice(0)) {
+    for (const { path, use } of early.splice(0)) {
       const others = origins.filter(({ callee }) => callee !== `?${id}`);
-      this.#use(below(others, ...path), use, receiver);
+      this.#use(below(others, ...path), use);
     }
   }
 
   #step(step: Step, inner: () => Origin[]): Origin[] {
     switch (step.kind) {
       case "call":
-        this.#use(this.#trace(step.inputs), "checked", step.callee);
+        this.#use(this.#trace(step.inputs), "whole");
         inner();
         return [{ callee: step.callee, path: [] }];
       case "value":
-        return step.schema ? this.#use(this.#trace(step.value), "checked") : this.#trace(step.value);
+        return step.schema ? this.#use(this.#trace(step.value), "whole") : this.#trace(step.value);
       case "return":
-        return this.#use(this.#trace(step.value), "checked");
+        return this.#use(this.#trace(step.value), "whole");
       case "ask":
         return this.#consume([step.question, step.choices ?? null]);
       case "say":
@@ -100,17 +98,15 @@ class Tracer {
     }
   }
 
-  #use(origins: readonly Origin[], use: ResultRead["use"], receiver?: string): [] {
+  #use(origins: readonly Origin[], use: ResultRead["use"]): [] {
     for (const { callee, path } of origins) {
-      const read = { callee, path, use, receiver };
+      const read = { callee, path, use };
       const id = callee.startsWith("?") ? callee.slice(1) : undefined;
       const known = id === undefined ? undefined : this.#names.get(id);
       if (id === undefined) this.reads.push(read);
       else if (!known) this.#early.set(id, [...(this.#early.get(id) ?? []), read]);
       // Steps of a loop may feed each other, so whatever is behind one is taken to be used whole.
-      else
-        for (const origin of this.#behind(known))
-          this.reads.push({ ...read, ...origin, use: use === "part" ? "whole" : use });
+      else for (const origin of this.#behind(known)) this.reads.push({ ...read, ...origin, use: "whole" });
     }
     return [];
   }

@@ -127,7 +127,7 @@ test.each([
     "callers sessions",
     edited(["score:", "rank:"], ['"score"', '"rank"'], ["one.score", "one.rank"]),
   ],
-  ["a value that is returned whole gains a field", "sessions", edited(["name:string", "name:string, age?:number"])],
+  ["a value that is returned whole gains a field", "", edited(["name:string", "name:string, age?:number"])],
   [
     "an entry stops filling an argument",
     "sessions",

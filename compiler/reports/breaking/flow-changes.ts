@@ -1,6 +1,6 @@
 // What a change does to a flow. A paused round finishes on the steps that it began with, but calls today's functions and agents.
 
-import { isReached, type ResultRead, resultReads } from "../../../runtime/contract/flow-reads.js";
+import { isReached, resultReads } from "../../../runtime/contract/flow-reads.js";
 import { withoutFields } from "../../../runtime/contract/model-view.js";
 import { resultShape } from "../../analysis/flows/tool-results.js";
 import { listOf } from "../../diagnostics/wording.js";
@@ -10,7 +10,7 @@ import { calleeOf } from "../../model/steps.js";
 import { type Finding, finding, schemaFinding } from "./change.js";
 import { contextForModels, lostQuestions } from "./flow-safeguards.js";
 import { functionChanges, modelOptions, type Version } from "./function-changes.js";
-import { type SchemaChange, schemaChanges } from "./schema-changes.js";
+import { schemaChanges } from "./schema-changes.js";
 
 /** The changes to the entries and steps of an agent that is a flow in one version or in both. */
 export function flowChanges(before: Version, after: Version): Finding[] {
@@ -52,22 +52,13 @@ function resultOf(agent: Agent, callee: string): Schema | undefined {
 
 function resultChanges(old: Agent, flow: Flow, now: Agent): Finding[] {
   const reads = resultReads(flow.steps);
-  const fieldOf = ({ path }: SchemaChange): string | undefined => path.split(".").at(-1);
-  /** A schema refuses a field that it does not know, so a new one must be new to the receiver too. */
-  const refuses = ({ use, receiver: callee }: ResultRead, added: SchemaChange): boolean => {
-    if (use !== "checked" || callee === undefined) return use === "checked";
-    const [was = {}, is = {}] = [old, now].map((agent) => calleeOf(agent, { callee })?.input);
-    return !schemaChanges(was, is).some((change) => change.isAddition && fieldOf(change) === fieldOf(added));
-  };
   return [...new Set(reads.map(({ callee }) => callee))].flatMap((callee) => {
     const [was, is] = [resultOf(old, callee), resultOf(now, callee)];
     const own = reads.filter((read) => read.callee === callee);
     return (was && is ? schemaChanges(was, is) : []).flatMap((change) => {
-      const reached = own.filter((read) => isReached(read, change.path));
-      if (!reached.some((read) => (change.isAddition ? refuses(read, change) : change.widens))) return [];
-      const use = change.isAddition ? "pass it on where it is not allowed" : "read it";
+      if (!change.widens || !own.some((read) => isReached(read, change.path))) return [];
       const plain = schemaFinding("result", change, { sessions: true }, callee);
-      return [{ ...plain, message: `${plain.message} The old steps ${use}.` }];
+      return [{ ...plain, message: `${plain.message} The old steps read it.` }];
     });
   });
 }

@@ -12,7 +12,6 @@ export interface SchemaChange extends Pick<SchemaDifference, "path" | "narrows" 
   /** What happened to the field at `path`, as the rest of a sentence. */
   readonly text: string;
   readonly isRemoval?: boolean;
-  readonly isAddition?: boolean;
 }
 
 /** Every difference in what two schemas allow. Descriptions and the names of types play no part. */
@@ -34,7 +33,7 @@ function describeDifference(difference: SchemaDifference): SchemaChange[] {
       if (difference.before === false) return change("is now allowed");
       return change(difference.after === false ? "is no longer allowed" : "changed");
     case "field-added":
-      return change(`was added, as ${difference.isRequired ? "required" : "optional"}`, { isAddition: true });
+      return change(`was added, as ${difference.isRequired ? "required" : "optional"}`);
     case "field-removed":
       return change("was removed", { isRemoval: true });
     case "requirement":

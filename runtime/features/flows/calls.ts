@@ -6,7 +6,7 @@ import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../.
 import { DEFAULT_RESULT_CHARS } from "../../contract/limits.js";
 import type { Call, ChildSpec } from "../../core/call-state.js";
 import { enterPhase, openCall, proposeCall, requestOfCall } from "../../core/calls.js";
-import type { Branch } from "../../core/flow-state.js";
+import type { Branch, PinnedFlow } from "../../core/flow-state.js";
 import type { Plan, PlannedCall } from "../../core/inputs.js";
 import type { State, Thread } from "../../core/state.js";
 import { callsOf, childOf, childrenOf, failedChildOf, recordOf, rootOf, threadOf } from "../../core/state.js";
@@ -23,6 +23,7 @@ import { validate } from "../../schema/validate.js";
 import { omit } from "../../support/json.js";
 import { asText, clip } from "../../support/text.js";
 import { describeError } from "../../support/unknown.js";
+import { fittedArguments } from "./added-fields.js";
 import type { Branches } from "./branches.js";
 import { hostArguments } from "./host-arguments.js";
 
@@ -47,6 +48,7 @@ export interface FlowCaller {
   readonly branches: Branches;
   readonly context: EffectContext;
   readonly toolbox: Toolbox;
+  readonly pinned: PinnedFlow;
 }
 
 function nextCallId({ thread, branches }: FlowCaller): string {
@@ -106,10 +108,10 @@ function ensureThread(caller: FlowCaller, name: string, spec: ChildSpec): Thread
 
 /** Makes a step's call, or records it for the `decide` effect if the host's hooks must see it first. */
 export function openStepCall(caller: FlowCaller, branch: Branch, step: CallStep): void {
-  const { tx, thread, branches, context, toolbox } = caller;
+  const { tx, thread, branches, context, toolbox, pinned } = caller;
   const tool = toolbox.tools.get(step.callee);
   if (!tool) throw new StepError("definition-changed", `${thread.agent} no longer has ${step.callee}.`);
-  const args = branches.evaluate(branch, step.inputs) as JsonObject;
+  const args = fittedArguments(pinned, toolbox, tool, branches.evaluate(branch, step.inputs) as JsonObject);
   const id = nextCallId(caller);
   const { name, wireName: toolName } = tool;
   const plan = hasChecks(tool) ? DEFER : actionOf(context, toolbox, tool);

@@ -5,7 +5,8 @@ import { pathsRead } from "../../contract/expression.js";
 import type { StepNode } from "../../contract/flow-program.js";
 import { programOf } from "../../contract/flow-program.js";
 import { isReached, type ResultRead, resultReads } from "../../contract/flow-reads.js";
-import { withoutFields, withoutFilled } from "../../contract/model-view.js";
+import type { JsonSchema } from "../../contract/json.js";
+import { UNROLLED, withoutFields, withoutFilled } from "../../contract/model-view.js";
 import type { PinnedFlow, Signature } from "../../core/flow-state.js";
 import type { Setup, State, Thread } from "../../core/state.js";
 import { contextOf, setupOf } from "../../core/state.js";
@@ -15,7 +16,7 @@ import { diffSchemas } from "../../schema/diff.js";
 import { memoised } from "../../support/memo.js";
 
 /** What a step passes to a function or an agent, and what it gets back. */
-function signatureOf({ entry, input, result }: Tool): Signature {
+export function signatureOf({ entry, input, result }: Tool): Signature {
   const inputs = "inputs" in entry ? entry.inputs : undefined;
   return { input: withoutFilled(input, inputs), result, ...(inputs && { filled: Object.keys(inputs) }) };
 }
@@ -34,6 +35,15 @@ export const setupFor: (toolbox: Toolbox) => Setup = /* @__PURE__ */ memoised((t
 
 const readsOf = /* @__PURE__ */ memoised(resultReads);
 
+/** Passes over the providers' form of a recursive schema, and over an optional field that a recursive type has gained. */
+function differences(before: JsonSchema, after: JsonSchema, path: string): SchemaDifference[] {
+  return diffSchemas(before, after, path).filter(
+    (change) =>
+      !change.path.includes(`.$defs.${UNROLLED}`) &&
+      !(change.path.includes(".$defs.") && change.kind === "field-added" && !change.isRequired),
+  );
+}
+
 /** Whether a difference shows in a type. Bounds are checked when a value is passed, as they were before. */
 function isStructural(change: SchemaDifference): boolean {
   return change.kind !== "keyword" || change.keyword === "enum";
@@ -47,7 +57,7 @@ function inMembers(change: SchemaDifference): SchemaDifference[] {
 
 /** The first part of a pinned output that a caller, whose types are this deploy's, would not expect. */
 function outputChange({ output, internal }: PinnedFlow, now: AgentDefinition): string | undefined {
-  const changes = diffSchemas(withoutFields(output, internal), withoutFields(now.output, now.internal), "output");
+  const changes = differences(withoutFields(output, internal), withoutFields(now.output, now.internal), "output");
   return changes.find((change) => change.narrows && change.kind !== "field-removed" && isStructural(change))?.path;
 }
 
@@ -72,10 +82,10 @@ function changeOf(
   const unfilled = before.filled?.find((name) => Object.hasOwn(after.input.properties ?? {}, name));
   if (unfilled) return `input.${unfilled}`;
   return [
-    ...diffSchemas(before.input, after.input, "input").filter(
+    ...differences(before.input, after.input, "input").filter(
       (change) => change.narrows && (isDemanded(change) || isNamed(change)),
     ),
-    ...diffSchemas(before.result, after.result, "result")
+    ...differences(before.result, after.result, "result")
       .flatMap(inMembers)
       .filter((change) => change.widens && change.kind !== "field-added" && isRead(change)),
   ].find(isStructural)?.path;

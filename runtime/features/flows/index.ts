@@ -33,9 +33,9 @@ function advanceWith(
   return (tx, thread) => {
     if (!thread.flow || !isDeciding(thread)) return;
     const branches = new Branches(tx, thread, thread.flow, program, context.definition, input);
-    const caller = { tx, thread, context, toolbox, branches };
+    const caller = { tx, thread, context, toolbox, branches, pinned };
     before?.(caller);
-    new Interpreter(caller, pinned).run(before !== undefined);
+    new Interpreter(caller).run(before !== undefined);
   };
 }
 

@@ -21,6 +21,7 @@ import { withDefaults } from "../../effects/round-values.js";
 import { validate } from "../../schema/validate.js";
 import { omit } from "../../support/json.js";
 import { ExpressionError } from "../expressions/evaluate.js";
+import { withoutAdded } from "./added-fields.js";
 import { type Branches, ERROR, LIST, passKey, passKeys } from "./branches.js";
 import type { FlowCaller } from "./calls.js";
 import {
@@ -53,12 +54,6 @@ class RoundFailure extends Error {
   }
 }
 
-function checked(schema: JsonSchema, value: JsonValue | undefined, code: string): JsonValue {
-  const result = validate(schema, value, "caller");
-  if (!result.ok) throw new StepError(code, result.problems);
-  return result.value;
-}
-
 export class Interpreter {
   private readonly caller: FlowCaller;
   private readonly tx: Transaction;
@@ -66,12 +61,12 @@ export class Interpreter {
   private readonly branches: Branches;
   private readonly pinned: PinnedFlow;
 
-  constructor(caller: FlowCaller, pinned: PinnedFlow) {
+  constructor(caller: FlowCaller) {
     this.caller = caller;
     this.tx = caller.tx;
     this.thread = caller.thread;
     this.branches = caller.branches;
-    this.pinned = pinned;
+    this.pinned = caller.pinned;
   }
 
   /** Moves every branch that can move. `hasDecided` says that the thread's `decide` effect has just ended. */
@@ -171,7 +166,7 @@ export class Interpreter {
         this.finish(
           branch,
           node,
-          step.schema && value !== undefined ? checked(step.schema, value, "invalid-value") : value,
+          step.schema && value !== undefined ? this.checked(step.schema, value, "invalid-value") : value,
         );
         break;
       }
@@ -336,9 +331,17 @@ export class Interpreter {
     this.finish(branch, node, value);
   }
 
+  private checked(schema: JsonSchema, value: JsonValue | undefined, code: string, current?: JsonSchema): JsonValue {
+    const result = validate(schema, value, "caller");
+    if (result.ok) return result.value;
+    const fitted = withoutAdded(this.pinned, this.caller.toolbox, value, schema, current);
+    if (fitted === undefined) throw new StepError(code, result.problems);
+    return fitted;
+  }
+
   private complete(branch: Branch, output: JsonValue | undefined): void {
-    const valid = checked(this.pinned.output, output, "invalid-output") as JsonObject;
     const { definition } = this.caller.context;
+    const valid = this.checked(this.pinned.output, output, "invalid-output", definition.output) as JsonObject;
     const shown = omit(omit(withDefaults(definition.output, valid), this.pinned.internal), definition.internal);
     completeFlow(this.caller, branch, shown);
   }
