@@ -49,3 +49,6 @@ export function undoWireName(name: string): string {
 /** How an expression names a field of the context, and the UTC date on which its round opened. */
 export const CONTEXT_PREFIX = "context.";
 export const TODAY = "$today";
+
+/** Starts the error of a call that the end of its round cut off. */
+export const RUN_STOPPED = "The run was stopped.";

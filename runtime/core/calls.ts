@@ -4,7 +4,7 @@ import type { EventBody } from "../api/events.js";
 import type { ToolResultPart } from "../api/models.js";
 import type { JsonObject } from "../contract/json.js";
 import { MAX_RESULT_CHARS, TURN_RESULT_CHARS } from "../contract/limits.js";
-import { FINISH } from "../contract/names.js";
+import { FINISH, RUN_STOPPED } from "../contract/names.js";
 import { asText, bothEnds } from "../support/text.js";
 import { recordAct } from "./acts.js";
 import type {
@@ -257,7 +257,7 @@ function stopCall(tx: Transaction, thread: Thread, call: Call): void {
   recordAct(tx, thread, call);
   const progress =
     thread.actCount > before ? " This call may have acted." : call.phase === "leave" ? (call.acts ?? "") : "";
-  settleCall(tx, thread, call, { error: `The run was stopped.${progress}` });
+  settleCall(tx, thread, call, { error: RUN_STOPPED + progress });
 }
 
 /** Cuts off a thread's open calls, and the inline children that they wait for. */

@@ -60,7 +60,8 @@ describe("run --record", () => {
           answers:
             - 5
           decisions:
-            pay: true
+            pay:
+              - true
           expect:
             output:
               answer: Paid with [redacted].
@@ -163,6 +164,22 @@ describe("run --record", () => {
       { pay: [true, { approved: false, reason: "Too much" }] },
       ["A draft"],
     ]);
+  });
+
+  it("refuses a round whose failure cut off an earlier call", async () => {
+    const project = deskProject(model, {
+      "agents/batch.yaml": {
+        name: "batch",
+        signature: "q? -> ok:boolean",
+        functions: [{ name: "charge", description: "D.", signature: "n:number ->", handler: "./charge.ts#charge" }],
+        steps: [{ each: "[1, 2]", do: [{ function: "charge", inputs: { n: "item" } }] }, { return: { ok: true } }],
+      },
+      "agents/charge.ts": `export const charge = ({ n }: { n: number }) =>
+        new Promise<void>((done, fail) => (n === 1 ? setTimeout(done, 600_000) : fail(new Error("Declined."))));`,
+    });
+    const { stderr } = await run(project, ["batch", "--input", "{}", "--record", "agents/batch.test.yaml"]);
+    expect(stderr).toContain("a call of `charge` was cut off");
+    expect(project.exists("agents/batch.test.yaml")).toBe(false);
   });
 
   it.each([

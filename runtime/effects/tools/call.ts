@@ -2,6 +2,7 @@ import { AgentError, OutcomeUnknownError } from "../../api/errors.js";
 import type { Awaitable, ToolCall } from "../../api/options.js";
 import type { ActedCall } from "../../api/sessions.js";
 import type { JsonObject } from "../../contract/json.js";
+import { RUN_STOPPED } from "../../contract/names.js";
 import { describeActs } from "../../core/acts.js";
 import type { Call, CallIn, CallOutcome } from "../../core/call-state.js";
 import type { Outcome } from "../../core/inputs.js";
@@ -210,7 +211,7 @@ interface Suspended {
   readonly done: () => Promise<Outcome>;
 }
 
-const STOPPED: CallOutcome = { error: "The run was stopped." };
+const STOPPED: CallOutcome = { error: RUN_STOPPED };
 
 async function unwrap(pending: CallOutcome | Promise<CallOutcome>): Promise<unknown> {
   const outcome = await pending;

@@ -94,6 +94,10 @@ export async function recordSession(recording: Recording): Promise<RecordedCase>
   const replay = new Replay(round, tree);
   const given = { input: round.input, context: round.context, error: ending.error };
   const outcome = await runCase(given, definition, TIMEOUT_MS, replay);
+  if (replay.cutOff !== undefined) {
+    const why = `a call of ${quote(replay.cutOff)} was cut off, and a case needs its result`;
+    throw new Problem("invalid-options", `${path.basename(file)} is unchanged, as ${why}.`);
+  }
 
   const { text, names } = openTestFile(file, project, agent.name);
   const name = freeName(recording.name ?? nameFrom(round.input), names);
@@ -156,14 +160,14 @@ function givenBy({ input, context }: StoredRound, replay: Replay, tree: readonly
     const isConstant = !Array.isArray(first) && results.every((result) => canonical(result) === canonical(first));
     return [allNames.indexOf(name) === allNames.lastIndexOf(name) ? name : key, isConstant ? first : results];
   });
-  const decisions = Array.from(replay.decisions, ([name, all]) => [name, all.length > 1 ? all : all[0]]);
   return defined({
     input,
     context: unlessEmpty(context),
     replies: byAgent(replay.replies, tree[0]?.name ?? ""),
     stubs: unlessEmpty(Object.fromEntries(stubs)),
     answers: unlessEmpty(replay.answers),
-    decisions: unlessEmpty(Object.fromEntries(decisions)),
+    // As lists, since a bare decision would answer any number of requests.
+    decisions: unlessEmpty(Object.fromEntries(replay.decisions)),
   });
 }
 

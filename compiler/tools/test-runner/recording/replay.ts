@@ -2,7 +2,7 @@
 // race. So a stored round is played through the runner, and each thing that it hands over is noted in that order.
 
 import type { JsonObject, JsonValue } from "../../../../runtime/contract/json.js";
-import { dottedName, FINISH, wireName } from "../../../../runtime/contract/names.js";
+import { dottedName, FINISH, RUN_STOPPED, wireName } from "../../../../runtime/contract/names.js";
 import type { InputRequest } from "../../../../runtime/index.js";
 import { canonical } from "../../../../runtime/schema/structure.js";
 import { textOfParts } from "../../../../runtime/support/text.js";
@@ -55,6 +55,8 @@ export class Replay implements Supplies {
   readonly decisions = new Map<string, JsonValue[]>();
   readonly answers: JsonValue[] = [];
   readonly scripts: Scripts;
+  /** A function whose result the replay needed, though the real run cut that call off. */
+  cutOff: string | undefined;
   readonly #agents: ReadonlyMap<string, Agent>;
   readonly #turns: Pool<StoredTurn>;
   readonly #results: Pool<StoredCall>;
@@ -86,6 +88,7 @@ export class Replay implements Supplies {
     return (args, path) => {
       const { result, error } = this.#results.take([[path, name], args]) ?? {};
       if (result === undefined && error === undefined) return undefined;
+      if (error?.startsWith(RUN_STOPPED)) this.cutOff = name;
       const stub = error === undefined ? stubReturning(result ?? null) : { $error: error };
       append(this.stubs, `${owner}/${name}`, stub);
       return stub;
