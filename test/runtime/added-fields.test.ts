@@ -61,6 +61,24 @@ it("a function and the output get a result's new field only where they take it",
   });
 });
 
+it("a step with a type carries a new field to the function that takes it, at any depth", async () => {
+  const flow = (Card, Found, cards) => ({
+    types: { Card, Found },
+    functions: [fn("find", "-> cards:Found[]"), fn("pay", "cards:Card[] ->")],
+    steps: [
+      ASK,
+      { id: "got", function: "find" },
+      { id: "kept", type: "Found[]", value: "got.cards" },
+      { function: "pay", inputs: { cards } },
+      { return: { ok: "q ?? ''" } },
+    ],
+  });
+  const after = flow(RICHER, "last4:string, brand:string, bank:string", []);
+  const found = { cards: [{ last4: "1", brand: "amex", bank: "B" }] };
+  const { paid } = await resumed(flow(CARD, CARD, "kept"), after, { found });
+  expect(paid).toEqual([{ cards: [{ last4: "1", brand: "amex" }] }]);
+});
+
 it("without a deploy, an unknown field is still refused", async () => {
   const flow = {
     functions: [fn("find", "-> card:json")],

@@ -40,8 +40,12 @@ it.each([
   expect(lastOf(model).slice(0, expected.length)).toBe(expected);
 });
 
-it("a text file in windows-1252 keeps its euro sign", async () => {
-  const functions = { get: () => ({ doc: { mimeType: "Text/CSV; charset=windows-1252", data: btoa("\x805") } }) };
+it.each([
+  ["Text/CSV; charset=windows-1252", "\x805"],
+  ["text/csv", "\xff\xfe\xac\x205\0"],
+  ["text/csv; charset=utf-16", "\xfe\xff\x20\xac\x005"],
+])("a file of the type %s keeps its euro sign", async (mimeType, bytes) => {
+  const functions = { get: () => ({ doc: { mimeType, data: btoa(bytes) } }) };
   const { agent, model } = scripted(createDesk, { desk: [get, done] }, { functions });
   await agent.forward(task);
   expect(lastOf(model)).toEqual({ doc: "€5" });

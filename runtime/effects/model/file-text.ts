@@ -1,7 +1,7 @@
 // The text that a file holds.
 
 import type { FilePart } from "../../api/models.js";
-import { decodeText } from "../../support/charsets.js";
+import { inCharset } from "../../support/charsets.js";
 import { providerFile } from "./files.js";
 
 export const TEXT_TYPE: RegExp = /^text\/|[/+-](n?d?jsonl?|xml|ya?ml)\b/i;
@@ -9,7 +9,7 @@ export const TEXT_TYPE: RegExp = /^text\/|[/+-](n?d?jsonl?|xml|ya?ml)\b/i;
 export function textOfBase64(base64: string, mediaType: string, fatal: boolean): string | undefined {
   try {
     const bytes = Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
-    return decodeText(bytes, mediaType, fatal);
+    return inCharset(bytes, mediaType, fatal);
   } catch {
     return undefined;
   }

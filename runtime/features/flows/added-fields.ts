@@ -1,46 +1,62 @@
 // A deploy may add a field to an input, the context or a result while a round is paused. The round's old steps then hand
-// it to types that do not know it, and which would refuse it. They go on without it, as they did before the deploy.
+// it to types that do not know it, and which would refuse it. It is carried as far as it goes, since an approval or a
+// function may depend on it, and is dropped only where today's type has no place for it.
 
-import type { JsonObject, JsonSchema, JsonValue } from "../../contract/json.js";
+import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
 import type { PinnedFlow } from "../../core/flow-state.js";
-import type { Tool, Toolbox } from "../../effects/tools/toolbox.js";
+import type { Tool } from "../../effects/tools/toolbox.js";
 import { validate } from "../../schema/validate.js";
+import { field } from "../../support/json.js";
 import { memoised } from "../../support/memo.js";
+import type { FlowCaller } from "./calls.js";
 import { setupFor, signatureOf } from "./deploys.js";
 
 const textOf = /* @__PURE__ */ memoised((flow: PinnedFlow) => JSON.stringify(flow));
 
-function isOutdated(pinned: PinnedFlow, toolbox: Toolbox): boolean {
+function isOutdated({ pinned, toolbox }: FlowCaller): boolean {
   const { flow = pinned } = setupFor(toolbox);
   return flow !== pinned && textOf(flow) !== textOf(pinned);
 }
 
+/** A value without the fields that a type lacks. Undefined if it has another fault. */
+function trimmed(schema: JsonSchema, value: JsonValue | undefined): JsonValue | undefined {
+  const result = validate(schema, value, "handler");
+  return result.ok ? result.value : undefined;
+}
+
+/** One form of a value, with the fields that only another form of it has, at any depth. */
+function withFieldsOf(value: JsonValue, other: JsonValue | undefined): JsonValue {
+  if (Array.isArray(value) && Array.isArray(other)) return value.map((item, at) => withFieldsOf(item, other[at]));
+  if (!isObject(value) || !isObject(other)) return value;
+  return Object.fromEntries([
+    ...Object.entries(other).filter(([, part]) => part !== null),
+    ...Object.entries(value).map(([name, part]) => [name, withFieldsOf(part, field(other, name))]),
+  ]);
+}
+
 /**
- * A value that a pinned type has refused, without the fields that this type lacks. It keeps each part whole that today's
- * type takes. Undefined if the round's steps are today's, or if the value has another fault.
+ * A value that a pinned type refused only for its added fields. It keeps those that `receiver`, a type of today's, takes,
+ * or all of them if it stays in the flow. Undefined if the round's steps are today's, or if the value has another fault.
  */
-export function withoutAdded(
-  pinned: PinnedFlow,
-  toolbox: Toolbox,
+export function despiteAdded(
+  caller: FlowCaller,
   value: JsonValue | undefined,
-  old: JsonSchema,
-  current?: JsonSchema,
+  pinned: JsonSchema,
+  receiver?: JsonSchema,
 ): JsonValue | undefined {
-  const trimmed = isOutdated(pinned, toolbox) ? validate(old, value, "handler") : undefined;
-  if (!trimmed?.ok) return undefined;
-  if (!current) return trimmed.value;
-  const known = trimmed.value as JsonObject;
-  const whole = Object.entries(value as JsonObject).filter(
-    ([name, part]) => validate(current, { ...known, [name]: part }, "caller").ok,
-  );
-  return { ...known, ...Object.fromEntries(whole) };
+  const known = isOutdated(caller) ? trimmed(pinned, value) : undefined;
+  if (known === undefined) return undefined;
+  if (!receiver) return withFieldsOf(known, value);
+  const taken = trimmed(receiver, value);
+  // A field that only the pinned type has was not added but removed, so it stays for the receiver to refuse.
+  return taken === undefined ? undefined : withFieldsOf(taken, known);
 }
 
 /** A step's arguments, without the added fields that its callee does not take. */
-export function fittedArguments(pinned: PinnedFlow, toolbox: Toolbox, tool: Tool, args: JsonObject): JsonObject {
-  const old = pinned.callees[tool.name]?.input;
-  if (!old || !isOutdated(pinned, toolbox)) return args;
+export function fittedArguments(caller: FlowCaller, tool: Tool, args: JsonObject): JsonObject {
+  const pinned = caller.pinned.callees[tool.name]?.input;
+  if (!pinned || !isOutdated(caller)) return args;
   const { input } = signatureOf(tool);
   if (validate(input, args, "caller").ok) return args;
-  return (withoutAdded(pinned, toolbox, args, old, input) as JsonObject | undefined) ?? args;
+  return (despiteAdded(caller, args, pinned, input) as JsonObject | undefined) ?? args;
 }

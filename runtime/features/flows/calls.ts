@@ -108,10 +108,10 @@ function ensureThread(caller: FlowCaller, name: string, spec: ChildSpec): Thread
 
 /** Makes a step's call, or records it for the `decide` effect if the host's hooks must see it first. */
 export function openStepCall(caller: FlowCaller, branch: Branch, step: CallStep): void {
-  const { tx, thread, branches, context, toolbox, pinned } = caller;
+  const { tx, thread, branches, context, toolbox } = caller;
   const tool = toolbox.tools.get(step.callee);
   if (!tool) throw new StepError("definition-changed", `${thread.agent} no longer has ${step.callee}.`);
-  const args = fittedArguments(pinned, toolbox, tool, branches.evaluate(branch, step.inputs) as JsonObject);
+  const args = fittedArguments(caller, tool, branches.evaluate(branch, step.inputs) as JsonObject);
   const id = nextCallId(caller);
   const { name, wireName: toolName } = tool;
   const plan = hasChecks(tool) ? DEFER : actionOf(context, toolbox, tool);

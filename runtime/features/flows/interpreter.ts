@@ -21,7 +21,7 @@ import { withDefaults } from "../../effects/round-values.js";
 import { validate } from "../../schema/validate.js";
 import { omit } from "../../support/json.js";
 import { ExpressionError } from "../expressions/evaluate.js";
-import { withoutAdded } from "./added-fields.js";
+import { despiteAdded } from "./added-fields.js";
 import { type Branches, ERROR, LIST, passKey, passKeys } from "./branches.js";
 import type { FlowCaller } from "./calls.js";
 import {
@@ -331,10 +331,10 @@ export class Interpreter {
     this.finish(branch, node, value);
   }
 
-  private checked(schema: JsonSchema, value: JsonValue | undefined, code: string, current?: JsonSchema): JsonValue {
+  private checked(schema: JsonSchema, value: JsonValue | undefined, code: string, receiver?: JsonSchema): JsonValue {
     const result = validate(schema, value, "caller");
     if (result.ok) return result.value;
-    const fitted = withoutAdded(this.pinned, this.caller.toolbox, value, schema, current);
+    const fitted = despiteAdded(this.caller, value, schema, receiver);
     if (fitted === undefined) throw new StepError(code, result.problems);
     return fitted;
   }

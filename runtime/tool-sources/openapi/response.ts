@@ -3,7 +3,7 @@
 import { isJsonType, isMediaType } from "../../contract/http-operation.js";
 import type { JsonValue } from "../../contract/json.js";
 import { quoteInexactNumbers } from "../../schema/numbers.js";
-import { decodeText } from "../../support/charsets.js";
+import { inCharset } from "../../support/charsets.js";
 import { holdsSecret } from "../secrets.js";
 
 export const MAX_RESPONSE_MB = 10;
@@ -59,7 +59,7 @@ function decoded(bytes: Uint8Array, contentType: string): string | undefined {
   const isText = TEXT_TYPE.test(contentType);
   if (!isText && (BINARY_TYPE.test(contentType) || bytes.includes(0))) return undefined;
   try {
-    return decodeText(bytes, contentType, !isText);
+    return inCharset(bytes, contentType, !isText);
   } catch {
     // A text's charset is unknown here.
     return isText ? new TextDecoder().decode(bytes) : undefined;

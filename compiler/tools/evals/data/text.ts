@@ -1,6 +1,7 @@
 // A data set's bytes as text.
 
 import { isUtf8 } from "node:buffer";
+import { inCharset } from "../../../../runtime/support/charsets.js";
 import type { Reporter } from "../../../diagnostics/reporter.js";
 import { type Locatable, type Source, wholeFile } from "../../../diagnostics/source.js";
 import { digits } from "../../../diagnostics/wording.js";
@@ -22,13 +23,7 @@ export function hasTooManyRows(count: number, { path }: Source, reporter: Report
 
 /** Reads the encodings that spreadsheets and shells write: UTF-8, UTF-16 with a byte-order mark, and Windows-1252. */
 export function decodeText(bytes: Uint8Array): string {
-  const [first, second] = bytes;
-  if (first === 0xff && second === 0xfe) return new TextDecoder("utf-16le").decode(bytes);
-  if (first === 0xfe && second === 0xff) return new TextDecoder("utf-16be").decode(bytes);
-  // Without `stream`, some versions of Node read Windows-1252 as Latin-1, which has no € and no curly quotes.
-  return isUtf8(bytes)
-    ? new TextDecoder().decode(bytes)
-    : new TextDecoder("windows-1252").decode(bytes, { stream: true });
+  return inCharset(bytes, isUtf8(bytes) ? "" : "charset=windows-1252", false);
 }
 
 /** Undefined, with a diagnostic, for a file that is too long or is not text. */
