@@ -70,8 +70,9 @@ function inheritedAsTheyAre({ agents }: Project): Set<HostFunction> {
   return new Set(
     [...agents.values()].flatMap((agent) => {
       const base = agents.get(agent.parent ?? "");
-      const known = new Set(base && hosted(base).map((declared) => typeOf(base, declared)));
-      return base ? hosted(agent).filter((declared) => known.has(typeOf(agent, declared))) : [];
+      if (!base) return [];
+      const known = new Set(hosted(base).map((declared) => typeOf(base, declared)));
+      return hosted(agent).filter((declared) => known.has(typeOf(agent, declared)));
     }),
   );
 }

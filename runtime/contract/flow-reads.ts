@@ -68,13 +68,13 @@ class Tracer {
   #step(step: Step, inner: () => Origin[]): Origin[] {
     switch (step.kind) {
       case "call":
-        this.#use(this.#trace(step.inputs), "whole");
+        this.#consume([step.inputs]);
         inner();
         return [{ callee: step.callee, path: [] }];
       case "value":
-        return step.schema ? this.#use(this.#trace(step.value), "whole") : this.#trace(step.value);
+        return step.schema ? this.#consume([step.value]) : this.#trace(step.value);
       case "return":
-        return this.#use(this.#trace(step.value), "whole");
+        return this.#consume([step.value]);
       case "ask":
         return this.#consume([step.question, step.choices ?? null]);
       case "say":
@@ -106,7 +106,7 @@ class Tracer {
       if (id === undefined) this.reads.push(read);
       else if (!known) this.#early.set(id, [...(this.#early.get(id) ?? []), read]);
       // Steps of a loop may feed each other, so whatever is behind one is taken to be used whole.
-      else for (const origin of this.#behind(known)) this.reads.push({ ...read, ...origin, use: "whole" });
+      else for (const origin of this.#behind(known)) this.reads.push({ ...origin, use: "whole" });
     }
     return [];
   }

@@ -53,16 +53,17 @@ export function lostQuestions({ agent: old }: Version, { agent: now, project }: 
   const [, ...below] = treeOf(project, now);
   if (below.some((agent) => allSteps(agent).some(isQuestion))) return [];
   const [oldCalls, guards, questions] = [callsByCallee(old), guardsOf(old), allSteps(now).filter(isQuestion)];
+  const guardsLeft = guardsOf(now);
+  const asksLess = questions.length < allSteps(old).filter(isQuestion).length;
   return [...callsByCallee(now)].flatMap(([callee, calls]) => {
     const entry = calleeOf(now, { callee });
     if (!entry || !actsUnasked(entry, project)) return [];
     if (entry.approval && !calleeOf(old, { callee })?.approval) return [];
-    const [was, is] = [fewestGuards(oldCalls.get(callee) ?? [], guards), fewestGuards(calls, guardsOf(now))];
+    const [was, is] = [fewestGuards(oldCalls.get(callee) ?? [], guards), fewestGuards(calls, guardsLeft)];
     const isOpen = calls.some((call) => !questions.some((question) => mayPrecede(question, call)));
     const left = isOpen ? "no question" : "fewer questions";
     const message = `The function ${quote(callee)} is now called with ${left} before it, where an answer could stop it.`;
-    const hasLost = questions.length < allSteps(old).filter(isQuestion).length && is < was;
-    return was > 0 && (isOpen || hasLost) ? [finding(message, { safety: true })] : [];
+    return was > 0 && (isOpen || (asksLess && is < was)) ? [finding(message, { safety: true })] : [];
   });
 }
 

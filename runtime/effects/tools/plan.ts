@@ -147,6 +147,11 @@ export async function planCall(
   return call;
 }
 
+/** Counts more of a call's arguments as the host's. */
+export function addFilled(call: CallRequest, names: readonly string[]): void {
+  call.filled = [...new Set([...(call.filled ?? []), ...names])];
+}
+
 /** Whether a schema has refused one of the host's own arguments, or its code has thrown an error that quotes one. */
 function isHostsFault({ filled = [], arguments: args }: CallRequest, error: unknown, message: string): boolean {
   return filled.some((name) => {
@@ -226,7 +231,7 @@ export async function planWithHooks(
     const given = call.arguments;
     call.arguments = await updatedInput(context, tool.child, id, given);
     const patched = changedNames(given, call.arguments);
-    if (patched) call.filled = [...new Set([...(call.filled ?? []), ...patched])];
+    if (patched) addFilled(call, patched);
   }
   const sent = call.arguments;
   if (tool.check) call.arguments = await tool.check(sent);

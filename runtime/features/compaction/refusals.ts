@@ -31,8 +31,8 @@ export function statedSize({ message }: Refusal): number {
  * The window after a request was refused. A provider may state it. If it states none, or one that was known, then it
  * counts otherwise or keeps room for the reply, and `guess` is taken.
  */
-export function loweredWindow({ message, cause }: Refusal, known: number | undefined, guess: number): number {
-  const stated = statedWindow({ message, cause });
-  const isNews = stated < (known ?? Number.POSITIVE_INFINITY) && !message.includes("bytes");
+export function loweredWindow(refusal: Refusal, known: number | undefined, guess: number): number {
+  const stated = statedWindow(refusal);
+  const isNews = stated < (known ?? Number.POSITIVE_INFINITY) && !refusal.message.includes("bytes");
   return Math.max(Math.floor(isNews ? stated : guess), Math.min(known ?? SMALLEST_WINDOW, SMALLEST_WINDOW));
 }

@@ -17,7 +17,7 @@ import { retryTurn, spentBudget } from "../../core/turns.js";
 import type { EffectContext } from "../../effects/context.js";
 import { safeMessage } from "../../effects/context.js";
 import { toolOf } from "../../effects/tools/call.js";
-import { actionOf, fillArguments, hasChecks, planWithHooks } from "../../effects/tools/plan.js";
+import { actionOf, addFilled, fillArguments, hasChecks, planWithHooks } from "../../effects/tools/plan.js";
 import type { Toolbox } from "../../effects/tools/toolbox.js";
 import { validate } from "../../schema/validate.js";
 import { omit } from "../../support/json.js";
@@ -130,7 +130,7 @@ export function openStepCall(caller: FlowCaller, branch: Branch, step: CallStep)
     throw new StepError("invalid-input", describeError(error));
   }
   const derived = hostArguments(tx.state, thread, branches.program, step, call.arguments);
-  if (derived.length > 0) call.filled = [...new Set([...(call.filled ?? []), ...derived])];
+  if (derived.length > 0) addFilled(call, derived);
   branch.call = id;
   if (plan === DEFER) proposeCall(tx, thread, id, call);
   else openPlanned(caller, branch, step, call);
