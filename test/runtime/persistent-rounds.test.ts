@@ -6,7 +6,7 @@ import { gate, held, lastValues, requestsOf, scripted, untilStatus, userText } f
 
 // What a persistent child and its parent know in later rounds.
 
-const team = (signature, inputs) =>
+const team = (signature, inputs, settings) =>
   loadAgents({
     "agents/lead.yaml": {
       name: "lead",
@@ -18,6 +18,7 @@ const team = (signature, inputs) =>
       name: "buyer",
       description: "Buys.",
       signature,
+      ...settings,
       functions: [
         {
           name: "charge",
@@ -67,6 +68,17 @@ describe("a filled input", () => {
     expect(charged).toEqual(["ann", "bob", "bob", undefined]);
     const read = userText(requestsOf(model, "b")[0]);
     expect([read.match(/Buy tea|ann|bob|More/g)]).toEqual([["Buy tea", "ann", "bob", "More"]]);
+  });
+
+  it.each([
+    ["a follow-up", followUp],
+    ["a message", send],
+  ])("is shown again with %s to a child that forgets earlier rounds", async (_, step) => {
+    const forgetful = await team("task, account? -> reply", { account: "context.account" }, { historyRounds: 0 });
+    const { round } = shop();
+    await round(forgetful, "ann", [spawn, wait]);
+    const model = await round(forgetful, "ann", [step, wait]);
+    expect(userText(requestsOf(model, "b")[0]).match(/Buy tea|ann|More/g)).toEqual(["ann", "More"]);
   });
 
   it("goes through updateInputs, which changes the other inputs only once", async () => {
