@@ -68,6 +68,24 @@ describe("a data set", () => {
     expect(read(data)).toEqual({ cases: CLEAN, said: "" });
   });
 
+  const TWO = "name,ticket,orderTotal,expected.refund\na,Late,1.5,40\nb,Lost,2,2\n";
+  it.each(["Total,,,42", ",Total,,42", ",Grand total:,,", "Summe,,3.5,", ",All tickets,3.5,42", ",,,42"])(
+    "cannot end in the total row %s",
+    (row) => {
+      const { cases, said } = read(`${TWO}${row}\n,,,\n`);
+      expect(cases).toEqual([]);
+      expect(said).toMatch(/^4: Row 4 looks like a spreadsheet's total.*move it above another row\.$/);
+    },
+  );
+
+  it.each([",Total outage,,7", "c,Total,,7", "c,Late,3.5,42", ",Total,,42\nc,Late,,1"])(
+    "may end in the case %s",
+    (rows) => {
+      const { cases, said } = read(TWO + rows);
+      expect([cases.length, said]).toEqual([2 + rows.split("\n").length, ""]);
+    },
+  );
+
   it("may expect a part of a union or of a nullable object, by a column or as JSON", () => {
     const types = { Fix: 'kind:class "fix", hours:number', Tip: 'kind:class "tip", text', Plan: "Fix | Tip" };
     const agent = JSON.stringify({ name: "triage", signature: "q -> plan:Plan, next:Fix | null", types });

@@ -29,6 +29,8 @@ function takes(schema: Schema, ...types: string[]): boolean {
   return membersOf(schema).some(({ type }) => types.includes(String(type)));
 }
 
+export const isBlank = (cell: string | undefined): boolean => !cell?.trim();
+
 export const isNumeric = (schema: Schema): boolean => takes(schema, "number", "integer") && !takes(schema, "string");
 
 /** The decimal mark that these numbers show, or `usual` if none does. Undefined if they disagree. */

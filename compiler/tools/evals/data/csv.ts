@@ -8,9 +8,10 @@ import type { Reporter } from "../../../diagnostics/reporter.js";
 import type { Locatable, Source } from "../../../diagnostics/source.js";
 import { listOf, quote } from "../../../diagnostics/wording.js";
 import type { Parsed } from "../../terminal/text-values.js";
-import { type DecimalMark, decimalMark, isNumeric, parseCell } from "./cells.js";
+import { type DecimalMark, decimalMark, isBlank, isNumeric, parseCell } from "./cells.js";
 import { type Column, type Columns, emptyRow, fill, type Row } from "./columns.js";
 import { hasTooManyRows, lineOf, MAX_ROWS } from "./text.js";
+import { endsInTotal } from "./total-row.js";
 
 /** The last is for a file of one column, whose commas are text. */
 const DELIMITERS = [",", ";", "\t", "|", "\0"];
@@ -81,8 +82,6 @@ function findHeadings(
   return best;
 }
 
-const isBlank = (cell: string | undefined): boolean => !cell?.trim();
-
 /** An expected object need not have every field, so one that does not fit is left to the check of its whole row. */
 function readCell({ part, schema }: Column, cell: string, mark: DecimalMark | undefined): Parsed<JsonValue> {
   const parsed = parseCell(schema, cell, mark);
@@ -117,6 +116,17 @@ export function readCsv(source: Source, columns: Columns, reporter: Reporter): R
   );
   // Only a spreadsheet whose decimal mark is the point puts commas between cells.
   const mark = decimalMark(numbers, delimiter === "," ? "." : undefined);
+  const total = endsInTotal(
+    body.map(({ cells }) => cells),
+    mark,
+  )
+    ? body.pop()
+    : undefined;
+  if (total) {
+    reporter.report("invalid-value", at(total), `Row ${total.row} looks like a spreadsheet's total, and not a case.`, {
+      hint: "Remove the row. If it is a case, move it above another row.",
+    });
+  }
   const isHeadings = ({ cells }: Line): boolean => head.cells.every((cell, index) => cell === cells[index]);
   return body.flatMap((line) => {
     if (used.length > 1 && isHeadings(line)) return [];
