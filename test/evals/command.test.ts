@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import {
   CASES,
   countingServer,
@@ -149,4 +149,89 @@ it("removes the kept trials that have not been used for a month, and no others",
   for (const name of fs.readdirSync(folder)) fs.utimesSync(`${folder}/${name}`, longAgo, longAgo);
   expect(await evalJson(project, ["fire"])).toMatchObject({ passed: 1, reused: 1 });
   expect(fs.readdirSync(folder)).toHaveLength(1);
+});
+
+describe("an answer that holds a secret", () => {
+  const [RIGHT, WRONG] = ["right-t0ken-111", "wrong-t0ken-222"];
+  const SAME_TOKEN = { judge: "The token is the expected one." };
+  const send = { name: "send", description: "Sends.", signature: "->", handler: "./send.ts#send" };
+  const evaluation = (token, more) => ({
+    cases: [{ input: { ticket: "a" }, expected: { token } }],
+    live: ["send"],
+    ...more,
+  });
+  const edit = (project, ...parts) => project.write({ "agents/triage.eval.yaml": evaluation(...parts) });
+
+  /** The agent calls `send` and answers with `token`. The judge compares the two tokens as it sees them. */
+  function tokenProject(token, evaluated) {
+    server.answer = ({ isJudge, user, results }) => {
+      if (!isJudge) return results ? finish({ token, urgency: "low" }) : { call: ["send", {}] };
+      const { output, expected } = JSON.parse(/\{"input".*\}/.exec(user)[0]);
+      return finish({ reason: "Compared.", pass: output.token === expected.token });
+    };
+    return triageProject(server, evaluated, {
+      "agents/triage.yaml": {
+        ...TRIAGE,
+        signature: `ticket:string -> token:${typeof token}, urgency:string`,
+        functions: [send],
+      },
+      "agents/send.ts": 'import fs from "node:fs"; export const send = () => fs.appendFileSync("sent", "x");',
+    });
+  }
+
+  it.each([
+    [RIGHT, RIGHT, 1],
+    [WRONG, RIGHT, 0],
+    [22222229, 11111119, 0],
+  ])("shows a judge whether %s is %s, and neither value", async (token, expected, passed) => {
+    const project = tokenProject(token, evaluation(expected, { assert: [SAME_TOKEN] }));
+    const first = await evalJson(project);
+    edit(project, expected, { assert: [{ judge: "The tokens are equal." }] });
+    const second = await evalJson(project);
+    expect([first, second]).toMatchObject([0, 1].map((reused) => ({ passed, failed: 1 - passed, reused })));
+    const files = fs
+      .readdirSync(project.at(".agentc/evals"), { recursive: true })
+      .filter((file) => file.endsWith(".json"));
+    const kept = files.map((file) => project.read(`.agentc/evals/${file}`));
+    expect(JSON.stringify([first, second, kept, server.requests])).not.toMatch(new RegExp(`${token}|${expected}`));
+  });
+
+  it.each([
+    ["a condition", RIGHT, { assert: ["output.token.length > 3"] }],
+    ["what the default assertion expects", WRONG, {}],
+    ["what a judge is told to expect", WRONG, { assert: [SAME_TOKEN] }],
+  ])("repeats no effect after an edit to %s, and says what to do", async (_, expected, more) => {
+    const project = tokenProject(RIGHT, evaluation(RIGHT));
+    expect(await evalJson(project)).toMatchObject({ passed: 1 });
+    edit(project, expected, more);
+    const { status, stdout } = await startEval(project).done;
+    expect([project.read("sent"), status]).toEqual(["x", 1]);
+    expect(stdout).toMatch(/was redacted.*--fresh/);
+    expect(stdout).not.toContain("to retry");
+    expect(await evalJson(project, ["--fresh"])).toMatchObject({ errors: 0, passed: Number(expected === RIGHT) });
+    expect(project.read("sent")).toBe("xx");
+  });
+
+  it("keeps a trial whose input holds a secret that is no longer expected", async () => {
+    const expecting = (token) => ({ cases: [{ input: { ticket: `Use ${RIGHT}` }, expected: { token } }] });
+    const project = tokenProject(RIGHT, evaluation(RIGHT, expecting(RIGHT)));
+    await evalJson(project);
+    edit(project, WRONG, expecting(WRONG));
+    expect([(await evalJson(project)).reused, project.read("sent")]).toEqual([1, "x"]);
+  });
+
+  it("answers a new condition on another field from the kept trial", async () => {
+    const project = tokenProject(RIGHT, evaluation(RIGHT));
+    await evalJson(project);
+    edit(project, RIGHT, { assert: ['output.urgency == "low"'] });
+    expect(await evalJson(project)).toMatchObject({ passed: 1, reused: 1 });
+  });
+});
+
+it("stops at a spreadsheet's total row, before any model is called", async () => {
+  const data = "ticket,#minutes\nA fire!,40\nA typo.,2\nTotal,42\n";
+  const project = triageProject(server, { cases: "./data.csv", assert: [POLITE] }, { "agents/data.csv": data });
+  const { status, stderr } = await startEval(project).done;
+  expect([status, server.requests]).toEqual([1, []]);
+  expect(stderr).toContain("Row 4 looks like a spreadsheet's total");
 });

@@ -9,21 +9,23 @@ import { omit } from "../../../runtime/support/json.js";
 import { shorten } from "../../../runtime/support/text.js";
 import { describeError, propertiesOf } from "../../../runtime/support/unknown.js";
 import { secretsInValue } from "../../diagnostics/secrets.js";
-import { redacted } from "../test-runner/redaction.js";
+import { redacted, redactedWithNumbers } from "../test-runner/redaction.js";
 import { diffValues } from "../test-runner/verdict.js";
 import { type Assertion, type EvalCase, readsCost } from "./evals.js";
 import { judge, judgeDefinition, judgedText, type Verdict } from "./judge.js";
-import { type Check, type Status, sumUsage, type TrialResult } from "./results.js";
+import { type Check, NEEDS_FRESH, type Status, sumUsage, type TrialResult } from "./results.js";
 import { isOutsideFault, type Run, runTrial, type TrialSetting } from "./run-trial.js";
 import { describeModels } from "./subject.js";
 import { digest, type TrialStore } from "./trial-store.js";
 
 /** A run without its secrets. */
 export interface KeptRun extends Run {
-  /** The parts that lost a secret. An assertion that reads one cannot be evaluated on what is left. */
+  /** The parts that lost a secret, such as `calls` or `output.token`. What is left of one answers no assertion. */
   readonly lacking: readonly string[];
-  /** The outcomes of such assertions on the whole run, by a digest of the assertion and what is expected. */
+  /** If any did, the outcomes of conditions on the whole run, by a digest of the condition and what is expected. */
   readonly checks: { readonly [key: string]: Check };
+  /** If any did, what a judge sees, by a digest of what is expected. Only the whole run shows which secrets are equal. */
+  readonly records?: { readonly [key: string]: string };
 }
 
 export interface Assessment extends TrialSetting {
@@ -45,9 +47,9 @@ type Computed = Exclude<Assertion, { kind: "judge" }>;
 
 const DETAIL_CHARS = 500;
 
-/** A copy without the project's credentials, nor any in `beside` or the value itself. */
-export function withoutSecrets<Value extends object>(value: Value, known: readonly string[], beside?: object): Value {
-  return redacted(value, [...known, ...secretsInValue([value, beside]).flatMap(spellings)]);
+/** A copy without the project's credentials, nor any in the value itself. */
+export function withoutSecrets<Value extends object>(value: Value, known: readonly string[]): Value {
+  return redacted(value, [...known, ...secretsInValue(value).flatMap(spellings)]);
 }
 
 /** The result of one trial. It keeps a new run and its verdicts for later evals, unless they were errors. */
@@ -58,27 +60,21 @@ export async function assess(assessment: Assessment, planned: Trial): Promise<Tr
   const key = digest(subject.fingerprint, input, context, [...stubs], answers, [...decisions], live, id, trial);
   const secrets = [...subject.secrets, ...secretsInValue([input, context, expected]).flatMap(spellings)];
   const keyOf = (assertion: Computed): string => digest(assertion.text, expected);
-  const readsLost = (assertion: Computed, lacking: readonly string[]): boolean =>
-    (assertion.kind === "match" ? [["output"]] : assertion.reads).some(([name]) => lacking.includes(String(name)));
   const computed = assertions.filter((assertion) => assertion.kind !== "judge");
+  const recordOf = ({ output, calls }: Run, hidden: readonly string[]): string =>
+    judgedText(redactedWithNumbers({ input: omit(input, subject.definition.media), expected, output, calls }, hidden));
 
-  const found = runs.get(key, since);
-  // A kept run cannot answer a new assertion that reads a part which was redacted.
-  const isEnough =
-    found && (found.error || computed.every((one) => !readsLost(one, found.lacking) || found.checks[keyOf(one)]));
-  let run = isEnough ? found : undefined;
+  let run = runs.get(key, since);
   // A flow has no first request to compare, so its kept run holds as it is.
   const fresh = run && run.request === undefined ? undefined : await runTrial(assessment, given, run?.request);
   if (fresh) {
-    const safe = withoutSecrets(fresh, secrets);
-    const lacking = (["output", "calls"] as const).filter((part) => canonical(safe[part]) !== canonical(fresh[part]));
-    const checks = computed
-      .filter((assertion) => !fresh.error && readsLost(assertion, lacking))
-      .map((assertion) => [
-        keyOf(assertion),
-        withoutSecrets(compute(assertion, subject, given, fresh), secrets, fresh),
-      ]);
-    run = { ...safe, lacking, checks: Object.fromEntries(checks) };
+    const hidden = [...secrets, ...secretsInValue(fresh).flatMap(spellings)];
+    const safe = redacted(fresh, hidden);
+    run = { ...safe, lacking: lostParts(fresh, safe), checks: {} };
+    if (run.lacking.length > 0 && !fresh.error) {
+      const checks = computed.map((one) => [keyOf(one), withoutSecrets(compute(one, subject, given, fresh), hidden)]);
+      run = { ...run, checks: Object.fromEntries(checks), records: { [digest(expected)]: recordOf(fresh, hidden) } };
+    }
     // A hook may have refused the input, or may have met an outage of its own. A fallback's answer came of one too.
     if (!isOutsideFault(run.error) && run.error?.code !== "hook-failed" && !run.fallback) runs.set(key, run);
   }
@@ -90,17 +86,23 @@ export async function assess(assessment: Assessment, planned: Trial): Promise<Tr
     const status: Status = isOutsideFault(error) ? "error" : "failed";
     return { ...result, status, checks: assertions.map(() => ({ status })), judgeUsage: sumUsage([]) };
   }
-  const shown = { input: omit(input, subject.definition.media), expected, output, calls };
   const checks: Check[] = [];
   const spent: Verdict["usage"][] = [];
+  // Running the agent again would repeat its effects, so an assertion that needs a lost secret waits for `--fresh`.
+  const unanswered: Check = { status: "error", detail: NEEDS_FRESH };
   for (const assertion of assertions) {
     if (assertion.kind === "judge") {
-      const record = judgedText(redacted(shown, secrets));
-      const { usage: used, ...check } = await judged(assessment, assertion, record, planned, secrets);
+      const record = run.lacking.length > 0 ? run.records?.[digest(expected)] : recordOf(run, secrets);
+      const { usage: used, ...check } =
+        record === undefined
+          ? { ...unanswered, usage: sumUsage([]) }
+          : await judged(assessment, assertion, record, planned, secrets);
       checks.push(check);
       spent.push(used);
     } else {
-      const check = run.checks[keyOf(assertion)] ?? compute(assertion, subject, given, run);
+      const check =
+        run.checks[keyOf(assertion)] ??
+        (readsLost(assertion, given, run) ? unanswered : compute(assertion, subject, given, run));
       const { status, detail } = redacted(check, secrets);
       checks.push({ status, detail: detail && shorten(detail, DETAIL_CHARS) });
     }
@@ -108,6 +110,19 @@ export async function assess(assessment: Assessment, planned: Trial): Promise<Tr
   // An answer that is known to be wrong stays wrong, whatever became of a judge.
   const status = (["failed", "error"] as const).find((one) => checks.some((check) => check.status === one));
   return { ...result, status: status ?? "passed", checks, judgeUsage: sumUsage(spent) };
+}
+
+function lostParts(whole: Run, safe: Run): string[] {
+  const differs = (one: unknown, other: unknown): boolean => canonical(one) !== canonical(other);
+  const fields = Object.entries(whole.output ?? {}).filter(([name, value]) => differs(value, safe.output?.[name]));
+  return [...fields.map(([name]) => `output.${name}`), ...(differs(whole.calls, safe.calls) ? ["calls"] : [])];
+}
+
+/** Whether an assertion reads a part that lost a secret, something inside one, or something that holds one. */
+function readsLost(assertion: Computed, { expected }: EvalCase, { lacking }: KeptRun): boolean {
+  const reads = assertion.kind === "match" ? Object.keys(expected).map((name) => ["output", name]) : assertion.reads;
+  const isWithin = (inner: string, outer: string): boolean => `${inner}.`.startsWith(`${outer}.`);
+  return reads.some((path) => lacking.some((lost) => isWithin(lost, path.join(".")) || isWithin(path.join("."), lost)));
 }
 
 /** A judge's verdict on a trial's record, kept or new. */

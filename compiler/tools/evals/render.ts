@@ -10,6 +10,7 @@ import {
   type EvalReport,
   type EvalResult,
   faultsOf,
+  NEEDS_FRESH,
   percent,
   type Tally,
   type Totals,
@@ -116,10 +117,12 @@ function verdictLines(result: EvalResult, paint: Paint): string[] {
   const { model, passed, failed, errors, passRate, threshold, ok, judgeUsage, reused } = result;
   const standing = `${passRate >= threshold ? "meets" : "is under"} the threshold of ${percent(threshold)}`;
   const rate = passed + failed > 0 ? `${percent(passRate)} passed, which ${standing}.` : "no trial has a verdict.";
-  const lost =
-    errors > 0 ? ` ${plural(errors, "trial")} ended in an error, apart from the pass rate. Run it again to retry.` : "";
+  const trials = result.cases.flatMap((one) => one.trials);
+  const needsFresh = trials.some(({ checks }) => checks.some(({ detail }) => detail === NEEDS_FRESH));
+  const advice = needsFresh ? "Pass --fresh to check what was redacted." : "Run it again to retry.";
+  const lost = errors > 0 ? ` ${plural(errors, "trial")} ended in an error, apart from the pass rate. ${advice}` : "";
   const judges = `Judges used ${plural(judgeUsage.totalTokens, "token")} more${judgeUsage.cost ? `, at a cost of ${cost(judgeUsage)}` : ""}.`;
-  const fallbacks = result.cases.flatMap(({ trials }) => trials.flatMap(({ fallback }) => fallback ?? []));
+  const fallbacks = trials.flatMap(({ fallback }) => fallback ?? []);
   const fellBack = `${plural(fallbacks.length, "trial")} fell back on ${oneLine([...new Set(fallbacks)].join(", "))}.`;
   return [
     `  ${paint(ok ? "green" : "red", `${ok ? "✓" : "✗"} ${oneLine(model)}: ${rate}`)}${lost}`,

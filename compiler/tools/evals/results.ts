@@ -13,6 +13,10 @@ export interface Check {
   readonly detail?: string | undefined;
 }
 
+/** The detail of a check that a kept trial cannot answer. Unlike other errors, it stays in the next run. */
+export const NEEDS_FRESH =
+  "The kept trial cannot answer this, since a part that it reads was redacted. Pass --fresh to run the trial again, with its effects.";
+
 export interface Call {
   readonly name: string;
   readonly agent: string;

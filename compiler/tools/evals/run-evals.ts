@@ -11,7 +11,7 @@ import { unlessFailing } from "../project/disk.js";
 import { Problem } from "../terminal/report.js";
 import { filterMatcher } from "../test-runner/cases.js";
 import { type Assessment, assess, type KeptRun, type Trial, withoutSecrets } from "./assess.js";
-import type { Eval } from "./evals.js";
+import type { Eval, EvalCase } from "./evals.js";
 import type { Verdict } from "./judge.js";
 import { ModelGate } from "./model-gate.js";
 import {
@@ -49,7 +49,7 @@ const NAME_CHARS = 60;
 const MOST_ERRORS_WITHOUT_A_REPLY = 25;
 
 interface PlannedCase extends Omit<Trial, "trial"> {
-  readonly shown: Pick<CaseResult, "name" | "source" | "input" | "expected">;
+  readonly shown: Pick<CaseResult, "id" | "name" | "source" | "input" | "expected">;
   readonly results: TrialResult[];
 }
 
@@ -175,26 +175,35 @@ function choose(evals: readonly Eval[], filter = ""): { evaluation: Eval; keeps(
   throw new Problem("no-evals", `No eval, agent or case matches ${quote(filter)}. ${hint}`);
 }
 
-function planCases({ cases }: Eval, secrets: readonly string[]): Omit<PlannedCase, "since">[] {
+/** A function that gives each case an id from its input and context, and from how many like it came before. */
+function caseIds(): (given: Pick<EvalCase, "input" | "context">) => string {
   const seen = new Map<string, number>();
+  return ({ input, context }) => {
+    const content = canonical([input, context]);
+    const occurrence = (seen.get(content) ?? 0) + 1;
+    seen.set(content, occurrence);
+    return digest(content, occurrence).slice(0, 12);
+  };
+}
+
+function planCases({ cases }: Eval, secrets: readonly string[]): Omit<PlannedCase, "since">[] {
+  // A report's ids must not derive from a secret. Those of kept trials must not depend on what `expected` makes one.
+  const [shownId, keptId] = [caseIds(), caseIds()];
   return cases.map((given) => {
     const { name, source, input, expected, context } = given;
     const safe = withoutSecrets({ name, source, input, expected, context }, secrets);
-    const content = canonical([safe.input, safe.context]);
-    const occurrence = (seen.get(content) ?? 0) + 1;
-    seen.set(content, occurrence);
     const words = Object.values(safe.input).map((value) => (typeof value === "string" ? value : JSON.stringify(value)));
     const label = safe.name ?? (shorten(words.join(", ").replace(/\s+/g, " ").trim(), NAME_CHARS) || source);
-    const shown = { name: label, source, input: safe.input, expected: safe.expected };
-    return { given, id: digest(content, occurrence).slice(0, 12), shown, results: [] };
+    const shown = { id: shownId(safe), name: label, source, input: safe.input, expected: safe.expected };
+    return { given, id: keptId(given), shown, results: [] };
   });
 }
 
 function resultOf({ evaluation, assessment, cases: planned }: Plan): EvalResult {
   const { file, agent, threshold } = evaluation;
-  const cases = planned.flatMap(({ id, shown, results }) => {
+  const cases = planned.flatMap(({ shown, results }) => {
     const trials = results.toSorted((a, b) => a.trial - b.trial);
-    return trials.length > 0 ? [{ id, ...shown, ...totals(trials.map((trial) => [trial])), trials }] : [];
+    return trials.length > 0 ? [{ ...shown, ...totals(trials.map((trial) => [trial])), trials }] : [];
   });
   const assertions = evaluation.assertions.map(({ kind, text }, index) => ({
     ...withoutSecrets({ kind, text }, assessment.subject.secrets),
