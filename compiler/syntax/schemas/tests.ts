@@ -106,6 +106,7 @@ const testCase = map(
     name: text("What the case shows. `agentc test <filter>` matches it."),
     input: fields("The agent's input."),
     context,
+    today: ofType("The value of `$today`, such as 2030-01-31. Default: the day on which the case runs.", "string"),
     replies: byAgent(
       "What the model replies, in order: one list, or lists by agent or instance.",
       refTo(definitions, "reply"),

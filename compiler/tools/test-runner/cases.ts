@@ -30,6 +30,8 @@ export interface TestCase {
   readonly agent: string;
   readonly input: JsonObject;
   readonly context: JsonObject;
+  /** The value of `$today`, if the case pins it. */
+  readonly today: string | undefined;
   /** By agent or instance. */
   readonly replies: ReadonlyMap<string, readonly ScriptedReply[]>;
   /** By `agent/function`. Agents that share a stub share this object. */

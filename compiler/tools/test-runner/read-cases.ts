@@ -113,14 +113,17 @@ function agentKeyFixes(agent: string | undefined, root: Place, key: string | und
   return [{ title: `Add ${quote(`agent: ${agent}`)}`, isCertain: false, edits: [edit] }];
 }
 
+const DATE: JsonSchema = { type: "string", format: "date" };
+
 function readCasesOf(checking: Checking, file: ParsedFile<"test">): TestCase[] {
   const sharedStubs = readStubs(checking, file.data.stubs, file.place.at("stubs"));
   return itemsOf(file.data.cases, file.place.at("cases")).map(([declared, place]) => {
-    const { name = "", input = {}, context = file.data.context ?? {}, answers = [], expect = {} } = declared;
+    const { name = "", input = {}, context = file.data.context ?? {}, today, answers = [], expect = {} } = declared;
     const spawned = spawnedInstances(declared.replies, place.at("replies"));
     checkEnding(checking, declared, place.at("expect"));
     if (expect.error !== "invalid-input")
       checkInput(checking, { input, context }, place, !declared.context && file.data.context ? file.place : place);
+    if (today !== undefined) checking.values.whole(DATE, today, place.at("today"), "a test case");
     return {
       name,
       file: file.path,
@@ -128,6 +131,7 @@ function readCasesOf(checking: Checking, file: ParsedFile<"test">): TestCase[] {
       agent: checking.scope.root.name,
       input,
       context,
+      today,
       replies: readReplies(checking, declared.replies, place.at("replies"), spawned),
       stubs: new Map([...sharedStubs, ...readStubs(checking, declared.stubs, place.at("stubs"))]),
       answers: answers.filter((answer) => answer !== undefined),

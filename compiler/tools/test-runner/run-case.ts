@@ -21,6 +21,7 @@ import { stubOutcome, type TestCase } from "./cases.js";
 import { oneAtATime } from "./flow-cases.js";
 import { type LoggedCall, type LoggedMessage, RunLog } from "./run-log.js";
 import type { Supplies } from "./supplies.js";
+import { pinToday } from "./today.js";
 
 /** What happened in one case. */
 export interface CaseOutcome {
@@ -38,7 +39,7 @@ export interface CaseOutcome {
 
 type TestedAgent = Agent<JsonObject, JsonObject, JsonObject>;
 
-type Given = Pick<TestCase, "input" | "context" | "error">;
+type Given = Pick<TestCase, "input" | "context" | "today" | "error">;
 
 type SessionName = Omit<CaseSession, "options">;
 
@@ -64,8 +65,9 @@ export async function runCase(
   const run = new CaseRun(test, supplies, definition);
   const stubbed = forCommandLine(definition, {
     forwardsAll: true,
-    replace: { entry: (entry, owner) => run.stubbed(entry, owner), steps: oneAtATime },
+    replace: { entry: (entry, owner) => ({ ...run.stubbed(entry, owner) }), steps: oneAtATime },
   });
+  if (test.today !== undefined) pinToday(stubbed, test.today);
   const agent: TestedAgent = createAgent(stubbed, { ...options, models, env: {} });
   const timeout = new AbortController();
   const ended = run.drive(agent, session, timeout.signal).then(
@@ -122,9 +124,10 @@ export function withHandler(
   handler: (args: JsonObject, ctx: RunContext) => JsonValue,
 ): HostFunctionDefinition {
   if (entry.kind !== "agent") return { ...entry, kind: "host", handler };
-  const { input, output, internal = [] } = entry.agent;
+  const { agent, ...callable } = entry;
+  const { input, output, internal = [] } = agent;
   // A step's `retries` repeat an agent that has not acted, and a function only if it is idempotent.
-  return { ...entry, kind: "host", input, output, internal, handler, ...(owner.steps && { idempotent: true }) };
+  return { ...callable, kind: "host", input, output, internal, handler, ...(owner.steps && { idempotent: true }) };
 }
 
 /** Plays the host and the person for one case. */

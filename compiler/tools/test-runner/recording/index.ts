@@ -29,6 +29,7 @@ import { projectSecrets, redacted } from "../redaction.js";
 import { type CaseOutcome, runCase } from "../run-case.js";
 import { wasRefused } from "../run-log.js";
 import { listedSupplies } from "../supplies.js";
+import { readsToday } from "../today.js";
 import { type Finding, findings } from "../verdict.js";
 import { withCase } from "./case-text.js";
 import { Replay } from "./replay.js";
@@ -92,7 +93,8 @@ export async function recordSession(recording: Recording): Promise<RecordedCase>
   const [definition] = (await loadCode(root, project, [agent.name])).definitions as [AgentDefinition];
   const tree = treeOf(project, agent);
   const replay = new Replay(round, tree);
-  const given = { input: round.input, context: round.context, error: ending.error };
+  const today = readsToday(definition) ? round.today : undefined;
+  const given = { input: round.input, context: round.context, today, error: ending.error };
   const outcome = await runCase(given, definition, TIMEOUT_MS, replay);
   if (replay.cutOff !== undefined) {
     const why = `a call of ${quote(replay.cutOff)} was cut off, and a case needs its result`;
@@ -102,7 +104,7 @@ export async function recordSession(recording: Recording): Promise<RecordedCase>
   const { text, names } = openTestFile(file, project, agent.name);
   const name = freeName(recording.name ?? nameFrom(round.input), names);
   const expect = { ...ending, ...expectedLists(outcome, replay, agent.name) };
-  const updated = withCase(text, agent.name, { name, ...givenBy(round, replay, tree), expect });
+  const updated = withCase(text, agent.name, { name, ...givenBy({ ...round, today }, replay, tree), expect });
   const { cases, diagnostics } = readTestFile(file, updated, project);
   const added = cases.at(-1);
   if (!added || hasErrors(diagnostics))
@@ -152,7 +154,7 @@ function byAgent(lists: ReadonlyMap<string, JsonValue[]>, root: string): JsonVal
   return lists.size > 1 || !lists.has(root) ? unlessEmpty(Object.fromEntries(lists)) : lists.get(root);
 }
 
-function givenBy({ input, context }: StoredRound, replay: Replay, tree: readonly Agent[]): JsonObject {
+function givenBy({ input, context, today }: StoredRound, replay: Replay, tree: readonly Agent[]): JsonObject {
   const allNames = tree.flatMap(({ functions }) => functions.map(dottedName));
   const stubs = Array.from(replay.stubs, ([key, results]) => {
     const name = key.slice(key.indexOf("/") + 1);
@@ -163,6 +165,7 @@ function givenBy({ input, context }: StoredRound, replay: Replay, tree: readonly
   return defined({
     input,
     context: unlessEmpty(context),
+    today,
     replies: byAgent(replay.replies, tree[0]?.name ?? ""),
     stubs: unlessEmpty(Object.fromEntries(stubs)),
     answers: unlessEmpty(replay.answers),

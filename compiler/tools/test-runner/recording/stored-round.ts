@@ -32,6 +32,8 @@ export interface StoredRound {
   readonly agent: string;
   readonly input: JsonObject;
   readonly context: JsonObject;
+  /** The date in UTC on which it began. Undefined for a round of format 1, which has no times. */
+  readonly today: string | undefined;
   readonly status: Status;
   readonly output: JsonObject | undefined;
   readonly error: string | undefined;
@@ -70,6 +72,7 @@ export function storedRound(state: State, reader: SessionReader, wanted: number 
     agent: root.agent,
     input: state.inputs.get(`${root.id}/${number}`) ?? {},
     context: round.context ?? {},
+    today: round.startedAt === undefined ? undefined : new Date(round.startedAt).toISOString().slice(0, 10),
     status: status ?? "completed",
     output,
     error: error?.code,
