@@ -2,9 +2,11 @@
 // it to types that do not know it, and which would refuse it. It is carried as far as it goes, since an approval or a
 // function may depend on it, and is dropped only where today's type has no place for it.
 
+import { programOf } from "../../contract/flow-program.js";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
 import type { PinnedFlow } from "../../core/flow-state.js";
 import type { Tool } from "../../effects/tools/toolbox.js";
+import { canonical } from "../../schema/structure.js";
 import { validate } from "../../schema/validate.js";
 import { field } from "../../support/json.js";
 import { memoised } from "../../support/memo.js";
@@ -24,12 +26,26 @@ function trimmed(schema: JsonSchema, value: JsonValue | undefined): JsonValue | 
   return result.ok ? result.value : undefined;
 }
 
+/** A type whose objects take any other fields too. */
+const opened = /* @__PURE__ */ memoised(
+  (schema: JsonSchema): JsonSchema =>
+    JSON.parse(JSON.stringify(schema), (key, part) =>
+      key === "additionalProperties" && part === false ? undefined : part,
+    ),
+);
+
+/** A value without the nulls that stand for absent fields of a type. That of an added field is a value, and stays. */
+function withoutBlanks(schema: JsonSchema, value: JsonValue | undefined): JsonValue | undefined {
+  const result = validate(opened(schema), value, "caller", 1, false);
+  return result.ok ? result.value : value;
+}
+
 /** One form of a value, with the fields that only another form of it has, at any depth. */
 function withFieldsOf(value: JsonValue, other: JsonValue | undefined): JsonValue {
   if (Array.isArray(value) && Array.isArray(other)) return value.map((item, at) => withFieldsOf(item, other[at]));
   if (!isObject(value) || !isObject(other)) return value;
   return Object.fromEntries([
-    ...Object.entries(other).filter(([, part]) => part !== null),
+    ...Object.entries(other),
     ...Object.entries(value).map(([name, part]) => [name, withFieldsOf(part, field(other, name))]),
   ]);
 }
@@ -46,10 +62,26 @@ export function despiteAdded(
 ): JsonValue | undefined {
   const known = isOutdated(caller) ? trimmed(pinned, value) : undefined;
   if (known === undefined) return undefined;
-  if (!receiver) return withFieldsOf(known, value);
+  if (!receiver) return withFieldsOf(known, withoutBlanks(pinned, value));
   const taken = trimmed(receiver, value);
   // A field that only the pinned type has was not added but removed, so it stays for the receiver to refuse.
   return taken === undefined ? undefined : withFieldsOf(taken, known);
+}
+
+/** The arguments that a callee has gained, and that each of today's steps takes from the flow's input of that name. */
+export function addedByName(caller: FlowCaller, tool: Tool): string[] {
+  const pinned = caller.pinned.callees[tool.name]?.input;
+  if (!pinned || !isOutdated(caller)) return [];
+  const { steps = [], input } = caller.toolbox.definition;
+  const passed = programOf(steps).nodes.flatMap(({ step }) =>
+    step.kind === "call" && step.callee === tool.name && Array.isArray(step.inputs) ? [step.inputs[1]] : [],
+  );
+  return Object.keys(input.properties ?? {}).filter(
+    (name) =>
+      !Object.hasOwn(pinned.properties ?? {}, name) &&
+      passed.length > 0 &&
+      passed.every((args) => canonical(field(args, name)) === canonical(["var", name])),
+  );
 }
 
 /** A step's arguments, without the added fields that its callee does not take. */

@@ -88,7 +88,7 @@ export class Branches extends BranchTree {
   private readonly tx: Transaction;
   private readonly thread: Thread;
   private readonly definition: AgentDefinition;
-  private readonly input: JsonObject;
+  readonly input: JsonObject;
 
   constructor(
     tx: Transaction,

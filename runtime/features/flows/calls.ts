@@ -20,10 +20,10 @@ import { toolOf } from "../../effects/tools/call.js";
 import { actionOf, addFilled, fillArguments, hasChecks, planWithHooks } from "../../effects/tools/plan.js";
 import type { Toolbox } from "../../effects/tools/toolbox.js";
 import { validate } from "../../schema/validate.js";
-import { omit } from "../../support/json.js";
+import { omit, only } from "../../support/json.js";
 import { asText, clip } from "../../support/text.js";
 import { describeError } from "../../support/unknown.js";
-import { fittedArguments } from "./added-fields.js";
+import { addedByName, fittedArguments } from "./added-fields.js";
 import type { Branches } from "./branches.js";
 import { hostArguments } from "./host-arguments.js";
 
@@ -111,7 +111,9 @@ export function openStepCall(caller: FlowCaller, branch: Branch, step: CallStep)
   const { tx, thread, branches, context, toolbox } = caller;
   const tool = toolbox.tools.get(step.callee);
   if (!tool) throw new StepError("definition-changed", `${thread.agent} no longer has ${step.callee}.`);
-  const args = fittedArguments(caller, tool, branches.evaluate(branch, step.inputs) as JsonObject);
+  const added = addedByName(caller, tool);
+  const written = branches.evaluate(branch, step.inputs) as JsonObject;
+  const args = fittedArguments(caller, tool, { ...only(branches.input, added), ...written });
   const id = nextCallId(caller);
   const { name, wireName: toolName } = tool;
   const plan = hasChecks(tool) ? DEFER : actionOf(context, toolbox, tool);
@@ -129,7 +131,7 @@ export function openStepCall(caller: FlowCaller, branch: Branch, step: CallStep)
   } catch (error) {
     throw new StepError("invalid-input", describeError(error));
   }
-  const derived = hostArguments(tx.state, thread, branches.program, step, call.arguments);
+  const derived = hostArguments(tx.state, thread, branches.program, step, call.arguments, added);
   if (derived.length > 0) addFilled(call, derived);
   branch.call = id;
   if (plan === DEFER) proposeCall(tx, thread, id, call);

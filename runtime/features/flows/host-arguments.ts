@@ -20,12 +20,14 @@ function hostInputs(state: State, thread: Thread): readonly string[] {
   return state.calls.get(id)?.filled ?? [];
 }
 
+/** `byName` are the inputs of the flow that the call gets beside those that its step passes. */
 export function hostArguments(
   state: State,
   thread: Thread,
   program: Program,
   step: CallStep,
   args: JsonObject,
+  byName: readonly string[],
 ): readonly string[] {
   const given = hostInputs(state, thread);
   const analyses = analysesOf(program);
@@ -37,5 +39,5 @@ export function hostArguments(
     analyses.set(given.join(), analysis);
   }
   const found = analysis(step);
-  return found.includes(ALL) ? Object.keys(args) : found;
+  return found.includes(ALL) ? Object.keys(args) : [...found, ...byName.filter((name) => given.includes(name))];
 }
