@@ -1,13 +1,18 @@
-// Which parts of its callees' results a flow's steps depend on. A paused round runs those steps on the results of a later version.
+// Which parts of its callees' results a flow's steps depend on, and where they pass them on. A paused round runs those steps
+// on the results of a later version.
 
 import type { Expression, Operation } from "./expression.js";
-import type { Step } from "./flow.js";
+import type { CallStep, ReturnStep, Step, ValueStep } from "./flow.js";
 import { type StepNode, topLevel } from "./flow-program.js";
 
 /** A part of a callee's result. A list and its items have the same path, and `*` is any key of a map. */
 interface Origin {
   readonly callee: string;
   readonly path: readonly string[];
+  /** The keys that lead to it, in an object that the steps have built around it. */
+  readonly at?: readonly string[];
+  /** Whether a step with a type has read all of it, so that later reads tell nothing new. */
+  readonly isRead?: boolean;
 }
 
 export interface ResultRead extends Origin {
@@ -19,6 +24,17 @@ export function resultReads(steps: readonly Step[]): readonly ResultRead[] {
   const tracer = new Tracer();
   tracer.block(topLevel(steps));
   return tracer.reads;
+}
+
+/** A value that a step holds to a type. One from an input or the context has that name after a `?` as its `callee`. */
+export interface Handover extends Origin {
+  readonly step: CallStep | ValueStep | ReturnStep;
+}
+
+export function handovers(steps: readonly Step[]): Handover[] {
+  const tracer = new Tracer();
+  tracer.block(topLevel(steps));
+  return tracer.handed.flatMap(([step, origins]) => tracer.resolved(origins).map((origin) => ({ ...origin, step })));
 }
 
 /** Whether a change at a path of a result, such as `lines[].sku`, reaches a read. */
@@ -39,6 +55,7 @@ export function isReached({ path, use }: ResultRead, changed: string): boolean {
 /** Follows results through the steps' values, item names and arrows. */
 class Tracer {
   readonly reads: ResultRead[] = [];
+  readonly handed: [Handover["step"], Origin[]][] = [];
   readonly #names = new Map<string, Origin[]>();
   /** How the steps that a loop reads before they run are used, by id. */
   readonly #early = new Map<string, ResultRead[]>();
@@ -55,6 +72,16 @@ class Tracer {
     return value;
   }
 
+  /** Once every step has been traced: the same origins, with what is behind each id that a loop read before its step. */
+  resolved(origins: readonly Origin[], open: readonly string[] = []): Origin[] {
+    return origins.flatMap((origin) => {
+      const { callee, path, at = [] } = origin;
+      const known = callee.startsWith("?") && this.#names.get(callee.slice(1));
+      if (!known) return [origin];
+      return open.includes(callee) ? [] : inside(this.resolved(below(known, ...path), [...open, callee]), ...at);
+    });
+  }
+
   /** Until its step is reached, an id stands for itself, as the callee `?id`. */
   #define(id: string, origins: Origin[]): void {
     this.#names.set(id, origins);
@@ -68,13 +95,14 @@ class Tracer {
   #step(step: Step, inner: () => Origin[]): Origin[] {
     switch (step.kind) {
       case "call":
-        this.#consume([step.inputs]);
+        this.#hand(step, step.inputs);
         inner();
         return [{ callee: step.callee, path: [] }];
       case "value":
-        return step.schema ? this.#consume([step.value]) : this.#trace(step.value);
+        return step.schema ? this.#hand(step, step.value) : this.#trace(step.value);
       case "return":
-        return this.#consume([step.value]);
+        this.#hand(step, step.value);
+        return [];
       case "ask":
         return this.#consume([step.question, step.choices ?? null]);
       case "say":
@@ -98,8 +126,16 @@ class Tracer {
     }
   }
 
+  #hand(step: Handover["step"], value: Expression): Origin[] {
+    const origins = this.#trace(value);
+    this.#use(origins, "whole");
+    this.handed.push([step, origins]);
+    return origins.map((origin) => ({ ...origin, isRead: true }));
+  }
+
   #use(origins: readonly Origin[], use: ResultRead["use"]): [] {
-    for (const { callee, path } of origins) {
+    for (const { callee, path, isRead } of origins) {
+      if (isRead) continue;
       const read = { callee, path, use };
       const id = callee.startsWith("?") ? callee.slice(1) : undefined;
       const known = id === undefined ? undefined : this.#names.get(id);
@@ -149,7 +185,7 @@ class Tracer {
         return origins;
       }
       case "object": {
-        const members = Object.values(operation[1]).flatMap(trace);
+        const members = Object.entries(operation[1]).flatMap(([key, member]) => inside(trace(member), key));
         this.#use(members, "whole");
         return members;
       }
@@ -181,9 +217,21 @@ class Tracer {
 }
 
 function below(origins: readonly Origin[], ...names: string[]): Origin[] {
-  return origins.map(({ callee, path }) => ({ callee, path: [...path, ...names] }));
+  return origins.flatMap(({ path, at = [], ...rest }) =>
+    at.every((key, index) => [key, "*"].includes(names[index] ?? key))
+      ? [{ ...rest, path: [...path, ...names.slice(at.length)], at: at.slice(names.length) }]
+      : [],
+  );
+}
+
+function inside(origins: readonly Origin[], ...keys: string[]): Origin[] {
+  return origins.map((origin) => ({ ...origin, at: [...keys, ...(origin.at ?? [])] }));
 }
 
 function unique(origins: readonly Origin[]): Origin[] {
-  return [...new Map(origins.map((origin) => [[origin.callee, ...origin.path].join(" "), origin])).values()];
+  return [
+    ...new Map(
+      origins.map((origin) => [[origin.callee, origin.path, origin.at, origin.isRead].join(" "), origin]),
+    ).values(),
+  ];
 }

@@ -7,6 +7,7 @@ import { listOf } from "../../diagnostics/wording.js";
 import { type Agent, type Flow, treeOf } from "../../model/ir.js";
 import type { Schema } from "../../model/schemas.js";
 import { calleeOf } from "../../model/steps.js";
+import { refusedAdditions } from "./added-fields.js";
 import { type Finding, finding, schemaFinding } from "./change.js";
 import { contextForModels, lostQuestions } from "./flow-safeguards.js";
 import { functionChanges, modelOptions, type Version } from "./function-changes.js";
@@ -23,6 +24,7 @@ export function flowChanges(before: Version, after: Version): Finding[] {
   const isSame = JSON.stringify(old.flow.steps) === JSON.stringify(now.flow.steps);
   return [
     ...merged(entries, resultChanges(old, old.flow, now)),
+    ...refusedAdditions(old, now),
     ...(isSame ? [] : [finding("The steps changed. A paused round finishes on those that it began with.")]),
     ...lostQuestions(before, after),
     ...contextForModels(before, after),
