@@ -214,6 +214,37 @@ describe("run --record", () => {
     ]);
   });
 
+  it("expects the error of a built-in tool", async () => {
+    const project = deskProject(model, {
+      "agents/desk.yaml": { ...DESK, skills: ["../skills"] },
+      "skills/tea/SKILL.md": "---\nname: tea\ndescription: Brews.\n---\nTwo minutes.",
+    });
+    model.script("desk", calls(call("readSkill", { name: "coffee" })), { content: "No." });
+    await run(project, [...ASK, ...RECORD]);
+    expect(parse(project.read(FILE)).cases[0].expect.calls).toEqual([
+      { readSkill: { name: "coffee" }, $error: expect.stringContaining("no such skill") },
+    ]);
+    passes(project, "1 case");
+  });
+
+  it("pins the day on which the round began, if an agent reads `$today`", async () => {
+    const project = deskProject(model, {
+      "agents/desk.yaml": {
+        ...DESK,
+        functions: [own("echo", "text:string -> text:string", { inputs: { text: "$today" } })],
+      },
+      "clock.cjs":
+        'const { now } = Date; const shift = Date.parse("2020-02-29T12:00Z") - now(); Date.now = () => now() + shift;',
+    });
+    model.script("desk", calls(call("echo")), { content: "Done." });
+    await run(project, [...ASK, ...RECORD], { env: { NODE_OPTIONS: "--require ./clock.cjs" } });
+    passes(project, "1 case");
+    expect(parse(project.read(FILE)).cases[0]).toMatchObject({
+      today: "2020-02-29",
+      expect: { calls: [{ echo: { text: "2020-02-29" } }] },
+    });
+  });
+
   it("records a result with the keys of a stub as a result, and loses no case behind an alias", async () => {
     const values = [{ $error: "none" }, { $result: 1 }, { $result: { $error: "x" } }, { plain: true }];
     const project = deskProject(model, {

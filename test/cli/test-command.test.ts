@@ -342,3 +342,101 @@ cases:
     expect(server.pids()).toEqual([]);
   });
 });
+
+describe("a case's `today`", () => {
+  const log = { name: "log", description: "Logs.", signature: "day:string ->", inputs: { day: "$today" } };
+  const files = {
+    "agents/dated.yaml": {
+      name: "dated",
+      signature: "-> day:string",
+      steps: [{ agent: "clerk" }, { return: { day: "$today" } }],
+    },
+    "agents/clerk.yaml": {
+      name: "clerk",
+      description: "Logs.",
+      signature: "-> note:string",
+      systemPrompt: "It is {{$today}}.",
+      functions: [{ ...log, approval: { when: '$today == "2020-02-29"' } }],
+    },
+  };
+  const caseOn = (day, more = "") => `
+  - name: on ${day}
+    today: ${day}
+    stubs: { log: {} }
+    replies: { clerk: [log: {}, Done.] }
+    expect: { output: { day: ${day} }, calls: { clerk: [log: { day: ${day} }] } }
+    ${more}`;
+  const runDated = (...cases) =>
+    createProject({ ...files, "agents/dated.test.yaml": `cases:${cases.join("")}` }).agentc(["test"]);
+
+  it("is `$today` in the whole tree, for that case alone", () => {
+    const stubbing = "\n  - { name: stubbed, today: 2019-01-01, stubs: { clerk: { note: a } }, expect: {} }";
+    const { stdout, stderr } = runDated(
+      stubbing,
+      caseOn("2020-02-29", "decisions: { log: true }"),
+      caseOn("2021-03-01"),
+    );
+    expect(stdout + stderr).toContain("3 cases passed.");
+  });
+
+  it.each(["2021-02-29", "tomorrow", "2021-03-01T10:00:00Z"])("cannot be %s", (day) => {
+    expect(runDated(caseOn(day))).toMatchObject({ status: 1, stderr: expect.stringMatching(/`today` must be .*date/) });
+  });
+});
+
+describe("an error of a built-in tool", () => {
+  const files = {
+    "agents/desk.yaml": `${SHOP["agents/desk.yaml"].replace("non-blocking", "non-blocking, awaitable: true")}skills: [../skills]`,
+    "skills/tea/SKILL.md": "---\nname: tea\ndescription: Brews.\n---\nTwo minutes.",
+  };
+  const REFUSED = [
+    ["readSkill", { name: "coffee" }, "There is no such skill"],
+    ["readSkill", { name: "tea", file: "green.md" }, "The skill tea has no such file"],
+    ["companion.getChildStatus", { name: "nobody" }, "no child of that name"],
+    ["askClarification", {}, "question"],
+  ];
+  const replies = (name, args) => [{ readSkill: { name: "tea" } }, { [name]: args }, finish];
+
+  it("fails a case", () => {
+    const cases = REFUSED.map(([name, args]) => ({ replies: replies(name, args), expect: { calls: [] } }));
+    const { stdout } = runCases(cases, [], files);
+    expect(stdout).toContain("0 cases passed, 4 failed.");
+    for (const [name, , error] of REFUSED) expect(stdout).toMatch(new RegExp(`\`${name}\` failed: .*${error}`));
+  });
+
+  it.each([
+    ["writer", { writer: { topic: "t" } }],
+    [
+      "ann",
+      {
+        "companion.spawnAgent": { agent: "writer", name: "ann", initialMessage: "t" },
+        "companion.waitForResult": { name: "ann" },
+      },
+    ],
+    [
+      "writer-1",
+      {
+        "companion.spawnAgent": { agent: "writer", initialMessage: "t" },
+        "companion.waitForResult": { name: "writer-1" },
+      },
+    ],
+  ])("fails a case in the child %s too, unless it is expected", (child, start) => {
+    const add = { add: { a: 1, b: 2 } };
+    const replies = { desk: [start, finish], [child]: [{ readSkill: { name: "coffee" } }, add, "Done."] };
+    const calls = { [child]: [{ readSkill: null, $error: "no such skill" }, add] };
+    const writer = { "agents/writer.yaml": `${SHOP["agents/writer.yaml"]}skills: [../skills]` };
+    const { stdout } = runCases([{ replies }, { replies, expect: { calls } }], [], { ...files, ...writer });
+    expect(stdout).toMatch(/✗ case 0.*\n +`readSkill` failed: .*\n +✓ case 1/);
+  });
+
+  it("can be expected in `calls`, which lists no other call of a built-in tool", () => {
+    const cases = REFUSED.map(([name, args, $error]) => ({
+      replies: replies(name, args),
+      expect: { calls: [{ [name]: args, $error }] },
+    }));
+    const { stdout, stderr } = runCases(cases, [], files);
+    expect(stdout + stderr).toContain("4 cases passed.");
+    const bare = runCases([{ replies: [finish], expect: { calls: ["readSkill"] } }], [], files);
+    expect(bare).toMatchObject({ status: 1, stderr: expect.stringContaining("only with `$error`") });
+  });
+});

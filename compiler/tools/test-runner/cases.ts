@@ -14,6 +14,8 @@ export interface ExpectedCall {
   readonly arguments?: JsonObject | undefined;
   readonly result?: JsonValue | undefined;
   readonly error?: string | undefined;
+  /** A built-in tool's call is listed only for its error. */
+  readonly isBuiltIn?: boolean;
 }
 
 export interface ExpectedSteps {

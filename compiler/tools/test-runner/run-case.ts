@@ -17,6 +17,7 @@ import { quote } from "../../diagnostics/wording.js";
 import { loadCore, loadTestingKit } from "../project/execution/runtime.js";
 import { forCommandLine } from "../project/execution/set-up.js";
 import { openRequests, type Replies, resumeOptions } from "../terminal/requests.js";
+import { builtInErrors } from "./built-in-errors.js";
 import { stubOutcome, type TestCase } from "./cases.js";
 import { oneAtATime } from "./flow-cases.js";
 import { type LoggedCall, type LoggedMessage, RunLog } from "./run-log.js";
@@ -26,6 +27,7 @@ import { pinToday } from "./today.js";
 /** What happened in one case. */
 export interface CaseOutcome {
   readonly ending: { readonly output: JsonObject } | { readonly code: string; readonly message: string };
+  /** In order, and then the calls of built-in tools that failed. */
   readonly calls: readonly LoggedCall[];
   readonly steps: readonly LoggedCall[];
   readonly messages: readonly LoggedMessage[];
@@ -79,9 +81,12 @@ export async function runCase(
   );
   await withDeadline<unknown>(ended, timeoutMs, () => timeout.abort());
   const ending = await ended;
+  const { sessionId, ...scope } = session;
+  const refused = await builtInErrors(definition, sessionId, (id) => agent.getSession(id, scope));
   await agent.close();
   const mismatches = [...new Set([...run.mismatches, ...scriptMismatches(model), ...supplies.leftovers()])];
-  const { calls, steps, messages } = run.log;
+  const { steps, messages } = run.log;
+  const calls = [...run.log.calls, ...refused];
   return { ending, calls, steps, messages, excused: run.excused, mismatches, errorsRead: errorsRead(model) };
 }
 

@@ -15,6 +15,7 @@ export interface LoggedCall extends Logged {
   readonly name: string;
   /** The ids of the calls behind it. A step has none, or one for each try. */
   readonly ids: string[];
+  readonly isBuiltIn?: boolean;
   arguments?: JsonObject;
   result?: JsonValue | undefined;
   error?: string | undefined;
@@ -66,7 +67,7 @@ export class RunLog {
   }
 }
 
-function isBuiltIn(agent: AgentDefinition | undefined, name: string): boolean {
+export function isBuiltIn(agent: AgentDefinition | undefined, name: string): boolean {
   return isBuiltInName(agent ?? {}, name) || name.startsWith(`${COMPANION_NAMESPACE}.`);
 }
 

@@ -205,6 +205,15 @@ function readExpectedCall(
   const functions = agent.functions.filter(({ target }) => target.kind !== "sandbox");
   const callable = functions.find((candidate) => dottedName(candidate) === item.name);
   if (callable) return checkedCall(checking, callable, item);
+  const { name, args, error } = item;
+  if (name !== "finish" && name !== FINISH && builtInCalls(agent).includes(name)) {
+    if (error !== undefined) return { name, arguments: isObject(args) ? args : undefined, error, isBuiltIn: true };
+    const message = `${quote(name)} is a built-in tool, which \`calls\` lists only with \`$error\`.`;
+    checking.reporter.report("invalid-value", item.namePlace, message, {
+      hint: "Remove this, unless the call must fail.",
+    });
+    return undefined;
+  }
   checking.scope.unknownFunction(item.name, functions.map(dottedName), item.namePlace, `in ${quote(agent.name)}`);
   return undefined;
 }

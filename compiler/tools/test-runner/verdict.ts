@@ -22,7 +22,11 @@ export function findings(test: RunnableCase, outcome: CaseOutcome): Finding[] {
   const found: Finding[] = mismatches.map((title) => ({ title }));
   const matched = new Set<string | LoggedCall>();
   const listDiffs = [
-    ...compareLists("calls", test.calls, calls, (expected, made) => diffCalls(expected, made, matched)),
+    ...compareLists("calls", test.calls, calls, (expected, made) => {
+      const builtInsLast = expected.toSorted((a, b) => Number(a.isBuiltIn ?? false) - Number(b.isBuiltIn ?? false));
+      const compared = made.filter((call) => !call.isBuiltIn || expected.some(({ name }) => name === call.name));
+      return diffCalls(builtInsLast, compared, matched);
+    }),
     ...compareLists("steps", test.steps, steps, (expected, made) => {
       const compared = made.filter(({ name }) => expected.compared.has(name));
       return diffCalls(expected.steps, compared, matched);
