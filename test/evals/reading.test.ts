@@ -47,6 +47,7 @@ describe("a data set", () => {
   it.each(
     Object.entries({
       "nothing odd": PLAIN,
+      "a Markdown fence": `\`\`\`csv\n${PLAIN}\`\`\`\n`,
       "a BOM and CRLF": Buffer.from(`\ufeff${PLAIN.replaceAll("\n", "\r\n")}`),
       "UTF-16 and tabs": Buffer.from(`\ufeff${csv([HEAD, ...ROWS], "\t")}`, "utf16le"),
       "big-endian UTF-16": Buffer.from(`\ufeff${PLAIN}`, "utf16le").swap16(),

@@ -17,6 +17,8 @@ import { endsInTotal } from "./total-row.js";
 const DELIMITERS = [",", ";", "\t", "|", "\0"];
 /** How far down the headings may be, below a title or empty rows. */
 const LAST_HEADING_ROW = 20;
+/** What ends a table that was copied from Markdown. Its opening is skipped like a title. */
+const FENCE = "```";
 
 interface Line {
   readonly cells: readonly string[];
@@ -101,7 +103,7 @@ export function readCsv(source: Source, columns: Columns, reporter: Reporter): R
     });
     return [];
   }
-  const [head, ...body] = lines.filter(({ row }) => row >= headingRow);
+  const [head, ...body] = lines.filter(({ row, cells }) => row >= headingRow && cells.join() !== FENCE);
   if (!head || hasTooManyRows(body.length, source, reporter)) return [];
   if (headingRow === 0) {
     reporter.report("missing-key", at(head), `Row ${head.row} has no heading that the agent knows.`, {
