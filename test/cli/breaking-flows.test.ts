@@ -145,8 +145,8 @@ test.each([
     }),
   ],
   [
-    "the flow becomes an agent with a model",
-    "bindings sessions",
+    "the flow becomes an agent with a model, which need not ask",
+    "bindings safety sessions",
     changed((flow) => Object.assign(flow, { steps: undefined })),
   ],
   ["the question goes", "safety", changed((flow) => flow.steps.splice(0, 2))],

@@ -54,7 +54,7 @@ test.each([
     "an unrelated question stays",
     flow("desk", [], [...NAME, ...GUARD, pay()]),
     flow("desk", [], [...NAME, pay()]),
-    ["fewer questions"],
+    ["Review the questions"],
   ],
   [
     "a question runs beside its call",

@@ -137,7 +137,7 @@ function argumentsOf({ target, input }: Callable): Schema {
   return target.kind === "source" ? linkedSchema(target.tool.declared.inputSchema, "compiler") : input;
 }
 
-function expressionOf(source: FilledValue | false | undefined): Expression | undefined {
+export function expressionOf(source: FilledValue | false | undefined): Expression | undefined {
   if (!source) return undefined;
   if ("value" in source) return source.value;
   return ["var", "input" in source ? source.input : CONTEXT_PREFIX + source.context];

@@ -7,6 +7,7 @@ import { sourceKey, TOOL_SOURCE_KINDS } from "../../model/tool-sources.js";
 import { changedChildOperands, changedOperands } from "./approval-operands.js";
 import { type Change, differing, type Finding, finding, paired, schemaFinding } from "./change.js";
 import { flowChanges } from "./flow-changes.js";
+import { lostGuards } from "./flow-guards.js";
 import { functionChanges, modelOptions, type Version } from "./function-changes.js";
 import { movedFunctions } from "./moved-functions.js";
 import { shownContext } from "./safeguards.js";
@@ -102,6 +103,7 @@ function agentChanges(before: Version, after: Version): Finding[] {
     ...changedOperands(before, after),
     ...changedChildOperands(before, after),
     ...movedFunctions(before, after),
+    ...lostGuards(before, after),
     ...shownContext(before.agent, after.agent),
     ...(before.agent.flow || after.agent.flow
       ? flowChanges(before, after)

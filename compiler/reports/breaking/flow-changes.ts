@@ -9,7 +9,7 @@ import type { Schema } from "../../model/schemas.js";
 import { calleeOf } from "../../model/steps.js";
 import { refusedAdditions } from "./added-fields.js";
 import { type Finding, finding, schemaFinding } from "./change.js";
-import { contextForModels, lostQuestions } from "./flow-safeguards.js";
+import { contextForModels } from "./flow-safeguards.js";
 import { functionChanges, modelOptions, type Version } from "./function-changes.js";
 import { schemaChanges } from "./schema-changes.js";
 
@@ -26,7 +26,6 @@ export function flowChanges(before: Version, after: Version): Finding[] {
     ...merged(entries, resultChanges(old, old.flow, now)),
     ...refusedAdditions(old, now),
     ...(isSame ? [] : [finding("The steps changed. A paused round finishes on those that it began with.")]),
-    ...lostQuestions(before, after),
     ...contextForModels(before, after),
     ...neededModels(before, after),
   ];

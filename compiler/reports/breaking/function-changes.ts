@@ -10,6 +10,7 @@ import { fillsLeftToSteps, fillsTakenFromSteps, mayAskLess } from "./flow-safegu
 import {
   becameRepeatable,
   bypasses,
+  codeOf,
   type Entry,
   isSameApproval,
   lostFills,
@@ -78,6 +79,13 @@ export function functionChanges(before: Version, after: Version): Finding[] {
       const message = `The approval of ${quote(name)} ${approvalChange(old, now)}.`;
       const isWeaker = newCalls ? (isInUse || isCalled) && mayAskLess(old, now) : weakensApproval(old, now);
       found.push(rebound(message, predicates(was), predicates(is), false, isWeaker));
+    }
+    // Under a name that it had already, it may run the code of another entry, or be called in its place.
+    if (isCalled && (codeOf(old) !== codeOf(now) || !isInUse)) {
+      const others = before.agent.functions.filter(
+        (entry) => entry !== old && (oldCalls?.has(dottedName(entry)) ?? true),
+      );
+      found.push(...bypasses(subject, now, { ...before.agent, functions: others }));
     }
     if (requestOf(old) !== requestOf(now) && sourceOf(old) === sourceOf(now))
       found.push(finding(`${subject} was ${quote(requestOf(old))}, and is now ${quote(requestOf(now))}.`));

@@ -6,6 +6,7 @@ import { listOf, quote } from "../../diagnostics/wording.js";
 import type { Agent, Callable, PersistentChild } from "../../model/ir.js";
 import { contextInPrompt, readsInput } from "../../model/reads.js";
 import { fieldsOf } from "../../model/schemas.js";
+import { callsByCallee } from "../../model/steps.js";
 import { exportOf, sourceKey } from "../../model/tool-sources.js";
 import { type Finding, finding } from "./change.js";
 
@@ -102,9 +103,13 @@ export function lostSafeguards(subject: string, old: Entry, now: Entry): Finding
 
 /** The safeguards that a new entry lacks, when it runs the same code as an old one: after a rename, or as a second name. */
 export function bypasses(subject: string, added: Entry, before: Agent): Finding[] {
-  const losses = [...before.functions, ...before.persistentAgents]
-    .filter((old) => codeOf(old) === codeOf(added))
-    .map((old) => lostSafeguards(`${subject}, which runs the same code as ${quote(dottedName(old))} did,`, old, added));
+  const olds = [...before.functions, ...before.persistentAgents].filter((old) => codeOf(old) === codeOf(added));
+  // An entry of a flow that no step called was no way round the others.
+  const calls = callsByCallee(before);
+  const called = olds.filter((old) => calls.has(dottedName(old)));
+  const losses = (called.length > 0 ? called : olds).map((old) =>
+    lostSafeguards(`${subject}, which runs the same code as ${quote(dottedName(old))} did,`, old, added),
+  );
   return losses.every((lost) => lost.length > 0) ? (losses[0] ?? []) : [];
 }
 
