@@ -1,7 +1,7 @@
-import { PLAIN_WORDS, passwordIn, redact, SHORTEST_SECRET, spellings } from "../contract/credentials.js";
+import { converted, PLAIN_WORDS, passwordIn, redact, SHORTEST_SECRET, spellings } from "../contract/credentials.js";
 import type { Environment } from "../contract/definition.js";
 import { ENV_REFERENCE, expandEnvironment } from "../contract/environment.js";
-import type { JsonValue } from "../contract/json.js";
+import type { JsonObject, JsonValue } from "../contract/json.js";
 import type { HttpSettings, StdioSettings, StringMap } from "./settings.js";
 
 /** The values that a connection was given, grouped by where they are hidden. Connection errors hide them all. */
@@ -93,7 +93,7 @@ function namedSecrets(settings: readonly (readonly [name: string, text: string])
     const values = [[name, text] as const, ...inner].flatMap(([key, value]) => (SURE_NAME.test(key) ? value : []));
     return [...values, ...passwordIn(text)]
       .filter((value) => !SWITCH.test(value) && !value.startsWith("--"))
-      .flatMap(spellings);
+      .flatMap(allSpellings);
   });
 }
 
@@ -101,8 +101,14 @@ function referencedValues(text: string, env: Environment): string[] {
   return [...text.matchAll(ENV_REFERENCE)].flatMap(([, name = ""]) => env[name] || []);
 }
 
+/** Adds each spelling with its quotes doubled, as CSV does with `"`, and SQL and YAML with `'`. */
+function allSpellings(secret: string): string[] {
+  const quoted = spellings(secret).flatMap((text) => [text, text.replaceAll('"', '""'), text.replaceAll("'", "''")]);
+  return [...new Set(quoted)];
+}
+
 function longSpellings(secret: string): string[] {
-  return spellings(secret).filter((text) => text.length >= SHORTEST_SECRET && secret.length >= SHORTEST_SECRET);
+  return allSpellings(secret).filter((text) => text.length >= SHORTEST_SECRET && secret.length >= SHORTEST_SECRET);
 }
 
 /** Hides secrets in a text. A short one is hidden only as a whole word, so that it does not garble longer ones. */
@@ -117,10 +123,23 @@ export function hideSecrets(text: string, secrets: readonly string[]): string {
 
 /** Whether a file's bytes, as `atob` gives them, hold a secret. A very short one would be found in any file by chance. */
 export function holdsSecret(bytes: string, secrets: readonly string[]): boolean {
-  return secrets.some((secret) => secret.length > 3 && bytes.includes(secret));
+  return secrets.some((secret) => secret.length > 3 && asBytes(secret).some((form) => bytes.includes(form)));
 }
 
-/** Hides secrets in every string, key and number of a JSON value. */
+/** A text in Latin-1, UTF-8 and both orders of UTF-16, with one character for each byte. */
+function asBytes(text: string): string[] {
+  const units = text.split("").map((unit) => [unit.charCodeAt(0) >> 8, unit.charCodeAt(0) & 0xff]);
+  const encoded = [new TextEncoder().encode(text), units.flat(), units.flatMap((pair) => [...pair].reverse())];
+  return [text, ...encoded.map((bytes) => String.fromCharCode(...bytes))];
+}
+
+/** Whether an object is a file such as `{ mimeType, data }`, with a secret in the bytes that its base64 stands for. */
+function isFileWithSecret({ mimeType, mediaType = mimeType, data }: JsonObject, secrets: readonly string[]): boolean {
+  if (typeof mediaType !== "string" || typeof data !== "string") return false;
+  return holdsSecret(converted(atob, data.replace(/^data:[^,]*,/, "")), secrets);
+}
+
+/** Hides secrets in every string, key, number and file of a JSON value. */
 export function redactJson<Value>(value: Value, secrets: readonly string[]): Value {
   if (secrets.length === 0) return value;
   const distinct = [...new Set(secrets)];
@@ -128,6 +147,7 @@ export function redactJson<Value>(value: Value, secrets: readonly string[]): Val
     if (typeof part === "string") return hideSecrets(part, distinct);
     if (typeof part === "number") return distinct.includes(`${part}`) ? "[redacted]" : part;
     if (typeof part !== "object" || part === null || Array.isArray(part)) return part;
+    if (isFileWithSecret(part, distinct)) part.data = "[redacted]";
     return Object.fromEntries(Object.entries(part).map(([key, inner]) => [redact(key, distinct), inner]));
   });
 }

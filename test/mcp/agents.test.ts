@@ -206,3 +206,23 @@ test("a result's image reaches the model as a file, and a file that holds a cred
   expect(output.value[0].text).not.toContain(token);
   expect(run.results()[0].media).toEqual([{ mimeType: "image/png", data }]);
 });
+
+test("no text file takes a credential into events", async () => {
+  const server = stub();
+  const transport = { ...server.transport, env: { LOGIN: "${LOGIN}" } };
+  const agents = await compileClerk({ files: { ...server, transport } }, [{ mcp: "files", only: ["reply"] }]);
+  const env = { LOGIN: "pä55-9f3c1e77", DB_PASSWORD: "db-51be20aa" };
+  const files = [
+    Buffer.from(env.LOGIN),
+    Buffer.from(`\ufeff${env.LOGIN}`, "utf16le"),
+    Buffer.from(`\ufeff${env.LOGIN}`, "utf16le").swap16(),
+    Buffer.from(`password=${env.DB_PASSWORD}`),
+  ];
+  const content = files.map((bytes) => ({
+    type: "resource",
+    resource: { uri: "file:///env", mimeType: "text/plain", blob: bytes.toString("base64") },
+  }));
+  const run = start(agents, [callStep("files.reply", { result: { content } }), done], { env });
+  await run.forward();
+  expect(run.results()[0].media).toEqual([{ mimeType: "text/plain", data: btoa("password=[redacted]") }]);
+});

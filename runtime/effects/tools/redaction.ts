@@ -3,6 +3,7 @@
 import { converted, keysIn, redact, SHORTEST_PASSWORD } from "../../contract/credentials.js";
 import { mapStrings } from "../../contract/environment.js";
 import type { CallOutcome } from "../../core/call-state.js";
+import { type Feature, featuresOf } from "../../features/registry.js";
 import { memoised } from "../../support/memo.js";
 import type { AgentBindings } from "../bindings.js";
 import type { EffectContext } from "../context.js";
@@ -14,7 +15,13 @@ const lastRead = memoised((_: AgentBindings) => ({ at: 0, keys: new Map<string, 
 
 function keysOf(bindings: AgentBindings): ReadonlyMap<string, string> {
   const read = lastRead(bindings);
-  if (Date.now() - read.at >= REREAD_MS) Object.assign(read, { at: Date.now(), keys: keysIn(bindings.env) });
+  if (Date.now() - read.at >= REREAD_MS) {
+    read.at = Date.now();
+    read.keys = keysIn(bindings.env);
+    // CSV, SQL and YAML double the quotes in a text.
+    for (const [key, name] of [...read.keys])
+      for (const quote of `"'`) read.keys.set(key.replaceAll(quote, quote + quote), name);
+  }
   return read.keys;
 }
 
@@ -38,14 +45,33 @@ function findKey(value: unknown, keys: ReadonlyMap<string, string>): string | un
   return undefined;
 }
 
+/** A feature whose results may hold files. The code that reads them stays out of other agents' bundles. */
+export interface FeatureWithFiles extends Feature {
+  /** An outcome in which each text file has the text that `rewrite` makes of its own. */
+  rewriteTextFiles?(outcome: CallOutcome, rewrite: (text: string) => string): CallOutcome;
+}
+
 /** A call's outcome with `[redacted]` in place of each credential. It warns of one, since the result has changed. */
-export function withoutKeys({ bindings, emit }: EffectContext, call: string, outcome: CallOutcome): CallOutcome {
+export function withoutKeys(
+  { bindings, definition, emit }: EffectContext,
+  call: string,
+  outcome: CallOutcome,
+): CallOutcome {
   const keys = keysOf(bindings);
-  const name = keys.size > 0 && findKey(outcome, keys);
-  if (!name) return outcome;
-  const advice = "If it is meant to be seen, start the variable's name with PUBLIC_.";
-  emit({ type: "warning", message: `The value of ${name} was redacted from the result of ${call}. ${advice}` });
-  const secrets = [...keys.keys()];
+  if (keys.size === 0) return outcome;
+  let name: string | undefined;
   const hideLogin = (login: string): string => (findKey(converted(atob, login), keys) ? "[redacted]" : login);
-  return mapStrings(outcome, (text) => redact(text.replace(BASIC_LOGIN, hideLogin), secrets));
+  const hide = <Value>(value: Value): Value => {
+    const found = findKey(value, keys);
+    name ??= found;
+    return found ? mapStrings(value, (text) => redact(text.replace(BASIC_LOGIN, hideLogin), [...keys.keys()])) : value;
+  };
+  const features: readonly FeatureWithFiles[] = featuresOf(definition);
+  const hidden = hide(
+    features.find((feature) => feature.rewriteTextFiles)?.rewriteTextFiles?.(outcome, hide) ?? outcome,
+  );
+  const advice = "If it is meant to be seen, start the variable's name with PUBLIC_.";
+  if (name)
+    emit({ type: "warning", message: `The value of ${name} was redacted from the result of ${call}. ${advice}` });
+  return hidden;
 }

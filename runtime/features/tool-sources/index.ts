@@ -5,9 +5,11 @@ import { type EffectContext, runContext } from "../../effects/context.js";
 import { checkSpelling } from "../../effects/option-names.js";
 import { inputFor } from "../../effects/round-values.js";
 import { notAFunction, toolOf, underLease } from "../../effects/tools/call.js";
+import type { FeatureWithFiles } from "../../effects/tools/redaction.js";
 import type { Toolbox } from "../../effects/tools/toolbox.js";
 import { type LazySignal, signalOf } from "../../support/async.js";
-import { type Feature, featuresOf } from "../registry.js";
+import { rewriteTextFiles } from "../media-results/rewrite.js";
+import { featuresOf } from "../registry.js";
 import { headersFrom } from "./run-headers.js";
 import { toolSourcesView } from "./view.js";
 
@@ -59,4 +61,10 @@ function checkOptions(tree: readonly BoundAgent[]): void {
 }
 
 /** Hands a call to an MCP server, an API or the sandbox. */
-export const toolSources: Feature = { ...toolSourcesView, builtIns: {}, checkOptions, execute };
+export const toolSources: FeatureWithFiles = {
+  ...toolSourcesView,
+  builtIns: {},
+  checkOptions,
+  execute,
+  rewriteTextFiles,
+};
