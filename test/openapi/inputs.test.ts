@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
+import { callStep, textStep } from "../../runtime/testing/index.js";
 import { createProject, loadAgents } from "../support/project.js";
+import { eventLog, scripted } from "../support/runs.js";
 import {
   compiled,
   content,
@@ -98,4 +100,51 @@ test.each([
   const both = document({ "/a": post("place", order()), "/b": post("other", schema) });
   const { diagnostics } = compiled(shopFiles(both, { inputs: { "body.customer": "request" } }));
   expect(diagnostics.map(({ code }) => code)).toEqual(codes);
+});
+
+const int64 = { ...integer, format: "int64" };
+const LONG = "1234567890123456789";
+
+/** `own` is the body's one field that the model writes. With a `$` in it, the runtime gets the document's own schema. */
+function ledgerFiles(type, own = "note", entry = { approval: false }) {
+  const parameters = [parameter("id", "path", { schema: { ...int64, minimum: 1 } })];
+  const body = object({ owner: int64, others: { type: "array", items: int64 }, [own]: string });
+  const ledger = document({ "/{id}": { post: { operationId: "book", parameters, requestBody: content(body) } } });
+  const functions = [{ api: "shop", inputs: { id: "who", "body.owner": "who", "body.others": ["who"] }, ...entry }];
+  const signature = `who:${type} -> reply`;
+  const steps = [{ function: "shop.book" }, { return: { reply: { $text: "Done" } } }];
+  return {
+    ...shopFiles(ledger),
+    "agents/clerk.yaml": { name: "clerk", signature, functions },
+    "agents/flow.yaml": { name: "flow", signature, functions, steps },
+  };
+}
+
+test.each([
+  ["string", "note", [LONG, "42"], ["0", `${LONG}0`, "abc"]],
+  ["string", "$note", [LONG, "42"], ["0"]],
+  ["integer", "note", [42], [0]],
+])("the host fills an int64 from a %s, with every digit (%s)", async (type, own, valid, invalid) => {
+  const { createClerk, createFlow } = await loadAgents(ledgerFiles(type, own));
+  for (const create of [createClerk, createFlow]) {
+    const server = await listen();
+    for (const who of [...valid, ...invalid]) {
+      const script = { clerk: [callStep("shop.book", {}), textStep("Done")] };
+      const run = scripted(create, script, { env: { SHOP_URL: server.url } }).agent.forward({ who }, eventLog());
+      if (create === createFlow && invalid.includes(who)) await expect(run).rejects.toThrow("Invalid arguments");
+      else await run;
+    }
+    expect(server.requests.map(({ url, body }) => [url, body])).toEqual(
+      valid.map((id) => [`/${id}`, `{"others":[${id}],"owner":${id}}`]),
+    );
+  }
+});
+
+test("a filled int64 is typed, and stays a number for a condition that reads it", () => {
+  const project = createProject(ledgerFiles("string"));
+  project.build();
+  expect(project.tsc()).toBe("");
+  const codes = (type) =>
+    compiled(ledgerFiles(type, "note", { approval: { when: "id > 5" } })).diagnostics.map(({ code }) => code);
+  expect([codes("integer"), codes("string")]).toEqual([[], ["type-mismatch", "type-mismatch"]]);
 });

@@ -25,6 +25,7 @@ import type { Place } from "../../syntax/place.js";
 import type { List } from "../../syntax/schemas/parts.js";
 import { approving, fillsOf, knownNames, LONGEST_WIRE_NAME, type Member } from "../functions/members.js";
 import { bodyFields, leavesToModel, withBodyFieldsOut } from "./openapi/body-fields.js";
+import { withFilledInt64 } from "./openapi/filled-int64.js";
 
 export interface OfferedTool {
   readonly name: string;
@@ -192,7 +193,7 @@ export class ToolSources {
           name: kind === "api" ? fitted(portable, entry.namespace ?? namespace) : portable,
           namespace,
           description: tool.description,
-          input: kind === "api" ? withBodyFieldsOut(tool.input, filled) : tool.input,
+          input: kind === "api" ? withFilledInt64(withBodyFieldsOut(tool.input, filled), filled, entry) : tool.input,
           approval: needsApproval(offered) ? "required" : undefined,
           idempotent: isIdempotent(offered) || undefined,
           timeoutMs: entry.timeoutMs,

@@ -12,6 +12,7 @@ import { explainNetworkError, mergeHeaders, parseUrl } from "../http.js";
 import { hideSecrets, privateApiValues, redactJson } from "../secrets.js";
 import { expandSettings, type StringMap } from "../settings.js";
 import { missingCredentials } from "./credentials.js";
+import { withInt64Read } from "./filled-int64.js";
 import { type ApiEndpoint, buildRequest, type HttpRequest, withBodyFields } from "./request.js";
 import { bodyValue, MAX_RESPONSE_MB, mediaValue, readBounded } from "./response.js";
 
@@ -65,9 +66,10 @@ export class ApiCall {
 
   async run(): Promise<JsonValue> {
     const { inputSchema } = this.#operation;
-    const given = withBodyFields(this.#operation, this.#call.arguments);
+    const { input, arguments: sent } = withInt64Read(this.#call);
+    const given = withBodyFields(this.#operation, sent);
     const args = inputSchema ? sourceArguments(inputSchema, given) : given;
-    let request = buildRequest(this.#operation, args, inputSchema ?? this.#call.input, this.#endpoint);
+    let request = buildRequest(this.#operation, args, inputSchema ?? input, this.#endpoint);
     for (let redirects = 0; ; redirects++) {
       const response = await this.#send(request);
       const location = REDIRECTS.includes(response.status) ? response.headers.get("location") : null;
