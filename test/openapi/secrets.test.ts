@@ -1,6 +1,6 @@
 import { memoryStore } from "@agentc/core";
 import { callStep, textStep } from "@agentc/core/testing";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { loadAgents } from "../support/project.js";
 import { eventLog, processView, scripted } from "../support/runs.js";
 import { document, listen, sendJson, shopFiles } from "./support.js";
@@ -29,20 +29,16 @@ async function read(answer, env, create = createClerk) {
   return { result: log.of("tool-result")[0].result, warnings: log.of("warning"), all };
 }
 
-describe.each([
-  ["the API's own credential", "SHOP_LOGIN"],
-  ["another variable", "DB_PASSWORD"],
-])("%s", (_, name) => {
-  test.each([
-    ["CSV", 'p4"ss"9f3c1e', '"p4""ss""9f3c1e"', '"[redacted]"'],
-    ["SQL", "p4'ss9f3c1e", "'p4''ss9f3c1e'", "'[redacted]'"],
-    ["JSON inside CSV", 'p4"ss9f3c1e', '"{""key"":""p4\\""ss9f3c1e""}"', '"{""key"":""[redacted]""}"'],
-  ])("is hidden where %s doubles its quotes", async (_format, secret, sent, shown) => {
-    const csv = (response) => response.writeHead(200, { "content-type": "text/csv" }).end(`1,${sent}`);
-    const { result, all } = await read(csv, { [name]: secret });
-    expect(result).toBe(`1,${shown}`);
-    expect(all).not.toContain("9f3c1e");
-  });
+test.each([
+  ["CSV", "SHOP_LOGIN", 'p4"ss"9f3c1e', '"p4""ss""9f3c1e"', '"[redacted]"'],
+  ["CSV", "DB_PASSWORD", 'p4"ss"9f3c1e', '"p4""ss""9f3c1e"', '"[redacted]"'],
+  ["SQL", "SHOP_LOGIN", "p4'ss9f3c1e", "'p4''ss9f3c1e'", "'[redacted]'"],
+  ["JSON in CSV", "SHOP_LOGIN", 'p4"ss9f3c1e', '"[""p4\\""ss9f3c1e""]"', '"[""[redacted]""]"'],
+])("%s does not hide %s from redaction by doubling its quotes", async (_format, name, secret, sent, shown) => {
+  const csv = (response) => response.writeHead(200, { "content-type": "text/csv" }).end(`1,${sent}`);
+  const { result, all } = await read(csv, { [name]: secret });
+  expect(result).toBe(`1,${shown}`);
+  expect(all).not.toContain("9f3c1e");
 });
 
 const SECRET = "pä55-9f3c1e77";

@@ -30,7 +30,7 @@ export function toolOf(toolbox: Toolbox, call: Call): Tool {
 /** A result as its caller may see it: valid, plain JSON, and without `!` fields. */
 export function checkedResult(tool: Tool, result: unknown, fault = "ran, but its result is invalid"): CallOutcome {
   const { properties } = tool.result;
-  const declaresNothing = properties !== undefined && Object.keys(properties).length === 0;
+  const declaresNothing = properties && Object.keys(properties).length === 0;
   const checked = validate(tool.result, declaresNothing || result === undefined ? {} : result, "handler");
   return checked.ok ? { value: checked.value } : { error: `${tool.name} ${fault}: ${checked.problems}` };
 }
@@ -43,7 +43,7 @@ function presented({ definition }: Toolbox, tool: Tool, call: Call, result: unkn
   const shown = featuresOf(definition)
     .find(({ showResult }) => showResult)
     ?.showResult?.(tool, outcome.value);
-  return shown ? { ...outcome, ...shown } : outcome;
+  return { ...outcome, ...shown };
 }
 
 /** Runs `last` inside the agent's middleware. What comes out has yet to be checked. */

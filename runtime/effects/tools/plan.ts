@@ -202,8 +202,8 @@ export function planFunction(
 }
 
 /** Whether anything but its schema has a say in a call of this tool, so that it needs `planWithHooks`. */
-export function hasChecks({ entry, check, asks, child }: Tool): boolean {
-  return Boolean(entry.approval || check || asks || child?.options.updateInputs);
+export function hasChecks({ entry, check, child }: Tool): boolean {
+  return Boolean(entry.approval || check || child?.options.updateInputs);
 }
 
 /** Adds the host's values to a call's arguments, and checks them all. */
@@ -235,8 +235,10 @@ export async function planWithHooks(
   }
   const sent = call.arguments;
   if (tool.check) call.arguments = await tool.check(sent);
-  if (tool.entry.approval || tool.asks)
-    call.needsApproval = await needsApproval(context, toolbox, tool, id, call.arguments, sent);
+  if (await needsApproval(context, toolbox, tool, id, call.arguments, sent)) {
+    await tool.checkShown?.(call.arguments);
+    call.needsApproval = true;
+  }
   return actionOf(context, toolbox, tool);
 }
 

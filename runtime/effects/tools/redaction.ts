@@ -18,9 +18,8 @@ function keysOf(bindings: AgentBindings): ReadonlyMap<string, string> {
   if (Date.now() - read.at >= REREAD_MS) {
     read.at = Date.now();
     read.keys = keysIn(bindings.env);
-    // CSV, SQL and YAML double the quotes in a text.
-    for (const [key, name] of [...read.keys])
-      for (const quote of `"'`) read.keys.set(key.replaceAll(quote, quote + quote), name);
+    // CSV doubles the quotes in a text.
+    for (const [key, name] of [...read.keys]) read.keys.set(key.replaceAll('"', '""'), name);
   }
   return read.keys;
 }

@@ -25,6 +25,8 @@ export interface Tool {
   readonly check?: (args: JsonObject) => Promise<JsonObject>;
   /** What the entry's `approval` is to judge, given the stored arguments and those that were sent. */
   readonly judged?: (stored: JsonObject, sent: JsonObject) => Promise<Judged>;
+  /** Throws if it would run with an argument that the stored ones lack, and that an approver would thus not see. */
+  readonly checkShown?: (stored: JsonObject) => Promise<void>;
   /** Its `needsApproval`, which holds beside the entry's `approval`. */
   readonly asks?: HostCode | undefined;
   /** Makes JSON of its result, which may be any value. */
@@ -95,12 +97,14 @@ export function declaredToolbox(agent: BoundAgent): Toolbox {
   const tools = new Map<string, Tool>();
   const children = new Map<string, BoundAgent>();
   const bindChild = (child: AgentDefinition): BoundAgent => {
-    children.set(child.name, bindings.descendant(child));
-    return bindings.descendant(child);
+    const bound = bindings.descendant(child);
+    children.set(child.name, bound);
+    return bound;
   };
   for (const entry of definition.functions ?? []) {
     const described = describeTool(entry);
-    const { namespace, name } = entry.kind === "sandbox" ? { namespace: undefined, name: described.name } : entry;
+    const { namespace, name }: { namespace?: string | undefined; name: string } =
+      entry.kind === "sandbox" ? described : entry;
     const tool: Tool = {
       ...described,
       handler: handlerOf(entry),
