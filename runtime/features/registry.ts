@@ -7,7 +7,7 @@ import type { AgentDefinition, FeatureView, PromptPart } from "../contract/defin
 import type { Expression } from "../contract/expression.js";
 import type { JsonObject, JsonSchema, JsonValue } from "../contract/json.js";
 import type { FilledPart } from "../contract/model-view.js";
-import type { Call, CallRequest, Shown } from "../core/call-state.js";
+import type { Call, CallOutcome, CallRequest, Shown } from "../core/call-state.js";
 import type { Advance, Outcome, Plan, Prepared } from "../core/inputs.js";
 import type { Entry, LargeResults, State, Thread, TraceLink } from "../core/state.js";
 import { messageText } from "../core/transcript.js";
@@ -113,6 +113,8 @@ export interface Feature extends FeatureView {
   ): Promise<unknown>;
   /** What a model gets of a result, if that is not the result itself. */
   showResult?(tool: Tool, value: JsonValue): Shown | undefined;
+  /** An outcome in which each text file has the text that `rewrite` makes of its own. */
+  rewriteTextFiles?(outcome: CallOutcome, rewrite: (text: string) => string): CallOutcome;
   /** Sends a request with the files of its results. */
   sendFiles?(
     context: EffectContext,

@@ -3,7 +3,7 @@
 import { converted, keysIn, redact, SHORTEST_PASSWORD } from "../../contract/credentials.js";
 import { mapStrings } from "../../contract/environment.js";
 import type { CallOutcome } from "../../core/call-state.js";
-import { type Feature, featuresOf } from "../../features/registry.js";
+import { featuresOf } from "../../features/registry.js";
 import { memoised } from "../../support/memo.js";
 import type { AgentBindings } from "../bindings.js";
 import type { EffectContext } from "../context.js";
@@ -44,12 +44,6 @@ function findKey(value: unknown, keys: ReadonlyMap<string, string>): string | un
   return undefined;
 }
 
-/** A feature whose results may hold files. The code that reads them stays out of other agents' bundles. */
-export interface FeatureWithFiles extends Feature {
-  /** An outcome in which each text file has the text that `rewrite` makes of its own. */
-  rewriteTextFiles?(outcome: CallOutcome, rewrite: (text: string) => string): CallOutcome;
-}
-
 /** A call's outcome with `[redacted]` in place of each credential. It warns of one, since the result has changed. */
 export function withoutKeys(
   { bindings, definition, emit }: EffectContext,
@@ -65,10 +59,8 @@ export function withoutKeys(
     name ??= found;
     return found ? mapStrings(value, (text) => redact(text.replace(BASIC_LOGIN, hideLogin), [...keys.keys()])) : value;
   };
-  const features: readonly FeatureWithFiles[] = featuresOf(definition);
-  const hidden = hide(
-    features.find((feature) => feature.rewriteTextFiles)?.rewriteTextFiles?.(outcome, hide) ?? outcome,
-  );
+  const { rewriteTextFiles } = featuresOf(definition).find((feature) => feature.rewriteTextFiles) ?? {};
+  const hidden = hide(rewriteTextFiles?.(outcome, hide) ?? outcome);
   const advice = "If it is meant to be seen, start the variable's name with PUBLIC_.";
   if (name)
     emit({ type: "warning", message: `The value of ${name} was redacted from the result of ${call}. ${advice}` });

@@ -6,13 +6,13 @@ import type { AiSdkTool } from "../../contract/ai-sdk.js";
 import type { FunctionDefinition, SourceFunctionDefinition, ToolExport } from "../../contract/definition.js";
 import type { JsonObject, JsonValue } from "../../contract/json.js";
 import { descriptionOf, ownRules, runsAtProvider } from "../../effects/tools/ai-sdk.js";
-import type { FeatureWithFiles } from "../../effects/tools/redaction.js";
 import type { OwnSchema } from "../../effects/tools/settled-arguments.js";
 import { lookUp, type Tool, type Toolbox } from "../../effects/tools/toolbox.js";
 import { portableKeys, withOriginalKeys } from "../../schema/portable-keys.js";
 import { toolInput } from "../../schema/tool-schema.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 import { rewriteTextFiles } from "../media-results/rewrite.js";
+import type { Feature } from "../registry.js";
 import { readInputSchema, unmarked, withUnknownDefaults } from "./schemas.js";
 import { aiSdkToolsView } from "./view.js";
 
@@ -106,7 +106,7 @@ async function completeToolbox(declared: Toolbox, ctx: RunContext): Promise<Tool
   return toolbox;
 }
 
-export const aiSdkTools: FeatureWithFiles = {
+export const aiSdkTools: Feature = {
   ...aiSdkToolsView,
   builtIns: {},
   rewriteTextFiles,

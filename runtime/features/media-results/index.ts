@@ -1,4 +1,4 @@
-import type { FeatureWithFiles } from "../../effects/tools/redaction.js";
+import type { Feature } from "../registry.js";
 import { extractMedia } from "./extract.js";
 import { sendFiles } from "./refusals.js";
 import { rewriteTextFiles } from "./rewrite.js";
@@ -6,7 +6,7 @@ import { decodedInputs, filesAsText, withFilesAsText } from "./text-files.js";
 import { mediaResultsView } from "./view.js";
 
 /** Sends the files of results to the model, each where its provider takes it, and leaves out the files that it refuses. */
-export const mediaResults: FeatureWithFiles = {
+export const mediaResults: Feature = {
   ...mediaResultsView,
   builtIns: {},
   showResult({ entry }, value) {

@@ -5,10 +5,10 @@ import { type EffectContext, runContext } from "../../effects/context.js";
 import { checkSpelling } from "../../effects/option-names.js";
 import { inputFor } from "../../effects/round-values.js";
 import { notAFunction, toolOf, underLease } from "../../effects/tools/call.js";
-import type { FeatureWithFiles } from "../../effects/tools/redaction.js";
 import type { Toolbox } from "../../effects/tools/toolbox.js";
 import { type LazySignal, signalOf } from "../../support/async.js";
 import { rewriteTextFiles } from "../media-results/rewrite.js";
+import type { Feature } from "../registry.js";
 import { featuresOf } from "../registry.js";
 import { headersFrom } from "./run-headers.js";
 import { toolSourcesView } from "./view.js";
@@ -61,7 +61,7 @@ function checkOptions(tree: readonly BoundAgent[]): void {
 }
 
 /** Hands a call to an MCP server, an API or the sandbox. */
-export const toolSources: FeatureWithFiles = {
+export const toolSources: Feature = {
   ...toolSourcesView,
   builtIns: {},
   checkOptions,
