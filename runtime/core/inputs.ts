@@ -129,8 +129,11 @@ export type Input =
   | { type: "adopt"; owners: readonly string[] }
   /** A change that only some bundles need, such as an engine's `claim`. It follows the reducer's rules. */
   | { type: "change"; apply(tx: Transaction): void }
-  /** A process that is stopping never began these calls, so whoever takes them over may run them. */
-  | { type: "release"; effects: readonly Effect[] }
+  /**
+   * A process that is stopping never began these `effects`, so whoever takes them over may run them. It cut off the
+   * `closed` ones on purpose, so they are no sign of a crash loop.
+   */
+  | { type: "release"; effects: readonly Effect[]; closed: readonly Effect[] }
   /** Reopens the root's round, if it failed for a cause that may have passed. */
   | { type: "retry" }
   | { type: "abort"; thread: string };

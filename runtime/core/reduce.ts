@@ -63,6 +63,11 @@ function apply(tx: Transaction, input: Input): void {
         const { call } = locate(state, effect) ?? {};
         if (call?.phase === "tool") tx.put("calls", call.id, { ...call, claimed: false });
       }
+      for (const effect of input.closed) {
+        const { thread, call } = locate(state, effect) ?? {};
+        if (call) tx.put("calls", call.id, { ...call, takeovers: 0 });
+        else if (thread) tx.touch(Object.assign(thread, { takeovers: 0 }));
+      }
       break;
     case "retry":
       for (const id of state.index.live) {
@@ -184,7 +189,7 @@ function applyToCall(tx: Transaction, thread: Thread, call: Call, outcome: CallE
       break;
     }
     case "unknown":
-      if (call.phase === "tool") enterPhase(tx, thread, call, { phase: "outcome-unknown", action: call.action });
+      enterPhase(tx, thread, call, { phase: "outcome-unknown", action: { kind: "tool", idempotent: false } });
       break;
     case "entered":
       if (call.phase === "enter") startInlineChild(tx, thread, call, call.action, outcome.arguments);

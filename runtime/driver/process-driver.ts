@@ -118,8 +118,11 @@ export class ProcessDriver extends Driver {
     this.lease = undefined;
     if (!lease) return;
     // Outcomes that are already queued are committed before anyone may take over, with the calls that never began.
-    const release: Change = (tx) =>
-      reduce(tx, { type: "release", effects: effectsOwnedBy(tx.state, lease).filter(({ id }) => !started.has(id)) });
+    const release: Change = (tx) => {
+      const owned = effectsOwnedBy(tx.state, lease);
+      const closed = owned.filter(({ id }) => this.#closing && started.has(id));
+      reduce(tx, { type: "release", effects: owned.filter(({ id }) => !started.has(id)), closed });
+    };
     if (this.stopped) await replica.transact(lease, release).catch(() => undefined);
     // A lease that cannot be released runs out by itself.
     await replica.stored?.store.releaseLease(lease).catch(() => undefined);

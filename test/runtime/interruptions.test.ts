@@ -1,8 +1,19 @@
 import { memoryStore } from "@agentc/core";
 import { callStep, errorStep, parallelStep, textStep } from "@agentc/core/testing";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
+import { loadAgents } from "../support/project.js";
 import { boss, done, inS, outage, refund7, task } from "../support/refunding-agents.js";
-import { failsWith, gate, held, lastValues, pauseOf, processView, untilStatus, userText } from "../support/runs.js";
+import {
+  failsWith,
+  gate,
+  held,
+  lastValues,
+  pauseOf,
+  processView,
+  scripted,
+  untilStatus,
+  userText,
+} from "../support/runs.js";
 
 describe("a round that fails in an outage", () => {
   const options = { ...inS, requestId: "r" };
@@ -90,6 +101,19 @@ describe("close", () => {
     expect(lastValues(second.model.requests[0])).toEqual([{ receipt: "kept" }, { receipt: "receipt-8" }]);
   });
 
+  it.each(["model", "function"])("is no crash loop, however often it cuts off a %s call", async (kind) => {
+    const store = memoryStore();
+    for (let closed = 0; closed < 8; closed++) {
+      const hold = gate();
+      const step = kind === "model" ? held(hold, done) : callStep("lookUp", { order: "7" });
+      const { agent } = boss({ boss: [step] }, { store, handlers: { lookUp: (_args, ctx) => hold.wait(ctx.signal) } });
+      const run = failsWith(closed === 0 ? agent.forward(task, inS) : agent.resume(inS), "closed");
+      await Promise.race([hold.reached, run]);
+      await Promise.all([agent.close({ graceMs: 1 }), run]);
+    }
+    expect(await boss({ boss: [done] }, { store }).agent.resume(inS)).toEqual({ answer: "done" });
+  });
+
   it("gives up on a call after graceMs, whose outcome is then unknown", async () => {
     const [store, hold] = [memoryStore(), gate()];
     const { agent } = boss({ boss: [refund7] }, { store, handlers: { refund: (_args, ctx) => hold.wait(ctx.signal) } });
@@ -100,6 +124,30 @@ describe("close", () => {
     expect((await pauseOf(boss({}, { store }).agent.resume(inS))).requests).toMatchObject([
       { kind: "outcome-unknown" },
     ]);
+  });
+});
+
+describe("a function that a deploy no longer marks idempotent", () => {
+  const release = async (idempotent) => {
+    const send = { name: "send", description: "Sends.", signature: "->", idempotent };
+    const files = { "agents/post.yaml": { name: "post", signature: "task -> answer", functions: [send] } };
+    return (await loadAgents(files)).createPost;
+  };
+
+  it("is repeated only when a person says so", async () => {
+    const [store, hold] = [memoryStore(), gate()];
+    const stuck = { send: (_args, ctx) => hold.wait(ctx.signal) };
+    const first = scripted(await release(true), { post: [callStep("send")] }, { store, functions: stuck }).agent;
+    const run = failsWith(first.forward(task, inS), "closed");
+    await hold.reached;
+    await Promise.all([first.close({ graceMs: 1 }), run]);
+
+    const send = vi.fn();
+    const { agent } = scripted(await release(false), { post: [done] }, { store, functions: { send } });
+    const [request] = (await pauseOf(agent.resume(inS))).requests;
+    expect([request.kind, send.mock.calls.length]).toEqual(["outcome-unknown", 0]);
+    expect(await agent.resume({ ...inS, decisions: { [request.id]: "retry" } })).toEqual({ answer: "done" });
+    expect(send).toHaveBeenCalledTimes(1);
   });
 });
 

@@ -14,7 +14,7 @@ import { copy } from "../../support/json.js";
 import { describeError, errorCode, propertiesOf } from "../../support/unknown.js";
 import { type EffectContext, middlewaresFor, runContext, safeMessage, throughLayers } from "../context.js";
 import { checkedArguments } from "./checked-arguments.js";
-import { needsApproval } from "./plan.js";
+import { isIdempotent, needsApproval } from "./plan.js";
 import { withoutKeys } from "./redaction.js";
 import type { Tool, Toolbox } from "./toolbox.js";
 
@@ -43,7 +43,7 @@ function presented({ definition }: Toolbox, tool: Tool, call: Call, result: unkn
   const shown = featuresOf(definition)
     .find(({ showResult }) => showResult)
     ?.showResult?.(tool, outcome.value);
-  return { ...outcome, ...shown };
+  return shown ? { ...outcome, ...shown } : outcome;
 }
 
 /** Runs `last` inside the agent's middleware. What comes out has yet to be checked. */
@@ -137,20 +137,21 @@ async function withTimeout<Result>(
 }
 
 /** What the model must know, beside its message, of an error after which something may have happened all the same. */
-function caveatOf(error: unknown, { action }: CallIn<"tool">): string {
+function caveatOf(error: unknown, isRepeatable: boolean): string {
   const { name, code, calls, cause } = propertiesOf(error);
   // That of an agent which the handler ran.
   if (name === "AgentError") return describeActs(calls as ActedCall[]);
   const isCutOff = /timeout|timedout|connreset|socket/i.test([name, code, propertiesOf(cause).code].join());
-  return isCutOff && !action.idempotent
-    ? "\nIt may have acted all the same, so find out before you call it again."
-    : "";
+  return isCutOff && !isRepeatable ? "\nIt may have acted all the same, so find out before you call it again." : "";
 }
 
 export async function runTool(context: EffectContext, toolbox: Toolbox, call: CallIn<"tool">): Promise<Outcome> {
   const tool = toolOf(toolbox, call);
   const { entry } = tool;
   const timeoutMs = "timeoutMs" in entry ? entry.timeoutMs : undefined;
+  const isRepeatable = call.action.idempotent && isIdempotent(entry);
+  // A call that was cut off is here because it was idempotent then, which a deploy may have taken back.
+  if (call.takeovers && !isRepeatable) return { type: "unknown" };
   // Noted inside the middleware, which may wrap the error in one of its own.
   let mayHaveActed = false;
   let hasRun = false;
@@ -185,7 +186,7 @@ export async function runTool(context: EffectContext, toolbox: Toolbox, call: Ca
       }
       if (error instanceof AgentError && SET_UP_FAULT.test(error.code))
         context.emit({ type: "warning", message: error.message, code: error.code });
-      caveat = caveatOf(error, call);
+      caveat = caveatOf(error, isRepeatable);
       throw error;
     }
   };
@@ -194,14 +195,14 @@ export async function runTool(context: EffectContext, toolbox: Toolbox, call: Ca
     const given = outcome instanceof Promise ? await outcome : outcome;
     return { type: "result", outcome: withoutKeys(context, call.name, given) };
   } catch (error) {
-    if (mayHaveActed && !call.action.idempotent) {
+    if (mayHaveActed && !isRepeatable) {
       // Whoever decides needs to know what a server answered. A handler's own error may hold anything.
       if (entry.kind === "source")
         context.emit({ type: "warning", message: `${call.name}: ${safeMessage(context.bindings, error)}` });
       return { type: "unknown" };
     }
     if (caveat) throw new Error(describeError(error) + caveat);
-    if (!hasRun || call.action.idempotent) throw error;
+    if (!hasRun || isRepeatable) throw error;
     throw new Error(`${call.name} ran, so do not call it again, but its result was withheld: ${describeError(error)}`);
   }
 }

@@ -201,6 +201,10 @@ export function planFunction(
   return hasChecks(tool) ? planWithHooks(context, toolbox, id, call, tool) : actionOf(context, toolbox, tool);
 }
 
+export function isIdempotent(entry: Tool["entry"]): boolean {
+  return entry.kind === "sandbox" || (entry.kind !== "agent" && entry.idempotent === true);
+}
+
 /** Whether anything but its schema has a say in a call of this tool, so that it needs `planWithHooks`. */
 export function hasChecks({ entry, check, child }: Tool): boolean {
   return Boolean(entry.approval || check || child?.options.updateInputs);
@@ -244,8 +248,7 @@ export async function planWithHooks(
 
 export function actionOf(context: EffectContext, toolbox: Toolbox, tool: Tool): ToolAction | ChildAction {
   const { entry } = tool;
-  if (entry.kind !== "agent")
-    return { kind: "tool", idempotent: entry.kind === "sandbox" || entry.idempotent === true };
+  if (entry.kind !== "agent") return { kind: "tool", idempotent: isIdempotent(entry) };
   const inherited = contextOf(context.state, context.thread);
   const own = tool.requested ? checkedContext(entry.agent, inherited) : inherited;
   return {
