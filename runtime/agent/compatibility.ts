@@ -76,7 +76,7 @@ export async function checkThread(runner: Runner, state: State, thread: Thread, 
     throw new AgentError("hook-failed", message);
   }
   if (problem) {
-    const advice = "The session is intact: resume it with the earlier definitions, or abort it.";
+    const advice = "The session is intact: resume it with the definitions that it began on, or abort it.";
     throw new AgentError("definition-changed", `This run cannot go on, because ${problem}. ${advice}`);
   }
 }

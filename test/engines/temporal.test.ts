@@ -5,7 +5,7 @@ import { DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/wo
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { freshDatabase } from "../support/postgres.js";
 import { checkout, createProject, loadAgents } from "../support/project.js";
-import { eventLog } from "../support/runs.js";
+import { eventLog, pauseOf } from "../support/runs.js";
 import { startTemporal } from "../support/temporal.js";
 import { companionStep, newId, outcomeOf, PATIENTLY, resultsIn } from "./scenarios/helpers.js";
 import { ANSWER, setUpFrom } from "./scenarios/set-up.js";
@@ -15,6 +15,7 @@ import { callerAndWorker, workflowScenarios } from "./scenarios/workflows.js";
 let temporal: Awaited<ReturnType<typeof startTemporal>>;
 
 beforeAll(async () => {
+  Runtime.install({ logger: new DefaultLogger("ERROR") });
   temporal = await startTemporal({
     // The default of 20 holds a lone workflow to ten steps a second.
     "history.transferProcessorMaxPollRPS": 1000,
@@ -140,7 +141,6 @@ test("a flow may start more calls at once than one workflow may have pending", a
     store: memoryStore(),
     functions: { area: ({ height, width }) => ({ area: height * width }) },
   });
-  Runtime.install({ logger: new DefaultLogger("ERROR") });
   const agents = temporalWorker([grid]);
   const connection = await NativeConnection.connect({ address });
   onTestFinished(() => connection.close());
@@ -152,6 +152,42 @@ test("a flow may start more calls at once than one workflow may have pending", a
     sizes.map((height) => sizes.map((width) => ({ area: height * width }))),
   );
   await agents.close();
+});
+
+test("a step that does not fit an old worker waits for a new one", async () => {
+  const store = memoryStore();
+  const release = async (...names) => {
+    const { createOrder } = await loadAgents({
+      "agents/order.yaml": {
+        name: "order",
+        signature: "-> done:boolean",
+        functions: names.map((name) => ({ name, description: "Acts.", signature: "->" })),
+        steps: [{ ask: "Sure?" }, ...names.map((name) => ({ function: name })), { return: { done: true } }],
+      },
+    });
+    return createOrder({
+      store,
+      functions: Object.fromEntries(names.map((name) => [name, () => void ran.push(name)])),
+    });
+  };
+  const ran = [];
+  const [old, current] = [await release("pay"), await release("pay", "notify")];
+  const connection = await NativeConnection.connect({ address: temporal.address });
+  onTestFinished(() => connection.close());
+  const workflowsPath = `${checkout}/dist/runtime/engines/temporal/workflow.js`;
+  const workUntil = async (agent, work) =>
+    (
+      await Worker.create({ connection, taskQueue: "rolling", ...temporalWorker([agent]).options, workflowsPath })
+    ).runUntil(work);
+  const caller = temporalAgent(current, { client: temporal.client, taskQueue: "rolling" });
+
+  const { sessionId, requests } = await pauseOf(current.forward({}, { sessionId: newId() }));
+  const { events, onEvent } = eventLog();
+  const run = outcomeOf(caller.resume({ sessionId, answers: { [requests[0].id]: "Yes" }, onEvent }));
+  const wasRetried = () => expect(events.at(-1)?.message).toMatch(/try a step again.*notify/);
+  await workUntil(old, vi.waitFor(wasRetried, PATIENTLY));
+  expect(await workUntil(current, run)).toEqual({ done: true });
+  expect(ran).toEqual(["pay", "notify"]);
 });
 
 test("the set-up in the docs answers, and its worker ends on SIGTERM", async () => {

@@ -43,6 +43,8 @@ class JobSession {
   private readonly unsent: AgentEvent[] = [];
   /** For each thread, where it stood when it was last found to fit this worker's definitions. */
   private readonly checked = new Map<string, string>();
+  /** A task that does not fit may be tried here many times. */
+  private lastWarning = "";
 
   /** When the latest commit that has been answered was sent. */
   private confirmedAt = 0;
@@ -138,7 +140,8 @@ class JobSession {
     } catch (error) {
       if (!isFatal(error)) throw error;
       // The error reaches a caller only when the job's other tasks have ended, and one of them may be a long wait.
-      this.emit({ type: "warning", message: error.message, agent, path });
+      if (error.message !== this.lastWarning) this.emit({ type: "warning", message: error.message, agent, path });
+      this.lastWarning = error.message;
       await this.commit(owner, undefined);
       throw error;
     }

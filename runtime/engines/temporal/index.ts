@@ -1,2 +1,2 @@
 export { type TemporalOptions, temporalAgent } from "./caller.js";
-export { type TemporalWorker, temporalWorker } from "./worker.js";
+export { type TemporalWorker, type TemporalWorkerOptions, temporalWorker } from "./worker.js";

@@ -10,7 +10,10 @@ const { journalUrl, databaseUrl, address, taskQueue, without, workflowsPath } = 
 Runtime.install({ logger: new DefaultLogger("ERROR") });
 const store = postgresStore(new pg.Pool({ connectionString: databaseUrl }));
 const bound = Object.values(bindAgents(journalUrl, { store }));
-const agents = temporalWorker(bound.filter(({ definition }) => definition.name !== without));
+const agents = temporalWorker(
+  bound.filter(({ definition }) => definition.name !== without),
+  { rolloutMs: 2_000 },
+);
 const worker = await Worker.create({
   connection: await NativeConnection.connect({ address }),
   taskQueue,
