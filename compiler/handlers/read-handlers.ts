@@ -5,6 +5,7 @@ import type { Locatable } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
 import { selfContained } from "../model/references.js";
 import { fieldsOf, resolved, type Schema } from "../model/schemas.js";
+import { findLostField } from "./lost-fields.js";
 import { findExport, type HandlerFiles, syntaxProblem } from "./programs.js";
 import { readTool } from "./read-tool.js";
 import { type DeclaredSchemas, docOf, isAbsent, partsOf, TypeSchemas } from "./type-schema.js";
@@ -78,11 +79,18 @@ export function readHandler(
       input.anyOf ? "Providers refuse a union here. Put it in a field, as in `(args: { action: A | B })`." : SHAPE,
     );
   }
+  schemas.objects.clear();
   const result = checker.getAwaitedType(signature.getReturnType()) ?? signature.getReturnType();
   const output = partsOf(result).every(isAbsent)
     ? NO_FIELDS
     : resolved(schemas.schema(result, { path: "result", node: authored(signature.declaration?.type) }));
   schemas.checkRecursion();
+  const lost = signature.declaration && findLostField(signature.declaration, schemas.objects, checker, handlerFiles);
+  if (lost) {
+    const problem = `would lose ${quote(lost.name)}, since TypeScript infers only the fields that all of its values have.`;
+    const hint = `Write the return type of ${quote(request.export)}, with ${quote(`${lost.name}?`)} to keep the field.`;
+    schemas.refuse({ path: "result", node: lost.node }, problem, hint);
+  }
   const importedMistake = unparsed(schemas.sources.files);
   if (importedMistake) return importedMistake;
   const { problems } = schemas;

@@ -43,7 +43,7 @@ export type DeclaredSchemas = Pick<ReadonlyMap<string, Schema>, "get">;
 
 export const UNRESOLVED = "has a type that cannot be resolved.";
 const UNRESOLVED_HINT =
-  "Check its import, and install or build its package. A function's generated types need a `signature` in its YAML.";
+  "Check its name and its import. A package must be installed and built. A generated type must be in the YAML, and a function's types need its `signature`.";
 
 export function docOf(documented: ts.Symbol | ts.Signature, checker: ts.TypeChecker): string | undefined {
   const text = ts.displayPartsToString(documented.getDocumentationComment(checker)).trim();
@@ -75,6 +75,8 @@ export function isAbsent({ flags }: ts.Type): boolean {
 export class TypeSchemas {
   readonly problems: Diagnostic[] = [];
   readonly sources: TypeSources;
+  /** The object types that have been read. */
+  readonly objects = new Set<ts.Type>();
   readonly #checker: ts.TypeChecker;
   readonly #handlerFiles: HandlerFiles;
   readonly #declared: DeclaredSchemas;
@@ -296,6 +298,7 @@ export class TypeSchemas {
     const properties: Record<string, Schema> = {};
     const required: string[] = [];
     const fields = this.#fieldsOf(type, site);
+    this.objects.add(type);
     // A type that is inferred, as for a spread, leads to what was written only through its fields.
     const holders = fields.flatMap(({ declarations = [] }) => declarations.map(({ parent }) => parent));
     const unresolved = this.#refuseUnresolved([...(type.getSymbol()?.declarations ?? []), ...holders], site);

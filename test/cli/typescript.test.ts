@@ -617,3 +617,54 @@ test("commands load TypeScript only for a function that leaves something out, an
   expect(loads()).toEqual(["0 1", "0 1", "0 0", "0 0", "0 0"]);
   expect(project.read("generated/agents/a.ts")).toContain("From the comment.");
 });
+
+describe("a result whose type is inferred", () => {
+  const HELPERS = `
+    const plain = (id: string) => ({ id });
+    function flagged(id: string) { return { id, warning: "Allergy" }; }
+    const [one, other] = [plain("a"), plain("b")];
+    const slots = [{ id: "9" }];
+    const urgent = [{ id: "8", warning: "Soon" }];
+    const pick = (id: string) => (id ? flagged(id) : plain(id));
+    interface Short { id: string }
+    const short: Short = one;`;
+  const files = (body: string, returns = "") => ({
+    ...agent({ functions: uses("f") }),
+    "agents/h.ts": `${HELPERS}\n/** Does. */\nexport async function f({ id }: { id: string })${returns} { ${body} }`,
+  });
+
+  test.each([
+    ["if (id) return flagged(id); return plain(id);", "flagged(id)"],
+    ["if (id) return Promise.resolve(flagged(id)); return plain(id);", "Promise.resolve(flagged(id))"],
+    ["return { all: [...slots, ...urgent] };", "...urgent"],
+    ["return id ? slots : urgent;", "urgent"],
+    ['return ["a"].map((id) => (id ? flagged(id) : plain(id)));', "flagged(id)"],
+    ["const found = pick(id); return { found };", "flagged(id)"],
+    ["const [a, b] = [{ in: one }, { in: flagged(id) }]; return id ? a : b;", "b"],
+  ])("is refused where it would lose a field: %s", async (body, marked) => {
+    expect(await problems(files(body))).toEqual([
+      ["agents/h.ts", marked, expect.stringContaining("would lose `warning`")],
+    ]);
+  });
+
+  test.each([
+    ['if (id) return { id, warning: "x" }; return { id };'],
+    ['if (id) return { id, warning: "x" }; return plain(id);'],
+    ['const base = { id }; if (id) return { ...base, warning: "x" }; return base;'],
+    ["if (id) return flagged(id); return { id };"],
+    ["return pick(id);", ": Promise<{ id: string; warning?: string }>"],
+  ])("keeps the field in %s", async (body, returns) => {
+    const { declared } = await read(files(body, returns));
+    expect(JSON.stringify(declared.f.output)).toContain('"warning"');
+  });
+
+  test.each([
+    ["return id ? one : other;"],
+    ["return plain(flagged(id).id);"],
+    ["console.log(pick(id)); return plain(id);"],
+    ["return id ? flagged(id) : short;"],
+    ["return pick(id) as Short;"],
+  ])("is accepted where nothing is lost, or a written type chooses: %s", async (body) => {
+    expect(await problems(files(body))).toEqual([]);
+  });
+});
