@@ -181,3 +181,15 @@ test("conditions that are too many to compare are left for review", () => {
   const steps = Array.from({ length: 2_100 }, (_, n) => when(`amount == ${n}`, NO));
   expect(unsafe(desk(...steps, PAY), desk(...steps.slice(1), PAY))).toEqual([expect.stringContaining("too many")]);
 });
+
+test("an approval whose operand becomes filled or constant is reported", () => {
+  const functions = [{ ...PAY, approval: { when: "amount > 100" } }];
+  const withSteps = (...steps) => flow("desk", steps, { functions });
+  const fixed = { ...PAY, inputs: { amount: 5 } };
+  expect(unsafe(withSteps(PAY), withSteps(fixed))).toEqual([expect.stringContaining("now gives as a constant")]);
+  expect(unsafe(withSteps(PAY), withSteps({ ...PAY, inputs: { amount: "amount * 2" } }))).toEqual([]);
+  const withModel = (more) => ({
+    "agents/desk.yaml": { name: "desk", signature: "q -> r", functions: [{ ...functions[0], ...more }] },
+  });
+  expect(unsafe(withModel({}), withModel({ inputs: { amount: 5 } }))).toEqual([expect.stringContaining("now fills")]);
+});

@@ -6,11 +6,13 @@ import type { Expression } from "../../../runtime/contract/expression.js";
 import { namesRead, pathsRead } from "../../../runtime/contract/expression.js";
 import { CONTEXT_PREFIX, dottedName } from "../../../runtime/contract/names.js";
 import { canonical } from "../../../runtime/schema/structure.js";
+import { field } from "../../../runtime/support/json.js";
 import { asText } from "../../../runtime/support/text.js";
 import { quote } from "../../diagnostics/wording.js";
 import { type Agent, type Callable, treeOf } from "../../model/ir.js";
 import { linkedSchema } from "../../model/references.js";
 import { fieldsOf, membersOf, type Schema } from "../../model/schemas.js";
+import { callsByCallee, argumentsOf as stepArguments } from "../../model/steps.js";
 import { type Both, both, type Finding, finding } from "./change.js";
 import type { Version } from "./function-changes.js";
 import { codeOf, type Entry } from "./safeguards.js";
@@ -38,7 +40,10 @@ export function changedOperands(before: Version, after: Version): Finding[] {
     if (!old) return [];
     const isRoot = now === after.agent;
     return guardedEntries(old, now).flatMap(({ entries, conditions }) => {
-      const own = shiftsOf(conditions[1], entries, [old, now], [old, now]);
+      const own = [
+        ...shiftsOf(conditions[1], entries, [old, now], [old, now]),
+        ...fixedBySteps(conditions[1], entries, [old, now]),
+      ];
       const shifts = isRoot ? own : shiftsOf(conditions[1], entries, [old, now], roots);
       if (shifts.length > 0 && now.flow && staysAsStrict(conditions, shifts)) return [];
       const subject = `The approval of ${quote(dottedName(entries[1]))}${isRoot ? "" : ` in ${quote(now.name)}`}`;
@@ -110,7 +115,8 @@ function shiftsOf(when: Expression, entries: Both<Callable>, owners: Both<Agent>
     const [name = ""] = path;
     const own = defaultsOf(path, both(entries, argumentsOf));
     const [was, is] = both(entries, ({ inputs = {} }) => expressionOf(Object.hasOwn(inputs, name) && inputs[name]));
-    if (was === undefined || is === undefined) return own;
+    if (is === undefined) return own;
+    if (was === undefined) return [...own, { name, text: `${quote(name)}, which \`inputs\` now fills` }];
     if (canonical(was) !== canonical(is)) {
       return [
         ...own,
@@ -130,6 +136,22 @@ function shiftsOf(when: Expression, entries: Both<Callable>, owners: Both<Agent>
     ];
   });
   return [...new Map(shifts.map((shift) => [shift.text, shift])).values()];
+}
+
+/** The values that a condition reads, and that a step now gives as a constant in place of one that could differ. */
+function fixedBySteps(when: Expression, entries: Both<Callable>, flows: Both<Agent>): Shift[] {
+  const steps = flows.map((flow, at) => callsByCallee(flow).get(dottedName(entries[at] ?? entries[0])) ?? []);
+  return namesRead(when).flatMap((name) => {
+    const [was = [], is = []] = steps.map((calls) =>
+      calls.flatMap(({ step }) => {
+        const value = field(stepArguments(step), name);
+        return value === undefined ? [] : [namesRead(value).length === 0];
+      }),
+    );
+    const count = (passed: boolean[], isConstant: boolean): number => passed.filter((one) => one === isConstant).length;
+    const isFixed = count(is, true) > count(was, true) && count(is, false) < count(was, false);
+    return isFixed ? [{ name, text: `${quote(name)}, which a step now gives as a constant` }] : [];
+  });
 }
 
 /** A condition sees a tool source's defaults too, though they are no part of the entry's type. */
