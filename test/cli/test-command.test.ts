@@ -261,7 +261,7 @@ cases:
         = hint: Did you mean \`kb.find\`?
       error[type-mismatch]: In the result of \`kb.find\`, this item must be an integer.
        --> agents/other.test.yaml:8:27
-        = hint: Change the value, or the type that the YAML declares.
+        = hint: Change the value, or its type.
       error[missing-key]: \`sum\` is missing from the result of \`add\`.
        --> agents/other.test.yaml:9:7
         = hint: Add it.
@@ -273,10 +273,10 @@ cases:
          = hint: Did you mean \`writer\`?
       error[type-mismatch]: In a decision, \`pay\` must be one of true, false, "retry".
         --> agents/other.test.yaml:13:23
-         = hint: Change the value, or the type that the YAML declares.
+         = hint: Change the value, or its type.
       error[type-mismatch]: In the output of \`desk\`, \`refund\` must be at least 0.
         --> agents/other.test.yaml:15:25
-         = hint: Change the value, or the type that the YAML declares.
+         = hint: Change the value, or its type.
       error[unknown-function]: There is no function \`pai\` in \`desk\`.
         --> agents/other.test.yaml:16:15
          = hint: Did you mean \`pay\`?
@@ -439,4 +439,51 @@ describe("an error of a built-in tool", () => {
     const bare = runCases([{ replies: [finish], expect: { calls: ["readSkill"] } }], [], files);
     expect(bare).toMatchObject({ status: 1, stderr: expect.stringContaining("only with `$error`") });
   });
+});
+
+describe("a background child that outlasts the root", () => {
+  const files = {
+    "agents/lead.yaml": {
+      name: "lead",
+      signature: "-> reply",
+      persistentAgents: [{ agent: "clerk", mode: "non-blocking" }],
+    },
+    "agents/clerk.yaml": {
+      name: "clerk",
+      description: "Files.",
+      signature: "task -> reply",
+      functions: [
+        { name: "file", description: "Files.", signature: "n:number -> ok:boolean", handler: "./file.ts#file" },
+      ],
+    },
+    "agents/file.ts": `export async function file({ n }) {
+      await new Promise((resolve) => setTimeout(resolve, 50));
+      if (n < 0) throw new Error("No such shelf");
+      return { ok: true };
+    }`,
+  };
+  const run = (last, calls) => {
+    const spawn = { "companion.spawnAgent": { agent: "clerk", name: "c", initialMessage: "Go" } };
+    const replies = { lead: [spawn, "Done."], c: [{ file: { n: 1 } }, { file: { n: last } }, "Done."] };
+    const cases = [{ name: "files", replies, expect: calls ? { calls: { c: calls } } : {} }];
+    const { stdout, stderr } = createProject({ ...files, "agents/lead.test.yaml": { cases } }).agentc(["test"]);
+    return stdout + stderr;
+  };
+
+  it("has its calls compared", () => {
+    expect(run(2, [{ file: { n: 1 }, $result: { ok: true } }, { file: { n: 2 } }])).toContain("1 case passed.");
+  });
+
+  it("fails the case when a call fails", () => {
+    expect(run(-1)).toMatch(/`file` failed: .*No such shelf/);
+  });
+});
+
+it.each([[[]], [[{ at: "9" }]]])("explains that the stub %j is not one list to return", (slots) => {
+  const { stderr } = createProject({
+    "agents/a.yaml": { name: "a", signature: "-> reply", functions: [{ name: "slots", handler: "./h.ts#slots" }] },
+    "agents/h.ts": '/** Lists. */ export const slots = () => [{ at: "9" }];',
+    "agents/a.test.yaml": { cases: [{ name: "t", stubs: { slots }, replies: ["slots", "Done."], expect: {} }] },
+  }).agentc(["test"]);
+  expect(stderr).toContain("put it inside another");
 });

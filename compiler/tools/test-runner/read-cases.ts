@@ -185,7 +185,20 @@ function suppliedValues(supply: Supply, place: Place): [JsonValue, Place][] {
   return Array.isArray(supply) ? itemsOf(supply, place) : [[supply, place]];
 }
 
-export function readStubs({ scope, values }: Checking, declared: JsonObject = {}, place: Place): TestCase["stubs"] {
+/** Whether a stub of a function that returns a list was meant as that list. */
+function isOneList(supply: JsonValue): boolean {
+  const isResult = (item: JsonValue): boolean => {
+    const outcome = stubOutcome(item);
+    return "error" in outcome || outcome.result !== item || Array.isArray(item);
+  };
+  return Array.isArray(supply) && !supply.some(isResult);
+}
+
+export function readStubs(
+  { scope, values, reporter }: Checking,
+  declared: JsonObject = {},
+  place: Place,
+): TestCase["stubs"] {
   const functions = scope.functions.filter(({ callable }) => callable.target.kind !== "sandbox");
   const stubs = new Map<string, { supply: Supply }>();
   for (const [key, supply] of Object.entries(declared)) {
@@ -199,6 +212,12 @@ export function readStubs({ scope, values }: Checking, declared: JsonObject = {}
     for (const { owner, name, callable } of targets) {
       if (!isQualified && `${owner}/${name}` in declared) continue;
       stubs.set(`${owner}/${name}`, stub);
+      if (scope.resultOf(callable).type === "array" && isOneList(supply)) {
+        reporter.report("type-mismatch", place.at(key), `A list gives one result for each call of ${quote(name)}.`, {
+          hint: "To return this list, put it inside another, as in `[[a, b]]`, or under `$result`.",
+        });
+        continue;
+      }
       for (const [written, at] of suppliedValues(supply, place.at(key))) {
         const outcome = stubOutcome(written);
         if ("error" in outcome) continue;

@@ -17,10 +17,10 @@ import { quote } from "../../diagnostics/wording.js";
 import { loadCore, loadTestingKit } from "../project/execution/runtime.js";
 import { forCommandLine } from "../project/execution/set-up.js";
 import { openRequests, type Replies, resumeOptions } from "../terminal/requests.js";
-import { builtInErrors } from "./built-in-errors.js";
 import { stubOutcome, type TestCase } from "./cases.js";
 import { oneAtATime } from "./flow-cases.js";
 import { type LoggedCall, type LoggedMessage, RunLog } from "./run-log.js";
+import { storedCalls } from "./stored-calls.js";
 import type { Supplies } from "./supplies.js";
 import { pinToday } from "./today.js";
 
@@ -82,11 +82,10 @@ export async function runCase(
   await withDeadline<unknown>(ended, timeoutMs, () => timeout.abort());
   const ending = await ended;
   const { sessionId, ...scope } = session;
-  const refused = await builtInErrors(definition, sessionId, (id) => agent.getSession(id, scope));
+  run.log.complete(await storedCalls(definition, sessionId, (id) => agent.getSession(id, scope)));
   await agent.close();
   const mismatches = [...new Set([...run.mismatches, ...scriptMismatches(model), ...supplies.leftovers()])];
-  const { steps, messages } = run.log;
-  const calls = [...run.log.calls, ...refused];
+  const { calls, steps, messages } = run.log;
   return { ending, calls, steps, messages, excused: run.excused, mismatches, errorsRead: errorsRead(model) };
 }
 

@@ -65,6 +65,15 @@ export class RunLog {
       if (step) step.result = event.result;
     }
   }
+
+  /** Adds the calls and outcomes that no event told of. Those of built-in tools come last. */
+  complete(stored: readonly LoggedCall[]): void {
+    for (const call of stored.toSorted((a, b) => Number(a.isBuiltIn ?? false) - Number(b.isBuiltIn ?? false))) {
+      const heard = this.#byId.get(call.ids[0] ?? "")?.call;
+      if (!heard) this.calls.push(call);
+      else if (!("result" in heard)) Object.assign(heard, { result: call.result, error: call.error });
+    }
+  }
 }
 
 export function isBuiltIn(agent: AgentDefinition | undefined, name: string): boolean {

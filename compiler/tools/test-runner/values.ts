@@ -76,7 +76,7 @@ export class ValueChecker {
     const name = typeof place.segment === "number" ? "this item" : quote(place.segment);
     const needsQuotes = schema.type === "string" && (typeof value === "number" || typeof value === "boolean");
     this.#reporter.report("type-mismatch", place, `In ${subject}, ${name} ${message}.`, {
-      hint: needsQuotes ? "Put it in quotes to make it text." : "Change the value, or the type that the YAML declares.",
+      hint: needsQuotes ? "Put it in quotes to make it text." : "Change the value, or its type.",
     });
   }
 }

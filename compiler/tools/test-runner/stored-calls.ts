@@ -1,4 +1,4 @@
-// Finds the calls of built-in tools that failed in a case. It reads the session, since a child's send no events.
+// Reads a case's calls from its session. No event tells of a child's built-in tools, or of what follows the root's end.
 
 import { RUN_STOPPED } from "../../../runtime/contract/names.js";
 import type { AgentDefinition, Session, SessionRound } from "../../../runtime/index.js";
@@ -6,8 +6,8 @@ import { propertiesOf } from "../../../runtime/support/unknown.js";
 import { definitionsIn } from "../project/execution/set-up.js";
 import { isBuiltIn, type Logged, type LoggedCall } from "./run-log.js";
 
-/** Those of the whole tree, but for calls that were cut off because their agent was stopped. */
-export async function builtInErrors(
+/** The calls of the whole tree. Of built-in tools it gives those that failed, unless their agent was stopped. */
+export async function storedCalls(
   root: AgentDefinition,
   sessionId: string,
   getSession: (sessionId: string) => Promise<Session | undefined>,
@@ -17,8 +17,9 @@ export async function builtInErrors(
   const roundsOf = async (id: string): Promise<SessionRound[]> => (await getSession(id))?.rounds ?? [];
   const visit = async (source: Logged, rounds: readonly SessionRound[]): Promise<void> => {
     for (const { callId, name, arguments: args, result, error, children } of rounds.flatMap(({ calls }) => calls)) {
-      if (error !== undefined && !error.startsWith(RUN_STOPPED) && isBuiltIn(agents.get(source.agent), name))
-        found.set(callId, { ...source, name, ids: [callId], arguments: args, error, isBuiltIn: true });
+      const call = { ...source, name, ids: [callId], arguments: args, result, error };
+      if (!isBuiltIn(agents.get(source.agent), name)) found.set(callId, call);
+      else if (error !== undefined && !error.startsWith(RUN_STOPPED)) found.set(callId, { ...call, isBuiltIn: true });
       for (const child of children) {
         const instance = child.sessionId && String(propertiesOf(result).name ?? args.name);
         await visit({ agent: child.agent, instance }, child.sessionId ? await roundsOf(child.sessionId) : [child]);
