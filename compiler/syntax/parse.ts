@@ -174,13 +174,14 @@ export function parseFile<Kind extends FileKind>(kind: Kind, path: string, conte
   const place = Place.root(source ?? new Source(path, ""), read?.mending?.text);
   const lost = read?.mending?.markDamage(place);
   if (lost) markAbsentKeys(kind, propertiesOf(read?.data), place);
-  if (kind === "agent" && isModule(read?.data)) {
+  const meant = kind === "agent" && otherKindOf(read?.data);
+  if (meant) {
     reporter.report(
       "unknown-key",
-      place.at("namespace").key,
-      "This is a module, but its file is named as an agent's.",
+      place.at(meant.keys[0]).key,
+      `This is ${meant.noun}, but its file is named as an agent's.`,
       {
-        hint: "End the file's name with `.module.yaml`.",
+        hint: `End the file's name with \`.${meant.kind}.yaml\`.`,
       },
     );
     read = undefined;
@@ -199,9 +200,18 @@ function markAbsentKeys(kind: FileKind, data: object, root: Place): void {
     if (!(key in data) && key !== "extends") root.at(key).markDamaged();
 }
 
-function isModule(data: unknown): boolean {
-  const keys = propertiesOf(data);
-  return "namespace" in keys && "functions" in keys && !("name" in keys || "signature" in keys);
+/** The keys that mark each kind of file that is no agent. The first that fits applies. */
+const OTHER_KINDS = [
+  { kind: "module", noun: "a module", keys: ["namespace", "functions"] },
+  { kind: "eval", noun: "an eval", keys: ["assert"] },
+  { kind: "test", noun: "a test", keys: ["cases"] },
+  { kind: "types", noun: "a set of shared types", keys: ["types"] },
+] as const;
+
+function otherKindOf(data: unknown): (typeof OTHER_KINDS)[number] | undefined {
+  const given = propertiesOf(data);
+  if ("name" in given || "signature" in given || "extends" in given) return undefined;
+  return OTHER_KINDS.find(({ keys }) => keys.every((key) => key in given));
 }
 
 /** A file's data, if that has been parsed elsewhere from this very content and has no mistake. */

@@ -83,6 +83,8 @@ export type Skip = (error: SignatureError) => void;
 
 const MOST_SKIPPED = 20;
 
+const LABELS_HINT = 'Fixed texts are the labels of a class: `class "low, high"`.';
+
 /** Parses `inputs -> outputs`. Like the other parsers here, it throws `SignatureError`. With `skip`, a broken field is left out. */
 export function parseSignature(text: string, skip?: Skip): SignatureNode {
   const scanner: Scanner = new Scanner(text);
@@ -129,7 +131,10 @@ export function parseFieldList(text: string): DeclarationNode {
 /** A named type: a field list, or a type such as `class "a, b"` or `Mail | Call`. */
 export function parseDeclaration(text: string): DeclarationNode {
   const scanner = new Scanner(text);
-  scanner.quoted();
+  const opening = scanner.quoted();
+  // A description with nothing to describe was meant as a label.
+  if (opening && (scanner.isDone || scanner.sees(/[|,]/y)))
+    throw new SignatureError(opening, "This text is not a type.", LABELS_HINT);
   return scanner.sees(TYPE_START) ? parseType(text) : parseFieldList(text);
 }
 
@@ -213,9 +218,7 @@ function member(scanner: Scanner, depth: number): TypeNode {
     const name = scanner.since(start);
     return scanner.sees(/[([]/y) ? { name, members: [inner], ...suffixes(scanner) } : inner;
   }
-  const hint = scanner.sees(/["']/y)
-    ? 'Fixed texts are the labels of a class: `class "low, high"`.'
-    : "For example `string`, `number` or `object{ id }`.";
+  const hint = scanner.sees(/["']/y) ? LABELS_HINT : "For example `string`, `number` or `object{ id }`.";
   const name = scanner.match(TYPE_NAME) ?? scanner.fail("a type", hint);
   if (name.text === "class") return classType(scanner, name);
   if (scanner.take("<")) return mapType(scanner, name, deeper(depth, name));

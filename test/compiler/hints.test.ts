@@ -147,3 +147,27 @@ test("a misspelt `tool` is one mistake, and not also a missing signature and des
 test("a prompt that is only a path is a warning", () => {
   expect(hints(agent({ systemPrompt: "./prompts/a.md" }))).toEqual(["Write `systemPrompt: { file: ./prompts/a.md }`."]);
 });
+
+test.each([
+  ["agents/types.yaml", { types: { Risk: 'class "low, high"' } }, ".types.yaml"],
+  ["agents/a.tests.yaml", { cases: [] }, ".test.yaml"],
+  ["agents/a.evals.yaml", { cases: [], assert: [] }, ".eval.yaml"],
+])("the misnamed file %s is told its ending", (path, content, ending) => {
+  expect(hints({ ...agent(), [path]: content })).toEqual([expect.stringContaining(ending)]);
+});
+
+test.each(['"low" | "high"', '"low, high"', '"low", "high"'])("the named type %s is pointed to `class`", (Risk) => {
+  expect(hints(agent({ types: { Risk } }))).toEqual([expect.stringContaining('`class "low, high"`')]);
+});
+
+test.each([
+  ["integer(max 90)", 100, "`100`"],
+  ['string(pattern "^[A-Z]+$")', { $text: "abc" }, "abc"],
+])("a constant outside %s is named", (type, days, shown) => {
+  const functions = [{ name: "f", description: "D.", signature: `days:${type} ->`, inputs: { days } }];
+  const [{ message, hint }] = found(agent({ functions }));
+  expect([message.split("rules out")[1], hint]).toEqual([
+    expect.stringContaining(shown),
+    expect.stringContaining("bounds"),
+  ]);
+});

@@ -48,6 +48,10 @@ export function mismatch(node: Node, type: ValueType, expected: Expected): Refus
     return refuse(`${capitalised(given)} may be absent, but ${subject} needs a value.`, absenceHint(node, schema));
   }
   const wanted = expected === CONDITION ? "true or false" : typeName(schema);
+  if (isConstant && fits(type.schema, schema)) {
+    const message = `${capitalised(subject)} must be ${wanted}, which rules out ${quote(JSON.stringify(node.value))}.`;
+    return refuse(message, "Change the value, or the bounds of the type.");
+  }
   const message = `${capitalised(subject)} must be ${wanted}, but ${given} is ${describe(type.schema)}.`;
   return refuse(message, expected === CONDITION ? conditionHint(node, type) : mismatchHint(node, type.schema, schema));
 }

@@ -4,15 +4,19 @@ import { plainHeading } from "../../../model/headings.js";
 import { type DecimalMark, isBlank, parseCell } from "./cells.js";
 
 /** What spreadsheets and people call such a row, as `plainHeading` spells it. A figure may follow, as in "Total: 42". */
-const LABEL =
-  /^((grand|sub)?totals?|sum|average|totalgeneral|totalgénéral|totale|totaal|totalt|somme|summa|suma|soma|(gesamt)?(summe|ergebnis)|gesamt|razem|celkem|toplam|yhteensä|összesen|итого?|всего|合計|合计|总计|합계)\d*$/u;
+const LABELS = new Set(
+  `total totals grandtotal subtotal sum average totalgeneral totalgénéral totale totaal totalt somme summa suma soma
+  summe gesamt gesamtsumme ergebnis gesamtergebnis razem celkem toplam yhteensä összesen итог итого всего 合計 合计 总计 합계`.split(
+    /\s+/,
+  ),
+);
 
 /** Whether the last of these rows looks like a total of the others, and not like a case. */
 export function endsInTotal(rows: readonly (readonly string[])[], mark: DecimalMark | undefined): boolean {
   const [above, last = []] = [rows.slice(0, -1), rows.at(-1)];
   const [label = "", otherText] = last.filter((cell) => /\p{L}/u.test(cell));
   if (above.length === 0 || otherText !== undefined) return false;
-  if (LABEL.test(plainHeading(label))) return true;
+  if (LABELS.has(plainHeading(label).replace(/\d+$/, ""))) return true;
   const numberIn = (cell = ""): number => {
     const parsed = parseCell({ type: "number" }, cell, mark);
     return "problem" in parsed ? 0 : Number(parsed.value);
