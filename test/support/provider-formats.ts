@@ -19,7 +19,7 @@ const chatUsage = { prompt_tokens: 10, completion_tokens: 5, total_tokens: 15 };
 const chatHead = { id: "r", object: "chat.completion.chunk", created: 1, model: "m" };
 const chatChunk = (delta, more = {}) => ({ ...chatHead, choices: [{ index: 0, delta, ...more }] });
 const chatCalls = (call) => [
-  { index: 0, id: call.id, type: "function", function: { name: call.name, arguments: call.input } },
+  { index: 0, id: call.id, type: "function", function: { name: call.name, arguments: call.input }, ...call.more },
 ];
 const chatReason = ({ reason, call }) => reason ?? (call ? "tool_calls" : "stop");
 

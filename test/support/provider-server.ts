@@ -50,6 +50,13 @@ function* problemsOf(format, url, body) {
   }
   if (/"(tool_choice|toolChoice|mode)":(\{"type":)?\{?"(required|any|tool|function)"/i.test(text))
     yield "A tool cannot be forced";
+  if (/nova/.test(model) && text.includes('"strict"')) yield "This model doesn't support the strict field";
+  const replies = format === FORMATS.chat ? body.messages.filter(({ role }) => role === "assistant") : [];
+  if (/kimi/.test(model) && replies.some((reply) => !reply.reasoning_content))
+    yield "thinking is enabled but reasoning_content is missing in assistant tool call message";
+  if (/gpt-oss/.test(model) && text.includes("reasoning_content")) yield "property 'reasoning_content' is unsupported";
+  if (/gemini-3/.test(model) && replies.some(({ tool_calls }) => tool_calls && !tool_calls[0].extra_content))
+    yield "Function call is missing a thought_signature";
   if (/llama/.test(model) && text.includes("cachePoint")) yield "This model does not support prompt caching";
   if (/"(url|fileUri|file_url)":"data:/.test(text) && format !== FORMATS.chat) yield "Only HTTPS URLs can be fetched";
 }

@@ -4,17 +4,13 @@ import type { LanguageModel, ModelRequest, PromptMessage } from "../../api/model
 import { memoised } from "../../support/memo.js";
 import { propertiesOf } from "../../support/unknown.js";
 import { BEFORE_FILES } from "./files.js";
-import { cachesOnRequest, MAX_CACHE_MARKS } from "./model-rules.js";
+import { cachesOnRequest, isChatApi, MAX_CACHE_MARKS } from "./model-rules.js";
 import { SAID } from "./prompt.js";
 
 export const CACHE_MARK = {
   anthropic: { cacheControl: { type: "ephemeral" } },
   bedrock: { cachePoint: { type: "default" } },
 };
-
-function isChatApi({ provider }: LanguageModel): boolean {
-  return provider.endsWith(".chat");
-}
 
 /** Anthropic looks for an earlier request's cache entry only this many blocks back from a mark. */
 const LOOK_BACK = 20;

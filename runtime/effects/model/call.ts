@@ -19,7 +19,7 @@ import { withCacheMarks } from "./cache-marks.js";
 import type { ChosenModel } from "./choose.js";
 import { partListener } from "./deltas.js";
 import { forProvider } from "./for-provider.js";
-import { cachesOnRequest, markRounded, modelName, withoutStorage } from "./model-rules.js";
+import { cachesOnRequest, markRounded, modelName, withoutStorage, withReasoningField } from "./model-rules.js";
 import { promptOf } from "./prompt.js";
 import { CutOff, malformedCall, modelFailure, readError, retryDelay, TRANSIENT } from "./provider-errors.js";
 import { budgetFailure, dropReturned, spentOn } from "./spent.js";
@@ -34,6 +34,8 @@ const LONGEST_WAIT_WITH_FALLBACK_MS = 10_000;
 const CANNOT_STREAM = /(?<!up)stream|implement|^(un|not )(supported|used)\W*$/i;
 /** How Bedrock, or a server that imitates Anthropic, refuses cache marks. */
 const CANNOT_CACHE = /cach(ing|e.?(point|control))/i;
+/** How a chat API that names `reasoning_content` in a refusal says that it needs the field, and not that it takes none. */
+const NEEDS_REASONING = /missing|must be|require/i;
 const DROPPED_FILE = /\b(files?|pdf|media|images?|audio)\b|user message/i;
 /** Warnings about what the runtime itself sends, which the host could do nothing about. */
 const EXPECTED_WARNING = /^strict\b|reasoning (part|metadata)|thoughtSignature/i;
@@ -43,7 +45,7 @@ interface CallableModel {
   doStream?(request: ModelRequest): PromiseLike<{ stream?: ReadableStream<StreamPart> } | undefined>;
 }
 
-/** For each agent object: the names of the models that cannot stream or cache, and the warnings that it has given. */
+/** For each agent object: what refusals have shown of its models, and the warnings that it has given. */
 const learntBy = memoised((_bindings: AgentBindings) => new Set<string>());
 
 export function warnOnce(context: EffectContext, message: string): void {
@@ -170,19 +172,29 @@ export async function callModel(
   };
 
   const refusedMarks = `${chosen.model.modelId} refused cache marks, so it gets none.`;
+  const reasoningFact = (isNeeded: boolean): string => `${modelName(chosen.model)} reasoning ${isNeeded}`;
   const attempt = (
     request: ModelRequest,
     caches = chosen.cache !== false && !isKnown(refusedMarks),
+    needsReasoning = known.size > 0 ? [true, false].find((one) => known.has(reasoningFact(one))) : undefined,
   ): Promise<ModelResponse> =>
     untilSilent(modelTimeoutMs, [signal, request.abortSignal], (own, heard) =>
-      forProvider(context, toolbox, chosen.model, withoutStorage(request, chosen.model), (final) =>
-        ask({ ...withCacheMarks(final, chosen.model, caches), abortSignal: own.signal }, own, heard),
+      forProvider(
+        context,
+        toolbox,
+        chosen.model,
+        withoutStorage(withReasoningField(request, needsReasoning), chosen.model),
+        (final) => ask({ ...withCacheMarks(final, chosen.model, caches), abortSignal: own.signal }, own, heard),
       ),
     ).catch((error: unknown) => {
       const { details, message, isTransient } = readError(error);
       if (caches && !isTransient && cachesOnRequest(chosen.model) && CANNOT_CACHE.test(message)) {
         warnOnce(context, refusedMarks);
         return attempt(request, false);
+      }
+      if (needsReasoning === undefined && !isTransient && message.includes("reasoning_content")) {
+        known.add(reasoningFact(NEEDS_REASONING.test(message)));
+        return attempt(request, caches);
       }
       const reason = malformedCall(details);
       if (!reason) throw error;

@@ -3,6 +3,7 @@
 import type { LanguageModel, ModelRequest, ModelResponse, PromptMessage } from "../../api/models.js";
 import { featuresOf } from "../../features/registry.js";
 import { memoised } from "../../support/memo.js";
+import { propertiesOf } from "../../support/unknown.js";
 import type { EffectContext } from "../context.js";
 import type { Toolbox } from "../tools/toolbox.js";
 import { losesKeywords } from "./model-rules.js";
@@ -25,8 +26,12 @@ export function forProvider(
     ? async (final: ModelRequest): Promise<ModelResponse> =>
         sendAsItIs({ ...final, tools: final.tools.map((await context.loadAiSdkPart()).toolForGemini) })
     : sendAsItIs;
-  const tools = hasOffers(own) && given.tools.map((spec) => own.get(spec.name)?.offer?.(spec) ?? spec);
-  const request = tools ? { ...given, tools: tools as ModelRequest["tools"] } : given;
+  let tools: readonly object[] = given.tools;
+  if (hasOffers(own)) tools = given.tools.map((spec) => own.get(spec.name)?.offer?.(spec) ?? spec);
+  // Bedrock is not strict unless told to be, and some of its models refuse the field itself.
+  if (model.provider === "amazon-bedrock")
+    tools = tools.map((spec) => ({ ...spec, strict: propertiesOf(spec).strict || undefined }));
+  const request = tools === given.tools ? given : { ...given, tools: tools as ModelRequest["tools"] };
   const { sendFiles } = featuresOf(definition).find((feature) => feature.sendFiles) ?? {};
   if (sendFiles) return sendFiles(context, model, request, send);
   if (!request.prompt.some(hasFiles)) return send(request);

@@ -1,6 +1,6 @@
 // What only some models need. A model is known by its names, since the host may pass one that no preset describes.
 
-import type { LanguageModel, ModelRequest, ModelResponse } from "../../api/models.js";
+import type { LanguageModel, ModelRequest, ModelResponse, ToolCallPart } from "../../api/models.js";
 import { propertiesOf } from "../../support/unknown.js";
 
 /** Tells models apart. A preset makes a new object for each call. */
@@ -36,6 +36,41 @@ export function maxCachePoints(model: LanguageModel): number {
   // `withCacheMarks` chooses among them for each request.
   if (cachesOnRequest(model)) return Number.POSITIVE_INFINITY;
   return model.provider === "amazon-bedrock" ? 0 : MAX_CACHE_MARKS;
+}
+
+export function isChatApi({ provider }: LanguageModel): boolean {
+  return provider.endsWith(".chat");
+}
+
+/**
+ * A call as Gemini 3 takes it through a chat API. That package stores the signature under its own name, and reads it under
+ * Google's. A call that has lost its signature gets the stand-in that Google gives for that.
+ */
+export function withSignature(call: ToolCallPart, model: LanguageModel): ToolCallPart {
+  if (!isChatApi(model)) return call;
+  const options = propertiesOf(call.providerOptions);
+  const [thoughtSignature = /gemini-[3-9]/.test(model.modelId) && "skip_thought_signature_validator"] = Object.values(
+    options,
+  ).flatMap((own) => propertiesOf(own).thoughtSignature ?? []);
+  return thoughtSignature
+    ? { ...call, providerOptions: { ...options, google: { thoughtSignature: String(thoughtSignature) } } }
+    : call;
+}
+
+/**
+ * A request for a chat API that has refused how earlier reasoning came back. Kimi and DeepSeek need `reasoning_content`
+ * on every reply, and Cerebras and Groq take it on none. `isNeeded` is undefined while nothing has been refused.
+ */
+export function withReasoningField(request: ModelRequest, isNeeded: boolean | undefined): ModelRequest {
+  if (isNeeded === undefined) return request;
+  const prompt = request.prompt.map((message) => {
+    if (message.role !== "assistant") return message;
+    if (isNeeded && message.content.some((part) => part.type === "reasoning" && part.text)) return message;
+    const options = propertiesOf(propertiesOf(message).providerOptions);
+    const own = { ...propertiesOf(options.openaiCompatible), reasoning_content: isNeeded ? "." : undefined };
+    return { ...message, providerOptions: { ...options, openaiCompatible: own } };
+  });
+  return { ...request, prompt };
 }
 
 /** Whether a model is behind a Responses API, which by default keeps replies and is sent only references to them. */

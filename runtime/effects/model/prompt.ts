@@ -10,7 +10,7 @@ import { propertiesOf } from "../../support/unknown.js";
 import type { EffectContext } from "../context.js";
 import { type EarlierRound, ownFrom } from "../history.js";
 import { isFile, providerFile } from "./files.js";
-import { callIdPattern, keepsReplies, maxCachePoints, modelName } from "./model-rules.js";
+import { callIdPattern, keepsReplies, maxCachePoints, modelName, withSignature } from "./model-rules.js";
 
 const UNSENT_FILE = { type: "text", text: "[This attachment is left out.]" } as const;
 const CUT_OFF = { type: "text", text: "[A tool call without a result.]" } as const;
@@ -137,7 +137,7 @@ class Prompt {
       if (!isOwnCall(part)) return part;
       const toolCallId = takeCallId(this.#takenIds, part.toolCallId, this.#idPattern);
       this.#openIds.push(toolCallId);
-      return { ...part, toolCallId };
+      return withSignature({ ...part, toolCallId }, this.model);
     });
   }
 

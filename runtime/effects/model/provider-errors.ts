@@ -14,7 +14,7 @@ const OVERFLOW =
   /context.(length|window|size|overflow|limit)|(prompt|input) ((is )?too (long|large)|token count|exceeds max)|request_too_large|max_model_len|too many ((input )?tokens|total text)|maximum (number of tokens|(prompt|model|(allowed )?input) length)|reduce (the length|your message)|input tokens exceed|range of input length|model token limit|`inputs` tokens/i;
 /** A rate limit may speak of too many tokens, and Groq names the context window when `max_tokens` is too high. */
 const NO_OVERFLOW = /please wait|rate limit|per (minute|day)|must be less than/i;
-/** Gemini words its limit for a minute as a quota too, but then says how long to wait. */
+/** Gemini words its limit for a minute as a quota too, but then says how long to wait. Alibaba's links to `#token-limit`. */
 const NO_QUOTA =
   /insufficient.(quota|balance)|PerDay|credit.balance|prepayment|spend(ing)?.(limit|cap)|usage_limit|^(?!.*retry).*current.quota/is;
 /** Codes, and finish reasons, of a fault that may pass. */
@@ -80,7 +80,8 @@ export function readError(thrown: unknown): ProviderError {
   else if (kind || inner instanceof Error) isTransient = TRANSIENT.test(kind || `${name} ${message}`);
   // Bedrock and DeepSeek give only a message, after they have accepted the request.
   else isTransient = !/valid|malformed/i.test(message);
-  return { status, message, details, isOverflow, isTransient: isTransient && !isOverflow && !NO_QUOTA.test(details) };
+  const isUsedUp = NO_QUOTA.test(details) && !details.includes("#token-limit");
+  return { status, message, details, isOverflow, isTransient: isTransient && !isOverflow && !isUsedUp };
 }
 
 /** The wait that a provider asks for, or NaN. Gemini's is in the body, and inside a stream OpenAI's is in the message. */

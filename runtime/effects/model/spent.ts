@@ -11,9 +11,12 @@ import type { EffectContext } from "../context.js";
 import type { ChosenModel } from "./choose.js";
 
 function tokensOf({ usage }: ModelResponse, price?: Price): TokenUsage {
-  const inputTokens = usage?.inputTokens?.total || 0;
+  const raw = propertiesOf(propertiesOf(usage).raw);
+  // Google's package leaves out what Gemini's own tools have read, which is billed as input.
+  const withTools = Number(raw.promptTokenCount) + Number(raw.toolUsePromptTokenCount);
+  const inputTokens = withTools || usage?.inputTokens?.total || 0;
   // Some servers that imitate OpenAI, such as xAI's and Google's, count reasoning only in their total.
-  const beyondInput = Number(propertiesOf(propertiesOf(usage).raw).total_tokens) - inputTokens;
+  const beyondInput = Number(raw.total_tokens) - inputTokens;
   const outputTokens = Math.max(usage?.outputTokens?.total || 0, beyondInput || 0);
   const tokens: TokenUsage = {
     modelCalls: 1,

@@ -99,7 +99,7 @@ export function promptSize(context: EffectContext, mayDoubt: boolean, slides: bo
     const count = sent.entry.usage?.inputTokens;
     if (count !== undefined && sent.index >= countedFrom) {
       // A provider that runs tools itself adds up the prompts of all its passes.
-      if (!sent.entry.providerCalls && count > (mayDoubt ? size.chars / LONGEST_TOKEN : 0)) {
+      if (!sent.entry.providerCalls && !sent.entry.sources && count > (mayDoubt ? size.chars / LONGEST_TOKEN : 0)) {
         size.tokens = count;
         size.density = Math.min(Math.max(count / size.chars, 1 / 6), 1);
       }

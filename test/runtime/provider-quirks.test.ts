@@ -1,0 +1,77 @@
+import { createAmazonBedrock } from "@ai-sdk/amazon-bedrock";
+import { createGoogleGenerativeAI } from "@ai-sdk/google";
+import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
+import { describe, expect, it } from "vitest";
+import { loadAgents } from "../support/project.js";
+import { called, providerServer, refusal } from "../support/provider-server.js";
+
+// What only one service needs, through its real package.
+
+const server = await providerServer();
+const { createDesk } = await loadAgents({
+  "agents/desk.yaml": {
+    name: "desk",
+    signature: "question -> answer",
+    functions: [{ name: "look", description: "Looks.", signature: "->" }],
+  },
+});
+
+const connection = { baseURL: server.url, apiKey: "k" };
+const compatible = createOpenAICompatible({ name: "main", ...connection });
+const desk = (main) => createDesk({ models: { main }, functions: { look() {} } });
+const ask = (agent) => agent.forward({ question: "Why?" }, { sessionId: "s" });
+const [look, done] = [called("look", {}), { text: "Done" }];
+const lastReplies = () => server.requests.at(-1).body.messages.filter(({ role }) => role === "assistant");
+
+describe("earlier reasoning on a chat API", () => {
+  const thinking = { ...look, text: "<think>Look first.</think>" };
+
+  it.each([
+    ["kimi-k2.6", ["Look first.", ".", "."]],
+    ["gpt-oss-120b", [undefined, undefined, undefined]],
+  ])("is sent as %s takes it, after one refusal", async (model, sent) => {
+    server.reply(thinking, look, done, done);
+    const agent = desk(compatible(model));
+    await ask(agent);
+    expect(await ask(agent)).toEqual({ answer: "Done" });
+    expect(lastReplies().map((reply) => reply.reasoning_content)).toEqual(sent);
+    expect(server.requests).toHaveLength(5);
+  });
+
+  it("is changed only once for a server that keeps refusing", async () => {
+    const refused = refusal(400, "reasoning_content is invalid");
+    server.reply(refused, refused, done);
+    await expect(ask(desk(compatible("other")))).rejects.toMatchObject({ code: "model-failed" });
+  });
+});
+
+it("gives Gemini 3 its signatures back through a chat API", async () => {
+  const signed = { call: { ...look.call, more: { extra_content: { google: { thought_signature: "SIGNED" } } } } };
+  server.reply(signed, look, done);
+  await ask(desk(compatible("gemini-3-pro")));
+  expect(lastReplies().map(({ tool_calls: [call] }) => call.extra_content.google.thought_signature)).toEqual([
+    "SIGNED",
+    "skip_thought_signature_validator",
+  ]);
+});
+
+it("sends Nova no `strict`", async () => {
+  server.reply(done);
+  const nova = createAmazonBedrock({ ...connection, region: "us-east-1" })("us.amazon.nova-micro-v1:0");
+  expect(await ask(desk(nova))).toEqual({ answer: "Done" });
+});
+
+it("counts what Gemini's own tools have read as input", async () => {
+  const candidates = [{ content: { role: "model", parts: [{ text: "Done" }] }, finishReason: "STOP" }];
+  const usageMetadata = { promptTokenCount: 26, candidatesTokenCount: 100, toolUsePromptTokenCount: 12_000 };
+  server.reply({ opensWith: { candidates, usageMetadata } });
+  const agent = desk(createGoogleGenerativeAI(connection)("gemini-3-flash"));
+  await ask(agent);
+  expect((await agent.getSession("s")).usage).toMatchObject({ inputTokens: 12_026, outputTokens: 100 });
+});
+
+it("waits out Alibaba's limit for a minute, which is worded as a quota", async () => {
+  const message = "Allocated quota exceeded. See model-studio/error-code#token-limit";
+  server.reply({ ...refusal(429, message, { code: "insufficient_quota" }), headers: { "retry-after": "0" } }, done);
+  expect(await ask(desk(compatible("qwen3")))).toEqual({ answer: "Done" });
+});
