@@ -14,67 +14,90 @@ export interface LostField {
 const DEEPEST = 8;
 const ALTERNATIVES = [ts.SyntaxKind.QuestionQuestionToken, ts.SyntaxKind.BarBarToken];
 
-/** The first field that a handler may return, and that its inferred result lacks. `objects` are all that result's object types. */
-export function findLostField(
-  handler: ts.Node,
-  objects: ReadonlySet<ts.Type>,
-  checker: ts.TypeChecker,
-  files: HandlerFiles,
-): LostField | undefined {
-  // An object that is written in the handler's own `return` takes the place of no other.
-  const absorbing = [...objects].filter((type) => {
-    const literal = type.getSymbol()?.valueDeclaration;
-    return literal && ts.isObjectLiteralExpression(literal) && ts.findAncestor(literal, holdsValue) !== handler;
-  });
-  if (absorbing.length === 0) return undefined;
+/** Follows the values that a handler returns back through its code, as far as no type is written for them. */
+export class LostFields {
+  readonly #objects: readonly ts.Type[];
+  readonly #checker: ts.TypeChecker;
+  readonly #files: HandlerFiles;
+  readonly #seen = new Set<ts.Node>();
 
-  const extraField = (wide: ts.Type, narrow: ts.Type, depth: number): string | undefined => {
-    if (wide === narrow || depth > DEEPEST) return undefined;
-    if (checker.isArrayType(wide) && checker.isArrayType(narrow))
-      return extraAmong(wide.getNumberIndexType(), narrow.getNumberIndexType(), depth + 1);
-    if (!absorbing.includes(narrow) || !checker.isTypeAssignableTo(wide, narrow)) return undefined;
-    const fields = wide.getProperties().filter((field) => !partsOf(checker.getTypeOfSymbol(field)).every(isAbsent));
-    const isKept = [...objects].some((type) => fields.every(({ name }) => type.getProperty(name)));
-    for (const field of fields) {
-      const own = narrow.getProperty(field.name);
-      if (!own && !isKept) return field.name;
-      const inner = own && extraAmong(checker.getTypeOfSymbol(field), checker.getTypeOfSymbol(own), depth + 1);
-      if (inner) return inner;
+  /** `objects` are all the object types in the handler's result. */
+  constructor(objects: Iterable<ts.Type>, checker: ts.TypeChecker, files: HandlerFiles) {
+    this.#objects = [...objects];
+    this.#checker = checker;
+    this.#files = files;
+  }
+
+  /** The first field that the export with this declaration may return, and that its result lacks. */
+  find(declaration: ts.Node): LostField | undefined {
+    // An object with fields that is written in the handler's own `return` takes the place of no other.
+    const isOwn = ({ symbol }: ts.Type): boolean => {
+      const literal = symbol?.valueDeclaration;
+      if (!literal || !ts.isObjectLiteralExpression(literal) || literal.properties.length === 0) return false;
+      return ts.findAncestor(literal, holdsValue) === declaration;
+    };
+    return this.#objects.every(isOwn) ? undefined : this.#visit(declaration);
+  }
+
+  #visit(node: ts.Node): LostField | undefined {
+    if (this.#seen.has(node) || hasWrittenType(node)) return undefined;
+    this.#seen.add(node);
+    const branches = branchesOf(node);
+    const lost = branches.length > 1 && this.#lostAmong(branches);
+    if (lost) return lost;
+    if (holdsValue(node)) return branches.map((branch) => this.#visit(branch)).find(Boolean);
+    if (!ts.isIdentifier(node)) return ts.forEachChild(node, (child) => this.#visit(child));
+    const symbol = ts.isShorthandPropertyAssignment(node.parent)
+      ? this.#checker.getShorthandAssignmentValueSymbol(node.parent)
+      : this.#checker.getSymbolAtLocation(node);
+    const source = symbol && behindAliases(symbol, this.#checker).valueDeclaration;
+    const isFollowed = source && holdsValue(source) && this.#files.isAuthored(source.getSourceFile().fileName);
+    return isFollowed ? this.#visit(source) : undefined;
+  }
+
+  #lostAmong(branches: readonly ts.Node[]): LostField | undefined {
+    const checker = this.#checker;
+    // A spread has the type of its items. A long list of data has few shapes, and each is compared once.
+    const typed = new Map<string, [ts.Type, ts.Node]>();
+    for (const branch of branches) {
+      const written = checker.getTypeAtLocation(branch);
+      const type = checker.getBaseTypeOfLiteralType(checker.getAwaitedType(written) ?? written);
+      typed.set(checker.typeToString(type, undefined, ts.TypeFormatFlags.NoTruncation), [type, branch]);
+    }
+    for (const [wide, node] of typed.values()) {
+      for (const [narrow] of typed.values()) {
+        const name = this.#extraField(wide, narrow, 0);
+        if (name) return { name, node };
+      }
     }
     return undefined;
-  };
-  const extraAmong = (wide: ts.Type | undefined, narrow: ts.Type | undefined, depth: number): string | undefined =>
-    wide &&
-    narrow &&
-    partsOf(wide)
-      .flatMap((one) => partsOf(narrow).map((other) => extraField(one, other, depth)))
-      .find(Boolean);
+  }
 
-  const seen = new Set<ts.Node>();
-  const visit = (node: ts.Node): LostField | undefined => {
-    if (seen.has(node) || hasWrittenType(node)) return undefined;
-    seen.add(node);
-    const branches = branchesOf(node);
-    // A spread has the type of its items.
-    const typed = new Map(branches.map((one) => [checker.getAwaitedType(checker.getTypeAtLocation(one)), one]));
-    const narrows = [...typed.keys()].filter((type) => type && mayAbsorb(type));
-    for (const [wide, branch] of typed) {
-      const name = narrows.map((narrow) => extraAmong(wide, narrow, 0)).find(Boolean);
-      if (name) return { name, node: branch };
+  /** A field of `wide`, at any depth, that is lost where `narrow` stands for it in the result. */
+  #extraField(wide: ts.Type | undefined, narrow: ts.Type | undefined, depth: number): string | undefined {
+    const checker = this.#checker;
+    if (!wide || !narrow || wide === narrow || depth > DEEPEST) return undefined;
+    if (wide.isUnion() || narrow.isUnion()) {
+      const pairs = partsOf(wide).flatMap((one) => partsOf(narrow).map((other) => [one, other]));
+      return pairs.map(([one, other]) => this.#extraField(one, other, depth)).find(Boolean);
     }
-    if (ts.isFunctionLike(node)) return branches.map(visit).find(Boolean);
-    if (!ts.isIdentifier(node)) return ts.forEachChild(node, visit);
-    const symbol = ts.isShorthandPropertyAssignment(node.parent)
-      ? checker.getShorthandAssignmentValueSymbol(node.parent)
-      : checker.getSymbolAtLocation(node);
-    const source = symbol && behindAliases(symbol, checker).valueDeclaration;
-    return source && holdsValue(source) && files.isAuthored(source.getSourceFile().fileName)
-      ? visit(source)
-      : undefined;
-  };
-  const mayAbsorb = (type: ts.Type): boolean =>
-    partsOf(type).some((part) => absorbing.includes(part) || checker.isArrayType(part));
-  return visit(handler);
+    if (checker.isArrayType(wide) && checker.isArrayType(narrow))
+      return this.#extraField(wide.getNumberIndexType(), narrow.getNumberIndexType(), depth + 1);
+    // A literal's type is made anew when it is widened, and keeps its symbol.
+    const forms = this.#objects.filter((type) => type === narrow || (type.symbol && type.symbol === narrow.symbol));
+    const isObject = wide.flags & (ts.TypeFlags.Object | ts.TypeFlags.Intersection) && !checker.isArrayType(wide);
+    if (forms.length === 0 || !isObject || narrow.getStringIndexType() || narrow.getNumberIndexType()) return undefined;
+    const fields = wide.getProperties().filter((field) => !partsOf(checker.getTypeOfSymbol(field)).every(isAbsent));
+    const isKept = this.#objects.some((type) => fields.every(({ name }) => type.getProperty(name)));
+    for (const field of fields) {
+      const own = narrow.getProperty(field.name);
+      const name = own
+        ? this.#extraField(checker.getTypeOfSymbol(field), checker.getTypeOfSymbol(own), depth + 1)
+        : !isKept && field.name;
+      if (name) return forms.some((form) => checker.isTypeAssignableTo(wide, form)) ? name : undefined;
+    }
+    return undefined;
+  }
 }
 
 function holdsValue(node: ts.Node): boolean {
@@ -84,9 +107,9 @@ function holdsValue(node: ts.Node): boolean {
 /** A type that is written is a choice of the fields to keep. */
 function hasWrittenType(node: ts.Node): boolean {
   if (ts.isAsExpression(node)) return !ts.isConstTypeReference(node.type);
-  return (
-    holdsValue(node) && Boolean(("type" in node && node.type) || ts.getJSDocReturnType(node) || ts.getJSDocType(node))
-  );
+  if (ts.isCallExpression(node)) return node.typeArguments !== undefined;
+  if (!holdsValue(node)) return false;
+  return Boolean(("type" in node && node.type) || ts.getJSDocReturnType(node) || ts.getJSDocType(node));
 }
 
 /** The values whose types TypeScript merges into one at a node. */
@@ -94,13 +117,30 @@ function branchesOf(node: ts.Node): readonly ts.Node[] {
   if (ts.isConditionalExpression(node)) return [node.whenTrue, node.whenFalse];
   if (ts.isBinaryExpression(node) && ALTERNATIVES.includes(node.operatorToken.kind)) return [node.left, node.right];
   if (ts.isArrayLiteralExpression(node)) return node.elements;
+  if (ts.isVariableDeclaration(node)) return [...(node.initializer ? [node.initializer] : []), ...assignedTo(node)];
   const body = ts.isFunctionLike(node) && "body" in node ? node.body : undefined;
   if (!body) return [];
-  return ts.isBlock(body) ? returnedIn(body) : [body];
+  return ts.isBlock(body) ? collect(body, (inner) => ts.isReturnStatement(inner) && inner.expression) : [body];
 }
 
-function returnedIn(node: ts.Node, found: ts.Node[] = []): ts.Node[] {
-  if (ts.isReturnStatement(node) && node.expression) found.push(node.expression);
-  else if (!ts.isFunctionLike(node)) ts.forEachChild(node, (child) => void returnedIn(child, found));
+function assignedTo({ name, parent }: ts.VariableDeclaration): ts.Node[] {
+  if (!(parent.flags & ts.NodeFlags.Let)) return [];
+  return collect(parent.parent.parent, (node) => {
+    const isAssignment = ts.isBinaryExpression(node) && node.operatorToken.kind === ts.SyntaxKind.EqualsToken;
+    return isAssignment && node.left.getText() === name.getText() && node.right;
+  });
+}
+
+/** What `pick` gives for the nodes inside one, outside any inner function. */
+function collect(
+  node: ts.Node,
+  pick: (inner: ts.Node) => ts.Node | false | undefined,
+  found: ts.Node[] = [],
+): ts.Node[] {
+  ts.forEachChild(node, (child) => {
+    const picked = pick(child);
+    if (picked) found.push(picked);
+    else if (!ts.isFunctionLike(child)) collect(child, pick, found);
+  });
   return found;
 }

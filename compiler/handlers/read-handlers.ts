@@ -5,7 +5,7 @@ import type { Locatable } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
 import { selfContained } from "../model/references.js";
 import { fieldsOf, resolved, type Schema } from "../model/schemas.js";
-import { findLostField } from "./lost-fields.js";
+import { LostFields } from "./lost-fields.js";
 import { findExport, type HandlerFiles, syntaxProblem } from "./programs.js";
 import { readTool } from "./read-tool.js";
 import { type DeclaredSchemas, docOf, isAbsent, partsOf, TypeSchemas } from "./type-schema.js";
@@ -85,7 +85,7 @@ export function readHandler(
     ? NO_FIELDS
     : resolved(schemas.schema(result, { path: "result", node: authored(signature.declaration?.type) }));
   schemas.checkRecursion();
-  const lost = signature.declaration && findLostField(signature.declaration, schemas.objects, checker, handlerFiles);
+  const lost = new LostFields(schemas.objects, checker, handlerFiles).find(declaration);
   if (lost) {
     const problem = `would lose ${quote(lost.name)}, since TypeScript infers only the fields that all of its values have.`;
     const hint = `Write the return type of ${quote(request.export)}, with ${quote(`${lost.name}?`)} to keep the field.`;

@@ -638,13 +638,25 @@ describe("a result whose type is inferred", () => {
     ["if (id) return Promise.resolve(flagged(id)); return plain(id);", "Promise.resolve(flagged(id))"],
     ["return { all: [...slots, ...urgent] };", "...urgent"],
     ["return id ? slots : urgent;", "urgent"],
+    ["return id ? flagged(id) : short;", "flagged(id)"],
+    ["try { return flagged(id); } catch { return {}; }", "flagged(id)", "id"],
+    ["if (id) return { in: one }; return { in: flagged(id) };", "{ in: flagged(id) }"],
+    ["let r = one; if (id) r = flagged(id); return r;", "flagged(id)"],
+    ["let r; if (id) r = flagged(id); else r = one; return r;", "flagged(id)"],
     ['return ["a"].map((id) => (id ? flagged(id) : plain(id)));', "flagged(id)"],
     ["const found = pick(id); return { found };", "flagged(id)"],
     ["const [a, b] = [{ in: one }, { in: flagged(id) }]; return id ? a : b;", "b"],
-  ])("is refused where it would lose a field: %s", async (body, marked) => {
+  ])("is refused where it would lose a field: %s", async (body, marked, name = "warning") => {
     expect(await problems(files(body))).toEqual([
-      ["agents/h.ts", marked, expect.stringContaining("would lose `warning`")],
+      ["agents/h.ts", marked, expect.stringContaining(`would lose \`${name}\``)],
     ]);
+  });
+
+  test("is checked inside a wrapper", async () => {
+    const wrapped = `${HELPERS}
+      const logged = <A, R>(run: (args: A) => R) => (args: A): R => run(args);
+      /** Does. */ export const f = logged(({ id }: Short) => (id ? flagged(id) : plain(id)));`;
+    expect(await problems({ ...files(""), "agents/h.ts": wrapped })).toMatchObject([{ 1: "flagged(id)" }]);
   });
 
   test.each([
@@ -662,7 +674,7 @@ describe("a result whose type is inferred", () => {
     ["return id ? one : other;"],
     ["return plain(flagged(id).id);"],
     ["console.log(pick(id)); return plain(id);"],
-    ["return id ? flagged(id) : short;"],
+    ["const all: Record<string, string> = { id }; return id ? flagged(id) : all;"],
     ["return pick(id) as Short;"],
   ])("is accepted where nothing is lost, or a written type chooses: %s", async (body) => {
     expect(await problems(files(body))).toEqual([]);
