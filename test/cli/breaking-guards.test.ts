@@ -52,6 +52,9 @@ const passingLimit = (limit) => ({
 });
 const choosing = (choices, ...steps) => desk({ id: "next", ask: "Now?", choices }, ...steps);
 const cases = (all) => choosing(Object.keys(all), { switch: "next", cases: all });
+const refusing = (choices) => choosing(choices, when('next == "no"', NO), PAY);
+const sometimesChoosing = (choices) =>
+  desk(when("rush", { id: "next", ask: "Now?", choices }, when('next != "yes"', NO)), PAY);
 const looping = (more) => desk({ max: 3, loop: [ASK, { break: "go" }], ...more }, PAY);
 const modelled = (...functions) => ({
   ...flow("sub", [...GUARD, PAY]),
@@ -90,6 +93,8 @@ const UNASKED = "no question before it";
 
 test.each([
   ["a question's threshold rises", over(100), over(1000), REVIEW],
+  ["a new choice leads to the call", refusing(["yes", "no"]), refusing(["yes", "no", "later"]), REVIEW],
+  ["the choices give way to any text", refusing(["yes", "no"]), refusing(undefined), REVIEW],
   ["it rises, and the answer is read later", readLater(100), readLater(1000), REVIEW],
   ["it rises in a named value", named(100), named(1000), REVIEW],
   ["it rises in a default", byDefault(100), byDefault(1000), REVIEW],
@@ -146,6 +151,11 @@ test.each([
   ["another question comes first", desk(...GUARD, PAY), desk({ ...ASK, id: "gift", ask: "Gift?" }, ...GUARD, PAY)],
   ["a question that stops nothing goes", desk({ id: "who", ask: "Who?" }, ...GUARD, PAY), desk(...GUARD, PAY)],
   ["a check is renamed", desk(CHECK, when("seen.ok", PAY)), desk({ ...CHECK, id: "c" }, when("c.ok != false", PAY))],
+  [
+    "a refused choice is added in a branch",
+    sometimesChoosing(["yes", "no"]),
+    sometimesChoosing(["yes", "no", "later"]),
+  ],
   ["a choice is added", cases({ yes: [PAY], no: [] }), cases({ later: [], no: [], yes: [PAY] })],
   ["a `switch` becomes an `if`", cases({ yes: [PAY], no: [] }), choosing(["yes", "no"], when('next != "no"', PAY))],
   ["a question moves into a sub-flow", desk(...GUARD, PAY), withSub(GUARD, SUB, PAY)],

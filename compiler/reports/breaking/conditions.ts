@@ -57,9 +57,14 @@ export class Conditions extends Decisions {
   /** Every value of the terms that have only a few. */
   readonly #ranges = new Map<Term, Term[]>();
 
+  /** The same of what a person may say, as it first was. */
+  readonly #firstAnswers = new Map<Term, Term[]>();
+
   /** The value that this name stands for in both versions. A later `type` replaces an earlier one. */
   named(name: string, type: Schema = {}, isPersonal = false): Value {
     const term = this.#unknown(name, [], { isPersonal });
+    const earlier = isPersonal && this.#ranges.get(term);
+    if (earlier && !this.#firstAnswers.has(term)) this.#firstAnswers.set(term, earlier);
     this.#limit(term, type, true);
     for (const { name, schema, isPresent } of fieldsOf(type))
       this.#limit(this.#unknown("get", [constant(term), constant(name)]), schema, isPresent);
@@ -152,6 +157,26 @@ export class Conditions extends Decisions {
       outside = this.and(outside, this.any(combinations));
     }
     return outside === NEVER;
+  }
+
+  /** A decision of the first version, which holds for an answer that only the second offers if it held for every other. */
+  forNewAnswers(decision: Decision): Decision {
+    let strict = decision;
+    for (const [subject, answers] of this.#firstAnswers) {
+      const facts = [...this.factsOf(strict)].filter((number) => this.#facts[number]?.subject === subject);
+      if (facts.length === 0 || this.#ranges.get(subject)?.every((answer) => answers.includes(answer))) continue;
+      const cases = answers.map((answer) => {
+        const verdicts = facts.flatMap((number) => {
+          const verdict = verdictOf({ ...(this.#facts[number] as Fact), subject: answer });
+          return verdict === undefined ? [] : [[number, verdict] as const];
+        });
+        return this.given(strict, new Map(verdicts));
+      });
+      const isKnown = this.any(answers.map((answer) => this.equals(constant(subject), answer)));
+      const always = cases.reduce((all, one) => this.and(all, one), ALWAYS);
+      strict = this.choose(isKnown, strict, always);
+    }
+    return strict;
   }
 
   /** Whether what a person says plays a part in a decision. */

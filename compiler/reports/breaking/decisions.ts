@@ -58,6 +58,18 @@ export class Decisions {
     return chosen;
   }
 
+  /** A decision in which some facts are settled. */
+  given(decision: Decision, settled: ReadonlyMap<number, boolean>, known = new Map<Decision, Decision>()): Decision {
+    const [fact = -1, ifSo = NEVER, ifNot = NEVER] = this.#forks[decision] ?? [];
+    if (fact < 0) return decision;
+    const under = (one: Decision): Decision => this.given(one, settled, known);
+    const result =
+      known.get(decision) ??
+      (settled.has(fact) ? under(settled.get(fact) ? ifSo : ifNot) : this.#fork([fact, under(ifSo), under(ifNot)]));
+    known.set(decision, result);
+    return result;
+  }
+
   /** The facts that a decision depends on. */
   factsOf(decision: Decision): Set<number> {
     const [facts, reached] = [new Set<number>(), new Set([decision])];

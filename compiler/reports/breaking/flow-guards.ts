@@ -75,7 +75,7 @@ function compared(before: Version, after: Version): Map<string, string> {
   const losses = new Map<string, string>();
   for (const [key, news] of later) {
     const olds = earlier.get(key) ?? [];
-    const allowed = logic.any(olds.map(({ reached }) => reached));
+    const allowed = logic.forNewAnswers(logic.any(olds.map(({ reached }) => reached)));
     const freed = news.filter(({ reached, held }) => !logic.isWithin(logic.and(reached, logic.not(held)), allowed));
     const wasAsked = logic.isPersonal(allowed);
     // Where no person had a say, one more call beside the old ones is no weakening of their conditions.
