@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
+import { createProject } from "../support/project.js";
 import { call, calls, DESK, deskProject, modelServer, own, run, runJson } from "./run-support.js";
 
 const model = modelServer();
@@ -331,5 +332,30 @@ describe("sessions", () => {
     });
     expect(timeless("delete", "done", "waiting")).toBe("Deleted 2 sessions.\n");
     expect(timeless("--json")).toBe("[]\n");
+  });
+});
+
+describe("a recorded call", () => {
+  const recorded = async (entry, code, args) => {
+    model.script("desk", calls(call("use", args)), { content: "Done." });
+    const project = createProject({
+      "agentc.yaml": { models: { main: model.preset } },
+      "agents/desk.yaml": { ...DESK, functions: [{ name: "use", handler: "./use.ts#use", ...entry }] },
+      "agents/use.ts": `/** Uses it. */ export const use = ${code};`,
+    });
+    return { project, ...(await run(project, [...ASK, ...RECORD])) };
+  };
+
+  it("may have returned null", async () => {
+    const { project } = await recorded({}, "(): { name: string } | null => null", {});
+    expect(parse(project.read(FILE)).cases[0].stubs).toEqual({ use: null });
+    passes(project, "1 case");
+  });
+
+  it("is not expected to fail because its argument was redacted", async () => {
+    const entry = { signature: "accessToken:string(min 20) -> ok:boolean" };
+    const { project, stderr } = await recorded(entry, "() => ({ ok: true })", { accessToken: "k9Zq81hd72".repeat(3) });
+    expect(stderr).toContain("at least 20 characters");
+    expect(project.exists(FILE) ? project.read(FILE) : "").not.toContain("$error");
   });
 });

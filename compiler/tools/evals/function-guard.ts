@@ -141,7 +141,7 @@ export class FunctionGuard {
       if (result === undefined) return this.#refusal(name, "was called more often than its stub has results")();
       const outcome = stubOutcome(result);
       if ("error" in outcome) throw new Error(outcome.error);
-      return outcome.result ?? {};
+      return outcome.result;
     };
   }
 

@@ -1,6 +1,7 @@
 // A test case once it has been read and checked, and what tests share with evals: stubs, files and the filter.
 
-import { isObject, type JsonObject, type JsonValue } from "../../../runtime/contract/json.js";
+import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../../runtime/contract/json.js";
+import { validate } from "../../../runtime/schema/validate.js";
 import type { ScriptedReply } from "../../../runtime/testing/steps.js";
 import type { Locatable } from "../../diagnostics/source.js";
 import type { SourceTree } from "../../model/source-tree.js";
@@ -62,6 +63,11 @@ export function stubOutcome(stub: JsonValue): StubOutcome {
   if (!isObject(stub)) return { result: stub };
   if (stub.$error !== undefined) return { error: String(stub.$error) };
   return { result: stub.$result !== undefined && Object.keys(stub).length === 1 ? stub.$result : stub };
+}
+
+/** What a function of this type returns for a stub's result. A key with no value stands for an empty result, unless that may be null. */
+export function typedResult(result: JsonValue, type: JsonSchema): JsonValue {
+  return result === null && !validate(type, null, undefined).ok ? {} : result;
 }
 
 /** The stub that returns this result, whatever its keys. */

@@ -15,7 +15,7 @@ import { contentText } from "../../model/source-tree.js";
 import { type CaseDeclaration, itemsOf } from "../../syntax/declarations.js";
 import { type ParsedFile, parseFile } from "../../syntax/parse.js";
 import type { Place } from "../../syntax/place.js";
-import { type Supply, stubOutcome, type TestCase, testFiles } from "./cases.js";
+import { type Supply, stubOutcome, type TestCase, testFiles, typedResult } from "./cases.js";
 import { readExpectedMessages, readExpectedSteps } from "./flow-cases.js";
 import { type Checking, readExpectedCalls, readReplies, Scope, spawnedInstances } from "./scripts.js";
 import { ValueChecker } from "./values.js";
@@ -212,7 +212,8 @@ export function readStubs(
     for (const { owner, name, callable } of targets) {
       if (!isQualified && `${owner}/${name}` in declared) continue;
       stubs.set(`${owner}/${name}`, stub);
-      if (scope.resultOf(callable).type === "array" && isOneList(supply)) {
+      const type = scope.resultOf(callable);
+      if (type.type === "array" && isOneList(supply)) {
         reporter.report("type-mismatch", place.at(key), `A list gives one result for each call of ${quote(name)}.`, {
           hint: "To return this list, put it inside another, as in `[[a, b]]`, or under `$result`.",
         });
@@ -222,7 +223,7 @@ export function readStubs(
         const outcome = stubOutcome(written);
         if ("error" in outcome) continue;
         const resultPlace = outcome.result === written ? at : at.at("$result");
-        values.whole(scope.resultOf(callable), outcome.result ?? {}, resultPlace, `the result of ${quote(name)}`);
+        values.whole(type, typedResult(outcome.result, type), resultPlace, `the result of ${quote(name)}`);
       }
     }
   }

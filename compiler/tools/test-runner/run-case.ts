@@ -17,7 +17,7 @@ import { quote } from "../../diagnostics/wording.js";
 import { loadCore, loadTestingKit } from "../project/execution/runtime.js";
 import { forCommandLine } from "../project/execution/set-up.js";
 import { openRequests, type Replies, resumeOptions } from "../terminal/requests.js";
-import { stubOutcome, type TestCase } from "./cases.js";
+import { stubOutcome, type TestCase, typedResult } from "./cases.js";
 import { oneAtATime } from "./flow-cases.js";
 import { type LoggedCall, type LoggedMessage, RunLog } from "./run-log.js";
 import { storedCalls } from "./stored-calls.js";
@@ -125,8 +125,10 @@ function errorsRead({ requests }: ScriptedModel): CaseOutcome["errorsRead"] {
 export function withHandler(
   entry: Exclude<FunctionDefinition, { kind: "sandbox" }>,
   owner: AgentDefinition,
-  handler: (args: JsonObject, ctx: RunContext) => JsonValue,
+  standIn: (args: JsonObject, ctx: RunContext) => JsonValue,
 ): HostFunctionDefinition {
+  const type = entry.kind === "source" ? undefined : (entry.kind === "agent" ? entry.agent : entry).output;
+  const handler: typeof standIn = (args, ctx) => typedResult(standIn(args, ctx), type ?? {});
   if (entry.kind !== "agent") return { ...entry, kind: "host", handler };
   const { agent, ...callable } = entry;
   const { input, output, internal = [] } = agent;
@@ -162,7 +164,7 @@ class CaseRun {
         : "was called, and needs an entry in `stubs`";
       if (result === undefined) this.mismatches.push(`${quote(name)} ${lack}.`);
       const outcome = result === undefined ? { error: "There is no stub for this call." } : stubOutcome(result);
-      if ("result" in outcome) return outcome.result ?? {};
+      if ("result" in outcome) return outcome.result;
       this.excused.add(idempotencyKey);
       throw new Error(outcome.error);
     };

@@ -103,7 +103,7 @@ export async function recordSession(recording: Recording): Promise<RecordedCase>
 
   const { text, names } = openTestFile(file, project, agent.name);
   const name = freeName(recording.name ?? nameFrom(round.input), names);
-  const expect = { ...ending, ...expectedLists(outcome, replay, agent.name) };
+  const expect = { ...ending, ...expectedLists(outcome, round, replay) };
   const updated = withCase(text, agent.name, { name, ...givenBy({ ...round, today }, replay, tree), expect });
   const { cases, diagnostics } = readTestFile(file, updated, project);
   const added = cases.at(-1);
@@ -190,11 +190,14 @@ function stepsToList({ steps }: CaseOutcome, replay: Replay): Map<string, JsonVa
   );
 }
 
-function expectedLists(outcome: CaseOutcome, replay: Replay, root: string): JsonObject {
+function expectedLists(outcome: CaseOutcome, { agent: root, calls: stored }: StoredRound, replay: Replay): JsonObject {
   const { calls, messages } = outcome;
   const [made, said] = [new Map<string, JsonValue[]>(), new Map<string, JsonValue[]>()];
   for (const { agent, instance, name, arguments: args = {}, error } of calls) {
-    const failure = error === undefined ? {} : { $error: error.split("\n", 1)[0] || error };
+    // Where only the replay fails, as over a redacted argument, the case must fail too, and say why.
+    const real = stored.filter((call) => call.name === name);
+    const hadWorked = real.length > 0 && real.every(({ result }) => result !== undefined);
+    const failure = error === undefined || hadWorked ? {} : { $error: error.split("\n", 1)[0] || error };
     append(made, replay.listKey(agent, instance), { [name]: args, ...failure });
   }
   for (const { agent, instance, text } of messages) append(said, replay.listKey(agent, instance), text);
