@@ -79,6 +79,12 @@ describe("a data set", () => {
     },
   );
 
+  it("pays no heed to an ignored column's note in telling a total from a case", () => {
+    const rows = "ticket,orderTotal,#note\na,1,smoke\nb,2,smoke\n";
+    expect(read(`${rows}Total,3,checked`).said).toContain("total");
+    expect(read(`${rows}c,3,`).cases).toHaveLength(3);
+  });
+
   it.each([",Total outage,,7", "c,Total,,7", "c,Late,3.5,42", ",Total,,42\nc,Late,,1"])(
     "may end in the case %s",
     (rows) => {

@@ -120,6 +120,7 @@ export function readCsv(source: Source, columns: Columns, reporter: Reporter): R
   const mark = decimalMark(numbers, delimiter === "," ? "." : undefined);
   const total = endsInTotal(
     body.map(({ cells }) => cells),
+    used.map(Boolean),
     mark,
   )
     ? body.pop()

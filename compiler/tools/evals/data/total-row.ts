@@ -11,12 +11,17 @@ const LABELS = new Set(
   ),
 );
 
-/** Whether the last of these rows looks like a total of the others, and not like a case. */
-export function endsInTotal(rows: readonly (readonly string[])[], mark: DecimalMark | undefined): boolean {
+/** Whether the last of these rows looks like a total of the others, and not like a case. `isUsed` is by column. */
+export function endsInTotal(
+  rows: readonly (readonly string[])[],
+  isUsed: readonly boolean[],
+  mark: DecimalMark | undefined,
+): boolean {
   const [above, last = []] = [rows.slice(0, -1), rows.at(-1)];
-  const [label = "", otherText] = last.filter((cell) => /\p{L}/u.test(cell));
+  const [label = "", otherText] = last.filter((cell, index) => isUsed[index] && /\p{L}/u.test(cell));
   if (above.length === 0 || otherText !== undefined) return false;
-  if (LABELS.has(plainHeading(label).replace(/\d+$/, ""))) return true;
+  const isLabel = (cell: string): boolean => LABELS.has(plainHeading(cell).replace(/\d+$/, ""));
+  if (label ? isLabel(label) : last.some(isLabel)) return true;
   const numberIn = (cell = ""): number => {
     const parsed = parseCell({ type: "number" }, cell, mark);
     return "problem" in parsed ? 0 : Number(parsed.value);
@@ -26,6 +31,8 @@ export function endsInTotal(rows: readonly (readonly string[])[], mark: DecimalM
     return terms.length > 1 && Math.abs(terms.reduce((sum, term) => sum + term) - numberIn(cell)) < 1e-6;
   };
   // A sum alone may be chance, as in a column of 1, 2 and 3.
-  const hasGap = above[0]?.some((_, index) => isBlank(last[index]) && above.every((row) => !isBlank(row[index])));
+  const hasGap = above[0]?.some(
+    (_, index) => isUsed[index] && isBlank(last[index]) && above.every((row) => !isBlank(row[index])),
+  );
   return hasGap === true && last.some((cell, index) => numberIn(cell) !== 0 && isSum(cell, index));
 }
