@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
+import { withCase } from "../../compiler/tools/test-runner/recording/case-text.js";
 import { createProject } from "../support/project.js";
 import { call, calls, DESK, deskProject, modelServer, own, run, runJson } from "./run-support.js";
 
@@ -358,4 +359,14 @@ describe("a recorded call", () => {
     expect(stderr).toContain("at least 20 characters");
     expect(project.exists(FILE) ? project.read(FILE) : "").not.toContain("$error");
   });
+});
+
+it.each([
+  "cases: [\n  { name: a }, # one\n  # two\n] # three\n",
+  "# one\ncases: [] # two\n# three\n",
+  "cases: # one\n  # two\n# three\n",
+])("keeps the comments of %j when it adds a case", (text) => {
+  const updated = withCase(text, "desk", { name: "b" });
+  expect(updated.match(/# \w+/g).sort()).toEqual(["# one", "# three", "# two"]);
+  expect(parse(updated).cases).toEqual([...(parse(text).cases ?? []), { name: "b" }]);
 });

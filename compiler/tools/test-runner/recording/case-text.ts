@@ -1,6 +1,6 @@
 // Adding a case to the text of a test file.
 
-import { isSeq, parseDocument, stringify } from "yaml";
+import { isScalar, isSeq, parseDocument, stringify, YAMLSeq } from "yaml";
 import type { JsonObject } from "../../../../runtime/contract/json.js";
 
 /** Text that YAML 1.1 would take for something else, such as `no` or a date, is put in quotes too. */
@@ -24,6 +24,11 @@ export function withCase(text: string, agent: string, added: JsonObject): string
     );
   }
   if (document.contents === null) document.set("agent", agent);
-  document.set("cases", document.createNode([...(isSeq(cases) ? cases.items : []), added], STYLE));
+  const list = isSeq(cases) ? cases : new YAMLSeq();
+  // A comment beside an empty `cases` has no other node to belong to.
+  if (isScalar(cases)) list.commentBefore = [cases.commentBefore, cases.comment].filter(Boolean).join("\n") || null;
+  list.flow = false;
+  list.add(document.createNode(added, STYLE));
+  document.set("cases", list);
   return document.toString({ lineWidth: 0 }).replaceAll("\n", lineEnd);
 }
