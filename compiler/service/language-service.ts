@@ -4,6 +4,7 @@
 import type { Diagnostic, TextEdit } from "../diagnostics/reporter.js";
 import type { Range } from "../diagnostics/source.js";
 import { quote } from "../diagnostics/wording.js";
+import { dataSetFormat } from "../model/paths.js";
 import type { Workspace } from "../workspace.js";
 import { Completer, type Completion } from "./completion.js";
 import type { YamlKind } from "./file-kinds.js";
@@ -25,6 +26,7 @@ import {
   type RenamePlan,
   RenameRefusal,
   refuseIfUnsure,
+  refuseIfUntyped,
   renameable,
   withPosition,
   withReplacements,
@@ -160,6 +162,7 @@ export class LanguageService {
     const plan = planRename(index, family, name, canMoveFiles);
     const before = await this.#findings();
     refuseIfUnsure(index, occurrence.text, before.errors);
+    refuseIfUntyped(index, family, occurrence.text);
     const edits = plan.edits.map((edit) => ({ ...this.rangeOf(edit), text: edit.text }));
     const editsIn = (path: string): RenamePlan["edits"] => plan.edits.filter(({ file }) => file === path);
     const moved = (path: string): string => plan.moves.find(({ from }) => from === path)?.to ?? path;
@@ -175,9 +178,12 @@ export class LanguageService {
       }
       const { errors, unused } = await this.#findings();
       const error = newError(before.errors, errors);
+      const ignored = newError(before.unused, unused);
+      const { file } = error ?? ignored ?? {};
+      if (file && dataSetFormat(file) && !index.source(file))
+        throw new RenameRefusal(`${file} has this name too, and can be edited only once it is saved as UTF-8.`);
       if (error)
         throw new RenameRefusal(`With the name ${quote(name)}, the project would not build. ${withPosition(error)}`);
-      const ignored = newError(before.unused, unused);
       if (ignored)
         throw new RenameRefusal(`With the name ${quote(name)}, a value would be lost. ${withPosition(ignored)}`);
       const after = new ProjectIndex(this.#workspace);

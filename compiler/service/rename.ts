@@ -3,6 +3,7 @@
 import { posix } from "node:path";
 import { isMap } from "yaml";
 import { TIERS } from "../../runtime/contract/tiers.js";
+import { isAnything } from "../analysis/expressions/value-types.js";
 import type { SymbolKind } from "../analysis/mentions.js";
 import { errorFinder } from "../analysis/partial-model.js";
 import { isName, NAME_RULE } from "../analysis/registry.js";
@@ -11,7 +12,7 @@ import { quote } from "../diagnostics/wording.js";
 import { agentOfFile } from "../model/paths.js";
 import { isIdentifier } from "../syntax/expression.js";
 import { sourcePaths } from "../syntax/parse.js";
-import type { Role } from "./lexers.js";
+import type { Role, Word } from "./lexers.js";
 import type { Family, FileSpan, Occurrence, ProjectIndex, YamlFile } from "./project-index.js";
 import { wordsIn } from "./semantic-tokens.js";
 import { allItems, childOf, spanOf, textOf, touches } from "./yaml-tree.js";
@@ -119,6 +120,33 @@ export function refuseIfUnsure(index: ProjectIndex, name: string, errors: readon
         `${quote(name)} in ${where} may be a use that a mistake hides. First fix ${withPosition(cause ?? first)}`,
       );
     }
+  }
+}
+
+/** Refuses if a name may be used where no type leads to it: as a key of a `json` value, or inside a text of an assertion. */
+export function refuseIfUntyped(index: ProjectIndex, { declarations }: Family, name: string): void {
+  const isField = declarations.some(({ kind }) => kind === "field");
+  const isCalled = declarations.some(({ kind }) => kind === "function" || kind === "module");
+  for (const file of index.filesWith(name)) {
+    const isEval = index.yaml(file)?.kind === "eval";
+    const typed = index
+      .occurrences(file)
+      .filter(
+        ({ text, declarations, type }) =>
+          text === name && (declarations.length > 0 || (type && !isAnything(type.schema))),
+      );
+    const readsCalls = (at: number): boolean => wordsIn(index, file, at).some(({ text }) => text === "calls");
+    const mayBeUse = ({ role, text, start }: Word): boolean =>
+      isEval
+        ? isCalled && role === "string" && text.split(/[^\w-]/).includes(name) && readsCalls(start)
+        : isField && role === "member" && text === name;
+    const untyped = wordsIn(index, file).find(
+      (word) => mayBeUse(word) && !typed.some(({ start }) => touches(word, start)),
+    );
+    if (!untyped) continue;
+    const where = `${file}:${index.source(file)?.positionAt(untyped.start).line}`;
+    const what = isEval ? "is part of a text in an assertion" : "is read from a `json` value";
+    throw new RenameRefusal(`${quote(name)} ${what} in ${where}, and may mean this one. Change that by hand first.`);
   }
 }
 

@@ -62,3 +62,20 @@ test.each([
   expect(project.edited(edit)[FILE]).toBe(CALLS.replaceAll(old, "other") + TEXT);
   expect(await project.definition(FILE, '"crm.look‸Up" &&')).toEqual(["agents/crm.module.yaml:4 lookUp"]);
 });
+
+test("refuses a rename that would leave an assertion looking for the old name", async () => {
+  const guard = `${CALLS}  - calls.every(call => !call.name.startsWith("crm."))\n`;
+  const project = editor.project({ ...SHOP, [FILE]: guard });
+  const rename = project.ask("rename", "agents/crm.module.yaml", "namespace: c‸rm", { newName: "other" });
+  await expect(rename).rejects.toThrow("part of a text in an assertion");
+});
+
+test("asks for UTF-8 before it renames a data set's heading", async () => {
+  const project = editor.project({
+    "agentc.yaml": "",
+    "agents/a.yaml": "name: a\nsignature: subject, hint -> label\n",
+    "agents/a.eval.yaml": "cases: ./a.csv\n",
+    "agents/a.csv": Buffer.from("subject,hint,expected.label\ncafé,b,c\n", "latin1"),
+  });
+  await expect(project.ask("rename", "agents/a.yaml", "hi‸nt", { newName: "tip" })).rejects.toThrow("saved as UTF-8");
+});

@@ -233,6 +233,7 @@ test.each([
     "x",
     "a meaning would change",
   ],
+  [A, "name: a\nsignature: 'z‸ip, data:json -> r'\nsystemPrompt: '{{data.zip}}'\n", "x", "read from a `json` value"],
   [A, "name: a\nsignature: o‸ne -> r\nsystemPrompt: 'Hi {{one'\n", "x", "may be a use that a mistake hides"],
 ])("refuses in %s, at %j, the name %s", async (file, marked, newName, reason) => {
   const project = editor.project(SHOP);
