@@ -13,6 +13,7 @@ const body = {
       anyOf: [{ required: ["mail"] }, { required: ["phone"] }],
     },
     size: { type: "string", enum: ["", "large"] },
+    level: { enum: [1, "top"] },
     ids: { type: ["string", "array"], items: { type: "string" } },
   },
 };
@@ -59,10 +60,11 @@ it("tells Gemini of bounds and maps, in words if its package leaves them out", a
 it("rewrites an unknown required field, an untyped union, an empty label and a list among types, unless all is sent", async () => {
   const [fields] = await sentSchemas();
   if (isWhole) return expect(fields.body.properties).toEqual(body.properties);
-  const { card, contact, size, ids } = fields.body.properties;
+  const { card, contact, size, level, ids } = fields.body.properties;
   expect(card).toMatchObject({ required: ["number"], description: expect.stringContaining("cvc") });
   expect(contact.anyOf).toBeUndefined();
   expect(contact.description).toContain('{"required":["phone"]}');
   expect(size).toEqual({ type: "string", description: 'JSON Schema: {"enum":["","large"]}' });
+  expect(level).toEqual({ description: 'JSON Schema: {"enum":[1,"top"]}' });
   expect(ids).toEqual({ anyOf: [{ type: "string" }, { type: "array", items: { type: "string" } }] });
 });

@@ -326,8 +326,8 @@ describe("tracing", () => {
 
   it("names a provider as the conventions do", async () => {
     const { model } = report({ report: [finish] });
-    await report({}, { models: { main: { ...model, provider: "amazon-bedrock" } } }).agent.forward(topic);
-    expect(attributesOf("chat scripted")["gen_ai.provider.name"]).toBe("aws.bedrock");
+    await report({}, { models: { main: { ...model, provider: "mistral.chat" } } }).agent.forward(topic);
+    expect(attributesOf("chat scripted")["gen_ai.provider.name"]).toBe("mistral_ai");
   });
 
   it("names an openai-compatible preset's provider alike on every span", async () => {

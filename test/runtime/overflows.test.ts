@@ -54,6 +54,7 @@ const REFUSALS = [
   ["openai-compatible", refusal(400, "the request exceeds the available context size", { n_ctx: 8192 }), true],
   ["openai-compatible", refusal(400, "request (9000 tokens) exceeds the available context size (8192 tokens)"), true],
   // vLLM
+  ["openai-compatible", refusal(400, "max_tokens must be at least 1, got -808."), false],
   [
     "openai-compatible",
     refusal(400, "The prompt (length 9000) is longer than the maximum model length of 8192."),

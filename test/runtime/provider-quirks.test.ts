@@ -40,15 +40,18 @@ describe("earlier reasoning on a chat API", () => {
 
   it("is changed only once for a server that keeps refusing", async () => {
     const refused = refusal(400, "reasoning_content is invalid");
-    server.reply(refused, refused, done);
-    await expect(ask(desk(compatible("other")))).rejects.toMatchObject({ code: "model-failed" });
+    server.reply(refused, refused, look, done);
+    const agent = desk(compatible("other"));
+    await expect(ask(agent)).rejects.toMatchObject({ code: "model-failed" });
+    await ask(agent);
+    expect(lastReplies().map((reply) => reply.reasoning_content)).toEqual([undefined]);
   });
 });
 
-it("gives Gemini 3 its signatures back through a chat API", async () => {
+it.each(["gemini-3-pro", "gemini-flash-latest"])("gives %s its signatures back through a chat API", async (model) => {
   const signed = { call: { ...look.call, more: { extra_content: { google: { thought_signature: "SIGNED" } } } } };
   server.reply(signed, look, done);
-  await ask(desk(compatible("gemini-3-pro")));
+  await ask(desk(compatible(model)));
   expect(lastReplies().map(({ tool_calls: [call] }) => call.extra_content.google.thought_signature)).toEqual([
     "SIGNED",
     "skip_thought_signature_validator",

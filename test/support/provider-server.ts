@@ -54,8 +54,12 @@ function* problemsOf(format, url, body) {
   const replies = format === FORMATS.chat ? body.messages.filter(({ role }) => role === "assistant") : [];
   if (/kimi/.test(model) && replies.some((reply) => !reply.reasoning_content))
     yield "thinking is enabled but reasoning_content is missing in assistant tool call message";
-  if (/gpt-oss/.test(model) && text.includes("reasoning_content")) yield "property 'reasoning_content' is unsupported";
-  if (/gemini-3/.test(model) && replies.some(({ tool_calls }) => tool_calls && !tool_calls[0].extra_content))
+  if (/gpt-oss/.test(model) && text.includes("reasoning_content"))
+    yield "for 'role:assistant' the following must be satisfied[property 'reasoning_content' is unsupported]";
+  if (
+    /gemini-(3|flash-latest)/.test(model) &&
+    replies.some(({ tool_calls }) => tool_calls && !tool_calls[0].extra_content)
+  )
     yield "Function call is missing a thought_signature";
   if (/llama/.test(model) && text.includes("cachePoint")) yield "This model does not support prompt caching";
   if (/"(url|fileUri|file_url)":"data:/.test(text) && format !== FORMATS.chat) yield "Only HTTPS URLs can be fetched";

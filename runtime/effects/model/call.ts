@@ -34,8 +34,8 @@ const LONGEST_WAIT_WITH_FALLBACK_MS = 10_000;
 const CANNOT_STREAM = /(?<!up)stream|implement|^(un|not )(supported|used)\W*$/i;
 /** How Bedrock, or a server that imitates Anthropic, refuses cache marks. */
 const CANNOT_CACHE = /cach(ing|e.?(point|control))/i;
-/** How a chat API that names `reasoning_content` in a refusal says that it needs the field, and not that it takes none. */
-const NEEDS_REASONING = /missing|must be|require/i;
+/** How a chat API that names `reasoning_content` in a refusal says that it takes none, and not that it needs the field. */
+const REFUSES_REASONING = /unsupported|unknown|unrecogni|not (supported|permitted|allowed)/i;
 const DROPPED_FILE = /\b(files?|pdf|media|images?|audio)\b|user message/i;
 /** Warnings about what the runtime itself sends, which the host could do nothing about. */
 const EXPECTED_WARNING = /^strict\b|reasoning (part|metadata)|thoughtSignature/i;
@@ -192,9 +192,13 @@ export async function callModel(
         warnOnce(context, refusedMarks);
         return attempt(request, false);
       }
-      if (needsReasoning === undefined && !isTransient && message.includes("reasoning_content")) {
-        known.add(reasoningFact(NEEDS_REASONING.test(message)));
-        return attempt(request, caches);
+      if (!isTransient && message.includes("reasoning_content")) {
+        if (needsReasoning === undefined) {
+          known.add(reasoningFact(!REFUSES_REASONING.test(message)));
+          return attempt(request, caches);
+        }
+        // A guess that was refused too must not spoil the calls that would have worked.
+        known.delete(reasoningFact(needsReasoning));
       }
       const reason = malformedCall(details);
       if (!reason) throw error;

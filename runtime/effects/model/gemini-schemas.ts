@@ -6,10 +6,12 @@ import { memoised } from "../../support/memo.js";
 
 const PASSED_ON = /^(type|description|required|properties|items|(all|any|one)Of|format|const|enum|minLength)$/;
 
-/** The API refuses an empty label, and the untyped members of a union such as "one of these two fields is required". */
+/** The package refuses labels of several types. The API refuses an empty label, and the untyped members of a union such as "one of these two fields is required". */
 function isRefused(key: string, value: JsonValue): boolean {
   if (!Array.isArray(value)) return false;
-  return key === "enum" ? value.includes("") : value.some((part) => isObject(part) && part.required && !part.type);
+  if (key !== "enum") return value.some((part) => isObject(part) && part.required && !part.type);
+  const types = new Set(value.flatMap((label) => (label === null ? [] : typeof label)));
+  return value.includes("") || types.size > 1 || types.has("object");
 }
 
 /** A schema with what would be lost moved into its description. */

@@ -39,7 +39,7 @@ export function maxCachePoints(model: LanguageModel): number {
 }
 
 export function isChatApi({ provider }: LanguageModel): boolean {
-  return provider.endsWith(".chat");
+  return /\.chat$/.test(provider);
 }
 
 /**
@@ -49,9 +49,8 @@ export function isChatApi({ provider }: LanguageModel): boolean {
 export function withSignature(call: ToolCallPart, model: LanguageModel): ToolCallPart {
   if (!isChatApi(model)) return call;
   const options = propertiesOf(call.providerOptions);
-  const [thoughtSignature = /gemini-[3-9]/.test(model.modelId) && "skip_thought_signature_validator"] = Object.values(
-    options,
-  ).flatMap((own) => propertiesOf(own).thoughtSignature ?? []);
+  const [thoughtSignature = /gemini-(?![12]\.)/.test(model.modelId) && "skip_thought_signature_validator"] =
+    Object.values(options).flatMap((own) => propertiesOf(own).thoughtSignature ?? []);
   return thoughtSignature
     ? { ...call, providerOptions: { ...options, google: { thoughtSignature: String(thoughtSignature) } } }
     : call;

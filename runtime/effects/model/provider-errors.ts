@@ -11,7 +11,7 @@ const LONGEST_BACKOFF_MS = 30_000;
 
 /** test/runtime/overflows.test.ts has each service's wording. */
 const OVERFLOW =
-  /context.(length|window|size|overflow|limit)|(prompt|input) ((is )?too (long|large)|token count|exceeds max)|request_too_large|max_model_len|too many ((input )?tokens|total text)|maximum (number of tokens|(prompt|model|(allowed )?input) length)|reduce (the length|your message)|input tokens exceed|range of input length|model token limit|`inputs` tokens/i;
+  /context.(length|window|size|overflow|limit)|(prompt|input) ((is )?too (long|large)|token count|exceeds max)|request_too_large|max_model_len|too many ((input )?tokens|total text)|maximum (number of tokens|(prompt|model|(allowed )?input) length)|reduce (the length|your message)|input tokens exceed|range of input length|model token limit|at least 1, got -|`inputs` tokens/i;
 /** A rate limit may speak of too many tokens, and Groq names the context window when `max_tokens` is too high. */
 const NO_OVERFLOW = /please wait|rate limit|per (minute|day)|must be less than/i;
 /** Gemini words its limit for a minute as a quota too, but then says how long to wait. Alibaba's links to `#token-limit`. */
