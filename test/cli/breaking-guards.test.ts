@@ -93,6 +93,12 @@ const UNASKED = "no question before it";
 
 test.each([
   ["a question's threshold rises", over(100), over(1000), REVIEW],
+  [
+    "a question leaves a sub-flow that old steps call",
+    withSub(GUARD, SUB, PAY),
+    withSub([], SUB, ...GUARD, PAY),
+    "old steps",
+  ],
   ["a new choice leads to the call", refusing(["yes", "no"]), refusing(["yes", "no", "later"]), REVIEW],
   ["the choices give way to any text", refusing(["yes", "no"]), refusing(undefined), REVIEW],
   ["it rises, and the answer is read later", readLater(100), readLater(1000), REVIEW],
@@ -160,7 +166,6 @@ test.each([
   ["a `switch` becomes an `if`", cases({ yes: [PAY], no: [] }), choosing(["yes", "no"], when('next != "no"', PAY))],
   ["a question moves into a sub-flow", desk(...GUARD, PAY), withSub(GUARD, SUB, PAY)],
   ["it moves into one that gives the answer", desk(...GUARD, PAY), answering(when("told.ok", PAY))],
-  ["it moves out of one", withSub(GUARD, SUB, PAY), withSub([], ...GUARD, PAY)],
   ["it moves down with its call", desk(...GUARD, PAY), withSub([...GUARD, PAY], SUB)],
   ["it gives way to an approval", desk(...GUARD, PAY), approved("required")],
   ["it gives way to one with its threshold", over(100), approved({ when: "amount > 100" })],

@@ -22,6 +22,12 @@ const LIKENESSES: readonly ((source: Source) => unknown[] | undefined)[] = [
 
 export function lostGuards(before: Version, after: Version): Finding[] {
   const losses = lossesOf(before, after);
+  if (before.agent.flow && after.agent.flow && treeOf(after.project, after.agent).length > 1) {
+    // A round that is under way keeps its steps, but calls the agents of the new version.
+    const underWay = { ...after, agent: { ...after.agent, flow: before.agent.flow } };
+    for (const [key, message] of lossesOf(before, underWay))
+      if (!losses.has(key)) losses.set(key, `${message} That holds for rounds that began on the old steps.`);
+  }
   if (losses.size === 0) return [];
   // An agent below reports those of its own.
   for (const agent of treeOf(after.project, after.agent).slice(1)) {
