@@ -10,15 +10,19 @@ import type { Toolbox } from "../effects/tools/toolbox.js";
 import { evaluatorOf, flowEffectsOf } from "../features/registry.js";
 import { validate } from "../schema/validate.js";
 
-function misfit(subject: string, schema: JsonSchema, args: JsonObject): string | undefined {
-  const checked = validate(schema, args, "caller");
-  return checked.ok ? undefined : `${subject} no longer accepts what was stored for it (${checked.problems})`;
+function refusal(subject: string, problems: string | undefined): string | undefined {
+  return problems && `${subject} no longer accepts what was stored for it (${problems})`;
 }
 
-function callProblem(
+function misfit(subject: string, schema: JsonSchema, args: JsonObject): string | undefined {
+  const checked = validate(schema, args, "caller");
+  return checked.ok ? undefined : refusal(subject, checked.problems);
+}
+
+async function callProblem(
   { definition, tools }: Toolbox,
   { phase, action, name, arguments: args }: Call,
-): string | undefined {
+): Promise<string | undefined> {
   if (phase === "done") return undefined;
   if (action.kind === "finish") {
     return misfit(
@@ -30,7 +34,8 @@ function callProblem(
   if (action.kind !== "tool" && action.kind !== "child") return undefined;
   const tool = tools.get(name);
   const sameAgent = tool?.child?.definition.name === (action.kind === "child" ? action.child.agent : undefined);
-  return tool && sameAgent ? misfit(name, tool.input, args) : `${definition.name} no longer has the function ${name}`;
+  if (!tool || !sameAgent) return `${definition.name} no longer has the function ${name}`;
+  return misfit(name, tool.input, args) ?? refusal(name, await tool.misfit?.(args));
 }
 
 /** A persistent child's input is the argument of the spawn that opened its round. Any other counts until it is read. */
@@ -68,9 +73,7 @@ export async function checkThread(runner: Runner, state: State, thread: Thread, 
     flowProblem(state, thread, toolbox) ??
     inputProblem(state, thread, toolbox) ??
     contextProblem(state, thread, toolbox) ??
-    callsOf(state, thread)
-      .map((call) => callProblem(toolbox, call))
-      .find(Boolean);
+    (await Promise.all(callsOf(state, thread).map((call) => callProblem(toolbox, call)))).find(Boolean);
   if (problem && toolbox.hookFailure) {
     const message = `${safeMessage(toolbox.agent.bindings, toolbox.hookFailure)}\nThe session is intact: resume it again.`;
     throw new AgentError("hook-failed", message);

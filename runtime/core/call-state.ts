@@ -31,6 +31,8 @@ export interface ChildSpec {
 export interface ToolAction {
   kind: "tool";
   idempotent: boolean;
+  /** The entry's `approval` as JSON, when the call was planned. One that differs later is asked again. */
+  approval?: string;
   /** The wait before a retry. */
   delayMs?: number;
 }

@@ -180,15 +180,19 @@ export function openCall(tx: Transaction, thread: Thread, id: string, request: P
       break;
     case "tool":
     case "child":
-      if (!call.needsApproval) runCall(tx, thread, call, plan);
-      else if (tx.state.session.settings.interactive) enterPhase(tx, thread, call, { phase: "approval", action: plan });
-      else answer({ error: "Denied: this call needs approval, and there is nobody to ask. Do not try it again." });
+      (call.needsApproval ? askApproval : runCall)(tx, thread, call, plan);
       break;
     case "defer":
       throw new Error("A call must be planned before it opens");
     default:
       unreachable(plan);
   }
+}
+
+export function askApproval(tx: Transaction, thread: Thread, call: CallBase, action: ToolAction | ChildAction): void {
+  const error = "Denied: this call needs approval, and there is nobody to ask. Do not try it again.";
+  if (tx.state.session.settings.interactive) enterPhase(tx, thread, call, { phase: "approval", action });
+  else settleCall(tx, thread, { ...call, action: { kind: "none" } }, { error });
 }
 
 function hasRoom({ index, session }: State, thread: Thread): boolean {

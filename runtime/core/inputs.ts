@@ -91,6 +91,8 @@ export type CallEffectOutcome =
   /** With `advance`, a flow's next step needs no commit of its own. */
   | { type: "result"; outcome: CallOutcome; advance?: Advance }
   | { type: "unknown" }
+  /** It has not run, since a deploy has given it an approval. */
+  | { type: "unapproved" }
   | { type: "entered"; arguments: JsonObject }
   | { type: "timed-out" };
 

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from "../contract/json.js";
 import { recordAct } from "./acts.js";
 import type { Call } from "./call-state.js";
-import { enterPhase, interruptCall, runCall, settleCall, startInlineChild, startQueued } from "./calls.js";
+import { askApproval, enterPhase, interruptCall, runCall, settleCall, startInlineChild, startQueued } from "./calls.js";
 import type { CallEffectOutcome, Input, Start, ThreadOutcome, Verdict } from "./inputs.js";
 import { reportAgain } from "./notices.js";
 import { effectsOwnedBy, locate, type OpenRequest, openRequests } from "./pending.js";
@@ -190,6 +190,9 @@ function applyToCall(tx: Transaction, thread: Thread, call: Call, outcome: CallE
     }
     case "unknown":
       enterPhase(tx, thread, call, { phase: "outcome-unknown", action: { kind: "tool", idempotent: false } });
+      break;
+    case "unapproved":
+      if (call.phase === "tool") askApproval(tx, thread, { ...call, needsApproval: true }, call.action);
       break;
     case "entered":
       if (call.phase === "enter") startInlineChild(tx, thread, call, call.action, outcome.arguments);

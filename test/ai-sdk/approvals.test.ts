@@ -1,4 +1,5 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
+import { z } from "zod";
 import { callStep, textStep } from "../../runtime/testing/index.js";
 import { errorResult, eventLog, lastResults, pauseOf, scripted } from "../support/runs.js";
 import { loadWithTools } from "./support.js";
@@ -225,4 +226,33 @@ it.each([
   expect([ending, log.of("tool-result")[0]?.error]).toEqual(
     problem ? [{ reply: "Done." }, expect.stringContaining(problem)] : ["input-required", undefined],
   );
+});
+
+describe("an approval that is open while its tool's schema changes", () => {
+  const resumed = async (inputSchema) => {
+    const execute = vi.fn();
+    const release = (schema, plain) => {
+      const requestFunctions = () => [
+        { name: "go", tool: { description: "D.", inputSchema: schema, execute }, approval: "required" },
+      ];
+      return scripted(agents.createPlain, { plain }, { requestFunctions }).agent;
+    };
+    const before = z.object({ amount: z.number(), dryRun: z.boolean() });
+    const { state, requests } = await pauseOf(
+      release(before, [callStep("go", { amount: 5, dryRun: true })]).forward({ question: "?" }),
+    );
+    const ending = await release(inputSchema(before), [textStep("Done.")])
+      .resume({ state, decisions: { [requests[0].id]: true } })
+      .catch(({ code }) => code);
+    return [ending, execute.mock.calls.length];
+  };
+
+  it.each([
+    ["loses a field", (before) => before.omit({ dryRun: true }), ["definition-changed", 0]],
+    ["needs another", (before) => before.extend({ account: z.string() }), ["definition-changed", 0]],
+    ["gains an optional one", (before) => before.extend({ note: z.string().optional() }), [{ reply: "Done." }, 1]],
+    ["has a refinement that now fails", (before) => before.refine(() => false), [{ reply: "Done." }, 0]],
+  ])("%s", async (_, change, expected) => {
+    expect(await resumed(change)).toEqual(expected);
+  });
 });

@@ -128,11 +128,26 @@ describe("close", () => {
 });
 
 describe("a function that a deploy no longer marks idempotent", () => {
-  const release = async (idempotent) => {
+  const release = async (idempotent, steps) => {
     const send = { name: "send", description: "Sends.", signature: "->", idempotent };
-    const files = { "agents/post.yaml": { name: "post", signature: "task -> answer", functions: [send] } };
+    const files = {
+      "agents/post.yaml": { name: "post", signature: "task -> answer", functions: [send], ...(steps && { steps }) },
+    };
     return (await loadAgents(files)).createPost;
   };
+
+  it("is not retried by a step that had failed over it", async () => {
+    const [store, hold] = [memoryStore(), gate()];
+    const end = { return: { answer: "task" } };
+    const send = vi.fn(() => hold.hold().then(() => Promise.reject(new Error("Timed out"))));
+    const first = (await release(true, [{ function: "send", retries: 1 }, end]))({ store, functions: { send } });
+    const run = failsWith(first.forward(task, inS), "closed");
+    await hold.reached;
+    await Promise.all([first.close(), hold.open(), run]);
+    const second = (await release(false, [{ function: "send" }, end]))({ store, functions: { send } });
+    expect((await pauseOf(second.resume(inS))).requests).toMatchObject([{ kind: "outcome-unknown" }]);
+    expect(send).toHaveBeenCalledTimes(1);
+  });
 
   it("is repeated only when a person says so", async () => {
     const [store, hold] = [memoryStore(), gate()];
@@ -148,6 +163,43 @@ describe("a function that a deploy no longer marks idempotent", () => {
     expect([request.kind, send.mock.calls.length]).toEqual(["outcome-unknown", 0]);
     expect(await agent.resume({ ...inS, decisions: { [request.id]: "retry" } })).toEqual({ answer: "done" });
     expect(send).toHaveBeenCalledTimes(1);
+  });
+});
+
+describe("a call that a deploy finds planned but not started", () => {
+  const release = async (more, steps) => {
+    const functions = [
+      { name: "prepare", description: "Prepares.", signature: "->" },
+      { name: "pay", description: "Pays.", signature: "amount:number ->", ...more },
+    ];
+    const files = {
+      "agents/till.yaml": { name: "till", signature: "task -> answer", functions, ...(steps && { steps }) },
+    };
+    return (await loadAgents(files)).createTill;
+  };
+  const paying = { function: "pay", inputs: { amount: 50 } };
+  const FLOW = [{ function: "prepare" }, paying, { return: { answer: "task" } }];
+  const over = (limit) => ({ approval: { when: `amount > ${limit}` } });
+
+  it.each([
+    ["a new approval", {}, { approval: "required" }, undefined, true],
+    ["one in a flow", {}, { approval: "required" }, FLOW, true],
+    ["a lower threshold", over(100), over(10), FLOW, true],
+    ["a threshold that it is still under", over(100), over(60), FLOW, false],
+  ])("is held to %s", async (_, before, after, steps, asks) => {
+    const [store, hold, pay] = [memoryStore(), gate(), vi.fn()];
+    const options = { store, functions: { prepare: () => hold.hold({}), pay }, limits: { parallelCalls: 1 } };
+    const both = parallelStep(callStep("prepare"), callStep("pay", { amount: 50 }));
+    const first = scripted(await release(before, steps), { till: [both] }, options).agent;
+    const run = failsWith(first.forward(task, inS), "closed");
+    await hold.reached;
+    await Promise.all([first.close(), hold.open(), run]);
+
+    const { agent } = scripted(await release(after, steps), { till: [done] }, options);
+    const { requests = [] } = await agent.resume(inS).catch((error) => error);
+    expect([requests.map(({ kind }) => kind), pay.mock.calls.length]).toEqual(asks ? [["approval"], 0] : [[], 1]);
+    if (asks) await agent.resume({ ...inS, decisions: { [requests[0].id]: true } });
+    expect(pay).toHaveBeenCalledTimes(1);
   });
 });
 

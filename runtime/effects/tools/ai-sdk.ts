@@ -13,7 +13,7 @@ import { textOfFile } from "../model/file-text.js";
 import { fileSource } from "../model/files.js";
 import { ArgumentsError, checkedArguments } from "./checked-arguments.js";
 import { judged } from "./judged-arguments.js";
-import { checkShown, type OwnSchema, settled } from "./settled-arguments.js";
+import { checkShown, misfitOf, type OwnSchema, settled } from "./settled-arguments.js";
 import type { HostCode, Tool } from "./toolbox.js";
 
 interface Parsed {
@@ -154,6 +154,7 @@ export function ownRules(tool: AiSdkTool, schema: OwnSchema, bound?: HostCode): 
     input: { type: "object" },
     check: (sent) => settled(schema, sent),
     judged: (stored, sent) => judged(schema, stored, sent),
+    misfit: (stored) => misfitOf(schema, stored),
     checkShown: (stored) => checkShown(schema, stored),
     asks: needsApproval ? (given, ctx) => needsApproval === true || callOwn(needsApproval, given, ctx) : undefined,
     async handler(given, ctx) {

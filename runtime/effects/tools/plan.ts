@@ -248,7 +248,11 @@ export async function planWithHooks(
 
 export function actionOf(context: EffectContext, toolbox: Toolbox, tool: Tool): ToolAction | ChildAction {
   const { entry } = tool;
-  if (entry.kind !== "agent") return { kind: "tool", idempotent: isIdempotent(entry) };
+  if (entry.kind !== "agent") {
+    const action: ToolAction = { kind: "tool", idempotent: isIdempotent(entry) };
+    if (entry.approval) action.approval = JSON.stringify(entry.approval);
+    return action;
+  }
   const inherited = contextOf(context.state, context.thread);
   const own = tool.requested ? checkedContext(entry.agent, inherited) : inherited;
   return {

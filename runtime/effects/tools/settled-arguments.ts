@@ -185,3 +185,19 @@ export async function checkShown(schema: OwnSchema, stored: JsonObject): Promise
   ).filled;
   if (path) throw new ArgumentsError(`${path.join(".")} is required`, [{ path }]);
 }
+
+/**
+ * Why stored arguments would now be refused, or would run without one of their fields. Both the JSON Schema and a parse must
+ * show it, since a refinement may refuse later what it once took, and a transform may take what the JSON Schema does not.
+ */
+export async function misfitOf(schema: OwnSchema, stored: JsonObject): Promise<string | undefined> {
+  const { json = {}, withOwnKeys } = schema;
+  const own = withOwnKeys?.(stored) ?? stored;
+  const checked = validate(json, own, "model");
+  const undeclared = Object.keys(own).filter((name) => json.properties && !Object.hasOwn(json.properties, name));
+  if (checked.ok && undeclared.length === 0) return undefined;
+  const now = await settled(schema, stored).catch(() => undefined);
+  if (!now) return checked.ok ? undefined : checked.problems;
+  const dropped = undeclared.find((name) => Object.hasOwn(stored, name) && !Object.hasOwn(now, name));
+  return dropped && `${dropped} is not a known field`;
+}

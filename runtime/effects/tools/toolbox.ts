@@ -27,6 +27,8 @@ export interface Tool {
   readonly judged?: (stored: JsonObject, sent: JsonObject) => Promise<Judged>;
   /** Throws if it would run with an argument that the stored ones lack, and that an approver would thus not see. */
   readonly checkShown?: (stored: JsonObject) => Promise<void>;
+  /** Why arguments that an earlier release stored no longer fit its schema, if they do not. */
+  readonly misfit?: (stored: JsonObject) => Promise<string | undefined>;
   /** Its `needsApproval`, which holds beside the entry's `approval`. */
   readonly asks?: HostCode | undefined;
   /** Makes JSON of its result, which may be any value. */
