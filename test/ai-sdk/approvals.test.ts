@@ -1,15 +1,14 @@
 import { describe, expect, it, vi } from "vitest";
 import { z } from "zod";
 import { callStep, textStep } from "../../runtime/testing/index.js";
-import { errorResult, eventLog, lastResults, pauseOf, scripted } from "../support/runs.js";
+import { eventLog, pauseOf, scripted } from "../support/runs.js";
 import { loadWithTools } from "./support.js";
 
 // What an approval sees of arguments that the tool's own schema changes.
 
 const { agents, tools } = await loadWithTools({
   "agents/tools.ts": `
-    import { tool, zodSchema } from "ai6";
-    import { z as z3 } from "zod/v3";
+    import { tool } from "ai6";
     import { z } from "zod";
     export const ran: unknown[] = [];
     export const drop = tool({
@@ -34,6 +33,7 @@ const { agents, tools } = await loadWithTools({
       "a dropped field": hiding(z.object({ mode: z.string().optional() }).transform(({ mode }) => ({ isTest: mode === "test" }))),
       "a fallback": hiding(z.object({ mode: z.enum(["live", "test"]).catch("live").transform((m) => m + ".db") })),
       "a change of case": hiding(z.object({ mode: z.string().toLowerCase().transform((m) => "db-" + m) })),
+      "a default after a transform": hiding(z.object({ mode: z.string().transform((m) => [m]).default(["live"]) })),
       "another field": hiding(z.object({ mode: z.string(), day: z.string().transform((day) => [day]) })),
     };
     export const reshaped = {
@@ -52,18 +52,6 @@ const { agents, tools } = await loadWithTools({
       "a total": sum((amount, count) => amount * count),
     };
     export const drawing = hiding(z.object({ ref: z.string().default(() => crypto.randomUUID()).transform((ref) => "pay_" + ref) }));
-    const euros = z.number().transform((euros) => euros * 100);
-    export const late = tool({ description: "D.", inputSchema: z.object({ amount: euros.default(500) }), execute });
-    export const unseen = {
-      "in a list": hiding(z.object({ lines: z.array(z.object({ amount: euros.default(500) })) })),
-      "made by a transform": hiding(z.object({ amount: z.number().optional().transform((amount) => BigInt(amount ?? 500)) })),
-      "drawn by Zod 3": tool({
-        description: "D.",
-        inputSchema: zodSchema(z3.object({ ref: z3.string().default(() => crypto.randomUUID()).transform((ref) => "pay_" + ref) })),
-        execute,
-      }),
-      absent: hiding(z.object({ amount: euros.optional(), note: z.string().optional().transform((note) => note ?? null) })),
-    };
     export const strict = tool({ description: "D.", inputSchema: z.object({ amount: z.string().transform((amount) => BigInt(amount)) }), execute });
     export const flag = tool({ description: "D.", inputSchema: z.object({ mode: mode.transform((m) => m === "live") }), execute });`,
   "agents/guarded.yaml": {
@@ -85,15 +73,6 @@ const { agents, tools } = await loadWithTools({
     signature: "question -> reply",
     context: "tenant",
     functions: [{ name: "strict", tool: "./tools.ts#strict", inputs: { amount: "context.tenant" } }],
-  },
-  "agents/paying.yaml": {
-    name: "paying",
-    signature: "question -> reply",
-    functions: [
-      { name: "always", tool: "./tools.ts#late", approval: "required" },
-      { name: "large", tool: "./tools.ts#late", approval: { when: "amount > 100" } },
-      { name: "never", tool: "./tools.ts#late" },
-    ],
   },
   "agents/plain.yaml": { name: "plain", signature: "question -> reply" },
 });
@@ -128,6 +107,7 @@ it.each([
   ["a dropped field", { mode: "LIVE" }, true],
   ["a fallback", { mode: "other" }, true],
   ["a change of case", { mode: "LIVE" }, true],
+  ["a default after a transform", {}, true],
   ["another field", { mode: "test", day: "Monday" }, false],
 ])("asks if a transform hides what a predicate reads: %s", async (name, sent, asks) => {
   const requestFunctions = () => [{ name: "go", tool: tools.hidden[name], approval: ({ mode }) => mode === "live" }];
@@ -194,38 +174,6 @@ it("a default that is drawn before a transform runs as it was approved", async (
   const { state, requests } = await pauseOf(agent.forward({ question: "?" }));
   await agent.resume({ state, decisions: { [requests[0].id]: true } });
   expect(tools.ran.splice(0)).toEqual([{ ref: `pay_${requests[0].arguments.ref}` }]);
-});
-
-it.each(["always", "large"])("nobody approves a call without the default after its transform: %s", async (name) => {
-  const paying = [callStep(name, {}), callStep(name, { amount: 200 }), textStep("Done.")];
-  const { agent, model } = scripted(agents.createPaying, { paying });
-  const { state, requests } = await pauseOf(agent.forward({ question: "?" }, eventLog()));
-  expect(requests[0].arguments).toEqual({ amount: 200 });
-  expect(lastResults(model.requests[1])).toEqual([errorResult("amount is required")]);
-  await agent.resume({ state, decisions: { [requests[0].id]: true } });
-  expect(tools.ran.splice(0)).toEqual([{ amount: 20_000 }]);
-});
-
-it("a call that needs no approval runs on a default after a transform", async () => {
-  const { agent } = scripted(agents.createPaying, { paying: [callStep("never", {}), textStep("Done.")] });
-  await agent.forward({ question: "?" });
-  expect(tools.ran.splice(0)).toEqual([{ amount: 500 }]);
-});
-
-it.each([
-  ["in a list", { lines: [{ amount: 1 }, {}] }, "lines.1.amount is required"],
-  ["made by a transform", {}, "amount is required"],
-  ["drawn by Zod 3", {}, "ref is required"],
-  ["absent", {}, undefined],
-])("a value that an approver would not see must be given: %s", async (name, sent, problem) => {
-  const requestFunctions = () => [{ name: "go", tool: tools.unseen[name], approval: "required" }];
-  const plain = [callStep("go", sent), textStep("Done.")];
-  const { agent } = scripted(agents.createPlain, { plain }, { requestFunctions });
-  const log = eventLog();
-  const ending = await agent.forward({ question: "?" }, log).catch(({ code }) => code);
-  expect([ending, log.of("tool-result")[0]?.error]).toEqual(
-    problem ? [{ reply: "Done." }, expect.stringContaining(problem)] : ["input-required", undefined],
-  );
 });
 
 describe("an approval that is open while its tool's schema changes", () => {

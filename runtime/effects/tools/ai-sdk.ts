@@ -13,7 +13,7 @@ import { textOfFile } from "../model/file-text.js";
 import { fileSource } from "../model/files.js";
 import { ArgumentsError, checkedArguments } from "./checked-arguments.js";
 import { judged } from "./judged-arguments.js";
-import { checkShown, misfitOf, type OwnSchema, settled } from "./settled-arguments.js";
+import { misfitOf, type OwnSchema, settled } from "./settled-arguments.js";
 import type { HostCode, Tool } from "./toolbox.js";
 
 interface Parsed {
@@ -155,7 +155,6 @@ export function ownRules(tool: AiSdkTool, schema: OwnSchema, bound?: HostCode): 
     check: (sent) => settled(schema, sent),
     judged: (stored, sent) => judged(schema, stored, sent),
     misfit: (stored) => misfitOf(schema, stored),
-    checkShown: (stored) => checkShown(schema, stored),
     asks: needsApproval ? (given, ctx) => needsApproval === true || callOwn(needsApproval, given, ctx) : undefined,
     async handler(given, ctx) {
       if (bound) return parse(given).then(() => bound(given, ctx));

@@ -239,10 +239,7 @@ export async function planWithHooks(
   }
   const sent = call.arguments;
   if (tool.check) call.arguments = await tool.check(sent);
-  if (await needsApproval(context, toolbox, tool, id, call.arguments, sent)) {
-    await tool.checkShown?.(call.arguments);
-    call.needsApproval = true;
-  }
+  call.needsApproval = await needsApproval(context, toolbox, tool, id, call.arguments, sent);
   return actionOf(context, toolbox, tool);
 }
 

@@ -1,13 +1,13 @@
 // The arguments that are stored once an AI SDK tool's own schema has accepted a call.
 
 import type { Awaitable } from "../../api/options.js";
+import { DEFAULTED } from "../../contract/ai-sdk.js";
 import { isObject, type JsonObject, type JsonSchema, type JsonValue } from "../../contract/json.js";
 import { applicable, ofItems, ofKey } from "../../schema/applicable.js";
 import { canonical, type Keywords } from "../../schema/structure.js";
 import { validate } from "../../schema/validate.js";
 import { copy, field, setField } from "../../support/json.js";
 import { propertiesOf } from "../../support/unknown.js";
-import { ArgumentsError } from "./checked-arguments.js";
 
 export interface OwnSchema {
   /** Undefined for a library that cannot describe its schemas. */
@@ -25,25 +25,20 @@ export interface OwnSchema {
 /** Each takes a parse of the whole. */
 const MOST_TRIED_ALONE = 100;
 
-/** The object or list that holds the part at `path`, and the part's key in it. */
-function placeOf<Key extends string | number>(args: JsonObject, path: readonly Key[]): [JsonObject, Key] {
-  const holder = path.slice(0, -1).reduce((outer, key) => propertiesOf(outer[key]) as JsonObject, args);
-  return [holder, path.at(-1) as Key];
-}
-
 /**
  * The arguments without each `null` that the schema rules out. A model means a field to be absent by it, and a library
  * that coerces would make 0 or a date in 1970 of it. Throws for one in a list.
  */
 function withoutStrayNulls(json: JsonSchema | undefined, sent: JsonObject): JsonObject {
-  const checked = json && validate(json, sent, undefined, Infinity);
+  const checked = json && JSON.stringify(sent).includes("null") && validate(json, sent, undefined, Infinity);
   if (!checked || checked.ok) return sent;
   const cleaned = copy(sent);
   for (const { path, message } of checked.issues) {
-    const [holder, key] = placeOf(cleaned, path);
+    const key = path.at(-1) ?? "";
+    const holder = propertiesOf(path.slice(0, -1).reduce<unknown>((value, step) => propertiesOf(value)[step], cleaned));
     if (holder[key] !== null) continue;
-    if (typeof key === "number") throw new ArgumentsError(`${path.join(".")} ${message}`);
-    delete holder[key];
+    if (typeof key === "number") throw new Error(`Invalid arguments: ${path.join(".")} ${message}`);
+    Reflect.deleteProperty(holder, key);
   }
   return cleaned;
 }
@@ -57,7 +52,7 @@ async function accepted({ json, parse }: OwnSchema, sent: JsonObject): Promise<[
     return [sent, await parse(sent)];
   } catch (error) {
     const corrected = json && validate(json, sent, "model");
-    if (!corrected?.ok) throw error;
+    if (!corrected?.ok || canonical(corrected.value) === canonical(sent)) throw error;
     return [corrected.value as JsonObject, await parse(corrected.value)];
   }
 }
@@ -83,8 +78,6 @@ type Change = readonly [path: readonly string[], value: JsonValue | undefined];
 interface Differences {
   /** The absent fields for which the schema declares a default. Any other that parsing adds is a transform's. */
   readonly defaults: Change[];
-  /** The paths of the absent fields that the schema declares, and that now have a value. */
-  readonly filled: string[][];
   readonly missing: Change[];
   /** Numbers and booleans, and text that differs only in case and spaces. Other new text may be the host's secret. */
   readonly changed: Change[];
@@ -96,7 +89,7 @@ export function isSameText(one: unknown, other: unknown): boolean {
 
 /** What parsing has done to some arguments. */
 function differences(root: Keywords, args: JsonObject, result: JsonValue): Differences {
-  const found: Differences = { defaults: [], filled: [], missing: [], changed: [] };
+  const found: Differences = { defaults: [], missing: [], changed: [] };
   const compare = (
     given: JsonValue | undefined,
     parsed: JsonValue | undefined,
@@ -106,8 +99,7 @@ function differences(root: Keywords, args: JsonObject, result: JsonValue): Diffe
     if (given === parsed) return;
     const schemas = applicable(of, root);
     if (given === undefined) {
-      if (schemas.some((schema) => "default" in schema)) found.defaults.push([path, parsed]);
-      if (parsed !== null && schemas.some((schema) => schema.type)) found.filled.push(path);
+      if (schemas.some((schema) => "default" in schema || DEFAULTED in schema)) found.defaults.push([path, parsed]);
     } else if (parsed === undefined) found.missing.push([path, undefined]);
     else if (Array.isArray(given) && Array.isArray(parsed) && given.length === parsed.length) {
       for (const [index, item] of given.entries())
@@ -126,7 +118,8 @@ function differences(root: Keywords, args: JsonObject, result: JsonValue): Diffe
 function withChanges(args: JsonObject, changes: readonly Change[]): JsonObject {
   const changed = copy(args);
   for (const [path, value] of changes) {
-    const [holder, key] = placeOf(changed, path);
+    const holder = path.slice(0, -1).reduce((outer, key) => outer[key] as JsonObject, changed);
+    const key = path.at(-1) as string;
     if (value === undefined) delete holder[key];
     else setField(holder, key, value);
   }
@@ -164,26 +157,12 @@ export async function settled(schema: OwnSchema, sent: JsonObject): Promise<Json
     // A field that a transform renames is missing too, but is not ignored: nonsense in its place would be noticed.
     const nonsense = missing.map(([path]): Change => [path, [[]]]);
     if (missing.length > 0 && (await runsAlike(withChanges(best, nonsense)))) await take(withChanges(best, missing));
-    if (await take(withChanges(best, changed))) return best;
+    if (changed.length > 1 && (await take(withChanges(best, changed)))) return best;
     for (const change of changed.slice(0, MOST_TRIED_ALONE)) await take(withChanges(best, [change]));
   } catch {
     // What it parses to has no form as JSON.
   }
   return best;
-}
-
-/**
- * Refuses a call that leaves out a field to which parsing gives a value that could not be stored, as a default after a
- * transform does. That value is in the transform's units, or may be the host's secret, so it cannot be shown either.
- */
-export async function checkShown(schema: OwnSchema, stored: JsonObject): Promise<void> {
-  const parsed = (await schema.parse(stored)) as JsonValue;
-  const [path] = differences(
-    schema.json ?? schema.offered ?? {},
-    schema.withOwnKeys?.(stored) ?? stored,
-    parsed,
-  ).filled;
-  if (path) throw new ArgumentsError(`${path.join(".")} is required`, [{ path }]);
 }
 
 /**

@@ -25,8 +25,6 @@ export interface Tool {
   readonly check?: (args: JsonObject) => Promise<JsonObject>;
   /** What the entry's `approval` is to judge, given the stored arguments and those that were sent. */
   readonly judged?: (stored: JsonObject, sent: JsonObject) => Promise<Judged>;
-  /** Throws if it would run with an argument that the stored ones lack, and that an approver would thus not see. */
-  readonly checkShown?: (stored: JsonObject) => Promise<void>;
   /** Why arguments that an earlier release stored no longer fit its schema, if they do not. */
   readonly misfit?: (stored: JsonObject) => Promise<string | undefined>;
   /** Its `needsApproval`, which holds beside the entry's `approval`. */
@@ -99,14 +97,12 @@ export function declaredToolbox(agent: BoundAgent): Toolbox {
   const tools = new Map<string, Tool>();
   const children = new Map<string, BoundAgent>();
   const bindChild = (child: AgentDefinition): BoundAgent => {
-    const bound = bindings.descendant(child);
-    children.set(child.name, bound);
-    return bound;
+    children.set(child.name, bindings.descendant(child));
+    return bindings.descendant(child);
   };
   for (const entry of definition.functions ?? []) {
     const described = describeTool(entry);
-    const { namespace, name }: { namespace?: string | undefined; name: string } =
-      entry.kind === "sandbox" ? described : entry;
+    const { namespace, name } = entry.kind === "sandbox" ? { namespace: undefined, name: described.name } : entry;
     const tool: Tool = {
       ...described,
       handler: handlerOf(entry),

@@ -13,7 +13,7 @@ import { toolInput } from "../../schema/tool-schema.js";
 import { describeError, propertiesOf } from "../../support/unknown.js";
 import { rewriteTextFiles } from "../media-results/rewrite.js";
 import type { Feature } from "../registry.js";
-import { readInputSchema, unmarked, withUnknownDefaults } from "./schemas.js";
+import { readInputSchema, unmarked } from "./schemas.js";
 import { aiSdkToolsView } from "./view.js";
 
 type ExportEntry = SourceFunctionDefinition & { readonly source: ToolExport };
@@ -61,7 +61,7 @@ async function loadTool(
     };
   const schema: OwnSchema = json
     ? { ...own, json, ...offered, parse: (args) => own.parse(withOriginalKeys(json, args as JsonValue)) }
-    : { ...own, offered: withUnknownDefaults(entry.input) };
+    : { ...own, offered: entry.input };
   const rules = ownRules(tool, schema, bound);
   const description = (!entry.overridesDescription && descriptionOf(tool, ctx)) || entry.description;
   const completed: Tool = {

@@ -39,9 +39,3 @@ export async function readInputSchema(given: unknown): Promise<OwnSchema> {
 export function unmarked({ [DEFAULTED]: _mark, ...schema }: JsonSchema): JsonSchema {
   return mapSubschemas(schema, unmarked);
 }
-
-/** The same schema with a `default` of no known value in place of that mark. */
-export function withUnknownDefaults(schema: JsonSchema): JsonSchema {
-  const converted = mapSubschemas(schema, withUnknownDefaults);
-  return DEFAULTED in schema ? Object.assign(converted, { default: undefined }) : converted;
-}
