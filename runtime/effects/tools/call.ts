@@ -151,8 +151,9 @@ export async function runTool(context: EffectContext, toolbox: Toolbox, call: Ca
   const timeoutMs = "timeoutMs" in entry ? entry.timeoutMs : undefined;
   const isRepeatable = call.action.idempotent && isIdempotent(entry);
   // A call that was cut off or failed is here because it was idempotent then, which a deploy may have taken back.
-  if ((call.takeovers || call.action.delayMs) && !isRepeatable) return { type: "unknown" };
-  const isDecided = call.needsApproval || call.decisions.length > 0;
+  const hasBegun = call.takeovers || call.action.delayMs;
+  if (hasBegun && !isRepeatable) return { type: "unknown" };
+  const isDecided = hasBegun || call.needsApproval || call.decisions.length > 0;
   const hasNewRule = entry.approval && !isDecided && call.action.approval !== JSON.stringify(entry.approval);
   if (hasNewRule && (await needsApproval(context, toolbox, tool, call.id, call.arguments)))
     return { type: "unapproved" };
