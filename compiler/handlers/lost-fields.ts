@@ -12,6 +12,16 @@ export interface LostField {
 }
 
 const DEEPEST = 8;
+const MAPPING = ["map", "flatMap", "from", "reduce", "then"];
+const PASSED_THROUGH = [
+  ts.SyntaxKind.ParenthesizedExpression,
+  ts.SyntaxKind.AwaitExpression,
+  ts.SyntaxKind.NonNullExpression,
+  ts.SyntaxKind.AsExpression,
+  ts.SyntaxKind.SatisfiesExpression,
+  ts.SyntaxKind.SpreadElement,
+  ts.SyntaxKind.SpreadAssignment,
+];
 const ALTERNATIVES = [ts.SyntaxKind.QuestionQuestionToken, ts.SyntaxKind.BarBarToken];
 
 /** Follows the values that a handler returns back through its code, as far as no type is written for them. */
@@ -20,6 +30,8 @@ export class LostFields {
   readonly #checker: ts.TypeChecker;
   readonly #files: HandlerFiles;
   readonly #seen = new Set<ts.Node>();
+  /** The pairs of types that have been compared, which recursive types reach by many routes. */
+  readonly #compared = new Map<ts.Type, Set<ts.Type>>();
 
   /** `objects` are all the object types in the handler's result. */
   constructor(objects: Iterable<ts.Type>, checker: ts.TypeChecker, files: HandlerFiles) {
@@ -43,16 +55,38 @@ export class LostFields {
     if (this.#seen.has(node) || hasWrittenType(node)) return undefined;
     this.#seen.add(node);
     const branches = branchesOf(node);
-    const lost = branches.length > 1 && this.#lostAmong(branches);
+    // A tuple keeps the type of each item.
+    const isTuple =
+      ts.isArrayLiteralExpression(node) && this.#checker.isTupleType(this.#checker.getTypeAtLocation(node));
+    const lost = branches.length > 1 && !isTuple && this.#lostAmong(branches);
     if (lost) return lost;
-    if (holdsValue(node)) return branches.map((branch) => this.#visit(branch)).find(Boolean);
-    if (!ts.isIdentifier(node)) return ts.forEachChild(node, (child) => this.#visit(child));
-    const symbol = ts.isShorthandPropertyAssignment(node.parent)
-      ? this.#checker.getShorthandAssignmentValueSymbol(node.parent)
-      : this.#checker.getSymbolAtLocation(node);
-    const source = symbol && behindAliases(symbol, this.#checker).valueDeclaration;
-    const isFollowed = source && holdsValue(source) && this.#files.isAuthored(source.getSourceFile().fileName);
-    return isFollowed ? this.#visit(source) : undefined;
+    for (const part of [...branches, ...this.#sourcesOf(node)]) {
+      const found = this.#visit(part);
+      if (found) return found;
+    }
+    return undefined;
+  }
+
+  /** Where the value of a node comes from, beside its branches. */
+  #sourcesOf(node: ts.Node): readonly ts.Node[] {
+    const checker = this.#checker;
+    const ifAuthored = (source: ts.Node | undefined): ts.Node[] =>
+      source && holdsValue(source) && this.#files.isAuthored(source.getSourceFile().fileName) ? [source] : [];
+    const declarationOf = (symbol: ts.Symbol | undefined): ts.Node[] =>
+      ifAuthored(symbol && behindAliases(symbol, checker).valueDeclaration);
+    if (ts.isIdentifier(node)) return declarationOf(checker.getSymbolAtLocation(node));
+    if (ts.isShorthandPropertyAssignment(node)) return declarationOf(checker.getShorthandAssignmentValueSymbol(node));
+    if (ts.isObjectLiteralExpression(node)) return node.properties;
+    if (ts.isPropertyAssignment(node)) return [node.initializer];
+    if (!ts.isCallExpression(node) && !ts.isNewExpression(node))
+      return PASSED_THROUGH.includes(node.kind) && "expression" in node ? [node.expression as ts.Node] : [];
+    const { expression: callee, arguments: args = [] } = node;
+    const callbacks = args.filter((argument) => checker.getTypeAtLocation(argument).getCallSignatures().length > 0);
+    const own = ifAuthored(checker.getResolvedSignature(node)?.declaration);
+    if (own.length > 0) return [...own, ...callbacks];
+    // A library's function is taken to give back what it was given, as `filter` does, or else what its callback makes.
+    if (!ts.isPropertyAccessExpression(callee)) return args;
+    return callbacks.length > 0 && MAPPING.includes(callee.name.text) ? callbacks : [callee.expression, ...args];
   }
 
   #lostAmong(branches: readonly ts.Node[]): LostField | undefined {
@@ -77,6 +111,9 @@ export class LostFields {
   #extraField(wide: ts.Type | undefined, narrow: ts.Type | undefined, depth: number): string | undefined {
     const checker = this.#checker;
     if (!wide || !narrow || wide === narrow || depth > DEEPEST) return undefined;
+    const compared = this.#compared.get(wide) ?? new Set();
+    if (compared.has(narrow)) return undefined;
+    this.#compared.set(wide, compared.add(narrow));
     if (wide.isUnion() || narrow.isUnion()) {
       const pairs = partsOf(wide).flatMap((one) => partsOf(narrow).map((other) => [one, other]));
       return pairs.map(([one, other]) => this.#extraField(one, other, depth)).find(Boolean);

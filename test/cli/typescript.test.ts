@@ -676,6 +676,11 @@ describe("a result whose type is inferred", () => {
     ["console.log(pick(id)); return plain(id);"],
     ["const all: Record<string, string> = { id }; return id ? flagged(id) : all;"],
     ["return pick(id) as Short;"],
+    ["const found = id ? flagged(id) : one; return { one, name: found.id };"],
+    ["return { slots, count: [...slots, ...urgent].length };"],
+    ["const both = await Promise.all([one, flagged(id)]); return { first: both[0] };"],
+    ["const bare = (from: Short): Short => ({ id: from.id }); return bare(id ? flagged(id) : short);"],
+    ["return { slots, ids: [...slots, ...urgent].map((slot) => slot.id) };"],
   ])("is accepted where nothing is lost, or a written type chooses: %s", async (body) => {
     expect(await problems(files(body))).toEqual([]);
   });
