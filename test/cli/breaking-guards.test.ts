@@ -56,6 +56,8 @@ const refusing = (choices) => choosing(choices, when('next == "no"', NO), PAY);
 const sometimesChoosing = (choices) =>
   desk(when("rush", { id: "next", ask: "Now?", choices }, when('next != "yes"', NO)), PAY);
 const looping = (more) => desk({ max: 3, loop: [ASK, { break: "go" }], ...more }, PAY);
+const counting = (id) =>
+  desk({ max: 3, loop: [{ id, type: "integer", value: `(${id} ?? 0) + 1` }, { break: `${id} >= 2` }] }, PAY);
 const modelled = (...functions) => ({
   ...flow("sub", [...GUARD, PAY]),
   "agents/desk.yaml": { name: "desk", signature: "q -> r", functions: [SUB, ...functions] },
@@ -170,6 +172,8 @@ test.each([
   ["it gives way to an approval", desk(...GUARD, PAY), approved("required")],
   ["it gives way to one with its threshold", over(100), approved({ when: "amount > 100" })],
   ["a bound leaves out its limit", desk(when("amount <= 5", PAY)), desk(when("5 > amount && amount != 0", PAY))],
+  ["a loop's counter is renamed", counting("n"), counting("count")],
+  ["an `onError` that only fails goes", desk({ ...CHECK, onError: [NO] }, PAY), desk(CHECK, PAY)],
   ["a loop gets more passes", looping(), looping({ max: 5 })],
   [
     "a call that no person guards is made once more",

@@ -2,7 +2,7 @@
 
 import type { Expression } from "../../../runtime/contract/expression.js";
 import type { CallStep, Step } from "../../../runtime/contract/flow.js";
-import { CONTEXT_PREFIX, dottedName } from "../../../runtime/contract/names.js";
+import { CONTEXT_PREFIX, dottedName, TODAY } from "../../../runtime/contract/names.js";
 import { field } from "../../../runtime/support/json.js";
 import type { Agent, Callable, Project } from "../../model/ir.js";
 import { fieldsOf, type Schema } from "../../model/schemas.js";
@@ -16,7 +16,7 @@ import { codeOf } from "./safeguards.js";
 /** Each step that calls a flow walks it again. */
 const MOST_STEPS = 50_000;
 
-/** A step that brings in a value from outside: a question, a call, or the items of an `each`. */
+/** A step that brings in a value from outside: a question, a call, the items of an `each`, or a loop's previous pass. */
 export interface Source {
   readonly owner: string;
   readonly id: string | undefined;
@@ -65,6 +65,7 @@ export class CallPaths {
   readonly #logic: Conditions;
   readonly #naming: Naming;
   readonly #context: Value;
+  readonly #outsiders = new Map<string, Value>();
   #steps = 0;
 
   constructor({ agent, project }: Version, logic: Conditions, naming: Naming) {
@@ -136,12 +137,21 @@ export class CallPaths {
     return undefined;
   }
 
-  #evaluate(expression: Expression, { names }: Round): Value {
+  #evaluate(expression: Expression, round: Round): Value {
     return this.#logic.evaluate(expression, (name) => {
       if (name.startsWith(CONTEXT_PREFIX)) return this.#logic.field(this.#context, name.slice(CONTEXT_PREFIX.length));
-      // Such as `$today`, or what a loop's previous pass left.
-      return names.get(name) ?? (name === "context" ? this.#context : this.#logic.named(`name ${name}`));
+      return round.names.get(name) ?? (name === "context" ? this.#context : this.#outside(round, name));
     });
+  }
+
+  /** A value that no step has given yet, such as `$today` or what a loop's previous pass left. It may have been renamed. */
+  #outside(round: Round, name: string): Value {
+    const key = name === TODAY ? name : `${round.agent.name} ${name}`;
+    const value =
+      this.#outsiders.get(key) ??
+      this.#logic.named(name === TODAY ? name : this.#source(round, name, "carried", null).name);
+    this.#outsiders.set(key, value);
+    return value;
   }
 
   #test(condition: Expression, round: Round): Decision {
@@ -263,6 +273,7 @@ export class CallPaths {
     if (!step.onError) return [ended, value];
     const worked = logic.and(ended, logic.not(logic.equals(logic.named(`${name} fails`), true)));
     const [recovered] = this.#branches([[logic.not(worked), step.onError]], round, reached);
-    return [logic.any([worked, recovered]), logic.either(worked, value, ABSENT)];
+    // A block that only fails in other words guards no more than the failure itself does.
+    return [recovered === NEVER ? ended : logic.any([worked, recovered]), logic.either(worked, value, ABSENT)];
   }
 }
