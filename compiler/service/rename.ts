@@ -9,7 +9,8 @@ import { errorFinder } from "../analysis/partial-model.js";
 import { isName, NAME_RULE } from "../analysis/registry.js";
 import type { Diagnostic } from "../diagnostics/reporter.js";
 import { quote } from "../diagnostics/wording.js";
-import { agentOfFile } from "../model/paths.js";
+import { treeOf } from "../model/ir.js";
+import { agentOfFile, sourceKind } from "../model/paths.js";
 import { isIdentifier } from "../syntax/expression.js";
 import { sourcePaths } from "../syntax/parse.js";
 import type { Role, Word } from "./lexers.js";
@@ -124,11 +125,21 @@ export function refuseIfUnsure(index: ProjectIndex, name: string, errors: readon
 }
 
 /** Refuses if a name may be used where no type leads to it: as a key of a `json` value, or inside a text of an assertion. */
-export function refuseIfUntyped(index: ProjectIndex, { declarations }: Family, name: string): void {
+export function refuseIfUntyped(index: ProjectIndex, { declarations, occurrences }: Family, name: string): void {
   const isField = declarations.some(({ kind }) => kind === "field");
   const isCalled = declarations.some(({ kind }) => kind === "function" || kind === "module");
+  const edited = new Set(occurrences.map(({ file }) => file));
+  const { draft } = index.workspace.model;
+  // Values and calls stay within a tree of agents. One of a shared file may be in any.
+  const isShared = [...edited].some((file) => sourceKind(file) === "types" || sourceKind(file) === "module");
+  const trees = [...draft.agents.values()]
+    .map((root) => treeOf(draft, root))
+    .filter((tree) => isShared || tree.some(({ file }) => edited.has(file)));
+  const [roots, reached] = [trees.map(([root]) => root?.name), new Set(trees.flat().map(({ file }) => file))];
   for (const file of index.filesWith(name)) {
-    const isEval = index.yaml(file)?.kind === "eval";
+    const yaml = index.yaml(file);
+    const isEval = yaml?.kind === "eval";
+    if (isEval ? !roots.includes(testedBy(yaml, file)) : yaml?.kind === "agent" && !reached.has(file)) continue;
     const typed = index
       .occurrences(file)
       .filter(
@@ -156,8 +167,11 @@ const NAME_ROLES: readonly Role[] = ["name", "member", "field", "type"];
 function errorInTestedTree(index: ProjectIndex, path: string, errors: readonly Diagnostic[]): Diagnostic | undefined {
   const yaml = index.yaml(path);
   if (yaml?.kind !== "test" && yaml?.kind !== "eval") return undefined;
-  const name = textOf(childOf(yaml.root, "agent")) ?? agentOfFile(path);
-  return errorFinder(index.workspace.model, errors)(name);
+  return errorFinder(index.workspace.model, errors)(testedBy(yaml, path));
+}
+
+function testedBy({ root }: YamlFile, path: string): string {
+  return textOf(childOf(root, "agent")) ?? agentOfFile(path);
 }
 
 /** False for a word of plain text, and for a key of the file's schema. A line that could not be read may be anything. */

@@ -241,3 +241,12 @@ test.each([
   await project.type(DESK);
   await project.shows(DESK, []);
 });
+
+test("pays no heed to `json` in an agent that the name cannot reach", async () => {
+  const files = {
+    "agentc.yaml": "",
+    [A]: "name: a\nsignature: id -> r\n",
+    "agents/b.yaml": "name: b\nsignature: payload:json -> r\nsystemPrompt: '{{payload.id}}'\n",
+  };
+  expect(await renamed(files, A, "i‸d")).toEqual({ [A]: 1 });
+});
