@@ -167,10 +167,15 @@ class Conversion {
     if (key === "required" && Array.isArray(value)) return renameAll(value);
     if (SUBSCHEMAS.includes(key)) return nested(value);
     if (!(SCHEMA_MAPS.includes(key) || key === "dependentRequired") || !isObject(value)) return value;
+    // A fingerprint does not tell a model which of `date<` and `date>` it stands for.
+    const explained = (name: string, part: JsonValue): JsonValue =>
+      key === "properties" && isObject(part) && /_[\da-f]{8}$/.test(this.#names.get(name) ?? "")
+        ? { ...part, description: `Sent as ${name}. ${part.description ?? ""}`.trim() }
+        : part;
     return Object.fromEntries(
       Object.entries(value).map(([name, part]) => [
         key === "patternProperties" ? name : rename(name),
-        Array.isArray(part) ? renameAll(part) : nested(part),
+        Array.isArray(part) ? renameAll(part) : explained(name, nested(part)),
       ]),
     );
   }
