@@ -1,7 +1,10 @@
 import { createAmazonBedrock } from "@ai-sdk/amazon-bedrock";
+import { createAnthropic } from "@ai-sdk/anthropic";
 import { createGoogleGenerativeAI } from "@ai-sdk/google";
+import { createOpenAI } from "@ai-sdk/openai";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
+import { toolInput } from "../../runtime/schema/tool-schema.js";
 import { loadAgents } from "../support/project.js";
 import { called, providerServer, refusal } from "../support/provider-server.js";
 
@@ -77,4 +80,58 @@ it("waits out Alibaba's limit for a minute, which is worded as a quota", async (
   const message = "Allocated quota exceeded. See model-studio/error-code#token-limit";
   server.reply({ ...refusal(429, message, { code: "insufficient_quota" }), headers: { "retry-after": "0" } }, done);
   expect(await ask(desk(compatible("qwen3")))).toEqual({ answer: "Done" });
+});
+
+/** An agent whose provider's package gets these bodies as whole replies. */
+function answeredWith(createProvider, model, bodies) {
+  const look = vi.fn();
+  const main = createProvider({ ...connection, fetch: async () => Response.json(bodies.shift()) })(model);
+  return { look, agent: createDesk({ models: { main }, functions: { look }, stream: false }) };
+}
+
+describe("OpenAI's commentary", () => {
+  const said = (phase, text) => ({
+    type: "message",
+    role: "assistant",
+    id: phase,
+    phase,
+    content: [{ type: "output_text", text, annotations: [] }],
+  });
+  const [aside, final] = [said("commentary", "I will check."), said("final_answer", "42")];
+
+  it.each([
+    ["beside the answer", [[aside, final]]],
+    ["alone", [[aside], [final]]],
+  ])("is no part of the output: %s", async (_, outputs) => {
+    const bodies = outputs.map((output) => ({ id: "r", output }));
+    expect(await ask(answeredWith(createOpenAI, "gpt-5.4", bodies).agent)).toEqual({ answer: "42" });
+  });
+});
+
+it.each([
+  ["halfway", 5, 2],
+  ["before any output", 0, 1],
+])("runs a call once where Anthropic's fallback takes over %s", async (_, written, count) => {
+  const tokens = { input_tokens: 10, output_tokens: 5 };
+  const use = (id) => ({ type: "tool_use", id, name: "look", input: {} });
+  const reply = (content, usage = tokens) => ({ type: "message", content, stop_reason: "end_turn", usage });
+  const iterations = [
+    { ...tokens, type: "message", output_tokens: written },
+    { ...tokens, type: "fallback_message" },
+  ];
+  const { agent, look } = answeredWith(createAnthropic, "claude-fable-5", [
+    reply([use("a"), use("b")].slice(0, count), { ...tokens, iterations }),
+    ...(written ? [reply([use("c")])] : []),
+    reply([{ type: "text", text: "Done" }]),
+  ]);
+  expect(await ask(agent)).toEqual({ answer: "Done" });
+  expect(look).toHaveBeenCalledTimes(1);
+});
+
+it("tells a model which key a hashed one stands for", () => {
+  const properties = { Sent: { type: "string" }, "Sent<": { type: "string", description: "A date." } };
+  expect(Object.values(toolInput({ type: "object", properties }).properties)).toEqual([
+    { type: "string" },
+    { type: "string", description: "Sent as Sent<. A date." },
+  ]);
 });

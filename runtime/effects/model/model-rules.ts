@@ -1,6 +1,6 @@
 // What only some models need. A model is known by its names, since the host may pass one that no preset describes.
 
-import type { LanguageModel, ModelRequest, ModelResponse, ToolCallPart } from "../../api/models.js";
+import type { AssistantPart, LanguageModel, ModelRequest, ModelResponse, ToolCallPart } from "../../api/models.js";
 import { propertiesOf } from "../../support/unknown.js";
 
 /** Tells models apart. A preset makes a new object for each call. */
@@ -70,6 +70,19 @@ export function withReasoningField(request: ModelRequest, isNeeded: boolean | un
     return { ...message, providerOptions: { ...options, openaiCompatible: own } };
   });
   return { ...request, prompt };
+}
+
+/** Whether a part is what OpenAI's model says while it works, as opposed to its answer. */
+export function isCommentary({ providerOptions = {} }: AssistantPart): boolean {
+  return Object.values(providerOptions).some((own) => propertiesOf(own).phase === "commentary");
+}
+
+/** Whether Anthropic handed a reply with calls to a second model halfway. Its package hides which of them the first had made. */
+export function hasCallsOfTwoModels({ usage, content }: ModelResponse): boolean {
+  const { iterations } = propertiesOf(propertiesOf(usage).raw);
+  if (!Array.isArray(iterations) || !content.some(({ type }) => type === "tool-call")) return false;
+  const takeover = iterations.findIndex(({ type }) => type === "fallback_message");
+  return iterations[takeover - 1]?.output_tokens > 0;
 }
 
 /** Whether a model is behind a Responses API, which by default keeps replies and is sent only references to them. */

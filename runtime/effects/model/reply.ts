@@ -19,6 +19,7 @@ import { warnOnce } from "./call.js";
 import type { ChosenModel } from "./choose.js";
 import { retractDeltas } from "./deltas.js";
 import { fileSource } from "./files.js";
+import { hasCallsOfTwoModels, isCommentary } from "./model-rules.js";
 import { takeCallId } from "./prompt.js";
 import { malformedCall } from "./provider-errors.js";
 import { spentOn } from "./spent.js";
@@ -111,8 +112,9 @@ export async function readReply(
   if (usage.totalTokens === 0 && (limits.tokens ?? limits.cost) !== undefined)
     warnOnce(context, `${model} reports no tokens, so limits.tokens and limits.cost cannot count its calls.`);
   const { raw = "" } = response.finishReason;
-  if (malformedCall(raw)) {
-    const problem = `Your tool call could not be read (${raw}). Make it again, with arguments that fit its schema.`;
+  const unread = malformedCall(raw) ? raw : hasCallsOfTwoModels(response) && "the model changed";
+  if (unread) {
+    const problem = `Your tool call could not be read (${unread}). Make it again, with arguments that fit its schema.`;
     retractDeltas(context, problem);
     return { type: "reply", content: [], model, usage, calls: [], verdict: { problem } };
   }
@@ -153,11 +155,11 @@ export async function readReply(
   const { tag, thought, rest } = splitThought(textOfParts(content));
   if (tag) content = withText(content, rest);
   if (thought.trim()) content.unshift({ type: "reasoning", text: thought.trim() });
-  // What a model says before its provider's tools have run is no part of its answer.
-  const from = content.findLastIndex(isProviderPart) + 1;
+  // What a model says before its provider's tools have run, or as commentary, is no part of its answer.
+  const from = content.findLastIndex((part) => isProviderPart(part) || isCommentary(part)) + 1;
   const answer = from > 0 ? textOfParts(content.slice(from)) : rest;
-  const verdict =
-    planned.length === 0 && raw !== "pause_turn" ? textVerdict(toolbox, answer.trim() ? answer : rest) : undefined;
+  const goesOn = raw === "pause_turn" || (!answer.trim() && content.some(isCommentary));
+  const verdict = planned.length === 0 && !goesOn ? textVerdict(toolbox, answer.trim() ? answer : rest) : undefined;
   // The host reads the transcript, where only the arguments of a call can have their `!` fields taken out.
   const { internal } = definition;
   if (internal && verdict && "output" in verdict) content = withText(content, JSON.stringify(verdict.output));
