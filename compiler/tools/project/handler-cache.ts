@@ -30,7 +30,8 @@ type Method = keyof Questions;
 
 const READABLE_FILE = /\.([cm]?[jt]sx?|json)$/i;
 
-interface Entry extends Omit<ReadHandlers, "entry"> {
+/** The first line of an entry. Each handler's facts follow on a line of their own, so that a build can read just a few. */
+interface Entry extends Pick<ReadHandlers, "dependencies"> {
   readonly answers: readonly (readonly [method: Method, path: string, answer: string])[];
   /** A digest of each file of the output that handlers were read against. Absent when none imports it. */
   readonly draft?: readonly (readonly [path: string, digest: string])[] | undefined;
@@ -70,26 +71,41 @@ export async function readHandlers(
   });
   // A mistake is about to be fixed, and its diagnostic is not plain data.
   if (read.facts.some(([, { problems }]) => problems.length > 0)) return read;
-  const entry: Entry = { ...read, answers, draft: usesDraft ? digestsOf(draft, sources, cache) : undefined };
-  const text = JSON.stringify(entry);
+  // A file that still reads the same is still a file.
+  const opened = new Set(answers.flatMap(([method, path, answer]) => (method === "read" && answer ? path : [])));
+  const entry: Entry = {
+    dependencies: read.dependencies,
+    answers: answers.filter(([method, path]) => method !== "kind" || !opened.has(path)),
+    draft: usesDraft ? digestsOf(draft, sources, cache) : undefined,
+  };
+  const text = [entry, ...read.facts].map((line) => JSON.stringify(line)).join("\n");
   cache.write(name, text);
   return { ...read, entry: [name, cache.digest(text)] };
 }
 
-/** The entry of a name, if it still holds. `draft` may leave out agents that are as they were when it was written. */
+/**
+ * The entry of a name, if it still holds. `draft` may leave out agents that are as they were when it was written, and
+ * `wanted` then has the keys of the handlers that the others need.
+ */
 export function keptHandlers(
   name: string,
   draft: Project,
   sources: HandlerSources,
   cache: DiskCache,
+  wanted?: readonly string[],
 ): ReadHandlers | undefined {
   const text = cache.read(name);
   if (text === undefined) return undefined;
-  const { facts, dependencies, answers, draft: before }: Entry = JSON.parse(text);
+  const [head = "", ...lines] = text.split("\n");
+  const { dependencies, answers, draft: before }: Entry = JSON.parse(head);
   if (!holds(answers, sources, cache)) return undefined;
   // A file that has gone shows as a change to the index.
   const digests = before && new Map(before);
   if (digests && digestsOf(draft, sources, cache).some(([path, now]) => digests.get(path) !== now)) return undefined;
+  const starts = wanted && new Set(wanted.map((key) => `[${JSON.stringify(key)}`));
+  const facts = lines.flatMap((line) =>
+    starts?.has(line.slice(0, line.indexOf(',{"'))) === false ? [] : [JSON.parse(line)],
+  );
   return { facts, dependencies, entry: [name, cache.digest(text)] };
 }
 

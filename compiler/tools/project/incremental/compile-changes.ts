@@ -186,7 +186,7 @@ class Build {
     const [name, digest] = handlers;
     const { root, cache } = this.#context;
     const sources = { root, out: draft.out, fileSystem: disk, emit: () => emitDeclarations(draft, this.#kept) };
-    const reading = keptHandlers(name, draft, sources, cache);
+    const reading = keptHandlers(name, draft, sources, cache, [...this.#requests.values()].flat().map(handlerKey));
     // Another command may have read the handlers again, after a change that the output has not followed.
     return reading?.entry?.[1] === digest ? reading : undefined;
   }
