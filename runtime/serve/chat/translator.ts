@@ -283,7 +283,7 @@ export class Translator implements PartWriter {
       if (!this.calls.has(callId)) this.calls.set(callId, { name, input });
       const { step = 0 } = this.calls.get(callId) ?? {};
       if (!this.isInStep || step !== this.step) {
-        const errorText = kind === "outcome-unknown" ? CALL_CUT_OFF : CALL_FAILED;
+        const errorText = kind === "outcome-unknown" ? CALL_CUT_OFF : "The call has not run, and needs approval.";
         if (step >= this.firstStep) this.write({ type: "tool-output-error", toolCallId: callId, errorText });
         this.showCall(callId);
       }
