@@ -4,7 +4,7 @@ import { expect, it } from "vitest";
 import { createProject } from "./support/project.js";
 
 /** A little above today's sizes, which docs/figures.md gives, so that growth is a decision. */
-const MOST_BYTES = { oneFile: 79_300, firstLoad: 58_900 };
+const MOST_BYTES = { oneFile: 79_300, firstLoad: 59_000 };
 
 const project = createProject({
   "agents/qa.yaml": { name: "qa", signature: "question:string -> answer:string" },

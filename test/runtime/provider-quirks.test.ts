@@ -101,10 +101,23 @@ describe("OpenAI's commentary", () => {
 
   it.each([
     ["beside the answer", [[aside, final]]],
+    ["after it", [[final, aside]]],
     ["alone", [[aside], [final]]],
   ])("is no part of the output: %s", async (_, outputs) => {
     const bodies = outputs.map((output) => ({ id: "r", output }));
     expect(await ask(answeredWith(createOpenAI, "gpt-5.4", bodies).agent)).toEqual({ answer: "42" });
+  });
+
+  it("streams as reasoning, and goes back in its phase", async () => {
+    server.reply({ own: [aside, final] }, done);
+    const agent = desk(createOpenAI(connection)("gpt-5.4"));
+    const shown = { "text-delta": "", "reasoning-delta": "" };
+    for await (const { type, text } of agent.streamingForward({ question: "Why?" }, { sessionId: "s" }))
+      if (type in shown) shown[type] += text;
+    expect(shown).toEqual({ "text-delta": "42", "reasoning-delta": "I will check." });
+    await ask(agent);
+    const sent = server.requests[1].body.input.filter(({ role }) => role === "assistant");
+    expect(sent.map(({ phase }) => phase)).toEqual(["commentary", "final_answer"]);
   });
 });
 

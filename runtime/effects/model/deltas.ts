@@ -9,6 +9,7 @@ import { hasType } from "../../schema/keywords.js";
 import { formsOf } from "../../schema/structure.js";
 import { propertiesOf } from "../../support/unknown.js";
 import type { EffectContext } from "../context.js";
+import { isCommentary } from "./model-rules.js";
 import type { StreamPart } from "./stream.js";
 import { splitThought } from "./text-reply.js";
 
@@ -61,7 +62,10 @@ function deltaSender(context: EffectContext, agent: AgentDefinition): (part: Str
     sent += text;
     send({ type: "text-delta", text });
   };
-  return ({ type, id, delta = "", toolName }) => {
+  const commentaries = new Set<string | undefined>();
+  return ({ type: given, id, delta = "", toolName, providerMetadata }) => {
+    if (given === "text-start" && isCommentary(providerMetadata)) commentaries.add(id);
+    const type = given === "text-delta" && commentaries.has(id) ? "reasoning-delta" : given;
     // Only a whole reply tells whether its text shows a `!` field, so `readReply` sends that.
     if (agent.internal && !type.startsWith("tool-")) return;
     if (type === "text-delta") {

@@ -1,6 +1,6 @@
 // What only some models need. A model is known by its names, since the host may pass one that no preset describes.
 
-import type { AssistantPart, LanguageModel, ModelRequest, ModelResponse, ToolCallPart } from "../../api/models.js";
+import type { LanguageModel, ModelRequest, ModelResponse, ToolCallPart } from "../../api/models.js";
 import { propertiesOf } from "../../support/unknown.js";
 
 /** Tells models apart. A preset makes a new object for each call. */
@@ -72,9 +72,9 @@ export function withReasoningField(request: ModelRequest, isNeeded: boolean | un
   return { ...request, prompt };
 }
 
-/** Whether a part is what OpenAI's model says while it works, as opposed to its answer. */
-export function isCommentary({ providerOptions = {} }: AssistantPart): boolean {
-  return Object.values(providerOptions).some((own) => propertiesOf(own).phase === "commentary");
+/** Whether a part's metadata marks what OpenAI's model says while it works. That is kept as reasoning, and sent back as text. */
+export function isCommentary(metadata: object = {}): boolean {
+  return Object.values(metadata).some((own) => propertiesOf(own).phase === "commentary");
 }
 
 /** Whether Anthropic handed a reply with calls to a second model halfway. Its package hides which of them the first had made. */

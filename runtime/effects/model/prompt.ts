@@ -10,7 +10,7 @@ import { propertiesOf } from "../../support/unknown.js";
 import type { EffectContext } from "../context.js";
 import { type EarlierRound, ownFrom } from "../history.js";
 import { isFile, providerFile } from "./files.js";
-import { callIdPattern, keepsReplies, maxCachePoints, modelName, withSignature } from "./model-rules.js";
+import { callIdPattern, isCommentary, keepsReplies, maxCachePoints, modelName, withSignature } from "./model-rules.js";
 
 const UNSENT_FILE = { type: "text", text: "[This attachment is left out.]" } as const;
 const CUT_OFF = { type: "text", text: "[A tool call without a result.]" } as const;
@@ -115,7 +115,7 @@ class Prompt {
           (!isForeign &&
             !keepsReplies(this.model) &&
             setupOf(state, thread).tools.some(({ name }) => name === propertiesOf(part).toolName));
-        parts = this.#withUniqueIds(isStale || isForeign ? withoutReasoning(content.filter(keeps)) : content);
+        parts = this.#asSent(isStale || isForeign ? withoutReasoning(content.filter(keeps)) : content);
       } else {
         parts = (status === "unanswered" ? content.filter(isNotice) : content).map((part) => {
           // No model has read this file, and one that the provider cannot take would fail every later round.
@@ -129,11 +129,13 @@ class Prompt {
     }
   }
 
-  #withUniqueIds(content: AssistantPart[]): AssistantPart[] {
+  /** A reply's parts as its provider takes them back, each call with an id of its own. */
+  #asSent(content: AssistantPart[]): AssistantPart[] {
     this.#openIds = [];
     return content.map((part) => {
       if (part.type === "tool-result") this.#unanswered.delete(part.toolCallId);
       else if (part.type === "tool-call" && part.providerExecuted) this.#unanswered.add(part.toolCallId);
+      if (part.type === "reasoning" && isCommentary(part.providerOptions)) return { ...part, type: "text" };
       if (!isOwnCall(part)) return part;
       const toolCallId = takeCallId(this.#takenIds, part.toolCallId, this.#idPattern);
       this.#openIds.push(toolCallId);

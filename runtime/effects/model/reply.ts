@@ -65,6 +65,8 @@ function parseArguments({ input, mayBeRounded }: ResponsePart): JsonObject | str
 /** The part to keep in the transcript, for any but a result, or a call of one of the agent's functions. */
 function keptPart(part: ResponsePart): AssistantPart | undefined {
   const { type, text = "" } = part;
+  if (type === "text" && isCommentary(part.providerMetadata))
+    return text.trim() ? { type: "reasoning", text } : undefined;
   if (type === "text" || type === "reasoning") return text || part.providerMetadata ? { type, text } : undefined;
   // Anthropic's package opens every stream with a part that only repeats the response's id and usage.
   if (type === "custom" && part.kind !== "anthropic.message_start") return { type, kind: String(part.kind) };
@@ -155,11 +157,11 @@ export async function readReply(
   const { tag, thought, rest } = splitThought(textOfParts(content));
   if (tag) content = withText(content, rest);
   if (thought.trim()) content.unshift({ type: "reasoning", text: thought.trim() });
-  // What a model says before its provider's tools have run, or as commentary, is no part of its answer.
-  const from = content.findLastIndex((part) => isProviderPart(part) || isCommentary(part)) + 1;
+  // What a model says before its provider's tools have run is no part of its answer.
+  const from = content.findLastIndex(isProviderPart) + 1;
   const answer = from > 0 ? textOfParts(content.slice(from)) : rest;
-  const goesOn = raw === "pause_turn" || (!answer.trim() && content.some(isCommentary));
-  const verdict = planned.length === 0 && !goesOn ? textVerdict(toolbox, answer.trim() ? answer : rest) : undefined;
+  const verdict =
+    planned.length === 0 && raw !== "pause_turn" ? textVerdict(toolbox, answer.trim() ? answer : rest) : undefined;
   // The host reads the transcript, where only the arguments of a call can have their `!` fields taken out.
   const { internal } = definition;
   if (internal && verdict && "output" in verdict) content = withText(content, JSON.stringify(verdict.output));
