@@ -73,8 +73,8 @@ export function withReasoningField(request: ModelRequest, isNeeded: boolean | un
 }
 
 /** Whether a part's metadata marks what OpenAI's model says while it works. That is kept as reasoning, and sent back as text. */
-export function isCommentary(metadata: object = {}): boolean {
-  return Object.values(metadata).some((own) => propertiesOf(own).phase === "commentary");
+export function isCommentary(metadata: unknown): boolean {
+  return Object.values(propertiesOf(metadata)).some((own) => propertiesOf(own).phase === "commentary");
 }
 
 /** Whether Anthropic handed a reply with calls to a second model halfway. Its package hides which of them the first had made. */
