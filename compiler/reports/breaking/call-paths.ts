@@ -241,7 +241,7 @@ export class CallPaths {
       }
       case "parallel": {
         const ends = step.steps.map((member) => this.#block([member], round, reached)[0]);
-        return [ends.reduce((all, one) => logic.and(all, one), reached), ABSENT];
+        return [logic.all([reached, ...ends]), ABSENT];
       }
       case "return":
         round.returns.push([reached, this.#evaluate(step.value, round)]);

@@ -173,8 +173,7 @@ export class Conditions extends Decisions {
         return this.given(strict, new Map(verdicts));
       });
       const isKnown = this.any(answers.map((answer) => this.equals(constant(subject), answer)));
-      const always = cases.reduce((all, one) => this.and(all, one), ALWAYS);
-      strict = this.choose(isKnown, strict, always);
+      strict = this.choose(isKnown, strict, this.all(cases));
     }
     return strict;
   }

@@ -36,8 +36,12 @@ export class Decisions {
     return this.choose(one, other, NEVER);
   }
 
-  any(all: readonly Decision[]): Decision {
-    return all.reduce((one, other) => this.choose(one, ALWAYS, other), NEVER);
+  all(decisions: readonly Decision[]): Decision {
+    return decisions.reduce((one, other) => this.and(one, other), ALWAYS);
+  }
+
+  any(decisions: readonly Decision[]): Decision {
+    return decisions.reduce((one, other) => this.choose(one, ALWAYS, other), NEVER);
   }
 
   choose(test: Decision, ifSo: Decision, ifNot: Decision): Decision {
@@ -84,8 +88,9 @@ export class Decisions {
 
   #fork(fork: Fork): Decision {
     if (fork[1] === fork[2]) return fork[1];
-    const number = this.#numbers.get(fork.join()) ?? this.#forks.push(fork) - 1;
-    this.#numbers.set(fork.join(), number);
+    const key = fork.join();
+    const number = this.#numbers.get(key) ?? this.#forks.push(fork) - 1;
+    this.#numbers.set(key, number);
     return number;
   }
 }

@@ -68,12 +68,17 @@ export class RunLog {
 
   /** Adds the calls and outcomes that no event told of. Those of built-in tools come last. */
   complete(stored: readonly LoggedCall[]): void {
-    for (const call of stored.toSorted((a, b) => Number(a.isBuiltIn ?? false) - Number(b.isBuiltIn ?? false))) {
+    for (const call of builtInsLast(stored)) {
       const heard = this.#byId.get(call.ids[0] ?? "")?.call;
       if (!heard) this.calls.push(call);
       else if (!("result" in heard)) Object.assign(heard, { result: call.result, error: call.error });
     }
   }
+}
+
+/** The order in which calls are compared, since a built-in tool's has no known place among the others. */
+export function builtInsLast<Call extends Pick<LoggedCall, "isBuiltIn">>(calls: readonly Call[]): Call[] {
+  return calls.toSorted((a, b) => Number(a.isBuiltIn ?? false) - Number(b.isBuiltIn ?? false));
 }
 
 export function isBuiltIn(agent: AgentDefinition | undefined, name: string): boolean {

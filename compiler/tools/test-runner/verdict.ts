@@ -6,7 +6,7 @@ import { comparable } from "../../../runtime/support/instants.js";
 import { quote } from "../../diagnostics/wording.js";
 import type { ExpectedCall, RunnableCase } from "./cases.js";
 import type { CaseOutcome } from "./run-case.js";
-import { type Logged, type LoggedCall, type LoggedMessage, wasRefused } from "./run-log.js";
+import { builtInsLast, type Logged, type LoggedCall, type LoggedMessage, wasRefused } from "./run-log.js";
 
 /** `-` is expected and did not happen; `+` happened and was not expected. */
 export type DiffLine = readonly [sign: "-" | "+" | " ", text: string];
@@ -23,9 +23,8 @@ export function findings(test: RunnableCase, outcome: CaseOutcome): Finding[] {
   const matched = new Set<string | LoggedCall>();
   const listDiffs = [
     ...compareLists("calls", test.calls, calls, (expected, made) => {
-      const builtInsLast = expected.toSorted((a, b) => Number(a.isBuiltIn ?? false) - Number(b.isBuiltIn ?? false));
       const compared = made.filter((call) => !call.isBuiltIn || expected.some(({ name }) => name === call.name));
-      return diffCalls(builtInsLast, compared, matched);
+      return diffCalls(builtInsLast(expected), compared, matched);
     }),
     ...compareLists("steps", test.steps, steps, (expected, made) => {
       const compared = made.filter(({ name }) => expected.compared.has(name));

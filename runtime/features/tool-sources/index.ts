@@ -8,8 +8,7 @@ import { notAFunction, toolOf, underLease } from "../../effects/tools/call.js";
 import type { Toolbox } from "../../effects/tools/toolbox.js";
 import { type LazySignal, signalOf } from "../../support/async.js";
 import { rewriteTextFiles } from "../media-results/rewrite.js";
-import type { Feature } from "../registry.js";
-import { featuresOf } from "../registry.js";
+import { type Feature, featuresOf } from "../registry.js";
 import { headersFrom } from "./run-headers.js";
 import { toolSourcesView } from "./view.js";
 
