@@ -3,7 +3,6 @@
 import type { Path, RoundDecision, Status } from "../../../../runtime/api/sessions.js";
 import type { JsonObject, JsonValue } from "../../../../runtime/contract/json.js";
 import type { State, Thread } from "../../../../runtime/core/state.js";
-import { dayOf } from "../../../../runtime/features/expressions/today.js";
 import { textOfParts } from "../../../../runtime/support/text.js";
 import { quote } from "../../../diagnostics/wording.js";
 import type { SessionReader } from "../../project/execution/runtime.js";
@@ -73,7 +72,7 @@ export function storedRound(state: State, reader: SessionReader, wanted: number 
     agent: root.agent,
     input: state.inputs.get(`${root.id}/${number}`) ?? {},
     context: round.context ?? {},
-    today: round.startedAt === undefined ? undefined : dayOf(round),
+    today: round.startedAt === undefined ? undefined : new Date(round.startedAt).toISOString().slice(0, 10),
     status: status ?? "completed",
     output,
     error: error?.code,
